@@ -1,0 +1,95 @@
+// Shared, immutable bytes that may live in a mapped file and are checked when first read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/core/bytes.hpp"
+
+namespace exportserde {
+namespace detail {
+
+/// Where the bytes of a `Blob` come from. Every member may be called from several threads.
+class BlobSource {
+ public:
+  BlobSource() = default;
+  BlobSource(const BlobSource&) = delete;
+  BlobSource(BlobSource&&) = delete;
+  BlobSource& operator=(const BlobSource&) = delete;
+  BlobSource& operator=(BlobSource&&) = delete;
+  virtual ~BlobSource() = default;
+
+  [[nodiscard]] virtual std::size_t size() const = 0;
+  [[nodiscard]] virtual ByteView unchecked_bytes() const = 0;
+  [[nodiscard]] virtual ByteView bytes() const { return unchecked_bytes(); }
+  /// Throws if the bytes are damaged, even where `bytes()` was told not to look.
+  virtual void check() const {}
+  /// The CRC-32 that `bytes()` guarantees, if there is one.
+  [[nodiscard]] virtual std::optional<std::uint32_t> crc() const { return {}; }
+};
+
+class MemorySource final : public BlobSource {
+ public:
+  MemorySource(ByteView bytes, std::shared_ptr<const void> owner) : bytes_(bytes), owner_(std::move(owner)) {}
+  [[nodiscard]] std::size_t size() const override { return bytes_.size(); }
+  [[nodiscard]] ByteView unchecked_bytes() const override { return bytes_; }
+
+ private:
+  ByteView bytes_;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace detail
+
+/// A tensor's storage or an archive's entry. Copies share the bytes and keep them alive, mapped files included.
+class Blob {
+ public:
+  Blob() = default;
+  explicit Blob(Bytes bytes) : Blob(owning(std::move(bytes))) {}
+  explicit Blob(std::string text) : Blob(owning(std::move(text))) {}
+  /// Refers to `bytes` without copying them. They must stay unchanged for as long as `owner` lives, or, with no
+  /// owner, for as long as the blob and its copies do.
+  Blob(ByteView bytes, std::shared_ptr<const void> owner)
+      : source_(std::make_shared<detail::MemorySource>(bytes, std::move(owner))) {}
+  explicit Blob(std::shared_ptr<const detail::BlobSource> source) : source_(std::move(source)) {}
+
+  /// Known without reading the bytes.
+  [[nodiscard]] std::size_t size() const { return source_ ? source_->size() : 0; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
+  /// The first call inflates a compressed entry and checks its CRC; damaged bytes throw and are never handed out.
+  [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
+  [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
+
+  /// The same for copies of one blob, and different for any other: tensors with the same source share memory.
+  [[nodiscard]] const detail::BlobSource* source() const { return source_.get(); }
+
+  /// Compares the bytes.
+  friend bool operator==(const Blob& a, const Blob& b) {
+    return a.source_ == b.source_ || (a.size() == b.size() && a.text() == b.text());
+  }
+
+ private:
+  template <class Container>
+  static Blob owning(Container container) {
+    const auto owner = std::make_shared<const Container>(std::move(container));
+    return {std::as_bytes(std::span(*owner)), owner};
+  }
+
+  std::shared_ptr<const detail::BlobSource> source_;
+};
+
+namespace detail {
+
+/// The bytes of a blob that is a container with checksums of its own, so that opening it need not read all of it.
+inline ByteView unchecked_bytes(const Blob& blob) {
+  return blob.empty() ? ByteView{} : blob.source()->unchecked_bytes();
+}
+
+}  // namespace detail
+}  // namespace exportserde

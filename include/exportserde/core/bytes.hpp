@@ -1,0 +1,46 @@
+// Byte strings, views of them, and little-endian numbers inside them.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace exportserde {
+
+static_assert(std::endian::native == std::endian::little, "exportserde: only little-endian machines are supported");
+
+using Bytes = std::vector<std::byte>;
+using ByteView = std::span<const std::byte>;
+
+/// The same memory, seen as bytes.
+inline ByteView bytes_of(std::string_view text) { return std::as_bytes(std::span(text.data(), text.size())); }
+
+/// The same memory, seen as characters.
+inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+namespace detail {
+
+template <class Number>
+Number load_le(const void* from) {
+  Number number{};
+  std::memcpy(&number, from, sizeof number);
+  return number;
+}
+
+inline void append(Bytes& to, ByteView bytes) {
+  if (bytes.empty()) return;
+  const std::size_t end = to.size();
+  to.resize(end + bytes.size());
+  std::memcpy(to.data() + end, bytes.data(), bytes.size());
+}
+
+template <class Number>
+void append_le(Bytes& to, Number number) {
+  append(to, std::as_bytes(std::span(&number, 1)));
+}
+
+}  // namespace detail
+}  // namespace exportserde

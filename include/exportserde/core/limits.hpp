@@ -1,0 +1,20 @@
+// Bounds on what an input may cost.
+#pragma once
+
+#include <cstddef>
+
+namespace exportserde {
+
+/// Reading stops with `ErrorCode::limit` when an input exceeds one of these.
+struct Limits {
+  /// Nesting of JSON and Thrift containers and of pickled objects. A subgraph takes seven levels.
+  std::size_t max_depth = 256;
+  /// Entries in one ZIP archive or folder.
+  std::size_t max_entries = 1'000'000;
+  /// Bytes that compressed entries may inflate to, beyond four times their compressed size, in one load.
+  std::size_t max_inflated_bytes = std::size_t{512} << 20U;
+  /// Memory for the lists and maps of one decoded document, or for the objects of one pickle.
+  std::size_t max_decoded_bytes = std::size_t{384} << 20U;
+};
+
+}  // namespace exportserde

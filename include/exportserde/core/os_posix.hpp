@@ -1,0 +1,101 @@
+// The few calls to a POSIX system behind mapped input and atomic output.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "exportserde/core/blob.hpp"
+#include "exportserde/core/error.hpp"
+
+namespace exportserde::detail {
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) { return {path, O_RDONLY, path}; }
+  static OsFile open_for_writing(const std::filesystem::path& path) { return {path, O_WRONLY, path}; }
+  /// Fails if `path` exists.
+  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& shown_as) {
+    return {path, O_WRONLY | O_CREAT | O_EXCL, shown_as};
+  }
+
+  OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
+  OsFile(const OsFile&) = delete;
+  OsFile& operator=(const OsFile&) = delete;
+  OsFile& operator=(OsFile&&) = delete;
+  ~OsFile() {
+    if (handle_ >= 0) ::close(handle_);
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot.
+  [[nodiscard]] std::optional<Blob> map() const {
+    struct stat status{};
+    if (::fstat(handle_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return {};
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_, 0);
+    if (start == MAP_FAILED) return {};
+    return Blob({static_cast<const std::byte*>(start), size},
+                std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    return retry("cannot read", [&] { return ::read(handle_, into.data(), into.size()); });
+  }
+
+  void write(ByteView bytes) const {
+    constexpr std::size_t most = std::size_t{1} << 30U;  // macOS refuses 2 GiB at once.
+    while (!bytes.empty()) {
+      const std::size_t size = bytes.size() < most ? bytes.size() : most;
+      bytes = bytes.subspan(retry("cannot write", [&] { return ::write(handle_, bytes.data(), size); }));
+    }
+  }
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    retry("cannot write", [&] { return ::fsync(handle_); });
+  }
+
+  void close() {
+    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write");
+  }
+
+ private:
+  OsFile(const std::filesystem::path& path, int flags, std::filesystem::path shown_as)
+      : shown_as_(std::move(shown_as)) {
+    const char* const action = flags == O_RDONLY ? "cannot open" : "cannot write";
+    // NOLINTNEXTLINE(*-vararg): the system's own signature
+    handle_ = static_cast<int>(retry(action, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); }));
+  }
+
+  [[noreturn]] void fail_with_errno(std::string_view action) const {
+    const int number = errno;
+    fail(ErrorCode::io, {action, " ", shown_as_.native(), ": ", std::generic_category().message(number)});
+  }
+
+  template <class Call>
+  std::size_t retry(std::string_view action, Call call) const {  // NOLINT(modernize-use-nodiscard): it throws
+    while (true) {
+      if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
+      if (errno != EINTR) fail_with_errno(action);
+    }
+  }
+
+  int handle_ = -1;
+  std::filesystem::path shown_as_;
+};
+
+inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
+
+}  // namespace exportserde::detail

@@ -1,0 +1,4 @@
+// Looking into graphs.
+#pragma once
+
+#include "exportserde/graph/traverse.hpp"

@@ -1,0 +1,11 @@
+// JSON for any annotated type.
+#pragma once
+
+#include "exportserde/json/keys.hpp"
+#include "exportserde/json/path.hpp"
+#include "exportserde/json/read.hpp"
+#include "exportserde/json/scanner.hpp"
+#include "exportserde/json/string_scan.hpp"
+#include "exportserde/json/text_buffer.hpp"
+#include "exportserde/json/value.hpp"
+#include "exportserde/json/write.hpp"

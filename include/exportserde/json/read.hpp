@@ -1,0 +1,282 @@
+// Reading JSON in one pass, straight into annotated types.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "exportserde/core/base64.hpp"
+#include "exportserde/json/keys.hpp"
+#include "exportserde/json/scanner.hpp"
+#include "exportserde/json/value.hpp"
+#include "exportserde/reflect/kinds.hpp"
+#include "exportserde/reflect/options.hpp"
+
+namespace exportserde {
+namespace detail::json {
+
+class Reader {
+ public:
+  Reader(std::string_view text, const ReadOptions& options)
+      : in_(text, options.limits), options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+
+  template <class T>
+  void read_document(T& out) {
+    read(out);
+    in_.expect_end();
+  }
+
+ private:
+  using Names = std::span<const std::string_view>;
+
+  template <class T>
+  void read(T& out) {
+    if constexpr (Stored<T>) {
+      read_stored(out);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      out = in_.boolean();
+    } else if constexpr (Integer<T>) {
+      out = in_.integer<T>();
+    } else if constexpr (Enum<T>) {
+      out = static_cast<T>(in_.integer<std::underlying_type_t<T>>());
+    } else if constexpr (Real<T>) {
+      out = read_real<T>();
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      read_string(out);
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+      read_bytes(out);
+    } else if constexpr (Optional<T>) {
+      in_.null() ? out.reset() : read(out.emplace(typename T::value_type{}));
+    } else if constexpr (Boxed<T>) {
+      charge(sizeof(*out));
+      read(*out);
+    } else if constexpr (List<T>) {
+      read_list(out);
+    } else if constexpr (Map<T>) {
+      read_map(out);
+    } else if constexpr (Record<T>) {
+      read_record(out);
+    } else if constexpr (TaggedUnion<T>) {
+      read_union(out);
+    } else if constexpr (std::is_same_v<T, Json>) {
+      read_any(out);
+    } else {
+      reject_type<T>();
+    }
+  }
+
+  template <class T>
+  T read_real() {
+    const char* const start = in_.position();
+    const double value = in_.real();
+    const auto narrowed = static_cast<T>(value);
+    if (__builtin_isinf(narrowed) && !__builtin_isinf(value))
+      in_.fail_at(start, {"the number is too large for a float"});
+    return narrowed;
+  }
+
+  [[gnu::noinline]] void read_string(std::string& out) {
+    out.clear();
+    out.append(in_.string());
+  }
+
+  void read_bytes(Bytes& out) {
+    const char* const start = in_.position();
+    std::optional<Bytes> bytes = decode_base64(in_.string());
+    if (!bytes) in_.fail_at(start, {"the string is not base64"});
+    out = std::move(*bytes);
+  }
+
+  template <class Item>
+  [[gnu::noinline]] void read_list(std::vector<Item>& out) {
+    out.clear();
+    in_.open('[');
+    if (in_.close(']')) return;
+    out.reserve(sizeof(Item) <= 128 ? 4 : 1);
+    charge(out.capacity() * sizeof(Item));
+    do {
+      if (out.size() == out.capacity()) charge(out.size() * sizeof(Item));
+      if constexpr (std::is_same_v<Item, bool>) {
+        out.push_back(in_.boolean());
+      } else {
+        read(out.emplace_back());
+      }
+    } while (in_.more(']'));
+  }
+
+  template <class Value>
+  [[gnu::noinline]] void read_map(Dict<Value>& out) {
+    constexpr std::size_t item_size = sizeof(typename Dict<Value>::value_type);
+    out.clear();
+    in_.open('{');
+    if (in_.close('}')) return;
+    out.reserve(4);
+    charge(4 * item_size);
+    do {
+      if (out.size() >= 4) charge(2 * item_size);
+      const char* const start = in_.position();
+      const auto [item, is_new] = out.try_emplace(in_.key());
+      if (!is_new) fail_duplicate(start, item->first);
+      read(item->second);
+    } while (in_.more('}'));
+  }
+
+  /// Fields are first tried in their order and with Python's spacing, which takes one comparison for each key.
+  template <class T>
+  [[gnu::noinline]] void read_record(T& out) {
+    const char* const start = in_.position();
+    in_.open('{');
+    std::size_t count = 0;
+    with_fields<T>([&]<class... F>(F...) {
+      (void)((in_.take_exactly(key_text < F, F::index == 0 >) && (read(F::of(out)), ++count, true)) && ...);
+    });
+    if (count != field_count<T> || !in_.close('}')) read_remaining_fields(out, start, count);
+    if constexpr (HasAfterRead<T>) blaming(start, [&] { out.after_read(); });
+  }
+
+  /// The rest of a record whose first `count` fields have been read, in any order and spacing.
+  template <class T>
+  [[gnu::noinline]] void read_remaining_fields(T& out, const char* start, std::size_t count) {
+    with_fields<T>([&]<class... F>(F...) {
+      static constexpr std::array<bool, sizeof...(F)> required{F::is_required...};
+      std::array<bool, sizeof...(F)> seen{(F::index < count)...};
+      for (bool go = count == 0 ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
+        [[maybe_unused]] const std::size_t index = next_field(member_names<T>, seen);
+        (void)((index == F::index && (read(F::of(out)), true)) || ...);
+      }
+      check_complete(start, member_names<T>, required, seen);
+    });
+  }
+
+  /// Reads a key and returns its index. An unknown key is skipped with its value, and has no valid index.
+  [[gnu::noinline]] std::size_t next_field(Names names, std::span<bool> seen) {
+    const char* const start = in_.position();
+    const std::string_view key = in_.key();
+    const std::size_t index = position_of(names, key);
+    if (index == names.size()) {
+      note_ignored(names, key);
+      in_.skip_value();
+    } else if (std::exchange(seen[index], true)) {
+      fail_duplicate(start, key);
+    }
+    return index;
+  }
+
+  [[gnu::noinline]] void check_complete(const char* start, Names names, std::span<const bool> required,
+                                        std::span<const bool> seen) const {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (required[i] && !seen[i]) in_.fail_at(start, {"missing key ", quote(names[i])});
+    }
+  }
+
+  template <class T>
+  [[gnu::noinline]] void read_union(T& out) {
+    const char* const start = in_.position();
+    in_.open('{');
+    std::size_t index = 0;
+    const bool is_expected = with_cases<T>(
+        [&]<class... C>(C...) { return ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...); });
+    if (!is_expected) index = read_tag(start, UnionAccess::names<T>);
+    with_case<T>(index, [&](auto alternative) { read(alternative.emplace(out)); });
+    if (!in_.close('}') && in_.more('}')) fail_not_one_tag(start);
+  }
+
+  [[gnu::noinline]] std::size_t read_tag(const char* start, Names names) {
+    if (in_.peek() == '}') fail_not_one_tag(start);
+    const std::string_view key = in_.key();
+    const std::size_t index = position_of(names, key);
+    if (index == names.size()) in_.fail_at(start, {"unknown tag ", quote(key)});
+    return index;
+  }
+
+  template <class T>
+  void read_stored(T& out) {
+    using Form = typename StoredAs<T>::Type;
+    if constexpr (HasTwoForms<T>) {
+      if (in_.peek() == '{') return read_record(out);
+    }
+    const char* const start = in_.position();
+    Form stored{};
+    read(stored);
+    blaming(start, [&] { out = StoredAs<T>::load(std::move(stored)); });
+  }
+
+  template <std::same_as<Json> T>
+  void read_any(T& out) {
+    const char c = in_.peek();
+    if (c == '{') {
+      read((out = Json::Object()).template get<Json::Object>());
+    } else if (c == '[') {
+      read((out = Json::List()).template get<Json::List>());
+    } else if (c == '"') {
+      out = in_.string();
+    } else if (c == 't' || c == 'f') {
+      out = in_.boolean();
+    } else if (in_.null()) {
+      out = nullptr;
+    } else if (in_.at_integer()) {
+      out = in_.integer<std::int64_t>();
+    } else {
+      out = in_.real();
+    }
+  }
+
+  /// Runs a step of the user's, and places its errors at the value that begins at `start`.
+  template <class Step>
+  void blaming(const char* start, Step step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      in_.fail_at(start, {error.path(), error.path().empty() ? "" : ": ", error.message()}, error.code());
+    }
+  }
+
+  void charge(std::size_t bytes) {
+    if (bytes > memory_left_) [[unlikely]] {
+      fail_too_large();
+    }
+    memory_left_ -= bytes;
+  }
+
+  void note_ignored(Names record, std::string_view key) {
+    if (options_.ignored == nullptr || ignored_.size() == max_ignored_listed) return;
+    if (ignored_.try_emplace(concat({record.empty() ? "" : record.front(), ".", key})).second) {
+      options_.ignored->push_back(in_.path_at(in_.position()));
+    }
+  }
+
+  [[noreturn, gnu::cold]] void fail_duplicate(const char* start, std::string_view key) const {
+    in_.fail_at(start, {"duplicate key ", quote(key)});
+  }
+  [[noreturn, gnu::cold]] void fail_not_one_tag(const char* start) const {
+    in_.fail_at(start, {"a union must have exactly one key"});
+  }
+  [[noreturn, gnu::cold]] void fail_too_large() {
+    in_.fail_at(in_.position(), {"the data exceeds the limit max_decoded_bytes of ", options_.limits.max_decoded_bytes},
+                ErrorCode::limit);
+  }
+
+  Scanner in_;
+  ReadOptions options_;
+  std::size_t memory_left_;
+  Dict<bool> ignored_;
+};
+
+}  // namespace detail::json
+
+/// Reads any annotated type from JSON, in any key order and spacing, after an optional byte order mark.
+/// Throws an `Error` with the path and offset of the first fault.
+template <class T>
+[[nodiscard]] T from_json(std::string_view text, const ReadOptions& options = {}) {
+  T value{};
+  detail::json::Reader(text, options).read_document(value);
+  return value;
+}
+
+}  // namespace exportserde

@@ -1,0 +1,295 @@
+// The tokens of a JSON text, as Python reads it.
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "exportserde/core/error.hpp"
+#include "exportserde/core/limits.hpp"
+#include "exportserde/core/real_text.hpp"
+#include "exportserde/core/utf8.hpp"
+#include "exportserde/json/path.hpp"
+#include "exportserde/json/text_buffer.hpp"
+
+namespace exportserde::detail::json {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+/// A cursor that never reads past the end of its text. Every member but `take_exactly` first skips white space.
+class Scanner {
+ public:
+  Scanner(std::string_view text, const Limits& limits)
+      : start_(text.data()), at_(start_), end_(start_ + text.size()), max_depth_(limits.max_depth) {
+    take_exactly(byte_order_mark);
+  }
+
+  /// The next character, or NUL at the end.
+  char peek() {
+    if (at_ != end_ && static_cast<unsigned char>(*at_) > ' ') [[likely]] {
+      return *at_;
+    }
+    return skip_space();
+  }
+
+  /// Where the next token starts.
+  const char* position() {
+    peek();
+    return at_;
+  }
+
+  /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
+  [[gnu::always_inline]] bool take_exactly(std::string_view text) {
+    if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
+    at_ += text.size();
+    return true;
+  }
+
+  bool take(char c) {
+    if (peek() != c) return false;
+    ++at_;
+    return true;
+  }
+
+  /// Takes the `{` or `[` of a container, which `close` or `more` ends.
+  void open(char bracket) {
+    if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
+    if (++depth_ > max_depth_) fail_too_deep();
+  }
+
+  /// Takes the `}` or `]` of a container if it comes next.
+  bool close(char bracket) {
+    if (!take(bracket)) return false;
+    --depth_;
+    return true;
+  }
+
+  /// After an item: takes a comma and returns true, or closes the container.
+  bool more(char bracket) {
+    if (take_exactly(", ")) return true;
+    if (close(bracket)) return false;
+    if (!take(',')) fail_expecting(bracket == '}' ? "',' or '}'" : "',' or ']'");
+    return true;
+  }
+
+  /// A member's name and its colon. The view lasts until the next string is read.
+  std::string_view key() {
+    const std::string_view name = string();
+    if (!take_exactly(": ") && !take(':')) fail_expecting("':'");
+    return name;
+  }
+
+  /// The view lasts until the next string is read.
+  std::string_view string() {
+    if (!take('"')) fail_expecting("a string");
+    const char* const first = at_;
+    const char* const stop = skip_plain(first, end_);
+    if (stop == end_ || *stop != '"') return escaped_string(stop);
+    at_ = stop + 1;
+    return {first, stop};
+  }
+
+  bool null() { return peek() == 'n' && take_exactly("null"); }
+
+  bool boolean() {
+    peek();
+    if (take_exactly("false")) return false;
+    if (!take_exactly("true")) fail_expecting("true or false");
+    return true;
+  }
+
+  template <class Integer>
+  Integer integer() {
+    if constexpr (sizeof(Integer) >= 4) {  // Most numbers are short and positive, and need no check of their range.
+      const char* at = position();
+      const char* const last = remaining() > 9 ? at + 9 : at;
+      Integer value = 0;
+      while (at != last && is_digit(*at)) value = value * 10 + static_cast<Integer>(*at++ - '0');
+      if (at != at_ && (*at == ',' || *at == '}' || *at == ']') && (*at_ != '0' || at == at_ + 1)) {
+        at_ = at;
+        return value;
+      }
+    }
+    return any_integer<Integer>();
+  }
+
+  /// Also takes `NaN`, `Infinity` and `-Infinity`, bare or in quotes.
+  double real() {
+    const char* const first = position();
+    const bool is_quoted = take('"');
+    if (const std::optional<double> value = non_finite(); value && (!is_quoted || take_exactly("\""))) return *value;
+    at_ = first;
+    const std::optional<double> value = parse_real(number("a number").text);
+    if (!value) fail_at(first, {"the number is out of the range of a double"});
+    return *value;
+  }
+
+  /// Whether the next token is a number with no fraction or exponent.
+  bool at_integer() {
+    const char* const first = position();
+    const bool result = !non_finite() && number("a value").is_integer;
+    at_ = first;
+    return result;
+  }
+
+  /// Checks one value and passes over it.
+  void skip_value() {
+    const char c = peek();
+    if (c == '{' || c == '[') {
+      const char bracket = c == '{' ? '}' : ']';
+      open(c);
+      for (bool go = !close(bracket); go; go = more(bracket)) {
+        if (c == '{') key();
+        skip_value();
+      }
+    } else if (c == '"') {
+      string();
+    } else if (c == 't' || c == 'f') {
+      boolean();
+    } else if (!null() && !non_finite()) {
+      number("a value");
+    }
+  }
+
+  void expect_end() {
+    if (position() != end_) fail_expecting("the end of the text");
+  }
+
+  [[nodiscard]] std::string path_at(const char* where) const { return path_after({start_, where}); }
+
+  [[noreturn, gnu::cold]] void fail_at(const char* where, Pieces message, ErrorCode code = ErrorCode::malformed) const {
+    throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
+  }
+
+ private:
+  struct Number {
+    std::string_view text;
+    bool is_integer;
+  };
+
+  [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
+
+  [[gnu::noinline]] char skip_space() {
+    while (at_ != end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
+    return at_ == end_ ? '\0' : *at_;
+  }
+
+  [[noreturn, gnu::cold]] void fail_expecting(std::string_view expected) const {
+    if (at_ == end_) fail_at(at_, {"the JSON is truncated: expected ", expected});
+    const char* stop = at_ + 1;
+    while (stop != end_ && stop - at_ < 24 && *stop != ',' && *stop != '}' && *stop != '\n') ++stop;
+    fail_at(at_, {"expected ", expected, ", found ", std::string_view(at_, stop)});
+  }
+
+  [[noreturn, gnu::cold]] void fail_too_deep() const {
+    fail_at(at_ - 1, {"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+  }
+
+  std::optional<double> non_finite() {
+    if (take_exactly("NaN")) return std::numeric_limits<double>::quiet_NaN();
+    if (take_exactly("Infinity")) return std::numeric_limits<double>::infinity();
+    if (take_exactly("-Infinity")) return -std::numeric_limits<double>::infinity();
+    return {};
+  }
+
+  Number number(std::string_view expected) {
+    const char* const first = position();
+    const auto digits = [&] {
+      const char* const before = at_;
+      while (at_ != end_ && is_digit(*at_)) ++at_;
+      if (at_ != before) return;
+      if (at_ != end_) at_ = first;
+      fail_expecting(expected);
+    };
+    take_exactly("-");
+    if (!take_exactly("0")) digits();
+    const char* const whole_end = at_;
+    if (take_exactly(".")) digits();
+    if (take_exactly("e") || take_exactly("E")) {
+      if (!take_exactly("+")) take_exactly("-");
+      digits();
+    }
+    return {{first, at_}, at_ == whole_end};
+  }
+
+  template <class Integer>
+  [[gnu::noinline]] Integer any_integer() {
+    const auto [text, is_integer] = number("an integer");
+    const char* const first = at_ - text.size();
+    if (!is_integer) fail_at(first, {"expected an integer, found ", text});
+    Integer value = 0;
+    if (std::from_chars(first, at_, value).ec != std::errc{})
+      fail_at(first, {"the integer ", text, " is out of range"});
+    return value;
+  }
+
+  /// The rest of a string that is plain from `at_` up to `at`.
+  [[gnu::noinline]] std::string_view escaped_string(const char* at) {
+    unescaped_.clear();
+    unescaped_.append({at_, at});
+    for (; at != end_ && *at != '"'; at = unescaped_.append_plain(at, end_)) {
+      at = *at == '\\' ? unescape(at) : copy_character(at);
+    }
+    if (at == end_) fail_at(at_ - 1, {"the JSON is truncated: a string does not end"});
+    at_ = at + 1;
+    return unescaped_.view();
+  }
+
+  const char* copy_character(const char* at) {
+    const auto [value, length] = decode_utf8({at, end_});
+    if (length == 0 || is_surrogate(value)) fail_at(at, {"the text is not valid UTF-8"});
+    if (value < ' ') fail_at(at, {"a control character in a string must be escaped"});
+    unescaped_.append({at, length});
+    return at + length;
+  }
+
+  const char* unescape(const char* at) {
+    if (at + 1 == end_) return end_;
+    char c = at[1];
+    switch (c) {
+      case '"':
+      case '\\':
+      case '/': break;
+      case 'n': c = '\n'; break;
+      case 't': c = '\t'; break;
+      case 'r': c = '\r'; break;
+      case 'b': c = '\b'; break;
+      case 'f': c = '\f'; break;
+      default: return unescape_code_point(at);
+    }
+    unescaped_.append(c);
+    return at + 2;
+  }
+
+  /// The value of the `\uXXXX` at `at`, if there is one.
+  [[nodiscard]] std::optional<char32_t> code_unit(const char* at) const {
+    std::uint16_t unit = 0;
+    if (end_ - at < 6 || at[0] != '\\' || at[1] != 'u' || std::from_chars(at + 2, at + 6, unit, 16).ptr != at + 6)
+      return {};
+    return unit;
+  }
+
+  const char* unescape_code_point(const char* at) {
+    const std::optional<char32_t> high = code_unit(at);
+    if (!high) fail_at(at, {"invalid escape in a string"});
+    const char32_t low = code_unit(at + 6).value_or(0);
+    const bool is_pair = (*high & 0xFC00U) == 0xD800 && (low & 0xFC00U) == 0xDC00;
+    const char32_t value = is_pair ? 0x10000 + ((*high & 0x3FFU) << 10U) + (low & 0x3FFU) : *high;
+    unescaped_.grow_to(encode_utf8(value, unescaped_.room_for(4)));
+    return at + (is_pair ? 12 : 6);
+  }
+
+  const char* start_;
+  const char* at_;
+  const char* end_;
+  std::size_t depth_ = 0;
+  std::size_t max_depth_;
+  TextBuffer unescaped_;
+};
+
+}  // namespace exportserde::detail::json

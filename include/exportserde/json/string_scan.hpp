@@ -1,0 +1,62 @@
+// Finding the end of a run of plain characters in a JSON string, sixteen bytes at a time.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
+#endif
+
+namespace exportserde::detail::json {
+
+/// Printable ASCII that stands for itself in a string, both when read and when written.
+constexpr bool is_plain(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
+
+inline constexpr std::size_t block_size = 16;
+
+/// How many of the `block_size` characters at `block` are plain before the first that is not.
+inline std::size_t plain_prefix_portable(const char* block) {
+  std::size_t count = 0;
+  while (count < block_size && is_plain(block[count])) ++count;
+  return count;
+}
+
+// NOLINTBEGIN(portability-simd-intrinsics): the portable twin is above
+inline std::size_t plain_prefix(const char* block) {
+#if defined(__SSE2__)
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
+  // Adding one makes DEL negative, like the bytes above it, so one signed comparison finds both ends of the range.
+  const __m128i outside = _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(1)), _mm_set1_epi8(' ' + 1));
+  const __m128i marks =
+      _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+  const auto found = static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(outside, marks)));
+  return static_cast<std::size_t>(std::countr_zero(found | (1U << block_size)));
+#elif defined(__ARM_NEON)
+  const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const std::uint8_t*>(block));
+  const uint8x16_t outside = vcgtq_u8(vsubq_u8(bytes, vdupq_n_u8(' ')), vdupq_n_u8('~' - ' '));
+  const uint8x16_t marks = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\')));
+  // Narrowing leaves four bits for each byte.
+  const uint8x8_t found = vshrn_n_u16(vreinterpretq_u16_u8(vorrq_u8(outside, marks)), 4);
+  return static_cast<std::size_t>(std::countr_zero(vget_lane_u64(vreinterpret_u64_u8(found), 0))) / 4;
+#else
+  return plain_prefix_portable(block);
+#endif
+}
+// NOLINTEND(portability-simd-intrinsics)
+
+/// The first character that is not plain, or `end`.
+inline const char* skip_plain(const char* at, const char* end) {
+  while (static_cast<std::size_t>(end - at) >= block_size) {
+    const std::size_t count = plain_prefix(at);
+    if (count < block_size) return at + count;
+    at += block_size;
+  }
+  while (at != end && is_plain(*at)) ++at;
+  return at;
+}
+
+}  // namespace exportserde::detail::json

@@ -1,0 +1,12 @@
+// Annotated records, tagged unions, equality and schema evolution.
+#pragma once
+
+#include "exportserde/reflect/equal.hpp"
+#include "exportserde/reflect/evolution.hpp"
+#include "exportserde/reflect/ids.hpp"
+#include "exportserde/reflect/kinds.hpp"
+#include "exportserde/reflect/names.hpp"
+#include "exportserde/reflect/options.hpp"
+#include "exportserde/reflect/record.hpp"
+#include "exportserde/reflect/union.hpp"
+#include "exportserde/reflect/visit.hpp"

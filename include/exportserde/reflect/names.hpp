@@ -1,0 +1,107 @@
+// Names of types, members and enumerators, read from the compiler's description of a function.
+#pragma once
+
+#include <array>
+#include <boost/pfr/core.hpp>
+#include <cstddef>
+#include <string_view>
+
+#include "exportserde/core/text.hpp"
+
+namespace exportserde::detail {
+
+/// A string that can be a template argument.
+template <std::size_t Size>
+struct FixedString {
+  constexpr FixedString() = default;
+  constexpr FixedString(const char (&literal)[Size + 1]) {  // NOLINT(*-explicit-*,*-c-arrays): as in `Tag<"name">`
+    for (std::size_t i = 0; i < Size; ++i) characters[i] = literal[i];
+  }
+  [[nodiscard]] constexpr std::string_view view() const { return {characters.data(), Size}; }
+
+  std::array<char, Size + 1> characters{};
+};
+
+template <std::size_t N>
+FixedString(const char (&)[N]) -> FixedString<N - 1>;  // NOLINT(*-c-arrays)
+
+/// The parts, which have `Size` characters in all, as one string.
+template <std::size_t Size>
+constexpr FixedString<Size> fixed_string(std::initializer_list<std::string_view> parts) {
+  FixedString<Size> text;
+  std::size_t size = 0;
+  for (const std::string_view part : parts) {
+    for (const char c : part) text.characters[size++] = c;
+  }
+  return text;
+}
+
+/// Ends in the spelling of the template argument, then punctuation.
+template <auto Value>
+constexpr const char* spell_value() {
+  return static_cast<const char*>(__PRETTY_FUNCTION__);
+}
+template <class T>
+constexpr const char* spell_type() {
+  return static_cast<const char*>(__PRETTY_FUNCTION__);
+}
+
+constexpr std::string_view last_word(std::string_view text) {
+  const auto is_part = [](char c) { return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80; };
+  while (!is_part(text.back())) text.remove_suffix(1);
+  std::size_t start = text.size();
+  while (is_part(text[start - 1])) --start;
+  return text.substr(start);
+}
+
+/// Room for a `T` that is never constructed: only the addresses of its members are used.
+template <class T>
+union Specimen {  // NOLINT(*-special-member-functions)
+  constexpr Specimen() : nothing() {}
+  constexpr ~Specimen() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be deleted
+  char nothing;
+  T value;
+};
+template <class T>
+inline constexpr Specimen<T> specimen{};
+
+/// Clang before 18 takes the address of a member as a template argument only inside a class.
+template <class Member>
+struct Address {
+  const Member* pointer;
+};
+template <class Member>
+constexpr Address<Member> address_of(const Member& member) {
+  return {&member};
+}
+
+// PFR has names of its own from Boost 1.84, but not for types in an unnamed namespace; this way serves both.
+template <class T, std::size_t I>
+inline constexpr auto stored_member_name = [] {
+  constexpr auto name = last_word(spell_value<address_of(boost::pfr::get<I>(specimen<T>.value))>());
+  return fixed_string<name.size()>({name});
+}();
+
+template <class T, std::size_t I>
+inline constexpr std::string_view member_name = stored_member_name<T, I>.view();
+
+/// The name of a class or an enum, without its namespace and its template arguments.
+template <class T>
+inline constexpr std::string_view type_name = [] {
+  std::string_view text = spell_type<T>();
+  text.remove_suffix(1);
+  for (int open = 0; text.back() == '>' || open > 0; text.remove_suffix(1)) {
+    if (text.back() == '>') ++open;
+    if (text.back() == '<') --open;
+  }
+  return last_word(text);
+}();
+
+/// The name of an enumerator, or nothing for a value that has none.
+template <auto Value>
+constexpr std::string_view enumerator_name() {
+  const std::string_view word = last_word(spell_value<Value>());
+  return is_digit(word[0]) ? std::string_view() : word;
+}
+
+}  // namespace exportserde::detail

@@ -1,0 +1,181 @@
+// Unions whose alternatives are addressed by tag, since several may have the same type.
+#pragma once
+
+#include <array>
+#include <boost/hana/basic_tuple.hpp>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "exportserde/core/error.hpp"
+#include "exportserde/reflect/ids.hpp"
+#include "exportserde/reflect/names.hpp"
+
+namespace exportserde {
+
+/// Names an alternative, in C++ and in JSON: `inline constexpr Tag<"as_int"> as_int;`.
+template <detail::FixedString Name>
+struct Tag {
+  static constexpr std::string_view name = Name.view();
+};
+
+/// One alternative of a union: its tag, the type of its value, and its ID.
+template <auto TagValue, class Value, int Id>
+struct Case {
+  using Type = Value;
+  static constexpr auto tag = TagValue;
+  static constexpr std::string_view name = tag.name;
+  static constexpr int id = Id;
+};
+
+namespace detail {
+struct UnionAccess;
+}
+
+/// Holds exactly one of its cases: the first, unless told otherwise. Derive from it to name the union.
+///
+///     struct SymInt : Union<Case<as_expr, SymExpr, 10>, Case<as_int, std::int64_t, 20>> {
+///       using Union::Union;
+///     };
+///     SymInt size{as_int, 3};
+template <class... Cases>
+class Union {
+  static constexpr std::array<std::string_view, sizeof...(Cases)> names_{Cases::name...};
+  static constexpr std::array<int, sizeof...(Cases)> ids_{Cases::id...};
+  static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
+  static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
+  static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
+                "exportserde: an ID must be between 1 and 32767");
+
+  using Variant = std::variant<typename Cases::Type...>;
+
+  template <class T>
+  static constexpr std::size_t find() {
+    static_assert(((Cases::name == T::name) || ...), "exportserde: the union has no case with this tag");
+    return detail::position_of(names_, T::name) % names_.size();
+  }
+  template <class T>
+  static constexpr std::size_t index_of = find<T>();
+  template <class T>
+  using ValueOf = std::variant_alternative_t<index_of<T>, Variant>;
+
+ public:
+  constexpr Union() = default;
+  template <detail::FixedString Name>
+  constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value)
+      : value_(std::in_place_index<index_of<Tag<Name>>>, std::move(value)) {}
+
+  /// The name of the case that is held.
+  [[nodiscard]] constexpr std::string_view tag() const { return names_[value_.index()]; }
+
+  template <class T>
+  [[nodiscard]] constexpr bool is(T /*tag*/) const {
+    return value_.index() == index_of<T>;
+  }
+
+  /// The value, or null if another case is held.
+  template <class T>
+  [[nodiscard]] constexpr ValueOf<T>* get_if(T /*tag*/) {
+    return std::get_if<index_of<T>>(&value_);
+  }
+  template <class T>
+  [[nodiscard]] constexpr const ValueOf<T>* get_if(T /*tag*/) const {
+    return std::get_if<index_of<T>>(&value_);
+  }
+
+  /// The value. Throws if another case is held.
+  template <class T>
+  [[nodiscard]] constexpr ValueOf<T>& get(T wanted) {
+    return const_cast<ValueOf<T>&>(std::as_const(*this).get(wanted));
+  }
+  template <class T>
+  [[nodiscard]] constexpr const ValueOf<T>& get(T wanted) const {
+    const auto* value = get_if(wanted);
+    if (value == nullptr) detail::fail(ErrorCode::invalid_argument, {"expected ", T::name, ", found ", tag()});
+    return *value;
+  }
+
+ private:
+  friend detail::UnionAccess;
+  static constexpr boost::hana::basic_tuple<Cases...> cases_{};
+
+  Variant value_;
+};
+
+namespace detail {
+
+template <class... Cases>
+Union<Cases...> union_base(const Union<Cases...>&);
+
+template <class U>
+using UnionBase = decltype(union_base(std::declval<const U&>()));
+
+/// What codecs need of a union: its cases by position.
+struct UnionAccess {
+  template <class U>
+  static constexpr const auto& names = UnionBase<U>::names_;
+  template <class U>
+  static constexpr const auto& ids = UnionBase<U>::ids_;
+  template <class U, std::size_t I>
+  using CaseAt = std::remove_cvref_t<decltype(boost::hana::at_c<I>(UnionBase<U>::cases_))>;
+
+  template <class U>
+  static constexpr auto& variant(U& value) {
+    return static_cast<std::conditional_t<std::is_const_v<U>, const UnionBase<U>, UnionBase<U>>&>(value).value_;
+  }
+};
+
+}  // namespace detail
+
+/// A class derived from `Union`.
+template <class T>
+concept TaggedUnion = requires { typename detail::UnionBase<T>; };
+
+namespace detail {
+
+/// Case `I` of union `U`, with the constants of its `Case`.
+template <class U, std::size_t I>
+struct Alternative : UnionAccess::CaseAt<U, I> {
+  static constexpr std::size_t index = I;
+
+  /// The value of a union that holds this case.
+  static constexpr auto& of(U& value) { return *std::get_if<I>(&UnionAccess::variant(value)); }
+  static constexpr const auto& of(const U& value) { return *std::get_if<I>(&UnionAccess::variant(value)); }
+  /// Makes a union hold this case, with a default value.
+  static constexpr auto& emplace(U& value) { return UnionAccess::variant(value).template emplace<I>(); }
+};
+
+template <TaggedUnion U>
+inline constexpr std::size_t case_count = UnionAccess::names<U>.size();
+
+template <TaggedUnion U>
+constexpr std::size_t held_index(const U& value) {
+  return UnionAccess::variant(value).index();
+}
+
+/// Returns `function(alternative...)`.
+template <TaggedUnion U, class Function>
+constexpr decltype(auto) with_cases(Function function) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
+    return function(Alternative<U, I>{}...);
+  }(std::make_index_sequence<case_count<U>>{});
+}
+
+/// Calls `function(alternative)` for the case at `index`.
+template <TaggedUnion U, class Function>
+constexpr void with_case(std::size_t index, Function function) {
+  with_cases<U>([&](auto... each) { (void)((index == each.index && (function(each), true)) || ...); });
+}
+
+}  // namespace detail
+
+/// Calls `function(alternative)` for each case of `U`, in order. An alternative has the constants `tag`, `name`, `id`
+/// and `index`, and the value's `Type`.
+template <TaggedUnion U, class Function>
+constexpr void for_each_case(Function function) {
+  detail::with_cases<U>([&](auto... each) { (function(each), ...); });
+}
+
+}  // namespace exportserde

@@ -1,0 +1,8 @@
+// Tensors as views of shared storages.
+#pragma once
+
+#include "exportserde/tensor/device.hpp"
+#include "exportserde/tensor/dtype.hpp"
+#include "exportserde/tensor/meta.hpp"
+#include "exportserde/tensor/sha256.hpp"
+#include "exportserde/tensor/tensor.hpp"

@@ -1,0 +1,219 @@
+// A tensor: a strided view of a shared storage.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "exportserde/core/blob.hpp"
+#include "exportserde/core/checked.hpp"
+#include "exportserde/core/limits.hpp"
+#include "exportserde/tensor/dtype.hpp"
+
+namespace exportserde {
+
+/// Copies are cheap and share the storage, which stays valid after the archive that it came from is gone.
+/// Tensors whose storages are copies of one blob are saved as views of one storage.
+struct Tensor {
+  ScalarType dtype = ScalarType::FLOAT;
+  std::vector<std::int64_t> sizes{};
+  std::vector<std::int64_t> strides{};  ///< In elements.
+  std::int64_t storage_offset = 0;      ///< In elements.
+  Device device{.type = "cpu"};
+  bool requires_grad = false;
+  bool is_parameter = false;
+  /// Unset for a meta or fake tensor, which has no data, and for a tensor subclass.
+  std::optional<Blob> storage{};
+  /// The `torch.save` file of a tensor subclass. It is carried through as it is.
+  std::optional<Blob> pickled{};
+
+  [[nodiscard]] bool has_data() const { return storage.has_value(); }
+  /// The number of elements. Throws if a size is negative or the product overflows.
+  [[nodiscard]] std::int64_t numel() const;
+  /// Whether the elements lie in row-major order without gaps.
+  [[nodiscard]] bool is_contiguous() const;
+
+  // These throw if there is no data, if the view leaves its storage, or if the storage is damaged.
+
+  /// The elements in place, with no promise of alignment. Throws unless the tensor is contiguous.
+  [[nodiscard]] ByteView bytes() const;
+  /// A copy of the elements in row-major order. It may exceed the storage by `limits.max_decoded_bytes` at most.
+  [[nodiscard]] Bytes packed(const Limits& limits = {}) const;
+  /// `packed`, as numbers. Throws unless `T` is the C++ type of the dtype.
+  template <class T>
+  [[nodiscard]] std::vector<T> values() const;
+
+  /// Compares the descriptions and the bytes of the whole storages.
+  friend bool operator==(const Tensor&, const Tensor&) = default;
+};
+
+namespace detail {
+
+inline std::int64_t count_elements(std::span<const std::int64_t> sizes) {
+  bool is_empty = false;
+  for (const std::int64_t size : sizes) {
+    if (size < 0) fail(ErrorCode::malformed, {"a tensor has the negative size ", size});
+    is_empty = is_empty || size == 0;
+  }
+  std::int64_t count = is_empty ? 0 : 1;
+  for (const std::int64_t size : sizes) count = checked_multiply(count, size);
+  return count;
+}
+
+inline std::vector<std::int64_t> contiguous_strides(std::span<const std::int64_t> sizes) {
+  std::vector<std::int64_t> strides(sizes.size(), 1);
+  for (std::size_t i = sizes.size(); i > 1; --i) {
+    strides[i - 2] = checked_multiply(strides[i - 1], sizes[i - 1] > 1 ? sizes[i - 1] : 1);
+  }
+  return strides;
+}
+
+inline std::size_t bytes_for(std::int64_t count, ScalarType dtype) {
+  return static_cast<std::size_t>(checked_multiply(count, static_cast<std::int64_t>(element_size(dtype))));
+}
+
+/// Throws unless the view is well formed and, if there is a storage, stays inside it. Reads no data.
+inline void check_view(const Tensor& tensor) {
+  if (tensor.strides.size() != tensor.sizes.size()) {
+    fail(ErrorCode::malformed,
+         {"the tensor has ", tensor.sizes.size(), " sizes but ", tensor.strides.size(), " strides"});
+  }
+  if (tensor.storage_offset < 0) fail(ErrorCode::malformed, {"the tensor has a negative storage offset"});
+  if (tensor.numel() == 0) return;
+  std::int64_t end = checked_add(tensor.storage_offset, 1);
+  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
+    if (tensor.strides[i] < 0) fail(ErrorCode::malformed, {"the tensor has a negative stride"});
+    end = checked_add(end, checked_multiply(tensor.sizes[i] - 1, tensor.strides[i]));
+  }
+  if (tensor.storage && bytes_for(end, tensor.dtype) > tensor.storage->size()) {
+    fail(ErrorCode::malformed,
+         {"the tensor needs ", bytes_for(end, tensor.dtype), " bytes, but its storage has ", tensor.storage->size()});
+  }
+}
+
+/// The storage from the tensor's first element on.
+inline ByteView checked_data(const Tensor& tensor) {
+  if (tensor.pickled) fail(ErrorCode::unsupported, {"the tensor is of a subclass, whose data only PyTorch can read"});
+  if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
+  check_view(tensor);
+  return tensor.numel() == 0 ? ByteView{}
+                             : tensor.storage->bytes().subspan(bytes_for(tensor.storage_offset, tensor.dtype));
+}
+
+/// The size of `packed()`. Zero strides let a few bytes stand for any number of elements, hence the limit.
+inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
+  const std::size_t size = bytes_for(tensor.numel(), tensor.dtype);
+  const std::size_t stored = tensor.storage ? tensor.storage->size() : 0;
+  if (size > stored && size - stored > limits.max_decoded_bytes) {
+    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds the limit max_decoded_bytes of ",
+                            limits.max_decoded_bytes});
+  }
+  return size;
+}
+
+/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow.
+template <class Take>
+void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
+  const ByteView data = checked_data(tensor);
+  if (packed_size(tensor, limits) == 0) return;
+  struct Axis {
+    std::size_t size;
+    std::size_t step;
+    std::size_t index;
+  };
+  std::vector<Axis> axes;  // Innermost first.
+  std::size_t run = element_size(tensor.dtype);
+  for (std::size_t i = tensor.sizes.size(); i-- > 0;) {
+    const auto size = static_cast<std::size_t>(tensor.sizes[i]);
+    if (size == 1) continue;
+    const std::size_t step = bytes_for(tensor.strides[i], tensor.dtype);
+    if (axes.empty() && step == run) {
+      run *= size;
+    } else {
+      axes.push_back({size, step, 0});
+    }
+  }
+  for (std::size_t offset = 0;;) {
+    take(data.subspan(offset, run));
+    auto axis = axes.begin();
+    for (; axis != axes.end() && ++axis->index == axis->size; ++axis) {
+      offset -= (axis->size - 1) * axis->step;
+      axis->index = 0;
+    }
+    if (axis == axes.end()) return;
+    offset += axis->step;
+  }
+}
+
+}  // namespace detail
+
+inline std::int64_t Tensor::numel() const { return detail::count_elements(sizes); }
+
+inline bool Tensor::is_contiguous() const {
+  if (strides.size() != sizes.size()) return false;
+  if (numel() == 0) return true;
+  std::int64_t expected = 1;
+  for (std::size_t i = sizes.size(); i-- > 0; expected *= sizes[i]) {
+    if (sizes[i] != 1 && strides[i] != expected) return false;
+  }
+  return true;
+}
+
+inline ByteView Tensor::bytes() const {
+  const ByteView data = detail::checked_data(*this);
+  if (!is_contiguous()) detail::fail(ErrorCode::invalid_argument, {"the tensor is not contiguous; use packed()"});
+  return data.first(detail::bytes_for(numel(), dtype));
+}
+
+inline Bytes Tensor::packed(const Limits& limits) const {
+  detail::checked_data(*this);
+  Bytes copy(detail::packed_size(*this, limits));
+  std::byte* to = copy.data();
+  detail::for_each_run(*this, limits, [&](ByteView run) {
+    std::memcpy(to, run.data(), run.size());
+    to += run.size();
+  });
+  return copy;
+}
+
+template <class T>
+std::vector<T> Tensor::values() const {
+  if (dtype != detail::dtype_of<T>()) {
+    detail::fail(ErrorCode::invalid_argument,
+                 {"the tensor is ", to_string(dtype), ", not ", to_string(detail::dtype_of<T>())});
+  }
+  const Bytes copy = packed();
+  std::vector<T> numbers(copy.size() / sizeof(T));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+    numbers[i] = static_cast<T>(detail::load_le<Stored>(&copy[i * sizeof(T)]));
+  }
+  return numbers;
+}
+
+/// A contiguous CPU tensor over `data`. Throws unless that has exactly the bytes of the elements.
+[[nodiscard]] inline Tensor make_tensor(ScalarType dtype, std::vector<std::int64_t> sizes, Blob data) {
+  const std::size_t needed = detail::bytes_for(detail::count_elements(sizes), dtype);
+  if (needed != data.size()) {
+    detail::fail(ErrorCode::invalid_argument, {"a ", to_string(dtype), " tensor of sizes [", detail::join(sizes, ", "),
+                                               "] has ", needed, " bytes, not ", data.size()});
+  }
+  std::vector<std::int64_t> strides = detail::contiguous_strides(sizes);
+  return {.dtype = dtype, .sizes = std::move(sizes), .strides = std::move(strides), .storage = std::move(data)};
+}
+
+/// A contiguous CPU tensor with a copy of `values`: `make_tensor<float>({2, 2}, {1, 0, 0, 1})`.
+template <class T>
+[[nodiscard]] Tensor make_tensor(std::vector<std::int64_t> sizes, const std::vector<T>& values) {
+  Bytes data;
+  data.reserve(values.size() * sizeof(T));
+  for (const T value : values) detail::append_le(data, value);
+  return make_tensor(detail::dtype_of<T>(), std::move(sizes), Blob(std::move(data)));
+}
+
+}  // namespace exportserde

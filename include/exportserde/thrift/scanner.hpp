@@ -1,0 +1,162 @@
+// The tokens of Thrift's compact protocol.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "exportserde/core/bytes.hpp"
+#include "exportserde/core/error.hpp"
+#include "exportserde/core/limits.hpp"
+#include "exportserde/thrift/wire.hpp"
+
+namespace exportserde::detail::thrift {
+
+struct FieldHeader {
+  int id = 0;
+  Wire wire = Wire::stop;
+};
+
+struct ContainerHeader {
+  std::size_t size = 0;
+  Wire key = Wire::stop;
+  Wire item = Wire::stop;
+};
+
+/// A cursor that never reads past the end of its bytes, and believes no length that they could not hold.
+class Scanner {
+ public:
+  constexpr Scanner(ByteView bytes, const Limits& limits) : bytes_(bytes), max_depth_(limits.max_depth) {}
+
+  [[nodiscard]] constexpr std::size_t offset() const { return at_; }
+  [[nodiscard]] constexpr std::size_t remaining() const { return bytes_.size() - at_; }
+
+  constexpr void enter() {
+    if (++depth_ > max_depth_) fail({"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+  }
+  constexpr void leave() { --depth_; }
+
+  constexpr unsigned byte() {
+    if (remaining() == 0) fail_truncated();
+    return std::to_integer<unsigned>(bytes_[at_++]);
+  }
+
+  constexpr std::uint64_t varint() {
+    const unsigned first = byte();
+    return first < 0x80 ? first : long_varint(first);
+  }
+
+  constexpr std::int64_t zigzag() {
+    const std::uint64_t value = varint();
+    return static_cast<std::int64_t>((value >> 1U) ^ (0 - (value & 1U)));
+  }
+
+  constexpr double real() {
+    std::uint64_t bits = 0;
+    for (unsigned shift = 0; shift < 64; shift += 8) bits |= std::uint64_t{byte()} << shift;
+    return std::bit_cast<double>(bits);
+  }
+
+  /// A bool outside a field. Writers use 2 for false, and the specification once said 0.
+  constexpr bool boolean() {
+    const unsigned value = byte();
+    if (value > 2) fail({"expected a bool, found the byte ", value});
+    return value == 1;
+  }
+
+  constexpr ByteView binary() {
+    const std::size_t size = checked_size(varint());
+    return bytes_.subspan(std::exchange(at_, at_ + size), size);
+  }
+
+  /// Moves `field` on to the next one. Returns false at the end of the record.
+  constexpr bool next(FieldHeader& field) {
+    const unsigned head = byte();
+    if (head == 0) return false;
+    const std::int64_t id = head >= 16 ? field.id + std::int64_t{head >> 4U} : zigzag();
+    if (!std::in_range<std::int16_t>(id)) fail_id(id);
+    field = {static_cast<int>(id), static_cast<Wire>(head & 15U)};
+    return true;
+  }
+
+  constexpr ContainerHeader list() {
+    const unsigned head = byte();
+    return {.size = checked_size(head >= 0xF0 ? varint() : head >> 4U), .item = static_cast<Wire>(head & 15U)};
+  }
+
+  constexpr ContainerHeader map() {
+    const std::size_t size = checked_size(varint());
+    const unsigned head = size == 0 ? 0 : byte();
+    return {size, static_cast<Wire>(head >> 4U), static_cast<Wire>(head & 15U)};
+  }
+
+  constexpr void skip_field(Wire wire) {
+    if (wire != Wire::boolean && wire != Wire::bool_false) skip(wire);
+  }
+
+  [[noreturn, gnu::cold]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
+    throw Error(code, concat(message), {}, at_);
+  }
+
+ private:
+  [[noreturn, gnu::cold]] void fail_truncated() const { fail({"the data is truncated"}); }
+  [[noreturn, gnu::cold]] void fail_id(std::int64_t id) const { fail({"the field ID ", id, " exceeds 16 bits"}); }
+  [[noreturn, gnu::cold]] void fail_size(std::uint64_t size) const {
+    fail({"the data is truncated: a length of ", size, " is declared, but ", remaining(), " bytes remain"});
+  }
+
+  [[nodiscard]] constexpr std::size_t checked_size(std::uint64_t size) const {
+    if (size > remaining()) fail_size(size);
+    return size;
+  }
+
+  [[gnu::noinline]] constexpr std::uint64_t long_varint(unsigned first) {
+    std::uint64_t value = first & 0x7FU;
+    for (unsigned shift = 7;; shift += 7) {
+      const std::uint64_t next = byte();
+      if (shift == 63 && next > 1) fail({"a number exceeds 64 bits"});
+      value |= (next & 0x7FU) << shift;
+      if (next < 0x80) return value;
+    }
+  }
+
+  constexpr void skip(Wire wire) {
+    switch (wire) {
+      case Wire::boolean:
+      case Wire::bool_false:
+      case Wire::i8: byte(); break;
+      case Wire::i16:
+      case Wire::i32:
+      case Wire::i64: varint(); break;
+      case Wire::real: real(); break;
+      case Wire::uuid: at_ += checked_size(16); break;
+      case Wire::binary: binary(); break;
+      case Wire::list:
+      case Wire::set: skip_items(list(), false); break;
+      case Wire::map: skip_items(map(), true); break;
+      case Wire::record:
+        enter();
+        for (FieldHeader field; next(field);) skip_field(field.wire);
+        leave();
+        break;
+      default: fail({"unknown wire type ", static_cast<unsigned>(wire)});
+    }
+  }
+
+  constexpr void skip_items(ContainerHeader header, bool has_keys) {
+    enter();
+    for (std::size_t i = 0; i < header.size; ++i) {
+      if (has_keys) skip(header.key);
+      skip(header.item);
+    }
+    leave();
+  }
+
+  ByteView bytes_;
+  std::size_t at_ = 0;
+  std::size_t depth_ = 0;
+  std::size_t max_depth_;
+};
+
+}  // namespace exportserde::detail::thrift

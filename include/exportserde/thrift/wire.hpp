@@ -1,0 +1,79 @@
+// The types of Thrift's compact protocol, and which one carries each C++ type.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "exportserde/reflect/kinds.hpp"
+
+namespace exportserde::detail::thrift {
+
+/// A bool field keeps its value in its type, so `boolean` doubles as true.
+enum class Wire : std::uint8_t {
+  stop,
+  boolean,
+  bool_false,
+  i8,
+  i16,
+  i32,
+  i64,
+  real,
+  binary,
+  list,
+  set,
+  map,
+  record,
+  uuid
+};
+
+constexpr std::string_view wire_name(Wire wire) {
+  constexpr std::array<std::string_view, 14> names{"stop",   "bool",   "bool", "i8",  "i16", "i32",    "i64",
+                                                   "double", "string", "list", "set", "map", "struct", "uuid"};
+  const auto index = static_cast<std::size_t>(wire);
+  return index < names.size() ? names[index] : "an unknown type";
+}
+
+/// Thrift has only signed integers. An unsigned one takes the next size up; `uint64_t` keeps its bits in an `i64`.
+template <class T>
+constexpr Wire wire_of(bool structured = false) {
+  if constexpr (Stored<T>) {
+    return HasTwoForms<T> && structured ? Wire::record : wire_of<typename StoredAs<T>::Type>(structured);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return Wire::boolean;
+  } else if constexpr (Integer<T>) {
+    constexpr int bits = std::numeric_limits<T>::digits;
+    if (bits < 16) return bits < 8 ? Wire::i8 : Wire::i16;
+    return bits < 32 ? Wire::i32 : Wire::i64;
+  } else if constexpr (Enum<T>) {
+    return Wire::i32;
+  } else if constexpr (Real<T>) {
+    return Wire::real;
+  } else if constexpr (OneOf<T, std::string, Bytes>) {
+    return Wire::binary;
+  } else if constexpr (Optional<T> || Boxed<T>) {
+    return wire_of<typename T::value_type>(structured);
+  } else if constexpr (List<T>) {
+    return Wire::list;
+  } else if constexpr (Map<T>) {
+    return Wire::map;
+  } else {
+    return Wire::record;
+  }
+}
+
+/// The last branch of the binary codec: Thrift can leave out a field, but nothing else.
+template <class T>
+void reject_value() {
+  if constexpr (Optional<T>) {
+    static_assert(never<T>, "exportserde: in the binary encoding only a member of a record can be optional");
+  } else {
+    reject_type<T>();
+  }
+}
+
+}  // namespace exportserde::detail::thrift

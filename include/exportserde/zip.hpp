@@ -1,0 +1,9 @@
+// ZIP archives.
+#pragma once
+
+#include "exportserde/zip/crc32.hpp"
+#include "exportserde/zip/directory.hpp"
+#include "exportserde/zip/format.hpp"
+#include "exportserde/zip/inflate.hpp"
+#include "exportserde/zip/read.hpp"
+#include "exportserde/zip/write.hpp"
