@@ -12,5 +12,7 @@
 #include "exportserde/core/hash.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/real_text.hpp"
+#include "exportserde/core/rope.hpp"
 #include "exportserde/core/text.hpp"
 #include "exportserde/core/utf8.hpp"
+#include "exportserde/core/version.hpp"

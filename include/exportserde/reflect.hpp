@@ -1,6 +1,7 @@
 // Annotated records, tagged unions, equality and schema evolution.
 #pragma once
 
+#include "exportserde/reflect/cells.hpp"
 #include "exportserde/reflect/equal.hpp"
 #include "exportserde/reflect/evolution.hpp"
 #include "exportserde/reflect/ids.hpp"

@@ -49,7 +49,7 @@ class Error : public std::exception {
   }
 
   /// Puts a step, such as `nodes` or `[12]`, in front of the path.
-  void prepend_path(std::string_view step) {
+  [[gnu::cold, gnu::noinline]] void prepend_path(std::string_view step) {
     const bool needs_dot = !step.empty() && !path_.empty() && path_[0] != '[';
     path_ = detail::concat({step, needs_dot ? "." : "", path_});
     compose();
@@ -63,7 +63,7 @@ class Error : public std::exception {
     return printable(text.substr(0, kept)) + " ... " + printable(text.substr(text.size() - kept));
   }
 
-  void compose() {
+  [[gnu::cold, gnu::noinline]] void compose() {
     what_.clear();
     if (!entry_.empty()) what_ += shortened(entry_) + ": ";
     if (!path_.empty()) what_ += shortened(path_) + ": ";
@@ -81,7 +81,9 @@ class Error : public std::exception {
 
 namespace detail {
 
-[[noreturn]] inline void fail(ErrorCode code, Pieces message) { throw Error(code, concat(message)); }
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail(ErrorCode code, Pieces message) {
+  throw Error(code, concat(message));
+}
 
 /// The step of a path that selects item `index` of a list.
 inline std::string index_step(std::size_t index) { return concat({"[", index, "]"}); }

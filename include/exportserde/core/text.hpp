@@ -67,14 +67,14 @@ class Piece {
 
 using Pieces = std::initializer_list<Piece>;
 
-inline std::string concat(Pieces pieces) {
+[[gnu::noinline]] inline std::string concat(Pieces pieces) {
   std::string text;
   for (const Piece& piece : pieces) piece.append_to(text);
   return text;
 }
 
 /// `text` in double quotes, with its own quotes and backslashes escaped.
-inline std::string quote(std::string_view text) {
+[[gnu::noinline]] inline std::string quote(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') out += '\\';

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,12 @@ struct CodePoint {
 };
 
 constexpr bool is_surrogate(char32_t value) { return value >= 0xD800 && value <= 0xDFFF; }
+
+/// The code point that two UTF-16 units stand for, if they are a pair.
+constexpr std::optional<char32_t> join_surrogates(char32_t high, char32_t low) {
+  if ((high & ~0x3FFU) != 0xD800 || (low & ~0x3FFU) != 0xDC00) return {};
+  return 0x10000 + ((high & 0x3FFU) << 10U) + (low & 0x3FFU);
+}
 
 /// The first code point of a text that is not empty.
 constexpr CodePoint decode_utf8(std::string_view text) {

@@ -35,6 +35,17 @@ class Reader {
  private:
   using Names = std::span<const std::string_view>;
 
+  /// A record that is being read.
+  struct Members {
+    Names names;
+    std::span<const bool> required;
+    std::span<const bool> seen;
+    const char* start;
+  };
+
+  /// In place of a field's index: every key so far was where it was expected.
+  static constexpr std::size_t expected = ~std::size_t{0};
+
   template <class T>
   void read(T& out) {
     if constexpr (Stored<T>) {
@@ -127,58 +138,55 @@ class Reader {
     } while (in_.more('}'));
   }
 
-  /// Fields are first tried in their order and with Python's spacing, which takes one comparison for each key.
+  /// Each field is first expected in its place and with Python's spacing, which takes one comparison for its key.
+  /// Whatever else comes goes through `next_field`, which all records share.
   template <class T>
   [[gnu::noinline]] void read_record(T& out) {
-    const char* const start = in_.position();
-    in_.open('{');
+    std::array<bool, field_count<T>> seen{};
+    const Members members{member_names<T>, required_members<T>, seen, open_object()};
+    std::size_t found = expected;
     std::size_t count = 0;
     with_fields<T>([&]<class... F>(F...) {
-      (void)((in_.take_exactly(key_text < F, F::index == 0 >) && (read(F::of(out)), ++count, true)) && ...);
+      do {
+        ((found == F::index ||
+                  (found == expected && count == F::index && in_.take_exactly(key_text < F, F::index == 0 >))
+              ? (read(F::of(out)), seen[F::index] = true, void(++count))
+              : void()),
+         ...);
+        if (count == sizeof...(F) && in_.close('}')) break;
+      } while ((found = next_field(members, found == expected && count == 0)) != sizeof...(F));
     });
-    if (count != field_count<T> || !in_.close('}')) read_remaining_fields(out, start, count);
-    if constexpr (HasAfterRead<T>) blaming(start, [&] { out.after_read(); });
+    if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
-  /// The rest of a record whose first `count` fields have been read, in any order and spacing.
-  template <class T>
-  [[gnu::noinline]] void read_remaining_fields(T& out, const char* start, std::size_t count) {
-    with_fields<T>([&]<class... F>(F...) {
-      static constexpr std::array<bool, sizeof...(F)> required{F::is_required...};
-      std::array<bool, sizeof...(F)> seen{(F::index < count)...};
-      for (bool go = count == 0 ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
-        [[maybe_unused]] const std::size_t index = next_field(member_names<T>, seen);
-        (void)((index == F::index && (read(F::of(out)), true)) || ...);
-      }
-      check_complete(start, member_names<T>, required, seen);
-    });
-  }
-
-  /// Reads a key and returns its index. An unknown key is skipped with its value, and has no valid index.
-  [[gnu::noinline]] std::size_t next_field(Names names, std::span<bool> seen) {
+  [[gnu::noinline]] const char* open_object() {
     const char* const start = in_.position();
-    const std::string_view key = in_.key();
-    const std::size_t index = position_of(names, key);
-    if (index == names.size()) {
-      note_ignored(names, key);
-      in_.skip_value();
-    } else if (std::exchange(seen[index], true)) {
-      fail_duplicate(start, key);
-    }
-    return index;
+    in_.open('{');
+    return start;
   }
 
-  [[gnu::noinline]] void check_complete(const char* start, Names names, std::span<const bool> required,
-                                        std::span<const bool> seen) const {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (required[i] && !seen[i]) in_.fail_at(start, {"missing key ", quote(names[i])});
+  /// Reads up to the value of the next known field and returns its index, or else ends the record.
+  [[gnu::noinline]] std::size_t next_field(const Members& members, bool is_first) {
+    const std::size_t count = members.names.size();
+    for (bool go = is_first ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
+      const char* const start = in_.position();
+      const std::string_view key = in_.key();
+      const std::size_t index = position_of(members.names, key);
+      if (index != count && members.seen[index]) fail_duplicate(start, key);
+      if (index != count) return index;
+      note_ignored(members.names, key);
+      in_.skip_value();
     }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (members.required[i] && !members.seen[i])
+        in_.fail_at(members.start, {"missing key ", quote(members.names[i])});
+    }
+    return count;
   }
 
   template <class T>
   [[gnu::noinline]] void read_union(T& out) {
-    const char* const start = in_.position();
-    in_.open('{');
+    const char* const start = open_object();
     std::size_t index = 0;
     const bool is_expected = with_cases<T>(
         [&]<class... C>(C...) { return ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...); });

@@ -57,7 +57,7 @@ class Scanner {
   }
 
   /// Takes the `{` or `[` of a container, which `close` or `more` ends.
-  void open(char bracket) {
+  [[gnu::noinline]] void open(char bracket) {
     if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
     if (++depth_ > max_depth_) fail_too_deep();
   }
@@ -70,7 +70,7 @@ class Scanner {
   }
 
   /// After an item: takes a comma and returns true, or closes the container.
-  bool more(char bracket) {
+  [[gnu::noinline]] bool more(char bracket) {
     if (take_exactly(", ")) return true;
     if (close(bracket)) return false;
     if (!take(',')) fail_expecting(bracket == '}' ? "',' or '}'" : "',' or ']'");
@@ -78,14 +78,14 @@ class Scanner {
   }
 
   /// A member's name and its colon. The view lasts until the next string is read.
-  std::string_view key() {
+  [[gnu::noinline]] std::string_view key() {
     const std::string_view name = string();
     if (!take_exactly(": ") && !take(':')) fail_expecting("':'");
     return name;
   }
 
   /// The view lasts until the next string is read.
-  std::string_view string() {
+  [[gnu::noinline]] std::string_view string() {
     if (!take('"')) fail_expecting("a string");
     const char* const first = at_;
     const char* const stop = skip_plain(first, end_);
@@ -94,9 +94,9 @@ class Scanner {
     return {first, stop};
   }
 
-  bool null() { return peek() == 'n' && take_exactly("null"); }
+  [[gnu::noinline]] bool null() { return peek() == 'n' && take_exactly("null"); }
 
-  bool boolean() {
+  [[gnu::noinline]] bool boolean() {
     peek();
     if (take_exactly("false")) return false;
     if (!take_exactly("true")) fail_expecting("true or false");
@@ -104,7 +104,7 @@ class Scanner {
   }
 
   template <class Integer>
-  Integer integer() {
+  [[gnu::noinline]] Integer integer() {
     if constexpr (sizeof(Integer) >= 4) {  // Most numbers are short and positive, and need no check of their range.
       const char* at = position();
       const char* const last = remaining() > 9 ? at + 9 : at;
@@ -119,7 +119,7 @@ class Scanner {
   }
 
   /// Also takes `NaN`, `Infinity` and `-Infinity`, bare or in quotes.
-  double real() {
+  [[gnu::noinline]] double real() {
     const char* const first = position();
     const bool is_quoted = take('"');
     if (const std::optional<double> value = non_finite(); value && (!is_quoted || take_exactly("\""))) return *value;
@@ -138,7 +138,7 @@ class Scanner {
   }
 
   /// Checks one value and passes over it.
-  void skip_value() {
+  [[gnu::noinline]] void skip_value() {
     const char c = peek();
     if (c == '{' || c == '[') {
       const char bracket = c == '{' ? '}' : ']';
@@ -197,7 +197,7 @@ class Scanner {
     return {};
   }
 
-  Number number(std::string_view expected) {
+  [[gnu::noinline]] Number number(std::string_view expected) {
     const char* const first = position();
     const auto digits = [&] {
       const char* const before = at_;
@@ -277,11 +277,9 @@ class Scanner {
   const char* unescape_code_point(const char* at) {
     const std::optional<char32_t> high = code_unit(at);
     if (!high) fail_at(at, {"invalid escape in a string"});
-    const char32_t low = code_unit(at + 6).value_or(0);
-    const bool is_pair = (*high & 0xFC00U) == 0xD800 && (low & 0xFC00U) == 0xDC00;
-    const char32_t value = is_pair ? 0x10000 + ((*high & 0x3FFU) << 10U) + (low & 0x3FFU) : *high;
-    unescaped_.grow_to(encode_utf8(value, unescaped_.room_for(4)));
-    return at + (is_pair ? 12 : 6);
+    const std::optional<char32_t> pair = join_surrogates(*high, code_unit(at + 6).value_or(0));
+    unescaped_.grow_to(encode_utf8(pair.value_or(*high), unescaped_.room_for(4)));
+    return at + (pair ? 12 : 6);
   }
 
   const char* start_;

@@ -92,6 +92,10 @@ template <Record T>
 inline constexpr auto member_names =
     with_fields<T>([]<class... F>(F...) { return std::array<std::string_view, sizeof...(F)>{F::name...}; });
 
+template <Record T>
+inline constexpr auto required_members =
+    with_fields<T>([]<class... F>(F...) { return std::array<bool, sizeof...(F)>{F::is_required...}; });
+
 }  // namespace detail
 
 /// Calls `function(field)` for each member of `T`, in order. A field has the constants `name`, `id`, `index`,

@@ -4,12 +4,14 @@
 #include <array>
 #include <boost/hana/basic_tuple.hpp>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 #include "exportserde/core/error.hpp"
+#include "exportserde/reflect/cells.hpp"
 #include "exportserde/reflect/ids.hpp"
 #include "exportserde/reflect/names.hpp"
 
@@ -49,7 +51,11 @@ class Union {
   static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
                 "exportserde: an ID must be between 1 and 32767");
 
-  using Variant = std::variant<typename Cases::Type...>;
+  static constexpr boost::hana::basic_tuple<Cases...> cases_{};
+  static constexpr std::make_index_sequence<sizeof...(Cases)> indices_{};
+
+  template <std::size_t I>
+  using CaseAt = std::remove_cvref_t<decltype(boost::hana::at_c<I>(cases_))>;
 
   template <class T>
   static constexpr std::size_t find() {
@@ -59,30 +65,45 @@ class Union {
   template <class T>
   static constexpr std::size_t index_of = find<T>();
   template <class T>
-  using ValueOf = std::variant_alternative_t<index_of<T>, Variant>;
+  using ValueOf = typename CaseAt<index_of<T>>::Type;
 
  public:
-  constexpr Union() = default;
+  constexpr Union() { construct<0>(); }
   template <detail::FixedString Name>
-  constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value)
-      : value_(std::in_place_index<index_of<Tag<Name>>>, std::move(value)) {}
+  constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value) {
+    construct<index_of<Tag<Name>>>(std::move(value));
+  }
+  constexpr Union(const Union& other) { copy_from(other, indices_); }
+  constexpr Union(Union&& other) noexcept { move_from(other, indices_); }
+  constexpr ~Union() { destroy(indices_); }
+
+  constexpr Union& operator=(const Union& other) {
+    *this = Union(other);
+    return *this;
+  }
+  constexpr Union& operator=(Union&& other) noexcept {
+    Union taken(std::move(other));  // It may be a part of this one.
+    destroy(indices_);
+    move_from(taken, indices_);
+    return *this;
+  }
 
   /// The name of the case that is held.
-  [[nodiscard]] constexpr std::string_view tag() const { return names_[value_.index()]; }
+  [[nodiscard]] constexpr std::string_view tag() const { return names_[index_]; }
 
   template <class T>
   [[nodiscard]] constexpr bool is(T /*tag*/) const {
-    return value_.index() == index_of<T>;
+    return index_ == index_of<T>;
   }
 
   /// The value, or null if another case is held.
   template <class T>
   [[nodiscard]] constexpr ValueOf<T>* get_if(T /*tag*/) {
-    return std::get_if<index_of<T>>(&value_);
+    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells_) : nullptr;
   }
   template <class T>
   [[nodiscard]] constexpr const ValueOf<T>* get_if(T /*tag*/) const {
-    return std::get_if<index_of<T>>(&value_);
+    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells_) : nullptr;
   }
 
   /// The value. Throws if another case is held.
@@ -99,9 +120,32 @@ class Union {
 
  private:
   friend detail::UnionAccess;
-  static constexpr boost::hana::basic_tuple<Cases...> cases_{};
 
-  Variant value_;
+  template <std::size_t I, class... Arguments>
+  constexpr auto& construct(Arguments&&... arguments) {
+    detail::open_cell(cells_, I);
+    auto& value = *std::construct_at(&detail::cell<I>(cells_), std::forward<Arguments>(arguments)...);
+    index_ = I;
+    return value;
+  }
+
+  // Each of these three is compiled once for a union, however many records and containers hold it.
+  template <std::size_t... I>
+  [[gnu::noinline]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
+    (void)((other.index_ == I && (construct<I>(detail::cell<I>(other.cells_)), true)) || ...);
+  }
+  template <std::size_t... I>
+  [[gnu::noinline]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
+    (void)((other.index_ == I && (construct<I>(std::move(detail::cell<I>(other.cells_))), true)) || ...);
+  }
+  template <std::size_t... I>
+  [[gnu::noinline]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
+    (void)((index_ == I && (std::destroy_at(&detail::cell<I>(cells_)), true)) || ...);
+    index_ = sizeof...(I);
+  }
+
+  detail::Cells<typename Cases::Type...> cells_;
+  std::uint16_t index_ = sizeof...(Cases);
 };
 
 namespace detail {
@@ -119,11 +163,20 @@ struct UnionAccess {
   template <class U>
   static constexpr const auto& ids = UnionBase<U>::ids_;
   template <class U, std::size_t I>
-  using CaseAt = std::remove_cvref_t<decltype(boost::hana::at_c<I>(UnionBase<U>::cases_))>;
+  using CaseAt = typename UnionBase<U>::template CaseAt<I>;
 
+  template <class... Cases>
+  static constexpr std::size_t index(const Union<Cases...>& value) {
+    return value.index_;
+  }
   template <class U>
-  static constexpr auto& variant(U& value) {
-    return static_cast<std::conditional_t<std::is_const_v<U>, const UnionBase<U>, UnionBase<U>>&>(value).value_;
+  static constexpr auto& cells(U& value) {
+    return static_cast<std::conditional_t<std::is_const_v<U>, const UnionBase<U>, UnionBase<U>>&>(value).cells_;
+  }
+  template <std::size_t I, class... Cases>
+  static constexpr auto& emplace(Union<Cases...>& value) {
+    value.destroy(value.indices_);
+    return value.template construct<I>();
   }
 };
 
@@ -141,10 +194,10 @@ struct Alternative : UnionAccess::CaseAt<U, I> {
   static constexpr std::size_t index = I;
 
   /// The value of a union that holds this case.
-  static constexpr auto& of(U& value) { return *std::get_if<I>(&UnionAccess::variant(value)); }
-  static constexpr const auto& of(const U& value) { return *std::get_if<I>(&UnionAccess::variant(value)); }
+  static constexpr auto& of(U& value) { return cell<I>(UnionAccess::cells(value)); }
+  static constexpr const auto& of(const U& value) { return cell<I>(UnionAccess::cells(value)); }
   /// Makes a union hold this case, with a default value.
-  static constexpr auto& emplace(U& value) { return UnionAccess::variant(value).template emplace<I>(); }
+  static constexpr auto& emplace(U& value) { return UnionAccess::emplace<I>(value); }
 };
 
 template <TaggedUnion U>
@@ -152,7 +205,7 @@ inline constexpr std::size_t case_count = UnionAccess::names<U>.size();
 
 template <TaggedUnion U>
 constexpr std::size_t held_index(const U& value) {
-  return UnionAccess::variant(value).index();
+  return UnionAccess::index(value);
 }
 
 /// Returns `function(alternative...)`.

@@ -11,28 +11,11 @@
 
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/dict.hpp"
+#include "exportserde/core/rope.hpp"
 #include "exportserde/zip/crc32.hpp"
 #include "exportserde/zip/format.hpp"
 
-namespace exportserde::detail {
-
-/// Bytes in pieces, to be written one after another.
-using Rope = std::vector<Blob>;
-
-inline std::uint64_t size_of(const Rope& rope) {
-  std::uint64_t size = 0;
-  for (const Blob& piece : rope) size += piece.size();
-  return size;
-}
-
-inline Bytes joined(const Rope& rope) {
-  Bytes bytes;
-  bytes.reserve(size_of(rope));
-  for (const Blob& piece : rope) append(bytes, piece.bytes());
-  return bytes;
-}
-
-namespace zip {
+namespace exportserde::detail::zip {
 
 /// Writes stored entries whose data starts at a multiple of 64 bytes. The same entries always give the same bytes.
 class Writer {
@@ -157,5 +140,4 @@ class Writer {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace zip
-}  // namespace exportserde::detail
+}  // namespace exportserde::detail::zip

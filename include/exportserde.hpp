@@ -1,0 +1,20 @@
+// exportserde: reads, writes, verifies, edits and converts PyTorch exported programs, with no Python and no libtorch.
+// SPDX-License-Identifier: MIT
+#pragma once
+
+// The parts, in the order in which they build on each other.
+// clang-format off
+#include "exportserde/core.hpp"
+#include "exportserde/reflect.hpp"
+#include "exportserde/json.hpp"
+#include "exportserde/thrift.hpp"
+#include "exportserde/zip.hpp"
+#include "exportserde/schema.hpp"
+#include "exportserde/tensor.hpp"
+#include "exportserde/pickle.hpp"
+#include "exportserde/model.hpp"
+#include "exportserde/graph.hpp"
+#include "exportserde/upgrade.hpp"
+#include "exportserde/archive.hpp"
+#include "exportserde/verify.hpp"
+// clang-format on

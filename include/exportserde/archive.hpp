@@ -1,0 +1,16 @@
+// Loading and saving.
+#pragma once
+
+#include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/entries.hpp"
+#include "exportserde/archive/example_inputs.hpp"
+#include "exportserde/archive/load.hpp"
+#include "exportserde/archive/loading.hpp"
+#include "exportserde/archive/options.hpp"
+#include "exportserde/archive/program_json.hpp"
+#include "exportserde/archive/pt2_layout.hpp"
+#include "exportserde/archive/raw_payloads.hpp"
+#include "exportserde/archive/save.hpp"
+#include "exportserde/archive/save_checks.hpp"
+#include "exportserde/archive/saving.hpp"
+#include "exportserde/archive/wrong_file.hpp"

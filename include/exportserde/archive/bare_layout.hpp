@@ -1,0 +1,66 @@
+// A bare program, without its weights: JSON or Thrift.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/archive/program_json.hpp"
+#include "exportserde/archive/wrong_file.hpp"
+#include "exportserde/thrift/read.hpp"
+#include "exportserde/thrift/write.hpp"
+
+namespace exportserde::detail {
+
+/// The UTF-8 of a text that has the byte order mark of UTF-16, as a redirection in Windows PowerShell writes it.
+inline std::optional<std::string> from_utf16(std::string_view bytes) {
+  const bool is_big = bytes.starts_with("\xFE\xFF");
+  if ((!is_big && !bytes.starts_with("\xFF\xFE")) || bytes.size() % 2 != 0) return {};
+  const auto unit = [&](std::size_t at) -> char32_t {
+    const auto value = at < bytes.size() ? load_le<std::uint16_t>(&bytes[at]) : std::uint16_t{0};
+    return is_big ? __builtin_bswap16(value) : value;
+  };
+  std::string text;
+  for (std::size_t at = 2; at < bytes.size(); at += 2) {
+    const std::optional<char32_t> pair = join_surrogates(unit(at), unit(at + 2));
+    append_utf8(text, pair.value_or(unit(at)));
+    if (pair) at += 2;
+  }
+  return text;
+}
+
+template <class = void>
+void read_bare(const Blob& file, Loading<>& loading) {
+  constexpr char first_thrift_byte = '\xAC';  // Field 10, a struct: `graph_module`.
+  const std::optional<std::string> transcoded = from_utf16(file.text());
+  const std::string_view text = transcoded ? *transcoded : file.text();
+  Archive& archive = loading.archive();
+  ExportedProgram program;
+  if (text.starts_with(first_thrift_byte)) {
+    archive.origin.format = Format::thrift;
+    program = loading.decode(
+        "", [&](const ReadOptions& options) { return from_binary<ExportedProgram>(file.bytes(), options); });
+    adopt_version(program, loading);
+  } else if (without_leading_space(text).starts_with('{')) {
+    archive.origin.format = Format::json;
+    program = read_program(text, "", loading);
+  } else {
+    fail_wrong_file(describe_file(text));
+  }
+  archive.models["model"].program = std::move(program);
+}
+
+template <class = void>
+Rope write_bare(const Archive& archive, const Saving& saving) {
+  if (archive.models.size() != 1) {
+    fail(ErrorCode::invalid_argument,
+         {to_string(saving.format), " holds one program, but the archive has ", archive.models.size()});
+  }
+  const ExportedProgram& program = archive.model().program;
+  const WriteOptions options{.structured = saving.options.structured_treespec};
+  return {saving.format == Format::json ? Blob(to_json(program, options)) : Blob(to_binary(program, options))};
+}
+
+}  // namespace exportserde::detail

@@ -1,0 +1,48 @@
+// Example inputs as a `torch.save` file of `(args, kwargs)`, or as no bytes at all when there are none.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/archive/loading.hpp"
+#include "exportserde/archive/saving.hpp"
+#include "exportserde/pickle/write.hpp"
+
+namespace exportserde::detail {
+
+template <class = void>
+std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry, Loading<>& loading) {
+  if (file == nullptr || file->empty() || !loading.options().example_inputs) return {};
+  PyValue root = loading.unpickle(*file, entry);
+  if (root.is(as_none)) return {};
+  return in_entry(entry, [&] {
+    std::vector<PyValue>* pair = root.get_if(as_tuple);
+    const auto wrong_shape = [] { fail(ErrorCode::malformed, {"the example inputs are not a pair (args, kwargs)"}); };
+    if (pair == nullptr || pair->size() != 2) wrong_shape();
+    PyValue& args = pair->front();
+    const PyValue& kwargs = pair->back();
+    if (!args.is(as_tuple) && !args.is(as_list)) wrong_shape();
+    ExampleInputs inputs{.args = std::move(args.is(as_tuple) ? args.get(as_tuple) : args.get(as_list))};
+    if (kwargs.is(as_none)) return inputs;
+    const std::vector<PyItem>* keywords = entries_of(kwargs);
+    if (keywords == nullptr) wrong_shape();
+    for (const PyItem& keyword : *keywords) {
+      if (!keyword.key.is(as_string)) wrong_shape();
+      inputs.kwargs[keyword.key.get(as_string)] = keyword.value;
+    }
+    return inputs;
+  });
+}
+
+template <class = void>
+Rope write_example_inputs(const Model& model, const Saving& saving) {
+  if (!model.example_inputs || !saving.options.example_inputs) return {};
+  std::vector<PyItem> keywords;
+  for (const auto& [name, value] : model.example_inputs->kwargs) keywords.push_back({{as_string, name}, value});
+  const PyValue root{as_tuple, {{as_tuple, model.example_inputs->args}, {as_dict, std::move(keywords)}}};
+  return at_path("example_inputs", [&] { return pickle::write_torch_save(root); });
+}
+
+}  // namespace exportserde::detail

@@ -1,0 +1,59 @@
+// Opening a file of any kind that holds exported programs.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/entries.hpp"
+#include "exportserde/archive/pt2_layout.hpp"
+
+namespace exportserde {
+namespace detail {
+
+template <class = void>
+void read_entries(const Dict<Blob>& files, Loading<>& loading) {
+  const std::optional<std::string> root = find_root(files);
+  if (!root) fail_wrong_file(describe_files(files));
+  Origin& origin = loading.archive().origin;
+  origin.entries = below_root(files, *root, origin.warnings);
+  read_pt2(loading);
+}
+
+}  // namespace detail
+
+/// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
+/// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
+template <class = void>
+[[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
+  detail::Loading<> loading(options);
+  loading.archive().origin.file = file;
+  if (detail::zip::looks_like_zip(file.bytes())) {
+    detail::read_entries(loading.opener().open(file), loading);
+  } else {
+    detail::read_bare(file, loading);
+  }
+  return std::move(loading).finish();
+}
+
+/// Loads from a copy of `bytes`. To avoid the copy, pass a `Blob`.
+template <class = void>
+[[nodiscard]] Archive load(ByteView bytes, const LoadOptions& options = {}) {
+  return load(Blob(Bytes(bytes.begin(), bytes.end())), options);
+}
+
+/// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over
+/// while tensors refer to it, but another program must not write into it (see `LoadOptions::copy`).
+template <class = void>
+[[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(path, absent)) return load(detail::read_file(path, options.copy), options);
+  detail::Loading<> loading(options);
+  detail::read_entries(detail::read_folder(path, options), loading);
+  return std::move(loading).finish();
+}
+
+}  // namespace exportserde

@@ -1,0 +1,83 @@
+// What the readers of all layouts share during one load.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/archive/options.hpp"
+#include "exportserde/model/archive.hpp"
+#include "exportserde/pickle/read.hpp"
+#include "exportserde/zip/read.hpp"
+
+namespace exportserde::detail {
+
+/// Builds an `Archive` from entries. Those that no reader takes are carried through.
+template <class = void>
+class Loading {
+ public:
+  explicit Loading(const LoadOptions& options) : options_(options), opener_(options.limits, options.check_crc) {}
+
+  [[nodiscard]] const LoadOptions& options() const { return options_; }
+  [[nodiscard]] zip::Opener& opener() { return opener_; }
+  [[nodiscard]] Archive& archive() { return archive_; }
+  [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.entries; }
+
+  void warn(Pieces message) { archive_.origin.warnings.push_back(concat(message)); }
+
+  /// An entry, or null.
+  const Blob* take_if_there(std::string_view name) {
+    const Blob* entry = entries().find(name);
+    if (entry != nullptr) taken_.try_emplace(name);
+    return entry;
+  }
+
+  const Blob& take(std::string_view name) {
+    const Blob* entry = take_if_there(name);
+    if (entry == nullptr) fail(ErrorCode::malformed, {"the entry ", quote(name), " is missing"});
+    return *entry;
+  }
+
+  /// Takes every entry below `folder` as an extra file.
+  void take_extra_files(std::string_view folder) {
+    for (const auto& [name, data] : entries()) {
+      if (name.starts_with(folder)) archive_.extra_files[name.substr(folder.size())] = take(name).text();
+    }
+  }
+
+  /// Returns `read(options)` for the document in `entry`, and notes the keys that it ignored.
+  template <class Read>
+  auto decode(std::string_view entry, Read read) {
+    std::vector<std::string> ignored;
+    auto value = in_entry(entry, [&] { return read(ReadOptions{options_.limits, &ignored}); });
+    for (const std::string& key : ignored)
+      archive_.origin.ignored.push_back(concat({entry, entry.empty() ? "" : ": ", key}));
+    return value;
+  }
+
+  /// The object in a `torch.save` file.
+  PyValue unpickle(const Blob& file, std::string_view entry) {
+    return pickle::read_torch_save(file, entry, opener_, dropped_attributes_);
+  }
+
+  [[nodiscard]] Archive finish() && {
+    for (const auto& [name, data] : entries()) {
+      if (!taken_.contains(name)) archive_.other_entries[name] = data;
+    }
+    if (!dropped_attributes_.empty()) {
+      warn({"Python attributes of tensors are not kept: ",
+            join(dropped_attributes_, ", ", [](const auto& item) { return item.first; })});
+    }
+    return std::move(archive_);
+  }
+
+ private:
+  LoadOptions options_;
+  zip::Opener opener_;
+  Archive archive_;
+  Dict<bool> taken_;
+  Dict<bool> dropped_attributes_;
+};
+
+}  // namespace exportserde::detail

@@ -1,0 +1,32 @@
+// The options of `load` and `save`.
+#pragma once
+
+#include <optional>
+
+#include "exportserde/core/limits.hpp"
+#include "exportserde/core/rope.hpp"
+#include "exportserde/model/format.hpp"
+
+namespace exportserde {
+
+struct LoadOptions {
+  Limits limits{};
+  /// Checks the CRC of each entry when it is first read. `verify` checks them either way.
+  bool check_crc = true;
+  /// Reads the file into memory instead of mapping it, so that it may change or vanish afterwards.
+  bool copy = false;
+  bool example_inputs = true;
+};
+
+struct SaveOptions {
+  /// By default the format that the archive came from if that can be written, and else the newest of its family.
+  std::optional<Format> format{};
+  bool example_inputs = true;
+  /// Writes `in_spec` and `out_spec` as nested records. No released PyTorch reads those.
+  bool structured_treespec = false;
+  /// Saves even though the keys in `Origin::ignored` are lost.
+  bool drop_ignored = false;
+  Progress progress{};
+};
+
+}  // namespace exportserde

@@ -1,0 +1,94 @@
+// The PT2 archive: one root folder with `models/`, `data/`, `extra/` and a few markers.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/archive/example_inputs.hpp"
+#include "exportserde/archive/program_json.hpp"
+#include "exportserde/archive/raw_payloads.hpp"
+#include "exportserde/archive/wrong_file.hpp"
+
+namespace exportserde::detail {
+
+inline constexpr std::string_view models_folder = "models/";
+inline constexpr std::string_view model_ending = ".json";
+inline constexpr std::string_view extra_folder = "extra/";
+
+inline std::string sample_inputs_entry(std::string_view model) { return concat({"data/sample_inputs/", model, ".pt"}); }
+
+/// The text of a marker entry, without what an editor adds around it.
+inline std::string_view marker_text(const Blob& entry) {
+  const std::string_view text = without_leading_space(entry.text());
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+template <class = void>
+void read_pt2_markers(Loading<>& loading) {
+  for (const auto& [entry, expected] : {std::pair{"archive_format", "pt2"}, std::pair{"archive_version", "0"}}) {
+    const std::string_view found = marker_text(loading.take(entry));
+    if (found != expected)
+      fail(ErrorCode::unsupported, {entry, " is ", quote(found), ", but only ", quote(expected), " is read"});
+  }
+  pickle::check_byte_order(loading.take_if_there("byteorder"));
+  for (const char* entry : {".data/version", "version", ".data/serialization_id"}) loading.take_if_there(entry);
+}
+
+template <class = void>
+Model read_pt2_model(const std::string& name, Loading<>& loading) {
+  const std::string entry = concat({models_folder, name, model_ending});
+  Model model{.program = read_program(loading.take(entry).text(), entry, loading)};
+  model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
+  model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
+  const std::string inputs = sample_inputs_entry(name);
+  model.example_inputs = read_example_inputs(loading.take_if_there(inputs), inputs, loading);
+  return model;
+}
+
+template <class = void>
+void read_pt2(Loading<>& loading) {
+  read_pt2_markers(loading);
+  Archive& archive = loading.archive();
+  bool has_compiled_code = false;
+  for (const auto& entry : loading.entries()) {
+    const std::string& path = entry.first;
+    has_compiled_code = has_compiled_code || path.starts_with("data/aotinductor/");
+    if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
+    const std::string name =
+        path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
+    archive.models[name] = read_pt2_model(name, loading);
+  }
+  if (archive.models.empty()) {
+    fail_wrong_file(has_compiled_code ? "a package with compiled code only, from AOTInductor"
+                                      : "a package without models/model.json");
+  }
+  loading.take_extra_files(extra_folder);
+  archive.origin.format = release_for(archive.origin.schema_version);
+}
+
+template <class = void>
+Rope write_pt2(const Archive& archive, Saving& saving) {
+  zip::Writer out("archive/");
+  RawPayloadWriter<> weights(weights_folder, archive.other_entries, out);
+  RawPayloadWriter<> constants(constants_folder, archive.other_entries, out);
+  for (const auto& item : archive.models) {
+    const std::string& name = item.first;
+    const Model& model = item.second;
+    const std::string entry = concat({models_folder, name, model_ending});
+    std::string text = in_entry(entry, [&] { return write_program(model, saving); });
+    at_path("state_dict", [&] { weights.write(name, model.state_dict, {}); });
+    at_path("constants", [&] { constants.write(name, model.constants, model.custom_objects); });
+    out.add(entry, std::move(text));
+    out.add(sample_inputs_entry(name), write_example_inputs(model, saving));
+  }
+  for (const auto& [name, data] : archive.other_entries) out.add(name, data);
+  for (const auto& [name, text] : archive.extra_files) out.add(concat({extra_folder, name}), text);
+  out.add("archive_format", "pt2");
+  out.add("archive_version", "0");
+  out.add(".data/version", "6\n");
+  out.add("byteorder", "little");
+  return std::move(out).finish();
+}
+
+}  // namespace exportserde::detail

@@ -1,0 +1,46 @@
+// What `save` refuses to lose, and what it warns of.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "exportserde/archive/saving.hpp"
+
+namespace exportserde::detail {
+
+template <class = void>
+void check_nothing_ignored(const Origin& origin, const Saving& saving) {
+  if (origin.ignored.empty() || saving.options.drop_ignored) return;
+  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(origin.ignored, ", "),
+                                "; allow that with drop_ignored (--drop-ignored)"});
+}
+
+template <class = void>
+void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
+  if (saving.options.structured_treespec) return;
+  for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
+    for (const auto& item : spec.metadata) {
+      if (item.first == namedtuple_fields_key || item.first == context_form_key) continue;
+      saving.warn({"only a structured tree spec keeps the metadata ", quote(item.first)});
+    }
+  });
+}
+
+/// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
+template <class = void>
+void check_weights_present(const Model& model, Saving& saving) {
+  std::size_t fakes = 0;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    const std::optional<WeightPlace> place = weight_place(spec);
+    if (!place) continue;
+    const Tensor* tensor = find_weight(model, *place);
+    if (tensor == nullptr) {
+      fail(ErrorCode::invalid_argument, {"the program needs the weight ", quote(*place->name), ", which its ",
+                                         place->is_in_state_dict ? "state_dict lacks" : "constants lack"});
+    }
+    if (!tensor->storage && !tensor->pickled && tensor->device.type != "meta") ++fakes;
+  }
+  if (fakes != 0) saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
+}
+
+}  // namespace exportserde::detail

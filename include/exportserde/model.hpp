@@ -1,0 +1,6 @@
+// Models and archives in memory.
+#pragma once
+
+#include "exportserde/model/archive.hpp"
+#include "exportserde/model/format.hpp"
+#include "exportserde/model/model.hpp"

@@ -1,0 +1,50 @@
+// The contents of one file: its models and whatever was stored beside them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/model/format.hpp"
+#include "exportserde/model/model.hpp"
+
+namespace exportserde {
+
+/// What `load` found. An archive that was made in memory has the defaults.
+struct Origin {
+  /// Among releases that write the same format, the newest.
+  Format format = detail::newest_torch;
+  /// As in the file. The programs in memory always follow the current schema.
+  SchemaVersion schema_version{};
+  /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
+  std::vector<std::string> ignored{};
+  std::vector<std::string> warnings{};
+  /// The whole file, and each of its entries, for `verify`. A folder has entries but no file.
+  Blob file{};
+  Dict<Blob> entries{};
+};
+
+struct Archive {
+  Dict<Model> models{};
+  /// The `extra_files` of `torch.export.save`.
+  Dict<std::string> extra_files{};
+  /// Entries that this library does not interpret, such as compiled code, by their path below the root folder.
+  Dict<Blob> other_entries{};
+  Origin origin{};
+
+  /// The only model, or else the one named `model`. Throws if there is neither.
+  [[nodiscard]] const Model& model() const { return models.size() == 1 ? models.begin()->second : model("model"); }
+  [[nodiscard]] Model& model() { return const_cast<Model&>(std::as_const(*this).model()); }
+
+  /// Throws if there is no such model.
+  [[nodiscard]] const Model& model(std::string_view name) const {
+    if (const Model* found = models.find(name)) return *found;
+    const std::string names = detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
+    detail::fail(ErrorCode::invalid_argument, {"there is no model named ", detail::quote(name), "; the archive has ",
+                                               names.empty() ? "none" : names});
+  }
+  [[nodiscard]] Model& model(std::string_view name) { return const_cast<Model&>(std::as_const(*this).model(name)); }
+};
+
+}  // namespace exportserde

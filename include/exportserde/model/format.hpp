@@ -1,0 +1,61 @@
+// The kinds of file that hold exported programs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "exportserde/reflect/ids.hpp"
+
+namespace exportserde {
+
+/// An archive as a release of PyTorch or ExecuTorch writes it, or a bare program without its weights.
+enum class Format : std::uint8_t {
+  json,
+  thrift,
+  executorch,
+  etrecord,
+  torch_2_1,
+  torch_2_2,
+  torch_2_3,
+  torch_2_4,
+  torch_2_5,
+  torch_2_6,
+  torch_2_7,
+  torch_2_8,
+  torch_2_9,
+  torch_2_10,
+  torch_2_11,
+  torch_2_12,
+  torch_2_13,
+  torch_2_14,
+};
+
+namespace detail {
+
+inline constexpr std::array<std::string_view, 18> format_names{
+    "json",      "thrift",     "executorch", "etrecord",   "torch-2.1",  "torch-2.2",
+    "torch-2.3", "torch-2.4",  "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",
+    "torch-2.9", "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"};
+
+inline constexpr Format newest_torch = Format::torch_2_14;
+
+constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
+constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
+
+}  // namespace detail
+
+/// `torch-2.14`, `executorch`, `etrecord`, `json` or `thrift`.
+[[nodiscard]] constexpr std::string_view to_string(Format format) {
+  return detail::format_names.at(static_cast<std::size_t>(format));
+}
+
+/// The inverse of `to_string`.
+[[nodiscard]] constexpr std::optional<Format> parse_format(std::string_view name) {
+  const std::size_t index = detail::position_of(detail::format_names, name);
+  return index < detail::format_names.size() ? std::optional(static_cast<Format>(index)) : std::nullopt;
+}
+
+}  // namespace exportserde

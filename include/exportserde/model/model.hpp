@@ -1,0 +1,84 @@
+// One exported program with its weights and example inputs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "exportserde/pickle/value.hpp"
+#include "exportserde/reflect/visit.hpp"
+#include "exportserde/schema/program.hpp"
+#include "exportserde/tensor/tensor.hpp"
+
+namespace exportserde {
+
+/// The arguments with which the model was exported.
+struct ExampleInputs {
+  std::vector<PyValue> args{};
+  Dict<PyValue> kwargs{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A constant that is no tensor. Its pickle is carried through as it is.
+struct CustomObject {
+  bool is_opaque = false;  ///< A Python object, rather than one of a TorchScript class.
+  Blob pickle{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct Model {
+  ExportedProgram program{};
+  Dict<Tensor> state_dict{};  ///< Parameters and persistent buffers.
+  Dict<Tensor> constants{};   ///< Tensor attributes and the other buffers.
+  Dict<CustomObject> custom_objects{};
+  std::optional<ExampleInputs> example_inputs{};
+  static constexpr Ids<10, 20, 30, 40, 50> ids{};
+};
+
+/// Calls `function` with each tensor among example inputs, in order.
+template <class Inputs, class Function>
+  requires std::is_same_v<std::remove_const_t<Inputs>, ExampleInputs>
+void for_each_tensor(Inputs& inputs, Function function) {
+  const auto if_tensor = [&](auto& value) {
+    if (auto* tensor = value.get_if(as_tensor)) function(*tensor);
+  };
+  for (auto& value : inputs.args) for_each_part(value, if_tensor);
+  for (auto& keyword : inputs.kwargs) for_each_part(keyword.second, if_tensor);
+}
+
+namespace detail {
+
+/// Where the signature says that the data of a graph input is.
+struct WeightPlace {
+  const std::string* value;  ///< The name in the graph.
+  const std::string* name;
+  bool is_in_state_dict;
+};
+
+/// Nothing for an input that is no parameter, buffer or tensor constant.
+template <class = void>
+std::optional<WeightPlace> weight_place(const InputSpec& spec) {
+  using Result = std::optional<WeightPlace>;
+  return visit(spec, on(parameter, [](const auto& s) { return Result({&s.arg.name, &s.parameter_name, true}); }),
+               on(buffer, [](const auto& s) { return Result({&s.arg.name, &s.buffer_name, s.persistent}); }),
+               on(tensor_constant, [](const auto& s) { return Result({&s.arg.name, &s.tensor_constant_name, false}); }),
+               otherwise([] { return Result(); }));
+}
+
+inline const Tensor* find_weight(const Model& model, const WeightPlace& place) {
+  return (place.is_in_state_dict ? model.state_dict : model.constants).find(*place.name);
+}
+
+/// The call signature of the whole model, or null.
+template <class Program>
+auto* root_signature(Program& program) {
+  auto& entries = program.graph_module.module_call_graph;
+  for (auto& entry : entries) {
+    if (entry.fqn.empty() && entry.signature) return &*entry.signature;
+  }
+  return decltype(&*entries[0].signature){};
+}
+
+}  // namespace detail
+}  // namespace exportserde

@@ -1,0 +1,10 @@
+// The payloads of `torch.save`, as data.
+#pragma once
+
+#include "exportserde/pickle/machine.hpp"
+#include "exportserde/pickle/opcodes.hpp"
+#include "exportserde/pickle/read.hpp"
+#include "exportserde/pickle/rebuild.hpp"
+#include "exportserde/pickle/storages.hpp"
+#include "exportserde/pickle/value.hpp"
+#include "exportserde/pickle/write.hpp"

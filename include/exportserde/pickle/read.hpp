@@ -1,0 +1,134 @@
+// Reading a pickle, or a whole `torch.save` file, as a tree of values.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/pickle/machine.hpp"
+#include "exportserde/pickle/rebuild.hpp"
+#include "exportserde/zip/read.hpp"
+
+namespace exportserde::detail::pickle {
+
+/// Copies cells into a tree. A shared cell is copied for each use, against the budget; a cycle ends at the depth limit.
+template <class = void>
+class TreeBuilder {
+ public:
+  /// `storages` has the data that persistent IDs name, by key.
+  TreeBuilder(const Dict<Blob>& storages, const Limits& limits, Budget& budget, Dict<bool>& dropped_attributes)
+      : storages_(&storages), max_depth_(limits.max_depth), budget_(&budget), rebuilder_(dropped_attributes) {}
+
+  PyValue build(const Cell& cell, std::size_t depth = 0) {
+    if (depth > max_depth_) {
+      fail(ErrorCode::limit, {"an object contains itself, or the nesting exceeds the limit max_depth of ", max_depth_});
+    }
+    budget_->charge(sizeof(PyValue) + cell.text.size() + cell.module.size());
+    const ByteView bytes = bytes_of(cell.text);
+    switch (cell.kind) {
+      case Kind::none: return {as_none, true};
+      case Kind::boolean: return {as_bool, cell.number != 0};
+      case Kind::integer: return {as_int, cell.number};
+      case Kind::big_integer: return {as_big_int, {bytes.begin(), bytes.end()}};
+      case Kind::real: return {as_float, std::bit_cast<double>(cell.number)};
+      case Kind::text: return {as_string, std::string(cell.text)};
+      case Kind::bytes: return {as_bytes, {bytes.begin(), bytes.end()}};
+      case Kind::tuple: return {as_tuple, list(cell.items, depth)};
+      case Kind::list: return {as_list, list(cell.items, depth)};
+      case Kind::dict: return {as_dict, dict(cell.entries, depth)};
+      case Kind::global: return {as_global, {std::string(cell.module), std::string(cell.text)}};
+      case Kind::persistent: return storage(list(cell.args->items, depth));
+      default: return instance(cell, depth);
+    }
+  }
+
+ private:
+  std::vector<PyValue> list(const std::vector<Cell*>& cells, std::size_t depth) {
+    std::vector<PyValue> values;
+    for (const Cell* cell : cells) values.push_back(build(*cell, depth + 1));
+    values.shrink_to_fit();
+    return values;
+  }
+
+  std::vector<PyItem> dict(const std::vector<Cell*>& cells, std::size_t depth) {
+    std::vector<PyItem> items;
+    for (std::size_t i = 0; i < cells.size(); i += 2)
+      items.push_back({build(*cells[i], depth + 1), build(*cells[i + 1], depth + 1)});
+    items.shrink_to_fit();
+    return items;
+  }
+
+  /// A persistent ID is `("storage", class, key, location, count)`.
+  [[nodiscard]] PyValue storage(const std::vector<PyValue>& id) const {
+    if (id.size() != 5 || !id[0].is(as_string) || id[0].get(as_string) != "storage" || !id[1].is(as_global) ||
+        !id[2].is(as_string) || !id[3].is(as_string) || !id[4].is(as_int)) {
+      fail(ErrorCode::unsupported, {"the pickle has a persistent ID that is not a storage"});
+    }
+    const Blob* data = storages_->find(id[2].get(as_string));
+    if (data == nullptr) fail(ErrorCode::malformed, {"the storage ", quote(id[2].get(as_string)), " is missing"});
+    return {as_storage, {id[1].get(as_global), id[3].get(as_string), id[4].get(as_int), *data}};
+  }
+
+  PyValue instance(const Cell& cell, std::size_t depth) {
+    budget_->charge(sizeof(PyInstance));
+    PyInstance recipe{.callable = build(*cell.callable, depth + 1),
+                      .args = list(cell.args->items, depth),
+                      .calls_new = cell.kind == Kind::new_object,
+                      .items = list(cell.items, depth),
+                      .entries = dict(cell.entries, depth)};
+    if (cell.state != nullptr) recipe.state = build(*cell.state, depth + 1);
+    try {
+      if (std::optional<PyValue> plain = rebuilder_.rebuild(recipe)) return std::move(*plain);
+    } catch (const Error& error) {
+      fail(ErrorCode::malformed, {"wrong arguments for ", global_name(recipe.callable), ": ", error.message()});
+    }
+    return {as_instance, std::move(recipe)};
+  }
+
+  const Dict<Blob>* storages_;
+  std::size_t max_depth_;
+  Budget* budget_;
+  Rebuilder<> rebuilder_;
+};
+
+/// The object in a pickle. The names of attributes that were dropped from tensors are added to `dropped_attributes`.
+template <class = void>
+PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, const Limits& limits, Dict<bool>& dropped_attributes) {
+  Budget budget(limits);
+  Machine<> machine(pickle, budget);
+  return TreeBuilder<>(storages, limits, budget, dropped_attributes).build(machine.run());
+}
+
+/// Throws unless the `byteorder` entry of an archive, if it has one, says `little`.
+inline void check_byte_order(const Blob* marker) {
+  if (marker != nullptr && !marker->text().starts_with("little")) {
+    fail(ErrorCode::unsupported,
+         {"the data is big-endian, or its byteorder entry is damaged; only little-endian data is read"});
+  }
+}
+
+/// The object in a `torch.save` file, which errors call `name`. Its tensors refer to the file and copy nothing.
+template <class = void>
+PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& opener, Dict<bool>& dropped_attributes) {
+  return in_entry(name, [&] {
+    if (!zip::looks_like_zip(unchecked_bytes(file))) fail(ErrorCode::malformed, {"this is not a torch.save archive"});
+    const Dict<Blob> files = opener.open(file, name);
+    const std::string first = files.empty() ? std::string() : files.begin()->first;
+    const std::string root = first.substr(0, first.find('/') + 1);
+    const Blob* pickle = files.find(root + "data.pkl");
+    if (pickle == nullptr) fail(ErrorCode::malformed, {"the torch.save archive has no data.pkl"});
+    check_byte_order(files.find(root + "byteorder"));
+    const std::string folder = root + "data/";
+    Dict<Blob> storages;
+    for (const auto& [path, data] : files) {
+      if (path.starts_with(folder)) storages[path.substr(folder.size())] = data;
+    }
+    return in_entry(concat({name, "!", root, "data.pkl"}),
+                    [&] { return read_pickle(pickle->bytes(), storages, opener.limits(), dropped_attributes); });
+  });
+}
+
+}  // namespace exportserde::detail::pickle

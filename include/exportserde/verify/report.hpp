@@ -1,0 +1,53 @@
+// What `verify` returns.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/core/error.hpp"
+
+namespace exportserde {
+
+enum class Severity : std::uint8_t { warning, error };
+
+/// Its texts may hold raw text from the file; `to_string` makes them safe to print.
+struct Finding {
+  std::string code{};  ///< Stable, such as `undefined-value`. The manual lists them.
+  Severity severity = Severity::error;
+  std::string path{};  ///< An entry, or a place in a model such as `models["model"].state_dict["fc.weight"]`.
+  std::string message{};
+};
+
+struct Report {
+  std::vector<Finding> findings{};
+
+  /// Whether no finding is an error.
+  [[nodiscard]] bool ok() const {
+    for (const Finding& finding : findings) {
+      if (finding.severity == Severity::error) return false;
+    }
+    return true;
+  }
+};
+
+[[nodiscard]] constexpr std::string_view to_string(Severity severity) {
+  return severity == Severity::error ? "error" : "warning";
+}
+
+/// One line: `error[undefined-value] path: message`.
+[[nodiscard]] inline std::string to_string(const Finding& finding) {
+  return printable(detail::concat({to_string(finding.severity), "[", finding.code, "] ", finding.path,
+                                   finding.path.empty() ? "" : ": ", finding.message}));
+}
+
+namespace detail {
+
+inline void add_finding(Report& report, Severity severity, std::string_view code, std::string path, Pieces message) {
+  report.findings.push_back({std::string(code), severity, std::move(path), concat(message)});
+}
+
+}  // namespace detail
+}  // namespace exportserde

@@ -1,0 +1,30 @@
+// Loading and saving for the commands. Only files.cpp compiles the library's readers and writers.
+#pragma once
+
+#include <exportserde/archive/options.hpp>
+#include <exportserde/model.hpp>
+#include <string>
+#include <string_view>
+
+#include "commands.hpp"
+
+namespace cli {
+
+namespace es = exportserde;
+
+/// The archive, with only the chosen model if one is chosen.
+es::Archive load_quietly(const Input& input);
+
+/// The same, and prints its warnings.
+es::Archive load(const Input& input);
+
+/// Saves and prints any warnings.
+void save(const es::Archive& archive, const std::string& path, es::SaveOptions options);
+
+/// Prints a line on the standard error, with text from a file made harmless.
+void warn(std::string_view message);
+
+/// Draws the progress of a job that takes over half a second, if the standard error is a terminal.
+es::Progress terminal_progress(std::string_view action);
+
+}  // namespace cli

@@ -1,0 +1,110 @@
+// `exportserde info`: what a file holds, as text or JSON.
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "files.hpp"
+#include "info_json.hpp"
+
+namespace cli {
+namespace {
+
+using es::Json;
+using Row = std::vector<std::string>;
+
+/// A value without JSON's quotes, and safe for a terminal.
+std::string plain(const Json& value) {
+  if (const auto* text = value.get_if<std::string>()) return es::printable(*text);
+  if (!value.is<Json::List>()) return value.is_null() ? "" : es::to_json(value);
+  std::string items;
+  for (const Json& item : value.get<Json::List>()) items += (items.empty() ? "" : ", ") + plain(item);
+  return items;
+}
+
+std::string type_text(const Json& value) {
+  return value.at("dtype").is_null() ? "" : plain(value.at("dtype")) + "[" + plain(value.at("shape")) + "]";
+}
+
+Row tensor_row(const std::string& name, const Json& tensor) {
+  const std::string device = plain(tensor.at("device"));
+  const Json* digest = tensor.find("sha256");
+  return {es::printable(name), type_text(tensor), device == "cpu" ? "" : device,
+          tensor.at("has_data").get<bool>() ? "" : "no data", digest != nullptr ? plain(*digest) : ""};
+}
+
+/// Prints aligned columns under a title, or nothing if there is no row.
+void print_table(std::string_view title, const std::vector<Row>& rows) {
+  if (rows.empty()) return;
+  constexpr std::size_t widest_padded = 80;
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(row[i].size(), widest_padded));
+  }
+  std::cout << "  " << title << '\n';
+  for (const Row& row : rows) {
+    std::string line = "  ";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (widths[i] != 0) line += "  " + row[i] + std::string(widths[i] - std::min(widths[i], row[i].size()), ' ');
+    }
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+/// Prints a table with one row for each item of a list or object.
+template <class MakeRow>
+void print_section(std::string_view title, const Json& items, MakeRow make_row) {
+  std::vector<Row> rows;
+  if (const auto* members = items.get_if<Json::Object>()) {
+    for (const auto& [name, item] : *members) rows.push_back(make_row(name, item));
+  } else if (const auto* list = items.get_if<Json::List>()) {
+    for (const Json& item : *list) rows.push_back(make_row(std::to_string(rows.size()), item));
+  }
+  print_table(title, rows);
+}
+
+void print_model(const std::string& name, const Json& model) {
+  const auto value_row = [](const std::string&, const Json& value) {
+    return Row{plain(value.at("name")), type_text(value), plain(value.at("path"))};
+  };
+  std::cout << "\nmodel \"" << es::printable(name) << "\": " << model.at("targets").get<Json::List>().size()
+            << " calls, exported by torch " << plain(model.at("torch_version")) << '\n';
+  print_section("inputs", model.at("inputs"), value_row);
+  print_section("outputs", model.at("outputs"), value_row);
+  print_section("symbols", model.at("symbols"), [](const std::string& symbol, const Json& range) {
+    return Row{es::printable(symbol), plain(range.at("min")) + ".." + plain(range.at("max"))};
+  });
+  print_section("state dict", model.at("state_dict"), tensor_row);
+  print_section("constants", model.at("constants"), tensor_row);
+  print_section("example inputs", model.at("example_inputs"), tensor_row);
+  print_section("delegates", model.at("delegates"), [](const std::string& number, const Json& delegate) {
+    const Json* digest = delegate.find("sha256");
+    return Row{number, plain(delegate.at("backend_id")), digest != nullptr ? plain(*digest) : ""};
+  });
+}
+
+void print_text(const Json& facts) {
+  const Json& version = facts.at("schema_version");
+  std::cout << "format " << plain(facts.at("layout")) << ", schema " << plain(version.at(0)) << '.'
+            << plain(version.at(1)) << '\n';
+  for (const auto& [title, key] :
+       {std::pair{"extra files: ", "extra_files"}, std::pair{"other entries: ", "other_entries"}}) {
+    if (!facts.at(key).get<Json::List>().empty()) std::cout << title << plain(facts.at(key)) << '\n';
+  }
+  for (const auto& [name, model] : facts.at("models").get<Json::Object>()) print_model(name, model);
+}
+
+}  // namespace
+
+int info(const InfoArguments& arguments) {
+  const Json facts = describe(load(arguments.input), arguments.hashes, arguments.input.limits);
+  if (arguments.json) {
+    std::cout << es::to_json(facts) << '\n';
+  } else {
+    print_text(facts);
+  }
+  return success;
+}
+
+}  // namespace cli

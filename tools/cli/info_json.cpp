@@ -1,0 +1,134 @@
+#include "info_json.hpp"
+
+#include <exportserde/graph.hpp>
+#include <exportserde/schema.hpp>
+#include <exportserde/tensor.hpp>
+
+#include "files.hpp"
+
+namespace cli {
+namespace {
+
+using es::Json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json size_json(const es::SymInt& size) {
+  return visit(size, on(es::as_int, [](std::int64_t number) { return Json(number); }),
+               on(es::as_expr, [](const es::SymExpr& expression) { return Json(expression.expr_str); }));
+}
+
+/// An input or output of the graph. One that is no tensor has no dtype and no shape, and a literal has no name.
+Json value_json(const es::Argument& argument, const es::Graph& graph, const std::string& path) {
+  Json::Object value{{"name", {}}, {"path", path}, {"dtype", {}}, {"shape", {}}};
+  for_each_name(argument, [&](const std::string& name, es::ValueKind) { value["name"] = name; });
+  const auto* tensor = argument.get_if(es::as_tensor);
+  if (const es::TensorMeta* meta = tensor != nullptr ? graph.tensor_values.find(tensor->name) : nullptr) {
+    Json::List shape;
+    for (const es::SymInt& size : meta->sizes) shape.push_back(size_json(size));
+    value["dtype"] = to_string(meta->dtype);
+    value["shape"] = shape;
+  }
+  return value;
+}
+
+void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) {
+  std::vector<std::string> in_paths;
+  std::vector<std::string> out_paths;
+  for (const es::ModuleCallEntry& entry : module.module_call_graph) {
+    if (!entry.fqn.empty() || !entry.signature) continue;
+    in_paths = input_paths(entry.signature->in_spec);
+    out_paths = leaf_paths(entry.signature->out_spec);
+  }
+  const auto add = [&](Json::List& list, const es::Argument& argument, const std::vector<std::string>& paths) {
+    list.push_back(value_json(argument, module.graph, list.size() < paths.size() ? paths[list.size()] : ""));
+  };
+  Json::List inputs;
+  for (const es::InputSpec& spec : module.signature.input_specs) {
+    if (const auto* user = spec.get_if(es::user_input)) add(inputs, user->arg, in_paths);
+    if (const auto* fixed = spec.get_if(es::constant_input)) add(inputs, {es::as_tensor, {fixed->name}}, in_paths);
+  }
+  Json::List outputs;
+  for (const es::OutputSpec& spec : module.signature.output_specs) {
+    if (const auto* user = spec.get_if(es::user_output)) add(outputs, user->arg, out_paths);
+    if (const auto* loss = spec.get_if(es::loss_output)) add(outputs, {es::as_tensor, loss->arg}, out_paths);
+  }
+  facts["inputs"] = inputs;
+  facts["outputs"] = outputs;
+}
+
+class Describer {
+ public:
+  Describer(bool with_hashes, const es::Limits& limits) : with_hashes_(with_hashes), limits_(limits) {}
+
+  [[nodiscard]] Json model(const es::Model& model) const {
+    const es::ExportedProgram& program = model.program;
+    Json::List targets;
+    for (const es::Node& node : program.graph_module.graph.nodes) targets.emplace_back(node.target);
+    Json::Object symbols;
+    for (const auto& [name, range] : program.range_constraints) {
+      symbols[name] = Json::Object{{"min", or_null(range.min_val)}, {"max", or_null(range.max_val)}};
+    }
+    Json::Object facts{{"torch_version", program.torch_version}, {"targets", targets}};
+    add_inputs_and_outputs(program.graph_module, facts);
+    facts["symbols"] = symbols;
+    facts["state_dict"] = table(model.state_dict);
+    facts["constants"] = table(model.constants);
+    facts["example_inputs"] = model.example_inputs ? examples(*model.example_inputs) : Json();
+    facts["delegates"] = Json::List();
+    return facts;
+  }
+
+ private:
+  [[nodiscard]] Json tensor(const es::Tensor& tensor) const {
+    Json::Object facts{{"dtype", to_string(tensor.dtype)},
+                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
+                       {"device", to_string(tensor.device)},
+                       {"has_data", tensor.has_data()}};
+    if (with_hashes_) facts["sha256"] = tensor.has_data() ? Json(sha256(tensor, limits_)) : Json();
+    return facts;
+  }
+
+  [[nodiscard]] Json table(const es::Dict<es::Tensor>& tensors) const {
+    Json::Object facts;
+    for (const auto& [name, each] : tensors) facts[name] = tensor(each);
+    return facts;
+  }
+
+  [[nodiscard]] Json examples(const es::ExampleInputs& inputs) const {
+    Json::List facts;
+    for_each_tensor(inputs, [&](const es::Tensor& each) { facts.push_back(tensor(each)); });
+    return facts;
+  }
+
+  bool with_hashes_;
+  es::Limits limits_;
+};
+
+template <class Value>
+Json names_of(const es::Dict<Value>& items) {
+  Json::List names;
+  for (const auto& item : items) names.emplace_back(item.first);
+  return names;
+}
+
+}  // namespace
+
+Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& limits) {
+  Json::Object models;
+  for (const auto& [name, model] : archive.models) models[name] = Describer(with_hashes, limits).model(model);
+  const es::Origin& origin = archive.origin;
+  const std::string_view format = to_string(origin.format);
+  return Json::Object{{"format", format.substr(0, format.find('-'))},
+                      {"layout", format},
+                      {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},
+                      {"extra_files", names_of(archive.extra_files)},
+                      {"other_entries", names_of(archive.other_entries)},
+                      {"ignored", Json::List(origin.ignored.begin(), origin.ignored.end())},
+                      {"models", models}};
+}
+
+}  // namespace cli

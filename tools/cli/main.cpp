@@ -1,0 +1,114 @@
+// The command line: its options, its help, and its exit status.
+#include <CLI/CLI.hpp>
+#include <exportserde/model/format.hpp>
+#include <iostream>
+#include <memory>
+#include <new>
+#include <string>
+
+#include "commands.hpp"
+
+namespace cli {
+namespace {
+
+class Program {
+ public:
+  Program() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "exportserde " EXPORTSERDE_VERSION);
+    app_.footer("Exit status: 0 success, 1 a bad file or a failed check, 2 wrong usage or an I/O failure.");
+    add_info();
+    add_verify();
+    add_convert();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? success : bad_usage_or_io;
+    }
+    if (!std::cout.flush()) throw exportserde::Error(exportserde::ErrorCode::io, "cannot write to the standard output");
+    return status_;
+  }
+
+ private:
+  template <class Arguments>
+  struct Command {
+    CLI::App* options;
+    std::shared_ptr<Arguments> arguments;
+  };
+
+  /// A command with the options that all have.
+  template <class Arguments>
+  Command<Arguments> add(int (*function)(const Arguments&), const char* name, const char* summary,
+                         const char* example) {
+    auto arguments = std::make_shared<Arguments>();
+    CLI::App* options = app_.add_subcommand(name, summary);
+    options->footer(std::string("Example:\n  exportserde ") + name + " " + example);
+    options->callback([this, function, arguments] { status_ = function(*arguments); });
+    add_input(*options, arguments->input);
+    return {options, arguments};
+  }
+
+  static void add_input(CLI::App& options, Input& input) {
+    options.add_option("FILE", input.path, "An archive, an unpacked one, or a bare program in JSON or Thrift")
+        ->required();
+    options.add_option("--model", input.model, "Picks one of several models")->type_name("NAME");
+    options.add_flag("--no-crc", input.skip_crc, "Reads entries without checking their CRC")->group("Reading");
+    const auto add_limit = [&](const char* name, std::size_t& limit, const char* summary) {
+      options.add_option(name, limit, summary)->type_name("N")->capture_default_str()->group("Reading");
+    };
+    add_limit("--max-depth", input.limits.max_depth, "Limit on nesting");
+    add_limit("--max-entries", input.limits.max_entries, "Limit on the entries of an archive");
+    add_limit("--max-inflated-bytes", input.limits.max_inflated_bytes, "Limit on what compressed entries grow by");
+    add_limit("--max-decoded-bytes", input.limits.max_decoded_bytes, "Limit on the memory of a decoded document");
+  }
+
+  void add_info() {
+    const auto [options, arguments] = add(
+        info, "info", "Shows the writer, inputs, outputs, symbols, weights and delegates", "model.pt2 --json --hashes");
+    options->add_flag("--json", arguments->json, "Prints JSON");
+    options->add_flag("--hashes", arguments->hashes, "Adds the SHA-256 of each tensor's elements");
+  }
+
+  void add_verify() {
+    const auto [options, arguments] =
+        add(verify, "verify", "Checks the checksums, the graph and the weights", "model.pt2");
+    options->add_flag("--json", arguments->json, "Prints JSON");
+  }
+
+  void add_convert() {
+    const auto [options, arguments] = add(convert, "convert", "Writes a file again, in its own format or in another",
+                                          "old.pt2 -o new.pt2 --to torch-2.14");
+    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+    options->add_option("--to", arguments->format, "torch-2.9 to torch-2.14; or json or thrift for the bare program")
+        ->type_name("FORMAT")
+        ->check(
+            [](const std::string& name) { return exportserde::parse_format(name) ? "" : "unknown format " + name; });
+    options->add_flag("--no-example-inputs", arguments->no_example_inputs, "Leaves out the example inputs");
+    options->add_flag("--structured-treespec", arguments->structured_treespec,
+                      "Writes tree specs as nested records, which PyTorch cannot read");
+    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
+  }
+
+  CLI::App app_{"Reads, verifies and converts PyTorch exported programs.", "exportserde"};
+  int status_ = success;
+};
+
+}  // namespace
+}  // namespace cli
+
+int main(int argc, char** argv) {
+  try {
+    return cli::Program().run(argc, argv);
+  } catch (const exportserde::Error& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return error.code() == exportserde::ErrorCode::io ? cli::bad_usage_or_io : cli::bad_file;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+  }
+  return cli::bad_usage_or_io;
+}

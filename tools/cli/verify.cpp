@@ -1,0 +1,44 @@
+// `exportserde verify`: prints every finding, as text or JSON.
+#include <exportserde/verify.hpp>
+#include <iostream>
+
+#include "files.hpp"
+
+namespace cli {
+namespace {
+
+/// A file that does not load has one finding: the reason.
+es::Report report_on(const VerifyArguments& arguments) {
+  try {
+    return es::verify(load_quietly(arguments.input));
+  } catch (const es::Error& error) {
+    if (error.code() == es::ErrorCode::io) throw;
+    return {{{.code = "unreadable", .message = error.what()}}};
+  }
+}
+
+es::Json report_json(const es::Report& report) {
+  es::Json::List findings;
+  for (const es::Finding& finding : report.findings) {
+    findings.emplace_back(es::Json::Object{{"code", finding.code},
+                                           {"severity", to_string(finding.severity)},
+                                           {"path", es::printable(finding.path)},
+                                           {"message", es::printable(finding.message)}});
+  }
+  return es::Json::Object{{"ok", report.ok()}, {"findings", findings}};
+}
+
+}  // namespace
+
+int verify(const VerifyArguments& arguments) {
+  const es::Report report = report_on(arguments);
+  if (arguments.json) {
+    std::cout << es::to_json(report_json(report)) << '\n';
+  } else {
+    for (const es::Finding& finding : report.findings) std::cout << to_string(finding) << '\n';
+    std::cout << es::printable(arguments.input.path) << (report.ok() ? ": ok\n" : ": FAILED\n");
+  }
+  return report.ok() ? success : bad_file;
+}
+
+}  // namespace cli

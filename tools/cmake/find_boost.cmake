@@ -1,0 +1,15 @@
+# Provides Boost::headers. Set Boost_INCLUDE_DIR to use a plain folder of headers.
+if(NOT TARGET Boost::headers)
+  if(POLICY CMP0167)
+    # The module also finds headers that come without a package configuration.
+    cmake_policy(PUSH)
+    cmake_policy(SET CMP0167 OLD)
+  endif()
+  if(Boost_INCLUDE_DIR)
+    set(Boost_NO_BOOST_CMAKE ON)
+  endif()
+  find_package(Boost 1.81 REQUIRED)
+  if(POLICY CMP0167)
+    cmake_policy(POP)
+  endif()
+endif()
