@@ -1,0 +1,31 @@
+"""Runs the programs under test. `tools/scripts/interop.sh` sets the variables that say where they are."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+BUILD = Path(os.environ.get("EXPORTSERDE_BUILD", ROOT / "build"))
+ENVIRONMENTS = Path(os.environ.get("EXPORTSERDE_ENVIRONMENTS", ROOT / "build" / "environments"))
+
+
+def run(*command, status=0):
+    """Returns the standard output of a command, or its standard error if it is meant to fail."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout if status == 0 else done.stderr
+
+
+def cli(*arguments, status=0):
+    return run(BUILD / "exportserde", *arguments, status=status)
+
+
+def drive(name, *arguments, status=0):
+    """Runs a driver from `tests/drivers`."""
+    return run(BUILD / "tests" / "unit-tests", "drive", name, *arguments, status=status)
+
+
+def python_with(release):
+    """The interpreter that has another release of PyTorch, such as "2.6"."""
+    return ENVIRONMENTS / f"torch-{release}" / "bin" / "python"

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Installs what the tests in tests/interop compare with, one micromamba environment for each release of PyTorch.
+# Usage: environments.sh FOLDER
+set -eu
+folder=$1
+
+# Runs the rest of the arguments with $prefix set, unless that has succeeded before.
+once() {
+  prefix=$folder/$1
+  shift
+  [ -e "$prefix/.complete" ] && return
+  rm -rf "$prefix"
+  "$@"
+  touch "$prefix/.complete"
+}
+create() { micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@"; }
+
+once torch-2.14 create python=3.12 'pytorch=2.14.1=cpu*' numpy pytest safetensors
