@@ -3,6 +3,7 @@
 # Usage: environments.sh FOLDER
 set -eu
 folder=$1
+mkdir -p "$folder"
 
 # Runs the rest of the arguments with $prefix set, unless that has succeeded before.
 once() {
@@ -13,6 +14,6 @@ once() {
   "$@"
   touch "$prefix/.complete"
 }
-create() { micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@"; }
+create() { micromamba create --yes --prefix "$prefix" --channel conda-forge "$@" >"$prefix.log" 2>&1 || ! cat "$prefix.log"; }
 
-once torch-2.14 create python=3.12 'pytorch=2.14.1=cpu*' numpy pytest safetensors
+once torch-2.14 create 'pytorch=2.14.1=cpu*' numpy pytest safetensors
