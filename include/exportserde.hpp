@@ -11,6 +11,7 @@
 #include "exportserde/zip.hpp"
 #include "exportserde/schema.hpp"
 #include "exportserde/tensor.hpp"
+#include "exportserde/symbolic.hpp"
 #include "exportserde/pickle.hpp"
 #include "exportserde/model.hpp"
 #include "exportserde/graph.hpp"

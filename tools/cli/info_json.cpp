@@ -2,6 +2,7 @@
 
 #include <exportserde/graph.hpp>
 #include <exportserde/schema.hpp>
+#include <exportserde/symbolic.hpp>
 #include <exportserde/tensor.hpp>
 
 #include "files.hpp"
@@ -16,9 +17,14 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// An expression that does not parse is shown as the file has it.
 Json size_json(const es::SymInt& size) {
-  return visit(size, on(es::as_int, [](std::int64_t number) { return Json(number); }),
-               on(es::as_expr, [](const es::SymExpr& expression) { return Json(expression.expr_str); }));
+  if (const auto* number = size.get_if(es::as_int)) return *number;
+  try {
+    return to_string(to_expr(size));
+  } catch (const es::Error&) {
+    return size.get(es::as_expr).expr_str;
+  }
 }
 
 /// An input or output of the graph. One that is no tensor has no dtype and no shape, and a literal has no name.

@@ -1,0 +1,9 @@
+// Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
+#pragma once
+
+#include "exportserde/symbolic/bounds.hpp"
+#include "exportserde/symbolic/evaluate.hpp"
+#include "exportserde/symbolic/expr.hpp"
+#include "exportserde/symbolic/functions.hpp"
+#include "exportserde/symbolic/parse.hpp"
+#include "exportserde/symbolic/print.hpp"
