@@ -16,6 +16,7 @@
 #include "exportserde/model.hpp"
 #include "exportserde/graph.hpp"
 #include "exportserde/upgrade.hpp"
+#include "exportserde/passes.hpp"
 #include "exportserde/archive.hpp"
 #include "exportserde/verify.hpp"
 // clang-format on

@@ -27,3 +27,27 @@ foreach(source ${examples})
   add_test(NAME example-${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures
            COMMAND sh -c "$<TARGET_FILE:example-${name}> '${CMAKE_CURRENT_BINARY_DIR}' | diff ../examples/${name}.out -")
 endforeach()
+
+# Each misuse is one readable compile error.
+get_target_property(boost_include Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+file(GLOB mistakes CONFIGURE_DEPENDS compile_fail/*.cpp)
+foreach(source ${mistakes})
+  cmake_path(GET source STEM name)
+  add_test(NAME compile-fail-${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile_fail/check.sh ${source} ${CMAKE_CXX_COMPILER} -std=c++20
+                   -I${PROJECT_SOURCE_DIR}/include -I${boost_include})
+endforeach()
+
+# Two units that see nothing but the single header.
+add_executable(single-header single_header/edit.cpp single_header/main.cpp)
+target_include_directories(single-header PRIVATE ${PROJECT_SOURCE_DIR}/single_include)
+target_compile_features(single-header PRIVATE cxx_std_20)
+target_compile_options(single-header PRIVATE -O0)
+target_link_libraries(single-header PRIVATE Boost::headers)
+add_test(NAME single-header COMMAND single-header ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/torch-2.14/mlp.pt2 edited.pt2)
+
+find_package(simdjson QUIET)
+if(simdjson_FOUND)
+  add_executable(bench-codecs EXCLUDE_FROM_ALL bench/codecs.cpp)
+  target_link_libraries(bench-codecs PRIVATE test-support simdjson::simdjson)
+endif()

@@ -38,6 +38,7 @@ struct ConvertArguments {
   std::optional<std::string> format;
   bool no_example_inputs = false;
   bool structured_treespec = false;
+  bool plain_containers = false;
   bool drop_ignored = false;
 };
 int convert(const ConvertArguments& arguments);

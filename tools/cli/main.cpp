@@ -89,6 +89,8 @@ class Program {
     options->add_flag("--no-example-inputs", arguments->no_example_inputs, "Leaves out the example inputs");
     options->add_flag("--structured-treespec", arguments->structured_treespec,
                       "Writes tree specs as nested records, which PyTorch cannot read");
+    options->add_flag("--plain-containers", arguments->plain_containers,
+                      "Turns the classes of inputs and outputs into dicts and tuples");
     options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
   }
 

@@ -46,10 +46,6 @@ template <class... Cases>
 class Union {
   static constexpr std::array<std::string_view, sizeof...(Cases)> names_{Cases::name...};
   static constexpr std::array<int, sizeof...(Cases)> ids_{Cases::id...};
-  static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
-  static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
-  static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
-                "exportserde: an ID must be between 1 and 32767");
 
   static constexpr boost::hana::basic_tuple<Cases...> cases_{};
   static constexpr std::make_index_sequence<sizeof...(Cases)> indices_{};
@@ -121,8 +117,17 @@ class Union {
  private:
   friend detail::UnionAccess;
 
+  /// Instantiated for its diagnostics alone. In the class's own body, a mistake would bring more errors in its wake.
+  static void check_cases() {
+    static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
+    static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
+    static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
+                  "exportserde: an ID must be between 1 and 32767");
+  }
+
   template <std::size_t I, class... Arguments>
   constexpr auto& construct(Arguments&&... arguments) {
+    (void)&check_cases;
     detail::open_cell(cells_, I);
     auto& value = *std::construct_at(&detail::cell<I>(cells_), std::forward<Arguments>(arguments)...);
     index_ = I;

@@ -192,7 +192,9 @@ class Writer {
   }
   /// The vector grows geometrically by itself; small steps keep the zeros that it writes in the cache.
   [[gnu::noinline]] constexpr void expand(std::size_t count) {
-    out_.resize(size_ + count + (size_ < 8192 ? size_ + 16 : 8192));
+    const std::size_t size = size_ + count + (size_ < 8192 ? size_ + 16 : 8192);
+    // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
+    std::is_constant_evaluated() ? out_.resize(size, std::byte{}) : out_.resize(size);
   }
 
   Bytes out_;

@@ -1,0 +1,16 @@
+// error: a record needs exactly one ID for each member
+#include <exportserde/json.hpp>
+
+namespace es = exportserde;
+
+struct Point {
+  int x{};
+  int y{};
+#ifdef MISTAKE
+  static constexpr es::Ids<1> ids{};
+#else
+  static constexpr es::Ids<1, 2> ids{};
+#endif
+};
+
+int main() { return es::to_json(Point{}).empty() ? 1 : 0; }

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Runs clang-tidy 19 on all C++ of the project. The files are joined into one unit, so that the library is analysed
+# once. Usage: tidy.sh [FILE...]
+set -eu
+cd "$(dirname "$0")/../.."
+files=${*:-$(git ls-files 'tests/*.cpp' 'tools/*.cpp')}
+unit=$(mktemp --suffix .cpp)
+trap 'rm -f "$unit"' EXIT
+
+is_program() { grep -q '^int main(\|LLVMFuzzerTestOneInput' "$1" && [ "$1" != tools/cli/main.cpp ]; }
+count=0
+{
+  echo '#include <exportserde.hpp>'
+  for file in $files; do
+    if is_program "$file"; then
+      # What it includes comes first, so that a namespace can keep its own names apart from the others'.
+      count=$((count + 1))
+      grep '^#include' "$file"
+      printf 'namespace program_%s {\n#include "%s"  // NOLINT\n}\n' $count "$PWD/$file"
+    else
+      printf '#include "%s"  // NOLINT\n' "$PWD/$file"
+    fi
+  done
+} >"$unit"
+clang-tidy-19 --quiet --config-file .clang-tidy "$unit" -- -std=c++20 -w -I"$PWD/include" -I"$PWD/tests" \
+  -DEXPORTSERDE_FIXTURES='""'
