@@ -1512,10 +1512,6 @@ template <class... Cases>
 class Union {
   static constexpr std::array<std::string_view, sizeof...(Cases)> names_{Cases::name...};
   static constexpr std::array<int, sizeof...(Cases)> ids_{Cases::id...};
-  static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
-  static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
-  static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
-                "exportserde: an ID must be between 1 and 32767");
 
   static constexpr boost::hana::basic_tuple<Cases...> cases_{};
   static constexpr std::make_index_sequence<sizeof...(Cases)> indices_{};
@@ -1587,8 +1583,17 @@ class Union {
  private:
   friend detail::UnionAccess;
 
+  /// Instantiated for its diagnostics alone. In the class's own body, a mistake would bring more errors in its wake.
+  static void check_cases() {
+    static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
+    static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
+    static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
+                  "exportserde: an ID must be between 1 and 32767");
+  }
+
   template <std::size_t I, class... Arguments>
   constexpr auto& construct(Arguments&&... arguments) {
+    (void)&check_cases;
     detail::open_cell(cells_, I);
     auto& value = *std::construct_at(&detail::cell<I>(cells_), std::forward<Arguments>(arguments)...);
     index_ = I;
@@ -3883,7 +3888,9 @@ class Writer {
   }
   /// The vector grows geometrically by itself; small steps keep the zeros that it writes in the cache.
   [[gnu::noinline]] constexpr void expand(std::size_t count) {
-    out_.resize(size_ + count + (size_ < 8192 ? size_ + 16 : 8192));
+    const std::size_t size = size_ + count + (size_ < 8192 ? size_ + 16 : 8192);
+    // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
+    std::is_constant_evaluated() ? out_.resize(size, std::byte{}) : out_.resize(size);
   }
 
   Bytes out_;
@@ -6154,6 +6161,1185 @@ class Sha256 {
   detail::Sha256 hash;
   detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
   return std::move(hash).finish();
+}
+
+}  // namespace exportserde
+
+// ---- exportserde/symbolic.hpp
+// Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
+
+// ---- exportserde/symbolic/bounds.hpp
+// Bounds on an expression, from the ranges of its symbols.
+
+#include <cmath>
+
+// ---- exportserde/symbolic/evaluate.hpp
+// The value of an expression, with Python's rounding and with overflow reported.
+
+#include <compare>
+#include <numeric>
+
+// ---- exportserde/symbolic/print.hpp
+// Writing expressions: as infix text for people, and as sympy's constructors for PyTorch.
+
+// ---- exportserde/symbolic/functions.hpp
+// The functions that an expression may call, by their names in sympy and in Python. No other name parses.
+
+// ---- exportserde/symbolic/expr.hpp
+// The expression tree of a symbolic size, a symbolic scalar or a guard.
+
+namespace exportserde {
+
+/// Operations mean what they do in Python. As in sympy, `a - b` is the sum of `a` and the product of -1 and `b`.
+enum class ExprKind : std::uint8_t {
+  // No operands.
+  integer,
+  real,
+  boolean,
+  symbol,
+  // One or more.
+  add,
+  multiply,
+  min,
+  max,
+  logical_and,
+  logical_or,
+  // Two.
+  divide,       ///< Exact, as in sympy: `s0/2` is an integer when `s0` is even.
+  true_divide,  ///< In floating point.
+  floor_divide,
+  modulo,
+  power,
+  bit_and,
+  bit_or,
+  bit_xor,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  // One.
+  logical_not,
+  abs,
+  floor,
+  ceil,
+  trunc,
+  round,
+  to_float,
+  // Three: a condition, the value if it holds, and the value if not.
+  where,
+  /// Another function that PyTorch knows, such as `OpaqueUnaryFn_sqrt`. `Expr::name` says which.
+  function,
+};
+
+/// An immutable tree. Copies are cheap, and an integer takes no allocation.
+class Expr {
+ public:
+  Expr() = default;
+  template <std::integral Whole>
+    requires(!std::same_as<Whole, bool>)
+  Expr(Whole number) : integer_(static_cast<std::int64_t>(number)) {}  // NOLINT(*-explicit-*): sizes are written bare
+
+  static Expr real(double number) { return {ExprKind::real, {.real = number}}; }
+  static Expr boolean(bool truth) { return {ExprKind::boolean, {.real = truth ? 1.0 : 0.0}}; }
+  /// `assumptions` are sympy's keyword arguments. Without them, `to_sympy` takes PyTorch's for a name of this kind.
+  static Expr symbol(std::string name, std::optional<std::string> assumptions = {}) {
+    return {ExprKind::symbol, {.name = std::move(name), .assumptions = std::move(assumptions)}};
+  }
+  /// An operation, with no simplification. `name` is sympy's class, where several have the same meaning.
+  /// Throws if the number of operands is wrong or the tree is deeper than 256.
+  static Expr apply(ExprKind kind, std::vector<Expr> operands, std::string name = {});
+
+  [[nodiscard]] ExprKind kind() const { return kind_; }
+  [[nodiscard]] std::span<const Expr> operands() const { return body().operands; }
+  /// Of a symbol or a function.
+  [[nodiscard]] const std::string& name() const { return body().name; }
+  [[nodiscard]] const std::optional<std::string>& assumptions() const { return body().assumptions; }
+  /// The value of an integer literal; nothing for any other expression.
+  [[nodiscard]] std::optional<std::int64_t> integer() const {
+    return kind_ == ExprKind::integer ? std::optional(integer_) : std::nullopt;
+  }
+  /// The value of a literal of any kind.
+  [[nodiscard]] double literal() const {
+    return kind_ == ExprKind::integer ? static_cast<double>(integer_) : body().real;
+  }
+  /// The number of leaves and operations.
+  [[nodiscard]] std::size_t node_count() const { return body().node_count; }
+
+  /// Compares the trees, not the values: `a + b` differs from `b + a`.
+  friend bool operator==(const Expr& a, const Expr& b) {
+    if (a.kind_ != b.kind_ || a.integer_ != b.integer_) return false;
+    if (a.body_ == b.body_) return true;
+    const bool is_named = a.kind_ == ExprKind::symbol || a.kind_ == ExprKind::function;
+    return (!is_named || a.name() == b.name()) && a.literal() == b.literal() && a.body().operands == b.body().operands;
+  }
+
+ private:
+  struct Body {
+    double real = 0;
+    std::string name{};
+    std::optional<std::string> assumptions{};
+    std::vector<Expr> operands{};
+    std::size_t height = 0;
+    std::size_t node_count = 1;
+  };
+
+  Expr(ExprKind kind, Body parts) : kind_(kind), body_(std::make_shared<const Body>(std::move(parts))) {}
+
+  [[nodiscard]] const Body& body() const {
+    static const Body none;
+    return body_ ? *body_ : none;
+  }
+
+  ExprKind kind_ = ExprKind::integer;
+  std::int64_t integer_ = 0;
+  std::shared_ptr<const Body> body_;
+};
+
+namespace detail {
+
+inline constexpr std::size_t max_expr_height = 256;
+
+constexpr bool takes_operands(ExprKind kind, std::size_t count) {
+  if (kind < ExprKind::add) return false;
+  if (kind < ExprKind::divide || kind == ExprKind::function) return count >= 1;
+  if (kind < ExprKind::logical_not) return count == 2;
+  return count == (kind == ExprKind::where ? 3 : 1);
+}
+
+constexpr bool is_comparison(ExprKind kind) { return kind >= ExprKind::equal && kind <= ExprKind::greater_equal; }
+
+/// A flat sum or product of two, with their integers folded into one. That comes last in a sum, first in a product.
+inline Expr combined(ExprKind kind, const Expr& a, const Expr& b) {
+  const bool is_sum = kind == ExprKind::add;
+  const std::int64_t neutral = is_sum ? 0 : 1;
+  std::int64_t constant = neutral;
+  std::vector<Expr> parts;
+  for (const Expr* side : {&a, &b}) {
+    for (const Expr& part : side->kind() == kind ? side->operands() : std::span(side, 1)) {
+      if (const auto number = part.integer()) {
+        constant = is_sum ? checked_add(constant, *number) : checked_multiply(constant, *number);
+      } else {
+        parts.push_back(part);
+      }
+    }
+  }
+  if (parts.empty() || (!is_sum && constant == 0)) return constant;
+  if (constant != neutral) parts.emplace(is_sum ? parts.end() : parts.begin(), constant);
+  return parts.size() == 1 ? parts[0] : Expr::apply(kind, std::move(parts));
+}
+
+}  // namespace detail
+
+inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string name) {
+  if (!detail::takes_operands(kind, operands.size())) {
+    detail::fail(ErrorCode::malformed,
+                 {name.empty() ? "the operation" : name, " does not take ", operands.size(), " operands"});
+  }
+  Body parts{.name = std::move(name), .operands = std::move(operands)};
+  for (const Expr& operand : parts.operands) {
+    parts.height = std::max(parts.height, operand.body().height + 1);
+    parts.node_count += operand.node_count();
+  }
+  if (parts.height > detail::max_expr_height) detail::fail(ErrorCode::limit, {"an expression is nested too deeply"});
+  return {kind, std::move(parts)};
+}
+
+// Arithmetic that folds integers, and throws if those overflow.
+inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
+inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
+inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
+inline Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
+
+/// Calls `function(name)` for each occurrence of a symbol, from left to right.
+template <class Function>
+void for_each_symbol(const Expr& expr, Function&& function) {
+  if (expr.kind() == ExprKind::symbol) function(expr.name());
+  for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
+}
+
+}  // namespace exportserde
+
+namespace exportserde::detail {
+
+struct SymbolicFunction {
+  ExprKind kind;
+  std::string_view sympy;
+  std::string_view python{};
+};
+
+/// The first row of a kind is the one that is printed by default.
+inline constexpr auto symbolic_functions = std::to_array<SymbolicFunction>({
+    {ExprKind::add, "Add"},
+    {ExprKind::multiply, "Mul"},
+    {ExprKind::min, "Min", "min"},
+    {ExprKind::min, "Min", "torch.sym_min"},
+    {ExprKind::max, "Max", "max"},
+    {ExprKind::max, "Max", "torch.sym_max"},
+    {ExprKind::logical_and, "And"},
+    {ExprKind::logical_or, "Or"},
+    {ExprKind::divide, "Rational"},
+    {ExprKind::true_divide, "FloatTrueDiv"},
+    {ExprKind::true_divide, "IntTrueDiv"},
+    {ExprKind::floor_divide, "FloorDiv"},
+    {ExprKind::floor_divide, "CleanDiv"},
+    {ExprKind::modulo, "PythonMod"},
+    {ExprKind::modulo, "Mod"},
+    {ExprKind::power, "Pow"},
+    {ExprKind::power, "PowByNatural"},
+    {ExprKind::power, "FloatPow", "math.pow"},
+    {ExprKind::bit_and, "BitwiseFn_bitwise_and"},
+    {ExprKind::bit_or, "BitwiseFn_bitwise_or"},
+    {ExprKind::bit_xor, "BitwiseFn_bitwise_xor"},
+    {ExprKind::equal, "Equality"},
+    {ExprKind::equal, "Eq"},
+    {ExprKind::not_equal, "Unequality"},
+    {ExprKind::not_equal, "Ne"},
+    {ExprKind::less, "StrictLessThan"},
+    {ExprKind::less, "Lt"},
+    {ExprKind::less_equal, "LessThan"},
+    {ExprKind::less_equal, "Le"},
+    {ExprKind::greater, "StrictGreaterThan"},
+    {ExprKind::greater, "Gt"},
+    {ExprKind::greater_equal, "GreaterThan"},
+    {ExprKind::greater_equal, "Ge"},
+    {ExprKind::logical_not, "Not", "torch.sym_not"},
+    {ExprKind::abs, "Abs", "abs"},
+    {ExprKind::floor, "floor"},
+    {ExprKind::floor, "FloorToInt", "math.floor"},
+    {ExprKind::ceil, "ceiling", "ceil"},
+    {ExprKind::ceil, "CeilToInt", "math.ceil"},
+    {ExprKind::trunc, "TruncToInt", "trunc"},
+    {ExprKind::trunc, "TruncToInt", "math.trunc"},
+    {ExprKind::trunc, "TruncToInt", "torch.sym_int"},
+    {ExprKind::trunc, "TruncToInt", "int"},
+    {ExprKind::round, "RoundToInt", "round"},
+    {ExprKind::to_float, "ToFloat", "float"},
+    {ExprKind::to_float, "ToFloat", "torch.sym_float"},
+    {ExprKind::where, "Where", "torch.sym_ite"},
+    {ExprKind::where, "ITE"},
+    {ExprKind::function, "OpaqueUnaryFn_sqrt", "sqrt"},
+    {ExprKind::function, "OpaqueUnaryFn_sqrt", "math.sqrt"},
+    {ExprKind::function, "OpaqueUnaryFn_sqrt", "torch._sym_sqrt"},
+    {ExprKind::function, "OpaqueUnaryFn_sin", "math.sin"},
+    {ExprKind::function, "OpaqueUnaryFn_cos", "math.cos"},
+    {ExprKind::function, "OpaqueUnaryFn_tan", "math.tan"},
+    {ExprKind::function, "OpaqueUnaryFn_sinh", "math.sinh"},
+    {ExprKind::function, "OpaqueUnaryFn_cosh", "math.cosh"},
+    {ExprKind::function, "OpaqueUnaryFn_tanh", "math.tanh"},
+    {ExprKind::function, "OpaqueUnaryFn_asin", "math.asin"},
+    {ExprKind::function, "OpaqueUnaryFn_acos", "math.acos"},
+    {ExprKind::function, "OpaqueUnaryFn_atan", "math.atan"},
+    {ExprKind::function, "OpaqueUnaryFn_asinh", "math.asinh"},
+    {ExprKind::function, "OpaqueUnaryFn_exp", "math.exp"},
+    {ExprKind::function, "OpaqueUnaryFn_log", "math.log"},
+    {ExprKind::function, "OpaqueUnaryFn_log2", "math.log2"},
+    {ExprKind::function, "RoundDecimal"},
+    {ExprKind::function, "IsNonOverlappingAndDenseIndicator"},
+});
+
+/// By either name, or null.
+constexpr const SymbolicFunction* find_symbolic_function(std::string_view name) {
+  for (const SymbolicFunction& function : symbolic_functions) {
+    if (function.sympy == name || (function.python == name && !name.empty())) return &function;
+  }
+  return nullptr;
+}
+
+/// The first row of an operation's kind.
+constexpr const SymbolicFunction& default_symbolic_function(ExprKind kind) {
+  for (const SymbolicFunction& function : symbolic_functions) {
+    if (function.kind == kind) return function;
+  }
+  return symbolic_functions.back();
+}
+
+/// Python's precedence, from the loosest.
+enum class Binding : std::uint8_t {
+  conditional,
+  logical_or,
+  logical_and,
+  logical_not,
+  comparison,
+  bit_or,
+  bit_xor,
+  bit_and,
+  shift,
+  sum,
+  product,
+  sign,
+  power,
+  atom,
+};
+
+constexpr Binding tighter(Binding binding) { return static_cast<Binding>(static_cast<int>(binding) + 1); }
+
+struct InfixOperator {
+  std::string_view text;
+  ExprKind kind;
+  Binding binding;
+};
+
+/// An operator comes before any that its text starts with. Subtraction and shifts have the kind that they become.
+inline constexpr auto infix_operators = std::to_array<InfixOperator>({
+    {"or", ExprKind::logical_or, Binding::logical_or},
+    {"and", ExprKind::logical_and, Binding::logical_and},
+    {"**", ExprKind::power, Binding::power},
+    {"*", ExprKind::multiply, Binding::product},
+    {"//", ExprKind::floor_divide, Binding::product},
+    {"/", ExprKind::divide, Binding::product},
+    {"%", ExprKind::modulo, Binding::product},
+    {"+", ExprKind::add, Binding::sum},
+    {"-", ExprKind::add, Binding::sum},
+    {"<<", ExprKind::multiply, Binding::shift},
+    {">>", ExprKind::floor_divide, Binding::shift},
+    {"==", ExprKind::equal, Binding::comparison},
+    {"!=", ExprKind::not_equal, Binding::comparison},
+    {"<=", ExprKind::less_equal, Binding::comparison},
+    {">=", ExprKind::greater_equal, Binding::comparison},
+    {"<", ExprKind::less, Binding::comparison},
+    {">", ExprKind::greater, Binding::comparison},
+    {"|", ExprKind::bit_or, Binding::bit_or},
+    {"^", ExprKind::bit_xor, Binding::bit_xor},
+    {"&", ExprKind::bit_and, Binding::bit_and},
+});
+
+}  // namespace exportserde::detail
+
+namespace exportserde {
+namespace detail {
+
+inline std::string_view sympy_class(const Expr& expr) {
+  return expr.name().empty() ? default_symbolic_function(expr.kind()).sympy : std::string_view(expr.name());
+}
+
+template <class = void>
+class InfixPrinter {
+ public:
+  /// In parentheses if it binds less tightly than its place needs.
+  static std::string print(const Expr& expr, Binding needed = Binding::conditional) {
+    const Text text = spell(expr);
+    return text.binding < needed ? concat({"(", text.text, ")"}) : text.text;
+  }
+
+ private:
+  struct Text {
+    std::string text;
+    Binding binding = Binding::atom;
+  };
+
+  static Text spell(const Expr& expr) {
+    const auto operands = expr.operands();
+    switch (expr.kind()) {
+      case ExprKind::integer: return number(std::to_string(*expr.integer()));
+      case ExprKind::real: return number(real_text(expr.literal()));
+      case ExprKind::boolean: return {expr.literal() != 0 ? "True" : "False"};
+      case ExprKind::symbol: return {expr.name()};
+      case ExprKind::add: return sum(expr);
+      case ExprKind::multiply: return product(expr);
+      case ExprKind::logical_not: return {"not " + print(operands[0], Binding::logical_not), Binding::logical_not};
+      case ExprKind::where:
+        return {concat({print(operands[1], Binding::logical_or), " if ", print(operands[0], Binding::logical_or),
+                        " else ", print(operands[2])}),
+                Binding::conditional};
+      case ExprKind::bit_and:  // `&` and `|` would be read back as logic.
+      case ExprKind::bit_or: return call(expr);
+      default: break;
+    }
+    const auto infix = std::ranges::find(infix_operators, expr.kind(), &InfixOperator::kind);
+    return infix == infix_operators.end() ? call(expr) : operation(expr, *infix);
+  }
+
+  static Text number(const std::string& text) { return {text, text[0] == '-' ? Binding::sign : Binding::atom}; }
+
+  static Text call(const Expr& expr) {
+    const SymbolicFunction* function = expr.kind() == ExprKind::function ? find_symbolic_function(expr.name())
+                                                                         : &default_symbolic_function(expr.kind());
+    std::string_view name = sympy_class(expr);
+    if (expr.kind() == ExprKind::floor) name = "floor";
+    if (function != nullptr && is_identifier(function->python)) name = function->python;
+    return {concat({name, "(", join(expr.operands(), ", ", [](const Expr& e) { return print(e); }), ")"})};
+  }
+
+  static Text operation(const Expr& expr, const InfixOperator& infix) {
+    const bool is_close = infix.binding >= Binding::product && expr.kind() != ExprKind::modulo;
+    const Binding inner = infix.binding == Binding::product ? Binding::power : tighter(infix.binding);
+    const std::string separator = is_close ? std::string(infix.text) : concat({" ", infix.text, " "});
+    return {join(expr.operands(), separator, [&](const Expr& e) { return print(e, inner); }), infix.binding};
+  }
+
+  static bool has_minus(const Expr& term) {
+    const bool is_product = term.kind() == ExprKind::multiply;
+    const Expr& first = is_product ? term.operands()[0] : term;
+    if (first.kind() == ExprKind::real) return !is_product && first.literal() < 0;
+    const std::int64_t factor = first.integer().value_or(0);
+    return factor < 0 && factor != std::numeric_limits<std::int64_t>::min();
+  }
+
+  static Text sum(const Expr& expr) {
+    std::string text;
+    for (const Expr& term : expr.operands()) {
+      if (text.empty()) {
+        text = print(term, Binding::sum);
+      } else {
+        text += has_minus(term) ? " - " + print(-term, Binding::product) : " + " + print(term, Binding::product);
+      }
+    }
+    return {text, Binding::sum};
+  }
+
+  static Text product(const Expr& expr) {
+    auto factors = expr.operands();
+    const bool is_negation = factors.size() > 1 && factors[0] == Expr(-1);
+    if (is_negation) factors = factors.subspan(1);
+    const std::string text = join(factors, "*", [](const Expr& e) { return print(e, Binding::sign); });
+    return {is_negation ? "-" + text : text, Binding::product};
+  }
+};
+
+/// PyTorch's symbols are sizes (`s0`), integers from data (`u0`, once `i0`) or floats (`zf0`, `zuf0`).
+inline std::string_view default_assumptions(std::string_view name) {
+  const std::string_view prefix = name.substr(0, name.find_first_of("0123456789"));
+  if (prefix == "zf" || prefix == "zuf" || prefix == "f") return "";
+  return prefix == "u" || prefix == "i" ? "integer=True" : "positive=True, integer=True";
+}
+
+inline std::string sympy_real(double value) {
+  if (std::isinf(value)) return value < 0 ? "-oo" : "oo";
+  return std::isnan(value) ? "nan" : concat({"Float('", real_text(value), "', precision=53)"});
+}
+
+}  // namespace detail
+
+/// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
+template <class = void>
+[[nodiscard]] std::string to_string(const Expr& expr) {
+  return detail::InfixPrinter<>::print(expr);
+}
+
+/// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
+template <class = void>
+[[nodiscard]] std::string to_sympy(const Expr& expr) {
+  using detail::concat;
+  const auto operands = expr.operands();
+  switch (expr.kind()) {
+    case ExprKind::integer: return concat({"Integer(", *expr.integer(), ")"});
+    case ExprKind::real: return detail::sympy_real(expr.literal());
+    case ExprKind::boolean: return expr.literal() != 0 ? "true" : "false";
+    case ExprKind::symbol: {
+      const std::string assumptions =
+          expr.assumptions().value_or(std::string(detail::default_assumptions(expr.name())));
+      return concat({"Symbol('", expr.name(), assumptions.empty() ? "'" : "', ", assumptions, ")"});
+    }
+    case ExprKind::divide:
+      if (operands[0].integer() && operands[1].integer())
+        return concat({"Rational(", *operands[0].integer(), ", ", *operands[1].integer(), ")"});
+      return concat({"Mul(", to_sympy(operands[0]), ", Pow(", to_sympy(operands[1]), ", Integer(-1)))"});
+    case ExprKind::where:
+      return concat({"Piecewise(ExprCondPair(", to_sympy(operands[1]), ", ", to_sympy(operands[0]), "), ExprCondPair(",
+                     to_sympy(operands[2]), ", true))"});
+    default:
+      return concat({detail::sympy_class(expr), "(",
+                     detail::join(operands, ", ", [](const Expr& operand) { return to_sympy(operand); }), ")"});
+  }
+}
+
+}  // namespace exportserde
+
+namespace exportserde {
+
+/// The value of each symbol, by name.
+using SymbolValues = Dict<std::int64_t>;
+
+namespace detail {
+
+[[noreturn]] inline void fail_division() { fail(ErrorCode::invalid_argument, {"division by zero"}); }
+
+/// Python's `a // b`.
+inline std::int64_t floor_divide(std::int64_t a, std::int64_t b) {
+  if (b == 0) fail_division();
+  if (b == -1) return checked_multiply(a, -1);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+/// Python's `a % b`.
+inline std::int64_t floor_modulo(std::int64_t a, std::int64_t b) {
+  if (b == 0) fail_division();
+  const std::int64_t rest = b == -1 ? 0 : a % b;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/// A fraction in lowest terms, which is how sympy computes, or else a float.
+struct Quantity {
+  std::int64_t numerator = 0;
+  std::int64_t denominator = 1;
+  std::optional<double> real{};
+  bool is_truth = false;
+
+  static Quantity of_real(double value) { return {.real = value}; }
+  static Quantity of_truth(bool value) { return {.numerator = value ? 1 : 0, .is_truth = true}; }
+  static Quantity fraction(std::int64_t above, std::int64_t below) {
+    if (below == 1) return {above};
+    if (below < 0) return fraction(checked_multiply(above, -1), checked_multiply(below, -1));
+    const std::int64_t common = std::gcd(floor_modulo(above, below), below);
+    return {above / common, below / common};
+  }
+
+  [[nodiscard]] bool is_whole() const { return !real && denominator == 1; }
+  [[nodiscard]] double to_real() const {
+    return real.value_or(static_cast<double>(numerator) / static_cast<double>(denominator));
+  }
+  [[nodiscard]] bool holds() const { return to_real() != 0; }
+};
+
+template <class = void>
+class Evaluator {
+ public:
+  explicit Evaluator(const SymbolValues& values) : values_(&values) {}
+
+  [[nodiscard]] Quantity value(const Expr& expr) const {
+    const auto operands = expr.operands();
+    switch (expr.kind()) {
+      case ExprKind::integer: return {*expr.integer()};
+      case ExprKind::real: return Quantity::of_real(expr.literal());
+      case ExprKind::boolean: return Quantity::of_truth(expr.literal() != 0);
+      case ExprKind::symbol: return symbol(expr.name());
+      case ExprKind::where: return value(operands[value(operands[0]).holds() ? 1 : 2]);
+      case ExprKind::logical_and: return logic(operands, false);
+      case ExprKind::logical_or: return logic(operands, true);
+      case ExprKind::function: return function(expr);
+      default: break;
+    }
+    Quantity result = value(operands[0]);
+    if (expr.kind() >= ExprKind::logical_not) return unary(expr.kind(), result);
+    for (const Expr& operand : operands.subspan(1)) result = binary(expr.kind(), result, value(operand));
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Quantity symbol(const std::string& name) const {
+    const std::int64_t* known = values_->find(name);
+    if (known == nullptr) fail(ErrorCode::invalid_argument, {quote(name), " has no value"});
+    return {*known};
+  }
+
+  /// Stops at the first operand that is `decisive`, as a guard relies on before it divides.
+  [[nodiscard]] Quantity logic(std::span<const Expr> operands, bool decisive) const {
+    for (const Expr& operand : operands) {
+      if (value(operand).holds() == decisive) return Quantity::of_truth(decisive);
+    }
+    return Quantity::of_truth(!decisive);
+  }
+
+  [[nodiscard]] Quantity function(const Expr& expr) const {
+    using Function = std::pair<std::string_view, double (*)(double)>;
+    static constexpr auto known = std::to_array<Function>({{"sqrt", [](double x) { return std::sqrt(x); }},
+                                                           {"sin", [](double x) { return std::sin(x); }},
+                                                           {"cos", [](double x) { return std::cos(x); }},
+                                                           {"tan", [](double x) { return std::tan(x); }},
+                                                           {"sinh", [](double x) { return std::sinh(x); }},
+                                                           {"cosh", [](double x) { return std::cosh(x); }},
+                                                           {"tanh", [](double x) { return std::tanh(x); }},
+                                                           {"asin", [](double x) { return std::asin(x); }},
+                                                           {"acos", [](double x) { return std::acos(x); }},
+                                                           {"atan", [](double x) { return std::atan(x); }},
+                                                           {"asinh", [](double x) { return std::asinh(x); }},
+                                                           {"exp", [](double x) { return std::exp(x); }},
+                                                           {"log", [](double x) { return std::log(x); }},
+                                                           {"log2", [](double x) { return std::log2(x); }}});
+    for (const auto& [name, compute] : known) {
+      if (expr.operands().size() == 1 && expr.name() == concat({"OpaqueUnaryFn_", name}))
+        return Quantity::of_real(compute(value(expr.operands()[0]).to_real()));
+    }
+    fail(ErrorCode::unsupported, {"the function ", expr.name(), " cannot be evaluated"});
+  }
+
+  static Quantity whole(double value) {
+    if (std::isnan(value) || value < -0x1p63 || value >= 0x1p63) fail_overflow();
+    return {static_cast<std::int64_t>(value)};
+  }
+
+  static Quantity rounded(ExprKind kind, const Quantity& a) {
+    const double x = a.to_real();
+    if (a.is_whole()) return {a.numerator};
+    if (kind == ExprKind::round) return whole(x - std::remainder(x, 1.0));  // Halves go to the even neighbour.
+    const bool goes_up = kind == ExprKind::ceil || (kind == ExprKind::trunc && x < 0);
+    if (a.real) return whole(goes_up ? std::ceil(x) : std::floor(x));
+    return {floor_divide(a.numerator, a.denominator) + (goes_up ? 1 : 0)};
+  }
+
+  static Quantity unary(ExprKind kind, const Quantity& a) {
+    if (kind == ExprKind::logical_not) return Quantity::of_truth(!a.holds());
+    if (kind == ExprKind::to_float) return Quantity::of_real(a.to_real());
+    if (kind == ExprKind::abs) return binary(ExprKind::multiply, a, {a.to_real() < 0 ? -1 : 1});
+    return rounded(kind, a);
+  }
+
+  static std::partial_ordering order(const Quantity& a, const Quantity& b) {
+    if (a.real || b.real) return a.to_real() <=> b.to_real();
+    return checked_multiply(a.numerator, b.denominator) <=> checked_multiply(b.numerator, a.denominator);
+  }
+
+  static Quantity binary(ExprKind kind, const Quantity& a, const Quantity& b) {
+    switch (kind) {
+      case ExprKind::equal: return Quantity::of_truth(std::is_eq(order(a, b)));
+      case ExprKind::not_equal: return Quantity::of_truth(std::is_neq(order(a, b)));
+      case ExprKind::less: return Quantity::of_truth(std::is_lt(order(a, b)));
+      case ExprKind::less_equal: return Quantity::of_truth(std::is_lteq(order(a, b)));
+      case ExprKind::greater: return Quantity::of_truth(std::is_gt(order(a, b)));
+      case ExprKind::greater_equal: return Quantity::of_truth(std::is_gteq(order(a, b)));
+      case ExprKind::min: return std::is_lt(order(b, a)) ? b : a;
+      case ExprKind::max: return std::is_gt(order(b, a)) ? b : a;
+      case ExprKind::bit_and:
+      case ExprKind::bit_or:
+      case ExprKind::bit_xor: return bitwise(kind, a, b);
+      default: break;
+    }
+    const bool is_real =
+        a.real || b.real || kind == ExprKind::true_divide || (kind == ExprKind::power && !b.is_whole());
+    return is_real ? Quantity::of_real(inexact(kind, a.to_real(), b.to_real())) : exact(kind, a, b);
+  }
+
+  static Quantity bitwise(ExprKind kind, const Quantity& a, const Quantity& b) {
+    if (!a.is_whole() || !b.is_whole()) fail(ErrorCode::invalid_argument, {"a bitwise operand is no integer"});
+    std::int64_t bits = a.numerator ^ b.numerator;
+    if (kind == ExprKind::bit_and) bits = a.numerator & b.numerator;
+    if (kind == ExprKind::bit_or) bits = a.numerator | b.numerator;
+    return {.numerator = bits, .is_truth = a.is_truth && b.is_truth};
+  }
+
+  static double inexact(ExprKind kind, double a, double b) {
+    if (kind == ExprKind::add) return a + b;
+    if (kind == ExprKind::multiply) return a * b;
+    if (kind == ExprKind::power) return std::pow(a, b);
+    if (b == 0) fail_division();
+    if (kind == ExprKind::divide || kind == ExprKind::true_divide) return a / b;
+    double rest = std::fmod(a, b);
+    if (rest != 0 && (rest < 0) != (b < 0)) rest += b;
+    return kind == ExprKind::modulo ? rest : std::round((a - rest) / b);
+  }
+
+  static Quantity exact(ExprKind kind, const Quantity& a, const Quantity& b) {
+    if (kind == ExprKind::power) return power(a, b.numerator);
+    const std::int64_t below = checked_multiply(a.denominator, b.denominator);
+    if (kind == ExprKind::multiply) return Quantity::fraction(checked_multiply(a.numerator, b.numerator), below);
+    const std::int64_t left = checked_multiply(a.numerator, b.denominator);
+    const std::int64_t right = checked_multiply(b.numerator, a.denominator);
+    if (kind == ExprKind::add) return Quantity::fraction(checked_add(left, right), below);
+    if (kind == ExprKind::divide) return Quantity::fraction(left, right);
+    if (kind == ExprKind::modulo) return Quantity::fraction(floor_modulo(left, right), below);
+    return {floor_divide(left, right)};
+  }
+
+  static Quantity power(const Quantity& base, std::int64_t exponent) {
+    if (exponent < 0)
+      return power(Quantity::fraction(base.denominator, base.numerator), checked_multiply(exponent, -1));
+    if (exponent == 0) return {1};
+    const Quantity root = power(base, exponent / 2);
+    const Quantity square = exact(ExprKind::multiply, root, root);
+    return exponent % 2 == 0 ? square : exact(ExprKind::multiply, square, base);
+  }
+
+  const SymbolValues* values_;
+};
+
+}  // namespace detail
+
+/// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
+/// if an integer overflows 64 bits.
+template <class = void>
+[[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {}) {
+  try {
+    const detail::Quantity result = detail::Evaluator<>(values).value(expr);
+    if (result.is_truth) return {as_bool, result.holds()};
+    return result.is_whole() ? SymExprHint(as_int, result.numerator) : SymExprHint(as_float, result.to_real());
+  } catch (const Error& error) {
+    detail::fail(error.code(), {"cannot evaluate ", to_string(expr), ": ", error.message()});
+  }
+}
+
+/// `evaluate` for a size. Throws unless the value is an integer.
+template <class = void>
+[[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {}) {
+  const SymExprHint result = evaluate(expr, values);
+  if (!result.is(as_int)) detail::fail(ErrorCode::invalid_argument, {to_string(expr), " is no integer"});
+  return result.get(as_int);
+}
+
+}  // namespace exportserde
+
+namespace exportserde {
+namespace detail {
+
+/// Interval arithmetic on integers, in which the largest one and its negation stand for infinity.
+template <class = void>
+class Bounder {
+ public:
+  static constexpr std::int64_t infinity = std::numeric_limits<std::int64_t>::max();
+
+  struct Interval {
+    std::int64_t low = -infinity;
+    std::int64_t high = infinity;
+  };
+
+  explicit Bounder(const Dict<RangeConstraint>& ranges) : ranges_(&ranges) {}
+
+  static bool is_finite(std::int64_t value) { return value > -infinity && value < infinity; }
+
+  [[nodiscard]] Interval declared(std::string_view key) const {
+    const RangeConstraint* range = ranges_->find(key);
+    if (range == nullptr) return {};
+    return outward({range->min_val.value_or(-infinity), range->max_val.value_or(infinity)});
+  }
+
+  [[nodiscard]] Interval of(const Expr& expr) const {
+    const ExprKind kind = expr.kind();
+    const auto operands = expr.operands();
+    if (is_comparison(kind)) return {0, 1};
+    switch (kind) {
+      case ExprKind::integer: return outward({*expr.integer(), *expr.integer()});
+      case ExprKind::real:
+      case ExprKind::boolean: return around(expr.literal());
+      case ExprKind::symbol: return declared(expr.name());
+      case ExprKind::logical_and:
+      case ExprKind::logical_or:
+      case ExprKind::logical_not: return {0, 1};
+      case ExprKind::where: return hull(of(operands[1]), of(operands[2]));
+      case ExprKind::abs: return magnitude(of(operands[0]));
+      case ExprKind::power: return power(of(operands[0]), operands[1].integer().value_or(-1));
+      case ExprKind::function: return {};
+      default: break;
+    }
+    Interval result = of(operands[0]);  // Rounding stays within integer bounds.
+    for (const Expr& operand : operands.subspan(1)) result = outward(binary(kind, result, of(operand)));
+    return result;
+  }
+
+ private:
+  /// A bound that overflowed says nothing, whichever way it went.
+  static Interval outward(Interval a) {
+    return {is_finite(a.low) ? a.low : -infinity, is_finite(a.high) ? a.high : infinity};
+  }
+  static Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+  static Interval negated(Interval a) { return {-a.high, -a.low}; }
+  static Interval magnitude(Interval a) {
+    return {std::max({a.low, -a.high, std::int64_t{0}}), std::max(-a.low, a.high)};
+  }
+  static Interval around(double x) {
+    if (std::isnan(x) || std::abs(x) >= 0x1p62) return {};
+    return {static_cast<std::int64_t>(std::floor(x)), static_cast<std::int64_t>(std::ceil(x))};
+  }
+
+  static std::int64_t plus(std::int64_t a, std::int64_t b) {
+    std::int64_t sum = 0;
+    return !is_finite(a) || !is_finite(b) || __builtin_add_overflow(a, b, &sum) ? infinity : sum;
+  }
+
+  static std::int64_t times(std::int64_t a, std::int64_t b) {
+    std::int64_t product = 0;
+    if (!__builtin_mul_overflow(a, b, &product)) return product;
+    return (a < 0) == (b < 0) ? infinity : -infinity;
+  }
+
+  static Interval product(Interval a, Interval b) {
+    const auto [low, high] =
+        std::minmax({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
+    return outward({low, high});
+  }
+
+  static Interval power(Interval base, std::int64_t exponent) {
+    if (exponent < 0 || exponent > 64) return {};
+    if (exponent % 2 == 0) base = magnitude(base);
+    Interval result{1, 1};
+    while (exponent-- > 0) result = product(result, base);
+    return result;
+  }
+
+  static Interval floor_quotient(Interval a, Interval b) {
+    if (b.low > b.high) return {};
+    if (b.high < 0) return floor_quotient(negated(a), negated(b));
+    if (b.low <= 0) return {a.low >= 0 && b.low == 0 ? 0 : -infinity, infinity};
+    return {is_finite(a.low) ? floor_divide(a.low, a.low < 0 ? b.low : b.high) : -infinity,
+            is_finite(a.high) ? floor_divide(a.high, a.high < 0 ? b.high : b.low) : infinity};
+  }
+
+  static Interval binary(ExprKind kind, Interval a, Interval b) {
+    switch (kind) {
+      case ExprKind::add: return {plus(a.low, b.low), plus(a.high, b.high)};
+      case ExprKind::multiply: return product(a, b);
+      case ExprKind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+      case ExprKind::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+      case ExprKind::floor_divide: return floor_quotient(a, b);
+      case ExprKind::divide:
+      case ExprKind::true_divide: return {floor_quotient(a, b).low, -floor_quotient(negated(a), b).low};
+      case ExprKind::modulo:
+        if (b.low >= 0) return {0, std::min(a.low >= 0 ? a.high : infinity, plus(b.high, -1))};
+        return {plus(b.low, 1), b.high <= 0 ? 0 : plus(b.high, -1)};
+      default: return {};
+    }
+  }
+
+  const Dict<RangeConstraint>* ranges_;
+};
+
+}  // namespace detail
+
+/// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
+/// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
+template <class = void>
+[[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
+  const detail::Bounder<> bounder(ranges);
+  const auto derived = bounder.of(expr);
+  const auto declared = bounder.declared(to_string(expr));
+  const auto if_finite = [](std::int64_t value) {
+    return detail::Bounder<>::is_finite(value) ? std::optional(value) : std::nullopt;
+  };
+  return {if_finite(std::max(derived.low, declared.low)), if_finite(std::min(derived.high, declared.high))};
+}
+
+}  // namespace exportserde
+
+// ---- exportserde/symbolic/parse.hpp
+// Reading size expressions and guards. PyTorch runs both as Python; the grammar here admits arithmetic only.
+
+namespace exportserde {
+namespace detail {
+
+/// The words, numbers and strings of a line of Python.
+class ExprScanner {
+ public:
+  explicit ExprScanner(std::string_view text) : text_(text) {}
+
+  [[noreturn]] void reject(Pieces cause, ErrorCode code = ErrorCode::malformed) const {
+    fail(code, {concat(cause), " at character ", position_ + 1, " of ", quote(text_)});
+  }
+
+  /// What is left, after any spaces.
+  std::string_view rest() {
+    while (position_ < text_.size() && text_[position_] == ' ') ++position_;
+    return text_.substr(position_);
+  }
+
+  bool sees(std::string_view token) {
+    const std::string_view left = rest();
+    if (!left.starts_with(token)) return false;
+    return !is_word_character(token.back()) || left.size() == token.size() || !is_word_character(left[token.size()]);
+  }
+
+  bool accept(std::string_view token) {
+    const bool is_there = sees(token);
+    if (is_there) position_ += token.size();
+    return is_there;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) reject({"expected ", quote(token)});
+  }
+
+  bool sees_number() { return !rest().empty() && is_digit(rest()[0]); }
+
+  std::string_view word() {
+    const std::string_view left = rest();
+    const auto size = static_cast<std::size_t>(std::ranges::find_if_not(left, is_word_character) - left.begin());
+    if (!is_identifier(left.substr(0, size)) || left.starts_with("__")) reject({"expected a name or a number"});
+    position_ += size;
+    return left.substr(0, size);
+  }
+
+  Expr number(bool is_negative = false) {
+    const std::string_view left = rest();
+    std::size_t size = 0;
+    const auto continues = [&](char c) {
+      return is_word_character(c) || c == '.' || ((c == '-' || c == '+') && size != 0 && left[size - 1] == 'e');
+    };
+    while (size < left.size() && continues(left[size])) ++size;
+    const std::string digits = concat({is_negative ? "-" : "", left.substr(0, size)});
+    const bool is_whole = std::ranges::all_of(left.substr(0, size), is_digit);
+    std::int64_t whole = 0;
+    const auto real = parse_real(digits);
+    if (!sees_number() || !real) reject({"expected a number"});
+    if (is_whole && std::from_chars(digits.data(), digits.data() + digits.size(), whole).ec != std::errc{})
+      reject({"a number overflows 64 bits"});
+    position_ += size;
+    return is_whole ? Expr(whole) : Expr::real(*real);
+  }
+
+  std::int64_t integer() {
+    const auto whole = number(accept("-")).integer();
+    if (!whole) reject({"expected an integer"});
+    return *whole;
+  }
+
+  /// PyTorch pastes a guard into a string literal, so a string may hold no quote of either kind and no escape.
+  std::string_view string() {
+    expect("'");
+    const std::size_t start = position_;
+    while (position_ < text_.size() && text_[position_] != '\'') {
+      const char c = text_[position_];
+      if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < 0x20) reject({"a string holds a special character"});
+      ++position_;
+    }
+    expect("'");
+    return text_.substr(start, position_ - 1 - start);
+  }
+
+  [[nodiscard]] std::size_t size() const { return text_.size(); }
+
+ private:
+  std::string_view text_;
+  std::size_t position_ = 0;
+};
+
+template <class = void>
+class ExprParser {
+ public:
+  ExprParser(std::string_view text, bool is_guard) : in_(text), is_guard_(is_guard) {}
+
+  Expr parse() {
+    Expr expr = expression();
+    if (!in_.rest().empty()) in_.reject({"unexpected text"});
+    return expr;
+  }
+
+ private:
+  using Operands = std::vector<Expr>;
+
+  /// An expression of operators that bind at least as tightly as `loosest`.
+  Expr expression(Binding loosest = Binding::conditional) {
+    if (++depth_ > max_expr_height) in_.reject({"the expression is nested too deeply"}, ErrorCode::limit);
+    Expr left = prefixed();
+    for (const InfixOperator* next = next_operator(); next != nullptr && next->binding >= loosest;
+         next = next_operator()) {
+      left = next->binding == Binding::comparison ? comparisons(left) : operation(left, *next);
+    }
+    if (loosest == Binding::conditional && in_.accept("if")) {
+      const Expr condition = expression(Binding::logical_or);
+      in_.expect("else");
+      left = Expr::apply(ExprKind::where, {condition, left, expression()});
+    }
+    --depth_;
+    return left;
+  }
+
+  const InfixOperator* next_operator() {
+    const std::string_view rest = in_.rest();
+    if (rest.empty() || rest[0] == ')' || rest[0] == ',') return nullptr;
+    for (const InfixOperator& candidate : infix_operators) {
+      if (in_.sees(candidate.text)) return &candidate;
+    }
+    return nullptr;
+  }
+
+  /// sympy prints its logic with the bitwise operators, and divides exactly.
+  [[nodiscard]] ExprKind meaning(ExprKind kind) const {
+    if (is_guard_) return kind == ExprKind::divide ? ExprKind::true_divide : kind;
+    if (kind == ExprKind::bit_and) return ExprKind::logical_and;
+    return kind == ExprKind::bit_or ? ExprKind::logical_or : kind;
+  }
+
+  Expr operation(const Expr& left, const InfixOperator& first) {
+    const ExprKind kind = meaning(first.kind);
+    const bool is_flat = takes_operands(kind, 3) && first.binding != Binding::shift;
+    const bool absorbs_sign = kind == ExprKind::multiply && left.kind() == kind && left.operands().size() == 2;
+    Operands operands = absorbs_sign ? Operands{left.operands()[0], left.operands()[1]} : Operands{left};
+    const InfixOperator* next = &first;
+    do {
+      in_.expect(next->text);
+      const Expr right = expression(kind == ExprKind::power ? Binding::sign : tighter(next->binding));
+      if (next->binding == Binding::shift) {
+        operands.push_back(power_of_two(right));
+      } else {
+        operands.push_back(next->text == "-" ? -right : right);
+      }
+      next = next_operator();
+    } while (is_flat && next != nullptr && next->kind == first.kind && next->binding == first.binding);
+    return Expr::apply(kind, std::move(operands));
+  }
+
+  /// `a < b <= c` is `a < b and b <= c`.
+  Expr comparisons(Expr left) {
+    Operands links;
+    for (const InfixOperator* next = next_operator(); next != nullptr && next->binding == Binding::comparison;
+         next = next_operator()) {
+      in_.expect(next->text);
+      Expr right = expression(tighter(Binding::comparison));
+      links.push_back(Expr::apply(next->kind, {left, right}));
+      left = std::move(right);
+    }
+    return links.size() == 1 ? links[0] : in_proportion(Expr::apply(ExprKind::logical_and, std::move(links)));
+  }
+
+  /// A form that uses an operand twice could, when nested, double the tree with each few characters.
+  Expr in_proportion(Expr expr) {
+    if (expr.node_count() > 4 * in_.size()) in_.reject({"the expression is too large"}, ErrorCode::limit);
+    return expr;
+  }
+
+  static Expr power_of_two(const Expr& exponent) { return Expr::apply(ExprKind::power, {2, exponent}, "PowByNatural"); }
+
+  Expr prefixed() {
+    if (in_.accept("not")) return Expr::apply(ExprKind::logical_not, {expression(Binding::logical_not)});
+    if (in_.accept("-")) return -expression(Binding::sign);
+    if (in_.accept("+")) return expression(Binding::sign);
+    if (!is_guard_ && in_.accept("~")) return Expr::apply(ExprKind::logical_not, {expression(Binding::sign)});
+    if (in_.sees_number()) return in_.number();
+    if (!in_.accept("(")) return named();
+    Expr inner = expression();
+    in_.expect(")");
+    return inner;
+  }
+
+  Expr named() {
+    std::string name(in_.word());
+    if (is_guard_ && name == "L") return source();
+    if (is_guard_ && in_.accept(".")) name += concat({".", in_.word()});
+    if (in_.accept("(")) {
+      Expr result = call(name);
+      in_.expect(")");
+      return result;
+    }
+    if (name == "True" || name == "true") return Expr::boolean(true);
+    if (name == "False" || name == "false") return Expr::boolean(false);
+    if (name == "oo" || name == "int_oo" || name == "inf" || name == "math.inf")
+      return Expr::real(std::numeric_limits<double>::infinity());
+    if (name == "nan" || name == "math.nan") return not_a_number();
+    if (is_guard_) in_.reject({"unknown name ", quote(name)});
+    return Expr::symbol(std::move(name));
+  }
+
+  static Expr not_a_number() { return Expr::real(std::numeric_limits<double>::quiet_NaN()); }
+
+  /// An input, or one of its sizes, strides or its offset. It becomes a symbol that is named by its text.
+  Expr source() {
+    std::string text = "L";
+    while (true) {
+      if (in_.accept("[")) {
+        text += in_.sees("'") ? concat({"['", in_.string(), "']"}) : concat({"[", in_.integer(), "]"});
+        in_.expect("]");
+      } else if (in_.accept(".")) {
+        const std::string_view attribute = in_.word();
+        text += concat({".", attribute});
+        if ((attribute == "size" || attribute == "stride" || attribute == "storage_offset") && in_.accept("(")) {
+          in_.expect(")");
+          text += "()";
+        }
+      } else {
+        return Expr::symbol(std::move(text));
+      }
+    }
+  }
+
+  Expr call(const std::string& name) {
+    if (name == "Integer") return in_.integer();
+    if (name == "Symbol") return symbol();
+    if (name == "Float") return real();
+    if (name == "Piecewise") return piecewise();
+    const SymbolicFunction* function = find_symbolic_function(name);
+    if (function == nullptr) return abbreviation(name);
+    Operands all = operands();
+    if (name == "round" && all.size() == 2) return Expr::apply(ExprKind::function, std::move(all), "RoundDecimal");
+    return Expr::apply(function->kind, std::move(all), std::string(function->sympy));
+  }
+
+  Operands operands(std::size_t count = 0) {
+    Operands all{expression()};
+    while (in_.accept(",")) all.push_back(expression());
+    if (count != 0 && all.size() != count) in_.reject({"expected ", count, " operands"});
+    return all;
+  }
+
+  /// A function that stands for a few others.
+  Expr abbreviation(const std::string& name) {
+    const auto floor_divide = [](const Expr& a, const Expr& b) { return Expr::apply(ExprKind::floor_divide, {a, b}); };
+    if (name == "Identity") return operands(1)[0];
+    if (name == "TruncToFloat") return Expr::apply(ExprKind::to_float, {Expr::apply(ExprKind::trunc, operands(1))});
+    if (name == "ModularIndexing") {
+      const Operands all = operands(3);
+      return Expr::apply(ExprKind::modulo, {floor_divide(all[0], all[1]), all[2]});
+    }
+    if (name != "CeilDiv" && name != "LShift" && name != "RShift") in_.reject({"unknown function ", quote(name)});
+    const Operands all = operands(2);
+    if (name == "CeilDiv") return -floor_divide(-all[0], all[1]);
+    return name == "LShift" ? all[0] * power_of_two(all[1]) : floor_divide(all[0], power_of_two(all[1]));
+  }
+
+  Expr symbol() {
+    const std::string_view name = in_.string();
+    if (!is_identifier(name) || name.starts_with("__")) in_.reject({"the name of a symbol is no identifier"});
+    std::string assumptions;
+    while (in_.accept(",")) {
+      assumptions += concat({assumptions.empty() ? "" : ", ", in_.word()});
+      in_.expect("=");
+      const bool holds = in_.accept("True");
+      if (!holds) in_.expect("False");
+      assumptions += holds ? "=True" : "=False";
+    }
+    return Expr::symbol(std::string(name), std::move(assumptions));
+  }
+
+  Expr real() {
+    std::string_view digits = in_.string();
+    if (digits.starts_with('+')) digits.remove_prefix(1);
+    const auto value = parse_real(digits);
+    if (!value) in_.reject({"expected a number"});
+    if (in_.accept(",")) {
+      in_.expect("precision");
+      in_.expect("=");
+      if (in_.integer() > 1024) in_.reject({"the precision is too high"}, ErrorCode::limit);
+    }
+    return Expr::real(*value);
+  }
+
+  Expr piecewise() {
+    std::vector<Operands> pieces;
+    do {
+      in_.accept("ExprCondPair");
+      in_.expect("(");
+      pieces.push_back(operands(2));
+      in_.expect(")");
+    } while (in_.accept(","));
+    Expr result = not_a_number();
+    for (std::size_t i = pieces.size(); i-- > 0;) {
+      const Operands& piece = pieces[i];
+      result = piece[1] == Expr::boolean(true) ? piece[0] : Expr::apply(ExprKind::where, {piece[1], piece[0], result});
+    }
+    return result;
+  }
+
+  ExprScanner in_;
+  bool is_guard_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace detail
+
+/// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
+/// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
+template <class = void>
+[[nodiscard]] Expr parse_expr(std::string_view text) {
+  return detail::ExprParser<>(text, false).parse();
+}
+
+/// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
+/// `L['x'].size()[0]`.
+template <class = void>
+[[nodiscard]] Expr parse_guard(std::string_view text) {
+  return detail::ExprParser<>(text, true).parse();
+}
+
+/// The number or the parsed expression that a symbolic value of the schema holds.
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymInt& value) {
+  return value.is(as_int) ? Expr(value.get(as_int)) : parse_expr(value.get(as_expr).expr_str);
+}
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymFloat& value) {
+  return value.is(as_float) ? Expr::real(value.get(as_float)) : parse_expr(value.get(as_expr).expr_str);
+}
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymBool& value) {
+  return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : parse_expr(value.get(as_expr).expr_str);
 }
 
 }  // namespace exportserde
