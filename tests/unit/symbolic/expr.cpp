@@ -38,15 +38,15 @@ TEST_CASE("both syntaxes give one tree") {
 }
 
 TEST_CASE("evaluation rounds as Python does") {
-  CHECK(size("s0//2", -7) == -4);
-  CHECK(size("s0 % 3", -7) == 2);
-  CHECK(size("PythonMod(s0, -3)", 7) == -2);
-  CHECK(size("-s0**2", 3) == -9);
-  CHECK(size("2**3**2") == 512);
-  CHECK(size("floor(Mul(Rational(1, 49), s0))", 49) == 1);
-  CHECK(size("TruncToInt(IntTrueDiv(1, 49)*s0)", 49) == 0);
-  CHECK(size("RoundToInt(0.5*s0)", 5) == 2);
-  CHECK(size("CeilDiv(s0, 4) + ModularIndexing(s0, 2, 3) + (s0 >> 1)", 9) == 8);
+  CHECK(value_of("s0//2", -7) == -4);
+  CHECK(value_of("s0 % 3", -7) == 2);
+  CHECK(value_of("PythonMod(s0, -3)", 7) == -2);
+  CHECK(value_of("-s0**2", 3) == -9);
+  CHECK(value_of("2**3**2") == 512);
+  CHECK(value_of("floor(Mul(Rational(1, 49), s0))", 49) == 1);
+  CHECK(value_of("TruncToInt(IntTrueDiv(1, 49)*s0)", 49) == 0);
+  CHECK(value_of("RoundToInt(0.5*s0)", 5) == 2);
+  CHECK(value_of("CeilDiv(s0, 4) + ModularIndexing(s0, 2, 3) + (s0 >> 1)", 9) == 8);
   CHECK_FAILS("overflows", value_of("s0*s0", std::int64_t{1} << 32));
   CHECK_FAILS("overflows", value_of("9**9**9"));
   CHECK_FAILS("overflows", value_of("s0//-1", INT64_MIN));
@@ -75,7 +75,7 @@ TEST_CASE("nothing but arithmetic parses") {
   CHECK_FAILS("too deeply", es::parse_expr(repeated("(", 100000)));
   CHECK_FAILS("too deeply", es::parse_expr("1" + repeated("//1", 100000)));
   CHECK_FAILS("too large", es::parse_expr(repeated("0<(", 60) + "1" + repeated(")<2", 60)));
-  CHECK(size("0" + repeated("+1", 100000)) == 100000);
+  CHECK(value_of("0" + repeated("+1", 100000)) == 100000);
 }
 
 TEST_CASE("bounds hold every value") {
