@@ -12,6 +12,7 @@ count=0
 {
   echo '#include <exportserde.hpp>'
   for file in $files; do
+    [ "$file" != tests/support/main.cpp ] || continue
     if is_program "$file"; then
       # What it includes comes first, so that a namespace can keep its own names apart from the others'.
       count=$((count + 1))
@@ -22,5 +23,6 @@ count=0
     fi
   done
 } >"$unit"
-clang-tidy-19 --quiet --config-file .clang-tidy "$unit" -- -std=c++20 -w -I"$PWD/include" -I"$PWD/tests" \
-  -DEXPORTSERDE_FIXTURES='""'
+# doctest's implementation cannot share a unit with tests.
+clang-tidy-19 --quiet --config-file .clang-tidy "$unit" tests/support/main.cpp -- \
+  -std=c++20 -w -I"$PWD/include" -I"$PWD/tests" -DEXPORTSERDE_FIXTURES='""'

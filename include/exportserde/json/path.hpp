@@ -10,14 +10,15 @@
 
 namespace exportserde::detail::json {
 
-/// The path, such as `graph.nodes[12].metadata["a b"]`, of the value that follows `before`.
-inline std::string path_after(std::string_view before) {
-  struct Level {
-    bool is_list = false;
-    std::size_t index = 0;
-    bool has_key = false;
-    std::string_view key{};
-  };
+/// A container that is open at some position, and where in it that position is.
+struct Level {
+  bool is_list = false;
+  std::size_t index = 0;
+  bool has_key = false;
+  std::string_view key{};
+};
+
+inline std::vector<Level> levels_after(std::string_view before) {
   std::vector<Level> levels;
   for (std::size_t at = 0; at < before.size(); ++at) {
     const char c = before[at];
@@ -38,8 +39,13 @@ inline std::string path_after(std::string_view before) {
     }
   }
 
+  return levels;
+}
+
+/// The path, such as `graph.nodes[12].metadata["a b"]`, of the value that follows `before`.
+inline std::string path_after(std::string_view before) {
   std::string path;
-  for (const Level& level : levels) {
+  for (const Level& level : levels_after(before)) {
     if (level.is_list) {
       path += index_step(level.index);
     } else if (level.has_key && is_identifier(level.key)) {

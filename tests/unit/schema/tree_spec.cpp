@@ -15,8 +15,8 @@ es::TreeSpec call() {
   return es::call_spec({es::dict_spec({{"a", {}}, {"b", es::list_spec({{}})}}), span()}, {{"mask", {}}});
 }
 
-es::GraphModule module_returning(es::TreeSpec spec) {
-  return {.module_call_graph = {{.signature = es::ModuleCallSignature{.out_spec = std::move(spec)}}}};
+es::GraphModule module_returning(const es::TreeSpec& spec) {
+  return {.module_call_graph = {{.signature = es::ModuleCallSignature{.out_spec = spec}}}};
 }
 
 TEST_CASE("a tree spec counts, addresses and prints its leaves") {
@@ -29,12 +29,11 @@ TEST_CASE("a tree spec counts, addresses and prints its leaves") {
 
 TEST_CASE("PyTorch's string is kept byte for byte, whatever form the context has") {
   const std::string leaf = R"({"type": null, "context": null, "children_spec": []})";
-  for (const std::string head :
-       {R"("type": "builtins.dict", "context": "[\"a\"]")",
-        R"("type": "collections.namedtuple", "context": {"class_name": "P", "fields": ["a"]})",
-        R"("type": "m.Data", "context": ["m.Data", ["a"], []])", R"("type": "m.Odd", "context": null)",
-        R"("type": "m.Odd", "context": "not [ JSON")"}) {
-    const std::string text = "[1, {" + head + R"(, "children_spec": [)" + leaf + "]}]";
+  for (const char* head : {R"("type": "builtins.dict", "context": "[\"a\"]")",
+                           R"("type": "collections.namedtuple", "context": {"class_name": "P", "fields": ["a"]})",
+                           R"("type": "m.Data", "context": ["m.Data", ["a"], []])",
+                           R"("type": "m.Odd", "context": null)", R"("type": "m.Odd", "context": "not [ JSON")"}) {
+    const std::string text = std::string("[1, {") + head + R"(, "children_spec": [)" + leaf + "]}]";
     const es::TreeSpec spec = Stored::load(text);
     CHECK(Stored::store(spec) == text);
     CHECK(es::from_json<es::TreeSpec>(es::to_json(spec, {.structured = true})) == spec);

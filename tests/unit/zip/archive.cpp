@@ -12,8 +12,8 @@ std::string zipped(const es::Dict<std::string>& files) {
   return std::string(es::text_of(es::detail::joined(std::move(writer).finish())));
 }
 
-es::Dict<es::Blob> opened(std::string archive, const es::Limits& limits = {}) {
-  return zip::Opener(limits).open(es::Blob(std::move(archive)));
+es::Dict<es::Blob> opened(const std::string& archive, const es::Limits& limits = {}) {
+  return zip::Opener(limits).open(es::Blob(archive));
 }
 
 TEST_CASE("entries start at multiples of 64 bytes and are read in place") {
