@@ -1,0 +1,206 @@
+// From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/resolve.hpp"
+#include "exportserde/symbolic/evaluate.hpp"
+
+namespace exportserde {
+namespace detail {
+
+inline bool is_bound(const Expr& expr, const SymbolValues& values) {
+  bool all = true;
+  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
+  return all;
+}
+
+}  // namespace detail
+
+/// What `bind_sizes` finds.
+struct Sizes {
+  SymbolValues symbols{};
+  /// Guards that speak of more than shapes, such as of strides, or that do not parse.
+  std::vector<std::string> unchecked_guards{};
+
+  /// The shape of any value of the model; nothing if it depends on the data.
+  template <class = void>
+  [[nodiscard]] std::optional<std::vector<std::int64_t>> shape(const Value& value) const {
+    std::vector<std::int64_t> sizes;
+    for (const Expr& size : value.shape) {
+      if (!detail::is_bound(size, symbols)) return {};
+      sizes.push_back(evaluate_size(size, symbols));
+    }
+    return sizes;
+  }
+};
+
+namespace detail {
+
+template <class = void>
+class SizeBinder {
+ public:
+  explicit SizeBinder(const ResolvedModel& model) : model_(&model) {}
+
+  Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
+    collect(shapes);
+    for (const Axis& axis : axes_) {
+      if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
+        sizes_.symbols[axis.size.name()] = axis.given;
+    }
+    for (const Axis& axis : axes_) solve(axis);
+    for (const Axis& axis : axes_) check(axis);
+    for (const Axis& axis : axes_) check_range(axis, axis.size);
+    for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
+    return std::move(sizes_);
+  }
+
+ private:
+  struct Axis {
+    std::string label;
+    Expr size;
+    std::int64_t given;
+  };
+
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+  void collect(const Dict<std::vector<std::int64_t>>& shapes) {
+    for (const auto& item : shapes) {
+      const Value* value = model_->graph().find(item.first);
+      if (value == nullptr || value->producer != nullptr || value->weight != nullptr)
+        reject({"the model has no input ", quote(item.first)});
+    }
+    std::size_t position = 0;
+    for (const Port& input : model_->inputs()) {
+      const std::vector<std::string> spellings = guard_spellings(input, position++);
+      if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
+      const bool is_tensor = input.value->kind == ValueKind::tensor;
+      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
+      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
+      for (std::size_t i = 0; i < sizes.size(); ++i) {
+        axes_.push_back(
+            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
+        if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
+        for (const std::string& source : spellings)
+          sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
+      }
+    }
+  }
+
+  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
+                                               const Dict<std::vector<std::int64_t>>& shapes) {
+    if (const auto* given = shapes.find(input.name)) {
+      if (given->size() != sizes.size())
+        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
+      return *given;
+    }
+    std::vector<std::int64_t> fixed;
+    for (const Expr& size : sizes) {
+      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
+      fixed.push_back(*size.integer());
+    }
+    return fixed;
+  }
+
+  /// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
+  [[nodiscard]] std::vector<std::string> guard_spellings(const Port& input, std::size_t position) const {
+    std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
+    std::string path = input.path;
+    std::ranges::replace(path, '"', '\'');
+    if (path.starts_with("kwargs[")) {
+      const std::string steps = path.substr(path.find('['));
+      spellings.push_back("L" + steps);
+      spellings.push_back(std::string(any_kwargs) + steps);
+    }
+    const ModuleCallSignature* call = root_signature(model_->model().program);
+    if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
+    std::size_t index = 0;
+    std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
+    if (index >= call->forward_arg_names->size()) return spellings;
+    const std::string& name = (*call->forward_arg_names)[index];
+    if (name.size() > max_path_size) return spellings;
+    const std::string steps = path.substr(path.find(']') + 1);
+    spellings.push_back(concat({"L['", name, "']", steps}));
+    const std::size_t mark = name.rfind('_');  // The items of `*rest` are named `rest_0` and so on.
+    if (mark != std::string::npos)
+      spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]", steps}));
+    return spellings;
+  }
+
+  /// A derived size is linear in one symbol, such as `2*s0 + 1`.
+  void solve(const Axis& axis) {
+    SymbolValues trial;
+    for_each_symbol(axis.size, [&](const std::string& name) { trial[name] = 0; });
+    if (trial.size() != 1 || sizes_.symbols.contains(trial.begin()->first)) return;
+    const std::int64_t offset = evaluate_size(axis.size, trial);
+    trial.begin()->second = 1;
+    const std::int64_t slope = checked_add(evaluate_size(axis.size, trial), checked_multiply(offset, -1));
+    if (slope == 0) return;
+    sizes_.symbols[trial.begin()->first] = floor_divide(checked_add(axis.given, checked_multiply(offset, -1)), slope);
+  }
+
+  void check(const Axis& axis) const {
+    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
+    if (expected == axis.given) return;
+    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
+            axis.size.integer() ? "" : concat({", which is ", expected})});
+  }
+
+  void check_range(const Axis& axis, const Expr& size) const {
+    const auto check_part = [&](const std::string& text, std::int64_t value) {
+      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
+      if (range == nullptr) return;
+      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+      if (range->min_val > 2 && value < range->min_val)
+        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
+      if (range->max_val && value > range->max_val)
+        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
+    };
+    check_part(to_string(size), axis.given);
+    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
+  }
+
+  void check_guard(const std::string& text) {
+    std::optional<Expr> guard;
+    try {
+      guard = parse_guard(text);
+    } catch (const Error&) {
+      return sizes_.unchecked_guards.push_back(text);
+    }
+    SymbolValues values;
+    for_each_symbol(*guard, [&](const std::string& name) {
+      const std::int64_t* known = sources_.find(name);
+      if (known == nullptr) known = sources_.find(concat({any_kwargs, name.substr(name.find(']') + 1)}));
+      if (known != nullptr) values[name] = *known;
+    });
+    if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
+    if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
+  }
+
+  /// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
+  static constexpr std::string_view any_kwargs = "**";
+
+  const ResolvedModel* model_;
+  std::vector<Axis> axes_;
+  SymbolValues sources_;
+  Sizes sizes_;
+};
+
+}  // namespace detail
+
+/// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
+/// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
+/// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
+template <class = void>
+[[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
+  return detail::SizeBinder<>(model).run(shapes);
+}
+
+}  // namespace exportserde
