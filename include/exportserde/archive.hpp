@@ -1,12 +1,17 @@
 // Loading and saving.
 #pragma once
 
+#include "exportserde/archive/artifact.hpp"
 #include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/delegates.hpp"
 #include "exportserde/archive/entries.hpp"
+#include "exportserde/archive/etrecord_layout.hpp"
 #include "exportserde/archive/example_inputs.hpp"
+#include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/load.hpp"
 #include "exportserde/archive/loading.hpp"
 #include "exportserde/archive/options.hpp"
+#include "exportserde/archive/pickled_payloads.hpp"
 #include "exportserde/archive/program_json.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/raw_payloads.hpp"

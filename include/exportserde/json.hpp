@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exportserde/json/keys.hpp"
+#include "exportserde/json/member_text.hpp"
 #include "exportserde/json/path.hpp"
 #include "exportserde/json/read.hpp"
 #include "exportserde/json/scanner.hpp"

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "exportserde/model/archive.hpp"
+#include "exportserde/model/delegate.hpp"
 #include "exportserde/model/format.hpp"
 #include "exportserde/model/model.hpp"

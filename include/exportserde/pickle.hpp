@@ -1,6 +1,7 @@
 // The payloads of `torch.save`, as data.
 #pragma once
 
+#include "exportserde/pickle/legacy_storage.hpp"
 #include "exportserde/pickle/machine.hpp"
 #include "exportserde/pickle/opcodes.hpp"
 #include "exportserde/pickle/read.hpp"

@@ -1,6 +1,7 @@
 // PyTorch's export schema 8.20, and tree specs.
 #pragma once
 
+#include "exportserde/schema/executorch.hpp"
 #include "exportserde/schema/graph.hpp"
 #include "exportserde/schema/nested.hpp"
 #include "exportserde/schema/packaging.hpp"

@@ -31,6 +31,10 @@ void save(const es::Archive& archive, const std::string& path, es::SaveOptions o
   for (const std::string& warning : es::save(archive, path, options)) warn(warning);
 }
 
+es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
+  return es::read_delegate(node, {.limits = limits});
+}
+
 void warn(std::string_view message) { std::cerr << "warning: " << es::printable(message) << '\n'; }
 
 es::Progress terminal_progress(std::string_view action) {

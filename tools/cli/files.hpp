@@ -21,6 +21,9 @@ es::Archive load(const Input& input);
 /// Saves and prints any warnings.
 void save(const es::Archive& archive, const std::string& path, es::SaveOptions options);
 
+/// The delegate that a node calls.
+es::Delegate read_delegate(const es::Node& node, const es::Limits& limits);
+
 /// Prints a line on the standard error, with text from a file made harmless.
 void warn(std::string_view message);
 

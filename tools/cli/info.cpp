@@ -68,8 +68,9 @@ void print_model(const std::string& name, const Json& model) {
   const auto value_row = [](const std::string&, const Json& value) {
     return Row{plain(value.at("name")), type_text(value), plain(value.at("path"))};
   };
-  std::cout << "\nmodel \"" << es::printable(name) << "\": " << model.at("targets").get<Json::List>().size()
-            << " calls, exported by torch " << plain(model.at("torch_version")) << '\n';
+  const std::string writer = plain(model.at("torch_version"));
+  std::cout << "\nmodel \"" << es::printable(name) << "\": " << model.at("targets").get<Json::List>().size() << " calls"
+            << (writer == "unknown" ? "" : ", exported by torch " + writer) << '\n';
   print_section("inputs", model.at("inputs"), value_row);
   print_section("outputs", model.at("outputs"), value_row);
   print_section("symbols", model.at("symbols"), [](const std::string& symbol, const Json& range) {
@@ -80,7 +81,12 @@ void print_model(const std::string& name, const Json& model) {
   print_section("example inputs", model.at("example_inputs"), tensor_row);
   print_section("delegates", model.at("delegates"), [](const std::string& number, const Json& delegate) {
     const Json* digest = delegate.find("sha256");
-    return Row{number, plain(delegate.at("backend_id")), digest != nullptr ? plain(*digest) : ""};
+    return Row{number,
+               plain(delegate.at("backend_id")),
+               plain(delegate.at("calls")) + " calls",
+               plain(delegate.at("size")) + " bytes",
+               plain(delegate.at("compile_specs")),
+               digest != nullptr ? plain(*digest) : ""};
   });
 }
 

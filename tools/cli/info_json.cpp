@@ -84,7 +84,7 @@ class Describer {
     facts["state_dict"] = table(model.state_dict);
     facts["constants"] = table(model.constants);
     facts["example_inputs"] = model.example_inputs ? examples(*model.example_inputs) : Json();
-    facts["delegates"] = Json::List();
+    facts["delegates"] = delegates(program.graph_module.graph);
     return facts;
   }
 
@@ -108,6 +108,23 @@ class Describer {
     Json::List facts;
     for_each_tensor(inputs, [&](const es::Tensor& each) { facts.push_back(tensor(each)); });
     return facts;
+  }
+
+  [[nodiscard]] Json delegates(const es::Graph& graph) const {
+    Json::List all;
+    for (const es::Node& node : graph.nodes) {
+      if (!is_delegate(node)) continue;
+      const es::Delegate delegate = read_delegate(node, limits_);
+      Json::List keys;
+      for (const es::CompileSpec& spec : delegate.compile_specs) keys.emplace_back(spec.key);
+      Json::Object facts{{"backend_id", delegate.backend_id},
+                         {"size", delegate.processed_bytes.size()},
+                         {"calls", delegate.original.program.graph_module.graph.nodes.size()},
+                         {"compile_specs", keys}};
+      if (with_hashes_) facts["sha256"] = es::sha256(delegate.processed_bytes);
+      all.emplace_back(facts);
+    }
+    return all;
   }
 
   bool with_hashes_;

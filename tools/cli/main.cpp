@@ -82,7 +82,9 @@ class Program {
     const auto [options, arguments] = add(convert, "convert", "Writes a file again, in its own format or in another",
                                           "old.pt2 -o new.pt2 --to torch-2.14");
     options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
-    options->add_option("--to", arguments->format, "torch-2.9 to torch-2.14; or json or thrift for the bare program")
+    options
+        ->add_option("--to", arguments->format,
+                     "torch-2.6 to torch-2.14, or executorch; or json or thrift for the bare program")
         ->type_name("FORMAT")
         ->check(
             [](const std::string& name) { return exportserde::parse_format(name) ? "" : "unknown format " + name; });

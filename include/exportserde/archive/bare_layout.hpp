@@ -37,28 +37,23 @@ void read_bare(const Blob& file, Loading<>& loading) {
   const std::optional<std::string> transcoded = from_utf16(file.text());
   const std::string_view text = transcoded ? *transcoded : file.text();
   Archive& archive = loading.archive();
-  ExportedProgram program;
+  Model& model = archive.models["model"];
   if (text.starts_with(first_thrift_byte)) {
     archive.origin.format = Format::thrift;
-    program = loading.decode(
+    model.program = loading.decode(
         "", [&](const ReadOptions& options) { return from_binary<ExportedProgram>(file.bytes(), options); });
-    adopt_version(program, loading);
+    adopt_version(model.program, loading);
   } else if (without_leading_space(text).starts_with('{')) {
     archive.origin.format = Format::json;
-    program = read_program(text, "", loading);
+    read_program(text, "", model, loading);
   } else {
     fail_wrong_file(describe_file(text));
   }
-  archive.models["model"].program = std::move(program);
 }
 
 template <class = void>
 Rope write_bare(const Archive& archive, const Saving& saving) {
-  if (archive.models.size() != 1) {
-    fail(ErrorCode::invalid_argument,
-         {to_string(saving.format), " holds one program, but the archive has ", archive.models.size()});
-  }
-  const ExportedProgram& program = archive.model().program;
+  const ExportedProgram& program = only_model(archive, saving).program;
   const WriteOptions options{.structured = saving.options.structured_treespec};
   return {saving.format == Format::json ? Blob(to_json(program, options)) : Blob(to_binary(program, options))};
 }

@@ -42,7 +42,7 @@ Rope write_example_inputs(const Model& model, const Saving& saving) {
   std::vector<PyItem> keywords;
   for (const auto& [name, value] : model.example_inputs->kwargs) keywords.push_back({{as_string, name}, value});
   const PyValue root{as_tuple, {{as_tuple, model.example_inputs->args}, {as_dict, std::move(keywords)}}};
-  return at_path("example_inputs", [&] { return pickle::write_torch_save(root); });
+  return at_path("example_inputs", [&] { return pickle::write_torch_save(root, saving.format == Format::executorch); });
 }
 
 }  // namespace exportserde::detail

@@ -9,6 +9,8 @@
 
 #include "exportserde/archive/bare_layout.hpp"
 #include "exportserde/archive/entries.hpp"
+#include "exportserde/archive/etrecord_layout.hpp"
+#include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 
 namespace exportserde {
@@ -20,7 +22,8 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   if (!root) fail_wrong_file(describe_files(files));
   Origin& origin = loading.archive().origin;
   origin.entries = below_root(files, *root, origin.warnings);
-  read_pt2(loading);
+  if (origin.entries.contains("archive_format")) return read_pt2(loading);
+  origin.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
 }
 
 }  // namespace detail
@@ -43,6 +46,16 @@ template <class = void>
 template <class = void>
 [[nodiscard]] Archive load(ByteView bytes, const LoadOptions& options = {}) {
   return load(Blob(Bytes(bytes.begin(), bytes.end())), options);
+}
+
+/// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
+template <class = void>
+[[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
+  detail::Loading<> loading(options);
+  Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
+  loading.archive().models["model"] = std::move(model);
+  loading.archive().origin.format = loading.writer();
+  return std::move(loading).finish();
 }
 
 /// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over

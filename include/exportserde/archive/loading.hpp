@@ -1,6 +1,7 @@
 // What the readers of all layouts share during one load.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "exportserde/archive/options.hpp"
 #include "exportserde/model/archive.hpp"
 #include "exportserde/pickle/read.hpp"
+#include "exportserde/upgrade/releases.hpp"
 #include "exportserde/zip/read.hpp"
 
 namespace exportserde::detail {
@@ -58,7 +60,29 @@ class Loading {
 
   /// The object in a `torch.save` file.
   PyValue unpickle(const Blob& file, std::string_view entry) {
+    unpickled_ += file.size();
     return pickle::read_torch_save(file, entry, opener_, dropped_attributes_);
+  }
+
+  /// A copy of bytes that come from the file. Many objects may share one storage there, so the copies have a limit.
+  Blob keep(const Rope& bytes) {
+    const std::uint64_t allowed = options_.limits.max_decoded_bytes;
+    copied_ += size_of(bytes);
+    if (copied_ > allowed && copied_ - allowed > unpickled_)
+      fail(ErrorCode::limit, {"copies of shared storages exceed the limit max_decoded_bytes of ", allowed});
+    return Blob(joined(bytes));
+  }
+
+  /// The archive has the version of its newest program.
+  void note_version(const SchemaVersion& version, bool is_executorch) {
+    SchemaVersion& noted = archive_.origin.schema_version;
+    if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
+    is_executorch_ = is_executorch;
+  }
+
+  /// The release that wrote the programs, as far as their schema tells.
+  [[nodiscard]] Format writer() const {
+    return is_executorch_ ? Format::executorch : release_for(archive_.origin.schema_version);
   }
 
   [[nodiscard]] Archive finish() && {
@@ -78,6 +102,10 @@ class Loading {
   Archive archive_;
   Dict<bool> taken_;
   Dict<bool> dropped_attributes_;
+  std::uint64_t unpickled_ = 0;
+  std::uint64_t copied_ = 0;
+  bool has_version_ = false;
+  bool is_executorch_ = false;
 };
 
 }  // namespace exportserde::detail

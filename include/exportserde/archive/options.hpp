@@ -1,11 +1,14 @@
 // The options of `load` and `save`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/rope.hpp"
 #include "exportserde/model/format.hpp"
+#include "exportserde/upgrade/opsets.hpp"
 
 namespace exportserde {
 
@@ -16,6 +19,10 @@ struct LoadOptions {
   /// Reads the file into memory instead of mapping it, so that it may change or vanish afterwards.
   bool copy = false;
   bool example_inputs = true;
+  /// The versions of operator sets that the caller is written for, such as `{{"aten", 10}}`. A program with a newer
+  /// one is refused. One with an older one goes through the `upgraders` of each later version, which must have some.
+  Dict<std::int64_t> expected_opsets{};
+  std::vector<OperatorUpgrader> upgraders{};
 };
 
 struct SaveOptions {

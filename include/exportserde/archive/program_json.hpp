@@ -1,6 +1,8 @@
 // A program's JSON, in the dialect of the release that wrote it or is to read it.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,69 +11,115 @@
 
 #include "exportserde/archive/loading.hpp"
 #include "exportserde/archive/saving.hpp"
+#include "exportserde/json/member_text.hpp"
+#include "exportserde/upgrade/chain.hpp"
+#include "exportserde/upgrade/downgrade.hpp"
+#include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 
 namespace exportserde::detail {
 
-struct VersionOnly {
-  SchemaVersion schema_version{};
-  static constexpr Ids<60> ids{};
-};
-
 /// Throws unless programs of this version are read.
 inline void check_version(const SchemaVersion& version) {
   constexpr SchemaVersion ours;
-  if (version.major != ours.major) {
+  if (version.major < 1 || version.major > ours.major) {
     fail(ErrorCode::unsupported, {"the program has schema version ", version_text(version),
-                                  ", but this library reads version ", version_text(ours)});
+                                  ", but this library reads versions 1 to ", version_text(ours)});
   }
 }
 
-/// Notes the version that a program had in its file, and gives it the current one.
+/// The version of a program, found without reading the rest; nothing if the text is no JSON or lacks one.
 template <class = void>
-void adopt_version(ExportedProgram& program, Loading<>& loading) {
-  check_version(program.schema_version);
-  SchemaVersion& noted = loading.archive().origin.schema_version;
-  if (loading.archive().models.empty() || is_before(noted, program.schema_version)) noted = program.schema_version;
-  program.schema_version = {};
+std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& limits) {
+  try {
+    const std::string_view version = json::member_text(text, "schema_version", limits);
+    if (version.starts_with('{')) return from_json<SchemaVersion>(version, {limits});
+    return SchemaVersion{from_json<std::int64_t>(version, {limits}), 0};  // Up to 2.2.
+  } catch (const Error&) {
+    return {};
+  }
 }
 
-/// Reads the program in `entry`. The version is at the end of the text, so it is looked for only after a failure.
+/// Notes the version that a program had in its file, and brings the program to the current one.
 template <class = void>
-ExportedProgram read_program(std::string_view text, std::string_view entry, Loading<>& loading) {
-  return loading.decode(entry, [&](const ReadOptions& options) {
-    ExportedProgram program;
-    try {
-      program = from_json<ExportedProgram>(text, options);
-    } catch (const Error&) {
-      std::optional<SchemaVersion> version;
-      try {
-        version = from_json<VersionOnly>(text, {options.limits}).schema_version;
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error says more
-      }
-      if (version) check_version(*version);
-      throw;
+void adopt_version(ExportedProgram& program, Loading<>& loading, bool is_executorch = false) {
+  check_version(program.schema_version);
+  loading.note_version(program.schema_version, is_executorch);
+  upgrade::upgrade_records(program, is_executorch, loading.archive().origin.warnings);
+  program.schema_version = {};
+  upgrade::upgrade_opsets(program, loading.options().expected_opsets, loading.options().upgraders);
+}
+
+template <class = void>
+void read_old_program(std::string_view text, const SchemaVersion& version, const ReadOptions& options, Model& model,
+                      Loading<>& loading) {
+  upgrade::OldProgram old{upgrade::read_document(text, options.limits), version, false, &model, &loading.opener()};
+  // ExecuTorch's schema 5.3 has the same number as that of PyTorch 2.4.
+  old.is_executorch = version.major == executorch_schema.major && old.json.find("verifiers") != nullptr;
+  upgrade::upgrade_document(old);
+  const std::string upgraded = to_json(std::exchange(old.json, {}));
+  try {
+    model.program = from_json<ExportedProgram>(upgraded, options);
+  } catch (const Error& error) {
+    throw Error(error.code(), error.message(), error.path());  // The offset would be in a text that is not the file's.
+  }
+  Origin& origin = loading.archive().origin;
+  origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
+  for (auto& [text_now, spelling] : old.size_spellings) origin.size_spellings[text_now] = std::move(spelling);
+  adopt_version(model.program, loading, old.is_executorch);
+}
+
+/// Reads the program in `entry` into a model that may have its weights already, after looking for its version.
+template <class = void>
+void read_any_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
+  loading.decode(entry, [&](const ReadOptions& options) {
+    const std::optional<SchemaVersion> version = peek_version(text, options.limits);
+    if (version) check_version(*version);
+    if (version && predates(*version, 0)) {
+      read_old_program(text, *version, options, model, loading);
+    } else {
+      // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
+      if (!version) json::Scanner(text, options.limits).skip_value();
+      model.program = from_json<ExportedProgram>(text, options);
+      adopt_version(model.program, loading);
     }
-    adopt_version(program, loading);
-    return program;
+    return true;
   });
+}
+
+/// The same for a program that is probably of schema 8. The version is at the end of the text, so it is looked for
+/// only after a failure.
+template <class = void>
+void read_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
+  std::vector<std::string>& ignored = loading.archive().origin.ignored;
+  const std::size_t ignored_before = ignored.size();
+  bool is_current = false;
+  try {
+    model.program =
+        loading.decode(entry, [&](const ReadOptions& options) { return from_json<ExportedProgram>(text, options); });
+    is_current = model.program.schema_version.major == SchemaVersion{}.major;
+  } catch (const Error&) {
+    const std::optional<SchemaVersion> version = peek_version(text, loading.options().limits);
+    if (!version || version->major == SchemaVersion{}.major) throw;
+  }
+  if (is_current) return in_entry(entry, [&] { adopt_version(model.program, loading); });
+  ignored.resize(ignored_before);
+  read_any_program(text, entry, model, loading);
 }
 
 /// The JSON of a model's program for the release that is being written.
 template <class = void>
-std::string write_program(const Model& model, const Saving& saving) {
-  const SchemaVersion& version = saving.schema_version;
+std::string write_program(const Model& model, Saving& saving) {
   const WriteOptions options{.structured = saving.options.structured_treespec};
-  if (version == model.program.schema_version) return to_json(model.program, options);
+  const bool changes_dialect = is_torch(saving.format) && upgrade::needs_executorch(model.program);
+  if (saving.schema_version == model.program.schema_version && !changes_dialect) return to_json(model.program, options);
 
-  ExpressibilityCheck<>(saving.format, version).run(model);
-  std::vector<json::FieldName> lacking;
-  for (const auto& [field, minor] : later_fields) {
-    if (version.minor < minor) lacking.push_back(field);
-  }
   ExportedProgram program = model.program;
-  program.schema_version = version;
-  return json::Writer(options, {.lacks = lacking}).write_document(program);
+  program.schema_version = saving.schema_version;
+  if (changes_dialect) upgrade::to_aten_dialect(program);
+  ExpressibilityCheck<>(saving.format, saving.schema_version).run(program, model);
+  upgrade::warn_of_dropped_fields(program, saving.format, saving.warnings);
+  return upgrade::downgraded_text(std::move(program), saving.format, options, saving.size_spellings);
 }
 
 }  // namespace exportserde::detail

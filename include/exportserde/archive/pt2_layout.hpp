@@ -1,12 +1,12 @@
 // The PT2 archive: one root folder with `models/`, `data/`, `extra/` and a few markers.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "exportserde/archive/example_inputs.hpp"
-#include "exportserde/archive/program_json.hpp"
+#include "exportserde/archive/artifact.hpp"
 #include "exportserde/archive/raw_payloads.hpp"
 #include "exportserde/archive/wrong_file.hpp"
 
@@ -17,6 +17,17 @@ inline constexpr std::string_view model_ending = ".json";
 inline constexpr std::string_view extra_folder = "extra/";
 
 inline std::string sample_inputs_entry(std::string_view model) { return concat({"data/sample_inputs/", model, ".pt"}); }
+
+/// The entries of a model in 2.8, which pickles its weights.
+inline ArtifactEntries pickled_entries(std::string_view model) {
+  return {concat({models_folder, model, model_ending}), concat({weights_folder.path, model, ".pt"}),
+          concat({constants_folder.path, model, ".pt"}), sample_inputs_entry(model)};
+}
+
+template <class = void>
+bool has_pickled_weights(std::string_view model, const Dict<Blob>& entries) {
+  return !entries.contains(weights_folder.index_of(model)) && entries.contains(pickled_entries(model).state_dict);
+}
 
 /// The text of a marker entry, without what an editor adds around it.
 inline std::string_view marker_text(const Blob& entry) {
@@ -38,7 +49,8 @@ void read_pt2_markers(Loading<>& loading) {
 template <class = void>
 Model read_pt2_model(const std::string& name, Loading<>& loading) {
   const std::string entry = concat({models_folder, name, model_ending});
-  Model model{.program = read_program(loading.take(entry).text(), entry, loading)};
+  Model model;
+  read_program(loading.take(entry).text(), entry, model, loading);
   model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
   model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
   const std::string inputs = sample_inputs_entry(name);
@@ -51,20 +63,23 @@ void read_pt2(Loading<>& loading) {
   read_pt2_markers(loading);
   Archive& archive = loading.archive();
   bool has_compiled_code = false;
+  bool is_pickled = false;
   for (const auto& entry : loading.entries()) {
     const std::string& path = entry.first;
     has_compiled_code = has_compiled_code || path.starts_with("data/aotinductor/");
     if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
     const std::string name =
         path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
-    archive.models[name] = read_pt2_model(name, loading);
+    is_pickled = has_pickled_weights(name, loading.entries());
+    archive.models[name] =
+        is_pickled ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
   }
   if (archive.models.empty()) {
     fail_wrong_file(has_compiled_code ? "a package with compiled code only, from AOTInductor"
                                       : "a package without models/model.json");
   }
   loading.take_extra_files(extra_folder);
-  archive.origin.format = release_for(archive.origin.schema_version);
+  archive.origin.format = is_pickled ? Format::torch_2_8 : std::max(loading.writer(), Format::torch_2_9);
 }
 
 template <class = void>
@@ -75,6 +90,12 @@ Rope write_pt2(const Archive& archive, Saving& saving) {
   for (const auto& item : archive.models) {
     const std::string& name = item.first;
     const Model& model = item.second;
+    if (saving.format == Format::torch_2_8) {
+      write_artifact_entries(model, pickled_entries(name), out, saving);
+      continue;
+    }
+    for (const auto& object : model.custom_objects)
+      check_object_form(object.first, object.second, false, saving.format);
     const std::string entry = concat({models_folder, name, model_ending});
     std::string text = in_entry(entry, [&] { return write_program(model, saving); });
     at_path("state_dict", [&] { weights.write(name, model.state_dict, {}); });

@@ -6,31 +6,51 @@
 #include <vector>
 
 #include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/save_checks.hpp"
 
 namespace exportserde {
 namespace detail {
 
-inline Saving plan_saving(const Origin& origin, const SaveOptions& options) {
-  const Format format = options.format.value_or(origin.format);
-  if (is_bare(format)) return {options, format, {}};
-  // Patch releases and nightly builds have minor versions of their own, which a plain copy keeps.
-  const SchemaVersion release = schema_of(format);
-  const bool keeps_own =
-      !options.format && origin.schema_version.major == release.major && is_before(origin.schema_version, release);
-  return {options, format, keeps_own ? origin.schema_version : release};
+constexpr bool is_written(Format format) {
+  return format != Format::etrecord && (!is_torch(format) || format >= Format::torch_2_6);
 }
 
-/// The bytes of the file. All that can be refused is refused here, before any output is touched.
+/// The format that a file came in if that is written, and else the newest of its family.
+constexpr Format default_format(Format origin) {
+  if (is_written(origin)) return origin;
+  return is_torch(origin) ? newest_torch : Format::executorch;
+}
+
+/// Throws for what can be refused without laying the file out.
+template <class = void>
+Saving plan_saving(const Archive& archive, const SaveOptions& options) {
+  const Origin& origin = archive.origin;
+  const Format format = options.format.value_or(default_format(origin.format));
+  if (!is_written(format)) {
+    fail(ErrorCode::unsupported, {to_string(format), " is only read; the formats that are written are torch-2.6 to ",
+                                  to_string(newest_torch), ", executorch, json and thrift"});
+  }
+  if (archive.models.empty()) fail(ErrorCode::invalid_argument, {"the archive has no model"});
+  // Patch releases and nightly builds have minor versions of their own, which a plain copy keeps.
+  const SchemaVersion release = schema_of(format);
+  const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
+                         is_before(origin.schema_version, release);
+  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.size_spellings};
+  check_nothing_ignored(origin, saving);
+  for (const auto& item : archive.models) {
+    warn_of_tree_metadata(item.second.program, saving);
+    if (!is_bare(format)) check_weights_present(item.second, saving);
+  }
+  return saving;
+}
+
+/// The bytes of the file. All that can be refused is refused by now, before any output is touched.
 template <class = void>
 Rope lay_out(const Archive& archive, Saving& saving) {
-  if (archive.models.empty()) fail(ErrorCode::invalid_argument, {"the archive has no model"});
-  check_nothing_ignored(archive.origin, saving);
-  for (const auto& item : archive.models) warn_of_tree_metadata(item.second.program, saving);
   if (is_bare(saving.format)) return write_bare(archive, saving);
-  for (const auto& item : archive.models) check_weights_present(item.second, saving);
-  return write_pt2(archive, saving);
+  return saving.format >= Format::torch_2_8 ? write_pt2(archive, saving) : write_flat(archive, saving);
 }
 
 }  // namespace detail
@@ -39,8 +59,24 @@ Rope lay_out(const Archive& archive, Saving& saving) {
 /// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
 template <detail::Output Output>
 std::vector<std::string> save(const Archive& archive, Output&& output, const SaveOptions& options = {}) {
-  detail::Saving saving = detail::plan_saving(archive.origin, options);
+  detail::Saving saving = detail::plan_saving(archive, options);
   detail::write_rope(detail::lay_out(archive, saving), std::forward<Output>(output), options.progress);
+  return std::move(saving.warnings);
+}
+
+/// Writes the one model of an archive as the four byte strings that `deserialize` takes, in ExecuTorch or in the
+/// release of PyTorch that `options.format` names. They have no place for extra files or other entries.
+template <class = void>
+std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {}) {
+  detail::Saving saving = detail::plan_saving(archive, options);
+  if (detail::is_bare(saving.format))
+    detail::fail(ErrorCode::invalid_argument,
+                 {"an artifact is for a release, and not in the format ", to_string(saving.format)});
+  detail::ArtifactRopes parts = detail::write_artifact(detail::only_model(archive, saving), "exported_program", saving);
+  if (!archive.extra_files.empty() || !archive.other_entries.empty())
+    saving.warn({"an artifact has no extra files or other entries"});
+  output = {Blob(std::move(parts.program)), Blob(detail::joined(parts.state_dict)),
+            Blob(detail::joined(parts.constants)), Blob(detail::joined(parts.example_inputs))};
   return std::move(saving.warnings);
 }
 

@@ -40,7 +40,8 @@ void check_weights_present(const Model& model, Saving& saving) {
     }
     if (!tensor->storage && !tensor->pickled && tensor->device.type != "meta") ++fakes;
   }
-  if (fakes != 0) saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
+  if (fakes != 0 && saving.format >= Format::torch_2_9)
+    saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
 }
 
 }  // namespace exportserde::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "exportserde/archive/options.hpp"
@@ -13,9 +14,25 @@ struct Saving {
   SaveOptions options;
   Format format;
   SchemaVersion schema_version;
+  Dict<std::string> size_spellings{};
   std::vector<std::string> warnings{};
 
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
+
+/// The model of an archive that is written in a format with room for one.
+inline const Model& only_model(const Archive& archive, const Saving& saving) {
+  if (archive.models.size() != 1) {
+    fail(ErrorCode::invalid_argument, {to_string(saving.format), " holds one program, but the archive has ",
+                                       archive.models.size(), "; pick one (--model)"});
+  }
+  return archive.model();
+}
+
+inline void check_object_form(std::string_view name, const CustomObject& object, bool needs_torch_save, Format format) {
+  if (object.is_torch_save == needs_torch_save) return;
+  fail(ErrorCode::unsupported, {"the custom object ", quote(name), " is pickled in a form that ", to_string(format),
+                                " does not read; the form changed with PyTorch 2.9"});
+}
 
 }  // namespace exportserde::detail

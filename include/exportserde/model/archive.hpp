@@ -20,6 +20,8 @@ struct Origin {
   /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
   std::vector<std::string> ignored{};
   std::vector<std::string> warnings{};
+  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
+  Dict<std::string> size_spellings{};
   /// The whole file, and each of its entries, for `verify`. A folder has entries but no file.
   Blob file{};
   Dict<Blob> entries{};

@@ -24,7 +24,10 @@ struct ExampleInputs {
 struct CustomObject {
   bool is_opaque = false;  ///< A Python object, rather than one of a TorchScript class.
   Blob pickle{};
-  static constexpr Ids<10, 20> ids{};
+  /// `pickle` is a `torch.save` file, as up to PyTorch 2.8 and in ExecuTorch. Later releases have other forms, and
+  /// only PyTorch, with the object's class at hand, can convert between them.
+  bool is_torch_save = false;
+  static constexpr Ids<10, 20, 30> ids{};
 };
 
 struct Model {

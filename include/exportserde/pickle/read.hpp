@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/pickle/legacy_storage.hpp"
 #include "exportserde/pickle/machine.hpp"
 #include "exportserde/pickle/rebuild.hpp"
 #include "exportserde/zip/read.hpp"
@@ -81,6 +82,8 @@ class TreeBuilder {
                       .entries = dict(cell.entries, depth)};
     if (cell.state != nullptr) recipe.state = build(*cell.state, depth + 1);
     try {
+      if (global_name(recipe.callable) == "torch.storage._load_from_bytes" && recipe.args.size() == 1)
+        return {as_storage, read_legacy_storage(recipe.args[0].get(as_bytes), *budget_)};
       if (std::optional<PyValue> plain = rebuilder_.rebuild(recipe)) return std::move(*plain);
     } catch (const Error& error) {
       fail(ErrorCode::malformed, {"wrong arguments for ", global_name(recipe.callable), ": ", error.message()});

@@ -11,6 +11,7 @@
 
 #include "exportserde/json/read.hpp"
 #include "exportserde/pickle/value.hpp"
+#include "exportserde/schema/executorch.hpp"
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/meta.hpp"
 
@@ -53,6 +54,11 @@ class Rebuilder {
       return dropping(args[3], as_parameter(args));
     if (name == "torch._utils._rebuild_meta_tensor_no_storage" && args.size() == 4) return meta_tensor(args);
     if (name == "torch._export.serde.serialize._reconstruct_fake_tensor" && args.size() == 2) return fake_tensor(args);
+    if (name == "executorch.exir.serde.export_serialize._reconstruct_fake_tensor" && args.size() == 2) {
+      std::optional<Tensor> made = fake_tensor(args);
+      if (made) made->dtype = from_executorch(static_cast<std::int64_t>(made->dtype));
+      return made;
+    }
     if (name == "torch._tensor._rebuild_from_type_v2" && args.size() == 4 && global_name(args[1]) == "torch.Tensor") {
       return dropping(args[3], tensor(global_name(args[0]), args[2].get(as_tuple)));
     }

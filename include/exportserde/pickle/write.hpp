@@ -14,6 +14,7 @@
 #include "exportserde/pickle/storages.hpp"
 #include "exportserde/pickle/value.hpp"
 #include "exportserde/reflect/visit.hpp"
+#include "exportserde/schema/executorch.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/zip/write.hpp"
 
@@ -22,6 +23,8 @@ namespace exportserde::detail::pickle {
 template <class = void>
 class Writer {
  public:
+  explicit Writer(bool is_for_executorch) : is_for_executorch_(is_for_executorch) {}
+
   Rope write_file(const PyValue& root) && {
     put(Op::protocol, std::uint8_t{2});
     write(root);
@@ -186,8 +189,12 @@ class Writer {
 
   void write_tensor(const Tensor& tensor) {
     if (!tensor.storage && tensor.device.type != "meta") {
-      return call("torch._export.serde.serialize", "_reconstruct_fake_tensor", [&] {
-        write_bytes(bytes_of(to_json(meta_of(tensor))));
+      TensorMeta meta = meta_of(tensor);
+      if (is_for_executorch_) meta.dtype = static_cast<ScalarType>(to_executorch(meta.dtype));
+      const char* const module =
+          is_for_executorch_ ? "executorch.exir.serde.export_serialize" : "torch._export.serde.serialize";
+      return call(module, "_reconstruct_fake_tensor", [&] {
+        write_bytes(bytes_of(to_json(meta)));
         write_bool(tensor.is_parameter);
       });
     }
@@ -231,6 +238,7 @@ class Writer {
     });
   }
 
+  bool is_for_executorch_;
   Bytes out_;
   std::vector<Rope> storages_;
   Dict<std::size_t> storage_keys_;
@@ -238,9 +246,10 @@ class Writer {
 };
 
 /// A file that `torch.load` reads. It refers to the storages of `root` and copies none.
+/// ExecuTorch has a function of its own for fake tensors.
 template <class = void>
-Rope write_torch_save(const PyValue& root) {
-  return Writer<>().write_file(root);
+Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
+  return Writer<>(is_for_executorch).write_file(root);
 }
 
 }  // namespace exportserde::detail::pickle

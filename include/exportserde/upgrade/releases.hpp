@@ -3,8 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
-#include <utility>
 
 #include "exportserde/json/write.hpp"
 #include "exportserde/model/format.hpp"
@@ -17,14 +17,25 @@ struct Release {
   SchemaVersion schema;
 };
 
-inline constexpr std::array<Release, 6> releases{{
+inline constexpr std::array<Release, 14> releases{{
+    {Format::torch_2_1, {1, 0}},
+    {Format::torch_2_2, {2, 0}},
+    {Format::torch_2_3, {5, 1}},
+    {Format::torch_2_4, {5, 3}},
+    {Format::torch_2_5, {7, 3}},
+    {Format::torch_2_6, {8, 2}},
+    {Format::torch_2_7, {8, 7}},
+    {Format::torch_2_8, {8, 8}},
     {Format::torch_2_9, {8, 14}},
     {Format::torch_2_10, {8, 15}},
-    {Format::torch_2_11, {8, 15}},
+    {Format::torch_2_11, {8, 17}},
     {Format::torch_2_12, {8, 20}},
     {Format::torch_2_13, {8, 20}},
     {Format::torch_2_14, {8, 20}},
 }};
+
+/// ExecuTorch's own line, which branched from PyTorch's at 5.3.
+inline constexpr SchemaVersion executorch_schema{5, 4};
 
 constexpr bool is_before(const SchemaVersion& a, const SchemaVersion& b) {
   return a.major != b.major ? a.major < b.major : a.minor < b.minor;
@@ -32,11 +43,11 @@ constexpr bool is_before(const SchemaVersion& a, const SchemaVersion& b) {
 
 inline std::string version_text(const SchemaVersion& version) { return concat({version.major, ".", version.minor}); }
 
-inline SchemaVersion schema_of(Format format) {
+constexpr SchemaVersion schema_of(Format format) {
   for (const Release& release : releases) {
     if (release.format == format) return release.schema;
   }
-  fail(ErrorCode::unsupported, {"cannot write ", to_string(format)});
+  return is_bare(format) ? SchemaVersion{} : executorch_schema;
 }
 
 /// The newest of the releases with the first schema that has all of `version`.
@@ -49,32 +60,69 @@ constexpr Format release_for(const SchemaVersion& version) {
   return best != nullptr ? best->format : newest_torch;
 }
 
-/// A part of the schema, and the minor version of schema 8 that first had it.
+/// A part of the schema, and the minor version of schema 8 that first had it. 0 stands for a part that every release
+/// that is written has, except ExecuTorch.
 template <class Part>
 struct Since {
   Part part;
   std::int64_t minor;
 };
 
-inline constexpr std::array<Since<json::FieldName>, 1> later_fields{{{{"Node", "name"}, 20}}};
+inline constexpr auto later_fields = std::to_array<Since<json::FieldName>>({
+    {{"ExportedProgram", "torch_version"}, 0},
+    {{"GraphModule", "metadata"}, 0},
+    {{"Graph", "sym_float_values"}, 0},
+    {{"ModuleCallSignature", "forward_arg_names"}, 0},
+    {{"NamedArgument", "kind"}, 7},
+    {{"Node", "is_hop_single_tensor_return"}, 7},
+    {{"GraphModule", "treespec_namedtuple_fields"}, 7},
+    {{"ExportedProgram", "guards_code"}, 14},
+    {{"Node", "name"}, 17},
+});
 
-inline constexpr std::array<Since<std::string_view>, 4> later_arguments{{
+inline constexpr auto later_arguments = std::to_array<Since<std::string_view>>({
+    {"as_sym_float", 0},
+    {"as_sym_floats", 0},
+    {"as_complex", 14},
     {"as_int_lists", 15},
     {"as_string_to_argument", 15},
-    {"as_nested_tensors", 20},
+    {"as_nested_tensors", 17},
     {"as_float_lists", 20},
-}};
+});
 
-inline constexpr std::array<Since<ScalarType>, 3> later_dtypes{{
+/// The kinds of argument that a release reads in a call, but not as an output of a graph.
+inline constexpr auto later_graph_outputs = std::to_array<Since<std::string_view>>({{"as_float", 0}, {"as_bool", 7}});
+
+/// The functions on symbolic numbers that not every release reads.
+inline constexpr auto later_targets = std::to_array<Since<std::string_view>>({
+    {"_operator.neg", 0},
+    {"_operator.pos", 0},
+    {"_operator.pow", 0},
+    {"_operator.truediv", 0},
+    {"_operator.and_", 7},
+    {"_operator.or_", 7},
+    {"math.trunc", 7},
+    {"_operator.lshift", 14},
+    {"_operator.rshift", 14},
+});
+
+inline constexpr auto later_dtypes = std::to_array<Since<ScalarType>>({
+    {ScalarType::FLOAT8E4M3FN, 7},
+    {ScalarType::FLOAT8E5M2, 7},
+    {ScalarType::FLOAT8E4M3FNUZ, 14},
+    {ScalarType::FLOAT8E5M2FNUZ, 14},
     {ScalarType::FLOAT8E8M0FNU, 20},
     {ScalarType::UINT32, 20},
     {ScalarType::UINT64, 20},
-}};
+});
+
+/// Whether `version` comes before minor version `minor` of schema 8.
+constexpr bool predates(const SchemaVersion& version, std::int64_t minor) { return is_before(version, {8, minor}); }
 
 template <class Table, class Part>
 constexpr bool is_lacking(const Table& table, const Part& part, const SchemaVersion& version) {
   for (const auto& row : table) {
-    if (row.part == part) return version.minor < row.minor;
+    if (row.part == part) return predates(version, row.minor);
   }
   return false;
 }

@@ -1,0 +1,135 @@
+// Decoding the string in which a graph holds a delegate, and storing a delegate as that string.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/archive/artifact.hpp"
+#include "exportserde/archive/save_checks.hpp"
+#include "exportserde/model/delegate.hpp"
+
+namespace exportserde {
+namespace detail {
+
+inline constexpr std::string_view lowered_module_prefix = "lowered_module_";
+
+template <class N>
+auto& delegate_text(N& node) {
+  if (!is_delegate(node) || node.inputs.empty() || !node.inputs[0].arg.is(as_string))
+    fail(ErrorCode::invalid_argument, {"the call of ", node.target, " holds no delegate"});
+  return node.inputs[0].arg.get(as_string);
+}
+
+/// A delegate as ExecuTorch stores it, except for `original_module`, which has a schema of its own.
+struct StoredDelegate {
+  std::string backend_id{};
+  Bytes processed_bytes{};
+  std::vector<CompileSpec> compile_specs{};
+  Bytes original_state_dict{};
+  Bytes original_constants{};
+  std::optional<std::string> named_data_store{};
+  static constexpr Ids<10, 20, 30, 40, 50, defaulted(60)> ids{};
+};
+
+/// Checks the entries of a store, and gives each dtype the number that `renumber` returns for it.
+template <class Renumber>
+void renumber_named_data(NamedDataStore& store, Renumber renumber) {
+  const auto in_table = [&](Dict<NamedDataEntry>& entries) {
+    for (auto& [key, entry] : entries) {
+      if (entry.buffer_index < 0 || entry.buffer_index >= std::ssize(store.buffers))
+        fail(ErrorCode::malformed,
+             {"the named data ", quote(key), " is in buffer ", entry.buffer_index, " of ", store.buffers.size()});
+      if (entry.tensor_layout) entry.tensor_layout->scalar_type = renumber(entry.tensor_layout->scalar_type);
+    }
+  };
+  in_table(store.pte_data);
+  for (auto& file : store.external_data) in_table(file.second);
+}
+
+template <class = void>
+Delegate decode_delegate(std::string_view text, const LoadOptions& options) {
+  std::vector<std::string> ignored;
+  const ReadOptions reading{options.limits, &ignored};
+  auto stored = from_json<StoredDelegate>(text, reading);
+  std::erase(ignored, "original_module");
+  Delegate delegate{std::move(stored.backend_id), std::move(stored.processed_bytes), std::move(stored.compile_specs)};
+  if (stored.named_data_store) {
+    at_path("named_data_store", [&] {
+      delegate.named_data = from_json<NamedDataStore>(*stored.named_data_store, reading);
+      renumber_named_data(*delegate.named_data, [](ScalarType number) {
+        return from_executorch(static_cast<std::int64_t>(number), &DtypeNumbers::in_runtime);
+      });
+    });
+  }
+  Loading<> loading(options);
+  const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", options.limits)), nullptr),
+                                 Blob(std::move(stored.original_state_dict)),
+                                 Blob(std::move(stored.original_constants))};
+  delegate.original =
+      read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, loading);
+  for (const std::string& key : loading.archive().origin.ignored) ignored.push_back(key);
+  if (!ignored.empty())
+    fail(ErrorCode::unsupported, {"the delegate has what a newer ExecuTorch added: ", join(ignored, ", ")});
+  return delegate;
+}
+
+template <class = void>
+std::string encode_delegate(const Delegate& delegate, Saving& saving) {
+  const ArtifactRopes parts = write_artifact(delegate.original, "original_module", saving);
+  std::string named_data;
+  if (std::optional<NamedDataStore> store = delegate.named_data) {
+    renumber_named_data(*store, [](ScalarType dtype) {
+      return static_cast<ScalarType>(to_executorch(dtype, &DtypeNumbers::in_runtime));
+    });
+    named_data = ", \"named_data_store\": " + to_json(to_json(*store));
+  }
+  return concat({"{\"backend_id\": ", to_json(delegate.backend_id),
+                 ", \"processed_bytes\": ", to_json(delegate.processed_bytes),
+                 ", \"compile_specs\": ", to_json(delegate.compile_specs), ", \"original_module\": ", parts.program,
+                 ", \"original_state_dict\": ", to_json(joined(parts.state_dict)),
+                 ", \"original_constants\": ", to_json(joined(parts.constants)), named_data, "}"});
+}
+
+}  // namespace detail
+
+/// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
+/// Throws unless `is_delegate(node)`, if the delegate is damaged, or if it has parts that `Delegate` would lose.
+template <class = void>
+[[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
+  const std::string& text = detail::delegate_text(node);
+  return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, options); });
+}
+
+/// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
+/// `is_delegate(node)` and ExecuTorch can express the original program.
+template <class = void>
+std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
+  std::string& text = detail::delegate_text(node);
+  detail::Saving saving{{.example_inputs = false}, Format::executorch, detail::executorch_schema};
+  detail::check_weights_present(delegate.original, saving);
+  text = detail::encode_delegate(delegate, saving);
+  return std::move(saving.warnings);
+}
+
+/// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
+/// `number` must differ among the delegates of one graph.
+template <class = void>
+[[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
+                                      const std::vector<Argument>& arguments, const std::vector<std::string>& results) {
+  Node node{.target = std::string(detail::delegate_target)};
+  node.inputs.push_back({detail::concat({detail::lowered_module_prefix, number}), {as_string, ""}});
+  for (const Argument& argument : arguments)
+    node.inputs.push_back({detail::concat({"delegate_arg_", node.inputs.size() - 1}), argument});
+  for (const std::string& name : results) node.outputs.push_back({as_tensor, {name}});
+  const ModuleCallSignature* signature = detail::root_signature(delegate.original.program);
+  node.is_hop_single_tensor_return = signature != nullptr && !signature->out_spec.type;
+  write_delegate(node, delegate);
+  return node;
+}
+
+}  // namespace exportserde

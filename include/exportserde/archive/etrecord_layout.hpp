@@ -1,0 +1,65 @@
+// ExecuTorch's ETRecord: the stages of a model, and what its profiler needs to map events back to them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/archive/artifact.hpp"
+
+namespace exportserde {
+
+/// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
+struct DebugRecords {
+  Json debug_handle_map{};  ///< `{method: {instruction: handle or [handles]}}`
+  Json delegate_map{};      ///< `{method: {instruction: {"name": backend, "delegate_map": {id: [handles]}}}}`
+  Json instruction_id_to_num_outs_map{};  ///< `{method: {instruction: count}}`, for calls of delegates.
+  Json export_graph_id{};                 ///< Recurs as a `graph_id` in the `from_node` of the edge program's nodes.
+  std::optional<PyValue> reference_outputs{};      ///< A dict with a list for each method.
+  std::optional<PyValue> representative_inputs{};  ///< A list.
+};
+
+/// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
+template <class = void>
+[[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {}) {
+  const auto json = [&](std::string_view entry) {
+    const Blob* data = archive.other_entries.find(entry);
+    return data == nullptr ? Json() : detail::in_entry(entry, [&] { return from_json<Json>(data->text(), {limits}); });
+  };
+  const auto object = [&](std::string_view entry) -> std::optional<PyValue> {
+    const Blob* data = archive.other_entries.find(entry);
+    if (data == nullptr) return {};
+    detail::zip::Opener opener(limits);
+    Dict<bool> attributes;
+    if (detail::zip::looks_like_zip(data->bytes()))
+      return detail::pickle::read_torch_save(*data, entry, opener, attributes);
+    // Up to ExecuTorch 1.2 it is a plain pickle.
+    return detail::in_entry(entry, [&] { return detail::pickle::read_pickle(data->bytes(), {}, limits, attributes); });
+  };
+  return {json("debug_handle_map"), json("delegate_map"),        json("instruction_id_to_num_outs_map"),
+          json("export_graph_id"),  object("reference_outputs"), object("representative_inputs")};
+}
+
+namespace detail {
+
+inline constexpr std::string_view etrecord_marker = "ETRECORD_V0";
+
+/// A program is an entry beside which there is one with its state dict.
+template <class = void>
+void read_etrecord(Loading<>& loading) {
+  loading.take(etrecord_marker);
+  Archive& archive = loading.archive();
+  for (const auto& entry : loading.entries()) {
+    const std::string& name = entry.first;
+    const ArtifactEntries names{name, name + "_state_dict", name + "_constants", name + "_example_inputs"};
+    if (!loading.entries().contains(names.state_dict)) continue;
+    Model model = read_artifact_entries(names, loading);
+    archive.models[name] = std::move(model);
+  }
+  if (archive.models.empty()) fail(ErrorCode::malformed, {"the ETRecord has no program"});
+  archive.origin.format = Format::etrecord;
+}
+
+}  // namespace detail
+}  // namespace exportserde

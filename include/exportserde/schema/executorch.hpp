@@ -1,0 +1,202 @@
+// What ExecuTorch adds to PyTorch's schema: the parts of a delegate, allocations, views and debug handles.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "exportserde/core/bytes.hpp"
+#include "exportserde/schema/graph.hpp"
+
+namespace exportserde {
+
+/// An option with which a backend compiled a delegate.
+struct CompileSpec {
+  std::string key{};
+  Bytes value{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// How a backend's named data is to be seen as a tensor.
+struct TensorLayout {
+  ScalarType scalar_type{};
+  std::vector<std::int64_t> sizes{};
+  std::vector<std::int64_t> dim_order{};  ///< The axes from the outermost in memory to the innermost.
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+struct NamedDataEntry {
+  std::int64_t buffer_index{};  ///< Into `NamedDataStore::buffers`. Entries may share a buffer.
+  std::int64_t alignment = 1;
+  std::optional<TensorLayout> tensor_layout{};
+  static constexpr Ids<10, 20, defaulted(30)> ids{};
+};
+
+/// Data that a backend looks up by name at run time, such as packed weights.
+struct NamedDataStore {
+  std::vector<Bytes> buffers{};
+  Dict<NamedDataEntry> pte_data{};             ///< What goes into the `.pte` file.
+  Dict<Dict<NamedDataEntry>> external_data{};  ///< What goes into other files, by their tags.
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// A tensor that `memory.alloc` makes for an out variant to write to.
+struct Allocation {
+  std::string name{};                 ///< The value in the graph.
+  std::vector<std::int64_t> sizes{};  ///< A dynamic size has its upper bound, or else its example value.
+  ScalarType dtype{};
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// A tensor that `memory.view` lays over the memory of another.
+struct MemoryView {
+  std::string name{};
+  std::string base{};
+  std::vector<SymIntArgument> sizes{};
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+namespace detail {
+
+inline constexpr std::string_view delegate_target = "torch.ops.higher_order.executorch_call_delegate";
+inline constexpr std::string_view allocation_target = "memory.alloc";
+inline constexpr std::string_view view_target = "executorch.exir.memory.view";
+
+/// A dtype's numbers in ExecuTorch's programs, or -1, and in its runtime.
+struct DtypeNumbers {
+  ScalarType dtype;
+  std::int64_t in_program;
+  std::int64_t in_runtime;
+};
+
+inline constexpr std::array<DtypeNumbers, 22> executorch_dtypes{{
+    {ScalarType::UNKNOWN, 0, -1},
+    {ScalarType::BYTE, 1, 0},
+    {ScalarType::CHAR, 2, 1},
+    {ScalarType::SHORT, 3, 2},
+    {ScalarType::INT, 4, 3},
+    {ScalarType::LONG, 5, 4},
+    {ScalarType::HALF, 6, 5},
+    {ScalarType::FLOAT, 7, 6},
+    {ScalarType::DOUBLE, 8, 7},
+    {ScalarType::COMPLEXHALF, 9, 8},
+    {ScalarType::COMPLEXFLOAT, 10, 9},
+    {ScalarType::COMPLEXDOUBLE, 11, 10},
+    {ScalarType::BOOL, 12, 11},
+    {ScalarType::BFLOAT16, 13, 15},
+    {ScalarType::UINT16, 14, 27},
+    {ScalarType::FLOAT8E5M2, 15, 23},
+    {ScalarType::FLOAT8E4M3FN, 16, 24},
+    {ScalarType::FLOAT8E5M2FNUZ, -1, 25},
+    {ScalarType::FLOAT8E4M3FNUZ, -1, 26},
+    {ScalarType::UINT32, -1, 28},
+    {ScalarType::UINT64, -1, 29},
+    {ScalarType::FLOAT8E8M0FNU, -1, -1},
+}};
+
+using DtypeNumbering = std::int64_t DtypeNumbers::*;
+
+inline ScalarType from_executorch(std::int64_t number, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  for (const DtypeNumbers& row : executorch_dtypes) {
+    if (number >= 0 && row.*numbering == number) return row.dtype;
+  }
+  fail(ErrorCode::unsupported, {"ExecuTorch's dtype number ", number, " is not known"});
+}
+
+/// Negative if ExecuTorch lacks the dtype.
+constexpr std::int64_t executorch_number(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  for (const DtypeNumbers& row : executorch_dtypes) {
+    if (row.dtype == dtype) return row.*numbering;
+  }
+  return -1;
+}
+
+inline std::int64_t to_executorch(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  const std::int64_t number = executorch_number(dtype, numbering);
+  if (number < 0) fail(ErrorCode::unsupported, {"ExecuTorch lacks PyTorch's dtype number ", static_cast<int>(dtype)});
+  return number;
+}
+
+/// A whole text as a decimal number, after any spaces.
+inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+/// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.
+inline Allocation parse_allocation(const std::string& name, std::string_view text) {
+  const auto number = [&](std::string_view digits) {
+    const std::int64_t value = parse_decimal(digits).value_or(-1);
+    if (value < 0) fail(ErrorCode::malformed, {quote(text), " is not an allocation such as \"(2, 3);7\""});
+    return value;
+  };
+  const std::size_t end = text.starts_with('(') ? text.find(");") : std::string_view::npos;
+  Allocation made{name, {}, from_executorch(number(end == std::string_view::npos ? "" : text.substr(end + 2)))};
+  for (std::size_t start = 1; start < end;) {
+    const std::size_t comma = std::min(text.find(',', start), end);
+    made.sizes.push_back(number(text.substr(start, comma - start)));
+    start = comma + 1;
+  }
+  return made;
+}
+
+/// The tensors that a node gives, whether as a list or one by one.
+template <class = void>
+std::vector<TensorArgument> tensor_outputs(const Node& node) {
+  if (node.outputs.size() == 1 && node.outputs[0].is(as_tensors)) return node.outputs[0].get(as_tensors);
+  std::vector<TensorArgument> tensors;
+  for (const Argument& output : node.outputs) tensors.push_back(output.get(as_tensor));
+  return tensors;
+}
+
+}  // namespace detail
+
+/// Whether a node calls a delegate, which `read_delegate` decodes.
+[[nodiscard]] inline bool is_delegate(const Node& node) { return node.target == detail::delegate_target; }
+
+/// The tensors that a call of `memory.alloc` makes; none for any other node. Throws if the call is malformed.
+template <class = void>
+[[nodiscard]] std::vector<Allocation> allocations(const Node& node) {
+  if (node.target != detail::allocation_target) return {};
+  const std::vector<TensorArgument> tensors = detail::tensor_outputs(node);
+  if (tensors.size() != node.inputs.size()) {
+    detail::fail(ErrorCode::malformed,
+                 {"an allocation describes ", node.inputs.size(), " tensors, but gives ", tensors.size()});
+  }
+  std::vector<Allocation> all;
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    all.push_back(detail::parse_allocation(tensors[i].name, node.inputs[i].arg.get(as_string)));
+  return all;
+}
+
+/// What a call of `memory.view` makes; nothing for any other node. Throws if the call is malformed.
+template <class = void>
+[[nodiscard]] std::optional<MemoryView> memory_view(const Node& node) {
+  if (node.target != detail::view_target) return {};
+  if (node.inputs.size() != 2 || node.outputs.size() != 1)
+    detail::fail(ErrorCode::malformed, {"a view takes a tensor and sizes, and gives one tensor"});
+  MemoryView view{node.outputs[0].get(as_tensor).name, node.inputs[0].arg.get(as_tensor).name};
+  const Argument& sizes = node.inputs[1].arg;
+  if (sizes.is(as_sym_ints)) {
+    view.sizes = sizes.get(as_sym_ints);
+  } else {
+    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.emplace_back(as_int, size);
+  }
+  return view;
+}
+
+/// The number by which ExecuTorch's profiler and ETRecords know a node, if it has one. Nodes may share a number.
+[[nodiscard]] inline std::optional<std::int64_t> debug_handle(const Node& node) {
+  const std::string* text = node.metadata.find("debug_handle");
+  return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
+}
+
+}  // namespace exportserde

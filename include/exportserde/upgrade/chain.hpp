@@ -1,0 +1,84 @@
+// The order of the steps that lead from each earlier schema to the current one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "exportserde/graph/traverse.hpp"
+#include "exportserde/upgrade/allocated_lists.hpp"
+#include "exportserde/upgrade/argument_forms.hpp"
+#include "exportserde/upgrade/call_results.hpp"
+#include "exportserde/upgrade/constant_inputs.hpp"
+#include "exportserde/upgrade/container_names.hpp"
+#include "exportserde/upgrade/dtype_numbers.hpp"
+#include "exportserde/upgrade/equal_sizes.hpp"
+#include "exportserde/upgrade/graph_constants.hpp"
+#include "exportserde/upgrade/higher_order_calls.hpp"
+#include "exportserde/upgrade/module_stacks.hpp"
+#include "exportserde/upgrade/old_delegates.hpp"
+#include "exportserde/upgrade/persistent_buffers.hpp"
+#include "exportserde/upgrade/program_header.hpp"
+#include "exportserde/upgrade/releases.hpp"
+#include "exportserde/upgrade/root_call.hpp"
+#include "exportserde/upgrade/scan_axes.hpp"
+#include "exportserde/upgrade/signature_specs.hpp"
+#include "exportserde/upgrade/size_expressions.hpp"
+#include "exportserde/upgrade/symbol_names.hpp"
+#include "exportserde/upgrade/unbounded_ranges.hpp"
+#include "exportserde/upgrade/value_tables.hpp"
+#include "exportserde/upgrade/weight_names.hpp"
+
+namespace exportserde::detail::upgrade {
+
+/// Edits the JSON of schemas 1 to 7 until it can be read as schema 8.
+template <class = void>
+void upgrade_document(OldProgram& old) {
+  struct Step {
+    const char* name;
+    void (*run)(OldProgram&);
+    bool is_needed;
+  };
+  const auto before = [&](std::int64_t major, std::int64_t minor = 0) {
+    return is_before(old.version, {major, minor});
+  };
+  for (const Step& step : {
+           Step{"value tables", value_tables<>, before(5)},
+           Step{"module stacks", module_stacks<>, before(2)},
+           Step{"signature", signature_specs<>, before(2)},
+           Step{"weight names", weight_names<>, before(2)},
+           Step{"buffers", persistent_buffers<>, before(5)},
+           Step{"call spec", root_call<>, before(2)},
+           Step{"higher-order calls", higher_order_calls<>, before(7) && !old.is_executorch},
+           Step{"arguments", argument_forms<>, true},
+           Step{"constants", graph_constants<>, before(2)},
+           Step{"constant inputs", constant_inputs<>, before(5, 3)},
+           Step{"ranges", unbounded_ranges<>, true},
+           Step{"symbols", symbol_names<>, before(5)},
+           Step{"equality constraints", equal_sizes<>, before(5)},
+           Step{"size expressions", size_expressions<>, true},
+           Step{"dtypes", dtype_numbers<>, old.is_executorch},
+           Step{"delegates", old_delegates<>, old.is_executorch},
+           Step{"header", program_header<>, true},
+       }) {
+    try {
+      if (step.is_needed) step.run(old);
+    } catch (const Error& error) {
+      fail(error.code(),
+           {"in the ", step.name, " of a program of schema ", version_text(old.version), ": ", error.what()});
+    }
+  }
+}
+
+/// The steps for which the records of the current schema have room. `program` still has the version of its file.
+template <class = void>
+void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
+  if (!is_before(program.schema_version, schema_of(Format::torch_2_7))) return;
+  if (is_before(program.schema_version, schema_of(Format::torch_2_4))) container_names(program.graph_module, warnings);
+  for_each_graph(program.graph_module.graph, [&](Graph& graph) {
+    call_results(graph);
+    is_executorch ? allocated_lists(graph) : scan_axes(graph);
+  });
+}
+
+}  // namespace exportserde::detail::upgrade
