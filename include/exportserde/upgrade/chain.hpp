@@ -12,6 +12,7 @@
 #include "exportserde/upgrade/constant_inputs.hpp"
 #include "exportserde/upgrade/container_names.hpp"
 #include "exportserde/upgrade/dtype_numbers.hpp"
+#include "exportserde/upgrade/empty_lists.hpp"
 #include "exportserde/upgrade/equal_sizes.hpp"
 #include "exportserde/upgrade/graph_constants.hpp"
 #include "exportserde/upgrade/higher_order_calls.hpp"
@@ -74,8 +75,10 @@ void upgrade_document(OldProgram& old) {
 template <class = void>
 void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
   if (!is_before(program.schema_version, schema_of(Format::torch_2_7))) return;
-  if (is_before(program.schema_version, schema_of(Format::torch_2_4))) container_names(program.graph_module, warnings);
+  const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
+  if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {
+    if (is_early) empty_lists(graph);
     call_results(graph);
     is_executorch ? allocated_lists(graph) : scan_axes(graph);
   });

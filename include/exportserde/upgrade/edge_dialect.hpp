@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/upgrade/expressible.hpp"
+#include "exportserde/upgrade/out_variants.hpp"
 
 namespace exportserde::detail::upgrade {
 
@@ -71,35 +72,37 @@ inline std::string from_primitive(std::string_view name) {
 }
 
 template <class = void>
-void from_edge_call(Node& node) {
+void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
   if (is_delegate(node))
     fail(ErrorCode::unsupported, {"only ExecuTorch can run a delegate; convert the program from before delegation"});
-  if (node.target == allocation_target)
-    fail(ErrorCode::unsupported, {"PyTorch has no planned memory; convert the edge program instead"});
   if (node.target.starts_with(edge_prefix)) node.target.replace(0, edge_prefix.size(), "torch.ops.");
   if (node.target.starts_with(backend_prefix)) node.target = from_primitive(node.target.substr(backend_prefix.size()));
+  memory.rewrite(node);
   if (node.target.starts_with("torch.ops.dim_order_ops.")) from_dim_order(node);
   if (node.target == view_target && node.inputs.size() == 2) {
-    node.target = "torch.ops.aten.view.default";
+    node.target = "torch.ops.aten.view_copy.default";  // What it was before memory was planned.
     node.inputs[0].name = "self";
     node.inputs[1].name = "size";
   }
-  if (is_executorch_only(node)) fail(ErrorCode::unsupported, {"PyTorch has no such operator"});
+  if (node.target.starts_with("executorch.")) fail(ErrorCode::unsupported, {"PyTorch has no such operator"});
 }
 
 /// Throws, with the node and the reason, unless the result computes just the same.
 template <class = void>
 void to_aten_dialect(ExportedProgram& program) {
   for_each_graph(program.graph_module.graph, [](Graph& graph) {
+    MemoryUnplanner<> memory(graph);
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
       const std::string place = node_place(graph.nodes[i], i);
       try {
-        from_edge_call(graph.nodes[i]);
+        from_edge_call(graph.nodes[i], memory);
       } catch (const Error& error) {
         fail(error.code(), {place, " cannot be written for PyTorch: ", error.message()});
       }
     }
+    memory.finish();
   });
+  drop_written_back_specs(program.graph_module);
   program.verifiers = {"TRAINING"};  // The one that allows calls which write to their arguments.
 }
 

@@ -28,17 +28,6 @@ void group_map_operands(Json::List& inputs) {
   inputs.push_back(unnamed_input(tagged("as_tensors", std::move(others))));
 }
 
-/// In 2.1 a branch may return its one tensor bare; later it always returns a tuple.
-template <class = void>
-void wrap_branch_results(Json& node) {
-  Json::List& outputs = items_of(node, "outputs");
-  if (outputs.size() != 1 || outputs[0].find("as_tensor") == nullptr) return;
-  outputs[0] = tagged("as_tensors", Json::List(1, outputs[0].at("as_tensor")));
-  for (Json& input : items_of(node, "inputs")) {
-    if (Json* branch = input.at("arg").find("as_graph")) put(branch->at("graph"), "is_single_tensor_return", false);
-  }
-}
-
 template <class = void>
 void higher_order_calls(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
@@ -47,7 +36,6 @@ void higher_order_calls(OldProgram& old) {
       target = "torch.ops.higher_order" + target.substr(target.rfind('.'));
     Json::List& inputs = items_of(node, "inputs");
     if (target == "torch.ops.higher_order.map_impl") group_map_operands(inputs);
-    if (target == "torch.ops.higher_order.cond" && old.version.major == 1) wrap_branch_results(node);
     if (target == "torch.ops.higher_order.while_loop" && inputs.size() == 3)
       inputs.push_back(unnamed_input(tagged("as_tensors", Json::List())));
   });
