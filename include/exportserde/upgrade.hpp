@@ -7,6 +7,7 @@
 #include "exportserde/upgrade/chain.hpp"
 #include "exportserde/upgrade/constant_inputs.hpp"
 #include "exportserde/upgrade/container_names.hpp"
+#include "exportserde/upgrade/cpu_attention.hpp"
 #include "exportserde/upgrade/document.hpp"
 #include "exportserde/upgrade/downgrade.hpp"
 #include "exportserde/upgrade/dtype_numbers.hpp"

@@ -17,3 +17,13 @@ once() {
 create() { micromamba create --yes --prefix "$prefix" --channel conda-forge "$@" >"$prefix.log" 2>&1 || ! cat "$prefix.log"; }
 
 once torch-2.14 create 'pytorch=2.14.1=cpu*' numpy pytest safetensors
+once torch-2.6 create 'pytorch=2.6.*=cpu*' numpy
+once torch-2.8 create 'pytorch=2.8.*=cpu*' numpy
+
+# With its dependencies, ExecuTorch's wheel would bring a PyTorch for CUDA of several GB.
+with_executorch() {
+  create python=3.11 'pytorch=2.13.0=cpu*' numpy pytest pip
+  "$prefix/bin/python" -m pip install --quiet --no-deps executorch==1.5.0 'torchao==0.18.*' flatbuffers pyyaml \
+    ruamel.yaml tabulate
+}
+once executorch with_executorch

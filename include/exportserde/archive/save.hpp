@@ -38,6 +38,7 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
                          is_before(origin.schema_version, release);
   Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.size_spellings};
+  if (format < Format::torch_2_8) only_model(archive, saving);
   check_nothing_ignored(origin, saving);
   for (const auto& item : archive.models) {
     warn_of_tree_metadata(item.second.program, saving);

@@ -40,7 +40,7 @@ void to_allocation_names(Graph& graph) {
     if (allocates_list(node)) {
       // ExecuTorch numbers allocations as it loads them, whatever names the file has.
       if (!node.name) node.name = count == 0 ? "alloc" : concat({"alloc_", count});
-      for (const TensorArgument& tensor : tensor_outputs(node)) unused[tensor.name] = &node;
+      if (const auto tensors = tensor_outputs(node); !tensors.empty()) unused[tensors[0].name] = &node;
     }
     if (node.target == allocation_target) ++count;
     for (NamedArgument& input : node.inputs) {
@@ -48,7 +48,6 @@ void to_allocation_names(Graph& graph) {
       Node** found = list != nullptr && !list->empty() ? unused.find(list->front().name) : nullptr;
       const Node* allocation = found != nullptr ? std::exchange(*found, nullptr) : nullptr;
       if (allocation == nullptr || *list != tensor_outputs(*allocation)) continue;
-      for (const TensorArgument& tensor : *list) unused[tensor.name] = nullptr;
       input.arg = {as_tensor, {*allocation->name}};
     }
   }

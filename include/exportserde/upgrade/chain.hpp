@@ -11,6 +11,7 @@
 #include "exportserde/upgrade/call_results.hpp"
 #include "exportserde/upgrade/constant_inputs.hpp"
 #include "exportserde/upgrade/container_names.hpp"
+#include "exportserde/upgrade/cpu_attention.hpp"
 #include "exportserde/upgrade/dtype_numbers.hpp"
 #include "exportserde/upgrade/empty_lists.hpp"
 #include "exportserde/upgrade/equal_sizes.hpp"
@@ -79,6 +80,7 @@ void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<s
   if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {
     if (is_early) empty_lists(graph);
+    if (is_before(program.schema_version, schema_of(Format::torch_2_3))) cpu_attention(graph);
     call_results(graph);
     is_executorch ? allocated_lists(graph) : scan_axes(graph);
   });

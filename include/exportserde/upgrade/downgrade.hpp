@@ -38,7 +38,7 @@ template <class = void>
 void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::vector<std::string>& warnings) {
   const auto warn_if = [&](bool is_there, std::int64_t since, std::string_view what) {
     if (is_there && predates(program.schema_version, since))
-      warnings.push_back(concat({to_string(format), " has no place for ", what, ", which are dropped"}));
+      warnings.push_back(concat({to_string(format), " has no place for ", what, ", so that is dropped"}));
   };
   const GraphModule& module = program.graph_module;
   bool has_field_names = !module.treespec_namedtuple_fields.empty();

@@ -17,7 +17,8 @@ std::string axis_symbol(Json& graph, const Json& axis) {
   const Json* expression = sizes.at(static_cast<std::size_t>(axis.at(1).get<std::int64_t>())).find("as_expr");
   if (expression == nullptr) return {};
   const auto& text = expression->at("expr_str").get<std::string>();
-  return is_identifier(text) ? text : std::string();
+  constexpr std::size_t longest = 32;  // The symbol is about to be copied into any number of expressions.
+  return text.size() <= longest && is_identifier(text) ? text : std::string();
 }
 
 template <class = void>

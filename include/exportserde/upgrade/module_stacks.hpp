@@ -20,9 +20,11 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
   return parts;
 }
 
-/// `layers.0.up` for `getattr(L['self'].layers, '0').up`: after the root, the words are the steps of the path.
+/// `layers.0.up` for `getattr(L['self'].layers, '0').up`: the words after `L[` are the steps of the path.
+/// The model is `self`, or `fn` if it is one of PyTorch's own modules; a function may refer to several by their names.
 inline std::string module_path(std::string_view expression) {
-  std::vector<std::string_view> steps = split(expression.substr(expression.find(']') + 1), ".,()[]'\" ");
+  std::vector<std::string_view> steps = split(expression.substr(expression.find('[') + 1), ".,()[]'\" ");
+  if (!steps.empty() && (steps[0] == "self" || steps[0] == "fn")) steps.erase(steps.begin());
   std::erase(steps, "_modules");
   return join(steps, ".");
 }
@@ -37,7 +39,8 @@ std::string module_stack_item(std::string_view item, OldProgram& old) {
   const std::string_view expression = item.substr(open + 2, comma - open - 2);
   const std::string path = module_path(expression);
   const bool is_slice = expression.find("slice(") != std::string_view::npos;  // Its items are numbered anew.
-  if (!is_slice) old.module_paths[key] = path;
+  // A key spells out its path, so a weight's name never grows.
+  if (!is_slice && path.size() <= key.size()) old.module_paths[key] = path;
   return concat({key, ",", path, item.substr(comma, item.size() - comma - 1)});
 }
 

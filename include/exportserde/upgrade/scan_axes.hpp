@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "exportserde/schema/graph.hpp"
-#include "exportserde/tensor/meta.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::detail::upgrade {
@@ -71,14 +70,14 @@ class ScanRewriter {
   /// A new value that is described as `like` is, but with `axis` in front.
   std::string add_value(const std::string& like, std::int64_t axis) {
     TensorMeta meta = graph_->tensor_values.at(like);
+    // One large description, copied for each of many mentions, would take memory out of proportion to the file.
+    if (to_json(meta).size() > 8192) fail(ErrorCode::limit, {"the description of ", quote(like), " is too large"});
     for (std::vector<SymInt>* list : {&meta.sizes, &meta.strides}) {
       const std::int64_t index = axis < 0 ? axis + std::ssize(*list) : axis;
       if (index < 0 || index >= std::ssize(*list))
         fail(ErrorCode::malformed, {quote(like), " has no axis ", axis, " to scan"});
       std::rotate(list->begin(), list->begin() + index, list->begin() + index + 1);
     }
-    // One large description, copied for each of many mentions, would take memory out of proportion to the file.
-    if (meta.sizes.size() > 64) fail(ErrorCode::limit, {quote(like), " has more than 64 axes"});
     std::string name = claim_name("scanned", taken_);
     graph_->tensor_values[name] = std::move(meta);
     return name;

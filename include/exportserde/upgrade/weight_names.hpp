@@ -15,7 +15,7 @@ inline std::string plain_weight_name(std::string_view name, const Dict<std::stri
   constexpr std::string_view prefix = "L__self___";
   const std::size_t dot = name.find('.');
   const std::string* path = dot != std::string_view::npos ? module_paths.find(name.substr(0, dot)) : nullptr;
-  if (path != nullptr && !path->empty()) return concat({*path, name.substr(dot)});
+  if (path != nullptr) return concat({*path, name.substr(path->empty() ? dot + 1 : dot)});
   return std::string(name.starts_with(prefix) && name != prefix ? name.substr(prefix.size()) : name);
 }
 

@@ -1,0 +1,139 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "support/archives.hpp"
+
+namespace executorch_tests {
+
+using es::Format;
+using support::copied;
+using support::node_with;
+using Sizes = std::vector<std::int64_t>;
+
+es::Archive load(const std::string& name) { return support::load("executorch/" + name + ".pt2"); }
+
+TEST_CASE("executorch: a copy has the same program bytes") {
+  for (const char* name : {"delegate_named_data_edge", "delegate_partitioned_executorch", "dtypes_aten",
+                           "dynamic_executorch", "literals_aten", "split_many_executorch", "split_single_executorch"}) {
+    CAPTURE(name);
+    const es::Archive archive = load(name);
+    CHECK(archive.origin.format == Format::executorch);
+    CHECK(support::program_text(copied(archive)) == support::program_text(archive));
+  }
+}
+
+TEST_CASE("executorch: dtypes have PyTorch's numbers in memory") {
+  es::Archive archive = load("dtypes_aten");
+  for (const char* name : {"uint16", "float8_e5m2", "float8_e4m3fn"})
+    CHECK(to_string(support::graph_of(archive).tensor_values.at(std::string("b_of_") + name).dtype) == name);
+  CHECK_FAILS("dtype number 17 is not known",
+              es::load(support::edited("executorch/dtypes_aten.pt2", "\"dtype\": 14", "\"dtype\": 17")));
+  CHECK_FAILS("which executorch lacks", copied(support::load("torch-2.14/dtypes.pt2"), Format::executorch));
+}
+
+TEST_CASE("executorch: allocations, views and debug handles are parsed") {
+  es::Archive archive = load("dynamic_executorch");
+  es::Node& allocation = node_with(archive, "memory.alloc");
+  CHECK(allocations(allocation) == std::vector<es::Allocation>{{"alloc", {32, 4}, es::ScalarType::FLOAT}});
+  CHECK(memory_view(node_with(archive, "memory.view")) ==
+        es::MemoryView{
+            "aten_view_copy_default", "aten_cat_default", {{es::as_name, "mul"}, {es::as_int, 2}, {es::as_int, 2}}});
+  CHECK(debug_handle(node_with(archive, "cat.out")).has_value());
+  CHECK((!debug_handle(allocation) && !memory_view(allocation) && allocations(node_with(archive, "cat.out")).empty()));
+
+  const auto parsed = [&](const char* text) {
+    allocation.inputs[0].arg = {es::as_string, text};
+    return allocations(allocation).at(0);
+  };
+  CHECK(parsed("();14") == es::Allocation{"alloc", {}, es::ScalarType::UINT16});
+  CHECK(parsed("(6,);5").sizes == Sizes{6});
+  for (const char* text : {"", "(2, 3)", "(2,, 3);7", "(-1,);7", "(s0,);7", "2);7"})
+    CHECK_FAILS("is not an allocation", parsed(text));
+}
+
+TEST_CASE("executorch: an out variant has the list that it fills, also in 0.4") {
+  for (const char* name : {"split_single_executorch", "split_single_executorch-0.4"}) {
+    es::Archive archive = load(name);
+    CHECK(node_with(archive, "split").inputs.back().arg == es::Argument{es::as_tensors, {{"getitem"}}});
+  }
+  es::Archive archive = load("split_many_executorch");
+  CHECK(allocations(node_with(archive, "memory.alloc")).size() == 3);
+}
+
+TEST_CASE("executorch: a delegate decodes, and is stored with the same meaning") {
+  es::Archive archive = load("delegate_named_data_edge");
+  es::Node& node = node_with(archive, "call_delegate");
+  es::Delegate delegate = read_delegate(node);
+  CHECK(delegate.backend_id == "NamedDataBackend");
+  CHECK(support::keys_of(delegate.original.state_dict) == "up.weight up.bias");
+  const es::NamedDataStore& store = *delegate.named_data;
+  const es::NamedDataEntry& weight = store.pte_data.at("up.weight");
+  CHECK(weight.tensor_layout == es::TensorLayout{es::ScalarType::FLOAT, {6, 4}, {0, 1}});
+  CHECK(store.buffers.at(static_cast<std::size_t>(weight.buffer_index)) ==
+        delegate.original.state_dict.at("up.weight").packed());
+  CHECK(store.external_data.at("biases").contains("up.bias"));
+
+  delegate.compile_specs.push_back({"level", {std::byte{9}}});
+  CHECK(write_delegate(node, delegate).empty());
+  CHECK(read_delegate(node) == delegate);
+
+  const es::Node before = node;
+  delegate.named_data->buffers.clear();
+  CHECK_FAILS("\"up.weight\" is in buffer 0 of 0", write_delegate(node, delegate));
+  CHECK(node == before);
+}
+
+TEST_CASE("executorch: a delegate that cannot be read whole is refused") {
+  es::Archive archive = load("delegate_named_data_edge");
+  CHECK_FAILS("holds no delegate", read_delegate(node_with(archive, "tanh")));
+  es::Node& node = node_with(archive, "call_delegate");
+  std::string& text = node.inputs[0].arg.get(es::as_string);
+  text.insert(1, R"("priority": 1, )");
+  CHECK_FAILS("a newer ExecuTorch added: priority", read_delegate(node));
+  text.resize(100);
+  CHECK_FAILS("lowered_module_0: the JSON is truncated", read_delegate(node));
+}
+
+TEST_CASE("executorch: delegates of 0.4 and 1.0 decode") {
+  es::Archive whole = load("delegate_whole_edge-0.4");
+  const es::Delegate listing = read_delegate(node_with(whole, "call_delegate"));
+  CHECK(listing.compile_specs.at(0) == es::CompileSpec{"level", {std::byte{3}}});
+  es::Archive xnnpack = load("delegate_xnnpack_edge-1.0");
+  const es::Delegate packed = read_delegate(node_with(xnnpack, "call_delegate"));
+  CHECK(packed.named_data->pte_data.size() == 4);
+  CHECK(packed.named_data->pte_data.begin()->second == es::NamedDataEntry{0, 16});
+}
+
+TEST_CASE("executorch: what PyTorch cannot run is refused with the reason") {
+  CHECK_FAILS("only ExecuTorch can run a delegate", copied(load("delegate_named_data_edge"), Format::torch_2_14));
+  es::Archive edge = load("elementwise_edge");
+  es::Node& clone = node_with(edge, "_clone_dim_order");
+  clone.inputs.back().arg = {es::as_ints, {1, 0}};
+  CHECK_FAILS("no memory format has the dim order [1, 0]", copied(edge, Format::torch_2_14));
+  clone.target = "executorch.exir.dialects.backend.ops.vendor.fused.default";
+  CHECK_FAILS("only an ExecuTorch backend has this operator", copied(edge, Format::torch_2_14));
+  es::Archive planned = load("dynamic_executorch");
+  node_with(planned, "cat.out").target = "torch.ops.vendor.cat.out";
+  CHECK_FAILS(
+      "node \"aten_cat_default\" (torch.ops.vendor.cat.out) cannot be written for PyTorch: it writes to planned memory",
+      copied(planned, Format::torch_2_14));
+}
+
+TEST_CASE("executorch: ETRecords, with saved tensors or plain pickles") {
+  for (const char* name : {"executorch/etrecord_delegated.etrecord", "executorch/etrecord_delegated-1.0.etrecord"}) {
+    CAPTURE(name);
+    const es::Archive archive = support::load(name);
+    CHECK(archive.origin.format == Format::etrecord);
+    CHECK(archive.models.size() == 3);
+    const es::DebugRecords records = read_debug_records(archive);
+    CHECK(records.delegate_map.at("forward").get<es::Json::Object>().size() == 3);
+    CHECK(records.representative_inputs->get(es::as_list).at(0).get(es::as_tensor).values<float>() ==
+          archive.model("exported_program").example_inputs->args.at(0).get(es::as_tensor).values<float>());
+    CHECK(records.reference_outputs->get(es::as_dict).at(0).key.get(es::as_string) == "forward");
+    CHECK_FAILS("etrecord is only read", copied(archive, Format::etrecord));
+    CHECK_FAILS("executorch holds one program, but the archive has 3", copied(archive));
+  }
+}
+
+}  // namespace executorch_tests

@@ -1,0 +1,176 @@
+#include <cstdint>
+#include <exportserde/verify.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "support/archives.hpp"
+
+namespace upgrade_tests {
+
+using es::Format;
+using support::copied;
+using support::edited;
+using support::graph_of;
+using support::keys_of;
+using support::node_with;
+
+es::Archive load(const std::string& name) { return support::load("releases/" + name + ".pt2"); }
+
+TEST_CASE("upgrade: each release is told, and its weights have their names and values") {
+  for (const std::string release : {"2.1", "2.2", "2.3", "2.4", "2.5", "2.6", "2.7", "2.8", "2.11"}) {
+    CAPTURE(release);
+    es::Archive archive = load("weights-" + release);
+    CHECK(to_string(archive.origin.format) == "torch-" + release);
+    CHECK((archive.origin.ignored.empty() && archive.other_entries.empty() && verify(archive).findings.empty()));
+    const es::Model& model = archive.model();
+    CHECK((model.state_dict.size() == 3 && model.state_dict.contains("layers.0.weight") &&
+           model.state_dict.contains("total")));
+    CHECK(model.state_dict.at("layers.0.bias").values<float>() == std::vector<float>{-1, -0.75});
+    CHECK(model.constants.begin()->second.values<float>() == std::vector<float>{2, 3});
+    CHECK(input_paths(es::detail::root_signature(model.program)->in_spec) ==
+          std::vector<std::string>{"args[0]", R"(kwargs["index"])"});
+    CHECK(node_with(archive, "aten.index").inputs[1].arg.get(es::as_optional_tensors).at(0).get(es::as_none));
+    const bool is_written = archive.origin.format >= Format::torch_2_6;
+    CHECK(copied(archive).origin.format == (is_written ? archive.origin.format : Format::torch_2_14));
+  }
+}
+
+TEST_CASE("upgrade: a copy for the file's own release has the same program bytes") {
+  for (const char* name :
+       {"weights-2.6", "branches-2.6", "weights-2.7", "containers-2.7", "weights-2.8", "branches-2.11"})
+    CHECK(support::program_text(copied(load(name))) == support::program_text(load(name)));
+}
+
+TEST_CASE("upgrade: a bare program of an old schema loads too") {
+  for (const char* name : {"branches-2.1", "sizes-2.4", "branches-2.6"}) {
+    const es::Archive bare = es::load(es::Blob(support::program_text(load(name))));
+    CHECK(bare.model().program == load(name).model().program);
+    CHECK(bare.origin.ignored.empty());
+  }
+}
+
+TEST_CASE("upgrade: sizes have constructors, equal ones share a symbol, and no bound is made up") {
+  for (const std::string release : {"2.1", "2.2", "2.3", "2.4", "2.5"}) {
+    CAPTURE(release);
+    es::Archive archive = load("sizes-" + release);
+    const es::Graph& graph = graph_of(archive);
+    const auto rows = [&](const es::Argument& value) {
+      return graph.tensor_values.at(value.get(es::as_tensor).name).sizes.at(0).get(es::as_expr).expr_str;
+    };
+    CHECK(rows(graph.inputs.at(0)) == "Symbol('s0', positive=True, integer=True)");
+    CHECK(rows(graph.inputs.at(1)) == rows(graph.inputs.at(0)));
+    CHECK(rows(graph.outputs.at(0)) == "Mul(Integer(2), Symbol('s0', positive=True, integer=True))");
+    CHECK(rows(graph.outputs.at(2)).starts_with("Symbol('u"));
+    CHECK(!archive.model().program.range_constraints.at("s0").max_val);
+  }
+  const es::Blob beyond_64_bits = edited("releases/sizes-2.4.pt2", "9223372036854775806", "18446744073709551612");
+  CHECK(!es::load(beyond_64_bits).model().program.range_constraints.at("s0").max_val);
+}
+
+TEST_CASE("upgrade: literal inputs are constant inputs, and empty lists have their types") {
+  const auto last_input = [](const char* name) {
+    return load(name).model().program.graph_module.signature.input_specs.back().get(es::constant_input).value;
+  };
+  CHECK(last_input("literals-2.3") == es::ConstantValue{es::as_int, 1});
+  CHECK(last_input("literals-2.4") == es::ConstantValue{es::as_bool, true});
+  es::Archive archive = load("weights-2.3");
+  CHECK(node_with(archive, "aten.view").inputs[1].arg == es::Argument{es::as_ints, {}});
+}
+
+TEST_CASE("upgrade: the constants of 2.1's branches become inputs, each with a name of its own") {
+  es::Archive archive = load("branches-2.1");
+  CHECK(keys_of(archive.model().constants) == "_tensor_constant0 _tensor_constant0_1");
+  CHECK(node_with(archive, "cond").inputs.back().arg.get(es::as_tensors).size() == 3);
+  CHECK(verify(archive).findings.empty());
+}
+
+TEST_CASE("upgrade: an old container class keeps its name, with a warning") {
+  const es::Archive archive = load("containers-2.1");
+  CHECK(to_string(es::detail::root_signature(archive.model().program)->out_spec) == "Span(start=*, stop=*)");
+  CHECK(archive.origin.warnings ==
+        std::vector<std::string>{
+            "PyTorch needs a container class registered with the serialized_type_name \"Span\" to load this program"});
+  CHECK(load("dataclass_io-2.1").origin.warnings.at(0).find("\"__main__.Sample\"") != std::string::npos);
+}
+
+TEST_CASE("upgrade: damage in an old program is reported as such") {
+  CHECK_FAILS("in the signature of a program of schema 1.0: missing key \"inputs_to_buffers\"",
+              es::load(edited("releases/weights-2.1.pt2", "inputs_to_buffers", "other")));
+  CHECK_FAILS("has no axis 7 to scan", es::load(edited("releases/scan-2.6.pt2", R"("name": "", "arg": {"as_int": 1})",
+                                                       R"("name": "", "arg": {"as_int": 7})")));
+  CHECK_FAILS("expected ':'", es::load(edited("releases/weights-2.4.pt2", "\"opset_version\":", "\"opset_version\"")));
+  CHECK_FAILS("max_decoded_bytes", support::load("releases/branches-2.1.pt2", {.limits = {.max_decoded_bytes = 8000}}));
+}
+
+TEST_CASE("downgrade: what would change results is refused by name") {
+  CHECK_FAILS("the value \"b_t_float8_e4m3fn\" has the dtype float8_e4m3fn, which torch-2.6 lacks",
+              copied(support::load("torch-2.14/dtypes.pt2"), Format::torch_2_6));
+  CHECK_FAILS("torch-2.5 is only read", copied(load("weights-2.5"), Format::torch_2_5));
+
+  struct Row {
+    es::Argument argument;
+    Format last_without;
+    Format first_with;
+  };
+  for (const Row& row : {Row{{es::as_sym_floats, {}}, Format::executorch, Format::torch_2_6},
+                         Row{{es::as_complex, {}}, Format::torch_2_8, Format::torch_2_9},
+                         Row{{es::as_int_lists, {}}, Format::torch_2_9, Format::torch_2_10},
+                         Row{{es::as_nested_tensors, {}}, Format::torch_2_10, Format::torch_2_11},
+                         Row{{es::as_float_lists, {}}, Format::torch_2_11, Format::torch_2_12}}) {
+    es::Archive archive = support::load("torch-2.14/mlp.pt2");
+    graph_of(archive).nodes[0].inputs[0].arg = row.argument;
+    CHECK_FAILS("node \"linear\" (torch.ops.aten.linear.default) has the argument kind",
+                copied(archive, row.last_without));
+    es::Archive copy = copied(archive, row.first_with);
+    CHECK(graph_of(copy).nodes[0].inputs[0].arg == row.argument);
+  }
+}
+
+TEST_CASE("downgrade: names and kinds go in silence, guards and field names with a warning") {
+  es::Archive archive = support::load("torch-2.14/mlp.pt2");
+  CHECK(support::save_warnings(archive, Format::torch_2_6).empty());
+  es::Archive copy = copied(archive, Format::torch_2_6);
+  CHECK((!graph_of(copy).nodes[0].name && !graph_of(copy).nodes[0].inputs[0].kind));
+  archive.model().program.guards_code = {"L['x'].size()[0] == 2"};
+  CHECK(support::save_warnings(archive, Format::torch_2_9).empty());
+  CHECK(support::save_warnings(archive, Format::torch_2_8) ==
+        "torch-2.8 has no place for the guards on the inputs, so that is dropped");
+  CHECK(support::save_warnings(load("containers-2.7"), Format::torch_2_6) ==
+        "torch-2.6 has no place for the field names of namedtuples, so that is dropped");
+}
+
+TEST_CASE("versions: a newer minor loads and lists what it ignored, and a newer major is refused") {
+  const es::Archive newer = es::load(edited("torch-2.14/mlp.pt2", "\"minor\": 20}", R"("minor": 99}, "novelty": 1)"));
+  CHECK(newer.origin.ignored == std::vector<std::string>{"models/model.json: novelty"});
+  CHECK_FAILS("saving would lose what a newer schema added", support::saved(newer));
+  CHECK(es::load(support::saved(newer, {.drop_ignored = true})).origin.schema_version == es::SchemaVersion{});
+  for (const char* name : {"torch-2.14/mlp.pt2", "releases/weights-2.7.pt2"})
+    CHECK_FAILS("but this library reads versions 1 to 8.20", es::load(edited(name, "\"major\": 8", "\"major\": 9")));
+  CHECK_FAILS("schema version 9.20", es::load(edited("torch-2.14/mlp.pt2", "\"major\": 8", "\"major\": 9")));
+}
+
+TEST_CASE("versions: an older opset goes through the caller's upgraders in order, subgraphs too") {
+  const auto renaming = [](std::int64_t version, const char* from, const char* to) {
+    return es::OperatorUpgrader{"aten", version, from, [to](es::Node call, es::Graph&) {
+                                  call.target = to;
+                                  return std::vector{std::move(call)};
+                                }};
+  };
+  const auto load_as = [](std::int64_t version, std::vector<es::OperatorUpgrader> upgraders) {
+    return support::load("torch-2.14/hop_cond.pt2",
+                         {.expected_opsets = {{"aten", version}}, .upgraders = std::move(upgraders)});
+  };
+  const std::vector upgraders{renaming(12, "second", "third"), renaming(11, "torch.ops.aten.mul.Tensor", "second"),
+                              renaming(10, "torch.ops.aten.add.Tensor", "wrong")};
+  es::Archive archive = load_as(12, upgraders);
+  const es::Graph& branch = *node_with(archive, "cond").inputs[1].arg.get(es::as_graph).graph;
+  CHECK(branch.nodes.at(0).target == "third");
+  CHECK(branch.nodes.at(1).target == "torch.ops.aten.add.Tensor");
+  CHECK(archive.model().program.opset_version.at("aten") == 12);
+  CHECK(load_as(10, upgraders).models == support::load("torch-2.14/hop_cond.pt2").models);
+  CHECK_FAILS("has version 10 of the opset \"aten\", but version 9 is expected", load_as(9, {}));
+  CHECK_FAILS("no upgrader leads to version 13", load_as(13, upgraders));
+}
+
+}  // namespace upgrade_tests
