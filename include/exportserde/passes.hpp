@@ -1,4 +1,16 @@
 // Transformations of a model. Each is a plain function that returns whether it changed anything.
 #pragma once
 
+#include "exportserde/passes/canonical.hpp"
+#include "exportserde/passes/dead_code.hpp"
+#include "exportserde/passes/devices.hpp"
+#include "exportserde/passes/effects.hpp"
+#include "exportserde/passes/functional.hpp"
+#include "exportserde/passes/functional_memory.hpp"
+#include "exportserde/passes/functional_ops.hpp"
+#include "exportserde/passes/functional_views.hpp"
+#include "exportserde/passes/functional_writes.hpp"
+#include "exportserde/passes/grad_mode.hpp"
+#include "exportserde/passes/graph_writer.hpp"
+#include "exportserde/passes/no_ops.hpp"
 #include "exportserde/passes/plain_containers.hpp"

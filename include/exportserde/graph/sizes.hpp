@@ -22,6 +22,19 @@ inline bool is_bound(const Expr& expr, const SymbolValues& values) {
   return all;
 }
 
+/// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
+template <class = void>
+void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
+  SymbolValues trial;
+  for_each_symbol(size, [&](const std::string& name) { trial[name] = 0; });
+  if (trial.size() != 1 || values.contains(trial.begin()->first)) return;
+  const auto minus = [](std::int64_t a, std::int64_t b) { return checked_add(a, checked_multiply(b, -1)); };
+  const std::int64_t offset = evaluate_size(size, trial);
+  trial.begin()->second = 1;
+  const std::int64_t slope = minus(evaluate_size(size, trial), offset);
+  if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
+}
+
 }  // namespace detail
 
 /// What `bind_sizes` finds.
@@ -55,7 +68,7 @@ class SizeBinder {
       if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
         sizes_.symbols[axis.size.name()] = axis.given;
     }
-    for (const Axis& axis : axes_) solve(axis);
+    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
     for (const Axis& axis : axes_) check(axis);
     for (const Axis& axis : axes_) check_range(axis, axis.size);
     for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
@@ -132,18 +145,6 @@ class SizeBinder {
     if (mark != std::string::npos)
       spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]", steps}));
     return spellings;
-  }
-
-  /// A derived size is linear in one symbol, such as `2*s0 + 1`.
-  void solve(const Axis& axis) {
-    SymbolValues trial;
-    for_each_symbol(axis.size, [&](const std::string& name) { trial[name] = 0; });
-    if (trial.size() != 1 || sizes_.symbols.contains(trial.begin()->first)) return;
-    const std::int64_t offset = evaluate_size(axis.size, trial);
-    trial.begin()->second = 1;
-    const std::int64_t slope = checked_add(evaluate_size(axis.size, trial), checked_multiply(offset, -1));
-    if (slope == 0) return;
-    sizes_.symbols[trial.begin()->first] = floor_divide(checked_add(axis.given, checked_multiply(offset, -1)), slope);
   }
 
   void check(const Axis& axis) const {

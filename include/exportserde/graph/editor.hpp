@@ -1,0 +1,359 @@
+// Changing a model, or building one from nothing, with its signature and value tables kept consistent.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/describe.hpp"
+#include "exportserde/graph/rewrite.hpp"
+#include "exportserde/schema/tree_builders.hpp"
+#include "exportserde/symbolic/bounds.hpp"
+#include "exportserde/tensor/meta.hpp"
+#include "exportserde/tensor/restride.hpp"
+
+namespace exportserde {
+
+/// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
+/// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
+/// changed nothing. Appending takes constant time, and any other change to calls time in proportion to the graph.
+///
+///     Editor editor(model);
+///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
+///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+template <class = void>
+class Editor {
+ public:
+  using Arguments = std::vector<CallArgument>;
+
+  /// An empty model becomes a program without inputs and outputs.
+  explicit Editor(Model& model, OpSignatures signatures = {})
+      : Editor(model, model.program.graph_module.graph, std::move(signatures)) {}
+
+  /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
+  Editor(Model& model, Graph& graph, OpSignatures signatures = {})
+      : model_(&model),
+        module_(&model.program.graph_module),
+        graph_(&graph),
+        signatures_(std::move(signatures)),
+        names_(graph),
+        describer_(module_->graph),
+        position_(graph.nodes.size()) {
+    detail::check_spec_counts(*module_);
+    if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
+    module_->module_call_graph.push_back(
+        {.signature = ModuleCallSignature{
+             .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
+    model.program.opset_version["aten"] = 10;
+    model.program.verifiers = {"TRAINING"};
+  }
+
+  /// The value of this name.
+  [[nodiscard]] Argument value(const std::string& name) const {
+    if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
+    if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
+    if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
+    if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
+    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", detail::quote(name)});
+    return detail::tensor_named(name);
+  }
+
+  /// The dtype, shape and device of a tensor.
+  [[nodiscard]] ValueType type(const Argument& tensor) const {
+    const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
+    ValueType found{.dtype = meta.dtype, .device = meta.device};
+    for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
+    return found;
+  }
+
+  /// The position of the call that gives a value; nothing for an input.
+  [[nodiscard]] std::optional<std::size_t> producer(const Argument& result) const {
+    const std::string name = name_of(result);
+    std::optional<std::size_t> found;
+    for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
+      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
+        if (each == name) found = i;
+      });
+    }
+    return found;
+  }
+
+  /// A new symbol for the shapes of inputs. It is named as PyTorch's are, and `example` is a typical size.
+  Expr add_symbol(std::int64_t example, RangeConstraint range = {.min_val = 0}) {
+    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+    std::string name;
+    for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_.examples().contains(name); ++i)
+      name = detail::concat({"s", i});
+    ranges[name] = range;
+    describer_.examples()[name] = example;
+    return Expr::symbol(name);
+  }
+
+  /// Adds a positional argument after the others. Example inputs, if the model has any, gain a tensor of zeros.
+  Argument add_input(std::string_view name, const ValueType& of_type) {
+    ModuleCallSignature& call = root_signature();
+    if (call.in_spec.children_spec.size() != 2) reject({"the model's inputs are not a pair (args, kwargs)"});
+    TreeSpec& positional = call.in_spec.children_spec[0];
+    std::size_t place = graph_->inputs.size();
+    place -= std::min(place, leaf_count(call.in_spec.children_spec[1]));
+    if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
+    const std::string unique = names_.fresh(name);
+    Argument input = describer_.define(*graph_, unique, of_type);
+    insert_input(place, input, {user_input, {input}});
+    if (auto& names = call.forward_arg_names)
+      insert_at(*names, std::min(names->size(), positional.children_spec.size()), unique);
+    positional.children_spec.emplace_back();
+    for (const Expr& size : of_type.shape) declare_derived(size);
+    return input;
+  }
+
+  /// Adds a result. One result is returned as it is, and several as a tuple.
+  void add_output(const Argument& output) {
+    TreeSpec& spec = root_signature().out_spec;
+    for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
+    if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
+      spec = {};
+    } else if (spec.type == detail::tuple_type) {
+      spec.children_spec.emplace_back();
+    } else {
+      spec = tuple_spec({spec, {}});
+    }
+    graph_->outputs.push_back(output);
+    module_->signature.output_specs.push_back({user_output, {output}});
+  }
+
+  /// Adds a weight under a name such as `fc.weight`.
+  Argument add_weight(const std::string& name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
+    root_signature();
+    if (model_->state_dict.contains(name) || model_->constants.contains(name))
+      reject({"there is a weight ", detail::quote(name), " already"});
+    detail::check_view(tensor);
+    const bool is_constant = kind == WeightKind::constant;
+    tensor.is_parameter = kind == WeightKind::parameter;
+    const std::string_view other_prefix = is_constant ? "c_" : "b_";
+    const TensorArgument input{names_.fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+    InputSpec spec{buffer, {input, name, kind == WeightKind::buffer}};
+    if (tensor.is_parameter) spec = {parameter, {input, name}};
+    if (is_constant) spec = {tensor_constant, {input, name}};
+    graph_->tensor_values[input.name] = detail::meta_of(tensor);
+    (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
+    const std::vector<InputSpec>& specs = module_->signature.input_specs;
+    std::size_t place = specs.size();
+    while (place > 0 && rank(specs[place - 1]) > rank(spec)) --place;
+    insert_input(place, {as_tensor, input}, std::move(spec));
+    return {as_tensor, input};
+  }
+
+  /// Gives a weight other data of the same dtype and shape. Any weight that was tied to it keeps the old data.
+  void replace_weight(const std::string& name, Tensor tensor) {
+    const auto place = detail::weight_place(module_->signature.input_specs[weight_position(name)]);
+    TensorMeta& meta = module_->graph.tensor_values.at(*place->value);
+    const Tensor expected = detail::tensor_like(meta);
+    if (tensor.dtype != expected.dtype || tensor.sizes != expected.sizes) {
+      reject({"the weight ", detail::quote(name), " is ", to_string(expected.dtype), "[",
+              detail::join(expected.sizes, ", "), "], not ", to_string(tensor.dtype), "[",
+              detail::join(tensor.sizes, ", "), "]"});
+    }
+    Tensor laid_out = detail::with_strides(tensor, expected.strides);
+    laid_out.device = expected.device;
+    laid_out.requires_grad = expected.requires_grad;
+    laid_out.is_parameter = module_->signature.input_specs[weight_position(name)].is(parameter);
+    meta = detail::meta_of(laid_out);
+    (place->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(laid_out);
+  }
+
+  /// Removes a weight and its data. Throws if it is used or mutated.
+  void remove_weight(const std::string& name) {
+    root_signature();
+    const std::size_t index = weight_position(name);
+    const auto place = detail::weight_place(module_->signature.input_specs[index]);
+    require_unused(*place->value);
+    for (const OutputSpec& spec : module_->signature.output_specs) {
+      visit(spec, otherwise([&](const auto& held) {
+              bool is_about_it = false;
+              if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
+              if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
+              if (is_about_it) reject({"an output belongs to the weight ", detail::quote(name)});
+            }));
+    }
+    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
+    graph_->tensor_values.erase(*place->value);
+    erase_at(graph_->inputs, index);
+    erase_at(module_->signature.input_specs, index);
+  }
+
+  /// New calls go before the call at this position, in the order in which they are added. At first they go last.
+  void insert_before(std::size_t position) {
+    if (position > graph_->nodes.size()) reject({"there is no call ", position});
+    position_ = position;
+  }
+
+  /// Adds a call with one result. Throws if the arguments do not fit the operator or are not defined yet.
+  Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
+    return add_call_with_results(op, arguments, {result})[0];
+  }
+
+  /// The same for any number of results, be they a tuple or a list.
+  std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
+                                              const std::vector<ValueType>& types) {
+    Node node = checked_node(position_, op, arguments);
+    const OpSignature* signature = signatures_.find(op);
+    const bool gives_list =
+        signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
+    if (signature != nullptr && !gives_list && signature->results.size() != types.size())
+      reject({op, " has ", signature->results.size(), " results, not ", types.size()});
+    node.name = names_.fresh(detail::op_stem(op_name(op)));
+    const bool is_single = types.size() == 1 && !gives_list;
+    std::vector<Argument> results;
+    for (const ValueType& each : types)
+      results.push_back(describer_.define(*graph_, is_single ? *node.name : names_.fresh("getitem"), each));
+    node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
+    insert_at(graph_->nodes, position_++, std::move(node));
+    return results;
+  }
+
+  /// Gives a call another operator and other arguments. Its results and metadata stay.
+  void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
+    Node& old = node_at(position);
+    Node node = checked_node(position, op, arguments);
+    old.target = std::move(node.target);
+    old.inputs = std::move(node.inputs);
+  }
+
+  /// Throws if a result is used.
+  void erase_call(std::size_t position) {
+    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
+    erase_at(graph_->nodes, position);
+    detail::prune_tables(*graph_);
+    if (position < position_) --position_;
+  }
+
+  /// Makes the outputs, and the calls after the one that gives `to`, use `to` in place of `from`. So a call that takes
+  /// `from` can be put in its place.
+  void replace_uses(const Argument& from, const Argument& to) {
+    if (from.tag() != to.tag()) reject({"cannot replace ", from.tag(), " with ", to.tag()});
+    const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
+    const std::optional<std::size_t> last_kept = producer(to);
+    for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
+      detail::for_each_use(graph_->nodes[i], renaming);
+    detail::for_each_name_in(graph_->outputs, renaming);
+    if (graph_ != &module_->graph) return;
+    detail::for_each_preserved_name(*module_, renaming);
+    detail::update_signature(*module_);
+  }
+
+  /// Gives a value another name, which must be a free identifier, and returns it under that name.
+  Argument rename(const Argument& from, const std::string& name) {
+    const std::string old = name_of(from);
+    if (old != name && (!detail::is_identifier(name) || !names_.take(name)))
+      reject({"the name ", detail::quote(name), " is taken or is no identifier"});
+    detail::rename_values(*module_, *graph_, {{{old, name}}});
+    return value(name);
+  }
+
+ private:
+  [[noreturn]] static void reject(detail::Pieces message) { detail::fail(ErrorCode::invalid_argument, message); }
+
+  template <class T>
+  static void insert_at(std::vector<T>& items, std::size_t index, T item) {
+    items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
+  }
+  template <class T>
+  static void erase_at(std::vector<T>& items, std::size_t index) {
+    items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
+  }
+
+  /// The order of the kinds of input in PyTorch's own programs.
+  static int rank(const InputSpec& spec) {
+    return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
+                 on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
+  }
+
+  ModuleCallSignature& root_signature() {
+    ModuleCallSignature* call = detail::root_signature(model_->program);
+    if (graph_ != &module_->graph || call == nullptr) reject({"only the top graph of a program has a signature"});
+    return *call;
+  }
+
+  void insert_input(std::size_t place, Argument input, InputSpec spec) {
+    insert_at(graph_->inputs, place, std::move(input));
+    insert_at(module_->signature.input_specs, place, std::move(spec));
+  }
+
+  /// PyTorch looks up the range of an input's size by its text, and checks only sizes that it finds.
+  void declare_derived(const Expr& size) {
+    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+    if (size.integer() || ranges.contains(to_string(size))) return;
+    const RangeConstraint range = bounds(size, ranges);
+    ranges[to_string(size)] = range;
+  }
+
+  PyValue example_of(const ValueType& of_type) {
+    if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_.examples())};
+    Tensor zeros = detail::tensor_like(describer_.meta(of_type));
+    zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
+    return {as_tensor, zeros};
+  }
+
+  [[nodiscard]] std::string name_of(const Argument& argument) const {
+    std::string found;
+    for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
+    if (value(found) != argument) reject({"expected one value of the graph, found ", argument.tag()});
+    return found;
+  }
+
+  Node& node_at(std::size_t position) {
+    if (position >= graph_->nodes.size()) reject({"there is no call ", position});
+    return graph_->nodes[position];
+  }
+
+  [[nodiscard]] std::size_t weight_position(const std::string& name) const {
+    const std::vector<InputSpec>& specs = module_->signature.input_specs;
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      const auto place = detail::weight_place(specs[i]);
+      if (place && *place->name == name) return i;
+    }
+    reject({"there is no weight ", detail::quote(name)});
+  }
+
+  void require_unused(const std::string& name) const {
+    const auto check = [&](const std::string& used) {
+      if (used == name) reject({"the value ", detail::quote(name), " is still used"});
+    };
+    for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
+    detail::for_each_name_in(graph_->outputs, check);
+    if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
+  }
+
+  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments) const {
+    std::vector<NamedArgument> inputs;
+    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
+    if (signatures_.find(op) == nullptr && op_name(op).starts_with("aten."))
+      reject({"there is no operator ", detail::quote(op)});
+    Node node = detail::make_node(op, std::move(inputs), signatures_);
+    Dict<bool> used;
+    detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
+    for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
+      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
+        if (used.contains(name)) reject({"the value ", detail::quote(name), " is defined after this call"});
+      });
+    }
+    return node;
+  }
+
+  Model* model_;
+  GraphModule* module_;
+  Graph* graph_;
+  OpSignatures signatures_;
+  detail::NamePool<> names_;
+  detail::Describer<> describer_;
+  std::size_t position_;
+};
+
+}  // namespace exportserde

@@ -1,0 +1,134 @@
+// One form for programs that differ only in their names, their metadata and the spelling of their arguments.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/rewrite.hpp"
+#include "exportserde/model/model.hpp"
+#include "exportserde/symbolic/parse.hpp"
+#include "exportserde/symbolic/print.hpp"
+
+namespace exportserde {
+namespace detail {
+
+template <class = void>
+class Canonicalizer {
+ public:
+  Canonicalizer(ExportedProgram& program, const OpSignatures& signatures)
+      : program_(&program), signatures_(&signatures) {}
+
+  void run() {
+    GraphModule& module = program_->graph_module;
+    module.metadata.clear();
+    for_each_graph(module.graph, [&](Graph& graph) {
+      rewrite_nodes(graph);
+      rewrite_sizes(graph);
+    });
+    rewrite_ranges();
+  }
+
+ private:
+  void rewrite_nodes(Graph& graph) {
+    Renaming renaming;
+    for_each_definition(graph, [&](const std::string& name) {
+      const std::size_t number = renaming.names.size();
+      renaming.names[name] = concat({"v", number});
+    });
+    rename_values(program_->graph_module, graph, renaming);
+    std::size_t subgraphs = 0;
+    for (Node& node : graph.nodes) {
+      node.metadata.clear();
+      node.name.reset();
+      for_each_subgraph(node, [&](GraphArgument& subgraph) { subgraph.name = concat({"graph", subgraphs++}); });
+      const BoundNode bound = bind_node(node, signatures_->find(node.target));
+      if (bound.signature != nullptr) {
+        node.inputs = written_arguments(bound);
+      } else if (op_name(node.target).starts_with("higher_order.")) {
+        for (NamedArgument& input : node.inputs)
+          input.kind = input.kind.value_or(input.name.empty() ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD);
+      }
+    }
+  }
+
+  void rewrite_sizes(Graph& graph) {
+    const auto rewrite = [&](auto& value) {
+      SymExpr* text = value.get_if(as_expr);
+      if (text == nullptr) return;
+      if (!rewritten_.contains(text->expr_str)) rewritten_[text->expr_str] = to_sympy(renamed(to_expr(value), true));
+      text->expr_str = rewritten_.at(text->expr_str);
+    };
+    for_each_definition(graph, [&](const std::string& name) {
+      if (SymInt* value = graph.sym_int_values.find(name)) rewrite(*value);
+      if (SymFloat* value = graph.sym_float_values.find(name)) rewrite(*value);
+      if (SymBool* value = graph.sym_bool_values.find(name)) rewrite(*value);
+      if (TensorMeta* meta = graph.tensor_values.find(name)) {
+        for (SymInt& size : meta->sizes) rewrite(size);
+        for (SymInt& stride : meta->strides) rewrite(stride);
+        rewrite(meta->storage_offset);
+      }
+    });
+  }
+
+  /// Symbols are numbered as they first occur. The letters stay, since they say what kind of symbol it is.
+  Expr renamed(const Expr& expr, bool sorts) {
+    if (expr.kind() == ExprKind::symbol) {
+      const std::string prefix = expr.name().substr(0, expr.name().find_first_of("0123456789"));
+      if (!symbols_.contains(expr.name())) symbols_[expr.name()] = concat({prefix, counts_[prefix]++});
+      return Expr::symbol(symbols_.at(expr.name()), expr.assumptions());
+    }
+    if (expr.operands().empty()) return expr;
+    std::vector<std::pair<std::string, Expr>> keyed;
+    for (const Expr& operand : expr.operands()) {
+      const Expr part = renamed(operand, sorts);
+      keyed.emplace_back(to_sympy(part), part);
+    }
+    if (sorts && expr.kind() >= ExprKind::add && expr.kind() <= ExprKind::max)
+      std::ranges::sort(keyed, {}, [](const auto& item) { return std::string_view(item.first); });
+    if (sorts && expr.kind() == ExprKind::add && keyed[0].second.integer())
+      std::ranges::rotate(keyed, keyed.begin() + 1);
+    std::vector<Expr> operands;
+    for (auto& item : keyed) operands.push_back(std::move(item.second));
+    return Expr::apply(expr.kind(), std::move(operands), expr.name());
+  }
+
+  /// Keeps the ranges of the symbols that are in use, in the order of their keys.
+  void rewrite_ranges() {
+    std::vector<std::pair<std::string, RangeConstraint>> ranges;
+    for (const auto& [key, range] : program_->range_constraints) {
+      const Expr expr = parse_expr(key);
+      bool is_used = true;
+      for_each_symbol(expr, [&](const std::string& name) { is_used = is_used && symbols_.contains(name); });
+      if (is_used) ranges.emplace_back(to_string(renamed(expr, false)), range);
+    }
+    std::ranges::sort(ranges, {}, [](const auto& item) { return std::string_view(item.first); });
+    program_->range_constraints.clear();
+    for (const auto& [key, range] : ranges) program_->range_constraints[key] = range;
+  }
+
+  ExportedProgram* program_;
+  const OpSignatures* signatures_;
+  Dict<std::string> symbols_;
+  Dict<std::size_t> counts_;
+  Dict<std::string> rewritten_;
+};
+
+}  // namespace detail
+
+/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
+/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
+/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+template <class = void>
+bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
+  ExportedProgram program = model.program;
+  detail::Canonicalizer<>(program, signatures).run();
+  if (program == model.program) return false;
+  model.program = std::move(program);
+  return true;
+}
+
+}  // namespace exportserde

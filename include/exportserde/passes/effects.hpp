@@ -1,0 +1,199 @@
+// What a call does besides giving results, and which values of a graph may share memory.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/rewrite.hpp"
+
+namespace exportserde::detail {
+
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// The `add_` of `aten.add_.Tensor`; empty outside ATen.
+inline std::string_view aten_stem(const BoundNode& bound) {
+  return bound.signature != nullptr && bound.signature->op.starts_with("aten.") ? op_stem(bound.signature->op) : "";
+}
+
+inline bool is_false(const Argument* flag) { return flag != nullptr && flag->is(as_bool) && !flag->get(as_bool); }
+
+inline bool is_zero(const Argument* number) {
+  if (number == nullptr) return false;
+  return (number->is(as_int) && number->get(as_int) == 0) || (number->is(as_float) && number->get(as_float) == 0);
+}
+
+/// Dropout of any kind that is switched off, and so returns its argument itself.
+inline bool is_idle_dropout(const BoundNode& bound) {
+  std::string_view stem = aten_stem(bound);
+  if (stem.ends_with('_')) stem.remove_suffix(1);
+  return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
+         (is_false(bound.find("train")) || is_zero(bound.find("p")));
+}
+
+/// A call that is marked as writing, but changes neither an element nor the shape.
+inline bool only_seems_to_write(const BoundNode& bound) {
+  return is_among(aten_stem(bound), {"detach_", "requires_grad_", "retain_grad", "record_stream"}) ||
+         is_idle_dropout(bound);
+}
+
+/// A normalisation that updates its running statistics, which its signature does not say.
+inline bool updates_statistics(const BoundNode& bound) {
+  const Argument* mean = bound.find("running_mean");
+  return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
+                                     "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&
+         mean != nullptr && !mean->is(as_none) && !is_false(bound.find("training")) &&
+         !is_false(bound.find("use_input_stats"));
+}
+
+/// An operator that may return its argument or a view of it, which its signature does not say.
+inline bool aliases_unmarked(const BoundNode& bound) {
+  const std::string_view stem = aten_stem(bound);
+  if (stem == "einsum") return tensor_names(*bound.arguments[1]).size() == 1;
+  return is_idle_dropout(bound) || stem.starts_with("_cast_") ||
+         is_among(stem,
+                  {"type_as", "_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk", "atleast_1d",
+                   "atleast_2d", "atleast_3d", "broadcast_tensors", "meshgrid", "cartesian_prod", "conj_physical",
+                   "sum_to_size", "to_dense", "data", "lift", "flatten_dense_tensors", "unflatten_dense_tensors"});
+}
+
+/// An operator without a signature that is known to compute its results and nothing else.
+inline bool is_pure_without_signature(std::string_view op) {
+  return op.starts_with("operator.") || op.starts_with("math.") || op.starts_with("torch.sym_") ||
+         op.starts_with("executorch_prim.") ||
+         is_among(op, {"torch._sym_sqrt", "memory.alloc", "higher_order.auto_functionalized",
+                       "higher_order.auto_functionalized_v2", "higher_order.out_dtype",
+                       "higher_order.executorch_call_delegate"});
+}
+
+struct Effects {
+  std::vector<std::string> written{};  ///< The arguments that it may change.
+  std::vector<std::string> aliased{};  ///< The arguments with which its results may share memory.
+  /// It must run even if nothing reads what it gives or writes: an assertion, a draw of random numbers, the unknown.
+  bool is_observable = false;
+  bool is_unknown = false;
+};
+
+/// The values of one graph, in groups that may share memory. No value shares memory with one of another group.
+template <class = void>
+class AliasGroups {
+ public:
+  struct Group {
+    bool is_written = false;
+    bool has_input = false;
+    bool has_output = false;
+    bool is_read = false;  ///< For the caller's use.
+  };
+
+  AliasGroups(const Graph& graph, const OpSignatures& signatures) : signatures_(&signatures) {
+    for_each_name_in(graph.inputs, [&](const std::string& name) { of(name).has_input = true; });
+    for (const Node& node : graph.nodes) {
+      const Effects& effects = effects_.emplace_back(effects_of(node));
+      for (const std::string& name : effects.written) of(name).is_written = true;
+      if (effects.aliased.empty() || node.outputs.empty()) continue;
+      for (const std::string& name : effects.aliased) merge(effects.aliased[0], name);
+      for_each_name_in(node.outputs, [&](const std::string& name) { merge(effects.aliased[0], name); });
+    }
+    for_each_name_in(graph.outputs, [&](const std::string& name) { of(name).has_output = true; });
+  }
+
+  /// Valid until the next call.
+  Group& of(std::string_view name) { return members_[leader(name)].group; }
+  [[nodiscard]] const Effects& effects(std::size_t node) const { return effects_[node]; }
+
+  void merge(std::string_view a, std::string_view b) {
+    const std::size_t kept = leader(a);
+    const std::size_t joining = leader(b);
+    Group& group = members_[kept].group;
+    const Group other = members_[joining].group;
+    group = {group.is_written || other.is_written, group.has_input || other.has_input,
+             group.has_output || other.has_output};
+    members_[joining].parent = kept;
+  }
+
+ private:
+  struct Member {
+    std::size_t parent;
+    Group group{};
+  };
+
+  std::size_t leader(std::string_view name) {
+    const auto [item, is_new] = indices_.try_emplace(name);
+    if (is_new) members_.push_back({item->second = members_.size()});
+    std::size_t index = item->second;
+    while (members_[index].parent != index) {
+      members_[index].parent = members_[members_[index].parent].parent;
+      index = members_[index].parent;
+    }
+    return index;
+  }
+
+  static void add(std::vector<std::string>& names, const Argument& argument) {
+    for (std::string& name : tensor_names(argument)) names.push_back(std::move(name));
+  }
+
+  [[nodiscard]] Effects effects_of(const Node& node) const {
+    const BoundNode bound = bind_node(node, signatures_->find(node.target));
+    if (bound.signature != nullptr) return declared_effects(bound);
+    if (is_pure_without_signature(op_name(node.target))) return {};
+    std::vector<std::string> operands;
+    for (const NamedArgument& input : node.inputs) add(operands, input.arg);
+    Effects effects{.is_unknown = true};
+    for_each_subgraph(node, [&](const GraphArgument& subgraph) {
+      effects.is_unknown = false;
+      add_inner_effects(*subgraph.graph, operands, effects);
+    });
+    if (effects.is_unknown) return {.aliased = operands, .is_observable = true, .is_unknown = true};
+    return effects;
+  }
+
+  /// Which operand is which input of a subgraph depends on the operator, so what holds for one counts for all.
+  void add_inner_effects(const Graph& graph, const std::vector<std::string>& operands, Effects& effects) const {
+    AliasGroups inner(graph, *signatures_);
+    bool writes = false;
+    bool aliases = false;
+    for_each_name_in(graph.inputs, [&](const std::string& name) { writes = writes || inner.of(name).is_written; });
+    for (const Argument& output : graph.outputs) {
+      for (const std::string& name : tensor_names(output)) {
+        Group& group = inner.of(name);
+        aliases = std::exchange(group.is_read, true) || group.has_input || aliases;
+      }
+    }
+    if (writes && effects.written.empty()) effects.written = operands;
+    if (aliases && effects.aliased.empty()) effects.aliased = operands;
+    effects.is_observable = effects.is_observable || std::ranges::any_of(inner.effects_, &Effects::is_observable);
+  }
+
+  static Effects declared_effects(const BoundNode& bound) {
+    const OpSignature& signature = *bound.signature;
+    const bool returns_alias = std::ranges::any_of(signature.results, [](const auto& r) { return !r.alias.empty(); });
+    const bool aliases_any = aliases_unmarked(bound);
+    const bool writes = !only_seems_to_write(bound);
+    const bool updates = updates_statistics(bound);
+    Effects effects;
+    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+      const OpParameter& declared = signature.arguments[i];
+      if ((writes && declared.is_written) || (updates && declared.name.starts_with("running_")))
+        add(effects.written, *bound.arguments[i]);
+      if ((returns_alias && !declared.alias.empty()) || (aliases_any && declared.name != "other"))
+        add(effects.aliased, *bound.arguments[i]);
+    }
+    const bool draws = signature.is_random && !is_false(bound.find("train")) && !is_false(bound.find("training")) &&
+                       !is_zero(bound.find("dropout_p")) && !is_idle_dropout(bound);
+    effects.is_observable = draws || (signature.results.empty() && !signature.is_mutating());
+    return effects;
+  }
+
+  const OpSignatures* signatures_;
+  Dict<std::size_t> indices_;
+  std::vector<Member> members_;
+  std::vector<Effects> effects_;
+};
+
+}  // namespace exportserde::detail

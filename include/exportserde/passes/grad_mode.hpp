@@ -1,0 +1,141 @@
+// Inlining the subgraphs that export makes of `torch.no_grad()` and similar blocks.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/model/model.hpp"
+#include "exportserde/passes/effects.hpp"
+
+namespace exportserde {
+namespace detail {
+
+inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
+inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
+
+/// Whether autocast is on in the subgraphs of a node. The wrapper's arguments start with device, dtype and `enabled`.
+inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
+  if (op_name(node.target) != autocast_op || node.inputs.size() < 3) return autocasts_outside;
+  return autocasts_outside || !is_false(&node.inputs[2].arg);
+}
+
+/// The name of the value that each argument is, or that each item of a list is; empty for a literal.
+template <class = void>
+std::vector<std::string> slot_names(const std::vector<Argument>& arguments) {
+  std::vector<std::string> names;
+  for (const Argument& argument : arguments) {
+    const std::size_t before = names.size();
+    for_each_name(argument, [&](const std::string& name, ValueKind) { names.push_back(name); });
+    if (names.size() == before && !argument.tag().ends_with('s')) names.emplace_back();
+  }
+  return names;
+}
+
+/// `slot_names` of what follows the last subgraph among the arguments of a node.
+template <class = void>
+std::vector<std::string> subgraph_operands(const Node& node) {
+  std::vector<Argument> operands;
+  for (const NamedArgument& input : node.inputs) {
+    if (input.arg.is(as_graph)) {
+      operands.clear();
+    } else {
+      operands.push_back(input.arg);
+    }
+  }
+  return slot_names(operands);
+}
+
+template <class = void>
+class WrapperInliner {
+ public:
+  WrapperInliner(GraphModule& module, Graph& graph) : module_(&module), graph_(&graph), names_(graph) {}
+
+  bool run(bool autocasts) {
+    bool changed = false;
+    for (Node& node : std::exchange(graph_->nodes, {})) {
+      const bool autocasts_here = autocasts_inside(node, autocasts);
+      Graph* body = nullptr;
+      for_each_subgraph(node, [&](GraphArgument& subgraph) {
+        body = &*subgraph.graph;
+        changed |= WrapperInliner(*module_, *body).run(autocasts_here);
+      });
+      const std::string_view op = op_name(node.target);
+      const bool is_wrapper = body != nullptr && (op == grad_mode_op || (op == autocast_op && !autocasts_here));
+      for_each_use(node, results_);
+      if (is_wrapper && splice(node, *body)) {
+        changed = true;
+      } else {
+        graph_->nodes.push_back(std::move(node));
+      }
+    }
+    if (!changed) return false;
+    replace_uses(*module_, *graph_, results_);
+    prune_tables(*graph_);
+    return true;
+  }
+
+ private:
+  /// Appends the body's nodes, unless the wrapper passes or returns a literal in place of a value.
+  bool splice(const Node& wrapper, Graph& body) {
+    const std::vector<std::string> operands = subgraph_operands(wrapper);
+    const std::vector<std::string> inputs = slot_names(body.inputs);
+    const std::vector<std::string> results = slot_names(wrapper.outputs);
+    const std::vector<std::string> outputs = slot_names(body.outputs);
+    if (!supplies(operands, inputs) || !supplies(outputs, results)) return false;
+
+    Renaming inner;
+    for (std::size_t i = 0; i < inputs.size(); ++i) inner.names[inputs[i]] = operands[i];
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (results[i].empty()) continue;
+      if (const std::string* known = inner.names.find(outputs[i])) {
+        results_.names[results[i]] = *known;
+      } else {
+        inner.names[outputs[i]] = results[i];
+      }
+    }
+    for (Node& node : body.nodes) adopt(std::move(node), body, inner);
+    return true;
+  }
+
+  static bool supplies(const std::vector<std::string>& given, const std::vector<std::string>& wanted) {
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (i >= given.size() || (given[i].empty() && !wanted[i].empty())) return false;
+    }
+    return true;
+  }
+
+  void adopt(Node node, const Graph& body, Renaming& inner) {
+    for_each_use(node, inner);
+    for_each_subgraph(node, [&](GraphArgument& subgraph) { subgraph.name = names_.fresh(subgraph.name); });
+    for_each_name_in(node.outputs, [&](std::string& name) {
+      const std::string old = name;
+      if (!inner.names.contains(old)) inner.names[old] = names_.fresh(old);
+      inner(name);
+      for_each_table([&](auto table) {
+        if (const auto* description = (body.*table).find(old)) (graph_->*table)[name] = *description;
+      });
+    });
+    if (node.name) node.name = inner.names.contains(*node.name) ? inner.names.at(*node.name) : names_.fresh(*node.name);
+    graph_->nodes.push_back(std::move(node));
+  }
+
+  GraphModule* module_;
+  Graph* graph_;
+  NamePool<> names_;
+  Renaming results_;
+};
+
+}  // namespace detail
+
+/// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
+/// off. The results are the same under `torch.no_grad()`; gradients are not.
+template <class = void>
+bool inline_grad_mode(Model& model) {
+  return detail::WrapperInliner<>(model.program.graph_module, model.program.graph_module.graph).run(false);
+}
+
+}  // namespace exportserde

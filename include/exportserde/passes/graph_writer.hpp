@@ -1,0 +1,167 @@
+// Writing a graph's nodes anew, for a pass that replaces one call with several.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/describe.hpp"
+#include "exportserde/graph/rewrite.hpp"
+
+namespace exportserde::detail {
+
+template <class = void>
+class GraphWriter {
+ public:
+  using Arguments = std::vector<CallArgument>;
+
+  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer)
+      : graph_(&graph), signatures_(&signatures), describer_(&describer), names_(graph) {}
+
+  /// Empties the graph, and returns the nodes that it had.
+  std::vector<Node> start() {
+    // Each write through a chain of views costs the length of the chain, which a hostile graph could square.
+    room_ = 64 * (graph_->nodes.size() + graph_->tensor_values.size()) + 4096;
+    return std::exchange(graph_->nodes, {});
+  }
+
+  /// The nodes that follow get the metadata of this one.
+  void stand_in_for(const Node& node) { metadata_ = node.metadata; }
+
+  [[nodiscard]] TensorMeta meta(std::string_view name) const { return graph_->tensor_values.at(name); }
+  [[nodiscard]] TensorMeta contiguous(ScalarType dtype, const TensorMeta& like) {
+    ValueType type{.dtype = dtype, .device = like.device};
+    for (const SymInt& size : like.sizes) type.shape.push_back(parse_(size));
+    return describer_->meta(type);
+  }
+
+  std::string fresh(std::string_view stem) { return names_.fresh(stem); }
+  std::string define(std::string_view stem, TensorMeta described) {
+    std::string name = fresh(stem);
+    graph_->tensor_values[name] = std::move(described);
+    return name;
+  }
+
+  [[nodiscard]] Node node(std::string_view op, const Arguments& arguments) const {
+    std::vector<NamedArgument> inputs;
+    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
+    Node made = make_node(op, std::move(inputs), *signatures_);
+    made.metadata = metadata_;
+    return made;
+  }
+
+  /// Appends a node that stays whether or not it is used.
+  void keep(Node made) {
+    if (graph_->nodes.size() == room_) fail(ErrorCode::limit, {"the graph would grow out of all proportion"});
+    graph_->nodes.push_back(std::move(made));
+    is_helper_.push_back(false);
+  }
+
+  /// Appends a node with one tensor as its result, whose name it returns. `finish` removes it if that is not used.
+  std::string add(Node made, TensorMeta result) {
+    const std::string name = define(op_stem(op_name(made.target)), std::move(result));
+    add_helper(std::move(made), name, tensor_named(name));
+    return name;
+  }
+  std::string add(std::string_view op, const Arguments& arguments, TensorMeta result) {
+    return add(node(op, arguments), std::move(result));
+  }
+
+  /// A size of a tensor, as a literal if it is fixed.
+  Argument size(const std::string& tensor, std::size_t axis) {
+    const SymInt described = graph_->tensor_values.at(tensor).sizes.at(axis);
+    if (described.is(as_int)) return {as_int, described.get(as_int)};
+    return add_number(node("aten.sym_size.int", {tensor_named(tensor), axis}), described);
+  }
+
+  /// All sizes of a tensor, as a list.
+  Argument shape(const std::string& tensor) {
+    std::vector<Argument> sizes;
+    std::vector<std::int64_t> fixed;
+    for (std::size_t axis = 0; axis < graph_->tensor_values.at(tensor).sizes.size(); ++axis) {
+      sizes.push_back(size(tensor, axis));
+      if (sizes.back().is(as_int)) fixed.push_back(sizes.back().get(as_int));
+    }
+    return fixed.size() == sizes.size() ? Argument(as_ints, fixed) : CallArgument(sizes).named().arg;
+  }
+
+  Argument sum(const Argument& a, const Argument& b) {
+    if (a.is(as_int) && b.is(as_int)) return {as_int, checked_add(a.get(as_int), b.get(as_int))};
+    if (a == Argument(as_int, 0)) return b;
+    return add_number(node("operator.add", {{"a", a}, {"b", b}}), describer_->size(expr(a) + expr(b)));
+  }
+
+  /// Of a literal or symbolic integer.
+  Expr expr(const Argument& number) {
+    if (number.is(as_int)) return number.get(as_int);
+    const SymIntArgument& symbolic = number.get(as_sym_int);
+    return symbolic.is(as_int) ? Expr(symbolic.get(as_int)) : parse_(graph_->sym_int_values.at(symbolic.get(as_name)));
+  }
+
+  /// A size or stride in the trace. A symbol that has no example there counts as a number with many divisors.
+  std::int64_t example(const SymInt& size) {
+    const Expr parsed = parse_(size);
+    SymbolValues values;
+    for_each_symbol(parsed, [&](const std::string& name) {
+      const std::int64_t* known = describer_->examples().find(name);
+      values[name] = known != nullptr ? *known : 24;
+    });
+    return evaluate_size(parsed, values);
+  }
+
+  /// Whether two tensors of one shape have the same strides, wherever those matter.
+  bool have_same_strides(const TensorMeta& a, const TensorMeta& b) {
+    if (a.strides.size() != a.sizes.size() || a.strides.size() != b.strides.size()) return false;
+    for (std::size_t i = 0; i < a.sizes.size(); ++i) {
+      if (example(a.sizes[i]) != 1 && example(a.strides[i]) != example(b.strides[i])) return false;
+    }
+    return true;
+  }
+
+  bool is_contiguous(const TensorMeta& tensor) { return have_same_strides(tensor, contiguous(tensor.dtype, tensor)); }
+  /// Laid out as a new tensor is.
+  bool is_plain(const TensorMeta& tensor) { return is_contiguous(tensor) && example(tensor.storage_offset) == 0; }
+
+  /// Removes the added nodes that turned out not to be needed. `needed` has names that are used outside the graph.
+  void finish(Dict<bool> needed) {
+    const auto need = [&](const std::string& name) { needed[name] = true; };
+    for_each_name_in(graph_->outputs, need);
+    for (std::size_t i = graph_->nodes.size(); i-- > 0;) {
+      is_helper_[i] = is_helper_[i] && !needed.contains(*graph_->nodes[i].name);
+      if (!is_helper_[i]) for_each_use(graph_->nodes[i], need);
+    }
+    if (!erase_nodes(*graph_, is_helper_)) prune_tables(*graph_);
+  }
+
+ private:
+  void add_helper(Node made, const std::string& name, Argument result) {
+    made.name = name;
+    made.outputs = {std::move(result)};
+    keep(std::move(made));
+    is_helper_.back() = true;
+  }
+
+  Argument add_number(Node made, SymInt described) {
+    const std::string name = fresh(op_stem(op_name(made.target)));
+    graph_->sym_int_values[name] = std::move(described);
+    Argument result{as_sym_int, {as_name, name}};
+    add_helper(std::move(made), name, result);
+    return result;
+  }
+
+  Graph* graph_;
+  const OpSignatures* signatures_;
+  Describer<>* describer_;
+  NamePool<> names_;
+  ExprCache<> parse_;
+  Dict<std::string> metadata_;
+  std::vector<bool> is_helper_;
+  std::size_t room_ = 0;
+};
+
+}  // namespace exportserde::detail
