@@ -1,4 +1,4 @@
-"""Compares converted fixtures with their eager models, in whichever PyTorch runs it. Usage: release_results.py FILE..."""
+"""Compares converted fixtures with their eager models, in any PyTorch. Usage: release_results.py FILE..."""
 
 import sys
 from pathlib import Path

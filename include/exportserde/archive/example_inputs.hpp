@@ -36,12 +36,27 @@ std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_v
   });
 }
 
+/// ExecuTorch unpickles only plain data, unless it is told of other classes.
 template <class = void>
-Rope write_example_inputs(const Model& model, const Saving& saving) {
+void warn_of_classes(const PyValue& inputs, Saving& saving) {
+  Dict<bool> names;
+  for_each_part(inputs, [&](const PyValue& part) {
+    const std::string name = global_name(part);
+    if (!name.empty() && !name.starts_with("torch.") && name != "collections.OrderedDict") names.try_emplace(name);
+  });
+  if (names.empty()) return;
+  saving.warn({"ExecuTorch loads these example inputs only after torch.serialization.add_safe_globals of ",
+               join(names, ", ", [](const auto& item) { return item.first; }),
+               "; they can be left out (--no-example-inputs)"});
+}
+
+template <class = void>
+Rope write_example_inputs(const Model& model, Saving& saving) {
   if (!model.example_inputs || !saving.options.example_inputs) return {};
   std::vector<PyItem> keywords;
   for (const auto& [name, value] : model.example_inputs->kwargs) keywords.push_back({{as_string, name}, value});
   const PyValue root{as_tuple, {{as_tuple, model.example_inputs->args}, {as_dict, std::move(keywords)}}};
+  if (saving.format == Format::executorch) warn_of_classes(root, saving);
   return at_path("example_inputs", [&] { return pickle::write_torch_save(root, saving.format == Format::executorch); });
 }
 

@@ -118,6 +118,7 @@ std::string write_program(const Model& model, Saving& saving) {
   program.schema_version = saving.schema_version;
   if (changes_dialect) upgrade::to_aten_dialect(program);
   ExpressibilityCheck<>(saving.format, saving.schema_version).run(program, model);
+  if (saving.format == Format::executorch) upgrade::drop_submodule_signatures(program.graph_module, saving.warnings);
   upgrade::warn_of_dropped_fields(program, saving.format, saving.warnings);
   return upgrade::downgraded_text(std::move(program), saving.format, options, saving.size_spellings);
 }

@@ -51,6 +51,17 @@ void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::
   warn_if(!module.metadata.empty(), 0, "the metadata of the graph module");
 }
 
+/// ExecuTorch looks for the values in a submodule's signature before it has the graph, so it loads no such program.
+template <class = void>
+void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& warnings) {
+  for (ModuleCallEntry& entry : module.module_call_graph) {
+    if (entry.fqn.empty() || !entry.signature) continue;
+    entry.signature.reset();
+    warnings.push_back(
+        concat({"executorch cannot load the call signature of ", quote(entry.fqn), ", so that is dropped"}));
+  }
+}
+
 template <class = void>
 std::string to_executorch_text(std::string_view text, const Dict<std::string>& size_spellings) {
   Json program = read_document(text, no_limits);

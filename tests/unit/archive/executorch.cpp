@@ -120,6 +120,18 @@ TEST_CASE("executorch: what PyTorch cannot run is refused with the reason") {
       copied(planned, Format::torch_2_14));
 }
 
+TEST_CASE("executorch: what would stop its loader gets a warning") {
+  CHECK(support::save_warnings(support::load("torch-2.14/nested_io.pt2"), Format::executorch).empty());
+  CHECK(support::save_warnings(support::load("torch-2.14/dataclass_io.pt2"), Format::executorch)
+            .find("add_safe_globals of __main__.Sample") != std::string::npos);
+  es::Archive archive = support::load("torch-2.14/mlp.pt2");
+  std::vector<es::ModuleCallEntry>& modules = archive.model().program.graph_module.module_call_graph;
+  modules.at(1).signature = modules[0].signature;
+  CHECK(support::save_warnings(archive, Format::executorch) ==
+        "executorch cannot load the call signature of \"layers\", so that is dropped");
+  CHECK(!copied(archive, Format::executorch).model().program.graph_module.module_call_graph.at(1).signature);
+}
+
 TEST_CASE("executorch: ETRecords, with saved tensors or plain pickles") {
   for (const char* name : {"executorch/etrecord_delegated.etrecord", "executorch/etrecord_delegated-1.0.etrecord"}) {
     CAPTURE(name);
