@@ -31,7 +31,8 @@ inline std::optional<std::string> from_utf16(std::string_view bytes) {
   return text;
 }
 
-template <class = void>
+/// `Program` defers the Thrift reader, which is `constexpr` and would be compiled by all who include this header.
+template <class Program = ExportedProgram>
 void read_bare(const Blob& file, Loading<>& loading) {
   constexpr char first_thrift_byte = '\xAC';  // Field 10, a struct: `graph_module`.
   const std::optional<std::string> transcoded = from_utf16(file.text());
@@ -40,8 +41,8 @@ void read_bare(const Blob& file, Loading<>& loading) {
   Model& model = archive.models["model"];
   if (text.starts_with(first_thrift_byte)) {
     archive.origin.format = Format::thrift;
-    model.program = loading.decode(
-        "", [&](const ReadOptions& options) { return from_binary<ExportedProgram>(file.bytes(), options); });
+    model.program =
+        loading.decode("", [&](const ReadOptions& options) { return from_binary<Program>(file.bytes(), options); });
     adopt_version(model.program, loading);
   } else if (without_leading_space(text).starts_with('{')) {
     archive.origin.format = Format::json;
@@ -51,9 +52,9 @@ void read_bare(const Blob& file, Loading<>& loading) {
   }
 }
 
-template <class = void>
+template <class Program = ExportedProgram>
 Rope write_bare(const Archive& archive, const Saving& saving) {
-  const ExportedProgram& program = only_model(archive, saving).program;
+  const Program& program = only_model(archive, saving).program;
   const WriteOptions options{.structured = saving.options.structured_treespec};
   return {saving.format == Format::json ? Blob(to_json(program, options)) : Blob(to_binary(program, options))};
 }

@@ -11,6 +11,7 @@
 
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
+#include "exportserde/json/write.hpp"
 #include "exportserde/schema/executorch.hpp"
 
 namespace exportserde::detail::upgrade {
@@ -19,7 +20,8 @@ inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is
 
 /// Whether two overloads take the same arguments, but for the `out` tensors of one, and the options that say what
 /// tensor to make, which only the other has.
-inline bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
+template <class = void>
+bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
   std::vector<const OpParameter*> own;
   for (const OpParameter& parameter : candidate.arguments) {
     const std::string& name = parameter.name;
@@ -32,7 +34,7 @@ inline bool is_functional_form(const OpSignature& candidate, const OpSignature& 
     if (matched == own.size()) return false;
     const OpParameter& other = *own[matched++];
     if (other.name != parameter.name || other.type != parameter.type || other.is_written != parameter.is_written ||
-        other.default_value != parameter.default_value) {
+        to_json(other.default_value) != to_json(parameter.default_value)) {
       return false;
     }
   }

@@ -126,7 +126,7 @@ void to_old_scan_axes(Graph& graph) {
     if (node.target == scan_target && inputs.size() == 4)
       inputs.insert(inputs.begin() + 3, {{"", {as_int, 0}}, {"", {as_bool, false}}});
     if (node.target != associative_scan_target || inputs.size() != 3) continue;
-    if (inputs[2].arg != Argument{as_tensors, {}})
+    if (!inputs[2].arg.is(as_tensors) || !inputs[2].arg.get(as_tensors).empty())
       fail(ErrorCode::unsupported, {"a call of associative_scan has additional inputs, which torch-2.6 lacks"});
     inputs[2].arg = {as_int, 0};
   }
