@@ -5,5 +5,6 @@
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/tensor/restride.hpp"
+#include "exportserde/tensor/safetensors.hpp"
 #include "exportserde/tensor/sha256.hpp"
 #include "exportserde/tensor/tensor.hpp"

@@ -10,9 +10,9 @@ BUILD = Path(os.environ.get("EXPORTSERDE_BUILD", ROOT / "build"))
 ENVIRONMENTS = Path(os.environ.get("EXPORTSERDE_ENVIRONMENTS", ROOT / "build" / "environments"))
 
 
-def run(*command, status=0):
+def run(*command, status=0, text=None):
     """Returns the standard output of a command, or its standard error if it is meant to fail."""
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    done = subprocess.run([str(word) for word in command], input=text, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout if status == 0 else done.stderr
 
@@ -21,9 +21,9 @@ def cli(*arguments, status=0):
     return run(BUILD / "exportserde", *arguments, status=status)
 
 
-def drive(name, *arguments, status=0):
-    """Runs a driver from `tests/drivers`."""
-    return run(BUILD / "tests" / "unit-tests", "drive", name, *arguments, status=status)
+def drive(name, *arguments, status=0, text=None):
+    """Runs a driver from `tests/drivers`, with `text` as its standard input."""
+    return run(BUILD / "tests" / "unit-tests", "drive", name, *arguments, status=status, text=text)
 
 
 def python_with(release):

@@ -164,6 +164,8 @@ def lists(m, x, y):
     torch._foreach_add_([a[:, 0], b], [y[:, 1], x], alpha=2)
     torch._foreach_mul_([a, m.state], 0.5)
     torch._foreach_copy_([b[:, 1]], [a[:, 0]])
+    torch._foreach_add_([a[:, 0], b[:, 1], a[:, 0]], [b[:, 0], a[:, 0], b[:, 1]])  # each step sees the last
+    torch._foreach_mul_([a[:, 0], a[:, 1]], [2.0, 3.0])
     return a, b
 
 

@@ -26,6 +26,32 @@ struct InfoArguments {
 };
 int info(const InfoArguments& arguments);
 
+struct PrintArguments {
+  Input input;
+  bool defaults = false;
+  bool dot = false;
+};
+int print(const PrintArguments& arguments);
+
+struct OpsArguments {
+  Input input;
+  std::optional<std::string> not_in;
+};
+int ops(const OpsArguments& arguments);
+
+struct DiffArguments {
+  Input input;
+  std::string other;
+  bool canonical = false;
+};
+int diff(const DiffArguments& arguments);
+
+struct WeightsArguments {
+  Input input;
+  std::string output;
+};
+int weights(const WeightsArguments& arguments);
+
 struct VerifyArguments {
   Input input;
   bool json = false;
@@ -36,6 +62,8 @@ struct ConvertArguments {
   Input input;
   std::string output;
   std::optional<std::string> format;
+  std::optional<std::string> weights;
+  std::optional<std::string> device;
   bool no_example_inputs = false;
   bool structured_treespec = false;
   bool plain_containers = false;

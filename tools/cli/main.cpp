@@ -1,6 +1,7 @@
 // The command line: its options, its help, and its exit status.
 #include <CLI/CLI.hpp>
 #include <exportserde/model/format.hpp>
+#include <exportserde/tensor/device.hpp>
 #include <iostream>
 #include <memory>
 #include <new>
@@ -11,6 +12,15 @@
 namespace cli {
 namespace {
 
+std::string device_fault(const std::string& text) {
+  try {
+    (void)exportserde::parse_device(text);
+    return {};
+  } catch (const exportserde::Error& error) {
+    return error.what();
+  }
+}
+
 class Program {
  public:
   Program() {
@@ -18,8 +28,12 @@ class Program {
     app_.set_version_flag("--version", "exportserde " EXPORTSERDE_VERSION);
     app_.footer("Exit status: 0 success, 1 a bad file or a failed check, 2 wrong usage or an I/O failure.");
     add_info();
+    add_print();
+    add_ops();
     add_verify();
+    add_diff();
     add_convert();
+    add_weights();
   }
 
   int run(int argc, char** argv) {
@@ -72,6 +86,36 @@ class Program {
     options->add_flag("--hashes", arguments->hashes, "Adds the SHA-256 of each tensor's elements");
   }
 
+  void add_print() {
+    const auto [options, arguments] = add(print, "print", "Shows the graph as readable text, or for Graphviz",
+                                          "model.pt2 --dot | dot -Tsvg > model.svg");
+    options->add_flag("--defaults", arguments->defaults, "Also shows the arguments that the file leaves out");
+    options->add_flag("--dot", arguments->dot, "Prints input for Graphviz, grouped by module");
+  }
+
+  void add_ops() {
+    const auto [options, arguments] =
+        add(ops, "ops", "Counts the calls of each operator", "model.pt2 --not-in supported.txt");
+    options
+        ->add_option("--not-in", arguments->not_in,
+                     "Shows only operators that this file does not name, and fails if there are any")
+        ->type_name("LIST");
+  }
+
+  void add_diff() {
+    const auto [options, arguments] =
+        add(diff, "diff", "Shows where two files differ, weights included", "old.pt2 new.pt2 --canonical");
+    options->add_option("OTHER", arguments->other, "The file to compare with")->required();
+    options->add_flag("--canonical", arguments->canonical,
+                      "Ignores metadata, the writer's version, and the names of values and symbols");
+  }
+
+  void add_weights() {
+    const auto [options, arguments] =
+        add(weights, "weights", "Writes the weights and constants as safetensors", "model.pt2 -o model.safetensors");
+    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+  }
+
   void add_verify() {
     const auto [options, arguments] =
         add(verify, "verify", "Checks the checksums, the graph and the weights", "model.pt2");
@@ -88,6 +132,13 @@ class Program {
         ->type_name("FORMAT")
         ->check(
             [](const std::string& name) { return exportserde::parse_format(name) ? "" : "unknown format " + name; });
+    options->add_option("--weights", arguments->weights, "Takes the data of the weights from a safetensors file")
+        ->type_name("FILE");
+    options
+        ->add_option("--device", arguments->device,
+                     "Moves the graph, the weights and the example inputs, such as to cpu or cuda:0")
+        ->type_name("DEVICE")
+        ->check(device_fault);
     options->add_flag("--no-example-inputs", arguments->no_example_inputs, "Leaves out the example inputs");
     options->add_flag("--structured-treespec", arguments->structured_treespec,
                       "Writes tree specs as nested records, which PyTorch cannot read");

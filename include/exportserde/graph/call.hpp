@@ -199,13 +199,14 @@ struct Call {
     return frames.empty() ? std::string() : frames.back().path;
   }
 
-  /// The innermost line of Python outside PyTorch's own modules, if there is one. See `stack_trace` for all lines.
+  /// The innermost line of Python outside PyTorch's own code, or else the innermost. See `stack_trace` for all lines.
   template <class = void>
   [[nodiscard]] std::optional<SourceLocation> source() const {
     const std::vector<SourceLocation> frames = stack_trace(*node);
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      if (!frame->file.starts_with("torch/") && frame->file.find("-packages/torch/") == std::string::npos)
-        return *frame;
+      const bool is_torch =
+          frame->file.starts_with("torch/") || frame->file.find("-packages/torch/") != std::string::npos;
+      if (!is_torch && !frame->file.starts_with("<eval_with_key>")) return *frame;
     }
     return frames.empty() ? std::nullopt : std::optional(frames.back());
   }

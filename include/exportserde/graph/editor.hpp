@@ -13,10 +13,9 @@
 
 #include "exportserde/graph/describe.hpp"
 #include "exportserde/graph/rewrite.hpp"
+#include "exportserde/graph/weights.hpp"
 #include "exportserde/schema/tree_builders.hpp"
 #include "exportserde/symbolic/bounds.hpp"
-#include "exportserde/tensor/meta.hpp"
-#include "exportserde/tensor/restride.hpp"
 
 namespace exportserde {
 
@@ -150,23 +149,8 @@ class Editor {
     return {as_tensor, input};
   }
 
-  /// Gives a weight other data of the same dtype and shape. Any weight that was tied to it keeps the old data.
-  void replace_weight(const std::string& name, Tensor tensor) {
-    const auto place = detail::weight_place(module_->signature.input_specs[weight_position(name)]);
-    TensorMeta& meta = module_->graph.tensor_values.at(*place->value);
-    const Tensor expected = detail::tensor_like(meta);
-    if (tensor.dtype != expected.dtype || tensor.sizes != expected.sizes) {
-      reject({"the weight ", detail::quote(name), " is ", to_string(expected.dtype), "[",
-              detail::join(expected.sizes, ", "), "], not ", to_string(tensor.dtype), "[",
-              detail::join(tensor.sizes, ", "), "]"});
-    }
-    Tensor laid_out = detail::with_strides(tensor, expected.strides);
-    laid_out.device = expected.device;
-    laid_out.requires_grad = expected.requires_grad;
-    laid_out.is_parameter = module_->signature.input_specs[weight_position(name)].is(parameter);
-    meta = detail::meta_of(laid_out);
-    (place->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(laid_out);
-  }
+  /// `replace_weights` for one.
+  void replace_weight(const std::string& name, const Tensor& tensor) { replace_weights(*model_, {{name, tensor}}); }
 
   /// Removes a weight and its data. Throws if it is used or mutated.
   void remove_weight(const std::string& name) {

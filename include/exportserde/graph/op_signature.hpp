@@ -153,6 +153,10 @@ class SchemaParser {
       result.is_written = mark.find('!') != std::string::npos;
       result.type.erase(open, mark.size() + 2);
     }
+    if (std::erase(result.type, '!') != 0) {  // `Tensor!` is short for a mark that nothing else has.
+      result.alias = "$" + result.name;
+      result.is_written = true;
+    }
     if (sides.size() > 1) result.default_value = literal(sides[1], result.type);
     return result;
   }

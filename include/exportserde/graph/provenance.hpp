@@ -52,6 +52,23 @@ inline bool is_class_name(std::string_view text) {
   return text.find('.') != std::string_view::npos && std::ranges::all_of(text, fits);
 }
 
+/// Where the first `key,path,class` ends: at a semicolon after a class. A key that repeats the path repeats its
+/// semicolons, so such an entry holds an even number of them.
+inline std::size_t module_entry_size(std::string_view text) {
+  const bool repeats_path = text.starts_with("L__self__") && !text.starts_with("L__self___");
+  std::size_t commas = 0;
+  std::size_t semicolons = 0;
+  std::size_t last_mark = 0;
+  for (std::size_t i = text.find_first_of(",;"); i != std::string_view::npos; i = text.find_first_of(",;", i + 1)) {
+    if (text[i] == ';' && commas >= 2 && text[last_mark] == ',' && (!repeats_path || semicolons % 2 == 0) &&
+        is_class_name(text.substr(last_mark + 1, i - last_mark - 1)))
+      return i;
+    ++(text[i] == ',' ? commas : semicolons);
+    last_mark = i;
+  }
+  return text.size();
+}
+
 inline std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
@@ -66,25 +83,16 @@ inline std::string_view take_line(std::string_view& text) {
 template <class = void>
 [[nodiscard]] std::vector<ModuleFrame> module_stack(const Node& node) {
   const std::string* found = node.metadata.find("nn_module_stack");
-  const std::string_view text = found != nullptr ? std::string_view(*found) : "";
+  std::string_view text = found != nullptr ? std::string_view(*found) : "";
   std::vector<ModuleFrame> frames;
-  std::size_t start = 0;
-  std::size_t commas = 0;
-  std::size_t last_comma = 0;
-  bool may_end = false;
-  for (std::size_t i = 0; i <= text.size(); ++i) {
-    if (i < text.size() && text[i] == ',') {
-      may_end = ++commas >= 2;
-      last_comma = i;
-    } else if (may_end && (i == text.size() || text[i] == ';')) {
-      may_end = false;
-      const std::string_view type = text.substr(last_comma + 1, i - last_comma - 1);
-      if (i != text.size() && !detail::is_class_name(type)) continue;
-      frames.push_back(
-          {std::string(detail::module_path_in(text.substr(start, last_comma - start))), std::string(type)});
-      start = i + 1;
-      commas = 0;
-    }
+  while (!text.empty()) {
+    const std::string_view entry = text.substr(0, detail::module_entry_size(text));
+    text.remove_prefix(std::min(entry.size() + 1, text.size()));
+    const std::size_t comma = entry.rfind(',');
+    const std::string_view type = entry.substr(comma + 1);
+    // PyTorch gives the assertions that it adds a module that does not exist.
+    if (comma == entry.find(',') || type == "_empty_nn_module_stack_from_metadata_hook") continue;
+    frames.push_back({std::string(detail::module_path_in(entry.substr(0, comma))), std::string(type)});
   }
   return frames;
 }

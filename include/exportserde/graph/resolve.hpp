@@ -108,15 +108,18 @@ inline std::string view_key(const Tensor& tensor) {
                  tensor.storage_offset, " ", join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
 }
 
-/// Throws unless the signature has a spec for each input and output.
-inline void check_spec_counts(const GraphModule& module) {
-  const GraphSignature& specs = module.signature;
-  if (specs.input_specs.size() == module.graph.inputs.size() &&
-      specs.output_specs.size() == module.graph.outputs.size())
-    return;
-  fail(ErrorCode::malformed,
-       {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
-        " outputs, but its signature has ", specs.input_specs.size(), " and ", specs.output_specs.size()});
+/// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
+/// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
+inline std::size_t check_spec_counts(const GraphModule& module) {
+  const std::vector<OutputSpec>& outputs = module.signature.output_specs;
+  std::size_t stale = 0;
+  while (outputs.size() - stale > module.graph.outputs.size() &&
+         (outputs[stale].is(buffer_mutation) || outputs[stale].is(user_input_mutation)))
+    ++stale;
+  const std::size_t inputs = module.signature.input_specs.size();
+  if (inputs == module.graph.inputs.size() && outputs.size() - stale == module.graph.outputs.size()) return stale;
+  fail(ErrorCode::malformed, {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
+                              " outputs, but its signature has ", inputs, " and ", outputs.size()});
 }
 
 template <class = void>
@@ -128,13 +131,14 @@ class ModelResolver {
         graph_(module_->graph, parts_->signatures, parse_, parts_->graph) {}
 
   ResolvedModel run() {
-    check_spec_counts(*module_);
+    const std::size_t stale = check_spec_counts(*module_);
     at_path("graph", [&] { graph_.run(); });
     if (parts_->graph.inputs().size() != module_->graph.inputs.size())
       fail(ErrorCode::malformed, {"an input of the graph is a list"});
     parts_->weights.reserve(module_->graph.inputs.size());
     for (std::size_t i = 0; i < module_->graph.inputs.size(); ++i) add_input(i);
-    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i) add_output(i);
+    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i)
+      add_output(module_->signature.output_specs[stale + i], parts_->graph.outputs()[i]);
     if (const ModuleCallSignature* call = root_signature(parts_->model->program)) {
       set_paths(parts_->inputs, input_paths(call->in_spec));
       set_paths(parts_->outputs, leaf_paths(call->out_spec));
@@ -181,9 +185,7 @@ class ModelResolver {
   const Value* weight_named(std::string_view name) { return required(weight_values_[name], name); }
   const Value* input_named(std::string_view name) { return required(parts_->graph.find(name), name); }
 
-  void add_output(std::size_t index) {
-    const OutputSpec& spec = module_->signature.output_specs[index];
-    const Operand& output = parts_->graph.outputs()[index];
+  void add_output(const OutputSpec& spec, const Operand& output) {
     const auto mutates = [&](const Value* target) { parts_->mutations.push_back({target, &output.value()}); };
     const auto derives = [&](const Value* target) { parts_->gradients.push_back({target, &output.value()}); };
     visit(spec, on(buffer_mutation, [&](const auto& s) { mutates(weight_named(s.buffer_name)); }),

@@ -10,6 +10,7 @@
 
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
+#include "exportserde/reflect/visit.hpp"
 #include "exportserde/schema/program.hpp"
 
 namespace exportserde::detail {
@@ -148,12 +149,13 @@ void prune_tables(Graph& graph) {
   });
 }
 
-/// Makes each spec of the signature name the value that the graph has in its place.
+/// Makes each spec of the signature name the value that the graph has in its place. Surplus specs come first.
 template <class = void>
 void update_signature(GraphModule& module) {
   const auto update = [](auto& specs, const std::vector<Argument>& arguments) {
-    for (std::size_t i = 0; i < specs.size() && i < arguments.size(); ++i) {
-      visit(specs[i], otherwise([&](auto& spec) {
+    if (specs.size() < arguments.size()) return;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      visit(specs[specs.size() - arguments.size() + i], otherwise([&](auto& spec) {
               if constexpr (requires { spec.arg = arguments[i]; }) {
                 spec.arg = arguments[i];
               } else if constexpr (requires { spec.arg.name; }) {

@@ -144,6 +144,9 @@ class AliasGroups {
     if (is_pure_without_signature(op_name(node.target))) return {};
     std::vector<std::string> operands;
     for (const NamedArgument& input : node.inputs) add(operands, input.arg);
+    if (operands.empty()) {  // Its results may still share memory with each other.
+      for (const Argument& output : node.outputs) add(operands, output);
+    }
     Effects effects{.is_unknown = true};
     for_each_subgraph(node, [&](const GraphArgument& subgraph) {
       effects.is_unknown = false;

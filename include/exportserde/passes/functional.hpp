@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <iterator>
-#include <optional>
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -144,8 +144,9 @@ class Functionalizer {
     const Sharing sharing = matters ? views.sharing(bound, node) : Sharing::never;
     if (sharing == Sharing::always) {
       std::vector<Node> steps = views.steps(bound, node);
+      if (steps.size() != results.size()) fail(ErrorCode::malformed, {"a result of the view is no tensor"});
       for (std::size_t i = 0; i < results.size(); ++i)
-        memory_.add_view(results[i], results[i], effects.aliased[0], std::move(steps.at(i)));
+        memory_.add_view(results[i], results[i], effects.aliased[0], std::move(steps[i]));
       return;
     }
     for (const std::string& name : results) {
@@ -176,45 +177,49 @@ class Functionalizer {
     std::vector<Update> updates;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (!is_written[i]) continue;
-      check_disjoint(operands, i);
       const TensorMeta old = memory_.meta(operands[i]);
-      const TensorMeta plain = out_.contiguous(old.dtype, old);
-      for (auto& [body, own] : bodies) return_input(*body, own, i, plain);
-      if (node.outputs.size() == 1 && node.outputs[0].is(as_tensors)) spread_list(node);
-      updates.push_back({i, out_.define("getitem", plain)});
-      node.outputs.push_back(tensor_named(updates.back().value));
-      node.is_hop_single_tensor_return = false;
+      updates.push_back({i, out_.define("getitem", out_.contiguous(old.dtype, old))});
     }
+    if (updates.empty()) return {};
+    check_disjoint(operands, updates);
+    for (const auto& [body, own] : bodies) return_inputs(*body, own, updates);
+    if (node.outputs.size() == 1 && node.outputs[0].is(as_tensors)) {
+      for (const std::string& name : tensor_names(std::exchange(node.outputs, {})[0]))
+        node.outputs.push_back(tensor_named(name));
+    }
+    for (const Update& update : updates) node.outputs.push_back(tensor_named(update.value));
+    node.is_hop_single_tensor_return = false;
     return updates;
   }
 
-  static void spread_list(Node& node) {
-    const std::vector<std::string> names = tensor_names(node.outputs[0]);
-    node.outputs.clear();
-    for (const std::string& name : names) node.outputs.push_back(tensor_named(name));
-  }
-
   /// A subgraph takes its inputs to be separate tensors.
-  void check_disjoint(const std::vector<std::string>& operands, std::size_t written) {
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (i != written && memory_.knows(operands[i]) &&
-          memory_.root_of(operands[i]) == memory_.root_of(operands[written]))
+  void check_disjoint(const std::vector<std::string>& operands, const std::vector<Update>& updates) {
+    std::map<std::size_t, std::size_t> operands_by_root;
+    for (const std::string& name : operands) {
+      if (memory_.knows(name)) ++operands_by_root[memory_.root_of(name)];
+    }
+    for (const Update& update : updates) {
+      if (operands_by_root[memory_.root_of(operands[update.input])] > 1)
         fail(ErrorCode::unsupported, {"its subgraph writes to an input that shares memory with another"});
     }
   }
 
-  /// Adds the last contents of an input to the outputs, as a copy: a branch may not return an alias.
-  void return_input(Graph& body, const std::vector<Update>& own, std::size_t input, const TensorMeta& meta) const {
-    const auto update = std::ranges::find(own, input, &Update::input);
-    Node copy =
-        out_.node("aten.clone.default", {update != own.end() ? tensor_named(update->value) : body.inputs.at(input),
-                                         {"memory_format", MemoryFormat::ContiguousFormat}});
-    copy.name = NamePool<>(body).fresh("clone");
-    body.tensor_values[*copy.name] = meta;
-    copy.outputs = {tensor_named(*copy.name)};
-    body.outputs.push_back(copy.outputs[0]);
+  /// Adds the last contents of the `wanted` inputs to the outputs, as copies: a branch may not return an alias.
+  void return_inputs(Graph& body, const std::vector<Update>& own, const std::vector<Update>& wanted) {
+    std::vector<Argument> contents = body.inputs;
+    for (const Update& update : own) contents[update.input] = tensor_named(update.value);
+    NamePool<> names(body);
+    for (const Update& update : wanted) {
+      if (contents.size() <= update.input) fail(ErrorCode::malformed, {"its subgraphs differ in their inputs"});
+      Node copy =
+          out_.node("aten.clone.default", {contents[update.input], {"memory_format", MemoryFormat::ContiguousFormat}});
+      copy.name = names.fresh("clone");
+      copy.outputs = {tensor_named(*copy.name)};
+      body.tensor_values[*copy.name] = out_.meta(update.value);
+      body.outputs.push_back(copy.outputs[0]);
+      body.nodes.push_back(std::move(copy));
+    }
     body.is_single_tensor_return = false;
-    body.nodes.push_back(std::move(copy));
   }
 
   Graph* graph_;
@@ -261,6 +266,7 @@ OutputSpec mutation_spec(InputSpec& input, const std::string& input_name, const 
 template <class Update>
 void declare_mutations(GraphModule& module, const std::vector<Update>& updates) {
   std::vector<OutputSpec>& specs = module.signature.output_specs;
+  specs.erase(specs.begin(), specs.begin() + static_cast<std::ptrdiff_t>(check_spec_counts(module)));
   const auto key = [](OutputSpec spec) {
     if (auto* held = spec.get_if(buffer_mutation)) return "weight " + held->buffer_name;
     if (auto* held = spec.get_if(parameter_mutation)) return "weight " + held->parameter_name;

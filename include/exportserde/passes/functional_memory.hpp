@@ -136,7 +136,9 @@ class Memory {
       const Argument source = tensor_named(tensors_[view.parent].current);
       BoundNode bound = bind(view.step);
       bound.arguments[0] = &source;
-      Node again{.target = view.step.target, .inputs = written_arguments(bound), .metadata = view.step.metadata};
+      Node again{.target = view.step.target,
+                 .inputs = written_arguments(bound),
+                 .metadata = out_->rationed(view.step.metadata)};
       view.current = out_->add(std::move(again), out_->meta(view.current));
       view.seen = clock_;
     }

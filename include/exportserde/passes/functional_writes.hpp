@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -28,6 +29,7 @@ class WriteRewriter {
     if (stem_ == "fill_diagonal_") return fill_diagonal();
     if (stem_.starts_with("resize_") || is_among(stem_, {"set_", "set_data"}))
       fail(ErrorCode::unsupported, {"it gives a tensor other memory"});
+    if (stem_.starts_with("_foreach_") && items_share_memory()) return item_by_item();
     if (const OpSignature* pure = pure_twin(*bound_->signature)) return call_twin(*pure);
     if (!stem_.empty()) fail(ErrorCode::unsupported, {"the operator has no functional form"});
     call_on_copies();
@@ -156,6 +158,45 @@ class WriteRewriter {
     if (memory_->has_views(name)) fail(ErrorCode::unsupported, {"it resizes a tensor that has views"});
     memory_->add_root(value.name, value.name);
     memory_->redirect(name, value.name);
+  }
+
+  /// Whether the step of a `_foreach_` call for one item could see what the step for another has written.
+  [[nodiscard]] bool items_share_memory() const {
+    const std::vector<std::string> written = tensor_names(*bound_->arguments[0]);
+    std::map<std::size_t, std::size_t> item_by_root;
+    for (std::size_t i = 0; i < written.size(); ++i) item_by_root[memory_->root_of(written[i])] = i;
+    bool shares = false;
+    for (const Argument* argument : bound_->arguments) {
+      std::size_t item = 0;
+      for (const std::string& name : tensor_names(*argument)) {
+        const auto owner = item_by_root.find(memory_->root_of(name));
+        shares = shares || (owner != item_by_root.end() && (owner->second != item || argument->is(as_tensor)));
+        ++item;
+      }
+    }
+    return shares && written.size() > 1;
+  }
+
+  void item_by_item() {
+    const std::size_t count = tensor_names(*bound_->arguments[0]).size();
+    for (std::size_t item = 0; item < count; ++item) {
+      std::vector<Argument> arguments;
+      for (const Argument* argument : bound_->arguments) {
+        with_case<Argument>(held_index(*argument), [&](auto held) {
+          if constexpr (List<typename decltype(held)::Type>) {
+            if (held.of(*argument).size() != count) fail(ErrorCode::malformed, {"its lists differ in length"});
+            held.emplace(arguments.emplace_back()).push_back(held.of(*argument)[item]);
+          } else {
+            arguments.push_back(*argument);
+          }
+        });
+      }
+      BoundNode single{bound_->signature};
+      for (const Argument& argument : arguments) single.arguments.push_back(&argument);
+      if (single.find("scalars") != nullptr && single.find("scalars")->is(as_tensor))
+        fail(ErrorCode::unsupported, {"the items of its lists share memory"});
+      WriteRewriter(*node_, single, *out_, *memory_).run();
+    }
   }
 
   /// `auto_functionalized` is PyTorch's way to run a custom operator on copies of what it writes.

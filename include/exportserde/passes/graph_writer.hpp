@@ -27,11 +27,20 @@ class GraphWriter {
   std::vector<Node> start() {
     // Each write through a chain of views costs the length of the chain, which a hostile graph could square.
     room_ = 64 * (graph_->nodes.size() + graph_->tensor_values.size()) + 4096;
+    for (const Node& each : graph_->nodes) metadata_room_ += 32 * size_of(each.metadata);
     return std::exchange(graph_->nodes, {});
   }
 
   /// The nodes that follow get the metadata of this one.
   void stand_in_for(const Node& node) { metadata_ = node.metadata; }
+
+  /// A copy of some metadata, or none once the copies outweigh by far what the graph had.
+  Dict<std::string> rationed(const Dict<std::string>& metadata) {
+    const std::size_t size = metadata_room_ == 0 ? 1 : size_of(metadata);
+    const bool fits = size <= metadata_room_;
+    metadata_room_ = fits ? metadata_room_ - size : 0;
+    return fits ? metadata : Dict<std::string>();
+  }
 
   [[nodiscard]] TensorMeta meta(std::string_view name) const { return graph_->tensor_values.at(name); }
   [[nodiscard]] TensorMeta contiguous(ScalarType dtype, const TensorMeta& like) {
@@ -47,11 +56,11 @@ class GraphWriter {
     return name;
   }
 
-  [[nodiscard]] Node node(std::string_view op, const Arguments& arguments) const {
+  Node node(std::string_view op, const Arguments& arguments) {
     std::vector<NamedArgument> inputs;
     for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
     Node made = make_node(op, std::move(inputs), *signatures_);
-    made.metadata = metadata_;
+    made.metadata = rationed(metadata_);
     return made;
   }
 
@@ -139,6 +148,12 @@ class GraphWriter {
   }
 
  private:
+  static std::size_t size_of(const Dict<std::string>& metadata) {
+    std::size_t size = 0;
+    for (const auto& [key, text] : metadata) size += sizeof(std::string) + key.size() + text.size();
+    return size;
+  }
+
   void add_helper(Node made, const std::string& name, Argument result) {
     made.name = name;
     made.outputs = {std::move(result)};
@@ -162,6 +177,7 @@ class GraphWriter {
   Dict<std::string> metadata_;
   std::vector<bool> is_helper_;
   std::size_t room_ = 0;
+  std::size_t metadata_room_ = 0;
 };
 
 }  // namespace exportserde::detail

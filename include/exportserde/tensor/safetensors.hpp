@@ -1,0 +1,131 @@
+// Named tensors in the safetensors format: the size of a JSON header, that header, and then the elements.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/core/file.hpp"
+#include "exportserde/json/read.hpp"
+#include "exportserde/json/write.hpp"
+#include "exportserde/tensor/tensor.hpp"
+
+namespace exportserde {
+namespace detail::safetensors {
+
+inline constexpr std::string_view metadata_key = "__metadata__";
+
+struct Dtype {
+  ScalarType dtype;
+  std::string_view name;
+};
+
+inline constexpr auto dtypes = std::to_array<Dtype>({
+    {ScalarType::BOOL, "BOOL"},
+    {ScalarType::BYTE, "U8"},
+    {ScalarType::CHAR, "I8"},
+    {ScalarType::UINT16, "U16"},
+    {ScalarType::SHORT, "I16"},
+    {ScalarType::UINT32, "U32"},
+    {ScalarType::INT, "I32"},
+    {ScalarType::UINT64, "U64"},
+    {ScalarType::LONG, "I64"},
+    {ScalarType::HALF, "F16"},
+    {ScalarType::BFLOAT16, "BF16"},
+    {ScalarType::FLOAT, "F32"},
+    {ScalarType::DOUBLE, "F64"},
+    {ScalarType::COMPLEXFLOAT, "C64"},
+    {ScalarType::FLOAT8E4M3FN, "F8_E4M3"},
+    {ScalarType::FLOAT8E5M2, "F8_E5M2"},
+    {ScalarType::FLOAT8E4M3FNUZ, "F8_E4M3FNUZ"},
+    {ScalarType::FLOAT8E5M2FNUZ, "F8_E5M2FNUZ"},
+    {ScalarType::FLOAT8E8M0FNU, "F8_E8M0"},
+});
+
+/// Appends a tensor to a file whose elements so far take `size` bytes, and returns its entry in the header.
+template <class = void>
+Json place(const Tensor& tensor, const Limits& limits, std::int64_t& size) {
+  const auto known = std::ranges::find(dtypes, tensor.dtype, &Dtype::dtype);
+  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
+  checked_data(tensor);
+  const std::int64_t start = size;
+  size = checked_add(size, static_cast<std::int64_t>(packed_size(tensor, limits)));
+  return Json::Object{{"dtype", known->name},
+                      {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
+                      {"data_offsets", Json::List{start, size}}};
+}
+
+template <class = void>
+Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const Blob>& owner) {
+  const auto& name = entry.at("dtype").get<std::string>();
+  const auto known = std::ranges::find(dtypes, name, &Dtype::name);
+  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"unknown dtype ", quote(name)});
+  std::vector<std::int64_t> sizes;
+  for (const Json& size : entry.at("shape").get<Json::List>()) sizes.push_back(size.get<std::int64_t>());
+  const auto start = static_cast<std::size_t>(entry.at("data_offsets").at(0).get<std::int64_t>());
+  const auto end = static_cast<std::size_t>(entry.at("data_offsets").at(1).get<std::int64_t>());
+  if (start > end || end > data.size()) fail(ErrorCode::malformed, {"the elements lie outside the file"});
+  return make_tensor(known->dtype, std::move(sizes), Blob(data.subspan(start, end - start), owner));
+}
+
+}  // namespace detail::safetensors
+
+/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, and leaves
+/// any old file whole, for a tensor without data or of a dtype that the format lacks.
+template <class = void>
+void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& path, const Limits& limits = {}) {
+  namespace format = detail::safetensors;
+  if (tensors.contains(format::metadata_key))
+    detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
+  Json::Object header{{std::string(format::metadata_key), Json::Object{{"format", "pt"}}}};
+  std::vector<const Tensor*> order;
+  std::int64_t size = 0;
+  for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
+    for (const auto& item : tensors) {
+      if (element_size(item.second.dtype) != width) continue;
+      header[item.first] =
+          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, limits, size); });
+      order.push_back(&item.second);
+    }
+  }
+  std::string text = to_json(Json(std::move(header)));
+  text.append((8 - text.size() % 8) % 8, ' ');
+  Bytes start;
+  detail::append_le(start, std::uint64_t{text.size()});
+  detail::append(start, bytes_of(text));
+  detail::AtomicFile file(path);
+  file.write(start);
+  for (const Tensor* tensor : order) detail::for_each_run(*tensor, limits, [&](ByteView run) { file.write(run); });
+  file.commit();
+}
+
+/// Maps a file, whose tensors then refer to it.
+template <class = void>
+[[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
+  const auto file = std::make_shared<const Blob>(detail::read_file(path));
+  return detail::in_entry(detail::path_text(path), [&] {
+    constexpr std::size_t start = sizeof(std::uint64_t);
+    const ByteView bytes = file->bytes();
+    if (bytes.size() < start || detail::load_le<std::uint64_t>(bytes.data()) > bytes.size() - start)
+      detail::fail(ErrorCode::malformed, {"not a safetensors file"});
+    const std::size_t size = detail::load_le<std::uint64_t>(bytes.data());
+    const Json header = from_json<Json>(text_of(bytes.subspan(start, size)), {.limits = limits});
+    Dict<Tensor> tensors;
+    for (const auto& item : header.get<Json::Object>()) {
+      if (item.first == detail::safetensors::metadata_key) continue;
+      tensors[item.first] = detail::at_path(detail::key_step(item.first), [&] {
+        return detail::safetensors::read_tensor(item.second, bytes.subspan(start + size), file);
+      });
+    }
+    return tensors;
+  });
+}
+
+}  // namespace exportserde

@@ -1,0 +1,23 @@
+// `exportserde print`: the graph as readable text, or for Graphviz.
+#include <exportserde/graph/dot.hpp>
+#include <iostream>
+
+#include "files.hpp"
+
+namespace cli {
+
+int print(const PrintArguments& arguments) {
+  const es::Archive archive = load(arguments.input);
+  const es::TextOptions options{.defaults = arguments.defaults};
+  if (arguments.dot) {
+    std::cout << to_dot(es::resolve(archive.model()), options);
+    return success;
+  }
+  for (const auto& [name, model] : archive.models) {
+    if (archive.models.size() > 1) std::cout << "# model \"" << es::printable(name) << "\"\n";
+    std::cout << to_text(es::resolve(model), options);
+  }
+  return success;
+}
+
+}  // namespace cli

@@ -1,0 +1,21 @@
+// `exportserde weights`: writes the parameters, buffers and tensor constants as safetensors.
+#include <exportserde/tensor/safetensors.hpp>
+
+#include "files.hpp"
+
+namespace cli {
+
+int weights(const WeightsArguments& arguments) {
+  const es::Archive archive = load(arguments.input);
+  es::Dict<es::Tensor> all = archive.model().state_dict;
+  for (const auto& [name, tensor] : archive.model().constants) {
+    if (all.contains(name) && all.at(name) != tensor)
+      throw es::Error(es::ErrorCode::unsupported, "a weight and a constant are both named " + name);
+    all[name] = tensor;
+  }
+  if (all.empty()) warn("the file has no weights");
+  es::save_safetensors(all, arguments.output, arguments.input.limits);
+  return success;
+}
+
+}  // namespace cli
