@@ -7,7 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 import torch.nn.functional as F
-from harness import FIXTURES, cli, drive
+from harness import FIXTURES, ROOT, cli, drive
 
 FILES = FIXTURES / "torch-2.14"
 
@@ -35,7 +35,6 @@ def test_a_network_built_from_nothing_runs(tmp_path):
     for batch, rows in (65, 130), (3, 5):
         with pytest.raises(RuntimeError, match="Expected input"):
             module(torch.randn(batch, 1, 4, 4), torch.randn(rows, 5))
-    program.run_decompositions()
 
 
 def test_an_edited_network_runs(tmp_path):
@@ -49,7 +48,11 @@ def test_an_edited_network_runs(tmp_path):
 
 
 def raw(tensor):
-    return tensor.dtype, tensor.shape, tensor.detach().clone(memory_format=torch.contiguous_format).view(-1).view(torch.uint8).tolist()
+    return (
+        tensor.dtype,
+        tensor.shape,
+        tensor.detach().clone(memory_format=torch.contiguous_format).view(-1).view(torch.uint8).tolist(),
+    )
 
 
 @pytest.mark.parametrize("name", ["mlp", "tied_weights", "strided_views", "partial_views", "buffer_mutation"])
@@ -57,7 +60,9 @@ def test_safetensors_reads_the_weights(name, tmp_path):
     cli("weights", FILES / f"{name}.pt2", "-o", tmp_path / "w.safetensors")
     program = torch.export.load(FILES / f"{name}.pt2")
     read = safetensors.torch.load_file(tmp_path / "w.safetensors")
-    assert {k: raw(v) for k, v in read.items()} == {k: raw(v) for k, v in (program.state_dict | program.constants).items()}
+    assert {k: raw(v) for k, v in read.items()} == {
+        k: raw(v) for k, v in (program.state_dict | program.constants).items()
+    }
 
 
 def test_every_dtype_goes_both_ways(tmp_path):
@@ -137,3 +142,10 @@ def test_a_model_moves_to_a_gpu_and_back(tmp_path):
     assert torch.export.load(tmp_path / "meta.pt2").module()(x.to("meta")).is_meta
     assert "no data" in cli("convert", tmp_path / "meta.pt2", "-o", tmp_path / "o", "--device", "cpu", status=1)
     cli("convert", tmp_path / "cpu.pt2", "-o", tmp_path / "o", "--device", "cuda:x", status=2)
+
+
+@pytest.mark.parametrize("name", ["importer", "editing"])
+def test_the_manual_shows_the_example(name):
+    page = (ROOT / "docs" / f"{name}.md").read_text()
+    for suffix in "cpp", "out":
+        assert (ROOT / "tests" / "examples" / f"{name}.{suffix}").read_text() in page

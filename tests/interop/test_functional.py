@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from harness import drive
 from programs import mutating_calls, targets
+from torch._subclasses import FakeTensorMode
 
 ALL = "dead_code,no_ops,grad_mode,functional,no_ops,dead_code,canonical"
 BUMP = "writes::bump(Tensor(a!) target, Tensor amount, float scale=2.) -> Tensor"
@@ -326,6 +327,53 @@ def test_behaviour_is_kept(name, tmp_path):
             DescriptionCheck(program.graph_module).run(*program._graph_module_flat_inputs(*program.example_inputs))
         assert_same_behaviour(model, program)
     assert drive("passes", ALL, tmp_path / "out.pt2", tmp_path / "again.pt2", BUMP) == ""
+
+
+UNSUITABLE = ("_", "dequantize", "empty", "linalg", "special", "resize", "set", "shallow")
+
+
+def writing_operators():
+    """The in-place and `out=` operators that need only tensors and numbers, and write to one tensor."""
+    for name in sorted(torch._C._dispatch_get_all_op_names()):
+        stem, _, overload = name.removeprefix("aten::").partition(".")
+        if name.startswith("aten::") and not stem.startswith(UNSUITABLE):
+            op = getattr(getattr(torch.ops.aten, stem), overload or "default")
+            needed = [a for a in op._schema.arguments if not a.has_default_value()]
+            written = [a for a in needed if a.alias_info and a.alias_info.is_write]
+            is_simple = all(str(a.type) in ("Tensor", "number") for a in needed) and len(op._schema.returns) == 1
+            if len(written) == 1 and is_simple and not {torch.Tag.nondeterministic_seeded} & set(op.tags):
+                yield op, needed, written[0]
+
+
+@pytest.mark.parametrize("dtypes", [(torch.float32, torch.float64), (torch.int32, torch.int64)], ids=str)
+def test_every_simple_operator(dtypes, tmp_path):
+    def call(op, needed, written, x, y):
+        target = x.clone()
+        op(**{a.name: target if a is written else y if str(a.type) == "Tensor" else 2 for a in needed})
+        return target
+
+    def can_be_traced(*operator):
+        try:
+            with FakeTensorMode() as mode:
+                faked = call(*operator, *map(mode.from_tensor, inputs))
+            return faked.shape == call(*operator, *inputs).shape == (3, 3)
+        except Exception:
+            return False
+
+    class Every(torch.nn.Module):
+        def forward(self, x, y):
+            return {str(operator[0]): call(*operator, x, y) for operator in operators}
+
+    torch.manual_seed(0)
+    inputs = tuple((torch.rand(3, 3) * 3 + 1).to(dtype) for dtype in dtypes)
+    operators = [operator for operator in writing_operators() if can_be_traced(*operator)]
+    assert len(operators) > 100
+    torch.export.save(torch.export.export(Every(), inputs), tmp_path / "in.pt2")
+    drive("passes", "functional", tmp_path / "in.pt2", tmp_path / "out.pt2")
+    program = torch.export.load(tmp_path / "out.pt2")
+    assert mutating_calls(program) == []
+    DescriptionCheck(program.graph_module).run(*inputs)
+    torch.testing.assert_close(program.module()(*inputs), Every()(*inputs), equal_nan=True)
 
 
 def test_dead_code_keeps_writes_that_are_seen(tmp_path):

@@ -81,7 +81,9 @@ def test_diff_names_what_differs(tmp_path):
 
     def saved(name, model, **options):
         free = [{0: torch.export.Dim("rows")}]
-        torch.export.save(torch.export.export(model, (torch.ones(3, 2),), dynamic_shapes=free, **options), tmp_path / name)
+        torch.export.save(
+            torch.export.export(model, (torch.ones(3, 2),), dynamic_shapes=free, **options), tmp_path / name
+        )
         return tmp_path / name
 
     a, b, c = saved("a.pt2", First(0.1)), saved("b.pt2", Second(0.1), strict=True), saved("c.pt2", First(0.2))

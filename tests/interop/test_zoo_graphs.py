@@ -1,15 +1,20 @@
 """The resolved view and the passes on real architectures, against PyTorch and its recorded outputs."""
 
+import functools
 import gc
 import json
 import os
+import typing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from harness import FIXTURES, drive
 from programs import default_of, modules, mutating_calls, python_value, targets
+from sympy.parsing import sympy_parser
+from torch._export.serde import schema, serialize
 
 ZOO = Path(os.environ.get("EXPORTSERDE_ZOO", FIXTURES / "zoo"))
 PASSES = ["dead_code", "no_ops", "grad_mode", "functional", "canonical"]
@@ -17,12 +22,24 @@ over_the_zoo = pytest.mark.parametrize("path", sorted(ZOO.glob("*.pt2")), ids=la
 
 
 @pytest.fixture(autouse=True, scope="module")
-def fewer_collections():
-    """Loading makes many small objects, and the collector would take much of the time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    yield
-    gc.set_threshold(*thresholds)
+def faster_loading():
+    """PyTorch spends over half of a load on the collector, and on parsing the same annotations and sizes again."""
+    thresholds, parse, parsed = gc.get_threshold(), sympy_parser.parse_expr, {}
+
+    def parse_once(text, **options):
+        if text not in parsed:
+            parsed[text] = parse(text, **options)
+        return parsed[text]
+
+    hints = functools.cache(lambda cls, hints=typing.get_type_hints: hints(cls, vars(schema)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sympy_parser, "parse_expr", parse_once)
+        patch.setattr(
+            serialize, "typing", SimpleNamespace(**vars(typing) | {"get_type_hints": lambda c, **_: hints(c)})
+        )
+        gc.set_threshold(200_000)
+        yield
+        gc.set_threshold(*thresholds)
 
 
 def recorded(path, prefix):

@@ -90,39 +90,60 @@ inline bool gives_truth_values(std::string_view stem) {
                          "greater_equal", "signbit", "isposinf", "isneginf"});
 }
 
+/// PyTorch's `result_type`: tensors with axes outweigh those without, unless those are of a higher category.
+class Promotion {
+ public:
+  void add(const TensorMeta& tensor) {
+    ScalarType& so_far = tensor.sizes.empty() ? without_axes_ : with_axes_;
+    so_far = promoted(so_far, tensor.dtype);
+  }
+
+  /// Unknown if there was no tensor.
+  [[nodiscard]] ScalarType result() const {
+    if (with_axes_ == ScalarType::UNKNOWN) return without_axes_;
+    const bool is_higher =
+        without_axes_ != ScalarType::UNKNOWN && dtype_category(without_axes_) > dtype_category(with_axes_);
+    return is_higher ? without_axes_ : with_axes_;
+  }
+
+ private:
+  ScalarType with_axes_ = ScalarType::UNKNOWN;
+  ScalarType without_axes_ = ScalarType::UNKNOWN;
+};
+
 /// The dtype in which a pure call gives what its twin would have cast to `target`. Of lists, it takes item `index`.
 template <class = void>
-ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t index, bool is_in_place,
-                         const GraphWriter<>& out) {
+ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t index, const GraphWriter<>& out) {
   const std::string_view stem = aten_stem(pure);
   if (gives_truth_values(stem)) return ScalarType::BOOL;
-  const bool joins = is_among(stem, {"cat", "concat", "concatenate", "stack", "hstack", "vstack", "dstack"});
-  const bool promotes_all = !is_in_place && (joins || pure.signature->is_pointwise || stem.starts_with("_foreach_"));
-  if (!is_in_place && !promotes_all) return target;
+  if (const Argument* told = pure.find("dtype"); told != nullptr && !told->is(as_none)) return target;
+  const bool is_foreach = stem.starts_with("_foreach_");
+  const bool joins = stem.ends_with("stack") || is_among(stem, {"cat", "concat", "concatenate"});
+  // Many aliases lack the tag, but they have an in-place form. Other operators may give indices or counts.
+  const bool computes =
+      pure.signature->is_pointwise || !BuiltinSignatures<>::instance().overloads(concat({"aten.", stem, "_"})).empty();
+  if (!computes && !joins && dtype_category(target) < 2) return target;
 
-  ScalarType with_axes = ScalarType::UNKNOWN;  // These outweigh tensors without axes, and those outweigh numbers.
-  ScalarType without_axes = ScalarType::UNKNOWN;
+  Promotion promotion;
   bool has_float = false;
   for (std::size_t i = 0; i < pure.arguments.size(); ++i) {
-    const std::string& name = pure.signature->arguments[i].name;
-    if (!promotes_all && !is_among(name, {"self", "input", "other", "tensor1", "tensor2", "exponent", "min", "max"}))
+    if (is_among(pure.signature->arguments[i].name,
+                 {"index", "indices", "mask", "condition", "src", "source", "value", "p", "scalars"}))
       continue;
     has_float = has_float || pure.arguments[i]->is(as_float) || pure.arguments[i]->is(as_sym_float);
-    std::vector<std::string> tensors = tensor_names(*pure.arguments[i]);
-    if (!joins && index < tensors.size()) tensors = {tensors[index]};
-    for (const std::string& tensor : tensors) {
-      const TensorMeta meta = out.meta(tensor);
-      ScalarType& so_far = meta.sizes.empty() ? without_axes : with_axes;
-      so_far = promoted(so_far, meta.dtype);
+    const auto* items = pure.arguments[i]->get_if(as_tensors);
+    if (is_foreach && items != nullptr && index < items->size()) {
+      promotion.add(out.meta((*items)[index].name));
+    } else {
+      for (const std::string& tensor : tensor_names(*pure.arguments[i])) promotion.add(out.meta(tensor));
     }
   }
-  const bool axes_decide =
-      with_axes != ScalarType::UNKNOWN &&
-      (without_axes == ScalarType::UNKNOWN || dtype_category(without_axes) <= dtype_category(with_axes));
-  const ScalarType common = axes_decide ? with_axes : without_axes;
+  const ScalarType common = promotion.result();
   if (common == ScalarType::UNKNOWN || dtype_category(common) > dtype_category(target)) return target;
+  if (is_complex(target) && !is_complex(common) && !computes && !joins) return target;
+  if (stem.starts_with("float_power")) return target;
   if (dtype_category(common) >= 2 || dtype_category(target) < 2 || joins) return common;
-  if (has_float) return ScalarType::FLOAT;
+  if (has_float && computes) return ScalarType::FLOAT;
   fail(ErrorCode::unsupported, {"it computes on integers into a tensor of ", to_string(target)});
 }
 

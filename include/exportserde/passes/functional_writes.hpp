@@ -118,8 +118,7 @@ class WriteRewriter {
       std::size_t index = 0;
       for_each_name(output, [&](std::string& name, ValueKind) {
         const TensorMeta target = target_meta(result, name);
-        const ScalarType dtype =
-            all.size() == 1 ? natural_dtype(bound, target.dtype, index++, is_in_place, *out_) : target.dtype;
+        const ScalarType dtype = all.size() == 1 ? natural_dtype(bound, target.dtype, index++, *out_) : target.dtype;
         const bool has_layout = keeps_layout(bound, target, is_in_place);
         name = out_->define(is_single ? op_stem(pure.op) : "getitem",
                             has_layout && dtype == target.dtype ? target : out_->contiguous(dtype, target));
