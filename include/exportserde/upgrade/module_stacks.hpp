@@ -39,8 +39,8 @@ std::string module_stack_item(std::string_view item, OldProgram& old) {
   const std::string_view expression = item.substr(open + 2, comma - open - 2);
   const std::string path = module_path(expression);
   const bool is_slice = expression.find("slice(") != std::string_view::npos;  // Its items are numbered anew.
-  // A key spells out its path, so a weight's name never grows.
-  if (!is_slice && path.size() <= key.size()) old.module_paths[key] = path;
+  constexpr std::size_t longest = 512;  // The path is about to be copied into any number of names.
+  if (!is_slice && path.size() <= longest) old.module_paths[key] = path;
   return concat({key, ",", path, item.substr(comma, item.size() - comma - 1)});
 }
 

@@ -13,6 +13,7 @@
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/json/write.hpp"
 #include "exportserde/schema/executorch.hpp"
+#include "exportserde/schema/program.hpp"
 
 namespace exportserde::detail::upgrade {
 

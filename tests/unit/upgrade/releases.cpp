@@ -85,6 +85,15 @@ TEST_CASE("upgrade: the constants of 2.1's branches become inputs, each with a n
   CHECK(verify(archive).findings.empty());
 }
 
+TEST_CASE("upgrade: a weight of 2.1 gets its module's path, whatever key the tracer gave that") {
+  namespace upgrade = es::detail::upgrade;
+  upgrade::OldProgram old{};
+  CHECK(upgrade::module_stack_item("k_k:(L['self'].heads['k'],Linear)", old) == "k_k,heads.k,Linear");
+  CHECK(upgrade::module_stack_item("fn:(L['fn'],Linear)", old) == "fn,,Linear");
+  CHECK(upgrade::plain_weight_name("k_k.bias", old.module_paths) == "heads.k.bias");
+  CHECK(upgrade::plain_weight_name("fn.bias", old.module_paths) == "bias");
+}
+
 TEST_CASE("upgrade: an old container class keeps its name, with a warning") {
   const es::Archive archive = load("containers-2.1");
   CHECK(to_string(es::detail::root_signature(archive.model().program)->out_spec) == "Span(start=*, stop=*)");
