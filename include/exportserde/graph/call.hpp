@@ -203,10 +203,10 @@ struct Call {
   template <class = void>
   [[nodiscard]] std::optional<SourceLocation> source() const {
     const std::vector<SourceLocation> frames = stack_trace(*node);
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      const bool is_torch =
-          frame->file.starts_with("torch/") || frame->file.find("-packages/torch/") != std::string::npos;
-      if (!is_torch && !frame->file.starts_with("<eval_with_key>")) return *frame;
+    for (std::size_t i = frames.size(); i-- > 0;) {
+      const std::string& file = frames[i].file;
+      const bool is_torch = file.starts_with("torch/") || file.find("-packages/torch/") != std::string::npos;
+      if (!is_torch && !file.starts_with("<eval_with_key>")) return frames[i];
     }
     return frames.empty() ? std::nullopt : std::optional(frames.back());
   }

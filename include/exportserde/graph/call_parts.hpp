@@ -30,7 +30,7 @@ class CallArgument {
   template <class T>
   CallArgument(const T& value) : named_{.arg = convert(value)} {}  // NOLINT(*-explicit-*): arguments are written bare
   template <class T>
-  CallArgument(std::string keyword, const T& value) : named_{.name = std::move(keyword), .arg = convert(value)} {}
+  CallArgument(const std::string& keyword, const T& value) : named_{.name = keyword, .arg = convert(value)} {}
 
   [[nodiscard]] const NamedArgument& named() const { return named_; }
 

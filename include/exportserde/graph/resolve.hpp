@@ -26,7 +26,11 @@ struct Port {
   const Argument* argument = nullptr;  ///< As the graph has it.
 };
 
+// g++ 12 takes scoped enumerators to shadow the tags of the same names.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 enum class WeightKind : std::uint8_t { parameter, buffer, non_persistent_buffer, constant };
+#pragma GCC diagnostic pop
 
 struct Weight {
   std::string_view name{};  ///< In the state dict or among the constants, such as `fc.weight`.

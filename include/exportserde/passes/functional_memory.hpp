@@ -33,7 +33,8 @@ class Memory {
     const std::size_t root = tensors_[parent].root;
     ++tensors_[root].views;
     indices_[name] = tensors_.size();
-    tensors_.push_back({.current = contents, .parent = parent, .root = root, .step = std::move(step), .seen = clock_});
+    tensors_.push_back({.current = contents, .parent = parent, .root = root, .seen = clock_});
+    tensors_.back().step = std::move(step);
   }
 
   /// Makes `name` another name of the same tensor, as the result of an in-place call is.
@@ -131,8 +132,8 @@ class Memory {
     check_known(root);
     std::vector<std::size_t> stale;
     for (std::size_t i = index; tensors_[i].seen < tensors_[root].written; i = tensors_[i].parent) stale.push_back(i);
-    for (auto i = stale.rbegin(); i != stale.rend(); ++i) {
-      Entry& view = tensors_[*i];
+    for (; !stale.empty(); stale.pop_back()) {
+      Entry& view = tensors_[stale.back()];
       const Argument source = tensor_named(tensors_[view.parent].current);
       BoundNode bound = bind(view.step);
       bound.arguments[0] = &source;
