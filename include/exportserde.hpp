@@ -8,6 +8,7 @@
 #include "exportserde/reflect.hpp"
 #include "exportserde/json.hpp"
 #include "exportserde/thrift.hpp"
+#include "exportserde/protobuf.hpp"
 #include "exportserde/zip.hpp"
 #include "exportserde/schema.hpp"
 #include "exportserde/tensor.hpp"
@@ -19,4 +20,5 @@
 #include "exportserde/passes.hpp"
 #include "exportserde/archive.hpp"
 #include "exportserde/verify.hpp"
+#include "exportserde/onnx.hpp"
 // clang-format on

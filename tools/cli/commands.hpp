@@ -4,6 +4,7 @@
 #include <exportserde/core.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace cli {
 
@@ -70,5 +71,27 @@ struct ConvertArguments {
   bool drop_ignored = false;
 };
 int convert(const ConvertArguments& arguments);
+
+struct DimArgument {
+  std::string input;
+  std::size_t axis = 0;
+  std::string name;
+};
+
+struct OnnxArguments {
+  Input input;
+  std::string output;
+  std::optional<std::string> weights_output;
+  int opset = 20;
+  bool optimize = false;
+  bool fold_weights = false;
+  bool fuse_conv_bn = false;
+  bool no_export_params = false;
+  bool keep_initializers_as_inputs = false;
+  bool no_param_names = false;
+  bool external_data = false;
+  std::vector<DimArgument> dims;
+};
+int onnx(const OnnxArguments& arguments);
 
 }  // namespace cli

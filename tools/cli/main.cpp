@@ -1,5 +1,6 @@
 // The command line: its options, its help, and its exit status.
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <exportserde/model/format.hpp>
 #include <exportserde/tensor/device.hpp>
 #include <iostream>
@@ -34,6 +35,7 @@ class Program {
     add_diff();
     add_convert();
     add_weights();
+    add_onnx();
   }
 
   int run(int argc, char** argv) {
@@ -145,6 +147,43 @@ class Program {
     options->add_flag("--plain-containers", arguments->plain_containers,
                       "Turns the classes of inputs and outputs into dicts and tuples");
     options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
+  }
+
+  static DimArgument parse_dim(const std::string& text) {
+    const std::size_t equals = text.find('=');
+    const std::size_t colon = text.rfind(':', equals);
+    DimArgument dim{.input = text.substr(0, colon), .name = text.substr(equals + 1)};
+    if (equals != std::string::npos && colon != std::string::npos && !dim.name.empty()) {
+      const auto [end, error] = std::from_chars(&text[colon + 1], &text[equals], dim.axis);
+      if (error == std::errc{} && end == &text[equals]) return dim;
+    }
+    throw CLI::ValidationError("--dim", "expected INPUT:AXIS=NAME, as in ids:0=batch");
+  }
+
+  void add_onnx() {
+    const auto command = add(onnx, "onnx", "Converts to ONNX, and keeps the names of the parameters",
+                             "model.pt2 -o model.onnx --optimize --dim ids:0=batch");
+    CLI::App& options = *command.options;
+    OnnxArguments& arguments = *command.arguments;
+    options.add_option("-o,--output", arguments.output, "The file to write")->type_name("OUT")->required();
+    options.add_option("--opset", arguments.opset, "The version of ONNX's operators")
+        ->check(CLI::Range(18, 23))
+        ->capture_default_str();
+    options.add_flag("--optimize", arguments.optimize, "Both --fold-weights and --fuse-conv-bn");
+    options.add_flag("--fold-weights", arguments.fold_weights, "Computes now what depends only on weights");
+    options.add_flag("--fuse-conv-bn", arguments.fuse_conv_bn, "Merges batch normalizations into their convolutions");
+    options.add_flag("--no-export-params", arguments.no_export_params, "Makes the weights inputs, and stores none");
+    options.add_flag("--keep-initializers-as-inputs", arguments.keep_initializers_as_inputs,
+                     "Lists the weights as inputs too");
+    options.add_flag("--no-param-names", arguments.no_param_names, "Numbers the weights");
+    options.add_flag("--external-data", arguments.external_data, "Writes large tensors to OUT.data, as above 2 GiB");
+    options
+        .add_option("--weights-out", arguments.weights_output, "Writes the graph's weights, folded and fused ones too")
+        ->type_name("W.safetensors");
+    const auto add_dim = [&arguments](const std::string& text) { arguments.dims.push_back(parse_dim(text)); };
+    options.add_option_function<std::string>("--dim", add_dim, "Names a dynamic axis; may be repeated")
+        ->type_name("INPUT:AXIS=NAME")
+        ->trigger_on_parse();
   }
 
   CLI::App app_{"Reads, verifies and converts PyTorch exported programs.", "exportserde"};

@@ -68,10 +68,15 @@ class AtomicFile {
     }
   }
 
-  void commit() {
+  /// Returns once all is on the disk, so that a `commit` after it has only to rename.
+  void sync() {
     flush();
+    if (!temporary_.empty()) file_.sync();
+  }
+
+  void commit() {
+    sync();
     if (temporary_.empty()) return;
-    file_.sync();
     file_.close();
     std::error_code error;
     std::filesystem::rename(temporary_, target_, error);

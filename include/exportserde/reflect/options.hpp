@@ -1,10 +1,16 @@
 // The options that all codecs share.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "exportserde/core/limits.hpp"
+#include "exportserde/core/text.hpp"
+#include "exportserde/reflect/ids.hpp"
 
 namespace exportserde {
 
@@ -21,7 +27,14 @@ struct WriteOptions {
 };
 
 namespace detail {
+
 inline constexpr std::size_t max_ignored_listed = 64;
+
+inline void note_ignored_field(std::vector<std::string>& list, std::string_view record, std::int64_t id) {
+  std::string item = concat({"field ", id, " of ", record});
+  if (list.size() < max_ignored_listed && position_of(list, item) == list.size()) list.push_back(std::move(item));
 }
+
+}  // namespace detail
 
 }  // namespace exportserde

@@ -224,13 +224,7 @@ class Reader {
 
   [[gnu::noinline]] constexpr void ignore(std::string_view record, FieldHeader header) {
     in_.skip_field(header.wire);
-    if (options_.ignored != nullptr) note_ignored(record, header.id);
-  }
-
-  void note_ignored(std::string_view record, int id) const {
-    std::vector<std::string>& list = *options_.ignored;
-    std::string item = concat({"field ", id, " of ", record});
-    if (list.size() < max_ignored_listed && position_of(list, item) == list.size()) list.push_back(std::move(item));
+    if (options_.ignored != nullptr) note_ignored_field(*options_.ignored, record, header.id);
   }
 
   [[noreturn, gnu::cold]] void fail_wire(Wire expected, Wire found) const {

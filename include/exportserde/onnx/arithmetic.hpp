@@ -1,0 +1,171 @@
+// Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/onnx/sizes.hpp"
+
+namespace exportserde::detail::lower {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// An operand: a value, or a number that takes the dtype of the values beside it.
+struct Term {
+  // NOLINTBEGIN(*-explicit-*): operands are written bare
+  Term(Val tensor) : value(tensor) {}
+  Term(Expr size) : number(std::move(size)) {}
+  Term(double real) : number(Expr::real(real)) {}
+  template <std::integral Whole>
+  Term(Whole whole) : number(static_cast<std::int64_t>(whole)) {}
+  // NOLINTEND(*-explicit-*)
+
+  [[nodiscard]] bool is(double literal) const {
+    return !value && number.kind() <= ExprKind::boolean && number.literal() == literal;
+  }
+
+  Val value{};
+  Expr number{};
+};
+
+template <class = void>
+Val cast(Val value, ScalarType dtype) {
+  return value.graph().cast(value, dtype);
+}
+
+template <class = void>
+Val value_of(Builder<>& graph, const Term& term, ScalarType dtype) {
+  return term.value ? cast(term.value, dtype) : scalar(graph, term.number, dtype);
+}
+
+/// Nothing if the shape of one of the values is not known.
+template <class = void>
+std::optional<Shape> broadcast_shape(const Vals& values) {
+  Shape shape;
+  for (const Val value : values) {
+    if (!value.has_shape()) return {};
+    const Shape& own = value.shape();
+    if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      Expr& size = shape[shape.size() - own.size() + i];
+      if (size == 1 || (own[i].integer() && own[i] != 1)) size = own[i];
+    }
+  }
+  return shape;
+}
+
+/// An operator whose operands broadcast and share a dtype, to which the values among them are promoted.
+template <class = void>
+Val apply(std::string_view type, std::initializer_list<Term> terms, const Attributes& attributes = {}) {
+  Val any;
+  ScalarType dtype = boolean;
+  for (const Term& term : terms) {
+    if (term.value) any = term.value;
+    if (term.value) dtype = promoted(dtype, any.dtype());
+  }
+  Vals inputs;
+  for (const Term& term : terms) inputs.push_back(value_of(any.graph(), term, dtype));
+  return any.graph().op(type, inputs, attributes, {is_predicate(type) ? boolean : dtype, broadcast_shape(inputs)});
+}
+
+template <class = void>
+Val operator+(const Term& a, const Term& b) {
+  if (a.is(0) || b.is(0)) return a.is(0) ? b.value : a.value;
+  return apply("Add", {a, b});
+}
+template <class = void>
+Val operator-(const Term& a, const Term& b) {
+  return b.is(0) ? a.value : apply("Sub", {a, b});
+}
+template <class = void>
+Val operator*(const Term& a, const Term& b) {
+  if (a.is(1) || b.is(1)) return a.is(1) ? b.value : a.value;
+  return apply("Mul", {a, b});
+}
+/// On integers it truncates.
+template <class = void>
+Val operator/(const Term& a, const Term& b) {
+  return b.is(1) ? a.value : apply("Div", {a, b});
+}
+template <class = void>
+Val operator-(Val a) {
+  return apply("Neg", {a});
+}
+
+// These three take truth values.
+template <class = void>
+Val operator&(Val a, Val b) {
+  return apply("And", {a, b});
+}
+template <class = void>
+Val operator|(Val a, Val b) {
+  return apply("Or", {a, b});
+}
+template <class = void>
+Val operator~(Val a) {
+  const Step* negation = made_by(a, "Not");
+  return negation != nullptr ? negation->inputs[0] : apply("Not", {a});
+}
+
+template <class = void>
+Val eq(const Term& a, const Term& b) {
+  return apply("Equal", {a, b});
+}
+template <class = void>
+Val lt(const Term& a, const Term& b) {
+  return apply("Less", {a, b});
+}
+template <class = void>
+Val le(const Term& a, const Term& b) {
+  return apply("LessOrEqual", {a, b});
+}
+template <class = void>
+Val maximum(const Term& a, const Term& b) {
+  return apply("Max", {a, b});
+}
+template <class = void>
+Val minimum(const Term& a, const Term& b) {
+  return apply("Min", {a, b});
+}
+template <class = void>
+Val magnitude(Val x) {
+  return is_unsigned(x.dtype()) ? x : apply("Abs", {x});
+}
+template <class = void>
+Val square_root(Val x) {
+  return apply("Sqrt", {x});
+}
+
+/// One of `a` and `b` must be a value.
+template <class = void>
+Val where(Val condition, const Term& a, const Term& b) {
+  if (const Step* negation = made_by(condition, "Not")) return where(negation->inputs[0], b, a);
+  const ScalarType dtype = promoted(a.value ? a.value.dtype() : boolean, b.value ? b.value.dtype() : boolean);
+  Builder<>& graph = condition.graph();
+  const Vals inputs{cast(condition, boolean), value_of(graph, a, dtype), value_of(graph, b, dtype)};
+  return graph.op("Where", inputs, {}, {dtype, broadcast_shape(inputs)});
+}
+
+/// The bounds are numbers, and either may be missing.
+template <class = void>
+Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high) {
+  const auto bound = [&](const std::optional<Term>& term) {
+    return term ? value_of(x.graph(), *term, x.dtype()) : Val();
+  };
+  return low || high ? x.graph().op("Clip", {x, bound(low), bound(high)}, {}, x->type) : x;
+}
+
+/// The largest value of a dtype, or the smallest.
+inline Expr extreme(ScalarType dtype, bool is_largest) {
+  if (is_real(dtype)) return Expr::real(is_largest ? infinity : -infinity);
+  const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
+  const std::int64_t largest = bits >= 63 ? std::numeric_limits<std::int64_t>::max() : (std::int64_t{1} << bits) - 1;
+  if (is_largest) return largest;
+  return is_unsigned(dtype) ? 0 : -largest - 1;
+}
+
+}  // namespace exportserde::detail::lower

@@ -1,0 +1,123 @@
+// An ONNX graph while it is being built: values that know their producer, their shape and their data, with no names.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/call.hpp"
+#include "exportserde/onnx/fold_layout.hpp"
+#include "exportserde/symbolic/expr.hpp"
+
+namespace exportserde::detail::lower {
+
+/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
+using Shape = std::vector<Expr>;
+
+struct Type {
+  ScalarType dtype = ScalarType::UNKNOWN;
+  std::optional<Shape> shape{};
+};
+
+template <class = void>
+class Builder;
+struct Step;
+struct Scope;
+
+/// A value of the draft.
+struct Wire {
+  Builder<>* graph = nullptr;
+  std::size_t id = 0;
+  Type type{};
+  Step* producer = nullptr;
+  const Scope* scope = nullptr;  ///< Null for an initializer, which every scope can see.
+  std::optional<Tensor> data{};  ///< Set for an initializer.
+  /// The names in the state dict that `data` comes from. With an empty `derivation` it is the first of those itself.
+  std::vector<std::string_view> sources{};
+  std::string_view derivation{};
+  std::string name{};  ///< A wish at first, and unique once the graph is named.
+  std::size_t uses = 0;
+  bool is_named = false;
+  bool is_graph_output = false;
+  bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
+};
+
+/// A handle to a wire, or to none: an optional input that is left out.
+class Val {
+ public:
+  Val() = default;
+  explicit Val(Wire* wire) : wire_(wire) {}
+
+  explicit operator bool() const { return wire_ != nullptr; }
+  friend bool operator==(Val a, Val b) = default;
+
+  Wire* operator->() const {
+    if (wire_ == nullptr) fail(ErrorCode::malformed, {"a tensor is missing"});
+    return wire_;
+  }
+  [[nodiscard]] Builder<>& graph() const { return *(*this)->graph; }
+  [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
+  [[nodiscard]] bool has_shape() const { return (*this)->type.shape.has_value(); }
+  [[nodiscard]] const Shape& shape() const {
+    if (!has_shape()) fail(ErrorCode::unsupported, {"the shape of a value is not known"});
+    return *wire_->type.shape;
+  }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
+  /// Counts from the end if `axis` is negative.
+  [[nodiscard]] std::size_t index(std::int64_t axis) const {
+    return checked_axis(axis < 0 ? axis + rank() : axis, shape().size());
+  }
+  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
+
+  /// Records the shape unless it is known already.
+  [[nodiscard]] Val shaped(std::optional<Shape> known) const {
+    if (!has_shape()) wire_->type.shape = std::move(known);
+    return *this;
+  }
+
+ private:
+  Wire* wire_ = nullptr;
+};
+
+using Vals = std::vector<Val>;
+using Bodies = std::vector<std::pair<std::string_view, Scope*>>;
+
+/// A node of the draft.
+struct Step {
+  std::string type{};  ///< `domain::Name` outside ONNX's own domain.
+  Vals inputs{};
+  Attributes attributes{};
+  Bodies bodies{};
+  Vals outputs{};
+  const Call* origin = nullptr;
+  bool is_live = false;
+};
+
+/// The top graph, or the body of a control flow node.
+struct Scope {
+  Scope* parent = nullptr;
+  Vals inputs{};
+  std::vector<Step*> steps{};
+  Vals outputs{};
+  Dict<Vals> made{};  ///< The results of its steps, by a text that says what they compute.
+};
+
+/// The step of this type that makes `value`, or null.
+inline Step* made_by(Val value, std::string_view type) {
+  return value->producer != nullptr && value->producer->type == type ? value->producer : nullptr;
+}
+
+/// Appends the sources of `value` that are not there yet.
+inline void add_sources(std::vector<std::string_view>& sources, Val value) {
+  for (const std::string_view source : value->sources) {
+    if (position_of(sources, source) == sources.size()) sources.push_back(source);
+  }
+}
+
+[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
+
+}  // namespace exportserde::detail::lower

@@ -1,0 +1,237 @@
+// From a functional model to an ONNX model: its inputs, weights and outputs, and their names.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/onnx/emit.hpp"
+#include "exportserde/onnx/fuse_conv_bn.hpp"
+#include "exportserde/onnx/lowering.hpp"
+#include "exportserde/tensor/meta.hpp"
+
+namespace exportserde::detail::lower {
+
+template <class Deferred = void>
+class Exporter {
+ public:
+  Exporter(const ResolvedModel& source, const OnnxOptions& options)
+      : source_(&source),
+        model_(&source.model()),
+        options_(&options),
+        graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
+    for (const auto& [name, tensor] : model_->state_dict) {
+      names_.reserve(name);
+      const std::size_t position = positions_.size();
+      positions_[name] = position;
+      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
+    }
+  }
+
+  onnx::ModelProto run(OnnxResult& result) {
+    GraphLowering<Deferred> lowering(graph_, *options_);
+    const Vals outputs = lowering.run(source_->graph(), inputs());
+    lowering.obstacles().throw_if_any();
+    set_outputs(outputs);
+    if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
+    find_live(graph_);
+    const Vals initializers = named_initializers();
+
+    const Dict<std::string> dimensions = dimension_names();
+    Emitter<> emitter(names_, dimensions, options_->opset);
+    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
+                           .producer_name = "exportserde",
+                           .producer_version = EXPORTSERDE_VERSION,
+                           .graph = emitter.graph(graph_.top(), "main"),
+                           .opset_import = {{"", options_->opset}}};
+    for (const auto& domain : emitter.domains()) {
+      const std::int64_t* version = options_->domain_versions.find(domain.first);
+      proto.opset_import.push_back({domain.first, version != nullptr ? *version : 1});
+    }
+    for (std::size_t i = 0; i < output_notes_.size(); ++i) proto.graph.output[i].metadata_props = output_notes_[i];
+    for (const Val value : initializers) add_initializer(value, emitter, proto.graph, result);
+    warn(initializers, result);
+    return proto;
+  }
+
+ private:
+  void give_name(Val value, std::string_view wish) {
+    value->name = names_.take(wish);
+    value->is_named = true;
+  }
+
+  /// A value for each input of the program's graph, or none for a literal or an object.
+  Vals inputs() {
+    Vals by_index(source_->graph().values().size());
+    for (const Weight& weight : source_->weights()) {  // A bare program has no state dict.
+      if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
+      names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
+    }
+    for (const Weight& weight : source_->weights()) by_index[weight.value->index] = weight_value(weight);
+    for (const Port& port : source_->inputs()) {
+      if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
+      const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
+      input->is_from_program = true;
+      give_name(input, input_name(port, model_->program));
+    }
+    Vals all;
+    for (const Value* input : source_->graph().inputs())
+      all.push_back(input != nullptr ? by_index[input->index] : Val());
+    return all;
+  }
+
+  /// Tied weights share one value, which has the first of their names in the state dict.
+  Val weight_value(const Weight& weight) {
+    const Tensor described = tensor_like(*weight.value->meta);
+    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
+    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
+      fail(ErrorCode::malformed,
+           {"the weight ", quote(weight.name), " is not the ", type_of(*weight.value), " that the graph takes"});
+    }
+    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
+    const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
+    if (!is_state) {
+      const Val constant = graph_.initializer(as_real(tensor));
+      constant->name = name;
+      return constant;
+    }
+    Val& known = weights_[name];
+    if (!known) known = graph_.initializer(as_real(tensor), {name});
+    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
+    return known;
+  }
+
+  /// The user's outputs, then gradients, then the new contents of what the model writes to.
+  void set_outputs(const Vals& all) {
+    Vals values;
+    std::vector<std::string> wishes;
+    const auto add = [&](const Value* value, const Argument* argument, std::string wish, Dict<std::string> note) {
+      const auto outputs = source_->graph().outputs();
+      const auto is_it = [&](const Operand& output) {
+        return value != nullptr ? output.is_value() && &output.value() == value : output.argument == argument;
+      };
+      const Val found = all[static_cast<std::size_t>(std::ranges::find_if(outputs, is_it) - outputs.begin())];
+      if (!found) return;
+      values.push_back(found);
+      wishes.push_back(std::move(wish));
+      output_notes_.push_back(std::move(note));
+    };
+    const auto add_about = [&](const Value& target, const Value* value, std::string_view suffix, std::string_view key) {
+      const bool is_hidden = target.weight != nullptr && !options_->param_names;
+      const std::string name = is_hidden ? "param" : label_of(target);
+      add(value, nullptr, concat({name, suffix}),
+          is_hidden ? Dict<std::string>() : Dict<std::string>{{std::string(key), name}});
+    };
+    for (const Port& port : source_->outputs()) add(port.value, port.argument, output_name(port), {});
+    for (const Gradient& gradient : source_->gradients())
+      add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
+    for (const Mutation& mutation : source_->mutations())
+      add_about(*mutation.target, mutation.value, "_updated", "updates");
+    if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
+    graph_.set_outputs(values);
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      give_name(graph_.top().outputs[i], wishes[i]);
+      graph_.top().outputs[i]->is_graph_output = true;
+    }
+  }
+
+  [[nodiscard]] std::string label_of(const Value& input) const {
+    if (input.weight != nullptr) return std::string(input.weight->name);
+    const auto ports = source_->inputs();
+    const auto port = std::ranges::find(ports, &input, &Port::value);
+    return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
+  }
+
+  /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
+  /// the constants.
+  Vals named_initializers() {
+    Vals used;
+    for (Wire& wire : graph_.wires()) {
+      if (wire.data && wire.uses != 0) used.emplace_back(&wire);
+    }
+    const auto place = [&](Val value) {
+      return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
+    };
+    std::ranges::sort(used, {}, [&](Val value) { return std::pair(place(value), value->id); });
+    for (std::size_t i = 0; i < used.size(); ++i) {
+      const Val value = used[i];
+      if (value->sources.empty()) {
+        give_name(value, value->name.empty() || !options_->param_names ? "constant" : value->name);
+      } else if (!options_->param_names) {
+        give_name(value, concat({"param_", i}));
+      } else if (!value->derivation.empty()) {
+        give_name(value, concat({value->sources[0], "_", value->derivation}));
+      } else {
+        value->name = value->sources[0];
+      }
+    }
+    return used;
+  }
+
+  [[nodiscard]] Dict<std::string> dimension_names() {
+    Dict<std::string> names;
+    const Vals& inputs = graph_.top().inputs;
+    for (const OnnxDim& dim : options_->dims) {
+      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == dim.input; });
+      const auto reject = [&](Pieces why) {
+        fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
+      };
+      if (input == inputs.end()) reject({"the inputs are ", join(inputs, ", ", [](Val each) { return each->name; })});
+      if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
+      const Expr& size = input->shape()[dim.axis];
+      if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
+      std::string& name = names[to_string(size)];
+      if (dim.name.empty()) reject({"the name is empty"});
+      if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
+      name = dim.name;
+    }
+    return names;
+  }
+
+  void add_initializer(Val value, const Emitter<>& emitter, onnx::GraphProto& graph, OnnxResult& result) const {
+    const bool is_weight = !value->sources.empty();
+    Dict<std::string> notes;
+    if (is_weight && options_->param_names) {
+      const std::vector<std::string> sources(value->sources.begin(), value->sources.end());
+      if (!value->derivation.empty()) notes["sources"] = to_json(sources);
+      if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
+    }
+    if (is_weight) result.weights[value->name] = *value->data;
+    if (is_weight && (options_->keep_initializers_as_inputs || !options_->export_params)) {
+      graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    }
+    if (!is_weight || options_->export_params)
+      graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+  }
+
+  void warn(const Vals& initializers, OnnxResult& result) const {
+    Vals derived = initializers;
+    std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
+    if (!derived.empty() && !options_->export_params) {
+      result.warnings.push_back(concat({derived.size(), " of the inputs, such as ", quote(derived[0]->name),
+                                        ", are folded or fused tensors that no state dict holds"}));
+    }
+    const bool lacks_data = std::ranges::any_of(initializers, [](Val value) { return !value->data->has_data(); });
+    if (lacks_data && (options_->fold_weights || options_->fuse_conv_bn)) {
+      result.warnings.emplace_back("weights that have no data are neither folded nor fused");
+    }
+  }
+
+  const ResolvedModel* source_;
+  const Model* model_;
+  const OnnxOptions* options_;
+  Builder<> graph_;
+  UniqueNames names_;
+  Dict<std::size_t> positions_;                     ///< In the state dict.
+  Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
+  Dict<Val> weights_;
+  Dict<std::vector<std::string>> aliases_;
+  std::vector<Dict<std::string>> output_notes_;
+};
+
+}  // namespace exportserde::detail::lower

@@ -1,0 +1,72 @@
+// Writing an ONNX model, with its large tensors in a second file where it needs or wants that.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "exportserde/onnx/messages.hpp"
+#include "exportserde/protobuf/write.hpp"
+
+namespace exportserde::detail::lower {
+
+/// Protocol Buffers cannot read a larger message.
+inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
+
+/// Takes the data out of the large initializers, and returns the file at `location` that is to hold it. Small ones
+/// stay, since shape inference must be able to read shapes and axes.
+template <class = void>
+Rope move_data_out(onnx::GraphProto& graph, const std::string& location) {
+  constexpr std::size_t largest_kept = 1024;
+  constexpr std::size_t page = 4096;  // A runtime can map a tensor that starts on a page.
+  constexpr std::size_t cache_line = 64;
+  Rope data;
+  std::uint64_t offset = 0;
+  for (onnx::TensorProto& tensor : graph.initializer) {
+    const std::size_t size = tensor.raw_data->size();
+    if (size <= largest_kept) continue;
+    const std::size_t alignment = size >= 16 * page ? page : cache_line;
+    offset += data.emplace_back(Bytes((alignment - offset % alignment) % alignment)).size();
+    tensor.external_data = {
+        {"location", location}, {"offset", std::to_string(offset)}, {"length", std::to_string(size)}};
+    tensor.data_location = onnx::DataLocation::EXTERNAL;
+    data.push_back(*std::exchange(tensor.raw_data, std::nullopt));
+    offset += size;
+  }
+  return data;
+}
+
+/// To a stream or to memory.
+template <class Out>
+void write_model(onnx::ModelProto& model, Out& out, bool wants_external_data, const Progress& progress) {
+  const Rope whole = protobuf::Writer().write_document(model);
+  if (wants_external_data || size_of(whole) > max_message_size) {
+    fail(ErrorCode::invalid_argument,
+         {"external data, which a model above 2 GiB needs, can only be written to a path"});
+  }
+  write_rope(whole, out, progress);
+}
+
+/// Both files are whole before either replaces an old one.
+template <class = void>
+void write_model_files(onnx::ModelProto& model, const std::filesystem::path& path, bool wants_external_data,
+                       const Progress& progress) {
+  if (!wants_external_data) {
+    const Rope whole = protobuf::Writer().write_document(model);
+    if (size_of(whole) <= max_message_size) return write_rope(whole, path, progress);
+  }
+  const std::filesystem::path data_path = std::filesystem::path(path) += ".data";
+  const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
+  const Rope rest = protobuf::Writer().write_document(model);
+  if (size_of(rest) > max_message_size)
+    fail(ErrorCode::unsupported, {"the graph exceeds 2 GiB even without its weights"});
+  AtomicFile file(path);
+  stream_rope(rest, {}, [&](ByteView bytes) { file.write(bytes); });
+  file.sync();
+  if (!data.empty()) write_rope(data, data_path, progress);
+  file.commit();
+}
+
+}  // namespace exportserde::detail::lower

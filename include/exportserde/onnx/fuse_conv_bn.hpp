@@ -1,0 +1,92 @@
+// Merging a batch normalization in inference mode into the convolution before it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "exportserde/onnx/liveness.hpp"
+#include "exportserde/onnx/sizes.hpp"
+
+namespace exportserde::detail::lower {
+
+/// The convolution that `norm` can be merged into, or null.
+template <class = void>
+Step* fusable_convolution(const Step& norm) {
+  if (norm.type != "BatchNormalization" || norm.inputs.size() != 5 || norm.outputs.size() != 1) return nullptr;
+  const Val between = norm.inputs[0];
+  Step* const conv = between->producer;
+  if (conv == nullptr || !is_among(conv->type, "Conv ConvTranspose") || conv->inputs.size() < 2) return nullptr;
+  const auto is_stored = [](Val value) { return value && value->data && value->data->has_data(); };
+  const bool is_fusable = between->uses == 1 && between->scope == norm.outputs[0]->scope &&
+                          std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), is_stored) &&
+                          std::all_of(conv->inputs.begin() + 1, conv->inputs.end(), is_stored);
+  return is_fusable ? conv : nullptr;
+}
+
+template <class = void>
+std::vector<std::string_view> sources_of(const Vals& values) {
+  std::vector<std::string_view> sources;
+  for (const Val value : values) {
+    if (value) add_sources(sources, value);
+  }
+  return sources;
+}
+
+template <class = void>
+void fuse(Step& conv, Step& norm) {
+  const auto numbers = [](Val value) { return elements<double>(*value->data); };
+  const Val kernel = conv.inputs[1];
+  const Val old_bias = conv.inputs.size() > 2 ? conv.inputs[2] : Val();
+  const onnx::AttributeProto* epsilon = find_attribute(norm.attributes, "epsilon");
+  const onnx::AttributeProto* group = find_attribute(conv.attributes, "group");
+
+  std::vector<double> scale = numbers(norm.inputs[1]);
+  std::vector<double> bias = old_bias ? numbers(old_bias) : std::vector<double>(scale.size());
+  const std::vector<double> shift = numbers(norm.inputs[2]);
+  const std::vector<double> mean = numbers(norm.inputs[3]);
+  const std::vector<double> variance = numbers(norm.inputs[4]);
+  for (const std::size_t size : {bias.size(), shift.size(), mean.size(), variance.size()}) {
+    if (size != scale.size()) fail(ErrorCode::malformed, {"the tensors of a batch normalization differ in size"});
+  }
+  for (std::size_t i = 0; i < scale.size(); ++i) {
+    scale[i] /= std::sqrt(variance[i] + (epsilon != nullptr ? *epsilon->f : 1e-5));
+    bias[i] = (bias[i] - mean[i]) * scale[i] + shift[i];
+  }
+
+  // A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
+  const std::int64_t rows = fixed(kernel.size(0));
+  const std::int64_t columns = fixed(kernel.size(1));
+  const std::int64_t taps = kernel->data->numel() / std::max<std::int64_t>(rows * columns, 1);
+  std::vector<double> weights = numbers(kernel);
+  for (std::int64_t i = 0; double& weight : weights) {
+    const std::int64_t row = i / taps / columns;
+    const std::int64_t first = checked_multiply(row, group != nullptr ? *group->i : 1) / rows * columns;
+    weight *= scale[checked_axis(conv.type == "Conv" ? row : first + i / taps % columns, scale.size())];
+    ++i;
+  }
+
+  Builder<>& graph = kernel.graph();
+  const Vals& statistics = norm.inputs;
+  conv.inputs = {
+      conv.inputs[0],
+      graph.initializer(tensor_of(kernel.dtype(), kernel->data->sizes, weights),
+                        sources_of({kernel, statistics[1], statistics[4]}), "fused"),
+      graph.initializer(tensor_of(kernel.dtype(), {std::ssize(bias)}, bias),
+                        sources_of({old_bias, statistics[2], statistics[3], statistics[1], statistics[4]}), "fused")};
+  conv.outputs = std::exchange(norm.outputs, {});
+  conv.outputs[0]->producer = &conv;
+}
+
+template <class = void>
+void fuse_conv_bn(Builder<>& graph) {
+  find_live(graph);
+  for_each_live(graph.top(), [](Step& step) {
+    if (Step* conv = fusable_convolution(step)) fuse(*conv, step);
+  });
+}
+
+}  // namespace exportserde::detail::lower

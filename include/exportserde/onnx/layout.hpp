@@ -1,0 +1,335 @@
+// Operators that move or reduce the axes of a value. They keep its shape known, and add no node that changes nothing.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/onnx/arithmetic.hpp"
+
+namespace exportserde::detail::lower {
+
+inline constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
+
+/// `first`, `first + 1` and so on, below `last`.
+inline Ints axes_between(std::int64_t first, std::int64_t last) {
+  Ints axes;
+  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+inline bool has_axis(const Ints& axes, std::int64_t axis) { return position_of(axes, axis) != axes.size(); }
+
+/// An axis of `rank` that counts from the end if it is negative. As in PyTorch, a scalar takes the axes 0 and -1.
+inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
+  const std::int64_t count = std::max<std::int64_t>(rank, 1);
+  return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
+}
+
+template <class Item>
+std::vector<Item> chained(std::vector<Item> first, const std::vector<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// The sizes of the axes from `first` on, below `last`.
+template <class = void>
+Shape sizes_between(const Shape& shape, std::int64_t first, std::int64_t last = to_the_end) {
+  last = std::min(last, std::ssize(shape));
+  if (first < 0 || first > last) fail(ErrorCode::malformed, {"a tensor has too few axes"});
+  return {shape.begin() + first, shape.begin() + last};
+}
+
+/// The shape of `x` with `sizes` in place of one axis.
+template <class = void>
+Shape shape_with(Val x, std::int64_t axis, const Shape& sizes) {
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(x.index(axis))), sizes.begin(), sizes.end());
+  return shape;
+}
+
+/// Whether a size may be 0 for a reason that the caller does not see in the inputs' shapes.
+template <class = void>
+bool depends_on_data(const Expr& size) {
+  bool depends = false;
+  for_each_symbol(size, [&](const std::string& name) { depends = depends || !name.starts_with('s'); });
+  return depends;
+}
+
+/// A constant for `Reshape` that stands for `shape`: 0 copies a size of `x`, and one -1 takes what is left.
+template <class = void>
+std::optional<Ints> reshape_pattern(Val x, const Shape& shape) {
+  const auto is_dynamic = [](const Expr& size) { return !size.integer(); };
+  const bool is_alone = std::ranges::count_if(shape, is_dynamic) == 1;
+  Ints pattern;
+  for (const Expr& size : shape) {
+    const std::size_t i = pattern.size();
+    if (size == 0 || (!is_alone && depends_on_data(size))) return {};
+    const bool is_copied = !is_alone && x.has_shape() && i < x.shape().size() && x.shape()[i] == size;
+    pattern.push_back(size.integer().value_or(is_copied ? 0 : -1));
+  }
+  return std::ranges::count(pattern, -1) <= 1 ? std::optional(pattern) : std::nullopt;
+}
+
+template <class = void>
+Val reshape(Val x, const Shape& shape) {
+  Val source = x;
+  while (source->type.shape != shape && source->producer != nullptr &&
+         is_among(source->producer->type, "Reshape Squeeze Unsqueeze")) {
+    source = source->producer->inputs[0];
+  }
+  if (source->type.shape == shape) return source;
+  Builder<>& graph = x.graph();
+  for (const Val from : {source, x}) {
+    if (const auto pattern = reshape_pattern(from, shape))
+      return graph.op("Reshape", {from, graph.ints(*pattern)}).shaped(shape);
+  }
+  return graph.op("Reshape", {source, size_vector(graph, shape)}, {{"allowzero", 1}}).shaped(shape);
+}
+
+/// Joins the axes from `first` on into one.
+template <class = void>
+Val flattened(Val x, std::int64_t first = 0) {
+  return reshape(x, chained(sizes_between(x.shape(), 0, first), {product(sizes_between(x.shape(), first))}));
+}
+
+/// `axes` are those of the result, in rising order.
+template <class = void>
+Val unsqueeze(Val x, const Ints& axes) {
+  if (axes.empty()) return x;
+  Shape shape = x.shape();
+  for (const std::int64_t axis : axes) shape.insert(shape.begin() + wrapped_axis(axis, std::ssize(shape) + 1), 1);
+  const bool follows_reshape = x->producer != nullptr && is_among(x->producer->type, "Reshape Squeeze Unsqueeze");
+  if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
+  return x.graph().op("Unsqueeze", {x, x.graph().ints(axes)}).shaped(shape);
+}
+
+/// `axes` are in rising order.
+template <class = void>
+Val squeeze(Val x, const Ints& axes) {
+  if (axes.empty()) return x;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (!has_axis(axes, axis)) shape.push_back(x.size(axis));
+  }
+  const Step* added = made_by(x, "Unsqueeze");
+  if (added != nullptr && added->inputs[0].shape() == shape) return added->inputs[0];
+  return x.graph().op("Squeeze", {x, x.graph().ints(axes)}).shaped(shape);
+}
+
+/// A vector as a value that broadcasts along `axis` of a tensor of `rank`.
+template <class = void>
+Val along(Val vector, std::int64_t axis, std::int64_t rank) {
+  return unsqueeze(vector, axes_between(1, rank - axis));
+}
+
+template <class = void>
+Val transpose(Val x, Ints order) {
+  Shape shape;
+  for (const std::int64_t axis : order) shape.push_back(x.size(axis));
+  if (const Step* earlier = made_by(x, "Transpose")) {
+    for (std::int64_t& axis : order) axis = earlier->attributes[0].proto().ints[x.index(axis)];
+    x = earlier->inputs[0];
+  }
+  if (order == axes_between(0, x.rank())) return x;
+  return x.graph().op("Transpose", {x}, {{"perm", order}}).shaped(shape);
+}
+
+template <class = void>
+Val swap_axes(Val x, std::int64_t a, std::int64_t b) {
+  if (x.rank() == 0) return x;
+  Ints order = axes_between(0, x.rank());
+  std::swap(order[x.index(a)], order[x.index(b)]);
+  return transpose(x, order);
+}
+
+template <class = void>
+Val move_axis(Val x, std::int64_t from, std::int64_t to) {
+  Ints order = axes_between(0, x.rank());
+  order.erase(order.begin() + static_cast<std::ptrdiff_t>(x.index(from)));
+  order.insert(order.begin() + static_cast<std::ptrdiff_t>(x.index(to)), static_cast<std::int64_t>(x.index(from)));
+  return transpose(x, order);
+}
+
+/// The axes of `rank` that are not among `axes`.
+inline Ints other_axes(const Ints& axes, std::int64_t rank) {
+  Ints others = axes_between(0, rank);
+  std::erase_if(others, [&](std::int64_t axis) { return has_axis(axes, axis); });
+  return others;
+}
+
+/// The order that undoes a transposition.
+inline Ints inverse_order(const Ints& order) {
+  Ints inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i)
+    inverse[checked_axis(order[i], order.size())] = static_cast<std::int64_t>(i);
+  return inverse;
+}
+
+template <class = void>
+Val expand(Val x, const Shape& shape) {
+  if (x.rank() > std::ssize(shape)) x = reshape(x, sizes_between(x.shape(), x.rank() - std::ssize(shape)));
+  if (x.shape() == shape) return x;
+  Shape grown = shape;
+  for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
+    if (x.size(axis) != 1) *(grown.end() + axis) = 1;
+  }
+  if (x.rank() == std::ssize(shape) && grown == Shape(shape.size(), 1)) return x;
+  return x.graph().op("Expand", {x, size_vector(x.graph(), grown)}).shaped(shape);
+}
+
+template <class = void>
+Val full(Builder<>& graph, const Shape& shape, const Term& value, ScalarType dtype) {
+  return expand(value_of(graph, value, dtype), shape);
+}
+
+/// 0, 1 and so on, below `count`.
+template <class = void>
+Val iota(Builder<>& graph, const Expr& count) {
+  return graph.op("Range", {scalar(graph, 0), scalar(graph, count, int64), scalar(graph, 1)}).shaped(Shape(1, count));
+}
+
+template <class = void>
+Val concatenate(Vals parts, std::int64_t axis) {
+  const Val first = parts.at(0);
+  std::erase_if(parts, [&](Val part) { return part.size(axis) == 0; });
+  if (parts.size() <= 1) return parts.empty() ? first : parts[0];
+  Expr total = 0;
+  for (const Val part : parts) total = total + part.size(axis);
+  return first.graph().op("Concat", parts, {{"axis", first.index(axis)}}).shaped(shape_with(first, axis, {total}));
+}
+
+template <class = void>
+Val stack(Vals parts, std::int64_t axis) {
+  for (Val& part : parts) part = unsqueeze(part, {axis});
+  return concatenate(std::move(parts), axis);
+}
+
+/// Python's `x[start:end:step]` along an axis, which leaves `length` items.
+template <class = void>
+Val slice(Val x, std::int64_t axis, const Expr& start, const Expr& end, const Expr& length, const Expr& step = 1) {
+  const bool reaches_end = end == to_the_end || end == x.size(axis) || (length.integer() && length == x.size(axis));
+  if (start == 0 && step == 1 && reaches_end) return x;
+  Builder<>& graph = x.graph();
+  const Vals inputs{x, size_vector(graph, {start}), size_vector(graph, {end}), size_vector(graph, {x.index(axis)}),
+                    step == 1 ? Val() : size_vector(graph, {step})};
+  return graph.op("Slice", inputs).shaped(shape_with(x, axis, {length}));
+}
+
+/// `length` items from `start` on, which is not negative.
+template <class = void>
+Val narrow(Val x, std::int64_t axis, const Expr& start, const Expr& length) {
+  return slice(x, axis, start, start + length, length);
+}
+
+template <class = void>
+Val reverse(Val x, std::int64_t axis) {
+  return slice(x, axis, -1, -to_the_end, x.size(axis), -1);
+}
+
+template <class = void>
+Vals split(Val x, std::int64_t axis, const Shape& lengths) {
+  Builder<>& graph = x.graph();
+  Vals parts;
+  std::vector<Type> types;
+  Expr start = 0;
+  for (const Expr& length : lengths) {
+    types.push_back({x.dtype(), shape_with(x, axis, {length})});
+    if (graph.is_known(x) || lengths.size() == 1)
+      parts.push_back(narrow(x, axis, std::exchange(start, start + length), length));
+  }
+  if (parts.size() == lengths.size()) return parts;
+  return graph.ops("Split", {x, size_vector(graph, lengths)}, {{"axis", x.index(axis)}}, types);
+}
+
+/// The slices of `x` at `indices`, whose axes take the place of `axis`.
+template <class = void>
+Val gather(Val x, std::int64_t axis, Val indices) {
+  if (indices.dtype() != ScalarType::INT) indices = cast(indices, int64);
+  return x.graph().op("Gather", {x, indices}, {{"axis", x.index(axis)}}).shaped(shape_with(x, axis, indices.shape()));
+}
+
+template <class = void>
+Val select(Val x, std::int64_t axis, const Expr& index) {
+  return gather(x, axis, scalar(x.graph(), index, int64));
+}
+
+/// `torch.gather`.
+template <class = void>
+Val gather_elements(Val x, std::int64_t axis, Val indices) {
+  return x.graph().op("GatherElements", {x, cast(indices, int64)}, {{"axis", x.index(axis)}}).shaped(indices.shape());
+}
+
+/// `torch.scatter`, where `reduction` is `none`, `add`, `mul`, `max` or `min`.
+template <class = void>
+Val scatter_elements(Val x, std::int64_t axis, Val indices, Val updates, std::string_view reduction = "none") {
+  const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
+  const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), indices.shape())};
+  const Attributes attributes{{"axis", x.index(axis)}, {"reduction", reduction}};
+  return cast(x.graph().op("ScatterElements", inputs, attributes).shaped(x.shape()), x.dtype());
+}
+
+/// Puts `updates` at the places in the first axes of `x` that the last axis of `indices` spells.
+template <class = void>
+Val scatter_rows(Val x, Val indices, Val updates, std::string_view reduction = "none") {
+  const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
+  const Shape shape =
+      chained(sizes_between(indices.shape(), 0, indices.rank() - 1), sizes_between(x.shape(), fixed(indices.size(-1))));
+  const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), shape)};
+  return cast(x.graph().op("ScatterND", inputs, {{"reduction", reduction}}).shaped(x.shape()), x.dtype());
+}
+
+/// `before` and `after` belong to the last axes. `fill` is for the mode `constant`.
+template <class = void>
+Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view mode = "constant") {
+  if (std::ssize(before) > x.rank()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
+  before.insert(before.begin(), x.shape().size() - before.size(), 0);
+  after.insert(after.begin(), x.shape().size() - after.size(), 0);
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = shape[i] + before[i] + after[i];
+  const Shape amounts = chained(before, after);
+  if (amounts == Shape(amounts.size(), 0)) return x;
+  const Val value = mode == "constant" ? value_of(x.graph(), fill, x.dtype()) : Val();
+  return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
+}
+
+/// `kind` is what follows `Reduce` in the operator's name. With no axes there is nothing to reduce.
+template <class = void>
+Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = false) {
+  if (axes.empty()) return x;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (keeps_axes || !has_axis(axes, axis)) shape.push_back(has_axis(axes, axis) ? 1 : x.size(axis));
+  }
+  return x.graph().op(concat({"Reduce", kind}), {x, x.graph().ints(axes)}, {{"keepdims", keeps_axes}}).shaped(shape);
+}
+
+/// The number of elements that a reduction over `axes` takes for each result.
+template <class = void>
+Expr count_along(Val x, const Ints& axes) {
+  Expr count = 1;
+  for (const std::int64_t axis : axes) count = count * x.size(axis);
+  return count;
+}
+
+template <class = void>
+Val running_sum(Val x, std::int64_t axis) {
+  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
+}
+
+/// Of two values with at least two axes each.
+template <class = void>
+Val matmul(Val a, Val b) {
+  const auto batch_of = [](Val x) {
+    return x.graph().placeholder({x.dtype(), sizes_between(x.shape(), 0, x.rank() - 2)});
+  };
+  const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
+  return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
+}
+
+}  // namespace exportserde::detail::lower

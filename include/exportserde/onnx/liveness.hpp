@@ -1,0 +1,39 @@
+// Which steps of a draft its outputs need, and how often each value is used.
+#pragma once
+
+#include "exportserde/onnx/builder.hpp"
+
+namespace exportserde::detail::lower {
+
+template <class = void>
+void mark_uses(const Scope& scope) {
+  for (const Val output : scope.outputs) ++output->uses;
+  for (auto each = scope.steps.rbegin(); each != scope.steps.rend(); ++each) {
+    Step& step = **each;
+    step.is_live = std::ranges::any_of(step.outputs, [](Val output) { return output->uses != 0; });
+    if (!step.is_live) continue;
+    for (const Val input : step.inputs) {
+      if (input) ++input->uses;
+    }
+    for (const auto& body : step.bodies) mark_uses(*body.second);
+  }
+}
+
+/// Sets `Wire::uses`, and `Step::is_live` in every scope that is live itself.
+template <class = void>
+void find_live(Builder<>& graph) {
+  for (Wire& wire : graph.wires()) wire.uses = 0;
+  mark_uses(graph.top());
+}
+
+/// Calls `function` with each live step, and then with those in its bodies.
+template <class Function>
+void for_each_live(const Scope& scope, Function&& function) {
+  for (Step* step : scope.steps) {
+    if (!step->is_live) continue;
+    function(*step);
+    for (const auto& body : step->bodies) for_each_live(*body.second, function);
+  }
+}
+
+}  // namespace exportserde::detail::lower

@@ -1,0 +1,239 @@
+// Walking a graph of the program, and lowering each call that its outputs need.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/onnx/ops/all.hpp"
+#include "exportserde/onnx/options.hpp"
+
+namespace exportserde::detail::lower {
+
+/// What could not be lowered, and the modules that use it.
+template <class = void>
+class Obstacles {
+ public:
+  void add(const Call& call, std::string_view reason) {
+    const std::string path = call.module_path();
+    modules_[concat({call.op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
+            [path.empty() ? "the root module" : path];
+  }
+
+  void throw_if_any() const {
+    if (modules_.empty()) return;
+    unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
+                   constexpr std::size_t most_shown = 5;
+                   const std::size_t shown = std::min(item.second.size(), most_shown);
+                   const std::size_t rest = item.second.size() - shown;
+                   const auto names = join(std::span(item.second.begin(), shown), ", ",
+                                           [](const auto& module) { return module.first; });
+                   return concat({item.first, " in ", names, rest == 0 ? "" : concat({" and ", rest, " more"})});
+                 })});
+  }
+
+ private:
+  Dict<Dict<bool>> modules_;
+};
+
+template <class Deferred>
+class GraphLowering {
+ public:
+  GraphLowering(Builder<>& graph, const OnnxOptions& options) : graph_(&graph), options_(&options) {}
+
+  /// Returns the outputs, with no value for a `None`. A call that cannot be lowered is noted, and the walk goes on.
+  Vals run(const ResolvedGraph& source, const Vals& inputs) {
+    if (inputs.size() != source.inputs().size()) {
+      fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
+    }
+    Frame frame{Vals(source.values().size()), needed_values(source)};
+    graph_->size_frames().emplace_back();
+    try {
+      bind_inputs(source, inputs, frame);
+      for (const Call& call : source.calls()) lower(call, frame);
+      Vals outputs = outputs_of(source, frame);
+      graph_->size_frames().pop_back();
+      return outputs;
+    } catch (const Error&) {
+      graph_->size_frames().pop_back();
+      throw;
+    }
+  }
+
+  [[nodiscard]] const Obstacles<>& obstacles() const { return obstacles_; }
+
+ private:
+  using C = Site<Deferred>;
+
+  static bool is_needed(const Call& call, const std::vector<bool>& needed) {
+    return std::ranges::any_of(call.results,
+                               [&](const Value* result) { return result != nullptr && needed[result->index]; });
+  }
+
+  static std::vector<bool> needed_values(const ResolvedGraph& source) {
+    std::vector<bool> needed(source.values().size());
+    for (const Value& value : source.values()) needed[value.index] = value.is_output;
+    for (auto call = source.calls().rbegin(); call != source.calls().rend(); ++call) {
+      if (!is_needed(*call, needed)) continue;
+      for (const Operand& operand : call->arguments) {
+        for (const Value* used : operand.values) {
+          if (used != nullptr) needed[used->index] = true;
+        }
+      }
+    }
+    return needed;
+  }
+
+  void bind_inputs(const ResolvedGraph& source, const Vals& inputs, Frame& frame) {
+    for (const bool only_plain : {true, false}) {  // A size that an input has as it is beats one that must be solved.
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Value* input = source.inputs()[i];
+        if (input == nullptr || !inputs[i]) continue;
+        frame.values[input->index] = inputs[i];
+        define_sizes(*input, inputs[i], only_plain);
+      }
+    }
+  }
+
+  Vals outputs_of(const ResolvedGraph& source, const Frame& frame) {
+    Vals outputs;
+    for (const Operand& output : source.outputs()) {
+      if (output.is_none() || output.argument->is(as_string)) {
+        outputs.emplace_back();
+      } else {
+        outputs.push_back(output.is_tensor() ? frame.values[output.value().index] : scalar(*graph_, output.as<Expr>()));
+      }
+    }
+    return outputs;
+  }
+
+  void define_sizes(const Value& value, Val holder, bool only_plain) {
+    const auto define = [&](const Expr& size, std::optional<std::int64_t> axis) {
+      if (!size.integer() && (!only_plain || size.kind() == ExprKind::symbol))
+        SizeLowering<>(*graph_).define({holder, axis, size});
+    };
+    if (value.kind != ValueKind::tensor) define(value.expr, {});
+    for (std::int64_t axis = 0; const Expr& size : value.shape) define(size, axis++);
+  }
+
+  /// Arithmetic on sizes needs no nodes of its own: each user computes the expression of its result.
+  [[nodiscard]] bool is_about_sizes(const Call& call) const {
+    const auto is_computable = [&](const Value* result) {
+      return result != nullptr && result->kind != ValueKind::tensor && result->kind != ValueKind::object &&
+             SizeLowering<>(*graph_).is_computable(result->expr);
+    };
+    return std::ranges::all_of(call.results, is_computable);
+  }
+
+  void lower(const Call& call, Frame& frame) {
+    if (!is_needed(call, frame.is_needed) || is_about_sizes(call)) return;
+    const Call* const outer = graph_->set_origin(&call);
+    try {
+      const Vals results = lowered(call, frame);
+      for (std::size_t i = 0; i < call.results.size(); ++i) {
+        const Value* result = call.results[i];
+        if (result == nullptr || !frame.is_needed[result->index]) continue;
+        if (i >= results.size() || !results[i]) unsupported({"its result ", i});
+        bind(*result, results[i], frame);
+      }
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::checksum || error.code() == ErrorCode::limit) throw;
+      give_up(call, error.message(), frame);
+    } catch (const std::out_of_range&) {
+      give_up(call, "its arguments do not fit its results", frame);
+    }
+    graph_->set_origin(outer);
+  }
+
+  void give_up(const Call& call, std::string_view reason, Frame& frame) {
+    obstacles_.add(call, reason);
+    for (const Value* result : call.results) {
+      if (result != nullptr) bind(*result, graph_->placeholder(type_for(*result)), frame);
+    }
+  }
+
+  static bool has_complex(const Call& call) {
+    const auto holds = [](const Value* value) { return value != nullptr && is_complex(value->dtype); };
+    const auto takes = [&](const Operand& operand) { return std::ranges::any_of(operand.values, holds); };
+    return std::ranges::any_of(call.results, holds) || std::ranges::any_of(call.arguments, takes);
+  }
+
+  /// The results if none that is needed has any element, which few kernels are ready for.
+  Vals empty_results(const Call& call, const Frame& frame) {
+    Vals results;
+    for (const Value* result : call.results) {
+      const bool is_wanted = result != nullptr && frame.is_needed[result->index];
+      const auto is_fixed = [](const Expr& size) { return size.integer().has_value(); };
+      if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
+                        !std::ranges::all_of(result->shape, is_fixed)))
+        return {};
+      results.push_back(is_wanted ? full(*graph_, *type_for(*result).shape, 0, part_dtype(result->dtype)) : Val());
+    }
+    return results;
+  }
+
+  Vals lowered(const Call& call, const Frame& frame) {
+    if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
+      const C inner(*graph_, call, call.op, frame, inliner_);
+      onnx::Site site(inner);
+      return onnx::Site::unwrapped((*custom)(site));
+    }
+    const auto& builtin = Lowerings<C>::builtin();
+    const auto* real = builtin.real.find(call.op);
+    const auto* whole = has_complex(call) ? builtin.complex.find(call.op) : real;
+    if (real == nullptr && whole == nullptr) unsupported({});
+    if (call.signature == nullptr && options_->signatures.find(call.op) != nullptr)
+      unsupported({"its arguments fit no known signature"});
+    if (const Vals nothing = empty_results(call, frame); !nothing.empty()) return nothing;
+    const auto run_as = [&](const auto& entry, Part part) {
+      C site(*graph_, call, entry.name, frame, inliner_, part);
+      return entry(site);
+    };
+    if (whole != nullptr) return run_as(*whole, Part::whole);
+    if (!real->is_linear || call.out().dtype == boolean) unsupported({"on complex numbers"});
+    Vals results = run_as(*real, Part::real);
+    if (!is_complex(call.out().dtype)) return results;
+    const Vals imaginary = run_as(*real, Part::imag);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto part = [&](Val each) { return cast(each, part_dtype(call.out(i).dtype)).shaped(call.out(i).shape); };
+      results[i] = pack({part(results[i]), part(imaginary[i])});
+    }
+    return results;
+  }
+
+  /// Throws where the lowering has worked out another shape than PyTorch recorded.
+  static void check_shape(const Shape& found, const Shape& recorded) {
+    const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
+    if (std::ranges::equal(found, recorded, agree)) return;
+    const auto spelled = [](const Shape& shape) {
+      return join(shape, ", ", [](const Expr& size) { return to_string(size); });
+    };
+    fail(ErrorCode::malformed,
+         {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
+  }
+
+  void bind(const Value& value, Val result, Frame& frame) {
+    const Type type = type_for(value);
+    if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
+    result = cast(result, type.dtype);
+    if (result.has_shape()) check_shape(result.shape(), *type.shape);
+    if (!result->is_from_program && !result->data) {
+      result->type = type;
+      result->name = value.name;
+      result->is_from_program = true;
+    }
+    frame.values[value.index] = result;
+    define_sizes(value, result, false);
+  }
+
+  Builder<>* graph_;
+  const OnnxOptions* options_;
+  Obstacles<> obstacles_;
+  Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
+};
+
+}  // namespace exportserde::detail::lower

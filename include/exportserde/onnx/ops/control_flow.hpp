@@ -1,0 +1,101 @@
+// Lowerings of the higher-order operators, whose subgraphs become the bodies of ONNX's If, Loop and Scan.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "exportserde/onnx/table.hpp"
+
+namespace exportserde::detail::lower {
+
+/// The items of all arguments from `first` on. Some releases pass them as one list, and some one by one.
+Vals operands_from(auto& c, int first) {
+  Vals all;
+  for (int i = first; i < std::ssize(c.call().arguments); ++i) {
+    if (c.operand(i).name.empty()) all = chained(all, c.tensors(i));
+  }
+  return all;
+}
+
+std::vector<Type> result_types(auto& c) {
+  std::vector<Type> types;
+  for (const Value* result : c.call().results)
+    types.push_back(result != nullptr ? type_for(*result) : Type{int64, Shape()});
+  return types;
+}
+
+/// The outputs of a body in the dtypes that the node has for them. A `None` among them gets a stand-in.
+template <class = void>
+Vals conformed(Builder<>& graph, Vals outputs, const std::vector<Type>& types) {
+  if (outputs.size() != types.size())
+    fail(ErrorCode::malformed, {"a subgraph has ", outputs.size(), " outputs, not ", types.size()});
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs[i] = outputs[i] ? cast(outputs[i], types[i].dtype) : scalar(graph, 0);
+  return outputs;
+}
+
+template <class = void>
+Val condition_of(Val value) {
+  return reshape(cast(value, boolean), {});
+}
+
+Vals cond(auto& c) {
+  const Vals operands = operands_from(c, 3);
+  const std::vector<Type> types = result_types(c);
+  const auto branch = [&](int position) {
+    return c.graph().body({}, [&](const Vals&) { return conformed(c, c.run(position, operands), types); });
+  };
+  return c.graph().verbatim("If", {condition_of(c.tensor(0))}, {}, types,
+                            {{"then_branch", branch(1)}, {"else_branch", branch(2)}});
+}
+
+/// ONNX tests at the end of the body, so the condition is lowered twice: there, and before the loop.
+Vals while_loop(auto& c) {
+  const std::vector<Type> types = result_types(c);
+  const Vals carried = conformed(c, c.tensors(2), types);
+  const Vals shared = operands_from(c, 3);
+  const auto goes_on = [&](const Vals& state) { return condition_of(c.run(0, chained(state, shared)).at(0)); };
+  std::vector<Type> state_types{{int64, Shape()}, {boolean, Shape()}};
+  for (const Val each : carried) state_types.push_back(each->type);
+  const Val first = goes_on(carried);
+  Scope* const body = c.graph().body(state_types, [&](const Vals& inputs) {
+    const Vals next = conformed(c, c.run(1, chained({inputs.begin() + 2, inputs.end()}, shared)), types);
+    return chained({goes_on(next)}, next);
+  });
+  return c.graph().verbatim("Loop", chained({Val(), first}, carried), {}, types, {{"body", body}});
+}
+
+/// Runs the subgraph on the state and on each row of `sequences`, and stacks what it gives beside the next state.
+Vals scan_rows(auto& c, const Vals& state, const Vals& sequences, const Vals& shared) {
+  const std::vector<Type> types = result_types(c);
+  std::vector<Type> input_types;
+  for (const Val each : state) input_types.push_back(each->type);
+  for (const Val each : sequences) input_types.push_back({each.dtype(), sizes_between(each.shape(), 1)});
+  Scope* const body = c.graph().body(
+      input_types, [&](const Vals& inputs) { return conformed(c, c.run(0, chained(inputs, shared)), types); });
+  return c.graph().verbatim("Scan", chained(state, sequences), {{"num_scan_inputs", sequences.size()}}, types,
+                            {{"body", body}});
+}
+
+/// A subgraph that only marks a region, such as one under `no_grad` or `autocast`.
+Vals inline_region(auto& c) {
+  int position = 0;
+  while (c.operand(position).subgraph == nullptr) ++position;
+  return c.run(position, operands_from(c, c.name() == "invoke_subgraph" ? position + 2 : position + 1));
+}
+
+template <class C>
+void add_control_flow(Table<C>& table) {
+  table.add("higher_order::cond", cond<C>);
+  table.add("higher_order::while_loop", while_loop<C>);
+  table.add("higher_order::scan", [](C& c) {
+    if (c.flag("reverse") || c.integer("dim", 0) != 0) unsupported({"a direction or an axis as an argument"});
+    return scan_rows(c, c.tensors(1), c.tensors(2), operands_from(c, 3));
+  });
+  table.add("higher_order::map_impl", [](C& c) { return scan_rows(c, {}, c.tensors(1), operands_from(c, 2)); });
+  table.add("higher_order::wrap_with_set_grad_enabled higher_order::wrap_with_autocast higher_order::invoke_subgraph",
+            inline_region<C>);
+}
+
+}  // namespace exportserde::detail::lower

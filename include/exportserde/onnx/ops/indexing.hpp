@@ -1,0 +1,146 @@
+// Lowerings of the operators that read elements by index or by mask.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "exportserde/onnx/ops/slicing.hpp"
+
+namespace exportserde::detail::lower {
+
+/// The coordinates of the elements that are not zero: a row for each axis.
+template <class = void>
+Val nonzero_coordinates(Val x) {
+  return measured(x.graph().op("NonZero", {cast(x, boolean)}, {}, {int64}), {x.rank(), 0}, 1);
+}
+
+/// A list of indices as Python's subscript has it, with masks turned into coordinates.
+struct Subscript {
+  Ints axes;
+  Vals indices;
+  Shape shape;  ///< To which the indices broadcast.
+
+  /// Where the axes of `shape` stand in the result: in place if the indexed axes are neighbours, and else first.
+  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == std::ssize(axes) ? axes[0] : 0; }
+
+  /// The order that moves the axes of `shape` from the front of a result of `rank` to their place.
+  [[nodiscard]] Ints result_order(std::int64_t rank) const {
+    const std::int64_t count = std::ssize(shape);
+    return chained(chained(axes_between(count, count + place()), axes_between(0, count)),
+                   axes_between(count + place(), rank));
+  }
+};
+
+/// The indices with a last axis that has one for each indexed axis.
+template <class = void>
+Val index_tuples(const Subscript& subscript) {
+  Vals parts;
+  for (const Val index : subscript.indices) parts.push_back(expand(cast(index, int64), subscript.shape));
+  return stack(parts, std::ssize(subscript.shape));
+}
+
+Subscript subscript_of(auto& c) {
+  Subscript subscript;
+  std::int64_t axis = 0;
+  for (const Val index : c.tensors("indices")) {
+    const bool is_mask = index && (index.dtype() == boolean || index.dtype() == ScalarType::BYTE);
+    if (is_mask && index.rank() == 0) unsupported({"a mask with no axes"});
+    for (std::int64_t i = 0; i < (is_mask ? index.rank() : 1); ++i, ++axis) {
+      if (index) subscript.axes.push_back(axis);
+      if (index) subscript.indices.push_back(is_mask ? select(nonzero_coordinates(index), 0, i) : index);
+    }
+  }
+  if (subscript.axes.empty()) unsupported({"a subscript with no index"});
+  subscript.shape = *broadcast_shape(subscript.indices);
+  return subscript;
+}
+
+Val index(auto& c) {
+  const auto x = c.input();
+  const Subscript subscript = subscript_of(c);
+  if (subscript.axes.size() == 1) return gather(x, subscript.axes[0], subscript.indices[0]);
+  const auto rows = transpose(x, chained(subscript.axes, other_axes(subscript.axes, x.rank())));
+  const Shape shape = chained(subscript.shape, sizes_between(rows.shape(), std::ssize(subscript.axes)));
+  const auto picked = c.graph().op("GatherND", {rows, index_tuples(subscript)}).shaped(shape);
+  return transpose(picked, subscript.result_order(picked.rank()));
+}
+
+/// A scalar counts as a vector of one element.
+template <class = void>
+Val with_an_axis(Val x) {
+  return x.rank() == 0 ? reshape(x, {1}) : x;
+}
+
+Val gather_along(auto& c) {
+  auto x = c.input();
+  auto indices = c.tensor(c.name() == "gather" ? "index" : "indices");
+
+  if (!c.has("dim")) return reshape(gather(flattened(x), 0, indices), c.shape());
+  if (c.name() == "take_along_dim") {
+    Shape wide = c.shape();
+    wide.at(x.index(c.axis())) = x.size(c.axis());
+    x = expand(x, wide);
+    indices = expand(indices, c.shape());
+  }
+  return reshape(gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)), c.shape());
+}
+
+Val masked_select(auto& c) {
+  const Shape shape = *broadcast_shape({c.input(), c.tensor("mask")});
+  const auto places = select(nonzero_coordinates(flattened(expand(c.tensor("mask"), shape))), 0, 0);
+  return gather(flattened(expand(c.input(), shape)), 0, places);
+}
+
+/// For each of `count` places, how many of the rising `marks` are not after it.
+template <class = void>
+Val marks_up_to(Val marks, const Expr& count) {
+  Builder<>& graph = marks.graph();
+  const Val tally = scatter_elements(full(graph, {count + 1}, 0, int64), 0, marks, scalar(graph, 1), "add");
+  return narrow(running_sum(tally, 0), 0, 0, count);
+}
+
+/// 0 as often as the first count says, then 1, and so on.
+template <class = void>
+Val repeated_indices(Val counts) {
+  const Val ends = running_sum(cast(counts, int64), 0);
+  const Expr total = Expr::symbol(concat({"#total", ends->id}));
+  SizeLowering<>(counts.graph()).define({reduce("Sum", cast(counts, int64), {0}), {}, total});
+  return marks_up_to(ends, total);
+}
+
+Val repeat_interleave(auto& c) {
+  const auto x = c.has("dim") ? c.input() : flattened(c.input());
+  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  if (c.operand("repeats").is_tensor()) {
+    return gather(x, axis, repeated_indices(expand(c.tensor("repeats"), {x.size(axis)})));
+  }
+  const auto spread = unsqueeze(x, {axis + 1});
+  return reshape(expand(spread, shape_with(spread, axis + 1, {c.number("repeats")})), c.shape());
+}
+
+template <class C>
+void add_indexing(Table<C>& table) {
+  table.add_aliases("_unsafe_index=index argwhere=nonzero");
+  table.add_linear("index.Tensor", index<C>);
+  table.add_linear("index_select", [](C& c) {
+    return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.shape());
+  });
+  table.add_linear("gather take_along_dim", gather_along<C>);
+  table.add_linear("take", [](C& c) { return gather(flattened(c.input()), 0, c.tensor("index")); });
+  table.add_linear("masked_select", masked_select<C>);
+  table.add("nonzero", [](C& c) {
+    const auto rows = transpose(nonzero_coordinates(with_an_axis(c.tensor(0))), {1, 0});
+    return narrow(rows, 1, 0, c.tensor(0).rank());
+  });
+  table.add("nonzero_numpy where", [](C& c) {
+    Vals rows;
+    const auto all = nonzero_coordinates(with_an_axis(c.tensor(0)));
+    for (std::size_t i = 0; i < c.call().results.size(); ++i) rows.push_back(select(all, 0, i));
+    return rows;
+  });
+  table.add("repeat_interleave.Tensor", [](C& c) { return repeated_indices(c.tensor(0)); });
+  table.add_linear("repeat_interleave.self_int repeat_interleave.self_Tensor", repeat_interleave<C>);
+}
+
+}  // namespace exportserde::detail::lower

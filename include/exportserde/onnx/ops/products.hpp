@@ -1,0 +1,180 @@
+// Lowerings of matrix products and distances.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <string>
+
+#include "exportserde/onnx/ops/reduction.hpp"
+#include "exportserde/onnx/ops/views.hpp"
+
+namespace exportserde::detail::lower {
+
+/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
+Val plus_bias(auto& c, Val product) {
+  const Val scaled = product * c.number("alpha");
+  return c.real("beta") == 0 ? scaled : scaled + c.input(0) * c.number("beta");
+}
+
+/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
+template <class = void>
+Val gemm(Val a, Val b, Val bias) {
+  if (!is_real(a.dtype())) return matmul(a, b) + bias;
+  const Step* transposition = made_by(b, "Transpose");
+  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias});
+  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}});
+}
+
+/// `torch.matmul`, which also takes vectors.
+template <class = void>
+Val any_matmul(Val a, Val b) {
+  if (a.rank() >= 2 && b.rank() >= 2) return matmul(a, b);
+  if (b.rank() == 1) {
+    const Val columns = any_matmul(a, unsqueeze(b, {1}));
+    return squeeze(columns, {columns.rank() - 1});
+  }
+  const Val rows = matmul(unsqueeze(a, {0}), b);
+  return squeeze(rows, {rows.rank() - 2});
+}
+
+template <class = void>
+Val linear(Val x, Val weight, Val bias) {
+  if (bias && x.rank() == 2 && weight.rank() == 2 && is_real(x.dtype())) {
+    return x.graph().op("Gemm", {x, weight, bias}, {{"transB", 1}}).shaped(Shape{x.size(0), weight.size(0)});
+  }
+  const Val product = any_matmul(x, swap_axes(weight, 0, -1));
+  return bias ? product + bias : product;
+}
+
+Val einsum(auto& c) {
+  std::string equation = c.text("equation");
+  std::erase(equation, ' ');
+  Vals inputs;
+  for (const Val each : c.tensors("tensors")) inputs.push_back(cast(each, c.dtype()));
+
+  // In ONNX every ellipsis must stand for the same number of axes.
+  std::vector<std::pair<std::int64_t, std::int64_t>> ellipses;  // The first axis and the count, or -1.
+  std::int64_t longest = 0;
+  std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
+  for (const Val each : inputs) {
+    const std::string_view labels = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(labels.size() + 1, rest.size()));
+    const bool has_one = labels.find('.') != std::string_view::npos;
+    ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
+    longest = std::max(longest, ellipses.back().second);
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto [first, count] = ellipses[i];
+    if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
+  }
+  return c.graph().op("Einsum", inputs, {{"equation", equation}});
+}
+
+Val tensordot(auto& c) {
+  const auto as_matrix = [&](Val x, Ints summed) {
+    for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
+    const Ints kept = other_axes(summed, x.rank());
+    return reshape(transpose(x, chained(kept, summed)), {count_along(x, kept), count_along(x, summed)});
+  };
+  const auto a = as_matrix(c.input(0), c.integers("dims_self"));
+  const auto b = as_matrix(c.input(1), c.integers("dims_other"));
+  if (a.size(1) != b.size(1) && a.size(1).integer() && b.size(1).integer()) unsupported({"summed axes that broadcast"});
+  return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
+}
+
+Val kronecker(auto& c) {
+  const auto spread = [&](int operand) {
+    Ints ones;
+    for (std::int64_t axis = 0; axis < c.rank(); ++axis) ones.push_back(2 * axis + 1 - operand);
+    return unsqueeze(unsqueeze(c.input(operand), axes_between(0, c.rank() - c.input(operand).rank())), ones);
+  };
+  return reshape(spread(0) * spread(1), c.shape());
+}
+
+Val cross(auto& c) {
+  const auto shape = c.shape();
+  const std::int64_t axis =
+      c.has("dim") ? wrapped_axis(c.integer("dim"), c.rank()) : static_cast<std::int64_t>(position_of(shape, Expr(3)));
+  const auto turned = [&](int operand, const Ints& order) {
+    return gather(expand(c.input(operand), shape), axis, c.graph().ints(order));
+  };
+  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
+}
+
+/// Between each row of `a` and each row of `b`.
+template <class = void>
+Val distances(Val a, Val b, double order) {
+  const Val gaps = unsqueeze(a, {a.rank() - 1}) - unsqueeze(b, {b.rank() - 2});
+  return vector_norm(gaps, order, {gaps.rank() - 1}, false);
+}
+
+Val pairwise_distances(auto& c) {
+  const auto x = c.input();
+  const auto rows = iota(c, x.size(0));
+  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
+  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.shape().at(0)}});
+  return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
+}
+
+Val cosine_similarity(auto& c) {
+  const Shape shape = *broadcast_shape({c.input(0), c.input(1)});
+  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), std::ssize(shape))};
+  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
+  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
+}
+
+template <class C>
+void add_products(Table<C>& table) {
+  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross _cdist_forward=cdist _pdist_forward=pdist");
+  table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
+  table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
+  table.add("addmm", [](C& c) {
+    const bool is_plain = c.real("alpha") == 1 && c.real("beta") == 1;
+    return is_plain ? gemm(c.input(1), c.input(2), c.input(0)) : plus_bias(c, matmul(c.input(1), c.input(2)));
+  });
+  table.add("baddbmm addmv", [](C& c) { return plus_bias(c, any_matmul(c.input(1), c.input(2))); });
+  table.add("addbmm", [](C& c) { return plus_bias(c, reduce("Sum", matmul(c.input(1), c.input(2)), {0})); });
+  table.add("addr", [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
+  table.add("outer", [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
+  table.add("linalg_vecdot", [](C& c) {
+    const auto both = c.input(0) * c.input(1);
+    return reduce("Sum", both, {wrapped_axis(c.integer("dim"), both.rank())});
+  });
+  table.add("bilinear", [](C& c) {
+    const auto y =
+        c.graph().op("Einsum", {c.input(0), c.input("weight"), c.input(1)}, {{"equation", "...i,oij,...j->...o"}});
+    return c.has("bias") ? y + c.input("bias") : y;
+  });
+  table.add("inner", [](C& c) {
+    const auto a = c.input(0);
+    const auto b = c.input(1);
+    if (a.rank() == 0 || b.rank() == 0) return a * b;
+    const auto rows = reshape(b, {product(sizes_between(b.shape(), 0, b.rank() - 1)), b.size(-1)});
+    return reshape(linear(a, rows, {}), c.shape());
+  });
+  table.add("kron", kronecker<C>);
+  table.add("linalg_multi_dot chain_matmul", [](C& c) {
+    const auto factors = c.tensors(0);
+    return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);
+  });
+  table.add("einsum", einsum<C>);
+  table.add("tensordot", tensordot<C>);
+  table.add("trace", [](C& c) {
+    const auto x = c.input();
+    const auto places = diagonal_places(c, combine(ExprKind::min, x.size(0), x.size(1)), x.size(1));
+    return reduce("Sum", gather(flattened(x), 0, places), {0});
+  });
+  table.add("cross", cross<C>);
+  table.add("cdist", [](C& c) { return distances(c.input(0), c.input(1), c.real("p")); });
+  table.add("pdist", pairwise_distances<C>);
+  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
+  table.add("pairwise_distance", [](C& c) {
+    const auto gaps = c.input(0) - c.input(1) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
+  });
+  table.add("cosine_similarity", cosine_similarity<C>);
+}
+
+}  // namespace exportserde::detail::lower

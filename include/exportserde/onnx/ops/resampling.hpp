@@ -1,0 +1,154 @@
+// Lowerings of upsampling, grid sampling and the detection operators of torchvision.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "exportserde/onnx/ops/creation.hpp"
+#include "exportserde/onnx/ops/pooling.hpp"
+
+namespace exportserde::detail::lower {
+
+/// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
+std::vector<double> scale_factors(auto& c) {
+  std::vector<double> factors;
+  for (const Expr& factor : c.numbers("scale_factors")) factors.push_back(factor.literal());
+  for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
+    if (c.has(name)) factors.push_back(c.real(name));
+  }
+  if (std::ssize(factors) != c.rank() - 2) factors.clear();
+  return factors;
+}
+
+Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) {
+  std::vector<float> scales{1, 1};
+  for (const double factor : factors) scales.push_back(static_cast<float>(factor));
+  if (!factors.empty())
+    return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
+                        attributes);
+  attributes.emplace_back("axes", axes_between(2, c.rank()));
+  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, sizes_between(c.shape(), 2))}, attributes);
+}
+
+/// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
+Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
+  const Expr& count = c.shape()[static_cast<std::size_t>(axis)];
+  const auto step = factors.empty() ? scalar(c, c.input().size(axis), float32) / count
+                                    : scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
+  return (cast(iota(c, count), float32) + centre) * step;
+}
+
+/// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
+Val upsample_nearest(auto& c) {
+  auto x = c.input();
+  const std::vector<double> factors = scale_factors(c);
+  std::vector<double> whole;
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    const auto size = x.size(axis).integer();
+    const auto count = c.shape()[x.index(axis)].integer();
+    double factor = size && count ? static_cast<double>(*count) / static_cast<double>(*size) : 0;
+    if (!factors.empty() && (factor == 0 || factor != factors[x.index(axis) - 2]))
+      factor = factor == 0 ? factors[x.index(axis) - 2] : 0;
+    if (factor >= 1 && factor == std::floor(factor)) whole.push_back(factor);
+  }
+  if (std::ssize(whole) == x.rank() - 2 && is_real(x.dtype())) {
+    return resized(c, whole,
+                   {{"coordinate_transformation_mode", "asymmetric"}, {"mode", "nearest"}, {"nearest_mode", "floor"}});
+  }
+  const double centre = c.name().find("exact") != std::string_view::npos ? 0.5 : 0;
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    x = gather(x, axis, minimum(cast(source_places(c, axis, factors, centre), int64), x.size(axis) - 1));
+  }
+  return x;
+}
+
+Val upsample_smooth(auto& c) {
+  const bool aligns = c.flag("align_corners");
+  const bool is_cubic = c.name().find("cubic") != std::string_view::npos;
+  const bool antialiases = c.name().ends_with("_aa");
+  if (!is_real(c.dtype())) unsupported({"an input of integers"});
+  if (aligns && antialiases) unsupported({"antialiasing with aligned corners"});
+  Attributes attributes{{"coordinate_transformation_mode", aligns ? "align_corners" : "half_pixel"},
+                        {"mode", is_cubic ? "cubic" : "linear"}};
+  if (antialiases)
+    attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
+  std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    // An axis that keeps its size is copied, and a factor must give the same size once it is a float.
+    const auto size = c.input().shape()[i + 2].integer();
+    const auto count = c.shape()[i + 2].integer();
+    if (size && size == count && !is_cubic) factors[i] = 1;
+    const auto reached = size ? std::floor(static_cast<float>(*size) * static_cast<float>(factors[i])) : 0;
+    if (size && count && reached < static_cast<float>(*count))
+      factors[i] = std::nextafter(static_cast<float>(factors[i]), HUGE_VALF);
+  }
+  return resized(c, factors, attributes);
+}
+
+Val grid_sample(auto& c) {
+  const bool has_new_names = c.graph().opset() >= 20;
+  if (c.rank() != 4 && !has_new_names) unsupported({"three spatial axes before opset 20"});
+  const std::array<std::string_view, 3> modes{has_new_names ? "linear" : "bilinear", "nearest",
+                                              has_new_names ? "cubic" : "bicubic"};
+  const std::array<std::string_view, 3> paddings{"zeros", "border", "reflection"};
+  const Attributes attributes{{"align_corners", c.flag("align_corners")},
+                              {"mode", modes[checked_axis(c.integer("interpolation_mode"), modes.size())]},
+                              {"padding_mode", paddings[checked_axis(c.integer("padding_mode"), paddings.size())]}};
+  return c.graph().op("GridSample", {c.input(), c.input("grid")}, attributes);
+}
+
+Val affine_grid(auto& c) {
+  const Shape spatial = sizes_between(c.shape(), 1, c.rank() - 1);
+  const std::int64_t rank = std::ssize(spatial);
+  Vals coordinates;
+  for (std::int64_t axis = rank; axis-- > 0;) {
+    const Expr& count = spatial[static_cast<std::size_t>(axis)];
+    const auto doubled = cast(iota(c, count) * 2 - (count - 1), c.dtype());
+    const Expr span = c.flag("align_corners") ? combine(ExprKind::max, count - 1, 1) : count;
+    coordinates.push_back(expand(along(doubled / span, axis, rank), spatial));
+  }
+  coordinates.push_back(full(c, spatial, 1, c.dtype()));
+  const auto points = reshape(stack(coordinates, rank), {product(spatial), rank + 1});
+  return reshape(matmul(points, swap_axes(c.input("theta"), 1, 2)), c.shape());
+}
+
+Val suppress_non_maxima(auto& c) {
+  const Vals inputs{unsqueeze(c.tensor("dets", float32), {0}), unsqueeze(c.tensor("scores", float32), {0, 1}),
+                    c.graph().ints({to_the_end}), reshape(c.tensor("iou_threshold", float32), {1})};
+  return select(measured(c.graph().op("NonMaxSuppression", inputs, {}, {int64}), {0, 3}, 0), 1, 2);
+}
+
+Val align_regions(auto& c) {
+  const auto regions = c.input("rois");
+  const Attributes attributes{
+      {"coordinate_transformation_mode", c.flag("aligned") ? "half_pixel" : "output_half_pixel"},
+      {"output_height", c.integer("pooled_height")},
+      {"output_width", c.integer("pooled_width")},
+      {"sampling_ratio", std::max<std::int64_t>(c.integer("sampling_ratio"), 0)},
+      {"spatial_scale", c.real("spatial_scale")}};
+  return c.graph().op("RoiAlign", {c.input(), narrow(regions, 1, 1, 4), cast(select(regions, 1, 0), int64)},
+                      attributes);
+}
+
+template <class C>
+void add_resampling(Table<C>& table) {
+  table.add(
+      "upsample_nearest1d upsample_nearest1d.vec upsample_nearest2d upsample_nearest2d.vec upsample_nearest3d "
+      "upsample_nearest3d.vec _upsample_nearest_exact1d _upsample_nearest_exact1d.vec _upsample_nearest_exact2d "
+      "_upsample_nearest_exact2d.vec _upsample_nearest_exact3d _upsample_nearest_exact3d.vec",
+      upsample_nearest<C>);
+  table.add(
+      "upsample_linear1d upsample_linear1d.vec upsample_bilinear2d upsample_bilinear2d.vec upsample_trilinear3d "
+      "upsample_trilinear3d.vec upsample_bicubic2d upsample_bicubic2d.vec _upsample_bilinear2d_aa "
+      "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa _upsample_bicubic2d_aa.vec",
+      upsample_smooth<C>);
+  table.add("grid_sampler grid_sampler_2d grid_sampler_3d", grid_sample<C>);
+  table.add("affine_grid_generator", affine_grid<C>);
+  table.add("torchvision::nms", suppress_non_maxima<C>);
+  table.add("torchvision::roi_align", align_regions<C>);
+}
+
+}  // namespace exportserde::detail::lower

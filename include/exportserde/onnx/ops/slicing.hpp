@@ -1,0 +1,297 @@
+// Lowerings of the operators that cut tensors apart, join them, or pad, repeat or shift them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "exportserde/onnx/table.hpp"
+
+namespace exportserde::detail::lower {
+
+/// The part of `x` that the arguments of `slice` pick.
+Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
+  return slice(x, axis, c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
+}
+
+Val narrowed(auto& c) {
+  const auto x = c.input();
+  const Expr& length = c.shape().at(x.index(c.axis()));
+  if (c.operand("start").is_tensor()) return gather(x, c.axis(), iota(c, length) + c.tensor("start", int64));
+  const auto start = c.number("start");
+  if (c.graph().is_at_least(start, 0)) return narrow(x, c.axis(), start, length);
+  if (start.integer()) return narrow(x, c.axis(), x.size(c.axis()) + start, length);
+  return gather(x, c.axis(), iota(c, length) + start);
+}
+
+/// `x` with `part` at the places `indices` of one axis.
+template <class = void>
+Val with_slices(Val x, std::int64_t axis, Val indices, Val part, std::string_view reduction = "none") {
+  return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part, reduction);
+}
+
+/// `x` with `part`, which has a fixed length, from `start` on.
+template <class = void>
+Val with_run(Val x, std::int64_t axis, std::int64_t start, Val part) {
+  const Expr first = start < 0 ? x.size(axis) + start : Expr(start);
+  const Expr end = first + part.size(axis);
+  const Val after = slice(x, axis, end, to_the_end, x.size(axis) - end);
+  return concatenate(
+      {narrow(x, axis, 0, first), part, start + fixed(part.size(axis)) == 0 ? narrow(x, axis, 0, 0) : after}, axis);
+}
+
+Val slice_scatter(auto& c) {
+  const auto x = c.input();
+  const auto axis = c.axis();
+  const auto part = c.input("src");
+  const auto start = c.number("start", 0);
+  const Expr& length = part.size(axis);
+  if (length == 0) return x;
+  if (length == x.size(axis)) return expand(part, x.shape());
+  if (c.number("step") == 1 && length.integer() && start.integer() && c.graph().is_at_least(x.size(axis) + start, 0)) {
+    return with_run(x, axis, fixed(start), expand(part, shape_with(x, axis, {length})));
+  }
+  return with_slices(x, axis, sliced(c, iota(c, x.size(axis)), 0, length), part);
+}
+
+Val select_scatter(auto& c) {
+  const auto x = c.input();
+  const auto part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
+  const auto index = c.number("index");
+  if (index.integer()) return with_run(x, c.axis(), fixed(index), part);
+  return with_slices(x, c.axis(), size_vector(c, {index}), part);
+}
+
+Vals split_along(auto& c, std::int64_t axis) {
+  const auto x = c.input();
+  Shape lengths;
+  for (std::size_t i = 0; i < c.call().results.size(); ++i) lengths.push_back(c.shape(i).at(x.index(axis)));
+  return split(x, axis, lengths);
+}
+
+/// Its indices need not rise, so its parts may overlap.
+Vals split_at_indices(auto& c, std::int64_t axis) {
+  if (!c.has("indices")) return split_along(c, axis);
+  const Shape ends = chained(c.numbers("indices"), {to_the_end});
+  Vals parts;
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    parts.push_back(
+        slice(c.input(), axis, i == 0 ? Expr(0) : ends[i - 1], ends[i], c.shape(i).at(c.input().index(axis))));
+  }
+  return parts;
+}
+
+Vals unbind(auto& c) {
+  Vals parts;
+  for (std::size_t i = 0; i < c.call().results.size(); ++i) parts.push_back(select(c.input(), c.axis(), i));
+  return parts;
+}
+
+/// PyTorch lets an empty vector stand among tensors of any shape.
+Val join_tensors(auto& c) {
+  const bool is_stack = c.name() == "stack";
+  Vals parts;
+  for (const Val part : c.tensors(0)) {
+    if (is_stack || part.shape() != Shape(1, 0)) parts.push_back(cast(part, c.dtype()));
+  }
+
+  const std::int64_t axis = wrapped_axis(c.integer("dim"), c.rank());
+  return is_stack ? stack(parts, axis) : concatenate(parts, axis);
+}
+
+/// `hstack` and its like, which first give each part the rank of the result.
+Val join_raised(auto& c) {
+  const auto name = c.name();
+  const std::int64_t axis = name == "dstack" ? 2 : static_cast<std::int64_t>(name != "vstack" && c.rank() > 1);
+  Vals parts;
+  for (const Val part : c.tensors(0)) {
+    Shape shape = part.shape();
+    if (shape.size() <= 1 && (name == "vstack" || name == "dstack")) shape.insert(shape.begin(), 1);
+    shape.resize(c.shape().size(), 1);
+    parts.push_back(reshape(cast(part, c.dtype()), shape));
+  }
+  return concatenate(parts, axis);
+}
+
+Vals meshgrid(auto& c) {
+  Vals grids = c.tensors(0);
+  for (std::int64_t i = 0; Val & grid : grids) {
+    const std::int64_t axis = c.text("indexing") == "xy" && c.rank() > 1 && i < 2 ? 1 - i : i;
+    grid = expand(along(flattened(grid), axis, c.rank()), c.shape());
+    ++i;
+  }
+  return grids;
+}
+
+Val cartesian_product(auto& c) {
+  Vals columns = c.tensors(0);
+  Shape grid;
+  for (const Val column : columns) grid.push_back(column.size(0));
+  for (std::int64_t i = 0; Val & column : columns) column = expand(along(column, i++, std::ssize(grid)), grid);
+  return reshape(stack(columns, std::ssize(grid)), c.shape());
+}
+
+Val block_diagonal(auto& c) {
+  Vals rows;
+  Expr before = 0;
+  for (const Val each : c.tensors(0)) {
+    const Val block = unsqueeze(cast(each, c.dtype()), axes_between(0, 2 - each.rank()));
+    rows.push_back(pad(block, {before}, {c.shape().at(1) - before - block.size(1)}));
+    before = before + block.size(1);
+  }
+  return concatenate(rows, 0);
+}
+
+Val padded(auto& c, std::string_view mode) {
+  auto x = c.input();
+  const Shape amounts = c.numbers(1);
+  Shape before;
+  Shape after;
+  for (std::size_t i = amounts.size() / 2; i-- > 0;) {
+    before.push_back(amounts[2 * i]);
+    after.push_back(amounts[2 * i + 1]);
+  }
+  const auto is_fixed_crop = [](const Expr& amount) { return amount.integer() && *amount.integer() < 0; };
+  const bool crops = std::ranges::any_of(amounts, is_fixed_crop);
+  if (mode == "constant") {
+    const Term fill = c.has("value") ? c.term("value") : Term(0);
+    if (!crops) return pad(x, before, after, fill);
+  }
+  // The rest pads and crops by indices.
+  for (std::int64_t axis = x.rank() - std::ssize(before); axis < x.rank(); ++axis) {
+    const std::size_t i = before.size() - static_cast<std::size_t>(x.rank() - axis);
+    if (mode != "wrap" && !crops) return pad(x, before, after, 0, mode);
+    const Expr size = x.size(axis);
+    const auto places = iota(c, c.shape().at(x.index(axis))) - before[i];
+    if (mode == "wrap") {
+      const Expr cut = combine(ExprKind::max, -before[i], 0);
+      x = gather(x, axis, apply("Mod", {places - cut, size - cut - combine(ExprKind::max, -after[i], 0)}) + cut);
+    } else if (mode == "reflect") {
+      x = gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
+    } else if (mode == "edge") {
+      x = gather(x, axis, clip(places, 0, size - 1));
+    } else {
+      const Shape one = chained<Expr>({1}, Shape(before.size() - i - 1, 0));
+      x = gather(pad(x, one, one, c.has("value") ? c.term("value") : Term(0)), axis, clip(places + 1, 0, size + 1));
+    }
+  }
+  return x;
+}
+
+Val pad_by_mode(auto& c) {
+  const auto mode = c.text("mode");
+  if (mode == "replicate") return padded(c, "edge");
+  return padded(c, mode == "circular" ? "wrap" : mode);
+}
+
+Val tile(auto& c) {
+  const auto x = unsqueeze(c.input(), axes_between(0, c.rank() - c.input().rank()));
+  Shape repeats = c.numbers(1);
+  if (repeats.size() < x.shape().size()) repeats.insert(repeats.begin(), x.shape().size() - repeats.size(), 1);
+  if (repeats == Shape(repeats.size(), 1)) return x;
+  return c.graph().op("Tile", {x, size_vector(c, repeats)});
+}
+
+template <class = void>
+Val rolled(Val x, std::int64_t axis, const Expr& shift) {
+  const Expr size = x.size(axis);
+  if (size == 0 || shift == 0) return x;
+  const Expr cut = combine(ExprKind::modulo, -shift, size);
+  if (cut == 0) return x;
+  const Val result = concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis);
+  result->type.shape = x.shape();
+  return result;
+}
+
+Val roll(auto& c) {
+  auto x = c.input();
+  const Shape shifts = c.numbers("shifts");
+  const Ints axes = c.integers("dims");
+  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts.at(0)), c.shape());
+  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts.at(i));
+  return x;
+}
+
+Val flip(auto& c, const Ints& axes) {
+  auto x = c.input();
+  for (const std::int64_t axis : axes) x = reverse(x, axis);
+  return x;
+}
+
+Val rotate(auto& c) {
+  const Ints axes = c.per_axis("dims", 2, {0, 1});
+  const std::int64_t turns = floor_modulo(c.integer("k"), 4);
+  if (turns % 2 == 0) return flip(c, turns == 0 ? Ints() : axes);
+  return swap_axes(flip(c, {axes[turns == 1 ? 1 : 0]}), axes[0], axes[1]);
+}
+
+Val difference(auto& c) {
+  if (c.integer("n") == 0) return c.input();
+  Vals parts{c.optional("prepend"), c.input(), c.optional("append")};
+  std::erase(parts, Val());
+  auto x = concatenate(parts, c.axis());
+  for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
+    const Expr length = x.size(c.axis()) - 1;
+    const auto later = slice(x, c.axis(), 1, to_the_end, length);
+    x = apply(c.dtype() == boolean ? "Xor" : "Sub", {later, slice(x, c.axis(), 0, -1, length)});
+  }
+  return x;
+}
+
+template <class C>
+void add_slicing(Table<C>& table) {
+  table.add_aliases(
+      "concat=cat concatenate=cat row_stack=vstack unsafe_chunk=chunk unsafe_split=split "
+      "unsafe_split_with_sizes=split_with_sizes");
+  table.add_linear("slice.Tensor",
+                   [](C& c) { return sliced(c, c.input(), c.axis(), c.shape().at(c.input().index(c.axis()))); });
+  table.add_linear("narrow narrow.Tensor", narrowed<C>);
+  table.add_linear("select.int", [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
+  table.add_linear("slice_scatter", slice_scatter<C>);
+  table.add_linear("select_scatter", select_scatter<C>);
+  table.add_linear("split.Tensor split.sizes split_with_sizes chunk", [](C& c) { return split_along(c, c.axis()); });
+  table.add_linear("tensor_split.sections tensor_split.indices", [](C& c) { return split_at_indices(c, c.axis()); });
+  table.add_linear("vsplit.int vsplit.array", [](C& c) { return split_at_indices(c, 0); });
+  table.add_linear("hsplit.int hsplit.array", [](C& c) { return split_at_indices(c, c.rank() == 1 ? 0 : 1); });
+  table.add_linear("dsplit.int dsplit.array", [](C& c) { return split_at_indices(c, 2); });
+  table.add_linear("unbind.int", unbind<C>);
+  table.add_linear("cat stack", join_tensors<C>);
+  table.add_linear("hstack vstack dstack column_stack", join_raised<C>);
+  table.add("meshgrid meshgrid.indexing", meshgrid<C>);
+  table.add("broadcast_tensors", [](C& c) {
+    auto all = c.tensors(0);
+    for (Val& each : all) each = expand(each, c.shape());
+    return all;
+  });
+  table.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence", [](C& c) {
+    auto all = c.tensors(0);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = reshape(all[i], c.shape(i));
+    return all;
+  });
+  table.add("cartesian_prod", cartesian_product<C>);
+  table.add_linear("block_diag", block_diagonal<C>);
+  table.add_linear("pad", pad_by_mode<C>);
+  table.add_linear("constant_pad_nd", [](C& c) { return padded(c, "constant"); });
+  table.add_linear("reflection_pad1d reflection_pad2d reflection_pad3d", [](C& c) { return padded(c, "reflect"); });
+  table.add_linear("replication_pad1d replication_pad2d replication_pad3d", [](C& c) { return padded(c, "edge"); });
+  table.add_linear("repeat tile", tile<C>);
+  table.add_linear("roll", roll<C>);
+  table.add_linear("fft_fftshift fft_ifftshift", [](C& c) {
+    auto x = c.input();
+    for (const std::int64_t axis : c.reduced_axes()) {
+      const Expr half = quotient(x.size(axis), 2);
+      x = rolled(x, axis, c.name() == "fft_fftshift" ? half : -half);
+    }
+    return x;
+  });
+  table.add_linear("flip", [](C& c) { return flip(c, c.axes("dims")); });
+  table.add_linear("fliplr flipud", [](C& c) { return flip(c, {c.name() == "fliplr" ? 1 : 0}); });
+  table.add_linear("rot90", rotate<C>);
+  table.add("diff", difference<C>);
+  table.add_linear("tril triu", [](C& c) {
+    const Vals inputs{c.input(), scalar(c, c.number("diagonal"), int64)};
+    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}});
+  });
+}
+
+}  // namespace exportserde::detail::lower

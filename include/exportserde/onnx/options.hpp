@@ -1,0 +1,54 @@
+// The options and the result of `to_onnx`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "exportserde/core/rope.hpp"
+#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/onnx/custom.hpp"
+
+namespace exportserde {
+
+/// Names a dynamic axis of an input, and with it every axis that has the same size.
+struct OnnxDim {
+  std::string input{};  ///< As the ONNX graph names it.
+  std::size_t axis = 0;
+  std::string name{};
+};
+
+/// Each option is independent of the others. A weight is a tensor of the state dict, or one derived from those.
+struct OnnxOptions {
+  std::int64_t opset = 20;  ///< From 18 to 23.
+  /// Computes now what depends only on weights, such as the transposition in a linear layer.
+  bool fold_weights = false;
+  /// Merges a batch normalization in inference mode into the convolution whose only user it is.
+  bool fuse_conv_bn = false;
+  /// Without it the weights are inputs, which follow the user's.
+  bool export_params = true;
+  /// Lists the weights as inputs too, so that a caller may replace them.
+  bool keep_initializers_as_inputs = false;
+  /// Without it the weights are `param_0`, `param_1` and so on.
+  bool param_names = true;
+  /// Writes large tensors to `NAME.data` beside the model. A model above 2 GiB always has them there.
+  bool external_data = false;
+  std::vector<OnnxDim> dims{};
+  /// By operator, as in `mylib.scale.default`. They take precedence over the built-in ones.
+  Dict<onnx::Lowering> lowerings{};
+  /// The version of each domain that those use. One that is not listed has version 1.
+  Dict<std::int64_t> domain_versions{};
+  /// For custom operators, so that arguments with a default can be read.
+  OpSignatures signatures{};
+  Progress progress{};
+};
+
+struct OnnxResult {
+  /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
+  /// axis of its two parts.
+  Dict<Tensor> weights{};
+  std::vector<std::string> warnings{};
+};
+
+}  // namespace exportserde

@@ -1,0 +1,50 @@
+// Converting a model to ONNX.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "exportserde/onnx/exporter.hpp"
+#include "exportserde/onnx/external_data.hpp"
+#include "exportserde/passes/functional.hpp"
+
+namespace exportserde {
+
+/// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
+/// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
+/// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
+///
+/// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
+template <detail::Output Output>
+OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& options = {}) {
+  if (options.opset < 18 || options.opset > 23) {
+    detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
+  }
+  Model functional{.program = model.program, .state_dict = model.state_dict, .constants = model.constants};
+  make_functional(functional, options.signatures);
+  const ResolvedModel resolved = resolve(functional, options.signatures);
+  OnnxResult result;
+  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Output>>(resolved, options).run(result);
+  if constexpr (std::is_convertible_v<Output, std::filesystem::path>) {
+    detail::lower::write_model_files(proto, output, options.external_data, options.progress);
+  } else {
+    detail::lower::write_model(proto, output, options.external_data, options.progress);
+  }
+  return result;
+}
+
+/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
+/// `out=` forms convert too, as does all arithmetic on sizes.
+template <class Deferred = void>
+[[nodiscard]] std::vector<std::string> onnx_operators() {
+  const auto& builtin = detail::lower::Lowerings<detail::lower::Site<Deferred>>::builtin();
+  std::vector<std::string> all = detail::lower::chained(builtin.real.ops(), builtin.complex.ops());
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+}  // namespace exportserde
