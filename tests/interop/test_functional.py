@@ -225,6 +225,27 @@ def branch_writes_operand(m, x, y):
 
 
 @case
+def loop_body(m, x, y):
+    def step(i, a):
+        a = a.clone()
+        a[:, 0].mul_(2)
+        return i + 1, a
+
+    return torch.while_loop(lambda i, a: i < 3, step, (torch.tensor(0), x))
+
+
+@case
+def sizes_from_data(m, x, y):
+    h, picked = x * 1, x[:, 0][y[:, 0, 0] > -9]
+    picked[:, 1].add_(1)
+    count = (y[0, 0] > 0).sum().item()
+    torch._check(count >= 0)
+    torch._check(count <= 6)
+    h[..., :count] = 0
+    return h, picked
+
+
+@case
 def running_statistics(m, x, y):
     m.norm(y)
     return m.norm(x).relu_(), m.instance_norm(y)
@@ -309,7 +330,8 @@ class DescriptionCheck(torch.fx.Interpreter):
     def run_node(self, node):
         value, described = super().run_node(node), node.meta.get("val")
         if isinstance(described, torch.Tensor) and node.op == "call_function":
-            shape = [size if isinstance(size, int) else size.node.hint for size in described.shape]
+            hints = [size if isinstance(size, int) else size.node.hint for size in described.shape]
+            shape = [real if hint is None else hint for hint, real in zip(hints, value.shape, strict=True)]
             assert (described.dtype, shape) == (value.dtype, list(value.shape)), node.format_node()
         return value
 
@@ -374,6 +396,16 @@ def test_every_simple_operator(dtypes, tmp_path):
     assert mutating_calls(program) == []
     DescriptionCheck(program.graph_module).run(*inputs)
     torch.testing.assert_close(program.module()(*inputs), Every()(*inputs), equal_nan=True)
+
+
+def test_kept_call_signatures_still_unflatten(tmp_path):
+    layers = [torch.nn.Linear(3, 3), torch.nn.ReLU(inplace=True), torch.nn.Linear(3, 3)]
+    model, x = torch.nn.Sequential(*layers), torch.randn(2, 3)
+    torch.export.save(torch.export.export(model, (x,), preserve_module_call_signature=("1",)), tmp_path / "in.pt2")
+    drive("passes", "functional,dead_code", tmp_path / "in.pt2", tmp_path / "out.pt2")
+    modules = torch.export.unflatten(torch.export.load(tmp_path / "out.pt2"))
+    torch.testing.assert_close(modules(x), model(x))
+    torch.testing.assert_close(modules.get_submodule("1")(x), x.relu())
 
 
 def test_dead_code_keeps_writes_that_are_seen(tmp_path):

@@ -302,8 +302,11 @@ bool make_functional(Model& model, const OpSignatures& signatures = {}) {
   if (!writes) return false;
   (void)resolve(model, signatures);  // Checks that every value is defined once, and described.
 
-  GraphModule module = original;
+  Model changed{.program = {.graph_module = original}};
+  GraphModule& module = changed.program.graph_module;
   try {
+    if (detail::has_unreliable_dtypes(model.program))
+      detail::fail(ErrorCode::unsupported, {"PyTorch 2.7 and earlier record wrong dtypes under autocast"});
     detail::WrapperInliner<>(module, module.graph).run(false);
     detail::Renaming preserved;
     detail::for_each_preserved_name(module, [&](const std::string& name) { preserved.names[name] = name; });
@@ -315,6 +318,7 @@ bool make_functional(Model& model, const OpSignatures& signatures = {}) {
     detail::declare_mutations(module, updates);
     detail::for_each_preserved_name(module, preserved);
     detail::update_signature(module);
+    (void)resolve(changed, signatures);  // A call whose results contradict its signature leaves one undefined.
   } catch (const Error& error) {
     detail::fail(error.code(), {"cannot make the graph functional: ", error.message()});
   }

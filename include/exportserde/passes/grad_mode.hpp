@@ -23,6 +23,17 @@ inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
   return autocasts_outside || !is_false(&node.inputs[2].arg);
 }
 
+/// Up to PyTorch 2.7, values in and after an autocast block are described as if it were switched off.
+template <class = void>
+bool has_unreliable_dtypes(const ExportedProgram& program) {
+  if (!is_among(std::string_view(program.torch_version).substr(0, 4), {"<=2.", "2.5.", "2.6.", "2.7."})) return false;
+  bool autocasts = false;
+  for_each_graph(program.graph_module.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) autocasts = autocasts || autocasts_inside(node, false);
+  });
+  return autocasts;
+}
+
 /// The name of the value that each argument is, or that each item of a list is; empty for a literal.
 template <class = void>
 std::vector<std::string> slot_names(const std::vector<Argument>& arguments) {

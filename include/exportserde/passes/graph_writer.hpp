@@ -83,7 +83,9 @@ class GraphWriter {
 
   /// A size of a tensor, as a literal if it is fixed.
   Argument size(const std::string& tensor, std::size_t axis) {
-    const SymInt described = graph_->tensor_values.at(tensor).sizes.at(axis);
+    const std::vector<SymInt>& sizes = graph_->tensor_values.at(tensor).sizes;
+    if (axis >= sizes.size()) fail(ErrorCode::malformed, {quote(tensor), " has no axis ", axis});
+    const SymInt described = sizes[axis];
     if (described.is(as_int)) return {as_int, described.get(as_int)};
     return add_number(node("aten.sym_size.int", {tensor_named(tensor), axis}), described);
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "exportserde/model/model.hpp"
-#include "exportserde/passes/effects.hpp"
+#include "exportserde/passes/grad_mode.hpp"
 
 namespace exportserde {
 namespace detail {
@@ -15,8 +15,12 @@ namespace detail {
 template <class = void>
 class NoOpRemover {
  public:
-  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures)
-      : module_(&module), graph_(&graph), signatures_(&signatures), groups_(graph, signatures) {}
+  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures, bool keeps_casts)
+      : module_(&module),
+        graph_(&graph),
+        signatures_(&signatures),
+        keeps_casts_(keeps_casts),
+        groups_(graph, signatures) {}
 
   bool run() {
     for (std::size_t i = 0; i < graph_->nodes.size(); ++i) note_escapes(graph_->nodes[i], groups_.effects(i));
@@ -57,6 +61,7 @@ class NoOpRemover {
     if (from.is_written || to.is_written || !are_alike(source, result)) return false;
     const std::string_view stem = aten_stem(bound);
     if (is_among(stem, {"alias", "detach", "lift_fresh", "expand", "view", "reshape", "slice"})) return true;
+    if (keeps_casts_ && is_among(stem, {"to", "type_as", "_to_copy"})) return false;
     // A tensor may have other strides in a run than in the trace, so a call that asks for a layout stays.
     const Argument* format = bound.find("memory_format");
     if (format != nullptr && !format->is(as_none) &&
@@ -77,6 +82,7 @@ class NoOpRemover {
   GraphModule* module_;
   Graph* graph_;
   const OpSignatures* signatures_;
+  bool keeps_casts_;
   AliasGroups<> groups_;
   Renaming bypassed_;
 };
@@ -88,9 +94,10 @@ class NoOpRemover {
 template <class = void>
 bool remove_no_ops(Model& model, const OpSignatures& signatures = {}) {
   bool changed = false;
+  const bool keeps_casts = detail::has_unreliable_dtypes(model.program);
   GraphModule& module = model.program.graph_module;
   for_each_graph(module.graph,
-                 [&](Graph& graph) { changed |= detail::NoOpRemover<>(module, graph, signatures).run(); });
+                 [&](Graph& graph) { changed |= detail::NoOpRemover<>(module, graph, signatures, keeps_casts).run(); });
   return changed;
 }
 

@@ -50,6 +50,14 @@ TEST_CASE("a copy stays where a write or the caller could tell") {
   CHECK_FALSE(es::remove_no_ops(s.model));
 }
 
+TEST_CASE("a cast after an old autocast block stays, though it looks idle") {
+  es::Model model = es::load(support::fixture("releases/hop_autocast-2.7.pt2")).model();
+  CHECK_FALSE(es::remove_no_ops(model));
+  es::Editor editor(model);
+  editor.add_call("aten.relu_.default", {editor.value("to")}, editor.type(editor.value("to")));
+  CHECK_FAILS("wrong dtypes under autocast", es::make_functional(model));
+}
+
 TEST_CASE("a plain in-place call becomes one call, and a written input an output") {
   Sample s;
   s.editor.add_output(s.call("aten.add_.Tensor", {s.call("aten.relu_.default", {s.x}), 1}));
@@ -74,6 +82,17 @@ TEST_CASE("an unknown operator stops the functional pass only where it matters")
   Sample silent;
   silent.editor.add_call_with_results("mine.fill.default", {silent.x}, {});
   CHECK_FAILS("its signature is not known", es::make_functional(silent.model));
+}
+
+TEST_CASE("a constant that is written becomes a buffer") {
+  Sample s;
+  const auto table =
+      s.editor.add_weight("table", es::make_tensor<float>({2, 2}, {1, 2, 3, 4}), es::WeightKind::constant);
+  s.call("aten.add_.Tensor", {table, s.x});
+  CHECK(es::make_functional(s.model));
+  const es::ResolvedModel graph = es::resolve(s.model);
+  CHECK(graph.mutations()[0].target->weight->kind == es::WeightKind::non_persistent_buffer);
+  CHECK(graph.weights()[0].tensor != nullptr);
 }
 
 TEST_CASE("a write to a weight that shares its storage is refused") {
