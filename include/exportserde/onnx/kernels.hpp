@@ -43,7 +43,10 @@ inline ScalarType working_dtype(std::string_view type, ScalarType dtype, std::in
     const bool is_lacking = type == "TopK" || (opset < 22 && is_among(type, bfloat16_from_22));
     return dtype == ScalarType::BFLOAT16 && is_lacking ? float32 : dtype;
   }
-  if (type == "MaxPool" && element_size(dtype) <= 2) return float32;
+  if (type == "MaxPool") return element_size(dtype) <= 2 ? float32 : float64;
+  if (is_among(type, "AveragePool Col2Im Conv ConvTranspose GlobalAveragePool")) {
+    fail(ErrorCode::unsupported, {"ONNX has no ", type, " for ", to_string(dtype)});
+  }
   if (dtype == ScalarType::INT) return type == "Trilu" ? int64 : dtype;
   if (dtype == boolean && is_among(type, "Equal NonZero Tile Trilu")) return dtype;
   if ((dtype == ScalarType::BYTE || dtype == ScalarType::CHAR) && type == "Clip") return dtype;

@@ -71,7 +71,9 @@ Val power(auto& c) {
   if (exponent.is(2)) return c.input() * c.input();
   if (exponent.is(0.5)) return square_root(c.input());
   const auto [a, b] = operands(c);
-  return apply("Pow", {a, b});
+  const auto result = apply("Pow", {a, b});
+  if (is_real(a.dtype()) || !exponent.value) return result;
+  return where(lt(b, 0) & ~eq(magnitude(a), 1), 0, result);
 }
 
 Val compare(auto& c) {

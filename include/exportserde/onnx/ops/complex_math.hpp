@@ -32,8 +32,10 @@ void add_complex_math(Table<C>& table) {
   table.add("complex", [](C& c) { return pack({c.input(0), c.input(1)}); });
   table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
   table.add("imag", [](C& c) { return complex_input(c).imag; });
-  table.add("ones ones_like new_ones",
-            [](C& c) { return pack({full(c, c.shape(), 1, c.dtype()), scalar(c, 0, c.dtype())}); });
+  table.add("ones ones_like new_ones", [](C& c) {
+    const auto ones = full(c, c.shape(), 1, c.dtype());
+    return is_complex(c.call().out().dtype) ? pack({ones, scalar(c, 0, c.dtype())}) : ones;
+  });
   table.add("conj _conj conj_physical _conj_physical",
             [](C& c) { return pack({complex_input(c).real, -complex_input(c).imag}); });
   table.add("abs", [](C& c) { return reduce("L2", c.input(), {c.rank()}); });

@@ -69,7 +69,13 @@ Val einsum(auto& c) {
     const auto [first, count] = ellipses[i];
     if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
   }
-  return c.graph().op("Einsum", inputs, {{"equation", equation}});
+  // Nor does it sum over an ellipsis.
+  const std::size_t arrow = equation.find("->");
+  const bool sums_ellipsis = equation.find('.') < arrow && arrow != std::string::npos && equation.rfind('.') < arrow;
+  if (!sums_ellipsis) return c.graph().op("Einsum", inputs, {{"equation", equation}});
+  const auto kept = c.graph().op("Einsum", inputs, {{"equation", equation.insert(arrow + 2, "...")}});
+  return longest == 0 ? kept
+                      : c.graph().op("ReduceSum", {kept, c.graph().ints(axes_between(0, longest))}, {{"keepdims", 0}});
 }
 
 Val tensordot(auto& c) {
@@ -171,7 +177,7 @@ void add_products(Table<C>& table) {
   table.add("pdist", pairwise_distances<C>);
   table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
   table.add("pairwise_distance", [](C& c) {
-    const auto gaps = c.input(0) - c.input(1) + c.real("eps");
+    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
     return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
   });
   table.add("cosine_similarity", cosine_similarity<C>);

@@ -73,7 +73,7 @@ Val norm(auto& c) {
   const bool is_of_matrix =
       c.name() == "linalg_matrix_norm" || (c.name() == "linalg_norm" && c.has(1) && axes.size() == 2);
   if (is_named ? c.text(1) != "fro" : is_of_matrix) unsupported({"a matrix norm other than Frobenius"});
-  return vector_norm(c.input(), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
+  return vector_norm(cast(c.input(), precise_dtype(c.dtype())), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
 }
 
 template <class = void>
