@@ -27,3 +27,10 @@ with_executorch() {
     ruamel.yaml tabulate
 }
 once executorch with_executorch
+
+# PyTorch's samples of its operators import expecttest, which conda-forge lacks.
+with_onnx() {
+  create python=3.11 'pytorch=2.13.0=cpu*' onnx onnxruntime thriftpy2 torchvision safetensors pytest pip
+  "$prefix/bin/python" -m pip install --quiet expecttest
+}
+once onnx with_onnx

@@ -9,5 +9,7 @@ tools/scripts/packages.sh g++ make cmake boost libcli11-dev doctest-dev zlib1g-d
 tools/scripts/environments.sh "$EXPORTSERDE_ENVIRONMENTS"
 cmake -S . -B build -DEXPORTSERDE_BUILD_TESTS=ON
 cmake --build build --parallel "${JOBS:-$(getconf _NPROCESSORS_ONLN)}"
-"$EXPORTSERDE_ENVIRONMENTS/torch-2.14/bin/python" -m pytest -q tests/interop --ignore tests/interop/executorch "$@"
+"$EXPORTSERDE_ENVIRONMENTS/torch-2.14/bin/python" -m pytest -q tests/interop --ignore tests/interop/executorch \
+  --ignore tests/interop/to_onnx "$@"
 "$EXPORTSERDE_ENVIRONMENTS/executorch/bin/python" -m pytest -q tests/interop/executorch "$@"
+"$EXPORTSERDE_ENVIRONMENTS/onnx/bin/python" -m pytest -q tests/interop/to_onnx "$@"

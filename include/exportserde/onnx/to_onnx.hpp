@@ -24,8 +24,10 @@ OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& optio
     detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
   Model functional{.program = model.program, .state_dict = model.state_dict, .constants = model.constants};
-  make_functional(functional, options.signatures);
-  const ResolvedModel resolved = resolve(functional, options.signatures);
+  OpSignatures signatures = options.signatures;
+  for (const std::string_view text : detail::lower::library_signatures) signatures.add(text);
+  make_functional(functional, signatures);
+  const ResolvedModel resolved = resolve(functional, signatures);
   OnnxResult result;
   onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Output>>(resolved, options).run(result);
   if constexpr (std::is_convertible_v<Output, std::filesystem::path>) {

@@ -1,6 +1,9 @@
 // Every built-in lowering.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "exportserde/onnx/ops/activation.hpp"
 #include "exportserde/onnx/ops/attention.hpp"
 #include "exportserde/onnx/ops/backward.hpp"
@@ -15,6 +18,14 @@
 #include "exportserde/onnx/ops/spectral.hpp"
 
 namespace exportserde::detail::lower {
+
+/// Of the operators with a lowering that are not PyTorch's own.
+inline constexpr std::array<std::string_view, 3> library_signatures{
+    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
+    "int sampling_ratio, bool aligned) -> Tensor",
+    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+};
 
 template <class C>
 struct Lowerings {

@@ -90,6 +90,24 @@ Val tensordot(auto& c) {
   return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
 }
 
+/// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
+Val grouped_matmul(auto& c) {
+  const auto rows = c.input(0);
+  const auto matrices = c.input(1);
+  if (rows.rank() != 2 || matrices.rank() != 3 || !c.has("offs") || c.has("bias")) unsupported({"this form"});
+  const auto ends = c.tensor("offs", int64);
+  const auto starts = narrow(pad(ends, {1}, {0}), 0, 0, ends.size(0));
+  const auto zeros = full(c, c.shape(), 0, c.dtype());
+  const std::vector<Type> types{
+      zeros->type, {c.dtype(), sizes_between(matrices.shape(), 1)}, {int64, Shape()}, {int64, Shape()}};
+  Scope* const body = c.graph().body(types, [&](const Vals& inputs) {
+    const Val own = measured(c.graph().op("Range", {inputs[2], inputs[3], scalar(c, 1)}), Shape(1, 0), 0);
+    return Vals{scatter_rows(inputs[0], unsqueeze(own, {1}), matmul(gather(rows, 0, own), inputs[1]))};
+  });
+  return c.graph().verbatim("Scan", {zeros, matrices, starts, ends}, {{"num_scan_inputs", 3}}, {zeros->type},
+                            {{"body", body}})[0];
+}
+
 Val kronecker(auto& c) {
   const auto spread = [&](int operand) {
     Ints ones;
@@ -161,6 +179,7 @@ void add_products(Table<C>& table) {
     return reshape(linear(a, rows, {}), c.shape());
   });
   table.add("kron", kronecker<C>);
+  table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
   table.add("linalg_multi_dot chain_matmul", [](C& c) {
     const auto factors = c.tensors(0);
     return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);

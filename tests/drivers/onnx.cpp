@@ -1,0 +1,41 @@
+// Lists the operators that convert to ONNX, and converts with a user's lowering.
+#include <exportserde/archive.hpp>
+#include <exportserde/onnx.hpp>
+#include <iostream>
+
+#include "support/driver.hpp"
+#include "support/test.hpp"
+
+namespace onnx_driver {
+
+void print_operators(const support::Arguments& /*unused*/) {
+  std::cout << es::detail::join(es::onnx_operators(), "\n");
+}
+
+/// The table of docs/onnx-operators.md.
+void print_table(const support::Arguments& /*unused*/) {
+  es::Dict<std::vector<std::string>> overloads;
+  for (const std::string& op : es::onnx_operators()) {
+    const std::size_t dot = op.starts_with("higher_order.") ? op.size() : op.rfind('.');
+    overloads[op.substr(0, dot)].push_back(op.substr(std::min(dot + 1, op.size())));
+  }
+  std::cout << "| Operator | Overloads |\n|---|---|\n";
+  for (const auto& [name, all] : overloads)
+    std::cout << "| `" << name << "` | " << es::detail::join(all, ", ") << " |\n";
+}
+
+void convert_with_custom_lowering(const support::Arguments& arguments) {
+  es::OnnxOptions options;
+  options.lowerings["tests.scaled_gelu.default"] = [](es::onnx::Site& site) {
+    const auto factor = static_cast<float>(site.call()["factor"].as<double>());
+    const es::onnx::Wire smooth = site.node("com.microsoft::Gelu", {site.input("x")})[0];
+    return site.node("Mul", {smooth, site.constant(es::make_tensor<float>({}, {factor}))});
+  };
+  es::to_onnx(es::load(arguments.at(0)).model(), std::filesystem::path(arguments.at(1)), options);
+}
+
+const bool added = support::add_driver("onnx-operators", print_operators) &&
+                   support::add_driver("onnx-operator-table", print_table) &&
+                   support::add_driver("onnx-custom", convert_with_custom_lowering);
+
+}  // namespace onnx_driver
