@@ -4,6 +4,7 @@
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/tensor/meta.hpp"
+#include "exportserde/tensor/promotion.hpp"
 #include "exportserde/tensor/restride.hpp"
 #include "exportserde/tensor/safetensors.hpp"
 #include "exportserde/tensor/sha256.hpp"

@@ -16,7 +16,8 @@ void print_operators(const support::Arguments& /*unused*/) {
 void print_table(const support::Arguments& /*unused*/) {
   es::Dict<std::vector<std::string>> overloads;
   for (const std::string& op : es::onnx_operators()) {
-    const std::size_t dot = op.starts_with("higher_order.") ? op.size() : op.rfind('.');
+    const std::size_t dot =
+        op.starts_with("higher_order.") || op.find("memory.") != std::string::npos ? op.size() : op.rfind('.');
     overloads[op.substr(0, dot)].push_back(op.substr(std::min(dot + 1, op.size())));
   }
   std::cout << "| Operator | Overloads |\n|---|---|\n";

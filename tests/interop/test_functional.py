@@ -421,7 +421,7 @@ def test_dead_code_keeps_writes_that_are_seen(tmp_path):
     ("function", "words"),
     [
         (lambda m, x, y: (x + y).unfold(2, 2, 2).add_(1), "a view by aten.unfold.default"),
-        (lambda m, x, y: (x + y).resize_(2), "other memory"),
+        (lambda m, x, y: (x + y)[1:].resize_(2), "other memory"),
         (lambda m, x, y: x.transpose_(1, 2) + 1, 'the shape of the input "x"'),
         (lambda m, x, y: torch.einsum("abc->cba", x).add_(1), "aten.einsum.default may return a view"),
         (custom_operator, None),

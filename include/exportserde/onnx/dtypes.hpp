@@ -1,10 +1,10 @@
-// PyTorch's dtypes in ONNX, and the rules by which they are promoted.
+// PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
 #pragma once
 
 #include <cstdint>
 
 #include "exportserde/onnx/messages.hpp"
-#include "exportserde/tensor/dtype.hpp"
+#include "exportserde/tensor/promotion.hpp"
 
 namespace exportserde::detail::lower {
 
@@ -44,9 +44,6 @@ constexpr bool is_float8(ScalarType dtype) {
 constexpr bool is_real(ScalarType dtype) {
   return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
 }
-constexpr bool is_complex(ScalarType dtype) {
-  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
-}
 constexpr bool is_unsigned(ScalarType dtype) {
   return dtype == ScalarType::BYTE || dtype == boolean || dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 ||
          dtype == ScalarType::UINT64;
@@ -61,20 +58,5 @@ constexpr ScalarType part_dtype(ScalarType dtype) {
 
 /// What PyTorch accumulates in.
 constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
-
-/// Truth values rank below integers, and those below real numbers.
-constexpr int category(ScalarType dtype) {
-  if (dtype == boolean) return 0;
-  return is_real(dtype) ? 2 : 1;
-}
-
-/// `torch.promote_types`.
-inline ScalarType promoted(ScalarType a, ScalarType b) {
-  if (a == b) return a;
-  if (category(a) != category(b)) return category(a) > category(b) ? a : b;
-  if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
-  if (is_real(a)) return float32;
-  return element_size(a) == 1 ? ScalarType::SHORT : int64;
-}
 
 }  // namespace exportserde::detail::lower

@@ -154,7 +154,7 @@ class Site {
       return std::pair(0, own == float64 ? float32 : own);
     };
     const auto [low, high] = std::minmax({rated(operand(a)), rated(operand(b))});
-    const bool low_counts = low.first == high.first || category(low.second) > category(high.second);
+    const bool low_counts = low.first == high.first || dtype_category(low.second) > dtype_category(high.second);
     return low_counts ? promoted(low.second, high.second) : high.second;
   }
 

@@ -51,7 +51,7 @@ class Table {
   /// Null if there is no lowering. `view_copy` and its like are lowered as the views that they copy.
   [[nodiscard]] const Entry* find(std::string_view op) const {
     if (const Entry* entry = entries_.find(op)) return entry;
-    if (const Entry* entry = entries_.find(concat({op, ".default"}))) return entry;
+
     const std::string_view base = op.substr(0, op.rfind('.'));
     const std::string_view overload = op.substr(base.size());
     if (const std::string_view* name = aliases_.find(base)) return entries_.find(concat({"aten.", *name, overload}));
@@ -67,7 +67,7 @@ class Table {
   [[nodiscard]] std::vector<std::string> ops() const {
     std::vector<std::string> all;
     for (const auto& [op, entry] : entries_) {
-      all.push_back(op.starts_with("higher_order.") ? op.substr(0, op.rfind('.')) : op);
+      all.push_back(op);
       const std::string overload = op.substr(op.rfind('.'));
       std::vector<std::string> others{concat({"aten.", entry.name, "_copy", overload})};
       for (const auto& [alias, name] : aliases_) {
@@ -83,9 +83,11 @@ class Table {
  private:
   void put(std::string_view ops, Entry entry) {
     for_each_word(ops, [&](std::string_view op) {
-      entry.name = op.substr(0, op.find('.'));
-      entry.name.remove_prefix(entry.name.rfind(':') + 1);
-      entries_[dotted_op_name(op)] = entry;
+      const std::string_view rest = op.substr(op.rfind(':') + 1);
+      entry.name = rest.substr(0, rest.find('.'));
+      const std::string full = dotted_op_name(op);
+      const bool has_overloads = !op.starts_with("higher_order::") && op.find("memory::") == std::string_view::npos;
+      entries_[has_overloads ? full : full.substr(0, full.rfind('.'))] = entry;
     });
   }
 

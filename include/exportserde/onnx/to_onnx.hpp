@@ -23,6 +23,10 @@ OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& optio
   if (options.opset < 18 || options.opset > 23) {
     detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
+  if (detail::has_unreliable_dtypes(model.program)) {
+    detail::fail(ErrorCode::unsupported,
+                 {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
+  }
   Model functional{.program = model.program, .state_dict = model.state_dict, .constants = model.constants};
   OpSignatures signatures = options.signatures;
   for (const std::string_view text : detail::lower::library_signatures) signatures.add(text);

@@ -12,6 +12,7 @@
 
 #include "exportserde/passes/effects.hpp"
 #include "exportserde/passes/graph_writer.hpp"
+#include "exportserde/tensor/promotion.hpp"
 
 namespace exportserde::detail {
 
@@ -23,10 +24,6 @@ struct Replacement {
   std::string name{};
   bool has_layout = false;
 };
-
-constexpr bool is_complex(ScalarType dtype) {
-  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
-}
 
 template <class = void>
 class Views {

@@ -27,7 +27,7 @@ class WriteRewriter {
   void run() {
     if (updates_statistics(*bound_)) return stem_ == "instance_norm" ? instance_norm() : batch_norm();
     if (stem_ == "fill_diagonal_") return fill_diagonal();
-    if (stem_.starts_with("resize_") || is_among(stem_, {"set_", "set_data"}))
+    if ((stem_.starts_with("resize_") && !resizes_in_order()) || is_among(stem_, {"set_", "set_data"}))
       fail(ErrorCode::unsupported, {"it gives a tensor other memory"});
     if (stem_.starts_with("_foreach_") && items_share_memory()) return item_by_item();
     if (const OpSignature* pure = pure_twin(*bound_->signature)) return call_twin(*pure);
@@ -49,6 +49,13 @@ class WriteRewriter {
   [[nodiscard]] Argument current(std::string_view name) const { return current(*bound_->find(name)); }
   [[nodiscard]] const std::string& tensor(std::string_view name) const {
     return bound_->find(name)->get(as_tensor).name;
+  }
+
+  /// Whether the first elements in row-major order stay the first, as the pure `resize` has it.
+  [[nodiscard]] bool resizes_in_order() const {
+    const Argument* format = bound_->find("memory_format");
+    return stem_ == "resize_" && (format == nullptr || format->is(as_none)) && !memory_->has_views(tensor("self")) &&
+           out_->is_plain(memory_->meta(tensor("self")));
   }
 
   /// A pure twin returns what the original does, and then each written argument that is not among that.

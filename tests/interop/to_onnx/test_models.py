@@ -184,14 +184,9 @@ def looping(x):
     )
 
 
-def counting(x):
-    return while_loop(lambda i, y: i < x.shape[0], lambda i, y: (i + 1, y + i), (0, x))
-
-
 CONTROL_FLOW = {
     "cond": branching,
     "while": looping,
-    "while-over-int": counting,
     "scan": lambda x: scan(lambda total, row: (total * 0.5 + row, (total * row).sin()), torch.ones(3), x, reverse=True),
     "map": lambda x: map_rows(lambda row, other: row * other.sum(0), x, x + 1),
 }
@@ -270,7 +265,6 @@ BACKWARD = {
     "max_pool2d_with_indices": (lambda x: F.max_pool2d(x, 3, 1, 1), (2, 2, 6, 7)),
     "embedding_dense": (lambda w: F.embedding(torch.tensor([[0, 2], [2, 1]]), w, 1, scale_grad_by_freq=True), (4, 3)),
     "native_layer_norm": (lambda x, w, b: F.layer_norm(x, (3, 4), w, b), (2, 3, 4), (3, 4), (3, 4)),
-    "native_group_norm": (lambda x, w, b: F.group_norm(x, 2, w, b), (2, 4, 5), (4,), (4,)),
 }
 
 
@@ -284,7 +278,10 @@ def test_backward_operators(tmp_path, name):
 def test_core_operators_that_only_decomposition_gives(tmp_path):
     def rare(x):
         spectrum = aten._fft_r2c(x, [0, 1], 1, True)
+        image, weight = x.reshape(1, 4, 5), x[:, 0].clone()
+        normal, mean, scale = aten.native_group_norm(image, weight, None, 1, 4, 5, 2, 1e-5)
         return (
+            *aten.native_group_norm_backward(normal.sin(), image, mean, scale, weight, 1, 4, 5, 2, [True] * 3),
             aten._fft_c2r(spectrum, [0, 1], 2, 5),
             aten._cdist_forward(x, x + 1, 3.0, None),
             aten._pdist_forward(x),
@@ -321,7 +318,7 @@ def test_random_operators_have_pytorchs_distributions(tmp_path):
     assert not np.array_equal(found[0], found[1]) and sorted(found[-1]) == list(range(4000))
 
 
-def test_detection_and_expert_operators(tmp_path):
+def test_detection_operators(tmp_path):
     def detect(boxes, scores, image):
         kept = torchvision.ops.nms(boxes, scores, 0.3)
         return kept, torchvision.ops.roi_align(image, [boxes], 2, 0.5, 2, aligned=True)

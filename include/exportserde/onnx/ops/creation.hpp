@@ -45,7 +45,7 @@ template <class C>
 void add_creation(Table<C>& table) {
   table.add_linear(
       "zeros zeros_like new_zeros zero empty.memory_format empty_like empty_strided empty_permuted new_empty "
-      "new_empty_strided _efficientzerotensor",
+      "new_empty_strided _efficientzerotensor memory::alloc",
       [](C& c) { return full(c, c.shape(), 0, c.dtype()); });
   table.add("ones ones_like new_ones", [](C& c) { return full(c, c.shape(), 1, c.dtype()); });
   table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), c.shape()); });

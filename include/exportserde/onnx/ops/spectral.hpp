@@ -1,6 +1,7 @@
 // Lowerings of Fourier transforms. A complex tensor has a last axis of its two parts, as ONNX's DFT wants.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -20,12 +21,14 @@ Val transform(Val x, std::int64_t axis, const Expr& length, bool is_inverse) {
     x = narrow(pad(x, Shape(after.size(), 0), after), axis, 0, length);
   }
   // The first axis of a DFT is a batch.
-  const Val batch = unsqueeze(x, {0});
-  const Type type{x.dtype(), shape_with(batch, -1, {2})};
+  // For other lengths than powers of two, ONNX Runtime's float32 keeps only five digits.
+  const bool is_exact = length.integer() && std::has_single_bit(static_cast<std::uint64_t>(*length.integer()));
+  const Val batch = unsqueeze(is_exact ? x : cast(x, float64), {0});
+  const Type type{batch.dtype(), shape_with(batch, -1, {2})};
   const Val result = graph.opset() >= 20
                          ? graph.op("DFT", {batch, {}, scalar(graph, axis + 1)}, {{"inverse", is_inverse}}, type)
                          : graph.op("DFT", {batch}, {{"axis", axis + 1}, {"inverse", is_inverse}}, type);
-  return squeeze(result, {0}) * (is_inverse ? length : Expr(1));
+  return cast(squeeze(result, {0}), x.dtype()) * (is_inverse ? length : Expr(1));
 }
 
 /// The whole spectrum of a real signal of `length`, from its first half.

@@ -171,7 +171,7 @@ void add_views(Table<C>& table) {
   table.add_linear("copy", [](C& c) { return expand(c.input("src"), c.shape()); });
   table.add_linear(
       "view reshape _unsafe_view _reshape_alias view_as reshape_as flatten.using_ints unflatten.int ravel atleast_1d "
-      "atleast_2d atleast_3d",
+      "atleast_2d atleast_3d executorch.exir.memory::view",
       [](C& c) { return reshape(c.input(), c.shape()); });
   table.add_linear("squeeze squeeze.dim squeeze.dims", squeeze_or_reshape<C>);
   table.add_linear("unsqueeze", [](C& c) { return unsqueeze(c.input(), {wrapped_axis(c.integer("dim"), c.rank())}); });
