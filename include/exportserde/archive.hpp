@@ -15,6 +15,7 @@
 #include "exportserde/archive/program_json.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/raw_payloads.hpp"
+#include "exportserde/archive/sanitize.hpp"
 #include "exportserde/archive/save.hpp"
 #include "exportserde/archive/save_checks.hpp"
 #include "exportserde/archive/saving.hpp"

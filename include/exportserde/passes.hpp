@@ -14,3 +14,4 @@
 #include "exportserde/passes/graph_writer.hpp"
 #include "exportserde/passes/no_ops.hpp"
 #include "exportserde/passes/plain_containers.hpp"
+#include "exportserde/passes/sanitize.hpp"

@@ -1,8 +1,21 @@
 // Checking an archive.
 #pragma once
 
+#include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
+#include "exportserde/verify/dialects.hpp"
+#include "exportserde/verify/findings.hpp"
+#include "exportserde/verify/options.hpp"
 #include "exportserde/verify/payloads.hpp"
+#include "exportserde/verify/plain_text.hpp"
 #include "exportserde/verify/report.hpp"
+#include "exportserde/verify/signature.hpp"
+#include "exportserde/verify/sizes.hpp"
+#include "exportserde/verify/untrusted_documents.hpp"
+#include "exportserde/verify/untrusted_entries.hpp"
+#include "exportserde/verify/untrusted_names.hpp"
+#include "exportserde/verify/untrusted_operators.hpp"
+#include "exportserde/verify/untrusted_pickles.hpp"
+#include "exportserde/verify/untrusted_zip.hpp"
 #include "exportserde/verify/values.hpp"
 #include "exportserde/verify/verify.hpp"

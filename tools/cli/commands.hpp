@@ -56,8 +56,17 @@ int weights(const WeightsArguments& arguments);
 struct VerifyArguments {
   Input input;
   bool json = false;
+  bool untrusted = false;
+  std::vector<std::string> operators;
 };
 int verify(const VerifyArguments& arguments);
+
+struct SanitizeArguments {
+  Input input;
+  std::string output;
+  bool drop_ignored = false;
+};
+int sanitize(const SanitizeArguments& arguments);
 
 struct ConvertArguments {
   Input input;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <exportserde/archive.hpp>
+#include <exportserde/verify.hpp>
 #include <iostream>
 
 namespace cli {
@@ -33,6 +34,14 @@ void save(const es::Archive& archive, const std::string& path, es::SaveOptions o
 
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
   return es::read_delegate(node, {.limits = limits});
+}
+
+es::Report verify_archive(const es::Archive& archive, const es::VerifyOptions& options) {
+  return es::verify(archive, options);
+}
+
+std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits) {
+  return es::sanitize(archive, limits);
 }
 
 void warn(std::string_view message) { std::cerr << "warning: " << es::printable(message) << '\n'; }

@@ -3,10 +3,16 @@
 
 #include <exportserde/archive/options.hpp>
 #include <exportserde/model.hpp>
+#include <exportserde/verify/report.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "commands.hpp"
+
+namespace exportserde {
+struct VerifyOptions;
+}
 
 namespace cli {
 
@@ -23,6 +29,10 @@ void save(const es::Archive& archive, const std::string& path, es::SaveOptions o
 
 /// The delegate that a node calls.
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits);
+
+/// `es::verify` and `es::sanitize`, which read and write delegates.
+es::Report verify_archive(const es::Archive& archive, const es::VerifyOptions& options);
+std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits);
 
 /// Prints a line on the standard error, with text from a file made harmless.
 void warn(std::string_view message);

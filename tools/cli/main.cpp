@@ -34,6 +34,7 @@ class Program {
     add_verify();
     add_diff();
     add_convert();
+    add_sanitize();
     add_weights();
     add_onnx();
   }
@@ -120,8 +121,20 @@ class Program {
 
   void add_verify() {
     const auto [options, arguments] =
-        add(verify, "verify", "Checks the checksums, the graph and the weights", "model.pt2");
+        add(verify, "verify", "Checks the checksums, the graph and the weights", "model.pt2 --untrusted");
+    options->add_flag("--untrusted", arguments->untrusted, "Also fails on all that PyTorch would execute or import");
+    options->add_option("--operator", arguments->operators, "Checks and trusts a custom operator; may be repeated")
+        ->type_name("SIGNATURE")
+        ->allow_extra_args(false);
     options->add_flag("--json", arguments->json, "Prints JSON");
+  }
+
+  void add_sanitize() {
+    const auto [options, arguments] =
+        add(sanitize, "sanitize", "Removes stack traces, unreferenced storage bytes and example values",
+            "model.pt2 -o public.pt2");
+    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
   }
 
   void add_convert() {

@@ -1,6 +1,7 @@
 // `exportserde verify`: prints every finding, as text or JSON.
-#include <exportserde/verify.hpp>
+#include <exportserde/verify/options.hpp>
 #include <iostream>
+#include <stdexcept>
 
 #include "files.hpp"
 
@@ -9,8 +10,16 @@ namespace {
 
 /// A file that does not load has one finding: the reason.
 es::Report report_on(const VerifyArguments& arguments) {
+  es::VerifyOptions options{.untrusted = arguments.untrusted, .limits = arguments.input.limits};
   try {
-    return es::verify(load_quietly(arguments.input));
+    for (const std::string& signature : arguments.operators) options.signatures.add(signature);
+  } catch (const es::Error& error) {
+    throw std::invalid_argument(error.what());
+  }
+  Input input = arguments.input;
+  if (arguments.untrusted) input.model.reset();  // PyTorch loads every model of a file.
+  try {
+    return verify_archive(load_quietly(input), options);
   } catch (const es::Error& error) {
     if (error.code() == es::ErrorCode::io) throw;
     return {{{.code = "unreadable", .message = error.what()}}};

@@ -1,6 +1,7 @@
 // Decoding the string in which a graph holds a delegate, and storing a delegate as that string.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -52,7 +53,8 @@ void renumber_named_data(NamedDataStore& store, Renumber renumber) {
 }
 
 template <class = void>
-Delegate decode_delegate(std::string_view text, const LoadOptions& options) {
+Delegate decode_delegate(std::string_view text, Loading<>& loading) {
+  const LoadOptions& options = loading.options();
   std::vector<std::string> ignored;
   const ReadOptions reading{options.limits, &ignored};
   auto stored = from_json<StoredDelegate>(text, reading);
@@ -66,7 +68,6 @@ Delegate decode_delegate(std::string_view text, const LoadOptions& options) {
       });
     });
   }
-  Loading<> loading(options);
   const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", options.limits)), nullptr),
                                  Blob(std::move(stored.original_state_dict)),
                                  Blob(std::move(stored.original_constants))};
@@ -77,6 +78,36 @@ Delegate decode_delegate(std::string_view text, const LoadOptions& options) {
     fail(ErrorCode::unsupported, {"the delegate has what a newer ExecuTorch added: ", join(ignored, ", ")});
   return delegate;
 }
+
+/// Reads all the delegates of an archive against one budget, so that many small ones cannot each use up the limits.
+template <class = void>
+class DelegateReader {
+ public:
+  explicit DelegateReader(const Limits& limits) : opener_(limits) {}
+
+  /// `depth` counts the delegates around the node.
+  Delegate read(const Node& node, std::size_t depth) {
+    constexpr std::size_t deepest = 16;
+    constexpr std::size_t ordinary_growth = 128;
+    if (depth >= deepest) fail(ErrorCode::limit, {"delegates are nested more than ", deepest, " deep"});
+    const std::string& text = delegate_text(node);
+    const std::size_t spent = opener_.limits().max_decoded_bytes - opener_.unpickling_left();
+    opener_.unpickling_left() += std::min(spent, ordinary_growth * text.size());
+    Loading<> loading({.limits = opener_.limits()});
+    loading.opener() = opener_;
+    try {
+      Delegate delegate = decode_delegate(text, loading);
+      opener_ = loading.opener();
+      return delegate;
+    } catch (const Error&) {
+      opener_ = loading.opener();
+      throw;
+    }
+  }
+
+ private:
+  zip::Opener opener_;
+};
 
 template <class = void>
 std::string encode_delegate(const Delegate& delegate, Saving& saving) {
@@ -102,7 +133,8 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
   const std::string& text = detail::delegate_text(node);
-  return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, options); });
+  detail::Loading<> loading(options);
+  return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, loading); });
 }
 
 /// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless

@@ -13,6 +13,7 @@
 #include "exportserde/archive/options.hpp"
 #include "exportserde/core/dict.hpp"
 #include "exportserde/core/file.hpp"
+#include "exportserde/model/archive.hpp"
 
 namespace exportserde::detail {
 
@@ -48,7 +49,7 @@ std::optional<std::string> find_root(const Dict<Blob>& files) {
 
 /// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
 template <class = void>
-Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, std::vector<std::string>& warnings) {
+Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
   Dict<Blob> entries;
   for (const auto& [path, data] : files) {
     const bool is_inside = path.starts_with(root);
@@ -57,9 +58,12 @@ Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, std::vecto
     const bool is_extra = name.starts_with("extra/") || name.starts_with("extra_files/");
     const bool is_apple_double = base_name(path).starts_with("._") && data.size() >= 4 &&
                                  text_of(unchecked_bytes(data)).starts_with(std::string_view("\0\5\26\7", 4));
-    if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) continue;
+    if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) {
+      origin.litter.push_back(name);
+      continue;
+    }
     if (!is_inside)
-      warnings.push_back(concat({quote(path), " is outside the archive's folder; it is kept as ", quote(name)}));
+      origin.warnings.push_back(concat({quote(path), " is outside the archive's folder; it is kept as ", quote(name)}));
     const auto [entry, is_new] = entries.try_emplace(name);
     if (!is_new) fail(ErrorCode::malformed, {"two entries stand for ", quote(name)});
     entry->second = data;

@@ -35,7 +35,7 @@ template <class = void>
     if (detail::zip::looks_like_zip(data->bytes()))
       return detail::pickle::read_torch_save(*data, entry, opener, attributes);
     // Up to ExecuTorch 1.2 it is a plain pickle.
-    return detail::in_entry(entry, [&] { return detail::pickle::read_pickle(data->bytes(), {}, limits, attributes); });
+    return detail::in_entry(entry, [&] { return detail::pickle::read_pickle(data->bytes(), {}, opener, attributes); });
   };
   return {json("debug_handle_map"), json("delegate_map"),        json("instruction_id_to_num_outs_map"),
           json("export_graph_id"),  object("reference_outputs"), object("representative_inputs")};

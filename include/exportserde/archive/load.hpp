@@ -21,7 +21,7 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   const std::optional<std::string> root = find_root(files);
   if (!root) fail_wrong_file(describe_files(files));
   Origin& origin = loading.archive().origin;
-  origin.entries = below_root(files, *root, origin.warnings);
+  origin.entries = below_root(files, *root, origin);
   if (origin.entries.contains("archive_format")) return read_pt2(loading);
   origin.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
 }
@@ -53,9 +53,16 @@ template <class = void>
 [[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
   detail::Loading<> loading(options);
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
-  loading.archive().models["model"] = std::move(model);
-  loading.archive().origin.format = loading.writer();
-  return std::move(loading).finish();
+  const Format format = loading.writer();
+  Archive archive = std::move(loading).finish();
+  archive.models["model"] = std::move(model);
+  archive.origin.format = format;
+  const detail::ArtifactEntries names = detail::flat_entries();
+  archive.origin.entries = {{names.program, artifact.exported_program},
+                            {names.state_dict, artifact.state_dict},
+                            {names.constants, artifact.constants},
+                            {names.example_inputs, artifact.example_inputs}};
+  return archive;
 }
 
 /// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over

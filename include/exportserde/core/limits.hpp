@@ -13,7 +13,7 @@ struct Limits {
   std::size_t max_entries = 1'000'000;
   /// Bytes that compressed entries may inflate to, beyond four times their compressed size, in one load.
   std::size_t max_inflated_bytes = std::size_t{512} << 20U;
-  /// Memory for the lists and maps of one decoded document, or for the objects of one pickle.
+  /// Memory for the lists and maps of one decoded document, and for the objects of all pickles in one load.
   std::size_t max_decoded_bytes = std::size_t{384} << 20U;
 };
 

@@ -25,6 +25,10 @@ struct Origin {
   /// The whole file, and each of its entries, for `verify`. A folder has entries but no file.
   Blob file{};
   Dict<Blob> entries{};
+  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
+  std::vector<std::string> litter{};
+  /// Whether any program had a schema before the current major version.
+  bool has_earlier_schema = false;
 };
 
 struct Archive {

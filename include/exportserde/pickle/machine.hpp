@@ -48,18 +48,19 @@ struct Cell {
   Cell* state = nullptr;
 };
 
-/// Counts the memory that one pickle takes.
+/// Counts the memory that pickles take.
 class Budget {
  public:
-  explicit Budget(const Limits& limits) : total_(limits.max_decoded_bytes), left_(total_) {}
+  /// `left` goes down with each charge, and may be shared by several pickles.
+  Budget(const Limits& limits, std::size_t& left) : total_(limits.max_decoded_bytes), left_(&left) {}
   void charge(std::size_t bytes) {
-    if (bytes > left_) fail(ErrorCode::limit, {"the pickle exceeds the limit max_decoded_bytes of ", total_});
-    left_ -= bytes;
+    if (bytes > *left_) fail(ErrorCode::limit, {"the pickle exceeds the limit max_decoded_bytes of ", total_});
+    *left_ -= bytes;
   }
 
  private:
   std::size_t total_;
-  std::size_t left_;
+  std::size_t* left_;
 };
 
 template <class = void>
@@ -71,12 +72,21 @@ class Machine {
   const Cell& run() {
     std::size_t start = 0;
     try {
-      for (Op op{}; (op = number<Op>()) != Op::stop; start = offset()) step(op);
+      for (Op op{}; (op = number<Op>()) != Op::stop; start = offset()) {
+        const bool is_framed = start < frame_end_;
+        step(op);
+        // Python's two unpicklers differ in what they read next after either of these.
+        if (is_framed && (op == Op::frame || offset() > frame_end_)) damaged("an opcode crosses the end of its frame");
+      }
+      if (offset() < frame_end_) damaged("it ends within a frame");
       return *pop();
     } catch (const Error& error) {
       throw Error(error.code(), error.message(), {}, start);
     }
   }
+
+  /// Every object that was made, whether or not the root holds it.
+  [[nodiscard]] const std::deque<Cell>& cells() const { return cells_; }
 
   /// How many bytes have been read.
   [[nodiscard]] std::size_t offset() const { return size_ - rest_.size(); }
@@ -85,7 +95,7 @@ class Machine {
   void step(Op op) {
     switch (op) {
       case Op::protocol: take(1); break;
-      case Op::frame: take(8); break;
+      case Op::frame: open_frame(); break;
       case Op::mark: open_mark(); break;
       case Op::pop: pop(); break;
       case Op::pop_mark: pop_marked(); break;
@@ -181,6 +191,11 @@ class Machine {
     stack_.resize(stack_.size() - count);
     return cells;
   }
+  void open_frame() {
+    const auto size = number<std::uint64_t>();
+    if (size > rest_.size()) damaged("it is truncated");
+    frame_end_ = offset() + size;
+  }
   void open_mark() {
     budget_->charge(2 * sizeof(std::size_t));
     marks_.push_back(stack_.size());
@@ -243,6 +258,7 @@ class Machine {
 
   ByteView rest_;
   std::size_t size_;
+  std::size_t frame_end_ = 0;
   Budget* budget_;
   std::deque<Cell> cells_;
   std::vector<Cell*> stack_;

@@ -99,10 +99,10 @@ class TreeBuilder {
 
 /// The object in a pickle. The names of attributes that were dropped from tensors are added to `dropped_attributes`.
 template <class = void>
-PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, const Limits& limits, Dict<bool>& dropped_attributes) {
-  Budget budget(limits);
+PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, zip::Opener& opener, Dict<bool>& dropped_attributes) {
+  Budget budget(opener.limits(), opener.unpickling_left());
   Machine<> machine(pickle, budget);
-  return TreeBuilder<>(storages, limits, budget, dropped_attributes).build(machine.run());
+  return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).build(machine.run());
 }
 
 /// Throws unless the `byteorder` entry of an archive, if it has one, says `little`.
@@ -130,7 +130,7 @@ PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& op
       if (path.starts_with(folder)) storages[path.substr(folder.size())] = data;
     }
     return in_entry(concat({name, "!", root, "data.pkl"}),
-                    [&] { return read_pickle(pickle->bytes(), storages, opener.limits(), dropped_attributes); });
+                    [&] { return read_pickle(pickle->bytes(), storages, opener, dropped_attributes); });
   });
 }
 

@@ -75,6 +75,23 @@ Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const
   return make_tensor(known->dtype, std::move(sizes), Blob(data.subspan(start, end - start), owner));
 }
 
+template <class = void>
+Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits) {
+  constexpr std::size_t start = sizeof(std::uint64_t);
+  const ByteView bytes = file->bytes();
+  if (bytes.size() < start || load_le<std::uint64_t>(bytes.data()) > bytes.size() - start)
+    fail(ErrorCode::malformed, {"not a safetensors file"});
+  const std::size_t size = load_le<std::uint64_t>(bytes.data());
+  const Json header = from_json<Json>(text_of(bytes.subspan(start, size)), {.limits = limits});
+  Dict<Tensor> tensors;
+  for (const auto& item : header.get<Json::Object>()) {
+    if (item.first == metadata_key) continue;
+    tensors[item.first] =
+        at_path(key_step(item.first), [&] { return read_tensor(item.second, bytes.subspan(start + size), file); });
+  }
+  return tensors;
+}
+
 }  // namespace detail::safetensors
 
 /// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, and leaves
@@ -110,22 +127,7 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
 template <class = void>
 [[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
   const auto file = std::make_shared<const Blob>(detail::read_file(path));
-  return detail::in_entry(detail::path_text(path), [&] {
-    constexpr std::size_t start = sizeof(std::uint64_t);
-    const ByteView bytes = file->bytes();
-    if (bytes.size() < start || detail::load_le<std::uint64_t>(bytes.data()) > bytes.size() - start)
-      detail::fail(ErrorCode::malformed, {"not a safetensors file"});
-    const std::size_t size = detail::load_le<std::uint64_t>(bytes.data());
-    const Json header = from_json<Json>(text_of(bytes.subspan(start, size)), {.limits = limits});
-    Dict<Tensor> tensors;
-    for (const auto& item : header.get<Json::Object>()) {
-      if (item.first == detail::safetensors::metadata_key) continue;
-      tensors[item.first] = detail::at_path(detail::key_step(item.first), [&] {
-        return detail::safetensors::read_tensor(item.second, bytes.subspan(start + size), file);
-      });
-    }
-    return tensors;
-  });
+  return detail::in_entry(detail::path_text(path), [&] { return detail::safetensors::read_tensors(file, limits); });
 }
 
 }  // namespace exportserde

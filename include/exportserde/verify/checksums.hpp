@@ -1,35 +1,80 @@
-// Rule family: every entry matches its CRC.
+// Checks the CRC of every entry, and reads each byte once.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 
 #include "exportserde/model/archive.hpp"
-#include "exportserde/verify/report.hpp"
+#include "exportserde/verify/findings.hpp"
+#include "exportserde/zip/crc32.hpp"
 
 namespace exportserde::detail {
 
 template <class = void>
-void verify_checksums(const Archive& archive, Report& report) {
-  Dict<bool> reported;
-  const auto check = [&](const Blob& data) {
-    try {
-      if (data.source() != nullptr) data.source()->check();
-    } catch (const Error& error) {
-      if (reported.try_emplace(error.entry()).second)
-        add_finding(report, Severity::error, "checksum", error.entry(), {error.message()});
-    }
-  };
-  const auto check_tensor = [&](const Tensor& tensor) {
-    check(tensor.storage.value_or(tensor.pickled.value_or(Blob())));
-  };
+class ChecksumRules {
+ public:
+  explicit ChecksumRules(Findings& findings) : findings_(&findings) {}
 
-  for (const auto& entry : archive.origin.entries) check(entry.second);
-  // These come from the entries above, or else from nested archives with checksums of their own.
-  for (const auto& [name, model] : archive.models) {
+  /// Tensors may lie in a nested archive. They come first, so that the entry around them need not read them again.
+  void check(const Model& model) {
+    const auto check_tensor = [&](const Tensor& tensor) {
+      check(tensor.storage.value_or(tensor.pickled.value_or(Blob())));
+    };
     for (const auto& weight : model.state_dict) check_tensor(weight.second);
     for (const auto& weight : model.constants) check_tensor(weight.second);
     if (model.example_inputs) for_each_tensor(*model.example_inputs, check_tensor);
   }
+
+  void check(const Blob& data) {
+    const BlobSource* source = data.source();
+    if (source == nullptr || !seen_.try_emplace(source).second) return;
+    try {
+      const std::optional<std::uint32_t> expected = source->crc();
+      const ByteView bytes = source->unchecked_bytes();
+      if (!expected || !has_sound_part(bytes) || crc_of(bytes) != *expected) source->check();
+      if (expected && !bytes.empty()) sound_.try_emplace(bytes.data(), Part{bytes.size(), *expected});
+    } catch (const Error& error) {
+      findings_->error("checksum", {error.entry()}, {error.message()});
+    }
+  }
+
+ private:
+  struct Part {
+    std::size_t size;
+    std::uint32_t crc;
+  };
+
+  [[nodiscard]] bool has_sound_part(ByteView bytes) const {
+    const auto next = sound_.lower_bound(bytes.data());
+    return next != sound_.end() && std::less()(next->first, bytes.data() + bytes.size());
+  }
+
+  [[nodiscard]] std::uint32_t crc_of(ByteView bytes) const {
+    std::uint32_t crc = 0;
+    while (has_sound_part(bytes)) {
+      const auto& [start, part] = *sound_.lower_bound(bytes.data());
+      const auto gap = static_cast<std::size_t>(start - bytes.data());
+      if (part.size > bytes.size() - gap) break;
+      crc = zip::crc32_joined(zip::crc32(bytes.first(gap), crc), part.crc, part.size);
+      bytes = bytes.subspan(gap + part.size);
+    }
+    return zip::crc32(bytes, crc);
+  }
+
+  Findings* findings_;
+  std::map<const BlobSource*, bool> seen_;
+  std::map<const std::byte*, Part> sound_;
+};
+
+template <class = void>
+void verify_checksums(const Archive& archive, Findings& findings) {
+  ChecksumRules<> rules(findings);
+  for (const auto& item : archive.models) rules.check(item.second);
+  for (const auto& entry : archive.origin.entries) rules.check(entry.second);
 }
 
 }  // namespace exportserde::detail

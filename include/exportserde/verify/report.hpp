@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "exportserde/core/error.hpp"
@@ -43,11 +42,4 @@ struct Report {
                                    finding.path.empty() ? "" : ": ", finding.message}));
 }
 
-namespace detail {
-
-inline void add_finding(Report& report, Severity severity, std::string_view code, std::string path, Pieces message) {
-  report.findings.push_back({std::string(code), severity, std::move(path), concat(message)});
-}
-
-}  // namespace detail
 }  // namespace exportserde

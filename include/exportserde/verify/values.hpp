@@ -1,46 +1,69 @@
-// Rule family: each value is defined once, and before it is used.
+// Checks that each value of a graph is defined once, before its uses, and is described.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
 #include "exportserde/graph/traverse.hpp"
-#include "exportserde/verify/report.hpp"
+#include "exportserde/tensor/dtype.hpp"
+#include "exportserde/verify/findings.hpp"
 
 namespace exportserde::detail {
 
+inline bool is_described(const Graph& graph, const std::string& name, ValueKind kind) {
+  switch (kind) {
+    case ValueKind::tensor: return graph.tensor_values.contains(name);
+    case ValueKind::sym_int: return graph.sym_int_values.contains(name);
+    case ValueKind::sym_float: return graph.sym_float_values.contains(name);
+    case ValueKind::sym_bool: return graph.sym_bool_values.contains(name);
+    default: return graph.custom_obj_values.contains(name);
+  }
+}
+
 template <class = void>
-void verify_values(const Graph& graph, const std::string& path, Report& report) {
-  Dict<bool> defined;
-  const auto define = [&](const Argument& argument, auto place) {
-    for_each_name(argument, [&](const std::string& name, ValueKind) {
-      if (!defined.try_emplace(name).second)
-        add_finding(report, Severity::error, "redefined-value", place(), {quote(name), " is defined twice"});
+void verify_description(const TensorMeta& meta, const Place& place, Findings& findings) {
+  const auto is_negative = [](const SymInt& size) { return size.is(as_int) && size.get(as_int) < 0; };
+  if (find_dtype(meta.dtype) == nullptr) findings.error("bad-tensor", place, {"unknown ", to_string(meta.dtype)});
+  if (meta.sizes.size() != meta.strides.size())
+    findings.error("bad-tensor", place, {meta.sizes.size(), " sizes but ", meta.strides.size(), " strides"});
+  if (std::ranges::any_of(meta.sizes, is_negative) || std::ranges::any_of(meta.strides, is_negative))
+    findings.error("bad-tensor", place, {"a size or a stride is negative"});
+}
+
+/// One graph, without its subgraphs, which have names of their own. Returns the values that it defines.
+template <class = void>
+Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& findings) {
+  Dict<ValueKind> defined;
+  const auto define = [&](const Argument& argument, const Place& where) {
+    for_each_name(argument, [&](const std::string& name, ValueKind kind) {
+      const auto [item, is_new] = defined.try_emplace(name);
+      if (!is_new) return findings.error("redefined-value", where, {quote(name), " is defined twice"});
+      item->second = kind;
+      if (!is_described(graph, name, kind))
+        findings.error("undescribed-value", where, {"the graph's tables do not describe ", quote(name)});
     });
   };
-  const auto use = [&](const Argument& argument, auto place) {
-    for_each_name(argument, [&](const std::string& name, ValueKind) {
-      if (!defined.contains(name))
-        add_finding(report, Severity::error, "undefined-value", place(),
-                    {quote(name), " is used but not defined before"});
+  const auto use = [&](const Argument& argument, const Place& where) {
+    for_each_name(argument, [&](const std::string& name, ValueKind kind) {
+      const ValueKind* known = defined.find(name);
+      if (known == nullptr)
+        return findings.error("undefined-value", where, {quote(name), " is used but not defined before"});
+      if (*known != kind) findings.error("value-kind", where, {quote(name), " is defined as another kind of value"});
     });
   };
 
-  for (std::size_t i = 0; i < graph.inputs.size(); ++i)
-    define(graph.inputs[i], [&] { return concat({path, ".inputs[", i, "]"}); });
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) define(graph.inputs[i], place.at("inputs", i));
   for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
     const Node& node = graph.nodes[n];
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      const auto place = [&] { return concat({path, ".nodes[", n, "].inputs[", i, "].arg"}); };
-      use(node.inputs[i].arg, place);
-      if (const GraphArgument* subgraph = node.inputs[i].arg.get_if(as_graph))
-        verify_values(*subgraph->graph, place() + ".as_graph.graph", report);
-    }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i)
-      define(node.outputs[i], [&] { return concat({path, ".nodes[", n, "].outputs[", i, "]"}); });
+    const Place call = place.at("nodes", n);
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) use(node.inputs[i].arg, call.at("inputs", i));
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) define(node.outputs[i], call.at("outputs", i));
   }
-  for (std::size_t i = 0; i < graph.outputs.size(); ++i)
-    use(graph.outputs[i], [&] { return concat({path, ".outputs[", i, "]"}); });
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i) use(graph.outputs[i], place.at("outputs", i));
+  for (const auto& [name, meta] : graph.tensor_values)
+    verify_description(meta, place.at("tensor_values", name), findings);
+  return defined;
 }
 
 }  // namespace exportserde::detail

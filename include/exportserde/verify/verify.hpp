@@ -1,30 +1,152 @@
-// Running every rule family on an archive.
+// Runs every family of rules over an archive.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 
-#include "exportserde/model/archive.hpp"
+#include "exportserde/archive/delegates.hpp"
+#include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
+#include "exportserde/verify/dialects.hpp"
+#include "exportserde/verify/options.hpp"
 #include "exportserde/verify/payloads.hpp"
+#include "exportserde/verify/signature.hpp"
+#include "exportserde/verify/sizes.hpp"
+#include "exportserde/verify/untrusted_entries.hpp"
+#include "exportserde/verify/untrusted_names.hpp"
+#include "exportserde/verify/untrusted_operators.hpp"
 #include "exportserde/verify/values.hpp"
 
 namespace exportserde {
+namespace detail {
 
-/// Checks an archive and returns every finding; a fault in the archive never throws. It reads all weights.
 template <class = void>
-[[nodiscard]] Report verify(const Archive& archive) {
-  Report report;
-  detail::verify_checksums(archive, report);
-  for (const std::string& key : archive.origin.ignored) {
-    detail::add_finding(report, Severity::warning, "unknown-key", key,
-                        {"a newer schema added this, and it was ignored"});
+class Verifier {
+ public:
+  Verifier(const VerifyOptions& options, Findings& findings)
+      : options_(&options),
+        findings_(&findings),
+        names_(findings),
+        operators_(options.signatures, findings),
+        pickles_(options.limits, findings),
+        delegates_(options.limits) {}
+
+  void check(const Archive& archive) {
+    verify_checksums(archive, *findings_);
+    for (const std::string& key : archive.origin.ignored) {
+      if (options_->untrusted) {
+        findings_->error("untrusted-key", {key}, {"a newer PyTorch may act on this, which a newer schema added"});
+      } else {
+        findings_->warning("unknown-key", {key}, {"a newer schema added this, and it was ignored"});
+      }
+    }
+    if (options_->untrusted) EntryAllowlist<>(archive, options_->limits, pickles_, *findings_).run();
+    for (const auto& [name, model] : archive.models)
+      check_model(model, !is_bare(archive.origin.format), Place().at("models", name), 0);
   }
-  for (const auto& [name, model] : archive.models) {
-    const std::string path = "models" + detail::key_step(name);
-    detail::verify_values(model.program.graph_module.graph, path + ".program.graph_module.graph", report);
-    if (!detail::is_bare(archive.origin.format)) detail::verify_payloads(model, path, report);
+
+ private:
+  /// The rules that depend on the program that a graph is in.
+  struct Scope {
+    SizeRules<> sizes;
+    DialectRules<> dialect;
+    std::size_t delegate_depth;
+  };
+
+  void check_model(const Model& model, bool has_weights, const Place& place, std::size_t delegate_depth) {
+    const Place program = place.at("program");
+    const Place module = program.at("graph_module");
+    const GraphModule& body = model.program.graph_module;
+    Scope scope{{model.program, options_->untrusted, *findings_}, {model.program, program, *findings_}, delegate_depth};
+    SignatureRules<>(body, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
+    scope.sizes.check_program(program);
+    if (has_weights) verify_payloads(model, place, *findings_);
+    if (!options_->untrusted) return;
+    names_.check_module(body, module);
+    names_.check_weights(model, place);
+    check_pickled(model.state_dict, "state_dict", place);
+    check_pickled(model.constants, "constants", place);
+    for (const auto& item : model.custom_objects)
+      findings_->error("untrusted-object", place.at("custom_objects", item.first),
+                       {"PyTorch unpickles this custom object"});
   }
-  return report;
+
+  /// The index may call one entry a pickle any number of times.
+  void check_pickled(const Dict<Tensor>& tensors, std::string_view table, const Place& place) {
+    std::set<const BlobSource*> seen;
+    for (const auto& [name, tensor] : tensors) {
+      if (tensor.pickled && seen.insert(tensor.pickled->source()).second)
+        pickles_.check(*tensor.pickled, place.at(table, name));
+    }
+  }
+
+  Dict<ValueKind> check_graph(const Graph& graph, const Place& place, Scope& scope) {
+    Dict<ValueKind> defined = verify_values(graph, place, *findings_);
+    scope.sizes.check_graph(graph, place);
+    if (options_->untrusted) names_.check_inputs(graph, place);
+    for (std::size_t n = 0; n < graph.nodes.size() && !findings_->is_full(); ++n)
+      check_node(graph.nodes[n], place.at("nodes", n), scope);
+    return defined;
+  }
+
+  void check_node(const Node& node, const Place& place, Scope& scope) {
+    const OpSignature* signature = options_->signatures.find(node.target);
+    if (signature != nullptr) {
+      verify_call(node, *signature, place, *findings_);
+    } else if (!options_->untrusted && find_higher_order_form(node.target) == nullptr &&
+               !is_builtin_function(node.target) && unknown_operators_.try_emplace(node.target).second) {
+      findings_->warning("unknown-operator", place, {"the calls of ", quote(node.target), " are not checked"});
+    }
+    scope.dialect.check(node, signature, place);
+    if (options_->untrusted) {
+      names_.check_node(node, place);
+      operators_.check(node, place);
+    }
+    for_each_subgraph(
+        node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
+    if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
+  }
+
+  void check_delegate(const Node& node, const Place& place, std::size_t depth) {
+    std::optional<Delegate> delegate;
+    findings_->passes("bad-delegate", place, [&] { delegate = delegates_.read(node, depth); });
+    if (!delegate) return;
+    if (options_->untrusted) {
+      DocumentRules<>(delegate_text(node), place, options_->limits, pickles_, *findings_).run();
+      const std::string& backend = delegate->backend_id;
+      if (is_among(backend,
+                   {"XnnpackBackend", "VulkanBackend", "MPSBackend", "CoreMLBackend", "BackendWithCompilerDemo"})) {
+        findings_->warning("opaque-delegate", place, {"only ", backend, " can read the processed bytes"});
+      } else {
+        findings_->error("compiled-code", place, {"the processed bytes for ", quote(backend), " may be native code"});
+      }
+    }
+    ChecksumRules<>(*findings_).check(delegate->original);
+    check_model(delegate->original, true, place.at("original"), depth + 1);
+  }
+
+  const VerifyOptions* options_;
+  Findings* findings_;
+  NameAllowlist<> names_;
+  OperatorAllowlist<> operators_;
+  PickledFileRules<> pickles_;
+  DelegateReader<> delegates_;
+  Dict<bool> unknown_operators_;
+};
+
+}  // namespace detail
+
+/// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
+/// reads each weight once, and otherwise takes time that is linear in the size of the programs.
+template <class = void>
+[[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
+  detail::Findings findings;
+  detail::Verifier<>(options, findings).check(archive);
+  return std::move(findings).report();
 }
 
 }  // namespace exportserde

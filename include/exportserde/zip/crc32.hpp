@@ -126,4 +126,18 @@ inline std::uint32_t crc32(ByteView bytes, std::uint32_t previous = 0) {
   return ~(has_crc_hardware() ? crc_update_hardware(~previous, bytes) : crc_update_portable(~previous, bytes));
 }
 
+/// The CRC of two messages in a row, from the CRC of each and the size of the second.
+constexpr std::uint32_t crc32_joined(std::uint32_t first, std::uint32_t second, std::uint64_t second_size) {
+  const auto multiply = [](std::uint32_t a, std::uint32_t b) {
+    std::uint32_t product = 0;
+    for (; a != 0; a <<= 1U, b = crc_shift(b)) product ^= (a >> 31U) * b;
+    return product;
+  };
+  constexpr std::uint32_t one_byte = 0x00800000;  // x^8
+  for (std::uint32_t power = one_byte; second_size != 0; second_size >>= 1U, power = multiply(power, power)) {
+    if ((second_size & 1U) != 0) first = multiply(first, power);
+  }
+  return first ^ second;
+}
+
 }  // namespace exportserde::detail::zip

@@ -236,6 +236,8 @@ class Inflater {
 
 /// Throws unless `compressed` holds exactly `size` bytes.
 inline Bytes inflate(ByteView compressed, std::size_t size) {
+  constexpr std::size_t best_ratio = 1032;  // Two bits for 258 bytes.
+  if (size / best_ratio > compressed.size()) fail_inflate("it is far too short for its size");
   Bytes bytes(size);
   Inflater(compressed, bytes).run();
   return bytes;

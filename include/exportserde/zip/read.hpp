@@ -98,13 +98,18 @@ inline std::string portable_name(std::string_view name) {
   return text;
 }
 
-/// Opens the archives of one load, nested ones too, against one budget of inflated bytes.
+/// Opens the archives of one load, nested ones too, against one budget of inflated bytes and one of unpickled objects.
 class Opener {
  public:
   explicit Opener(const Limits& limits = {}, bool checks_on_access = true)
-      : limits_(limits), inflation_left_(limits.max_inflated_bytes), checks_on_access_(checks_on_access) {}
+      : limits_(limits),
+        inflation_left_(limits.max_inflated_bytes),
+        unpickling_left_(limits.max_decoded_bytes),
+        checks_on_access_(checks_on_access) {}
 
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  /// The memory that the pickles within may still take.
+  [[nodiscard]] std::size_t& unpickling_left() { return unpickling_left_; }
 
   /// The files of an archive by name, without its folders. `outer` names the entry that holds it, if one does.
   template <class = void>
@@ -144,6 +149,7 @@ class Opener {
 
   Limits limits_;
   std::size_t inflation_left_;
+  std::size_t unpickling_left_;
   bool checks_on_access_;
 };
 

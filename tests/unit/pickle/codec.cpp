@@ -14,7 +14,8 @@ namespace pickle = es::detail::pickle;
 
 es::PyValue parse(std::string_view bytes, const es::Limits& limits = {}) {
   es::Dict<bool> dropped;
-  return pickle::read_pickle(es::bytes_of(bytes), {}, limits, dropped);
+  es::detail::zip::Opener opener(limits);
+  return pickle::read_pickle(es::bytes_of(bytes), {}, opener, dropped);
 }
 
 es::PyValue round_trip(const es::PyValue& value, bool is_for_executorch = false) {

@@ -1,0 +1,74 @@
+// Prepares a whole archive for publication.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/archive/delegates.hpp"
+#include "exportserde/passes/sanitize.hpp"
+
+namespace exportserde {
+namespace detail {
+
+template <class = void>
+class Sanitizer {
+ public:
+  explicit Sanitizer(const Limits& limits) : limits_(limits), delegates_(limits) {}
+
+  std::vector<std::string> run(Archive& archive) && {
+    for (auto& item : archive.models) clean(item.second, 0);
+    for (const char* example : {"reference_outputs", "representative_inputs"}) archive.other_entries.erase(example);
+    for (const auto& item : archive.extra_files) note_kept("the extra file", item.first);
+    for (const auto& item : archive.other_entries) note_kept("the entry", item.first);
+    return std::move(warnings_);
+  }
+
+ private:
+  void note_kept(std::string_view what, std::string_view name) {
+    warnings_.push_back(concat({what, " ", quote(name), " is kept as it is"}));
+  }
+
+  void clean(Model& model, std::size_t depth) {
+    remove_stack_traces(model);
+    zero_example_inputs(model);
+    try {
+      trim_storages(model, limits_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported) throw;
+      warnings_.push_back("the storages of the weights are kept whole: " + error.message());
+    }
+    for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+      for (const auto& [name, tensor] : *table) {
+        if (tensor.pickled) note_kept("the pickled tensor", name);
+      }
+    }
+    for (const auto& item : model.custom_objects) note_kept("the custom object", item.first);
+    for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
+      for (Node& node : graph.nodes) {
+        if (!is_delegate(node)) continue;
+        Delegate delegate = delegates_.read(node, depth);
+        clean(delegate.original, depth + 1);
+        for (std::string& warning : write_delegate(node, delegate)) warnings_.push_back(std::move(warning));
+      }
+    });
+  }
+
+  Limits limits_;
+  DelegateReader<> delegates_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace detail
+
+/// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
+/// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
+/// If it throws, as for a damaged weight, the archive may be cleaned in part.
+template <class = void>
+std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
+  return detail::Sanitizer<>(limits).run(archive);
+}
+
+}  // namespace exportserde

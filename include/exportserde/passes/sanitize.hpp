@@ -1,0 +1,234 @@
+// Removes from a model what its author may not mean to publish.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/graph/traverse.hpp"
+#include "exportserde/model/model.hpp"
+
+namespace exportserde {
+namespace detail {
+
+/// The bytes from a tensor's first element to the end of its last one.
+struct Extent {
+  Tensor* tensor;
+  std::size_t begin;
+  std::size_t end;
+};
+
+inline Extent extent_of(Tensor& tensor) {
+  check_view(tensor);
+  if (tensor.numel() == 0) return {&tensor, 0, 0};
+  std::int64_t last = tensor.storage_offset;
+  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) last += (tensor.sizes[i] - 1) * tensor.strides[i];
+  return {&tensor, bytes_for(tensor.storage_offset, tensor.dtype), bytes_for(last + 1, tensor.dtype)};
+}
+
+/// The axes that move through memory, from the largest stride down.
+template <class = void>
+std::vector<std::size_t> moving_axes(const Tensor& tensor) {
+  std::vector<std::size_t> axes;
+  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
+    if (tensor.sizes[i] > 1 && tensor.strides[i] != 0) axes.push_back(i);
+  }
+  std::ranges::sort(axes, std::greater(), [&](std::size_t axis) { return tensor.strides[axis]; });
+  return axes;
+}
+
+/// A view of the same memory whose runs are as long as they can be.
+template <class = void>
+Tensor in_memory_order(const Tensor& tensor) {
+  Tensor view{.dtype = tensor.dtype, .storage_offset = tensor.storage_offset, .storage = tensor.storage};
+  for (const std::size_t axis : moving_axes(tensor)) {
+    view.sizes.push_back(tensor.sizes[axis]);
+    view.strides.push_back(tensor.strides[axis]);
+  }
+  return view;
+}
+
+/// Gives each run of views that overlap a storage of its own, with only their elements in it. They keep their strides
+/// and go on sharing memory, so a graph that writes to one of them, or relies on its layout, computes the same.
+template <class = void>
+class StorageTrimmer {
+ public:
+  StorageTrimmer(bool zeroes, const Limits& limits)
+      : zeroes_(zeroes), limits_(limits), work_left_(limits.max_decoded_bytes) {}
+
+  void add(Tensor& tensor) {
+    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->source()].push_back(extent_of(tensor));
+  }
+
+  /// Returns whether any storage changed.
+  bool run() && {
+    for (auto& item : storages_) {
+      std::vector<Extent>& views = item.second;
+      std::ranges::sort(views, {}, &Extent::begin);
+      for (std::size_t first = 0, next = 0; first < views.size(); first = next) {
+        std::size_t end = views[first].end;
+        for (next = first + 1; next < views.size() && views[next].begin <= end; ++next)
+          end = std::max(end, views[next].end);
+        replace(std::span(views).subspan(first, next - first), end);
+      }
+    }
+    return has_changed_;
+  }
+
+ private:
+  void replace(std::span<const Extent> views, std::size_t end) {
+    const Blob old = *views[0].tensor->storage;
+    std::size_t alignment = 1;
+    for (const Extent& view : views) alignment = std::max(alignment, element_size(view.tensor->dtype));
+    const std::size_t begin = views[0].begin / alignment * alignment;
+    const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
+    const bool is_whole = views[0].begin == 0 && end == old.size();
+    if (!zeroes_ && is_whole && std::ranges::all_of(views, is_dense)) return;
+
+    Bytes bytes(zeroes_ && views.size() == 1 ? close_gaps(*views[0].tensor, end - begin) : end - begin);
+    if (!zeroes_) copy_elements(views, begin, bytes);
+    if (is_whole && text_of(bytes) == old.text()) return;
+    const Blob storage(std::move(bytes));
+    for (const Extent& view : views) {
+      view.tensor->storage = storage;
+      view.tensor->storage_offset = static_cast<std::int64_t>((view.begin - begin) / element_size(view.tensor->dtype));
+    }
+    has_changed_ = true;
+  }
+
+  void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
+    Dict<bool> copied;
+    work_left_ += 2 * to.size();
+    for (const Extent& extent : views) {
+      const Tensor view = in_memory_order(*extent.tensor);
+      const std::string key = concat({extent.begin, " ", extent.end, " ", element_size(view.dtype), " ",
+                                      join(view.sizes, ","), " ", join(view.strides, ",")});
+      if (extent.begin == extent.end || !copied.try_emplace(key).second) continue;
+      const std::size_t work = packed_size(view, limits_);
+      if (work > work_left_)
+        fail(ErrorCode::limit, {"overlapping views exceed the limit max_decoded_bytes of ", limits_.max_decoded_bytes});
+      work_left_ -= work;
+      const std::byte* const start = view.storage->bytes().data() + begin;
+      for_each_run(view, limits_, [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
+    }
+  }
+
+  /// An example is never run on, so it keeps only the order of its strides. Returns the size that it then needs.
+  static std::size_t close_gaps(Tensor& tensor, std::size_t extent) {
+    const std::size_t size = bytes_for(in_memory_order(tensor).numel(), tensor.dtype);
+    if (size >= extent) return extent;
+    const std::vector<std::size_t> axes = moving_axes(tensor);
+    std::int64_t stride = 1;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
+      tensor.strides[*axis] = std::exchange(stride, stride * tensor.sizes[*axis]);
+    return size;
+  }
+
+  bool zeroes_;
+  Limits limits_;
+  std::size_t work_left_;
+  std::map<const BlobSource*, std::vector<Extent>> storages_;
+  bool has_changed_ = false;
+};
+
+/// Whether a call such as `as_strided` gets a weight or a view of one, and so may read its storage beyond its elements.
+template <class = void>
+bool reaches_into_storages(const Graph& graph, Dict<bool> aliases) {
+  const OpSignatures signatures;
+  for (const Node& node : graph.nodes) {
+    bool takes_alias = false;
+    for (const NamedArgument& input : node.inputs)
+      for_each_name(input.arg,
+                    [&](const std::string& name, ValueKind) { takes_alias = takes_alias || aliases.contains(name); });
+    if (!takes_alias) continue;
+    const std::string_view op = op_name(node.target);
+    bool reaches = op.find(".as_strided") != std::string_view::npos || op.find(".resize") != std::string_view::npos ||
+                   op.starts_with("aten.set") || op.starts_with("aten._reshape_alias") ||
+                   op.find("storage_offset") != std::string_view::npos;
+    for_each_subgraph(node, [&](const GraphArgument& inner) {
+      Dict<bool> inputs;
+      for (const Argument& input : inner.graph->inputs)
+        for_each_name(input, [&](const std::string& name, ValueKind) { inputs.try_emplace(name); });
+      reaches = reaches || reaches_into_storages(*inner.graph, std::move(inputs));
+    });
+    if (reaches) return true;
+    const OpSignature* signature = signatures.find(node.target);
+    if (signature != nullptr &&
+        std::ranges::all_of(signature->results, [](const OpParameter& r) { return r.alias.empty(); }))
+      continue;
+    for (const Argument& output : node.outputs)
+      for_each_name(output, [&](const std::string& name, ValueKind) { aliases.try_emplace(name); });
+  }
+  return false;
+}
+
+}  // namespace detail
+
+/// Removes the stack traces of all calls, which hold the author's paths and lines of source.
+template <class = void>
+bool remove_stack_traces(Model& model) {
+  bool has_changed = false;
+  for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
+    for (Node& node : graph.nodes) has_changed = node.metadata.erase("stack_trace") || has_changed;
+  });
+  return has_changed;
+}
+
+/// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
+/// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
+template <class = void>
+bool trim_storages(Model& model, const Limits& limits = {}) {
+  Dict<Tensor> state_dict = model.state_dict;
+  Dict<Tensor> constants = model.constants;
+  detail::StorageTrimmer<> trimmer(false, limits);
+  for (auto& item : state_dict) trimmer.add(item.second);
+  for (auto& item : constants) trimmer.add(item.second);
+  if (!std::move(trimmer).run()) return false;
+
+  Dict<bool> trimmed;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    const auto place = detail::weight_place(spec);
+    const Tensor* before = place ? detail::find_weight(model, *place) : nullptr;
+    if (before == nullptr || !before->storage) continue;
+    if (before->storage->source() !=
+        (place->is_in_state_dict ? state_dict : constants).at(*place->name).storage->source())
+      trimmed.try_emplace(*place->value);
+  }
+  if (detail::reaches_into_storages(model.program.graph_module.graph, std::move(trimmed)))
+    detail::fail(ErrorCode::unsupported, {"the graph addresses the storage of a weight directly, as with as_strided"});
+  model.state_dict = std::move(state_dict);
+  model.constants = std::move(constants);
+  return true;
+}
+
+/// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
+/// derives its checks of the inputs from those.
+template <class = void>
+bool zero_example_inputs(Model& model) {
+  if (!model.example_inputs) return false;
+  detail::StorageTrimmer<> trimmer(true, {});
+  for_each_tensor(*model.example_inputs, [&](Tensor& tensor) { trimmer.add(tensor); });
+  bool has_changed = std::move(trimmer).run();
+  // A sparse, quantized or conjugate tensor stays a recipe around its storages.
+  std::map<const detail::BlobSource*, std::pair<Blob, Blob>> zeroed;
+  const auto zero = [&](PyValue& part) {
+    PyStorage* storage = part.get_if(as_storage);
+    if (storage == nullptr) return;
+    const auto [known, is_new] = zeroed.try_emplace(storage->data.source());
+    if (is_new) known->second = {storage->data, Blob(Bytes(storage->data.size()))};
+    has_changed = has_changed || (is_new && storage->data != known->second.second);
+    storage->data = known->second.second;
+  };
+  for (PyValue& value : model.example_inputs->args) for_each_part(value, zero);
+  for (auto& keyword : model.example_inputs->kwargs) for_each_part(keyword.second, zero);
+  return has_changed;
+}
+
+}  // namespace exportserde

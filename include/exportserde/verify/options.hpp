@@ -1,0 +1,19 @@
+// What `verify` can be told.
+#pragma once
+
+#include "exportserde/core/limits.hpp"
+#include "exportserde/graph/op_signatures.hpp"
+
+namespace exportserde {
+
+struct VerifyOptions {
+  /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
+  /// from. The manual's page on untrusted files says what a pass promises.
+  bool untrusted = false;
+  /// Calls of the operators that are added here are checked against them, and are trusted.
+  OpSignatures signatures{};
+  /// For what `load` leaves encoded, such as delegates.
+  Limits limits{};
+};
+
+}  // namespace exportserde

@@ -1,0 +1,139 @@
+// The functions that an untrusted graph may call. PyTorch would call any that it can reach from `torch` by name.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/schema/executorch.hpp"
+#include "exportserde/verify/findings.hpp"
+#include "exportserde/verify/plain_text.hpp"
+
+namespace exportserde::detail {
+
+/// An operator that calls some of its arguments: `count` of them from position `first` on.
+struct HigherOrderForm {
+  std::string_view name;
+  std::size_t first;
+  std::size_t count;
+};
+
+inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
+    {"associative_scan", 0, 1},
+    {"auto_functionalized", 0, 1},
+    {"auto_functionalized_v2", 0, 1},
+    {"cond", 1, 2},
+    {"executorch_call_delegate", 0, 0},
+    {"hints_wrapper", 0, 1},
+    {"invoke_subgraph", 0, 1},
+    {"map_impl", 0, 1},
+    {"out_dtype", 0, 1},
+    {"scan", 0, 1},
+    {"strict_mode", 0, 1},
+    {"while_loop", 0, 2},
+    {"while_loop_stack_output", 0, 2},
+    {"with_effects", 1, 1},
+    {"wrap", 0, 1},
+    {"wrap_with_autocast", 4, 1},
+    {"wrap_with_set_grad_enabled", 1, 1},
+});
+
+inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
+  constexpr std::string_view prefix = "torch.ops.higher_order.";
+  if (!target.starts_with(prefix)) return nullptr;
+  const auto* found = std::ranges::find(higher_order_forms, target.substr(prefix.size()), &HigherOrderForm::name);
+  return found != higher_order_forms.end() ? found : nullptr;
+}
+
+/// Arithmetic on sizes, and ExecuTorch's planning of memory. They have no signature in the table.
+inline bool is_builtin_function(std::string_view target) {
+  const auto is_in = [&](std::string_view prefix, std::initializer_list<std::string_view> names) {
+    return target.starts_with(prefix) && is_among(target.substr(prefix.size()), names);
+  };
+  const std::initializer_list<std::string_view> primitives{
+      "add.Scalar",       "sub.Scalar",     "mul.Scalar",     "floordiv.Scalar", "truediv.Scalar",
+      "mod.Scalar",       "neg.Scalar",     "eq.Scalar",      "gt.Scalar",       "lt.Scalar",
+      "ge.Scalar",        "le.Scalar",      "ceil.Scalar",    "round.Scalar",    "trunc.Scalar",
+      "sym_float.Scalar", "sym_max.Scalar", "sym_min.Scalar", "et_view.default", "et_copy_index.tensor"};
+  return is_in("_operator.",
+               {"abs", "add", "and_", "eq",   "floordiv", "ge",  "getitem", "gt",     "le",  "lshift",  "lt", "mod",
+                "mul", "ne",  "neg",  "not_", "or_",      "pos", "pow",     "rshift", "sub", "truediv", "xor"}) ||
+         is_in("math.", {"ceil", "floor", "trunc"}) ||
+         is_in("torch.", {"sym_float", "sym_int", "sym_ite", "sym_max", "sym_min", "sym_not", "sym_sqrt", "_sym_sqrt",
+                          "sym_sum"}) ||
+         is_in("executorch.exir.dialects.backend.ops.executorch_prim.", primitives) ||
+         is_in("torch.ops.executorch_prim.", primitives) || target == allocation_target || target == view_target;
+}
+
+/// Whether an operator of the table deals in nothing but tensors and numbers. Its strings must each choose a mode or
+/// word an assertion, which leaves out file names and printing; one without any tensor would be about global state.
+inline bool only_computes(const OpSignature& signature) {
+  bool has_tensor =
+      std::ranges::any_of(signature.results, [](const OpParameter& r) { return r.type.starts_with("Tensor"); });
+  for (const OpParameter& argument : signature.arguments) {
+    const std::string_view type = std::string_view(argument.type).substr(0, argument.type.find_first_of("?["));
+    has_tensor = has_tensor || type == "Tensor";
+    const bool is_known =
+        type == "str"
+            ? is_among(argument.name,
+                       {"UPLO",     "activation", "algorithm",     "api_name", "approximate",   "assert_msg", "driver",
+                        "equation", "indexing",   "interpolation", "mode",     "norm",          "ord",        "p",
+                        "pad_mode", "padding",    "padding_side",  "reduce",   "rounding_mode", "side"})
+            : is_among(type, {"Tensor", "Scalar", "int", "SymInt", "float", "bool", "SymBool", "ScalarType", "Layout",
+                              "Device", "MemoryFormat", "Generator"});
+    if (!is_known) return false;
+  }
+  return has_tensor || is_among(signature.op, {"aten._assert_scalar.default", "aten.sym_constrain_range.default",
+                                               "aten.sym_constrain_range_for_size.default"});
+}
+
+template <class = void>
+class OperatorAllowlist {
+ public:
+  OperatorAllowlist(const OpSignatures& signatures, Findings& findings)
+      : signatures_(&signatures), findings_(&findings) {}
+
+  void check(const Node& node, const Place& place) {
+    const HigherOrderForm* form = find_higher_order_form(node.target);
+    if (form == nullptr && !is_builtin_function(node.target)) check_operator(node.target, place);
+    const std::size_t end = form != nullptr ? form->first + form->count : 0;
+    if (node.inputs.size() < end) findings_->error("untrusted-operator", place, {"the call lacks its function"});
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const NamedArgument& input = node.inputs[i];
+      check_argument(input.arg, place.at("inputs", i));
+      if (i >= end) continue;
+      const bool is_positional = input.name.empty() || input.kind == ArgumentKind::POSITIONAL;
+      if (is_positional && (i < form->first || input.arg.is(as_graph) || input.arg.is(as_operator))) continue;
+      findings_->error("untrusted-operator", place.at("inputs", i),
+                       {form->name, " must be given a subgraph or an operator to call, by position"});
+    }
+  }
+
+ private:
+  void check_argument(const Argument& argument, const Place& place) {
+    if (const std::string* target = argument.get_if(as_operator)) check_operator(*target, place);
+    if (const auto* members = argument.get_if(as_string_to_argument)) {
+      for (const auto& member : *members) check_argument(member.second, place);
+    }
+  }
+
+  void check_operator(std::string_view target, const Place& place) {
+    const auto [known, is_new] = verdicts_.try_emplace(target);
+    if (is_new) {
+      const bool is_dispatched = target.starts_with("torch.ops.") || target.starts_with("executorch.exir.dialects.");
+      const OpSignature* signature = is_dispatched ? signatures_->find(target) : nullptr;
+      known->second = signature != nullptr && (signature != OpSignatures().find(target) || only_computes(*signature));
+    }
+    if (!known->second)
+      findings_->error("untrusted-operator", place, {quote(target), " is not among the operators that only compute"});
+  }
+
+  const OpSignatures* signatures_;
+  Findings* findings_;
+  Dict<bool> verdicts_;
+};
+
+}  // namespace exportserde::detail
