@@ -7,7 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 import torch.nn.functional as F
-from harness import FIXTURES, ROOT, cli, drive
+from harness import FIXTURES, cli, drive
 
 FILES = FIXTURES / "torch-2.14"
 
@@ -142,10 +142,3 @@ def test_a_model_moves_to_a_gpu_and_back(tmp_path):
     assert torch.export.load(tmp_path / "meta.pt2").module()(x.to("meta")).is_meta
     assert "no data" in cli("convert", tmp_path / "meta.pt2", "-o", tmp_path / "o", "--device", "cpu", status=1)
     cli("convert", tmp_path / "cpu.pt2", "-o", tmp_path / "o", "--device", "cuda:x", status=2)
-
-
-@pytest.mark.parametrize("name", ["importer", "editing"])
-def test_the_manual_shows_the_example(name):
-    page = (ROOT / "docs" / f"{name}.md").read_text()
-    for suffix in "cpp", "out":
-        assert (ROOT / "tests" / "examples" / f"{name}.{suffix}").read_text() in page

@@ -88,7 +88,7 @@ class Builder {
 
   /// A node with any results.
   Vals ops(std::string_view type, Vals inputs, const Attributes& attributes, std::vector<Type> results) {
-    while (!inputs.back()) inputs.pop_back();
+    while (!inputs.empty() && !inputs.back()) inputs.pop_back();
     const std::size_t first = type == "Where" ? 1 : 0;
     const ScalarType own = inputs.at(first).dtype();
     const ScalarType working = working_dtype(type, own, opset_);
@@ -152,8 +152,10 @@ class Builder {
   /// What folding may add to the size of a node's inputs.
   static constexpr std::size_t most_growth = std::size_t{64} << 10U;
   static constexpr std::size_t most_sources = 256;
+  static constexpr std::size_t most_wires = 2'000'000;
 
   Val wire(Type type, const Scope* scope) {
+    if (wires_.size() == most_wires) fail(ErrorCode::limit, {"the ONNX graph would have over ", most_wires, " values"});
     return Val(&wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .type = std::move(type), .scope = scope}));
   }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -59,7 +60,9 @@ class Site {
   std::vector<Wire> node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes = {},
                          std::size_t result_count = 1) {
     const std::vector<detail::lower::Type> unknown(result_count);
-    return wrapped(inner_->graph().verbatim(type, unwrapped(inputs), std::move(attributes), unknown));
+    // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
+    const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
+    return wrapped(inner_->graph().verbatim(full, unwrapped(inputs), std::move(attributes), unknown));
   }
 
  private:

@@ -81,7 +81,7 @@ class Emitter {
     const std::size_t colons = step.type.rfind("::");
     const bool has_domain = colons != std::string::npos;
     onnx::NodeProto proto{.op_type = step.type.substr(has_domain ? colons + 2 : 0)};
-    if (has_domain) domains_[proto.domain = step.type.substr(0, colons)];
+    if (has_domain && colons != 0) domains_[proto.domain = step.type.substr(0, colons)];
 
     if (step.origin != std::exchange(last_origin_, step.origin))
       module_path_ = step.origin != nullptr ? step.origin->module_path() : "";

@@ -110,12 +110,12 @@ class Exporter {
   void set_outputs(const Vals& all) {
     Vals values;
     std::vector<std::string> wishes;
-    const auto add = [&](const Value* value, const Argument* argument, std::string wish, Dict<std::string> note) {
-      const auto outputs = source_->graph().outputs();
-      const auto is_it = [&](const Operand& output) {
-        return value != nullptr ? output.is_value() && &output.value() == value : output.argument == argument;
-      };
-      const Val found = all[static_cast<std::size_t>(std::ranges::find_if(outputs, is_it) - outputs.begin())];
+    Vals by_value(source_->graph().values().size());
+    for (std::size_t i = 0; const Operand& output : source_->graph().outputs()) {
+      if (output.is_value()) by_value[output.value().index] = all[i];
+      ++i;
+    }
+    const auto add = [&](Val found, std::string wish, Dict<std::string> note) {
       if (!found) return;
       values.push_back(found);
       wishes.push_back(std::move(wish));
@@ -124,10 +124,12 @@ class Exporter {
     const auto add_about = [&](const Value& target, const Value* value, std::string_view suffix, std::string_view key) {
       const bool is_hidden = target.weight != nullptr && !options_->param_names;
       const std::string name = is_hidden ? "param" : label_of(target);
-      add(value, nullptr, concat({name, suffix}),
+      add(by_value[value->index], concat({name, suffix}),
           is_hidden ? Dict<std::string>() : Dict<std::string>{{std::string(key), name}});
     };
-    for (const Port& port : source_->outputs()) add(port.value, port.argument, output_name(port), {});
+    const Argument* const first = model_->program.graph_module.graph.outputs.data();
+    for (const Port& port : source_->outputs())
+      add(all[static_cast<std::size_t>(port.argument - first)], output_name(port), {});
     for (const Gradient& gradient : source_->gradients())
       add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
     for (const Mutation& mutation : source_->mutations())

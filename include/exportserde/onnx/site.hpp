@@ -57,6 +57,10 @@ class Site {
 
   [[nodiscard]] ScalarType dtype(std::size_t result = 0) const { return part_dtype(call_->out(result).dtype); }
   [[nodiscard]] const Shape& shape(std::size_t result = 0) const { return call_->out(result).shape; }
+  [[nodiscard]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
+    const Shape& sizes = shape(result);
+    return sizes[checked_axis(axis < 0 ? axis + std::ssize(sizes) : axis, sizes.size())];
+  }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
   [[nodiscard]] bool needs(std::size_t result) const {
     const auto& results = call_->results;

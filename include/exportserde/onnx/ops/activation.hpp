@@ -80,7 +80,7 @@ void add_activations(Table<C>& table) {
   table.add("hardshrink", [](C& c) { return where(le(magnitude(c.input()), c.number("lambd")), 0, c.input()); });
   table.add("softshrink", [](C& c) { return c.input() - clip(c.input(), -c.number("lambd"), c.number("lambd")); });
   table.add("glu", [](C& c) {
-    const Expr& half = c.shape().at(static_cast<std::size_t>(c.axis()));
+    const Expr& half = c.size(c.axis());
     const auto parts = split(c.input(), c.axis(), {half, half});
     return parts[0] * apply("Sigmoid", {parts[1]});
   });

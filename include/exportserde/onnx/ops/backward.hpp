@@ -76,7 +76,7 @@ Val average_pool_backward(auto& c) {
   auto x = c.input("grad_output");
   for (std::size_t i = 0; i < window.kernel.size(); ++i) {
     const std::int64_t axis = x.rank() - window.rank() + static_cast<std::int64_t>(i);
-    const Expr& size = c.shape().at(x.index(axis));
+    const Expr& size = c.size(axis);
     const auto starts = unsqueeze(iota(c, x.size(axis)), {1}) * window.stride[i] - window.before[i];
     const Spans spans{starts, starts + window.kernel[i]};
     const std::int64_t counted = c.flag("count_include_pad") ? window.before[i] : 0;
@@ -90,16 +90,16 @@ Val average_pool_backward(auto& c) {
 Val adaptive_average_backward(auto& c) {
   auto x = c.input("grad_output");
   for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis) {
-    x = mix_axis(x, axis, averaging_matrix(c, c.shape().at(x.index(axis)), x.size(axis), x.dtype()));
+    x = mix_axis(x, axis, averaging_matrix(c, c.size(axis), x.size(axis), x.dtype()));
   }
   return x;
 }
 
 Val embedding_backward(auto& c) {
   const auto indices = flattened(c.tensor("indices", int64));
-  auto rows = reshape(c.input("grad_output"), {indices.size(0), c.shape().at(1)});
+  auto rows = reshape(c.input("grad_output"), {indices.size(0), c.size(1)});
   if (c.flag("scale_grad_by_freq")) {
-    const auto counts = scatter_elements(full(c, {c.shape()[0]}, 0, c.dtype()), 0, indices, scalar(c, 1), "add");
+    const auto counts = scatter_elements(full(c, {c.size(0)}, 0, c.dtype()), 0, indices, scalar(c, 1), "add");
     rows = rows / unsqueeze(gather(counts, 0, indices), {1});
   }
   rows = where(unsqueeze(eq(indices, c.number("padding_idx")), {1}), 0, rows);

@@ -103,13 +103,13 @@ Val pixel_shuffle(auto& c) {
   const std::int64_t factor = c.integer(1);
   if (x.rank() == 4 && is_real(x.dtype()))
     return c.graph().op("DepthToSpace", {x}, {{"blocksize", factor}, {"mode", "CRD"}});
-  const Expr& channels = c.shape().at(x.index(-3));
+  const Expr& channels = c.size(-3);
   return shuffled(c, x.rank() - 3, {channels, factor, factor, x.size(-2), x.size(-1)}, {0, 3, 1, 4, 2});
 }
 
 Val pixel_unshuffle(auto& c) {
   const auto x = c.input();
-  const Shape split{x.size(-3), c.shape().at(x.index(-2)), c.integer(1), c.shape().back(), c.integer(1)};
+  const Shape split{x.size(-3), c.size(-2), c.integer(1), c.size(-1), c.integer(1)};
   return shuffled(c, x.rank() - 3, split, {0, 2, 4, 1, 3});
 }
 

@@ -21,7 +21,7 @@ Val arange(auto& c) {
   const auto step = c.number("step", 1);
   const auto given = [&](const Expr& number) { return scalar(c, number).dtype(); };
   const auto dtype = c.dtype() != int64 && (is_real(given(start)) || is_real(given(step))) ? float64 : int64;
-  const Expr& length = c.shape().at(0);
+  const Expr& length = c.size(0);
   if (SizeLowering<>(c).is_computable(length) && dtype == float64) return cast(iota(c, length), dtype) * step + start;
   const auto end = c.number("end");
   if (is_real(given(end)) && dtype == int64) return iota(c, length) * step + start;
@@ -31,7 +31,7 @@ Val arange(auto& c) {
 }
 
 Val window(auto& c) {
-  const Expr& length = c.shape().at(0);
+  const Expr& length = c.size(0);
   if (length == 1) return full(c, c.shape(), 1, c.dtype());
   const bool is_periodic = !c.has("periodic") || c.flag("periodic");
   const auto angle = cast(iota(c, length), float64) * (2 * std::numbers::pi) / (is_periodic ? length : length - 1);
@@ -53,14 +53,14 @@ void add_creation(Table<C>& table) {
   table.add_linear("scalar_tensor", [](C& c) { return c.input(); });
   table.add("arange arange.start arange.start_step", arange<C>);
   table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor",
-            [](C& c) { return evenly_spaced(c, c.input("start"), c.input("end"), c.shape().at(0)); });
+            [](C& c) { return evenly_spaced(c, c.input("start"), c.input("end"), c.size(0)); });
   table.add("logspace", [](C& c) {
-    return apply("Pow", {c.real("base"), evenly_spaced(c, c.term("start"), c.term("end"), c.shape().at(0))});
+    return apply("Pow", {c.real("base"), evenly_spaced(c, c.term("start"), c.term("end"), c.size(0))});
   });
-  table.add("eye eye.m", [](C& c) { return eq(unsqueeze(iota(c, c.shape().at(0)), {1}), iota(c, c.shape().at(1))); });
+  table.add("eye eye.m", [](C& c) { return eq(unsqueeze(iota(c, c.size(0)), {1}), iota(c, c.size(1))); });
   table.add("one_hot", [](C& c) {
     const auto x = c.tensor(0);
-    return eq(unsqueeze(x, {x.rank()}), iota(c, c.shape().back()));
+    return eq(unsqueeze(x, {x.rank()}), iota(c, c.size(-1)));
   });
   table.add(
       "hann_window hann_window.periodic hamming_window hamming_window.periodic hamming_window.periodic_alpha "

@@ -17,7 +17,7 @@ Val bag_numbers(auto& c) {
 Val embedding_bag(auto& c) {
   const auto weight = c.input("weight");
   const auto indices = flattened(c.tensor("indices", int64));
-  const Expr& count = c.shape().at(0);
+  const Expr& count = c.size(0);
   auto rows = gather(weight, 0, indices);
   if (c.has("per_sample_weights")) rows = rows * unsqueeze(flattened(c.input("per_sample_weights")), {1});
 

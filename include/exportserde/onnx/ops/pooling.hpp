@@ -121,7 +121,7 @@ Val adaptive_average(auto& c) {
   Ints kernel;
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
     const auto size = x.size(axis).integer();
-    const auto count = c.shape()[x.index(axis)].integer();
+    const auto count = c.size(axis).integer();
     if (size && count > 0 && *size % *count == 0) kernel.push_back(*size / *count);
   }
   if (kernel == Ints(wanted.size(), 1)) return x;
@@ -131,7 +131,7 @@ Val adaptive_average(auto& c) {
     });
   }
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Expr& count = c.shape()[x.index(axis)];
+    const Expr& count = c.size(axis);
     if (count != x.size(axis))
       x = mix_axis(x, axis, swap_axes(averaging_matrix(c, x.size(axis), count, x.dtype()), 0, 1));
   }
@@ -144,7 +144,7 @@ Vals adaptive_max(auto& c) {
   const std::int64_t first = x.rank() - spatial_rank(c.name());
   auto places = full(c, {1, 1}, 0, int64);
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Expr& count = c.shape()[x.index(axis)];
+    const Expr& count = c.size(axis);
     const Expr longest = count == 1 ? x.size(axis) : quotient(x.size(axis) + count - 1, count) + 1;
     const Spans spans = adaptive_spans(c, x.size(axis), count);
     const auto own = minimum(spans.starts + iota(c, longest), spans.ends - 1);

@@ -138,7 +138,7 @@ Val pairwise_distances(auto& c) {
   const auto x = c.input();
   const auto rows = iota(c, x.size(0));
   const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
-  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.shape().at(0)}});
+  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
   return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
 }
 

@@ -36,7 +36,7 @@ Vals dropout(auto& c) {
 /// Each item gets a time that is exponential at the rate of its weight, and the earliest ones win.
 Val multinomial(auto& c) {
   const auto weights = c.tensor(0, float32);
-  const Expr& count = c.shape().back();
+  const Expr& count = c.size(-1);
   const auto speeds = [&](Val rates, const Shape& shape) {
     return rates / -apply("Log", {noise(c, "Uniform", shape)});
   };
@@ -57,7 +57,7 @@ void add_random(Table<C>& table) {
   table.add("bernoulli bernoulli.p bernoulli.Tensor",
             [](C& c) { return lt(noise(c, "Uniform", c.shape()), c.has("p") ? c.tensor("p") : c.tensor(0)); });
   table.add("randint randint.low randint_like randint_like.low_dtype", random_integers<C>);
-  table.add("randperm", [](C& c) { return top(noise(c, "Uniform", c.shape()), 0, c.shape().at(0), true)[1]; });
+  table.add("randperm", [](C& c) { return top(noise(c, "Uniform", c.shape()), 0, c.size(0), true)[1]; });
   table.add("multinomial", multinomial<C>);
   table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
 }

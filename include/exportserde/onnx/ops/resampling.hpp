@@ -35,7 +35,7 @@ Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) 
 
 /// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
 Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
-  const Expr& count = c.shape()[static_cast<std::size_t>(axis)];
+  const Expr& count = c.size(axis);
   const auto step = factors.empty() ? scalar(c, c.input().size(axis), float32) / count
                                     : scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
   return (cast(iota(c, count), float32) + centre) * step;
@@ -48,7 +48,7 @@ Val upsample_nearest(auto& c) {
   std::vector<double> whole;
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
     const auto size = x.size(axis).integer();
-    const auto count = c.shape()[x.index(axis)].integer();
+    const auto count = c.size(axis).integer();
     double factor = size && count ? static_cast<double>(*count) / static_cast<double>(*size) : 0;
     if (!factors.empty() && (factor == 0 || factor != factors[x.index(axis) - 2]))
       factor = factor == 0 ? factors[x.index(axis) - 2] : 0;
@@ -78,8 +78,8 @@ Val upsample_smooth(auto& c) {
   std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
   for (std::size_t i = 0; i < factors.size(); ++i) {
     // An axis that keeps its size is copied, and a factor must give the same size once it is a float.
-    const auto size = c.input().shape()[i + 2].integer();
-    const auto count = c.shape()[i + 2].integer();
+    const auto size = c.input().size(static_cast<std::int64_t>(i) + 2).integer();
+    const auto count = c.size(static_cast<std::int64_t>(i) + 2).integer();
     if (size && size == count && !is_cubic) factors[i] = 1;
     const auto reached = size ? std::floor(static_cast<float>(*size) * static_cast<float>(factors[i])) : 0;
     if (size && count && reached < static_cast<float>(*count))

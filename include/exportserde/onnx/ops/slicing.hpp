@@ -16,7 +16,7 @@ Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
 
 Val narrowed(auto& c) {
   const auto x = c.input();
-  const Expr& length = c.shape().at(x.index(c.axis()));
+  const Expr& length = c.size(c.axis());
   if (c.operand("start").is_tensor()) return gather(x, c.axis(), iota(c, length) + c.tensor("start", int64));
   const auto start = c.number("start");
   if (c.graph().is_at_least(start, 0)) return narrow(x, c.axis(), start, length);
@@ -65,7 +65,7 @@ Val select_scatter(auto& c) {
 Vals split_along(auto& c, std::int64_t axis) {
   const auto x = c.input();
   Shape lengths;
-  for (std::size_t i = 0; i < c.call().results.size(); ++i) lengths.push_back(c.shape(i).at(x.index(axis)));
+  for (std::size_t i = 0; i < c.call().results.size(); ++i) lengths.push_back(c.size(axis, i));
   return split(x, axis, lengths);
 }
 
@@ -75,8 +75,7 @@ Vals split_at_indices(auto& c, std::int64_t axis) {
   const Shape ends = chained(c.numbers("indices"), {to_the_end});
   Vals parts;
   for (std::size_t i = 0; i < ends.size(); ++i) {
-    parts.push_back(
-        slice(c.input(), axis, i == 0 ? Expr(0) : ends[i - 1], ends[i], c.shape(i).at(c.input().index(axis))));
+    parts.push_back(slice(c.input(), axis, i == 0 ? Expr(0) : ends[i - 1], ends[i], c.size(axis, i)));
   }
   return parts;
 }
@@ -136,7 +135,7 @@ Val block_diagonal(auto& c) {
   Expr before = 0;
   for (const Val each : c.tensors(0)) {
     const Val block = unsqueeze(cast(each, c.dtype()), axes_between(0, 2 - each.rank()));
-    rows.push_back(pad(block, {before}, {c.shape().at(1) - before - block.size(1)}));
+    rows.push_back(pad(block, {before}, {c.size(1) - before - block.size(1)}));
     before = before + block.size(1);
   }
   return concatenate(rows, 0);
@@ -162,7 +161,7 @@ Val padded(auto& c, std::string_view mode) {
     const std::size_t i = before.size() - static_cast<std::size_t>(x.rank() - axis);
     if (mode != "wrap" && !crops) return pad(x, before, after, 0, mode);
     const Expr size = x.size(axis);
-    const auto places = iota(c, c.shape().at(x.index(axis))) - before[i];
+    const auto places = iota(c, c.size(axis)) - before[i];
     if (mode == "wrap") {
       const Expr cut = combine(ExprKind::max, -before[i], 0);
       x = gather(x, axis, apply("Mod", {places - cut, size - cut - combine(ExprKind::max, -after[i], 0)}) + cut);
@@ -243,8 +242,7 @@ void add_slicing(Table<C>& table) {
   table.add_aliases(
       "concat=cat concatenate=cat row_stack=vstack unsafe_chunk=chunk unsafe_split=split "
       "unsafe_split_with_sizes=split_with_sizes");
-  table.add_linear("slice.Tensor",
-                   [](C& c) { return sliced(c, c.input(), c.axis(), c.shape().at(c.input().index(c.axis()))); });
+  table.add_linear("slice.Tensor", [](C& c) { return sliced(c, c.input(), c.axis(), c.size(c.axis())); });
   table.add_linear("narrow narrow.Tensor", narrowed<C>);
   table.add_linear("select.int", [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
   table.add_linear("slice_scatter", slice_scatter<C>);

@@ -76,10 +76,10 @@ Val fourier(auto& c) {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::int64_t axis = wrapped_axis(axes[i], c.rank());
     const bool is_last = i + 1 == axes.size();
-    Expr length = c.shape().at(static_cast<std::size_t>(axis));
+    Expr length = c.size(axis);
     if (is_last && is_halved) length = given.empty() || given.back() == -1 ? x.size(axis) : given.back();
     if (is_last && is_to_real) x = mirrored_spectrum(x, axis, length);
-    x = narrow(transform(x, axis, length, is_inverse), axis, 0, c.shape()[static_cast<std::size_t>(axis)]);
+    x = narrow(transform(x, axis, length, is_inverse), axis, 0, c.size(axis));
     count = count * length;
   }
   x = scaled_by_count(x, scaling_of(c, is_inverse), count);
@@ -100,10 +100,9 @@ Val short_time_fourier(auto& c) {
   const auto window = c.has("window") ? c.input("window") : full(c, {c.number("win_length", length)}, 1, c.dtype());
   const Expr before = quotient(length - window.size(0), 2);
   const auto centred = pad(window, {before}, {length - window.size(0) - before});
-  const auto places =
-      window_indices(c, c.shape().at(x.index(axis) + 1), length, c.number("hop_length", quotient(length, 4)));
+  const auto places = window_indices(c, c.size(axis + 1), length, c.number("hop_length", quotient(length, 4)));
   const auto spectra = transform(gather(x, axis, places) * unsqueeze(centred, {1}), axis + 1, length, false);
-  const auto kept = swap_axes(narrow(spectra, axis + 1, 0, c.shape()[x.index(axis)]), axis, axis + 1);
+  const auto kept = swap_axes(narrow(spectra, axis + 1, 0, c.size(axis)), axis, axis + 1);
   return scaled_by_count(kept, c.flag("normalized") ? 1 : 0, length);
 }
 

@@ -38,7 +38,7 @@ Val unfold(auto& c) {
   const auto x = c.input();
   if (x.rank() == 0) return expand(x, c.shape());
   const auto axis = c.axis("dimension");
-  const auto places = window_indices(c, c.shape().at(x.index(axis)), c.number("size"), c.number("step"));
+  const auto places = window_indices(c, c.size(axis), c.number("size"), c.number("step"));
   return move_axis(gather(x, axis, places), axis + 1, -1);
 }
 
@@ -115,7 +115,7 @@ Val as_strided(auto& c) {
   if (!order || !is_whole(1) || !is_whole(2))
     return gather(flattened(memory.ordered), 0, strided_places(c, memory.offset));
   Shape sizes;
-  for (const std::int64_t axis : *order) sizes.push_back(c.shape()[static_cast<std::size_t>(axis)]);
+  for (const std::int64_t axis : *order) sizes.push_back(c.size(axis));
   return transpose(reshape(memory.ordered, sizes), inverse_order(*order));
 }
 
@@ -140,7 +140,7 @@ Ints diagonal_order(auto& c, std::int64_t rank) {
 
 Val diagonal(auto& c) {
   const auto x = transpose(c.input(), diagonal_order(c, c.input().rank()));
-  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, c.shape().back(), x.size(-1)));
+  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, c.size(-1), x.size(-1)));
 }
 
 Val with_diagonal(auto& c, Val base, Val values) {
