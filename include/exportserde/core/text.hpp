@@ -12,6 +12,12 @@
 namespace exportserde {
 namespace detail {
 
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  bool is_found = false;
+  for (const std::string_view each : words) is_found = is_found || each == word;
+  return is_found;
+}
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_character(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');

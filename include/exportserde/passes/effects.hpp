@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,10 +11,6 @@
 #include "exportserde/graph/rewrite.hpp"
 
 namespace exportserde::detail {
-
-inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// The `add_` of `aten.add_.Tensor`; empty outside ATen.
 inline std::string_view aten_stem(const BoundNode& bound) {

@@ -85,7 +85,7 @@ class Union {
   }
 
   /// The name of the case that is held.
-  [[nodiscard]] constexpr std::string_view tag() const { return names_[index_]; }
+  [[nodiscard]] constexpr std::string_view tag() const { return index_ < names_.size() ? names_[index_] : ""; }
 
   template <class T>
   [[nodiscard]] constexpr bool is(T /*tag*/) const {

@@ -4,16 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <initializer_list>
 #include <string_view>
 
 #include "exportserde/core/text.hpp"
 
 namespace exportserde::detail {
-
-inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// Between quotes of either kind, it cannot end the string.
 inline bool is_inert_text(std::string_view text) {
