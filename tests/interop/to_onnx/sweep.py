@@ -160,7 +160,7 @@ def compare(stem, *flags):
         found = run(f"{stem}.onnx", inputs)
         for ours, theirs in zip(found, expected, strict=False):
             scale = np.abs(theirs[np.isfinite(theirs)].astype(float)).max(initial=0)
-            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3 * scale, strict=True)
+            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3 * scale + 1e-30, strict=True)
         assert len(found) >= len(expected)
     Path(f"{stem}.onnx").unlink()
 

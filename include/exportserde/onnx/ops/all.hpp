@@ -10,6 +10,7 @@
 #include "exportserde/onnx/ops/control_flow.hpp"
 #include "exportserde/onnx/ops/embedding.hpp"
 #include "exportserde/onnx/ops/loss.hpp"
+#include "exportserde/onnx/ops/padding.hpp"
 #include "exportserde/onnx/ops/quantization.hpp"
 #include "exportserde/onnx/ops/random.hpp"
 #include "exportserde/onnx/ops/recurrent.hpp"
@@ -41,11 +42,11 @@ struct Lowerings {
  private:
   Lowerings() {
     for (const auto add :
-         {add_activations<C>,   add_attention<C>,  add_backward<C>,   add_binary<C>,       add_control_flow<C>,
-          add_convolutions<C>,  add_creation<C>,   add_embeddings<C>, add_indexing<C>,     add_losses<C>,
-          add_normalization<C>, add_pooling<C>,    add_products<C>,   add_quantization<C>, add_random<C>,
-          add_recurrent<C>,     add_reductions<C>, add_resampling<C>, add_scatter<C>,      add_slicing<C>,
-          add_sorting<C>,       add_spectral<C>,   add_unary<C>,      add_views<C>}) {
+         {add_activations<C>,   add_attention<C>, add_backward<C>,   add_binary<C>,     add_control_flow<C>,
+          add_convolutions<C>,  add_creation<C>,  add_embeddings<C>, add_indexing<C>,   add_losses<C>,
+          add_normalization<C>, add_padding<C>,   add_pooling<C>,    add_products<C>,   add_quantization<C>,
+          add_random<C>,        add_recurrent<C>, add_reductions<C>, add_resampling<C>, add_scatter<C>,
+          add_slicing<C>,       add_sorting<C>,   add_spectral<C>,   add_unary<C>,      add_views<C>}) {
       add(real);
     }
     for (const auto add : {add_complex_math<C>, add_control_flow<C>, add_spectral<C>}) add(complex);

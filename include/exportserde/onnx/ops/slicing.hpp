@@ -1,9 +1,8 @@
-// Lowerings of the operators that cut tensors apart, join them, or pad, repeat or shift them.
+// Lowerings of the operators that cut tensors apart, join them, or repeat or shift them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 #include "exportserde/onnx/table.hpp"
 
@@ -26,8 +25,8 @@ Val narrowed(auto& c) {
 
 /// `x` with `part` at the places `indices` of one axis.
 template <class = void>
-Val with_slices(Val x, std::int64_t axis, Val indices, Val part, std::string_view reduction = "none") {
-  return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part, reduction);
+Val with_slices(Val x, std::int64_t axis, Val indices, Val part) {
+  return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part);
 }
 
 /// `x` with `part`, which has a fixed length, from `start` on.
@@ -93,7 +92,6 @@ Val join_tensors(auto& c) {
   for (const Val part : c.tensors(0)) {
     if (is_stack || part.shape() != Shape(1, 0)) parts.push_back(cast(part, c.dtype()));
   }
-
   const std::int64_t axis = wrapped_axis(c.integer("dim"), c.rank());
   return is_stack ? stack(parts, axis) : concatenate(parts, axis);
 }
@@ -114,7 +112,8 @@ Val join_raised(auto& c) {
 
 Vals meshgrid(auto& c) {
   Vals grids = c.tensors(0);
-  for (std::int64_t i = 0; Val & grid : grids) {
+  std::int64_t i = 0;
+  for (Val& grid : grids) {
     const std::int64_t axis = c.text("indexing") == "xy" && c.rank() > 1 && i < 2 ? 1 - i : i;
     grid = expand(along(flattened(grid), axis, c.rank()), c.shape());
     ++i;
@@ -126,7 +125,8 @@ Val cartesian_product(auto& c) {
   Vals columns = c.tensors(0);
   Shape grid;
   for (const Val column : columns) grid.push_back(column.size(0));
-  for (std::int64_t i = 0; Val & column : columns) column = expand(along(column, i++, std::ssize(grid)), grid);
+  std::int64_t i = 0;
+  for (Val& column : columns) column = expand(along(column, i++, std::ssize(grid)), grid);
   return reshape(stack(columns, std::ssize(grid)), c.shape());
 }
 
@@ -139,48 +139,6 @@ Val block_diagonal(auto& c) {
     before = before + block.size(1);
   }
   return concatenate(rows, 0);
-}
-
-Val padded(auto& c, std::string_view mode) {
-  auto x = c.input();
-  const Shape amounts = c.numbers(1);
-  Shape before;
-  Shape after;
-  for (std::size_t i = amounts.size() / 2; i-- > 0;) {
-    before.push_back(amounts[2 * i]);
-    after.push_back(amounts[2 * i + 1]);
-  }
-  const auto is_fixed_crop = [](const Expr& amount) { return amount.integer() && *amount.integer() < 0; };
-  const bool crops = std::ranges::any_of(amounts, is_fixed_crop);
-  if (mode == "constant") {
-    const Term fill = c.has("value") ? c.term("value") : Term(0);
-    if (!crops) return pad(x, before, after, fill);
-  }
-  // The rest pads and crops by indices.
-  for (std::int64_t axis = x.rank() - std::ssize(before); axis < x.rank(); ++axis) {
-    const std::size_t i = before.size() - static_cast<std::size_t>(x.rank() - axis);
-    if (mode != "wrap" && !crops) return pad(x, before, after, 0, mode);
-    const Expr size = x.size(axis);
-    const auto places = iota(c, c.size(axis)) - before[i];
-    if (mode == "wrap") {
-      const Expr cut = combine(ExprKind::max, -before[i], 0);
-      x = gather(x, axis, apply("Mod", {places - cut, size - cut - combine(ExprKind::max, -after[i], 0)}) + cut);
-    } else if (mode == "reflect") {
-      x = gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
-    } else if (mode == "edge") {
-      x = gather(x, axis, clip(places, 0, size - 1));
-    } else {
-      const Shape one = chained<Expr>({1}, Shape(before.size() - i - 1, 0));
-      x = gather(pad(x, one, one, c.has("value") ? c.term("value") : Term(0)), axis, clip(places + 1, 0, size + 1));
-    }
-  }
-  return x;
-}
-
-Val pad_by_mode(auto& c) {
-  const auto mode = c.text("mode");
-  if (mode == "replicate") return padded(c, "edge");
-  return padded(c, mode == "circular" ? "wrap" : mode);
 }
 
 Val tile(auto& c) {
@@ -268,10 +226,6 @@ void add_slicing(Table<C>& table) {
   });
   table.add("cartesian_prod", cartesian_product<C>);
   table.add_linear("block_diag", block_diagonal<C>);
-  table.add_linear("pad", pad_by_mode<C>);
-  table.add_linear("constant_pad_nd", [](C& c) { return padded(c, "constant"); });
-  table.add_linear("reflection_pad1d reflection_pad2d reflection_pad3d", [](C& c) { return padded(c, "reflect"); });
-  table.add_linear("replication_pad1d replication_pad2d replication_pad3d", [](C& c) { return padded(c, "edge"); });
   table.add_linear("repeat tile", tile<C>);
   table.add_linear("roll", roll<C>);
   table.add_linear("fft_fftshift fft_ifftshift", [](C& c) {
