@@ -77,7 +77,7 @@ class Loading {
   void note_version(const SchemaVersion& version, bool is_executorch) {
     SchemaVersion& noted = archive_.origin.schema_version;
     if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
-    if (version.major != SchemaVersion{}.major) archive_.origin.has_earlier_schema = true;
+    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.was_upgraded = true;
     is_executorch_ = is_executorch;
   }
 

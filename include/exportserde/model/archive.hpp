@@ -27,8 +27,8 @@ struct Origin {
   Dict<Blob> entries{};
   /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
   std::vector<std::string> litter{};
-  /// Whether any program had a schema before the current major version.
-  bool has_earlier_schema = false;
+  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
+  bool was_upgraded = false;
 };
 
 struct Archive {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/reflect/visit.hpp"
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/verify/findings.hpp"
 

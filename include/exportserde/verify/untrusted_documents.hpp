@@ -1,7 +1,8 @@
 // Looks at a program of an earlier schema, or at a delegate, as it is in the file. The release that wrote it sees
-// pickles and names there that loading has since decoded, renamed or dropped.
+// pickles, names and sizes there that loading has since decoded, renamed or dropped.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "exportserde/core/base64.hpp"
 #include "exportserde/json/scanner.hpp"
+#include "exportserde/symbolic/parse.hpp"
 #include "exportserde/verify/untrusted_pickles.hpp"
 
 namespace exportserde::detail {
@@ -51,6 +53,11 @@ class DocumentRules {
       if (!file) return findings_->error("untrusted-pickle", place_->at(key), {"this is not base64"});
       if (owner == "constants") name(key, is_plain_name(key));
       pickles_->check(Blob(std::move(*file)), place_->at(key));
+    } else if (key == "expr_str" || key == "as_expr") {
+      if (expressions_.try_emplace(text).second)
+        findings_->passes("untrusted-expression", *place_, [&] { (void)parse_expr(text); });
+    } else if (key == "target") {
+      if (text.starts_with("torch._higher_order_ops.")) name(text, std::ranges::count(text, '.') == 3);
     } else if (key == "blob") {
       findings_->error("untrusted-object", *place_, {"PyTorch unpickles the custom object in this program"});
     } else if (is_among(owner, {"inputs_to_parameters", "inputs_to_buffers", "buffers_to_mutate"}) ||
@@ -71,6 +78,7 @@ class DocumentRules {
   const Place* place_;
   PickledFileRules<>* pickles_;
   Findings* findings_;
+  Dict<bool> expressions_;
 };
 
 }  // namespace exportserde::detail

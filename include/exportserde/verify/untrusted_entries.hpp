@@ -51,7 +51,7 @@ class EntryAllowlist {
   }
 
   void check_program(std::string_view text, const Place& place) {
-    if (!archive_->origin.has_earlier_schema) return;
+    if (!archive_->origin.was_upgraded) return;
     DocumentRules<>(text, place, limits_, *pickles_, *findings_).run();
   }
 
@@ -67,13 +67,16 @@ class EntryAllowlist {
   }
 
   /// An index can name any entry as the data of a weight, which PyTorch may then also read as something else.
-  static Use use_in_package(std::string_view name) {
+  [[nodiscard]] Use use_in_package(std::string_view name) const {
     const auto is_numbered = [&](std::string_view prefix) {
       return name.starts_with(prefix) && std::ranges::all_of(name.substr(prefix.size()), is_digit);
     };
     if (name.starts_with(models_folder)) return Use::program;
     if (!name.starts_with("data/")) return Use::data;
-    if (name.ends_with(".pt")) return Use::torch_save;
+    if (name.ends_with(".pt")) {
+      const bool is_pickled = archive_->origin.format == Format::torch_2_8;
+      return is_pickled || name.starts_with("data/sample_inputs/") ? Use::torch_save : Use::unknown;
+    }
     const bool is_known = name.ends_with("_config.json") || is_numbered("data/weights/weight_") ||
                           is_numbered("data/constants/tensor_") || is_numbered("data/constants/custom_obj_") ||
                           is_numbered("data/constants/opaque_obj_");

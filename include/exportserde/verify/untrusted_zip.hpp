@@ -25,11 +25,11 @@ inline std::string lowercase(std::string_view name) {
 
 /// Whether a name stays inside the folder that it is unpacked into, and is spelled in only one way, on any system.
 inline bool is_safe_entry_name(std::string_view name) {
-  const auto is_special = [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '\\' || c == ':'; };
-  if (name.empty() || !is_utf8(name) || std::ranges::any_of(name, is_special)) return false;
+  const auto is_special = [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '\\'; };
+  if (name.empty() || !is_utf8(name) || name.find(':') == 1 || std::ranges::any_of(name, is_special)) return false;
   for (std::size_t start = 0; start < name.size();) {
     const std::size_t end = std::min(name.find('/', start), name.size());
-    if (end == start || name[end - 1] == '.' || name[end - 1] == ' ') return false;
+    if (name.substr(start, end - start).find_first_not_of(". ") == std::string_view::npos) return false;
     start = end + 1;
   }
   return true;
