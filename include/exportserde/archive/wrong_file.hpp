@@ -31,7 +31,7 @@ inline std::string_view describe_file(std::string_view bytes) {
   static constexpr std::array<Signature, 10> signatures{{
       {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
       {4, "ET1", "an ExecuTorch .pte file, which is for its runtime; save the program with exir.save instead"},
-      {8, "{\"", "a safetensors file, which has weights but no graph"},
+      {5, "\0\0\0{\""sv, "a safetensors file, which has weights but no graph"},
       {0, "GGUF", "a GGUF file"},
       {0, "\x80\x02\x8a\x0a", "a torch.save checkpoint in the format before PyTorch 1.6; use torch.export.save"},
       {0, "\x80", "a Python pickle"},

@@ -63,8 +63,7 @@ void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& wa
 }
 
 template <class = void>
-std::string to_executorch_text(std::string_view text, const Dict<std::string>& size_spellings) {
-  Json program = read_document(text, no_limits);
+std::string to_executorch_text(Json program, const Dict<std::string>& size_spellings) {
   Json& module = program.at("graph_module");
   to_executorch_argument_forms(module);
   to_executorch_dtype_numbers(module);
@@ -94,7 +93,11 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   const bool is_terse = predates(version, 7);
   const json::Dialect dialect{.omits_unset_fields = is_terse, .has_bare_non_finite = is_terse, .lacks = lacking};
   std::string text = json::Writer(options, dialect).write_document(program);
-  return is_executorch ? to_executorch_text(text, size_spellings) : text;
+  if (!is_executorch) return text;
+  // Each form is freed as soon as the next one is made, since all are large.
+  program = {};
+  Json document = read_document(std::string(std::move(text)), no_limits);
+  return to_executorch_text(std::move(document), size_spellings);
 }
 
 }  // namespace exportserde::detail::upgrade
