@@ -50,6 +50,16 @@ def deep_expression(entries):
     entries[PROGRAM] = entries[PROGRAM].replace(b'"sizes": [', b'"sizes": [' + size.encode() + b", ", 1)
 
 
+def repeated_field_names(entries):
+    program = json.loads(entries[PROGRAM])
+    module, leaf = program["graph_module"], {"type": None, "context": None, "children_spec": []}
+    pair = {"type": "collections.namedtuple", "context": "T", "children_spec": [leaf]}
+    tree = {"type": "builtins.list", "context": "null", "children_spec": [pair] * 20_000}
+    module["module_call_graph"][0]["signature"]["out_spec"] = json.dumps([1, tree])
+    module["treespec_namedtuple_fields"] = {"T": {"field_names": ["x" * 1_000_000]}}
+    entries[PROGRAM] = json.dumps(program)
+
+
 def many_small_values(entries):
     entries[PROGRAM] = entries[PROGRAM].replace(b'"inputs": [', b'"inputs": [' + b'{"as_int":1},' * 8_000_000, 1)
 
@@ -61,6 +71,7 @@ def many_small_values(entries):
         (shared_objects_in_many_models, "max_decoded_bytes"),
         (deep_json, "max_depth"),
         (deep_expression, "nested too deeply"),
+        (repeated_field_names, "field names"),
         (many_small_values, "max_decoded_bytes"),
     ],
 )

@@ -52,13 +52,14 @@ Dict<Tensor> read_pickled_payloads(const Blob& file, std::string_view entry, Dic
 template <class = void>
 void describe_pickled_payloads(Model& model) {
   const GraphModule& module = model.program.graph_module;
+  Dict<bool> described;
   for (const InputSpec& spec : module.signature.input_specs) {
     const std::optional<WeightPlace> place = weight_place(spec);
     Tensor* tensor =
         place ? (place->is_in_state_dict ? model.state_dict : model.constants).find(*place->name) : nullptr;
     if (tensor == nullptr) continue;
     const TensorMeta* meta = module.graph.tensor_values.find(*place->value);
-    if (tensor->pickled && meta != nullptr) {
+    if (tensor->pickled && meta != nullptr && described.try_emplace(*place->value).second) {
       const Blob pickled = *tensor->pickled;
       *tensor = tensor_like(*meta);
       tensor->pickled = pickled;

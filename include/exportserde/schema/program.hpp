@@ -1,6 +1,7 @@
 // The root of PyTorch's export schema.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -105,6 +106,9 @@ inline bool is_registered_namedtuple(const TreeSpec& spec) {
 
 template <class>
 void GraphModule::after_read() {
+  // Any number of specs may name one namedtuple, and each gets a copy of its fields.
+  constexpr std::size_t most_copied = std::size_t{16} << 20U;
+  std::size_t copied = 0;
   detail::for_each_tree_node(*this, [&](TreeSpec& spec) {
     const NamedTupleDef* known = treespec_namedtuple_fields.find(spec.context);
     if (known == nullptr || !detail::is_registered_namedtuple(spec)) return;
@@ -112,7 +116,9 @@ void GraphModule::after_read() {
       if (from_json<std::vector<std::string>>(*own) != known->field_names)
         detail::fail_namedtuple_conflict(spec, *known);
     } else if (known->field_names.size() == spec.children_spec.size()) {
-      spec.metadata[detail::namedtuple_fields_key] = to_json(known->field_names);
+      copied += (spec.metadata[detail::namedtuple_fields_key] = to_json(known->field_names)).size();
+      if (copied > most_copied)
+        detail::fail(ErrorCode::limit, {"the field names of namedtuples exceed ", most_copied, " bytes"});
     }
   });
 }

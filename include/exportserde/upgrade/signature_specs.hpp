@@ -16,7 +16,11 @@ Json spec_from_table(const Json& argument, const Json* table, std::string_view t
   const Json* tensor = argument.find("as_tensor");
   const Json* target =
       tensor != nullptr && table != nullptr ? table->find(tensor->at("name").get<std::string>()) : nullptr;
-  return target != nullptr ? tagged(tag, Json::Object{{"arg", *tensor}, {field, *target}}) : Json();
+  if (target == nullptr) return {};
+  constexpr std::size_t longest = 1024;  // The name may be copied into any number of specs.
+  if (target->get<std::string>().size() > longest)
+    fail(ErrorCode::limit, {"a name is longer than ", longest, " bytes"});
+  return tagged(tag, Json::Object{{"arg", *tensor}, {field, *target}});
 }
 
 /// The outputs are the new values of buffers, then the user's, then gradients. One value may be in several places.

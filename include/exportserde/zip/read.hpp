@@ -114,11 +114,12 @@ class Opener {
   /// The files of an archive by name, without its folders. `outer` names the entry that holds it, if one does.
   template <class = void>
   Dict<Blob> open(const Blob& archive, std::string_view outer = {}) {
+    constexpr std::size_t longest_outer = 256;  // Each entry keeps a copy.
     Dict<Blob> files;
     for (const Entry& entry : in_entry(outer, [&] { return read_directory(unchecked_bytes(archive), limits_); })) {
       const std::string name = portable_name(entry.name);
       if (name.ends_with('/') && entry.size == 0) continue;
-      const std::string shown_as = outer.empty() ? name : concat({outer, "!", name});
+      const std::string shown_as = outer.empty() ? name : concat({outer.substr(0, longest_outer), "!", name});
       in_entry(shown_as, [&] {
         admit(entry);
         if (files.contains(name)) fail(ErrorCode::malformed, {"the archive has two entries with this name"});
