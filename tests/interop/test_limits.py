@@ -110,15 +110,15 @@ def test_the_limits_are_adjustable():
 
 
 def chain(length, path):
-    """`mlp` with further calls of `relu`, each with all the metadata of a real one."""
+    """`mlp` with further calls of `gelu`, each with all the metadata of a real one."""
     entries = unpack(MLP)
     program = json.loads(entries[PROGRAM])
     graph = program["graph_module"]["graph"]
-    relu = next(node for node in graph["nodes"] if "relu" in node["target"])
-    last = first = relu["outputs"][0]["as_tensor"]["name"]
+    gelu = next(node for node in graph["nodes"] if "gelu" in node["target"])
+    last = first = gelu["outputs"][0]["as_tensor"]["name"]
     for name in (f"more_{number}" for number in range(length)):
         inputs = [{"name": "self", "arg": {"as_tensor": {"name": last}}, "kind": 1}]
-        graph["nodes"].append(relu | {"name": name, "inputs": inputs, "outputs": [{"as_tensor": {"name": name}}]})
+        graph["nodes"].append(gelu | {"name": name, "inputs": inputs, "outputs": [{"as_tensor": {"name": name}}]})
         graph["tensor_values"][name] = graph["tensor_values"][first]
         last = name
     return pack({**entries, PROGRAM: json.dumps(program)}, path)

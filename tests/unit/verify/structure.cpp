@@ -124,7 +124,7 @@ TEST_CASE("a program keeps to its dialect") {
   };
   CHECK(codes_after(mlp, [](Archive& a) {
           a.model().program.verifiers = {"ATEN"};
-          support::node_with(a, "relu").target = "torch.ops.aten.relu_.default";
+          support::node_with(a, "gelu").target = "torch.ops.aten.gelu_.default";
         }) == "not-functional");
   CHECK(as_dialect("executorch/elementwise_edge.pt2", "TRAINING") == "wrong-dialect");
   CHECK(as_dialect(mlp, "MINE") == "unknown-dialect?");
