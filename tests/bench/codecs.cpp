@@ -1,25 +1,26 @@
-// Times our codecs on one program, beside simdjson's DOM parse. Usage: bench-codecs PROGRAM.json
-#include <simdjson.h>
-
-#include <exportserde.hpp>
+// Times one of our codecs on one program. Usage: codecs {json,thrift}-{decode,encode} FILE
+#include <exportserde/json.hpp>
+#include <exportserde/schema.hpp>
+#include <exportserde/thrift.hpp>
+#include <string>
+#include <string_view>
 
 #include "bench/timing.hpp"
 
 namespace es = exportserde;
 
-int main(int argc, char** argv) {
-  if (argc != 2) return 2;
-  bench::keep_heap();
-  const std::string text = bench::contents(argv[1]);
-  bench::measure("json decode", [&] { return es::from_json<es::ExportedProgram>(text); });
-
-  const simdjson::padded_string padded(text);
-  simdjson::dom::parser parser;
-  bench::measure("simdjson", [&] { return parser.parse(padded).value(); });
-
-  const auto program = es::from_json<es::ExportedProgram>(text);
-  bench::measure("json encode", [&] { return es::to_json(program); });
-  bench::measure("thrift encode", [&] { return es::to_binary(program); });
-  const es::Bytes binary = es::to_binary(program);
-  bench::measure("thrift decode", [&] { return es::from_binary<es::ExportedProgram>(binary); });
+int main(int argc, char** argv) try {
+  if (argc != 3) return 2;
+  const std::string_view work = argv[1];
+  const std::string text = bench::contents(argv[2]);
+  const auto from_json = [&] { return es::from_json<es::ExportedProgram>(text); };
+  const auto from_binary = [&] { return es::from_binary<es::ExportedProgram>(es::bytes_of(text)); };
+  if (work == "json-decode") bench::measure(from_json);
+  if (work == "json-encode") bench::measure([program = from_json()] { return es::to_json(program); });
+  if (work == "thrift-decode") bench::measure(from_binary);
+  if (work == "thrift-encode") bench::measure([program = from_binary()] { return es::to_binary(program); });
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -4,53 +4,55 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <optional>
-#include <sstream>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace bench {
 
 inline std::string contents(const char* path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return std::move(text).str();
+  std::ifstream file;
+  file.exceptions(std::ios::failbit);
+  file.open(path, std::ios::binary | std::ios::ate);
+  std::string text(static_cast<std::size_t>(file.tellg()), '\0');
+  file.seekg(0).read(text.data(), static_cast<std::streamsize>(text.size()));
+  return text;
 }
 
-/// Keeps freed memory in the heap, so that warm runs do not time the kernel's page faults.
-inline void keep_heap() {
+/// The processor time of this thread in seconds, so that a busy machine does not count.
+inline double now() {
+  std::timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+inline double median(std::vector<double> times) {
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+/// Prints a line of JSON, with times in seconds. Freed memory stays in the heap, so that only the first call pays for
+/// the kernel's page faults.
+template <class Work>
+void measure(Work work) {
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-}
-
-/// Prints a line of JSON, with times in milliseconds.
-template <class Work>
-void measure(std::string_view name, Work work) {
-  using Clock = std::chrono::steady_clock;
-  const auto since = [](Clock::time_point start) {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  };
-  const auto median = [](std::vector<double> times) {
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
-  };
   std::vector<double> runs;
   std::vector<double> frees;
-  for (const auto begin = Clock::now(); runs.size() < 9 || since(begin) < 400;) {
-    auto start = Clock::now();
+  for (const double begin = now(); runs.size() < 5 || now() - begin < 0.15;) {
+    const double start = now();
     std::optional result(work());
     asm volatile("" : : "r"(&result) : "memory");
-    runs.push_back(since(start));
-    start = Clock::now();
+    const double made = now();
     result.reset();
-    frees.push_back(since(start));
+    frees.push_back(now() - made);
+    runs.push_back(made - start);
   }
-  std::cout << R"({"work": ")" << name << R"(", "first": )" << runs[0] << R"(, "warm": )" << median(runs)
-            << R"(, "free": )" << median(frees) << "}\n";
+  std::cout << R"({"first": )" << runs[0] << R"(, "warm": )" << median(runs) << R"(, "free": )" << median(frees)
+            << "}\n";
 }
 
 }  // namespace bench

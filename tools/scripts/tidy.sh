@@ -3,7 +3,8 @@
 # once. Usage: tidy.sh [FILE...]
 set -eu
 cd "$(dirname "$0")/../.."
-files=${*:-$(git ls-files 'tests/*.cpp' 'tools/*.cpp')}
+# The benchmark's peers need PyTorch's header and generated code.
+files=${*:-$(git ls-files 'tests/*.cpp' 'tools/*.cpp' ':!tests/bench/peers')}
 unit=$(mktemp --suffix .cpp)
 trap 'rm -f "$unit"' EXIT
 

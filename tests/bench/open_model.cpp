@@ -1,0 +1,17 @@
+// What an importer does before its own work: it loads, resolves and verifies. Usage: open-model FILE
+#include <exportserde/archive.hpp>
+#include <exportserde/graph.hpp>
+#include <exportserde/verify.hpp>
+#include <iostream>
+
+namespace es = exportserde;
+
+int main(int argc, char** argv) try {
+  if (argc != 2) return 2;
+  const es::Archive archive = es::load(argv[1]);
+  std::cout << es::resolve(archive.model()).calls().size() << " calls\n";
+  return es::verify(archive).ok() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,145 @@
+"""The benchmark's figures as the tables and the chart of a page."""
+
+import math
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+
+BEGIN, END = "<!-- The benchmark writes from here -->", "<!-- to here. -->"
+
+
+def rounded(number, digits):
+    return f"{number:.{max(0, digits - 1 - math.floor(math.log10(number)))}f}"
+
+
+def duration(seconds):
+    return f"{rounded(seconds, 3)} s" if seconds >= 1 else f"{rounded(seconds * 1000, 3)} ms"
+
+
+def times(ratio):
+    return f"{rounded(ratio, 2)}×"
+
+
+def verdict(target, is_met):
+    return target if is_met else f"{target}, **missed**"
+
+
+@dataclass
+class Figure:
+    """In seconds. Only work inside a process has a first call and a freeing."""
+
+    warm: float
+    first: float | None = None
+    free: float | None = None
+
+
+@dataclass
+class Row:
+    work: str
+    input: str
+    ours: Figure
+    peer: str
+    theirs: Figure
+    target: float
+
+    @property
+    def speedup(self):
+        return self.theirs.warm / self.ours.warm
+
+    def cells(self):
+        target = verdict(f"{float(rounded(self.target, 2)):g}×", self.speedup >= self.target)
+        ours, theirs = duration(self.ours.warm), duration(self.theirs.warm)
+        return [self.work, self.input, ours, self.peer, theirs, times(self.speedup), target]
+
+    def cold_cells(self):
+        def cold(figure):
+            return [duration(figure.first), f"{figure.free * 1000:.2f} ms"]
+
+        return [self.work, self.input, *cold(self.ours), self.peer, *cold(self.theirs)]
+
+
+@dataclass
+class Footprint:
+    work: str
+    bytes: int
+    limit: float | None = None
+
+    def cells(self):
+        target = verdict(f"{self.limit / 1e6:.0f} MB", self.bytes < self.limit) if self.limit else ""
+        return [self.work, f"{rounded(self.bytes / 1e6, 2)} MB", target]
+
+
+def table(head, rows):
+    """A title that ends in a colon is that of a column of numbers."""
+    lines = [[title.rstrip(":") for title in head], ["---:" if title.endswith(":") else "---" for title in head], *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def chart(rows):
+    """A bar for each row, from 1× to its speed-up on a logarithmic axis, with a mark at the target."""
+    width, left, right, top, pitch = 860, 400, 800, 78, 19
+    ratios = [ratio for row in rows for ratio in (row.speedup, row.target)]
+    low, high = math.log(min(*ratios, 1) / 1.3), math.log(max(ratios) * 1.1)
+
+    def x(ratio):
+        return round(left + (right - left) * (math.log(ratio) - low) / (high - low), 1)
+
+    def text(at, y, words, style=""):
+        return f'<text x="{at}" y="{y}"{style}>{escape(words.replace("`", ""))}</text>'
+
+    marks, y = [], top
+    for (work, peer), group in groupby(rows, lambda row: (row.work, row.peer)):
+        marks += [text(16, y + 11, work, ' font-weight="bold"'), text(16, y + 25, f"against {peer}", ' fill="#666"')]
+        start = y
+        for row in group:
+            ends = sorted((x(1), x(row.speedup)))
+            colour = "#2b6cb0" if row.speedup >= row.target else "#dd8a2b"
+            marks += [
+                text(left - 12, y + 11, row.input, ' text-anchor="end"'),
+                f'<rect x="{ends[0]}" y="{y}" width="{max(ends[1] - ends[0], 1):.1f}" height="13" fill="{colour}"/>',
+                f'<rect x="{x(row.target) - 1:.1f}" y="{y - 2}" width="2" height="17" fill="#111"/>',
+                text(width - 16, y + 11, times(row.speedup), ' text-anchor="end" font-weight="bold"'),
+            ]
+            y += pitch
+        y = max(y, start + 30) + 12
+
+    grid = []
+    for tick in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500):
+        if low <= math.log(tick) <= high:
+            colour = "#888" if tick == 1 else "#e2e2e2"
+            grid.append(f'<rect x="{x(tick) - 0.5:.1f}" y="{top - 8}" width="1" height="{y - top}" fill="{colour}"/>')
+            grid.append(text(x(tick), top - 14, f"{tick}×", ' text-anchor="middle" fill="#666"'))
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" viewBox="0 0 {width} {y}"'
+            ' font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#111">',
+            f'<rect width="{width}" height="{y}" fill="#fff"/>',
+            text(16, 24, "How many times as fast as each peer exportserde is", ' font-size="16" font-weight="bold"'),
+            text(
+                16, 42, "The axis is logarithmic. A black mark is the target; an orange bar misses it.", ' fill="#666"'
+            ),
+            *grid,
+            *marks,
+            "</svg>\n",
+        ]
+    )
+
+
+def write_report(page, rows, footprints, machine):
+    picture = page.with_suffix(".svg")
+    picture.write_text(chart(rows))
+    warm = ["Work", "Input", "exportserde:", "Peer", "Peer's time:", "Speed-up:", "Target:"]
+    cold = ["Work", "Input", "First call:", "Freeing:", "Peer", "Peer's first call:", "Peer's freeing:"]
+    parts = [
+        BEGIN,
+        f"![The speed-ups of the table below]({picture.name})",
+        f"Measured on: {'; '.join(machine)}.",
+        table(warm, [row.cells() for row in rows]),
+        "### Memory",
+        table(["Work", "Peak:", "Target:"], [footprint.cells() for footprint in footprints]),
+        "### First call and freeing",
+        table(cold, [row.cold_cells() for row in rows if row.ours.first]),
+        END,
+    ]
+    text = page.read_text()
+    page.write_text(text[: text.index(BEGIN)] + "\n\n".join(parts) + text[text.index(END) + len(END) :])

@@ -1,0 +1,189 @@
+"""Runs the whole benchmark beside the peers, and rewrites the tables and the chart of docs/performance.md.
+
+It needs a Python with PyTorch, torchvision and transformers; tools/scripts/bench.sh installs one and calls this.
+"""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from report import Figure, Footprint, Row, write_report
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+TORCH = Path(importlib.util.find_spec("torch").origin).parent
+TYPES = "torch/csrc/utils/generated_serialization_types.h"
+TORCH_INCLUDE = next(path for path in (TORCH / "include", Path(sys.prefix, "include")) if (path / TYPES).exists())
+CXX = os.environ.get("CXX", "c++")
+ROUNDS = 5
+
+PROGRAMS = {"llama": "Llama", "llama_core": "Llama, decomposed", "resnet50": "ResNet-50"}
+PEERS = {"simdjson": "simdjson", "pytorch": "PyTorch's header", "apache-thrift": "Apache Thrift"}
+# For each work: its title, and for each peer the speed-up that is aimed at.
+CODECS = {
+    "json-decode": ("JSON to structs", {"simdjson": 1 / 1.8, "pytorch": 20}),
+    "json-encode": ("Structs to JSON", {"pytorch": 25}),
+    "thrift-decode": ("Thrift decode", {"apache-thrift": 2}),
+    "thrift-encode": ("Thrift encode", {"apache-thrift": 3}),
+}
+
+OUR_DECODE = """
+auto decode(const std::string& text) { return exportserde::from_json<exportserde::ExportedProgram>(text); }
+"""
+THEIR_DECODE = f"""#include <{TYPES}>
+auto decode(const std::string& text) {{ return nlohmann::json::parse(text).get<torch::_export::ExportedProgram>(); }}
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(done.args)} failed:\n{done.stdout}{done.stderr}")
+    return done
+
+
+def usage(*command, **options):
+    """The seconds of processor time and the peak of resident bytes."""
+    user, system, kib = run("/usr/bin/time", "-f", "%U %S %M", *command, **options).stderr.split()[-3:]
+    return float(user) + float(system), int(kib) * 1024
+
+
+def peak_heap(*command):
+    summary = run(*command, env=os.environ | {"LD_PRELOAD": "libmemusage.so"}).stderr
+    return int(re.search(r"heap peak: (\d+)", summary)[1])
+
+
+def wall_times(*commands, before=lambda: None):
+    """The median seconds of each command. They take turns, after a round that warms the page cache."""
+
+    def seconds(command):
+        before()
+        start = time.perf_counter()
+        run(*command)
+        return time.perf_counter() - start
+
+    rounds = [[seconds(command) for command in commands] for _ in range(1 + ROUNDS)]
+    return [Figure(median(times)) for times in zip(*rounds[1:], strict=True)]
+
+
+class Benchmark:
+    def __init__(self, folder, cli):
+        self.folder, self.build, self.inputs = folder, folder / "build", folder / "inputs"
+        self.cli = cli or self.build / "exportserde" / "exportserde"
+        self.targets = ["codecs", "open-model", *PEERS] + ([] if cli else ["exportserde-cli"])
+        self.footprints = []
+
+    def prepare(self):
+        settings = [f"-DCMAKE_CXX_COMPILER={CXX}", f"-DTORCH={TORCH}", f"-DTORCH_INCLUDE={TORCH_INCLUDE}"]
+        run("cmake", "-S", HERE, "-B", self.build, *settings)
+        run("cmake", "--build", self.build, "-j", os.environ.get("JOBS", os.cpu_count()), "--target", *self.targets)
+        if not (self.inputs / "bert.json").exists():
+            run(sys.executable, HERE / "make_inputs.py", self.inputs)
+        for name in PROGRAMS:
+            run(
+                self.cli,
+                "convert",
+                self.inputs / f"{name}.json",
+                "-o",
+                self.inputs / f"{name}.thrift",
+                "--to",
+                "thrift",
+            )
+
+    def codecs(self):
+        for work, (title, targets) in CODECS.items():
+            figures = {name: self.codec_figures(work, name, ["codecs", *targets]) for name in PROGRAMS}
+            for peer, target in targets.items():
+                for name, each in figures.items():
+                    yield Row(title, PROGRAMS[name], each["codecs"], PEERS[peer], each[peer], target)
+
+    def codec_figures(self, work, name, programs):
+        file = self.inputs / f"{name}.{work.split('-')[0]}"
+        rounds = [{p: json.loads(run(self.build / p, work, file).stdout) for p in programs} for _ in range(ROUNDS)]
+        return {p: Figure(**{key: median(r[p][key] for r in rounds) for key in rounds[0][p]}) for p in programs}
+
+    def commands(self):
+        bert, llama, copy = self.inputs / "bert.pt2", self.inputs / "llama.pt2", self.folder / "copy.pt2"
+        info, verify, cksum = wall_times((self.cli, "info", bert), (self.cli, "verify", bert), ("cksum", bert))
+        yield Row("`info`", "BERT", info, "`cksum`", cksum, 5)
+        yield Row("`verify`", "BERT", verify, "`cksum`", cksum, 1 / 1.5)
+        self.footprints.append(Footprint("`info` on BERT, resident", usage(self.cli, "info", bert)[1], 40e6))
+
+        convert = (self.cli, "convert", bert, "-o", copy)
+        cp = ("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', bert, copy)
+        ours, theirs = wall_times(convert, cp, before=lambda: copy.unlink(missing_ok=True))
+        yield Row("`convert`", "BERT", ours, "`cp` and `sync`", theirs, 1 / 1.5)
+        self.footprints.append(Footprint("`convert` on BERT, heap", peak_heap(*convert), 64e6))
+        copy.unlink()
+
+        (ours,) = wall_times((self.build / "open-model", llama))
+        theirs = Figure(float(run(sys.executable, HERE / "peers" / "torch_load.py", llama).stdout))
+        yield Row("Load, resolve, verify", "Llama", ours, "`torch.export.load`", theirs, 200)
+
+    def compilations(self):
+        def compiled(source, include):
+            seconds, memory = usage(
+                CXX, "-std=c++20", "-O2", f"-I{include}", "-xc++", "-c", "-", "-o", os.devnull, input=source
+            )
+            return Figure(seconds), memory
+
+        theirs, their_memory = compiled(THEIR_DECODE, TORCH_INCLUDE)
+        whole = "#include <exportserde.hpp>\n"
+        parts = "#include <exportserde/json.hpp>\n#include <exportserde/schema.hpp>\n"
+        for work, headers, source, target in [
+            ("Compile a decode", "`json.hpp`, `schema.hpp`", parts + OUR_DECODE, 2),
+            ("Compile a decode", "`exportserde.hpp`", whole + OUR_DECODE, 2),
+            ("Compile no call", "`exportserde.hpp`", whole, 10),
+        ]:
+            ours, memory = compiled(source, ROOT / "include")
+            yield Row(work, headers, ours, PEERS["pytorch"], theirs, target)
+            self.footprints.append(Footprint(f"{work} with {headers}", memory, 500e6))
+        self.footprints.append(Footprint("Compile a decode with PyTorch's header", their_memory))
+
+
+def machine():
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    simdjson = run(CXX, "-E", "-dM", "-xc++", "-", input="#include <simdjson.h>").stdout
+    return [
+        f"{processor[1] if processor else platform.machine()} with {os.cpu_count()} cores",
+        f"{platform.system()} with {' '.join(platform.libc_ver())}",
+        run(CXX, "--version").stdout.splitlines()[0],
+        f"PyTorch {importlib.metadata.version('torch')}",
+        "simdjson " + re.search(r'define SIMDJSON_VERSION "?([\d.]+)', simdjson)[1],
+        f"Apache Thrift {run('thrift', '--version').stdout.split()[-1]}",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--folder", type=Path, default=ROOT / "build" / "bench", help="keeps inputs and one compiler's builds"
+    )
+    parser.add_argument("--cli", type=Path, help="a command-line program built with -O2, instead of building one")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs" / "performance.md", help="the page to rewrite")
+    arguments = parser.parse_args()
+
+    benchmark = Benchmark(arguments.folder.resolve(), arguments.cli and arguments.cli.resolve())
+    print(f"Building and making inputs in {benchmark.folder}; the first time, this takes minutes.", flush=True)
+    benchmark.prepare()
+    rows = []
+    for part in (benchmark.codecs, benchmark.commands, benchmark.compilations):
+        for row in part():
+            print(" | ".join(row.cells()), flush=True)
+            rows.append(row)
+    for footprint in benchmark.footprints:
+        print(" | ".join(footprint.cells()))
+    write_report(arguments.page, rows, benchmark.footprints, machine())
+
+
+if __name__ == "__main__":
+    main()
