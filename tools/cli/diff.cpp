@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "files.hpp"
+#include "hasher.hpp"
 
 namespace cli {
 namespace {
@@ -15,7 +16,7 @@ using es::Json;
 /// An archive as one document, with a digest in place of each run of bytes.
 class Summarizer {
  public:
-  explicit Summarizer(const es::Limits& limits) : limits_(limits) {}
+  Summarizer(Hasher& hasher, const es::Limits& limits) : hasher_(&hasher), limits_(limits) {}
 
   [[nodiscard]] Json archive(const es::Archive& archive) const {
     return Json::Object{
@@ -55,7 +56,7 @@ class Summarizer {
     Json::Object facts{{"dtype", to_string(tensor.dtype)},
                        {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                        {"device", to_string(tensor.device)},
-                       {"sha256", tensor.has_data() ? Json(sha256(tensor, limits_)) : Json()}};
+                       {"sha256", hasher_->digest(tensor)}};
     if (tensor.pickled) facts["pickle"] = blob(*tensor.pickled);
     return facts;
   }
@@ -84,6 +85,7 @@ class Summarizer {
     return all.size() == 1 ? all[0] : all;
   }
 
+  Hasher* hasher_;
   es::Limits limits_;
 };
 
@@ -163,7 +165,8 @@ Json summary_of(const Input& input, bool is_canonical) {
       item.second.program.torch_version.clear();
     }
   }
-  return Summarizer(input.limits).archive(archive);
+  Hasher hasher(archive, input.limits);
+  return Summarizer(hasher, input.limits).archive(archive);
 }
 
 }  // namespace

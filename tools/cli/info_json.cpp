@@ -6,6 +6,7 @@
 #include <exportserde/tensor.hpp>
 
 #include "files.hpp"
+#include "hasher.hpp"
 
 namespace cli {
 namespace {
@@ -68,7 +69,8 @@ void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) 
 
 class Describer {
  public:
-  Describer(bool with_hashes, const es::Limits& limits) : with_hashes_(with_hashes), limits_(limits) {}
+  /// Without a hasher there are no digests.
+  Describer(Hasher* hasher, const es::Limits& limits) : hasher_(hasher), limits_(limits) {}
 
   [[nodiscard]] Json model(const es::Model& model) const {
     const es::ExportedProgram& program = model.program;
@@ -94,7 +96,7 @@ class Describer {
                        {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                        {"device", to_string(tensor.device)},
                        {"has_data", tensor.has_data()}};
-    if (with_hashes_) facts["sha256"] = tensor.has_data() ? Json(sha256(tensor, limits_)) : Json();
+    if (hasher_ != nullptr) facts["sha256"] = hasher_->digest(tensor);
     return facts;
   }
 
@@ -121,13 +123,13 @@ class Describer {
                          {"size", delegate.processed_bytes.size()},
                          {"calls", delegate.original.program.graph_module.graph.nodes.size()},
                          {"compile_specs", keys}};
-      if (with_hashes_) facts["sha256"] = es::sha256(delegate.processed_bytes);
+      if (hasher_ != nullptr) facts["sha256"] = es::sha256(delegate.processed_bytes);
       all.emplace_back(facts);
     }
     return all;
   }
 
-  bool with_hashes_;
+  Hasher* hasher_;
   es::Limits limits_;
 };
 
@@ -141,8 +143,10 @@ Json names_of(const es::Dict<Value>& items) {
 }  // namespace
 
 Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& limits) {
+  Hasher hasher(archive, limits);
+  const Describer describer(with_hashes ? &hasher : nullptr, limits);
   Json::Object models;
-  for (const auto& [name, model] : archive.models) models[name] = Describer(with_hashes, limits).model(model);
+  for (const auto& [name, model] : archive.models) models[name] = describer.model(model);
   const es::Origin& origin = archive.origin;
   const std::string_view format = to_string(origin.format);
   return Json::Object{{"format", format.substr(0, format.find('-'))},

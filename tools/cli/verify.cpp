@@ -10,7 +10,8 @@ namespace {
 
 /// A file that does not load has one finding: the reason.
 es::Report report_on(const VerifyArguments& arguments) {
-  es::VerifyOptions options{.untrusted = arguments.untrusted, .limits = arguments.input.limits};
+  es::VerifyOptions options{
+      .untrusted = arguments.untrusted, .limits = arguments.input.limits, .progress = terminal_progress("checking")};
   try {
     for (const std::string& signature : arguments.operators) options.signatures.add(signature);
   } catch (const es::Error& error) {

@@ -4,19 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <ostream>
 #include <vector>
 
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/file.hpp"
+#include "exportserde/core/progress.hpp"
 
-namespace exportserde {
-
-/// Told how many bytes of a long job are done. It may throw to cancel the job.
-using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
-
-namespace detail {
+namespace exportserde::detail {
 
 /// Bytes in pieces, to be written one after another. Weights are pieces of their own, so they are never copied.
 using Rope = std::vector<Blob>;
@@ -27,20 +22,22 @@ inline std::uint64_t size_of(const Rope& rope) {
   return size;
 }
 
+/// Calls `write` with parts of `bytes` that are small enough for the meter to move.
+template <class Write>
+void stream_bytes(ByteView bytes, Meter& meter, Write write) {
+  constexpr std::size_t step = std::size_t{16} << 20U;
+  while (!bytes.empty()) {
+    const std::size_t size = bytes.size() < step ? bytes.size() : step;
+    write(bytes.first(size));
+    bytes = bytes.subspan(size);
+    meter.add(size);
+  }
+}
+
 template <class Write>
 void stream_rope(const Rope& rope, const Progress& progress, Write write) {
-  constexpr std::size_t step = std::size_t{16} << 20U;
-  const std::uint64_t total = size_of(rope);
-  std::uint64_t done = 0;
-  for (const Blob& piece : rope) {
-    for (ByteView rest = piece.bytes(); !rest.empty();) {
-      const std::size_t size = rest.size() < step ? rest.size() : step;
-      write(rest.first(size));
-      rest = rest.subspan(size);
-      done += size;
-      if (progress) progress(done, total);
-    }
-  }
+  Meter meter(progress, size_of(rope));
+  for (const Blob& piece : rope) stream_bytes(piece.bytes(), meter, write);
 }
 
 template <class = void>
@@ -74,5 +71,4 @@ void write_rope(const Rope& rope, Bytes& out, const Progress& progress = {}) {
 template <class T>
 concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::forward<T>(out)); };
 
-}  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::detail

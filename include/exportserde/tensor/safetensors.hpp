@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "exportserde/core/file.hpp"
+#include "exportserde/core/rope.hpp"
 #include "exportserde/json/read.hpp"
 #include "exportserde/json/write.hpp"
 #include "exportserde/tensor/tensor.hpp"
@@ -97,7 +98,8 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 /// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, and leaves
 /// any old file whole, for a tensor without data or of a dtype that the format lacks.
 template <class = void>
-void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& path, const Limits& limits = {}) {
+void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& path, const Limits& limits = {},
+                      const Progress& progress = {}) {
   namespace format = detail::safetensors;
   if (tensors.contains(format::metadata_key))
     detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
@@ -119,7 +121,10 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
   detail::append(start, bytes_of(text));
   detail::AtomicFile file(path);
   file.write(start);
-  for (const Tensor* tensor : order) detail::for_each_run(*tensor, limits, [&](ByteView run) { file.write(run); });
+  detail::Meter meter(progress, static_cast<std::uint64_t>(size));
+  const auto write = [&](ByteView bytes) { file.write(bytes); };
+  for (const Tensor* tensor : order)
+    detail::for_each_run(*tensor, limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
   file.commit();
 }
 

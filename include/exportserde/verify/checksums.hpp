@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "exportserde/core/rope.hpp"
 #include "exportserde/model/archive.hpp"
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/zip/crc32.hpp"
@@ -20,18 +21,34 @@ class ChecksumRules {
   explicit ChecksumRules(Findings& findings) : findings_(&findings) {}
 
   /// Tensors may lie in a nested archive. They come first, so that the entry around them need not read them again.
-  void check(const Model& model) {
-    const auto check_tensor = [&](const Tensor& tensor) {
-      check(tensor.storage.value_or(tensor.pickled.value_or(Blob())));
+  void add(const Model& model) {
+    const auto add_tensor = [&](const Tensor& tensor) {
+      add(tensor.storage.value_or(tensor.pickled.value_or(Blob())));
     };
-    for (const auto& weight : model.state_dict) check_tensor(weight.second);
-    for (const auto& weight : model.constants) check_tensor(weight.second);
-    if (model.example_inputs) for_each_tensor(*model.example_inputs, check_tensor);
+    for (const auto& weight : model.state_dict) add_tensor(weight.second);
+    for (const auto& weight : model.constants) add_tensor(weight.second);
+    if (model.example_inputs) for_each_tensor(*model.example_inputs, add_tensor);
   }
 
-  void check(const Blob& data) {
-    const BlobSource* source = data.source();
-    if (source == nullptr || !seen_.try_emplace(source).second) return;
+  void add(const Blob& data) {
+    if (data.source() != nullptr && seen_.try_emplace(data.source()).second) pending_.push_back(data);
+  }
+
+  void run(const Progress& progress = {}) {
+    Meter meter(progress, size_of(pending_));
+    for (const Blob& data : pending_) {
+      check(data.source());
+      meter.add(data.size());
+    }
+  }
+
+ private:
+  struct Part {
+    std::size_t size;
+    std::uint32_t crc;
+  };
+
+  void check(const BlobSource* source) {
     try {
       const std::optional<std::uint32_t> expected = source->crc();
       const ByteView bytes = source->unchecked_bytes();
@@ -41,12 +58,6 @@ class ChecksumRules {
       findings_->error("checksum", {error.entry()}, {error.message()});
     }
   }
-
- private:
-  struct Part {
-    std::size_t size;
-    std::uint32_t crc;
-  };
 
   [[nodiscard]] bool has_sound_part(ByteView bytes) const {
     const auto next = sound_.lower_bound(bytes.data());
@@ -66,15 +77,17 @@ class ChecksumRules {
   }
 
   Findings* findings_;
+  Rope pending_;
   std::map<const BlobSource*, bool> seen_;
   std::map<const std::byte*, Part> sound_;
 };
 
 template <class = void>
-void verify_checksums(const Archive& archive, Findings& findings) {
+void verify_checksums(const Archive& archive, const Progress& progress, Findings& findings) {
   ChecksumRules<> rules(findings);
-  for (const auto& item : archive.models) rules.check(item.second);
-  for (const auto& entry : archive.origin.entries) rules.check(entry.second);
+  for (const auto& item : archive.models) rules.add(item.second);
+  for (const auto& entry : archive.origin.entries) rules.add(entry.second);
+  rules.run(progress);
 }
 
 }  // namespace exportserde::detail

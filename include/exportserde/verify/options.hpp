@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exportserde/core/limits.hpp"
+#include "exportserde/core/progress.hpp"
 #include "exportserde/graph/op_signatures.hpp"
 
 namespace exportserde {
@@ -14,6 +15,8 @@ struct VerifyOptions {
   OpSignatures signatures{};
   /// For what `load` leaves encoded, such as delegates.
   Limits limits{};
+  /// Follows the checksums, which take nearly all the time for a large file.
+  Progress progress{};
 };
 
 }  // namespace exportserde

@@ -36,7 +36,7 @@ class Verifier {
         delegates_(options.limits) {}
 
   void check(const Archive& archive) {
-    verify_checksums(archive, *findings_);
+    verify_checksums(archive, options_->progress, *findings_);
     for (const std::string& key : archive.origin.ignored) {
       if (options_->untrusted) {
         findings_->error("untrusted-key", {key}, {"a newer PyTorch may act on this, which a newer schema added"});
@@ -125,7 +125,9 @@ class Verifier {
         findings_->error("compiled-code", place, {"the processed bytes for ", quote(backend), " may be native code"});
       }
     }
-    ChecksumRules<>(*findings_).check(delegate->original);
+    ChecksumRules<> checksums(*findings_);
+    checksums.add(delegate->original);
+    checksums.run();
     check_model(delegate->original, true, place.at("original"), depth + 1);
   }
 

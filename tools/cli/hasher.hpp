@@ -1,0 +1,43 @@
+// The digests of an archive's tensors, which take seconds for a large one.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <exportserde/tensor.hpp>
+#include <string>
+
+#include "files.hpp"
+
+namespace cli {
+
+/// Shows on a terminal how many of the weights have been hashed.
+class Hasher {
+ public:
+  Hasher(const es::Archive& archive, const es::Limits& limits) : limits_(limits) {
+    for (const auto& [name, model] : archive.models) {
+      for (const auto& weight : model.state_dict) total_ += size_of(weight.second);
+      for (const auto& weight : model.constants) total_ += size_of(weight.second);
+    }
+  }
+
+  /// Null for a tensor without data.
+  es::Json digest(const es::Tensor& tensor) {
+    if (!tensor.has_data()) return {};
+    const std::string text = sha256(tensor, limits_);
+    done_ = std::min(done_ + size_of(tensor), total_);
+    if (progress_) progress_(done_, total_);
+    return text;
+  }
+
+ private:
+  static std::uint64_t size_of(const es::Tensor& tensor) {
+    return tensor.has_data() ? static_cast<std::uint64_t>(tensor.numel()) * element_size(tensor.dtype) : 0;
+  }
+
+  es::Limits limits_;
+  es::Progress progress_ = terminal_progress("hashing");
+  std::uint64_t total_ = 0;
+  std::uint64_t done_ = 0;
+};
+
+}  // namespace cli
