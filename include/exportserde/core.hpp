@@ -1,6 +1,8 @@
 // Errors, limits, containers, bytes and files.
 #pragma once
 
+#include "exportserde/core/ascii.hpp"
+#include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/box.hpp"
@@ -9,8 +11,10 @@
 #include "exportserde/core/dict.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/file.hpp"
+#include "exportserde/core/growth.hpp"
 #include "exportserde/core/hash.hpp"
 #include "exportserde/core/limits.hpp"
+#include "exportserde/core/progress.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/core/rope.hpp"
 #include "exportserde/core/text.hpp"

@@ -1,6 +1,7 @@
 // JSON for any annotated type.
 #pragma once
 
+#include "exportserde/json/escapes.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/member_text.hpp"
 #include "exportserde/json/path.hpp"

@@ -101,11 +101,8 @@ class Dict {
     const std::size_t slot = index_.empty() ? 0 : slot_of(key);
     const std::size_t position = index_.empty() ? search(key) : position_in(slot);
     if (position != size()) return {&items_[position], false};
-    if (size() == items_.capacity()) {
-      items_.emplace_back(std::string(key), Value{});  // Copies the key first: it may point into the array.
-    } else {
-      items_.emplace_back().first.append(key);
-    }
+    std::string copy(key);  // It may point into the array.
+    items_.emplace_back().first = std::move(copy);
     if (!index_.empty()) index_.set(slot, position);
     return {&items_.back(), true};
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -23,7 +22,8 @@ inline std::string path_text(const std::filesystem::path& path) {
 }
 
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
-inline Blob read_file(const std::filesystem::path& path, bool copy = false) {
+template <class = void>
+Blob read_file(const std::filesystem::path& path, bool copy = false) {
   const OsFile file = OsFile::open_for_reading(path);
   if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
   std::error_code unknown_size;
@@ -101,7 +101,7 @@ class AtomicFile {
 
   static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
     static std::atomic<unsigned> count = 0;
-    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+    const auto now = std::filesystem::file_time_type::clock::now().time_since_epoch().count();
     return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
   }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "exportserde/core/ascii.hpp"
+
 namespace exportserde::detail {
 
 struct CodePoint {
@@ -57,9 +59,7 @@ inline void append_utf8(std::string& to, char32_t value) {
 }
 
 constexpr bool is_utf8(std::string_view text) {
-  unsigned all_bits = 0;
-  for (const char c : text) all_bits |= static_cast<unsigned char>(c);
-  if (all_bits < 0x80) return true;
+  if (is_ascii(text)) return true;
   while (!text.empty()) {
     const std::size_t length = decode_utf8(text).length;
     if (length == 0) return false;

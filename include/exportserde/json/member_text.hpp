@@ -8,7 +8,8 @@
 namespace exportserde::detail::json {
 
 /// The text of the member `key`. Throws if there is none, or if the text before its end is no JSON.
-inline std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
+template <class = void>
+std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
   Scanner in(object, limits);
   in.open('{');
   for (bool go = !in.close('}'); go; go = in.more('}')) {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/scanner.hpp"
@@ -92,11 +93,9 @@ class Reader {
     return narrowed;
   }
 
-  [[gnu::noinline]] void read_string(std::string& out) {
-    out.clear();
-    out.append(in_.string());
-  }
+  [[gnu::noinline]] void read_string(std::string& out) { assign(out, in_.string()); }
 
+  template <class = void>
   void read_bytes(Bytes& out) {
     const char* const start = in_.position();
     std::optional<Bytes> bytes = decode_base64(in_.string());
@@ -160,12 +159,12 @@ class Reader {
   }
 
   [[gnu::noinline]] const char* open_object() {
-    const char* const start = in_.position();
     in_.open('{');
-    return start;
+    return in_.last_taken();
   }
 
   /// Reads up to the value of the next known field and returns its index, or else ends the record.
+  template <class = void>
   [[gnu::noinline]] std::size_t next_field(const Members& members, bool is_first) {
     const std::size_t count = members.names.size();
     for (bool go = is_first ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
@@ -252,6 +251,7 @@ class Reader {
     memory_left_ -= bytes;
   }
 
+  template <class = void>
   void note_ignored(Names record, std::string_view key) {
     if (options_.ignored == nullptr || ignored_.size() == max_ignored_listed) return;
     if (ignored_.try_emplace(concat({record.empty() ? "" : record.front(), ".", key})).second) {

@@ -14,6 +14,7 @@
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/core/utf8.hpp"
+#include "exportserde/json/escapes.hpp"
 #include "exportserde/json/path.hpp"
 #include "exportserde/json/text_buffer.hpp"
 
@@ -30,7 +31,7 @@ class Scanner {
   }
 
   /// The next character, or NUL at the end.
-  char peek() {
+  [[gnu::always_inline]] char peek() {
     if (at_ != end_ && static_cast<unsigned char>(*at_) > ' ') [[likely]] {
       return *at_;
     }
@@ -43,6 +44,8 @@ class Scanner {
     return at_;
   }
 
+  [[nodiscard]] const char* last_taken() const { return at_ - 1; }
+
   /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
   [[gnu::always_inline]] bool take_exactly(std::string_view text) {
     if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
@@ -50,16 +53,19 @@ class Scanner {
     return true;
   }
 
-  bool take(char c) {
+  [[gnu::always_inline]] bool take(char c) {
     if (peek() != c) return false;
     ++at_;
     return true;
   }
 
   /// Takes the `{` or `[` of a container, which `close` or `more` ends.
-  [[gnu::noinline]] void open(char bracket) {
-    if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
-    if (++depth_ > max_depth_) fail_too_deep();
+  [[gnu::always_inline]] void open(char bracket) {
+    if (at_ == end_ || *at_ != bracket || depth_ >= max_depth_) [[unlikely]] {
+      return open_after_space(bracket);
+    }
+    ++at_;
+    ++depth_;
   }
 
   /// Takes the `}` or `]` of a container if it comes next.
@@ -85,7 +91,7 @@ class Scanner {
   }
 
   /// The view lasts until the next string is read.
-  [[gnu::noinline]] std::string_view string() {
+  [[gnu::always_inline]] std::string_view string() {
     if (!take('"')) fail_expecting("a string");
     const char* const first = at_;
     const char* const stop = skip_plain(first, end_);
@@ -172,7 +178,17 @@ class Scanner {
     bool is_integer;
   };
 
+  struct Unescaped {
+    std::string_view source;  ///< With its closing quote.
+    TextBuffer value;
+  };
+
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
+
+  [[gnu::noinline]] void open_after_space(char bracket) {
+    if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
+    if (++depth_ > max_depth_) fail_too_deep();
+  }
 
   [[gnu::noinline]] char skip_space() {
     while (at_ != end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
@@ -230,39 +246,36 @@ class Scanner {
 
   /// The rest of a string that is plain from `at_` up to `at`.
   [[gnu::noinline]] std::string_view escaped_string(const char* at) {
-    unescaped_.clear();
-    unescaped_.append({at_, at});
-    for (; at != end_ && *at != '"'; at = unescaped_.append_plain(at, end_)) {
-      at = *at == '\\' ? unescape(at) : copy_character(at);
+    auto& [source, value] = recent_.with_first_escape_at(static_cast<std::size_t>(at - at_));
+    if (!source.empty() && take_exactly(source)) return value.view();
+    value.clear();
+    value.append({at_, at});
+    while (at != end_ && *at != '"') {
+      const std::string_view ahead = std::string_view(at, end_).substr(0, run_size);
+      const Copied run = unescape_run(ahead, value.room_for(ahead.size()));
+      value.grow_to(run.to);
+      at = run.from;
+      if (at != end_ && *at != '"') at = *at == '\\' ? unescape(at, value) : copy_character(at, value);
     }
     if (at == end_) fail_at(at_ - 1, {"the JSON is truncated: a string does not end"});
+    source = {at_, at + 1};
     at_ = at + 1;
-    return unescaped_.view();
+    return value.view();
   }
 
-  const char* copy_character(const char* at) {
+  const char* copy_character(const char* at, TextBuffer& out) const {
     const auto [value, length] = decode_utf8({at, end_});
     if (length == 0 || is_surrogate(value)) fail_at(at, {"the text is not valid UTF-8"});
     if (value < ' ') fail_at(at, {"a control character in a string must be escaped"});
-    unescaped_.append({at, length});
+    out.append({at, length});
     return at + length;
   }
 
-  const char* unescape(const char* at) {
+  const char* unescape(const char* at, TextBuffer& out) const {
     if (at + 1 == end_) return end_;
-    char c = at[1];
-    switch (c) {
-      case '"':
-      case '\\':
-      case '/': break;
-      case 'n': c = '\n'; break;
-      case 't': c = '\t'; break;
-      case 'r': c = '\r'; break;
-      case 'b': c = '\b'; break;
-      case 'f': c = '\f'; break;
-      default: return unescape_code_point(at);
-    }
-    unescaped_.append(c);
+    const char meant = escaped_character(at[1]);
+    if (meant == '\0') return unescape_code_point(at, out);
+    out.append(meant);
     return at + 2;
   }
 
@@ -274,11 +287,11 @@ class Scanner {
     return unit;
   }
 
-  const char* unescape_code_point(const char* at) {
+  const char* unescape_code_point(const char* at, TextBuffer& out) const {
     const std::optional<char32_t> high = code_unit(at);
     if (!high) fail_at(at, {"invalid escape in a string"});
     const std::optional<char32_t> pair = join_surrogates(*high, code_unit(at + 6).value_or(0));
-    unescaped_.grow_to(encode_utf8(pair.value_or(*high), unescaped_.room_for(4)));
+    out.grow_to(encode_utf8(pair.value_or(*high), out.room_for(4)));
     return at + (pair ? 12 : 6);
   }
 
@@ -287,7 +300,7 @@ class Scanner {
   const char* end_;
   std::size_t depth_ = 0;
   std::size_t max_depth_;
-  TextBuffer unescaped_;
+  RecentStrings<Unescaped> recent_;
 };
 
 }  // namespace exportserde::detail::json

@@ -4,6 +4,9 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
+
+#include "exportserde/core/bytes.hpp"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -57,6 +60,35 @@ inline const char* skip_plain(const char* at, const char* end) {
   }
   while (at != end && is_plain(*at)) ++at;
   return at;
+}
+
+/// Whether eight characters are all plain. Each term sets the top bit of a byte for one way of not being so.
+constexpr bool are_plain(std::uint64_t word) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const std::uint64_t outside = word | (word + ones) | (word - ' ' * ones);
+  const std::uint64_t marks = ((word ^ ('"' * ones)) - ones) | ((word ^ ('\\' * ones)) - ones);
+  return ((outside | marks) & (0x80 * ones)) == 0;
+}
+
+/// As `skip_plain`, for a whole string. Most are names of a block or two, so loads overlap instead of leaving a tail.
+inline std::size_t plain_length(std::string_view text) {
+  const char* const start = text.data();
+  const std::size_t size = text.size();
+  if (size >= block_size) {
+    const std::size_t last = size - block_size;
+    for (std::size_t at = 0; at < last; at += block_size) {
+      if (const std::size_t count = plain_prefix(start + at); count < block_size) return at + count;
+    }
+    return last + plain_prefix(start + last);
+  }
+  if (size >= 4) {
+    const std::size_t half = size >= 8 ? 4 : 0;
+    const auto word = [&](std::size_t at) {
+      return load_le<std::uint32_t>(start + at) | std::uint64_t{load_le<std::uint32_t>(start + at + half)} << 32U;
+    };
+    if (are_plain(word(0)) && are_plain(word(size - half - 4))) return size;
+  }
+  return static_cast<std::size_t>(skip_plain(start, start + size) - start);
 }
 
 }  // namespace exportserde::detail::json

@@ -7,61 +7,60 @@
 #include <string_view>
 #include <utility>
 
-#include "exportserde/json/string_scan.hpp"
+#include "exportserde/core/growth.hpp"
 
 namespace exportserde::detail::json {
 
 class TextBuffer {
  public:
+  TextBuffer() = default;
+  TextBuffer(const TextBuffer&) = delete;
+  TextBuffer(TextBuffer&&) = delete;
+  TextBuffer& operator=(const TextBuffer&) = delete;
+  TextBuffer& operator=(TextBuffer&&) = delete;
+  ~TextBuffer() = default;
+
   /// A place with room for `count` characters at the end of the text. `grow_to` keeps what was written there.
-  char* room_for(std::size_t count) {
-    if (text_.size() - size_ < count) [[unlikely]] {
+  [[gnu::always_inline]] char* room_for(std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
       expand(count);
     }
-    return text_.data() + size_;
+    return end_;
   }
-  void grow_to(const char* end) { size_ = static_cast<std::size_t>(end - text_.data()); }
+  void grow_to(char* end) { end_ = end; }
 
-  void append(char c) {
-    *room_for(1) = c;
-    ++size_;
-  }
-  void append(std::string_view text) {
-    std::memcpy(room_for(text.size()), text.data(), text.size());
-    size_ += text.size();
+  [[gnu::always_inline]] void append(char c) { append({&c, 1}); }
+  [[gnu::always_inline]] void append(std::string_view text) {
+    char* const at = room_for(text.size());
+    std::memcpy(at, text.data(), text.size());
+    end_ = at + text.size();
   }
 
-  /// Appends plain characters from `at` on, and returns the first that is not plain, or `end`.
-  const char* append_plain(const char* at, const char* end) {
-    while (static_cast<std::size_t>(end - at) >= block_size) {
-      std::memcpy(room_for(block_size), at, block_size);
-      const std::size_t count = plain_prefix(at);
-      if (count < block_size) {
-        size_ += count;
-        return at + count;
-      }
-      size_ += block_size;
-      at += block_size;
-    }
-    char* out = room_for(block_size);
-    while (at != end && is_plain(*at)) *out++ = *at++;
-    grow_to(out);
-    return at;
+  /// Appends a copy of an earlier part of the text.
+  void repeat(std::size_t offset, std::size_t count) {
+    room_for(count);
+    append({text_.data() + offset, count});
   }
 
-  void clear() { size_ = 0; }
-  [[nodiscard]] std::string_view view() const { return {text_.data(), size_}; }
+  void clear() { end_ = text_.data(); }
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - text_.data()); }
+  [[nodiscard]] std::string_view view() const { return {text_.data(), size()}; }
   [[nodiscard]] std::string release() && {
-    text_.resize(size_);
+    text_.resize(size());
     return std::move(text_);
   }
 
  private:
-  /// The string grows geometrically by itself; small steps keep the zeros that it writes in the cache.
-  [[gnu::noinline]] void expand(std::size_t count) { text_.resize(size_ + count + (size_ < 8192 ? size_ + 64 : 8192)); }
+  [[gnu::noinline]] void expand(std::size_t count) {
+    const std::size_t used = size();
+    text_.resize(reserve_ahead(text_, used + count));
+    end_ = text_.data() + used;
+    limit_ = text_.data() + text_.size();
+  }
 
   std::string text_;
-  std::size_t size_ = 0;
+  char* end_ = text_.data();
+  char* limit_ = end_;
 };
 
 }  // namespace exportserde::detail::json

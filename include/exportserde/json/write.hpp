@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/real_text.hpp"
+#include "exportserde/json/escapes.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/path.hpp"
 #include "exportserde/json/text_buffer.hpp"
@@ -49,6 +51,13 @@ class Writer {
   }
 
  private:
+  /// A text, and where its escaped form is in the output.
+  struct Escaped {
+    std::string text;
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  };
+
   template <class T>
   void write(const T& value) {
     if constexpr (Stored<T>) {
@@ -98,23 +107,39 @@ class Writer {
   }
 
   [[gnu::noinline]] void write_string(std::string_view text) {
-    out_.append('"');
-    const char* const end = text.data() + text.size();
-    for (const char* at = text.data(); (at = out_.append_plain(at, end)) != end;) at += write_escape({at, end});
+    const std::size_t plain = plain_length(text);
+    char* const at = out_.room_for(plain + 2);
+    at[0] = '"';
+    at[plain + 1] = '"';
+    out_.grow_to(at + plain + (plain == text.size() ? 2 : 1));
+    std::memcpy(at + 1, text.data(), plain);
+    if (plain == text.size()) return;
+    write_escaped(text.substr(plain), recent_.with_first_escape_at(plain));
     out_.append('"');
   }
 
-  /// Escapes the first character of `text` and returns its length.
-  std::size_t write_escape(std::string_view text) {
-    switch (text[0]) {
-      case '"': out_.append("\\\""); return 1;
-      case '\\': out_.append("\\\\"); return 1;
-      case '\n': out_.append("\\n"); return 1;
-      case '\t': out_.append("\\t"); return 1;
-      case '\r': out_.append("\\r"); return 1;
-      case '\b': out_.append("\\b"); return 1;
-      case '\f': out_.append("\\f"); return 1;
-      default: break;
+  [[gnu::noinline]] void write_escaped(std::string_view text, Escaped& recent) {
+    if (text == recent.text) return out_.repeat(recent.offset, recent.size);
+    recent.text = text;
+    recent.offset = out_.size();
+    while (!text.empty()) {
+      if (text.size() >= block_size) {
+        const std::string_view ahead = text.substr(0, run_size);
+        const Copied run = escape_run(ahead, out_.room_for(2 * ahead.size()));
+        out_.grow_to(run.to);
+        text = {run.from, text.data() + text.size()};
+      }
+      if (!text.empty()) text.remove_prefix(write_character(text));
+    }
+    recent.size = out_.size() - recent.offset;
+  }
+
+  /// Writes the first character of `text` and returns its length.
+  std::size_t write_character(std::string_view text) {
+    if (const char letter = escape_letter(text[0]); letter != '\0' || is_plain(text[0])) {
+      if (letter != '\0') out_.append('\\');
+      out_.append(letter != '\0' ? letter : text[0]);
+      return 1;
     }
     const auto [value, length] = decode_utf8(text);
     if (length == 0) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
@@ -174,10 +199,11 @@ class Writer {
 
   template <class T>
   [[gnu::noinline]] void write_union(const T& value) {
-    static constexpr auto keys = with_cases<T>([]<class... C>(C...) { return std::array{key_text<C, true>...}; });
     out_.append('{');
-    out_.append(keys[held_index(value)]);
-    with_case<T>(held_index(value), [&](auto held) { write(held.of(value)); });
+    with_case<T>(held_index(value), [&]<class C>(C) {
+      out_.append(key_text<C, true>);
+      write(C::of(value));
+    });
     out_.append('}');
   }
 
@@ -206,6 +232,7 @@ class Writer {
   WriteOptions options_;
   Dialect dialect_;
   TextBuffer out_;
+  RecentStrings<Escaped> recent_;
 };
 
 }  // namespace detail::json

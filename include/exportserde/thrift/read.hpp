@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/assign.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/scanner.hpp"
@@ -63,8 +64,7 @@ class Reader {
       out = static_cast<T>(value);
       if (__builtin_isinf(out) && !__builtin_isinf(value)) in_.fail({"the number is too large for a float"});
     } else if constexpr (std::is_same_v<T, std::string>) {
-      out.clear();
-      out.append(text());
+      assign(out, text());
     } else if constexpr (std::is_same_v<T, Bytes>) {
       const ByteView bytes = in_.binary();
       out.assign(bytes.begin(), bytes.end());

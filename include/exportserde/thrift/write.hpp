@@ -7,9 +7,11 @@
 #include <cstring>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
+#include "exportserde/core/growth.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/wire.hpp"
@@ -24,7 +26,7 @@ class Writer {
   template <class T>
   constexpr Bytes write_document(const T& value) && {
     write(value);
-    out_.resize(size_);
+    out_.resize(size());
     return std::move(out_);
   }
 
@@ -71,15 +73,20 @@ class Writer {
   template <class T>
   [[gnu::noinline]] constexpr void write_binary(const T& data) {
     if constexpr (std::is_same_v<T, std::string>) {
-      if (!is_utf8(data)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
+      if (!is_ascii(data)) check_utf8(data);
     }
     put_size(data.size());
     if (std::is_constant_evaluated()) {
       for (const auto byte : data) put(byte);
     } else if (!data.empty()) {
-      std::memcpy(room_for(data.size()), data.data(), data.size());
-      size_ += data.size();
+      std::byte* const at = room_for(data.size());
+      end_ = at + data.size();
+      std::memcpy(at, data.data(), data.size());
     }
+  }
+
+  [[gnu::noinline]] static constexpr void check_utf8(std::string_view text) {
+    if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
   }
 
   template <class Item>
@@ -143,7 +150,7 @@ class Writer {
   }
 
   template <class T>
-  constexpr void write_field(int& last_id, int id, const T& value) {
+  [[gnu::always_inline]] constexpr void write_field(int& last_id, int id, const T& value) {
     if constexpr (wire_of<T>() == Wire::boolean) {
       if (wire_of<T>(structured_) == Wire::boolean) return put_header(last_id, id, take_bool(value));
     }
@@ -155,50 +162,64 @@ class Writer {
   template <class T>
   constexpr Wire take_bool(const T& value) {
     write(value);
-    return static_cast<Wire>(out_[--size_]);
+    return static_cast<Wire>(*--end_);
   }
 
-  constexpr void put_header(int& last_id, int id, Wire wire) {
+  [[gnu::always_inline]] constexpr void put_header(int& last_id, int id, Wire wire) {
     const int step = id - std::exchange(last_id, id);
     const bool is_short = step > 0 && step <= 15;
     put_nibbles(is_short ? static_cast<std::size_t>(step) : 0, wire);
     if (!is_short) put_signed(id);
   }
 
-  constexpr void put_size(std::size_t size) {
-    if (!std::in_range<std::int32_t>(size)) fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
+  [[gnu::always_inline]] constexpr void put_size(std::size_t size) {
+    if (!std::in_range<std::int32_t>(size)) fail_size(size);
     put_varint(size);
   }
-  constexpr void put_signed(std::int64_t value) {
+  [[gnu::always_inline]] constexpr void put_signed(std::int64_t value) {
     put_varint((static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
   }
-  constexpr void put_varint(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7U) put(value | 0x80U);
-    put(value);
+  [[gnu::always_inline]] constexpr void put_varint(std::uint64_t value) {
+    constexpr std::size_t longest = 10;
+    std::byte* at = room_for(longest);
+    for (; value >= 0x80; value >>= 7U) *at++ = static_cast<std::byte>(value | 0x80U);
+    *at = static_cast<std::byte>(value);
+    end_ = at + 1;
   }
-  constexpr void put_nibbles(std::size_t high, Wire low) { put((high << 4U) | static_cast<std::size_t>(low)); }
+  [[gnu::always_inline]] constexpr void put_nibbles(std::size_t high, Wire low) {
+    put((high << 4U) | static_cast<std::size_t>(low));
+  }
 
   template <class T>
-  constexpr void put(T byte) {
-    *room_for(1) = static_cast<std::byte>(byte);
-    ++size_;
+  [[gnu::always_inline]] constexpr void put(T byte) {
+    std::byte* const at = room_for(1);
+    *at = static_cast<std::byte>(byte);
+    end_ = at + 1;
   }
 
-  constexpr std::byte* room_for(std::size_t count) {
-    if (out_.size() - size_ < count) [[unlikely]] {
+  [[gnu::always_inline]] constexpr std::byte* room_for(std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
       expand(count);
     }
-    return out_.data() + size_;
+    return end_;
   }
-  /// The vector grows geometrically by itself; small steps keep the zeros that it writes in the cache.
   [[gnu::noinline]] constexpr void expand(std::size_t count) {
-    const std::size_t size = size_ + count + (size_ < 8192 ? size_ + 16 : 8192);
+    const std::size_t used = size();
+    const std::size_t ahead = reserve_ahead(out_, used + count);
     // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
-    std::is_constant_evaluated() ? out_.resize(size, std::byte{}) : out_.resize(size);
+    std::is_constant_evaluated() ? out_.resize(ahead, std::byte{}) : out_.resize(ahead);
+    end_ = out_.data() + used;
+    limit_ = out_.data() + ahead;
+  }
+  [[nodiscard]] constexpr std::size_t size() const { return static_cast<std::size_t>(end_ - out_.data()); }
+
+  [[noreturn, gnu::cold]] static void fail_size(std::size_t size) {
+    fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
   }
 
   Bytes out_;
-  std::size_t size_ = 0;
+  std::byte* end_ = nullptr;
+  std::byte* limit_ = nullptr;
   bool structured_;
 };
 

@@ -42,4 +42,15 @@ TEST_CASE("an error shows its entry, path and offset on one line") {
   CHECK(std::string(error.what()) == "inner: nodes[2].name: bad\\x0anews (at byte 17)");
 }
 
+TEST_CASE("the check for ASCII agrees with its portable twin") {
+  for (std::size_t size = 0; size < 80; ++size) {
+    for (std::size_t place = 0; place <= size; ++place) {
+      std::string text(size + 1, '\x7f');
+      text[place] = '\x80';
+      const std::string_view part(text.data(), size);
+      REQUIRE(es::detail::is_ascii(part) == es::detail::is_ascii_portable(part));
+    }
+  }
+}
+
 }  // namespace text_test

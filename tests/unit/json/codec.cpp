@@ -1,6 +1,7 @@
 #include <cmath>
 #include <exportserde/json.hpp>
 #include <limits>
+#include <random>
 
 #include "support/sample_schema.hpp"
 #include "support/test.hpp"
@@ -95,6 +96,43 @@ TEST_CASE("the vector string scan agrees with the portable one for every byte in
       REQUIRE(json::plain_prefix(block.data()) == json::plain_prefix_portable(block.data()));
     }
   }
+}
+
+TEST_CASE("the plain start of a string is found for every byte in every place") {
+  namespace json = es::detail::json;
+  for (std::size_t size = 1; size < 40; ++size) {
+    for (std::size_t place = 0; place < size; ++place) {
+      std::string text(size, 'a');
+      for (int byte = 0; byte < 256; ++byte) {
+        text[place] = static_cast<char>(byte);
+        REQUIRE(json::plain_length(text) == (json::is_plain(text[place]) ? size : place));
+      }
+    }
+  }
+}
+
+TEST_CASE("strings are the same a block at a time, a character at a time, and repeated") {
+  const std::vector<std::string> pieces{"a", "fifteen letters", "\"", "\\", "\n", "/", "\x01", "\x7f", "\u00e9"};
+  std::mt19937 random(1);  // NOLINT(*-msc32-c, *-msc51-cpp): the same cases each time
+  std::vector<std::string> texts;
+  std::string expected;
+  for (std::size_t round = 0; round < 300; ++round) {
+    std::string text;
+    std::string escaped;
+    for (std::size_t count = round % 100 == 0 ? 3000 : random() % 24; count != 0; --count) {
+      const std::string& piece = pieces[random() % (round % 2 == 0 ? 5 : pieces.size())];
+      const std::string alone = es::to_json(piece);
+      text += piece;
+      escaped += alone.substr(1, alone.size() - 2);
+    }
+    for (const char* const tail : {"", "", "x", ""}) {
+      texts.push_back(text + tail);
+      expected += (expected.empty() ? "[\"" : ", \"") + escaped + tail + '"';
+    }
+  }
+  expected += ']';
+  CHECK(es::to_json(texts) == expected);
+  CHECK(es::from_json<std::vector<std::string>>(expected) == texts);
 }
 
 }  // namespace json_test
