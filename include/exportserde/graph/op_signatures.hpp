@@ -77,6 +77,7 @@ class BuiltinSignatures {
 class OpSignatures {
  public:
   /// Adds a signature or replaces one.
+  template <class = void>
   void add(OpSignature signature) {
     auto& slot = added_[signature.op];
     slot = std::make_shared<const OpSignature>(std::move(signature));

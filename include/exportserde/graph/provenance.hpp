@@ -29,7 +29,8 @@ struct SourceLocation {
 namespace detail {
 
 /// The path in `key,path`, where either may hold commas. A key is an address, a mangled name, or ends with the path.
-inline std::string_view module_path_in(std::string_view text) {
+template <class = void>
+std::string_view module_path_in(std::string_view text) {
   std::vector<std::size_t> commas;
   for (std::size_t i = text.find(','); i != std::string_view::npos; i = text.find(',', i + 1)) commas.push_back(i);
   const std::size_t middle = commas[(commas.size() - 1) / 2];

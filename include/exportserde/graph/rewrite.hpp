@@ -107,12 +107,12 @@ inline std::string target_of(std::string_view op) {
 }
 
 /// Bound arguments as PyTorch would write them: without defaults, and by keyword once one is left out.
-template <class = void>
+template <class Bound = Argument>  // With the type spelled out, Clang compiles the comparison for everyone.
 std::vector<NamedArgument> written_arguments(const BoundNode& bound) {
   std::vector<NamedArgument> inputs;
   for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
     const OpParameter& declared = bound.signature->arguments[i];
-    const Argument& argument = *bound.arguments[i];
+    const Bound& argument = *bound.arguments[i];
     // PyTorch cannot load a call that leaves out `from`, which is a keyword of Python.
     if (declared.default_value == argument && declared.name != "from") continue;
     const bool is_positional = inputs.size() == i && !declared.is_keyword_only;

@@ -16,7 +16,8 @@
 namespace exportserde {
 namespace detail {
 
-inline bool is_bound(const Expr& expr, const SymbolValues& values) {
+template <class = void>
+bool is_bound(const Expr& expr, const SymbolValues& values) {
   bool all = true;
   for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
   return all;

@@ -122,9 +122,9 @@ class Canonicalizer {
 /// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
 /// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
 /// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
-template <class = void>
+template <class Program = ExportedProgram>  // With the type spelled out, Clang compiles the comparison for everyone.
 bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
-  ExportedProgram program = model.program;
+  Program program = model.program;
   detail::Canonicalizer<>(program, signatures).run();
   if (program == model.program) return false;
   model.program = std::move(program);

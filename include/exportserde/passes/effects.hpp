@@ -25,7 +25,8 @@ inline bool is_zero(const Argument* number) {
 }
 
 /// Dropout of any kind that is switched off, and so returns its argument itself.
-inline bool is_idle_dropout(const BoundNode& bound) {
+template <class = void>
+bool is_idle_dropout(const BoundNode& bound) {
   std::string_view stem = aten_stem(bound);
   if (stem.ends_with('_')) stem.remove_suffix(1);
   return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
@@ -33,13 +34,15 @@ inline bool is_idle_dropout(const BoundNode& bound) {
 }
 
 /// A call that is marked as writing, but changes neither an element nor the shape.
-inline bool only_seems_to_write(const BoundNode& bound) {
+template <class = void>
+bool only_seems_to_write(const BoundNode& bound) {
   return is_among(aten_stem(bound), {"detach_", "requires_grad_", "retain_grad", "record_stream"}) ||
          is_idle_dropout(bound);
 }
 
 /// A normalisation that updates its running statistics, which its signature does not say.
-inline bool updates_statistics(const BoundNode& bound) {
+template <class = void>
+bool updates_statistics(const BoundNode& bound) {
   const Argument* mean = bound.find("running_mean");
   return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
                                      "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&
@@ -48,7 +51,8 @@ inline bool updates_statistics(const BoundNode& bound) {
 }
 
 /// An operator that may return its argument or a view of it, which its signature does not say.
-inline bool aliases_unmarked(const BoundNode& bound) {
+template <class = void>
+bool aliases_unmarked(const BoundNode& bound) {
   const std::string_view stem = aten_stem(bound);
   if (stem == "einsum") return tensor_names(*bound.arguments[1]).size() == 1;
   return is_idle_dropout(bound) || stem.starts_with("_cast_") ||

@@ -16,7 +16,8 @@ namespace exportserde::detail {
 inline bool is_out_argument(const OpParameter& declared) { return declared.is_written && declared.is_keyword_only; }
 
 /// Where a pure operator has an argument of its in-place twin. Dropout calls `self` `input`.
-inline std::optional<std::size_t> twin_position(const OpSignature& pure, const OpParameter& declared) {
+template <class = void>
+std::optional<std::size_t> twin_position(const OpSignature& pure, const OpParameter& declared) {
   const auto spelled = [](std::string_view type) {
     std::string plain(type.substr(type.starts_with("Sym") ? 3 : 0));
     std::erase_if(plain, is_digit);

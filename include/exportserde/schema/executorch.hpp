@@ -132,7 +132,8 @@ inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
 }
 
 /// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.
-inline Allocation parse_allocation(const std::string& name, std::string_view text) {
+template <class = void>
+Allocation parse_allocation(const std::string& name, std::string_view text) {
   const auto number = [&](std::string_view digits) {
     const std::int64_t value = parse_decimal(digits).value_or(-1);
     if (value < 0) fail(ErrorCode::malformed, {quote(text), " is not an allocation such as \"(2, 3);7\""});

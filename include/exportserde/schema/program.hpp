@@ -96,7 +96,8 @@ inline bool is_registered_namedtuple(const TreeSpec& spec) {
   return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
 }
 
-[[noreturn]] inline void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
+template <class = void>
+[[noreturn]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
   fail(ErrorCode::invalid_argument,
        {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
         " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});

@@ -84,7 +84,8 @@ class Sha256 {
 }
 
 /// The digest of `tensor.packed(limits)`, without making that copy.
-[[nodiscard]] inline std::string sha256(const Tensor& tensor, const Limits& limits = {}) {
+template <class = void>
+[[nodiscard]] std::string sha256(const Tensor& tensor, const Limits& limits = {}) {
   detail::Sha256 hash;
   detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
   return std::move(hash).finish();

@@ -123,13 +123,26 @@ struct OldProgram {
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
 
-inline Json::List& items_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::List>(); }
-inline Json::Object& members_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::Object>(); }
-inline std::string& string_of(Json& parent, std::string_view key) { return parent.at(key).get<std::string>(); }
-inline void put(Json& parent, std::string_view key, Json value) { parent.get<Json::Object>()[key] = std::move(value); }
+template <class = void>
+Json::List& items_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::List>();
+}
+template <class = void>
+Json::Object& members_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::Object>();
+}
+template <class = void>
+std::string& string_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<std::string>();
+}
+template <class = void>
+void put(Json& parent, std::string_view key, Json value) {
+  parent.get<Json::Object>()[key] = std::move(value);
+}
 
 /// Removes a member and returns it, or null.
-inline Json take(Json& parent, std::string_view key) {
+template <class = void>
+Json take(Json& parent, std::string_view key) {
   Json* member = parent.find(key);
   if (member == nullptr) return {};
   Json value = std::move(*member);
@@ -138,16 +151,21 @@ inline Json take(Json& parent, std::string_view key) {
 }
 
 /// An object with one member, as a union is.
-inline Json tagged(std::string_view tag, Json value) {
+template <class = void>
+Json tagged(std::string_view tag, Json value) {
   Json::Object object;
   object[tag] = std::move(value);
   return object;
 }
 
-inline Json tensor_argument(std::string_view name) { return tagged("as_tensor", tagged("name", name)); }
+template <class = void>
+Json tensor_argument(std::string_view name) {
+  return tagged("as_tensor", tagged("name", name));
+}
 
 /// `wanted`, or that with a number, whichever is not yet among `taken`. It is added to them.
-inline std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
+template <class = void>
+std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
   std::string name(wanted);
   while (!taken.try_emplace(name).second) name = concat({wanted, "_", ++taken[wanted]});
   return name;

@@ -22,7 +22,8 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
 
 /// `layers.0.up` for `getattr(L['self'].layers, '0').up`: the words after `L[` are the steps of the path.
 /// The model is `self`, or `fn` if it is one of PyTorch's own modules; a function may refer to several by their names.
-inline std::string module_path(std::string_view expression) {
+template <class = void>
+std::string module_path(std::string_view expression) {
   std::vector<std::string_view> steps = split(expression.substr(expression.find('[') + 1), ".,()[]'\" ");
   if (!steps.empty() && (steps[0] == "self" || steps[0] == "fn")) steps.erase(steps.begin());
   std::erase(steps, "_modules");

@@ -39,12 +39,13 @@ void size_expressions(OldProgram& old) {
 }
 
 /// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
-inline bool is_plain_arithmetic(const Expr& expr) {
+template <class = void>
+bool is_plain_arithmetic(const Expr& expr) {
   constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
                              ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
                              ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
   return std::ranges::find(kinds, expr.kind()) != kinds.end() &&
-         std::ranges::all_of(expr.operands(), is_plain_arithmetic);
+         std::ranges::all_of(expr.operands(), is_plain_arithmetic<>);
 }
 
 /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.

@@ -25,7 +25,8 @@ std::string with_words_renamed(std::string_view text, Rename rename) {
 }
 
 /// Narrows `range` to what `other` allows too.
-inline void intersect(Json& range, const Json& other) {
+template <class = void>
+void intersect(Json& range, const Json& other) {
   const auto narrow = [&](const char* side, bool is_lower) {
     const auto* theirs = other.at(side).get_if<std::int64_t>();
     const auto* ours = range.at(side).get_if<std::int64_t>();

@@ -25,8 +25,15 @@ class Writer {
 
   [[nodiscard]] bool contains(std::string_view name) const { return names_.contains(name); }
 
-  void add(std::string_view name, std::string text) { add(name, Blob(std::move(text))); }
-  void add(std::string_view name, const Blob& data) { add(name, Rope{data}); }
+  template <class = void>
+  void add(std::string_view name, std::string text) {
+    add(name, Blob(std::move(text)));
+  }
+  template <class = void>
+  void add(std::string_view name, const Blob& data) {
+    add(name, Rope{data});
+  }
+  template <class = void>
   void add(std::string_view name, const Rope& data) {
     const std::string full_name = concat({root_, name});
     if (full_name.size() > 0xFFFF) fail(ErrorCode::unsupported, {"the entry name ", quote(name), " is too long"});
@@ -38,6 +45,7 @@ class Writer {
     for (const Blob& piece : data) push(piece);
   }
 
+  template <class = void>
   [[nodiscard]] Rope finish() && {
     Bytes tail = std::move(directory_);
     const std::uint64_t count = names_.size();
