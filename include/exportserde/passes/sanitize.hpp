@@ -124,10 +124,10 @@ class StorageTrimmer {
   static std::size_t close_gaps(Tensor& tensor, std::size_t extent) {
     const std::size_t size = bytes_for(in_memory_order(tensor).numel(), tensor.dtype);
     if (size >= extent) return extent;
-    const std::vector<std::size_t> axes = moving_axes(tensor);
+    std::vector<std::size_t> axes = moving_axes(tensor);
+    std::ranges::reverse(axes);
     std::int64_t stride = 1;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
-      tensor.strides[*axis] = std::exchange(stride, stride * tensor.sizes[*axis]);
+    for (const std::size_t axis : axes) tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);
     return size;
   }
 

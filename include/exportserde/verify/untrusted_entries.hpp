@@ -31,8 +31,9 @@ class EntryAllowlist {
     if (!origin.file.empty()) ZipRules<>(origin.file.bytes(), {}, *findings_).run(limits_);
     for (const std::string& name : origin.litter) {
       const std::string path = lowercase(name);
-      const bool is_read = path.starts_with("models/") || path.starts_with("data/aotinductor/");
-      if (is_read) findings_->error("untrusted-entry", {name}, {"PyTorch reads every file in this folder"});
+      const bool is_read =
+          path.starts_with("models/") || path.starts_with("data/aotinductor/") || origin.format == Format::etrecord;
+      if (is_read) findings_->error("untrusted-entry", {name}, {"the loader reads every file in this folder"});
     }
     for (const auto& entry : origin.entries)
       findings_->passes("untrusted-entry", {entry.first}, [&] { check(entry.first, entry.second); });

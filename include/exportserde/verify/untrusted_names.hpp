@@ -16,6 +16,24 @@
 
 namespace exportserde::detail {
 
+/// PyTorch follows the target of each `name,target` in a `source_fn_stack` attribute by attribute. That alone can load
+/// a library, as `ctypes.cdll.NAME` does, so the way may go only two steps beyond one of PyTorch's own packages.
+inline bool is_plain_lookup(std::string_view target) {
+  const bool is_followed = target.starts_with("torch") || target.starts_with("_operator") || target.starts_with("math");
+  if (!is_followed && !target.starts_with("executorch.")) return !target.starts_with('#');
+  if (target.find("__.") != std::string_view::npos) return false;
+  std::string_view steps = target.substr(target.find('.') + 1);
+  for (const std::string_view package :
+       {"nn.modules.", "nn.utils.", "nn.attention.", "nn.", "ops.", "_C.", "amp.", "autograd.", "_functorch.",
+        "_higher_order_ops.", "ao.quantization.", "fx.experimental.", "exir.dialects.edge.ops."}) {
+    if (!steps.starts_with(package)) continue;
+    steps.remove_prefix(package.size());
+    if (package.ends_with("ops.") && !package.starts_with('_')) return std::ranges::count(steps, '.') <= 2;
+    break;
+  }
+  return std::ranges::count(steps, '.') <= 1;
+}
+
 template <class = void>
 class NameAllowlist {
  public:
@@ -52,8 +70,12 @@ class NameAllowlist {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) names(node.outputs[i], place.at("outputs", i));
     for_each_subgraph(node, [&](const GraphArgument& subgraph) { attribute(subgraph.name, place); });
     if (node.target == delegate_target && !node.inputs.empty()) attribute(node.inputs[0].name, place);
-    for (const char* key : {"source_fn_stack", "source_fn"}) {
-      if (const std::string* stack = node.metadata.find(key)) check_lookups(*stack, place.at("metadata", key));
+    for (const auto& [key, text] : node.metadata) {
+      if (key == "source_fn_stack" || key == "source_fn") check_lookups(text, place.at("metadata", key));
+      // `unflatten` pastes the paths in it between double quotes.
+      if (key == "nn_module_stack")
+        need(text.find('"') == std::string::npos && text.find('\\') == std::string::npos, text, "path",
+             place.at("metadata", key));
     }
   }
 
@@ -82,14 +104,12 @@ class NameAllowlist {
     literal(argument, place);
   }
 
-  /// PyTorch follows each `name,target` attribute by attribute, and calls none. It is kept out of Python's internals.
   void check_lookups(std::string_view stack, const Place& place) const {
     for (std::size_t comma = stack.find(','); comma != std::string_view::npos; comma = stack.find(',', comma + 1)) {
       const std::string_view target = stack.substr(comma + 1, stack.find_first_of(",;", comma + 1) - comma - 1);
-      const bool is_followed =
-          target.starts_with("torch") || target.starts_with("_operator") || target.starts_with("math");
-      need(is_followed ? target.find("__.") == std::string_view::npos : !target.starts_with('#'), target, "function",
-           place);
+      if (!is_plain_lookup(target))
+        findings_->error("untrusted-name", place,
+                         {"PyTorch would look up ", quote(target), ", which can lead outside it"});
     }
   }
 

@@ -125,6 +125,8 @@ TEST_CASE("an archive has no compiled code and no entry that is not understood")
   CHECK(codes(with_entry(mlp, "data/aotinductor/model/marker.so", {})) == "compiled-code");
   CHECK(codes_of("executorch/delegate_named_data_edge.pt2") == "compiled-code");
   CHECK(codes(with_entry(mlp, ".DS_Store", {})).empty());
+  CHECK(codes(with_entry("executorch/etrecord_delegated.etrecord", "__MACOSX/._program", {}))
+            .ends_with("untrusted-entry"));
   for (const char* entry :
        {"models/Thumbs.db", "data/weights/model.pt", "serialized_state_dict.pt", "extra/archive_format"})
     CHECK(codes(with_entry(mlp, entry, {})) == "untrusted-entry");
@@ -195,6 +197,9 @@ TEST_CASE("names cannot break out of generated Python") {
   CHECK(is_refused(mlp, [](Archive& a) { graph_of(a).nodes[0].outputs[0] = {es::as_tensor, {"marker();y"}}; }));
   CHECK(is_refused(
       mlp, [](Archive& a) { graph_of(a).nodes[0].metadata["source_fn_stack"] = "f,torch.load.__globals__.x"; }));
+  CHECK(is_refused(
+      mlp, [](Archive& a) { graph_of(a).nodes[0].metadata["source_fn_stack"] = "f,torch.ctypes.cdll.marker"; }));
+  CHECK(is_refused(mlp, [](Archive& a) { graph_of(a).nodes[0].metadata["nn_module_stack"] = "k,\"+marker()+\",T"; }));
   CHECK(is_refused(mlp, [&](Archive& a) { call_of(a).forward_arg_names = {"x=marker()"}; }));
   CHECK(is_refused(mlp, [&](Archive& a) { call_of(a).in_spec.children_spec[1].context = R"-(["x=marker()"])-"; }));
   CHECK(is_refused(
