@@ -66,6 +66,10 @@ class AtomicFile {
     } else {
       append(pending_, bytes);
     }
+    unsent_ += bytes.size();
+    if (unsent_ < sync_step || temporary_.empty()) return;
+    file_.start_sync();  // The disk works while the next bytes are checked and copied.
+    unsent_ = 0;
   }
 
   /// Returns once all is on the disk, so that a `commit` after it has only to rename.
@@ -86,6 +90,7 @@ class AtomicFile {
 
  private:
   static constexpr std::size_t batch_size = std::size_t{1} << 16U;
+  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
 
   static bool is_special(const std::filesystem::path& path) {
     std::error_code absent;
@@ -114,6 +119,7 @@ class AtomicFile {
   std::filesystem::path temporary_;
   OsFile file_;
   Bytes pending_;
+  std::size_t unsent_ = 0;
 };
 
 }  // namespace exportserde::detail

@@ -62,6 +62,13 @@ class OsFile {
     }
   }
 
+  /// Sends the bytes so far on their way to the disk, where the system can. A failure shows in `sync`.
+  void start_sync() const {
+#ifdef SYNC_FILE_RANGE_WRITE
+    ::sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  }
+
   /// Returns once the bytes are on the disk.
   void sync() const {
     retry("cannot write", [&] { return ::fsync(handle_); });
