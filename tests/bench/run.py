@@ -160,6 +160,7 @@ def machine():
         f"PyTorch {importlib.metadata.version('torch')}",
         "simdjson " + re.search(r'define SIMDJSON_VERSION "?([\d.]+)', simdjson)[1],
         f"Apache Thrift {run('thrift', '--version').stdout.split()[-1]}",
+        f"a load average of {os.getloadavg()[1]:.1f}",
     ]
 
 

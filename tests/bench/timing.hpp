@@ -37,7 +37,7 @@ inline double median(std::vector<double> times) {
 /// Prints a line of JSON, with times in seconds. Freed memory stays in the heap, so that only the first call pays for
 /// the kernel's page faults.
 template <class Work>
-void measure(Work work) {
+void measure(const Work& work) {
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   std::vector<double> runs;

@@ -1,6 +1,6 @@
 """An archive above 4 GiB, with one tensor above 4 GiB, both ways with PyTorch.
 
-It takes 9 GB of disk and 14 GB of memory, so it runs only with EXPORTSERDE_LARGE=1.
+It takes 9 GB of disk and 17 GB of memory, so it runs only with EXPORTSERDE_LARGE=1.
 """
 
 import os
