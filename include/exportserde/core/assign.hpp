@@ -7,8 +7,8 @@
 
 namespace exportserde::detail {
 
-/// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a chain
-/// of calls; construction does neither.
+/// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
+/// chain of calls; construction does neither.
 [[gnu::flatten, gnu::noinline]] inline void assign(std::string& out, std::string_view text) {
   std::destroy_at(&out);
   try {
