@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/etrecord_layout.hpp"
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/save_checks.hpp"
@@ -21,6 +22,23 @@ constexpr bool is_written(Format format) {
 constexpr Format default_format(Format origin) {
   if (is_written(origin)) return origin;
   return is_torch(origin) ? newest_torch : Format::executorch;
+}
+
+/// An entry that meant nothing in the layout that it came from must not become a part of the one that is written.
+template <class = void>
+void check_carried_entries(const Archive& archive, Format format) {
+  for (const auto& item : archive.other_entries) {
+    const std::string& name = item.first;
+    const bool is_read = format >= Format::torch_2_8
+                             ? (name.starts_with(models_folder) && name.ends_with(model_ending)) ||
+                                   name.starts_with(extra_folder) ||
+                                   (format == Format::torch_2_8 && name.ends_with(weights_folder.index_ending))
+                             : name == "archive_format" || name == "serialized_state_dict.json" ||
+                                   name.starts_with(flat_extra_folder) || name == etrecord_marker;
+    if (is_read)
+      fail(ErrorCode::unsupported,
+           {"the entry ", quote(name), " would be read as a part of a ", to_string(format), " archive"});
+  }
 }
 
 /// Throws for what can be refused without laying the file out.
@@ -40,6 +58,7 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
   check_nothing_ignored(origin, saving);
+  if (!is_bare(format)) check_carried_entries(archive, format);
   for (const auto& item : archive.models) {
     warn_of_tree_metadata(item.second.program, saving);
     if (!is_bare(format)) check_weights_present(item.second, saving);

@@ -78,6 +78,14 @@ TEST_CASE("archive: views, weights without data and example inputs pass through 
   }
 }
 
+TEST_CASE("archive: a carried entry cannot become a part of another layout") {
+  es::Archive archive = support::load("torch-2.14/mlp.pt2");
+  archive.other_entries["ETRECORD_V0"] = {};
+  CHECK_FAILS("would be read as a part", support::saved(archive, {.format = es::Format::torch_2_6}));
+  archive.other_entries["models/second.json"] = {};
+  CHECK_FAILS("would be read as a part", support::saved(archive));
+}
+
 TEST_CASE("archive: example inputs can be left out") {
   const es::Archive archive = load("torch-2.14/mlp.pt2");
   CHECK(archive.model().example_inputs->args.at(0).get(es::as_tensor).sizes == std::vector<std::int64_t>{2, 4});
