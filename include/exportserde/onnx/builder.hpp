@@ -156,7 +156,9 @@ class Builder {
 
   Val wire(Type type, const Scope* scope) {
     if (wires_.size() == most_wires) fail(ErrorCode::limit, {"the ONNX graph would have over ", most_wires, " values"});
-    return Val(&wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .type = std::move(type), .scope = scope}));
+    Wire& added = wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .scope = scope});
+    added.type = std::move(type);
+    return Val(&added);
   }
 
   static std::string key_of(std::string_view type, const Vals& inputs, const Attributes& attributes,

@@ -34,7 +34,8 @@ Type type_for(const Value& value) {
 }
 
 /// The same bytes as a real tensor.
-inline Tensor as_real(Tensor tensor) {
+template <class = void>
+Tensor as_real(Tensor tensor) {
   if (!is_complex(tensor.dtype)) return tensor;
   tensor.dtype = part_dtype(tensor.dtype);
   for (std::int64_t& stride : tensor.strides) stride = checked_multiply(stride, 2);

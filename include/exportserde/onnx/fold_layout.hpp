@@ -53,7 +53,8 @@ inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
   return static_cast<std::size_t>(axis);
 }
 
-inline Ints broadcast_sizes(Ints a, Ints b) {
+template <class = void>
+Ints broadcast_sizes(Ints a, Ints b) {
   if (a.size() < b.size()) std::swap(a, b);
   for (std::size_t i = 0; i < b.size(); ++i) {
     std::int64_t& size = a[a.size() - b.size() + i];
@@ -64,7 +65,8 @@ inline Ints broadcast_sizes(Ints a, Ints b) {
 }
 
 /// A view with `sizes`, to which those of the tensor must broadcast.
-inline Tensor broadcast(Tensor tensor, const Ints& sizes) {
+template <class = void>
+Tensor broadcast(Tensor tensor, const Ints& sizes) {
   Ints strides(sizes.size(), 0);
   for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
     if (tensor.sizes[i] != 1) strides[sizes.size() - tensor.sizes.size() + i] = tensor.strides[i];
@@ -74,7 +76,8 @@ inline Tensor broadcast(Tensor tensor, const Ints& sizes) {
   return tensor;
 }
 
-inline Tensor reshaped(Tensor tensor, Ints sizes) {
+template <class = void>
+Tensor reshaped(Tensor tensor, Ints sizes) {
   if (count_elements(sizes) != tensor.numel()) fail(ErrorCode::malformed, {"a constant does not fit its new shape"});
   if (!tensor.is_contiguous()) return make_tensor(tensor.dtype, std::move(sizes), Blob(tensor.packed()));
   tensor.strides = contiguous_strides(sizes);
@@ -82,7 +85,8 @@ inline Tensor reshaped(Tensor tensor, Ints sizes) {
   return tensor;
 }
 
-inline Tensor permuted(const Tensor& tensor, const Ints& order) {
+template <class = void>
+Tensor permuted(const Tensor& tensor, const Ints& order) {
   Tensor result = tensor;
   for (std::size_t i = 0; i < order.size(); ++i) {
     result.sizes.at(i) = tensor.sizes[checked_axis(order[i], tensor.sizes.size())];

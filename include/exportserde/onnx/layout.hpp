@@ -157,14 +157,16 @@ Val move_axis(Val x, std::int64_t from, std::int64_t to) {
 }
 
 /// The axes of `rank` that are not among `axes`.
-inline Ints other_axes(const Ints& axes, std::int64_t rank) {
+template <class = void>
+Ints other_axes(const Ints& axes, std::int64_t rank) {
   Ints others = axes_between(0, rank);
   std::erase_if(others, [&](std::int64_t axis) { return has_axis(axes, axis); });
   return others;
 }
 
 /// The order that undoes a transposition.
-inline Ints inverse_order(const Ints& order) {
+template <class = void>
+Ints inverse_order(const Ints& order) {
   Ints inverse(order.size());
   for (std::size_t i = 0; i < order.size(); ++i)
     inverse[checked_axis(order[i], order.size())] = static_cast<std::int64_t>(i);

@@ -195,7 +195,8 @@ Val size_vector(Builder<>& graph, const Shape& sizes) {
 }
 
 /// The value of a size that an attribute needs.
-inline std::int64_t fixed(const Expr& size) {
+template <class = void>
+std::int64_t fixed(const Expr& size) {
   if (!size.integer()) unsupported({"ONNX needs a fixed number in place of ", to_string(size)});
   return *size.integer();
 }

@@ -14,7 +14,7 @@ namespace exportserde::detail::lower {
 template <class = void>
 Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& after, const Term& fill,
                    std::string_view mode) {
-  const Expr size = x.size(axis);
+  const Expr& size = x.size(axis);
   const Val places = iota(x.graph(), size + before + after) - before;
   if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
   if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
