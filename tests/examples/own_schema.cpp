@@ -3,6 +3,8 @@
 
 namespace es = exportserde;
 
+namespace tree {
+
 inline constexpr es::Tag<"text"> text;
 inline constexpr es::Tag<"link"> link_to;
 inline constexpr es::Tag<"folder"> folder;
@@ -32,12 +34,15 @@ std::size_t count_files(const Entry& entry) {
                    es::otherwise([] { return std::size_t{1}; }));
 }
 
+}  // namespace tree
+
 int main() {
+  using tree::Entry;
   const auto root = es::from_json<Entry>(R"({"name": "docs", "mode": 493, "content": {"folder": [
       {"name": "a.txt", "content": {"text": "hello"}}, {"name": "b", "content": {"link": "a.txt"}}]}})");
   const es::Bytes bytes = es::to_binary(root);
   const auto copy = es::from_binary<Entry>(bytes);
   std::cout << count_files(copy) << " files in " << bytes.size() << " bytes, equal: " << es::equal(copy, root) << '\n'
-            << es::to_json(copy.content.get(folder)[1]) << '\n'
+            << es::to_json(copy.content.get(tree::folder)[1]) << '\n'
             << es::thrift_idl<Entry>();
 }
