@@ -9,7 +9,17 @@ tools/scripts/packages.sh g++ make cmake boost libcli11-dev doctest-dev zlib1g-d
 tools/scripts/environments.sh "$EXPORTSERDE_ENVIRONMENTS"
 cmake -S . -B build -DEXPORTSERDE_BUILD_TESTS=ON
 cmake --build build --parallel "${JOBS:-$(getconf _NPROCESSORS_ONLN)}"
-"$EXPORTSERDE_ENVIRONMENTS/torch-2.14/bin/python" -m pytest -q tests/interop --ignore tests/interop/executorch \
-  --ignore tests/interop/to_onnx "$@"
-"$EXPORTSERDE_ENVIRONMENTS/executorch/bin/python" -m pytest -q tests/interop/executorch "$@"
-"$EXPORTSERDE_ENVIRONMENTS/onnx/bin/python" -m pytest -q tests/interop/to_onnx "$@"
+
+pytest_in() {
+  python=$EXPORTSERDE_ENVIRONMENTS/$1/bin/python
+  shift
+  "$python" -m pytest -q "$@"
+}
+# The ONNX tests take as long as the others together, so they run beside them.
+status=0
+pytest_in onnx tests/interop/to_onnx "$@" >build/to_onnx.log 2>&1 &
+pytest_in torch-2.14 tests/interop --ignore tests/interop/executorch --ignore tests/interop/to_onnx "$@" || status=1
+pytest_in executorch tests/interop/executorch "$@" || status=1
+wait $! || status=1
+cat build/to_onnx.log
+exit $status

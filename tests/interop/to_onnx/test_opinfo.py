@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 
+import onnx
 import pytest
 import torch
 from converting import arrays, assert_same, run
@@ -21,6 +22,12 @@ if os.environ.get("EXPORTSERDE_THOROUGH"):
 TIES = {"sort", "argsort", "topk", "kthvalue", "median"}
 # Rounding in float16 moves a value into the next bin, or adds up; and squaring 1e30 overflows.
 IMPRECISE = {("histc", torch.float16), ("nn.functional.conv_transpose3d", torch.float16), ("abs", torch.complex64)}
+
+
+def results(path):
+    """Without the running statistics that a sample of a normalization updates."""
+    names = [each.name for each in onnx.load(path).graph.output]
+    return [array for name, array in zip(names, run(path, ()), strict=True) if not name.endswith("_updated")]
 
 
 @pytest.mark.parametrize(
@@ -49,9 +56,9 @@ def test_operator(tmp_path, op, dtype):
 
     expected = arrays([result for _, result in samples])
     slack = 5 if op.name.startswith("fft") or dtype == torch.float16 else 1
-    assert_same(run(str(tmp_path / "model.onnx"), ()), expected, slack)
+    assert_same(results(str(tmp_path / "model.onnx")), expected, slack)
     cli(*command[1:], "--fold-weights")
-    assert_same(run(str(tmp_path / "model.onnx"), ()), expected, slack)
+    assert_same(results(str(tmp_path / "model.onnx")), expected, slack)
 
 
 def test_every_core_aten_operator_has_a_lowering():
