@@ -141,7 +141,10 @@ def export(build, stem):
     model, make = build()
     model.eval()
     sets = [make(2), make(3)]
-    expected = [arrays(model(*inputs)) for inputs in sets]
+    for parameter in model.parameters():
+        if not parameter.any():  # A router of zeros would leave the choice of experts to ties.
+            parameter.data.normal_(0, 0.02)
+    model(*sets[0])
     shapes = torch.export.ShapesCollection()
     for first, second in zip(*sets, strict=True):
         shapes[first] = {i: torch.export.Dim.DYNAMIC for i in range(first.ndim) if first.shape[i] != second.shape[i]}
@@ -151,7 +154,7 @@ def export(build, stem):
     except (RuntimeError, AssertionError, ValueError):
         program, sets = torch.export.export(model, sets[0]), sets[:1]
     torch.export.save(program, f"{stem}.pt2")
-    torch.save(list(zip(sets, expected, strict=False)), f"{stem}.expected")
+    torch.save([(inputs, arrays(program.module()(*inputs))) for inputs in sets], f"{stem}.expected")
 
 
 def compare(stem, *flags):
