@@ -41,7 +41,20 @@
 #include <string_view>
 #include <type_traits>
 
-namespace exportserde::detail {
+// ---- exportserde/core/version.hpp
+// The version of the library. The build files read it from here.
+
+// NOLINTBEGIN(*-macro-*): macros, so that the preprocessor can test them
+#define EXPORTSERDE_VERSION_MAJOR 1
+#define EXPORTSERDE_VERSION_MINOR 0
+#define EXPORTSERDE_VERSION_PATCH 0
+#define EXPORTSERDE_VERSION "1.0.0"
+
+/// The inline namespace that holds the whole library, so that two releases can be linked into one program.
+#define EXPORTSERDE_ABI v1_0_0
+// NOLINTEND(*-macro-*)
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 constexpr bool is_ascii_portable(std::string_view text) {
   unsigned all_bits = 0;
@@ -64,7 +77,7 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return (all_bits & 0x8080808080808080) == 0;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/assign.hpp
 // Giving a fresh string its text, which decoders do for every few dozen bytes.
@@ -72,7 +85,7 @@ constexpr bool is_ascii_portable(std::string_view text) {
 #include <memory>
 #include <string>
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
 /// chain of calls; construction does neither.
@@ -86,7 +99,7 @@ namespace exportserde::detail {
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/base64.hpp
 // Standard, padded base64.
@@ -101,7 +114,7 @@ namespace exportserde::detail {
 #include <span>
 #include <vector>
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 static_assert(std::endian::native == std::endian::little, "exportserde: only little-endian machines are supported");
 
@@ -136,9 +149,9 @@ void append_le(Bytes& to, Number number) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -182,14 +195,14 @@ inline std::optional<Bytes> decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/blob.hpp
 // Shared, immutable bytes that may live in a mapped file and are checked when first read.
 
 #include <utility>
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Where the bytes of a `Blob` come from. Every member may be called from several threads.
@@ -270,12 +283,12 @@ inline ByteView unchecked_bytes(const Blob& blob) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/box.hpp
 // A value on the heap, for types that contain themselves.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
 /// A box that was moved from may only be assigned to or destroyed.
@@ -312,7 +325,7 @@ class Box {
   T* value_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/checked.hpp
 // Integer arithmetic that reports overflow.
@@ -331,7 +344,7 @@ class Box {
 // ---- exportserde/core/utf8.hpp
 // UTF-8, extended to lone surrogates: Python strings hold those, for example in a file name that is not UTF-8.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct CodePoint {
   char32_t value = 0;
@@ -391,9 +404,9 @@ constexpr bool is_utf8(std::string_view text) {
   return true;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -510,9 +523,9 @@ inline std::string printable(std::string_view text) {
   return out;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 enum class ErrorCode : std::uint8_t {
   io,                ///< The operating system refused a read or a write.
@@ -615,9 +628,9 @@ decltype(auto) at_path(std::string_view step, Work work) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void fail_overflow() { fail(ErrorCode::malformed, {"a number overflows 64 bits"}); }
 
@@ -633,7 +646,7 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/dict.hpp
 // A map from strings that keeps its insertion order, as Python's dict does.
@@ -641,7 +654,7 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 // ---- exportserde/core/hash.hpp
 // A seeded string hash, so that a file cannot choose names that collide.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
   __extension__ using Wide = unsigned __int128;
@@ -664,9 +677,9 @@ inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   return folded_product(state ^ tail, golden_ratio);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The hash table of a large `Dict`: positions of its items, found by open addressing.
@@ -841,7 +854,7 @@ Dict<Value>& Dict<Value>::operator=(Dict&&) noexcept = default;
 template <class Value>
 Dict<Value>::~Dict() = default;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/file.hpp
 // Reading a file by mapping it, and replacing one atomically.
@@ -860,7 +873,7 @@ Dict<Value>::~Dict() = default;
 
 #include <cerrno>
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// An open file. Every failure throws an `io` error that names `shown_as`.
 class OsFile {
@@ -947,9 +960,9 @@ class OsFile {
 
 inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A path as UTF-8 with forward slashes, on every system.
 inline std::string path_text(const std::filesystem::path& path) {
@@ -1058,12 +1071,12 @@ class AtomicFile {
   std::size_t unsent_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/growth.hpp
 // How the output of an encoder grows.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Reserves room in a string or a vector, and returns the size above `needed` to resize it to. The size grows in small
 /// steps, so that its zeros are in the cache when they are overwritten. The capacity grows in large ones, since each
@@ -1077,12 +1090,12 @@ constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
   return size;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/limits.hpp
 // Bounds on what an input may cost.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Reading stops with `ErrorCode::limit` when an input exceeds one of these.
 struct Limits {
@@ -1096,14 +1109,14 @@ struct Limits {
   std::size_t max_decoded_bytes = std::size_t{384} << 20U;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/progress.hpp
 // Telling the caller how far a long job is.
 
 #include <functional>
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Told how many bytes of a long job are done, and last that all are. It may throw to cancel the job.
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
@@ -1130,7 +1143,7 @@ class Meter {
 };
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/real_text.hpp
 // Floating-point numbers as Python spells them.
@@ -1143,7 +1156,7 @@ class Meter {
 #include <sstream>
 #endif
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Python's `repr`: the shortest digits that read back the same, as in `2.0`, `0.0001`, `1e-05`, `1e+16` and `inf`.
 template <class Real>
@@ -1185,14 +1198,14 @@ inline std::optional<double> parse_real(std::string_view text) {
   return value;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/rope.hpp
 // Output that is laid out in pieces first, and then streamed to a file, a stream or memory.
 
 #include <ostream>
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Bytes in pieces, to be written one after another. Weights are pieces of their own, so they are never copied.
 using Rope = std::vector<Blob>;
@@ -1252,17 +1265,7 @@ void write_rope(const Rope& rope, Bytes& out, const Progress& progress = {}) {
 template <class T>
 concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::forward<T>(out)); };
 
-}  // namespace exportserde::detail
-
-// ---- exportserde/core/version.hpp
-// The version of the library. The build files read it from here.
-
-// NOLINTBEGIN(*-macro-*): macros, so that the preprocessor can test them
-#define EXPORTSERDE_VERSION_MAJOR 0
-#define EXPORTSERDE_VERSION_MINOR 1
-#define EXPORTSERDE_VERSION_PATCH 0
-#define EXPORTSERDE_VERSION "0.1.0"
-// NOLINTEND(*-macro-*)
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/reflect.hpp
 // Annotated records, tagged unions, equality and schema evolution.
@@ -1270,7 +1273,7 @@ concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::for
 // ---- exportserde/reflect/cells.hpp
 // The storage of a union.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Vacant {};
 
@@ -1316,7 +1319,7 @@ constexpr void open_cell(AnyCells& cells, std::size_t index) {
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/reflect/equal.hpp
 // Deep equality of annotated values.
@@ -1334,7 +1337,7 @@ constexpr void open_cell(AnyCells& cells, std::size_t index) {
 // ---- exportserde/reflect/ids.hpp
 // The annotation that makes a plain aggregate a record.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 struct FieldId {
@@ -1397,12 +1400,12 @@ inline constexpr bool is_ids<Ids<Fields...>> = true;
 template <class T>
 concept Record = detail::is_ids<std::remove_cv_t<decltype(T::ids)>>;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/names.hpp
 // Names of types, members and enumerators, read from the compiler's description of a function.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A string that can be a template argument.
 template <std::size_t Size>
@@ -1498,9 +1501,9 @@ constexpr std::string_view enumerator_name() {
   return is_digit(word[0]) ? std::string_view() : word;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class T>
@@ -1591,12 +1594,12 @@ constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/union.hpp
 // Unions whose alternatives are addressed by tag, since several may have the same type.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names an alternative, in C++ and in JSON: `inline constexpr Tag<"as_int"> as_int;`.
 template <detail::FixedString Name>
@@ -1817,9 +1820,9 @@ constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Specialise this to store a type as another one, in every format.
 ///
@@ -1900,9 +1903,9 @@ void reject_type() {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Whether two values hold the same data. Unlike `==` on doubles, a NaN equals a NaN and `0.0` differs from `-0.0`,
 /// so a value always equals its copy. The order of a `Dict` counts.
@@ -1945,12 +1948,12 @@ constexpr bool operator==(const T& a, const T& b) {
   return exportserde::equal(a, b);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/evolution.hpp
 // Whether one version of a schema can read what another wrote, decided at compile time.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 class Compatibility {
@@ -2052,12 +2055,12 @@ class Compatibility {
 template <class New, class Old>
 inline constexpr bool can_read = [] { return detail::Compatibility().reads<New, Old>(); }();
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/options.hpp
 // The options that all codecs share.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct ReadOptions {
   Limits limits{};
@@ -2082,12 +2085,12 @@ inline void note_ignored_field(std::vector<std::string>& list, std::string_view 
 
 }  // namespace detail
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/visit.hpp
 // Exhaustive dispatch on the tag of a union.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// With `T` void, it handles every tag.
@@ -2188,7 +2191,7 @@ constexpr decltype(auto) visit(U&& value, detail::Handler<Tags, Functions>... ha
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/json.hpp
 // JSON for any annotated type.
@@ -2205,7 +2208,7 @@ constexpr decltype(auto) visit(U&& value, detail::Handler<Tags, Functions>... ha
 #include <arm_neon.h>
 #endif
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// Printable ASCII that stands for itself in a string, both when read and when written.
 constexpr bool is_plain(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
@@ -2282,9 +2285,9 @@ inline std::size_t plain_length(std::string_view text) {
   return static_cast<std::size_t>(skip_plain(start, start + size) - start);
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 class CharacterMap {
  public:
@@ -2365,12 +2368,12 @@ class RecentStrings {
   std::array<T, 4> slots_{};
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
 // ---- exportserde/json/keys.hpp
 // Member names with the punctuation that Python writes around them, made at compile time.
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 template <class Member>
 inline constexpr auto stored_key = fixed_string<Member::name.size() + 6>({", \"", Member::name, "\": "});
@@ -2379,7 +2382,7 @@ inline constexpr auto stored_key = fixed_string<Member::name.size() + 6>({", \""
 template <class Member, bool IsFirst>
 inline constexpr std::string_view key_text = stored_key<Member>.view().substr(IsFirst ? 2 : 0);
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
 // ---- exportserde/json/member_text.hpp
 // Finding one member of a JSON object without reading the others.
@@ -2392,7 +2395,7 @@ inline constexpr std::string_view key_text = stored_key<Member>.view().substr(Is
 // ---- exportserde/json/path.hpp
 // The path of a position in a JSON text. It is worked out from the text after a failure, so success pays nothing.
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// A container that is open at some position, and where in it that position is.
 struct Level {
@@ -2441,12 +2444,12 @@ inline std::string path_after(std::string_view before) {
   return path;
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
 // ---- exportserde/json/text_buffer.hpp
 // A growing text that is written through a bare pointer.
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 class TextBuffer {
  public:
@@ -2500,9 +2503,9 @@ class TextBuffer {
   char* limit_ = end_;
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -2787,9 +2790,9 @@ class Scanner {
   RecentStrings<Unescaped> recent_;
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// The text of the member `key`. Throws if there is none, or if the text before its end is no JSON.
 template <class = void>
@@ -2805,7 +2808,7 @@ std::string_view member_text(std::string_view object, std::string_view key, cons
   fail(ErrorCode::malformed, {"missing key ", quote(key)});
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
 // ---- exportserde/json/read.hpp
 // Reading JSON in one pass, straight into annotated types.
@@ -2815,7 +2818,7 @@ std::string_view member_text(std::string_view object, std::string_view key, cons
 
 #include <variant>
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Any JSON value, for `from_json` and `to_json`: the context of a `TreeSpec`, say, or a node's `custom` metadata.
 /// It holds one of `std::nullptr_t`, `bool`, `std::int64_t`, `double`, `std::string`, `List` and `Object`.
@@ -2897,9 +2900,9 @@ class Json {
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Object> value_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 class Reader {
@@ -3167,12 +3170,12 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/json/write.hpp
 // Writing annotated types as JSON, byte for byte as Python's `json.dumps` does.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 struct FieldName {
@@ -3396,7 +3399,7 @@ template <class T>
   return detail::json::Writer(options).write_document(value);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/thrift.hpp
 // Thrift's compact protocol and IDL for any annotated type.
@@ -3407,7 +3410,7 @@ template <class T>
 // ---- exportserde/thrift/wire.hpp
 // The types of Thrift's compact protocol, and which one carries each C++ type.
 
-namespace exportserde::detail::thrift {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {
 
 /// A bool field keeps its value in its type, so `boolean` doubles as true.
 enum class Wire : std::uint8_t {
@@ -3472,9 +3475,9 @@ void reject_value() {
   }
 }
 
-}  // namespace exportserde::detail::thrift
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class IdlWriter {
@@ -3597,7 +3600,7 @@ template <class... Types>
   return writer.text();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/thrift/read.hpp
 // Reading annotated types from Thrift's compact protocol.
@@ -3605,7 +3608,7 @@ template <class... Types>
 // ---- exportserde/thrift/scanner.hpp
 // The tokens of Thrift's compact protocol.
 
-namespace exportserde::detail::thrift {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {
 
 struct FieldHeader {
   int id = 0;
@@ -3753,9 +3756,9 @@ class Scanner {
   std::size_t max_depth_;
 };
 
-}  // namespace exportserde::detail::thrift
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class Reader {
@@ -3997,12 +4000,12 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/thrift/write.hpp
 // Writing annotated types in Thrift's compact protocol.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class Writer {
@@ -4217,7 +4220,7 @@ template <class T>
   return detail::thrift::Writer(options).write_document(value);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/protobuf.hpp
 // Protocol Buffers for any annotated type.
@@ -4231,7 +4234,7 @@ template <class T>
 // ---- exportserde/protobuf/wire.hpp
 // The wire types of Protocol Buffers, and which one carries each C++ type.
 
-namespace exportserde::detail::protobuf {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf {
 
 enum class Wire : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
@@ -4259,9 +4262,9 @@ constexpr void check_single() {
                 "exportserde: in protobuf only a member of a record can be a list, a map or optional");
 }
 
-}  // namespace exportserde::detail::protobuf
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf
 
-namespace exportserde::detail::protobuf {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf {
 
 struct FieldKey {
   std::uint64_t id = 0;
@@ -4325,9 +4328,9 @@ class Scanner {
   std::size_t end_;
 };
 
-}  // namespace exportserde::detail::protobuf
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::protobuf {
 
 class Reader {
@@ -4510,12 +4513,12 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/protobuf/write.hpp
 // Writing annotated types as Protocol Buffers.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::protobuf {
 
 /// A message starts with its length, so the value is walked twice: to measure its messages, and to write them.
@@ -4654,7 +4657,7 @@ template <class T>
   return detail::joined(detail::protobuf::Writer().write_document(value));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/zip.hpp
 // ZIP archives.
@@ -4668,7 +4671,7 @@ template <class T>
 #include <sys/auxv.h>
 #endif
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// Multiplies a remainder by x. The coefficient of x^0 is the top bit.
 constexpr std::uint32_t crc_shift(std::uint32_t remainder) {
@@ -4795,7 +4798,7 @@ constexpr std::uint32_t crc32_joined(std::uint32_t first, std::uint32_t second, 
   return first ^ second;
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
 // ---- exportserde/zip/directory.hpp
 // The central directory of a ZIP archive.
@@ -4805,7 +4808,7 @@ constexpr std::uint32_t crc32_joined(std::uint32_t first, std::uint32_t second, 
 // ---- exportserde/zip/format.hpp
 // The constants of the ZIP format (PKWARE's APPNOTE) that the reader and the writer share.
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 inline constexpr std::uint32_t local_signature = 0x04034B50;
 inline constexpr std::uint32_t central_signature = 0x02014B50;
@@ -4831,9 +4834,9 @@ inline constexpr std::uint16_t zip64_extra_id = 0x0001;
 /// In a 32-bit size or offset: the real one is in the ZIP64 extra field.
 inline constexpr std::uint32_t see_zip64 = 0xFFFFFFFF;
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// An entry as the central directory describes it. The views point into the archive.
 struct Entry {
@@ -4978,12 +4981,12 @@ inline ByteView entry_data(ByteView archive, const Entry& entry) {
   return part(local, local_size + name_size + number_at<std::uint16_t>(local, 28), entry.compressed_size);
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
 // ---- exportserde/zip/inflate.hpp
 // Decompressing DEFLATE (RFC 1951) into a buffer whose size is known.
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 [[noreturn]] inline void fail_inflate(std::string_view cause) {
   fail(ErrorCode::malformed, {"the compressed data is damaged: ", cause});
@@ -5215,14 +5218,14 @@ inline Bytes inflate(ByteView compressed, std::size_t size) {
   return bytes;
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
 // ---- exportserde/zip/read.hpp
 // Opening a ZIP archive as blobs that are located, inflated and checked when first read.
 
 #include <mutex>
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 class EntrySource final : public BlobSource {
  public:
@@ -5359,12 +5362,12 @@ class Opener {
   bool checks_on_access_;
 };
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
 // ---- exportserde/zip/write.hpp
 // Laying out a ZIP archive as a list of blobs, so that payloads stream to the output without being copied.
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// Writes stored entries whose data starts at a multiple of 64 bytes. The same entries always give the same bytes.
 class Writer {
@@ -5497,7 +5500,7 @@ class Writer {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
 // ---- exportserde/schema.hpp
 // PyTorch's export schema 8.20, and tree specs.
@@ -5514,7 +5517,7 @@ class Writer {
 // ---- exportserde/schema/tags.hpp
 // The tags of the unions in PyTorch's export schema.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 // Of arguments, constants and sizes.
 inline constexpr Tag<"as_bool"> as_bool;
@@ -5567,9 +5570,9 @@ inline constexpr Tag<"user_input"> user_input;
 inline constexpr Tag<"user_input_mutation"> user_input_mutation;
 inline constexpr Tag<"user_output"> user_output;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 // NOLINTBEGIN(readability-identifier-naming, performance-enum-size): PyTorch's names, and room for its later values
 enum class ScalarType : std::int32_t {
@@ -5658,9 +5661,9 @@ struct TensorMeta {
   static constexpr Ids<10, 20, 30, 40, 50, 60, 70> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct Graph;
 
@@ -5782,9 +5785,9 @@ struct Graph {
   static constexpr Ids<10, 20, 30, 40, 50, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An option with which a backend compiled a delegate.
 struct CompileSpec {
@@ -5970,7 +5973,7 @@ template <class = void>
   return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/schema/nested.hpp
 // A caller's nested values, and their conversion to and from the flat lists of a graph.
@@ -5981,7 +5984,7 @@ template <class = void>
 // ---- exportserde/schema/tree_spec.hpp
 // The nesting of a module's inputs or outputs, and the string in which PyTorch stores it.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A leaf, which stands for one input or output of the graph, or a container of further specs.
 ///
@@ -6065,9 +6068,9 @@ struct StoredAs<TreeSpec> {
   }
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// A context is the container's own business, so one that is not JSON is no error: it gives null.
@@ -6210,9 +6213,9 @@ template <class = void>
   return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A leaf of any type, a sequence, or a mapping. A mapping stands for a dict, a dataclass or a namedtuple; a key
 /// that is no string is spelled as in a path (`7`, `Side.LEFT`).
@@ -6336,12 +6339,12 @@ template <class Leaf>
   return detail::unflatten_from(spec, leaves, next);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/schema/packaging.hpp
 // The records of PyTorch's export schema that describe the rest of a package: payloads and compiled code.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct PayloadMeta {
   std::string path_name{};
@@ -6378,7 +6381,7 @@ struct ExternKernelNodes {
   static constexpr Ids<10> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/schema/program.hpp
 // The root of PyTorch's export schema.
@@ -6386,7 +6389,7 @@ struct ExternKernelNodes {
 // ---- exportserde/schema/signature.hpp
 // What each input and output of a graph stands for, as in PyTorch's export schema.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct UserInputSpec {
   Argument arg{};
@@ -6518,9 +6521,9 @@ struct GraphSignature {
   static constexpr Ids<10, 20> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Inclusive bounds of a size; an unset one is no bound.
 struct RangeConstraint {
@@ -6650,12 +6653,12 @@ std::optional<GraphModule> GraphModule::before_write() const {
   return completed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/schema/tree_builders.hpp
 // Making tree specs as PyTorch would. A leaf is `TreeSpec{}`.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 template <class = void>
 [[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items) {
@@ -6694,7 +6697,7 @@ template <class = void>
   return tuple_spec({tuple_spec(std::move(args)), dict_spec(std::move(kwargs))});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/tensor.hpp
 // Tensors as views of shared storages.
@@ -6702,7 +6705,7 @@ template <class = void>
 // ---- exportserde/tensor/device.hpp
 // Devices as PyTorch spells them.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// `cpu` or `cuda:0`.
 [[nodiscard]] inline std::string to_string(const Device& device) {
@@ -6725,12 +6728,12 @@ namespace exportserde {
   return device;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/tensor/dtype.hpp
 // The names and sizes of PyTorch's element types, and their C++ counterparts.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 struct DtypeInfo {
@@ -6808,7 +6811,7 @@ constexpr ScalarType dtype_of() {
   return {};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/tensor/meta.hpp
 // Between a tensor and its description in the schema.
@@ -6816,7 +6819,7 @@ constexpr ScalarType dtype_of() {
 // ---- exportserde/tensor/tensor.hpp
 // A tensor: a strided view of a shared storage.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Copies are cheap and share the storage, which stays valid after the archive that it came from is gone.
 /// Tensors whose storages are copies of one blob are saved as views of one storage.
@@ -7017,9 +7020,9 @@ template <class T>
   return make_tensor(detail::dtype_of<T>(), std::move(sizes), Blob(std::move(data)));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 TensorMeta meta_of(const Tensor& tensor) {
@@ -7053,12 +7056,12 @@ Tensor tensor_like(const TensorMeta& meta) {
   return tensor;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/promotion.hpp
 // The dtype in which PyTorch combines two others.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 constexpr bool is_complex(ScalarType dtype) {
   return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
@@ -7083,14 +7086,14 @@ inline ScalarType promoted(ScalarType a, ScalarType b) {
   return dtype_category(a) == 1 ? ScalarType::SHORT : ScalarType::FLOAT;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/restride.hpp
 // Copying a tensor into another layout.
 
 #include <numeric>
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same elements with their axes in the order in memory that `strides` gives, and without gaps. A graph's views
 /// rely on that order, as on channels-last. The data is copied only if the order differs.
@@ -7116,12 +7119,12 @@ Tensor with_strides(const Tensor& tensor, const std::vector<std::int64_t>& strid
   return copy;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/safetensors.hpp
 // Named tensors in the safetensors format: the size of a JSON header, that header, and then the elements.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::safetensors {
 
 inline constexpr std::string_view metadata_key = "__metadata__";
@@ -7238,12 +7241,12 @@ template <class = void>
   return detail::in_entry(detail::path_text(path), [&] { return detail::safetensors::read_tensors(file, limits); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/tensor/sha256.hpp
 // SHA-256 (FIPS 180-4) of bytes and of a tensor's elements.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 class Sha256 {
@@ -7325,7 +7328,7 @@ template <class = void>
   return std::move(hash).finish();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/symbolic.hpp
 // Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
@@ -7349,7 +7352,7 @@ template <class = void>
 // ---- exportserde/symbolic/expr.hpp
 // The expression tree of a symbolic size, a symbolic scalar or a guard.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Operations mean what they do in Python. As in sympy, `a - b` is the sum of `a` and the product of -1 and `b`.
 enum class ExprKind : std::uint8_t {
@@ -7520,9 +7523,9 @@ void for_each_symbol(const Expr& expr, Function&& function) {
   for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct SymbolicFunction {
   ExprKind kind;
@@ -7666,9 +7669,9 @@ inline constexpr auto infix_operators = std::to_array<InfixOperator>({
     {"&", ExprKind::bit_and, Binding::bit_and},
 });
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline std::string_view sympy_class(const Expr& expr) {
@@ -7806,9 +7809,9 @@ template <class = void>
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The value of each symbol, by name.
 using SymbolValues = Dict<std::int64_t>;
@@ -8028,9 +8031,9 @@ template <class = void>
   return result.get(as_int);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Interval arithmetic on integers, in which the largest one and its negation stand for infinity.
@@ -8159,12 +8162,12 @@ template <class = void>
   return {if_finite(std::max(derived.low, declared.low)), if_finite(std::min(derived.high, declared.high))};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/symbolic/parse.hpp
 // Reading size expressions and guards. PyTorch runs both as Python; the grammar here admits arithmetic only.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The words, numbers and strings of a line of Python.
@@ -8503,7 +8506,7 @@ template <class = void>
   return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : parse_expr(value.get(as_expr).expr_str);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/pickle.hpp
 // The payloads of `torch.save`, as data.
@@ -8520,7 +8523,7 @@ template <class = void>
 // ---- exportserde/pickle/opcodes.hpp
 // The opcodes of Python's binary pickle protocols, 2 to 5, that build data.
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 enum class Op : std::uint8_t {
   mark = '(',
@@ -8568,9 +8571,9 @@ enum class Op : std::uint8_t {
   frame = 0x95,
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 enum class Kind : std::uint8_t {
   none,
@@ -8820,12 +8823,12 @@ class Machine {
   std::map<std::size_t, Cell*> memo_;
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
 // ---- exportserde/pickle/value.hpp
 // Python objects as data: what a pickle would build, with nothing imported or called.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 inline constexpr Tag<"as_big_int"> as_big_int;
 inline constexpr Tag<"as_bytes"> as_bytes;
@@ -8936,9 +8939,9 @@ std::string global_name(const PyValue& value) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// The file is five pickles (a magic number, a protocol, facts about the machine, the storage's persistent ID and a
 /// list of keys), then the number of elements, then the data.
@@ -8961,7 +8964,7 @@ PyStorage read_legacy_storage(ByteView file, Budget& budget) {
   return storage;
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
 // ---- exportserde/pickle/read.hpp
 // Reading a pickle, or a whole `torch.save` file, as a tree of values.
@@ -8969,7 +8972,7 @@ PyStorage read_legacy_storage(ByteView file, Budget& budget) {
 // ---- exportserde/pickle/rebuild.hpp
 // Recognising the calls with which PyTorch pickles a plain tensor, and Python its bytes.
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// The dtype of a typed storage class, such as `torch.FloatStorage`.
 inline std::optional<ScalarType> storage_dtype(const PyGlobal& type) {
@@ -9097,9 +9100,9 @@ class Rebuilder {
   Dict<bool>* dropped_;
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// Copies cells into a tree. A shared cell is copied for each use, against the budget; a cycle ends at the depth limit.
 template <class = void>
@@ -9220,12 +9223,12 @@ PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& op
   });
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
 // ---- exportserde/pickle/storages.hpp
 // Deciding which tensors are written as views of one storage.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
 /// loads, so memory that is seen in two ways is written twice.
@@ -9239,12 +9242,12 @@ inline Rope whole_elements(const Blob& data, ScalarType dtype) {
   return spare == 0 ? Rope{data} : Rope{data, Blob(Bytes(element_size(dtype) - spare))};
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/pickle/write.hpp
 // Writing values as a `torch.save` file: pickle protocol 2, and the storages beside it.
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 template <class = void>
 class Writer {
@@ -9478,7 +9481,7 @@ Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
   return Writer<>(is_for_executorch).write_file(root);
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
 // ---- exportserde/model.hpp
 // Models and archives in memory.
@@ -9489,7 +9492,7 @@ Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
 // ---- exportserde/model/format.hpp
 // The kinds of file that hold exported programs.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An archive as a release of PyTorch or ExecuTorch writes it, or a bare program without its weights.
 enum class Format : std::uint8_t {
@@ -9538,12 +9541,12 @@ constexpr bool is_bare(Format format) { return format == Format::json || format 
   return index < detail::format_names.size() ? std::optional(static_cast<Format>(index)) : std::nullopt;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/model/model.hpp
 // One exported program with its weights and example inputs.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The arguments with which the model was exported.
 struct ExampleInputs {
@@ -9616,9 +9619,9 @@ auto* root_signature(Program& program) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
@@ -9662,12 +9665,12 @@ struct Archive {
   [[nodiscard]] Model& model(std::string_view name) { return const_cast<Model&>(std::as_const(*this).model(name)); }
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/model/delegate.hpp
 // A part of a model that an ExecuTorch backend has compiled.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A graph holds a delegate as one string. `read_delegate` and `write_delegate` convert between the two.
 struct Delegate {
@@ -9680,7 +9683,7 @@ struct Delegate {
   static constexpr Ids<10, 20, 30, 40, 50> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph.hpp
 // Looking into graphs.
@@ -9691,7 +9694,7 @@ struct Delegate {
 // ---- exportserde/graph/op_signature.hpp
 // What an operator takes and returns, read from the schema text that PyTorch prints for it.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An argument or a result of an operator.
 struct OpParameter {
@@ -9911,12 +9914,12 @@ template <class = void>
   return detail::SchemaParser<>(text).parse();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph/provenance.hpp
 // Where a call comes from: the modules that were running, and the line of Python.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct ModuleFrame {
   std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
@@ -10028,12 +10031,12 @@ template <class = void>
   return frames;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph/traverse.hpp
 // Walking over the value names in an argument, and over the subgraphs of a graph.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Which table of its graph describes a value.
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
@@ -10101,9 +10104,9 @@ void for_each_graph(G& graph, Function&& function) {
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 class ResolvedGraph;
 struct Call;
@@ -10335,12 +10338,12 @@ std::optional<Expr> Operand::item(std::size_t index) const {
   return {};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph/call_parts.hpp
 // How a new call is written down: its arguments, and the types of its results.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What a new value is. Nothing infers or checks it.
 struct ValueType {
@@ -10421,7 +10424,7 @@ class CallArgument {
   NamedArgument named_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph/describe.hpp
 // Entries of the value tables for new values, with the example values that PyTorch wants beside each expression.
@@ -10441,7 +10444,7 @@ class CallArgument {
 // ---- exportserde/graph/op_table.hpp
 // The operator signatures of PyTorch 2.14. tools/scripts/write_op_table.py writes this file.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A row has the operators that share a signature, and then that signature. A name with no namespace is ATen's.
 /// Words such as `#random` at its end are tags.
@@ -12226,9 +12229,9 @@ inline constexpr std::array<const char*, 1776> op_table{
 };
 // clang-format on
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The built-in table, by operator. A row is parsed when it is first asked for.
@@ -12348,9 +12351,9 @@ BoundNode bind_node(const Node& node, const OpSignature* signature) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 template <class>
 class GraphResolver;
@@ -12573,9 +12576,9 @@ void for_each_call(const ResolvedGraph& graph, Function&& function) {
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An input that the caller passes, or an output that the caller gets.
 struct Port {
@@ -12824,9 +12827,9 @@ template <class = void>
   return detail::concat({to_string(value.dtype), "[", sizes, "]"});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -13018,9 +13021,9 @@ template <class = void>
   return detail::SizeBinder<>(model).run(shapes);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class Describer {
@@ -13086,7 +13089,7 @@ class Describer {
   SymbolValues examples_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/graph/dot.hpp
 // A model as a drawing for Graphviz, with a box around each module.
@@ -13094,7 +13097,7 @@ class Describer {
 // ---- exportserde/graph/text.hpp
 // A model as text, in the manner of PyTorch's own printout.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
@@ -13285,9 +13288,9 @@ template <class = void>
   return detail::TextPrinter<>(model, options).run();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -13447,7 +13450,7 @@ template <class = void>
   return detail::DotPrinter<>(options).run(model);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/graph/editor.hpp
 // Changing a model, or building one from nothing, with its signature and value tables kept consistent.
@@ -13457,7 +13460,7 @@ template <class = void>
 // ---- exportserde/graph/rewrite.hpp
 // The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
 
@@ -13668,12 +13671,12 @@ bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
   return true;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/graph/weights.hpp
 // Giving a model other weights.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The elements of `tensor` as a weight that is described as `old` is. Throws unless the dtype and shape agree.
@@ -13758,9 +13761,9 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
   return kept;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
 /// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
@@ -14083,7 +14086,7 @@ class Editor {
   std::size_t position_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/upgrade.hpp
 // Between the current schema and those of other releases.
@@ -14092,7 +14095,7 @@ class Editor {
 // ExecuTorch: an out variant that writes to a list of tensors names the node that allocates them, which is no value.
 // In memory it has the list itself, so that every name that a graph uses is defined.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool allocates_list(const Node& node) {
   return node.target == allocation_target && !node.inputs.empty() && node.inputs[0].name == "alloc_list";
@@ -14138,7 +14141,7 @@ void to_allocation_names(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/argument_forms.hpp
 // Before 2.6, and in ExecuTorch: None is `[]` and a constant bool is an `as_int`. Before 2.4, a tensor in a list of
@@ -14147,7 +14150,7 @@ void to_allocation_names(Graph& graph) {
 // ---- exportserde/upgrade/document.hpp
 // A program of another schema as a tree of JSON values, which the steps of an upgrade or a downgrade edit.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Unlike `from_json<Json>`, this leaves out members that are null, of which schemas 1 and 2 have twenty for each
 /// argument, and gives no container more room than it needs. An integer beyond 64 bits becomes a real number.
@@ -14391,9 +14394,9 @@ void add_value_names(Json& graph, Dict<std::size_t>& names) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Visits each argument, and each item of a list of optional tensors.
 template <class = void>
@@ -14426,13 +14429,13 @@ void to_executorch_argument_forms(Json& module) {
             [](Json& spec) { members_of(spec, "value").rename("as_bool", "as_int"); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/call_results.hpp
 // Before 2.7, and in ExecuTorch: a higher-order call that returns a tuple of one tensor has a list as its output.
 // Later it has the tensor, and `is_hop_single_tensor_return` tells it from a call that returns the tensor bare.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
 
@@ -14468,7 +14471,7 @@ void to_old_call_results(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/chain.hpp
 // The order of the steps that lead from each earlier schema to the current one.
@@ -14476,7 +14479,7 @@ void to_old_call_results(Graph& graph) {
 // ---- exportserde/upgrade/constant_inputs.hpp
 // Before 2.4: an input that was a literal at export is a `user_input` that holds it, and has no name.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void constant_inputs(OldProgram& old) {
@@ -14495,12 +14498,12 @@ void constant_inputs(OldProgram& old) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/container_names.hpp
 // Before 2.4: the tree spec of a namedtuple describes its class, and before 2.3 that of a dataclass names it twice.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Later releases know a class only by the name under which it is registered, so it keeps the name that it has.
 template <class = void>
@@ -14532,12 +14535,12 @@ void container_names(GraphModule& module, std::vector<std::string>& warnings) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/cpu_attention.hpp
 // Before 2.3: flash attention on the CPU has the operator that is now for GPUs alone, and lacks two of its results.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void cpu_attention(Graph& graph) {
@@ -14574,12 +14577,12 @@ void cpu_attention(Graph& graph) {
   graph.tensor_values.erase_if([&](const std::string& name, const TensorMeta&) { return dropped.contains(name); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/dtype_numbers.hpp
 // ExecuTorch: the dtypes after bfloat16 have other numbers than in PyTorch.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void each_dtype(Json& module, const Visit& visit) {
@@ -14599,12 +14602,12 @@ void to_executorch_dtype_numbers(Json& module) {
   each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/empty_lists.hpp
 // Before 2.4: an empty list is `as_bools`, whatever the operator takes.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
 template <class = void>
@@ -14629,7 +14632,7 @@ void empty_lists(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/equal_sizes.hpp
 // 2.1: `equality_constraints` lists the axes of inputs that must have one size. Later they share a symbol.
@@ -14637,7 +14640,7 @@ void empty_lists(Graph& graph) {
 // ---- exportserde/upgrade/symbol_names.hpp
 // Before 2.3: a size that depends on data is `i0`, which later releases take for an index. They call it `u0`.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Replaces each word of an infix expression by what `rename` gives for it.
 template <class Rename>
@@ -14685,9 +14688,9 @@ void symbol_names(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
 template <class = void>
@@ -14725,12 +14728,12 @@ void equal_sizes(OldProgram& old) {
   if (!same_as.empty()) rename_symbols(old, representative);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/graph_constants.hpp
 // 2.1: each graph holds its constant tensors itself. Later they are inputs, which a call passes on to its subgraphs.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 class ConstantLifter {
@@ -14837,12 +14840,12 @@ void graph_constants(OldProgram& old) {
   ConstantLifter<>(old).run();
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/higher_order_calls.hpp
 // Before 2.5: higher-order operators live in other modules, and some take other arguments.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"arg", std::move(argument)}}; }
 
@@ -14875,12 +14878,12 @@ void higher_order_calls(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/module_stacks.hpp
 // 2.1: `nn_module_stack` has `key:(expression,class)` for `key,path,class`, and `source_fn` is not yet a stack.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The parts of `text` between any of `separators`, without the empty ones.
 inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
@@ -14929,7 +14932,7 @@ void module_stacks(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/old_delegates.hpp
 // ExecuTorch before 1.1: a delegate's program may lack node names, and its named data has alignments by buffer.
@@ -14937,7 +14940,7 @@ void module_stacks(OldProgram& old) {
 // ---- exportserde/upgrade/node_names.hpp
 // ExecuTorch from 1.0: every node must have a name, which is its first key.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name of the value that a node is, or null if it gives none or several.
 template <class = void>
@@ -14975,12 +14978,12 @@ bool name_nodes(Json& root) {
   return has_changed;
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/program_header.hpp
 // Before 2.5, and in ExecuTorch: a program has a `dialect`, which became the list `verifiers`.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline Json version_json(const SchemaVersion& version) {
   return Json::Object{{"major", version.major}, {"minor", version.minor}};
@@ -15002,12 +15005,12 @@ void to_executorch_header(Json& program) {
   put(program, "verifiers", std::move(verifiers));
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/releases.hpp
 // Which schema each release of PyTorch writes, and when each part of the schema came.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Release {
   Format format;
@@ -15124,9 +15127,9 @@ constexpr bool is_lacking(const Table& table, const Part& part, const SchemaVers
   return false;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Returns whether the store had the old form.
 template <class = void>
@@ -15182,12 +15185,12 @@ void old_delegates(OldProgram& old) {
   if (is_before(old.version, executorch_schema)) renew_delegates(old.graph(), old.opener->limits(), 0);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/persistent_buffers.hpp
 // Before 2.3: every buffer is in the state dict, so its spec need not say so.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void persistent_buffers(OldProgram& old) {
@@ -15196,12 +15199,12 @@ void persistent_buffers(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/root_call.hpp
 // 2.1: the model's tree specs are in `call_spec`, and `in_spec` is `(args, kwargs)` only if there are keywords.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// A call with just a tuple and a dict of strings has the same spec; 2.1 itself took either call for the other.
 template <class = void>
@@ -15226,13 +15229,13 @@ void root_call(OldProgram& old) {
   entries.insert(entries.begin(), Json::Object{{"fqn", ""}, {"signature", std::move(signature)}});
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/scan_axes.hpp
 // 2.6: `scan` takes an axis and a direction. Later it always runs forward along axis 0, and calls around it do the
 // rest.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline constexpr std::string_view scan_target = "torch.ops.higher_order.scan";
 inline constexpr std::string_view associative_scan_target = "torch.ops.higher_order.associative_scan";
@@ -15351,12 +15354,12 @@ void to_old_scan_axes(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/signature_specs.hpp
 // 2.1: the signature is a few tables by value name, instead of one spec for each input and output.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The spec of kind `tag` for a tensor that `table` names, with the table's entry as its `field`; else null.
 template <class = void>
@@ -15410,12 +15413,12 @@ void signature_specs(OldProgram& old) {
   tables = Json::Object{{"input_specs", std::move(inputs)}, {"output_specs", std::move(outputs)}};
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/size_expressions.hpp
 // Before 2.6, and in ExecuTorch: size expressions are infix text, instead of sympy's constructors.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An expression that cannot be parsed stays as it is. Judging it is left to `verify`.
 template <class = void>
@@ -15469,12 +15472,12 @@ void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/unbounded_ranges.hpp
 // Before 2.6, and in ExecuTorch: a bound that is not there is an infinity, or a number near the end of 64 bits.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void unbounded_ranges(OldProgram& old) {
@@ -15505,12 +15508,12 @@ void to_infinite_ranges(Json& program) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/value_tables.hpp
 // Before 2.3: the descriptions of values have wrappers that later went, and lack unions that later came.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void value_tables(OldProgram& old) {
@@ -15526,12 +15529,12 @@ void value_tables(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/weight_names.hpp
 // 2.1: weights have the tracer's names, such as `L__self___layers_0.bias` for `layers.0.bias`.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name that a weight had in its model, as far as the module stacks tell.
 inline std::string plain_weight_name(std::string_view name, const Dict<std::string>& module_paths) {
@@ -15565,9 +15568,9 @@ void weight_names(OldProgram& old) {
   for (auto& [name, tensor] : std::exchange(weights, {})) weights[rename(name)] = std::move(tensor);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Edits the JSON of schemas 1 to 7 until it can be read as schema 8.
 template <class = void>
@@ -15622,12 +15625,12 @@ void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<s
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/downgrade.hpp
 // Writing a program for an earlier release of PyTorch, or for ExecuTorch.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Before 2.8 an optional tensor is written as the tensor, or as None.
 template <class = void>
@@ -15709,7 +15712,7 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   return to_executorch_text(std::move(document), size_spellings);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/edge_dialect.hpp
 // Turning ExecuTorch's edge operators back into the operators of PyTorch that they stand for.
@@ -15717,7 +15720,7 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
 // ---- exportserde/upgrade/expressible.hpp
 // Refusing what an earlier version of schema 8, or ExecuTorch's schema, cannot say.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// How a message names the node at `index` of its graph.
 inline std::string node_place(const Node& node, std::size_t index) {
@@ -15802,12 +15805,12 @@ class ExpressibilityCheck {
   SchemaVersion version_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/upgrade/out_variants.hpp
 // Undoing ExecuTorch's memory planning: calls that write to allocations become calls that return their results.
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is_written && parameter.is_keyword_only; }
 
@@ -15912,9 +15915,9 @@ void drop_written_back_specs(GraphModule& module) {
          {"the signature does not match the outputs of the graph, so PyTorch could not run it"});
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline constexpr std::string_view edge_prefix = "executorch.exir.dialects.edge.ops.";
 inline constexpr std::string_view backend_prefix = "executorch.exir.dialects.backend.ops.";
@@ -16007,12 +16010,12 @@ void to_aten_dialect(ExportedProgram& program) {
   program.verifiers = {"TRAINING"};  // The one that allows calls which write to their arguments.
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/opsets.hpp
 // Bringing a program to the versions of operator sets that its reader expects.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Rewrites the calls of one operator, whose meaning changed with a version of its operator set.
 struct OperatorUpgrader {
@@ -16061,7 +16064,7 @@ void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected
 }
 
 }  // namespace detail::upgrade
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes.hpp
 // Transformations of a model. Each is a plain function that returns whether it changed anything.
@@ -16069,7 +16072,7 @@ void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected
 // ---- exportserde/passes/canonical.hpp
 // One form for programs that differ only in their names, their metadata and the spelling of their arguments.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -16187,7 +16190,7 @@ bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/dead_code.hpp
 // Removing calls that have no effect on what a model returns or changes.
@@ -16195,7 +16198,7 @@ bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
 // ---- exportserde/passes/effects.hpp
 // What a call does besides giving results, and which values of a graph may share memory.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The `add_` of `aten.add_.Tensor`; empty outside ATen.
 inline std::string_view aten_stem(const BoundNode& bound) {
@@ -16383,9 +16386,9 @@ class AliasGroups {
   std::vector<Effects> effects_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -16425,7 +16428,7 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
   return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/devices.hpp
 // Moving a model to other devices.
@@ -16433,7 +16436,7 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
 // ---- exportserde/passes/grad_mode.hpp
 // Inlining the subgraphs that export makes of `torch.no_grad()` and similar blocks.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
@@ -16571,9 +16574,9 @@ bool inline_grad_mode(Model& model) {
   return detail::WrapperInliner<>(model.program.graph_module, model.program.graph_module.graph).run(false);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -16672,7 +16675,7 @@ bool move_to_device(Model& model, const Device& device) {
   return remap_devices(model, [&](const Device&) { return device; });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/functional.hpp
 // Making a graph functional: no call changes a tensor, and the new contents of inputs and weights are outputs.
@@ -16689,7 +16692,7 @@ bool move_to_device(Model& model, const Device& device) {
 // ---- exportserde/passes/graph_writer.hpp
 // Writing a graph's nodes anew, for a pass that replaces one call with several.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class GraphWriter {
@@ -16858,9 +16861,9 @@ class GraphWriter {
   std::size_t metadata_room_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether the results of a call share memory with its first argument.
 enum class Sharing : std::uint8_t { never, always, perhaps };
@@ -17063,9 +17066,9 @@ class Views {
   GraphWriter<>* out_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Tensors form trees: a root owns memory, and each child is a view of its parent. A write becomes a new value of the
 /// root, and a view is made anew when it is next read. A root keeps its strides, so every view of it stays valid.
@@ -17215,12 +17218,12 @@ class Memory {
   std::size_t clock_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/passes/functional_ops.hpp
 // In-place and `out=` operators, for the functional pass: their pure counterparts, and the dtypes that those give.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline bool is_out_argument(const OpParameter& declared) { return declared.is_written && declared.is_keyword_only; }
 
@@ -17338,9 +17341,9 @@ ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t i
   fail(ErrorCode::unsupported, {"it computes on integers into a tensor of ", to_string(target)});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// One call that writes. Its arguments still have the names of the original graph.
 template <class = void>
@@ -17635,9 +17638,9 @@ class WriteRewriter {
   std::string_view stem_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Whether a call writes, or is marked as if it did. An unknown one that has nothing to return can only be writing.
@@ -17950,12 +17953,12 @@ bool make_functional(Model& model, const OpSignatures& signatures = {}) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/no_ops.hpp
 // Removing calls that give back their argument unchanged at inference.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -18047,12 +18050,12 @@ bool remove_no_ops(Model& model, const OpSignatures& signatures = {}) {
   return changed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/plain_containers.hpp
 // Replacing the container classes of a model's inputs and outputs with tuples and dicts.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::plain {
 
 /// What a container becomes. Without `keys` it is a tuple.
@@ -18325,12 +18328,12 @@ bool make_containers_plain(Model& model) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes/sanitize.hpp
 // Removes from a model what its author may not mean to publish.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The bytes from a tensor's first element to the end of its last one.
@@ -18546,7 +18549,7 @@ bool zero_example_inputs(Model& model) {
   return has_changed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive.hpp
 // Loading and saving.
@@ -18563,7 +18566,7 @@ bool zero_example_inputs(Model& model) {
 // ---- exportserde/archive/options.hpp
 // The options of `load` and `save`.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct LoadOptions {
   Limits limits{};
@@ -18589,9 +18592,9 @@ struct SaveOptions {
   Progress progress{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Builds an `Archive` from entries. Those that no reader takes are carried through.
 template <class = void>
@@ -18687,12 +18690,12 @@ class Loading {
   bool is_executorch_ = false;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/saving.hpp
 // What the writers of all layouts share during one save.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Saving {
   SaveOptions options;
@@ -18719,9 +18722,9 @@ inline void check_object_form(std::string_view name, const CustomObject& object,
                                 " does not read; the form changed with PyTorch 2.9"});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry, Loading<>& loading) {
@@ -18771,12 +18774,12 @@ Rope write_example_inputs(const Model& model, Saving& saving) {
   return at_path("example_inputs", [&] { return pickle::write_torch_save(root, saving.format == Format::executorch); });
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/pickled_payloads.hpp
 // Weights as PyTorch up to 2.8 and ExecuTorch store them: one `torch.save` file of a dict for each of the two tables.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether an object is a tensor that `Tensor` cannot hold: a subclass, or a sparse or quantized one.
 template <class = void>
@@ -18855,12 +18858,12 @@ Rope write_pickled_payloads(const Dict<Tensor>& tensors, const Dict<CustomObject
   return pickle::write_torch_save({as_dict, std::move(items)}, saving.format == Format::executorch);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/program_json.hpp
 // A program's JSON, in the dialect of the release that wrote it or is to read it.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Throws unless programs of this version are read.
 inline void check_version(const SchemaVersion& version) {
@@ -18966,9 +18969,9 @@ std::string write_program(const Model& model, Saving& saving) {
   return upgrade::downgraded_text(std::move(program), saving.format, options, saving.size_spellings);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What `serialize` returns and `deserialize` takes, in ExecuTorch's `exir.serde` and PyTorch's `_export.serde`.
 struct SerializedArtifact {
@@ -19039,7 +19042,7 @@ void write_artifact_entries(const Model& model, const ArtifactEntries& names, zi
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive/bare_layout.hpp
 // A bare program, without its weights: JSON or Thrift.
@@ -19050,7 +19053,7 @@ void write_artifact_entries(const Model& model, const ArtifactEntries& names, zi
 // ---- exportserde/archive/entries.hpp
 // The entries of an archive by their path below its root, however it was zipped or unpacked.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -19132,9 +19135,9 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   return files;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void fail_wrong_file(std::string_view what_it_is) {
   fail(ErrorCode::unsupported, {"not an exported program: this is ", what_it_is});
@@ -19189,9 +19192,9 @@ std::string describe_files(const Dict<Blob>& files) {
   return "an archive or folder with neither archive_format nor serialized_exported_program.json";
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The UTF-8 of a text that has the byte order mark of UTF-16, as a redirection in Windows PowerShell writes it.
 inline std::optional<std::string> from_utf16(std::string_view bytes) {
@@ -19238,7 +19241,7 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
   return {saving.format == Format::json ? Blob(to_json(program, options)) : Blob(to_binary(program, options))};
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/delegates.hpp
 // Decoding the string in which a graph holds a delegate, and storing a delegate as that string.
@@ -19246,7 +19249,7 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 // ---- exportserde/archive/save_checks.hpp
 // What `save` refuses to lose, and what it warns of.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 void check_nothing_ignored(const Origin& origin, const Saving& saving) {
@@ -19284,9 +19287,9 @@ void check_weights_present(const Model& model, Saving& saving) {
     saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline constexpr std::string_view lowered_module_prefix = "lowered_module_";
@@ -19436,12 +19439,12 @@ template <class = void>
   return node;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive/etrecord_layout.hpp
 // ExecuTorch's ETRecord: the stages of a model, and what its profiler needs to map events back to them.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
 struct DebugRecords {
@@ -19495,12 +19498,12 @@ void read_etrecord(Loading<>& loading) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive/flat_layout.hpp
 // The archive of PyTorch up to 2.7 and of ExecuTorch: one model, whose entries are in no folder.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr std::string_view flat_program_entry = "serialized_exported_program.json";
 inline constexpr std::string_view flat_extra_folder = "extra_files/";
@@ -19532,7 +19535,7 @@ Rope write_flat(const Archive& archive, Saving& saving) {
   return std::move(out).finish();
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/load.hpp
 // Opening a file of any kind that holds exported programs.
@@ -19543,7 +19546,7 @@ Rope write_flat(const Archive& archive, Saving& saving) {
 // ---- exportserde/archive/raw_payloads.hpp
 // Weights as PyTorch stores them from 2.9: one entry for each storage, and an index in JSON for each model.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Where one of a model's two tables is stored.
 struct PayloadFolder {
@@ -19655,9 +19658,9 @@ class RawPayloadWriter {
   Dict<std::size_t> counts_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr std::string_view models_folder = "models/";
 inline constexpr std::string_view model_ending = ".json";
@@ -19759,9 +19762,9 @@ Rope write_pt2(const Archive& archive, Saving& saving) {
   return std::move(out).finish();
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -19824,12 +19827,12 @@ template <class = void>
   return std::move(loading).finish();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive/sanitize.hpp
 // Prepares a whole archive for publication.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -19890,12 +19893,12 @@ std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
   return detail::Sanitizer<>(limits).run(archive);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/archive/save.hpp
 // Writing an archive in any format that can be written.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 constexpr bool is_written(Format format) {
@@ -19984,7 +19987,7 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
   return std::move(saving.warnings);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/verify.hpp
 // Checking an archive.
@@ -19998,7 +20001,7 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
 // ---- exportserde/verify/report.hpp
 // What `verify` returns.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 enum class Severity : std::uint8_t { warning, error };
 
@@ -20032,9 +20035,9 @@ struct Report {
                                    finding.path.empty() ? "" : ": ", finding.message}));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The last step of a path, which refers to the place before it. That must outlive it.
 struct Place {
@@ -20094,9 +20097,9 @@ class Findings {
   std::size_t size_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class... Tags>
 bool is_any(const Argument& argument, Tags... tags) {
@@ -20169,12 +20172,12 @@ void verify_call(const Node& node, const OpSignature& signature, const Place& pl
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/checksums.hpp
 // Checks the CRC of every entry, and reads each byte once.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class ChecksumRules {
@@ -20251,12 +20254,12 @@ void verify_checksums(const Archive& archive, const Progress& progress, Findings
   rules.run(progress);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/dialects.hpp
 // Checks that a program keeps to the dialect that its `verifiers` name.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class DialectRules {
@@ -20290,12 +20293,12 @@ class DialectRules {
   bool is_aten_ = false;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/options.hpp
 // What `verify` can be told.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct VerifyOptions {
   /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
@@ -20309,12 +20312,12 @@ struct VerifyOptions {
   Progress progress{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/verify/payloads.hpp
 // Checks each tensor against its storage, and the weights against the signature and the graph.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
@@ -20378,12 +20381,12 @@ void verify_payloads(const Model& model, const Place& place, Findings& findings)
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/plain_text.hpp
 // Which text stays harmless where PyTorch pastes it into the Python source that it generates.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Between quotes of either kind, it cannot end the string.
 inline bool is_inert_text(std::string_view text) {
@@ -20416,12 +20419,12 @@ inline bool is_plain_path(std::string_view path) {
   return is_inert_text(path);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/signature.hpp
 // Checks the signature and the tree specs against the top graph.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The name of the value that an argument is; nothing for a literal or a list.
 template <class = void>
@@ -20548,12 +20551,12 @@ class SignatureRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/sizes.hpp
 // Checks size expressions, their ranges, and guards.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
 inline bool is_size_symbol(std::string_view name) {
@@ -20626,7 +20629,7 @@ class SizeRules {
   Dict<bool> seen_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/untrusted_documents.hpp
 // Looks at a program of an earlier schema, or at a delegate, as it is in the file. The release that wrote it sees
@@ -20641,7 +20644,7 @@ class SizeRules {
 // ---- exportserde/verify/untrusted_zip.hpp
 // Requires a ZIP archive that every reader sees alike: PyTorch's, Python's, and one that unpacks it from the front.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// PyTorch's reader finds a name whatever its case.
 inline std::string lowercase(std::string_view name) {
@@ -20775,9 +20778,9 @@ class ZipRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The name of a global that has only a module and a name; `a.b` `c` is not `a` `b.c`. It is empty for any other cell.
 inline std::string plain_global(const pickle::Cell& cell) {
@@ -20978,9 +20981,9 @@ class PickledFileRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class DocumentRules {
@@ -21048,13 +21051,13 @@ class DocumentRules {
   Dict<bool> expressions_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/untrusted_entries.hpp
 // The entries that an untrusted archive may have. Each is judged by its name, as PyTorch picks a reader for it,
 // whatever this library has taken it for.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class EntryAllowlist {
@@ -21149,12 +21152,12 @@ class EntryAllowlist {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/untrusted_names.hpp
 // The names, strings and tree specs of a program that PyTorch pastes into Python source, looks up, or imports.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// PyTorch follows the target of each `name,target` in a `source_fn_stack` attribute by attribute. That alone can load
 /// a library, as `ctypes.cdll.NAME` does, so the way may go only two steps beyond one of PyTorch's own packages.
@@ -21307,12 +21310,12 @@ class NameAllowlist {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/untrusted_operators.hpp
 // The functions that an untrusted graph may call. PyTorch would call any that it can reach from `torch` by name.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// An operator that calls some of its arguments: `count` of them from position `first` on.
 struct HigherOrderForm {
@@ -21436,12 +21439,12 @@ class OperatorAllowlist {
   Dict<bool> verdicts_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/values.hpp
 // Checks that each value of a graph is defined once, before its uses, and is described.
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline bool is_described(const Graph& graph, const std::string& name, ValueKind kind) {
   switch (kind) {
@@ -21498,12 +21501,12 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
   return defined;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/verify.hpp
 // Runs every family of rules over an archive.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -21633,7 +21636,7 @@ template <class = void>
   return std::move(findings).report();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/onnx.hpp
 // Conversion to ONNX.
@@ -21659,7 +21662,7 @@ template <class = void>
 // ---- exportserde/onnx/messages.hpp
 // The messages of ONNX's `onnx.proto` that describe a model for inference, with ONNX's names and field numbers.
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 using exportserde::operator==;
 
@@ -21810,9 +21813,9 @@ struct ModelProto {
   static constexpr Ids<1, defaulted(2), defaulted(3), defaulted(4), defaulted(5), defaulted(6), 7, 8, 14> ids{};
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 /// `{"axis", 1}`, `{"alpha", 0.2}`, `{"mode", "edge"}` or `{"perm", std::vector<std::int64_t>{1, 0}}`.
 class Attribute {
@@ -21846,7 +21849,7 @@ class Attribute {
   AttributeProto proto_;
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
 // ---- exportserde/onnx/elements.hpp
 // The elements of a constant tensor as plain numbers, for folding.
@@ -21854,7 +21857,7 @@ class Attribute {
 // ---- exportserde/onnx/dtypes.hpp
 // PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;
@@ -21907,9 +21910,9 @@ constexpr ScalarType part_dtype(ScalarType dtype) {
 /// What PyTorch accumulates in.
 constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Ints = std::vector<std::int64_t>;
 
@@ -22013,9 +22016,9 @@ Tensor tensor_of(ScalarType dtype, Ints sizes, const std::vector<T>& values) {
   return make_tensor(dtype, std::move(sizes), Blob(std::move(bytes)));
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Attributes = std::vector<onnx::Attribute>;
 
@@ -22269,9 +22272,9 @@ struct LayoutFolder {
   }
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
 using Shape = std::vector<Expr>;
@@ -22378,12 +22381,12 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
 
 [[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/fold_math.hpp
 // Evaluating the ONNX operators that compute. Real numbers are worked in doubles, and rounded after each node.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `T` is `double` or `std::int64_t`.
 template <class T>
@@ -22624,12 +22627,12 @@ Folded fold(const ConstantNode& node) {
   return has_reals ? MathFolder<double>::fold(node) : MathFolder<std::int64_t>::fold(node);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/kernels.hpp
 // Which dtypes an ONNX operator takes. Others are cast to a wider one for it, and its results back.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Whether `word` is among `words`, which have a space between them.
 constexpr bool is_among(std::string_view word, std::string_view words) {
@@ -22676,9 +22679,9 @@ inline ScalarType working_dtype(std::string_view type, ScalarType dtype, std::in
   return dtype == ScalarType::UINT64 ? dtype : int64;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Where the graph can read a size: `expr` is `value`, or the length of its `axis`.
 struct SizeSource {
@@ -22883,9 +22886,9 @@ class Builder {
   std::vector<Dict<SizeSource>> size_frames_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Every value here is a vector of one element, as the parts of a shape are.
 template <class = void>
@@ -23096,9 +23099,9 @@ Expr quotient(const Expr& a, const Expr& b) {
   return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -23256,7 +23259,7 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
   return is_unsigned(dtype) ? 0 : -largest - 1;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/complex.hpp
 // Complex tensors, which ONNX's operators do not take. Each is a real tensor with a last axis of its two parts.
@@ -23264,7 +23267,7 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
 // ---- exportserde/onnx/layout.hpp
 // Operators that move or reduce the axes of a value. They keep its shape known, and add no node that changes nothing.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
 
@@ -23586,9 +23589,9 @@ Val matmul(Val a, Val b) {
   return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 struct Complex {
   Val real;
@@ -23628,7 +23631,7 @@ Tensor as_real(Tensor tensor) {
   return tensor;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/custom.hpp
 // What a user's lowering of a custom operator works with.
@@ -23636,7 +23639,7 @@ Tensor as_real(Tensor tensor) {
 // ---- exportserde/onnx/site.hpp
 // What a lowering sees of one call: its arguments as values of the draft, and the types of its results.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// An argument's name or position.
 struct Key {
@@ -23837,9 +23840,9 @@ inline std::string capitalized(std::string_view name) {
   return text;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 class Site;
 
@@ -23916,7 +23919,7 @@ class Site {
   const detail::lower::Site<>* inner_;
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
 // ---- exportserde/onnx/emit.hpp
 // Turning the live part of a draft into ONNX's messages.
@@ -23924,7 +23927,7 @@ class Site {
 // ---- exportserde/onnx/liveness.hpp
 // Which steps of a draft its outputs need, and how often each value is used.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class = void>
 void mark_uses(const Scope& scope) {
@@ -23957,12 +23960,12 @@ void for_each_live(const Scope& scope, Function&& function) {
   }
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/names.hpp
 // The names of an ONNX graph's values and dimensions.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Hands out each name once.
 class UniqueNames {
@@ -24029,9 +24032,9 @@ std::string dimension_name(const Expr& size, const Dict<std::string>& given) {
   return renamed;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
@@ -24129,7 +24132,7 @@ class Emitter {
   std::string module_path_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/exporter.hpp
 // From a functional model to an ONNX model: its inputs, weights and outputs, and their names.
@@ -24137,7 +24140,7 @@ class Emitter {
 // ---- exportserde/onnx/fuse_conv_bn.hpp
 // Merging a batch normalization in inference mode into the convolution before it.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The convolution that `norm` can be merged into, or null.
 template <class = void>
@@ -24215,7 +24218,7 @@ void fuse_conv_bn(Builder<>& graph) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/lowering.hpp
 // Walking a graph of the program, and lowering each call that its outputs need.
@@ -24236,7 +24239,7 @@ void fuse_conv_bn(Builder<>& graph) {
 // ---- exportserde/onnx/table.hpp
 // The lowerings by operator.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class Function>
 void for_each_word(std::string_view words, Function function) {
@@ -24321,9 +24324,9 @@ class Table {
   Dict<std::string_view> aliases_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class = void>
 Val is_nan(Val x) {
@@ -24427,9 +24430,9 @@ void add_unary(Table<C>& table) {
   table.add("bitwise_not", [](C& c) { return c.dtype() == boolean ? ~c.input() : apply("BitwiseNot", {c.input()}); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 Val gelu(auto& c) {
   const auto x = c.input();
@@ -24511,7 +24514,7 @@ void add_activations(Table<C>& table) {
             softmax<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/attention.hpp
 // The lowering of scaled dot product attention.
@@ -24522,7 +24525,7 @@ void add_activations(Table<C>& table) {
 // ---- exportserde/onnx/ops/binary.hpp
 // Lowerings of arithmetic, comparisons and choices between tensors that broadcast.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Python's `a % b`, which has the sign of `b`.
 template <class = void>
@@ -24712,9 +24715,9 @@ void add_binary(Table<C>& table) {
   add_comparisons(table);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Whether any element is true; with `is_all`, whether all are. Both are well defined where there is none.
 template <class = void>
@@ -24870,9 +24873,9 @@ void add_reductions(Table<C>& table) {
   table.add("cummax cummin", running_extreme<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Repeats each head of keys or values for the group of query heads that shares it.
 template <class = void>
@@ -24917,7 +24920,7 @@ void add_attention(Table<C>& table) {
   table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/backward.hpp
 // Lowerings of the backward operators that are part of Core ATen.
@@ -24925,7 +24928,7 @@ void add_attention(Table<C>& table) {
 // ---- exportserde/onnx/ops/normalization.hpp
 // Lowerings of batch, layer, group, instance and weight normalization.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The argument, or else a vector of `fill` with an item for each channel.
 Val per_channel(auto& c, const char* name, double fill) {
@@ -25057,7 +25060,7 @@ void add_normalization(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/pooling.hpp
 // Lowerings of pooling, with fixed and with adaptive windows.
@@ -25068,7 +25071,7 @@ void add_normalization(Table<C>& table) {
 // ---- exportserde/onnx/ops/views.hpp
 // Lowerings of the operators that view, copy or cast one tensor.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Where the result has fewer or more axes of size 1, and nothing else changes.
 Val squeeze_or_reshape(auto& c) {
@@ -25263,9 +25266,9 @@ void add_views(Table<C>& table) {
   table.add_linear("resize resize_as", resize<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The shape of a sliding window, with an item for each spatial axis.
 struct Window {
@@ -25413,7 +25416,7 @@ void add_convolutions(Table<C>& table) {
   table.add("col2im", col2im<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/sorting.hpp
 // Lowerings of the operators that order, search or find the place of an extreme.
@@ -25424,7 +25427,7 @@ void add_convolutions(Table<C>& table) {
 // ---- exportserde/onnx/ops/slicing.hpp
 // Lowerings of the operators that cut tensors apart, join them, or repeat or shift them.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The part of `x` that the arguments of `slice` pick.
 Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
@@ -25664,9 +25667,9 @@ void add_slicing(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The coordinates of the elements that are not zero: a row for each axis.
 template <class = void>
@@ -25802,9 +25805,9 @@ void add_indexing(Table<C>& table) {
   table.add_linear("repeat_interleave.self_int repeat_interleave.self_Tensor", repeat_interleave<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The index of the first largest or smallest element.
 template <class = void>
@@ -25908,9 +25911,9 @@ void add_sorting(Table<C>& table) {
   table.add("unique_consecutive", unique_runs<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The 2 of `max_pool2d_with_indices`.
 inline std::int64_t spatial_rank(std::string_view name) { return name.at(name.find_first_of("123")) - '0'; }
@@ -26081,9 +26084,9 @@ void add_pooling(Table<C>& table) {
             [](C& c) { return unpooled(c.input(), c.tensor("indices"), c.shape(), spatial_rank(c.name()), "none"); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// What a convolution with `window` passes back to an input of `shape`.
 template <class = void>
@@ -26224,12 +26227,12 @@ void add_backward(Table<C>& table) {
   table.add("native_group_norm_backward", group_norm_backward<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/control_flow.hpp
 // Lowerings of the higher-order operators, whose subgraphs become the bodies of ONNX's If, Loop and Scan.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The items of all arguments from `first` on. Some releases pass them as one list, and some one by one.
 Vals operands_from(auto& c, int first) {
@@ -26320,12 +26323,12 @@ void add_control_flow(Table<C>& table) {
             inline_region<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/embedding.hpp
 // Lowerings of embeddings and of bags of them.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
 Val bag_numbers(auto& c) {
@@ -26365,12 +26368,12 @@ void add_embeddings(Table<C>& table) {
   table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/loss.hpp
 // Lowerings of the common loss functions.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// PyTorch's numbers for what becomes of the losses of the elements.
 inline constexpr std::int64_t keep_losses = 0;
@@ -26449,12 +26452,12 @@ void add_losses(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/padding.hpp
 // Lowerings of padding, which with a negative amount crops.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// One axis padded by a choice of indices. `mode` is ONNX's.
 template <class = void>
@@ -26506,12 +26509,12 @@ void add_padding(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/quantization.hpp
 // Lowerings of quantize and dequantize operators, and of the fake ones that training for them leaves.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The scale and zero point, which are scalars or have an item for each place of `axis`.
 struct Quantizer {
@@ -26607,12 +26610,12 @@ void add_quantization(Table<C>& table) {
       fake_quantize<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/random.hpp
 // Lowerings of the operators that draw random numbers. They have PyTorch's distribution, not its values.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// In float32, or in float64 where the result has that.
 Val noise(auto& c, std::string_view distribution, const Shape& shape) {
@@ -26669,7 +26672,7 @@ void add_random(Table<C>& table) {
   table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/recurrent.hpp
 // Lowerings of LSTM, GRU and plain recurrent layers, and of their cells.
@@ -26677,7 +26680,7 @@ void add_random(Table<C>& table) {
 // ---- exportserde/onnx/ops/products.hpp
 // Lowerings of matrix products and distances.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
 Val plus_bias(auto& c, Val product) {
@@ -26869,9 +26872,9 @@ void add_products(Table<C>& table) {
   table.add("cosine_similarity", cosine_similarity<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The weights of one layer in one direction. The last three may be absent.
 struct CellWeights {
@@ -27009,7 +27012,7 @@ void add_recurrent(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/resampling.hpp
 // Lowerings of upsampling, grid sampling and the detection operators of torchvision.
@@ -27017,7 +27020,7 @@ void add_recurrent(Table<C>& table) {
 // ---- exportserde/onnx/ops/creation.hpp
 // Lowerings of the operators that make a tensor from numbers.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `count` evenly spaced doubles, with both ends.
 template <class = void>
@@ -27081,9 +27084,9 @@ void add_creation(Table<C>& table) {
   table.add("_local_scalar_dense item is_nonzero", [](C& c) { return reshape(c.input(), {}); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
 std::vector<double> scale_factors(auto& c) {
@@ -27224,12 +27227,12 @@ void add_resampling(Table<C>& table) {
   table.add("torchvision::roi_align", align_regions<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/scatter.hpp
 // Lowerings of the operators that write elements by index or by mask.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 Val index_put(auto& c) {
   const auto x = c.input();
@@ -27340,7 +27343,7 @@ void add_scatter(Table<C>& table) {
   table.add("histc", histogram<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/spectral.hpp
 // Lowerings of Fourier transforms. A complex tensor has a last axis of its two parts, as ONNX's DFT wants.
@@ -27348,7 +27351,7 @@ void add_scatter(Table<C>& table) {
 // ---- exportserde/onnx/ops/complex_math.hpp
 // Lowerings of arithmetic on complex tensors.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// An argument that is complex or real.
 Complex complex_input(auto& c, Key key = 0) {
@@ -27399,9 +27402,9 @@ void add_complex_math(Table<C>& table) {
             [](C& c) { return complex_product(complex_input(c, 0), complex_input(c, 1), any_matmul<>); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Of `length` points along `axis`, with no scaling in either direction. `x` is cut or padded to that length.
 template <class = void>
@@ -27508,9 +27511,9 @@ void add_spectral(Table<C>& table) {
   table.add("stft stft.center", short_time_fourier<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Of the operators with a lowering that are not PyTorch's own.
 inline constexpr std::array<std::string_view, 3> library_signatures{
@@ -27545,12 +27548,12 @@ struct Lowerings {
   }
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/options.hpp
 // The options and the result of `to_onnx`.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
@@ -27591,9 +27594,9 @@ struct OnnxResult {
   std::vector<std::string> warnings{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// What could not be lowered, and the modules that use it.
 template <class = void>
@@ -27817,9 +27820,9 @@ class GraphLowering {
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class Deferred = void>
 class Exporter {
@@ -28041,12 +28044,12 @@ class Exporter {
   std::vector<Dict<std::string>> output_notes_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/external_data.hpp
 // Writing an ONNX model, with its large tensors in a second file where it needs or wants that.
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Protocol Buffers cannot read a larger message.
 inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
@@ -28105,12 +28108,12 @@ void write_model_files(onnx::ModelProto& model, const std::filesystem::path& pat
   file.commit();
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/to_onnx.hpp
 // Converting a model to ONNX.
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
 /// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
@@ -28152,5 +28155,5 @@ template <class Deferred = void>
   return all;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 // clang-format on

@@ -34,7 +34,9 @@ HEADER = """\
 
 #include <array>
 
-namespace exportserde::detail {{
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {{
 
 /// A row has the operators that share a signature, and then that signature. A name with no namespace is ATen's.
 /// Words such as `#random` at its end are tags.
@@ -44,7 +46,7 @@ inline constexpr std::array<const char*, {count}> op_table{{
 }};
 // clang-format on
 
-}}  // namespace exportserde::detail
+}}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 """
 
 

@@ -9,7 +9,7 @@
 #include "exportserde/archive/pickled_payloads.hpp"
 #include "exportserde/archive/program_json.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What `serialize` returns and `deserialize` takes, in ExecuTorch's `exir.serde` and PyTorch's `_export.serde`.
 struct SerializedArtifact {
@@ -80,4 +80,4 @@ void write_artifact_entries(const Model& model, const ArtifactEntries& names, zi
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

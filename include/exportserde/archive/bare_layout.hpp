@@ -12,7 +12,7 @@
 #include "exportserde/thrift/read.hpp"
 #include "exportserde/thrift/write.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The UTF-8 of a text that has the byte order mark of UTF-16, as a redirection in Windows PowerShell writes it.
 inline std::optional<std::string> from_utf16(std::string_view bytes) {
@@ -59,4 +59,4 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
   return {saving.format == Format::json ? Blob(to_json(program, options)) : Blob(to_binary(program, options))};
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

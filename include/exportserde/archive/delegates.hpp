@@ -14,7 +14,7 @@
 #include "exportserde/archive/save_checks.hpp"
 #include "exportserde/model/delegate.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline constexpr std::string_view lowered_module_prefix = "lowered_module_";
@@ -164,4 +164,4 @@ template <class = void>
   return node;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

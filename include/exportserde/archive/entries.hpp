@@ -15,7 +15,7 @@
 #include "exportserde/core/file.hpp"
 #include "exportserde/model/archive.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -97,4 +97,4 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   return files;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

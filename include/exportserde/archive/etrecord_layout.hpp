@@ -8,7 +8,7 @@
 
 #include "exportserde/archive/artifact.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
 struct DebugRecords {
@@ -62,4 +62,4 @@ void read_etrecord(Loading<>& loading) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

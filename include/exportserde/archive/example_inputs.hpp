@@ -10,7 +10,7 @@
 #include "exportserde/archive/saving.hpp"
 #include "exportserde/pickle/write.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry, Loading<>& loading) {
@@ -60,4 +60,4 @@ Rope write_example_inputs(const Model& model, Saving& saving) {
   return at_path("example_inputs", [&] { return pickle::write_torch_save(root, saving.format == Format::executorch); });
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

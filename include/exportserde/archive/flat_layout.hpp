@@ -8,7 +8,7 @@
 
 #include "exportserde/archive/artifact.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr std::string_view flat_program_entry = "serialized_exported_program.json";
 inline constexpr std::string_view flat_extra_folder = "extra_files/";
@@ -40,4 +40,4 @@ Rope write_flat(const Archive& archive, Saving& saving) {
   return std::move(out).finish();
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -76,4 +76,4 @@ template <class = void>
   return std::move(loading).finish();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include "exportserde/upgrade/releases.hpp"
 #include "exportserde/zip/read.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Builds an `Archive` from entries. Those that no reader takes are carried through.
 template <class = void>
@@ -109,4 +109,4 @@ class Loading {
   bool is_executorch_ = false;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

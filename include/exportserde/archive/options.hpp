@@ -10,7 +10,7 @@
 #include "exportserde/model/format.hpp"
 #include "exportserde/upgrade/opsets.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct LoadOptions {
   Limits limits{};
@@ -36,4 +36,4 @@ struct SaveOptions {
   Progress progress{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

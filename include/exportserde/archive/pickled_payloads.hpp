@@ -11,7 +11,7 @@
 #include "exportserde/archive/saving.hpp"
 #include "exportserde/pickle/write.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether an object is a tensor that `Tensor` cannot hold: a subclass, or a sparse or quantized one.
 template <class = void>
@@ -90,4 +90,4 @@ Rope write_pickled_payloads(const Dict<Tensor>& tensors, const Dict<CustomObject
   return pickle::write_torch_save({as_dict, std::move(items)}, saving.format == Format::executorch);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

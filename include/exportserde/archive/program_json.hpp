@@ -17,7 +17,7 @@
 #include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Throws unless programs of this version are read.
 inline void check_version(const SchemaVersion& version) {
@@ -123,4 +123,4 @@ std::string write_program(const Model& model, Saving& saving) {
   return upgrade::downgraded_text(std::move(program), saving.format, options, saving.size_spellings);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -10,7 +10,7 @@
 #include "exportserde/archive/raw_payloads.hpp"
 #include "exportserde/archive/wrong_file.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr std::string_view models_folder = "models/";
 inline constexpr std::string_view model_ending = ".json";
@@ -112,4 +112,4 @@ Rope write_pt2(const Archive& archive, Saving& saving) {
   return std::move(out).finish();
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -12,7 +12,7 @@
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/zip/write.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Where one of a model's two tables is stored.
 struct PayloadFolder {
@@ -124,4 +124,4 @@ class RawPayloadWriter {
   Dict<std::size_t> counts_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -10,7 +10,7 @@
 #include "exportserde/archive/delegates.hpp"
 #include "exportserde/passes/sanitize.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -71,4 +71,4 @@ std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
   return detail::Sanitizer<>(limits).run(archive);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

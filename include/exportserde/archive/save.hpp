@@ -11,7 +11,7 @@
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/save_checks.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 constexpr bool is_written(Format format) {
@@ -100,4 +100,4 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
   return std::move(saving.warnings);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -6,7 +6,7 @@
 
 #include "exportserde/archive/saving.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 void check_nothing_ignored(const Origin& origin, const Saving& saving) {
@@ -44,4 +44,4 @@ void check_weights_present(const Model& model, Saving& saving) {
     saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

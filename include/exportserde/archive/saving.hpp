@@ -8,7 +8,7 @@
 #include "exportserde/archive/options.hpp"
 #include "exportserde/model/archive.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Saving {
   SaveOptions options;
@@ -35,4 +35,4 @@ inline void check_object_form(std::string_view name, const CustomObject& object,
                                 " does not read; the form changed with PyTorch 2.9"});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -8,7 +8,7 @@
 
 #include "exportserde/archive/entries.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void fail_wrong_file(std::string_view what_it_is) {
   fail(ErrorCode::unsupported, {"not an exported program: this is ", what_it_is});
@@ -63,4 +63,4 @@ std::string describe_files(const Dict<Blob>& files) {
   return "an archive or folder with neither archive_format nor serialized_exported_program.json";
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

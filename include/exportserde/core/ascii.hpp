@@ -7,7 +7,9 @@
 #include <string_view>
 #include <type_traits>
 
-namespace exportserde::detail {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 constexpr bool is_ascii_portable(std::string_view text) {
   unsigned all_bits = 0;
@@ -30,4 +32,4 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return (all_bits & 0x8080808080808080) == 0;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

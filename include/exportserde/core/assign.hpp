@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace exportserde::detail {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
 /// chain of calls; construction does neither.
@@ -19,4 +21,4 @@ namespace exportserde::detail {
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -11,7 +11,7 @@
 
 #include "exportserde/core/bytes.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Where the bytes of a `Blob` come from. Every member may be called from several threads.
@@ -92,4 +92,4 @@ inline ByteView unchecked_bytes(const Blob& blob) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -3,7 +3,9 @@
 
 #include <utility>
 
-namespace exportserde {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
 /// A box that was moved from may only be assigned to or destroyed.
@@ -40,4 +42,4 @@ class Box {
   T* value_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace exportserde {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 static_assert(std::endian::native == std::endian::little, "exportserde: only little-endian machines are supported");
 
@@ -43,4 +45,4 @@ void append_le(Bytes& to, Number number) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

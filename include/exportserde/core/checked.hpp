@@ -5,7 +5,7 @@
 
 #include "exportserde/core/error.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void fail_overflow() { fail(ErrorCode::malformed, {"a number overflows 64 bits"}); }
 
@@ -21,4 +21,4 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/hash.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The hash table of a large `Dict`: positions of its items, found by open addressing.
@@ -188,4 +188,4 @@ Dict<Value>& Dict<Value>::operator=(Dict&&) noexcept = default;
 template <class Value>
 Dict<Value>::~Dict() = default;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

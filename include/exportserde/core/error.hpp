@@ -11,7 +11,7 @@
 
 #include "exportserde/core/text.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 enum class ErrorCode : std::uint8_t {
   io,                ///< The operating system refused a read or a write.
@@ -114,4 +114,4 @@ decltype(auto) at_path(std::string_view step, Work work) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/os_posix.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A path as UTF-8 with forward slashes, on every system.
 inline std::string path_text(const std::filesystem::path& path) {
@@ -122,4 +122,4 @@ class AtomicFile {
   std::size_t unsent_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace exportserde::detail {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Reserves room in a string or a vector, and returns the size above `needed` to resize it to. The size grows in small
 /// steps, so that its zeros are in the cache when they are overwritten. The capacity grows in large ones, since each
@@ -17,4 +19,4 @@ constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
   return size;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

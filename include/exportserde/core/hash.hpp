@@ -6,7 +6,7 @@
 
 #include "exportserde/core/bytes.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
   __extension__ using Wide = unsigned __int128;
@@ -29,4 +29,4 @@ inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   return folded_product(state ^ tail, golden_ratio);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

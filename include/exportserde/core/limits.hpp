@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace exportserde {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Reading stops with `ErrorCode::limit` when an input exceeds one of these.
 struct Limits {
@@ -17,4 +19,4 @@ struct Limits {
   std::size_t max_decoded_bytes = std::size_t{384} << 20U;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

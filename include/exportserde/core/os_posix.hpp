@@ -18,7 +18,7 @@
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/error.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// An open file. Every failure throws an `io` error that names `shown_as`.
 class OsFile {
@@ -105,4 +105,4 @@ class OsFile {
 
 inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -5,7 +5,9 @@
 #include <functional>
 #include <utility>
 
-namespace exportserde {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Told how many bytes of a long job are done, and last that all are. It may throw to cancel the job.
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
@@ -32,4 +34,4 @@ class Meter {
 };
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

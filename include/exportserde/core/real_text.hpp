@@ -10,12 +10,14 @@
 #include <system_error>
 #include <version>
 
+#include "exportserde/core/version.hpp"
+
 #ifndef __cpp_lib_to_chars
 #include <locale>
 #include <sstream>
 #endif
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Python's `repr`: the shortest digits that read back the same, as in `2.0`, `0.0001`, `1e-05`, `1e+16` and `inf`.
 template <class Real>
@@ -57,4 +59,4 @@ inline std::optional<double> parse_real(std::string_view text) {
   return value;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -11,7 +11,7 @@
 #include "exportserde/core/file.hpp"
 #include "exportserde/core/progress.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Bytes in pieces, to be written one after another. Weights are pieces of their own, so they are never copied.
 using Rope = std::vector<Blob>;
@@ -71,4 +71,4 @@ void write_rope(const Rope& rope, Bytes& out, const Progress& progress = {}) {
 template <class T>
 concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::forward<T>(out)); };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

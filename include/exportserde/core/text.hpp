@@ -9,7 +9,7 @@
 
 #include "exportserde/core/utf8.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -126,4 +126,4 @@ inline std::string printable(std::string_view text) {
   return out;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -8,7 +8,7 @@
 
 #include "exportserde/core/ascii.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct CodePoint {
   char32_t value = 0;
@@ -68,4 +68,4 @@ constexpr bool is_utf8(std::string_view text) {
   return true;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

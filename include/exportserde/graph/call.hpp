@@ -15,7 +15,7 @@
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/symbolic/expr.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 class ResolvedGraph;
 struct Call;
@@ -247,4 +247,4 @@ std::optional<Expr> Operand::item(std::size_t index) const {
   return {};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -12,7 +12,7 @@
 #include "exportserde/schema/graph.hpp"
 #include "exportserde/symbolic/expr.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What a new value is. Nothing infers or checks it.
 struct ValueType {
@@ -93,4 +93,4 @@ class CallArgument {
   NamedArgument named_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -8,7 +8,7 @@
 #include "exportserde/graph/call_parts.hpp"
 #include "exportserde/graph/sizes.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class Describer {
@@ -74,4 +74,4 @@ class Describer {
   SymbolValues examples_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

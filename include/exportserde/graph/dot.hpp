@@ -10,7 +10,7 @@
 
 #include "exportserde/graph/text.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -170,4 +170,4 @@ template <class = void>
   return detail::DotPrinter<>(options).run(model);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -17,7 +17,7 @@
 #include "exportserde/schema/tree_builders.hpp"
 #include "exportserde/symbolic/bounds.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
 /// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
@@ -340,4 +340,4 @@ class Editor {
   std::size_t position_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

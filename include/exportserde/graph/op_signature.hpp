@@ -15,7 +15,7 @@
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An argument or a result of an operator.
 struct OpParameter {
@@ -235,4 +235,4 @@ template <class = void>
   return detail::SchemaParser<>(text).parse();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

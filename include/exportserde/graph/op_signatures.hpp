@@ -13,7 +13,7 @@
 #include "exportserde/graph/op_signature.hpp"
 #include "exportserde/graph/op_table.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The built-in table, by operator. A row is parsed when it is first asked for.
@@ -133,4 +133,4 @@ BoundNode bind_node(const Node& node, const OpSignature* signature) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -3,7 +3,9 @@
 
 #include <array>
 
-namespace exportserde::detail {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A row has the operators that share a signature, and then that signature. A name with no namespace is ATen's.
 /// Words such as `#random` at its end are tags.
@@ -1788,4 +1790,4 @@ inline constexpr std::array<const char*, 1776> op_table{
 };
 // clang-format on
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -12,7 +12,7 @@
 
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct ModuleFrame {
   std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
@@ -124,4 +124,4 @@ template <class = void>
   return frames;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -16,7 +16,7 @@
 #include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/symbolic/print.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An input that the caller passes, or an output that the caller gets.
 struct Port {
@@ -265,4 +265,4 @@ template <class = void>
   return detail::concat({to_string(value.dtype), "[", sizes, "]"});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/symbolic/parse.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 template <class>
 class GraphResolver;
@@ -236,4 +236,4 @@ void for_each_call(const ResolvedGraph& graph, Function&& function) {
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

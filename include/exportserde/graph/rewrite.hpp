@@ -13,7 +13,7 @@
 #include "exportserde/reflect/visit.hpp"
 #include "exportserde/schema/program.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
 
@@ -224,4 +224,4 @@ bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
   return true;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -205,4 +205,4 @@ template <class = void>
   return detail::SizeBinder<>(model).run(shapes);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -12,7 +12,7 @@
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/tensor/device.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
@@ -203,4 +203,4 @@ template <class = void>
   return detail::TextPrinter<>(model, options).run();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

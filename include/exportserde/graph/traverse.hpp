@@ -7,7 +7,7 @@
 
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Which table of its graph describes a value.
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
@@ -75,4 +75,4 @@ void for_each_graph(G& graph, Function&& function) {
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -10,7 +10,7 @@
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/tensor/restride.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The elements of `tensor` as a weight that is described as `old` is. Throws unless the dtype and shape agree.
@@ -95,4 +95,4 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
   return kept;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

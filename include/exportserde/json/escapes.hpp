@@ -8,7 +8,7 @@
 
 #include "exportserde/json/string_scan.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 class CharacterMap {
  public:
@@ -89,4 +89,4 @@ class RecentStrings {
   std::array<T, 4> slots_{};
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

@@ -5,7 +5,7 @@
 
 #include "exportserde/reflect/names.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 template <class Member>
 inline constexpr auto stored_key = fixed_string<Member::name.size() + 6>({", \"", Member::name, "\": "});
@@ -14,4 +14,4 @@ inline constexpr auto stored_key = fixed_string<Member::name.size() + 6>({", \""
 template <class Member, bool IsFirst>
 inline constexpr std::string_view key_text = stored_key<Member>.view().substr(IsFirst ? 2 : 0);
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

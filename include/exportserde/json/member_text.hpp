@@ -5,7 +5,7 @@
 
 #include "exportserde/json/scanner.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// The text of the member `key`. Throws if there is none, or if the text before its end is no JSON.
 template <class = void>
@@ -21,4 +21,4 @@ std::string_view member_text(std::string_view object, std::string_view key, cons
   fail(ErrorCode::malformed, {"missing key ", quote(key)});
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

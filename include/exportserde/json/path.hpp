@@ -8,7 +8,7 @@
 
 #include "exportserde/core/error.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// A container that is open at some position, and where in it that position is.
 struct Level {
@@ -57,4 +57,4 @@ inline std::string path_after(std::string_view before) {
   return path;
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

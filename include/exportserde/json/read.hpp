@@ -19,7 +19,7 @@
 #include "exportserde/reflect/kinds.hpp"
 #include "exportserde/reflect/options.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 class Reader {
@@ -287,4 +287,4 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

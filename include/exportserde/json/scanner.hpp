@@ -18,7 +18,7 @@
 #include "exportserde/json/path.hpp"
 #include "exportserde/json/text_buffer.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -303,4 +303,4 @@ class Scanner {
   RecentStrings<Unescaped> recent_;
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

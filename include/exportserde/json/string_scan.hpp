@@ -14,7 +14,7 @@
 #include <arm_neon.h>
 #endif
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 /// Printable ASCII that stands for itself in a string, both when read and when written.
 constexpr bool is_plain(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
@@ -91,4 +91,4 @@ inline std::size_t plain_length(std::string_view text) {
   return static_cast<std::size_t>(skip_plain(start, start + size) - start);
 }
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

@@ -9,7 +9,7 @@
 
 #include "exportserde/core/growth.hpp"
 
-namespace exportserde::detail::json {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
 class TextBuffer {
  public:
@@ -63,4 +63,4 @@ class TextBuffer {
   char* limit_ = end_;
 };
 
-}  // namespace exportserde::detail::json
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json

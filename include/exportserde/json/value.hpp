@@ -14,7 +14,7 @@
 #include "exportserde/core/error.hpp"
 #include "exportserde/reflect/kinds.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Any JSON value, for `from_json` and `to_json`: the context of a `TreeSpec`, say, or a node's `custom` metadata.
 /// It holds one of `std::nullptr_t`, `bool`, `std::int64_t`, `double`, `std::string`, `List` and `Object`.
@@ -96,4 +96,4 @@ class Json {
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Object> value_;
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

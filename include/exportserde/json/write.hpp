@@ -20,7 +20,7 @@
 #include "exportserde/reflect/kinds.hpp"
 #include "exportserde/reflect/options.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 struct FieldName {
@@ -244,4 +244,4 @@ template <class T>
   return detail::json::Writer(options).write_document(value);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -9,7 +9,7 @@
 #include "exportserde/model/format.hpp"
 #include "exportserde/model/model.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
@@ -53,4 +53,4 @@ struct Archive {
   [[nodiscard]] Model& model(std::string_view name) { return const_cast<Model&>(std::as_const(*this).model(name)); }
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

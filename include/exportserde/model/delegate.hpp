@@ -8,7 +8,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/schema/executorch.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A graph holds a delegate as one string. `read_delegate` and `write_delegate` convert between the two.
 struct Delegate {
@@ -21,4 +21,4 @@ struct Delegate {
   static constexpr Ids<10, 20, 30, 40, 50> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

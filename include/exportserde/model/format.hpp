@@ -9,7 +9,7 @@
 
 #include "exportserde/reflect/ids.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An archive as a release of PyTorch or ExecuTorch writes it, or a bare program without its weights.
 enum class Format : std::uint8_t {
@@ -58,4 +58,4 @@ constexpr bool is_bare(Format format) { return format == Format::json || format 
   return index < detail::format_names.size() ? std::optional(static_cast<Format>(index)) : std::nullopt;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

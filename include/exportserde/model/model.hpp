@@ -11,7 +11,7 @@
 #include "exportserde/schema/program.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The arguments with which the model was exported.
 struct ExampleInputs {
@@ -84,4 +84,4 @@ auto* root_signature(Program& program) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -10,7 +10,7 @@
 
 #include "exportserde/onnx/sizes.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -168,4 +168,4 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
   return is_unsigned(dtype) ? 0 : -largest - 1;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -10,7 +10,7 @@
 
 #include "exportserde/onnx/messages.hpp"
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 /// `{"axis", 1}`, `{"alpha", 0.2}`, `{"mode", "edge"}` or `{"perm", std::vector<std::int64_t>{1, 0}}`.
 class Attribute {
@@ -44,4 +44,4 @@ class Attribute {
   AttributeProto proto_;
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

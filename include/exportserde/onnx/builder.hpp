@@ -15,7 +15,7 @@
 #include "exportserde/onnx/kernels.hpp"
 #include "exportserde/symbolic/bounds.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Where the graph can read a size: `expr` is `value`, or the length of its `axis`.
 struct SizeSource {
@@ -220,4 +220,4 @@ class Builder {
   std::vector<Dict<SizeSource>> size_frames_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

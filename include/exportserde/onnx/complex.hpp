@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/layout.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 struct Complex {
   Val real;
@@ -45,4 +45,4 @@ Tensor as_real(Tensor tensor) {
   return tensor;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

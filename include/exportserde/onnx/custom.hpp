@@ -11,7 +11,7 @@
 
 #include "exportserde/onnx/site.hpp"
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 class Site;
 
@@ -88,4 +88,4 @@ class Site {
   const detail::lower::Site<>* inner_;
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

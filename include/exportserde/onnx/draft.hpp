@@ -13,7 +13,7 @@
 #include "exportserde/onnx/fold_layout.hpp"
 #include "exportserde/symbolic/expr.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
 using Shape = std::vector<Expr>;
@@ -120,4 +120,4 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
 
 [[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -6,7 +6,7 @@
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/tensor/promotion.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;
@@ -59,4 +59,4 @@ constexpr ScalarType part_dtype(ScalarType dtype) {
 /// What PyTorch accumulates in.
 constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -12,7 +12,7 @@
 #include "exportserde/onnx/dtypes.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Ints = std::vector<std::int64_t>;
 
@@ -116,4 +116,4 @@ Tensor tensor_of(ScalarType dtype, Ints sizes, const std::vector<T>& values) {
   return make_tensor(dtype, std::move(sizes), Blob(std::move(bytes)));
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -10,7 +10,7 @@
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/names.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
@@ -108,4 +108,4 @@ class Emitter {
   std::string module_path_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

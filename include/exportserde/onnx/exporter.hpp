@@ -14,7 +14,7 @@
 #include "exportserde/onnx/lowering.hpp"
 #include "exportserde/tensor/meta.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class Deferred = void>
 class Exporter {
@@ -236,4 +236,4 @@ class Exporter {
   std::vector<Dict<std::string>> output_notes_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -10,7 +10,7 @@
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/protobuf/write.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Protocol Buffers cannot read a larger message.
 inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
@@ -69,4 +69,4 @@ void write_model_files(onnx::ModelProto& model, const std::filesystem::path& pat
   file.commit();
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

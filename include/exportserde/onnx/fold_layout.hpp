@@ -12,7 +12,7 @@
 #include "exportserde/onnx/attribute.hpp"
 #include "exportserde/onnx/elements.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Attributes = std::vector<onnx::Attribute>;
 
@@ -266,4 +266,4 @@ struct LayoutFolder {
   }
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

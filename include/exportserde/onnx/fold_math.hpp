@@ -12,7 +12,7 @@
 
 #include "exportserde/onnx/fold_layout.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `T` is `double` or `std::int64_t`.
 template <class T>
@@ -253,4 +253,4 @@ Folded fold(const ConstantNode& node) {
   return has_reals ? MathFolder<double>::fold(node) : MathFolder<std::int64_t>::fold(node);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

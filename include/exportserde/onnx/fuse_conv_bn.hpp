@@ -11,7 +11,7 @@
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/sizes.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The convolution that `norm` can be merged into, or null.
 template <class = void>
@@ -89,4 +89,4 @@ void fuse_conv_bn(Builder<>& graph) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/dtypes.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Whether `word` is among `words`, which have a space between them.
 constexpr bool is_among(std::string_view word, std::string_view words) {
@@ -53,4 +53,4 @@ inline ScalarType working_dtype(std::string_view type, ScalarType dtype, std::in
   return dtype == ScalarType::UINT64 ? dtype : int64;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -12,7 +12,7 @@
 
 #include "exportserde/onnx/arithmetic.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
 
@@ -334,4 +334,4 @@ Val matmul(Val a, Val b) {
   return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -12,7 +12,7 @@
 #include "exportserde/onnx/ops/all.hpp"
 #include "exportserde/onnx/options.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// What could not be lowered, and the modules that use it.
 template <class = void>
@@ -236,4 +236,4 @@ class GraphLowering {
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -9,7 +9,7 @@
 #include "exportserde/core.hpp"
 #include "exportserde/reflect.hpp"
 
-namespace exportserde::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 using exportserde::operator==;
 
@@ -160,4 +160,4 @@ struct ModelProto {
   static constexpr Ids<1, defaulted(2), defaulted(3), defaulted(4), defaulted(5), defaulted(6), 7, 8, 14> ids{};
 };
 
-}  // namespace exportserde::onnx
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

@@ -8,7 +8,7 @@
 
 #include "exportserde/graph/resolve.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Hands out each name once.
 class UniqueNames {
@@ -75,4 +75,4 @@ std::string dimension_name(const Expr& size, const Dict<std::string>& given) {
   return renamed;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

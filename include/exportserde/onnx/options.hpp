@@ -10,7 +10,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/onnx/custom.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
@@ -51,4 +51,4 @@ struct OnnxResult {
   std::vector<std::string> warnings{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include "exportserde/graph/resolved_graph.hpp"
 #include "exportserde/onnx/complex.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// An argument's name or position.
 struct Key {
@@ -214,4 +214,4 @@ inline std::string capitalized(std::string_view name) {
   return text;
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -9,7 +9,7 @@
 #include "exportserde/onnx/builder.hpp"
 #include "exportserde/symbolic.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Every value here is a vector of one element, as the parts of a shape are.
 template <class = void>
@@ -220,4 +220,4 @@ Expr quotient(const Expr& a, const Expr& b) {
   return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -10,7 +10,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/onnx/site.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class Function>
 void for_each_word(std::string_view words, Function function) {
@@ -95,4 +95,4 @@ class Table {
   Dict<std::string_view> aliases_;
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

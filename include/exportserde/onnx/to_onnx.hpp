@@ -11,7 +11,7 @@
 #include "exportserde/onnx/external_data.hpp"
 #include "exportserde/passes/functional.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
 /// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
@@ -53,4 +53,4 @@ template <class Deferred = void>
   return all;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include "exportserde/symbolic/parse.hpp"
 #include "exportserde/symbolic/print.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -131,4 +131,4 @@ bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

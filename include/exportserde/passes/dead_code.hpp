@@ -9,7 +9,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/effects.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -49,4 +49,4 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
   return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

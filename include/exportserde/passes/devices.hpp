@@ -11,7 +11,7 @@
 #include "exportserde/passes/grad_mode.hpp"
 #include "exportserde/tensor/device.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -110,4 +110,4 @@ bool move_to_device(Model& model, const Device& device) {
   return remap_devices(model, [&](const Device&) { return device; });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -10,7 +10,7 @@
 
 #include "exportserde/graph/rewrite.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The `add_` of `aten.add_.Tensor`; empty outside ATen.
 inline std::string_view aten_stem(const BoundNode& bound) {
@@ -198,4 +198,4 @@ class AliasGroups {
   std::vector<Effects> effects_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

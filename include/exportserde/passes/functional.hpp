@@ -13,7 +13,7 @@
 #include "exportserde/passes/functional_writes.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Whether a call writes, or is marked as if it did. An unknown one that has nothing to return can only be writing.
@@ -326,4 +326,4 @@ bool make_functional(Model& model, const OpSignatures& signatures = {}) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -11,7 +11,7 @@
 
 #include "exportserde/passes/functional_views.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Tensors form trees: a root owns memory, and each child is a view of its parent. A write becomes a new value of the
 /// root, and a view is made anew when it is next read. A root keeps its strides, so every view of it stays valid.
@@ -161,4 +161,4 @@ class Memory {
   std::size_t clock_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

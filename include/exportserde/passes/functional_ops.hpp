@@ -11,7 +11,7 @@
 #include "exportserde/passes/functional_views.hpp"
 #include "exportserde/tensor/dtype.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline bool is_out_argument(const OpParameter& declared) { return declared.is_written && declared.is_keyword_only; }
 
@@ -129,4 +129,4 @@ ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t i
   fail(ErrorCode::unsupported, {"it computes on integers into a tensor of ", to_string(target)});
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -14,7 +14,7 @@
 #include "exportserde/passes/graph_writer.hpp"
 #include "exportserde/tensor/promotion.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether the results of a call share memory with its first argument.
 enum class Sharing : std::uint8_t { never, always, perhaps };
@@ -217,4 +217,4 @@ class Views {
   GraphWriter<>* out_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

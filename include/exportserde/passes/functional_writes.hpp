@@ -15,7 +15,7 @@
 #include "exportserde/passes/functional_memory.hpp"
 #include "exportserde/passes/functional_ops.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// One call that writes. Its arguments still have the names of the original graph.
 template <class = void>
@@ -310,4 +310,4 @@ class WriteRewriter {
   std::string_view stem_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -11,7 +11,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/effects.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
@@ -149,4 +149,4 @@ bool inline_grad_mode(Model& model) {
   return detail::WrapperInliner<>(model.program.graph_module, model.program.graph_module.graph).run(false);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

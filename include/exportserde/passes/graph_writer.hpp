@@ -13,7 +13,7 @@
 #include "exportserde/graph/describe.hpp"
 #include "exportserde/graph/rewrite.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class GraphWriter {
@@ -182,4 +182,4 @@ class GraphWriter {
   std::size_t metadata_room_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

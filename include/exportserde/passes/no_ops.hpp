@@ -9,7 +9,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -101,4 +101,4 @@ bool remove_no_ops(Model& model, const OpSignatures& signatures = {}) {
   return changed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -12,7 +12,7 @@
 #include "exportserde/schema/tree_builders.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::plain {
 
 /// What a container becomes. Without `keys` it is a tuple.
@@ -285,4 +285,4 @@ bool make_containers_plain(Model& model) {
   return true;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

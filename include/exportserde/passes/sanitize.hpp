@@ -15,7 +15,7 @@
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/model/model.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The bytes from a tensor's first element to the end of its last one.
@@ -231,4 +231,4 @@ bool zero_example_inputs(Model& model) {
   return has_changed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

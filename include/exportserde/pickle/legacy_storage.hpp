@@ -8,7 +8,7 @@
 #include "exportserde/pickle/machine.hpp"
 #include "exportserde/pickle/value.hpp"
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// The file is five pickles (a magic number, a protocol, facts about the machine, the storage's persistent ID and a
 /// list of keys), then the number of elements, then the data.
@@ -31,4 +31,4 @@ PyStorage read_legacy_storage(ByteView file, Budget& budget) {
   return storage;
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -16,7 +16,7 @@
 #include "exportserde/core/limits.hpp"
 #include "exportserde/pickle/opcodes.hpp"
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 enum class Kind : std::uint8_t {
   none,
@@ -266,4 +266,4 @@ class Machine {
   std::map<std::size_t, Cell*> memo_;
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
-namespace exportserde::detail::pickle {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 enum class Op : std::uint8_t {
   mark = '(',
@@ -51,4 +53,4 @@ enum class Op : std::uint8_t {
   frame = 0x95,
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -13,7 +13,7 @@
 #include "exportserde/pickle/rebuild.hpp"
 #include "exportserde/zip/read.hpp"
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// Copies cells into a tree. A shared cell is copied for each use, against the budget; a cycle ends at the depth limit.
 template <class = void>
@@ -134,4 +134,4 @@ PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& op
   });
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -15,7 +15,7 @@
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/meta.hpp"
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// The dtype of a typed storage class, such as `torch.FloatStorage`.
 inline std::optional<ScalarType> storage_dtype(const PyGlobal& type) {
@@ -143,4 +143,4 @@ class Rebuilder {
   Dict<bool>* dropped_;
 };
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -9,7 +9,7 @@
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
 /// loads, so memory that is seen in two ways is written twice.
@@ -23,4 +23,4 @@ inline Rope whole_elements(const Blob& data, ScalarType dtype) {
   return spare == 0 ? Rope{data} : Rope{data, Blob(Bytes(element_size(dtype) - spare))};
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

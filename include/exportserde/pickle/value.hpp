@@ -8,7 +8,7 @@
 
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 inline constexpr Tag<"as_big_int"> as_big_int;
 inline constexpr Tag<"as_bytes"> as_bytes;
@@ -119,4 +119,4 @@ std::string global_name(const PyValue& value) {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

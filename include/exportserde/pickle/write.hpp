@@ -18,7 +18,7 @@
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/zip/write.hpp"
 
-namespace exportserde::detail::pickle {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 template <class = void>
 class Writer {
@@ -252,4 +252,4 @@ Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
   return Writer<>(is_for_executorch).write_file(root);
 }
 
-}  // namespace exportserde::detail::pickle
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle

@@ -11,7 +11,7 @@
 #include "exportserde/protobuf/scanner.hpp"
 #include "exportserde/reflect/options.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::protobuf {
 
 class Reader {
@@ -194,4 +194,4 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -9,7 +9,7 @@
 #include "exportserde/core/error.hpp"
 #include "exportserde/protobuf/wire.hpp"
 
-namespace exportserde::detail::protobuf {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf {
 
 struct FieldKey {
   std::uint64_t id = 0;
@@ -73,4 +73,4 @@ class Scanner {
   std::size_t end_;
 };
 
-}  // namespace exportserde::detail::protobuf
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf

@@ -7,7 +7,7 @@
 #include "exportserde/core/blob.hpp"
 #include "exportserde/reflect/kinds.hpp"
 
-namespace exportserde::detail::protobuf {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf {
 
 enum class Wire : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
@@ -35,4 +35,4 @@ constexpr void check_single() {
                 "exportserde: in protobuf only a member of a record can be a list, a map or optional");
 }
 
-}  // namespace exportserde::detail::protobuf
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::protobuf

@@ -12,7 +12,7 @@
 #include "exportserde/protobuf/wire.hpp"
 #include "exportserde/reflect/equal.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::protobuf {
 
 /// A message starts with its length, so the value is walked twice: to measure its messages, and to write them.
@@ -151,4 +151,4 @@ template <class T>
   return detail::joined(detail::protobuf::Writer().write_document(value));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -5,7 +5,9 @@
 #include <memory>
 #include <type_traits>
 
-namespace exportserde::detail {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Vacant {};
 
@@ -51,4 +53,4 @@ constexpr void open_cell(AnyCells& cells, std::size_t index) {
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -8,7 +8,7 @@
 
 #include "exportserde/reflect/kinds.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Whether two values hold the same data. Unlike `==` on doubles, a NaN equals a NaN and `0.0` differs from `-0.0`,
 /// so a value always equals its copy. The order of a `Dict` counts.
@@ -51,4 +51,4 @@ constexpr bool operator==(const T& a, const T& b) {
   return exportserde::equal(a, b);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -7,7 +7,7 @@
 
 #include "exportserde/reflect/kinds.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 class Compatibility {
@@ -109,4 +109,4 @@ class Compatibility {
 template <class New, class Old>
 inline constexpr bool can_read = [] { return detail::Compatibility().reads<New, Old>(); }();
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <type_traits>
 
-namespace exportserde {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 struct FieldId {
@@ -68,4 +70,4 @@ inline constexpr bool is_ids<Ids<Fields...>> = true;
 template <class T>
 concept Record = detail::is_ids<std::remove_cv_t<decltype(T::ids)>>;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

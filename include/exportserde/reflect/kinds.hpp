@@ -13,7 +13,7 @@
 #include "exportserde/reflect/record.hpp"
 #include "exportserde/reflect/union.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Specialise this to store a type as another one, in every format.
 ///
@@ -94,4 +94,4 @@ void reject_type() {
 }
 
 }  // namespace detail
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -8,7 +8,7 @@
 
 #include "exportserde/core/text.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A string that can be a template argument.
 template <std::size_t Size>
@@ -104,4 +104,4 @@ constexpr std::string_view enumerator_name() {
   return is_digit(word[0]) ? std::string_view() : word;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -12,7 +12,7 @@
 #include "exportserde/core/text.hpp"
 #include "exportserde/reflect/ids.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct ReadOptions {
   Limits limits{};
@@ -37,4 +37,4 @@ inline void note_ignored_field(std::vector<std::string>& list, std::string_view 
 
 }  // namespace detail
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

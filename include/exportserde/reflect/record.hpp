@@ -14,7 +14,7 @@
 #include "exportserde/reflect/ids.hpp"
 #include "exportserde/reflect/names.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class T>
@@ -105,4 +105,4 @@ constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -15,7 +15,7 @@
 #include "exportserde/reflect/ids.hpp"
 #include "exportserde/reflect/names.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names an alternative, in C++ and in JSON: `inline constexpr Tag<"as_int"> as_int;`.
 template <detail::FixedString Name>
@@ -236,4 +236,4 @@ constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -10,7 +10,7 @@
 
 #include "exportserde/reflect/union.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// With `T` void, it handles every tag.
@@ -111,4 +111,4 @@ constexpr decltype(auto) visit(U&& value, detail::Handler<Tags, Functions>... ha
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -14,7 +14,7 @@
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// An option with which a backend compiled a delegate.
 struct CompileSpec {
@@ -200,4 +200,4 @@ template <class = void>
   return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

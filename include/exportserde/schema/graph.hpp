@@ -8,7 +8,7 @@
 
 #include "exportserde/schema/tensor_meta.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct Graph;
 
@@ -130,4 +130,4 @@ struct Graph {
   static constexpr Ids<10, 20, 30, 40, 50, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

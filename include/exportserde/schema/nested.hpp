@@ -10,7 +10,7 @@
 
 #include "exportserde/schema/tree_keys.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A leaf of any type, a sequence, or a mapping. A mapping stands for a dict, a dataclass or a namedtuple; a key
 /// that is no string is spelled as in a path (`7`, `Side.LEFT`).
@@ -134,4 +134,4 @@ template <class Leaf>
   return detail::unflatten_from(spec, leaves, next);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

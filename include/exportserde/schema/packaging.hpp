@@ -8,7 +8,7 @@
 
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct PayloadMeta {
   std::string path_name{};
@@ -45,4 +45,4 @@ struct ExternKernelNodes {
   static constexpr Ids<10> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

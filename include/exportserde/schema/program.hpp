@@ -11,7 +11,7 @@
 #include "exportserde/schema/signature.hpp"
 #include "exportserde/schema/tree_spec.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Inclusive bounds of a size; an unset one is no bound.
 struct RangeConstraint {
@@ -141,4 +141,4 @@ std::optional<GraphModule> GraphModule::before_write() const {
   return completed;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

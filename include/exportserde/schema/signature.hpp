@@ -7,7 +7,7 @@
 
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct UserInputSpec {
   Argument arg{};
@@ -139,4 +139,4 @@ struct GraphSignature {
   static constexpr Ids<10, 20> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

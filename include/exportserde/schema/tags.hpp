@@ -3,7 +3,7 @@
 
 #include "exportserde/reflect/union.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 // Of arguments, constants and sizes.
 inline constexpr Tag<"as_bool"> as_bool;
@@ -56,4 +56,4 @@ inline constexpr Tag<"user_input"> user_input;
 inline constexpr Tag<"user_input_mutation"> user_input_mutation;
 inline constexpr Tag<"user_output"> user_output;
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -9,7 +9,7 @@
 #include "exportserde/reflect/equal.hpp"
 #include "exportserde/schema/tags.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 // NOLINTBEGIN(readability-identifier-naming, performance-enum-size): PyTorch's names, and room for its later values
 enum class ScalarType : std::int32_t {
@@ -98,4 +98,4 @@ struct TensorMeta {
   static constexpr Ids<10, 20, 30, 40, 50, 60, 70> ids{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

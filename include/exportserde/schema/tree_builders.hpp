@@ -7,7 +7,7 @@
 
 #include "exportserde/schema/tree_spec.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 template <class = void>
 [[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items) {
@@ -46,4 +46,4 @@ template <class = void>
   return tuple_spec({tuple_spec(std::move(args)), dict_spec(std::move(kwargs))});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

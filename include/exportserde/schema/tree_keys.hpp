@@ -9,7 +9,7 @@
 
 #include "exportserde/schema/tree_spec.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// A context is the container's own business, so one that is not JSON is no error: it gives null.
@@ -152,4 +152,4 @@ template <class = void>
   return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -12,7 +12,7 @@
 #include "exportserde/json/write.hpp"
 #include "exportserde/reflect/equal.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// A leaf, which stands for one input or output of the graph, or a container of further specs.
 ///
@@ -96,4 +96,4 @@ struct StoredAs<TreeSpec> {
   }
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

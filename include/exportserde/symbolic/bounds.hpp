@@ -9,7 +9,7 @@
 #include "exportserde/schema/program.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// Interval arithmetic on integers, in which the largest one and its negation stand for infinity.
@@ -138,4 +138,4 @@ template <class = void>
   return {if_finite(std::max(derived.low, declared.low)), if_finite(std::min(derived.high, declared.high))};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -15,7 +15,7 @@
 #include "exportserde/schema/tensor_meta.hpp"
 #include "exportserde/symbolic/print.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The value of each symbol, by name.
 using SymbolValues = Dict<std::int64_t>;
@@ -235,4 +235,4 @@ template <class = void>
   return result.get(as_int);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

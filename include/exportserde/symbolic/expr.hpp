@@ -15,7 +15,7 @@
 
 #include "exportserde/core/checked.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Operations mean what they do in Python. As in sympy, `a - b` is the sum of `a` and the product of -1 and `b`.
 enum class ExprKind : std::uint8_t {
@@ -186,4 +186,4 @@ void for_each_symbol(const Expr& expr, Function&& function) {
   for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -6,7 +6,7 @@
 
 #include "exportserde/symbolic/expr.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct SymbolicFunction {
   ExprKind kind;
@@ -150,4 +150,4 @@ inline constexpr auto infix_operators = std::to_array<InfixOperator>({
     {"&", ExprKind::bit_and, Binding::bit_and},
 });
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

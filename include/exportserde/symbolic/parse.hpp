@@ -15,7 +15,7 @@
 #include "exportserde/schema/tensor_meta.hpp"
 #include "exportserde/symbolic/functions.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// The words, numbers and strings of a line of Python.
@@ -354,4 +354,4 @@ template <class = void>
   return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : parse_expr(value.get(as_expr).expr_str);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

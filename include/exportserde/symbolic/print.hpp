@@ -11,7 +11,7 @@
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/symbolic/functions.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 inline std::string_view sympy_class(const Expr& expr) {
@@ -149,4 +149,4 @@ template <class = void>
   }
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

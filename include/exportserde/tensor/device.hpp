@@ -8,7 +8,7 @@
 
 #include "exportserde/schema/tensor_meta.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// `cpu` or `cuda:0`.
 [[nodiscard]] inline std::string to_string(const Device& device) {
@@ -31,4 +31,4 @@ namespace exportserde {
   return device;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -11,7 +11,7 @@
 
 #include "exportserde/schema/tensor_meta.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 struct DtypeInfo {
@@ -89,4 +89,4 @@ constexpr ScalarType dtype_of() {
   return {};
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

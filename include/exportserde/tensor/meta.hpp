@@ -6,7 +6,7 @@
 
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 TensorMeta meta_of(const Tensor& tensor) {
@@ -40,4 +40,4 @@ Tensor tensor_like(const TensorMeta& meta) {
   return tensor;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -5,7 +5,7 @@
 
 #include "exportserde/tensor/dtype.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 constexpr bool is_complex(ScalarType dtype) {
   return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
@@ -30,4 +30,4 @@ inline ScalarType promoted(ScalarType a, ScalarType b) {
   return dtype_category(a) == 1 ? ScalarType::SHORT : ScalarType::FLOAT;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -9,7 +9,7 @@
 
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same elements with their axes in the order in memory that `strides` gives, and without gaps. A graph's views
 /// rely on that order, as on channels-last. The data is copied only if the order differs.
@@ -35,4 +35,4 @@ Tensor with_strides(const Tensor& tensor, const std::vector<std::int64_t>& strid
   return copy;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

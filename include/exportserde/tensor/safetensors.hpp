@@ -18,7 +18,7 @@
 #include "exportserde/json/write.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::safetensors {
 
 inline constexpr std::string_view metadata_key = "__metadata__";
@@ -135,4 +135,4 @@ template <class = void>
   return detail::in_entry(detail::path_text(path), [&] { return detail::safetensors::read_tensors(file, limits); });
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -9,7 +9,7 @@
 
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 class Sha256 {
@@ -91,4 +91,4 @@ template <class = void>
   return std::move(hash).finish();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -15,7 +15,7 @@
 #include "exportserde/core/limits.hpp"
 #include "exportserde/tensor/dtype.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Copies are cheap and share the storage, which stays valid after the archive that it came from is gone.
 /// Tensors whose storages are copies of one blob are saved as views of one storage.
@@ -216,4 +216,4 @@ template <class T>
   return make_tensor(detail::dtype_of<T>(), std::move(sizes), Blob(std::move(data)));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -14,7 +14,7 @@
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/wire.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class IdlWriter {
@@ -137,4 +137,4 @@ template <class... Types>
   return writer.text();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

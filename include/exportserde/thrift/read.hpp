@@ -16,7 +16,7 @@
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/scanner.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class Reader {
@@ -258,4 +258,4 @@ template <class T>
   return value;
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -11,7 +11,7 @@
 #include "exportserde/core/limits.hpp"
 #include "exportserde/thrift/wire.hpp"
 
-namespace exportserde::detail::thrift {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {
 
 struct FieldHeader {
   int id = 0;
@@ -159,4 +159,4 @@ class Scanner {
   std::size_t max_depth_;
 };
 
-}  // namespace exportserde::detail::thrift
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift

@@ -11,7 +11,7 @@
 
 #include "exportserde/reflect/kinds.hpp"
 
-namespace exportserde::detail::thrift {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {
 
 /// A bool field keeps its value in its type, so `boolean` doubles as true.
 enum class Wire : std::uint8_t {
@@ -76,4 +76,4 @@ void reject_value() {
   }
 }
 
-}  // namespace exportserde::detail::thrift
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift

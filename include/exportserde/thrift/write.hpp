@@ -16,7 +16,7 @@
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/wire.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
 class Writer {
@@ -231,4 +231,4 @@ template <class T>
   return detail::thrift::Writer(options).write_document(value);
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

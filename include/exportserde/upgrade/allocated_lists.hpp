@@ -7,7 +7,7 @@
 
 #include "exportserde/schema/executorch.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool allocates_list(const Node& node) {
   return node.target == allocation_target && !node.inputs.empty() && node.inputs[0].name == "alloc_list";
@@ -53,4 +53,4 @@ void to_allocation_names(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -6,7 +6,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Visits each argument, and each item of a list of optional tensors.
 template <class = void>
@@ -39,4 +39,4 @@ void to_executorch_argument_forms(Json& module) {
             [](Json& spec) { members_of(spec, "value").rename("as_bool", "as_int"); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

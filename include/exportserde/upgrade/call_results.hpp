@@ -7,7 +7,7 @@
 
 #include "exportserde/schema/graph.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
 
@@ -43,4 +43,4 @@ void to_old_call_results(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

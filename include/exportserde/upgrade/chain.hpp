@@ -31,7 +31,7 @@
 #include "exportserde/upgrade/value_tables.hpp"
 #include "exportserde/upgrade/weight_names.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Edits the JSON of schemas 1 to 7 until it can be read as schema 8.
 template <class = void>
@@ -86,4 +86,4 @@ void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<s
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

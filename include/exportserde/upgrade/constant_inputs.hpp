@@ -5,7 +5,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void constant_inputs(OldProgram& old) {
@@ -24,4 +24,4 @@ void constant_inputs(OldProgram& old) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -8,7 +8,7 @@
 #include "exportserde/schema/program.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Later releases know a class only by the name under which it is registered, so it keeps the name that it has.
 template <class = void>
@@ -40,4 +40,4 @@ void container_names(GraphModule& module, std::vector<std::string>& warnings) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

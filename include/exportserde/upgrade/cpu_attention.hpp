@@ -7,7 +7,7 @@
 
 #include "exportserde/graph/traverse.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void cpu_attention(Graph& graph) {
@@ -44,4 +44,4 @@ void cpu_attention(Graph& graph) {
   graph.tensor_values.erase_if([&](const std::string& name, const TensorMeta&) { return dropped.contains(name); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -15,7 +15,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/zip/read.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Unlike `from_json<Json>`, this leaves out members that are null, of which schemas 1 and 2 have twenty for each
 /// argument, and gives no container more room than it needs. An integer beyond 64 bits becomes a real number.
@@ -259,4 +259,4 @@ void add_value_names(Json& graph, Dict<std::size_t>& names) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -18,7 +18,7 @@
 #include "exportserde/upgrade/size_expressions.hpp"
 #include "exportserde/upgrade/unbounded_ranges.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Before 2.8 an optional tensor is written as the tensor, or as None.
 template <class = void>
@@ -100,4 +100,4 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   return to_executorch_text(std::move(document), size_spellings);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -6,7 +6,7 @@
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void each_dtype(Json& module, const Visit& visit) {
@@ -26,4 +26,4 @@ void to_executorch_dtype_numbers(Json& module) {
   each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -13,7 +13,7 @@
 #include "exportserde/upgrade/expressible.hpp"
 #include "exportserde/upgrade/out_variants.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline constexpr std::string_view edge_prefix = "executorch.exir.dialects.edge.ops.";
 inline constexpr std::string_view backend_prefix = "executorch.exir.dialects.backend.ops.";
@@ -106,4 +106,4 @@ void to_aten_dialect(ExportedProgram& program) {
   program.verifiers = {"TRAINING"};  // The one that allows calls which write to their arguments.
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

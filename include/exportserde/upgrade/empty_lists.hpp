@@ -7,7 +7,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/upgrade/call_results.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
 template <class = void>
@@ -32,4 +32,4 @@ void empty_lists(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

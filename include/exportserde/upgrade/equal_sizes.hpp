@@ -8,7 +8,7 @@
 
 #include "exportserde/upgrade/symbol_names.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
 template <class = void>
@@ -46,4 +46,4 @@ void equal_sizes(OldProgram& old) {
   if (!same_as.empty()) rename_symbols(old, representative);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

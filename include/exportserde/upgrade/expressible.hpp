@@ -11,7 +11,7 @@
 #include "exportserde/upgrade/call_results.hpp"
 #include "exportserde/upgrade/releases.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// How a message names the node at `index` of its graph.
 inline std::string node_place(const Node& node, std::size_t index) {
@@ -96,4 +96,4 @@ class ExpressibilityCheck {
   SchemaVersion version_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/pickle/read.hpp"
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 class ConstantLifter {
@@ -120,4 +120,4 @@ void graph_constants(OldProgram& old) {
   ConstantLifter<>(old).run();
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

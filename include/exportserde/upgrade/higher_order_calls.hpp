@@ -8,7 +8,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"arg", std::move(argument)}}; }
 
@@ -41,4 +41,4 @@ void higher_order_calls(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -8,7 +8,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The parts of `text` between any of `separators`, without the empty ones.
 inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
@@ -57,4 +57,4 @@ void module_stacks(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -6,7 +6,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name of the value that a node is, or null if it gives none or several.
 template <class = void>
@@ -44,4 +44,4 @@ bool name_nodes(Json& root) {
   return has_changed;
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -10,7 +10,7 @@
 #include "exportserde/upgrade/program_header.hpp"
 #include "exportserde/upgrade/releases.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Returns whether the store had the old form.
 template <class = void>
@@ -66,4 +66,4 @@ void old_delegates(OldProgram& old) {
   if (is_before(old.version, executorch_schema)) renew_delegates(old.graph(), old.opener->limits(), 0);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -10,7 +10,7 @@
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/schema/program.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Rewrites the calls of one operator, whose meaning changed with a version of its operator set.
 struct OperatorUpgrader {
@@ -59,4 +59,4 @@ void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected
 }
 
 }  // namespace detail::upgrade
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -15,7 +15,7 @@
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/schema/program.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is_written && parameter.is_keyword_only; }
 
@@ -120,4 +120,4 @@ void drop_written_back_specs(GraphModule& module) {
          {"the signature does not match the outputs of the graph, so PyTorch could not run it"});
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

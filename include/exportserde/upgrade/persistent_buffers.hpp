@@ -3,7 +3,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void persistent_buffers(OldProgram& old) {
@@ -12,4 +12,4 @@ void persistent_buffers(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

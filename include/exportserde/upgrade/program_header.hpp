@@ -5,7 +5,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline Json version_json(const SchemaVersion& version) {
   return Json::Object{{"major", version.major}, {"minor", version.minor}};
@@ -27,4 +27,4 @@ void to_executorch_header(Json& program) {
   put(program, "verifiers", std::move(verifiers));
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

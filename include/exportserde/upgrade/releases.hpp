@@ -10,7 +10,7 @@
 #include "exportserde/model/format.hpp"
 #include "exportserde/schema/program.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 struct Release {
   Format format;
@@ -127,4 +127,4 @@ constexpr bool is_lacking(const Table& table, const Part& part, const SchemaVers
   return false;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -9,7 +9,7 @@
 #include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// A call with just a tuple and a dict of strings has the same spec; 2.1 itself took either call for the other.
 template <class = void>
@@ -34,4 +34,4 @@ void root_call(OldProgram& old) {
   entries.insert(entries.begin(), Json::Object{{"fqn", ""}, {"signature", std::move(signature)}});
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

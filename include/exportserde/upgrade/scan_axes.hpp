@@ -13,7 +13,7 @@
 #include "exportserde/schema/graph.hpp"
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline constexpr std::string_view scan_target = "torch.ops.higher_order.scan";
 inline constexpr std::string_view associative_scan_target = "torch.ops.higher_order.associative_scan";
@@ -132,4 +132,4 @@ void to_old_scan_axes(Graph& graph) {
   }
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

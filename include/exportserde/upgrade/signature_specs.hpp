@@ -8,7 +8,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The spec of kind `tag` for a tensor that `table` names, with the table's entry as its `field`; else null.
 template <class = void>
@@ -62,4 +62,4 @@ void signature_specs(OldProgram& old) {
   tables = Json::Object{{"input_specs", std::move(inputs)}, {"output_specs", std::move(outputs)}};
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -11,7 +11,7 @@
 #include "exportserde/symbolic/print.hpp"
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An expression that cannot be parsed stays as it is. Judging it is left to `verify`.
 template <class = void>
@@ -65,4 +65,4 @@ void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

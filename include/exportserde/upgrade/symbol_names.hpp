@@ -10,7 +10,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Replaces each word of an infix expression by what `rename` gives for it.
 template <class Rename>
@@ -58,4 +58,4 @@ void symbol_names(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

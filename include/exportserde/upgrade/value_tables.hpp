@@ -6,7 +6,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
 void value_tables(OldProgram& old) {
@@ -22,4 +22,4 @@ void value_tables(OldProgram& old) {
   });
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -8,7 +8,7 @@
 
 #include "exportserde/upgrade/document.hpp"
 
-namespace exportserde::detail::upgrade {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name that a weight had in its model, as far as the module stacks tell.
 inline std::string plain_weight_name(std::string_view name, const Dict<std::string>& module_paths) {
@@ -42,4 +42,4 @@ void weight_names(OldProgram& old) {
   for (auto& [name, tensor] : std::exchange(weights, {})) weights[rename(name)] = std::move(tensor);
 }
 
-}  // namespace exportserde::detail::upgrade
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -12,7 +12,7 @@
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class... Tags>
 bool is_any(const Argument& argument, Tags... tags) {
@@ -85,4 +85,4 @@ void verify_call(const Node& node, const OpSignature& signature, const Place& pl
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

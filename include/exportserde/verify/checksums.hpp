@@ -13,7 +13,7 @@
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/zip/crc32.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class ChecksumRules {
@@ -90,4 +90,4 @@ void verify_checksums(const Archive& archive, const Progress& progress, Findings
   rules.run(progress);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -12,7 +12,7 @@
 #include "exportserde/schema/program.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class DialectRules {
@@ -46,4 +46,4 @@ class DialectRules {
   bool is_aten_ = false;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -9,7 +9,7 @@
 
 #include "exportserde/verify/report.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The last step of a path, which refers to the place before it. That must outlive it.
 struct Place {
@@ -69,4 +69,4 @@ class Findings {
   std::size_t size_ = 0;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -5,7 +5,7 @@
 #include "exportserde/core/progress.hpp"
 #include "exportserde/graph/op_signatures.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 struct VerifyOptions {
   /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
@@ -19,4 +19,4 @@ struct VerifyOptions {
   Progress progress{};
 };
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -11,7 +11,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
@@ -75,4 +75,4 @@ void verify_payloads(const Model& model, const Place& place, Findings& findings)
   }
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -8,7 +8,7 @@
 
 #include "exportserde/core/text.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Between quotes of either kind, it cannot end the string.
 inline bool is_inert_text(std::string_view text) {
@@ -41,4 +41,4 @@ inline bool is_plain_path(std::string_view path) {
   return is_inert_text(path);
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

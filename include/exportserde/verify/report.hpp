@@ -8,7 +8,7 @@
 
 #include "exportserde/core/error.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 enum class Severity : std::uint8_t { warning, error };
 
@@ -42,4 +42,4 @@ struct Report {
                                    finding.path.empty() ? "" : ": ", finding.message}));
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -12,7 +12,7 @@
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The name of the value that an argument is; nothing for a literal or a list.
 template <class = void>
@@ -139,4 +139,4 @@ class SignatureRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/symbolic/print.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
 inline bool is_size_symbol(std::string_view name) {
@@ -86,4 +86,4 @@ class SizeRules {
   Dict<bool> seen_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -13,7 +13,7 @@
 #include "exportserde/symbolic/parse.hpp"
 #include "exportserde/verify/untrusted_pickles.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class DocumentRules {
@@ -81,4 +81,4 @@ class DocumentRules {
   Dict<bool> expressions_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -11,7 +11,7 @@
 #include "exportserde/archive/load.hpp"
 #include "exportserde/verify/untrusted_documents.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
 class EntryAllowlist {
@@ -106,4 +106,4 @@ class EntryAllowlist {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -14,7 +14,7 @@
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/verify/plain_text.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// PyTorch follows the target of each `name,target` in a `source_fn_stack` attribute by attribute. That alone can load
 /// a library, as `ctypes.cdll.NAME` does, so the way may go only two steps beyond one of PyTorch's own packages.
@@ -167,4 +167,4 @@ class NameAllowlist {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

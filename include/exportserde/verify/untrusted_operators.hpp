@@ -12,7 +12,7 @@
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/verify/plain_text.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// An operator that calls some of its arguments: `count` of them from position `first` on.
 struct HigherOrderForm {
@@ -136,4 +136,4 @@ class OperatorAllowlist {
   Dict<bool> verdicts_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -16,7 +16,7 @@
 #include "exportserde/verify/plain_text.hpp"
 #include "exportserde/verify/untrusted_zip.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The name of a global that has only a module and a name; `a.b` `c` is not `a` `b.c`. It is empty for any other cell.
 inline std::string plain_global(const pickle::Cell& cell) {
@@ -217,4 +217,4 @@ class PickledFileRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

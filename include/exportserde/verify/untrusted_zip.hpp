@@ -14,7 +14,7 @@
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/zip/directory.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// PyTorch's reader finds a name whatever its case.
 inline std::string lowercase(std::string_view name) {
@@ -148,4 +148,4 @@ class ZipRules {
   Findings* findings_;
 };
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

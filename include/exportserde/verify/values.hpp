@@ -9,7 +9,7 @@
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/verify/findings.hpp"
 
-namespace exportserde::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline bool is_described(const Graph& graph, const std::string& name, ValueKind kind) {
   switch (kind) {
@@ -66,4 +66,4 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
   return defined;
 }
 
-}  // namespace exportserde::detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -21,7 +21,7 @@
 #include "exportserde/verify/untrusted_operators.hpp"
 #include "exportserde/verify/values.hpp"
 
-namespace exportserde {
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 template <class = void>
@@ -151,4 +151,4 @@ template <class = void>
   return std::move(findings).report();
 }
 
-}  // namespace exportserde
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@
 #include <sys/auxv.h>
 #endif
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// Multiplies a remainder by x. The coefficient of x^0 is the top bit.
 constexpr std::uint32_t crc_shift(std::uint32_t remainder) {
@@ -140,4 +140,4 @@ constexpr std::uint32_t crc32_joined(std::uint32_t first, std::uint32_t second, 
   return first ^ second;
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

@@ -13,7 +13,7 @@
 #include "exportserde/core/limits.hpp"
 #include "exportserde/zip/format.hpp"
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// An entry as the central directory describes it. The views point into the archive.
 struct Entry {
@@ -158,4 +158,4 @@ inline ByteView entry_data(ByteView archive, const Entry& entry) {
   return part(local, local_size + name_size + number_at<std::uint16_t>(local, 28), entry.compressed_size);
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace exportserde::detail::zip {
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 inline constexpr std::uint32_t local_signature = 0x04034B50;
 inline constexpr std::uint32_t central_signature = 0x02014B50;
@@ -30,4 +32,4 @@ inline constexpr std::uint16_t zip64_extra_id = 0x0001;
 /// In a 32-bit size or offset: the real one is in the ZIP64 extra field.
 inline constexpr std::uint32_t see_zip64 = 0xFFFFFFFF;
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

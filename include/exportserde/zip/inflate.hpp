@@ -11,7 +11,7 @@
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/error.hpp"
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 [[noreturn]] inline void fail_inflate(std::string_view cause) {
   fail(ErrorCode::malformed, {"the compressed data is damaged: ", cause});
@@ -243,4 +243,4 @@ inline Bytes inflate(ByteView compressed, std::size_t size) {
   return bytes;
 }
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

@@ -17,7 +17,7 @@
 #include "exportserde/zip/directory.hpp"
 #include "exportserde/zip/inflate.hpp"
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 class EntrySource final : public BlobSource {
  public:
@@ -154,4 +154,4 @@ class Opener {
   bool checks_on_access_;
 };
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

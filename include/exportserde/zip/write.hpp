@@ -15,7 +15,7 @@
 #include "exportserde/zip/crc32.hpp"
 #include "exportserde/zip/format.hpp"
 
-namespace exportserde::detail::zip {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 /// Writes stored entries whose data starts at a multiple of 64 bytes. The same entries always give the same bytes.
 class Writer {
@@ -148,4 +148,4 @@ class Writer {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace exportserde::detail::zip
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip

@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/ops/unary.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 Val gelu(auto& c) {
   const auto x = c.input();
@@ -88,4 +88,4 @@ void add_activations(Table<C>& table) {
             softmax<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

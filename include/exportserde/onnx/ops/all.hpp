@@ -18,7 +18,7 @@
 #include "exportserde/onnx/ops/scatter.hpp"
 #include "exportserde/onnx/ops/spectral.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Of the operators with a lowering that are not PyTorch's own.
 inline constexpr std::array<std::string_view, 3> library_signatures{
@@ -53,4 +53,4 @@ struct Lowerings {
   }
 };
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/ops/reduction.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Repeats each head of keys or values for the group of query heads that shares it.
 template <class = void>
@@ -50,4 +50,4 @@ void add_attention(Table<C>& table) {
   table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -7,7 +7,7 @@
 #include "exportserde/onnx/ops/normalization.hpp"
 #include "exportserde/onnx/ops/pooling.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// What a convolution with `window` passes back to an input of `shape`.
 template <class = void>
@@ -148,4 +148,4 @@ void add_backward(Table<C>& table) {
   table.add("native_group_norm_backward", group_norm_backward<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -8,7 +8,7 @@
 
 #include "exportserde/onnx/ops/unary.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Python's `a % b`, which has the sign of `b`.
 template <class = void>
@@ -198,4 +198,4 @@ void add_binary(Table<C>& table) {
   add_comparisons(table);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -3,7 +3,7 @@
 
 #include "exportserde/onnx/ops/products.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// An argument that is complex or real.
 Complex complex_input(auto& c, Key key = 0) {
@@ -54,4 +54,4 @@ void add_complex_math(Table<C>& table) {
             [](C& c) { return complex_product(complex_input(c, 0), complex_input(c, 1), any_matmul<>); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

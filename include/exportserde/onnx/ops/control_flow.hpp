@@ -7,7 +7,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The items of all arguments from `first` on. Some releases pass them as one list, and some one by one.
 Vals operands_from(auto& c, int first) {
@@ -98,4 +98,4 @@ void add_control_flow(Table<C>& table) {
             inline_region<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

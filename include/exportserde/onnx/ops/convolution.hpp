@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/ops/views.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The shape of a sliding window, with an item for each spatial axis.
 struct Window {
@@ -154,4 +154,4 @@ void add_convolutions(Table<C>& table) {
   table.add("col2im", col2im<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

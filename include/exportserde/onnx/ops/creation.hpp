@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `count` evenly spaced doubles, with both ends.
 template <class = void>
@@ -69,4 +69,4 @@ void add_creation(Table<C>& table) {
   table.add("_local_scalar_dense item is_nonzero", [](C& c) { return reshape(c.input(), {}); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

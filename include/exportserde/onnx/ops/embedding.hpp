@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/ops/indexing.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
 Val bag_numbers(auto& c) {
@@ -45,4 +45,4 @@ void add_embeddings(Table<C>& table) {
   table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -7,7 +7,7 @@
 
 #include "exportserde/onnx/ops/slicing.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The coordinates of the elements that are not zero: a row for each axis.
 template <class = void>
@@ -143,4 +143,4 @@ void add_indexing(Table<C>& table) {
   table.add_linear("repeat_interleave.self_int repeat_interleave.self_Tensor", repeat_interleave<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/ops/reduction.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// PyTorch's numbers for what becomes of the losses of the elements.
 inline constexpr std::int64_t keep_losses = 0;
@@ -84,4 +84,4 @@ void add_losses(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

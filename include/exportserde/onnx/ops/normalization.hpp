@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/ops/reduction.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The argument, or else a vector of `fill` with an item for each channel.
 Val per_channel(auto& c, const char* name, double fill) {
@@ -138,4 +138,4 @@ void add_normalization(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -8,7 +8,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// One axis padded by a choice of indices. `mode` is ONNX's.
 template <class = void>
@@ -60,4 +60,4 @@ void add_padding(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

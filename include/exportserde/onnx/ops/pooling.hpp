@@ -9,7 +9,7 @@
 #include "exportserde/onnx/ops/convolution.hpp"
 #include "exportserde/onnx/ops/sorting.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The 2 of `max_pool2d_with_indices`.
 inline std::int64_t spatial_rank(std::string_view name) { return name.at(name.find_first_of("123")) - '0'; }
@@ -180,4 +180,4 @@ void add_pooling(Table<C>& table) {
             [](C& c) { return unpooled(c.input(), c.tensor("indices"), c.shape(), spatial_rank(c.name()), "none"); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

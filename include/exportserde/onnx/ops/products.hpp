@@ -10,7 +10,7 @@
 #include "exportserde/onnx/ops/reduction.hpp"
 #include "exportserde/onnx/ops/views.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
 Val plus_bias(auto& c, Val product) {
@@ -202,4 +202,4 @@ void add_products(Table<C>& table) {
   table.add("cosine_similarity", cosine_similarity<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

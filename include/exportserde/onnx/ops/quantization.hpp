@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/ops/reduction.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The scale and zero point, which are scalars or have an item for each place of `axis`.
 struct Quantizer {
@@ -101,4 +101,4 @@ void add_quantization(Table<C>& table) {
       fake_quantize<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/ops/sorting.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// In float32, or in float64 where the result has that.
 Val noise(auto& c, std::string_view distribution, const Shape& shape) {
@@ -62,4 +62,4 @@ void add_random(Table<C>& table) {
   table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -9,7 +9,7 @@
 #include "exportserde/onnx/ops/products.hpp"
 #include "exportserde/onnx/ops/slicing.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The weights of one layer in one direction. The last three may be absent.
 struct CellWeights {
@@ -147,4 +147,4 @@ void add_recurrent(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -7,7 +7,7 @@
 
 #include "exportserde/onnx/ops/binary.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Whether any element is true; with `is_all`, whether all are. Both are well defined where there is none.
 template <class = void>
@@ -163,4 +163,4 @@ void add_reductions(Table<C>& table) {
   table.add("cummax cummin", running_extreme<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -10,7 +10,7 @@
 #include "exportserde/onnx/ops/creation.hpp"
 #include "exportserde/onnx/ops/pooling.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
 std::vector<double> scale_factors(auto& c) {
@@ -151,4 +151,4 @@ void add_resampling(Table<C>& table) {
   table.add("torchvision::roi_align", align_regions<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

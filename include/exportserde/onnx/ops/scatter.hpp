@@ -8,7 +8,7 @@
 #include "exportserde/onnx/ops/binary.hpp"
 #include "exportserde/onnx/ops/indexing.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 Val index_put(auto& c) {
   const auto x = c.input();
@@ -119,4 +119,4 @@ void add_scatter(Table<C>& table) {
   table.add("histc", histogram<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The part of `x` that the arguments of `slice` pick.
 Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
@@ -246,4 +246,4 @@ void add_slicing(Table<C>& table) {
   });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

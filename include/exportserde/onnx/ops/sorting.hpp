@@ -6,7 +6,7 @@
 #include "exportserde/onnx/ops/indexing.hpp"
 #include "exportserde/onnx/ops/reduction.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The index of the first largest or smallest element.
 template <class = void>
@@ -110,4 +110,4 @@ void add_sorting(Table<C>& table) {
   table.add("unique_consecutive", unique_runs<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

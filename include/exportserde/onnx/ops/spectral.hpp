@@ -8,7 +8,7 @@
 
 #include "exportserde/onnx/ops/complex_math.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Of `length` points along `axis`, with no scaling in either direction. `x` is cut or padded to that length.
 template <class = void>
@@ -115,4 +115,4 @@ void add_spectral(Table<C>& table) {
   table.add("stft stft.center", short_time_fourier<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -7,7 +7,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class = void>
 Val is_nan(Val x) {
@@ -111,4 +111,4 @@ void add_unary(Table<C>& table) {
   table.add("bitwise_not", [](C& c) { return c.dtype() == boolean ? ~c.input() : apply("BitwiseNot", {c.input()}); });
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

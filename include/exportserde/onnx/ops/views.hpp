@@ -7,7 +7,7 @@
 
 #include "exportserde/onnx/table.hpp"
 
-namespace exportserde::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Where the result has fewer or more axes of size 1, and nothing else changes.
 Val squeeze_or_reshape(auto& c) {
@@ -202,4 +202,4 @@ void add_views(Table<C>& table) {
   table.add_linear("resize resize_as", resize<C>);
 }
 
-}  // namespace exportserde::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
