@@ -92,7 +92,7 @@ class DelegateReader {
     if (depth >= deepest) fail(ErrorCode::limit, {"delegates are nested more than ", deepest, " deep"});
     const std::string& text = delegate_text(node);
     const std::size_t spent = opener_.limits().max_decoded_bytes - opener_.unpickling_left();
-    opener_.unpickling_left() += std::min(spent, ordinary_growth * text.size());
+    opener_.unpickling_left() += (std::min)(spent, ordinary_growth * text.size());
     Loading<> loading({.limits = opener_.limits()});
     loading.opener() = opener_;
     try {

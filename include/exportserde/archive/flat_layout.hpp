@@ -27,7 +27,7 @@ void read_flat(Loading<>& loading) {
   archive.models["model"] = std::move(model);
   loading.take_if_there("version");  // The program has it too.
   loading.take_extra_files(flat_extra_folder);
-  archive.origin.format = std::min(loading.writer(), Format::torch_2_7);
+  archive.origin.format = (std::min)(loading.writer(), Format::torch_2_7);
 }
 
 template <class = void>

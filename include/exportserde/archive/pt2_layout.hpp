@@ -79,7 +79,7 @@ void read_pt2(Loading<>& loading) {
                                       : "a package without models/model.json");
   }
   loading.take_extra_files(extra_folder);
-  archive.origin.format = is_pickled ? Format::torch_2_8 : std::max(loading.writer(), Format::torch_2_9);
+  archive.origin.format = is_pickled ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
 }
 
 template <class = void>

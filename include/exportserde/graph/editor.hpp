@@ -100,13 +100,13 @@ class Editor {
     if (call.in_spec.children_spec.size() != 2) reject({"the model's inputs are not a pair (args, kwargs)"});
     TreeSpec& positional = call.in_spec.children_spec[0];
     std::size_t place = graph_->inputs.size();
-    place -= std::min(place, leaf_count(call.in_spec.children_spec[1]));
+    place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
     if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
     const std::string unique = names_.fresh(name);
     Argument input = describer_.define(*graph_, unique, of_type);
     insert_input(place, input, {user_input, {input}});
     if (auto& names = call.forward_arg_names)
-      insert_at(*names, std::min(names->size(), positional.children_spec.size()), unique);
+      insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
     positional.children_spec.emplace_back();
     for (const Expr& size : of_type.shape) declare_derived(size);
     return input;

@@ -81,7 +81,7 @@ class SchemaParser {
 
   [[nodiscard]] OpSignature parse() const {
     const std::size_t open = text_.find('(');
-    const std::vector<std::string_view> halves = split(text_.substr(std::min(open, text_.size())), "->");
+    const std::vector<std::string_view> halves = split(text_.substr((std::min)(open, text_.size())), "->");
     if (open == 0 || halves.size() != 2) reject("expected name(arguments) -> results");
     OpSignature signature{.op = dotted_op_name(trimmed(text_.substr(0, open)))};
     bool is_keyword_only = false;
@@ -104,7 +104,7 @@ class SchemaParser {
   }
 
   static std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \n"), text.size()));
+    text.remove_prefix((std::min)(text.find_first_not_of(" \n"), text.size()));
     return text.substr(0, text.find_last_not_of(" \n") + 1);
   }
 

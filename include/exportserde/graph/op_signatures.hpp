@@ -56,7 +56,7 @@ class BuiltinSignatures {
     for (const std::string_view row : op_table) {
       const std::size_t open = row.find('(');
       for (std::size_t start = 0; start < open;) {
-        const std::size_t end = std::min(row.find(' ', start), open);
+        const std::size_t end = (std::min)(row.find(' ', start), open);
         std::string op = dotted_op_name(row.substr(start, end - start));
         entries_[op].text = row.substr(open);
         overloads_[op.substr(0, op.rfind('.'))].push_back(op);

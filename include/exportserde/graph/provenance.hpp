@@ -72,8 +72,8 @@ inline std::size_t module_entry_size(std::string_view text) {
 
 inline std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+  text.remove_prefix((std::min)(line.size() + 1, text.size()));
+  line.remove_prefix((std::min)(line.find_first_not_of(' '), line.size()));
   return line;
 }
 
@@ -88,7 +88,7 @@ template <class = void>
   std::vector<ModuleFrame> frames;
   while (!text.empty()) {
     const std::string_view entry = text.substr(0, detail::module_entry_size(text));
-    text.remove_prefix(std::min(entry.size() + 1, text.size()));
+    text.remove_prefix((std::min)(entry.size() + 1, text.size()));
     const std::size_t comma = entry.rfind(',');
     const std::string_view type = entry.substr(comma + 1);
     // PyTorch gives the assertions that it adds a module that does not exist.

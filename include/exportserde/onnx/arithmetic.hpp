@@ -163,7 +163,7 @@ Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high)
 inline Expr extreme(ScalarType dtype, bool is_largest) {
   if (is_real(dtype)) return Expr::real(is_largest ? infinity : -infinity);
   const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
-  const std::int64_t largest = bits >= 63 ? std::numeric_limits<std::int64_t>::max() : (std::int64_t{1} << bits) - 1;
+  const std::int64_t largest = bits >= 63 ? (std::numeric_limits<std::int64_t>::max)() : (std::int64_t{1} << bits) - 1;
   if (is_largest) return largest;
   return is_unsigned(dtype) ? 0 : -largest - 1;
 }

@@ -202,7 +202,7 @@ class Builder {
     if (node.most_bytes > foldable_bytes_) return {};
     const Folded result = fold(node);
     if (!result) return {};
-    foldable_bytes_ -= std::min(foldable_bytes_, bytes_for(result->numel(), dtype));
+    foldable_bytes_ -= (std::min)(foldable_bytes_, bytes_for(result->numel(), dtype));
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
   }
 

@@ -24,7 +24,7 @@ class HalfFormat {
   [[nodiscard]] double decode(int bits) const {
     const int exponent = (bits & 0x7FFF) >> fraction_;
     const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
-    double value = std::ldexp(digits, std::max(exponent, 1) - bias() - fraction_);
+    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
     if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
     return bits >= 0x8000 ? -value : value;
   }
@@ -33,9 +33,9 @@ class HalfFormat {
   [[nodiscard]] std::uint16_t encode(double value) const {
     int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
     if (std::isfinite(value)) {
-      const int exponent = std::max(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
+      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
       const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
-      bits = std::min((exponent + bias() - 1) * unit() + digits, infinity());
+      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
     }
     return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
   }
@@ -58,8 +58,8 @@ template <class To, class From>
 To converted(From value) {
   if constexpr (std::is_floating_point_v<From> && Integer<To>) {
     using Range = std::numeric_limits<std::int64_t>;
-    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>(Range::min());
-    return static_cast<To>(value >= 0x1p63 ? Range::max() : static_cast<std::int64_t>(value));
+    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>((Range::min)());
+    return static_cast<To>(value >= 0x1p63 ? (Range::max)() : static_cast<std::int64_t>(value));
   } else {
     return static_cast<To>(value);
   }

@@ -43,8 +43,8 @@ struct MathFolder {
   static T add(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b)); }
   static T sub(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) - static_cast<Wrapping>(b)); }
   static T mul(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b)); }
-  static T max(T a, T b, T /*unused*/) { return a > b || std::isnan(a) ? a : b; }
-  static T min(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
+  static T larger(T a, T b, T /*unused*/) { return a > b || std::isnan(a) ? a : b; }
+  static T smaller(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
   static T truth(bool holds) { return holds ? 1 : 0; }
 
   static Operation find(std::string_view type) {
@@ -54,11 +54,11 @@ struct MathFolder {
         {"Sub", sub},
         {"Mul", mul},
         {"Prod", mul},
-        {"Max", max},
-        {"Min", min},
+        {"Max", larger},
+        {"Min", smaller},
         {"Neg", [](T a, T, T) { return mul(a, -1, 0); }},
         {"Abs", [](T a, T, T) { return a <= 0 ? sub(0, a, 0) : a; }},
-        {"Relu", [](T a, T, T) { return max(a, 0, 0); }},
+        {"Relu", [](T a, T, T) { return larger(a, 0, 0); }},
         {"Sign", [](T a, T, T) { return truth(a > 0) - truth(a < 0); }},
         {"Pow", [](T a, T b, T) { return converted<T>(std::pow(static_cast<double>(a), static_cast<double>(b))); }},
         {"Equal", [](T a, T b, T) { return truth(a == b); }},
@@ -126,9 +126,9 @@ struct MathFolder {
   }
 
   static Folded clip(const ConstantNode& node) {
-    if (!node.has(2)) return map(node, max);
-    if (!node.has(1)) return map(node, [](T a, T, T high) { return min(a, high, 0); });
-    return map(node, [](T a, T low, T high) { return min(max(a, low, 0), high, 0); });
+    if (!node.has(2)) return map(node, larger);
+    if (!node.has(1)) return map(node, [](T a, T, T high) { return smaller(a, high, 0); });
+    return map(node, [](T a, T low, T high) { return smaller(larger(a, low, 0), high, 0); });
   }
 
   static Folded divide(const ConstantNode& node) {
@@ -150,7 +150,7 @@ struct MathFolder {
     const T step = elements<T>(node[2]).at(0);
     const double steps = static_cast<double>(sub(elements<T>(node[1]).at(0), start, 0)) / static_cast<double>(step);
     if (std::isnan(steps) || steps > static_cast<double>(node.most_bytes)) return {};
-    const Ints sizes{static_cast<std::int64_t>(std::ceil(std::max(steps, 0.0)))};
+    const Ints sizes{static_cast<std::int64_t>(std::ceil((std::max)(steps, 0.0)))};
     if (!node.fits(sizes)) return {};
     std::vector<T> values(static_cast<std::size_t>(sizes[0]));
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = add(start, mul(static_cast<T>(i), step, 0), 0);

@@ -14,7 +14,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-inline constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
+inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
 
 /// `first`, `first + 1` and so on, below `last`.
 inline Ints axes_between(std::int64_t first, std::int64_t last) {
@@ -40,7 +40,7 @@ std::vector<Item> chained(std::vector<Item> first, const std::vector<Item>& seco
 /// The sizes of the axes from `first` on, below `last`.
 template <class = void>
 Shape sizes_between(const Shape& shape, std::int64_t first, std::int64_t last = to_the_end) {
-  last = std::min(last, std::ssize(shape));
+  last = (std::min)(last, std::ssize(shape));
   if (first < 0 || first > last) fail(ErrorCode::malformed, {"a tensor has too few axes"});
   return {shape.begin() + first, shape.begin() + last};
 }

@@ -28,7 +28,7 @@ class Obstacles {
     if (modules_.empty()) return;
     unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
                    constexpr std::size_t most_shown = 5;
-                   const std::size_t shown = std::min(item.second.size(), most_shown);
+                   const std::size_t shown = (std::min)(item.second.size(), most_shown);
                    const std::size_t rest = item.second.size() - shown;
                    const auto names = join(std::span(item.second.begin(), shown), ", ",
                                            [](const auto& module) { return module.first; });

@@ -17,7 +17,7 @@ void for_each_word(std::string_view words, Function function) {
   while (!words.empty()) {
     const std::string_view word = words.substr(0, words.find(' '));
     function(word);
-    words.remove_prefix(std::min(word.size() + 1, words.size()));
+    words.remove_prefix((std::min)(word.size() + 1, words.size()));
   }
 }
 

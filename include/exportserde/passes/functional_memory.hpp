@@ -55,7 +55,7 @@ class Memory {
     const std::size_t kept = tangle_of(tensors_[index_of(a)].root);
     const std::size_t joining = tangle_of(tensors_[index_of(b)].root);
     tensors_[joining].tangle = kept;
-    tensors_[kept].tangle_written = std::max(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
+    tensors_[kept].tangle_written = (std::max)(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
     tensors_[kept].tangled_by = op;
   }
 

@@ -207,9 +207,9 @@ class GuardRewriter {
   }
 
   const TreeSpec* take_root(std::string_view& rest, std::string& text) const {
-    const std::string_view near = rest.substr(0, max_path_size);
-    const std::size_t first = near.find(']') + 1;
-    for (const std::size_t size : {first, near.find(']', first) + 1}) {
+    const std::string_view head = rest.substr(0, max_path_size);
+    const std::size_t first = head.find(']') + 1;
+    for (const std::size_t size : {first, head.find(']', first) + 1}) {
       if (const auto* spec = roots_.find(rest.substr(0, size))) return move_over(size, rest, text), *spec;
     }
     return nullptr;

@@ -75,7 +75,7 @@ class StorageTrimmer {
       for (std::size_t first = 0, next = 0; first < views.size(); first = next) {
         std::size_t end = views[first].end;
         for (next = first + 1; next < views.size() && views[next].begin <= end; ++next)
-          end = std::max(end, views[next].end);
+          end = (std::max)(end, views[next].end);
         replace(std::span(views).subspan(first, next - first), end);
       }
     }
@@ -86,7 +86,7 @@ class StorageTrimmer {
   void replace(std::span<const Extent> views, std::size_t end) {
     const Blob old = *views[0].tensor->storage;
     std::size_t alignment = 1;
-    for (const Extent& view : views) alignment = std::max(alignment, element_size(view.tensor->dtype));
+    for (const Extent& view : views) alignment = (std::max)(alignment, element_size(view.tensor->dtype));
     const std::size_t begin = views[0].begin / alignment * alignment;
     const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
     const bool is_whole = views[0].begin == 0 && end == old.size();

@@ -142,7 +142,7 @@ Allocation parse_allocation(const std::string& name, std::string_view text) {
   const std::size_t end = text.starts_with('(') ? text.find(");") : std::string_view::npos;
   Allocation made{name, {}, from_executorch(number(end == std::string_view::npos ? "" : text.substr(end + 2)))};
   for (std::size_t start = 1; start < end;) {
-    const std::size_t comma = std::min(text.find(',', start), end);
+    const std::size_t comma = (std::min)(text.find(',', start), end);
     made.sizes.push_back(number(text.substr(start, comma - start)));
     start = comma + 1;
   }

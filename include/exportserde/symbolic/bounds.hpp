@@ -16,7 +16,7 @@ namespace detail {
 template <class = void>
 class Bounder {
  public:
-  static constexpr std::int64_t infinity = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::int64_t infinity = (std::numeric_limits<std::int64_t>::max)();
 
   struct Interval {
     std::int64_t low = -infinity;
@@ -61,10 +61,10 @@ class Bounder {
   static Interval outward(Interval a) {
     return {is_finite(a.low) ? a.low : -infinity, is_finite(a.high) ? a.high : infinity};
   }
-  static Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
   static Interval negated(Interval a) { return {-a.high, -a.low}; }
   static Interval magnitude(Interval a) {
-    return {std::max({a.low, -a.high, std::int64_t{0}}), std::max(-a.low, a.high)};
+    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
   }
   static Interval around(double x) {
     if (std::isnan(x) || std::abs(x) >= 0x1p62) return {};
@@ -108,13 +108,13 @@ class Bounder {
     switch (kind) {
       case ExprKind::add: return {plus(a.low, b.low), plus(a.high, b.high)};
       case ExprKind::multiply: return product(a, b);
-      case ExprKind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-      case ExprKind::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+      case ExprKind::min: return {(std::min)(a.low, b.low), (std::min)(a.high, b.high)};
+      case ExprKind::max: return {(std::max)(a.low, b.low), (std::max)(a.high, b.high)};
       case ExprKind::floor_divide: return floor_quotient(a, b);
       case ExprKind::divide:
       case ExprKind::true_divide: return {floor_quotient(a, b).low, -floor_quotient(negated(a), b).low};
       case ExprKind::modulo:
-        if (b.low >= 0) return {0, std::min(a.low >= 0 ? a.high : infinity, plus(b.high, -1))};
+        if (b.low >= 0) return {0, (std::min)(a.low >= 0 ? a.high : infinity, plus(b.high, -1))};
         return {plus(b.low, 1), b.high <= 0 ? 0 : plus(b.high, -1)};
       default: return {};
     }
@@ -135,7 +135,7 @@ template <class = void>
   const auto if_finite = [](std::int64_t value) {
     return detail::Bounder<>::is_finite(value) ? std::optional(value) : std::nullopt;
   };
-  return {if_finite(std::max(derived.low, declared.low)), if_finite(std::min(derived.high, declared.high))};
+  return {if_finite((std::max)(derived.low, declared.low)), if_finite((std::min)(derived.high, declared.high))};
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

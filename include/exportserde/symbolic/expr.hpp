@@ -166,7 +166,7 @@ inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string n
   }
   Body parts{.name = std::move(name), .operands = std::move(operands)};
   for (const Expr& operand : parts.operands) {
-    parts.height = std::max(parts.height, operand.body().height + 1);
+    parts.height = (std::max)(parts.height, operand.body().height + 1);
     parts.node_count += operand.node_count();
   }
   if (parts.height > detail::max_expr_height) detail::fail(ErrorCode::limit, {"an expression is nested too deeply"});

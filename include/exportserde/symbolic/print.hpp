@@ -78,7 +78,7 @@ class InfixPrinter {
     const Expr& first = is_product ? term.operands()[0] : term;
     if (first.kind() == ExprKind::real) return !is_product && first.literal() < 0;
     const std::int64_t factor = first.integer().value_or(0);
-    return factor < 0 && factor != std::numeric_limits<std::int64_t>::min();
+    return factor < 0 && factor != (std::numeric_limits<std::int64_t>::min)();
   }
 
   static Text sum(const Expr& expr) {

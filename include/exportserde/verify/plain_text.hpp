@@ -34,7 +34,7 @@ inline bool is_plain_name(std::string_view name) {
 /// A way from a module to a weight or a submodule. A step that is no identifier is pasted between quotes.
 inline bool is_plain_path(std::string_view path) {
   for (std::size_t start = 0; start <= path.size();) {
-    const std::size_t end = std::min(path.find('.', start), path.size());
+    const std::size_t end = (std::min)(path.find('.', start), path.size());
     if (is_special_name(path.substr(start, end - start))) return false;
     start = end + 1;
   }

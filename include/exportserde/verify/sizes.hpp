@@ -17,7 +17,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
 inline bool is_size_symbol(std::string_view name) {
-  const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
   const std::string_view prefix = name.substr(0, digits);
   return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
          (prefix == "s" || prefix == "u" || prefix == "i" || prefix == "f" || prefix == "zf" || prefix == "zuf");

@@ -28,7 +28,7 @@ inline bool is_safe_entry_name(std::string_view name) {
   const auto is_special = [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '\\'; };
   if (name.empty() || !is_utf8(name) || name.find(':') == 1 || std::ranges::any_of(name, is_special)) return false;
   for (std::size_t start = 0; start < name.size();) {
-    const std::size_t end = std::min(name.find('/', start), name.size());
+    const std::size_t end = (std::min)(name.find('/', start), name.size());
     if (name.substr(start, end - start).find_first_not_of(". ") == std::string_view::npos) return false;
     start = end + 1;
   }

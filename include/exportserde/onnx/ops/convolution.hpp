@@ -61,7 +61,7 @@ Val batched(Val x, std::int64_t spatial, const Shape& result, Lower lower) {
 template <class = void>
 Val transposed_convolution(Val x, Val weight, Val bias, Window window, std::int64_t groups, Ints extra) {
   for (std::size_t i = 0; i < extra.size(); ++i) {
-    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : std::min(extra[i], window.after[i]);
+    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : (std::min)(extra[i], window.after[i]);
     extra[i] -= eaten;
     window.after[i] -= eaten;
   }

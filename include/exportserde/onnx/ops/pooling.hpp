@@ -20,7 +20,7 @@ Window pooling_window(auto& c) {
   const Ints kernel = c.per_axis("kernel_size", spatial_rank(c.name()), {});
   Window window = window_of(c, kernel, kernel);
   for (std::size_t i = 0; c.flag("ceil_mode") && i < kernel.size(); ++i) {
-    window.after[i] = std::min(window.before[i] + window.stride[i], window.reach(i)) - 1;
+    window.after[i] = (std::min)(window.before[i] + window.stride[i], window.reach(i)) - 1;
   }
   return window;
 }

@@ -60,10 +60,10 @@ Val einsum(auto& c) {
   std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
   for (const Val each : inputs) {
     const std::string_view labels = rest.substr(0, rest.find(','));
-    rest.remove_prefix(std::min(labels.size() + 1, rest.size()));
+    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
     const bool has_one = labels.find('.') != std::string_view::npos;
     ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
-    longest = std::max(longest, ellipses.back().second);
+    longest = (std::max)(longest, ellipses.back().second);
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto [first, count] = ellipses[i];

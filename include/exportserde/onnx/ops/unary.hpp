@@ -46,7 +46,7 @@ Val exp_minus_one(Val x) {
 /// The largest finite value of a real dtype.
 inline double largest_finite(ScalarType dtype) {
   if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
-  return dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
 }
 
 Val round_to_decimals(auto& c) {
