@@ -82,11 +82,10 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
       if (++count > options.limits.max_entries)
         fail(ErrorCode::limit, {"the folder exceeds the limit max_entries of ", options.limits.max_entries});
       const fs::file_status status = entry.symlink_status();
-      if (fs::is_regular_file(status)) {
-        paths.push_back(entry.path());
-      } else if (!fs::is_directory(status)) {
+      if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
         fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
       }
+      if (fs::is_regular_file(status)) paths.push_back(entry.path());
     }
   } catch (const fs::filesystem_error& error) {
     fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});

@@ -12,14 +12,9 @@
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/os_posix.hpp"
+#include "exportserde/core/os_windows.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A path as UTF-8 with forward slashes, on every system.
-inline std::string path_text(const std::filesystem::path& path) {
-  const std::u8string text = path.generic_u8string();
-  return {text.begin(), text.end()};
-}
 
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
@@ -39,17 +34,13 @@ Blob read_file(const std::filesystem::path& path, bool copy = false) {
 }
 
 /// Writes beside the target and renames on `commit`, so the target is always whole: the old file or the new one.
-/// A link is followed and the old file's permissions are kept. A device or a pipe is written directly.
+/// A link is followed. A device or a pipe is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& target)
-      : target_(followed(target)),
-        temporary_(is_special(target) ? std::filesystem::path() : temporary_beside(target_)),
-        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {
-    std::error_code absent;
-    const auto old = std::filesystem::status(target_, absent);
-    if (!absent && !temporary_.empty()) std::filesystem::permissions(temporary_, old.permissions(), absent);
-  }
+      : target_(is_special(target) ? std::filesystem::path() : followed(target)),
+        temporary_(target_.empty() ? target_ : temporary_beside(target_)),
+        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {}
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile(AtomicFile&&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -81,10 +72,7 @@ class AtomicFile {
   void commit() {
     sync();
     if (temporary_.empty()) return;
-    file_.close();
-    std::error_code error;
-    std::filesystem::rename(temporary_, target_, error);
-    if (error) fail(ErrorCode::io, {"cannot write ", path_text(target_), ": ", error.message()});
+    file_.close_and_rename(temporary_, target_);
     temporary_.clear();
   }
 
@@ -92,21 +80,10 @@ class AtomicFile {
   static constexpr std::size_t batch_size = std::size_t{1} << 16U;
   static constexpr std::size_t sync_step = std::size_t{16} << 20U;
 
-  static bool is_special(const std::filesystem::path& path) {
-    std::error_code absent;
-    const auto status = std::filesystem::status(path, absent);
-    return !absent && !std::filesystem::is_regular_file(status);
-  }
-
-  static std::filesystem::path followed(const std::filesystem::path& path) {
-    std::error_code absent;
-    const std::filesystem::path real = std::filesystem::canonical(path, absent);
-    return absent ? path : real;
-  }
-
   static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
     static std::atomic<unsigned> count = 0;
-    const auto now = std::filesystem::file_time_type::clock::now().time_since_epoch().count();
+    const auto now =
+        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
     return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
   }
 

@@ -1,6 +1,8 @@
 // The few calls to a POSIX system behind mapped input and atomic output.
 #pragma once
 
+#ifndef _WIN32
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,9 +10,12 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -20,14 +25,40 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// A path as UTF-8 with forward slashes.
+inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+
+/// Whether `path` is something that a file must not replace: a folder, a pipe or a device.
+inline bool is_special(const std::filesystem::path& path) {
+  std::error_code absent;
+  const auto status = std::filesystem::status(path, absent);
+  return !absent && !std::filesystem::is_regular_file(status);
+}
+
+inline bool is_link(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::is_symlink(path, absent);
+}
+
+/// Where the links in `path` lead.
+inline std::filesystem::path followed(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::filesystem::path real = std::filesystem::canonical(path, absent);
+  return absent ? path : real;
+}
+
 /// An open file. Every failure throws an `io` error that names `shown_as`.
 class OsFile {
  public:
   static OsFile open_for_reading(const std::filesystem::path& path) { return {path, O_RDONLY, path}; }
   static OsFile open_for_writing(const std::filesystem::path& path) { return {path, O_WRONLY, path}; }
-  /// Fails if `path` exists.
-  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& shown_as) {
-    return {path, O_WRONLY | O_CREAT | O_EXCL, shown_as};
+  /// A new file at `path` that is to replace `target`, and has its permissions.
+  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
+    OsFile file(path, O_WRONLY | O_CREAT | O_EXCL, target);
+    std::error_code absent;
+    const auto old = std::filesystem::status(target, absent);
+    if (!absent) std::filesystem::permissions(path, old.permissions(), absent);
+    return file;
   }
 
   OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
@@ -74,8 +105,11 @@ class OsFile {
     retry("cannot write", [&] { return ::fsync(handle_); });
   }
 
-  void close() {
-    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write");
+  /// Closes the file, which is at `path`, and puts it in the place of `target`.
+  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
+    if (::close(std::exchange(handle_, -1)) != 0 || std::rename(path.c_str(), target.c_str()) != 0) {
+      fail_with_errno("cannot write");
+    }
   }
 
  private:
@@ -106,3 +140,5 @@ class OsFile {
 inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif

@@ -1,0 +1,77 @@
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
+#pragma once
+
+#ifdef _WIN32
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
+
+static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
+
+using Dword = unsigned long;
+
+inline constexpr Dword access_read = 0x8000'0000;
+inline constexpr Dword access_write = 0x4000'0000;
+inline constexpr Dword access_delete = 0x1'0000;
+inline constexpr Dword share_all = 7;
+inline constexpr Dword create_new = 1;
+inline constexpr Dword open_existing = 3;
+inline constexpr Dword flag_open_reparse_point = 0x20'0000;
+inline constexpr Dword flag_open_folder = 0x200'0000;
+inline constexpr Dword flag_delete_on_close = 0x400'0000;
+inline constexpr Dword attribute_read_only = 1;
+inline constexpr Dword attribute_directory = 0x10;
+inline constexpr Dword attribute_reparse_point = 0x400;
+inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
+inline constexpr Dword tag_names_another_file = 0x2000'0000;
+inline constexpr Dword page_read_only = 2;
+inline constexpr Dword map_read = 4;
+inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword rename_replace_existing = 1;
+inline constexpr Dword rename_posix_semantics = 2;
+inline constexpr Dword error_access_denied = 5;
+inline constexpr Dword error_broken_pipe = 109;
+inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr int attribute_tag_info = 9;
+struct AttributeTagInfo {
+  Dword attributes = 0;
+  Dword tag = 0;
+};
+
+inline constexpr int rename_info_ex = 22;
+struct RenameInfo {
+  Dword flags = 0;
+  void* folder = nullptr;
+  Dword name_bytes = 0;
+  std::array<wchar_t, longest_path> name{};
+};
+
+// Each label is the function's symbol in kernel32. Unlike `extern "C"`, it cannot clash with the system's declaration.
+void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                  void* model) __asm__("CreateFileW");
+int close_handle(void* handle) __asm__("CloseHandle");
+int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
+int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
+int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
+int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
+int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
+int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
+Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
+Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
+int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
+void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                          const wchar_t* name) __asm__("CreateFileMappingW");
+void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
+int unmap_view(const void* start) __asm__("UnmapViewOfFile");
+Dword get_last_error() __asm__("GetLastError");
+Dword get_current_process_id() __asm__("GetCurrentProcessId");
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
+
+#endif
