@@ -62,8 +62,13 @@ union Specimen {  // NOLINT(*-special-member-functions)
   char nothing;
   T value;
 };
+#ifdef __clang__  // Clang 16 lets a union be `constexpr` only if all of its members can.
+template <class T>
+[[clang::no_destroy]] inline constinit const Specimen<T> specimen{};
+#else
 template <class T>
 inline constexpr Specimen<T> specimen{};
+#endif
 
 /// Clang before 18 takes the address of a member as a template argument only inside a class.
 template <class Member>

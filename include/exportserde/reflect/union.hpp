@@ -167,8 +167,9 @@ struct UnionAccess {
   static constexpr const auto& names = UnionBase<U>::names_;
   template <class U>
   static constexpr const auto& ids = UnionBase<U>::ids_;
+  /// Not an alias, whose access Clang 16 checks where it is used.
   template <class U, std::size_t I>
-  using CaseAt = typename UnionBase<U>::template CaseAt<I>;
+  static typename UnionBase<U>::template CaseAt<I> case_at();
 
   template <class... Cases>
   static constexpr std::size_t index(const Union<Cases...>& value) {
@@ -195,7 +196,7 @@ namespace detail {
 
 /// Case `I` of union `U`, with the constants of its `Case`.
 template <class U, std::size_t I>
-struct Alternative : UnionAccess::CaseAt<U, I> {
+struct Alternative : decltype(UnionAccess::case_at<U, I>()) {
   static constexpr std::size_t index = I;
 
   /// The value of a union that holds this case.
