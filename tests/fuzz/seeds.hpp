@@ -15,10 +15,10 @@ namespace fuzz {
 using Seeds = es::Dict<std::set<std::string>>;
 
 inline std::string deflated(std::string_view data, int level) {
-  uLongf size = compressBound(data.size());
+  const auto data_size = static_cast<uLong>(data.size());
+  uLongf size = compressBound(data_size);
   std::string out(size, '\0');
-  compress2(reinterpret_cast<Bytef*>(out.data()), &size, reinterpret_cast<const Bytef*>(data.data()), data.size(),
-            level);
+  compress2(reinterpret_cast<Bytef*>(out.data()), &size, reinterpret_cast<const Bytef*>(data.data()), data_size, level);
   return out.substr(2, size - 6);  // Without zlib's header and checksum.
 }
 

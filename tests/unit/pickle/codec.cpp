@@ -59,7 +59,8 @@ TEST_CASE("pickle: a call is a recipe, and nothing is run") {
 
 TEST_CASE("pickle: integers keep their values at every width") {
   using Range = std::numeric_limits<std::int64_t>;
-  for (const std::int64_t number : {Range::min(), -(1L << 31U) - 1, -1L, 0L, 255L, 256L, 1L << 31U, Range::max()})
+  for (const std::int64_t number :
+       std::vector<std::int64_t>{Range::min(), -(1LL << 31U) - 1, -1, 0, 255, 256, 1LL << 31U, Range::max()})
     CHECK(round_trip(integer(number)) == integer(number));
   const es::PyValue big{es::as_big_int, es::Bytes(300, std::byte{1})};
   CHECK(round_trip(big) == big);

@@ -10,7 +10,7 @@ TEST_CASE("a damaged safetensors file is an error") {
   const auto load = [&](const std::string& header, std::uint64_t claimed = 0) {
     es::Bytes size;
     es::detail::append_le(size, claimed != 0 ? claimed : header.size());
-    std::ofstream(folder / "w") << es::text_of(size) << header << "abcd";
+    std::ofstream(folder / "w", std::ios::binary) << es::text_of(size) << header << "abcd";
     return es::load_safetensors(folder / "w").at("t").packed().size();
   };
   const auto entry = [](const std::string& dtype, const std::string& shape, const std::string& offsets) {
