@@ -24,7 +24,9 @@ TORCH = Path(importlib.util.find_spec("torch").origin).parent
 TYPES = "torch/csrc/utils/generated_serialization_types.h"
 TORCH_INCLUDE = next(path for path in (TORCH / "include", Path(sys.prefix, "include")) if (path / TYPES).exists())
 CXX = os.environ.get("CXX", "c++")
-ROUNDS = 5
+COMPILE = (CXX, "-std=c++20", "-O2")
+ROUNDS = 11
+SLOW_ROUNDS = 3
 
 PROGRAMS = {"llama": "Llama", "llama_core": "Llama, decomposed", "resnet50": "ResNet-50"}
 PEERS = {"simdjson": "simdjson", "pytorch": "PyTorch's header", "apache-thrift": "Apache Thrift"}
@@ -62,17 +64,22 @@ def peak_heap(*command):
     return int(re.search(r"heap peak: (\d+)", summary)[1])
 
 
-def wall_times(*commands, before=lambda: None):
-    """The median seconds of each command. They take turns, after a round that warms the page cache."""
+def wall_rounds(*commands, before=lambda: None):
+    """The time of each command in each round. They take turns, after a round that warms the page cache."""
 
     def seconds(command):
         before()
         start = time.perf_counter()
         run(*command)
-        return time.perf_counter() - start
+        return Figure(time.perf_counter() - start)
 
-    rounds = [[seconds(command) for command in commands] for _ in range(1 + ROUNDS)]
-    return [Figure(median(times)) for times in zip(*rounds[1:], strict=True)]
+    return [[seconds(command) for command in commands] for _ in range(1 + ROUNDS)][1:]
+
+
+def median_row(work, subject, peer, pairs, target):
+    """The round with the median speed-up. The speed of a shared machine drifts, but little within a round."""
+    rows = sorted((Row(work, subject, ours, peer, theirs, target) for ours, theirs in pairs), key=lambda r: r.speedup)
+    return rows[len(rows) // 2]
 
 
 class Benchmark:
@@ -101,53 +108,76 @@ class Benchmark:
 
     def codecs(self):
         for work, (title, targets) in CODECS.items():
-            figures = {name: self.codec_figures(work, name, ["codecs", *targets]) for name in PROGRAMS}
+            rounds = {name: self.codec_rounds(work, name, ["codecs", *targets]) for name in PROGRAMS}
             for peer, target in targets.items():
-                for name, each in figures.items():
-                    yield Row(title, PROGRAMS[name], each["codecs"], PEERS[peer], each[peer], target)
+                for name, title_of_input in PROGRAMS.items():
+                    pairs = [(each["codecs"], each[peer]) for each in rounds[name]]
+                    yield median_row(title, title_of_input, PEERS[peer], pairs, target)
 
-    def codec_figures(self, work, name, programs):
+    def codec_rounds(self, work, name, programs):
         file = self.inputs / f"{name}.{work.split('-')[0]}"
-        rounds = [{p: json.loads(run(self.build / p, work, file).stdout) for p in programs} for _ in range(ROUNDS)]
-        return {p: Figure(**{key: median(r[p][key] for r in rounds) for key in rounds[0][p]}) for p in programs}
+        return [
+            {program: Figure(**json.loads(run(self.build / program, work, file).stdout)) for program in programs}
+            for _ in range(ROUNDS)
+        ]
 
     def commands(self):
-        bert, llama, copy = self.inputs / "bert.pt2", self.inputs / "llama.pt2", self.folder / "copy.pt2"
-        info, verify, cksum = wall_times((self.cli, "info", bert), (self.cli, "verify", bert), ("cksum", bert))
-        yield Row("`info`", "BERT", info, "`cksum`", cksum, 5)
-        yield Row("`verify`", "BERT", verify, "`cksum`", cksum, 1 / 1.5)
+        bert, copy = self.inputs / "bert.pt2", self.folder / "copy.pt2"
+        for command, target in [("info", 5), ("verify", 1 / 1.5)]:
+            pairs = wall_rounds((self.cli, command, bert), ("cksum", bert))
+            yield median_row(f"`{command}`", "BERT", "`cksum`", pairs, target)
         self.footprints.append(Footprint("`info` on BERT, resident", usage(self.cli, "info", bert)[1], 40e6))
 
         convert = (self.cli, "convert", bert, "-o", copy)
         cp = ("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', bert, copy)
-        ours, theirs = wall_times(convert, cp, before=lambda: copy.unlink(missing_ok=True))
-        yield Row("`convert`", "BERT", ours, "`cp` and `sync`", theirs, 1 / 1.5)
+        pairs = wall_rounds(convert, cp, before=lambda: copy.unlink(missing_ok=True))
+        yield median_row("`convert`", "BERT", "`cp` and `sync`", pairs, 1 / 1.5)
         self.footprints.append(Footprint("`convert` on BERT, heap", peak_heap(*convert), 64e6))
         copy.unlink()
 
-        (ours,) = wall_times((self.build / "open-model", llama))
-        theirs = Figure(float(run(sys.executable, HERE / "peers" / "torch_load.py", llama).stdout))
-        yield Row("Load, resolve, verify", "Llama", ours, "`torch.export.load`", theirs, 200)
+    def opening(self):
+        def both():
+            theirs = float(run(sys.executable, HERE / "peers" / "torch_load.py", llama).stdout)
+            return Figure(median(ours.warm for (ours,) in wall_rounds((self.build / "open-model", llama)))), Figure(
+                theirs
+            )
+
+        llama = self.inputs / "llama.pt2"
+        pairs = [both() for _ in range(SLOW_ROUNDS)]
+        yield median_row("Load, resolve, verify", "Llama", "`torch.export.load`", pairs, 200)
 
     def compilations(self):
-        def compiled(source, include):
+        def compiled(source, *includes):
             seconds, memory = usage(
-                CXX, "-std=c++20", "-O2", f"-I{include}", "-xc++", "-c", "-", "-o", os.devnull, input=source
+                *COMPILE, *(f"-I{each}" for each in includes), "-xc++", "-c", "-", "-o", os.devnull, input=source
             )
             return Figure(seconds), memory
 
-        theirs, their_memory = compiled(THEIR_DECODE, TORCH_INCLUDE)
+        include, precompiled = ROOT / "include", self.folder / "precompiled"
+        precompiled.mkdir(exist_ok=True)
+        run(*COMPILE, f"-I{include}", include / "exportserde.hpp", "-o", precompiled / "exportserde.hpp.gch")
         whole = "#include <exportserde.hpp>\n"
         parts = "#include <exportserde/json.hpp>\n#include <exportserde/schema.hpp>\n"
-        for work, headers, source, target in [
-            ("Compile a decode", "`json.hpp`, `schema.hpp`", parts + OUR_DECODE, 2),
-            ("Compile a decode", "`exportserde.hpp`", whole + OUR_DECODE, 2),
-            ("Compile no call", "`exportserde.hpp`", whole, 10),
-        ]:
-            ours, memory = compiled(source, ROOT / "include")
-            yield Row(work, headers, ours, PEERS["pytorch"], theirs, target)
-            self.footprints.append(Footprint(f"{work} with {headers}", memory, 500e6))
-        self.footprints.append(Footprint("Compile a decode with PyTorch's header", their_memory))
+        cases = [
+            ("Compile a decode", "`exportserde.hpp`", 2, (whole + OUR_DECODE, include)),
+            ("Compile a decode", "`json.hpp`, `schema.hpp`", 2, (parts + OUR_DECODE, include)),
+            ("Compile a decode", "a precompiled header", 2, (whole + OUR_DECODE, precompiled, include)),
+            ("Compile no call", "`exportserde.hpp`", 10, (whole, include)),
+            ("Compile no call", "a precompiled header", 10, (whole, precompiled, include)),
+        ]
+        *our_rounds, their_rounds = zip(
+            *(
+                [*(compiled(*case[-1]) for case in cases), compiled(THEIR_DECODE, TORCH_INCLUDE)]
+                for _ in range(SLOW_ROUNDS)
+            ),
+            strict=True,
+        )
+        for (work, headers, target, _), rounds in zip(cases, our_rounds, strict=True):
+            pairs = [(ours[0], theirs[0]) for ours, theirs in zip(rounds, their_rounds, strict=True)]
+            yield median_row(work, headers, PEERS["pytorch"], pairs, target)
+            if work == "Compile a decode":
+                self.footprints.append(Footprint(f"{work} with {headers}", rounds[0][1], 500e6))
+        self.footprints.append(Footprint("Compile a decode with PyTorch's header", their_rounds[0][1]))
 
 
 def machine():
@@ -177,7 +207,7 @@ def main():
     print(f"Building and making inputs in {benchmark.folder}; the first time, this takes minutes.", flush=True)
     benchmark.prepare()
     rows = []
-    for part in (benchmark.codecs, benchmark.commands, benchmark.compilations):
+    for part in (benchmark.codecs, benchmark.commands, benchmark.opening, benchmark.compilations):
         for row in part():
             print(" | ".join(row.cells()), flush=True)
             rows.append(row)

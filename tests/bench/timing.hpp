@@ -34,6 +34,12 @@ inline double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
+/// glibc merges small freed blocks only at the next large request, which would charge their freeing to the next run.
+inline void finish_freeing() {
+  const std::vector<char> large(4096);
+  asm volatile("" : : "r"(large.data()) : "memory");
+}
+
 /// Prints a line of JSON, with times in seconds. Freed memory stays in the heap, so that only the first call pays for
 /// the kernel's page faults.
 template <class Work>
@@ -48,6 +54,7 @@ void measure(const Work& work) {
     asm volatile("" : : "r"(&result) : "memory");
     const double made = now();
     result.reset();
+    finish_freeing();
     frees.push_back(now() - made);
     runs.push_back(made - start);
   }

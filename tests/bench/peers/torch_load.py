@@ -1,6 +1,5 @@
-"""Prints the median seconds of `torch.export.load`, without Python's start-up and imports. Usage: torch_load.py FILE"""
+"""Prints the seconds of `torch.export.load`, without Python's start-up and imports. Usage: torch_load.py FILE"""
 
-import statistics
 import sys
 import time
 
@@ -13,5 +12,5 @@ def seconds_to_load(path):
     return time.perf_counter() - start
 
 
-# The first call imports more of PyTorch; the median leaves it out.
-print(statistics.median(seconds_to_load(sys.argv[1]) for _ in range(3)))
+seconds_to_load(sys.argv[1])  # The first call imports more of PyTorch.
+print(seconds_to_load(sys.argv[1]))
