@@ -23,8 +23,9 @@ struct Tag {
   static constexpr std::string_view name = Name.view();
 };
 
-/// One alternative of a union: its tag, the type of its value, and its ID.
-template <auto TagValue, class Value, int Id>
+/// One alternative of a union: its tag, which is an `inline constexpr` variable, the type of its value, and its ID.
+// The tag is a reference, so that diagnostics and symbols show its name rather than each of its characters.
+template <const auto& TagValue, class Value, int Id>
 struct Case {
   using Type = Value;
   static constexpr auto tag = TagValue;
