@@ -9,6 +9,7 @@
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/checked.hpp"
 #include "exportserde/core/dict.hpp"
+#include "exportserde/core/dict_index.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/file.hpp"
 #include "exportserde/core/growth.hpp"

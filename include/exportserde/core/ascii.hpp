@@ -1,4 +1,4 @@
-// Telling whether a text is ASCII, a word at a time.
+// Telling whether a text is ASCII, a word at a time, and copying it in the same pass.
 #pragma once
 
 #include <cstddef>
@@ -17,19 +17,48 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return all_bits < 0x80;
 }
 
-/// GCC does not widen the loop above at -O2.
-[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
-  if (std::is_constant_evaluated() || text.size() < 8) return is_ascii_portable(text);
-  const auto word = [&](std::size_t at) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, text.data() + at, sizeof bits);
-    return bits;
+using Block [[gnu::vector_size(16)]] = std::uint64_t;
+
+/// Calls `step(offset, word)` for words that cover a text of at least one word; the last may overlap the one before.
+/// Returns all their bits.
+template <class Word, class Step>
+[[gnu::always_inline]] inline Word bits_of_words(std::string_view text, Step step) {
+  const auto take = [&](std::size_t at) {
+    Word word;
+    std::memcpy(&word, text.data() + at, sizeof word);
+    step(at, word);
+    return word;
   };
-  std::uint64_t all_bits = word(text.size() - 8);
-  std::size_t at = 0;
-  for (; at + 32 < text.size(); at += 32) all_bits |= word(at) | word(at + 8) | word(at + 16) | word(at + 24);
-  for (; at + 8 < text.size(); at += 8) all_bits |= word(at);
-  return (all_bits & 0x8080808080808080) == 0;
+  const std::size_t last = text.size() - sizeof(Word);
+  Word bits = take(last);
+#pragma GCC unroll 2
+  for (std::size_t at = 0; at < last; at += sizeof(Word)) bits |= take(at);
+  return bits;
+}
+
+/// The same with the widest words that fit. Returns whether the text is ASCII.
+template <class Step>
+[[gnu::always_inline]] inline bool scan_ascii(std::string_view text, Step step) {
+  std::uint64_t bits = 0;
+  if (text.size() >= sizeof(Block)) {
+    const auto halves = bits_of_words<Block>(text, step);
+    bits = halves[0] | halves[1];
+  } else if (text.size() >= 4) {
+    bits = bits_of_words<std::uint32_t>(text, step);
+  } else if (!text.empty()) {
+    bits = bits_of_words<std::uint8_t>(text, step);
+  }
+  return (bits & 0x8080808080808080) == 0;
+}
+
+/// GCC does not widen the portable loop at -O2.
+[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
+  return std::is_constant_evaluated() ? is_ascii_portable(text) : scan_ascii(text, [](std::size_t, auto) {});
+}
+
+/// Copies all of `text`, and returns whether it is ASCII.
+[[gnu::always_inline]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
+  return scan_ascii(text, [to](std::size_t at, auto word) { std::memcpy(to + at, &word, sizeof word); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,53 +1,17 @@
 // A map from strings that keeps its insertion order, as Python's dict does.
 #pragma once
 
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/dict_index.hpp"
 #include "exportserde/core/error.hpp"
-#include "exportserde/core/hash.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// The hash table of a large `Dict`: positions of its items, found by open addressing.
-class DictIndex {
- public:
-  [[nodiscard]] bool has_room_for(std::size_t count) const { return 2 * count <= slots_.size(); }
-  [[nodiscard]] bool empty() const { return slots_.empty(); }
-  void clear() { slots_.clear(); }
-
-  /// Forgets every position and makes room for well over `count`.
-  void reset(std::size_t count) {
-    slots_.assign(std::bit_ceil(4 * count), 0);
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
-  }
-
-  /// The slot for `key`: the one whose position satisfies `matches`, or else a free one.
-  template <class Matches>
-  [[nodiscard]] std::size_t probe(std::string_view key, Matches matches) const {
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t slot = hash(key, seed_) & mask;
-    while (!is_free(slot) && !matches(position(slot))) slot = (slot + 1) & mask;
-    return slot;
-  }
-
-  [[nodiscard]] bool is_free(std::size_t slot) const { return slots_[slot] == 0; }
-  [[nodiscard]] std::size_t position(std::size_t slot) const { return slots_[slot] - 1; }
-  void set(std::size_t slot, std::size_t position) { slots_[slot] = static_cast<std::uint32_t>(position + 1); }
-
- private:
-  std::vector<std::uint32_t> slots_;
-  std::uint64_t seed_ = 0;
-};
-
-}  // namespace detail
 
 /// Items are `std::pair<std::string, Value>` in one array. Lookup and insertion take constant time, erasure linear
 /// time, and both changes invalidate references. Change a key only through `rename`, never through an iterator.
@@ -97,13 +61,16 @@ class Dict {
 
   /// Appends `key` with a default value unless it is there. Returns its item, and whether that is new.
   std::pair<value_type*, bool> try_emplace(std::string_view key) {
-    if (size() >= searched_linearly && !index_.has_room_for(size() + 1)) rebuild_index();
-    const std::size_t slot = index_.empty() ? 0 : slot_of(key);
-    const std::size_t position = index_.empty() ? search(key) : position_in(slot);
-    if (position != size()) return {&items_[position], false};
+    const detail::DictIndex::Probe probe = find_key(key);
+    if (probe.position != size()) return {&items_[probe.position], false};
+    if (!index_.empty()) index_.reserve(size() + 1);
     std::string copy(key);  // It may point into the array.
     items_.emplace_back().first = std::move(copy);
-    if (!index_.empty()) index_.set(slot, position);
+    if (!index_.empty()) {
+      index_.add(probe);
+    } else if (size() > searched_linearly) {
+      index_.rebuild(keys());
+    }
     return {&items_.back(), true};
   }
 
@@ -146,30 +113,22 @@ class Dict {
  private:
   static constexpr std::size_t searched_linearly = 8;
 
-  [[nodiscard]] std::size_t search(std::string_view key) const {
-    std::size_t position = 0;
-    while (position != size() && items_[position].first != key) ++position;
-    return position;
-  }
-  [[nodiscard]] std::size_t slot_of(std::string_view key) const {
-    return index_.probe(key, [&](std::size_t position) { return items_[position].first == key; });
-  }
-  [[nodiscard]] std::size_t position_in(std::size_t slot) const {
-    return index_.is_free(slot) ? size() : index_.position(slot);
-  }
-  /// Where `key` is, or `size()`.
-  [[nodiscard]] std::size_t position_of(std::string_view key) const {
-    return index_.empty() ? search(key) : position_in(slot_of(key));
+  [[nodiscard]] detail::DictKeys keys() const {
+    return {items_.data(), size(), [](const void* items, std::size_t position) -> std::string_view {
+              return static_cast<const value_type*>(items)[position].first;
+            }};
   }
 
-  void rebuild_index() {
-    index_.clear();
-    if (size() < searched_linearly) return;
-    index_.reset(size());
-    for (std::size_t i = 0; i < size(); ++i) {
-      index_.set(index_.probe(items_[i].first, [](std::size_t) { return false; }), i);
-    }
+  [[nodiscard]] detail::DictIndex::Probe find_key(std::string_view key) const {
+    if (!index_.empty()) return index_.find(keys(), key);
+    std::size_t position = 0;
+    while (position != size() && items_[position].first != key) ++position;
+    return {position, 0};
   }
+  /// Where `key` is, or `size()`.
+  [[nodiscard]] std::size_t position_of(std::string_view key) const { return find_key(key).position; }
+
+  void rebuild_index() { size() > searched_linearly ? index_.rebuild(keys()) : index_.clear(); }
 
   std::vector<value_type> items_;
   detail::DictIndex index_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -60,6 +61,9 @@ class Piece {
   }
   // NOLINTEND(*-explicit-*)
 
+  /// Without the digits of a number.
+  [[nodiscard]] std::size_t text_size() const { return text_.size(); }
+
   void append_to(std::string& to) const {
     to += text_;
     if (is_number_) to += std::to_string(magnitude_);
@@ -74,7 +78,10 @@ class Piece {
 using Pieces = std::initializer_list<Piece>;
 
 [[gnu::noinline]] inline std::string concat(Pieces pieces) {
+  std::size_t size = 0;
+  for (const Piece& piece : pieces) size += piece.text_size();
   std::string text;
+  text.reserve(size);
   for (const Piece& piece : pieces) piece.append_to(text);
   return text;
 }

@@ -1,6 +1,7 @@
 // Finding an operator's signature, and matching the arguments of a node with it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -40,10 +41,18 @@ class BuiltinSignatures {
     return entry->parsed.get();
   }
 
+  /// `aten.add.Tensor` and the others for `aten.add`.
   [[nodiscard]] std::vector<std::string_view> overloads(std::string_view base) const {
-    const auto* known = overloads_.find(base);
-    return known != nullptr ? std::vector<std::string_view>(known->begin(), known->end())
-                            : std::vector<std::string_view>();
+    static const auto families = [this] {
+      Dict<std::vector<std::string_view>> all;
+      for (const auto& entry : entries_) {
+        const std::string_view op = entry.first;
+        all[op.substr(0, op.rfind('.'))].push_back(op);
+      }
+      return all;
+    }();
+    const auto* known = families.find(base);
+    return known != nullptr ? *known : std::vector<std::string_view>();
   }
 
  private:
@@ -53,20 +62,18 @@ class BuiltinSignatures {
   };
 
   BuiltinSignatures() {
+    entries_.reserve(2 * op_table.size());
     for (const std::string_view row : op_table) {
       const std::size_t open = row.find('(');
       for (std::size_t start = 0; start < open;) {
         const std::size_t end = (std::min)(row.find(' ', start), open);
-        std::string op = dotted_op_name(row.substr(start, end - start));
-        entries_[op].text = row.substr(open);
-        overloads_[op.substr(0, op.rfind('.'))].push_back(op);
+        entries_[dotted_op_name(row.substr(start, end - start))].text = row.substr(open);
         start = end + 1;
       }
     }
   }
 
   Dict<Entry> entries_;
-  Dict<std::vector<std::string>> overloads_;
   std::mutex mutex_;
 };
 

@@ -100,7 +100,7 @@ class Reader {
 
   [[gnu::noinline]] std::string_view text() {
     const std::string_view text = text_of(in_.binary());
-    if (!is_utf8(text)) in_.fail({"the string is not valid UTF-8"});
+    if (!is_ascii(text) && !is_utf8(text)) in_.fail({"the string is not valid UTF-8"});
     return text;
   }
 

@@ -71,12 +71,11 @@ class Scanner {
   }
 
   /// Moves `field` on to the next one. Returns false at the end of the record.
-  constexpr bool next(FieldHeader& field) {
+  [[gnu::always_inline]] constexpr bool next(FieldHeader& field) {
     const unsigned head = byte();
     if (head == 0) return false;
-    const std::int64_t id = head >= 16 ? field.id + std::int64_t{head >> 4U} : zigzag();
-    if (!std::in_range<std::int16_t>(id)) fail_id(id);
-    field = {static_cast<int>(id), static_cast<Wire>(head & 15U)};
+    const int near_id = field.id + static_cast<int>(head >> 4U);
+    field = {head >= 16 && near_id <= max_id ? near_id : far_id(head, near_id), static_cast<Wire>(head & 15U)};
     return true;
   }
 
@@ -101,7 +100,6 @@ class Scanner {
 
  private:
   [[noreturn, gnu::cold]] void fail_truncated() const { fail({"the data is truncated"}); }
-  [[noreturn, gnu::cold]] void fail_id(std::int64_t id) const { fail({"the field ID ", id, " exceeds 16 bits"}); }
   [[noreturn, gnu::cold]] void fail_size(std::uint64_t size) const {
     fail({"the data is truncated: a length of ", size, " is declared, but ", remaining(), " bytes remain"});
   }
@@ -109,6 +107,12 @@ class Scanner {
   [[nodiscard]] constexpr std::size_t checked_size(std::uint64_t size) const {
     if (size > remaining()) fail_size(size);
     return size;
+  }
+
+  [[gnu::noinline]] constexpr int far_id(unsigned head, int near_id) {
+    const std::int64_t id = head >= 16 ? near_id : zigzag();
+    if (!std::in_range<std::int16_t>(id)) fail({"the field ID ", id, " exceeds 16 bits"});
+    return static_cast<int>(id);
   }
 
   [[gnu::noinline]] constexpr std::uint64_t long_varint(unsigned first) {

@@ -1,11 +1,11 @@
 // Writing annotated types in Thrift's compact protocol.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <limits>
+
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -72,20 +72,17 @@ class Writer {
 
   template <class T>
   [[gnu::noinline]] constexpr void write_binary(const T& data) {
-    if constexpr (std::is_same_v<T, std::string>) {
-      if (!is_ascii(data)) check_utf8(data);
-    }
     put_size(data.size());
-    if (std::is_constant_evaluated()) {
-      for (const auto byte : data) put(byte);
-    } else if (!data.empty()) {
-      std::byte* const at = room_for(data.size());
-      end_ = at + data.size();
-      std::memcpy(at, data.data(), data.size());
+    std::byte* const at = room_for(data.size());
+    end_ = at + data.size();
+    if constexpr (std::is_same_v<T, std::string>) {
+      if (!copy_checking_ascii(data, at)) check_utf8(data);
+    } else {
+      std::copy(data.begin(), data.end(), at);
     }
   }
 
-  [[gnu::noinline]] static constexpr void check_utf8(std::string_view text) {
+  [[gnu::noinline]] static void check_utf8(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
   }
 

@@ -35,6 +35,7 @@ void verify_description(const TensorMeta& meta, const Place& place, Findings& fi
 template <class = void>
 Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& findings) {
   Dict<ValueKind> defined;
+  defined.reserve(graph.inputs.size() + graph.nodes.size());
   const auto define = [&](const Argument& argument, const Place& where) {
     for_each_name(argument, [&](const std::string& name, ValueKind kind) {
       const auto [item, is_new] = defined.try_emplace(name);

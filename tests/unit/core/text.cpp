@@ -49,6 +49,9 @@ TEST_CASE("the check for ASCII agrees with its portable twin") {
       text[place] = '\x80';
       const std::string_view part(text.data(), size);
       REQUIRE(es::detail::is_ascii(part) == es::detail::is_ascii_portable(part));
+      es::Bytes copy(size);
+      REQUIRE(es::detail::copy_checking_ascii(part, copy.data()) == es::detail::is_ascii_portable(part));
+      REQUIRE(std::string(es::text_of(copy)) == part);
     }
   }
 }
