@@ -3,16 +3,13 @@
 
 #include <exportserde/archive/options.hpp>
 #include <exportserde/model.hpp>
+#include <exportserde/verify/options.hpp>
 #include <exportserde/verify/report.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "commands.hpp"
-
-namespace exportserde {
-struct VerifyOptions;
-}
 
 namespace cli {
 
