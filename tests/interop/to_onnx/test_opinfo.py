@@ -6,6 +6,7 @@ With EXPORTSERDE_THOROUGH set it takes more samples, and five more dtypes.
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import onnx
 import pytest
@@ -14,8 +15,10 @@ from converting import arrays, assert_same, run
 from harness import BUILD, ROOT, cli, drive
 from opinfo import exported, is_left_out, op_db, usable_samples
 
+THOROUGH = os.environ.get("EXPORTSERDE_THOROUGH")
+REFUSED = Path(__file__).with_name("refused.txt").read_text().split()
 SAMPLES = {torch.float32: 6}
-if os.environ.get("EXPORTSERDE_THOROUGH"):
+if THOROUGH:
     SAMPLES = {torch.float32: 24, torch.int64: 4, torch.bool: 2, torch.uint8: 2, torch.float16: 2, torch.complex64: 2}
 
 # PyTorch leaves the order of equal elements open, and narrow dtypes have many.
@@ -48,7 +51,10 @@ def test_operator(tmp_path, op, dtype):
         pytest.skip("PyTorch cannot export it")
     command = [BUILD / "exportserde", "onnx", tmp_path / "model.pt2", "-o", tmp_path / "model.onnx"]
     done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode == 1 and "the result would be" not in done.stderr or op.name == "unique_consecutive":
+    is_refused = done.returncode == 1 and "the result would be" not in done.stderr or op.name == "unique_consecutive"
+    if dtype == torch.float32 and not THOROUGH:
+        assert is_refused == (op.full_name in REFUSED), done.stderr
+    if is_refused:
         pytest.skip("refused")
     assert done.returncode == 0, done.stderr
     if (op.name in TIES and dtype != torch.float32) or (op.name, dtype) in IMPRECISE:
