@@ -5,5 +5,6 @@
 #include "exportserde/symbolic/evaluate.hpp"
 #include "exportserde/symbolic/expr.hpp"
 #include "exportserde/symbolic/functions.hpp"
+#include "exportserde/symbolic/guard_names.hpp"
 #include "exportserde/symbolic/parse.hpp"
 #include "exportserde/symbolic/print.hpp"

@@ -12,6 +12,7 @@
 
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
+#include "exportserde/symbolic/guard_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -141,10 +142,7 @@ class SizeBinder {
     const std::string& name = (*call->forward_arg_names)[index];
     if (name.size() > max_path_size) return spellings;
     const std::string steps = path.substr(path.find(']') + 1);
-    spellings.push_back(concat({"L['", name, "']", steps}));
-    const std::size_t mark = name.rfind('_');  // The items of `*rest` are named `rest_0` and so on.
-    if (mark != std::string::npos)
-      spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]", steps}));
+    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
     return spellings;
   }
 

@@ -19,7 +19,7 @@ Step* fusable_convolution(const Step& norm) {
   if (norm.type != "BatchNormalization" || norm.outputs.size() != 1) return nullptr;
   const Val between = norm.inputs[0];
   Step* const conv = between->producer;
-  if (conv == nullptr || !is_among(conv->type, "Conv ConvTranspose")) return nullptr;
+  if (conv == nullptr || !is_among(conv->type, {"Conv", "ConvTranspose"})) return nullptr;
   const auto is_stored = [](Val value) { return value && value->data && value->data->has_data(); };
   const bool is_fusable = between->uses == 1 && between->scope == norm.outputs[0]->scope &&
                           std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), is_stored) &&

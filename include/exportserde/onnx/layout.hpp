@@ -80,7 +80,7 @@ template <class = void>
 Val reshape(Val x, const Shape& shape) {
   Val source = x;
   while (source->type.shape != shape && source->producer != nullptr &&
-         is_among(source->producer->type, "Reshape Squeeze Unsqueeze")) {
+         is_among(source->producer->type, {"Reshape", "Squeeze", "Unsqueeze"})) {
     source = source->producer->inputs[0];
   }
   if (source->type.shape == shape) return source;
@@ -104,7 +104,8 @@ Val unsqueeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
   Shape shape = x.shape();
   for (const std::int64_t axis : axes) shape.insert(shape.begin() + wrapped_axis(axis, std::ssize(shape) + 1), 1);
-  const bool follows_reshape = x->producer != nullptr && is_among(x->producer->type, "Reshape Squeeze Unsqueeze");
+  const bool follows_reshape =
+      x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
   return x.graph().op("Unsqueeze", {x, x.graph().ints(axes)}).shaped(shape);
 }

@@ -179,7 +179,8 @@ class Site {
 
   /// Whether an argument holds elements of the result, rather than indices or a factor.
   static bool is_data(const Operand& given) {
-    return is_among(given.name, "self input other tensors src source values value fill_value s");
+    return is_among(given.name,
+                    {"self", "input", "other", "tensors", "src", "source", "values", "value", "fill_value", "s"});
   }
 
   [[nodiscard]] Val part_of(const Operand& given, const Value& value) const {

@@ -103,7 +103,9 @@ class SizeLowering {
     if (kind == ExprKind::to_float) return graph_->cast(a, float64);
     if (kind == ExprKind::function) {
       std::string name = expr.name().substr(expr.name().rfind('_') + 1);
-      if (!is_among(name, "sqrt sin cos tan sinh cosh tanh asin acos atan asinh exp log")) unsupported({expr.name()});
+      if (!is_among(name, {"sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "exp",
+                           "log"}))
+        unsupported({expr.name()});
       name[0] = static_cast<char>(name[0] - 'a' + 'A');
       return apply(name, {graph_->cast(a, float64)});
     }

@@ -11,6 +11,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/schema/tree_builders.hpp"
 #include "exportserde/schema/tree_keys.hpp"
+#include "exportserde/symbolic/guard_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::plain {
@@ -179,11 +180,7 @@ class GuardRewriter {
     const std::vector<TreeSpec>& positional = signature.in_spec.children_spec[0].children_spec;
     const auto names = signature.forward_arg_names.value_or(std::vector<std::string>());
     for (std::size_t i = 0; i < positional.size() && i < names.size(); ++i) {
-      roots_[concat({"L['", names[i], "']"})] = &positional[i];
-      // The items of `*rest` are named `rest_0`, `rest_1` and so on.
-      if (const std::size_t mark = names[i].rfind('_'); mark != std::string::npos) {
-        roots_[concat({"L['", names[i].substr(0, mark), "'][", names[i].substr(mark + 1), "]"})] = &positional[i];
-      }
+      for (const std::string& root : guard_names_of(names[i])) roots_[root] = &positional[i];
     }
     for (const auto& [name, spec] : keyword_specs(signature.in_spec)) {
       roots_[concat({"L['", name, "']"})] = roots_[concat({"L['kwargs']['", name, "']"})] = spec;
