@@ -15,6 +15,7 @@
 #include "exportserde/core/growth.hpp"
 #include "exportserde/core/hash.hpp"
 #include "exportserde/core/limits.hpp"
+#include "exportserde/core/output.hpp"
 #include "exportserde/core/progress.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/core/rope.hpp"

@@ -11,14 +11,14 @@ int main() {
 
   for (const es::Symbol& size : graph.symbols())
     std::cout << size.name << " is axis " << *size.axis << " of " << size.source->name << '\n';
-  for (const es::Port& input : graph.inputs()) std::cout << input.path << ": " << type_of(*input.value) << '\n';
+  for (const es::Port& input : graph.inputs()) std::cout << input.path << ": " << type_text(*input.value) << '\n';
   for (const es::Call& call : graph.calls()) {
     if (call.op != "aten.layer_norm.default") continue;
     const es::Weight& scale = *call["weight"].value().weight;
-    std::cout << call.module_path() << " gives " << type_of(call.out()) << ", eps " << call["eps"].as<double>() << ", "
-              << scale.name << " has " << scale.tensor->packed().size() << " bytes\n";
+    std::cout << call.module_path() << " gives " << type_text(call.out()) << ", eps " << call["eps"].as<double>()
+              << ", " << scale.name << " has " << scale.tensor->packed().size() << " bytes\n";
   }
   for (const es::Mutation& change : graph.mutations()) std::cout << change.target->name << " is written back\n";
   for (const es::Port& output : graph.outputs())
-    std::cout << "output" << output.path << ": " << type_of(*output.value) << '\n';
+    std::cout << "output" << output.path << ": " << type_text(*output.value) << '\n';
 }

@@ -34,8 +34,8 @@ inline void add_texts(const es::ExportedProgram& program, std::set<std::string>&
 }
 
 inline void add_archive(const es::Archive& archive, Seeds& seeds) {
-  seeds["archive"].insert(flattened(archive.origin.entries));
-  for (const auto& [name, data] : archive.origin.entries) {
+  seeds["archive"].insert(flattened(archive.origin.internal.entries));
+  for (const auto& [name, data] : archive.origin.internal.entries) {
     if (es::detail::zip::looks_like_zip(data.bytes())) {
       if (data.size() < 2000) seeds["zip"].emplace(data.text());
       seeds["pickle"].emplace(es::detail::zip::Opener().open(data).begin()->second.text());

@@ -42,11 +42,12 @@ inline es::Blob zipped(const es::Dict<es::Blob>& entries) {
 }
 
 inline std::string program_entry(const es::Archive& archive) {
-  return archive.origin.entries.contains("archive_format") ? "models/model.json" : "serialized_exported_program.json";
+  return archive.origin.internal.entries.contains("archive_format") ? "models/model.json"
+                                                                    : "serialized_exported_program.json";
 }
 
 inline std::string program_text(const es::Archive& archive) {
-  return std::string(archive.origin.entries.at(program_entry(archive)).text());
+  return std::string(archive.origin.internal.entries.at(program_entry(archive)).text());
 }
 
 /// A fixture in whose program the first `before` has become `after`.
@@ -54,8 +55,9 @@ inline es::Blob edited(std::string_view name, std::string_view before, std::stri
   es::Archive archive = load(name);
   std::string text = program_text(archive);
   REQUIRE(text.find(before) != std::string::npos);
-  archive.origin.entries[program_entry(archive)] = es::Blob(text.replace(text.find(before), before.size(), after));
-  return zipped(archive.origin.entries);
+  archive.origin.internal.entries[program_entry(archive)] =
+      es::Blob(text.replace(text.find(before), before.size(), after));
+  return zipped(archive.origin.internal.entries);
 }
 
 inline es::Graph& graph_of(es::Archive& archive) { return archive.model().program.graph_module.graph; }

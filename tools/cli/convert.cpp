@@ -22,7 +22,7 @@ void take_weights(es::Model& model, const ConvertArguments& arguments) {
 std::optional<es::Format> format_for(const es::Archive& archive, const ConvertArguments& arguments) {
   if (arguments.format) return es::parse_format(*arguments.format);
   const bool is_bare = archive.origin.format == es::Format::json || archive.origin.format == es::Format::thrift;
-  return is_bare && arguments.weights ? std::optional(es::Origin().format) : std::nullopt;
+  return is_bare && arguments.weights ? std::optional(es::newest_torch) : std::nullopt;
 }
 
 }  // namespace

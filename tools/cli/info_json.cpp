@@ -148,7 +148,7 @@ Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& li
   Json::Object models;
   for (const auto& [name, model] : archive.models) models[name] = describer.model(model);
   const es::Origin& origin = archive.origin;
-  const std::string_view format = to_string(origin.format);
+  const std::string format = to_string(origin.format);
   return Json::Object{{"format", format.substr(0, format.find('-'))},
                       {"layout", format},
                       {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},

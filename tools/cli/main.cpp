@@ -13,9 +13,11 @@
 namespace cli {
 namespace {
 
-std::string device_fault(const std::string& text) {
+/// A check of an option: what is wrong with `text`, or nothing.
+template <auto Parse>
+std::string fault_in(const std::string& text) {
   try {
-    (void)exportserde::parse_device(text);
+    (void)Parse(text);
     return {};
   } catch (const exportserde::Error& error) {
     return error.what();
@@ -145,15 +147,14 @@ class Program {
         ->add_option("--to", arguments->format,
                      "torch-2.6 to torch-2.14, or executorch; or json or thrift for the bare program")
         ->type_name("FORMAT")
-        ->check(
-            [](const std::string& name) { return exportserde::parse_format(name) ? "" : "unknown format " + name; });
+        ->check(fault_in<exportserde::parse_format>);
     options->add_option("--weights", arguments->weights, "Takes the data of the weights from a safetensors file")
         ->type_name("FILE");
     options
         ->add_option("--device", arguments->device,
                      "Moves the graph, the weights and the example inputs, such as to cpu or cuda:0")
         ->type_name("DEVICE")
-        ->check(device_fault);
+        ->check(fault_in<exportserde::parse_device>);
     options->add_flag("--no-example-inputs", arguments->no_example_inputs, "Leaves out the example inputs");
     options->add_flag("--structured-treespec", arguments->structured_treespec,
                       "Writes tree specs as nested records, which PyTorch cannot read");
@@ -175,7 +176,7 @@ class Program {
 
   void add_onnx() {
     const auto command = add(onnx, "onnx", "Converts to ONNX, and keeps the names of the parameters",
-                             "model.pt2 -o model.onnx --optimize --dim ids:0=batch");
+                             "model.pt2 -o model.onnx --optimize --dim x:0=batch");
     CLI::App& options = *command.options;
     OnnxArguments& arguments = *command.arguments;
     options.add_option("-o,--output", arguments.output, "The file to write")->type_name("OUT")->required();

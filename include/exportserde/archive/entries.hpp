@@ -59,7 +59,7 @@ Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& or
     const bool is_apple_double = base_name(path).starts_with("._") && data.size() >= 4 &&
                                  text_of(unchecked_bytes(data)).starts_with(std::string_view("\0\5\26\7", 4));
     if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) {
-      origin.litter.push_back(name);
+      origin.internal.litter.push_back(name);
       continue;
     }
     if (!is_inside)

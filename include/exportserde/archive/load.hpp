@@ -21,9 +21,9 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   const std::optional<std::string> root = find_root(files);
   if (!root) fail_wrong_file(describe_files(files));
   Origin& origin = loading.archive().origin;
-  origin.entries = below_root(files, *root, origin);
-  if (origin.entries.contains("archive_format")) return read_pt2(loading);
-  origin.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
+  origin.internal.entries = below_root(files, *root, origin);
+  if (origin.internal.entries.contains("archive_format")) return read_pt2(loading);
+  origin.internal.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
 }
 
 }  // namespace detail
@@ -33,7 +33,7 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
   detail::Loading<> loading(options);
-  loading.archive().origin.file = file;
+  loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
     detail::read_entries(loading.opener().open(file), loading);
   } else {
@@ -58,10 +58,10 @@ template <class = void>
   archive.models["model"] = std::move(model);
   archive.origin.format = format;
   const detail::ArtifactEntries names = detail::flat_entries();
-  archive.origin.entries = {{names.program, artifact.exported_program},
-                            {names.state_dict, artifact.state_dict},
-                            {names.constants, artifact.constants},
-                            {names.example_inputs, artifact.example_inputs}};
+  archive.origin.internal.entries = {{names.program, artifact.exported_program},
+                                     {names.state_dict, artifact.state_dict},
+                                     {names.constants, artifact.constants},
+                                     {names.example_inputs, artifact.example_inputs}};
   return archive;
 }
 

@@ -24,7 +24,7 @@ class Loading {
   [[nodiscard]] const LoadOptions& options() const { return options_; }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
   [[nodiscard]] Archive& archive() { return archive_; }
-  [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.entries; }
+  [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.internal.entries; }
 
   void warn(Pieces message) { archive_.origin.warnings.push_back(concat(message)); }
 
@@ -77,7 +77,7 @@ class Loading {
   void note_version(const SchemaVersion& version, bool is_executorch) {
     SchemaVersion& noted = archive_.origin.schema_version;
     if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.was_upgraded = true;
+    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.internal.was_upgraded = true;
     is_executorch_ = is_executorch;
   }
 

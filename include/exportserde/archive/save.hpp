@@ -55,7 +55,7 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   const SchemaVersion release = schema_of(format);
   const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
                          is_before(origin.schema_version, release);
-  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.size_spellings};
+  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.internal.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
   check_nothing_ignored(origin, saving);
   if (!is_bare(format)) check_carried_entries(archive, format);
@@ -77,10 +77,10 @@ Rope lay_out(const Archive& archive, Saving& saving) {
 
 /// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
 /// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
-template <detail::Output Output>
-std::vector<std::string> save(const Archive& archive, Output&& output, const SaveOptions& options = {}) {
+template <Output Out>
+std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
-  detail::write_rope(detail::lay_out(archive, saving), std::forward<Output>(output), options.progress);
+  detail::write_rope(detail::lay_out(archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 

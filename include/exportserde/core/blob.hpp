@@ -66,7 +66,8 @@ class Blob {
   [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
-  /// The same for copies of one blob, and different for any other: tensors with the same source share memory.
+  /// An address to compare or hash. It is the same for copies of one blob, and different for any other, so tensors with
+  /// the same source share memory.
   [[nodiscard]] const detail::BlobSource* source() const { return source_.get(); }
 
   /// Compares the bytes.

@@ -14,7 +14,9 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 static_assert(std::endian::native == std::endian::little, "exportserde: only little-endian machines are supported");
 
+/// Bytes that are owned. JSON has them in base64.
 using Bytes = std::vector<std::byte>;
+/// Bytes that something else owns.
 using ByteView = std::span<const std::byte>;
 
 /// The same memory, seen as bytes.

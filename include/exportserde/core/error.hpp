@@ -13,6 +13,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// The kind of a failure, for programs to act on. The text of a message may change between releases.
 enum class ErrorCode : std::uint8_t {
   io,                ///< The operating system refused a read or a write.
   malformed,         ///< The input breaks the rules of its format.

@@ -3,12 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <ostream>
 #include <vector>
 
 #include "exportserde/core/blob.hpp"
-#include "exportserde/core/file.hpp"
+#include "exportserde/core/output.hpp"
 #include "exportserde/core/progress.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -40,35 +38,16 @@ void stream_rope(const Rope& rope, const Progress& progress, Write write) {
   for (const Blob& piece : rope) stream_bytes(piece.bytes(), meter, write);
 }
 
-template <class = void>
-void write_rope(const Rope& rope, const std::filesystem::path& path, const Progress& progress = {}) {
-  AtomicFile file(path);
-  stream_rope(rope, progress, [&](ByteView bytes) { file.write(bytes); });
-  file.commit();
+template <class Out>
+void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
+  write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
 }
 
 template <class = void>
-void write_rope(const Rope& rope, std::ostream& out, const Progress& progress = {}) {
-  stream_rope(rope, progress, [&](ByteView bytes) { out << text_of(bytes); });
-  if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
-}
-
-template <class = void>
-Bytes joined(const Rope& rope, const Progress& progress = {}) {
+Bytes joined(const Rope& rope) {
   Bytes all;
-  all.reserve(size_of(rope));
-  stream_rope(rope, progress, [&](ByteView bytes) { append(all, bytes); });
+  write_rope(rope, all);
   return all;
 }
-
-/// Replaces the contents of `out`, and only on success.
-template <class = void>
-void write_rope(const Rope& rope, Bytes& out, const Progress& progress = {}) {
-  out = joined(rope, progress);
-}
-
-/// A place that `write_rope` can write to: a path, a `std::ostream`, or `Bytes`.
-template <class T>
-concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::forward<T>(out)); };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -23,7 +23,7 @@ class DotPrinter {
     for (const Port& input : model.inputs()) {
       if (input.value != nullptr)
         scope.clusters[0].text +=
-            port(id(scope, *input.value), {std::string(input.name), type_of(*input.value)}, "#d5e8d4");
+            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
     }
     add_calls(model.graph(), scope);
     const auto add_output = [&](const Value* value, const std::string& title) {
@@ -91,9 +91,9 @@ class DotPrinter {
     const std::string from = id(scope, value);
     const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
     if (value.producer == nullptr && !is_user_input)
-      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_of(value)}, "#eeeeee");
+      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
     std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
-    if (value.producer != nullptr && style.empty()) style = label({" " + type_of(value)});
+    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
     edges_ += concat({from, " -> ", to, " [", style, "];\n"});
   }
 
@@ -124,7 +124,7 @@ class DotPrinter {
       if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
       for (const Value* value : operand.values) {
         if (value != nullptr && value->weight != nullptr) {
-          lines.push_back(concat({value->weight->name, ": ", type_of(*value)}));
+          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
         } else if (value != nullptr) {
           edge(scope, *value, node);
         }

@@ -18,25 +18,20 @@
 #include "exportserde/symbolic/bounds.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
 
-/// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
-/// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
-/// changed nothing. Appending takes constant time, and any other change to calls time in proportion to the graph.
-///
-///     Editor editor(model);
-///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
-///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+/// A template, so that only its users compile it.
 template <class = void>
-class Editor {
+class GraphEditor {
  public:
   using Arguments = std::vector<CallArgument>;
 
   /// An empty model becomes a program without inputs and outputs.
-  explicit Editor(Model& model, OpSignatures signatures = {})
-      : Editor(model, model.program.graph_module.graph, std::move(signatures)) {}
+  explicit GraphEditor(Model& model, OpSignatures signatures = {})
+      : GraphEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
-  Editor(Model& model, Graph& graph, OpSignatures signatures = {})
+  GraphEditor(Model& model, Graph& graph, OpSignatures signatures = {})
       : model_(&model),
         module_(&model.program.graph_module),
         graph_(&graph),
@@ -44,7 +39,7 @@ class Editor {
         names_(graph),
         describer_(module_->graph),
         position_(graph.nodes.size()) {
-    detail::check_spec_counts(*module_);
+    check_spec_counts(*module_);
     if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
     module_->module_call_graph.push_back(
         {.signature = ModuleCallSignature{
@@ -59,8 +54,8 @@ class Editor {
     if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
     if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
     if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", detail::quote(name)});
-    return detail::tensor_named(name);
+    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", quote(name)});
+    return tensor_named(name);
   }
 
   /// The dtype, shape and device of a tensor.
@@ -76,7 +71,7 @@ class Editor {
     const std::string name = name_of(result);
     std::optional<std::size_t> found;
     for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
+      for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
         if (each == name) found = i;
       });
     }
@@ -88,7 +83,7 @@ class Editor {
     Dict<RangeConstraint>& ranges = model_->program.range_constraints;
     std::string name;
     for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_.examples().contains(name); ++i)
-      name = detail::concat({"s", i});
+      name = concat({"s", i});
     ranges[name] = range;
     describer_.examples()[name] = example;
     return Expr::symbol(name);
@@ -116,9 +111,9 @@ class Editor {
   void add_output(const Argument& output) {
     TreeSpec& spec = root_signature().out_spec;
     for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
-    if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
+    if (spec.type == tuple_type && spec.children_spec.empty()) {
       spec = {};
-    } else if (spec.type == detail::tuple_type) {
+    } else if (spec.type == tuple_type) {
       spec.children_spec.emplace_back();
     } else {
       spec = tuple_spec({spec, {}});
@@ -131,17 +126,17 @@ class Editor {
   Argument add_weight(const std::string& name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
     root_signature();
     if (model_->state_dict.contains(name) || model_->constants.contains(name))
-      reject({"there is a weight ", detail::quote(name), " already"});
-    detail::check_view(tensor);
+      reject({"there is a weight ", quote(name), " already"});
+    check_view(tensor);
     const bool is_constant = kind == WeightKind::constant;
     tensor.is_parameter = kind == WeightKind::parameter;
     const std::string_view other_prefix = is_constant ? "c_" : "b_";
-    const TensorArgument input{names_.fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+    const TensorArgument input{names_.fresh(concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
     InputSpec spec{buffer, {input, name, kind == WeightKind::buffer}};
     if (tensor.is_parameter) spec = {parameter, {input, name}};
     if (is_constant) spec = {tensor_constant, {input, name}};
-    graph_->tensor_values[input.name] = detail::meta_of(tensor);
-    (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
+    graph_->tensor_values[input.name] = meta_of(tensor);
+    (weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
     std::size_t place = specs.size();
     while (place > 0 && rank(specs[place - 1]) > rank(spec)) --place;
@@ -156,14 +151,14 @@ class Editor {
   void remove_weight(const std::string& name) {
     root_signature();
     const std::size_t index = weight_position(name);
-    const auto place = detail::weight_place(module_->signature.input_specs[index]);
+    const auto place = weight_place(module_->signature.input_specs[index]);
     require_unused(*place->value);
     for (const OutputSpec& spec : module_->signature.output_specs) {
       visit(spec, otherwise([&](const auto& held) {
               bool is_about_it = false;
               if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
               if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-              if (is_about_it) reject({"an output belongs to the weight ", detail::quote(name)});
+              if (is_about_it) reject({"an output belongs to the weight ", quote(name)});
             }));
     }
     (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
@@ -192,7 +187,7 @@ class Editor {
         signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
     if (signature != nullptr && !gives_list && signature->results.size() != types.size())
       reject({op, " has ", signature->results.size(), " results, not ", types.size()});
-    node.name = names_.fresh(detail::op_stem(op_name(op)));
+    node.name = names_.fresh(op_stem(op_name(op)));
     const bool is_single = types.size() == 1 && !gives_list;
     std::vector<Argument> results;
     for (const ValueType& each : types)
@@ -212,9 +207,9 @@ class Editor {
 
   /// Throws if a result is used.
   void erase_call(std::size_t position) {
-    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
+    for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
     erase_at(graph_->nodes, position);
-    detail::prune_tables(*graph_);
+    prune_tables(*graph_);
     if (position < position_) --position_;
   }
 
@@ -222,27 +217,27 @@ class Editor {
   /// `from` can be put in its place.
   void replace_uses(const Argument& from, const Argument& to) {
     if (from.tag() != to.tag()) reject({"cannot replace ", from.tag(), " with ", to.tag()});
-    const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
+    const Renaming renaming{{{name_of(from), name_of(to)}}};
     const std::optional<std::size_t> last_kept = producer(to);
     for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
-      detail::for_each_use(graph_->nodes[i], renaming);
-    detail::for_each_name_in(graph_->outputs, renaming);
+      for_each_use(graph_->nodes[i], renaming);
+    for_each_name_in(graph_->outputs, renaming);
     if (graph_ != &module_->graph) return;
-    detail::for_each_preserved_name(*module_, renaming);
-    detail::update_signature(*module_);
+    for_each_preserved_name(*module_, renaming);
+    update_signature(*module_);
   }
 
   /// Gives a value another name, which must be a free identifier, and returns it under that name.
   Argument rename(const Argument& from, const std::string& name) {
     const std::string old = name_of(from);
-    if (old != name && (!detail::is_identifier(name) || !names_.take(name)))
-      reject({"the name ", detail::quote(name), " is taken or is no identifier"});
-    detail::rename_values(*module_, *graph_, {{{old, name}}});
+    if (old != name && (!is_identifier(name) || !names_.take(name)))
+      reject({"the name ", quote(name), " is taken or is no identifier"});
+    rename_values(*module_, *graph_, {{{old, name}}});
     return value(name);
   }
 
  private:
-  [[noreturn]] static void reject(detail::Pieces message) { detail::fail(ErrorCode::invalid_argument, message); }
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
   template <class T>
   static void insert_at(std::vector<T>& items, std::size_t index, T item) {
@@ -280,8 +275,8 @@ class Editor {
 
   PyValue example_of(const ValueType& of_type) {
     if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_.examples())};
-    Tensor zeros = detail::tensor_like(describer_.meta(of_type));
-    zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
+    Tensor zeros = tensor_like(describer_.meta(of_type));
+    zeros.storage = Blob(Bytes(bytes_for(zeros.numel(), zeros.dtype)));
     return {as_tensor, zeros};
   }
 
@@ -300,32 +295,32 @@ class Editor {
   [[nodiscard]] std::size_t weight_position(const std::string& name) const {
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
     for (std::size_t i = 0; i < specs.size(); ++i) {
-      const auto place = detail::weight_place(specs[i]);
+      const auto place = weight_place(specs[i]);
       if (place && *place->name == name) return i;
     }
-    reject({"there is no weight ", detail::quote(name)});
+    reject({"there is no weight ", quote(name)});
   }
 
   void require_unused(const std::string& name) const {
     const auto check = [&](const std::string& used) {
-      if (used == name) reject({"the value ", detail::quote(name), " is still used"});
+      if (used == name) reject({"the value ", quote(name), " is still used"});
     };
-    for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
-    detail::for_each_name_in(graph_->outputs, check);
-    if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
+    for (const Node& node : graph_->nodes) for_each_use(node, check);
+    for_each_name_in(graph_->outputs, check);
+    if (graph_ == &module_->graph) for_each_preserved_name(*module_, check);
   }
 
   [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments) const {
     std::vector<NamedArgument> inputs;
     for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
     if (signatures_.find(op) == nullptr && op_name(op).starts_with("aten."))
-      reject({"there is no operator ", detail::quote(op)});
-    Node node = detail::make_node(op, std::move(inputs), signatures_);
+      reject({"there is no operator ", quote(op)});
+    Node node = make_node(op, std::move(inputs), signatures_);
     Dict<bool> used;
-    detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
+    for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
     for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-        if (used.contains(name)) reject({"the value ", detail::quote(name), " is defined after this call"});
+      for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
+        if (used.contains(name)) reject({"the value ", quote(name), " is defined after this call"});
       });
     }
     return node;
@@ -335,9 +330,20 @@ class Editor {
   GraphModule* module_;
   Graph* graph_;
   OpSignatures signatures_;
-  detail::NamePool<> names_;
-  detail::Describer<> describer_;
+  NamePool<> names_;
+  Describer<> describer_;
   std::size_t position_;
 };
+
+}  // namespace detail
+
+/// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
+/// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
+/// changed nothing. Appending takes constant time, and any other change to calls time in proportion to the graph.
+///
+///     Editor editor(model);
+///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
+///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+using Editor = detail::GraphEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

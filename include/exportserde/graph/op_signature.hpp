@@ -27,6 +27,7 @@ struct OpParameter {
   bool is_written = false;  ///< `Tensor(a!)`.
 };
 
+/// What an operator takes and returns. `parse_op_signature` makes one.
 struct OpSignature {
   std::string op{};  ///< As `op_name` spells it.
   std::vector<OpParameter> arguments{};

@@ -14,11 +14,13 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// One of the modules around a call.
 struct ModuleFrame {
   std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
   std::string type{};  ///< Such as `torch.nn.modules.linear.Linear`.
 };
 
+/// One frame of a Python stack trace.
 struct SourceLocation {
   std::string file{};
   std::int64_t line = 0;

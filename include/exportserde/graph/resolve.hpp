@@ -29,9 +29,11 @@ struct Port {
 // g++ 12 takes scoped enumerators to shadow the tags of the same names.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+/// The data of the first two is in the state dict, and that of the others among the constants.
 enum class WeightKind : std::uint8_t { parameter, buffer, non_persistent_buffer, constant };
 #pragma GCC diagnostic pop
 
+/// An input of the graph whose data the model has.
 struct Weight {
   std::string_view name{};  ///< In the state dict or among the constants, such as `fc.weight`.
   WeightKind kind = WeightKind::parameter;
@@ -52,6 +54,7 @@ struct Gradient {
   const Value* value = nullptr;
 };
 
+/// A dynamic size. Its bounds are inclusive, and an unset one is no bound.
 struct Symbol {
   std::string name{};
   std::optional<std::int64_t> min{};
@@ -258,7 +261,7 @@ ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delet
 
 /// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
 template <class = void>
-[[nodiscard]] std::string type_of(const Value& value) {
+[[nodiscard]] std::string type_text(const Value& value) {
   if (value.kind == ValueKind::object) return "object";
   if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
   const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });

@@ -14,6 +14,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `to_text` and `to_dot`.
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
 };
@@ -141,7 +142,7 @@ class TextPrinter {
                        : std::string(symbol.source->name);
   }
   static std::string declaration(const Value* value) {
-    return value != nullptr ? concat({value->name, ": ", type_of(*value)}) : "_";
+    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
   }
 
   static std::string origin(const Call& call) {

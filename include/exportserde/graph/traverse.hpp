@@ -48,9 +48,6 @@ void subgraphs_in(A& argument, Function& function) {
   }
 }
 
-template <class T, class Plain>
-concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Plain>;
-
 }  // namespace detail
 
 /// Calls `function(name, kind)` for each value that an argument refers to, in order. It does not enter subgraphs,

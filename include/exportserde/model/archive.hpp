@@ -10,27 +10,36 @@
 #include "exportserde/model/model.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// What `save` and `verify` need to know of the file that an archive came from.
+struct LoadedFile {
+  /// The whole file, and each of its entries. A folder has entries but no file.
+  Blob file{};
+  Dict<Blob> entries{};
+  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
+  std::vector<std::string> litter{};
+  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
+  Dict<std::string> size_spellings{};
+  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
+  bool was_upgraded = false;
+};
+
+}  // namespace detail
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
   /// Among releases that write the same format, the newest.
-  Format format = detail::newest_torch;
+  Format format = newest_torch;
   /// As in the file. The programs in memory always follow the current schema.
   SchemaVersion schema_version{};
   /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
   std::vector<std::string> ignored{};
   std::vector<std::string> warnings{};
-  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
-  Dict<std::string> size_spellings{};
-  /// The whole file, and each of its entries, for `verify`. A folder has entries but no file.
-  Blob file{};
-  Dict<Blob> entries{};
-  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
-  std::vector<std::string> litter{};
-  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
-  bool was_upgraded = false;
+  detail::LoadedFile internal{};
 };
 
+/// What `load` returns and `save` takes. Copies share the bytes of weights and entries.
 struct Archive {
   Dict<Model> models{};
   /// The `extra_files` of `torch.export.save`.

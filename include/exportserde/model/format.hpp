@@ -4,9 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <string>
 #include <string_view>
 
+#include "exportserde/core/error.hpp"
 #include "exportserde/reflect/ids.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -33,6 +34,9 @@ enum class Format : std::uint8_t {
   torch_2_14,
 };
 
+/// The newest release that this version of the library writes.
+inline constexpr Format newest_torch = Format::torch_2_14;
+
 namespace detail {
 
 inline constexpr std::array<std::string_view, 18> format_names{
@@ -40,22 +44,22 @@ inline constexpr std::array<std::string_view, 18> format_names{
     "torch-2.3", "torch-2.4",  "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",
     "torch-2.9", "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"};
 
-inline constexpr Format newest_torch = Format::torch_2_14;
-
 constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
 constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
 
 }  // namespace detail
 
 /// `torch-2.14`, `executorch`, `etrecord`, `json` or `thrift`.
-[[nodiscard]] constexpr std::string_view to_string(Format format) {
-  return detail::format_names.at(static_cast<std::size_t>(format));
+[[nodiscard]] inline std::string to_string(Format format) {
+  return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }
 
-/// The inverse of `to_string`.
-[[nodiscard]] constexpr std::optional<Format> parse_format(std::string_view name) {
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline Format parse_format(std::string_view name) {
   const std::size_t index = detail::position_of(detail::format_names, name);
-  return index < detail::format_names.size() ? std::optional(static_cast<Format>(index)) : std::nullopt;
+  if (index == detail::format_names.size())
+    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name)});
+  return static_cast<Format>(index);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

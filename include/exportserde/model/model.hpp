@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "exportserde/pickle/value.hpp"
@@ -30,6 +29,7 @@ struct CustomObject {
   static constexpr Ids<10, 20, 30> ids{};
 };
 
+/// A program with its data. Copies share the bytes of the tensors.
 struct Model {
   ExportedProgram program{};
   Dict<Tensor> state_dict{};  ///< Parameters and persistent buffers.
@@ -40,8 +40,7 @@ struct Model {
 };
 
 /// Calls `function` with each tensor among example inputs, in order.
-template <class Inputs, class Function>
-  requires std::is_same_v<std::remove_const_t<Inputs>, ExampleInputs>
+template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
 void for_each_tensor(Inputs& inputs, Function function) {
   const auto if_tensor = [&](auto& value) {
     if (auto* tensor = value.get_if(as_tensor)) function(*tensor);

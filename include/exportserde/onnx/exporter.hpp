@@ -90,7 +90,7 @@ class Exporter {
     const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
     if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
       fail(ErrorCode::malformed,
-           {"the weight ", quote(weight.name), " is not the ", type_of(*weight.value), " that the graph takes"});
+           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
     }
     const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
     const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;

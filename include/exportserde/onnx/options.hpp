@@ -44,6 +44,7 @@ struct OnnxOptions {
   Progress progress{};
 };
 
+/// What `to_onnx` returns.
 struct OnnxResult {
   /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
   /// axis of its two parts.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -18,8 +19,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
 ///
 /// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
-template <detail::Output Output>
-OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& options = {}) {
+template <Output Out>
+OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   if (options.opset < 18 || options.opset > 23) {
     detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
@@ -27,14 +28,15 @@ OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& optio
     detail::fail(ErrorCode::unsupported,
                  {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
   }
-  Model functional{.program = model.program, .state_dict = model.state_dict, .constants = model.constants};
   OpSignatures signatures = options.signatures;
   for (const std::string_view text : detail::lower::library_signatures) signatures.add(text);
-  make_functional(functional, signatures);
-  const ResolvedModel resolved = resolve(functional, signatures);
+  std::optional<Model> functional;
+  if (detail::has_writes(model.program.graph_module.graph, signatures))
+    make_functional(functional.emplace(model), signatures);
+  const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
   OnnxResult result;
-  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Output>>(resolved, options).run(result);
-  if constexpr (std::is_convertible_v<Output, std::filesystem::path>) {
+  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Out>>(resolved, options).run(result);
+  if constexpr (std::is_convertible_v<Out, std::filesystem::path>) {
     detail::lower::write_model_files(proto, output, options.external_data, options.progress);
   } else {
     detail::lower::write_model(proto, output, options.external_data, options.progress);

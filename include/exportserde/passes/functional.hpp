@@ -32,6 +32,15 @@ bool is_mutating(const Node& node, const OpSignatures& signatures) {
 }
 
 template <class = void>
+bool has_writes(const Graph& top, const OpSignatures& signatures) {
+  bool writes = false;
+  for_each_graph(top, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) writes = writes || is_mutating(node, signatures);
+  });
+  return writes;
+}
+
+template <class = void>
 class Functionalizer {
  public:
   /// The new contents of the input at a position.
@@ -295,11 +304,7 @@ void declare_mutations(GraphModule& module, const std::vector<Update>& updates) 
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {}) {
   const GraphModule& original = model.program.graph_module;
-  bool writes = false;
-  for_each_graph(original.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) writes = writes || detail::is_mutating(node, signatures);
-  });
-  if (!writes) return false;
+  if (!detail::has_writes(original.graph, signatures)) return false;
   (void)resolve(model, signatures);  // Checks that every value is defined once, and described.
 
   Model changed{.program = {.graph_module = original}};

@@ -87,7 +87,7 @@ class Rebuilder {
 
   static std::optional<ScalarType> named_dtype(const PyValue& value) {
     const PyGlobal& global = value.get(as_global);
-    return global.module == "torch" ? parse_dtype(global.name) : std::nullopt;
+    return global.module == "torch" ? dtype_named(global.name) : std::nullopt;
   }
 
   static std::optional<Tensor> view(Args args) {

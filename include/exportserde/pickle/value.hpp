@@ -58,6 +58,7 @@ struct PyValue : Union<Case<as_none, bool, 10>,
 };
 // clang-format on
 
+/// One item of a dict. Any object may be its key.
 struct PyItem {
   PyValue key{};
   PyValue value{};
@@ -76,8 +77,7 @@ struct PyInstance {
 };
 
 /// Calls `function` with a value and then with all that it contains, in the order of the pickle.
-template <class Value, class Function>
-  requires std::is_same_v<std::remove_const_t<Value>, PyValue>
+template <detail::MaybeConst<PyValue> Value, class Function>
 void for_each_part(Value& value, Function&& function) {
   const auto in_list = [&](auto& items) {
     for (Value& item : items) for_each_part(item, function);

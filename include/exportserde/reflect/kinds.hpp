@@ -62,6 +62,9 @@ inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
 template <class T, class... Candidates>
 concept OneOf = (std::same_as<T, Candidates> || ...);
 
+template <class T, class Plain>
+concept MaybeConst = OneOf<T, Plain, const Plain>;
+
 template <class T>
 concept Integer = std::integral<T> && !OneOf<T, bool, char, wchar_t, char8_t, char16_t, char32_t>;
 template <class T>

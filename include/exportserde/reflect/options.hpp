@@ -14,6 +14,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `from_json`, `from_binary` and `from_protobuf`.
 struct ReadOptions {
   Limits limits{};
   /// Unknown keys and field IDs are skipped. If this is set, it receives up to 64 of them, each once: a key as
@@ -21,6 +22,7 @@ struct ReadOptions {
   std::vector<std::string>* ignored = nullptr;
 };
 
+/// For `to_json`, `to_binary` and `thrift_idl`.
 struct WriteOptions {
   /// Writes a record that is stored as another type, such as `TreeSpec`, as the record that it is.
   bool structured = false;

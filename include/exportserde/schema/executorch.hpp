@@ -31,6 +31,7 @@ struct TensorLayout {
   static constexpr Ids<10, 20, 30> ids{};
 };
 
+/// Where one piece of named data is.
 struct NamedDataEntry {
   std::int64_t buffer_index{};  ///< Into `NamedDataStore::buffers`. Entries may share a buffer.
   std::int64_t alignment = 1;

@@ -25,11 +25,13 @@ struct SymBoolArgument : Union<Case<as_name, std::string, 10>, Case<as_bool, boo
   using Union::Union;
 };
 
+/// The name of a value in `Graph::tensor_values`.
 struct TensorArgument {
   std::string name{};
   static constexpr Ids<10> ids{};
 };
 
+/// A value that only orders calls with side effects.
 struct TokenArgument {
   std::string name{};
   static constexpr Ids<10> ids{};

@@ -20,6 +20,7 @@ struct RangeConstraint {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// How the caller of a module nests its inputs and outputs.
 struct ModuleCallSignature {
   std::vector<Argument> inputs{};
   std::vector<Argument> outputs{};
@@ -41,6 +42,7 @@ struct NamedTupleDef {
   static constexpr Ids<10> ids{};
 };
 
+/// The graph, what its inputs and outputs stand for, and the modules that it came from.
 struct GraphModule {
   Graph graph{};
   GraphSignature signature{};
@@ -64,6 +66,7 @@ struct SchemaVersion {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// A program without its weights: what an archive has in `models/NAME.json`.
 struct ExportedProgram {
   GraphModule graph_module{};
   Dict<std::int64_t> opset_version{};

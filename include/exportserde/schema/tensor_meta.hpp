@@ -75,6 +75,7 @@ struct SymExpr {
   static constexpr Ids<10, defaulted(20)> ids{};
 };
 
+/// A size or a stride. `to_expr` parses it.
 struct SymInt : Union<Case<as_expr, SymExpr, 10>, Case<as_int, std::int64_t, 20>> {
   using Union::Union;
 };
@@ -87,6 +88,7 @@ struct SymBool : Union<Case<as_expr, SymExpr, 10>, Case<as_bool, bool, 20>> {
   using Union::Union;
 };
 
+/// What a tensor of a graph is, without its data. Strides and the offset count elements.
 struct TensorMeta {
   ScalarType dtype{};
   std::vector<SymInt> sizes{};

@@ -9,16 +9,19 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// A Python `tuple`.
 template <class = void>
 [[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::tuple_type), .context = "null", .children_spec = std::move(items)};
 }
 
+/// A Python `list`.
 template <class = void>
 [[nodiscard]] TreeSpec list_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::list_type), .context = "null", .children_spec = std::move(items)};
 }
 
+/// A Python `dict` with these keys, in this order.
 template <class = void>
 [[nodiscard]] TreeSpec dict_spec(Dict<TreeSpec> items) {
   TreeSpec spec{.type = std::string(detail::dict_type)};

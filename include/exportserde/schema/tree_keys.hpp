@@ -63,6 +63,7 @@ template <class = void>
   return *keys;
 }
 
+/// The number of inputs or outputs of the graph that a spec stands for.
 [[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
   std::size_t count = spec.type ? 0 : 1;
   for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);

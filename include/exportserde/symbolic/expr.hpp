@@ -173,7 +173,7 @@ inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string n
   return {kind, std::move(parts)};
 }
 
-// Arithmetic that folds integers, and throws if those overflow.
+/// Arithmetic that folds integers, and throws if those overflow.
 inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
 inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
 inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }

@@ -52,6 +52,13 @@ constexpr const DtypeInfo* find_dtype(ScalarType dtype) {
   return nullptr;
 }
 
+constexpr std::optional<ScalarType> dtype_named(std::string_view name) {
+  for (const DtypeInfo& info : dtypes) {
+    if (info.name == name) return info.dtype;
+  }
+  return {};
+}
+
 inline const DtypeInfo& dtype_info(ScalarType dtype) {
   const DtypeInfo* info = find_dtype(dtype);
   if (info == nullptr) fail(ErrorCode::unsupported, {"unknown dtype ", static_cast<int>(dtype)});
@@ -81,12 +88,11 @@ constexpr ScalarType dtype_of() {
   return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
 }
 
-/// The inverse of `to_string`.
-[[nodiscard]] inline std::optional<ScalarType> parse_dtype(std::string_view name) {
-  for (const detail::DtypeInfo& info : detail::dtypes) {
-    if (info.name == name) return info.dtype;
-  }
-  return {};
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
+  const std::optional<ScalarType> dtype = detail::dtype_named(name);
+  if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});
+  return *dtype;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -95,11 +95,16 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 }  // namespace detail::safetensors
 
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, and leaves
-/// any old file whole, for a tensor without data or of a dtype that the format lacks.
-template <class = void>
-void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& path, const Limits& limits = {},
-                      const Progress& progress = {}) {
+/// For `save_safetensors`.
+struct SafetensorsOptions {
+  Limits limits{};  ///< On what zero strides expand a tensor by.
+  Progress progress{};
+};
+
+/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
+/// writes anything, for a tensor without data or of a dtype that the format lacks.
+template <Output Out>
+void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
   namespace format = detail::safetensors;
   if (tensors.contains(format::metadata_key))
     detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
@@ -109,8 +114,8 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] =
-          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, limits, size); });
+      header[item.first] = detail::at_path(detail::key_step(item.first),
+                                           [&] { return format::place(item.second, options.limits, size); });
       order.push_back(&item.second);
     }
   }
@@ -119,20 +124,25 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
   Bytes start;
   detail::append_le(start, std::uint64_t{text.size()});
   detail::append(start, bytes_of(text));
-  detail::AtomicFile file(path);
-  file.write(start);
-  detail::Meter meter(progress, static_cast<std::uint64_t>(size));
-  const auto write = [&](ByteView bytes) { file.write(bytes); };
-  for (const Tensor* tensor : order)
-    detail::for_each_run(*tensor, limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
-  file.commit();
+  detail::Meter meter(options.progress, static_cast<std::uint64_t>(size));
+  detail::write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](auto write) {
+    write(start);
+    for (const Tensor* tensor : order)
+      detail::for_each_run(*tensor, options.limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
+  });
 }
 
-/// Maps a file, whose tensors then refer to it.
+/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
+template <class = void>
+[[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {}) {
+  return detail::safetensors::read_tensors(std::make_shared<const Blob>(file), limits);
+}
+
+/// The same for a file, which is mapped.
 template <class = void>
 [[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
-  const auto file = std::make_shared<const Blob>(detail::read_file(path));
-  return detail::in_entry(detail::path_text(path), [&] { return detail::safetensors::read_tensors(file, limits); });
+  const Blob file = detail::read_file(path);
+  return detail::in_entry(detail::path_text(path), [&] { return load_safetensors(file, limits); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -86,7 +86,7 @@ template <class = void>
 void verify_checksums(const Archive& archive, const Progress& progress, Findings& findings) {
   ChecksumRules<> rules(findings);
   for (const auto& item : archive.models) rules.add(item.second);
-  for (const auto& entry : archive.origin.entries) rules.add(entry.second);
+  for (const auto& entry : archive.origin.internal.entries) rules.add(entry.second);
   rules.run(progress);
 }
 

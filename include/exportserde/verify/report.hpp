@@ -3,13 +3,13 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "exportserde/core/error.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// Only an error fails a report.
 enum class Severity : std::uint8_t { warning, error };
 
 /// Its texts may hold raw text from the file; `to_string` makes them safe to print.
@@ -20,6 +20,7 @@ struct Finding {
   std::string message{};
 };
 
+/// All that `verify` found.
 struct Report {
   std::vector<Finding> findings{};
 
@@ -32,7 +33,8 @@ struct Report {
   }
 };
 
-[[nodiscard]] constexpr std::string_view to_string(Severity severity) {
+/// `error` or `warning`.
+[[nodiscard]] inline std::string to_string(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
 

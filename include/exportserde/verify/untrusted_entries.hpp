@@ -21,21 +21,21 @@ class EntryAllowlist {
 
   void run() {
     const Origin& origin = archive_->origin;
-    if (origin.entries.empty() && origin.file.empty())
+    if (origin.internal.entries.empty() && origin.internal.file.empty())
       return findings_->error("no-file", {}, {"the archive was made in memory; save it, and load that"});
     if (origin.format == Format::json) {
-      const std::optional<std::string> transcoded = from_utf16(origin.file.text());
-      check_program(transcoded ? *transcoded : origin.file.text(), {});
+      const std::optional<std::string> transcoded = from_utf16(origin.internal.file.text());
+      check_program(transcoded ? *transcoded : origin.internal.file.text(), {});
     }
     if (is_bare(origin.format)) return;
-    if (!origin.file.empty()) ZipRules<>(origin.file.bytes(), {}, *findings_).run(limits_);
-    for (const std::string& name : origin.litter) {
+    if (!origin.internal.file.empty()) ZipRules<>(origin.internal.file.bytes(), {}, *findings_).run(limits_);
+    for (const std::string& name : origin.internal.litter) {
       const std::string path = lowercase(name);
       const bool is_read =
           path.starts_with("models/") || path.starts_with("data/aotinductor/") || origin.format == Format::etrecord;
       if (is_read) findings_->error("untrusted-entry", {name}, {"the loader reads every file in this folder"});
     }
-    for (const auto& entry : origin.entries)
+    for (const auto& entry : origin.internal.entries)
       findings_->passes("untrusted-entry", {entry.first}, [&] { check(entry.first, entry.second); });
   }
 
@@ -52,7 +52,7 @@ class EntryAllowlist {
   }
 
   void check_program(std::string_view text, const Place& place) {
-    if (!archive_->origin.was_upgraded) return;
+    if (!archive_->origin.internal.was_upgraded) return;
     DocumentRules<>(text, place, limits_, *pickles_, *findings_).run();
   }
 
@@ -61,7 +61,7 @@ class EntryAllowlist {
     if (const std::string lower = lowercase(name);
         lower == "extra/archive_format" || lower == "extra_files/archive_format")
       return Use::unknown;
-    const Dict<Blob>& entries = archive_->origin.entries;
+    const Dict<Blob>& entries = archive_->origin.internal.entries;
     if (archive_->origin.format == Format::etrecord) return use_in_etrecord(name);
     if (archive_->other_entries.contains(name)) return Use::unknown;
     return entries.contains("archive_format") ? use_in_package(name) : use_in_flat_archive(name);

@@ -79,7 +79,7 @@ class PickleAllowlist {
   static bool is_constant(const Cell& cell) {
     if (plain_global(cell).empty()) return false;
     if (cell.module != "torch") return cell.module == "torch.storage" && cell.text == "UntypedStorage";
-    return parse_dtype(cell.text) || pickle::storage_dtype({"torch", std::string(cell.text)});
+    return dtype_named(cell.text) || pickle::storage_dtype({"torch", std::string(cell.text)});
   }
 
   /// A function may be called, as checked here, but not be handed to something else that might call it.

@@ -122,12 +122,12 @@ TEST_CASE("archive: a custom object stays with the releases that have its form")
 }
 
 TEST_CASE("archive: a missing or wrong entry is named") {
-  es::Dict<es::Blob> entries = load("releases/weights-2.7.pt2").origin.entries;
+  es::Dict<es::Blob> entries = load("releases/weights-2.7.pt2").origin.internal.entries;
   entries["serialized_state_dict.pt"] = entries.at("serialized_example_inputs.pt");
   CHECK_FAILS("serialized_state_dict.pt: the weights are not a dict", es::load(support::zipped(entries)));
   entries.erase("serialized_state_dict.pt");
   CHECK_FAILS("\"serialized_state_dict.pt\" is missing", es::load(support::zipped(entries)));
-  entries = load("torch-2.14/mlp.pt2").origin.entries;
+  entries = load("torch-2.14/mlp.pt2").origin.internal.entries;
   entries.erase("data/weights/weight_0");
   CHECK_FAILS("\"data/weights/weight_0\" is missing", es::load(support::zipped(entries)));
 }

@@ -16,7 +16,7 @@ TEST_CASE("long jobs report rising counts up to their total, and can be cancelle
       [&](const es::Progress& progress) { es::save(archive, folder / "out", {.progress = progress}); },
       [&](const es::Progress& progress) { (void)es::verify(archive, {.progress = progress}); },
       [&](const es::Progress& progress) {
-        es::save_safetensors(archive.model().state_dict, folder / "out", {}, progress);
+        es::save_safetensors(archive.model().state_dict, folder / "out", {.progress = progress});
       }};
   for (const auto& job : jobs) {
     std::filesystem::remove(folder / "out");

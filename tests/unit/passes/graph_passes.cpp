@@ -10,11 +10,11 @@ namespace graph_passes_test {
 /// A model with one input `x`, all of whose values have one type.
 struct Sample {
   es::Model model;
-  es::Editor<> editor{model};
+  es::Editor editor{model};
   es::ValueType type{.shape = {2, 2}};
   es::Argument x = editor.add_input("x", type);
 
-  es::Argument call(const std::string& op, const es::Editor<>::Arguments& arguments) {
+  es::Argument call(const std::string& op, const es::Editor::Arguments& arguments) {
     return editor.add_call(op, arguments, type);
   }
   [[nodiscard]] std::string stems() const {

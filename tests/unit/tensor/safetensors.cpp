@@ -1,5 +1,6 @@
 #include <exportserde/tensor.hpp>
 #include <fstream>
+#include <sstream>
 
 #include "support/test.hpp"
 
@@ -23,6 +24,19 @@ TEST_CASE("a damaged safetensors file is an error") {
   CHECK_FAILS("has 6 bytes, not 4", load(entry("F16", "[3]", "[0, 4]")));
   CHECK_FAILS("overflows", load(entry("F16", "[4294967296, 4294967296]", "[0, 4]")));
   CHECK_FAILS("unknown dtype", load(entry("F4", "[8]", "[0, 4]")));
+}
+
+TEST_CASE("safetensors has the same bytes in a file, a stream and memory") {
+  const es::Dict<es::Tensor> tensors{{"t", es::make_tensor<float>({2}, {1, 2})}};
+  const support::Scratch folder;
+  std::ostringstream stream;
+  es::Bytes bytes;
+  es::save_safetensors(tensors, folder / "w");
+  es::save_safetensors(tensors, stream);
+  es::save_safetensors(tensors, bytes);
+  CHECK(stream.str() == support::contents(folder / "w"));
+  CHECK(stream.str() == es::text_of(bytes));
+  CHECK(es::load_safetensors(es::Blob(bytes)) == tensors);
 }
 
 }  // namespace safetensors_test

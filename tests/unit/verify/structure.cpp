@@ -32,11 +32,11 @@ TEST_CASE("the files of real writers have no errors") {
 TEST_CASE("a flipped bit is found in a weight, also within a nested archive and in the bytes around it") {
   for (const char* name : {mlp, "releases/weights-2.8.pt2"}) {
     const Archive sound = support::load(name);
-    const std::byte* start = sound.origin.file.bytes().data();
+    const std::byte* start = sound.origin.internal.file.bytes().data();
     const std::byte* weight = sound.model().state_dict.begin()->second.storage->bytes().data();
-    const std::byte* example = sound.origin.entries.at("data/sample_inputs/model.pt").bytes().data();
+    const std::byte* example = sound.origin.internal.entries.at("data/sample_inputs/model.pt").bytes().data();
     for (const std::byte* place : {weight, example + 12}) {
-      es::Bytes bytes(start, start + sound.origin.file.size());
+      es::Bytes bytes(start, start + sound.origin.internal.file.size());
       bytes.at(static_cast<std::size_t>(place - start)) ^= std::byte{1};
       CHECK(codes(es::load(bytes)) == "checksum");
       CHECK(codes(es::load(bytes, {.check_crc = false})) == "checksum");

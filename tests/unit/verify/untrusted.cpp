@@ -24,7 +24,7 @@ std::string codes_after(const char* name, const std::function<void(Archive&)>& c
 }
 
 es::Blob with_entry(const char* name, std::string_view entry, const es::Blob& data) {
-  es::Dict<es::Blob> entries = support::load(name).origin.entries;
+  es::Dict<es::Blob> entries = support::load(name).origin.internal.entries;
   entries[entry] = data;
   return support::zipped(entries);
 }
@@ -133,7 +133,7 @@ TEST_CASE("an archive has no compiled code and no entry that is not understood")
   CHECK(codes(support::edited(mlp, "\"nodes\"", "\"later\": 1, \"nodes\"")) == "untrusted-key");
 
   // PyTorch unpickles this entry if it is there, though the index calls it the data of a weight.
-  es::Dict<es::Blob> entries = support::load(mlp).origin.entries;
+  es::Dict<es::Blob> entries = support::load(mlp).origin.internal.entries;
   es::Blob& index = entries.at("data/weights/model_weights_config.json");
   std::string changed(index.text());
   index = es::Blob(changed.replace(changed.find("weight_0"), 8, "model.pt"));
@@ -142,7 +142,7 @@ TEST_CASE("an archive has no compiled code and no entry that is not understood")
 }
 
 TEST_CASE("every reader sees the same entries") {
-  const std::string sound(support::zipped(support::load(mlp).origin.entries).text());
+  const std::string sound(support::zipped(support::load(mlp).origin.internal.entries).text());
   const auto patched = [&](std::size_t at, std::string_view bytes) {
     return codes(es::Blob(std::string(sound).replace(at, bytes.size(), bytes)));
   };
