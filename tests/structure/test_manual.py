@@ -1,7 +1,9 @@
 import re
+from pathlib import Path
 
 import pytest
-from harness import ROOT
+
+ROOT = Path(__file__).resolve().parents[2]
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -12,6 +14,14 @@ def test_the_manual_shows_each_example_as_it_is_compiled(example):
     (rest,) = (page.read_text().split(block)[1] for page in PAGES if block in page.read_text())
     if rest.startswith("\n```\n"):
         assert rest.startswith(f"\n```\n{example.with_suffix('.out').read_text()}```")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_all_code_on_a_page_is_compiled(page):
+    sources = [*(ROOT / "tests").rglob("*.cpp"), *(ROOT / "include").rglob("*.hpp")]
+    compiled = "".join("".join(source.read_text().split()) for source in sources)
+    blocks = re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
+    assert [block for block in blocks if "".join(block.split()) not in compiled] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -1,0 +1,105 @@
+"""The rules of docs/architecture.md that a program can check."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+INCLUDE = ROOT / "include"
+LIBRARY = INCLUDE / "exportserde"
+HEADERS = sorted(LIBRARY.rglob("*.hpp"))
+LAYERS = [
+    ["core"],
+    ["reflect"],
+    ["json", "thrift", "protobuf", "zip"],
+    ["schema"],
+    ["tensor", "symbolic"],
+    ["pickle"],
+    ["model"],
+    ["graph"],
+    ["upgrade", "passes"],
+    ["archive"],
+    ["verify", "onnx"],
+]
+LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+
+
+def part_of(header):
+    return header.relative_to(LIBRARY).parts[0].removesuffix(".hpp")
+
+
+def included(header):
+    return [INCLUDE / name for name in re.findall(r'#include "(.*)"', header.read_text())]
+
+
+def reached(header, seen):
+    for other in included(header):
+        if other not in seen:
+            seen.add(other)
+            reached(other, seen)
+    return seen
+
+
+def test_a_part_uses_only_earlier_layers():
+    pairs = {(part_of(header), part_of(other)) for header in HEADERS for other in included(header)}
+    assert {(user, used) for user, used in pairs if user != used and LAYER_OF[used] >= LAYER_OF[user]} == set()
+
+
+def test_no_header_includes_itself():
+    assert [header for header in HEADERS if header in reached(header, set())] == []
+
+
+@pytest.mark.parametrize("part", LAYER_OF)
+def test_the_front_header_has_its_whole_part(part):
+    assert set((LIBRARY / part).rglob("*.hpp")) <= reached(LIBRARY / f"{part}.hpp", set())
+    assert LIBRARY / f"{part}.hpp" in included(INCLUDE / "exportserde.hpp")
+
+
+def test_only_the_reflection_includes_boost():
+    assert {part_of(header) for header in HEADERS if "#include <boost/" in header.read_text()} == {"reflect"}
+
+
+def test_each_header_opens_with_its_job():
+    assert [header for header in HEADERS if not re.match(r"(// .*\n)+#pragma once\n", header.read_text())] == []
+
+
+def test_everything_is_in_the_versioned_namespace():
+    opened = {
+        line for header in HEADERS for line in re.findall(r"^namespace exportserde\S*.*", header.read_text(), re.M)
+    }
+    assert opened and all(line.startswith("namespace exportserde::inline EXPORTSERDE_ABI") for line in opened)
+
+
+def test_programs_use_only_public_names():
+    programs = [*(ROOT / "tools" / "cli").iterdir(), *(ROOT / "tests" / "examples").glob("*.cpp")]
+    assert [program for program in programs if "detail::" in program.read_text()] == []
+
+
+def assert_compiles(*arguments):
+    done = subprocess.run(["clang++-19", "-std=c++20", "-Werror", "-xc++", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if " from " not in line)
+
+
+def test_each_header_includes_the_headers_of_ours_that_it_needs(tmp_path):
+    """In one run, as Clang's submodules, which see only what they include. All see the standard library and Boost."""
+    outer = re.compile(r"#include <(\w+|boost/.*)>")
+    texts = {tmp_path / header.relative_to(INCLUDE): header.read_text() for header in HEADERS}
+    names = sorted({name for text in texts.values() for name in outer.findall(text)})
+    (tmp_path / "outer.hpp").write_text("".join(f"#include <{name}>\n" for name in names))
+    for copy, text in texts.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(outer.sub('#include "outer.hpp"', text))
+    modules = "".join(f'module m{i} {{ header "{each}" export * }}\n' for i, each in enumerate(["outer.hpp", *texts]))
+    (tmp_path / "all.modulemap").write_text(f"module all {{\n{modules}}}\n")
+    as_module = ["-fmodules", "-fno-implicit-modules", "-fno-implicit-module-maps", "-fmodule-name=all"]
+    as_module += ["-Xclang", "-fmodules-local-submodule-visibility", "-Xclang", "-emit-module"]
+    assert_compiles(*as_module, f"-I{tmp_path}", "-c", tmp_path / "all.modulemap", "-o", tmp_path / "out")
+
+
+@pytest.mark.skipif(not os.environ.get("EXPORTSERDE_THOROUGH"), reason="takes ten minutes")
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: str(header.relative_to(LIBRARY)))
+def test_header_compiles_alone(header):
+    assert_compiles(f"-I{INCLUDE}", "-fsyntax-only", "-include", header, os.devnull)

@@ -1,0 +1,39 @@
+"""The public surface. To add to it, write surface.txt again with surface.py; a line that a release has must stay."""
+
+import re
+from pathlib import Path
+
+from surface import INCLUDE, listing, surface
+
+MANUAL = "".join(page.read_text() for page in (INCLUDE.parent / "docs").glob("*.md"))
+# These have the names and the meanings of PyTorch's export schema and of onnx.proto.
+MIRRORS = r"exportserde/(schema/(graph|packaging|program|signature|tags|tensor_meta)|onnx/messages)\.hpp"
+
+
+def own_names():
+    """The first declaration of each name in a namespace. Operators share the comment of the first."""
+    first = {}
+    for each in surface():
+        if each.scope.islower() and not re.fullmatch(MIRRORS, each.header) and 'Tag<"' not in each.text:
+            first.setdefault((each.scope, "operator" if each.name.startswith("operator") else each.name), each)
+    assert len(first) > 150
+    return first.values()
+
+
+def test_the_surface_is_the_pinned_one():
+    assert listing().splitlines() == Path(__file__).with_name("surface.txt").read_text().splitlines()
+
+
+def test_the_macros_are_the_pinned_ones():
+    text = "".join(header.read_text() for header in INCLUDE.rglob("*.hpp"))
+    lasting = set(re.findall(r"^# *define (\w+)", text, re.MULTILINE)) - set(re.findall(r"# *undef (\w+)", text))
+    parts = ["ABI", "VERSION", "VERSION_MAJOR", "VERSION_MINOR", "VERSION_PATCH"]
+    assert lasting == {f"EXPORTSERDE_{part}" for part in parts}
+
+
+def test_each_name_has_a_comment():
+    assert [each.name for each in own_names() if not each.comment] == []
+
+
+def test_each_name_is_in_the_manual():
+    assert [each.name for each in own_names() if not re.search(rf"[`:]{re.escape(each.name)}(?!\w)", MANUAL)] == []
