@@ -46,12 +46,17 @@ class Scanner {
 
   [[nodiscard]] const char* last_taken() const { return at_ - 1; }
 
+#pragma GCC diagnostic push
+#ifndef __clang__  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
   /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
   [[gnu::always_inline]] bool take_exactly(std::string_view text) {
     if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
     at_ += text.size();
     return true;
   }
+#pragma GCC diagnostic pop
 
   [[gnu::always_inline]] bool take(char c) {
     if (peek() != c) return false;
