@@ -61,8 +61,9 @@ def test_ops_counts_subgraphs_too(tmp_path):
     (tmp_path / "list").write_text("aten.linear  # any overload\ntorch.ops.aten.gt.Scalar aten::mean.default\n")
     missing = {line.split()[1] for line in findings("ops", BRANCHING, "--not-in", tmp_path / "list")}
     assert missing == {"higher_order.cond", "aten.gelu.default", "aten.layer_norm.default", "aten.tanh.default"}
-    (tmp_path / "list").write_text("\n".join([*counts, "higher_order.cond"]))
-    assert cli("ops", BRANCHING, "--not-in", tmp_path / "list") == ""
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        (tmp_path / "list").write_text("\r\n".join([*counts, "higher_order.cond"]), encoding)
+        assert cli("ops", BRANCHING, "--not-in", tmp_path / "list") == ""
     cli("ops", BRANCHING, "--not-in", tmp_path / "absent", status=2)
 
 

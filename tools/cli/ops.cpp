@@ -13,18 +13,28 @@
 namespace cli {
 namespace {
 
+/// The names of operators are ASCII, so a text in UTF-16 or with a byte order mark only needs those bytes dropped.
+std::string read_ascii(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (char c = 0; file.get(c);) {
+    if (c != '\0' && static_cast<unsigned char>(c) < 0x80) text += c;
+  }
+  if (!file.eof()) throw es::Error(es::ErrorCode::io, "cannot read " + path);
+  return text;
+}
+
 /// Words, with comments after `#`. `aten::add.Tensor` and a whole target are as good as `aten.add.Tensor`.
 std::set<std::string> read_list(const std::string& path) {
-  std::ifstream file(path);
+  std::istringstream lines(read_ascii(path));
   std::set<std::string> ops;
-  for (std::string line; std::getline(file, line);) {
+  for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line.substr(0, line.find('#')));
     for (std::string word; words >> word;) {
       if (const std::size_t colons = word.find("::"); colons != std::string::npos) word.replace(colons, 2, ".");
       ops.emplace(es::op_name(word));
     }
   }
-  if (!file.eof()) throw es::Error(es::ErrorCode::io, "cannot read " + path);
   return ops;
 }
 
