@@ -10,7 +10,7 @@ namespace {
 
 /// A model that was exported on the meta device has data afterwards, and so goes to the CPU unless a device is named.
 void take_weights(es::Model& model, const ConvertArguments& arguments) {
-  const auto kept = replace_weights(model, es::load_safetensors(*arguments.weights, arguments.input.limits));
+  const auto kept = replace_weights(model, es::load_safetensors(path_of(*arguments.weights), arguments.input.limits));
   if (!kept.empty())
     warn(std::to_string(kept.size()) + " of the weights are not in " + *arguments.weights + " and stay, such as " +
          kept[0]);

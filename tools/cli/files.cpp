@@ -1,7 +1,5 @@
 #include "files.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdint>
 #include <exportserde/archive.hpp>
@@ -11,7 +9,7 @@
 namespace cli {
 
 es::Archive load_quietly(const Input& input) {
-  es::Archive archive = es::load(input.path, {.limits = input.limits, .check_crc = !input.skip_crc});
+  es::Archive archive = es::load(path_of(input.path), {.limits = input.limits, .check_crc = !input.skip_crc});
   if (input.model) {
     es::Model chosen = std::move(archive.model(*input.model));
     archive.models.clear();
@@ -29,7 +27,7 @@ es::Archive load(const Input& input) {
 
 void save(const es::Archive& archive, const std::string& path, es::SaveOptions options) {
   options.progress = terminal_progress("writing");
-  for (const std::string& warning : es::save(archive, path, options)) warn(warning);
+  for (const std::string& warning : es::save(archive, path_of(path), options)) warn(warning);
 }
 
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
@@ -49,7 +47,7 @@ void warn(std::string_view message) { std::cerr << "warning: " << es::printable(
 es::Progress terminal_progress(std::string_view action) {
   using Clock = std::chrono::steady_clock;
   using std::chrono::milliseconds;
-  if (::isatty(STDERR_FILENO) == 0) return {};
+  if (!has_terminal()) return {};
   return [action, next = Clock::now() + milliseconds(500)](std::uint64_t done, std::uint64_t total) mutable {
     constexpr std::string_view clear_line = "\r\x1b[K";
     if (done == total) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "system.hpp"
 
 namespace cli {
 

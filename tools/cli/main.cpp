@@ -7,8 +7,10 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <vector>
 
 #include "commands.hpp"
+#include "system.hpp"
 
 namespace cli {
 namespace {
@@ -28,6 +30,7 @@ class Program {
  public:
   Program() {
     app_.require_subcommand(1);
+    app_.allow_windows_style_options(false);  // A path may start with a slash.
     app_.set_version_flag("--version", "exportserde " EXPORTSERDE_VERSION);
     app_.footer("Exit status: 0 success, 1 a bad file or a failed check, 2 wrong usage or an I/O failure.");
     add_info();
@@ -41,9 +44,9 @@ class Program {
     add_onnx();
   }
 
-  int run(int argc, char** argv) {
+  int run(const std::vector<std::string>& words) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back.
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? success : bad_usage_or_io;
     }
@@ -209,7 +212,8 @@ class Program {
 
 int main(int argc, char** argv) {
   try {
-    return cli::Program().run(argc, argv);
+    cli::prepare_streams();
+    return cli::Program().run(cli::arguments_of(argc, argv));
   } catch (const exportserde::Error& error) {
     std::cerr << "error: " << error.what() << '\n';
     return error.code() == exportserde::ErrorCode::io ? cli::bad_usage_or_io : cli::bad_file;

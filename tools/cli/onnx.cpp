@@ -17,9 +17,9 @@ int onnx(const OnnxArguments& arguments) {
                           .external_data = arguments.external_data,
                           .progress = terminal_progress("writing")};
   for (const DimArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.name});
-  const es::OnnxResult result = es::to_onnx(archive.model(), arguments.output, options);
+  const es::OnnxResult result = es::to_onnx(archive.model(), path_of(arguments.output), options);
   if (arguments.weights_output)
-    es::save_safetensors(result.weights, *arguments.weights_output, {arguments.input.limits});
+    es::save_safetensors(result.weights, path_of(*arguments.weights_output), {arguments.input.limits});
   for (const std::string& warning : result.warnings) warn(warning);
   if (!result.warnings.empty() && arguments.no_export_params && !arguments.weights_output) {
     warn("--weights-out writes the tensors that the model takes");

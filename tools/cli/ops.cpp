@@ -15,7 +15,7 @@ namespace {
 
 /// The names of operators are ASCII, so a text in UTF-16 or with a byte order mark only needs those bytes dropped.
 std::string read_ascii(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path_of(path), std::ios::binary);
   std::string text;
   for (char c = 0; file.get(c);) {
     if (c != '\0' && static_cast<unsigned char>(c) < 0x80) text += c;

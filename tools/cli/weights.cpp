@@ -14,7 +14,7 @@ int weights(const WeightsArguments& arguments) {
     all[name] = tensor;
   }
   if (all.empty()) warn("the file has no weights");
-  es::save_safetensors(all, arguments.output, {arguments.input.limits, terminal_progress("writing")});
+  es::save_safetensors(all, path_of(arguments.output), {arguments.input.limits, terminal_progress("writing")});
   return success;
 }
 
