@@ -78,11 +78,13 @@ DYNAMIC = {
     "nearest": lambda x: [
         F.interpolate(x, scale_factor=2),
         F.interpolate(x, scale_factor=1.5),
+        F.interpolate(x, scale_factor=(1.05, 2.05)),
         F.interpolate(x, size=(5, 17)),
     ],
     "bilinear": lambda x: [
         F.interpolate(x, scale_factor=2, mode="bilinear", align_corners=True),
         F.interpolate(x, size=(5, 17), mode="bicubic"),
+        F.interpolate(x.new_ones(1, 1, 60).cumsum(2), scale_factor=2.05, mode="linear"),  # 122.99...
     ],
     "norms": lambda x: (
         F.group_norm(x, 2),

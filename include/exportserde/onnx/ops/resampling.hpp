@@ -1,6 +1,7 @@
 // Lowerings of upsampling, grid sampling and the detection operators of torchvision.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -33,12 +34,25 @@ Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) 
   return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, sizes_between(c.shape(), 2))}, attributes);
 }
 
+/// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
+/// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
+Val pixel_step(auto& c, std::int64_t axis, const std::vector<double>& factors) {
+  const Expr& count = c.size(axis);
+  const Expr size = c.input().size(axis);
+  const auto by_sizes = scalar(c, size, float32) / count;
+  if (factors.empty()) return by_sizes;
+  const auto by_factor = scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
+  if (c.name().find("exact") != std::string_view::npos || c.rank() < 4) return by_factor;
+  const auto outputs = scalar(c, count, int64);
+  const auto step = where(eq(outputs, size), by_sizes, where(eq(outputs, size * 2), by_sizes, by_factor));
+  const SymInt& channel_stride = c.operand(0).value().meta->strides.at(1);
+  if (c.size(1).integer() > 3 && channel_stride == SymInt(as_int, 1)) return step;
+  return c.rank() == 4 ? where(le(scalar(c, c.size(2) + c.size(3), int64), 128), step, by_factor) : by_factor;
+}
+
 /// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
 Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
-  const Expr& count = c.size(axis);
-  const auto step = factors.empty() ? scalar(c, c.input().size(axis), float32) / count
-                                    : scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
-  return (cast(iota(c, count), float32) + centre) * step;
+  return (cast(iota(c, c.size(axis)), float32) + centre) * pixel_step(c, axis, factors);
 }
 
 /// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
@@ -81,10 +95,13 @@ Val upsample_smooth(auto& c) {
     const auto size = c.input().size(static_cast<std::int64_t>(i) + 2).integer();
     const auto count = c.size(static_cast<std::int64_t>(i) + 2).integer();
     if (size && size == count && !is_cubic) factors[i] = 1;
-    const auto reached = size ? std::floor(static_cast<float>(*size) * static_cast<float>(factors[i])) : 0;
-    if (size && count && reached < static_cast<float>(*count))
-      factors[i] = std::nextafter(static_cast<float>(factors[i]), HUGE_VALF);
+    if (!size || !count) continue;
+    const auto reached = std::floor(static_cast<float>(*size) * static_cast<float>(factors[i]));
+    if (reached != static_cast<float>(*count))
+      factors[i] = std::nextafter(static_cast<float>(factors[i]), reached < static_cast<float>(*count) ? HUGE_VALF : 0);
   }
+  if (c.shape() == c.input().shape() && std::ranges::any_of(factors, [](double factor) { return factor != 1; }))
+    unsupported({"a factor that changes no size, which ONNX Runtime ignores"});
   return resized(c, factors, attributes);
 }
 
