@@ -19,6 +19,7 @@
 #include "exportserde/core/progress.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/core/rope.hpp"
+#include "exportserde/core/segments.hpp"
 #include "exportserde/core/text.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/core/version.hpp"

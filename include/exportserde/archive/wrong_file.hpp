@@ -58,7 +58,7 @@ std::string describe_files(const Dict<Blob>& files) {
   if (files.empty()) return "an empty archive or folder";
   if (find("constants.pkl") != files.end()) return "a TorchScript module, from torch.jit.save";
   if (find("data.pkl") != files.end()) return "a torch.save checkpoint, which has no graph; use torch.export.save";
-  if (const auto* inner = find(".pt2"); inner != files.end())
+  if (const auto inner = find(".pt2"); inner != files.end())
     return concat({"a container of ", quote(inner->first), "; open that file itself"});
   return "an archive or folder with neither archive_format nor serialized_exported_program.json";
 }

@@ -3,49 +3,72 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <new>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "exportserde/core/dict_index.hpp"
 #include "exportserde/core/error.hpp"
+#include "exportserde/core/segments.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Items are `std::pair<std::string, Value>` in one array. Lookup and insertion take constant time, erasure linear
-/// time, and both changes invalidate references. Change a key only through `rename`, never through an iterator.
+/// Lookup and insertion take constant time, and keep all references valid, so `d["b"] = d.at("a")` is safe. Erasing and
+/// renaming take linear time and invalidate them. `Value` may be incomplete until a dict is used.
 template <class Value>
 class Dict {
+  template <class Item>
+  class Iterator;
+
  public:
   using mapped_type = Value;
-  using value_type = std::pair<std::string, Value>;
+  using value_type = std::pair<const std::string, Value>;
+  /// Forward iterators. They refer to the dict itself, so they do not follow its items when it is moved.
+  using iterator = Iterator<value_type>;
+  using const_iterator = Iterator<const value_type>;
 
-  // Declared here and defined below, so that `Value` may be incomplete until a dict is used.
-  Dict() noexcept;
-  Dict(const Dict&);
-  Dict(Dict&&) noexcept;
-  Dict& operator=(const Dict&);
-  Dict& operator=(Dict&&) noexcept;
-  ~Dict();
-
-  Dict(std::initializer_list<value_type> items) {
+  Dict() = default;
+  Dict(std::initializer_list<value_type> items) : Dict() {
     for (const auto& [key, value] : items) (*this)[key] = value;
   }
+  Dict(const Dict& other) : Dict() {
+    reserve(other.size_);
+    for (const auto& [key, value] : other) append(key, value);
+    index_ = other.index_;
+  }
+  Dict(Dict&& other) noexcept { swap(other); }
+  ~Dict() {
+    while (size_ != 0) std::destroy_at(&item(--size_));
+  }
 
-  [[nodiscard]] value_type* begin() { return items_.data(); }
-  [[nodiscard]] value_type* end() { return begin() + size(); }
-  [[nodiscard]] const value_type* begin() const { return items_.data(); }
-  [[nodiscard]] const value_type* end() const { return begin() + size(); }
-  [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] bool empty() const { return items_.empty(); }
-  [[nodiscard]] bool contains(std::string_view key) const { return position_of(key) != size(); }
+  Dict& operator=(const Dict& other) {
+    Dict(other).swap(*this);
+    return *this;
+  }
+  Dict& operator=(Dict&& other) noexcept {
+    Dict(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  [[nodiscard]] iterator begin() { return {this, 0}; }
+  [[nodiscard]] iterator end() { return {this, size_}; }
+  [[nodiscard]] const_iterator begin() const { return {this, 0}; }
+  [[nodiscard]] const_iterator end() const { return {this, size_}; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] bool contains(std::string_view key) const { return probe(key).position != size_; }
 
   /// The value of `key`, or null.
   [[nodiscard]] Value* find(std::string_view key) { return const_cast<Value*>(std::as_const(*this).find(key)); }
   [[nodiscard]] const Value* find(std::string_view key) const {
-    const std::size_t position = position_of(key);
-    return position == size() ? nullptr : &items_[position].second;
+    const std::size_t position = probe(key).position;
+    return position == size_ ? nullptr : &item(position).second;
   }
 
   /// The value of `key`. Throws if there is none.
@@ -61,90 +84,125 @@ class Dict {
 
   /// Appends `key` with a default value unless it is there. Returns its item, and whether that is new.
   std::pair<value_type*, bool> try_emplace(std::string_view key) {
-    const detail::DictIndex::Probe probe = find_key(key);
-    if (probe.position != size()) return {&items_[probe.position], false};
-    if (!index_.empty()) index_.reserve(size() + 1);
-    std::string copy(key);  // It may point into the array.
-    items_.emplace_back().first = std::move(copy);
-    if (!index_.empty()) {
-      index_.add(probe);
-    } else if (size() > searched_linearly) {
-      index_.rebuild(keys());
-    }
-    return {&items_.back(), true};
+    const detail::DictIndex::Probe found = probe(key);
+    if (found.position != size_) return {&item(found.position), false};
+    if (!index_.empty()) index_.reserve(size_ + 1);
+    value_type& added = append(key);
+    index_.empty() ? reindex() : index_.add(found);
+    return {&added, true};
   }
 
   /// Removes every item for which `condition(key, value)` holds, in one pass. Returns how many those were.
   template <class Condition>
   std::size_t erase_if(Condition condition) {
-    const std::size_t erased = std::erase_if(items_, [&](auto& item) { return condition(item.first, item.second); });
-    if (erased != 0) rebuild_index();
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < size_; ++i) {
+      if (!condition(item(i).first, item(i).second)) kept.push_back(i);
+    }
+    const std::size_t erased = size_ - kept.size();
+    if (erased == 0) return 0;
+    Dict rest;
+    rest.reserve(kept.size());
+    for (const std::size_t i : kept) rest.append(item(i).first, std::move(item(i).second));
+    rest.reindex();
+    swap(rest);
     return erased;
   }
 
   /// Returns whether `key` was there.
   bool erase(std::string_view key) {
-    const std::size_t position = position_of(key);
-    if (position == size()) return false;
-    items_.erase(items_.begin() + static_cast<std::ptrdiff_t>(position));
-    rebuild_index();
-    return true;
+    return contains(key) && erase_if([&](const std::string& each, const Value&) { return each == key; }) != 0;
   }
 
   /// Gives an item another key and keeps its place. Throws if `to` is taken; returns whether `from` was there.
   bool rename(std::string_view from, std::string_view to) {
-    const std::size_t position = position_of(from);
-    if (position == size()) return false;
+    if (!contains(from)) return false;
     if (from != to && contains(to)) detail::fail(ErrorCode::invalid_argument, {detail::quote(to), " is taken"});
-    items_[position].first = to;
-    rebuild_index();
+    Dict renamed;
+    renamed.reserve(size_);
+    for (auto& [key, value] : *this) renamed.append(key == from ? to : key, std::move(value));
+    renamed.reindex();
+    swap(renamed);
     return true;
   }
 
-  void reserve(std::size_t count) { items_.reserve(count); }
+  /// Gives a new dict room for `count` items in one piece.
+  void reserve(std::size_t count) { items_.reserve(count, sizeof(value_type)); }
   void clear() {
-    items_.clear();
-    index_.clear();
+    if (!empty()) *this = Dict();
   }
 
   /// Equal dicts have equal items in the same order.
-  friend bool operator==(const Dict& a, const Dict& b) { return a.items_ == b.items_; }
+  friend bool operator==(const Dict& a, const Dict& b) {
+    bool same = a.size_ == b.size_;
+    for (std::size_t i = 0; same && i < a.size_; ++i) same = a.item(i) == b.item(i);
+    return same;
+  }
 
  private:
+  template <class Item>
+  class Iterator {
+   public:
+    using iterator_category = std::forward_iterator_tag;  // NOLINT(readability-identifier-naming): the standard's name
+    using value_type = std::remove_const_t<Item>;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    Iterator(const Dict* dict, std::size_t position) : dict_(dict), position_(position) {}
+
+    Item& operator*() const { return dict_->item(position_); }
+    Item* operator->() const { return &**this; }
+    Iterator& operator++() { return ++position_, *this; }
+    Iterator operator++(int) { return {dict_, position_++}; }
+    bool operator==(const Iterator& other) const { return position_ == other.position_; }
+
+   private:
+    const Dict* dict_ = nullptr;
+    std::size_t position_ = 0;
+  };
+
   static constexpr std::size_t searched_linearly = 8;
 
+  [[nodiscard]] value_type& item(std::size_t position) const {
+    return *std::launder(reinterpret_cast<value_type*>(items_.at(position, sizeof(value_type))));
+  }
+
+  /// The index is left to the caller.
+  template <class... From>
+  value_type& append(std::string_view key, From&&... value) {
+    static_assert(alignof(value_type) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__, "exportserde: the value is over-aligned");
+    auto* const added = ::new (items_.room_at(size_, sizeof(value_type)))
+        value_type(std::piecewise_construct, std::tuple(key), std::forward_as_tuple(std::forward<From>(value)...));
+    ++size_;
+    return *added;
+  }
+
   [[nodiscard]] detail::DictKeys keys() const {
-    return {items_.data(), size(), [](const void* items, std::size_t position) -> std::string_view {
-              return static_cast<const value_type*>(items)[position].first;
+    return {this, size_, [](const void* dict, std::size_t position) -> std::string_view {
+              return static_cast<const Dict*>(dict)->item(position).first;
             }};
   }
 
-  [[nodiscard]] detail::DictIndex::Probe find_key(std::string_view key) const {
+  [[nodiscard]] detail::DictIndex::Probe probe(std::string_view key) const {
     if (!index_.empty()) return index_.find(keys(), key);
     std::size_t position = 0;
-    while (position != size() && items_[position].first != key) ++position;
+    while (position != size_ && item(position).first != key) ++position;
     return {position, 0};
   }
-  /// Where `key` is, or `size()`.
-  [[nodiscard]] std::size_t position_of(std::string_view key) const { return find_key(key).position; }
 
-  void rebuild_index() { size() > searched_linearly ? index_.rebuild(keys()) : index_.clear(); }
+  void reindex() {
+    if (size_ > searched_linearly) index_.build(keys());
+  }
 
-  std::vector<value_type> items_;
+  void swap(Dict& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(index_, other.index_);
+  }
+
+  detail::Segments items_;
+  std::size_t size_ = 0;
   detail::DictIndex index_;
 };
-
-template <class Value>
-Dict<Value>::Dict() noexcept = default;
-template <class Value>
-Dict<Value>::Dict(const Dict&) = default;
-template <class Value>
-Dict<Value>::Dict(Dict&&) noexcept = default;
-template <class Value>
-Dict<Value>& Dict<Value>::operator=(const Dict&) = default;
-template <class Value>
-Dict<Value>& Dict<Value>::operator=(Dict&&) noexcept = default;
-template <class Value>
-Dict<Value>::~Dict() = default;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -14,9 +14,9 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The keys of a dict, by position.
 struct DictKeys {
-  const void* items;
+  const void* dict;
   std::size_t count;
-  std::string_view (*at)(const void* items, std::size_t position);
+  std::string_view (*at)(const void* dict, std::size_t position);
 };
 
 /// Positions of keys, found by open addressing. A slot keeps its hash, so a search reads hardly any key but the one
@@ -29,13 +29,11 @@ class DictIndex {
   };
 
   [[nodiscard]] bool empty() const { return slots_.empty(); }
-  void clear() { slots_.clear(); }
-
   [[nodiscard, gnu::noinline]] Probe find(const DictKeys& keys, std::string_view key) const {
     const std::uint32_t wanted = hash_of(key);
     for (std::size_t at = wanted; slots_[at & mask()].place != 0; ++at) {
       const Slot slot = slots_[at & mask()];
-      if (slot.hash == wanted && keys.at(keys.items, slot.place - 1) == key) return {slot.place - 1, wanted};
+      if (slot.hash == wanted && keys.at(keys.dict, slot.place - 1) == key) return {slot.place - 1, wanted};
     }
     return {keys.count, wanted};
   }
@@ -54,11 +52,11 @@ class DictIndex {
     slots_[at & mask()] = {key.hash, static_cast<std::uint32_t>(key.position + 1)};
   }
 
-  [[gnu::noinline]] void rebuild(const DictKeys& keys) {
-    clear();
+  /// Fills an empty index.
+  [[gnu::noinline]] void build(const DictKeys& keys) {
     reserve(keys.count);
     seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
-    for (std::size_t i = 0; i < keys.count; ++i) add({i, hash_of(keys.at(keys.items, i))});
+    for (std::size_t i = 0; i < keys.count; ++i) add({i, hash_of(keys.at(keys.dict, i))});
   }
 
  private:

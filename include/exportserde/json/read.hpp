@@ -126,7 +126,6 @@ class Reader {
     out.clear();
     in_.open('{');
     if (in_.close('}')) return;
-    out.reserve(4);
     charge(4 * item_size);
     do {
       if (out.size() >= 4) charge(2 * item_size);

@@ -28,10 +28,12 @@ class Obstacles {
     if (modules_.empty()) return;
     unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
                    constexpr std::size_t most_shown = 5;
-                   const std::size_t shown = (std::min)(item.second.size(), most_shown);
-                   const std::size_t rest = item.second.size() - shown;
-                   const auto names = join(std::span(item.second.begin(), shown), ", ",
-                                           [](const auto& module) { return module.first; });
+                   std::vector<std::string_view> shown;
+                   for (const auto& module : item.second) {
+                     if (shown.size() < most_shown) shown.push_back(module.first);
+                   }
+                   const std::size_t rest = item.second.size() - shown.size();
+                   const std::string names = join(shown, ", ");
                    return concat({item.first, " in ", names, rest == 0 ? "" : concat({" and ", rest, " more"})});
                  })});
   }

@@ -104,7 +104,7 @@ class Reader {
   template <class Value>
   void read_entry(Dict<Value>& out, Wire wire, Scanner& in) {
     expect(Wire::delimited, wire, in);
-    typename Dict<Value>::value_type item;
+    std::pair<std::string, Value> item;
     charge(2 * sizeof item, in);
     for (Scanner entry = in.delimited(); !entry.at_end();) {
       const FieldKey key = entry.key();

@@ -50,4 +50,16 @@ TEST_CASE("a key may point into the dict that it is added to") {
   CHECK(dict.at("k39") == "k40");
 }
 
+TEST_CASE("a value stays in its place while the dict grows, also in a copy") {
+  static_assert(std::ranges::forward_range<es::Dict<int>>);
+  es::Dict<std::string> original{{"0", std::string(40, 'x')}, {"a", ""}, {"b", ""}};
+  es::Dict<std::string> dict = original;
+  const std::string* const first = dict.find("0");
+  for (int i = 1; i < 300; ++i) dict[std::to_string(i)] = dict.at(std::to_string(i - 1));
+  CHECK(dict.find("0") == first);
+  CHECK(dict.at("299") == original.at("0"));
+  original = std::move(dict);
+  CHECK(original.find("0") == first);
+}
+
 }  // namespace dict_test
