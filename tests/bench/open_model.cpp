@@ -9,7 +9,8 @@ namespace es = exportserde;
 int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   const es::Archive archive = es::load(argv[1]);
-  std::cout << es::resolve(archive.model()).calls().size() << " calls\n";
+  const es::ResolvedModel graph = es::resolve(archive.model());
+  std::cout << graph.calls().size() << " calls\n";
   return es::verify(archive).ok() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -9,16 +9,21 @@ int main() {
   es::remove_no_ops(archive.model());    // and dropout is gone.
   const es::ResolvedModel graph = es::resolve(archive.model());
 
-  for (const es::Symbol& size : graph.symbols())
-    std::cout << size.name << " is axis " << *size.axis << " of " << size.source->name << '\n';
-  for (const es::Port& input : graph.inputs()) std::cout << input.path << ": " << type_text(*input.value) << '\n';
+  for (const es::Symbol& size : graph.symbols()) {
+    if (size.axis) std::cout << size.name << " is axis " << *size.axis << " of " << size.source->name << '\n';
+  }
+  for (const es::Port& input : graph.inputs()) {
+    if (input.value != nullptr) std::cout << input.path << ": " << type_text(*input.value) << '\n';  // Else a literal.
+  }
   for (const es::Call& call : graph.calls()) {
     if (call.op != "aten.layer_norm.default") continue;
-    const es::Weight& scale = *call["weight"].value().weight;
-    std::cout << call.module_path() << " gives " << type_text(call.out()) << ", eps " << call["eps"].as<double>()
-              << ", " << scale.name << " has " << scale.tensor->packed().size() << " bytes\n";
+    std::cout << call.module_path() << " gives " << type_text(call.out()) << ", eps " << call["eps"].as<float>();
+    const es::Weight* scale = call["weight"].is_value() ? call["weight"].value().weight : nullptr;
+    if (scale != nullptr) std::cout << ", " << scale->name << " has " << scale->tensor->packed().size() << " bytes";
+    std::cout << '\n';
   }
   for (const es::Mutation& change : graph.mutations()) std::cout << change.target->name << " is written back\n";
-  for (const es::Port& output : graph.outputs())
-    std::cout << "output" << output.path << ": " << type_text(*output.value) << '\n';
+  for (const es::Port& output : graph.outputs()) {
+    if (output.value != nullptr) std::cout << "output" << output.path << ": " << type_text(*output.value) << '\n';
+  }
 }

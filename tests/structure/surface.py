@@ -26,8 +26,6 @@ DATA = {
     CursorKind.CONCEPT_DECL,
     CursorKind.UNEXPOSED_DECL,  # A variable template.
 }
-# Classes in `detail` that a public alias names.
-ALIASED = {"GraphEditor": "Editor"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def text_of(cursor):
     if cursor.kind in CLASSES:
         text = text.partition(" {")[0]
     elif cursor.kind in FUNCTIONS:
-        text = re.sub(r"(\)( const)?( noexcept)?( override)?) (\{|: ).*", r"\1", text)
+        text = re.sub(r"(\)( const)?( ?&+)?( noexcept)?( override)?) (\{|: ).*", r"\1", text)
     elif cursor.kind == CursorKind.CONCEPT_DECL or text.startswith("template"):
         text = re.sub(r"(concept \w+|constexpr \w+ \w+) = .*", r"\1", text)
     return re.sub(r"^template <class( \w+)? = \w+> |\binline ", "", text)
@@ -85,11 +83,7 @@ def declarations(parent, scope):
 
 
 def namespace(cursor, scope):
-    if cursor.spelling == "detail":
-        for inner in cursor.get_children():
-            if inner.spelling in ALIASED:
-                yield from declarations(inner, f"{scope}::{ALIASED[inner.spelling]}")
-    else:
+    if cursor.spelling != "detail":
         is_versioned = re.fullmatch(r"v[\d_]+", cursor.spelling)
         yield from declarations(cursor, scope if is_versioned else f"{scope}::{cursor.spelling}")
 

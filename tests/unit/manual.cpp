@@ -45,7 +45,7 @@ TEST_CASE("manual: a custom lowering") {
 
   es::OnnxOptions options;
   options.lowerings["tests.scaled_gelu.default"] = [](es::onnx::Site& site) {
-    const auto factor = static_cast<float>(site.call()["factor"].as<double>());
+    const auto factor = site.call()["factor"].as<float>();
     const es::onnx::Wire smooth = site.node("com.microsoft::Gelu", {site.input("x")})[0];
     return site.node("Mul", {smooth, site.constant(es::make_tensor<float>({}, {factor}))});
   };

@@ -65,7 +65,7 @@ struct ArtifactRopes {
 template <class = void>
 ArtifactRopes write_artifact(const Model& model, std::string_view program_entry, Saving& saving) {
   return {in_entry(program_entry, [&] { return write_program(model, saving); }),
-          at_path("state_dict", [&] { return write_pickled_payloads(model.state_dict, {}, saving); }),
+          at_path("state_dict", [&] { return write_pickled_payloads(state_dict_to_write(model), {}, saving); }),
           at_path("constants", [&] { return write_pickled_payloads(model.constants, model.custom_objects, saving); }),
           write_example_inputs(model, saving)};
 }

@@ -53,10 +53,9 @@ template <class = void>
 [[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
   detail::Loading<> loading(options);
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
-  const Format format = loading.writer();
   Archive archive = std::move(loading).finish();
   archive.models["model"] = std::move(model);
-  archive.origin.format = format;
+  archive.origin.format = archive.origin.writer;
   const detail::ArtifactEntries names = detail::flat_entries();
   archive.origin.internal.entries = {{names.program, artifact.exported_program},
                                      {names.state_dict, artifact.state_dict},
@@ -70,7 +69,8 @@ template <class = void>
 template <class = void>
 [[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {}) {
   std::error_code absent;
-  if (!std::filesystem::is_directory(path, absent)) return load(detail::read_file(path, options.copy), options);
+  if (!std::filesystem::is_directory(detail::without_nul(path), absent))
+    return load(detail::read_file(path, options.copy), options);
   detail::Loading<> loading(options);
   detail::read_entries(detail::read_folder(path, options), loading);
   return std::move(loading).finish();

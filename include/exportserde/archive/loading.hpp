@@ -87,6 +87,7 @@ class Loading {
   }
 
   [[nodiscard]] Archive finish() && {
+    archive_.origin.writer = writer();
     for (const auto& [name, data] : entries()) {
       if (!taken_.contains(name)) archive_.other_entries[name] = data;
     }

@@ -98,7 +98,7 @@ Rope write_pt2(const Archive& archive, Saving& saving) {
       check_object_form(object.first, object.second, false, saving.format);
     const std::string entry = concat({models_folder, name, model_ending});
     std::string text = in_entry(entry, [&] { return write_program(model, saving); });
-    at_path("state_dict", [&] { weights.write(name, model.state_dict, {}); });
+    at_path("state_dict", [&] { weights.write(name, state_dict_to_write(model), {}); });
     at_path("constants", [&] { constants.write(name, model.constants, model.custom_objects); });
     out.add(entry, std::move(text));
     out.add(sample_inputs_entry(name), write_example_inputs(model, saving));

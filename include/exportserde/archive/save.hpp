@@ -58,6 +58,7 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.internal.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
   check_nothing_ignored(origin, saving);
+  warn_of_layout(archive, saving);
   if (!is_bare(format)) check_carried_entries(archive, format);
   for (const auto& item : archive.models) {
     warn_of_tree_metadata(item.second.program, saving);

@@ -26,6 +26,15 @@ void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
   });
 }
 
+template <class = void>
+void warn_of_layout(const Archive& archive, Saving& saving) {
+  if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
+    saving.warn({"a bare program has no extra files or other entries"});
+  if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
+    saving.warn(
+        {"torch.export.load finds only a model that is named \"model\", not ", quote(archive.models.begin()->first)});
+}
+
 /// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
 template <class = void>
 void check_weights_present(const Model& model, Saving& saving) {

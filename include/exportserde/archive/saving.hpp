@@ -29,6 +29,17 @@ inline const Model& only_model(const Archive& archive, const Saving& saving) {
   return archive.model();
 }
 
+/// PyTorch refuses a parameter that is not stored as one, so the signature decides rather than each tensor.
+template <class = void>
+Dict<Tensor> state_dict_to_write(const Model& model) {
+  Dict<Tensor> tensors = model.state_dict;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    Tensor* tensor = spec.is(parameter) ? tensors.find(spec.get(parameter).parameter_name) : nullptr;
+    if (tensor != nullptr) tensor->is_parameter = true;
+  }
+  return tensors;
+}
+
 inline void check_object_form(std::string_view name, const CustomObject& object, bool needs_torch_save, Format format) {
   if (object.is_torch_save == needs_torch_save) return;
   fail(ErrorCode::unsupported, {"the custom object ", quote(name), " is pickled in a form that ", to_string(format),

@@ -44,6 +44,8 @@ class MemorySource final : public BlobSource {
   std::shared_ptr<const void> owner_;
 };
 
+struct BlobAccess;
+
 }  // namespace detail
 
 /// A tensor's storage or an archive's entry. Copies share the bytes and keep them alive, mapped files included.
@@ -56,7 +58,6 @@ class Blob {
   /// owner, for as long as the blob and its copies do.
   Blob(ByteView bytes, std::shared_ptr<const void> owner)
       : source_(std::make_shared<detail::MemorySource>(bytes, std::move(owner))) {}
-  explicit Blob(std::shared_ptr<const detail::BlobSource> source) : source_(std::move(source)) {}
 
   /// Known without reading the bytes.
   [[nodiscard]] std::size_t size() const { return source_ ? source_->size() : 0; }
@@ -66,9 +67,8 @@ class Blob {
   [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
-  /// An address to compare or hash. It is the same for copies of one blob, and different for any other, so tensors with
-  /// the same source share memory.
-  [[nodiscard]] const detail::BlobSource* source() const { return source_.get(); }
+  /// The same for copies of one blob, and different for any other: tensors whose storages have one ID share memory.
+  [[nodiscard]] std::uintptr_t id() const { return reinterpret_cast<std::uintptr_t>(source_.get()); }
 
   /// Compares the bytes.
   friend bool operator==(const Blob& a, const Blob& b) {
@@ -76,6 +76,8 @@ class Blob {
   }
 
  private:
+  friend detail::BlobAccess;
+
   template <class Container>
   static Blob owning(Container container) {
     const auto owner = std::make_shared<const Container>(std::move(container));
@@ -87,9 +89,19 @@ class Blob {
 
 namespace detail {
 
+struct BlobAccess {
+  /// Null for a blob that was made by default.
+  static const BlobSource* source(const Blob& blob) { return blob.source_.get(); }
+  static Blob make(std::shared_ptr<const BlobSource> source) {
+    Blob blob;
+    blob.source_ = std::move(source);
+    return blob;
+  }
+};
+
 /// The bytes of a blob that is a container with checksums of its own, so that opening it need not read all of it.
 inline ByteView unchecked_bytes(const Blob& blob) {
-  return blob.empty() ? ByteView{} : blob.source()->unchecked_bytes();
+  return blob.empty() ? ByteView{} : BlobAccess::source(blob)->unchecked_bytes();
 }
 
 }  // namespace detail

@@ -21,6 +21,11 @@ using ByteView = std::span<const std::byte>;
 
 /// The same memory, seen as bytes.
 inline ByteView bytes_of(std::string_view text) { return std::as_bytes(std::span(text.data(), text.size())); }
+inline ByteView bytes_of(std::span<const unsigned char> data) { return std::as_bytes(data); }
+template <class Allocator>
+ByteView bytes_of(const std::vector<char, Allocator>& data) {
+  return std::as_bytes(std::span(data));
+}
 
 /// The same memory, seen as characters.
 inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }

@@ -1,6 +1,7 @@
 // The one exception that the library throws.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -22,6 +23,12 @@ enum class ErrorCode : std::uint8_t {
   limit,             ///< The input exceeds one of the `Limits`.
   invalid_argument,  ///< The caller asked for something that is not there, or passed inconsistent data.
 };
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(ErrorCode code) {
+  constexpr std::array names{"io", "malformed", "checksum", "unsupported", "limit", "invalid_argument"};
+  return names.at(static_cast<std::size_t>(code));
+}
 
 /// What went wrong and where. `what()` has all of it on one line that is safe to print:
 /// `models/model.json: graph.nodes[12].inputs[0].arg: unknown tag "as_foo" (at byte 5120)`.

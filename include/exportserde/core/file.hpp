@@ -16,10 +16,17 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
+inline const std::filesystem::path& without_nul(const std::filesystem::path& path) {
+  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
+    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
+  return path;
+}
+
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  const OsFile file = OsFile::open_for_reading(path);
+  const OsFile file = OsFile::open_for_reading(without_nul(path));
   if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
   std::error_code unknown_size;
   const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
@@ -38,7 +45,7 @@ Blob read_file(const std::filesystem::path& path, bool copy = false) {
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& target)
-      : target_(is_special(target) ? std::filesystem::path() : followed(target)),
+      : target_(is_special(target) ? std::filesystem::path() : followed(without_nul(target))),
         temporary_(target_.empty() ? target_ : temporary_beside(target_)),
         file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {}
   AtomicFile(const AtomicFile&) = delete;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "exportserde/graph/op_signature.hpp"
@@ -76,12 +77,13 @@ struct Operand {
     return *subgraph;
   }
 
-  /// It as a `bool`, `std::int64_t`, `double`, `std::string`, `ScalarType`, `Layout`, `MemoryFormat`, `Device` or
-  /// `Expr`; as a `std::vector` of one of the first four or of `Expr`; or as a `std::optional` of any of those.
+  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
+  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
+  /// a `std::optional` of any of those.
   ///
-  /// A truth value converts to an integer and that to a float. `Expr` takes a literal of any of the three, or gives the
-  /// expression of a symbolic value; the number types take such a value only if its expression is a literal. One number
-  /// in place of a list is repeated as PyTorch does it.
+  /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
+  /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
+  /// if its expression is a literal. One number in place of a list is repeated as PyTorch does it.
   template <class T>
   [[nodiscard]] T as() const {
     return read(std::type_identity<T>{});
@@ -100,11 +102,20 @@ struct Operand {
     if constexpr (std::is_same_v<T, Expr>) {
       return *expr;
     } else {
-      static_assert(detail::OneOf<T, bool, std::int64_t, double>,
-                    "exportserde: an argument cannot be read as this type");
+      static_assert(std::is_same_v<T, bool> || detail::Integer<T> || detail::Real<T>,
+                    "exportserde: as<T>() takes a number, a string, an enum of the schema, Device or Expr");
       if (expr->kind() > ExprKind::boolean) mismatch("a constant");
-      if (!std::is_same_v<T, double> && expr->kind() == ExprKind::real) mismatch("an integer");
-      return expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
+      if (!detail::Real<T> && expr->kind() == ExprKind::real) mismatch("an integer");
+      if constexpr (detail::Integer<T>) {
+        if (!std::in_range<T>(expr->integer().value_or(0)))
+          mismatch(
+              detail::concat({std::is_signed_v<T> ? "an" : "an unsigned", " integer of ", 8 * sizeof(T), " bits"}));
+      }
+      const T result = expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
+      if constexpr (std::is_same_v<T, float>) {
+        if (__builtin_isinf(result) && !__builtin_isinf(expr->literal())) mismatch("a number that a float holds");
+      }
+      return result;
     }
   }
 
@@ -116,7 +127,7 @@ struct Operand {
 
   template <class T>
   [[nodiscard]] T read(std::type_identity<T> /*type*/) const {
-    if constexpr (std::is_same_v<T, std::string>) {
+    if constexpr (detail::OneOf<T, std::string, std::string_view>) {
       return exactly(as_string);
     } else if constexpr (std::is_same_v<T, ScalarType>) {
       return exactly(as_scalar_type);

@@ -18,28 +18,26 @@
 #include "exportserde/symbolic/bounds.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
 
-/// A template, so that only its users compile it.
+/// See `Editor`. It is a template so that only its users compile it.
 template <class = void>
-class GraphEditor {
+class BasicEditor {
  public:
   using Arguments = std::vector<CallArgument>;
 
   /// An empty model becomes a program without inputs and outputs.
-  explicit GraphEditor(Model& model, OpSignatures signatures = {})
-      : GraphEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
+  explicit BasicEditor(Model& model, OpSignatures signatures = {})
+      : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
-  GraphEditor(Model& model, Graph& graph, OpSignatures signatures = {})
+  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {})
       : model_(&model),
         module_(&model.program.graph_module),
         graph_(&graph),
         signatures_(std::move(signatures)),
         names_(graph),
-        describer_(module_->graph),
-        position_(graph.nodes.size()) {
-    check_spec_counts(*module_);
+        describer_(module_->graph) {
+    detail::check_spec_counts(*module_);
     if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
     module_->module_call_graph.push_back(
         {.signature = ModuleCallSignature{
@@ -49,14 +47,18 @@ class GraphEditor {
   }
 
   /// The value of this name.
-  [[nodiscard]] Argument value(const std::string& name) const {
+  [[nodiscard]] Argument value(std::string_view value_name) const {
+    const std::string name(value_name);
     if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
     if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
     if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
     if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", quote(name)});
-    return tensor_named(name);
+    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", detail::quote(name)});
+    return detail::tensor_named(name);
   }
+
+  /// The value of the weight with a name such as `fc.weight`.
+  [[nodiscard]] Argument weight(std::string_view name) const { return module_->graph.inputs.at(weight_position(name)); }
 
   /// The dtype, shape and device of a tensor.
   [[nodiscard]] ValueType type(const Argument& tensor) const {
@@ -71,7 +73,7 @@ class GraphEditor {
     const std::string name = name_of(result);
     std::optional<std::size_t> found;
     for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
-      for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
+      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
         if (each == name) found = i;
       });
     }
@@ -83,7 +85,7 @@ class GraphEditor {
     Dict<RangeConstraint>& ranges = model_->program.range_constraints;
     std::string name;
     for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_.examples().contains(name); ++i)
-      name = concat({"s", i});
+      name = detail::concat({"s", i});
     ranges[name] = range;
     describer_.examples()[name] = example;
     return Expr::symbol(name);
@@ -97,7 +99,7 @@ class GraphEditor {
     std::size_t place = graph_->inputs.size();
     place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
     if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
-    const std::string unique = names_.fresh(name);
+    const std::string unique = fresh(name);
     Argument input = describer_.define(*graph_, unique, of_type);
     insert_input(place, input, {user_input, {input}});
     if (auto& names = call.forward_arg_names)
@@ -111,9 +113,9 @@ class GraphEditor {
   void add_output(const Argument& output) {
     TreeSpec& spec = root_signature().out_spec;
     for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
-    if (spec.type == tuple_type && spec.children_spec.empty()) {
+    if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
       spec = {};
-    } else if (spec.type == tuple_type) {
+    } else if (spec.type == detail::tuple_type) {
       spec.children_spec.emplace_back();
     } else {
       spec = tuple_spec({spec, {}});
@@ -123,20 +125,19 @@ class GraphEditor {
   }
 
   /// Adds a weight under a name such as `fc.weight`.
-  Argument add_weight(const std::string& name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
+  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
     root_signature();
-    if (model_->state_dict.contains(name) || model_->constants.contains(name))
-      reject({"there is a weight ", quote(name), " already"});
-    check_view(tensor);
+    check_weight_name(name);
+    detail::check_view(tensor);
     const bool is_constant = kind == WeightKind::constant;
     tensor.is_parameter = kind == WeightKind::parameter;
     const std::string_view other_prefix = is_constant ? "c_" : "b_";
-    const TensorArgument input{names_.fresh(concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
-    InputSpec spec{buffer, {input, name, kind == WeightKind::buffer}};
-    if (tensor.is_parameter) spec = {parameter, {input, name}};
-    if (is_constant) spec = {tensor_constant, {input, name}};
-    graph_->tensor_values[input.name] = meta_of(tensor);
-    (weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
+    const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+    InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
+    if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
+    if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
+    graph_->tensor_values[input.name] = detail::meta_of(tensor);
+    (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
     std::size_t place = specs.size();
     while (place > 0 && rank(specs[place - 1]) > rank(spec)) --place;
@@ -145,24 +146,26 @@ class GraphEditor {
   }
 
   /// `replace_weights` for one.
-  void replace_weight(const std::string& name, const Tensor& tensor) { replace_weights(*model_, {{name, tensor}}); }
+  void replace_weight(std::string_view name, const Tensor& tensor) {
+    replace_weights(*model_, {{std::string(name), tensor}});
+  }
 
   /// Removes a weight and its data. Throws if it is used or mutated.
-  void remove_weight(const std::string& name) {
+  void remove_weight(std::string_view name) {
     root_signature();
     const std::size_t index = weight_position(name);
-    const auto place = weight_place(module_->signature.input_specs[index]);
+    const auto place = detail::weight_place(module_->signature.input_specs[index]);
     require_unused(*place->value);
     for (const OutputSpec& spec : module_->signature.output_specs) {
       visit(spec, otherwise([&](const auto& held) {
               bool is_about_it = false;
               if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
               if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-              if (is_about_it) reject({"an output belongs to the weight ", quote(name)});
+              if (is_about_it) reject({"an output belongs to the weight ", detail::quote(name)});
             }));
     }
-    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
     graph_->tensor_values.erase(*place->value);
+    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
     erase_at(graph_->inputs, index);
     erase_at(module_->signature.input_specs, index);
   }
@@ -181,63 +184,67 @@ class GraphEditor {
   /// The same for any number of results, be they a tuple or a list.
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types) {
-    Node node = checked_node(position_, op, arguments);
-    const OpSignature* signature = signatures_.find(op);
-    const bool gives_list =
-        signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
-    if (signature != nullptr && !gives_list && signature->results.size() != types.size())
-      reject({op, " has ", signature->results.size(), " results, not ", types.size()});
-    node.name = names_.fresh(op_stem(op_name(op)));
+    const std::size_t position = position_.value_or(graph_->nodes.size());
+    if (position > graph_->nodes.size()) reject({"there is no call ", position, " to insert before"});
+    Node node = checked_node(position, op, arguments, types.size());
+    const bool gives_list = returns_list(op);
+    node.name = fresh(detail::op_stem(op_name(op)));
     const bool is_single = types.size() == 1 && !gives_list;
     std::vector<Argument> results;
     for (const ValueType& each : types)
-      results.push_back(describer_.define(*graph_, is_single ? *node.name : names_.fresh("getitem"), each));
+      results.push_back(describer_.define(*graph_, is_single ? *node.name : fresh("getitem"), each));
     node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
-    insert_at(graph_->nodes, position_++, std::move(node));
+    insert_at(graph_->nodes, position, std::move(node));
+    if (position_) ++*position_;
     return results;
   }
 
   /// Gives a call another operator and other arguments. Its results and metadata stay.
   void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
     Node& old = node_at(position);
-    Node node = checked_node(position, op, arguments);
+    if (signatures_.find(op) != nullptr &&
+        returns_list(op) != (old.outputs.size() == 1 && old.outputs[0].is(as_tensors)))
+      reject({"only one of ", op, " and the call that it replaces gives a list"});
+    Node node = checked_node(position, op, arguments, old.outputs.size());
     old.target = std::move(node.target);
     old.inputs = std::move(node.inputs);
   }
 
   /// Throws if a result is used.
   void erase_call(std::size_t position) {
-    for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
+    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
     erase_at(graph_->nodes, position);
-    prune_tables(*graph_);
-    if (position < position_) --position_;
+    detail::prune_tables(*graph_);
+    if (position_ && position < *position_) --*position_;
   }
 
-  /// Makes the outputs, and the calls after the one that gives `to`, use `to` in place of `from`. So a call that takes
-  /// `from` can be put in its place.
+  /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
+  /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
   void replace_uses(const Argument& from, const Argument& to) {
     if (from.tag() != to.tag()) reject({"cannot replace ", from.tag(), " with ", to.tag()});
-    const Renaming renaming{{{name_of(from), name_of(to)}}};
+    const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
     const std::optional<std::size_t> last_kept = producer(to);
+    if (last_kept) require_only_sources_use(name_of(from), name_of(to), *last_kept);
     for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
-      for_each_use(graph_->nodes[i], renaming);
-    for_each_name_in(graph_->outputs, renaming);
+      detail::for_each_use(graph_->nodes[i], renaming);
+    detail::for_each_name_in(graph_->outputs, renaming);
     if (graph_ != &module_->graph) return;
-    for_each_preserved_name(*module_, renaming);
-    update_signature(*module_);
+    detail::for_each_preserved_name(*module_, renaming);
+    detail::update_signature(*module_);
   }
 
-  /// Gives a value another name, which must be a free identifier, and returns it under that name.
-  Argument rename(const Argument& from, const std::string& name) {
+  /// Gives a value another name, which must be a free identifier, and returns it under that name. For an input, the
+  /// parameter of `forward` keeps its name, and so does the input in ONNX.
+  Argument rename(const Argument& from, std::string_view name) {
     const std::string old = name_of(from);
-    if (old != name && (!is_identifier(name) || !names_.take(name)))
-      reject({"the name ", quote(name), " is taken or is no identifier"});
-    rename_values(*module_, *graph_, {{{old, name}}});
+    if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_.take(name)))
+      reject({"the name ", detail::quote(name), " is taken or is no identifier"});
+    detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
     return value(name);
   }
 
  private:
-  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+  [[noreturn]] static void reject(detail::Pieces message) { detail::fail(ErrorCode::invalid_argument, message); }
 
   template <class T>
   static void insert_at(std::vector<T>& items, std::size_t index, T item) {
@@ -252,6 +259,32 @@ class GraphEditor {
   static int rank(const InputSpec& spec) {
     return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
                  on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
+  }
+
+  /// PyTorch writes names into Python's source. The tables have the names that a pass has added since the last edit.
+  [[nodiscard]] bool is_unavailable(std::string_view name) const {
+    bool is_described = false;
+    detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
+    return is_described || detail::is_python_keyword(name) || name == "self";
+  }
+
+  std::string fresh(std::string_view wish) {
+    std::string name = names_.fresh(wish);
+    while (is_unavailable(name)) name = names_.fresh(wish);
+    return name;
+  }
+
+  /// In PyTorch, a step of a path is a module or a tensor, never both.
+  void check_weight_name(std::string_view name) const {
+    const auto is_below = [](std::string_view inner, std::string_view outer) {
+      return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
+    };
+    for (const Dict<Tensor>* table : {&model_->state_dict, &model_->constants}) {
+      for (const auto& [other, tensor] : *table) {
+        if (other == name || is_below(other, name) || is_below(name, other))
+          reject({"there is a weight ", detail::quote(other), " already"});
+      }
+    }
   }
 
   ModuleCallSignature& root_signature() {
@@ -275,8 +308,8 @@ class GraphEditor {
 
   PyValue example_of(const ValueType& of_type) {
     if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_.examples())};
-    Tensor zeros = tensor_like(describer_.meta(of_type));
-    zeros.storage = Blob(Bytes(bytes_for(zeros.numel(), zeros.dtype)));
+    Tensor zeros = detail::tensor_like(describer_.meta(of_type));
+    zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
     return {as_tensor, zeros};
   }
 
@@ -292,35 +325,66 @@ class GraphEditor {
     return graph_->nodes[position];
   }
 
-  [[nodiscard]] std::size_t weight_position(const std::string& name) const {
+  [[nodiscard]] std::size_t weight_position(std::string_view name) const {
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
     for (std::size_t i = 0; i < specs.size(); ++i) {
-      const auto place = weight_place(specs[i]);
+      const auto place = detail::weight_place(specs[i]);
       if (place && *place->name == name) return i;
     }
-    reject({"there is no weight ", quote(name)});
+    reject({"there is no weight ", detail::quote(name)});
   }
 
   void require_unused(const std::string& name) const {
     const auto check = [&](const std::string& used) {
-      if (used == name) reject({"the value ", quote(name), " is still used"});
+      if (used == name) reject({"the value ", detail::quote(name), " is still used"});
     };
-    for (const Node& node : graph_->nodes) for_each_use(node, check);
-    for_each_name_in(graph_->outputs, check);
-    if (graph_ == &module_->graph) for_each_preserved_name(*module_, check);
+    for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
+    detail::for_each_name_in(graph_->outputs, check);
+    if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
   }
 
-  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments) const {
+  void require_only_sources_use(const std::string& from, const std::string& to, std::size_t last) const {
+    Dict<bool> sources{{to, true}};
+    for (std::size_t i = last + 1; i-- > 0;) {
+      const Node& node = graph_->nodes[i];
+      bool is_source = false;
+      detail::for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
+      detail::for_each_use(node, [&](const std::string& name) {
+        if (is_source) sources.try_emplace(name);
+        if (!is_source && name == from)
+          reject({"call ", i, " uses ", detail::quote(from), " before ", detail::quote(to), " is defined"});
+      });
+    }
+  }
+
+  [[nodiscard]] bool returns_list(std::string_view op) const {
+    const OpSignature* signature = signatures_.find(op);
+    return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
+  }
+
+  void check_operator(std::string_view op, std::size_t result_count) const {
+    const OpSignature* signature = signatures_.find(op);
+    const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
+    if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
+      reject({"there is no operator ", detail::quote(op), "; spell it like aten.relu.default"});
+    if (signature == nullptr) return;
+    if (!returns_list(op) && signature->results.size() != result_count)
+      reject({op, " has ", signature->results.size(), " results, not ", result_count});
+    if (signature->is_mutating() && std::ranges::count(model_->program.verifiers, "ATEN") != 0)
+      reject({op, " writes to an argument, which the ATEN dialect of this program forbids"});
+  }
+
+  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
+                                  std::size_t result_count) const {
+    check_operator(op, result_count);
     std::vector<NamedArgument> inputs;
     for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-    if (signatures_.find(op) == nullptr && op_name(op).starts_with("aten."))
-      reject({"there is no operator ", quote(op)});
-    Node node = make_node(op, std::move(inputs), signatures_);
+    Node node = detail::make_node(op, std::move(inputs), signatures_);
     Dict<bool> used;
-    for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
+    detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
     for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
-      for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-        if (used.contains(name)) reject({"the value ", quote(name), " is defined after this call"});
+      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
+        if (used.contains(name)) reject({"the value ", detail::quote(name), " is defined after this call"});
       });
     }
     return node;
@@ -330,20 +394,19 @@ class GraphEditor {
   GraphModule* module_;
   Graph* graph_;
   OpSignatures signatures_;
-  NamePool<> names_;
-  Describer<> describer_;
-  std::size_t position_;
+  detail::NamePool<> names_;
+  detail::Describer<> describer_;
+  std::optional<std::size_t> position_;  ///< Unset for the end.
 };
 
-}  // namespace detail
-
-/// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
-/// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
-/// changed nothing. Appending takes constant time, and any other change to calls time in proportion to the graph.
+/// Edits one graph of a model. A value is an `Argument` that refers to it, and a call is its position in
+/// `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has changed nothing. Appending a
+/// call takes constant time, and any other change time in proportion to the graph. A pass may run between edits of the
+/// top graph; it changes the positions.
 ///
 ///     Editor editor(model);
 ///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
 ///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
-using Editor = detail::GraphEditor<>;
+using Editor = BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

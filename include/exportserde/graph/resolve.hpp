@@ -1,6 +1,7 @@
 // A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -74,16 +75,26 @@ class ModelResolver;
 class ResolvedModel {
  public:
   [[nodiscard]] const Model& model() const { return *parts_->model; }
-  [[nodiscard]] const ResolvedGraph& graph() const { return parts_->graph; }
+  [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
   /// Those that any value has, the inputs' first.
-  [[nodiscard]] std::span<const Symbol> symbols() const { return parts_->symbols; }
-  [[nodiscard]] std::span<const Port> inputs() const { return parts_->inputs; }
-  [[nodiscard]] std::span<const Weight> weights() const { return parts_->weights; }
-  [[nodiscard]] std::span<const Call> calls() const { return graph().calls(); }
+  [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
+  [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
+  [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
+  [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
   /// Those that the signature declares. `make_functional` turns in-place calls into these.
-  [[nodiscard]] std::span<const Mutation> mutations() const { return parts_->mutations; }
-  [[nodiscard]] std::span<const Gradient> gradients() const { return parts_->gradients; }
-  [[nodiscard]] std::span<const Port> outputs() const { return parts_->outputs; }
+  [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
+  [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
+  [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
+
+  // The parts of a temporary would be gone before a loop over them starts.
+  void graph() const&& = delete;
+  void symbols() const&& = delete;
+  void inputs() const&& = delete;
+  void weights() const&& = delete;
+  void calls() const&& = delete;
+  void mutations() const&& = delete;
+  void gradients() const&& = delete;
+  void outputs() const&& = delete;
 
  private:
   template <class>
@@ -111,8 +122,8 @@ namespace detail {
 /// Equal for tensors that are the same view of one storage; empty for a tensor that has no elements to share.
 inline std::string view_key(const Tensor& tensor) {
   if (!tensor.storage || tensor.storage->empty()) return {};
-  return concat({reinterpret_cast<std::uintptr_t>(tensor.storage->source()), " ", static_cast<int>(tensor.dtype), " ",
-                 tensor.storage_offset, " ", join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
+  return concat({tensor.storage->id(), " ", static_cast<int>(tensor.dtype), " ", tensor.storage_offset, " ",
+                 join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
 }
 
 /// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
@@ -258,6 +269,17 @@ template <class = void>
 
 /// The view would outlive the model.
 ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
+
+/// Calls `function(call)` for each call of a model, those of subgraphs included.
+template <class Function>
+void for_each_call(const ResolvedModel& model, Function&& function) {
+  for_each_call(model.graph(), function);
+}
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(WeightKind kind) {
+  return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
+}
 
 /// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
 template <class = void>

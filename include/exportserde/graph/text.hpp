@@ -108,7 +108,7 @@ class TextPrinter {
       line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
     line(0, {"def forward("});
     for (const Weight& weight : model_->weights()) {
-      line(1, {declaration(weight.value), ",  # ", kind(weight.kind), " ", weight.name,
+      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
                weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
     }
     for (const Value* input : model_->graph().inputs()) {
@@ -130,9 +130,6 @@ class TextPrinter {
     text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
   }
 
-  static std::string_view kind(WeightKind value) {
-    return std::array{"parameter", "buffer", "non-persistent buffer", "constant"}.at(static_cast<std::size_t>(value));
-  }
   static std::string range(const Symbol& symbol) {
     return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
                    symbol.max ? std::to_string(*symbol.max) : "inf", "]"});

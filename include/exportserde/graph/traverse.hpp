@@ -1,6 +1,8 @@
 // Walking over the value names in an argument, and over the subgraphs of a graph.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -11,6 +13,11 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Which table of its graph describes a value.
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(ValueKind kind) {
+  return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
+}
 
 namespace detail {
 

@@ -31,6 +31,8 @@ struct LoadedFile {
 struct Origin {
   /// Among releases that write the same format, the newest.
   Format format = newest_torch;
+  /// The newest release whose schema the programs had. It tells where a bare program came from.
+  Format writer = newest_torch;
   /// As in the file. The programs in memory always follow the current schema.
   SchemaVersion schema_version{};
   /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
@@ -49,17 +51,35 @@ struct Archive {
   Origin origin{};
 
   /// The only model, or else the one named `model`. Throws if there is neither.
-  [[nodiscard]] const Model& model() const { return models.size() == 1 ? models.begin()->second : model("model"); }
-  [[nodiscard]] Model& model() { return const_cast<Model&>(std::as_const(*this).model()); }
+  [[nodiscard]] const Model& model() const& {
+    if (models.size() == 1) return models.begin()->second;
+    if (!models.empty() && !models.contains("model"))
+      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one (--model)"});
+    return model("model");
+  }
+  [[nodiscard]] Model& model() & { return const_cast<Model&>(std::as_const(*this).model()); }
+  /// A temporary archive gives its model away, so that no reference dangles.
+  template <class = void>
+  [[nodiscard]] Model model() && {
+    return std::move(model());
+  }
 
   /// Throws if there is no such model.
-  [[nodiscard]] const Model& model(std::string_view name) const {
+  [[nodiscard]] const Model& model(std::string_view name) const& {
     if (const Model* found = models.find(name)) return *found;
-    const std::string names = detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
     detail::fail(ErrorCode::invalid_argument, {"there is no model named ", detail::quote(name), "; the archive has ",
-                                               names.empty() ? "none" : names});
+                                               models.empty() ? "none" : names()});
   }
-  [[nodiscard]] Model& model(std::string_view name) { return const_cast<Model&>(std::as_const(*this).model(name)); }
+  [[nodiscard]] Model& model(std::string_view name) & { return const_cast<Model&>(std::as_const(*this).model(name)); }
+  template <class = void>
+  [[nodiscard]] Model model(std::string_view name) && {
+    return std::move(model(name));
+  }
+
+ private:
+  [[nodiscard]] std::string names() const {
+    return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
+  }
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -58,7 +58,8 @@ constexpr bool is_bare(Format format) { return format == Format::json || format 
 [[nodiscard]] inline Format parse_format(std::string_view name) {
   const std::size_t index = detail::position_of(detail::format_names, name);
   if (index == detail::format_names.size())
-    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name)});
+    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name), "; expected one such as ",
+                                               to_string(newest_torch), ", executorch, json or thrift"});
   return static_cast<Format>(index);
 }
 

@@ -16,38 +16,6 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Ints = std::vector<std::int64_t>;
 
-/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
-class HalfFormat {
- public:
-  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
-
-  [[nodiscard]] double decode(int bits) const {
-    const int exponent = (bits & 0x7FFF) >> fraction_;
-    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
-    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
-    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
-    return bits >= 0x8000 ? -value : value;
-  }
-
-  /// Rounds to the nearest, and a tie to the even.
-  [[nodiscard]] std::uint16_t encode(double value) const {
-    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
-    if (std::isfinite(value)) {
-      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
-      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
-      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
-    }
-    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
-  }
-
- private:
-  [[nodiscard]] int unit() const { return 1 << fraction_; }
-  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
-  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
-
-  int fraction_;
-};
-
 /// Whether `elements` and `tensor_of` can hold every value of the dtype.
 constexpr bool has_plain_elements(ScalarType dtype) {
   return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;

@@ -86,6 +86,9 @@ class Exporter {
 
   /// Tied weights share one value, which has the first of their names in the state dict.
   Val weight_value(const Weight& weight) {
+    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
+      unsupported({"the model lacks the weight ", quote(weight.name),
+                   "; give it one (convert --weights), or leave the weights out (--no-export-params)"});
     const Tensor described = tensor_like(*weight.value->meta);
     const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
     if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
@@ -175,11 +178,19 @@ class Exporter {
     return used;
   }
 
+  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
+  [[nodiscard]] std::string name_of_input(const std::string& given) {
+    const Value* value = source_->graph().find(given);
+    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
+    return is_known || value == nullptr ? given : label_of(*value);
+  }
+
   [[nodiscard]] Dict<std::string> dimension_names() {
     Dict<std::string> names;
     const Vals& inputs = graph_.top().inputs;
     for (const OnnxDim& dim : options_->dims) {
-      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == dim.input; });
+      const std::string wanted = name_of_input(dim.input);
+      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
       const auto reject = [&](Pieces why) {
         fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
       };

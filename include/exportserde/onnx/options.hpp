@@ -14,7 +14,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
-  std::string input{};  ///< As the ONNX graph names it.
+  std::string input{};  ///< As the ONNX graph or the program's graph names it.
   std::size_t axis = 0;
   std::string name{};
 };

@@ -252,8 +252,7 @@ void check_no_shared_write(const Model& model, const Graph& original, const std:
     const auto place = weight_place(specs[i]);
     const Tensor* tensor = place && used.contains(*place->value) ? find_weight(model, *place) : nullptr;
     if (tensor == nullptr || !tensor->storage || tensor->storage->empty()) continue;
-    const auto [first, is_new] =
-        first_user.try_emplace(concat({reinterpret_cast<std::uintptr_t>(tensor->storage->source())}));
+    const auto [first, is_new] = first_user.try_emplace(concat({tensor->storage->id()}));
     if (is_new) first->second = i;
     if (!is_new && (is_written[i] || is_written[first->second]))
       fail(ErrorCode::unsupported,

@@ -64,7 +64,7 @@ class StorageTrimmer {
       : zeroes_(zeroes), limits_(limits), work_left_(limits.max_decoded_bytes) {}
 
   void add(Tensor& tensor) {
-    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->source()].push_back(extent_of(tensor));
+    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->id()].push_back(extent_of(tensor));
   }
 
   /// Returns whether any storage changed.
@@ -134,7 +134,7 @@ class StorageTrimmer {
   bool zeroes_;
   Limits limits_;
   std::size_t work_left_;
-  std::map<const BlobSource*, std::vector<Extent>> storages_;
+  std::map<std::uintptr_t, std::vector<Extent>> storages_;
   bool has_changed_ = false;
 };
 
@@ -197,8 +197,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
     const auto place = detail::weight_place(spec);
     const Tensor* before = place ? detail::find_weight(model, *place) : nullptr;
     if (before == nullptr || !before->storage) continue;
-    if (before->storage->source() !=
-        (place->is_in_state_dict ? state_dict : constants).at(*place->name).storage->source())
+    if (before->storage->id() != (place->is_in_state_dict ? state_dict : constants).at(*place->name).storage->id())
       trimmed.try_emplace(*place->value);
   }
   if (detail::reaches_into_storages(model.program.graph_module.graph, std::move(trimmed)))
@@ -217,11 +216,11 @@ bool zero_example_inputs(Model& model) {
   for_each_tensor(*model.example_inputs, [&](Tensor& tensor) { trimmer.add(tensor); });
   bool has_changed = std::move(trimmer).run();
   // A sparse, quantized or conjugate tensor stays a recipe around its storages.
-  std::map<const detail::BlobSource*, std::pair<Blob, Blob>> zeroed;
+  std::map<std::uintptr_t, std::pair<Blob, Blob>> zeroed;
   const auto zero = [&](PyValue& part) {
     PyStorage* storage = part.get_if(as_storage);
     if (storage == nullptr) return;
-    const auto [known, is_new] = zeroed.try_emplace(storage->data.source());
+    const auto [known, is_new] = zeroed.try_emplace(storage->data.id());
     if (is_new) known->second = {storage->data, Blob(Bytes(storage->data.size()))};
     has_changed = has_changed || (is_new && storage->data != known->second.second);
     storage->data = known->second.second;

@@ -14,7 +14,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
 /// loads, so memory that is seen in two ways is written twice.
 inline std::string storage_identity(const Blob& data, std::string_view type, std::string_view device) {
-  return concat({reinterpret_cast<std::uintptr_t>(data.source()), " ", type, " ", device});
+  return concat({data.id(), " ", type, " ", device});
 }
 
 /// A storage filled up with zeros to a whole number of elements, as PyTorch demands.

@@ -87,8 +87,10 @@ class Expr {
   [[nodiscard]] std::optional<std::int64_t> integer() const {
     return kind_ == ExprKind::integer ? std::optional(integer_) : std::nullopt;
   }
-  /// The value of a literal of any kind.
+  /// The value of an integer, real or boolean literal. Throws for any other expression.
   [[nodiscard]] double literal() const {
+    if (kind_ > ExprKind::boolean)
+      detail::fail(ErrorCode::invalid_argument, {"expected a number, found a symbolic one"});
     return kind_ == ExprKind::integer ? static_cast<double>(integer_) : body().real;
   }
   /// The number of leaves and operations.
@@ -99,7 +101,8 @@ class Expr {
     if (a.kind_ != b.kind_ || a.integer_ != b.integer_) return false;
     if (a.body_ == b.body_) return true;
     const bool is_named = a.kind_ == ExprKind::symbol || a.kind_ == ExprKind::function;
-    return (!is_named || a.name() == b.name()) && a.literal() == b.literal() && a.body().operands == b.body().operands;
+    return (!is_named || a.name() == b.name()) && a.body().real == b.body().real &&
+           a.body().operands == b.body().operands;
   }
 
  private:

@@ -14,6 +14,7 @@
 #include "exportserde/core/checked.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/tensor/dtype.hpp"
+#include "exportserde/tensor/half.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -44,7 +45,7 @@ struct Tensor {
   [[nodiscard]] ByteView bytes() const;
   /// A copy of the elements in row-major order. It may exceed the storage by `limits.max_decoded_bytes` at most.
   [[nodiscard]] Bytes packed(const Limits& limits = {}) const;
-  /// `packed`, as numbers. Throws unless `T` is the C++ type of the dtype.
+  /// `packed`, as numbers. `T` is the C++ type of the dtype; `float` also takes float16 and bfloat16.
   template <class T>
   [[nodiscard]] std::vector<T> values() const;
 
@@ -98,7 +99,9 @@ inline void check_view(const Tensor& tensor) {
 
 /// The storage from the tensor's first element on.
 inline ByteView checked_data(const Tensor& tensor) {
-  if (tensor.pickled) fail(ErrorCode::unsupported, {"the tensor is of a subclass, whose data only PyTorch can read"});
+  if (tensor.pickled)
+    fail(ErrorCode::unsupported,
+         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
   return tensor.numel() == 0 ? ByteView{}
@@ -183,6 +186,10 @@ inline Bytes Tensor::packed(const Limits& limits) const {
 
 template <class T>
 std::vector<T> Tensor::values() const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
+      return detail::HalfFormat(dtype).decode_all(packed());
+  }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,
                  {"the tensor is ", to_string(dtype), ", not ", to_string(detail::dtype_of<T>())});

@@ -31,13 +31,13 @@ class ChecksumRules {
   }
 
   void add(const Blob& data) {
-    if (data.source() != nullptr && seen_.try_emplace(data.source()).second) pending_.push_back(data);
+    if (BlobAccess::source(data) != nullptr && seen_.try_emplace(data.id()).second) pending_.push_back(data);
   }
 
   void run(const Progress& progress = {}) {
     Meter meter(progress, size_of(pending_));
     for (const Blob& data : pending_) {
-      check(data.source());
+      check(BlobAccess::source(data));
       meter.add(data.size());
     }
   }
@@ -78,7 +78,7 @@ class ChecksumRules {
 
   Findings* findings_;
   Rope pending_;
-  std::map<const BlobSource*, bool> seen_;
+  std::map<std::uintptr_t, bool> seen_;
   std::map<const std::byte*, Part> sound_;
 };
 

@@ -14,7 +14,7 @@ struct VerifyOptions {
   bool untrusted = false;
   /// Calls of the operators that are added here are checked against them, and are trusted.
   OpSignatures signatures{};
-  /// For what `load` leaves encoded, such as delegates.
+  /// For loading a file, and for what `load` leaves encoded, such as delegates.
   Limits limits{};
   /// Follows the checksums, which take nearly all the time for a large file.
   Progress progress{};

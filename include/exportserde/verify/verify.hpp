@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "exportserde/archive/delegates.hpp"
+#include "exportserde/archive/load.hpp"
 #include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
 #include "exportserde/verify/dialects.hpp"
@@ -77,9 +78,9 @@ class Verifier {
 
   /// The index may call one entry a pickle any number of times.
   void check_pickled(const Dict<Tensor>& tensors, std::string_view table, const Place& place) {
-    std::set<const BlobSource*> seen;
+    std::set<std::uintptr_t> seen;
     for (const auto& [name, tensor] : tensors) {
-      if (tensor.pickled && seen.insert(tensor.pickled->source()).second)
+      if (tensor.pickled && seen.insert(tensor.pickled->id()).second)
         pickles_.check(*tensor.pickled, place.at(table, name));
     }
   }
@@ -140,15 +141,33 @@ class Verifier {
   Dict<bool> unknown_operators_;
 };
 
+template <class File>
+concept Loadable = requires(const File& file) { exportserde::load(file); };
+
 }  // namespace detail
 
 /// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
-/// reads each weight once, and otherwise takes time that is linear in the size of the programs.
+/// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
+/// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
   detail::Findings findings;
   detail::Verifier<>(options, findings).check(archive);
   return std::move(findings).report();
+}
+
+/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
+/// `unreadable`. It throws only if the system cannot read it.
+template <detail::Loadable File>
+[[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
+  std::optional<Archive> archive;
+  try {
+    archive = load(file, {.limits = options.limits});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
+    return {{{.code = "unreadable", .message = error.what()}}};
+  }
+  return verify(*archive, options);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

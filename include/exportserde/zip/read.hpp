@@ -124,7 +124,7 @@ class Opener {
         admit(entry);
         if (files.contains(name)) fail(ErrorCode::malformed, {"the archive has two entries with this name"});
       });
-      files[name] = Blob(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
+      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
     }
     return files;
   }

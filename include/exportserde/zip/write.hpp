@@ -88,7 +88,7 @@ class Writer {
   /// A payload that brings its CRC along is not read here. It is checked against that CRC when it is written.
   static std::uint32_t crc_of(const Rope& data) {
     if (data.size() == 1 && !data[0].empty()) {
-      if (const std::optional<std::uint32_t> known = data[0].source()->crc()) return *known;
+      if (const std::optional<std::uint32_t> known = BlobAccess::source(data[0])->crc()) return *known;
     }
     std::uint32_t crc = 0;
     for (const Blob& piece : data) crc = crc32(piece.bytes(), crc);

@@ -1,3 +1,4 @@
+#include <exportserde/verify.hpp>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -41,7 +42,7 @@ TEST_CASE("archive: a path, a stream and memory get the same bytes, also over th
 TEST_CASE("archive: several models") {
   const es::Archive archive = load("torch-2.14/multi_model.pt2");
   CHECK(keys_of(archive.models) == "encoder encoder.wide decoder");
-  CHECK_FAILS("there is no model named \"model\"", archive.model());
+  CHECK_FAILS("has the models \"encoder\", \"encoder.wide\", \"decoder\"; pick one", archive.model());
   CHECK(copied(archive).models == archive.models);
   CHECK(copied(archive, Format::torch_2_8).model("decoder").constants == archive.model("decoder").constants);
   CHECK_FAILS("torch-2.7 holds one program, but the archive has 3", copied(archive, Format::torch_2_7));
@@ -61,7 +62,7 @@ TEST_CASE("archive: extra files and unknown entries are carried through every la
 TEST_CASE("archive: tied weights share one storage in every layout") {
   for (const Format format : layouts) {
     const es::Dict<es::Tensor> weights = copied(load("torch-2.14/tied_weights.pt2"), format).model().state_dict;
-    CHECK(weights.at("embed.weight").storage->source() == weights.at("head.weight").storage->source());
+    CHECK(weights.at("embed.weight").storage->id() == weights.at("head.weight").storage->id());
   }
 }
 
@@ -119,6 +120,25 @@ TEST_CASE("archive: a custom object stays with the releases that have its form")
   queue.is_torch_save = true;
   CHECK(copied(archive, Format::torch_2_6).model().custom_objects.at("queue") == queue);
   CHECK_FAILS("a form that torch-2.14 does not read", copied(archive));
+}
+
+TEST_CASE("archive: what PyTorch could not load is mended or warned of") {
+  es::Archive archive = load("torch-2.14/mlp.pt2");
+  archive.model().state_dict.at("layers.2.bias") = es::make_tensor<float>({3}, {1, 2, 3});
+  for (const Format format : {Format::torch_2_6, Format::torch_2_14}) CHECK(es::verify(copied(archive, format)).ok());
+  CHECK(support::save_warnings(archive, Format::torch_2_14).empty());
+  archive.models.rename("model", "net");
+  archive.extra_files["about.txt"];
+  CHECK(support::save_warnings(archive, Format::torch_2_14).ends_with("named \"model\", not \"net\""));
+  CHECK(support::save_warnings(archive, Format::json) == "a bare program has no extra files or other entries");
+}
+
+TEST_CASE("archive: the contents of a file are not taken for a path") {
+  const std::string contents = support::contents(support::fixture("torch-2.14/mlp.pt2"));
+  CHECK_FAILS("a path holds a NUL", es::load(contents));
+  const std::vector<std::uint8_t> numbers(contents.begin(), contents.end());
+  const es::Model& model = es::load(es::bytes_of(numbers)).model();  // A temporary archive gives it away.
+  CHECK(model.state_dict.size() == 4);
 }
 
 TEST_CASE("archive: a missing or wrong entry is named") {

@@ -30,6 +30,9 @@ TEST_CASE("arguments are found by name and by position, and read as C++ types") 
   CHECK(norm["eps"].as<es::Expr>() == es::Expr::real(1e-5));
   CHECK_FAILS("aten.layer_norm.default (layer_norm): argument \"eps\": expected an integer",
               norm["eps"].as<std::int64_t>());
+  CHECK(norm["normalized_shape"].as<std::vector<int>>() == std::vector{32});
+  CHECK(norm["eps"].as<float>() == 1e-5F);
+  CHECK_FAILS("found a symbolic one", norm.out().shape.front().literal());
   CHECK_FAILS("expected a number, found as_tensor", norm["input"].as<double>());
   CHECK_FAILS("has no argument \"gamma\"", norm["gamma"]);
   CHECK_FAILS("has no result 1", norm.out(1));
@@ -50,7 +53,7 @@ TEST_CASE("a model's weights, ties, mutations and subgraphs are linked") {
   const auto second = std::ranges::find_if(weights, [](const es::Weight& w) { return w.tied_to != nullptr; });
   REQUIRE(second != weights.end());
   CHECK(second->tensor == &tied.state_dict.at(second->name));
-  CHECK(second->tied_to->tensor->storage->source() == second->tensor->storage->source());
+  CHECK(second->tied_to->tensor->storage->id() == second->tensor->storage->id());
 
   const es::Model counter = model_in("torch-2.14/buffer_mutation");
   const es::ResolvedModel counting = es::resolve(counter);
@@ -100,6 +103,7 @@ TEST_CASE("edge operators resolve, and unknown ones stay usable") {
   const es::ResolvedModel known = es::resolve(custom, signatures);
   CHECK(known.calls()[0]["pad"].as<Ints>() == Ints{1, 1});
   CHECK(known.calls()[0]["how"].as<std::string>() == "a,b");
+  CHECK(known.calls()[0]["how"].as<std::string_view>() == "a,b");
   CHECK(known.calls()[0].signature->is_mutating());
   CHECK_FAILS("expected name(arguments) -> results", es::parse_op_signature("mine::dense(Tensor x)"));
   CHECK_FAILS("the default five", es::parse_op_signature("mine::dense(int x=five) -> ()"));

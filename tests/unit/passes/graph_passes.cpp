@@ -113,7 +113,8 @@ TEST_CASE("writes through ever longer chains of views reach a limit") {
 
 TEST_CASE("a memory-planned program becomes functional") {
   es::Model model = es::load(support::fixture("executorch/mutable_buffer_executorch.pt2")).model();
-  CHECK(es::resolve(model).mutations().empty());
+  const es::ResolvedModel planned = es::resolve(model);
+  CHECK(planned.mutations().empty());
   CHECK(es::make_functional(model));
   const es::ResolvedModel graph = es::resolve(model);
   REQUIRE(graph.mutations().size() == 1);
@@ -127,7 +128,8 @@ TEST_CASE("a move between devices that become one still copies") {
   s.type.device = gpu;
   s.editor.add_output(s.call("aten.to.device", {s.x, gpu, es::ScalarType::FLOAT}));
   CHECK(es::move_to_device(s.model, {.type = "cpu"}));
-  CHECK(es::resolve(s.model).calls()[0]["copy"].as<bool>());
+  const es::ResolvedModel moved = es::resolve(s.model);
+  CHECK(moved.calls()[0]["copy"].as<bool>());
   CHECK_FALSE(es::move_to_device(s.model, {.type = "cpu"}));
 }
 

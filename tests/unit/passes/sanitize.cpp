@@ -34,7 +34,7 @@ TEST_CASE("a storage keeps the elements of its views, which go on sharing it") {
                   .constants = {{"spread", view(90, {1'000'000'000, 2}, {0, 1})}, {"empty", view(70, {0}, {1})}}};
   CHECK(es::trim_storages(model));
   CHECK(stored(model.state_dict.at("a")) == Numbers{11, 12, 13, 14});
-  CHECK(model.state_dict.at("a").storage->source() == model.state_dict.at("b").storage->source());
+  CHECK(model.state_dict.at("a").storage->id() == model.state_dict.at("b").storage->id());
   CHECK(model.state_dict.at("b").values<std::int32_t>() == Numbers{13, 14});
   CHECK(stored(model.state_dict.at("column")) == Numbers{51, 0, 53, 0, 55});
   CHECK(stored(model.constants.at("spread")) == Numbers{91, 92});

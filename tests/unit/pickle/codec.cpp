@@ -79,7 +79,7 @@ TEST_CASE("pickle: tensors keep their views, and share what they shared") {
   CHECK(copy == all);
   const std::vector<es::PyValue>& items = copy.get(es::as_list);
   CHECK(items[1].get(es::as_tensor).values<float>() == std::vector<float>{2, 4});
-  CHECK(items[0].get(es::as_tensor).storage->source() == items[1].get(es::as_tensor).storage->source());
+  CHECK(items[0].get(es::as_tensor).storage->id() == items[1].get(es::as_tensor).storage->id());
 }
 
 TEST_CASE("pickle: meta and fake tensors stay without data") {

@@ -38,6 +38,12 @@ TEST_CASE("a view that leaves its storage hands out nothing") {
   CHECK_FAILS("has 8 bytes, not 4", es::make_tensor<float>({2}, {1}));
 }
 
+TEST_CASE("16-bit floats are read as floats") {
+  const es::Blob bits = *es::make_tensor<std::uint16_t>({2}, {0x3E00, 0xC000}).storage;
+  CHECK(es::make_tensor(es::ScalarType::HALF, {2}, bits).values<float>() == std::vector<float>{1.5, -2});
+  CHECK(es::make_tensor(es::ScalarType::BFLOAT16, {2}, bits).values<float>() == std::vector<float>{0.125, -2});
+}
+
 TEST_CASE("devices are labels") {
   CHECK(es::parse_device("cuda:1") == es::Device{"cuda", 1});
   CHECK(to_string(es::parse_device("mps")) == "mps");

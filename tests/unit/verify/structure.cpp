@@ -16,7 +16,16 @@ constexpr const char* sized = "torch-2.14/dynamic_shapes.pt2";
 
 es::Node& first_call(Archive& archive) { return graph_of(archive).nodes.at(0); }
 es::Tensor& first_weight(Archive& archive) { return archive.model().state_dict.begin()->second; }
-es::TensorMeta& last_meta(Archive& archive) { return (graph_of(archive).tensor_values.end() - 1)->second; }
+es::TensorMeta& last_meta(Archive& archive) {
+  es::Dict<es::TensorMeta>& table = graph_of(archive).tensor_values;
+  return std::next(table.begin(), std::ssize(table) - 1)->second;
+}
+
+TEST_CASE("a file that does not load is a finding, unless the system cannot read it") {
+  CHECK(es::verify(support::fixture("torch-2.14/mlp.pt2"), {.untrusted = true}).findings.empty());
+  CHECK(es::verify(es::bytes_of(std::vector<char>{'P', 'K'})).findings.at(0).code == "unreadable");
+  CHECK_FAILS("cannot open", es::verify("no such file"));
+}
 
 TEST_CASE("the files of real writers have no errors") {
   for (const auto& file : std::filesystem::recursive_directory_iterator(support::fixture(""))) {

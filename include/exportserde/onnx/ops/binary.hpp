@@ -113,7 +113,7 @@ Val clamp(auto& c) {
   const std::optional<Term> low = bound("min");
   const std::optional<Term> high = bound("max");
   const auto is_number = [](const std::optional<Term>& term) {
-    return !term || (!term->value && !std::isnan(term->number.literal()));
+    return !term || (!term->value && (term->number.kind() != ExprKind::real || !std::isnan(term->number.literal())));
   };
   if (is_number(low) && is_number(high)) return clip(x, low, high);
   if (low) x = maximum(x, c.input("min"));
