@@ -96,7 +96,8 @@ def test_other_weights_are_taken(form, tmp_path):
     with torch.device("meta" if form == "meta" else "cpu"):
         torch.export.save(torch.export.export(Tied(), (torch.ones(2, 3),)), tmp_path / "in")
     if form == "json":
-        cli("convert", tmp_path / "in", "-o", tmp_path / "in", "--to", "json")
+        cli("convert", tmp_path / "in", "-o", tmp_path / "bare", "--to", "json")
+        (tmp_path / "bare").replace(tmp_path / "in")
     trained = Tied()
     weights = {name: tensor.contiguous().clone() for name, tensor in trained.state_dict().items()}
     if form == "archive":

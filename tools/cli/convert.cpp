@@ -1,4 +1,6 @@
 // `exportserde convert`: writes a file again, in its own format or in another.
+#include <algorithm>
+#include <array>
 #include <exportserde/graph/weights.hpp>
 #include <exportserde/passes.hpp>
 #include <exportserde/tensor/safetensors.hpp>
@@ -18,28 +20,49 @@ void take_weights(es::Model& model, const ConvertArguments& arguments) {
   remap_devices(model, [](const es::Device& old) { return old.type == "meta" ? es::Device{.type = "cpu"} : old; });
 }
 
+bool is_bare(es::Format format) { return format == es::Format::json || format == es::Format::thrift; }
+
 /// A bare program has no room for the weights that it has been given.
 std::optional<es::Format> format_for(const es::Archive& archive, const ConvertArguments& arguments) {
   if (arguments.format) return es::parse_format(*arguments.format);
-  const bool is_bare = archive.origin.format == es::Format::json || archive.origin.format == es::Format::thrift;
-  return is_bare && arguments.weights ? std::optional(es::newest_torch) : std::nullopt;
+  return is_bare(archive.origin.format) && arguments.weights ? std::optional(es::newest_torch) : std::nullopt;
+}
+
+void check_output(es::Format from, es::Format to, const ConvertArguments& arguments) {
+  if (is_bare(to) && !is_bare(from)) require_distinct(arguments.input.path, arguments.output);
+  if (arguments.weights) require_distinct(*arguments.weights, arguments.output);
+  if (is_bare(to) && arguments.weights) warn("a bare program has no room for the weights");
+  for (const std::string_view ending : {".json", ".thrift", ".onnx", ".safetensors"}) {
+    if (arguments.output.ends_with(ending) && !is_bare(to))
+      warn("the output is an archive, whatever its name; see --to, and the commands onnx and weights");
+  }
+}
+
+/// A backend may register further types, so an unknown one is no error.
+es::Device device_named(const std::string& name) {
+  const es::Device device = es::parse_device(name);
+  constexpr std::array known{"cpu", "cuda", "meta", "mps", "xpu", "hip", "xla", "hpu", "ipu", "mtia", "lazy", "vulkan"};
+  if (std::ranges::count(known, device.type) == 0)
+    warn("PyTorch may not know the device type " + device.type + "; the usual ones are cpu and cuda");
+  return device;
 }
 
 }  // namespace
 
 int convert(const ConvertArguments& arguments) {
   es::Archive archive = load(arguments.input);
+  const std::optional<es::Format> format = format_for(archive, arguments);
+  check_output(archive.origin.format, format.value_or(archive.origin.format), arguments);
   if (arguments.input.model) archive.models.rename(*arguments.input.model, "model");  // As torch.export.load needs.
   if (arguments.weights) take_weights(archive.model(), arguments);
   for (auto& [name, model] : archive.models) {
     if (arguments.no_example_inputs) model.example_inputs.reset();
-    if (arguments.device) es::move_to_device(model, es::parse_device(*arguments.device));
+    if (arguments.device) es::move_to_device(model, device_named(*arguments.device));
     if (arguments.plain_containers) es::make_containers_plain(model);
   }
-  save(archive, arguments.output,
-       {.format = format_for(archive, arguments),
-        .structured_treespec = arguments.structured_treespec,
-        .drop_ignored = arguments.drop_ignored});
+  save(
+      archive, arguments.output,
+      {.format = format, .structured_treespec = arguments.structured_treespec, .drop_ignored = arguments.drop_ignored});
   return success;
 }
 

@@ -157,7 +157,7 @@ class Comparison {
   bool found_any_ = false;
 };
 
-Json summary_of(const Input& input, bool is_canonical) {
+Json summary_of(const Input& input, bool is_canonical) try {
   es::Archive archive = load(input);
   if (is_canonical) {
     for (auto& item : archive.models) {
@@ -167,6 +167,9 @@ Json summary_of(const Input& input, bool is_canonical) {
   }
   Hasher hasher(archive, input.limits);
   return Summarizer(hasher, input.limits).archive(archive);
+} catch (const es::Error& error) {
+  if (error.code() == es::ErrorCode::io) throw;
+  throw es::Error(error.code(), input.path + ": " + error.what());
 }
 
 }  // namespace

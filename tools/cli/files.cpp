@@ -5,24 +5,43 @@
 #include <exportserde/archive.hpp>
 #include <exportserde/verify.hpp>
 #include <iostream>
+#include <stdexcept>
 
 namespace cli {
+namespace {
 
-es::Archive load_quietly(const Input& input) {
-  es::Archive archive = es::load(path_of(input.path), {.limits = input.limits, .check_crc = !input.skip_crc});
-  if (input.model) {
-    es::Model chosen = std::move(archive.model(*input.model));
-    archive.models.clear();
-    archive.models[*input.model] = std::move(chosen);
+es::Archive load_whole(const Input& input) {
+  return es::load(path_of(input.path), {.limits = input.limits, .check_crc = !input.skip_crc});
+}
+
+/// A name that the file lacks is a fault of usage, not of the file.
+es::Archive with_chosen_model(es::Archive archive, const Input& input) {
+  if (!input.model) return archive;
+  try {
+    (void)archive.model(*input.model);
+  } catch (const es::Error& error) {
+    throw std::invalid_argument(error.what());
   }
+  archive.models.erase_if([&](const std::string& name, const es::Model&) { return name != *input.model; });
   return archive;
 }
 
+}  // namespace
+
 es::Archive load(const Input& input) {
-  es::Archive archive = load_quietly(input);
+  es::Archive archive = with_chosen_model(load_whole(input), input);
   for (const std::string& warning : archive.origin.warnings) warn(warning);
   for (const std::string& key : archive.origin.ignored) warn("ignored what a newer schema added: " + key);
   return archive;
+}
+
+void require_distinct(const std::string& kept, const std::string& written) {
+  std::error_code absent;
+  const auto real = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path_of(path)), absent);
+  };
+  if (real(kept) == real(written) && !absent)
+    throw std::invalid_argument(es::printable("writing " + written + " would destroy " + kept));
 }
 
 void save(const es::Archive& archive, const std::string& path, es::SaveOptions options) {
@@ -34,8 +53,16 @@ es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
   return es::read_delegate(node, {.limits = limits});
 }
 
-es::Report verify_archive(const es::Archive& archive, const es::VerifyOptions& options) {
-  return es::verify(archive, options);
+es::Report verify_file(const Input& input, const es::VerifyOptions& options) {
+  if (input.model) {
+    try {
+      const es::Archive whole = load_whole(input);
+      const es::Archive chosen = with_chosen_model(whole, input);
+      return es::verify(options.untrusted ? whole : chosen, options);  // PyTorch loads every model of a file.
+    } catch (const es::Error&) {  // NOLINT(bugprone-empty-catch): the call below reports it
+    }
+  }
+  return es::verify(path_of(input.path), options);
 }
 
 std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits) {

@@ -16,11 +16,11 @@ namespace cli {
 
 namespace es = exportserde;
 
-/// The archive, with only the chosen model if one is chosen.
-es::Archive load_quietly(const Input& input);
-
-/// The same, and prints its warnings.
+/// The archive, with only the chosen model if one is chosen. It prints the warnings.
 es::Archive load(const Input& input);
+
+/// Throws a fault of usage if the two are one file, which would lose what it holds.
+void require_distinct(const std::string& kept, const std::string& written);
 
 /// Saves and prints any warnings.
 void save(const es::Archive& archive, const std::string& path, es::SaveOptions options);
@@ -29,7 +29,7 @@ void save(const es::Archive& archive, const std::string& path, es::SaveOptions o
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits);
 
 /// `es::verify` and `es::sanitize`, which read and write delegates.
-es::Report verify_archive(const es::Archive& archive, const es::VerifyOptions& options);
+es::Report verify_file(const Input& input, const es::VerifyOptions& options);
 std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits);
 
 /// Prints a line on the standard error, with text from a file made harmless.

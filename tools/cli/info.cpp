@@ -66,13 +66,17 @@ void print_section(std::string_view title, const Json& items, MakeRow make_row) 
 
 void print_model(const std::string& name, const Json& model) {
   const auto value_row = [](const std::string&, const Json& value) {
-    return Row{plain(value.at("name")), type_text(value), plain(value.at("path"))};
+    const bool is_literal = plain(value.at("kind")) == "literal";
+    const std::string held = is_literal ? "= " + es::to_json(value.at("value")) : plain(value.at("value"));
+    return Row{plain(value.at("name")), type_text(value) + held, plain(value.at("path"))};
   };
   const std::string writer = plain(model.at("torch_version"));
   std::cout << "\nmodel \"" << es::printable(name) << "\": " << model.at("targets").get<Json::List>().size() << " calls"
             << (writer == "unknown" ? "" : ", exported by torch " + writer) << '\n';
   print_section("inputs", model.at("inputs"), value_row);
   print_section("outputs", model.at("outputs"), value_row);
+  print_section("mutations", model.at("mutations"),
+                [](const std::string&, const Json& target) { return Row{plain(target)}; });
   print_section("symbols", model.at("symbols"), [](const std::string& symbol, const Json& range) {
     return Row{es::printable(symbol), plain(range.at("min")) + ".." + plain(range.at("max"))};
   });
@@ -92,7 +96,7 @@ void print_model(const std::string& name, const Json& model) {
 
 void print_text(const Json& facts) {
   const Json& version = facts.at("schema_version");
-  std::cout << "format " << plain(facts.at("layout")) << ", schema " << plain(version.at(0)) << '.'
+  std::cout << "format " << plain(facts.at("file_format")) << ", schema " << plain(version.at(0)) << '.'
             << plain(version.at(1)) << '\n';
   for (const auto& [title, key] :
        {std::pair{"extra files: ", "extra_files"}, std::pair{"other entries: ", "other_entries"}}) {

@@ -28,10 +28,23 @@ Json size_json(const es::SymInt& size) {
   }
 }
 
+/// `null` for `None`, and for what JSON has no word for.
+Json literal_json(const es::Argument& argument) {
+  const auto plain = [](const auto& value) { return Json(value); };
+  const auto real = [](double value) { return es::from_json<Json>(es::to_json(value)); };  // NaN as a string.
+  return visit(argument, on(es::as_int, plain), on(es::as_float, real), on(es::as_bool, plain),
+               on(es::as_string, plain), es::otherwise([] { return Json(); }));
+}
+
 /// An input or output of the graph. One that is no tensor has no dtype and no shape, and a literal has no name.
 Json value_json(const es::Argument& argument, const es::Graph& graph, const std::string& path) {
-  Json::Object value{{"name", {}}, {"path", path}, {"dtype", {}}, {"shape", {}}};
-  for_each_name(argument, [&](const std::string& name, es::ValueKind) { value["name"] = name; });
+  Json::Object value{{"name", {}},  {"path", path}, {"kind", "literal"},
+                     {"dtype", {}}, {"shape", {}},  {"value", literal_json(argument)}};
+  for_each_name(argument, [&](const std::string& name, es::ValueKind kind) {
+    value["name"] = name;
+    value["kind"] = to_string(kind);
+    if (const es::SymInt* size = graph.sym_int_values.find(name)) value["value"] = size_json(*size);
+  });
   const auto* tensor = argument.get_if(es::as_tensor);
   if (const es::TensorMeta* meta = tensor != nullptr ? graph.tensor_values.find(tensor->name) : nullptr) {
     Json::List shape;
@@ -56,15 +69,23 @@ void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) 
   Json::List inputs;
   for (const es::InputSpec& spec : module.signature.input_specs) {
     if (const auto* user = spec.get_if(es::user_input)) add(inputs, user->arg, in_paths);
-    if (const auto* fixed = spec.get_if(es::constant_input)) add(inputs, {es::as_tensor, {fixed->name}}, in_paths);
+    if (const auto* fixed = spec.get_if(es::constant_input)) {
+      add(inputs, es::from_json<es::Argument>(es::to_json(fixed->value)), in_paths);  // The two share their tags.
+      inputs.back().at("name") = fixed->name;
+    }
   }
+  Json::List mutations;
   Json::List outputs;
   for (const es::OutputSpec& spec : module.signature.output_specs) {
     if (const auto* user = spec.get_if(es::user_output)) add(outputs, user->arg, out_paths);
     if (const auto* loss = spec.get_if(es::loss_output)) add(outputs, {es::as_tensor, loss->arg}, out_paths);
+    if (const auto* held = spec.get_if(es::buffer_mutation)) mutations.emplace_back(held->buffer_name);
+    if (const auto* held = spec.get_if(es::parameter_mutation)) mutations.emplace_back(held->parameter_name);
+    if (const auto* held = spec.get_if(es::user_input_mutation)) mutations.emplace_back(held->user_input_name);
   }
   facts["inputs"] = inputs;
   facts["outputs"] = outputs;
+  facts["mutations"] = mutations;
 }
 
 class Describer {
@@ -78,6 +99,7 @@ class Describer {
     for (const es::Node& node : program.graph_module.graph.nodes) targets.emplace_back(node.target);
     Json::Object symbols;
     for (const auto& [name, range] : program.range_constraints) {
+      if (name.find_first_of(" *+-/(") != std::string::npos) continue;  // A derived size, such as 2*s0.
       symbols[name] = Json::Object{{"min", or_null(range.min_val)}, {"max", or_null(range.max_val)}};
     }
     Json::Object facts{{"torch_version", program.torch_version}, {"targets", targets}};
@@ -148,9 +170,10 @@ Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& li
   Json::Object models;
   for (const auto& [name, model] : archive.models) models[name] = describer.model(model);
   const es::Origin& origin = archive.origin;
-  const std::string format = to_string(origin.format);
-  return Json::Object{{"format", format.substr(0, format.find('-'))},
-                      {"layout", format},
+  const bool is_bare = origin.format == es::Format::json || origin.format == es::Format::thrift;
+  const std::string family = to_string(is_bare ? origin.writer : origin.format);
+  return Json::Object{{"format", family.substr(0, family.find('-'))},
+                      {"file_format", to_string(origin.format)},
                       {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},
                       {"extra_files", names_of(archive.extra_files)},
                       {"other_entries", names_of(archive.other_entries)},

@@ -29,7 +29,7 @@ std::string fault_in(const std::string& text) {
 class Program {
  public:
   Program() {
-    app_.require_subcommand(1);
+    app_.require_subcommand(0, 1);
     app_.allow_windows_style_options(false);  // A path may start with a slash.
     app_.set_version_flag("--version", "exportserde " EXPORTSERDE_VERSION);
     app_.footer("Exit status: 0 success, 1 a bad file or a failed check, 2 wrong usage or an I/O failure.");
@@ -47,6 +47,7 @@ class Program {
   int run(const std::vector<std::string>& words) {
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back.
+      if (app_.get_subcommands().empty()) throw CLI::RequiredError("A command");
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? success : bad_usage_or_io;
     }
@@ -79,12 +80,23 @@ class Program {
     options.add_option("--model", input.model, "Picks one of several models")->type_name("NAME");
     options.add_flag("--no-crc", input.skip_crc, "Reads entries without checking their CRC")->group("Reading");
     const auto add_limit = [&](const char* name, std::size_t& limit, const char* summary) {
-      options.add_option(name, limit, summary)->type_name("N")->capture_default_str()->group("Reading");
+      options.add_option(name, limit, summary)
+          ->type_name("N")
+          ->check(CLI::NonNegativeNumber.description(""))
+          ->capture_default_str()
+          ->group("Reading");
     };
     add_limit("--max-depth", input.limits.max_depth, "Limit on nesting");
     add_limit("--max-entries", input.limits.max_entries, "Limit on the entries of an archive");
     add_limit("--max-inflated-bytes", input.limits.max_inflated_bytes, "Limit on what compressed entries grow by");
     add_limit("--max-decoded-bytes", input.limits.max_decoded_bytes, "Limit on the memory of a decoded document");
+  }
+
+  static void add_output(CLI::App& options, std::string& path) {
+    options.add_option("-o,--output", path, "The file to write")
+        ->type_name("OUT")
+        ->required()
+        ->check([](const std::string& name) { return name == "-" ? "for the standard output, name /dev/stdout" : ""; });
   }
 
   void add_info() {
@@ -121,7 +133,7 @@ class Program {
   void add_weights() {
     const auto [options, arguments] =
         add(weights, "weights", "Writes the weights and constants as safetensors", "model.pt2 -o model.safetensors");
-    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+    add_output(*options, arguments->output);
   }
 
   void add_verify() {
@@ -138,14 +150,14 @@ class Program {
     const auto [options, arguments] =
         add(sanitize, "sanitize", "Removes stack traces, unreferenced storage bytes and example values",
             "model.pt2 -o public.pt2");
-    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+    add_output(*options, arguments->output);
     options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
   }
 
   void add_convert() {
     const auto [options, arguments] = add(convert, "convert", "Writes a file again, in its own format or in another",
                                           "old.pt2 -o new.pt2 --to torch-2.14");
-    options->add_option("-o,--output", arguments->output, "The file to write")->type_name("OUT")->required();
+    add_output(*options, arguments->output);
     options
         ->add_option("--to", arguments->format,
                      "torch-2.6 to torch-2.14, or executorch; or json or thrift for the bare program")
@@ -182,7 +194,7 @@ class Program {
                              "model.pt2 -o model.onnx --optimize --dim x:0=batch");
     CLI::App& options = *command.options;
     OnnxArguments& arguments = *command.arguments;
-    options.add_option("-o,--output", arguments.output, "The file to write")->type_name("OUT")->required();
+    add_output(options, arguments.output);
     options.add_option("--opset", arguments.opset, "The version of ONNX's operators")
         ->check(CLI::Range(18, 23))
         ->capture_default_str();

@@ -7,6 +7,11 @@
 namespace cli {
 
 int onnx(const OnnxArguments& arguments) {
+  require_distinct(arguments.input.path, arguments.output);
+  if (arguments.weights_output) {
+    require_distinct(arguments.input.path, *arguments.weights_output);
+    require_distinct(arguments.output, *arguments.weights_output);
+  }
   const es::Archive archive = load(arguments.input);
   es::OnnxOptions options{.opset = arguments.opset,
                           .fold_weights = arguments.fold_weights || arguments.optimize,

@@ -8,7 +8,6 @@
 namespace cli {
 namespace {
 
-/// A file that does not load has one finding: the reason.
 es::Report report_on(const VerifyArguments& arguments) {
   es::VerifyOptions options{
       .untrusted = arguments.untrusted, .limits = arguments.input.limits, .progress = terminal_progress("checking")};
@@ -17,14 +16,7 @@ es::Report report_on(const VerifyArguments& arguments) {
   } catch (const es::Error& error) {
     throw std::invalid_argument(error.what());
   }
-  Input input = arguments.input;
-  if (arguments.untrusted) input.model.reset();  // PyTorch loads every model of a file.
-  try {
-    return verify_archive(load_quietly(input), options);
-  } catch (const es::Error& error) {
-    if (error.code() == es::ErrorCode::io) throw;
-    return {{{.code = "unreadable", .message = error.what()}}};
-  }
+  return verify_file(arguments.input, options);
 }
 
 es::Json report_json(const es::Report& report) {

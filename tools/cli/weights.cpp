@@ -6,6 +6,7 @@
 namespace cli {
 
 int weights(const WeightsArguments& arguments) {
+  require_distinct(arguments.input.path, arguments.output);
   const es::Archive archive = load(arguments.input);
   es::Dict<es::Tensor> all = archive.model().state_dict;
   for (const auto& [name, tensor] : archive.model().constants) {
