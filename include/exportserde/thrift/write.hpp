@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -19,67 +20,71 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
+/// Each function writes at `at` and returns the end of what it wrote. As a member, that cursor would go through memory
+/// for each byte, since a byte that is stored may alias it.
 class Writer {
  public:
   constexpr explicit Writer(const WriteOptions& options) : structured_(options.structured) {}
 
   template <class T>
   constexpr Bytes write_document(const T& value) && {
-    write(value);
-    out_.resize(size());
+    out_.resize(size_up_to(write(nullptr, value)));
     return std::move(out_);
   }
 
  private:
+  using Cursor = std::byte*;
+
   template <class T>
-  constexpr void write(const T& value) {
+  [[gnu::always_inline]] constexpr Cursor write(Cursor at, const T& value) {
     if constexpr (Stored<T>) {
-      if constexpr (HasTwoForms<T>) {
-        if (structured_) return write_record(value);
-      }
-      write<typename StoredAs<T>::Type>(StoredAs<T>::store(value));
+      return write_stored(at, value);
     } else if constexpr (std::is_same_v<T, bool>) {
-      put(value ? Wire::boolean : Wire::bool_false);
+      return put(at, value ? Wire::boolean : Wire::bool_false);
     } else if constexpr (Integer<T>) {
-      wire_of<T>() == Wire::i8 ? put(value) : put_signed(static_cast<std::int64_t>(value));
+      return wire_of<T>() == Wire::i8 ? put(at, value) : put_signed(at, static_cast<std::int64_t>(value));
     } else if constexpr (Enum<T>) {
-      write_enum(static_cast<std::int64_t>(value));
+      if (!std::in_range<std::int32_t>(static_cast<std::int64_t>(value))) fail_enum(static_cast<std::int64_t>(value));
+      return put_signed(at, static_cast<std::int64_t>(value));
     } else if constexpr (Real<T>) {
       const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(value));
-      for (unsigned shift = 0; shift < 64; shift += 8) put(bits >> shift);
+      for (unsigned shift = 0; shift < 64; shift += 8) at = put(at, bits >> shift);
+      return at;
     } else if constexpr (OneOf<T, std::string, Bytes>) {
-      write_binary(value);
+      return write_binary(at, value);
     } else if constexpr (Boxed<T>) {
-      write(*value);
+      return write(at, *value);
     } else if constexpr (List<T>) {
-      write_list(value);
+      return write_list(at, value);
     } else if constexpr (Map<T>) {
-      write_map(value);
+      return write_map(at, value);
     } else if constexpr (Record<T>) {
-      write_record(value);
+      return write_record(at, value);
     } else if constexpr (TaggedUnion<T>) {
-      write_union(value);
-    } else if (!std::is_constant_evaluated()) {
-      reject_value<T>();
+      return write_union(at, value);
+    } else {
+      if (!std::is_constant_evaluated()) reject_value<T>();
+      return at;
     }
   }
 
-  constexpr void write_enum(std::int64_t value) {
-    if (!std::in_range<std::int32_t>(value))
-      fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
-    put_signed(value);
+  template <class T>
+  constexpr Cursor write_stored(Cursor at, const T& value) {
+    if constexpr (HasTwoForms<T>) {
+      if (structured_) return write_record(at, value);
+    }
+    return write<typename StoredAs<T>::Type>(at, StoredAs<T>::store(value));
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr void write_binary(const T& data) {
-    put_size(data.size());
-    std::byte* const at = room_for(data.size());
-    end_ = at + data.size();
+  [[gnu::noinline]] constexpr Cursor write_binary(Cursor at, const T& data) {
+    at = with_room(put_size(at, data.size()), data.size());
     if constexpr (std::is_same_v<T, std::string>) {
       if (!copy_checking_ascii(data, at)) check_utf8(data);
     } else {
       std::copy(data.begin(), data.end(), at);
     }
+    return at + data.size();
   }
 
   [[gnu::noinline]] static void check_utf8(std::string_view text) {
@@ -87,136 +92,145 @@ class Writer {
   }
 
   template <class Item>
-  [[gnu::noinline]] constexpr void write_list(const std::vector<Item>& items) {
-    put_nibbles(items.size() < 15 ? items.size() : 15, wire_of<Item>(structured_));
-    if (items.size() >= 15) put_size(items.size());
+  [[gnu::noinline]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
+    const std::size_t size = items.size();
+    at = put_nibbles(at, size < 15 ? size : 15, wire_of<Item>(structured_));
+    if (size >= 15) at = put_size(at, size);
     std::size_t index = 0;
     try {
-      for (; index < items.size(); ++index) write<Item>(items[index]);
+      for (; index < size; ++index) at = write<Item>(at, items[index]);
     } catch (Error& error) {
       error.prepend_path(index_step(index));
       throw;
     }
+    return at;
   }
 
   template <class Value>
-  [[gnu::noinline]] void write_map(const Dict<Value>& items) {
-    put_size(items.size());
-    if (!items.empty()) put_nibbles(static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
+  [[gnu::noinline]] Cursor write_map(Cursor at, const Dict<Value>& items) {
+    at = put_size(at, items.size());
+    if (!items.empty()) at = put_nibbles(at, static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
     for (const auto& [key, value] : items) {
       try {
-        write_binary(key);
-        write(value);
+        at = write(write_binary(at, key), value);
       } catch (Error& error) {
         error.prepend_path(key_step(key));
         throw;
       }
     }
+    return at;
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr void write_record(const T& value) {
-    with_prepared(value, [&](const T& record) {
-      int last_id = 0;
-      try {
-        for_each_field<T>([&]<class F>(F) {
-          if constexpr (!Optional<typename F::Type>) {
-            write_field(last_id, F::id, F::of(record));
-          } else if (const auto& member = F::of(record)) {
-            write_field(last_id, F::id, *member);
-          }
-        });
-      } catch (Error& error) {
-        error.prepend_path(member_names<T>[position_of(T::ids.values, last_id)]);
-        throw;
-      }
-      put(Wire::stop);
-    });
+  [[gnu::noinline]] constexpr Cursor write_record(Cursor at, const T& record) {
+    if constexpr (HasBeforeWrite<T>) {
+      if (const std::optional<T> replacement = record.before_write()) return write_fields(at, *replacement, fields<T>);
+    }
+    return write_fields(at, record, fields<T>);
   }
 
-  template <class T>
-  [[gnu::noinline]] constexpr void write_union(const T& value) {
+  template <class T, template <class...> class Tuple, class... F>
+  constexpr Cursor write_fields(Cursor at, const T& record, Tuple<F...> /*fields*/) {
     int last_id = 0;
     try {
-      with_case<T>(held_index(value), [&](auto held) { write_field(last_id, held.id, held.of(value)); });
+      ((at = write_field(at, last_id, F::id, F::of(record))), ...);
+    } catch (Error& error) {
+      error.prepend_path(member_names<T>[position_of(T::ids.values, last_id)]);
+      throw;
+    }
+    return put(at, Wire::stop);
+  }
+
+  template <class T>
+  [[gnu::noinline]] constexpr Cursor write_union(Cursor at, const T& value) {
+    try {
+      with_case<T>(held_index(value), [&](auto held) {
+        int last_id = 0;
+        at = write_present(at, last_id, held.id, held.of(value));
+      });
     } catch (Error& error) {
       error.prepend_path(value.tag());
       throw;
     }
-    put(Wire::stop);
+    return put(at, Wire::stop);
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr void write_field(int& last_id, int id, const T& value) {
-    if constexpr (wire_of<T>() == Wire::boolean) {
-      if (wire_of<T>(structured_) == Wire::boolean) return put_header(last_id, id, take_bool(value));
+  [[gnu::always_inline]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
+    if constexpr (Optional<T>) {
+      return value ? write_present(at, last_id, id, *value) : at;
+    } else {
+      return write_present(at, last_id, id, value);
     }
-    put_header(last_id, id, wire_of<T>(structured_));
-    write(value);
   }
 
-  /// The byte of anything that is written as a bool: in a field, the header holds it.
   template <class T>
-  constexpr Wire take_bool(const T& value) {
-    write(value);
-    return static_cast<Wire>(*--end_);
+  [[gnu::always_inline]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
+    if constexpr (wire_of<T>() == Wire::boolean) {
+      if (wire_of<T>(structured_) == Wire::boolean) {  // The header holds the byte of a bool, and takes its place.
+        at = write(at, value) - 1;
+        return put_header(at, last_id, id, static_cast<Wire>(*at));
+      }
+    }
+    return write(put_header(at, last_id, id, wire_of<T>(structured_)), value);
   }
 
-  [[gnu::always_inline]] constexpr void put_header(int& last_id, int id, Wire wire) {
+  [[gnu::always_inline]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
     const int step = id - std::exchange(last_id, id);
-    const bool is_short = step > 0 && step <= 15;
-    put_nibbles(is_short ? static_cast<std::size_t>(step) : 0, wire);
-    if (!is_short) put_signed(id);
+    if (step > 0 && step <= 15) return put_nibbles(at, static_cast<std::size_t>(step), wire);
+    return put_signed(put_nibbles(at, 0, wire), id);
   }
 
-  [[gnu::always_inline]] constexpr void put_size(std::size_t size) {
+  [[gnu::always_inline]] constexpr Cursor put_size(Cursor at, std::size_t size) {
     if (!std::in_range<std::int32_t>(size)) fail_size(size);
-    put_varint(size);
+    return put_varint(at, size);
   }
-  [[gnu::always_inline]] constexpr void put_signed(std::int64_t value) {
-    put_varint((static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
+  [[gnu::always_inline]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
+    return put_varint(at, (static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
   }
-  [[gnu::always_inline]] constexpr void put_varint(std::uint64_t value) {
+  [[gnu::always_inline]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
     constexpr std::size_t longest = 10;
-    std::byte* at = room_for(longest);
+    at = with_room(at, longest);
     for (; value >= 0x80; value >>= 7U) *at++ = static_cast<std::byte>(value | 0x80U);
     *at = static_cast<std::byte>(value);
-    end_ = at + 1;
+    return at + 1;
   }
-  [[gnu::always_inline]] constexpr void put_nibbles(std::size_t high, Wire low) {
-    put((high << 4U) | static_cast<std::size_t>(low));
+  [[gnu::always_inline]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
+    return put(at, (high << 4U) | static_cast<std::size_t>(low));
   }
-
   template <class T>
-  [[gnu::always_inline]] constexpr void put(T byte) {
-    std::byte* const at = room_for(1);
+  [[gnu::always_inline]] constexpr Cursor put(Cursor at, T byte) {
+    at = with_room(at, 1);
     *at = static_cast<std::byte>(byte);
-    end_ = at + 1;
+    return at + 1;
   }
 
-  [[gnu::always_inline]] constexpr std::byte* room_for(std::size_t count) {
-    if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
-      expand(count);
+  /// The same place in the output, which may have moved, with room for `count` bytes.
+  [[gnu::always_inline]] constexpr Cursor with_room(Cursor at, std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - at) < count) [[unlikely]] {
+      return expand(at, count);
     }
-    return end_;
+    return at;
   }
-  [[gnu::noinline]] constexpr void expand(std::size_t count) {
-    const std::size_t used = size();
+  [[gnu::noinline]] constexpr Cursor expand(Cursor at, std::size_t count) {
+    const std::size_t used = size_up_to(at);
     const std::size_t ahead = reserve_ahead(out_, used + count);
     // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
     std::is_constant_evaluated() ? out_.resize(ahead, std::byte{}) : out_.resize(ahead);
-    end_ = out_.data() + used;
     limit_ = out_.data() + ahead;
+    return out_.data() + used;
   }
-  [[nodiscard]] constexpr std::size_t size() const { return static_cast<std::size_t>(end_ - out_.data()); }
+  [[nodiscard]] constexpr std::size_t size_up_to(Cursor at) const { return static_cast<std::size_t>(at - out_.data()); }
 
   [[noreturn, gnu::cold]] static void fail_size(std::size_t size) {
     fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
   }
+  [[noreturn, gnu::cold]] static void fail_enum(std::int64_t value) {
+    fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
+  }
 
   Bytes out_;
-  std::byte* end_ = nullptr;
-  std::byte* limit_ = nullptr;
+  Cursor limit_ = nullptr;
   bool structured_;
 };
 
