@@ -84,7 +84,8 @@ DYNAMIC = {
     "bilinear": lambda x: [
         F.interpolate(x, scale_factor=2, mode="bilinear", align_corners=True),
         F.interpolate(x, size=(5, 17), mode="bicubic"),
-        F.interpolate(x.new_ones(1, 1, 60).cumsum(2), scale_factor=2.05, mode="linear"),  # 122.99...
+        F.interpolate(x.new_ones(1, 1, 60).cumsum(2), scale_factor=2.05, mode="linear"),  # 122.99... pixels
+        F.interpolate(F.pad(x, (0, 77)), scale_factor=0.7, mode="bilinear"),  # 62.99... at the second size
     ],
     "norms": lambda x: (
         F.group_norm(x, 2),

@@ -90,19 +90,22 @@ Val upsample_smooth(auto& c) {
   if (antialiases)
     attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
   std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
+  // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
+  bool may_overshoot = false;
   for (std::size_t i = 0; i < factors.size(); ++i) {
-    // An axis that keeps its size is copied, and a factor must give the same size once it is a float.
     const auto size = c.input().size(static_cast<std::int64_t>(i) + 2).integer();
     const auto count = c.size(static_cast<std::int64_t>(i) + 2).integer();
-    if (size && size == count && !is_cubic) factors[i] = 1;
-    if (!size || !count) continue;
-    const auto reached = std::floor(static_cast<float>(*size) * static_cast<float>(factors[i]));
-    if (reached != static_cast<float>(*count))
-      factors[i] = std::nextafter(static_cast<float>(factors[i]), reached < static_cast<float>(*count) ? HUGE_VALF : 0);
+    if (size && size == count && !is_cubic) factors[i] = 1;  // PyTorch copies an axis that keeps its size.
+    const auto nearest = static_cast<float>(factors[i]);
+    const float above = nearest < factors[i] ? std::nextafter(nearest, HUGE_VALF) : nearest;
+    may_overshoot |= size ? static_cast<std::int64_t>(static_cast<float>(*size) * above) != count : above != factors[i];
+    factors[i] = above;
   }
   if (c.shape() == c.input().shape() && std::ranges::any_of(factors, [](double factor) { return factor != 1; }))
     unsupported({"a factor that changes no size, which ONNX Runtime ignores"});
-  return resized(c, factors, attributes);
+  const auto y = resized(c, factors, attributes);
+  if (!may_overshoot) return y;
+  return c.graph().op("Slice", {y, c.graph().ints(Ints(c.shape().size(), 0)), size_vector(c, c.shape())});
 }
 
 Val grid_sample(auto& c) {
