@@ -3,8 +3,8 @@
 # once. Usage: tidy.sh [FILE...]
 set -eu
 cd "$(dirname "$0")/../.."
-# The benchmark's peers need PyTorch's header and generated code, and the test of portability needs Windows.
-files=${*:-$(git ls-files 'tests/*.cpp' 'tools/*.cpp' ':!tests/bench/peers' ':!tests/portability')}
+# The benchmark's peers need PyTorch's header and generated code, and one test needs Windows.
+files=${*:-$(git ls-files 'tests/*.cpp' 'tools/*.cpp' ':!tests/bench/peers' ':!tests/portability/beside_windows_h.cpp')}
 unit=$(mktemp --suffix .cpp)
 trap 'rm -f "$unit"' EXIT
 
