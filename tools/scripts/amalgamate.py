@@ -28,16 +28,30 @@ def expand(name: str, seen: set[str]) -> Iterator[str]:
             yield line
 
 
+def guard() -> list[str]:
+    """Opens the condition around the header. `#pragma once` would not know a copy at another path."""
+    version = (ROOT / "include/exportserde/core/version.hpp").read_text(encoding="utf-8")
+    parts = dict(re.findall(r"#define (EXPORTSERDE_VERSION_[A-Z]+) (\d+)", version))
+    differs = " || ".join(f"{name} != {number}" for name, number in parts.items())
+    return [
+        f"#if defined(EXPORTSERDE_VERSION) && \\\n    ({differs})",
+        f'#error "exportserde: this file includes both {".".join(parts.values())} and another release; '
+        'use each in files of its own"',
+        "#elif !defined(EXPORTSERDE_SINGLE_HEADER)",
+        "#define EXPORTSERDE_SINGLE_HEADER",
+    ]
+
+
 def single_header() -> str:
     licence = [f"// {line}".rstrip() for line in (ROOT / "LICENSE").read_text(encoding="utf-8").splitlines()]
     head = [
         "// Generated from include/ by tools/scripts/amalgamate.py. Do not edit.",
         "//",
         *licence,
-        "#pragma once",
+        *guard(),
         "",
     ]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join([*head, *expand("exportserde.hpp", set())])) + "\n"
+    return re.sub(r"\n{3,}", "\n\n", "\n".join([*head, *expand("exportserde.hpp", set()), "", "#endif"])) + "\n"
 
 
 def main() -> None:
