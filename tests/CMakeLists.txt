@@ -42,6 +42,8 @@ add_test(NAME after-macros
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/portability/after_macros.sh ${CMAKE_CXX_COMPILER} -std=c++20
                  -I${PROJECT_SOURCE_DIR}/include -I${boost_include})
 
+add_test(NAME one-version COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consumers/one_version.sh ${PROJECT_VERSION})
+
 # Two units that see nothing but the single header.
 add_executable(single-header single_header/edit.cpp single_header/main.cpp)
 target_include_directories(single-header PRIVATE ${PROJECT_SOURCE_DIR}/single_include)

@@ -6,7 +6,7 @@ install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(TARGETS exportserde EXPORT exportserde)
 install(EXPORT exportserde NAMESPACE exportserde:: FILE exportserde-targets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(exportserde-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(exportserde-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES tools/cmake/exportserde-config.cmake tools/cmake/find_boost.cmake
               ${PROJECT_BINARY_DIR}/exportserde-config-version.cmake DESTINATION ${package_dir})
 

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer CXX)
+enable_testing()
+
+include(FetchContent)
+FetchContent_Declare(exportserde GIT_REPOSITORY ${URL} GIT_TAG ${TAG})
+FetchContent_MakeAvailable(exportserde)
+
+add_executable(consumer consumer.cpp)
+target_link_libraries(consumer PRIVATE exportserde::exportserde)

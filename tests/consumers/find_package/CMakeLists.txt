@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer CXX)
+enable_testing()
+
+find_package(exportserde 1.0 REQUIRED)
+
+add_executable(consumer consumer.cpp)
+target_link_libraries(consumer PRIVATE exportserde::exportserde)
