@@ -17,7 +17,7 @@ count=0
     if is_program "$file"; then
       # What it includes comes first, so that a namespace can keep its own names apart from the others'.
       count=$((count + 1))
-      grep '^#include' "$file"
+      sed -n '/^#include/p' "$file"
       printf 'namespace program_%s {\n#include "%s"  // NOLINT\n}\n' $count "$PWD/$file"
     else
       printf '#include "%s"  // NOLINT\n' "$PWD/$file"
