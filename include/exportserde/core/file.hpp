@@ -17,7 +17,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
-inline const std::filesystem::path& without_nul(const std::filesystem::path& path) {
+inline std::filesystem::path without_nul(const std::filesystem::path& path) {
   if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
     fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
   return path;
