@@ -21,7 +21,11 @@
 // LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM,
 // OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
 // SOFTWARE.
-#pragma once
+#if defined(EXPORTSERDE_VERSION) && \
+    (EXPORTSERDE_VERSION_MAJOR != 1 || EXPORTSERDE_VERSION_MINOR != 0 || EXPORTSERDE_VERSION_PATCH != 0)
+#error "exportserde: this file includes both 1.0.0 and another release; use each in files of its own"
+#elif !defined(EXPORTSERDE_SINGLE_HEADER)
+#define EXPORTSERDE_SINGLE_HEADER
 
 // exportserde: reads, writes, verifies, edits and converts PyTorch exported programs, with no Python and no libtorch.
 // SPDX-License-Identifier: MIT
@@ -33,7 +37,7 @@
 // Errors, limits, containers, bytes and files.
 
 // ---- exportserde/core/ascii.hpp
-// Telling whether a text is ASCII, a word at a time.
+// Telling whether a text is ASCII, a word at a time, and copying it in the same pass.
 
 #include <cstddef>
 #include <cstdint>
@@ -62,19 +66,48 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return all_bits < 0x80;
 }
 
-/// GCC does not widen the loop above at -O2.
-[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
-  if (std::is_constant_evaluated() || text.size() < 8) return is_ascii_portable(text);
-  const auto word = [&](std::size_t at) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, text.data() + at, sizeof bits);
-    return bits;
+using Block [[gnu::vector_size(16)]] = std::uint64_t;
+
+/// Calls `step(offset, word)` for words that cover a text of at least one word; the last may overlap the one before.
+/// Returns all their bits.
+template <class Word, class Step>
+[[gnu::always_inline]] inline Word bits_of_words(std::string_view text, Step step) {
+  const auto take = [&](std::size_t at) {
+    Word word;
+    std::memcpy(&word, text.data() + at, sizeof word);
+    step(at, word);
+    return word;
   };
-  std::uint64_t all_bits = word(text.size() - 8);
-  std::size_t at = 0;
-  for (; at + 32 < text.size(); at += 32) all_bits |= word(at) | word(at + 8) | word(at + 16) | word(at + 24);
-  for (; at + 8 < text.size(); at += 8) all_bits |= word(at);
-  return (all_bits & 0x8080808080808080) == 0;
+  const std::size_t last = text.size() - sizeof(Word);
+  Word bits = take(last);
+#pragma GCC unroll 2
+  for (std::size_t at = 0; at < last; at += sizeof(Word)) bits |= take(at);
+  return bits;
+}
+
+/// The same with the widest words that fit. Returns whether the text is ASCII.
+template <class Step>
+[[gnu::always_inline]] inline bool scan_ascii(std::string_view text, Step step) {
+  std::uint64_t bits = 0;
+  if (text.size() >= sizeof(Block)) {
+    const auto halves = bits_of_words<Block>(text, step);
+    bits = halves[0] | halves[1];
+  } else if (text.size() >= 4) {
+    bits = bits_of_words<std::uint32_t>(text, step);
+  } else if (!text.empty()) {
+    bits = bits_of_words<std::uint8_t>(text, step);
+  }
+  return (bits & 0x8080808080808080) == 0;
+}
+
+/// GCC does not widen the portable loop at -O2.
+[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
+  return std::is_constant_evaluated() ? is_ascii_portable(text) : scan_ascii(text, [](std::size_t, auto) {});
+}
+
+/// Copies all of `text`, and returns whether it is ASCII.
+[[gnu::always_inline]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
+  return scan_ascii(text, [to](std::size_t at, auto word) { std::memcpy(to + at, &word, sizeof word); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -118,11 +151,18 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 static_assert(std::endian::native == std::endian::little, "exportserde: only little-endian machines are supported");
 
+/// Bytes that are owned. JSON has them in base64.
 using Bytes = std::vector<std::byte>;
+/// Bytes that something else owns.
 using ByteView = std::span<const std::byte>;
 
 /// The same memory, seen as bytes.
 inline ByteView bytes_of(std::string_view text) { return std::as_bytes(std::span(text.data(), text.size())); }
+inline ByteView bytes_of(std::span<const unsigned char> data) { return std::as_bytes(data); }
+template <class Allocator>
+ByteView bytes_of(const std::vector<char, Allocator>& data) {
+  return std::as_bytes(std::span(data));
+}
 
 /// The same memory, seen as characters.
 inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
@@ -235,6 +275,8 @@ class MemorySource final : public BlobSource {
   std::shared_ptr<const void> owner_;
 };
 
+struct BlobAccess;
+
 }  // namespace detail
 
 /// A tensor's storage or an archive's entry. Copies share the bytes and keep them alive, mapped files included.
@@ -247,7 +289,6 @@ class Blob {
   /// owner, for as long as the blob and its copies do.
   Blob(ByteView bytes, std::shared_ptr<const void> owner)
       : source_(std::make_shared<detail::MemorySource>(bytes, std::move(owner))) {}
-  explicit Blob(std::shared_ptr<const detail::BlobSource> source) : source_(std::move(source)) {}
 
   /// Known without reading the bytes.
   [[nodiscard]] std::size_t size() const { return source_ ? source_->size() : 0; }
@@ -257,8 +298,8 @@ class Blob {
   [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
-  /// The same for copies of one blob, and different for any other: tensors with the same source share memory.
-  [[nodiscard]] const detail::BlobSource* source() const { return source_.get(); }
+  /// The same for copies of one blob, and different for any other: tensors whose storages have one ID share memory.
+  [[nodiscard]] std::uintptr_t id() const { return reinterpret_cast<std::uintptr_t>(source_.get()); }
 
   /// Compares the bytes.
   friend bool operator==(const Blob& a, const Blob& b) {
@@ -266,6 +307,8 @@ class Blob {
   }
 
  private:
+  friend detail::BlobAccess;
+
   template <class Container>
   static Blob owning(Container container) {
     const auto owner = std::make_shared<const Container>(std::move(container));
@@ -277,9 +320,19 @@ class Blob {
 
 namespace detail {
 
+struct BlobAccess {
+  /// Null for a blob that was made by default.
+  static const BlobSource* source(const Blob& blob) { return blob.source_.get(); }
+  static Blob make(std::shared_ptr<const BlobSource> source) {
+    Blob blob;
+    blob.source_ = std::move(source);
+    return blob;
+  }
+};
+
 /// The bytes of a blob that is a container with checksums of its own, so that opening it need not read all of it.
 inline ByteView unchecked_bytes(const Blob& blob) {
-  return blob.empty() ? ByteView{} : blob.source()->unchecked_bytes();
+  return blob.empty() ? ByteView{} : BlobAccess::source(blob)->unchecked_bytes();
 }
 
 }  // namespace detail
@@ -457,6 +510,9 @@ class Piece {
   }
   // NOLINTEND(*-explicit-*)
 
+  /// Without the digits of a number.
+  [[nodiscard]] std::size_t text_size() const { return text_.size(); }
+
   void append_to(std::string& to) const {
     to += text_;
     if (is_number_) to += std::to_string(magnitude_);
@@ -471,7 +527,10 @@ class Piece {
 using Pieces = std::initializer_list<Piece>;
 
 [[gnu::noinline]] inline std::string concat(Pieces pieces) {
+  std::size_t size = 0;
+  for (const Piece& piece : pieces) size += piece.text_size();
   std::string text;
+  text.reserve(size);
   for (const Piece& piece : pieces) piece.append_to(text);
   return text;
 }
@@ -527,6 +586,7 @@ inline std::string printable(std::string_view text) {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// The kind of a failure, for programs to act on. The text of a message may change between releases.
 enum class ErrorCode : std::uint8_t {
   io,                ///< The operating system refused a read or a write.
   malformed,         ///< The input breaks the rules of its format.
@@ -535,6 +595,12 @@ enum class ErrorCode : std::uint8_t {
   limit,             ///< The input exceeds one of the `Limits`.
   invalid_argument,  ///< The caller asked for something that is not there, or passed inconsistent data.
 };
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(ErrorCode code) {
+  constexpr std::array names{"io", "malformed", "checksum", "unsupported", "limit", "invalid_argument"};
+  return names.at(static_cast<std::size_t>(code));
+}
 
 /// What went wrong and where. `what()` has all of it on one line that is safe to print:
 /// `models/model.json: graph.nodes[12].inputs[0].arg: unknown tag "as_foo" (at byte 5120)`.
@@ -651,6 +717,13 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 // ---- exportserde/core/dict.hpp
 // A map from strings that keeps its insertion order, as Python's dict does.
 
+#include <iterator>
+#include <new>
+#include <tuple>
+
+// ---- exportserde/core/dict_index.hpp
+// The hash table of a large `Dict`. It is no template, so it is compiled once for all types of value.
+
 // ---- exportserde/core/hash.hpp
 // A seeded string hash, so that a file cannot choose names that collide.
 
@@ -679,75 +752,176 @@ inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// The hash table of a large `Dict`: positions of its items, found by open addressing.
+/// The keys of a dict, by position.
+struct DictKeys {
+  const void* dict;
+  std::size_t count;
+  std::string_view (*at)(const void* dict, std::size_t position);
+};
+
+/// Positions of keys, found by open addressing. A slot keeps its hash, so a search reads hardly any key but the one
+/// that it finds, and growing reads none.
 class DictIndex {
  public:
-  [[nodiscard]] bool has_room_for(std::size_t count) const { return 2 * count <= slots_.size(); }
+  struct Probe {
+    std::size_t position;  ///< The number of keys, if the key is not there.
+    std::uint32_t hash;
+  };
+
   [[nodiscard]] bool empty() const { return slots_.empty(); }
-  void clear() { slots_.clear(); }
+  [[nodiscard, gnu::noinline]] Probe find(const DictKeys& keys, std::string_view key) const {
+    const std::uint32_t wanted = hash_of(key);
+    for (std::size_t at = wanted; slots_[at & mask()].place != 0; ++at) {
+      const Slot slot = slots_[at & mask()];
+      if (slot.hash == wanted && keys.at(keys.dict, slot.place - 1) == key) return {slot.place - 1, wanted};
+    }
+    return {keys.count, wanted};
+  }
 
-  /// Forgets every position and makes room for well over `count`.
-  void reset(std::size_t count) {
-    slots_.assign(std::bit_ceil(4 * count), 0);
+  /// Makes room for `count` keys, so that `add` cannot fail.
+  [[gnu::noinline]] void reserve(std::size_t count) {
+    if (2 * count <= slots_.size()) return;
+    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(std::bit_ceil(3 * count)))) {
+      if (slot.place != 0) add({slot.place - 1, slot.hash});
+    }
+  }
+
+  void add(Probe key) {
+    std::size_t at = key.hash;
+    while (slots_[at & mask()].place != 0) ++at;
+    slots_[at & mask()] = {key.hash, static_cast<std::uint32_t>(key.position + 1)};
+  }
+
+  /// Fills an empty index.
+  [[gnu::noinline]] void build(const DictKeys& keys) {
+    reserve(keys.count);
     seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
+    for (std::size_t i = 0; i < keys.count; ++i) add({i, hash_of(keys.at(keys.dict, i))});
   }
-
-  /// The slot for `key`: the one whose position satisfies `matches`, or else a free one.
-  template <class Matches>
-  [[nodiscard]] std::size_t probe(std::string_view key, Matches matches) const {
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t slot = hash(key, seed_) & mask;
-    while (!is_free(slot) && !matches(position(slot))) slot = (slot + 1) & mask;
-    return slot;
-  }
-
-  [[nodiscard]] bool is_free(std::size_t slot) const { return slots_[slot] == 0; }
-  [[nodiscard]] std::size_t position(std::size_t slot) const { return slots_[slot] - 1; }
-  void set(std::size_t slot, std::size_t position) { slots_[slot] = static_cast<std::uint32_t>(position + 1); }
 
  private:
-  std::vector<std::uint32_t> slots_;
+  struct Slot {
+    std::uint32_t hash;
+    std::uint32_t place;  ///< One more than the position; 0 in a free slot.
+  };
+
+  [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
+  [[nodiscard]] std::uint32_t hash_of(std::string_view key) const {
+    return static_cast<std::uint32_t>(hash(key, seed_));
+  }
+
+  std::vector<Slot> slots_;
   std::uint64_t seed_ = 0;
 };
 
-}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-/// Items are `std::pair<std::string, Value>` in one array. Lookup and insertion take constant time, erasure linear
-/// time, and both changes invalidate references. Change a key only through `rename`, never through an iterator.
-template <class Value>
-class Dict {
+// ---- exportserde/core/segments.hpp
+// Memory for the items of a `Dict`, in segments that never move. It is no template, so it is compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Room for items of one size. Each later segment holds as many as all those before it.
+class Segments {
  public:
-  using mapped_type = Value;
-  using value_type = std::pair<std::string, Value>;
-
-  // Declared here and defined below, so that `Value` may be incomplete until a dict is used.
-  Dict() noexcept;
-  Dict(const Dict&);
-  Dict(Dict&&) noexcept;
-  Dict& operator=(const Dict&);
-  Dict& operator=(Dict&&) noexcept;
-  ~Dict();
-
-  Dict(std::initializer_list<value_type> items) {
-    for (const auto& [key, value] : items) (*this)[key] = value;
+  [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
+    if (position >> first_bits_ == 0) return first_.get() + position * item_size;
+    const std::size_t start = std::bit_floor(position);
+    return (*later_)[static_cast<std::size_t>(std::countr_zero(start))].get() + (position - start) * item_size;
   }
 
-  [[nodiscard]] value_type* begin() { return items_.data(); }
-  [[nodiscard]] value_type* end() { return begin() + size(); }
-  [[nodiscard]] const value_type* begin() const { return items_.data(); }
-  [[nodiscard]] const value_type* end() const { return begin() + size(); }
-  [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] bool empty() const { return items_.empty(); }
-  [[nodiscard]] bool contains(std::string_view key) const { return position_of(key) != size(); }
+  /// Makes the first segment, with room for at least `count` items, unless there is one.
+  void reserve(std::size_t count, std::size_t item_size) {
+    if (first_ != nullptr || count == 0) return;
+    first_ = allocate(std::bit_ceil(count), item_size);
+    first_bits_ = static_cast<std::uint8_t>(std::bit_width(count - 1));
+  }
+
+  /// Like `at`, where all earlier positions have room but this one may lack it.
+  [[gnu::noinline]] std::byte* room_at(std::size_t position, std::size_t item_size) {
+    reserve(4, item_size);
+    if (position >> first_bits_ != 0 && std::has_single_bit(position)) {
+      if (later_ == nullptr) later_ = std::make_unique<Table>();
+      Segment& segment = later_->at(static_cast<std::size_t>(std::countr_zero(position)));
+      if (segment == nullptr) segment = allocate(position, item_size);
+    }
+    return at(position, item_size);
+  }
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const { ::operator delete(memory); }
+  };
+  using Segment = std::unique_ptr<std::byte, Free>;
+  /// Segment `n` starts at position 2 to the `n`.
+  using Table = std::array<Segment, 32>;
+
+  static Segment allocate(std::size_t count, std::size_t item_size) {
+    if (count > UINT32_MAX) throw std::bad_array_new_length();
+    return Segment(static_cast<std::byte*>(::operator new(count * item_size)));
+  }
+
+  Segment first_;
+  std::unique_ptr<Table> later_;
+  std::uint8_t first_bits_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Lookup and insertion take constant time, and keep all references valid, so `d["b"] = d.at("a")` is safe. Erasing and
+/// renaming take linear time and invalidate them. `Value` may be incomplete until a dict is used.
+template <class Value>
+class Dict {
+  template <class Item>
+  class Iterator;
+
+ public:
+  using mapped_type = Value;
+  using value_type = std::pair<const std::string, Value>;
+  /// Forward iterators. They refer to the dict itself, so they do not follow its items when it is moved.
+  using iterator = Iterator<value_type>;
+  using const_iterator = Iterator<const value_type>;
+
+  Dict() = default;
+  Dict(std::initializer_list<value_type> items) : Dict() {
+    for (const auto& [key, value] : items) (*this)[key] = value;
+  }
+  Dict(const Dict& other) : Dict() {
+    reserve(other.size_);
+    for (const auto& [key, value] : other) append(key, value);
+    index_ = other.index_;
+  }
+  Dict(Dict&& other) noexcept { swap(other); }
+  ~Dict() {
+    while (size_ != 0) std::destroy_at(&item(--size_));
+  }
+
+  Dict& operator=(const Dict& other) {
+    Dict(other).swap(*this);
+    return *this;
+  }
+  Dict& operator=(Dict&& other) noexcept {
+    Dict(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  [[nodiscard]] iterator begin() { return {this, 0}; }
+  [[nodiscard]] iterator end() { return {this, size_}; }
+  [[nodiscard]] const_iterator begin() const { return {this, 0}; }
+  [[nodiscard]] const_iterator end() const { return {this, size_}; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] bool contains(std::string_view key) const { return probe(key).position != size_; }
 
   /// The value of `key`, or null.
   [[nodiscard]] Value* find(std::string_view key) { return const_cast<Value*>(std::as_const(*this).find(key)); }
   [[nodiscard]] const Value* find(std::string_view key) const {
-    const std::size_t position = position_of(key);
-    return position == size() ? nullptr : &items_[position].second;
+    const std::size_t position = probe(key).position;
+    return position == size_ ? nullptr : &item(position).second;
   }
 
   /// The value of `key`. Throws if there is none.
@@ -763,96 +937,126 @@ class Dict {
 
   /// Appends `key` with a default value unless it is there. Returns its item, and whether that is new.
   std::pair<value_type*, bool> try_emplace(std::string_view key) {
-    if (size() >= searched_linearly && !index_.has_room_for(size() + 1)) rebuild_index();
-    const std::size_t slot = index_.empty() ? 0 : slot_of(key);
-    const std::size_t position = index_.empty() ? search(key) : position_in(slot);
-    if (position != size()) return {&items_[position], false};
-    std::string copy(key);  // It may point into the array.
-    items_.emplace_back().first = std::move(copy);
-    if (!index_.empty()) index_.set(slot, position);
-    return {&items_.back(), true};
+    const detail::DictIndex::Probe found = probe(key);
+    if (found.position != size_) return {&item(found.position), false};
+    if (!index_.empty()) index_.reserve(size_ + 1);
+    value_type& added = append(key);
+    index_.empty() ? reindex() : index_.add(found);
+    return {&added, true};
   }
 
   /// Removes every item for which `condition(key, value)` holds, in one pass. Returns how many those were.
   template <class Condition>
   std::size_t erase_if(Condition condition) {
-    const std::size_t erased = std::erase_if(items_, [&](auto& item) { return condition(item.first, item.second); });
-    if (erased != 0) rebuild_index();
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < size_; ++i) {
+      if (!condition(item(i).first, item(i).second)) kept.push_back(i);
+    }
+    const std::size_t erased = size_ - kept.size();
+    if (erased == 0) return 0;
+    Dict rest;
+    rest.reserve(kept.size());
+    for (const std::size_t i : kept) rest.append(item(i).first, std::move(item(i).second));
+    rest.reindex();
+    swap(rest);
     return erased;
   }
 
   /// Returns whether `key` was there.
   bool erase(std::string_view key) {
-    const std::size_t position = position_of(key);
-    if (position == size()) return false;
-    items_.erase(items_.begin() + static_cast<std::ptrdiff_t>(position));
-    rebuild_index();
-    return true;
+    return contains(key) && erase_if([&](const std::string& each, const Value&) { return each == key; }) != 0;
   }
 
   /// Gives an item another key and keeps its place. Throws if `to` is taken; returns whether `from` was there.
   bool rename(std::string_view from, std::string_view to) {
-    const std::size_t position = position_of(from);
-    if (position == size()) return false;
+    if (!contains(from)) return false;
     if (from != to && contains(to)) detail::fail(ErrorCode::invalid_argument, {detail::quote(to), " is taken"});
-    items_[position].first = to;
-    rebuild_index();
+    Dict renamed;
+    renamed.reserve(size_);
+    for (auto& [key, value] : *this) renamed.append(key == from ? to : key, std::move(value));
+    renamed.reindex();
+    swap(renamed);
     return true;
   }
 
-  void reserve(std::size_t count) { items_.reserve(count); }
+  /// Gives a new dict room for `count` items in one piece.
+  void reserve(std::size_t count) { items_.reserve(count, sizeof(value_type)); }
   void clear() {
-    items_.clear();
-    index_.clear();
+    if (!empty()) *this = Dict();
   }
 
   /// Equal dicts have equal items in the same order.
-  friend bool operator==(const Dict& a, const Dict& b) { return a.items_ == b.items_; }
+  friend bool operator==(const Dict& a, const Dict& b) {
+    bool same = a.size_ == b.size_;
+    for (std::size_t i = 0; same && i < a.size_; ++i) same = a.item(i) == b.item(i);
+    return same;
+  }
 
  private:
+  template <class Item>
+  class Iterator {
+   public:
+    using iterator_category = std::forward_iterator_tag;  // NOLINT(readability-identifier-naming): the standard's name
+    using value_type = std::remove_const_t<Item>;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    Iterator(const Dict* dict, std::size_t position) : dict_(dict), position_(position) {}
+
+    Item& operator*() const { return dict_->item(position_); }
+    Item* operator->() const { return &**this; }
+    Iterator& operator++() { return ++position_, *this; }
+    Iterator operator++(int) { return {dict_, position_++}; }
+    bool operator==(const Iterator& other) const { return position_ == other.position_; }
+
+   private:
+    const Dict* dict_ = nullptr;
+    std::size_t position_ = 0;
+  };
+
   static constexpr std::size_t searched_linearly = 8;
 
-  [[nodiscard]] std::size_t search(std::string_view key) const {
+  [[nodiscard]] value_type& item(std::size_t position) const {
+    return *std::launder(reinterpret_cast<value_type*>(items_.at(position, sizeof(value_type))));
+  }
+
+  /// The index is left to the caller.
+  template <class... From>
+  value_type& append(std::string_view key, From&&... value) {
+    static_assert(alignof(value_type) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__, "exportserde: the value is over-aligned");
+    auto* const added = ::new (items_.room_at(size_, sizeof(value_type)))
+        value_type(std::piecewise_construct, std::tuple(key), std::forward_as_tuple(std::forward<From>(value)...));
+    ++size_;
+    return *added;
+  }
+
+  [[nodiscard]] detail::DictKeys keys() const {
+    return {this, size_, [](const void* dict, std::size_t position) -> std::string_view {
+              return static_cast<const Dict*>(dict)->item(position).first;
+            }};
+  }
+
+  [[nodiscard]] detail::DictIndex::Probe probe(std::string_view key) const {
+    if (!index_.empty()) return index_.find(keys(), key);
     std::size_t position = 0;
-    while (position != size() && items_[position].first != key) ++position;
-    return position;
-  }
-  [[nodiscard]] std::size_t slot_of(std::string_view key) const {
-    return index_.probe(key, [&](std::size_t position) { return items_[position].first == key; });
-  }
-  [[nodiscard]] std::size_t position_in(std::size_t slot) const {
-    return index_.is_free(slot) ? size() : index_.position(slot);
-  }
-  /// Where `key` is, or `size()`.
-  [[nodiscard]] std::size_t position_of(std::string_view key) const {
-    return index_.empty() ? search(key) : position_in(slot_of(key));
+    while (position != size_ && item(position).first != key) ++position;
+    return {position, 0};
   }
 
-  void rebuild_index() {
-    index_.clear();
-    if (size() < searched_linearly) return;
-    index_.reset(size());
-    for (std::size_t i = 0; i < size(); ++i) {
-      index_.set(index_.probe(items_[i].first, [](std::size_t) { return false; }), i);
-    }
+  void reindex() {
+    if (size_ > searched_linearly) index_.build(keys());
   }
 
-  std::vector<value_type> items_;
+  void swap(Dict& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(index_, other.index_);
+  }
+
+  detail::Segments items_;
+  std::size_t size_ = 0;
   detail::DictIndex index_;
 };
-
-template <class Value>
-Dict<Value>::Dict() noexcept = default;
-template <class Value>
-Dict<Value>::Dict(const Dict&) = default;
-template <class Value>
-Dict<Value>::Dict(Dict&&) noexcept = default;
-template <class Value>
-Dict<Value>& Dict<Value>::operator=(const Dict&) = default;
-template <class Value>
-Dict<Value>& Dict<Value>::operator=(Dict&&) noexcept = default;
-template <class Value>
-Dict<Value>::~Dict() = default;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -866,23 +1070,52 @@ Dict<Value>::~Dict() = default;
 // ---- exportserde/core/os_posix.hpp
 // The few calls to a POSIX system behind mapped input and atomic output.
 
+#ifndef _WIN32
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A path as UTF-8 with forward slashes.
+inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+
+/// Whether `path` is something that a file must not replace: a folder, a pipe or a device.
+inline bool is_special(const std::filesystem::path& path) {
+  std::error_code absent;
+  const auto status = std::filesystem::status(path, absent);
+  return !absent && !std::filesystem::is_regular_file(status);
+}
+
+inline bool is_link(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::is_symlink(path, absent);
+}
+
+/// Where the links in `path` lead.
+inline std::filesystem::path followed(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::filesystem::path real = std::filesystem::canonical(path, absent);
+  return absent ? path : real;
+}
 
 /// An open file. Every failure throws an `io` error that names `shown_as`.
 class OsFile {
  public:
   static OsFile open_for_reading(const std::filesystem::path& path) { return {path, O_RDONLY, path}; }
   static OsFile open_for_writing(const std::filesystem::path& path) { return {path, O_WRONLY, path}; }
-  /// Fails if `path` exists.
-  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& shown_as) {
-    return {path, O_WRONLY | O_CREAT | O_EXCL, shown_as};
+  /// A new file at `path` that is to replace `target`, and has its permissions.
+  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
+    OsFile file(path, O_WRONLY | O_CREAT | O_EXCL, target);
+    std::error_code absent;
+    const auto old = std::filesystem::status(target, absent);
+    if (!absent) std::filesystem::permissions(path, old.permissions(), absent);
+    return file;
   }
 
   OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
@@ -929,8 +1162,11 @@ class OsFile {
     retry("cannot write", [&] { return ::fsync(handle_); });
   }
 
-  void close() {
-    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write");
+  /// Closes the file, which is at `path`, and puts it in the place of `target`.
+  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
+    if (::close(std::exchange(handle_, -1)) != 0 || std::rename(path.c_str(), target.c_str()) != 0) {
+      fail_with_errno("cannot write");
+    }
   }
 
  private:
@@ -962,18 +1198,276 @@ inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+#endif
+
+// ---- exportserde/core/os_windows.hpp
+// The few calls to Windows behind mapped input and atomic output: the twin of os_posix.hpp.
+
+#ifdef _WIN32
+
+// ---- exportserde/core/os_win32_api.hpp
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
+
+#ifdef _WIN32
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
+
+static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
+
+using Dword = unsigned long;
+
+inline constexpr Dword access_read = 0x8000'0000;
+inline constexpr Dword access_write = 0x4000'0000;
+inline constexpr Dword access_delete = 0x1'0000;
+inline constexpr Dword share_all = 7;
+inline constexpr Dword create_new = 1;
+inline constexpr Dword open_existing = 3;
+inline constexpr Dword flag_open_reparse_point = 0x20'0000;
+inline constexpr Dword flag_open_folder = 0x200'0000;
+inline constexpr Dword flag_delete_on_close = 0x400'0000;
+inline constexpr Dword attribute_read_only = 1;
+inline constexpr Dword attribute_directory = 0x10;
+inline constexpr Dword attribute_reparse_point = 0x400;
+inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
+inline constexpr Dword tag_names_another_file = 0x2000'0000;
+inline constexpr Dword page_read_only = 2;
+inline constexpr Dword map_read = 4;
+inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword rename_replace_existing = 1;
+inline constexpr Dword rename_posix_semantics = 2;
+inline constexpr Dword error_access_denied = 5;
+inline constexpr Dword error_broken_pipe = 109;
+inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr int attribute_tag_info = 9;
+struct AttributeTagInfo {
+  Dword attributes = 0;
+  Dword tag = 0;
+};
+
+inline constexpr int rename_info_ex = 22;
+struct RenameInfo {
+  Dword flags = 0;
+  void* folder = nullptr;
+  Dword name_bytes = 0;
+  std::array<wchar_t, longest_path> name{};
+};
+
+// Each label is the function's symbol in kernel32. Unlike `extern "C"`, it cannot clash with the system's declaration.
+void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                  void* model) __asm__("CreateFileW");
+int close_handle(void* handle) __asm__("CloseHandle");
+int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
+int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
+int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
+int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
+int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
+int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
+Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
+Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
+int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
+void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                          const wchar_t* name) __asm__("CreateFileMappingW");
+void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
+int unmap_view(const void* start) __asm__("UnmapViewOfFile");
+Dword get_last_error() __asm__("GetLastError");
+Dword get_current_process_id() __asm__("GetCurrentProcessId");
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
+
+#endif
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// A path as UTF-8 with forward slashes, on every system.
+/// A path as UTF-8 with forward slashes. Unlike `generic_u8string`, this takes a name with half a surrogate pair.
 inline std::string path_text(const std::filesystem::path& path) {
-  const std::u8string text = path.generic_u8string();
-  return {text.begin(), text.end()};
+  const std::wstring& units = path.native();
+  std::string text;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const std::optional<char32_t> pair = join_surrogates(units[i], units[i + 1]);
+    append_utf8(text, pair.value_or(units[i] == L'\\' ? L'/' : units[i]));
+    if (pair) ++i;
+  }
+  return text;
+}
+
+/// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
+inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
+                                         win32::Dword creation = win32::open_existing) {
+  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, nullptr, creation, flags, nullptr);
+  if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
+  return {handle, [](void* open) { win32::close_handle(open); }};
+}
+
+inline bool has_attribute(const std::filesystem::path& path, win32::Dword attribute) {
+  const win32::Dword attributes = win32::get_file_attributes(path.c_str());
+  return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
+}
+
+// MinGW's std::filesystem knows neither devices nor links, so the next three ask the system.
+
+/// Whether `path` is something that a file must not replace: a folder, a pipe, or a device such as `NUL`.
+inline bool is_special(const std::filesystem::path& path) {
+  std::error_code invalid;
+  const std::wstring full = std::filesystem::absolute(path, invalid).native();
+  const bool is_device = full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
+  return is_device || has_attribute(path, win32::attribute_directory);
+}
+
+/// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
+inline bool is_link(const std::filesystem::path& path) {
+  if (!has_attribute(path, win32::attribute_reparse_point)) return false;
+  const auto handle = open_handle(path, 0, win32::flag_open_folder | win32::flag_open_reparse_point);
+  win32::AttributeTagInfo info;
+  if (handle) win32::get_file_information(handle.get(), win32::attribute_tag_info, &info, sizeof info);
+  return info.tag == 0 || (info.tag & win32::tag_names_another_file) != 0;
+}
+
+/// Where the links in `path` lead, in the spelling to which the limit of 260 characters does not apply.
+inline std::filesystem::path followed(const std::filesystem::path& path) {
+  const auto final_name = [](const std::filesystem::path& existing) {
+    const auto handle = open_handle(existing, 0, win32::flag_open_folder);
+    std::wstring name(win32::longest_path, L'\0');
+    name.resize(handle ? win32::get_final_path_name(handle.get(), name.data(), win32::longest_path, 0) : 0);
+    return std::filesystem::path(name);
+  };
+  if (std::filesystem::path file = final_name(path); !file.empty()) return file;
+  std::error_code invalid;
+  const std::filesystem::path full = std::filesystem::absolute(path, invalid);
+  const std::filesystem::path folder = final_name(full.parent_path());
+  return folder.empty() ? path : folder / full.filename();
+}
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) {
+    return {path, win32::access_read, win32::open_existing, path};
+  }
+  static OsFile open_for_writing(const std::filesystem::path& path) {
+    return {path, win32::access_write, win32::open_existing, path};
+  }
+  /// A new file at `path` that is to replace `target`. It has the access rights that its folder hands down.
+  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
+    return {path, win32::access_write, win32::create_new, target};
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot.
+  [[nodiscard]] std::optional<Blob> map() const {
+    std::int64_t size = 0;
+    if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
+    void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
+    if (mapping == nullptr) return {};
+    void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
+    win32::close_handle(mapping);
+    if (start == nullptr) return {};
+    // A view alone does not keep the bytes of a deleted file; an open handle does.
+    return Blob({static_cast<const std::byte*>(start), static_cast<std::size_t>(size)},
+                std::shared_ptr<void>(start, [file = handle_](void* mapped) { win32::unmap_view(mapped); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    win32::Dword count = 0;
+    const bool is_read = win32::read_file(handle_.get(), into.data(), at_once(into.size()), &count, nullptr) != 0;
+    if (!is_read && win32::get_last_error() != win32::error_broken_pipe) fail_with("cannot read");
+    return count;
+  }
+
+  void write(ByteView bytes) const {
+    for (win32::Dword count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+      if (win32::write_file(handle_.get(), bytes.data(), at_once(bytes.size()), &count, nullptr) == 0) {
+        fail_with("cannot write");
+      }
+    }
+  }
+
+  /// Windows has no such call: its cache starts to write within a second anyway.
+  void start_sync() const {}
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
+  }
+
+  /// Closes the file, which is at `path`, and puts it in the place of `target`, unless that is read-only.
+  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
+    handle_.reset();
+    if (has_attribute(target, win32::attribute_read_only)) fail_with("cannot write", win32::error_access_denied);
+    if (move(path, target)) return;
+    const win32::Dword refusal = win32::get_last_error();
+    // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
+    if (!rename_as_posix(path, target) && !rename_in_two_steps(path, target)) fail_with("cannot write", refusal);
+  }
+
+ private:
+  OsFile(const std::filesystem::path& path, win32::Dword access, win32::Dword creation, std::filesystem::path shown_as)
+      : shown_as_(std::move(shown_as)), handle_(open_handle(path, access, 0, creation)) {
+    if (!handle_) fail_with(access == win32::access_read ? "cannot open" : "cannot write");
+  }
+
+  /// A count has 32 bits, and network drives refuse far less than that.
+  static win32::Dword at_once(std::size_t size) {
+    constexpr std::size_t most = std::size_t{16} << 20U;
+    return static_cast<win32::Dword>(size < most ? size : most);
+  }
+
+  static bool move(const std::filesystem::path& from, const std::filesystem::path& to) {
+    return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing) != 0;
+  }
+
+  /// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
+  static bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
+    const std::wstring& name = target.native();
+    if (name.size() >= win32::longest_path) return false;
+    const auto info = std::make_unique<win32::RenameInfo>();
+    info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
+    info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
+    const auto handle = open_handle(path, win32::access_delete);
+    return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
+  }
+
+  /// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
+  static bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
+    const std::filesystem::path aside = std::filesystem::path(path) += ".old";
+    if (!move(target, aside)) return false;
+    if (!move(path, target)) {
+      move(aside, target);
+      return false;
+    }
+    open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
+    return true;
+  }
+
+  [[noreturn]] void fail_with(std::string_view action, win32::Dword number = win32::get_last_error()) const {
+    // The portable wording where there is one, because the system's own is translated and is not UTF-8.
+    const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
+    fail(ErrorCode::io, {action, " ", path_text(shown_as_), ": ", cause.message()});
+  }
+
+  std::filesystem::path shown_as_;
+  std::shared_ptr<void> handle_;
+};
+
+inline std::uint64_t process_id() { return win32::get_current_process_id(); }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
+inline std::filesystem::path without_nul(const std::filesystem::path& path) {
+  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
+    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
+  return path;
 }
 
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  const OsFile file = OsFile::open_for_reading(path);
+  const OsFile file = OsFile::open_for_reading(without_nul(path));
   if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
   std::error_code unknown_size;
   const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
@@ -988,17 +1482,13 @@ Blob read_file(const std::filesystem::path& path, bool copy = false) {
 }
 
 /// Writes beside the target and renames on `commit`, so the target is always whole: the old file or the new one.
-/// A link is followed and the old file's permissions are kept. A device or a pipe is written directly.
+/// A link is followed. A device or a pipe is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& target)
-      : target_(followed(target)),
-        temporary_(is_special(target) ? std::filesystem::path() : temporary_beside(target_)),
-        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {
-    std::error_code absent;
-    const auto old = std::filesystem::status(target_, absent);
-    if (!absent && !temporary_.empty()) std::filesystem::permissions(temporary_, old.permissions(), absent);
-  }
+      : target_(is_special(target) ? std::filesystem::path() : followed(without_nul(target))),
+        temporary_(target_.empty() ? target_ : temporary_beside(target_)),
+        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {}
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile(AtomicFile&&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -1030,10 +1520,7 @@ class AtomicFile {
   void commit() {
     sync();
     if (temporary_.empty()) return;
-    file_.close();
-    std::error_code error;
-    std::filesystem::rename(temporary_, target_, error);
-    if (error) fail(ErrorCode::io, {"cannot write ", path_text(target_), ": ", error.message()});
+    file_.close_and_rename(temporary_, target_);
     temporary_.clear();
   }
 
@@ -1041,21 +1528,10 @@ class AtomicFile {
   static constexpr std::size_t batch_size = std::size_t{1} << 16U;
   static constexpr std::size_t sync_step = std::size_t{16} << 20U;
 
-  static bool is_special(const std::filesystem::path& path) {
-    std::error_code absent;
-    const auto status = std::filesystem::status(path, absent);
-    return !absent && !std::filesystem::is_regular_file(status);
-  }
-
-  static std::filesystem::path followed(const std::filesystem::path& path) {
-    std::error_code absent;
-    const std::filesystem::path real = std::filesystem::canonical(path, absent);
-    return absent ? path : real;
-  }
-
   static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
     static std::atomic<unsigned> count = 0;
-    const auto now = std::filesystem::file_time_type::clock::now().time_since_epoch().count();
+    const auto now =
+        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
     return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
   }
 
@@ -1109,6 +1585,41 @@ struct Limits {
   std::size_t max_decoded_bytes = std::size_t{384} << 20U;
 };
 
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/core/output.hpp
+// The places that a file can be written to: a path, a stream, or memory.
+
+#include <ostream>
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A path, whose file is replaced atomically; a `std::ostream`; or `Bytes`, which are replaced only on success.
+template <class T>
+concept Output = std::convertible_to<T, std::filesystem::path> || std::same_as<T, Bytes&> ||
+                 std::convertible_to<std::remove_reference_t<T>*, std::ostream*>;
+
+namespace detail {
+
+/// Calls `produce(write)`, which gives its `size` bytes to `write` in any number of parts.
+template <class Out, class Produce>
+void write_output(Out& out, std::uint64_t size, Produce produce) {
+  if constexpr (std::is_same_v<Out, Bytes>) {
+    Bytes all;
+    all.reserve(size);
+    produce([&](ByteView bytes) { append(all, bytes); });
+    out = std::move(all);
+  } else if constexpr (std::is_base_of_v<std::ostream, Out>) {
+    produce([&](ByteView bytes) { out.write(text_of(bytes).data(), std::ssize(bytes)); });
+    if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
+  } else {
+    AtomicFile file(out);
+    produce([&](ByteView bytes) { file.write(bytes); });
+    file.commit();
+  }
+}
+
+}  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/progress.hpp
@@ -1203,8 +1714,6 @@ inline std::optional<double> parse_real(std::string_view text) {
 // ---- exportserde/core/rope.hpp
 // Output that is laid out in pieces first, and then streamed to a file, a stream or memory.
 
-#include <ostream>
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Bytes in pieces, to be written one after another. Weights are pieces of their own, so they are never copied.
@@ -1234,36 +1743,17 @@ void stream_rope(const Rope& rope, const Progress& progress, Write write) {
   for (const Blob& piece : rope) stream_bytes(piece.bytes(), meter, write);
 }
 
-template <class = void>
-void write_rope(const Rope& rope, const std::filesystem::path& path, const Progress& progress = {}) {
-  AtomicFile file(path);
-  stream_rope(rope, progress, [&](ByteView bytes) { file.write(bytes); });
-  file.commit();
+template <class Out>
+void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
+  write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
 }
 
 template <class = void>
-void write_rope(const Rope& rope, std::ostream& out, const Progress& progress = {}) {
-  stream_rope(rope, progress, [&](ByteView bytes) { out << text_of(bytes); });
-  if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
-}
-
-template <class = void>
-Bytes joined(const Rope& rope, const Progress& progress = {}) {
+Bytes joined(const Rope& rope) {
   Bytes all;
-  all.reserve(size_of(rope));
-  stream_rope(rope, progress, [&](ByteView bytes) { append(all, bytes); });
+  write_rope(rope, all);
   return all;
 }
-
-/// Replaces the contents of `out`, and only on success.
-template <class = void>
-void write_rope(const Rope& rope, Bytes& out, const Progress& progress = {}) {
-  out = joined(rope, progress);
-}
-
-/// A place that `write_rope` can write to: a path, a `std::ostream`, or `Bytes`.
-template <class T>
-concept Output = requires(const Rope& rope, T&& out) { write_rope(rope, std::forward<T>(out)); };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -1459,8 +1949,13 @@ union Specimen {  // NOLINT(*-special-member-functions)
   char nothing;
   T value;
 };
+#ifdef __clang__  // Clang 16 lets a union be `constexpr` only if all of its members can.
+template <class T>
+[[clang::no_destroy]] inline constinit const Specimen<T> specimen{};
+#else
 template <class T>
 inline constexpr Specimen<T> specimen{};
+#endif
 
 /// Clang before 18 takes the address of a member as a template argument only inside a class.
 template <class Member>
@@ -1607,8 +2102,9 @@ struct Tag {
   static constexpr std::string_view name = Name.view();
 };
 
-/// One alternative of a union: its tag, the type of its value, and its ID.
-template <auto TagValue, class Value, int Id>
+/// One alternative of a union: its tag, which is an `inline constexpr` variable, the type of its value, and its ID.
+// The tag is a reference, so that diagnostics and symbols show its name rather than each of its characters.
+template <const auto& TagValue, class Value, int Id>
 struct Case {
   using Type = Value;
   static constexpr auto tag = TagValue;
@@ -1751,8 +2247,9 @@ struct UnionAccess {
   static constexpr const auto& names = UnionBase<U>::names_;
   template <class U>
   static constexpr const auto& ids = UnionBase<U>::ids_;
+  /// Not an alias, whose access Clang 16 checks where it is used.
   template <class U, std::size_t I>
-  using CaseAt = typename UnionBase<U>::template CaseAt<I>;
+  static typename UnionBase<U>::template CaseAt<I> case_at();
 
   template <class... Cases>
   static constexpr std::size_t index(const Union<Cases...>& value) {
@@ -1779,7 +2276,7 @@ namespace detail {
 
 /// Case `I` of union `U`, with the constants of its `Case`.
 template <class U, std::size_t I>
-struct Alternative : UnionAccess::CaseAt<U, I> {
+struct Alternative : decltype(UnionAccess::case_at<U, I>()) {
   static constexpr std::size_t index = I;
 
   /// The value of a union that holds this case.
@@ -1870,6 +2367,9 @@ inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
 
 template <class T, class... Candidates>
 concept OneOf = (std::same_as<T, Candidates> || ...);
+
+template <class T, class Plain>
+concept MaybeConst = OneOf<T, Plain, const Plain>;
 
 template <class T>
 concept Integer = std::integral<T> && !OneOf<T, bool, char, wchar_t, char8_t, char16_t, char32_t>;
@@ -2062,6 +2562,7 @@ inline constexpr bool can_read = [] { return detail::Compatibility().reads<New, 
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `from_json`, `from_binary` and `from_protobuf`.
 struct ReadOptions {
   Limits limits{};
   /// Unknown keys and field IDs are skipped. If this is set, it receives up to 64 of them, each once: a key as
@@ -2069,6 +2570,7 @@ struct ReadOptions {
   std::vector<std::string>* ignored = nullptr;
 };
 
+/// For `to_json`, `to_binary` and `thrift_idl`.
 struct WriteOptions {
   /// Writes a record that is stored as another type, such as `TreeSpec`, as the record that it is.
   bool structured = false;
@@ -2533,12 +3035,17 @@ class Scanner {
 
   [[nodiscard]] const char* last_taken() const { return at_ - 1; }
 
+#pragma GCC diagnostic push
+#ifndef __clang__  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
   /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
   [[gnu::always_inline]] bool take_exactly(std::string_view text) {
     if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
     at_ += text.size();
     return true;
   }
+#pragma GCC diagnostic pop
 
   [[gnu::always_inline]] bool take(char c) {
     if (peek() != c) return false;
@@ -3009,7 +3516,6 @@ class Reader {
     out.clear();
     in_.open('{');
     if (in_.close('}')) return;
-    out.reserve(4);
     charge(4 * item_size);
     do {
       if (out.size() >= 4) charge(2 * item_size);
@@ -3668,12 +4174,11 @@ class Scanner {
   }
 
   /// Moves `field` on to the next one. Returns false at the end of the record.
-  constexpr bool next(FieldHeader& field) {
+  [[gnu::always_inline]] constexpr bool next(FieldHeader& field) {
     const unsigned head = byte();
     if (head == 0) return false;
-    const std::int64_t id = head >= 16 ? field.id + std::int64_t{head >> 4U} : zigzag();
-    if (!std::in_range<std::int16_t>(id)) fail_id(id);
-    field = {static_cast<int>(id), static_cast<Wire>(head & 15U)};
+    const int near_id = field.id + static_cast<int>(head >> 4U);
+    field = {head >= 16 && near_id <= max_id ? near_id : far_id(head, near_id), static_cast<Wire>(head & 15U)};
     return true;
   }
 
@@ -3698,7 +4203,6 @@ class Scanner {
 
  private:
   [[noreturn, gnu::cold]] void fail_truncated() const { fail({"the data is truncated"}); }
-  [[noreturn, gnu::cold]] void fail_id(std::int64_t id) const { fail({"the field ID ", id, " exceeds 16 bits"}); }
   [[noreturn, gnu::cold]] void fail_size(std::uint64_t size) const {
     fail({"the data is truncated: a length of ", size, " is declared, but ", remaining(), " bytes remain"});
   }
@@ -3706,6 +4210,12 @@ class Scanner {
   [[nodiscard]] constexpr std::size_t checked_size(std::uint64_t size) const {
     if (size > remaining()) fail_size(size);
     return size;
+  }
+
+  [[gnu::noinline]] constexpr int far_id(unsigned head, int near_id) {
+    const std::int64_t id = head >= 16 ? near_id : zigzag();
+    if (!std::in_range<std::int16_t>(id)) fail({"the field ID ", id, " exceeds 16 bits"});
+    return static_cast<int>(id);
   }
 
   [[gnu::noinline]] constexpr std::uint64_t long_varint(unsigned first) {
@@ -3842,7 +4352,7 @@ class Reader {
 
   [[gnu::noinline]] std::string_view text() {
     const std::string_view text = text_of(in_.binary());
-    if (!is_utf8(text)) in_.fail({"the string is not valid UTF-8"});
+    if (!is_ascii(text) && !is_utf8(text)) in_.fail({"the string is not valid UTF-8"});
     return text;
   }
 
@@ -4005,210 +4515,222 @@ template <class T>
 // ---- exportserde/thrift/write.hpp
 // Writing annotated types in Thrift's compact protocol.
 
+#include <algorithm>
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
 
+/// Each function writes at `at` and returns the end of what it wrote. As a member, that cursor would go through memory
+/// for each byte, since a byte that is stored may alias it.
 class Writer {
  public:
   constexpr explicit Writer(const WriteOptions& options) : structured_(options.structured) {}
 
   template <class T>
   constexpr Bytes write_document(const T& value) && {
-    write(value);
-    out_.resize(size());
+    out_.resize(size_up_to(write(nullptr, value)));
     return std::move(out_);
   }
 
  private:
+  using Cursor = std::byte*;
+
   template <class T>
-  constexpr void write(const T& value) {
+  [[gnu::always_inline]] constexpr Cursor write(Cursor at, const T& value) {
     if constexpr (Stored<T>) {
-      if constexpr (HasTwoForms<T>) {
-        if (structured_) return write_record(value);
-      }
-      write<typename StoredAs<T>::Type>(StoredAs<T>::store(value));
+      return write_stored(at, value);
     } else if constexpr (std::is_same_v<T, bool>) {
-      put(value ? Wire::boolean : Wire::bool_false);
+      return put(at, value ? Wire::boolean : Wire::bool_false);
     } else if constexpr (Integer<T>) {
-      wire_of<T>() == Wire::i8 ? put(value) : put_signed(static_cast<std::int64_t>(value));
+      return wire_of<T>() == Wire::i8 ? put(at, value) : put_signed(at, static_cast<std::int64_t>(value));
     } else if constexpr (Enum<T>) {
-      write_enum(static_cast<std::int64_t>(value));
+      if (!std::in_range<std::int32_t>(static_cast<std::int64_t>(value))) fail_enum(static_cast<std::int64_t>(value));
+      return put_signed(at, static_cast<std::int64_t>(value));
     } else if constexpr (Real<T>) {
       const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(value));
-      for (unsigned shift = 0; shift < 64; shift += 8) put(bits >> shift);
+      for (unsigned shift = 0; shift < 64; shift += 8) at = put(at, bits >> shift);
+      return at;
     } else if constexpr (OneOf<T, std::string, Bytes>) {
-      write_binary(value);
+      return write_binary(at, value);
     } else if constexpr (Boxed<T>) {
-      write(*value);
+      return write(at, *value);
     } else if constexpr (List<T>) {
-      write_list(value);
+      return write_list(at, value);
     } else if constexpr (Map<T>) {
-      write_map(value);
+      return write_map(at, value);
     } else if constexpr (Record<T>) {
-      write_record(value);
+      return write_record(at, value);
     } else if constexpr (TaggedUnion<T>) {
-      write_union(value);
-    } else if (!std::is_constant_evaluated()) {
-      reject_value<T>();
+      return write_union(at, value);
+    } else {
+      if (!std::is_constant_evaluated()) reject_value<T>();
+      return at;
     }
-  }
-
-  constexpr void write_enum(std::int64_t value) {
-    if (!std::in_range<std::int32_t>(value))
-      fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
-    put_signed(value);
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr void write_binary(const T& data) {
-    if constexpr (std::is_same_v<T, std::string>) {
-      if (!is_ascii(data)) check_utf8(data);
+  constexpr Cursor write_stored(Cursor at, const T& value) {
+    if constexpr (HasTwoForms<T>) {
+      if (structured_) return write_record(at, value);
     }
-    put_size(data.size());
-    if (std::is_constant_evaluated()) {
-      for (const auto byte : data) put(byte);
-    } else if (!data.empty()) {
-      std::byte* const at = room_for(data.size());
-      end_ = at + data.size();
-      std::memcpy(at, data.data(), data.size());
-    }
+    return write<typename StoredAs<T>::Type>(at, StoredAs<T>::store(value));
   }
 
-  [[gnu::noinline]] static constexpr void check_utf8(std::string_view text) {
+  template <class T>
+  [[gnu::noinline]] constexpr Cursor write_binary(Cursor at, const T& data) {
+    at = with_room(put_size(at, data.size()), data.size());
+    if constexpr (std::is_same_v<T, std::string>) {
+      if (!copy_checking_ascii(data, at)) check_utf8(data);
+    } else {
+      std::copy(data.begin(), data.end(), at);
+    }
+    return at + data.size();
+  }
+
+  [[gnu::noinline]] static void check_utf8(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
   }
 
   template <class Item>
-  [[gnu::noinline]] constexpr void write_list(const std::vector<Item>& items) {
-    put_nibbles(items.size() < 15 ? items.size() : 15, wire_of<Item>(structured_));
-    if (items.size() >= 15) put_size(items.size());
+  [[gnu::noinline]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
+    const std::size_t size = items.size();
+    at = put_nibbles(at, size < 15 ? size : 15, wire_of<Item>(structured_));
+    if (size >= 15) at = put_size(at, size);
     std::size_t index = 0;
     try {
-      for (; index < items.size(); ++index) write<Item>(items[index]);
+      for (; index < size; ++index) at = write<Item>(at, items[index]);
     } catch (Error& error) {
       error.prepend_path(index_step(index));
       throw;
     }
+    return at;
   }
 
   template <class Value>
-  [[gnu::noinline]] void write_map(const Dict<Value>& items) {
-    put_size(items.size());
-    if (!items.empty()) put_nibbles(static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
+  [[gnu::noinline]] Cursor write_map(Cursor at, const Dict<Value>& items) {
+    at = put_size(at, items.size());
+    if (!items.empty()) at = put_nibbles(at, static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
     for (const auto& [key, value] : items) {
       try {
-        write_binary(key);
-        write(value);
+        at = write(write_binary(at, key), value);
       } catch (Error& error) {
         error.prepend_path(key_step(key));
         throw;
       }
     }
+    return at;
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr void write_record(const T& value) {
-    with_prepared(value, [&](const T& record) {
-      int last_id = 0;
-      try {
-        for_each_field<T>([&]<class F>(F) {
-          if constexpr (!Optional<typename F::Type>) {
-            write_field(last_id, F::id, F::of(record));
-          } else if (const auto& member = F::of(record)) {
-            write_field(last_id, F::id, *member);
-          }
-        });
-      } catch (Error& error) {
-        error.prepend_path(member_names<T>[position_of(T::ids.values, last_id)]);
-        throw;
-      }
-      put(Wire::stop);
-    });
+  [[gnu::noinline]] constexpr Cursor write_record(Cursor at, const T& record) {
+    if constexpr (HasBeforeWrite<T>) {
+      if (const std::optional<T> replacement = record.before_write()) return write_fields(at, *replacement, fields<T>);
+    }
+    return write_fields(at, record, fields<T>);
   }
 
-  template <class T>
-  [[gnu::noinline]] constexpr void write_union(const T& value) {
+  template <class T, template <class...> class Tuple, class... F>
+  constexpr Cursor write_fields(Cursor at, const T& record, Tuple<F...> /*fields*/) {
     int last_id = 0;
     try {
-      with_case<T>(held_index(value), [&](auto held) { write_field(last_id, held.id, held.of(value)); });
+      ((at = write_field(at, last_id, F::id, F::of(record))), ...);
+    } catch (Error& error) {
+      error.prepend_path(member_names<T>[position_of(T::ids.values, last_id)]);
+      throw;
+    }
+    return put(at, Wire::stop);
+  }
+
+  template <class T>
+  [[gnu::noinline]] constexpr Cursor write_union(Cursor at, const T& value) {
+    try {
+      with_case<T>(held_index(value), [&](auto held) {
+        int last_id = 0;
+        at = write_present(at, last_id, held.id, held.of(value));
+      });
     } catch (Error& error) {
       error.prepend_path(value.tag());
       throw;
     }
-    put(Wire::stop);
+    return put(at, Wire::stop);
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr void write_field(int& last_id, int id, const T& value) {
-    if constexpr (wire_of<T>() == Wire::boolean) {
-      if (wire_of<T>(structured_) == Wire::boolean) return put_header(last_id, id, take_bool(value));
+  [[gnu::always_inline]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
+    if constexpr (Optional<T>) {
+      return value ? write_present(at, last_id, id, *value) : at;
+    } else {
+      return write_present(at, last_id, id, value);
     }
-    put_header(last_id, id, wire_of<T>(structured_));
-    write(value);
   }
 
-  /// The byte of anything that is written as a bool: in a field, the header holds it.
   template <class T>
-  constexpr Wire take_bool(const T& value) {
-    write(value);
-    return static_cast<Wire>(*--end_);
+  [[gnu::always_inline]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
+    if constexpr (wire_of<T>() == Wire::boolean) {
+      if (wire_of<T>(structured_) == Wire::boolean) {  // The header holds the byte of a bool, and takes its place.
+        at = write(at, value) - 1;
+        return put_header(at, last_id, id, static_cast<Wire>(*at));
+      }
+    }
+    return write(put_header(at, last_id, id, wire_of<T>(structured_)), value);
   }
 
-  [[gnu::always_inline]] constexpr void put_header(int& last_id, int id, Wire wire) {
+  [[gnu::always_inline]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
     const int step = id - std::exchange(last_id, id);
-    const bool is_short = step > 0 && step <= 15;
-    put_nibbles(is_short ? static_cast<std::size_t>(step) : 0, wire);
-    if (!is_short) put_signed(id);
+    if (step > 0 && step <= 15) return put_nibbles(at, static_cast<std::size_t>(step), wire);
+    return put_signed(put_nibbles(at, 0, wire), id);
   }
 
-  [[gnu::always_inline]] constexpr void put_size(std::size_t size) {
+  [[gnu::always_inline]] constexpr Cursor put_size(Cursor at, std::size_t size) {
     if (!std::in_range<std::int32_t>(size)) fail_size(size);
-    put_varint(size);
+    return put_varint(at, size);
   }
-  [[gnu::always_inline]] constexpr void put_signed(std::int64_t value) {
-    put_varint((static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
+  [[gnu::always_inline]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
+    return put_varint(at, (static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
   }
-  [[gnu::always_inline]] constexpr void put_varint(std::uint64_t value) {
+  [[gnu::always_inline]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
     constexpr std::size_t longest = 10;
-    std::byte* at = room_for(longest);
+    at = with_room(at, longest);
     for (; value >= 0x80; value >>= 7U) *at++ = static_cast<std::byte>(value | 0x80U);
     *at = static_cast<std::byte>(value);
-    end_ = at + 1;
+    return at + 1;
   }
-  [[gnu::always_inline]] constexpr void put_nibbles(std::size_t high, Wire low) {
-    put((high << 4U) | static_cast<std::size_t>(low));
+  [[gnu::always_inline]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
+    return put(at, (high << 4U) | static_cast<std::size_t>(low));
   }
-
   template <class T>
-  [[gnu::always_inline]] constexpr void put(T byte) {
-    std::byte* const at = room_for(1);
+  [[gnu::always_inline]] constexpr Cursor put(Cursor at, T byte) {
+    at = with_room(at, 1);
     *at = static_cast<std::byte>(byte);
-    end_ = at + 1;
+    return at + 1;
   }
 
-  [[gnu::always_inline]] constexpr std::byte* room_for(std::size_t count) {
-    if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
-      expand(count);
+  /// The same place in the output, which may have moved, with room for `count` bytes.
+  [[gnu::always_inline]] constexpr Cursor with_room(Cursor at, std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - at) < count) [[unlikely]] {
+      return expand(at, count);
     }
-    return end_;
+    return at;
   }
-  [[gnu::noinline]] constexpr void expand(std::size_t count) {
-    const std::size_t used = size();
+  [[gnu::noinline]] constexpr Cursor expand(Cursor at, std::size_t count) {
+    const std::size_t used = size_up_to(at);
     const std::size_t ahead = reserve_ahead(out_, used + count);
     // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
     std::is_constant_evaluated() ? out_.resize(ahead, std::byte{}) : out_.resize(ahead);
-    end_ = out_.data() + used;
     limit_ = out_.data() + ahead;
+    return out_.data() + used;
   }
-  [[nodiscard]] constexpr std::size_t size() const { return static_cast<std::size_t>(end_ - out_.data()); }
+  [[nodiscard]] constexpr std::size_t size_up_to(Cursor at) const { return static_cast<std::size_t>(at - out_.data()); }
 
   [[noreturn, gnu::cold]] static void fail_size(std::size_t size) {
     fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
   }
+  [[noreturn, gnu::cold]] static void fail_enum(std::int64_t value) {
+    fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
+  }
 
   Bytes out_;
-  std::byte* end_ = nullptr;
-  std::byte* limit_ = nullptr;
+  Cursor limit_ = nullptr;
   bool structured_;
 };
 
@@ -4423,7 +4945,7 @@ class Reader {
   template <class Value>
   void read_entry(Dict<Value>& out, Wire wire, Scanner& in) {
     expect(Wire::delimited, wire, in);
-    typename Dict<Value>::value_type item;
+    std::pair<std::string, Value> item;
     charge(2 * sizeof item, in);
     for (Scanner entry = in.delimited(); !entry.at_end();) {
       const FieldKey key = entry.key();
@@ -4802,8 +5324,6 @@ constexpr std::uint32_t crc32_joined(std::uint32_t first, std::uint32_t second, 
 
 // ---- exportserde/zip/directory.hpp
 // The central directory of a ZIP archive.
-
-#include <algorithm>
 
 // ---- exportserde/zip/format.hpp
 // The constants of the ZIP format (PKWARE's APPNOTE) that the reader and the writer share.
@@ -5332,7 +5852,7 @@ class Opener {
         admit(entry);
         if (files.contains(name)) fail(ErrorCode::malformed, {"the archive has two entries with this name"});
       });
-      files[name] = Blob(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
+      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
     }
     return files;
   }
@@ -5440,7 +5960,7 @@ class Writer {
   /// A payload that brings its CRC along is not read here. It is checked against that CRC when it is written.
   static std::uint32_t crc_of(const Rope& data) {
     if (data.size() == 1 && !data[0].empty()) {
-      if (const std::optional<std::uint32_t> known = data[0].source()->crc()) return *known;
+      if (const std::optional<std::uint32_t> known = BlobAccess::source(data[0])->crc()) return *known;
     }
     std::uint32_t crc = 0;
     for (const Blob& piece : data) crc = crc32(piece.bytes(), crc);
@@ -5638,6 +6158,7 @@ struct SymExpr {
   static constexpr Ids<10, defaulted(20)> ids{};
 };
 
+/// A size or a stride. `to_expr` parses it.
 struct SymInt : Union<Case<as_expr, SymExpr, 10>, Case<as_int, std::int64_t, 20>> {
   using Union::Union;
 };
@@ -5650,6 +6171,7 @@ struct SymBool : Union<Case<as_expr, SymExpr, 10>, Case<as_bool, bool, 20>> {
   using Union::Union;
 };
 
+/// What a tensor of a graph is, without its data. Strides and the offset count elements.
 struct TensorMeta {
   ScalarType dtype{};
   std::vector<SymInt> sizes{};
@@ -5680,11 +6202,13 @@ struct SymBoolArgument : Union<Case<as_name, std::string, 10>, Case<as_bool, boo
   using Union::Union;
 };
 
+/// The name of a value in `Graph::tensor_values`.
 struct TensorArgument {
   std::string name{};
   static constexpr Ids<10> ids{};
 };
 
+/// A value that only orders calls with side effects.
 struct TokenArgument {
   std::string name{};
   static constexpr Ids<10> ids{};
@@ -5804,6 +6328,7 @@ struct TensorLayout {
   static constexpr Ids<10, 20, 30> ids{};
 };
 
+/// Where one piece of named data is.
 struct NamedDataEntry {
   std::int64_t buffer_index{};  ///< Into `NamedDataStore::buffers`. Entries may share a buffer.
   std::int64_t alignment = 1;
@@ -5915,7 +6440,7 @@ Allocation parse_allocation(const std::string& name, std::string_view text) {
   const std::size_t end = text.starts_with('(') ? text.find(");") : std::string_view::npos;
   Allocation made{name, {}, from_executorch(number(end == std::string_view::npos ? "" : text.substr(end + 2)))};
   for (std::size_t start = 1; start < end;) {
-    const std::size_t comma = std::min(text.find(',', start), end);
+    const std::size_t comma = (std::min)(text.find(',', start), end);
     made.sizes.push_back(number(text.substr(start, comma - start)));
     start = comma + 1;
   }
@@ -6124,6 +6649,7 @@ template <class = void>
   return *keys;
 }
 
+/// The number of inputs or outputs of the graph that a spec stands for.
 [[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
   std::size_t count = spec.type ? 0 : 1;
   for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);
@@ -6532,6 +7058,7 @@ struct RangeConstraint {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// How the caller of a module nests its inputs and outputs.
 struct ModuleCallSignature {
   std::vector<Argument> inputs{};
   std::vector<Argument> outputs{};
@@ -6553,6 +7080,7 @@ struct NamedTupleDef {
   static constexpr Ids<10> ids{};
 };
 
+/// The graph, what its inputs and outputs stand for, and the modules that it came from.
 struct GraphModule {
   Graph graph{};
   GraphSignature signature{};
@@ -6576,6 +7104,7 @@ struct SchemaVersion {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// A program without its weights: what an archive has in `models/NAME.json`.
 struct ExportedProgram {
   GraphModule graph_module{};
   Dict<std::int64_t> opset_version{};
@@ -6660,16 +7189,19 @@ std::optional<GraphModule> GraphModule::before_write() const {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// A Python `tuple`.
 template <class = void>
 [[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::tuple_type), .context = "null", .children_spec = std::move(items)};
 }
 
+/// A Python `list`.
 template <class = void>
 [[nodiscard]] TreeSpec list_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::list_type), .context = "null", .children_spec = std::move(items)};
 }
 
+/// A Python `dict` with these keys, in this order.
 template <class = void>
 [[nodiscard]] TreeSpec dict_spec(Dict<TreeSpec> items) {
   TreeSpec spec{.type = std::string(detail::dict_type)};
@@ -6774,6 +7306,13 @@ constexpr const DtypeInfo* find_dtype(ScalarType dtype) {
   return nullptr;
 }
 
+constexpr std::optional<ScalarType> dtype_named(std::string_view name) {
+  for (const DtypeInfo& info : dtypes) {
+    if (info.name == name) return info.dtype;
+  }
+  return {};
+}
+
 inline const DtypeInfo& dtype_info(ScalarType dtype) {
   const DtypeInfo* info = find_dtype(dtype);
   if (info == nullptr) fail(ErrorCode::unsupported, {"unknown dtype ", static_cast<int>(dtype)});
@@ -6803,15 +7342,63 @@ constexpr ScalarType dtype_of() {
   return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
 }
 
-/// The inverse of `to_string`.
-[[nodiscard]] inline std::optional<ScalarType> parse_dtype(std::string_view name) {
-  for (const detail::DtypeInfo& info : detail::dtypes) {
-    if (info.name == name) return info.dtype;
-  }
-  return {};
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
+  const std::optional<ScalarType> dtype = detail::dtype_named(name);
+  if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});
+  return *dtype;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor/half.hpp
+// The 16-bit floats.
+
+#include <cmath>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
+class HalfFormat {
+ public:
+  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
+
+  [[nodiscard]] double decode(int bits) const {
+    const int exponent = (bits & 0x7FFF) >> fraction_;
+    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
+    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
+    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
+    return bits >= 0x8000 ? -value : value;
+  }
+
+  template <class = void>
+  [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
+    std::vector<float> numbers(bytes.size() / 2);
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = static_cast<float>(decode(load_le<std::uint16_t>(&bytes[2 * i])));
+    return numbers;
+  }
+
+  /// Rounds to the nearest, and a tie to the even.
+  [[nodiscard]] std::uint16_t encode(double value) const {
+    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
+    if (std::isfinite(value)) {
+      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
+      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
+      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
+    }
+    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
+  }
+
+ private:
+  [[nodiscard]] int unit() const { return 1 << fraction_; }
+  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
+  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
+
+  int fraction_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/meta.hpp
 // Between a tensor and its description in the schema.
@@ -6848,7 +7435,7 @@ struct Tensor {
   [[nodiscard]] ByteView bytes() const;
   /// A copy of the elements in row-major order. It may exceed the storage by `limits.max_decoded_bytes` at most.
   [[nodiscard]] Bytes packed(const Limits& limits = {}) const;
-  /// `packed`, as numbers. Throws unless `T` is the C++ type of the dtype.
+  /// `packed`, as numbers. `T` is the C++ type of the dtype; `float` also takes float16 and bfloat16.
   template <class T>
   [[nodiscard]] std::vector<T> values() const;
 
@@ -6902,7 +7489,9 @@ inline void check_view(const Tensor& tensor) {
 
 /// The storage from the tensor's first element on.
 inline ByteView checked_data(const Tensor& tensor) {
-  if (tensor.pickled) fail(ErrorCode::unsupported, {"the tensor is of a subclass, whose data only PyTorch can read"});
+  if (tensor.pickled)
+    fail(ErrorCode::unsupported,
+         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
   return tensor.numel() == 0 ? ByteView{}
@@ -6987,6 +7576,10 @@ inline Bytes Tensor::packed(const Limits& limits) const {
 
 template <class T>
 std::vector<T> Tensor::values() const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
+      return detail::HalfFormat(dtype).decode_all(packed());
+  }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,
                  {"the tensor is ", to_string(dtype), ", not ", to_string(detail::dtype_of<T>())});
@@ -7201,11 +7794,16 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 }  // namespace detail::safetensors
 
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, and leaves
-/// any old file whole, for a tensor without data or of a dtype that the format lacks.
-template <class = void>
-void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& path, const Limits& limits = {},
-                      const Progress& progress = {}) {
+/// For `save_safetensors`.
+struct SafetensorsOptions {
+  Limits limits{};  ///< On what zero strides expand a tensor by.
+  Progress progress{};
+};
+
+/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
+/// writes anything, for a tensor without data or of a dtype that the format lacks.
+template <Output Out>
+void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
   namespace format = detail::safetensors;
   if (tensors.contains(format::metadata_key))
     detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
@@ -7215,8 +7813,8 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] =
-          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, limits, size); });
+      header[item.first] = detail::at_path(detail::key_step(item.first),
+                                           [&] { return format::place(item.second, options.limits, size); });
       order.push_back(&item.second);
     }
   }
@@ -7225,20 +7823,25 @@ void save_safetensors(const Dict<Tensor>& tensors, const std::filesystem::path& 
   Bytes start;
   detail::append_le(start, std::uint64_t{text.size()});
   detail::append(start, bytes_of(text));
-  detail::AtomicFile file(path);
-  file.write(start);
-  detail::Meter meter(progress, static_cast<std::uint64_t>(size));
-  const auto write = [&](ByteView bytes) { file.write(bytes); };
-  for (const Tensor* tensor : order)
-    detail::for_each_run(*tensor, limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
-  file.commit();
+  detail::Meter meter(options.progress, static_cast<std::uint64_t>(size));
+  detail::write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](auto write) {
+    write(start);
+    for (const Tensor* tensor : order)
+      detail::for_each_run(*tensor, options.limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
+  });
 }
 
-/// Maps a file, whose tensors then refer to it.
+/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
+template <class = void>
+[[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {}) {
+  return detail::safetensors::read_tensors(std::make_shared<const Blob>(file), limits);
+}
+
+/// The same for a file, which is mapped.
 template <class = void>
 [[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
-  const auto file = std::make_shared<const Blob>(detail::read_file(path));
-  return detail::in_entry(detail::path_text(path), [&] { return detail::safetensors::read_tensors(file, limits); });
+  const Blob file = detail::read_file(path);
+  return detail::in_entry(detail::path_text(path), [&] { return load_safetensors(file, limits); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -7336,8 +7939,6 @@ template <class = void>
 // ---- exportserde/symbolic/bounds.hpp
 // Bounds on an expression, from the ranges of its symbols.
 
-#include <cmath>
-
 // ---- exportserde/symbolic/evaluate.hpp
 // The value of an expression, with Python's rounding and with overflow reported.
 
@@ -7424,8 +8025,10 @@ class Expr {
   [[nodiscard]] std::optional<std::int64_t> integer() const {
     return kind_ == ExprKind::integer ? std::optional(integer_) : std::nullopt;
   }
-  /// The value of a literal of any kind.
+  /// The value of an integer, real or boolean literal. Throws for any other expression.
   [[nodiscard]] double literal() const {
+    if (kind_ > ExprKind::boolean)
+      detail::fail(ErrorCode::invalid_argument, {"expected a number, found a symbolic one"});
     return kind_ == ExprKind::integer ? static_cast<double>(integer_) : body().real;
   }
   /// The number of leaves and operations.
@@ -7436,7 +8039,8 @@ class Expr {
     if (a.kind_ != b.kind_ || a.integer_ != b.integer_) return false;
     if (a.body_ == b.body_) return true;
     const bool is_named = a.kind_ == ExprKind::symbol || a.kind_ == ExprKind::function;
-    return (!is_named || a.name() == b.name()) && a.literal() == b.literal() && a.body().operands == b.body().operands;
+    return (!is_named || a.name() == b.name()) && a.body().real == b.body().real &&
+           a.body().operands == b.body().operands;
   }
 
  private:
@@ -7503,14 +8107,14 @@ inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string n
   }
   Body parts{.name = std::move(name), .operands = std::move(operands)};
   for (const Expr& operand : parts.operands) {
-    parts.height = std::max(parts.height, operand.body().height + 1);
+    parts.height = (std::max)(parts.height, operand.body().height + 1);
     parts.node_count += operand.node_count();
   }
   if (parts.height > detail::max_expr_height) detail::fail(ErrorCode::limit, {"an expression is nested too deeply"});
   return {kind, std::move(parts)};
 }
 
-// Arithmetic that folds integers, and throws if those overflow.
+/// Arithmetic that folds integers, and throws if those overflow.
 inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
 inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
 inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
@@ -7738,7 +8342,7 @@ class InfixPrinter {
     const Expr& first = is_product ? term.operands()[0] : term;
     if (first.kind() == ExprKind::real) return !is_product && first.literal() < 0;
     const std::int64_t factor = first.integer().value_or(0);
-    return factor < 0 && factor != std::numeric_limits<std::int64_t>::min();
+    return factor < 0 && factor != (std::numeric_limits<std::int64_t>::min)();
   }
 
   static Text sum(const Expr& expr) {
@@ -8040,7 +8644,7 @@ namespace detail {
 template <class = void>
 class Bounder {
  public:
-  static constexpr std::int64_t infinity = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::int64_t infinity = (std::numeric_limits<std::int64_t>::max)();
 
   struct Interval {
     std::int64_t low = -infinity;
@@ -8085,10 +8689,10 @@ class Bounder {
   static Interval outward(Interval a) {
     return {is_finite(a.low) ? a.low : -infinity, is_finite(a.high) ? a.high : infinity};
   }
-  static Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
   static Interval negated(Interval a) { return {-a.high, -a.low}; }
   static Interval magnitude(Interval a) {
-    return {std::max({a.low, -a.high, std::int64_t{0}}), std::max(-a.low, a.high)};
+    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
   }
   static Interval around(double x) {
     if (std::isnan(x) || std::abs(x) >= 0x1p62) return {};
@@ -8132,13 +8736,13 @@ class Bounder {
     switch (kind) {
       case ExprKind::add: return {plus(a.low, b.low), plus(a.high, b.high)};
       case ExprKind::multiply: return product(a, b);
-      case ExprKind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-      case ExprKind::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+      case ExprKind::min: return {(std::min)(a.low, b.low), (std::min)(a.high, b.high)};
+      case ExprKind::max: return {(std::max)(a.low, b.low), (std::max)(a.high, b.high)};
       case ExprKind::floor_divide: return floor_quotient(a, b);
       case ExprKind::divide:
       case ExprKind::true_divide: return {floor_quotient(a, b).low, -floor_quotient(negated(a), b).low};
       case ExprKind::modulo:
-        if (b.low >= 0) return {0, std::min(a.low >= 0 ? a.high : infinity, plus(b.high, -1))};
+        if (b.low >= 0) return {0, (std::min)(a.low >= 0 ? a.high : infinity, plus(b.high, -1))};
         return {plus(b.low, 1), b.high <= 0 ? 0 : plus(b.high, -1)};
       default: return {};
     }
@@ -8159,10 +8763,27 @@ template <class = void>
   const auto if_finite = [](std::int64_t value) {
     return detail::Bounder<>::is_finite(value) ? std::optional(value) : std::nullopt;
   };
-  return {if_finite(std::max(derived.low, declared.low)), if_finite(std::min(derived.high, declared.high))};
+  return {if_finite((std::max)(derived.low, declared.low)), if_finite((std::min)(derived.high, declared.high))};
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/symbolic/guard_names.hpp
+// What the guards of a program call its inputs.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The spellings of one of `forward_arg_names`. The items of `*rest` are named `rest_0` and so on there, but are
+/// `L['rest'][0]` in a guard.
+template <class = void>
+std::vector<std::string> guard_names_of(std::string_view name) {
+  std::vector<std::string> spellings{concat({"L['", name, "']"})};
+  if (const std::size_t mark = name.rfind('_'); mark != std::string_view::npos)
+    spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]"}));
+  return spellings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/symbolic/parse.hpp
 // Reading size expressions and guards. PyTorch runs both as Python; the grammar here admits arithmetic only.
@@ -8878,6 +9499,7 @@ struct PyValue : Union<Case<as_none, bool, 10>,
 };
 // clang-format on
 
+/// One item of a dict. Any object may be its key.
 struct PyItem {
   PyValue key{};
   PyValue value{};
@@ -8896,8 +9518,7 @@ struct PyInstance {
 };
 
 /// Calls `function` with a value and then with all that it contains, in the order of the pickle.
-template <class Value, class Function>
-  requires std::is_same_v<std::remove_const_t<Value>, PyValue>
+template <detail::MaybeConst<PyValue> Value, class Function>
 void for_each_part(Value& value, Function&& function) {
   const auto in_list = [&](auto& items) {
     for (Value& item : items) for_each_part(item, function);
@@ -9044,7 +9665,7 @@ class Rebuilder {
 
   static std::optional<ScalarType> named_dtype(const PyValue& value) {
     const PyGlobal& global = value.get(as_global);
-    return global.module == "torch" ? parse_dtype(global.name) : std::nullopt;
+    return global.module == "torch" ? dtype_named(global.name) : std::nullopt;
   }
 
   static std::optional<Tensor> view(Args args) {
@@ -9233,7 +9854,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
 /// loads, so memory that is seen in two ways is written twice.
 inline std::string storage_identity(const Blob& data, std::string_view type, std::string_view device) {
-  return concat({reinterpret_cast<std::uintptr_t>(data.source()), " ", type, " ", device});
+  return concat({data.id(), " ", type, " ", device});
 }
 
 /// A storage filled up with zeros to a whole number of elements, as PyTorch demands.
@@ -9516,6 +10137,9 @@ enum class Format : std::uint8_t {
   torch_2_14,
 };
 
+/// The newest release that this version of the library writes.
+inline constexpr Format newest_torch = Format::torch_2_14;
+
 namespace detail {
 
 inline constexpr std::array<std::string_view, 18> format_names{
@@ -9523,22 +10147,23 @@ inline constexpr std::array<std::string_view, 18> format_names{
     "torch-2.3", "torch-2.4",  "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",
     "torch-2.9", "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"};
 
-inline constexpr Format newest_torch = Format::torch_2_14;
-
 constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
 constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
 
 }  // namespace detail
 
 /// `torch-2.14`, `executorch`, `etrecord`, `json` or `thrift`.
-[[nodiscard]] constexpr std::string_view to_string(Format format) {
-  return detail::format_names.at(static_cast<std::size_t>(format));
+[[nodiscard]] inline std::string to_string(Format format) {
+  return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }
 
-/// The inverse of `to_string`.
-[[nodiscard]] constexpr std::optional<Format> parse_format(std::string_view name) {
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline Format parse_format(std::string_view name) {
   const std::size_t index = detail::position_of(detail::format_names, name);
-  return index < detail::format_names.size() ? std::optional(static_cast<Format>(index)) : std::nullopt;
+  if (index == detail::format_names.size())
+    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name), "; expected one such as ",
+                                               to_string(newest_torch), ", executorch, json or thrift"});
+  return static_cast<Format>(index);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -9565,6 +10190,7 @@ struct CustomObject {
   static constexpr Ids<10, 20, 30> ids{};
 };
 
+/// A program with its data. Copies share the bytes of the tensors.
 struct Model {
   ExportedProgram program{};
   Dict<Tensor> state_dict{};  ///< Parameters and persistent buffers.
@@ -9575,8 +10201,7 @@ struct Model {
 };
 
 /// Calls `function` with each tensor among example inputs, in order.
-template <class Inputs, class Function>
-  requires std::is_same_v<std::remove_const_t<Inputs>, ExampleInputs>
+template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
 void for_each_tensor(Inputs& inputs, Function function) {
   const auto if_tensor = [&](auto& value) {
     if (auto* tensor = value.get_if(as_tensor)) function(*tensor);
@@ -9622,27 +10247,38 @@ auto* root_signature(Program& program) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// What `save` and `verify` need to know of the file that an archive came from.
+struct LoadedFile {
+  /// The whole file, and each of its entries. A folder has entries but no file.
+  Blob file{};
+  Dict<Blob> entries{};
+  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
+  std::vector<std::string> litter{};
+  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
+  Dict<std::string> size_spellings{};
+  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
+  bool was_upgraded = false;
+};
+
+}  // namespace detail
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
   /// Among releases that write the same format, the newest.
-  Format format = detail::newest_torch;
+  Format format = newest_torch;
+  /// The newest release whose schema the programs had. It tells where a bare program came from.
+  Format writer = newest_torch;
   /// As in the file. The programs in memory always follow the current schema.
   SchemaVersion schema_version{};
   /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
   std::vector<std::string> ignored{};
   std::vector<std::string> warnings{};
-  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
-  Dict<std::string> size_spellings{};
-  /// The whole file, and each of its entries, for `verify`. A folder has entries but no file.
-  Blob file{};
-  Dict<Blob> entries{};
-  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
-  std::vector<std::string> litter{};
-  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
-  bool was_upgraded = false;
+  detail::LoadedFile internal{};
 };
 
+/// What `load` returns and `save` takes. Copies share the bytes of weights and entries.
 struct Archive {
   Dict<Model> models{};
   /// The `extra_files` of `torch.export.save`.
@@ -9652,17 +10288,35 @@ struct Archive {
   Origin origin{};
 
   /// The only model, or else the one named `model`. Throws if there is neither.
-  [[nodiscard]] const Model& model() const { return models.size() == 1 ? models.begin()->second : model("model"); }
-  [[nodiscard]] Model& model() { return const_cast<Model&>(std::as_const(*this).model()); }
+  [[nodiscard]] const Model& model() const& {
+    if (models.size() == 1) return models.begin()->second;
+    if (!models.empty() && !models.contains("model"))
+      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one (--model)"});
+    return model("model");
+  }
+  [[nodiscard]] Model& model() & { return const_cast<Model&>(std::as_const(*this).model()); }
+  /// A temporary archive gives its model away, so that no reference dangles.
+  template <class = void>
+  [[nodiscard]] Model model() && {
+    return std::move(model());
+  }
 
   /// Throws if there is no such model.
-  [[nodiscard]] const Model& model(std::string_view name) const {
+  [[nodiscard]] const Model& model(std::string_view name) const& {
     if (const Model* found = models.find(name)) return *found;
-    const std::string names = detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
     detail::fail(ErrorCode::invalid_argument, {"there is no model named ", detail::quote(name), "; the archive has ",
-                                               names.empty() ? "none" : names});
+                                               models.empty() ? "none" : names()});
   }
-  [[nodiscard]] Model& model(std::string_view name) { return const_cast<Model&>(std::as_const(*this).model(name)); }
+  [[nodiscard]] Model& model(std::string_view name) & { return const_cast<Model&>(std::as_const(*this).model(name)); }
+  template <class = void>
+  [[nodiscard]] Model model(std::string_view name) && {
+    return std::move(model(name));
+  }
+
+ private:
+  [[nodiscard]] std::string names() const {
+    return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
+  }
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -9706,6 +10360,7 @@ struct OpParameter {
   bool is_written = false;  ///< `Tensor(a!)`.
 };
 
+/// What an operator takes and returns. `parse_op_signature` makes one.
 struct OpSignature {
   std::string op{};  ///< As `op_name` spells it.
   std::vector<OpParameter> arguments{};
@@ -9760,7 +10415,7 @@ class SchemaParser {
 
   [[nodiscard]] OpSignature parse() const {
     const std::size_t open = text_.find('(');
-    const std::vector<std::string_view> halves = split(text_.substr(std::min(open, text_.size())), "->");
+    const std::vector<std::string_view> halves = split(text_.substr((std::min)(open, text_.size())), "->");
     if (open == 0 || halves.size() != 2) reject("expected name(arguments) -> results");
     OpSignature signature{.op = dotted_op_name(trimmed(text_.substr(0, open)))};
     bool is_keyword_only = false;
@@ -9783,7 +10438,7 @@ class SchemaParser {
   }
 
   static std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \n"), text.size()));
+    text.remove_prefix((std::min)(text.find_first_not_of(" \n"), text.size()));
     return text.substr(0, text.find_last_not_of(" \n") + 1);
   }
 
@@ -9921,11 +10576,13 @@ template <class = void>
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// One of the modules around a call.
 struct ModuleFrame {
   std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
   std::string type{};  ///< Such as `torch.nn.modules.linear.Linear`.
 };
 
+/// One frame of a Python stack trace.
 struct SourceLocation {
   std::string file{};
   std::int64_t line = 0;
@@ -9979,8 +10636,8 @@ inline std::size_t module_entry_size(std::string_view text) {
 
 inline std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+  text.remove_prefix((std::min)(line.size() + 1, text.size()));
+  line.remove_prefix((std::min)(line.find_first_not_of(' '), line.size()));
   return line;
 }
 
@@ -9995,7 +10652,7 @@ template <class = void>
   std::vector<ModuleFrame> frames;
   while (!text.empty()) {
     const std::string_view entry = text.substr(0, detail::module_entry_size(text));
-    text.remove_prefix(std::min(entry.size() + 1, text.size()));
+    text.remove_prefix((std::min)(entry.size() + 1, text.size()));
     const std::size_t comma = entry.rfind(',');
     const std::string_view type = entry.substr(comma + 1);
     // PyTorch gives the assertions that it adds a module that does not exist.
@@ -10041,6 +10698,11 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// Which table of its graph describes a value.
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
 
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(ValueKind kind) {
+  return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
+}
+
 namespace detail {
 
 template <class T>
@@ -10076,9 +10738,6 @@ void subgraphs_in(A& argument, Function& function) {
     for (auto& member : *members) subgraphs_in(member.second, function);
   }
 }
-
-template <class T, class Plain>
-concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Plain>;
 
 }  // namespace detail
 
@@ -10167,12 +10826,13 @@ struct Operand {
     return *subgraph;
   }
 
-  /// It as a `bool`, `std::int64_t`, `double`, `std::string`, `ScalarType`, `Layout`, `MemoryFormat`, `Device` or
-  /// `Expr`; as a `std::vector` of one of the first four or of `Expr`; or as a `std::optional` of any of those.
+  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
+  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
+  /// a `std::optional` of any of those.
   ///
-  /// A truth value converts to an integer and that to a float. `Expr` takes a literal of any of the three, or gives the
-  /// expression of a symbolic value; the number types take such a value only if its expression is a literal. One number
-  /// in place of a list is repeated as PyTorch does it.
+  /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
+  /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
+  /// if its expression is a literal. One number in place of a list is repeated as PyTorch does it.
   template <class T>
   [[nodiscard]] T as() const {
     return read(std::type_identity<T>{});
@@ -10191,11 +10851,20 @@ struct Operand {
     if constexpr (std::is_same_v<T, Expr>) {
       return *expr;
     } else {
-      static_assert(detail::OneOf<T, bool, std::int64_t, double>,
-                    "exportserde: an argument cannot be read as this type");
+      static_assert(std::is_same_v<T, bool> || detail::Integer<T> || detail::Real<T>,
+                    "exportserde: as<T>() takes a number, a string, an enum of the schema, Device or Expr");
       if (expr->kind() > ExprKind::boolean) mismatch("a constant");
-      if (!std::is_same_v<T, double> && expr->kind() == ExprKind::real) mismatch("an integer");
-      return expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
+      if (!detail::Real<T> && expr->kind() == ExprKind::real) mismatch("an integer");
+      if constexpr (detail::Integer<T>) {
+        if (!std::in_range<T>(expr->integer().value_or(0)))
+          mismatch(
+              detail::concat({std::is_signed_v<T> ? "an" : "an unsigned", " integer of ", 8 * sizeof(T), " bits"}));
+      }
+      const T result = expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
+      if constexpr (std::is_same_v<T, float>) {
+        if (__builtin_isinf(result) && !__builtin_isinf(expr->literal())) mismatch("a number that a float holds");
+      }
+      return result;
     }
   }
 
@@ -10207,7 +10876,7 @@ struct Operand {
 
   template <class T>
   [[nodiscard]] T read(std::type_identity<T> /*type*/) const {
-    if constexpr (std::is_same_v<T, std::string>) {
+    if constexpr (detail::OneOf<T, std::string, std::string_view>) {
       return exactly(as_string);
     } else if constexpr (std::is_same_v<T, ScalarType>) {
       return exactly(as_scalar_type);
@@ -10355,70 +11024,93 @@ struct ValueType {
   std::optional<Expr> expr{};
 };
 
-/// An argument of a new call: `x`, `1`, `"tanh"`, `std::vector{a, b}`, or by keyword `{"dim", -1}`.
+namespace detail {
+
+/// A number, `None` or a value of the graph, alone or as an item of a list.
+struct ListItem {
+  // NOLINTBEGIN(*-explicit-*): items are written bare
+  ListItem(Argument value) : argument(std::move(value)) {}
+  ListItem(std::nullopt_t /*none*/) : argument(as_none, true) {}
+  template <std::same_as<bool> Truth>
+  ListItem(Truth value) : argument(as_bool, value) {}
+  template <Integer Whole>
+  ListItem(Whole value) : argument(as_int, static_cast<std::int64_t>(value)) {}
+  template <Real Number>
+  ListItem(Number value) : argument(as_float, value) {}
+  // NOLINTEND(*-explicit-*)
+
+  Argument argument;
+};
+
+/// Truth values; numbers; tensors, perhaps with `None`; or symbolic and plain integers.
+template <class Items>
+Argument list_argument(const Items& items) {
+  std::vector<bool> truths;
+  std::vector<std::int64_t> wholes;
+  std::vector<double> reals;
+  std::vector<SymIntArgument> sizes;
+  std::vector<TensorArgument> tensors;
+  std::vector<OptionalTensorArgument> optionals;
+  for (const auto& each : items) {
+    const Argument item = ListItem(each).argument;
+    if (item.is(as_bool)) truths.push_back(item.get(as_bool));
+    if (item.is(as_float)) reals.push_back(item.get(as_float));
+    if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
+    if (item.is(as_none)) optionals.emplace_back(as_none, true);
+    if (item.is(as_tensor)) optionals.emplace_back(as_tensor, tensors.emplace_back(item.get(as_tensor)));
+    if (const std::int64_t* whole = item.get_if(as_int)) {
+      sizes.emplace_back(as_int, wholes.emplace_back(*whole));
+      reals.push_back(static_cast<double>(*whole));
+    }
+  }
+  if (wholes.size() == items.size()) return {as_ints, wholes};
+  if (reals.size() == items.size()) return {as_floats, reals};
+  if (truths.size() == items.size()) return {as_bools, truths};
+  if (sizes.size() == items.size()) return {as_sym_ints, sizes};
+  if (tensors.size() == items.size()) return {as_tensors, tensors};
+  if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
+  fail(ErrorCode::invalid_argument, {"a list must hold numbers, truth values, sizes or tensors alone"});
+}
+
+}  // namespace detail
+
+/// An argument of a new call: `x`, `1`, `"tanh"`, `std::nullopt`, a list such as `{0, 1}` or `std::vector{a, b}`, or
+/// any of those by keyword, as in `{"dim", -1}`.
 class CallArgument {
  public:
   template <class T>
   CallArgument(const T& value) : named_{.arg = convert(value)} {}  // NOLINT(*-explicit-*): arguments are written bare
-  template <class T>
-  CallArgument(const std::string& keyword, const T& value) : named_{.name = keyword, .arg = convert(value)} {}
+  template <class = void>
+  CallArgument(std::initializer_list<detail::ListItem> items) : named_{.arg = detail::list_argument(items)} {}
+  template <class T = std::initializer_list<detail::ListItem>>
+  CallArgument(std::string_view keyword, const T& value)
+      : named_{.name = std::string(keyword), .arg = convert(value)} {}
 
   [[nodiscard]] const NamedArgument& named() const { return named_; }
 
  private:
-  static Argument convert(const Argument& value) { return value; }
-  static Argument convert(std::nullopt_t /*none*/) { return {as_none, true}; }
-  static Argument convert(const char* value) { return {as_string, value}; }
-  static Argument convert(const std::string& value) { return {as_string, value}; }
-  static Argument convert(ScalarType value) { return {as_scalar_type, value}; }
-  static Argument convert(MemoryFormat value) { return {as_memory_format, value}; }
-  static Argument convert(Layout value) { return {as_layout, value}; }
-  static Argument convert(const Device& value) { return {as_device, value}; }
-
   template <class T>
-    requires std::is_arithmetic_v<T>
-  static Argument convert(T value) {
-    if constexpr (std::same_as<T, bool>) {
-      return {as_bool, value};
-    } else if constexpr (std::integral<T>) {
-      return {as_int, static_cast<std::int64_t>(value)};
+  static Argument convert(const T& value) {
+    if constexpr (std::is_convertible_v<T, detail::ListItem>) {
+      return detail::ListItem(value).argument;
+    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      return {as_string, std::string(value)};
+    } else if constexpr (std::is_same_v<T, ScalarType>) {
+      return {as_scalar_type, value};
+    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+      return {as_memory_format, value};
+    } else if constexpr (std::is_same_v<T, Layout>) {
+      return {as_layout, value};
+    } else if constexpr (std::is_same_v<T, Device>) {
+      return {as_device, value};
+    } else if constexpr (std::is_same_v<T, std::vector<Argument>>) {
+      return value.empty() ? Argument(as_tensors, {}) : detail::list_argument(value);
     } else {
-      return {as_float, static_cast<double>(value)};
+      static_assert(
+          requires { detail::ListItem(*value.begin()); },
+          "exportserde: an argument is a value, a literal or a list of those; a size must be a value of the graph");
+      return detail::list_argument(value);
     }
-  }
-
-  template <class T>
-  static Argument convert(const std::vector<T>& items) {
-    if constexpr (std::same_as<T, bool>) {
-      return {as_bools, items};
-    } else if constexpr (std::integral<T>) {
-      return {as_ints, std::vector<std::int64_t>(items.begin(), items.end())};
-    } else if constexpr (std::floating_point<T>) {
-      return {as_floats, std::vector<double>(items.begin(), items.end())};
-    } else {
-      return list_of(items);
-    }
-  }
-
-  /// Tensors, tensors and `None`, or symbolic and plain integers.
-  template <class = void>
-  static Argument list_of(const std::vector<Argument>& items) {
-    std::vector<TensorArgument> tensors;
-    std::vector<OptionalTensorArgument> optionals;
-    std::vector<SymIntArgument> sizes;
-    for (const Argument& item : items) {
-      if (const auto* tensor = item.get_if(as_tensor)) {
-        tensors.push_back(*tensor);
-        optionals.emplace_back(as_tensor, *tensor);
-      }
-      if (item.is(as_none)) optionals.emplace_back(as_none, true);
-      if (item.is(as_int)) sizes.emplace_back(as_int, item.get(as_int));
-      if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
-    }
-    if (tensors.size() == items.size()) return {as_tensors, tensors};
-    if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
-    if (sizes.size() != items.size()) detail::fail(ErrorCode::invalid_argument, {"a list must hold tensors or sizes"});
-    return {as_sym_ints, sizes};
   }
 
   NamedArgument named_;
@@ -12258,10 +12950,18 @@ class BuiltinSignatures {
     return entry->parsed.get();
   }
 
+  /// `aten.add.Tensor` and the others for `aten.add`.
   [[nodiscard]] std::vector<std::string_view> overloads(std::string_view base) const {
-    const auto* known = overloads_.find(base);
-    return known != nullptr ? std::vector<std::string_view>(known->begin(), known->end())
-                            : std::vector<std::string_view>();
+    static const auto families = [this] {
+      Dict<std::vector<std::string_view>> all;
+      for (const auto& entry : entries_) {
+        const std::string_view op = entry.first;
+        all[op.substr(0, op.rfind('.'))].push_back(op);
+      }
+      return all;
+    }();
+    const auto* known = families.find(base);
+    return known != nullptr ? *known : std::vector<std::string_view>();
   }
 
  private:
@@ -12271,20 +12971,18 @@ class BuiltinSignatures {
   };
 
   BuiltinSignatures() {
+    entries_.reserve(2 * op_table.size());
     for (const std::string_view row : op_table) {
       const std::size_t open = row.find('(');
       for (std::size_t start = 0; start < open;) {
-        const std::size_t end = std::min(row.find(' ', start), open);
-        std::string op = dotted_op_name(row.substr(start, end - start));
-        entries_[op].text = row.substr(open);
-        overloads_[op.substr(0, op.rfind('.'))].push_back(op);
+        const std::size_t end = (std::min)(row.find(' ', start), open);
+        entries_[dotted_op_name(row.substr(start, end - start))].text = row.substr(open);
         start = end + 1;
       }
     }
   }
 
   Dict<Entry> entries_;
-  Dict<std::vector<std::string>> overloads_;
   std::mutex mutex_;
 };
 
@@ -12591,9 +13289,11 @@ struct Port {
 // g++ 12 takes scoped enumerators to shadow the tags of the same names.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+/// The data of the first two is in the state dict, and that of the others among the constants.
 enum class WeightKind : std::uint8_t { parameter, buffer, non_persistent_buffer, constant };
 #pragma GCC diagnostic pop
 
+/// An input of the graph whose data the model has.
 struct Weight {
   std::string_view name{};  ///< In the state dict or among the constants, such as `fc.weight`.
   WeightKind kind = WeightKind::parameter;
@@ -12614,6 +13314,7 @@ struct Gradient {
   const Value* value = nullptr;
 };
 
+/// A dynamic size. Its bounds are inclusive, and an unset one is no bound.
 struct Symbol {
   std::string name{};
   std::optional<std::int64_t> min{};
@@ -12633,16 +13334,26 @@ class ModelResolver;
 class ResolvedModel {
  public:
   [[nodiscard]] const Model& model() const { return *parts_->model; }
-  [[nodiscard]] const ResolvedGraph& graph() const { return parts_->graph; }
+  [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
   /// Those that any value has, the inputs' first.
-  [[nodiscard]] std::span<const Symbol> symbols() const { return parts_->symbols; }
-  [[nodiscard]] std::span<const Port> inputs() const { return parts_->inputs; }
-  [[nodiscard]] std::span<const Weight> weights() const { return parts_->weights; }
-  [[nodiscard]] std::span<const Call> calls() const { return graph().calls(); }
+  [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
+  [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
+  [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
+  [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
   /// Those that the signature declares. `make_functional` turns in-place calls into these.
-  [[nodiscard]] std::span<const Mutation> mutations() const { return parts_->mutations; }
-  [[nodiscard]] std::span<const Gradient> gradients() const { return parts_->gradients; }
-  [[nodiscard]] std::span<const Port> outputs() const { return parts_->outputs; }
+  [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
+  [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
+  [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
+
+  // The parts of a temporary would be gone before a loop over them starts.
+  void graph() const&& = delete;
+  void symbols() const&& = delete;
+  void inputs() const&& = delete;
+  void weights() const&& = delete;
+  void calls() const&& = delete;
+  void mutations() const&& = delete;
+  void gradients() const&& = delete;
+  void outputs() const&& = delete;
 
  private:
   template <class>
@@ -12670,8 +13381,8 @@ namespace detail {
 /// Equal for tensors that are the same view of one storage; empty for a tensor that has no elements to share.
 inline std::string view_key(const Tensor& tensor) {
   if (!tensor.storage || tensor.storage->empty()) return {};
-  return concat({reinterpret_cast<std::uintptr_t>(tensor.storage->source()), " ", static_cast<int>(tensor.dtype), " ",
-                 tensor.storage_offset, " ", join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
+  return concat({tensor.storage->id(), " ", static_cast<int>(tensor.dtype), " ", tensor.storage_offset, " ",
+                 join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
 }
 
 /// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
@@ -12818,9 +13529,20 @@ template <class = void>
 /// The view would outlive the model.
 ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
 
+/// Calls `function(call)` for each call of a model, those of subgraphs included.
+template <class Function>
+void for_each_call(const ResolvedModel& model, Function&& function) {
+  for_each_call(model.graph(), function);
+}
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(WeightKind kind) {
+  return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
+}
+
 /// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
 template <class = void>
-[[nodiscard]] std::string type_of(const Value& value) {
+[[nodiscard]] std::string type_text(const Value& value) {
   if (value.kind == ValueKind::object) return "object";
   if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
   const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });
@@ -12957,10 +13679,7 @@ class SizeBinder {
     const std::string& name = (*call->forward_arg_names)[index];
     if (name.size() > max_path_size) return spellings;
     const std::string steps = path.substr(path.find(']') + 1);
-    spellings.push_back(concat({"L['", name, "']", steps}));
-    const std::size_t mark = name.rfind('_');  // The items of `*rest` are named `rest_0` and so on.
-    if (mark != std::string::npos)
-      spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]", steps}));
+    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
     return spellings;
   }
 
@@ -13099,6 +13818,7 @@ class Describer {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `to_text` and `to_dot`.
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
 };
@@ -13192,7 +13912,7 @@ class TextPrinter {
       line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
     line(0, {"def forward("});
     for (const Weight& weight : model_->weights()) {
-      line(1, {declaration(weight.value), ",  # ", kind(weight.kind), " ", weight.name,
+      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
                weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
     }
     for (const Value* input : model_->graph().inputs()) {
@@ -13214,9 +13934,6 @@ class TextPrinter {
     text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
   }
 
-  static std::string_view kind(WeightKind value) {
-    return std::array{"parameter", "buffer", "non-persistent buffer", "constant"}.at(static_cast<std::size_t>(value));
-  }
   static std::string range(const Symbol& symbol) {
     return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
                    symbol.max ? std::to_string(*symbol.max) : "inf", "]"});
@@ -13226,7 +13943,7 @@ class TextPrinter {
                        : std::string(symbol.source->name);
   }
   static std::string declaration(const Value* value) {
-    return value != nullptr ? concat({value->name, ": ", type_of(*value)}) : "_";
+    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
   }
 
   static std::string origin(const Call& call) {
@@ -13303,7 +14020,7 @@ class DotPrinter {
     for (const Port& input : model.inputs()) {
       if (input.value != nullptr)
         scope.clusters[0].text +=
-            port(id(scope, *input.value), {std::string(input.name), type_of(*input.value)}, "#d5e8d4");
+            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
     }
     add_calls(model.graph(), scope);
     const auto add_output = [&](const Value* value, const std::string& title) {
@@ -13371,9 +14088,9 @@ class DotPrinter {
     const std::string from = id(scope, value);
     const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
     if (value.producer == nullptr && !is_user_input)
-      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_of(value)}, "#eeeeee");
+      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
     std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
-    if (value.producer != nullptr && style.empty()) style = label({" " + type_of(value)});
+    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
     edges_ += concat({from, " -> ", to, " [", style, "];\n"});
   }
 
@@ -13404,7 +14121,7 @@ class DotPrinter {
       if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
       for (const Value* value : operand.values) {
         if (value != nullptr && value->weight != nullptr) {
-          lines.push_back(concat({value->weight->name, ": ", type_of(*value)}));
+          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
         } else if (value != nullptr) {
           edge(scope, *value, node);
         }
@@ -13454,8 +14171,6 @@ template <class = void>
 
 // ---- exportserde/graph/editor.hpp
 // Changing a model, or building one from nothing, with its signature and value tables kept consistent.
-
-#include <iterator>
 
 // ---- exportserde/graph/rewrite.hpp
 // The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
@@ -13510,6 +14225,15 @@ std::vector<std::string> tensor_names(const Argument& argument) {
     if (kind == ValueKind::tensor) names.push_back(name);
   });
   return names;
+}
+
+inline bool is_python_keyword(std::string_view word) {
+  return is_among(word, {"False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue",
+                         "def"}) ||
+         is_among(word,
+                  {"del", "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is"}) ||
+         is_among(word,
+                  {"lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield"});
 }
 
 /// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
@@ -13765,31 +14489,24 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Edits one graph of a model, which nothing else may change meanwhile. A value is an `Argument` that refers to it, and
-/// a call is its position in `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has
-/// changed nothing. Appending takes constant time, and any other change to calls time in proportion to the graph.
-///
-///     Editor editor(model);
-///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
-///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+/// See `Editor`. It is a template so that only its users compile it.
 template <class = void>
-class Editor {
+class BasicEditor {
  public:
   using Arguments = std::vector<CallArgument>;
 
   /// An empty model becomes a program without inputs and outputs.
-  explicit Editor(Model& model, OpSignatures signatures = {})
-      : Editor(model, model.program.graph_module.graph, std::move(signatures)) {}
+  explicit BasicEditor(Model& model, OpSignatures signatures = {})
+      : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
-  Editor(Model& model, Graph& graph, OpSignatures signatures = {})
+  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {})
       : model_(&model),
         module_(&model.program.graph_module),
         graph_(&graph),
         signatures_(std::move(signatures)),
         names_(graph),
-        describer_(module_->graph),
-        position_(graph.nodes.size()) {
+        describer_(module_->graph) {
     detail::check_spec_counts(*module_);
     if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
     module_->module_call_graph.push_back(
@@ -13800,7 +14517,8 @@ class Editor {
   }
 
   /// The value of this name.
-  [[nodiscard]] Argument value(const std::string& name) const {
+  [[nodiscard]] Argument value(std::string_view value_name) const {
+    const std::string name(value_name);
     if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
     if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
     if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
@@ -13808,6 +14526,9 @@ class Editor {
     if (!graph_->tensor_values.contains(name)) reject({"there is no value ", detail::quote(name)});
     return detail::tensor_named(name);
   }
+
+  /// The value of the weight with a name such as `fc.weight`.
+  [[nodiscard]] Argument weight(std::string_view name) const { return module_->graph.inputs.at(weight_position(name)); }
 
   /// The dtype, shape and device of a tensor.
   [[nodiscard]] ValueType type(const Argument& tensor) const {
@@ -13846,13 +14567,13 @@ class Editor {
     if (call.in_spec.children_spec.size() != 2) reject({"the model's inputs are not a pair (args, kwargs)"});
     TreeSpec& positional = call.in_spec.children_spec[0];
     std::size_t place = graph_->inputs.size();
-    place -= std::min(place, leaf_count(call.in_spec.children_spec[1]));
+    place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
     if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
-    const std::string unique = names_.fresh(name);
+    const std::string unique = fresh(name);
     Argument input = describer_.define(*graph_, unique, of_type);
     insert_input(place, input, {user_input, {input}});
     if (auto& names = call.forward_arg_names)
-      insert_at(*names, std::min(names->size(), positional.children_spec.size()), unique);
+      insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
     positional.children_spec.emplace_back();
     for (const Expr& size : of_type.shape) declare_derived(size);
     return input;
@@ -13874,18 +14595,17 @@ class Editor {
   }
 
   /// Adds a weight under a name such as `fc.weight`.
-  Argument add_weight(const std::string& name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
+  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
     root_signature();
-    if (model_->state_dict.contains(name) || model_->constants.contains(name))
-      reject({"there is a weight ", detail::quote(name), " already"});
+    check_weight_name(name);
     detail::check_view(tensor);
     const bool is_constant = kind == WeightKind::constant;
     tensor.is_parameter = kind == WeightKind::parameter;
     const std::string_view other_prefix = is_constant ? "c_" : "b_";
-    const TensorArgument input{names_.fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
-    InputSpec spec{buffer, {input, name, kind == WeightKind::buffer}};
-    if (tensor.is_parameter) spec = {parameter, {input, name}};
-    if (is_constant) spec = {tensor_constant, {input, name}};
+    const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+    InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
+    if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
+    if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
     graph_->tensor_values[input.name] = detail::meta_of(tensor);
     (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
@@ -13896,10 +14616,12 @@ class Editor {
   }
 
   /// `replace_weights` for one.
-  void replace_weight(const std::string& name, const Tensor& tensor) { replace_weights(*model_, {{name, tensor}}); }
+  void replace_weight(std::string_view name, const Tensor& tensor) {
+    replace_weights(*model_, {{std::string(name), tensor}});
+  }
 
   /// Removes a weight and its data. Throws if it is used or mutated.
-  void remove_weight(const std::string& name) {
+  void remove_weight(std::string_view name) {
     root_signature();
     const std::size_t index = weight_position(name);
     const auto place = detail::weight_place(module_->signature.input_specs[index]);
@@ -13912,8 +14634,8 @@ class Editor {
               if (is_about_it) reject({"an output belongs to the weight ", detail::quote(name)});
             }));
     }
-    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
     graph_->tensor_values.erase(*place->value);
+    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
     erase_at(graph_->inputs, index);
     erase_at(module_->signature.input_specs, index);
   }
@@ -13932,26 +14654,28 @@ class Editor {
   /// The same for any number of results, be they a tuple or a list.
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types) {
-    Node node = checked_node(position_, op, arguments);
-    const OpSignature* signature = signatures_.find(op);
-    const bool gives_list =
-        signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
-    if (signature != nullptr && !gives_list && signature->results.size() != types.size())
-      reject({op, " has ", signature->results.size(), " results, not ", types.size()});
-    node.name = names_.fresh(detail::op_stem(op_name(op)));
+    const std::size_t position = position_.value_or(graph_->nodes.size());
+    if (position > graph_->nodes.size()) reject({"there is no call ", position, " to insert before"});
+    Node node = checked_node(position, op, arguments, types.size());
+    const bool gives_list = returns_list(op);
+    node.name = fresh(detail::op_stem(op_name(op)));
     const bool is_single = types.size() == 1 && !gives_list;
     std::vector<Argument> results;
     for (const ValueType& each : types)
-      results.push_back(describer_.define(*graph_, is_single ? *node.name : names_.fresh("getitem"), each));
+      results.push_back(describer_.define(*graph_, is_single ? *node.name : fresh("getitem"), each));
     node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
-    insert_at(graph_->nodes, position_++, std::move(node));
+    insert_at(graph_->nodes, position, std::move(node));
+    if (position_) ++*position_;
     return results;
   }
 
   /// Gives a call another operator and other arguments. Its results and metadata stay.
   void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
     Node& old = node_at(position);
-    Node node = checked_node(position, op, arguments);
+    if (signatures_.find(op) != nullptr &&
+        returns_list(op) != (old.outputs.size() == 1 && old.outputs[0].is(as_tensors)))
+      reject({"only one of ", op, " and the call that it replaces gives a list"});
+    Node node = checked_node(position, op, arguments, old.outputs.size());
     old.target = std::move(node.target);
     old.inputs = std::move(node.inputs);
   }
@@ -13961,15 +14685,16 @@ class Editor {
     detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
     erase_at(graph_->nodes, position);
     detail::prune_tables(*graph_);
-    if (position < position_) --position_;
+    if (position_ && position < *position_) --*position_;
   }
 
-  /// Makes the outputs, and the calls after the one that gives `to`, use `to` in place of `from`. So a call that takes
-  /// `from` can be put in its place.
+  /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
+  /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
   void replace_uses(const Argument& from, const Argument& to) {
     if (from.tag() != to.tag()) reject({"cannot replace ", from.tag(), " with ", to.tag()});
     const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
     const std::optional<std::size_t> last_kept = producer(to);
+    if (last_kept) require_only_sources_use(name_of(from), name_of(to), *last_kept);
     for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
       detail::for_each_use(graph_->nodes[i], renaming);
     detail::for_each_name_in(graph_->outputs, renaming);
@@ -13978,12 +14703,13 @@ class Editor {
     detail::update_signature(*module_);
   }
 
-  /// Gives a value another name, which must be a free identifier, and returns it under that name.
-  Argument rename(const Argument& from, const std::string& name) {
+  /// Gives a value another name, which must be a free identifier, and returns it under that name. For an input, the
+  /// parameter of `forward` keeps its name, and so does the input in ONNX.
+  Argument rename(const Argument& from, std::string_view name) {
     const std::string old = name_of(from);
-    if (old != name && (!detail::is_identifier(name) || !names_.take(name)))
+    if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_.take(name)))
       reject({"the name ", detail::quote(name), " is taken or is no identifier"});
-    detail::rename_values(*module_, *graph_, {{{old, name}}});
+    detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
     return value(name);
   }
 
@@ -14003,6 +14729,32 @@ class Editor {
   static int rank(const InputSpec& spec) {
     return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
                  on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
+  }
+
+  /// PyTorch writes names into Python's source. The tables have the names that a pass has added since the last edit.
+  [[nodiscard]] bool is_unavailable(std::string_view name) const {
+    bool is_described = false;
+    detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
+    return is_described || detail::is_python_keyword(name) || name == "self";
+  }
+
+  std::string fresh(std::string_view wish) {
+    std::string name = names_.fresh(wish);
+    while (is_unavailable(name)) name = names_.fresh(wish);
+    return name;
+  }
+
+  /// In PyTorch, a step of a path is a module or a tensor, never both.
+  void check_weight_name(std::string_view name) const {
+    const auto is_below = [](std::string_view inner, std::string_view outer) {
+      return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
+    };
+    for (const Dict<Tensor>* table : {&model_->state_dict, &model_->constants}) {
+      for (const auto& [other, tensor] : *table) {
+        if (other == name || is_below(other, name) || is_below(name, other))
+          reject({"there is a weight ", detail::quote(other), " already"});
+      }
+    }
   }
 
   ModuleCallSignature& root_signature() {
@@ -14043,7 +14795,7 @@ class Editor {
     return graph_->nodes[position];
   }
 
-  [[nodiscard]] std::size_t weight_position(const std::string& name) const {
+  [[nodiscard]] std::size_t weight_position(std::string_view name) const {
     const std::vector<InputSpec>& specs = module_->signature.input_specs;
     for (std::size_t i = 0; i < specs.size(); ++i) {
       const auto place = detail::weight_place(specs[i]);
@@ -14061,11 +14813,42 @@ class Editor {
     if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
   }
 
-  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments) const {
+  void require_only_sources_use(const std::string& from, const std::string& to, std::size_t last) const {
+    Dict<bool> sources{{to, true}};
+    for (std::size_t i = last + 1; i-- > 0;) {
+      const Node& node = graph_->nodes[i];
+      bool is_source = false;
+      detail::for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
+      detail::for_each_use(node, [&](const std::string& name) {
+        if (is_source) sources.try_emplace(name);
+        if (!is_source && name == from)
+          reject({"call ", i, " uses ", detail::quote(from), " before ", detail::quote(to), " is defined"});
+      });
+    }
+  }
+
+  [[nodiscard]] bool returns_list(std::string_view op) const {
+    const OpSignature* signature = signatures_.find(op);
+    return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
+  }
+
+  void check_operator(std::string_view op, std::size_t result_count) const {
+    const OpSignature* signature = signatures_.find(op);
+    const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
+    if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
+      reject({"there is no operator ", detail::quote(op), "; spell it like aten.relu.default"});
+    if (signature == nullptr) return;
+    if (!returns_list(op) && signature->results.size() != result_count)
+      reject({op, " has ", signature->results.size(), " results, not ", result_count});
+    if (signature->is_mutating() && std::ranges::count(model_->program.verifiers, "ATEN") != 0)
+      reject({op, " writes to an argument, which the ATEN dialect of this program forbids"});
+  }
+
+  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
+                                  std::size_t result_count) const {
+    check_operator(op, result_count);
     std::vector<NamedArgument> inputs;
     for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-    if (signatures_.find(op) == nullptr && op_name(op).starts_with("aten."))
-      reject({"there is no operator ", detail::quote(op)});
     Node node = detail::make_node(op, std::move(inputs), signatures_);
     Dict<bool> used;
     detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
@@ -14083,8 +14866,18 @@ class Editor {
   OpSignatures signatures_;
   detail::NamePool<> names_;
   detail::Describer<> describer_;
-  std::size_t position_;
+  std::optional<std::size_t> position_;  ///< Unset for the end.
 };
+
+/// Edits one graph of a model. A value is an `Argument` that refers to it, and a call is its position in
+/// `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has changed nothing. Appending a
+/// call takes constant time, and any other change time in proportion to the graph. A pass may run between edits of the
+/// top graph; it changes the positions.
+///
+///     Editor editor(model);
+///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
+///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+using Editor = BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -17112,7 +17905,7 @@ class Memory {
     const std::size_t kept = tangle_of(tensors_[index_of(a)].root);
     const std::size_t joining = tangle_of(tensors_[index_of(b)].root);
     tensors_[joining].tangle = kept;
-    tensors_[kept].tangle_written = std::max(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
+    tensors_[kept].tangle_written = (std::max)(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
     tensors_[kept].tangled_by = op;
   }
 
@@ -17659,6 +18452,15 @@ bool is_mutating(const Node& node, const OpSignatures& signatures) {
 }
 
 template <class = void>
+bool has_writes(const Graph& top, const OpSignatures& signatures) {
+  bool writes = false;
+  for_each_graph(top, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) writes = writes || is_mutating(node, signatures);
+  });
+  return writes;
+}
+
+template <class = void>
 class Functionalizer {
  public:
   /// The new contents of the input at a position.
@@ -17870,8 +18672,7 @@ void check_no_shared_write(const Model& model, const Graph& original, const std:
     const auto place = weight_place(specs[i]);
     const Tensor* tensor = place && used.contains(*place->value) ? find_weight(model, *place) : nullptr;
     if (tensor == nullptr || !tensor->storage || tensor->storage->empty()) continue;
-    const auto [first, is_new] =
-        first_user.try_emplace(concat({reinterpret_cast<std::uintptr_t>(tensor->storage->source())}));
+    const auto [first, is_new] = first_user.try_emplace(concat({tensor->storage->id()}));
     if (is_new) first->second = i;
     if (!is_new && (is_written[i] || is_written[first->second]))
       fail(ErrorCode::unsupported,
@@ -17922,11 +18723,7 @@ void declare_mutations(GraphModule& module, const std::vector<Update>& updates) 
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {}) {
   const GraphModule& original = model.program.graph_module;
-  bool writes = false;
-  for_each_graph(original.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) writes = writes || detail::is_mutating(node, signatures);
-  });
-  if (!writes) return false;
+  if (!detail::has_writes(original.graph, signatures)) return false;
   (void)resolve(model, signatures);  // Checks that every value is defined once, and described.
 
   Model changed{.program = {.graph_module = original}};
@@ -18222,11 +19019,7 @@ class GuardRewriter {
     const std::vector<TreeSpec>& positional = signature.in_spec.children_spec[0].children_spec;
     const auto names = signature.forward_arg_names.value_or(std::vector<std::string>());
     for (std::size_t i = 0; i < positional.size() && i < names.size(); ++i) {
-      roots_[concat({"L['", names[i], "']"})] = &positional[i];
-      // The items of `*rest` are named `rest_0`, `rest_1` and so on.
-      if (const std::size_t mark = names[i].rfind('_'); mark != std::string::npos) {
-        roots_[concat({"L['", names[i].substr(0, mark), "'][", names[i].substr(mark + 1), "]"})] = &positional[i];
-      }
+      for (const std::string& root : guard_names_of(names[i])) roots_[root] = &positional[i];
     }
     for (const auto& [name, spec] : keyword_specs(signature.in_spec)) {
       roots_[concat({"L['", name, "']"})] = roots_[concat({"L['kwargs']['", name, "']"})] = spec;
@@ -18250,9 +19043,9 @@ class GuardRewriter {
   }
 
   const TreeSpec* take_root(std::string_view& rest, std::string& text) const {
-    const std::string_view near = rest.substr(0, max_path_size);
-    const std::size_t first = near.find(']') + 1;
-    for (const std::size_t size : {first, near.find(']', first) + 1}) {
+    const std::string_view head = rest.substr(0, max_path_size);
+    const std::size_t first = head.find(']') + 1;
+    for (const std::size_t size : {first, head.find(']', first) + 1}) {
       if (const auto* spec = roots_.find(rest.substr(0, size))) return move_over(size, rest, text), *spec;
     }
     return nullptr;
@@ -18382,7 +19175,7 @@ class StorageTrimmer {
       : zeroes_(zeroes), limits_(limits), work_left_(limits.max_decoded_bytes) {}
 
   void add(Tensor& tensor) {
-    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->source()].push_back(extent_of(tensor));
+    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->id()].push_back(extent_of(tensor));
   }
 
   /// Returns whether any storage changed.
@@ -18393,7 +19186,7 @@ class StorageTrimmer {
       for (std::size_t first = 0, next = 0; first < views.size(); first = next) {
         std::size_t end = views[first].end;
         for (next = first + 1; next < views.size() && views[next].begin <= end; ++next)
-          end = std::max(end, views[next].end);
+          end = (std::max)(end, views[next].end);
         replace(std::span(views).subspan(first, next - first), end);
       }
     }
@@ -18404,7 +19197,7 @@ class StorageTrimmer {
   void replace(std::span<const Extent> views, std::size_t end) {
     const Blob old = *views[0].tensor->storage;
     std::size_t alignment = 1;
-    for (const Extent& view : views) alignment = std::max(alignment, element_size(view.tensor->dtype));
+    for (const Extent& view : views) alignment = (std::max)(alignment, element_size(view.tensor->dtype));
     const std::size_t begin = views[0].begin / alignment * alignment;
     const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
     const bool is_whole = views[0].begin == 0 && end == old.size();
@@ -18452,7 +19245,7 @@ class StorageTrimmer {
   bool zeroes_;
   Limits limits_;
   std::size_t work_left_;
-  std::map<const BlobSource*, std::vector<Extent>> storages_;
+  std::map<std::uintptr_t, std::vector<Extent>> storages_;
   bool has_changed_ = false;
 };
 
@@ -18515,8 +19308,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
     const auto place = detail::weight_place(spec);
     const Tensor* before = place ? detail::find_weight(model, *place) : nullptr;
     if (before == nullptr || !before->storage) continue;
-    if (before->storage->source() !=
-        (place->is_in_state_dict ? state_dict : constants).at(*place->name).storage->source())
+    if (before->storage->id() != (place->is_in_state_dict ? state_dict : constants).at(*place->name).storage->id())
       trimmed.try_emplace(*place->value);
   }
   if (detail::reaches_into_storages(model.program.graph_module.graph, std::move(trimmed)))
@@ -18535,11 +19327,11 @@ bool zero_example_inputs(Model& model) {
   for_each_tensor(*model.example_inputs, [&](Tensor& tensor) { trimmer.add(tensor); });
   bool has_changed = std::move(trimmer).run();
   // A sparse, quantized or conjugate tensor stays a recipe around its storages.
-  std::map<const detail::BlobSource*, std::pair<Blob, Blob>> zeroed;
+  std::map<std::uintptr_t, std::pair<Blob, Blob>> zeroed;
   const auto zero = [&](PyValue& part) {
     PyStorage* storage = part.get_if(as_storage);
     if (storage == nullptr) return;
-    const auto [known, is_new] = zeroed.try_emplace(storage->data.source());
+    const auto [known, is_new] = zeroed.try_emplace(storage->data.id());
     if (is_new) known->second = {storage->data, Blob(Bytes(storage->data.size()))};
     has_changed = has_changed || (is_new && storage->data != known->second.second);
     storage->data = known->second.second;
@@ -18568,12 +19360,14 @@ bool zero_example_inputs(Model& model) {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `load` and `read_delegate`.
 struct LoadOptions {
   Limits limits{};
   /// Checks the CRC of each entry when it is first read. `verify` checks them either way.
   bool check_crc = true;
   /// Reads the file into memory instead of mapping it, so that it may change or vanish afterwards.
   bool copy = false;
+  /// Without it the example inputs are not read, and a saved copy lacks them.
   bool example_inputs = true;
   /// The versions of operator sets that the caller is written for, such as `{{"aten", 10}}`. A program with a newer
   /// one is refused. One with an older one goes through the `upgraders` of each later version, which must have some.
@@ -18581,9 +19375,11 @@ struct LoadOptions {
   std::vector<OperatorUpgrader> upgraders{};
 };
 
+/// For `save`.
 struct SaveOptions {
   /// By default the format that the archive came from if that can be written, and else the newest of its family.
   std::optional<Format> format{};
+  /// Without it they are left out, and PyTorch makes no guards on the inputs.
   bool example_inputs = true;
   /// Writes `in_spec` and `out_spec` as nested records. No released PyTorch reads those.
   bool structured_treespec = false;
@@ -18605,7 +19401,7 @@ class Loading {
   [[nodiscard]] const LoadOptions& options() const { return options_; }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
   [[nodiscard]] Archive& archive() { return archive_; }
-  [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.entries; }
+  [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.internal.entries; }
 
   void warn(Pieces message) { archive_.origin.warnings.push_back(concat(message)); }
 
@@ -18658,7 +19454,7 @@ class Loading {
   void note_version(const SchemaVersion& version, bool is_executorch) {
     SchemaVersion& noted = archive_.origin.schema_version;
     if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.was_upgraded = true;
+    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.internal.was_upgraded = true;
     is_executorch_ = is_executorch;
   }
 
@@ -18668,6 +19464,7 @@ class Loading {
   }
 
   [[nodiscard]] Archive finish() && {
+    archive_.origin.writer = writer();
     for (const auto& [name, data] : entries()) {
       if (!taken_.contains(name)) archive_.other_entries[name] = data;
     }
@@ -18714,6 +19511,17 @@ inline const Model& only_model(const Archive& archive, const Saving& saving) {
                                        archive.models.size(), "; pick one (--model)"});
   }
   return archive.model();
+}
+
+/// PyTorch refuses a parameter that is not stored as one, so the signature decides rather than each tensor.
+template <class = void>
+Dict<Tensor> state_dict_to_write(const Model& model) {
+  Dict<Tensor> tensors = model.state_dict;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    Tensor* tensor = spec.is(parameter) ? tensors.find(spec.get(parameter).parameter_name) : nullptr;
+    if (tensor != nullptr) tensor->is_parameter = true;
+  }
+  return tensors;
 }
 
 inline void check_object_form(std::string_view name, const CustomObject& object, bool needs_torch_save, Format format) {
@@ -18911,7 +19719,7 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   }
   Origin& origin = loading.archive().origin;
   origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
-  for (auto& [text_now, spelling] : old.size_spellings) origin.size_spellings[text_now] = std::move(spelling);
+  for (auto& [text_now, spelling] : old.size_spellings) origin.internal.size_spellings[text_now] = std::move(spelling);
   adopt_version(model.program, loading, old.is_executorch);
 }
 
@@ -19027,7 +19835,7 @@ struct ArtifactRopes {
 template <class = void>
 ArtifactRopes write_artifact(const Model& model, std::string_view program_entry, Saving& saving) {
   return {in_entry(program_entry, [&] { return write_program(model, saving); }),
-          at_path("state_dict", [&] { return write_pickled_payloads(model.state_dict, {}, saving); }),
+          at_path("state_dict", [&] { return write_pickled_payloads(state_dict_to_write(model), {}, saving); }),
           at_path("constants", [&] { return write_pickled_payloads(model.constants, model.custom_objects, saving); }),
           write_example_inputs(model, saving)};
 }
@@ -19097,7 +19905,7 @@ Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& or
     const bool is_apple_double = base_name(path).starts_with("._") && data.size() >= 4 &&
                                  text_of(unchecked_bytes(data)).starts_with(std::string_view("\0\5\26\7", 4));
     if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) {
-      origin.litter.push_back(name);
+      origin.internal.litter.push_back(name);
       continue;
     }
     if (!is_inside)
@@ -19120,11 +19928,10 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
       if (++count > options.limits.max_entries)
         fail(ErrorCode::limit, {"the folder exceeds the limit max_entries of ", options.limits.max_entries});
       const fs::file_status status = entry.symlink_status();
-      if (fs::is_regular_file(status)) {
-        paths.push_back(entry.path());
-      } else if (!fs::is_directory(status)) {
+      if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
         fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
       }
+      if (fs::is_regular_file(status)) paths.push_back(entry.path());
     }
   } catch (const fs::filesystem_error& error) {
     fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
@@ -19187,7 +19994,7 @@ std::string describe_files(const Dict<Blob>& files) {
   if (files.empty()) return "an empty archive or folder";
   if (find("constants.pkl") != files.end()) return "a TorchScript module, from torch.jit.save";
   if (find("data.pkl") != files.end()) return "a torch.save checkpoint, which has no graph; use torch.export.save";
-  if (const auto* inner = find(".pt2"); inner != files.end())
+  if (const auto inner = find(".pt2"); inner != files.end())
     return concat({"a container of ", quote(inner->first), "; open that file itself"});
   return "an archive or folder with neither archive_format nor serialized_exported_program.json";
 }
@@ -19267,6 +20074,15 @@ void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
       saving.warn({"only a structured tree spec keeps the metadata ", quote(item.first)});
     }
   });
+}
+
+template <class = void>
+void warn_of_layout(const Archive& archive, Saving& saving) {
+  if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
+    saving.warn({"a bare program has no extra files or other entries"});
+  if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
+    saving.warn(
+        {"torch.export.load finds only a model that is named \"model\", not ", quote(archive.models.begin()->first)});
 }
 
 /// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
@@ -19367,7 +20183,7 @@ class DelegateReader {
     if (depth >= deepest) fail(ErrorCode::limit, {"delegates are nested more than ", deepest, " deep"});
     const std::string& text = delegate_text(node);
     const std::size_t spent = opener_.limits().max_decoded_bytes - opener_.unpickling_left();
-    opener_.unpickling_left() += std::min(spent, ordinary_growth * text.size());
+    opener_.unpickling_left() += (std::min)(spent, ordinary_growth * text.size());
     Loading<> loading({.limits = opener_.limits()});
     loading.opener() = opener_;
     try {
@@ -19522,7 +20338,7 @@ void read_flat(Loading<>& loading) {
   archive.models["model"] = std::move(model);
   loading.take_if_there("version");  // The program has it too.
   loading.take_extra_files(flat_extra_folder);
-  archive.origin.format = std::min(loading.writer(), Format::torch_2_7);
+  archive.origin.format = (std::min)(loading.writer(), Format::torch_2_7);
 }
 
 template <class = void>
@@ -19729,7 +20545,7 @@ void read_pt2(Loading<>& loading) {
                                       : "a package without models/model.json");
   }
   loading.take_extra_files(extra_folder);
-  archive.origin.format = is_pickled ? Format::torch_2_8 : std::max(loading.writer(), Format::torch_2_9);
+  archive.origin.format = is_pickled ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
 }
 
 template <class = void>
@@ -19748,7 +20564,7 @@ Rope write_pt2(const Archive& archive, Saving& saving) {
       check_object_form(object.first, object.second, false, saving.format);
     const std::string entry = concat({models_folder, name, model_ending});
     std::string text = in_entry(entry, [&] { return write_program(model, saving); });
-    at_path("state_dict", [&] { weights.write(name, model.state_dict, {}); });
+    at_path("state_dict", [&] { weights.write(name, state_dict_to_write(model), {}); });
     at_path("constants", [&] { constants.write(name, model.constants, model.custom_objects); });
     out.add(entry, std::move(text));
     out.add(sample_inputs_entry(name), write_example_inputs(model, saving));
@@ -19772,9 +20588,9 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   const std::optional<std::string> root = find_root(files);
   if (!root) fail_wrong_file(describe_files(files));
   Origin& origin = loading.archive().origin;
-  origin.entries = below_root(files, *root, origin);
-  if (origin.entries.contains("archive_format")) return read_pt2(loading);
-  origin.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
+  origin.internal.entries = below_root(files, *root, origin);
+  if (origin.internal.entries.contains("archive_format")) return read_pt2(loading);
+  origin.internal.entries.contains(etrecord_marker) ? read_etrecord(loading) : read_flat(loading);
 }
 
 }  // namespace detail
@@ -19784,7 +20600,7 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
   detail::Loading<> loading(options);
-  loading.archive().origin.file = file;
+  loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
     detail::read_entries(loading.opener().open(file), loading);
   } else {
@@ -19804,15 +20620,14 @@ template <class = void>
 [[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
   detail::Loading<> loading(options);
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
-  const Format format = loading.writer();
   Archive archive = std::move(loading).finish();
   archive.models["model"] = std::move(model);
-  archive.origin.format = format;
+  archive.origin.format = archive.origin.writer;
   const detail::ArtifactEntries names = detail::flat_entries();
-  archive.origin.entries = {{names.program, artifact.exported_program},
-                            {names.state_dict, artifact.state_dict},
-                            {names.constants, artifact.constants},
-                            {names.example_inputs, artifact.example_inputs}};
+  archive.origin.internal.entries = {{names.program, artifact.exported_program},
+                                     {names.state_dict, artifact.state_dict},
+                                     {names.constants, artifact.constants},
+                                     {names.example_inputs, artifact.example_inputs}};
   return archive;
 }
 
@@ -19821,7 +20636,8 @@ template <class = void>
 template <class = void>
 [[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {}) {
   std::error_code absent;
-  if (!std::filesystem::is_directory(path, absent)) return load(detail::read_file(path, options.copy), options);
+  if (!std::filesystem::is_directory(detail::without_nul(path), absent))
+    return load(detail::read_file(path, options.copy), options);
   detail::Loading<> loading(options);
   detail::read_entries(detail::read_folder(path, options), loading);
   return std::move(loading).finish();
@@ -19942,9 +20758,10 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   const SchemaVersion release = schema_of(format);
   const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
                          is_before(origin.schema_version, release);
-  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.size_spellings};
+  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.internal.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
   check_nothing_ignored(origin, saving);
+  warn_of_layout(archive, saving);
   if (!is_bare(format)) check_carried_entries(archive, format);
   for (const auto& item : archive.models) {
     warn_of_tree_metadata(item.second.program, saving);
@@ -19964,10 +20781,10 @@ Rope lay_out(const Archive& archive, Saving& saving) {
 
 /// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
 /// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
-template <detail::Output Output>
-std::vector<std::string> save(const Archive& archive, Output&& output, const SaveOptions& options = {}) {
+template <Output Out>
+std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
-  detail::write_rope(detail::lay_out(archive, saving), std::forward<Output>(output), options.progress);
+  detail::write_rope(detail::lay_out(archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 
@@ -20003,6 +20820,7 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// Only an error fails a report.
 enum class Severity : std::uint8_t { warning, error };
 
 /// Its texts may hold raw text from the file; `to_string` makes them safe to print.
@@ -20013,6 +20831,7 @@ struct Finding {
   std::string message{};
 };
 
+/// All that `verify` found.
 struct Report {
   std::vector<Finding> findings{};
 
@@ -20025,7 +20844,8 @@ struct Report {
   }
 };
 
-[[nodiscard]] constexpr std::string_view to_string(Severity severity) {
+/// `error` or `warning`.
+[[nodiscard]] inline std::string to_string(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
 
@@ -20195,13 +21015,13 @@ class ChecksumRules {
   }
 
   void add(const Blob& data) {
-    if (data.source() != nullptr && seen_.try_emplace(data.source()).second) pending_.push_back(data);
+    if (BlobAccess::source(data) != nullptr && seen_.try_emplace(data.id()).second) pending_.push_back(data);
   }
 
   void run(const Progress& progress = {}) {
     Meter meter(progress, size_of(pending_));
     for (const Blob& data : pending_) {
-      check(data.source());
+      check(BlobAccess::source(data));
       meter.add(data.size());
     }
   }
@@ -20242,7 +21062,7 @@ class ChecksumRules {
 
   Findings* findings_;
   Rope pending_;
-  std::map<const BlobSource*, bool> seen_;
+  std::map<std::uintptr_t, bool> seen_;
   std::map<const std::byte*, Part> sound_;
 };
 
@@ -20250,7 +21070,7 @@ template <class = void>
 void verify_checksums(const Archive& archive, const Progress& progress, Findings& findings) {
   ChecksumRules<> rules(findings);
   for (const auto& item : archive.models) rules.add(item.second);
-  for (const auto& entry : archive.origin.entries) rules.add(entry.second);
+  for (const auto& entry : archive.origin.internal.entries) rules.add(entry.second);
   rules.run(progress);
 }
 
@@ -20300,13 +21120,14 @@ class DialectRules {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+/// For `verify`.
 struct VerifyOptions {
   /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
   /// from. The manual's page on untrusted files says what a pass promises.
   bool untrusted = false;
   /// Calls of the operators that are added here are checked against them, and are trusted.
   OpSignatures signatures{};
-  /// For what `load` leaves encoded, such as delegates.
+  /// For loading a file, and for what `load` leaves encoded, such as delegates.
   Limits limits{};
   /// Follows the checksums, which take nearly all the time for a large file.
   Progress progress{};
@@ -20412,7 +21233,7 @@ inline bool is_plain_name(std::string_view name) {
 /// A way from a module to a weight or a submodule. A step that is no identifier is pasted between quotes.
 inline bool is_plain_path(std::string_view path) {
   for (std::size_t start = 0; start <= path.size();) {
-    const std::size_t end = std::min(path.find('.', start), path.size());
+    const std::size_t end = (std::min)(path.find('.', start), path.size());
     if (is_special_name(path.substr(start, end - start))) return false;
     start = end + 1;
   }
@@ -20560,7 +21381,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
 inline bool is_size_symbol(std::string_view name) {
-  const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
   const std::string_view prefix = name.substr(0, digits);
   return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
          (prefix == "s" || prefix == "u" || prefix == "i" || prefix == "f" || prefix == "zf" || prefix == "zuf");
@@ -20658,7 +21479,7 @@ inline bool is_safe_entry_name(std::string_view name) {
   const auto is_special = [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '\\'; };
   if (name.empty() || !is_utf8(name) || name.find(':') == 1 || std::ranges::any_of(name, is_special)) return false;
   for (std::size_t start = 0; start < name.size();) {
-    const std::size_t end = std::min(name.find('/', start), name.size());
+    const std::size_t end = (std::min)(name.find('/', start), name.size());
     if (name.substr(start, end - start).find_first_not_of(". ") == std::string_view::npos) return false;
     start = end + 1;
   }
@@ -20843,7 +21664,7 @@ class PickleAllowlist {
   static bool is_constant(const Cell& cell) {
     if (plain_global(cell).empty()) return false;
     if (cell.module != "torch") return cell.module == "torch.storage" && cell.text == "UntypedStorage";
-    return parse_dtype(cell.text) || pickle::storage_dtype({"torch", std::string(cell.text)});
+    return dtype_named(cell.text) || pickle::storage_dtype({"torch", std::string(cell.text)});
   }
 
   /// A function may be called, as checked here, but not be handed to something else that might call it.
@@ -21067,21 +21888,21 @@ class EntryAllowlist {
 
   void run() {
     const Origin& origin = archive_->origin;
-    if (origin.entries.empty() && origin.file.empty())
+    if (origin.internal.entries.empty() && origin.internal.file.empty())
       return findings_->error("no-file", {}, {"the archive was made in memory; save it, and load that"});
     if (origin.format == Format::json) {
-      const std::optional<std::string> transcoded = from_utf16(origin.file.text());
-      check_program(transcoded ? *transcoded : origin.file.text(), {});
+      const std::optional<std::string> transcoded = from_utf16(origin.internal.file.text());
+      check_program(transcoded ? *transcoded : origin.internal.file.text(), {});
     }
     if (is_bare(origin.format)) return;
-    if (!origin.file.empty()) ZipRules<>(origin.file.bytes(), {}, *findings_).run(limits_);
-    for (const std::string& name : origin.litter) {
+    if (!origin.internal.file.empty()) ZipRules<>(origin.internal.file.bytes(), {}, *findings_).run(limits_);
+    for (const std::string& name : origin.internal.litter) {
       const std::string path = lowercase(name);
       const bool is_read =
           path.starts_with("models/") || path.starts_with("data/aotinductor/") || origin.format == Format::etrecord;
       if (is_read) findings_->error("untrusted-entry", {name}, {"the loader reads every file in this folder"});
     }
-    for (const auto& entry : origin.entries)
+    for (const auto& entry : origin.internal.entries)
       findings_->passes("untrusted-entry", {entry.first}, [&] { check(entry.first, entry.second); });
   }
 
@@ -21098,7 +21919,7 @@ class EntryAllowlist {
   }
 
   void check_program(std::string_view text, const Place& place) {
-    if (!archive_->origin.was_upgraded) return;
+    if (!archive_->origin.internal.was_upgraded) return;
     DocumentRules<>(text, place, limits_, *pickles_, *findings_).run();
   }
 
@@ -21107,7 +21928,7 @@ class EntryAllowlist {
     if (const std::string lower = lowercase(name);
         lower == "extra/archive_format" || lower == "extra_files/archive_format")
       return Use::unknown;
-    const Dict<Blob>& entries = archive_->origin.entries;
+    const Dict<Blob>& entries = archive_->origin.internal.entries;
     if (archive_->origin.format == Format::etrecord) return use_in_etrecord(name);
     if (archive_->other_entries.contains(name)) return Use::unknown;
     return entries.contains("archive_format") ? use_in_package(name) : use_in_flat_archive(name);
@@ -21470,6 +22291,7 @@ void verify_description(const TensorMeta& meta, const Place& place, Findings& fi
 template <class = void>
 Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& findings) {
   Dict<ValueKind> defined;
+  defined.reserve(graph.inputs.size() + graph.nodes.size());
   const auto define = [&](const Argument& argument, const Place& where) {
     for_each_name(argument, [&](const std::string& name, ValueKind kind) {
       const auto [item, is_new] = defined.try_emplace(name);
@@ -21562,9 +22384,9 @@ class Verifier {
 
   /// The index may call one entry a pickle any number of times.
   void check_pickled(const Dict<Tensor>& tensors, std::string_view table, const Place& place) {
-    std::set<const BlobSource*> seen;
+    std::set<std::uintptr_t> seen;
     for (const auto& [name, tensor] : tensors) {
-      if (tensor.pickled && seen.insert(tensor.pickled->source()).second)
+      if (tensor.pickled && seen.insert(tensor.pickled->id()).second)
         pickles_.check(*tensor.pickled, place.at(table, name));
     }
   }
@@ -21625,15 +22447,33 @@ class Verifier {
   Dict<bool> unknown_operators_;
 };
 
+template <class File>
+concept Loadable = requires(const File& file) { exportserde::load(file); };
+
 }  // namespace detail
 
 /// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
-/// reads each weight once, and otherwise takes time that is linear in the size of the programs.
+/// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
+/// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
   detail::Findings findings;
   detail::Verifier<>(options, findings).check(archive);
   return std::move(findings).report();
+}
+
+/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
+/// `unreadable`. It throws only if the system cannot read it.
+template <detail::Loadable File>
+[[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
+  std::optional<Archive> archive;
+  try {
+    archive = load(file, {.limits = options.limits});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
+    return {{{.code = "unreadable", .message = error.what()}}};
+  }
+  return verify(*archive, options);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -21916,38 +22756,6 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Ints = std::vector<std::int64_t>;
 
-/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
-class HalfFormat {
- public:
-  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
-
-  [[nodiscard]] double decode(int bits) const {
-    const int exponent = (bits & 0x7FFF) >> fraction_;
-    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
-    double value = std::ldexp(digits, std::max(exponent, 1) - bias() - fraction_);
-    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
-    return bits >= 0x8000 ? -value : value;
-  }
-
-  /// Rounds to the nearest, and a tie to the even.
-  [[nodiscard]] std::uint16_t encode(double value) const {
-    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
-    if (std::isfinite(value)) {
-      const int exponent = std::max(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
-      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
-      bits = std::min((exponent + bias() - 1) * unit() + digits, infinity());
-    }
-    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
-  }
-
- private:
-  [[nodiscard]] int unit() const { return 1 << fraction_; }
-  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
-  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
-
-  int fraction_;
-};
-
 /// Whether `elements` and `tensor_of` can hold every value of the dtype.
 constexpr bool has_plain_elements(ScalarType dtype) {
   return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
@@ -21958,8 +22766,8 @@ template <class To, class From>
 To converted(From value) {
   if constexpr (std::is_floating_point_v<From> && Integer<To>) {
     using Range = std::numeric_limits<std::int64_t>;
-    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>(Range::min());
-    return static_cast<To>(value >= 0x1p63 ? Range::max() : static_cast<std::int64_t>(value));
+    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>((Range::min)());
+    return static_cast<To>(value >= 0x1p63 ? (Range::max)() : static_cast<std::int64_t>(value));
   } else {
     return static_cast<To>(value);
   }
@@ -22417,8 +23225,8 @@ struct MathFolder {
   static T add(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b)); }
   static T sub(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) - static_cast<Wrapping>(b)); }
   static T mul(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b)); }
-  static T max(T a, T b, T /*unused*/) { return a > b || std::isnan(a) ? a : b; }
-  static T min(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
+  static T larger(T a, T b, T /*unused*/) { return a > b || std::isnan(a) ? a : b; }
+  static T smaller(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
   static T truth(bool holds) { return holds ? 1 : 0; }
 
   static Operation find(std::string_view type) {
@@ -22428,11 +23236,11 @@ struct MathFolder {
         {"Sub", sub},
         {"Mul", mul},
         {"Prod", mul},
-        {"Max", max},
-        {"Min", min},
+        {"Max", larger},
+        {"Min", smaller},
         {"Neg", [](T a, T, T) { return mul(a, -1, 0); }},
         {"Abs", [](T a, T, T) { return a <= 0 ? sub(0, a, 0) : a; }},
-        {"Relu", [](T a, T, T) { return max(a, 0, 0); }},
+        {"Relu", [](T a, T, T) { return larger(a, 0, 0); }},
         {"Sign", [](T a, T, T) { return truth(a > 0) - truth(a < 0); }},
         {"Pow", [](T a, T b, T) { return converted<T>(std::pow(static_cast<double>(a), static_cast<double>(b))); }},
         {"Equal", [](T a, T b, T) { return truth(a == b); }},
@@ -22500,9 +23308,9 @@ struct MathFolder {
   }
 
   static Folded clip(const ConstantNode& node) {
-    if (!node.has(2)) return map(node, max);
-    if (!node.has(1)) return map(node, [](T a, T, T high) { return min(a, high, 0); });
-    return map(node, [](T a, T low, T high) { return min(max(a, low, 0), high, 0); });
+    if (!node.has(2)) return map(node, larger);
+    if (!node.has(1)) return map(node, [](T a, T, T high) { return smaller(a, high, 0); });
+    return map(node, [](T a, T low, T high) { return smaller(larger(a, low, 0), high, 0); });
   }
 
   static Folded divide(const ConstantNode& node) {
@@ -22524,7 +23332,7 @@ struct MathFolder {
     const T step = elements<T>(node[2]).at(0);
     const double steps = static_cast<double>(sub(elements<T>(node[1]).at(0), start, 0)) / static_cast<double>(step);
     if (std::isnan(steps) || steps > static_cast<double>(node.most_bytes)) return {};
-    const Ints sizes{static_cast<std::int64_t>(std::ceil(std::max(steps, 0.0)))};
+    const Ints sizes{static_cast<std::int64_t>(std::ceil((std::max)(steps, 0.0)))};
     if (!node.fits(sizes)) return {};
     std::vector<T> values(static_cast<std::size_t>(sizes[0]));
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = add(start, mul(static_cast<T>(i), step, 0), 0);
@@ -22634,17 +23442,8 @@ Folded fold(const ConstantNode& node) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// Whether `word` is among `words`, which have a space between them.
-constexpr bool is_among(std::string_view word, std::string_view words) {
-  for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
-}
-
-constexpr bool is_predicate(std::string_view type) {
-  return is_among(type, "Equal Less LessOrEqual Greater GreaterOrEqual IsNaN IsInf");
+inline bool is_predicate(std::string_view type) {
+  return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"});
 }
 
 /// Two such nodes differ, even with the same inputs.
@@ -22654,27 +23453,31 @@ constexpr bool is_random(std::string_view type) { return type.starts_with("Rando
 /// kernels for, so this goes by ONNX Runtime.
 inline ScalarType working_dtype(std::string_view type, ScalarType dtype, std::int64_t opset) {
   if (dtype == float32 || dtype == float64) return dtype;
-  if (is_among(type,
-               "Cast Concat DequantizeLinear Expand Gather GatherElements GatherND Identity QuantizeLinear Reshape "
-               "Shape Slice Split Squeeze Transpose Unsqueeze And Or Xor Not BitwiseAnd BitwiseOr BitwiseXor "
-               "BitwiseNot Dropout")) {
+  if (is_among(type, {"Cast",     "Concat",   "DequantizeLinear", "Expand",    "Gather",     "GatherElements",
+                      "GatherND", "Identity", "QuantizeLinear",   "Reshape",   "Shape",      "Slice",
+                      "Split",    "Squeeze",  "Transpose",        "Unsqueeze", "And",        "Or",
+                      "Xor",      "Not",      "BitwiseAnd",       "BitwiseOr", "BitwiseXor", "BitwiseNot",
+                      "Dropout"})) {
     return dtype;
   }
   if (is_float8(dtype)) return float32;
   if (is_half(dtype)) {
-    if (is_among(type, "Range Einsum IsInf DFT")) return float32;
-    constexpr std::string_view bfloat16_from_22 =
-        "Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cos Cosh Elu GRU GlobalAveragePool GridSample "
-        "HardSigmoid HardSwish InstanceNormalization LSTM MaxPool Mish RNN RoiAlign Round Selu Sin Sinh Softplus Tan";
-    const bool is_lacking = type == "TopK" || (opset < 22 && is_among(type, bfloat16_from_22));
+    if (is_among(type, {"Range", "Einsum", "IsInf", "DFT"})) return float32;
+    const bool has_bfloat16_from_22 =
+        is_among(type, {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan"}) ||
+        is_among(type,
+                 {"Elu", "HardSigmoid", "HardSwish", "Mish", "Round", "Selu", "Softplus", "GRU", "LSTM", "RNN"}) ||
+        is_among(type, {"AveragePool", "Conv", "ConvTranspose", "GlobalAveragePool", "GridSample",
+                        "InstanceNormalization", "MaxPool", "RoiAlign"});
+    const bool is_lacking = type == "TopK" || (opset < 22 && has_bfloat16_from_22);
     return dtype == ScalarType::BFLOAT16 && is_lacking ? float32 : dtype;
   }
   if (type == "MaxPool") return element_size(dtype) <= 2 ? float32 : float64;
-  if (is_among(type, "AveragePool Col2Im Conv ConvTranspose GlobalAveragePool")) {
+  if (is_among(type, {"AveragePool", "Col2Im", "Conv", "ConvTranspose", "GlobalAveragePool"})) {
     fail(ErrorCode::unsupported, {"ONNX has no ", type, " for ", to_string(dtype)});
   }
   if (dtype == ScalarType::INT) return type == "Trilu" ? int64 : dtype;
-  if (dtype == boolean && is_among(type, "Equal NonZero Tile Trilu")) return dtype;
+  if (dtype == boolean && is_among(type, {"Equal", "NonZero", "Tile", "Trilu"})) return dtype;
   if ((dtype == ScalarType::BYTE || dtype == ScalarType::CHAR) && type == "Clip") return dtype;
   return dtype == ScalarType::UINT64 ? dtype : int64;
 }
@@ -22868,7 +23671,7 @@ class Builder {
     if (node.most_bytes > foldable_bytes_) return {};
     const Folded result = fold(node);
     if (!result) return {};
-    foldable_bytes_ -= std::min(foldable_bytes_, bytes_for(result->numel(), dtype));
+    foldable_bytes_ -= (std::min)(foldable_bytes_, bytes_for(result->numel(), dtype));
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
   }
 
@@ -22982,7 +23785,9 @@ class SizeLowering {
     if (kind == ExprKind::to_float) return graph_->cast(a, float64);
     if (kind == ExprKind::function) {
       std::string name = expr.name().substr(expr.name().rfind('_') + 1);
-      if (!is_among(name, "sqrt sin cos tan sinh cosh tanh asin acos atan asinh exp log")) unsupported({expr.name()});
+      if (!is_among(name, {"sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "exp",
+                           "log"}))
+        unsupported({expr.name()});
       name[0] = static_cast<char>(name[0] - 'a' + 'A');
       return apply(name, {graph_->cast(a, float64)});
     }
@@ -23254,7 +24059,7 @@ Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high)
 inline Expr extreme(ScalarType dtype, bool is_largest) {
   if (is_real(dtype)) return Expr::real(is_largest ? infinity : -infinity);
   const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
-  const std::int64_t largest = bits >= 63 ? std::numeric_limits<std::int64_t>::max() : (std::int64_t{1} << bits) - 1;
+  const std::int64_t largest = bits >= 63 ? (std::numeric_limits<std::int64_t>::max)() : (std::int64_t{1} << bits) - 1;
   if (is_largest) return largest;
   return is_unsigned(dtype) ? 0 : -largest - 1;
 }
@@ -23269,7 +24074,7 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-inline constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
+inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
 
 /// `first`, `first + 1` and so on, below `last`.
 inline Ints axes_between(std::int64_t first, std::int64_t last) {
@@ -23295,7 +24100,7 @@ std::vector<Item> chained(std::vector<Item> first, const std::vector<Item>& seco
 /// The sizes of the axes from `first` on, below `last`.
 template <class = void>
 Shape sizes_between(const Shape& shape, std::int64_t first, std::int64_t last = to_the_end) {
-  last = std::min(last, std::ssize(shape));
+  last = (std::min)(last, std::ssize(shape));
   if (first < 0 || first > last) fail(ErrorCode::malformed, {"a tensor has too few axes"});
   return {shape.begin() + first, shape.begin() + last};
 }
@@ -23335,7 +24140,7 @@ template <class = void>
 Val reshape(Val x, const Shape& shape) {
   Val source = x;
   while (source->type.shape != shape && source->producer != nullptr &&
-         is_among(source->producer->type, "Reshape Squeeze Unsqueeze")) {
+         is_among(source->producer->type, {"Reshape", "Squeeze", "Unsqueeze"})) {
     source = source->producer->inputs[0];
   }
   if (source->type.shape == shape) return source;
@@ -23359,7 +24164,8 @@ Val unsqueeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
   Shape shape = x.shape();
   for (const std::int64_t axis : axes) shape.insert(shape.begin() + wrapped_axis(axis, std::ssize(shape) + 1), 1);
-  const bool follows_reshape = x->producer != nullptr && is_among(x->producer->type, "Reshape Squeeze Unsqueeze");
+  const bool follows_reshape =
+      x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
   return x.graph().op("Unsqueeze", {x, x.graph().ints(axes)}).shaped(shape);
 }
@@ -23805,7 +24611,8 @@ class Site {
 
   /// Whether an argument holds elements of the result, rather than indices or a factor.
   static bool is_data(const Operand& given) {
-    return is_among(given.name, "self input other tensors src source values value fill_value s");
+    return is_among(given.name,
+                    {"self", "input", "other", "tensors", "src", "source", "values", "value", "fill_value", "s"});
   }
 
   [[nodiscard]] Val part_of(const Operand& given, const Value& value) const {
@@ -24148,7 +24955,7 @@ Step* fusable_convolution(const Step& norm) {
   if (norm.type != "BatchNormalization" || norm.outputs.size() != 1) return nullptr;
   const Val between = norm.inputs[0];
   Step* const conv = between->producer;
-  if (conv == nullptr || !is_among(conv->type, "Conv ConvTranspose")) return nullptr;
+  if (conv == nullptr || !is_among(conv->type, {"Conv", "ConvTranspose"})) return nullptr;
   const auto is_stored = [](Val value) { return value && value->data && value->data->has_data(); };
   const bool is_fusable = between->uses == 1 && between->scope == norm.outputs[0]->scope &&
                           std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), is_stored) &&
@@ -24246,7 +25053,7 @@ void for_each_word(std::string_view words, Function function) {
   while (!words.empty()) {
     const std::string_view word = words.substr(0, words.find(' '));
     function(word);
-    words.remove_prefix(std::min(word.size() + 1, words.size()));
+    words.remove_prefix((std::min)(word.size() + 1, words.size()));
   }
 }
 
@@ -24365,7 +25172,7 @@ Val exp_minus_one(Val x) {
 /// The largest finite value of a real dtype.
 inline double largest_finite(ScalarType dtype) {
   if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
-  return dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
 }
 
 Val round_to_decimals(auto& c) {
@@ -24630,7 +25437,7 @@ Val clamp(auto& c) {
   const std::optional<Term> low = bound("min");
   const std::optional<Term> high = bound("max");
   const auto is_number = [](const std::optional<Term>& term) {
-    return !term || (!term->value && !std::isnan(term->number.literal()));
+    return !term || (!term->value && (term->number.kind() != ExprKind::real || !std::isnan(term->number.literal())));
   };
   if (is_number(low) && is_number(high)) return clip(x, low, high);
   if (low) x = maximum(x, c.input("min"));
@@ -25323,7 +26130,7 @@ Val batched(Val x, std::int64_t spatial, const Shape& result, Lower lower) {
 template <class = void>
 Val transposed_convolution(Val x, Val weight, Val bias, Window window, std::int64_t groups, Ints extra) {
   for (std::size_t i = 0; i < extra.size(); ++i) {
-    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : std::min(extra[i], window.after[i]);
+    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : (std::min)(extra[i], window.after[i]);
     extra[i] -= eaten;
     window.after[i] -= eaten;
   }
@@ -25924,7 +26731,7 @@ Window pooling_window(auto& c) {
   const Ints kernel = c.per_axis("kernel_size", spatial_rank(c.name()), {});
   Window window = window_of(c, kernel, kernel);
   for (std::size_t i = 0; c.flag("ceil_mode") && i < kernel.size(); ++i) {
-    window.after[i] = std::min(window.before[i] + window.stride[i], window.reach(i)) - 1;
+    window.after[i] = (std::min)(window.before[i] + window.stride[i], window.reach(i)) - 1;
   }
   return window;
 }
@@ -26730,10 +27537,10 @@ Val einsum(auto& c) {
   std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
   for (const Val each : inputs) {
     const std::string_view labels = rest.substr(0, rest.find(','));
-    rest.remove_prefix(std::min(labels.size() + 1, rest.size()));
+    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
     const bool has_one = labels.find('.') != std::string_view::npos;
     ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
-    longest = std::max(longest, ellipses.back().second);
+    longest = (std::max)(longest, ellipses.back().second);
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto [first, count] = ellipses[i];
@@ -27109,12 +27916,25 @@ Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) 
   return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, sizes_between(c.shape(), 2))}, attributes);
 }
 
+/// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
+/// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
+Val pixel_step(auto& c, std::int64_t axis, const std::vector<double>& factors) {
+  const Expr& count = c.size(axis);
+  const Expr size = c.input().size(axis);
+  const auto by_sizes = scalar(c, size, float32) / count;
+  if (factors.empty()) return by_sizes;
+  const auto by_factor = scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
+  if (c.name().find("exact") != std::string_view::npos || c.rank() < 4) return by_factor;
+  const auto outputs = scalar(c, count, int64);
+  const auto step = where(eq(outputs, size), by_sizes, where(eq(outputs, size * 2), by_sizes, by_factor));
+  const SymInt& channel_stride = c.operand(0).value().meta->strides.at(1);
+  if (c.size(1).integer() > 3 && channel_stride == SymInt(as_int, 1)) return step;
+  return c.rank() == 4 ? where(le(scalar(c, c.size(2) + c.size(3), int64), 128), step, by_factor) : by_factor;
+}
+
 /// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
 Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
-  const Expr& count = c.size(axis);
-  const auto step = factors.empty() ? scalar(c, c.input().size(axis), float32) / count
-                                    : scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
-  return (cast(iota(c, count), float32) + centre) * step;
+  return (cast(iota(c, c.size(axis)), float32) + centre) * pixel_step(c, axis, factors);
 }
 
 /// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
@@ -27152,16 +27972,22 @@ Val upsample_smooth(auto& c) {
   if (antialiases)
     attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
   std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
+  // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
+  bool may_overshoot = false;
   for (std::size_t i = 0; i < factors.size(); ++i) {
-    // An axis that keeps its size is copied, and a factor must give the same size once it is a float.
     const auto size = c.input().size(static_cast<std::int64_t>(i) + 2).integer();
     const auto count = c.size(static_cast<std::int64_t>(i) + 2).integer();
-    if (size && size == count && !is_cubic) factors[i] = 1;
-    const auto reached = size ? std::floor(static_cast<float>(*size) * static_cast<float>(factors[i])) : 0;
-    if (size && count && reached < static_cast<float>(*count))
-      factors[i] = std::nextafter(static_cast<float>(factors[i]), HUGE_VALF);
+    if (size && size == count && !is_cubic) factors[i] = 1;  // PyTorch copies an axis that keeps its size.
+    const auto nearest = static_cast<float>(factors[i]);
+    const float above = nearest < factors[i] ? std::nextafter(nearest, HUGE_VALF) : nearest;
+    may_overshoot |= size ? static_cast<std::int64_t>(static_cast<float>(*size) * above) != count : above != factors[i];
+    factors[i] = above;
   }
-  return resized(c, factors, attributes);
+  if (c.shape() == c.input().shape() && std::ranges::any_of(factors, [](double factor) { return factor != 1; }))
+    unsupported({"a factor that changes no size, which ONNX Runtime ignores"});
+  const auto y = resized(c, factors, attributes);
+  if (!may_overshoot) return y;
+  return c.graph().op("Slice", {y, c.graph().ints(Ints(c.shape().size(), 0)), size_vector(c, c.shape())});
 }
 
 Val grid_sample(auto& c) {
@@ -27557,7 +28383,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
-  std::string input{};  ///< As the ONNX graph names it.
+  std::string input{};  ///< As the ONNX graph or the program's graph names it.
   std::size_t axis = 0;
   std::string name{};
 };
@@ -27587,6 +28413,7 @@ struct OnnxOptions {
   Progress progress{};
 };
 
+/// What `to_onnx` returns.
 struct OnnxResult {
   /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
   /// axis of its two parts.
@@ -27612,10 +28439,12 @@ class Obstacles {
     if (modules_.empty()) return;
     unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
                    constexpr std::size_t most_shown = 5;
-                   const std::size_t shown = std::min(item.second.size(), most_shown);
-                   const std::size_t rest = item.second.size() - shown;
-                   const auto names = join(std::span(item.second.begin(), shown), ", ",
-                                           [](const auto& module) { return module.first; });
+                   std::vector<std::string_view> shown;
+                   for (const auto& module : item.second) {
+                     if (shown.size() < most_shown) shown.push_back(module.first);
+                   }
+                   const std::size_t rest = item.second.size() - shown.size();
+                   const std::string names = join(shown, ", ");
                    return concat({item.first, " in ", names, rest == 0 ? "" : concat({" and ", rest, " more"})});
                  })});
   }
@@ -27894,11 +28723,14 @@ class Exporter {
 
   /// Tied weights share one value, which has the first of their names in the state dict.
   Val weight_value(const Weight& weight) {
+    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
+      unsupported({"the model lacks the weight ", quote(weight.name),
+                   "; give it one (convert --weights), or leave the weights out (--no-export-params)"});
     const Tensor described = tensor_like(*weight.value->meta);
     const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
     if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
       fail(ErrorCode::malformed,
-           {"the weight ", quote(weight.name), " is not the ", type_of(*weight.value), " that the graph takes"});
+           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
     }
     const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
     const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
@@ -27983,11 +28815,19 @@ class Exporter {
     return used;
   }
 
+  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
+  [[nodiscard]] std::string name_of_input(const std::string& given) {
+    const Value* value = source_->graph().find(given);
+    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
+    return is_known || value == nullptr ? given : label_of(*value);
+  }
+
   [[nodiscard]] Dict<std::string> dimension_names() {
     Dict<std::string> names;
     const Vals& inputs = graph_.top().inputs;
     for (const OnnxDim& dim : options_->dims) {
-      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == dim.input; });
+      const std::string wanted = name_of_input(dim.input);
+      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
       const auto reject = [&](Pieces why) {
         fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
       };
@@ -28120,8 +28960,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
 ///
 /// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
-template <detail::Output Output>
-OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& options = {}) {
+template <Output Out>
+OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   if (options.opset < 18 || options.opset > 23) {
     detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
@@ -28129,14 +28969,15 @@ OnnxResult to_onnx(const Model& model, Output&& output, const OnnxOptions& optio
     detail::fail(ErrorCode::unsupported,
                  {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
   }
-  Model functional{.program = model.program, .state_dict = model.state_dict, .constants = model.constants};
   OpSignatures signatures = options.signatures;
   for (const std::string_view text : detail::lower::library_signatures) signatures.add(text);
-  make_functional(functional, signatures);
-  const ResolvedModel resolved = resolve(functional, signatures);
+  std::optional<Model> functional;
+  if (detail::has_writes(model.program.graph_module.graph, signatures))
+    make_functional(functional.emplace(model), signatures);
+  const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
   OnnxResult result;
-  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Output>>(resolved, options).run(result);
-  if constexpr (std::is_convertible_v<Output, std::filesystem::path>) {
+  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Out>>(resolved, options).run(result);
+  if constexpr (std::is_convertible_v<Out, std::filesystem::path>) {
     detail::lower::write_model_files(proto, output, options.external_data, options.progress);
   } else {
     detail::lower::write_model(proto, output, options.external_data, options.progress);
@@ -28157,3 +28998,5 @@ template <class Deferred = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 // clang-format on
+
+#endif
