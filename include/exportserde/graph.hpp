@@ -5,6 +5,7 @@
 #include "exportserde/graph/call_parts.hpp"
 #include "exportserde/graph/describe.hpp"
 #include "exportserde/graph/dot.hpp"
+#include "exportserde/graph/edit_checks.hpp"
 #include "exportserde/graph/editor.hpp"
 #include "exportserde/graph/op_signature.hpp"
 #include "exportserde/graph/op_signatures.hpp"

@@ -20,8 +20,6 @@ void take_weights(es::Model& model, const ConvertArguments& arguments) {
   remap_devices(model, [](const es::Device& old) { return old.type == "meta" ? es::Device{.type = "cpu"} : old; });
 }
 
-bool is_bare(es::Format format) { return format == es::Format::json || format == es::Format::thrift; }
-
 /// A bare program has no room for the weights that it has been given.
 std::optional<es::Format> format_for(const es::Archive& archive, const ConvertArguments& arguments) {
   if (arguments.format) return es::parse_format(*arguments.format);

@@ -16,6 +16,8 @@ namespace cli {
 
 namespace es = exportserde;
 
+inline bool is_bare(es::Format format) { return format == es::Format::json || format == es::Format::thrift; }
+
 /// The archive, with only the chosen model if one is chosen. It prints the warnings.
 es::Archive load(const Input& input);
 

@@ -170,8 +170,7 @@ Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& li
   Json::Object models;
   for (const auto& [name, model] : archive.models) models[name] = describer.model(model);
   const es::Origin& origin = archive.origin;
-  const bool is_bare = origin.format == es::Format::json || origin.format == es::Format::thrift;
-  const std::string family = to_string(is_bare ? origin.writer : origin.format);
+  const std::string family = to_string(is_bare(origin.format) ? origin.writer : origin.format);
   return Json::Object{{"format", family.substr(0, family.find('-'))},
                       {"file_format", to_string(origin.format)},
                       {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "exportserde/graph/describe.hpp"
+#include "exportserde/graph/edit_checks.hpp"
 #include "exportserde/graph/rewrite.hpp"
 #include "exportserde/graph/weights.hpp"
 #include "exportserde/schema/tree_builders.hpp"
@@ -53,7 +54,7 @@ class BasicEditor {
     if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
     if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
     if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-    if (!graph_->tensor_values.contains(name)) reject({"there is no value ", detail::quote(name)});
+    if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
     return detail::tensor_named(name);
   }
 
@@ -94,7 +95,8 @@ class BasicEditor {
   /// Adds a positional argument after the others. Example inputs, if the model has any, gain a tensor of zeros.
   Argument add_input(std::string_view name, const ValueType& of_type) {
     ModuleCallSignature& call = root_signature();
-    if (call.in_spec.children_spec.size() != 2) reject({"the model's inputs are not a pair (args, kwargs)"});
+    if (call.in_spec.children_spec.size() != 2)
+      detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
     TreeSpec& positional = call.in_spec.children_spec[0];
     std::size_t place = graph_->inputs.size();
     place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
@@ -127,7 +129,7 @@ class BasicEditor {
   /// Adds a weight under a name such as `fc.weight`.
   Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
     root_signature();
-    check_weight_name(name);
+    detail::check_weight_name(*model_, name);
     detail::check_view(tensor);
     const bool is_constant = kind == WeightKind::constant;
     tensor.is_parameter = kind == WeightKind::parameter;
@@ -161,7 +163,7 @@ class BasicEditor {
               bool is_about_it = false;
               if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
               if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-              if (is_about_it) reject({"an output belongs to the weight ", detail::quote(name)});
+              if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
             }));
     }
     graph_->tensor_values.erase(*place->value);
@@ -172,7 +174,7 @@ class BasicEditor {
 
   /// New calls go before the call at this position, in the order in which they are added. At first they go last.
   void insert_before(std::size_t position) {
-    if (position > graph_->nodes.size()) reject({"there is no call ", position});
+    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
     position_ = position;
   }
 
@@ -185,9 +187,9 @@ class BasicEditor {
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types) {
     const std::size_t position = position_.value_or(graph_->nodes.size());
-    if (position > graph_->nodes.size()) reject({"there is no call ", position, " to insert before"});
+    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
     Node node = checked_node(position, op, arguments, types.size());
-    const bool gives_list = returns_list(op);
+    const bool gives_list = detail::returns_list(signatures_.find(op));
     node.name = fresh(detail::op_stem(op_name(op)));
     const bool is_single = types.size() == 1 && !gives_list;
     std::vector<Argument> results;
@@ -202,9 +204,10 @@ class BasicEditor {
   /// Gives a call another operator and other arguments. Its results and metadata stay.
   void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
     Node& old = node_at(position);
-    if (signatures_.find(op) != nullptr &&
-        returns_list(op) != (old.outputs.size() == 1 && old.outputs[0].is(as_tensors)))
-      reject({"only one of ", op, " and the call that it replaces gives a list"});
+    const OpSignature* signature = signatures_.find(op);
+    const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
+    if (signature != nullptr && detail::returns_list(signature) != gave_list)
+      detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
     Node node = checked_node(position, op, arguments, old.outputs.size());
     old.target = std::move(node.target);
     old.inputs = std::move(node.inputs);
@@ -221,10 +224,10 @@ class BasicEditor {
   /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
   /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
   void replace_uses(const Argument& from, const Argument& to) {
-    if (from.tag() != to.tag()) reject({"cannot replace ", from.tag(), " with ", to.tag()});
+    if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
     const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
     const std::optional<std::size_t> last_kept = producer(to);
-    if (last_kept) require_only_sources_use(name_of(from), name_of(to), *last_kept);
+    if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
     for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
       detail::for_each_use(graph_->nodes[i], renaming);
     detail::for_each_name_in(graph_->outputs, renaming);
@@ -238,14 +241,12 @@ class BasicEditor {
   Argument rename(const Argument& from, std::string_view name) {
     const std::string old = name_of(from);
     if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_.take(name)))
-      reject({"the name ", detail::quote(name), " is taken or is no identifier"});
+      detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
     detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
     return value(name);
   }
 
  private:
-  [[noreturn]] static void reject(detail::Pieces message) { detail::fail(ErrorCode::invalid_argument, message); }
-
   template <class T>
   static void insert_at(std::vector<T>& items, std::size_t index, T item) {
     items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
@@ -261,11 +262,11 @@ class BasicEditor {
                  on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
   }
 
-  /// PyTorch writes names into Python's source. The tables have the names that a pass has added since the last edit.
+  /// The tables have the names that a pass has added since the last edit.
   [[nodiscard]] bool is_unavailable(std::string_view name) const {
     bool is_described = false;
     detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-    return is_described || detail::is_python_keyword(name) || name == "self";
+    return is_described || detail::is_reserved_in_python(name);
   }
 
   std::string fresh(std::string_view wish) {
@@ -274,22 +275,10 @@ class BasicEditor {
     return name;
   }
 
-  /// In PyTorch, a step of a path is a module or a tensor, never both.
-  void check_weight_name(std::string_view name) const {
-    const auto is_below = [](std::string_view inner, std::string_view outer) {
-      return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
-    };
-    for (const Dict<Tensor>* table : {&model_->state_dict, &model_->constants}) {
-      for (const auto& [other, tensor] : *table) {
-        if (other == name || is_below(other, name) || is_below(name, other))
-          reject({"there is a weight ", detail::quote(other), " already"});
-      }
-    }
-  }
-
   ModuleCallSignature& root_signature() {
     ModuleCallSignature* call = detail::root_signature(model_->program);
-    if (graph_ != &module_->graph || call == nullptr) reject({"only the top graph of a program has a signature"});
+    if (graph_ != &module_->graph || call == nullptr)
+      detail::refuse_edit({"only the top graph of a program has a signature"});
     return *call;
   }
 
@@ -316,12 +305,12 @@ class BasicEditor {
   [[nodiscard]] std::string name_of(const Argument& argument) const {
     std::string found;
     for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
-    if (value(found) != argument) reject({"expected one value of the graph, found ", argument.tag()});
+    if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
     return found;
   }
 
   Node& node_at(std::size_t position) {
-    if (position >= graph_->nodes.size()) reject({"there is no call ", position});
+    if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
     return graph_->nodes[position];
   }
 
@@ -331,52 +320,21 @@ class BasicEditor {
       const auto place = detail::weight_place(specs[i]);
       if (place && *place->name == name) return i;
     }
-    reject({"there is no weight ", detail::quote(name)});
+    detail::refuse_edit({"there is no weight ", detail::quote(name)});
   }
 
   void require_unused(const std::string& name) const {
     const auto check = [&](const std::string& used) {
-      if (used == name) reject({"the value ", detail::quote(name), " is still used"});
+      if (used == name) detail::refuse_edit({"the value ", detail::quote(name), " is still used"});
     };
     for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
     detail::for_each_name_in(graph_->outputs, check);
     if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
   }
 
-  void require_only_sources_use(const std::string& from, const std::string& to, std::size_t last) const {
-    Dict<bool> sources{{to, true}};
-    for (std::size_t i = last + 1; i-- > 0;) {
-      const Node& node = graph_->nodes[i];
-      bool is_source = false;
-      detail::for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
-      detail::for_each_use(node, [&](const std::string& name) {
-        if (is_source) sources.try_emplace(name);
-        if (!is_source && name == from)
-          reject({"call ", i, " uses ", detail::quote(from), " before ", detail::quote(to), " is defined"});
-      });
-    }
-  }
-
-  [[nodiscard]] bool returns_list(std::string_view op) const {
-    const OpSignature* signature = signatures_.find(op);
-    return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
-  }
-
-  void check_operator(std::string_view op, std::size_t result_count) const {
-    const OpSignature* signature = signatures_.find(op);
-    const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
-    if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
-      reject({"there is no operator ", detail::quote(op), "; spell it like aten.relu.default"});
-    if (signature == nullptr) return;
-    if (!returns_list(op) && signature->results.size() != result_count)
-      reject({op, " has ", signature->results.size(), " results, not ", result_count});
-    if (signature->is_mutating() && std::ranges::count(model_->program.verifiers, "ATEN") != 0)
-      reject({op, " writes to an argument, which the ATEN dialect of this program forbids"});
-  }
-
   [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
                                   std::size_t result_count) const {
-    check_operator(op, result_count);
+    detail::check_operator(model_->program, op, signatures_.find(op), result_count);
     std::vector<NamedArgument> inputs;
     for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
     Node node = detail::make_node(op, std::move(inputs), signatures_);
@@ -384,7 +342,8 @@ class BasicEditor {
     detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
     for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
       detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-        if (used.contains(name)) reject({"the value ", detail::quote(name), " is defined after this call"});
+        if (used.contains(name))
+          detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
       });
     }
     return node;

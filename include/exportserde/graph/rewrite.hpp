@@ -65,15 +65,6 @@ std::vector<std::string> tensor_names(const Argument& argument) {
   return names;
 }
 
-inline bool is_python_keyword(std::string_view word) {
-  return is_among(word, {"False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue",
-                         "def"}) ||
-         is_among(word,
-                  {"del", "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is"}) ||
-         is_among(word,
-                  {"lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield"});
-}
-
 /// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
 template <class = void>
 class NamePool {
