@@ -1610,7 +1610,7 @@ void write_output(Out& out, std::uint64_t size, Produce produce) {
     produce([&](ByteView bytes) { append(all, bytes); });
     out = std::move(all);
   } else if constexpr (std::is_base_of_v<std::ostream, Out>) {
-    produce([&](ByteView bytes) { out.write(text_of(bytes).data(), std::ssize(bytes)); });
+    produce([&](ByteView bytes) { out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)); });
     if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
   } else {
     AtomicFile file(out);
