@@ -17,8 +17,9 @@ class Segments {
  public:
   [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
     if (position >> first_bits_ == 0) return first_.get() + position * item_size;
-    const std::size_t start = std::bit_floor(position);
-    return (*later_)[static_cast<std::size_t>(std::countr_zero(start))].get() + (position - start) * item_size;
+    // Without the `| 1`, g++ 15 warns of a position of zero.
+    const std::size_t segment = static_cast<std::size_t>(std::bit_width(position | 1U)) - 1;
+    return (*later_)[segment].get() + (position - (std::size_t{1} << segment)) * item_size;
   }
 
   /// Makes the first segment, with room for at least `count` items, unless there is one.
