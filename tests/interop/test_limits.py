@@ -148,6 +148,6 @@ def test_a_failed_save_leaves_its_mapped_source_whole(is_killed, tmp_path):
     status, output, _ = capped("convert", path, "-o", path, limits="-f 4" if is_killed else "-f 4; trap '' XFSZ")
     assert status == (-signal.SIGXFSZ if is_killed else 2), output
     assert (tmp_path / MLP.name).read_bytes() == MLP.read_bytes()
-    assert is_killed or len(list(tmp_path.iterdir())) == 1
+    assert len(list(tmp_path.iterdir())) == 1
     cli("convert", path, "-o", path)
     assert not errors(path)

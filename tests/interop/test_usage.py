@@ -27,7 +27,6 @@ def test_an_input_is_not_replaced_by_another_kind_of_file(tmp_path, words):
     [
         (["info", MLP, "--max-depth", "-1"], "--max-depth"),
         (["verify", MLP, "--model", "ghost", "--untrusted"], 'no model named "ghost"'),
-        (["convert", MLP, "-o", "-"], "/dev/stdout"),
         (["convert", MLP, "-o", "out", "--to", "2.8"], "such as torch-2.14"),
         (["onnx", MLP, "-o", "out", "--weights-out", "out"], "would destroy"),
         (["inf", MLP], "inf"),

@@ -12,7 +12,8 @@ namespace {
 
 /// A model that was exported on the meta device has data afterwards, and so goes to the CPU unless a device is named.
 void take_weights(es::Model& model, const ConvertArguments& arguments) {
-  const auto kept = replace_weights(model, es::load_safetensors(path_of(*arguments.weights), arguments.input.limits));
+  const auto kept =
+      replace_weights(model, es::load_safetensors(input_path(*arguments.weights), arguments.input.limits));
   if (!kept.empty())
     warn(std::to_string(kept.size()) + " of the weights are not in " + *arguments.weights + " and stay, such as " +
          kept[0]);
@@ -26,9 +27,7 @@ std::optional<es::Format> format_for(const es::Archive& archive, const ConvertAr
   return is_bare(archive.origin.format) && arguments.weights ? std::optional(es::newest_torch) : std::nullopt;
 }
 
-void check_output(es::Format from, es::Format to, const ConvertArguments& arguments) {
-  if (is_bare(to) && !is_bare(from)) require_distinct(arguments.input.path, arguments.output);
-  if (arguments.weights) require_distinct(*arguments.weights, arguments.output);
+void warn_of_slips(es::Format to, const ConvertArguments& arguments) {
   if (is_bare(to) && arguments.weights) warn("a bare program has no room for the weights");
   for (const std::string_view ending : {".json", ".thrift", ".onnx", ".safetensors"}) {
     if (arguments.output.ends_with(ending) && !is_bare(to))
@@ -48,10 +47,14 @@ es::Device device_named(const std::string& name) {
 }  // namespace
 
 int convert(const ConvertArguments& arguments) {
-  es::Archive archive = load(arguments.input);
+  Paths paths({arguments.input.path});
+  if (arguments.weights) paths.reads(input_path(*arguments.weights));
+  auto [archive, replaceable] = load_to_rewrite(arguments.input);
   const std::optional<es::Format> format = format_for(archive, arguments);
-  check_output(archive.origin.format, format.value_or(archive.origin.format), arguments);
-  if (arguments.input.model) archive.models.rename(*arguments.input.model, "model");  // As torch.export.load needs.
+  const es::Format written = format.value_or(archive.origin.format);
+  const bool loses_weights = is_bare(written) && !is_bare(archive.origin.format);
+  const Destination output = paths.writes(arguments.output, loses_weights ? "" : replaceable);
+  warn_of_slips(written, arguments);
   if (arguments.weights) take_weights(archive.model(), arguments);
   for (auto& [name, model] : archive.models) {
     if (arguments.no_example_inputs) model.example_inputs.reset();
@@ -59,8 +62,9 @@ int convert(const ConvertArguments& arguments) {
     if (arguments.plain_containers) es::make_containers_plain(model);
   }
   save(
-      archive, arguments.output,
+      archive, output,
       {.format = format, .structured_treespec = arguments.structured_treespec, .drop_ignored = arguments.drop_ignored});
+  paths.commit();
   return success;
 }
 

@@ -175,6 +175,7 @@ Json summary_of(const Input& input, bool is_canonical) try {
 }  // namespace
 
 int diff(const DiffArguments& arguments) {
+  Paths({arguments.input.path, arguments.other}).prints();
   Input other = arguments.input;
   other.path = arguments.other;
   const Json a = summary_of(arguments.input, arguments.canonical);

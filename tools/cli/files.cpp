@@ -11,7 +11,7 @@ namespace cli {
 namespace {
 
 es::Archive load_whole(const Input& input) {
-  return es::load(path_of(input.path), {.limits = input.limits, .check_crc = !input.skip_crc});
+  return es::load(input_path(input.path), {.limits = input.limits, .check_crc = !input.skip_crc});
 }
 
 /// A name that the file lacks is a fault of usage, not of the file.
@@ -26,27 +26,28 @@ es::Archive with_chosen_model(es::Archive archive, const Input& input) {
   return archive;
 }
 
-}  // namespace
-
-es::Archive load(const Input& input) {
-  es::Archive archive = with_chosen_model(load_whole(input), input);
+es::Archive with_warnings_shown(es::Archive archive) {
   for (const std::string& warning : archive.origin.warnings) warn(warning);
   for (const std::string& key : archive.origin.ignored) warn("ignored what a newer schema added: " + key);
   return archive;
 }
 
-void require_distinct(const std::string& kept, const std::string& written) {
-  std::error_code absent;
-  const auto real = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path_of(path)), absent);
-  };
-  if (real(kept) == real(written) && !absent)
-    throw std::invalid_argument(es::printable("writing " + written + " would destroy " + kept));
+}  // namespace
+
+es::Archive load(const Input& input) { return with_warnings_shown(with_chosen_model(load_whole(input), input)); }
+
+Rewrite load_to_rewrite(const Input& input) {
+  es::Archive whole = load_whole(input);
+  const bool keeps_all = (!input.model || whole.models.size() == 1) && whole.origin.format != es::Format::etrecord;
+  Rewrite rewrite{with_warnings_shown(with_chosen_model(std::move(whole), input)),
+                  keeps_all ? input_path(input.path) : ""};
+  if (input.model) rewrite.archive.models.rename(*input.model, "model");
+  return rewrite;
 }
 
-void save(const es::Archive& archive, const std::string& path, es::SaveOptions options) {
+void save(const es::Archive& archive, const Destination& output, es::SaveOptions options) {
   options.progress = terminal_progress("writing");
-  for (const std::string& warning : es::save(archive, path_of(path), options)) warn(warning);
+  for (const std::string& warning : es::save(archive, output, options)) warn(warning);
 }
 
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
@@ -54,15 +55,16 @@ es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
 }
 
 es::Report verify_file(const Input& input, const es::VerifyOptions& options) {
-  if (input.model) {
-    try {
-      const es::Archive whole = load_whole(input);
-      const es::Archive chosen = with_chosen_model(whole, input);
-      return es::verify(options.untrusted ? whole : chosen, options);  // PyTorch loads every model of a file.
-    } catch (const es::Error&) {  // NOLINT(bugprone-empty-catch): the call below reports it
-    }
+  if (!input.model) return es::verify(input_path(input.path), options);
+  es::Archive whole;
+  try {
+    whole = load_whole(input);
+  } catch (const es::Error& error) {
+    if (error.code() == es::ErrorCode::io) throw;
+    return {{{.code = "unreadable", .message = error.what()}}};
   }
-  return es::verify(path_of(input.path), options);
+  const es::Archive chosen = with_chosen_model(whole, input);
+  return es::verify(options.untrusted ? whole : chosen, options);  // PyTorch loads every model of a file.
 }
 
 std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits) {

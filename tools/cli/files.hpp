@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "commands.hpp"
-#include "system.hpp"
+#include "paths.hpp"
 
 namespace cli {
 
@@ -21,11 +21,16 @@ inline bool is_bare(es::Format format) { return format == es::Format::json || fo
 /// The archive, with only the chosen model if one is chosen. It prints the warnings.
 es::Archive load(const Input& input);
 
-/// Throws a fault of usage if the two are one file, which would lose what it holds.
-void require_distinct(const std::string& kept, const std::string& written);
+/// An archive that is to be written again.
+struct Rewrite {
+  es::Archive archive;  ///< A chosen model has the name that `torch.export.load` looks for.
+  /// The input, if the archive has all its models and can be written in its own format, so that it may be replaced.
+  std::filesystem::path replaceable;
+};
+Rewrite load_to_rewrite(const Input& input);
 
 /// Saves and prints any warnings.
-void save(const es::Archive& archive, const std::string& path, es::SaveOptions options);
+void save(const es::Archive& archive, const Destination& output, es::SaveOptions options);
 
 /// The delegate that a node calls.
 es::Delegate read_delegate(const es::Node& node, const es::Limits& limits);

@@ -108,6 +108,7 @@ void print_text(const Json& facts) {
 }  // namespace
 
 int info(const InfoArguments& arguments) {
+  Paths({arguments.input.path}).prints();
   const Json facts = describe(load(arguments.input), arguments.hashes, arguments.input.limits);
   if (arguments.json) {
     std::cout << es::to_json(facts) << '\n';

@@ -75,7 +75,7 @@ class Program {
   }
 
   static void add_input(CLI::App& options, Input& input) {
-    options.add_option("FILE", input.path, "An archive, an unpacked one, or a bare program in JSON or Thrift")
+    options.add_option("FILE", input.path, "An archive, an unpacked one, or a bare program; - is the standard input")
         ->required();
     options.add_option("--model", input.model, "Picks one of several models")->type_name("NAME");
     options.add_flag("--no-crc", input.skip_crc, "Reads entries without checking their CRC")->group("Reading");
@@ -93,10 +93,9 @@ class Program {
   }
 
   static void add_output(CLI::App& options, std::string& path) {
-    options.add_option("-o,--output", path, "The file to write")
+    options.add_option("-o,--output", path, "The file to write, or - for the standard output")
         ->type_name("OUT")
-        ->required()
-        ->check([](const std::string& name) { return name == "-" ? "for the standard output, name /dev/stdout" : ""; });
+        ->required();
   }
 
   void add_info() {

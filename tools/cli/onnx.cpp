@@ -7,11 +7,10 @@
 namespace cli {
 
 int onnx(const OnnxArguments& arguments) {
-  require_distinct(arguments.input.path, arguments.output);
-  if (arguments.weights_output) {
-    require_distinct(arguments.input.path, *arguments.weights_output);
-    require_distinct(arguments.output, *arguments.weights_output);
-  }
+  Paths paths({arguments.input.path});
+  const Destination output = paths.writes(arguments.output);  // `to_onnx` adds OUT.data, before it writes anything.
+  std::optional<Destination> weights_output;
+  if (arguments.weights_output) weights_output = paths.writes(*arguments.weights_output);
   const es::Archive archive = load(arguments.input);
   es::OnnxOptions options{.opset = arguments.opset,
                           .fold_weights = arguments.fold_weights || arguments.optimize,
@@ -22,9 +21,9 @@ int onnx(const OnnxArguments& arguments) {
                           .external_data = arguments.external_data,
                           .progress = terminal_progress("writing")};
   for (const DimArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.name});
-  const es::OnnxResult result = es::to_onnx(archive.model(), path_of(arguments.output), options);
-  if (arguments.weights_output)
-    es::save_safetensors(result.weights, path_of(*arguments.weights_output), {arguments.input.limits});
+  const es::OnnxResult result = es::to_onnx(archive.model(), output, options);
+  if (weights_output) es::save_safetensors(result.weights, *weights_output, {arguments.input.limits});
+  paths.commit();
   for (const std::string& warning : result.warnings) warn(warning);
   if (!result.warnings.empty() && arguments.no_export_params && !arguments.weights_output) {
     warn("--weights-out writes the tensors that the model takes");

@@ -15,7 +15,9 @@ namespace {
 
 /// The names of operators are ASCII, so a text in UTF-16 or with a byte order mark only needs those bytes dropped.
 std::string read_ascii(const std::string& path) {
-  std::ifstream file(path_of(path), std::ios::binary);
+  std::ifstream named;
+  if (path != "-") named.open(path_of(path), std::ios::binary);
+  std::istream& file = path == "-" ? std::cin : named;
   std::string text;
   for (char c = 0; file.get(c);) {
     if (c != '\0' && static_cast<unsigned char>(c) < 0x80) text += c;
@@ -46,6 +48,9 @@ bool is_listed(const std::set<std::string>& list, const std::string& op) {
 }  // namespace
 
 int ops(const OpsArguments& arguments) {
+  Paths paths({arguments.input.path});
+  paths.prints();
+  if (arguments.not_in) paths.reads(input_path(*arguments.not_in));  // Last, so that `>> LIST` may add to the list.
   const std::set<std::string> known = arguments.not_in ? read_list(*arguments.not_in) : std::set<std::string>();
   const es::Archive archive = load(arguments.input);
   std::map<std::string, std::size_t> counts;

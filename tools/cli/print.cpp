@@ -7,6 +7,7 @@
 namespace cli {
 
 int print(const PrintArguments& arguments) {
+  Paths({arguments.input.path}).prints();
   const es::Archive archive = load(arguments.input);
   const es::TextOptions options{.defaults = arguments.defaults};
   if (arguments.dot) {

@@ -4,10 +4,12 @@
 namespace cli {
 
 int sanitize(const SanitizeArguments& arguments) {
-  es::Archive archive = load(arguments.input);
-  if (arguments.input.model) archive.models.rename(*arguments.input.model, "model");  // As torch.export.load needs.
+  Paths paths({arguments.input.path});
+  auto [archive, replaceable] = load_to_rewrite(arguments.input);
+  const Destination output = paths.writes(arguments.output, replaceable);
   for (const std::string& warning : sanitize_archive(archive, arguments.input.limits)) warn(warning);
-  save(archive, arguments.output, {.drop_ignored = arguments.drop_ignored});
+  save(archive, output, {.drop_ignored = arguments.drop_ignored});
+  paths.commit();
   return success;
 }
 

@@ -9,8 +9,39 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 namespace cli {
+namespace {
+
+/// Windows runs the handler on a thread of its own.
+SRWLOCK cleanup_lock = SRWLOCK_INIT;
+const exportserde::OutputFiles* files_to_discard = nullptr;
+
+BOOL WINAPI discard_files(DWORD /*event*/) {
+  AcquireSRWLockExclusive(&cleanup_lock);  // For good: nothing may be renamed from now on.
+  if (files_to_discard != nullptr) files_to_discard->discard();
+  return FALSE;  // The next handler ends the process.
+}
+
+}  // namespace
+
+SignalCleanup::SignalCleanup(const exportserde::OutputFiles& files) : files_(&files) {
+  files_to_discard = files_;
+  SetConsoleCtrlHandler(discard_files, TRUE);
+}
+
+SignalCleanup::~SignalCleanup() {
+  hold_signals();
+  files_->discard();
+  files_to_discard = nullptr;
+  ReleaseSRWLockExclusive(&cleanup_lock);
+  SetConsoleCtrlHandler(discard_files, FALSE);
+}
+
+void SignalCleanup::hold_signals() {
+  if (!std::exchange(holds_signals_, true)) AcquireSRWLockExclusive(&cleanup_lock);
+}
 
 // The arguments that `main` gets have lost every character that the system's code page lacks.
 std::vector<std::string> arguments_of(int /*argc*/, char** /*argv*/) {
@@ -34,6 +65,7 @@ std::filesystem::path path_of(const std::string& argument) {
 }
 
 void prepare_streams() {
+  _setmode(_fileno(stdin), _O_BINARY);
   _setmode(_fileno(stdout), _O_BINARY);
   _setmode(_fileno(stderr), _O_BINARY);
   // The console outlives the program, so it gets its code page back.
@@ -56,7 +88,52 @@ bool has_terminal() {
 
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <utility>
+
 namespace cli {
+namespace {
+
+constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT, SIGXCPU, SIGXFSZ};
+std::atomic<const exportserde::OutputFiles*> files_to_discard = nullptr;
+sigset_t mask_before_hold;
+
+void discard_and_die(int number) {
+  if (const exportserde::OutputFiles* files = files_to_discard) files->discard();
+  std::signal(number, SIG_DFL);
+  std::raise(number);  // It arrives when this handler returns.
+}
+
+}  // namespace
+
+SignalCleanup::SignalCleanup(const exportserde::OutputFiles& files) : files_(&files) {
+  files_to_discard = files_;
+  for (const int number : ending_signals) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = discard_and_die;
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, nullptr);
+  }
+}
+
+SignalCleanup::~SignalCleanup() {
+  hold_signals();
+  files_->discard();
+  files_to_discard = nullptr;
+  sigprocmask(SIG_SETMASK, &mask_before_hold, nullptr);
+}
+
+void SignalCleanup::hold_signals() {
+  if (std::exchange(holds_signals_, true)) return;
+  sigset_t held;
+  sigemptyset(&held);
+  for (const int number : ending_signals) sigaddset(&held, number);
+  sigprocmask(SIG_BLOCK, &held, &mask_before_hold);
+}
 
 std::vector<std::string> arguments_of(int argc, char** argv) { return {argc > 0 ? argv + 1 : argv, argv + argc}; }
 

@@ -1,6 +1,7 @@
 // What differs between systems. Inside the program, arguments and output are UTF-8 and lines end in `\n`.
 #pragma once
 
+#include <exportserde/core.hpp>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -18,5 +19,24 @@ void prepare_streams();
 
 /// Whether the standard error is a terminal that obeys escape sequences.
 bool has_terminal();
+
+/// While one exists, a signal that ends the program first removes the temporary files of `files`. The program still
+/// dies of that signal, and a signal that is ignored stays so. There may be one at a time.
+class SignalCleanup {
+ public:
+  explicit SignalCleanup(const exportserde::OutputFiles& files);
+  SignalCleanup(const SignalCleanup&) = delete;
+  SignalCleanup(SignalCleanup&&) = delete;
+  SignalCleanup& operator=(const SignalCleanup&) = delete;
+  SignalCleanup& operator=(SignalCleanup&&) = delete;
+  ~SignalCleanup();
+
+  /// Makes those signals wait for the destructor, so that none comes between two renames.
+  void hold_signals();
+
+ private:
+  const exportserde::OutputFiles* files_;
+  bool holds_signals_ = false;
+};
 
 }  // namespace cli

@@ -33,6 +33,7 @@ es::Json report_json(const es::Report& report) {
 }  // namespace
 
 int verify(const VerifyArguments& arguments) {
+  Paths({arguments.input.path}).prints();
   const es::Report report = report_on(arguments);
   if (arguments.json) {
     std::cout << es::to_json(report_json(report)) << '\n';

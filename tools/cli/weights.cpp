@@ -6,7 +6,8 @@
 namespace cli {
 
 int weights(const WeightsArguments& arguments) {
-  require_distinct(arguments.input.path, arguments.output);
+  Paths paths({arguments.input.path});
+  const Destination output = paths.writes(arguments.output);
   const es::Archive archive = load(arguments.input);
   es::Dict<es::Tensor> all = archive.model().state_dict;
   for (const auto& [name, tensor] : archive.model().constants) {
@@ -15,7 +16,8 @@ int weights(const WeightsArguments& arguments) {
     all[name] = tensor;
   }
   if (all.empty()) warn("the file has no weights");
-  es::save_safetensors(all, path_of(arguments.output), {arguments.input.limits, terminal_progress("writing")});
+  es::save_safetensors(all, output, {arguments.input.limits, terminal_progress("writing")});
+  paths.commit();
   return success;
 }
 

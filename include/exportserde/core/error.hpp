@@ -16,7 +16,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The kind of a failure, for programs to act on. The text of a message may change between releases.
 enum class ErrorCode : std::uint8_t {
-  io,                ///< The operating system refused a read or a write.
+  io,                ///< The operating system refused a read or a write, or a write would destroy something.
   malformed,         ///< The input breaks the rules of its format.
   checksum,          ///< The bytes of an archive entry do not match its CRC.
   unsupported,       ///< The input is sound, but this library or the requested target cannot express it.

@@ -1,7 +1,6 @@
-// Reading a file by mapping it, and replacing one atomically.
+// Reading a file by mapping it, and finding where one is to be written.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -26,7 +25,8 @@ inline std::filesystem::path without_nul(const std::filesystem::path& path) {
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  const OsFile file = OsFile::open_for_reading(without_nul(path));
+  const OsFile file =
+      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
   if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
   std::error_code unknown_size;
   const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
@@ -40,70 +40,16 @@ Blob read_file(const std::filesystem::path& path, bool copy = false) {
   return Blob(std::move(bytes));
 }
 
-/// Writes beside the target and renames on `commit`, so the target is always whole: the old file or the new one.
-/// A link is followed. A device or a pipe is written directly.
-class AtomicFile {
- public:
-  explicit AtomicFile(const std::filesystem::path& target)
-      : target_(is_special(target) ? std::filesystem::path() : followed(without_nul(target))),
-        temporary_(target_.empty() ? target_ : temporary_beside(target_)),
-        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {}
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile(AtomicFile&&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  AtomicFile& operator=(AtomicFile&&) = delete;
-  ~AtomicFile() {
-    std::error_code ignored;
-    if (!temporary_.empty()) std::filesystem::remove(temporary_, ignored);
-  }
-
-  void write(ByteView bytes) {
-    if (pending_.size() + bytes.size() > batch_size) flush();
-    if (bytes.size() > batch_size) {
-      file_.write(bytes);
-    } else {
-      append(pending_, bytes);
-    }
-    unsent_ += bytes.size();
-    if (unsent_ < sync_step || temporary_.empty()) return;
-    file_.start_sync();  // The disk works while the next bytes are checked and copied.
-    unsent_ = 0;
-  }
-
-  /// Returns once all is on the disk, so that a `commit` after it has only to rename.
-  void sync() {
-    flush();
-    if (!temporary_.empty()) file_.sync();
-  }
-
-  void commit() {
-    sync();
-    if (temporary_.empty()) return;
-    file_.close_and_rename(temporary_, target_);
-    temporary_.clear();
-  }
-
- private:
-  static constexpr std::size_t batch_size = std::size_t{1} << 16U;
-  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
-
-  static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
-    static std::atomic<unsigned> count = 0;
-    const auto now =
-        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
-    return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
-  }
-
-  void flush() {
-    file_.write(pending_);
-    pending_.clear();
-  }
-
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  OsFile file_;
-  Bytes pending_;
-  std::size_t unsent_ = 0;
-};
+/// Where an output goes. Throws for a path at which no file can be written, before any work is spent on it.
+inline Location locate_output(const std::filesystem::path& path) {
+  Location output = locate(path);
+  const auto refuse = [&](std::errc cause) {
+    fail(ErrorCode::io, {"cannot write ", path_text(path), ": ", std::make_error_code(cause).message()});
+  };
+  if (output.is(FileKind::folder)) refuse(std::errc::is_a_directory);
+  if (output.descriptor && !output.facts) refuse(std::errc::bad_file_descriptor);
+  if (!output.name.empty() && !facts_of(output.name.parent_path())) refuse(std::errc::no_such_file_or_directory);
+  return output;
+}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

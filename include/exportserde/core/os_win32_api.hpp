@@ -32,11 +32,35 @@ inline constexpr Dword tag_names_another_file = 0x2000'0000;
 inline constexpr Dword page_read_only = 2;
 inline constexpr Dword map_read = 4;
 inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword move_write_through = 8;
 inline constexpr Dword rename_replace_existing = 1;
 inline constexpr Dword rename_posix_semantics = 2;
 inline constexpr Dword error_access_denied = 5;
 inline constexpr Dword error_broken_pipe = 109;
 inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr Dword standard_input_id = 0xFFFF'FFF6;  ///< Those of the output and the error count down from it.
+inline constexpr Dword type_disk = 1;
+inline constexpr Dword type_pipe = 3;
+inline constexpr Dword from_current = 1;
+
+struct FileInfo {
+  Dword attributes = 0;
+  std::array<Dword, 6> times{};
+  Dword volume = 0;
+  Dword size_high = 0;
+  Dword size_low = 0;
+  Dword link_count = 0;
+  Dword index_high = 0;
+  Dword index_low = 0;
+};
+
+inline constexpr Dword access_list_info = 4;
+struct SecurityAttributes {
+  Dword size = sizeof(SecurityAttributes);
+  void* descriptor = nullptr;
+  int is_inherited = 0;
+};
 
 inline constexpr int attribute_tag_info = 9;
 struct AttributeTagInfo {
@@ -52,7 +76,8 @@ struct RenameInfo {
   std::array<wchar_t, longest_path> name{};
 };
 
-// Each label is the function's symbol in kernel32. Unlike `extern "C"`, it cannot clash with the system's declaration.
+// Each label is the function's symbol in kernel32 or advapi32. Unlike `extern "C"`, it cannot clash with the system's
+// declaration.
 void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
                   void* model) __asm__("CreateFileW");
 int close_handle(void* handle) __asm__("CloseHandle");
@@ -69,6 +94,13 @@ void* create_file_mapping(void* file, void* security, Dword protection, Dword si
                           const wchar_t* name) __asm__("CreateFileMappingW");
 void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
 int unmap_view(const void* start) __asm__("UnmapViewOfFile");
+int delete_file(const wchar_t* path) __asm__("DeleteFileW");
+void* get_standard_handle(Dword id) __asm__("GetStdHandle");
+Dword get_file_type(void* file) __asm__("GetFileType");
+int get_file_info(void* file, FileInfo* info) __asm__("GetFileInformationByHandle");
+int set_file_pointer(void* file, std::int64_t distance, std::int64_t* position, Dword from) __asm__("SetFilePointerEx");
+int get_file_security(const wchar_t* path, Dword kind, void* descriptor, Dword room,
+                      Dword* size) __asm__("GetFileSecurityW");
 Dword get_last_error() __asm__("GetLastError");
 Dword get_current_process_id() __asm__("GetCurrentProcessId");
 

@@ -15,6 +15,7 @@
 
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/error.hpp"
+#include "exportserde/core/file_facts.hpp"
 #include "exportserde/core/os_win32_api.hpp"
 #include "exportserde/core/utf8.hpp"
 
@@ -34,8 +35,9 @@ inline std::string path_text(const std::filesystem::path& path) {
 
 /// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
 inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
-                                         win32::Dword creation = win32::open_existing) {
-  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, nullptr, creation, flags, nullptr);
+                                         win32::Dword creation = win32::open_existing,
+                                         win32::SecurityAttributes* security = nullptr) {
+  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, security, creation, flags, nullptr);
   if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
   return {handle, [](void* open) { win32::close_handle(open); }};
 }
@@ -45,14 +47,13 @@ inline bool has_attribute(const std::filesystem::path& path, win32::Dword attrib
   return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
 }
 
-// MinGW's std::filesystem knows neither devices nor links, so the next three ask the system.
+// MinGW's std::filesystem knows neither devices nor links, so the next functions ask the system.
 
-/// Whether `path` is something that a file must not replace: a folder, a pipe, or a device such as `NUL`.
-inline bool is_special(const std::filesystem::path& path) {
+/// Whether `path` is a pipe, or a device such as `NUL`.
+inline bool is_device(const std::filesystem::path& path) {
   std::error_code invalid;
   const std::wstring full = std::filesystem::absolute(path, invalid).native();
-  const bool is_device = full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
-  return is_device || has_attribute(path, win32::attribute_directory);
+  return full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
 }
 
 /// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
@@ -79,24 +80,80 @@ inline std::filesystem::path followed(const std::filesystem::path& path) {
   return folder.empty() ? path : folder / full.filename();
 }
 
+[[noreturn]] inline void fail_with_last_error(std::string_view action, const std::filesystem::path& path,
+                                              win32::Dword number = win32::get_last_error()) {
+  // The portable wording where there is one, because the system's own is translated and is not UTF-8.
+  const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
+  fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
+}
+
+inline void* standard_handle(int descriptor) {
+  return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
+}
+
+/// A pipe or a device has no number, so its handle stands in.
+inline std::optional<FileFacts> facts_from(void* handle) {
+  if (const win32::Dword type = win32::get_file_type(handle); type != win32::type_disk)
+    return FileFacts{type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0,
+                     reinterpret_cast<std::uintptr_t>(handle)};
+  win32::FileInfo info;
+  if (win32::get_file_info(handle, &info) == 0) return {};
+  const auto joined = [](std::uint64_t high, std::uint64_t low) { return (high << 32U) | low; };
+  return FileFacts{(info.attributes & win32::attribute_directory) != 0 ? FileKind::folder : FileKind::regular,
+                   info.volume, joined(info.index_high, info.index_low), info.link_count,
+                   joined(info.size_high, info.size_low)};
+}
+
+/// A device is not opened for this, since that would use up the connection of a named pipe.
+inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
+  if (is_device(path)) return FileFacts{FileKind::device};
+  const auto handle = open_handle(path, 0, win32::flag_open_folder);
+  return handle ? facts_from(handle.get()) : std::nullopt;
+}
+
+inline Location locate(const std::filesystem::path& path) {
+  if (path == standard_input || path == standard_output) {
+    const int descriptor = path == standard_input ? 0 : 1;
+    return {.given = path, .descriptor = descriptor, .facts = facts_from(standard_handle(descriptor))};
+  }
+  Location location{.given = path, .facts = facts_of(path)};
+  if (!location.facts || location.is(FileKind::regular)) location.name = followed(path);
+  return location;
+}
+
 /// An open file. Every failure throws an `io` error that names `shown_as`.
 class OsFile {
  public:
   static OsFile open_for_reading(const std::filesystem::path& path) {
-    return {path, win32::access_read, win32::open_existing, path};
-  }
-  static OsFile open_for_writing(const std::filesystem::path& path) {
-    return {path, win32::access_write, win32::open_existing, path};
-  }
-  /// A new file at `path` that is to replace `target`. It has the access rights that its folder hands down.
-  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
-    return {path, win32::access_write, win32::create_new, target};
+    return {"cannot open", path, [&] { return open_handle(path, win32::access_read); }};
   }
 
-  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot.
+  /// A standard stream, which keeps its offset and stays open; or else a pipe or a device, for writing.
+  static OsFile open_in_place(const Location& target) {
+    return {"cannot open", target.given, [&] {
+              return target.descriptor ? std::shared_ptr<void>(standard_handle(*target.descriptor), [](void*) {})
+                                       : open_handle(target.given, win32::access_write);
+            }};
+  }
+
+  /// A new file at `path` that is to replace `target`, and has its access control list from the start.
+  static OsFile create(const std::filesystem::path& path, const Location& target) {
+    constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
+    Bytes descriptor(room);
+    win32::Dword size = 0;
+    win32::SecurityAttributes security;
+    if (win32::get_file_security(target.name.c_str(), win32::access_list_info, descriptor.data(), room, &size) != 0)
+      security.descriptor = descriptor.data();
+    return {"cannot write", target.given,
+            [&] { return open_handle(path, win32::access_write, 0, win32::create_new, &security); }};
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
   [[nodiscard]] std::optional<Blob> map() const {
     std::int64_t size = 0;
+    std::int64_t offset = 0;
     if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
+    if (win32::set_file_pointer(handle_.get(), 0, &offset, win32::from_current) == 0 || offset != 0) return {};
     void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
     if (mapping == nullptr) return {};
     void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
@@ -131,20 +188,13 @@ class OsFile {
     if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
   }
 
-  /// Closes the file, which is at `path`, and puts it in the place of `target`, unless that is read-only.
-  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
-    handle_.reset();
-    if (has_attribute(target, win32::attribute_read_only)) fail_with("cannot write", win32::error_access_denied);
-    if (move(path, target)) return;
-    const win32::Dword refusal = win32::get_last_error();
-    // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
-    if (!rename_as_posix(path, target) && !rename_in_two_steps(path, target)) fail_with("cannot write", refusal);
-  }
+  void close() { handle_.reset(); }
 
  private:
-  OsFile(const std::filesystem::path& path, win32::Dword access, win32::Dword creation, std::filesystem::path shown_as)
-      : shown_as_(std::move(shown_as)), handle_(open_handle(path, access, 0, creation)) {
-    if (!handle_) fail_with(access == win32::access_read ? "cannot open" : "cannot write");
+  template <class Open>
+  OsFile(std::string_view action, std::filesystem::path shown_as, Open open)
+      : shown_as_(std::move(shown_as)), handle_(open()) {
+    if (!handle_) fail_with(action);
   }
 
   /// A count has 32 bits, and network drives refuse far less than that.
@@ -153,42 +203,55 @@ class OsFile {
     return static_cast<win32::Dword>(size < most ? size : most);
   }
 
-  static bool move(const std::filesystem::path& from, const std::filesystem::path& to) {
-    return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing) != 0;
-  }
-
-  /// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
-  static bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
-    const std::wstring& name = target.native();
-    if (name.size() >= win32::longest_path) return false;
-    const auto info = std::make_unique<win32::RenameInfo>();
-    info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
-    info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
-    const auto handle = open_handle(path, win32::access_delete);
-    return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
-  }
-
-  /// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
-  static bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
-    const std::filesystem::path aside = std::filesystem::path(path) += ".old";
-    if (!move(target, aside)) return false;
-    if (!move(path, target)) {
-      move(aside, target);
-      return false;
-    }
-    open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
-    return true;
-  }
-
-  [[noreturn]] void fail_with(std::string_view action, win32::Dword number = win32::get_last_error()) const {
-    // The portable wording where there is one, because the system's own is translated and is not UTF-8.
-    const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
-    fail(ErrorCode::io, {action, " ", path_text(shown_as_), ": ", cause.message()});
-  }
+  [[noreturn]] void fail_with(std::string_view action) const { fail_with_last_error(action, shown_as_); }
 
   std::filesystem::path shown_as_;
   std::shared_ptr<void> handle_;
 };
+
+inline bool move_over(const std::filesystem::path& from, const std::filesystem::path& to) {
+  return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing | win32::move_write_through) != 0;
+}
+
+/// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
+inline bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::wstring& name = target.native();
+  if (name.size() >= win32::longest_path) return false;
+  const auto info = std::make_unique<win32::RenameInfo>();
+  info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
+  info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
+  const auto handle = open_handle(path, win32::access_delete);
+  return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
+}
+
+/// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
+inline bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::filesystem::path aside = std::filesystem::path(path) += ".old";
+  if (!move_over(target, aside)) return false;
+  if (!move_over(path, target)) {
+    move_over(aside, target);
+    return false;
+  }
+  open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
+  return true;
+}
+
+/// Puts the file at `path` in the place of `target`, unless that is read-only.
+inline void rename_over(const std::filesystem::path& path, const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+  if (move_over(path, target.name)) return;
+  const win32::Dword refusal = win32::get_last_error();
+  // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
+  if (!rename_as_posix(path, target.name) && !rename_in_two_steps(path, target.name))
+    fail_with_last_error("cannot write", target.given, refusal);
+}
+
+/// Windows has no such call: `move_over` writes through instead.
+inline void sync_folder_of(const Location& /*target*/) {}
+
+/// A handler of console events may call this.
+inline void remove_file(const std::filesystem::path& path) noexcept { win32::delete_file(path.c_str()); }
 
 inline std::uint64_t process_id() { return win32::get_current_process_id(); }
 

@@ -49,24 +49,27 @@ void write_model(onnx::ModelProto& model, Out& out, bool wants_external_data, co
   write_rope(whole, out, progress);
 }
 
-/// Both files are whole before either replaces an old one.
+/// The data joins the files of `out`, so that neither replaces an old one before both are whole.
 template <class = void>
-void write_model_files(onnx::ModelProto& model, const std::filesystem::path& path, bool wants_external_data,
+void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wants_external_data,
                        const Progress& progress) {
   if (!wants_external_data) {
     const Rope whole = protobuf::Writer().write_document(model);
-    if (size_of(whole) <= max_message_size) return write_rope(whole, path, progress);
+    if (size_of(whole) <= max_message_size) return write_rope(whole, out, progress);
   }
-  const std::filesystem::path data_path = std::filesystem::path(path) += ".data";
+  const std::filesystem::path data_path = std::filesystem::path(out.file->target().given) += ".data";
   const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
   const Rope rest = protobuf::Writer().write_document(model);
   if (size_of(rest) > max_message_size)
     fail(ErrorCode::unsupported, {"the graph exceeds 2 GiB even without its weights"});
-  AtomicFile file(path);
-  stream_rope(rest, {}, [&](ByteView bytes) { file.write(bytes); });
-  file.sync();
-  if (!data.empty()) write_rope(data, data_path, progress);
-  file.commit();
+  if (!data.empty()) {
+    if (out.file->is_in_place()) {
+      fail(ErrorCode::io, {"external data, which a model above 2 GiB needs, has no place beside a stream or a device; "
+                           "name a file as the output"});
+    }
+    write_rope(data, out.group->add(data_path), progress);
+  }
+  write_rope(rest, out);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -37,6 +37,10 @@ OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options 
   OnnxResult result;
   onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Out>>(resolved, options).run(result);
   if constexpr (std::is_convertible_v<Out, std::filesystem::path>) {
+    OutputFiles files;
+    detail::lower::write_model_files(proto, files.add(output), options.external_data, options.progress);
+    files.commit();
+  } else if constexpr (std::is_convertible_v<Out, detail::PendingFile>) {
     detail::lower::write_model_files(proto, output, options.external_data, options.progress);
   } else {
     detail::lower::write_model(proto, output, options.external_data, options.progress);

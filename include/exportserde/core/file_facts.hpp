@@ -1,0 +1,48 @@
+// What the system tells of a file, in terms that POSIX and Windows share.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "exportserde/core/version.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
+inline constexpr std::string_view standard_input = "/dev/fd/0";
+/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
+inline constexpr std::string_view standard_output = "/dev/fd/1";
+
+namespace detail {
+
+enum class FileKind : std::uint8_t { regular, folder, pipe, device };
+
+struct FileFacts {
+  FileKind kind = FileKind::regular;
+  std::uint64_t volume = 0;
+  std::uint64_t number = 0;      ///< Within the volume.
+  std::uint64_t name_count = 1;  ///< Its hard links.
+  std::uint64_t size = 0;
+};
+
+/// False if either is absent.
+inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
+  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
+}
+
+/// Where a path leads, after all its links.
+struct Location {
+  std::filesystem::path given{};
+  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
+  /// pipe or a device.
+  std::filesystem::path name{};
+  std::optional<int> descriptor{};   ///< Of this process.
+  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
+
+  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
+};
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
