@@ -7,6 +7,7 @@
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/box.hpp"
+#include "exportserde/core/budget.hpp"
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/checked.hpp"
 #include "exportserde/core/dict.hpp"

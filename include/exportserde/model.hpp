@@ -3,5 +3,6 @@
 
 #include "exportserde/model/archive.hpp"
 #include "exportserde/model/delegate.hpp"
+#include "exportserde/model/expansion.hpp"
 #include "exportserde/model/format.hpp"
 #include "exportserde/model/model.hpp"

@@ -3,6 +3,7 @@
 
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/dtype.hpp"
+#include "exportserde/tensor/expansion.hpp"
 #include "exportserde/tensor/half.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/tensor/promotion.hpp"

@@ -7,6 +7,7 @@ import zipfile
 from harness import BUILD
 
 PROGRAM = "models/model.json"
+INDEX = "data/weights/model_weights_config.json"
 EXAMPLES = "data/sample_inputs/model.pt"
 
 

@@ -2,6 +2,8 @@
 
 import io
 import json
+import random
+import re
 import resource
 import shutil
 import signal
@@ -10,7 +12,7 @@ import zipfile
 
 import pytest
 from harness import BUILD, FIXTURES, cli
-from repacking import EXAMPLES, PROGRAM, errors, pack, unpack
+from repacking import EXAMPLES, INDEX, PROGRAM, errors, pack, unpack
 
 MLP = FIXTURES / "torch-2.14" / "mlp.pt2"
 
@@ -94,11 +96,11 @@ def test_a_zip_bomb_is_refused_before_it_is_inflated(tmp_path):
 
 def test_zero_strides_cost_nothing(tmp_path):
     entries = unpack(MLP)
-    index = json.loads(entries["data/weights/model_weights_config.json"])
+    index = json.loads(entries[INDEX])
     spread = json.loads(json.dumps(next(iter(index["config"].values()))))
     spread["tensor_meta"] |= {"sizes": [{"as_int": 2**30}] * 2, "strides": [{"as_int": 0}] * 2}
     index["config"]["spread"] = spread
-    path = pack({**entries, "data/weights/model_weights_config.json": json.dumps(index)}, tmp_path / "m.pt2")
+    path = pack({**entries, INDEX: json.dumps(index)}, tmp_path / "m.pt2")
     for command, expected in (["verify"], 0), (["sanitize", "-o", tmp_path / "out"], 0), (["info", "--hashes"], 1):
         status, output, seconds = capped(*command, path)
         assert status == expected and seconds < 1, output
@@ -106,7 +108,83 @@ def test_zero_strides_cost_nothing(tmp_path):
 
 def test_the_limits_are_adjustable():
     for option in ("--max-depth", "--max-entries", "--max-decoded-bytes"):
-        assert option[2:].replace("-", "_") in cli("info", MLP, option, "3", status=1)
+        flag, value = advice_in(cli("info", MLP, option, "3", status=1))
+        assert flag == option and cli("info", MLP, flag, value)
+    assert "of 2048;" in cli("info", MLP, "--max-decoded-bytes", "2KiB", status=1)
+    for wrong in ("1X", "-1G", "99999999999T"):
+        assert "such as 1000, 512M or 1G" in cli("info", MLP, "--max-decoded-bytes", wrong, status=2)
+
+
+def advice_in(output):
+    return re.search(r"pass (--max-[a-z-]+) (\w+)", output).groups()
+
+
+def with_weights(path, count, size, storage_of, method=zipfile.ZIP_STORED, offset_of=lambda number: 0):
+    """`mlp` with further weights of `size` bytes, which are also outputs. `storage_of` gives a name and the bytes."""
+    entries = unpack(MLP)
+    program, index = json.loads(entries[PROGRAM]), json.loads(entries[INDEX])
+    module, model = program["graph_module"], next(iter(index["config"].values()))
+    for number in range(count):
+        name, (storage, data) = f"more_{number}", storage_of(number)
+        meta = model["tensor_meta"] | {"sizes": [{"as_int": size // 4}], "strides": [{"as_int": 1}]}
+        meta["storage_offset"] = {"as_int": offset_of(number)}
+        index["config"][name] = model | {"path_name": storage, "tensor_meta": meta}
+        entries["data/weights/" + storage] = data
+        module["graph"]["tensor_values"][name] = meta
+        for side in ("inputs", "outputs"):
+            module["graph"][side].insert(0, {"as_tensor": {"name": name}})
+        module["signature"]["input_specs"].insert(0, {"parameter": {"arg": {"name": name}, "parameter_name": name}})
+        module["signature"]["output_specs"].insert(0, {"user_output": {"arg": {"as_tensor": {"name": name}}}})
+    leaf = {"type": None, "context": None, "children_spec": []}
+    outputs = {"type": "builtins.tuple", "context": "null", "children_spec": [leaf] * (count + 1)}
+    module["module_call_graph"][0]["signature"]["out_spec"] = json.dumps([1, outputs])
+    return pack(entries | {PROGRAM: json.dumps(program), INDEX: json.dumps(index)}, path, method)
+
+
+def test_a_pruned_model_is_inflated_one_weight_at_a_time(tmp_path):
+    """1 GiB of which 95 % are zeros, in half as much memory. A limit that is set is absolute, even the old default."""
+    noise = random.Random(1).randbytes
+    data = b"".join(noise(200) + bytes(3896) for _ in range(1024))
+    path = with_weights(tmp_path / "m.pt2", 256, len(data), lambda n: (f"weight_{n + 9}", data), zipfile.ZIP_DEFLATED)
+    for command in (["verify"], ["convert", "-o", tmp_path / "out"]):
+        status, output, _ = capped(*command, path, limits="-v 500000")
+        assert status == 0, output
+    (tmp_path / "out").unlink()
+    cli("info", path, *advice_in(cli("info", path, "--max-inflated-bytes", "512M", status=1)))
+
+
+def test_a_bomb_among_the_weights_is_refused_by_what_reads_it(tmp_path):
+    data = bytes(1 << 24)
+    path = with_weights(tmp_path / "m.pt2", 80, len(data), lambda n: (f"weight_{n + 9}", data), zipfile.ZIP_DEFLATED)
+    assert "more_0" in cli("info", path)
+    for command in ("verify", "info --hashes", "convert -o", "sanitize -o", "weights -o", "onnx --optimize -o"):
+        words = command.replace(" -o", f" -o {tmp_path / 'out'}").split()
+        status, output, seconds = capped(*words, path)
+        assert (status, advice_in(output)) == (1, ("--max-inflated-bytes", "2G")) and seconds < 1, output
+
+
+@pytest.mark.parametrize(
+    "command", ["onnx -o", "onnx --optimize -o", "onnx --no-export-params -o GRAPH --weights-out", "weights -o"]
+)
+def test_overlapping_views_are_counted_together(command, tmp_path):
+    storage = ("weight_9", bytes(4_100_000))
+    path = with_weights(tmp_path / "m.pt2", 1000, 4_000_000, lambda _: storage, offset_of=lambda number: number)
+    words = command.replace("GRAPH", str(tmp_path / "graph")).split()
+    for all_words in (
+        [*words, tmp_path / "out"],
+        ["sanitize", "-o", tmp_path / "out"],
+        ["diff", path],
+        ["info", "--hashes"],
+    ):
+        status, output, seconds = capped(*all_words, path)
+        assert (status, advice_in(output)) == (1, ("--max-decoded-bytes", "4G")) and seconds < 2, output
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_tied_weights_are_not_held_against_a_limit(tmp_path):
+    path = with_weights(tmp_path / "m.pt2", 24, 1 << 20, lambda _: ("weight_9", bytes(1 << 20)))
+    cli("weights", path, "-o", tmp_path / "w", "--max-decoded-bytes", "1M")
+    assert (tmp_path / "w").stat().st_size > 24 << 20
 
 
 def chain(length, path):

@@ -12,10 +12,9 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, FIXTURES, cli
-from repacking import pack, unpack
+from repacking import INDEX, pack, unpack
 
 MLP = FIXTURES / "torch-2.14" / "mlp.pt2"
-INDEX = "data/weights/model_weights_config.json"
 
 
 def call(words, **streams):

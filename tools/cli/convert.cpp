@@ -12,8 +12,8 @@ namespace {
 
 /// A model that was exported on the meta device has data afterwards, and so goes to the CPU unless a device is named.
 void take_weights(es::Model& model, const ConvertArguments& arguments) {
-  const auto kept =
-      replace_weights(model, es::load_safetensors(input_path(*arguments.weights), arguments.input.limits));
+  const auto kept = replace_weights(model, es::load_safetensors(input_path(*arguments.weights), arguments.input.limits),
+                                    arguments.input.limits);
   if (!kept.empty())
     warn(std::to_string(kept.size()) + " of the weights are not in " + *arguments.weights + " and stay, such as " +
          kept[0]);
@@ -61,9 +61,11 @@ int convert(const ConvertArguments& arguments) {
     if (arguments.device) es::move_to_device(model, device_named(*arguments.device));
     if (arguments.plain_containers) es::make_containers_plain(model);
   }
-  save(
-      archive, output,
-      {.format = format, .structured_treespec = arguments.structured_treespec, .drop_ignored = arguments.drop_ignored});
+  save(archive, output,
+       {.format = format,
+        .structured_treespec = arguments.structured_treespec,
+        .drop_ignored = arguments.drop_ignored,
+        .limits = arguments.input.limits});
   paths.commit();
   return success;
 }

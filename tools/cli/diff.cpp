@@ -49,7 +49,7 @@ class Summarizer {
   }
 
   [[nodiscard]] Json blob(const es::Blob& bytes) const {
-    return sha256(es::make_tensor(es::ScalarType::BYTE, {static_cast<std::int64_t>(bytes.size())}, bytes), limits_);
+    return hasher_->digest(es::make_tensor(es::ScalarType::BYTE, {static_cast<std::int64_t>(bytes.size())}, bytes));
   }
 
   [[nodiscard]] Json tensor(const es::Tensor& tensor) const {

@@ -7,8 +7,10 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "advice.hpp"
 #include "commands.hpp"
 #include "system.hpp"
 
@@ -24,6 +26,10 @@ std::string fault_in(const std::string& text) {
   } catch (const exportserde::Error& error) {
     return error.what();
   }
+}
+
+std::string fault_in_quantity(std::string text) {
+  return CLI::NonNegativeNumber(text).empty() ? "" : "expected a whole number such as 1000, 512M or 1G";
 }
 
 class Program {
@@ -80,16 +86,20 @@ class Program {
     options.add_option("--model", input.model, "Picks one of several models")->type_name("NAME");
     options.add_flag("--no-crc", input.skip_crc, "Reads entries without checking their CRC")->group("Reading");
     const auto add_limit = [&](const char* name, std::size_t& limit, const char* summary) {
+      const std::string shown = std::string_view(name).ends_with("-bytes") ? "" : std::to_string(limit);
       options.add_option(name, limit, summary)
           ->type_name("N")
-          ->check(CLI::NonNegativeNumber.description(""))
-          ->capture_default_str()
+          ->transform(without_unit)
+          ->check(fault_in_quantity)
+          ->default_str(shown)
           ->group("Reading");
     };
     add_limit("--max-depth", input.limits.max_depth, "Limit on nesting");
     add_limit("--max-entries", input.limits.max_entries, "Limit on the entries of an archive");
-    add_limit("--max-inflated-bytes", input.limits.max_inflated_bytes, "Limit on what compressed entries grow by");
-    add_limit("--max-decoded-bytes", input.limits.max_decoded_bytes, "Limit on the memory of a decoded document");
+    add_limit("--max-inflated-bytes", input.limits.max_inflated_bytes,
+              "Limit on what compressed entries grow by, such as 1G; by default 512M, and more for a large file");
+    add_limit("--max-decoded-bytes", input.limits.max_decoded_bytes,
+              "Limit on a decoded document and on expanded views; by default 384M, and more for a large file");
   }
 
   static void add_output(CLI::App& options, std::string& path) {
@@ -226,7 +236,7 @@ int main(int argc, char** argv) {
     cli::prepare_streams();
     return cli::Program().run(cli::arguments_of(argc, argv));
   } catch (const exportserde::Error& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    std::cerr << "error: " << cli::with_flags(error.what()) << '\n';
     return error.code() == exportserde::ErrorCode::io ? cli::bad_usage_or_io : cli::bad_file;
   } catch (const std::bad_alloc&) {
     std::cerr << "error: out of memory\n";

@@ -19,7 +19,8 @@ int onnx(const OnnxArguments& arguments) {
                           .keep_initializers_as_inputs = arguments.keep_initializers_as_inputs,
                           .param_names = !arguments.no_param_names,
                           .external_data = arguments.external_data,
-                          .progress = terminal_progress("writing")};
+                          .progress = terminal_progress("writing"),
+                          .limits = arguments.input.limits};
   for (const DimArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.name});
   const es::OnnxResult result = es::to_onnx(archive.model(), output, options);
   if (weights_output) es::save_safetensors(result.weights, *weights_output, {arguments.input.limits});

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "advice.hpp"
 #include "files.hpp"
 
 namespace cli {
@@ -16,7 +17,9 @@ es::Report report_on(const VerifyArguments& arguments) {
   } catch (const es::Error& error) {
     throw std::invalid_argument(error.what());
   }
-  return verify_file(arguments.input, options);
+  es::Report report = verify_file(arguments.input, options);
+  for (es::Finding& finding : report.findings) finding.message = with_flags(finding.message);
+  return report;
 }
 
 es::Json report_json(const es::Report& report) {

@@ -91,18 +91,12 @@ class DelegateReader {
     constexpr std::size_t ordinary_growth = 128;
     if (depth >= deepest) fail(ErrorCode::limit, {"delegates are nested more than ", deepest, " deep"});
     const std::string& text = delegate_text(node);
-    const std::size_t spent = opener_.limits().max_decoded_bytes - opener_.unpickling_left();
-    opener_.unpickling_left() += (std::min)(spent, ordinary_growth * text.size());
+    // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
+    const std::uint64_t limit = opener_.limits().max_decoded_bytes;
+    std::uint64_t& left = opener_.ledger().decoding_left;
+    if (limit != Limits{}.max_decoded_bytes) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
     Loading<> loading({.limits = opener_.limits()});
-    loading.opener() = opener_;
-    try {
-      Delegate delegate = decode_delegate(text, loading);
-      opener_ = loading.opener();
-      return delegate;
-    } catch (const Error&) {
-      opener_ = loading.opener();
-      throw;
-    }
+    return decode_delegate(text, loading);
   }
 
  private:
@@ -133,7 +127,7 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
   const std::string& text = detail::delegate_text(node);
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, text.size());
   return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, loading); });
 }
 

@@ -79,8 +79,7 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   std::size_t count = 0;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      if (++count > options.limits.max_entries)
-        fail(ErrorCode::limit, {"the folder exceeds the limit max_entries of ", options.limits.max_entries});
+      if (++count > options.limits.max_entries) continue;  // The refusal needs their number.
       const fs::file_status status = entry.symlink_status();
       if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
         fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
@@ -90,6 +89,8 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   } catch (const fs::filesystem_error& error) {
     fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
   }
+  if (count > options.limits.max_entries)
+    fail(ErrorCode::limit, {"the folder exceeds ", entry_limit_text(options.limits.max_entries, count)});
   std::sort(paths.begin(), paths.end());
   Dict<Blob> files;
   for (const fs::path& path : paths) files[path_text(path.lexically_relative(folder))] = read_file(path, options.copy);

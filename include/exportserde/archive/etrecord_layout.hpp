@@ -23,14 +23,15 @@ struct DebugRecords {
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {}) {
+  detail::zip::Opener opener(limits, true, archive.origin.internal.size);
   const auto json = [&](std::string_view entry) {
     const Blob* data = archive.other_entries.find(entry);
-    return data == nullptr ? Json() : detail::in_entry(entry, [&] { return from_json<Json>(data->text(), {limits}); });
+    return data == nullptr ? Json()
+                           : detail::in_entry(entry, [&] { return from_json<Json>(data->text(), {opener.limits()}); });
   };
   const auto object = [&](std::string_view entry) -> std::optional<PyValue> {
     const Blob* data = archive.other_entries.find(entry);
     if (data == nullptr) return {};
-    detail::zip::Opener opener(limits);
     Dict<bool> attributes;
     if (detail::zip::looks_like_zip(data->bytes()))
       return detail::pickle::read_torch_save(*data, entry, opener, attributes);

@@ -1,6 +1,7 @@
 // Opening a file of any kind that holds exported programs.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,6 +21,9 @@ template <class = void>
 void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   const std::optional<std::string> root = find_root(files);
   if (!root) fail_wrong_file(describe_files(files));
+  for (const auto& [name, data] : files) {
+    if (name.ends_with(".json")) loading.opener().ledger().json_size += data.size();
+  }
   Origin& origin = loading.archive().origin;
   origin.internal.entries = below_root(files, *root, origin);
   if (origin.internal.entries.contains("archive_format")) return read_pt2(loading);
@@ -32,7 +36,7 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 /// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, detail::size_on_disk(file));
   loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
     detail::read_entries(loading.opener().open(file), loading);
@@ -51,7 +55,8 @@ template <class = void>
 /// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
 template <class = void>
 [[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
+                                                      artifact.constants, artifact.example_inputs}));
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
   Archive archive = std::move(loading).finish();
   archive.models["model"] = std::move(model);
@@ -71,8 +76,11 @@ template <class = void>
   std::error_code absent;
   if (!std::filesystem::is_directory(detail::without_nul(path), absent))
     return load(detail::read_file(path, options.copy), options);
-  detail::Loading<> loading(options);
-  detail::read_entries(detail::read_folder(path, options), loading);
+  const Dict<Blob> files = detail::read_folder(path, options);
+  std::uint64_t size = 0;
+  for (const auto& file : files) size += file.second.size();
+  detail::Loading<> loading(options, size);
+  detail::read_entries(files, loading);
   return std::move(loading).finish();
 }
 

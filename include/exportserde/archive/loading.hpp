@@ -19,7 +19,12 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 class Loading {
  public:
-  explicit Loading(const LoadOptions& options) : options_(options), opener_(options.limits, options.check_crc) {}
+  /// `input_size` is in bytes on disk. Limits that come from another load go on with its allowance.
+  explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
+      : options_(options), opener_(options.limits, options.check_crc, input_size) {
+    options_.limits = opener_.limits();
+    archive_.origin.internal.size = input_size;
+  }
 
   [[nodiscard]] const LoadOptions& options() const { return options_; }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
@@ -65,11 +70,14 @@ class Loading {
   }
 
   /// A copy of bytes that come from the file. Many objects may share one storage there, so the copies have a limit.
-  Blob keep(const Rope& bytes) {
+  /// There are `sharers` of them at most.
+  Blob keep(const Rope& bytes, std::size_t sharers) {
     const std::uint64_t allowed = options_.limits.max_decoded_bytes;
+    for (const Blob& piece : bytes) admit(piece);
     copied_ += size_of(bytes);
     if (copied_ > allowed && copied_ - allowed > unpickled_)
-      fail(ErrorCode::limit, {"copies of shared storages exceed the limit max_decoded_bytes of ", allowed});
+      fail(ErrorCode::limit, {"copies of shared storages exceed ",
+                              decoded_limit_text(allowed, capped_sum(copied_, capped_product(unpickled_, sharers)))});
     return Blob(joined(bytes));
   }
 

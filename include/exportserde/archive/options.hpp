@@ -38,6 +38,7 @@ struct SaveOptions {
   /// Saves even though the keys in `Origin::ignored` are lost.
   bool drop_ignored = false;
   Progress progress{};
+  Limits limits{};  ///< On a storage that is written many times, once for each dtype and device that it is seen as.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

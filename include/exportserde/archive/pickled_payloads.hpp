@@ -37,9 +37,10 @@ Dict<Tensor> read_pickled_payloads(const Blob& file, std::string_view entry, Dic
       if (const Tensor* tensor = value.get_if(as_tensor)) {
         tensors[name] = *tensor;
       } else if (is_special_tensor(value)) {
-        tensors[name] = {.pickled = loading.keep(pickle::write_torch_save(value))};
+        tensors[name] = {.pickled = loading.keep(pickle::write_torch_save(value), items->size())};
       } else if (objects != nullptr) {
-        (*objects)[name] = {.pickle = loading.keep(pickle::write_torch_save(value)), .is_torch_save = true};
+        (*objects)[name] = {.pickle = loading.keep(pickle::write_torch_save(value), items->size()),
+                            .is_torch_save = true};
       } else {
         fail(ErrorCode::unsupported, {"the weight ", quote(name), " is not a tensor"});
       }

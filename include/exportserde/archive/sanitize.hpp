@@ -19,6 +19,8 @@ class Sanitizer {
   explicit Sanitizer(const Limits& limits) : limits_(limits), delegates_(limits) {}
 
   std::vector<std::string> run(Archive& archive) && {
+    for (auto& item : archive.models) count_trimming(item.second, copies_);
+    copies_.check(limits_);
     for (auto& item : archive.models) clean(item.second, 0);
     for (const char* example : {"reference_outputs", "representative_inputs"}) archive.other_entries.erase(example);
     for (const auto& item : archive.extra_files) note_kept("the extra file", item.first);
@@ -50,6 +52,8 @@ class Sanitizer {
       for (Node& node : graph.nodes) {
         if (!is_delegate(node)) continue;
         Delegate delegate = delegates_.read(node, depth);
+        count_trimming(delegate.original, copies_);
+        copies_.check(limits_);
         clean(delegate.original, depth + 1);
         for (std::string& warning : write_delegate(node, delegate)) warnings_.push_back(std::move(warning));
       }
@@ -58,6 +62,7 @@ class Sanitizer {
 
   Limits limits_;
   DelegateReader<> delegates_;
+  Expansion<> copies_;
   std::vector<std::string> warnings_;
 };
 
@@ -68,7 +73,8 @@ class Sanitizer {
 /// If it throws, as for a damaged weight, the archive may be cleaned in part.
 template <class = void>
 std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
-  return detail::Sanitizer<>(limits).run(archive);
+  const detail::Allowance allowance(limits, archive.origin.internal.size);
+  return detail::Sanitizer<>(allowance.limits()).run(archive);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

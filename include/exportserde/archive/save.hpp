@@ -10,6 +10,7 @@
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
 #include "exportserde/archive/save_checks.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -71,7 +72,11 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
 template <class = void>
 Rope lay_out(const Archive& archive, Saving& saving) {
   if (is_bare(saving.format)) return write_bare(archive, saving);
-  return saving.format >= Format::torch_2_8 ? write_pt2(archive, saving) : write_flat(archive, saving);
+  Rope file = saving.format >= Format::torch_2_8 ? write_pt2(archive, saving) : write_flat(archive, saving);
+  Expansion<> expansion;
+  for (const Blob& piece : file) expansion.add(piece);
+  expansion.check(saving.options.limits);
+  return file;
 }
 
 }  // namespace detail

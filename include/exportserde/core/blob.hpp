@@ -14,6 +14,12 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+/// Bytes that are valid while this object and their blob live.
+struct Loan {
+  ByteView bytes{};
+  std::shared_ptr<const Bytes> owner{};
+};
+
 /// Where the bytes of a `Blob` come from. Every member may be called from several threads.
 class BlobSource {
  public:
@@ -31,6 +37,12 @@ class BlobSource {
   virtual void check() const {}
   /// The CRC-32 that `bytes()` guarantees, if there is one.
   [[nodiscard]] virtual std::optional<std::uint32_t> crc() const { return {}; }
+  /// `bytes()` for one pass over them. What has to be made for it, as by inflating, need not stay in memory.
+  [[nodiscard]] virtual Loan borrow() const { return {bytes()}; }
+  /// How much of the input these bytes take up.
+  [[nodiscard]] virtual std::size_t size_on_disk() const { return size(); }
+  /// Throws if reading them would exceed a limit. Until this has passed, `size()` is only what a file claims.
+  virtual void admit() const {}
 };
 
 class MemorySource final : public BlobSource {
@@ -102,6 +114,14 @@ struct BlobAccess {
 /// The bytes of a blob that is a container with checksums of its own, so that opening it need not read all of it.
 inline ByteView unchecked_bytes(const Blob& blob) {
   return blob.empty() ? ByteView{} : BlobAccess::source(blob)->unchecked_bytes();
+}
+
+inline Loan borrow(const Blob& blob) { return blob.id() != 0 ? BlobAccess::source(blob)->borrow() : Loan{}; }
+inline std::size_t size_on_disk(const Blob& blob) {
+  return blob.empty() ? 0 : BlobAccess::source(blob)->size_on_disk();
+}
+inline void admit(const Blob& blob) {
+  if (!blob.empty()) BlobAccess::source(blob)->admit();
 }
 
 }  // namespace detail

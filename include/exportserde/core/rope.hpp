@@ -35,11 +35,12 @@ void stream_bytes(ByteView bytes, Meter& meter, Write write) {
 template <class Write>
 void stream_rope(const Rope& rope, const Progress& progress, Write write) {
   Meter meter(progress, size_of(rope));
-  for (const Blob& piece : rope) stream_bytes(piece.bytes(), meter, write);
+  for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
 }
 
 template <class Out>
 void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
+  for (const Blob& piece : rope) admit(piece);
   write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
 }
 

@@ -16,6 +16,7 @@
 #include "exportserde/model/model.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/symbolic/print.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -118,13 +119,6 @@ class ResolvedModel {
 };
 
 namespace detail {
-
-/// Equal for tensors that are the same view of one storage; empty for a tensor that has no elements to share.
-inline std::string view_key(const Tensor& tensor) {
-  if (!tensor.storage || tensor.storage->empty()) return {};
-  return concat({tensor.storage->id(), " ", static_cast<int>(tensor.dtype), " ", tensor.storage_offset, " ",
-                 join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
-}
 
 /// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
 /// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.

@@ -15,13 +15,13 @@ namespace detail {
 
 /// The elements of `tensor` as a weight that is described as `old` is. Throws unless the dtype and shape agree.
 template <class = void>
-Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view name) {
+Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view name, const Limits& limits) {
   if (tensor.dtype != old.dtype || tensor.sizes != old.sizes) {
     fail(ErrorCode::invalid_argument,
          {"the weight ", quote(name), " is ", to_string(old.dtype), "[", join(old.sizes, ", "), "], not ",
           to_string(tensor.dtype), "[", join(tensor.sizes, ", "), "]"});
   }
-  Tensor fitted = with_strides(tensor, old.strides);
+  Tensor fitted = with_strides(tensor, old.strides, limits);
   fitted.device = old.device;
   fitted.requires_grad = old.requires_grad;
   fitted.is_parameter = old.is_parameter;
@@ -38,6 +38,29 @@ void add_absent_weights(const GraphModule& module, Model& model, const Dict<Tens
     added = tensor_like(module.graph.tensor_values.at(*place->value));
     added.is_parameter = spec.is(parameter);
   }
+}
+
+inline const Tensor* weight_named(const Model& model, std::string_view name) {
+  return model.state_dict.contains(name) ? model.state_dict.find(name) : model.constants.find(name);
+}
+
+/// Equal for weights that are one view of one storage.
+inline std::string tie_of(const std::string& name, const Tensor& weight) {
+  const std::string view = view_key(weight);
+  return view.empty() ? ":" + name : view;
+}
+
+/// Counts the tensors that are copied into another layout, or compared with one that they are tied to.
+template <class = void>
+void check_copies(const Model& model, const Dict<Tensor>& given, const Limits& limits) {
+  Expansion<> copies;
+  Dict<bool> ties;
+  for (const auto& [name, tensor] : given) {
+    const Tensor* old = weight_named(model, name);
+    if (old == nullptr) continue;
+    if (!ties.try_emplace(tie_of(name, *old)).second || tensor.strides != old->strides) copies.add(tensor);
+  }
+  copies.check(limits);
 }
 
 template <class = void>
@@ -58,25 +81,22 @@ void describe_weight_layouts(Model& model) {
 
 /// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
 /// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
-/// if tied weights are given different elements: the graph may use only one of them.
+/// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
+/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
 template <class = void>
-std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors) {
+std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {}) {
   Model changed{.state_dict = model.state_dict, .constants = model.constants};
   detail::add_absent_weights(model.program.graph_module, changed, tensors);
-  const auto tie_of = [](const std::string& name, const Tensor& old) {
-    const std::string view = detail::view_key(old);
-    return view.empty() ? ":" + name : view;
-  };
+  detail::check_copies(changed, tensors, limits);
   Dict<Tensor> by_tie;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor* old =
-        changed.state_dict.contains(name) ? changed.state_dict.find(name) : changed.constants.find(name);
+    const Tensor* old = detail::weight_named(changed, name);
     if (old == nullptr) detail::fail(ErrorCode::invalid_argument, {"the model has no weight ", detail::quote(name)});
-    Tensor fitted = detail::in_place_of(*old, tensor, name);
-    const auto [item, is_new] = by_tie.try_emplace(tie_of(name, *old));
+    Tensor fitted = detail::in_place_of(*old, tensor, name, limits);
+    const auto [item, is_new] = by_tie.try_emplace(detail::tie_of(name, *old));
     if (is_new) {
       item->second = std::move(fitted);
-    } else if (item->second.packed() != fitted.packed()) {
+    } else if (item->second.packed(limits) != fitted.packed(limits)) {
       detail::fail(ErrorCode::invalid_argument,
                    {"the weight ", detail::quote(name), " is tied to one that is given other elements"});
     }
@@ -84,9 +104,9 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
   std::vector<std::string> kept;
   for (Dict<Tensor>* table : {&changed.state_dict, &changed.constants}) {
     for (auto& [name, old] : *table) {
-      const Tensor* fresh = by_tie.find(tie_of(name, old));
+      const Tensor* fresh = by_tie.find(detail::tie_of(name, old));
       if (fresh == nullptr) kept.push_back(name);
-      if (fresh != nullptr) old = detail::in_place_of(old, *fresh, name);
+      if (fresh != nullptr) old = detail::in_place_of(old, *fresh, name, limits);
     }
   }
   model.state_dict = std::move(changed.state_dict);

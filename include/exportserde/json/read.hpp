@@ -13,6 +13,7 @@
 
 #include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
+#include "exportserde/core/budget.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/scanner.hpp"
 #include "exportserde/json/value.hpp"
@@ -25,7 +26,7 @@ namespace detail::json {
 class Reader {
  public:
   Reader(std::string_view text, const ReadOptions& options)
-      : in_(text, options.limits), options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+      : in_(text, options.limits), options_(options), budget_(options.limits, text.size(), Density::json) {}
 
   template <class T>
   void read_document(T& out) {
@@ -244,10 +245,9 @@ class Reader {
   }
 
   void charge(std::size_t bytes) {
-    if (bytes > memory_left_) [[unlikely]] {
-      fail_too_large();
+    if (!budget_.take(bytes)) [[unlikely]] {
+      in_.fail_too_large(budget_, bytes);
     }
-    memory_left_ -= bytes;
   }
 
   template <class = void>
@@ -264,14 +264,10 @@ class Reader {
   [[noreturn, gnu::cold]] void fail_not_one_tag(const char* start) const {
     in_.fail_at(start, {"a union must have exactly one key"});
   }
-  [[noreturn, gnu::cold]] void fail_too_large() {
-    in_.fail_at(in_.position(), {"the data exceeds the limit max_decoded_bytes of ", options_.limits.max_decoded_bytes},
-                ErrorCode::limit);
-  }
 
   Scanner in_;
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
   Dict<bool> ignored_;
 };
 

@@ -1,6 +1,7 @@
 // The tokens of a JSON text, as Python reads it.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "exportserde/core/budget.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/real_text.hpp"
@@ -177,6 +179,10 @@ class Scanner {
     throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
+  [[noreturn, gnu::cold]] void fail_too_large(const Budget& budget, std::size_t wanted) {
+    fail_at(position(), {"the data exceeds ", budget.refusal(wanted, remaining())}, ErrorCode::limit);
+  }
+
  private:
   struct Number {
     std::string_view text;
@@ -208,7 +214,23 @@ class Scanner {
   }
 
   [[noreturn, gnu::cold]] void fail_too_deep() const {
-    fail_at(at_ - 1, {"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+    constexpr std::size_t added_by_upgrades = 16;
+    const std::string limit = depth_limit_text(max_depth_, deepest_from_here() + added_by_upgrades);
+    fail_at(at_ - 1, {"the nesting exceeds ", limit}, ErrorCode::limit);
+  }
+
+  [[nodiscard, gnu::cold]] std::size_t deepest_from_here() const {
+    std::size_t deepest = depth_;
+    bool is_in_string = false;
+    for (std::size_t i = 0, depth = depth_; i < remaining() && depth != 0; ++i) {
+      const char c = at_[i];
+      if (c == '"') is_in_string = !is_in_string;
+      if (c == '\\') ++i;
+      if (is_in_string) continue;
+      if (c == '[' || c == '{') deepest = (std::max)(deepest, ++depth);
+      if (c == ']' || c == '}') --depth;
+    }
+    return deepest;
   }
 
   std::optional<double> non_finite() {

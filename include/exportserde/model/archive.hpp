@@ -1,6 +1,7 @@
 // The contents of one file: its models and whatever was stored beside them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,6 +24,8 @@ struct LoadedFile {
   Dict<std::string> size_spellings{};
   /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
   bool was_upgraded = false;
+  /// The bytes on disk, with which the default limits grow.
+  std::uint64_t size = 0;
 };
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "exportserde/onnx/fold_math.hpp"
 #include "exportserde/onnx/kernels.hpp"
 #include "exportserde/symbolic/bounds.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -36,6 +38,9 @@ class Builder {
   ~Builder() = default;
 
   [[nodiscard]] std::int64_t opset() const { return opset_; }
+  /// Folding and fusing each stop at a few times the size of the weights, so that a small program cannot fill the
+  /// memory.
+  [[nodiscard]] std::uint64_t derivable_bytes() const { return derivable_bytes_; }
   [[nodiscard]] Scope& top() { return scopes_.front(); }
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
   /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
@@ -54,7 +59,8 @@ class Builder {
   /// An initializer that is never merged with another.
   Val initializer(Tensor data, std::vector<std::string_view> sources = {}, std::string_view derivation = {}) {
     const Val value = wire({data.dtype, Shape(data.sizes.begin(), data.sizes.end())}, nullptr);
-    if (derivation.empty() && data.storage) foldable_bytes_ += 4 * data.storage->size();
+    if (derivation.empty() && data.storage && storages_.insert(data.storage->id()).second)
+      derivable_bytes_ = capped_sum(derivable_bytes_, room_for_views(*data.storage));
     value->data = std::move(data);
     value->sources = std::move(sources);
     value->derivation = derivation;
@@ -199,18 +205,19 @@ class Builder {
       add_sources(sources, input);
       if (sources.size() > most_sources) return {};
     }
-    if (node.most_bytes > foldable_bytes_) return {};
+    if (node.most_bytes > excess_over(derivable_bytes_, folded_bytes_)) return {};
     const Folded result = fold(node);
     if (!result) return {};
-    foldable_bytes_ -= (std::min)(foldable_bytes_, bytes_for(result->numel(), dtype));
+    folded_bytes_ += bytes_for(result->numel(), dtype);
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
   }
 
   std::int64_t opset_;
   bool folds_weights_;
   const Dict<RangeConstraint>* ranges_;
-  /// Folding stops at a few times the size of the weights, so that a small program cannot fill the memory.
-  std::size_t foldable_bytes_ = std::size_t{256} << 20U;
+  std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
+  std::uint64_t folded_bytes_ = 0;
+  std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;
   std::deque<Step> steps_;
   std::deque<Scope> scopes_;

@@ -9,13 +9,14 @@
 
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/names.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
 Blob raw_data(const Tensor& tensor) {
-  if (!tensor.is_contiguous()) return Blob(tensor.packed());
+  if (!tensor.is_contiguous()) return Blob(tensor.packed(counted_before));
   return {tensor.bytes(), std::make_shared<const Tensor>(tensor)};
 }
 

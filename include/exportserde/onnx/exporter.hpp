@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,12 +35,15 @@ class Exporter {
 
   onnx::ModelProto run(OnnxResult& result) {
     GraphLowering<Deferred> lowering(graph_, *options_);
-    const Vals outputs = lowering.run(source_->graph(), inputs());
+    const Vals given = inputs();
+    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
+    const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
     set_outputs(outputs);
     if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
+    check_views(stored_among(initializers));
 
     const Dict<std::string> dimensions = dimension_names();
     Emitter<> emitter(names_, dimensions, options_->opset);
@@ -64,6 +68,24 @@ class Exporter {
     value->is_named = true;
   }
 
+  void check_views(const Vals& values) const {
+    Expansion<> expansion;
+    for (const Val value : values) at_path(value->name, [&] { expansion.add(*value->data); });
+    expansion.check(options_->limits);
+  }
+
+  /// Each once, however many names it has.
+  [[nodiscard]] Vals used_weights() const {
+    Vals used;
+    for (const auto& item : used_weights_) used.push_back(item.second);
+    return used;
+  }
+
+  [[nodiscard]] Vals stored_among(Vals initializers) const {
+    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
+    return initializers;
+  }
+
   /// A value for each input of the program's graph, or none for a literal or an object.
   Vals inputs() {
     Vals by_index(source_->graph().values().size());
@@ -71,7 +93,10 @@ class Exporter {
       if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
       names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
     }
-    for (const Weight& weight : source_->weights()) by_index[weight.value->index] = weight_value(weight);
+    for (const Weight& weight : source_->weights()) {
+      const Val value = by_index[weight.value->index] = weight_value(weight);
+      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
+    }
     for (const Port& port : source_->inputs()) {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
       const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
@@ -243,6 +268,7 @@ class Exporter {
   Dict<std::size_t> positions_;                     ///< In the state dict.
   Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
   Dict<Val> weights_;
+  std::map<std::size_t, Val> used_weights_;  ///< By ID.
   Dict<std::vector<std::string>> aliases_;
   std::vector<Dict<std::string>> output_notes_;
 };

@@ -84,8 +84,15 @@ void fuse(Step& conv, Step& norm) {
 template <class = void>
 void fuse_conv_bn(Builder<>& graph) {
   find_live(graph);
-  for_each_live(graph.top(), [](Step& step) {
-    if (Step* conv = fusable_convolution(step)) fuse(*conv, step);
+  std::uint64_t room = graph.derivable_bytes();
+  for_each_live(graph.top(), [&](Step& step) {
+    Step* const conv = fusable_convolution(step);
+    if (conv == nullptr) return;
+    const Tensor& kernel = *conv->inputs.at(1)->data;
+    const std::size_t size = bytes_for(kernel.numel(), kernel.dtype);
+    if (size > room) return;
+    room -= size;
+    fuse(*conv, step);
   });
 }
 

@@ -42,6 +42,7 @@ struct OnnxOptions {
   /// For custom operators, so that arguments with a default can be read.
   OpSignatures signatures{};
   Progress progress{};
+  Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
 };
 
 /// What `to_onnx` returns.

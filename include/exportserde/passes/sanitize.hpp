@@ -14,6 +14,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -60,15 +61,35 @@ Tensor in_memory_order(const Tensor& tensor) {
 template <class = void>
 class StorageTrimmer {
  public:
-  StorageTrimmer(bool zeroes, const Limits& limits)
-      : zeroes_(zeroes), limits_(limits), work_left_(limits.max_decoded_bytes) {}
+  explicit StorageTrimmer(bool zeroes) : zeroes_(zeroes) {}
 
   void add(Tensor& tensor) {
-    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->id()].push_back(extent_of(tensor));
+    if (!tensor.storage || tensor.storage->empty()) return;
+    admit(*tensor.storage);
+    storages_[tensor.storage->id()].push_back(extent_of(tensor));
+  }
+
+  /// Adds what `run` is going to copy.
+  void count(Expansion<>& copies) {
+    for_each_group([&](std::span<const Extent> views, std::size_t end) {
+      if (is_tight(views, end)) return;
+      std::uint64_t size = 0;
+      for (const Tensor& view : distinct(views)) size = capped_sum(size, bytes_for(view.numel(), view.dtype));
+      const std::uint64_t extent = end - views[0].begin;
+      copies.add(*views[0].tensor->storage, concat({views[0].begin, " ", end}), (std::max)(size, extent));
+    });
   }
 
   /// Returns whether any storage changed.
   bool run() && {
+    for_each_group([&](std::span<const Extent> views, std::size_t end) { replace(views, end); });
+    return has_changed_;
+  }
+
+ private:
+  /// Calls `function` with each run of views that overlap, and with the end of their bytes.
+  template <class Function>
+  void for_each_group(Function function) {
     for (auto& item : storages_) {
       std::vector<Extent>& views = item.second;
       std::ranges::sort(views, {}, &Extent::begin);
@@ -76,25 +97,42 @@ class StorageTrimmer {
         std::size_t end = views[first].end;
         for (next = first + 1; next < views.size() && views[next].begin <= end; ++next)
           end = (std::max)(end, views[next].end);
-        replace(std::span(views).subspan(first, next - first), end);
+        function(std::span(views).subspan(first, next - first), end);
       }
     }
-    return has_changed_;
   }
 
- private:
+  static bool is_whole(std::span<const Extent> views, std::size_t end) {
+    return views[0].begin == 0 && end == views[0].tensor->storage->size();
+  }
+
+  /// Whether every byte of the storage belongs to an element.
+  static bool is_tight(std::span<const Extent> views, std::size_t end) {
+    const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
+    return is_whole(views, end) && std::ranges::all_of(views, is_dense);
+  }
+
+  /// The views that have elements, in memory order and each once.
+  static std::vector<Tensor> distinct(std::span<const Extent> views) {
+    Dict<bool> seen;
+    std::vector<Tensor> all;
+    for (const Extent& extent : views) {
+      Tensor view = in_memory_order(*extent.tensor);
+      if (extent.begin != extent.end && seen.try_emplace(view_key(view)).second) all.push_back(std::move(view));
+    }
+    return all;
+  }
+
   void replace(std::span<const Extent> views, std::size_t end) {
     const Blob old = *views[0].tensor->storage;
     std::size_t alignment = 1;
     for (const Extent& view : views) alignment = (std::max)(alignment, element_size(view.tensor->dtype));
     const std::size_t begin = views[0].begin / alignment * alignment;
-    const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
-    const bool is_whole = views[0].begin == 0 && end == old.size();
-    if (!zeroes_ && is_whole && std::ranges::all_of(views, is_dense)) return;
+    if (!zeroes_ && is_tight(views, end)) return;
 
     Bytes bytes(zeroes_ && views.size() == 1 ? close_gaps(*views[0].tensor, end - begin) : end - begin);
     if (!zeroes_) copy_elements(views, begin, bytes);
-    if (is_whole && text_of(bytes) == old.text()) return;
+    if (is_whole(views, end) && text_of(bytes) == old.text()) return;
     const Blob storage(std::move(bytes));
     for (const Extent& view : views) {
       view.tensor->storage = storage;
@@ -103,20 +141,11 @@ class StorageTrimmer {
     has_changed_ = true;
   }
 
-  void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
-    Dict<bool> copied;
-    work_left_ += 2 * to.size();
-    for (const Extent& extent : views) {
-      const Tensor view = in_memory_order(*extent.tensor);
-      const std::string key = concat({extent.begin, " ", extent.end, " ", element_size(view.dtype), " ",
-                                      join(view.sizes, ","), " ", join(view.strides, ",")});
-      if (extent.begin == extent.end || !copied.try_emplace(key).second) continue;
-      const std::size_t work = packed_size(view, limits_);
-      if (work > work_left_)
-        fail(ErrorCode::limit, {"overlapping views exceed the limit max_decoded_bytes of ", limits_.max_decoded_bytes});
-      work_left_ -= work;
-      const std::byte* const start = view.storage->bytes().data() + begin;
-      for_each_run(view, limits_, [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
+  static void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
+    for (const Tensor& view : distinct(views)) {
+      const std::byte* const start = view.storage->bytes().data() + begin;  // Once it is kept, the runs lie in it.
+      for_each_run(view, counted_before,
+                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
     }
   }
 
@@ -132,11 +161,18 @@ class StorageTrimmer {
   }
 
   bool zeroes_;
-  Limits limits_;
-  std::size_t work_left_;
   std::map<std::uintptr_t, std::vector<Extent>> storages_;
   bool has_changed_ = false;
 };
+
+/// Adds what `trim_storages` would copy. The model is not changed.
+template <class = void>
+void count_trimming(Model& model, Expansion<>& copies) {
+  StorageTrimmer<> trimmer(false);
+  for (auto& item : model.state_dict) trimmer.add(item.second);
+  for (auto& item : model.constants) trimmer.add(item.second);
+  trimmer.count(copies);
+}
 
 /// Whether a call such as `as_strided` gets a weight or a view of one, and so may read its storage beyond its elements.
 template <class = void>
@@ -185,9 +221,12 @@ bool remove_stack_traces(Model& model) {
 /// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
 template <class = void>
 bool trim_storages(Model& model, const Limits& limits = {}) {
+  detail::Expansion<> copies;
+  detail::count_trimming(model, copies);
+  copies.check(limits);
   Dict<Tensor> state_dict = model.state_dict;
   Dict<Tensor> constants = model.constants;
-  detail::StorageTrimmer<> trimmer(false, limits);
+  detail::StorageTrimmer<> trimmer(false);
   for (auto& item : state_dict) trimmer.add(item.second);
   for (auto& item : constants) trimmer.add(item.second);
   if (!std::move(trimmer).run()) return false;
@@ -212,7 +251,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
 template <class = void>
 bool zero_example_inputs(Model& model) {
   if (!model.example_inputs) return false;
-  detail::StorageTrimmer<> trimmer(true, {});
+  detail::StorageTrimmer<> trimmer(true);
   for_each_tensor(*model.example_inputs, [&](Tensor& tensor) { trimmer.add(tensor); });
   bool has_changed = std::move(trimmer).run();
   // A sparse, quantized or conjugate tensor stays a recipe around its storages.
@@ -220,6 +259,7 @@ bool zero_example_inputs(Model& model) {
   const auto zero = [&](PyValue& part) {
     PyStorage* storage = part.get_if(as_storage);
     if (storage == nullptr) return;
+    detail::admit(storage->data);
     const auto [known, is_new] = zeroed.try_emplace(storage->data.id());
     if (is_new) known->second = {storage->data, Blob(Bytes(storage->data.size()))};
     has_changed = has_changed || (is_new && storage->data != known->second.second);

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/budget.hpp"
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/error.hpp"
-#include "exportserde/core/limits.hpp"
 #include "exportserde/pickle/opcodes.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
@@ -48,19 +48,25 @@ struct Cell {
   Cell* state = nullptr;
 };
 
-/// Counts the memory that pickles take.
+/// Counts the memory that a pickle of `size` bytes takes.
 class Budget {
  public:
-  /// `left` goes down with each charge, and may be shared by several pickles.
-  Budget(const Limits& limits, std::size_t& left) : total_(limits.max_decoded_bytes), left_(&left) {}
+  Budget(const Limits& limits, std::size_t size, detail::Budget::Scope scope = detail::Budget::Scope::document)
+      : budget_(limits, size, Density::pickle, scope), size_(size) {}
+
+  [[nodiscard]] bool take(std::size_t bytes) { return budget_.take(bytes); }
+
   void charge(std::size_t bytes) {
-    if (bytes > *left_) fail(ErrorCode::limit, {"the pickle exceeds the limit max_decoded_bytes of ", total_});
-    *left_ -= bytes;
+    if (!take(bytes)) refuse(bytes);
+  }
+
+  [[noreturn]] void refuse(std::uint64_t wanted) const {
+    fail(ErrorCode::limit, {"the pickle exceeds ", budget_.refusal(wanted, size_)});
   }
 
  private:
-  std::size_t total_;
-  std::size_t* left_;
+  detail::Budget budget_;
+  std::size_t size_;
 };
 
 template <class = void>

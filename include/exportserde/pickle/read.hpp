@@ -3,6 +3,8 @@
 
 #include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +17,26 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
+/// The memory of a cell as a part of a tree, without that of the cells in it.
+inline std::size_t own_size(const Cell& cell) {
+  return sizeof(PyValue) + cell.text.size() + cell.module.size() + (cell.callable != nullptr ? sizeof(PyInstance) : 0);
+}
+
+/// The memory of the whole tree, found without making it.
+template <class = void>
+std::uint64_t tree_size(const Cell& cell, std::map<const Cell*, std::uint64_t>& known, std::size_t depth = 0) {
+  const auto [size, is_new] = known.try_emplace(&cell, endless);  // A cycle finds this.
+  if (!is_new || depth > ample_depth) return size->second;
+  std::uint64_t sum = own_size(cell);
+  const auto add = [&](const Cell* part) {
+    if (part != nullptr) sum = capped_sum(sum, tree_size(*part, known, depth + 1));
+  };
+  for (const Cell* part : cell.items) add(part);
+  for (const Cell* part : cell.entries) add(part);
+  for (const Cell* part : {cell.callable, cell.args, cell.state}) add(part);
+  return size->second = sum;
+}
+
 /// Copies cells into a tree. A shared cell is copied for each use, against the budget; a cycle ends at the depth limit.
 template <class = void>
 class TreeBuilder {
@@ -23,11 +45,20 @@ class TreeBuilder {
   TreeBuilder(const Dict<Blob>& storages, const Limits& limits, Budget& budget, Dict<bool>& dropped_attributes)
       : storages_(&storages), max_depth_(limits.max_depth), budget_(&budget), rebuilder_(dropped_attributes) {}
 
-  PyValue build(const Cell& cell, std::size_t depth = 0) {
+  PyValue run(const Cell& root) {
+    root_ = &root;
+    return build(root, 0);
+  }
+
+ private:
+  PyValue build(const Cell& cell, std::size_t depth) {
     if (depth > max_depth_) {
-      fail(ErrorCode::limit, {"an object contains itself, or the nesting exceeds the limit max_depth of ", max_depth_});
+      fail(ErrorCode::limit, {"an object contains itself, or the nesting exceeds ", depth_limit_text(max_depth_)});
     }
-    budget_->charge(sizeof(PyValue) + cell.text.size() + cell.module.size());
+    if (!budget_->take(own_size(cell))) {
+      std::map<const Cell*, std::uint64_t> known;
+      budget_->refuse(tree_size(*root_, known));
+    }
     const ByteView bytes = bytes_of(cell.text);
     switch (cell.kind) {
       case Kind::none: return {as_none, true};
@@ -46,7 +77,6 @@ class TreeBuilder {
     }
   }
 
- private:
   std::vector<PyValue> list(const std::vector<Cell*>& cells, std::size_t depth) {
     std::vector<PyValue> values;
     for (const Cell* cell : cells) values.push_back(build(*cell, depth + 1));
@@ -74,7 +104,6 @@ class TreeBuilder {
   }
 
   PyValue instance(const Cell& cell, std::size_t depth) {
-    budget_->charge(sizeof(PyInstance));
     PyInstance recipe{.callable = build(*cell.callable, depth + 1),
                       .args = list(cell.args->items, depth),
                       .calls_new = cell.kind == Kind::new_object,
@@ -86,6 +115,7 @@ class TreeBuilder {
         return {as_storage, read_legacy_storage(recipe.args[0].get(as_bytes), *budget_)};
       if (std::optional<PyValue> plain = rebuilder_.rebuild(recipe)) return std::move(*plain);
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::limit) throw;
       fail(ErrorCode::malformed, {"wrong arguments for ", global_name(recipe.callable), ": ", error.message()});
     }
     return {as_instance, std::move(recipe)};
@@ -94,15 +124,16 @@ class TreeBuilder {
   const Dict<Blob>* storages_;
   std::size_t max_depth_;
   Budget* budget_;
+  const Cell* root_ = nullptr;
   Rebuilder<> rebuilder_;
 };
 
 /// The object in a pickle. The names of attributes that were dropped from tensors are added to `dropped_attributes`.
 template <class = void>
 PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, zip::Opener& opener, Dict<bool>& dropped_attributes) {
-  Budget budget(opener.limits(), opener.unpickling_left());
+  Budget budget(opener.limits(), pickle.size(), detail::Budget::Scope::load);
   Machine<> machine(pickle, budget);
-  return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).build(machine.run());
+  return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).run(machine.run());
 }
 
 /// Throws unless the `byteorder` entry of an archive, if it has one, says `little`.

@@ -114,7 +114,7 @@ class Rebuilder {
   }
 
   static std::optional<Tensor> fake_tensor(Args args) {
-    const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)));
+    const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)), {fixed_limits});
     for (const SymInt& size : meta.sizes) {
       if (!size.is(as_int)) return {};
     }

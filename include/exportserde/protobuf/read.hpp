@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/budget.hpp"
 #include "exportserde/protobuf/scanner.hpp"
 #include "exportserde/reflect/options.hpp"
 
@@ -16,12 +17,13 @@ namespace detail::protobuf {
 
 class Reader {
  public:
-  explicit Reader(const ReadOptions& options) : options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+  Reader(std::size_t size, const ReadOptions& options)
+      : options_(options), budget_(options.limits, size, Density::binary) {}
 
   template <class T>
   void read_message(T& out, Scanner in) {
     const std::size_t limit = options_.limits.max_depth;
-    if (++depth_ > limit) in.fail({"the nesting exceeds the limit max_depth of ", limit}, ErrorCode::limit);
+    if (++depth_ > limit) in.fail({"the nesting exceeds ", depth_limit_text(limit)}, ErrorCode::limit);
     if constexpr (TaggedUnion<T>) {
       read_union(out, in);
     } else {
@@ -167,9 +169,7 @@ class Reader {
   }
 
   void charge(std::size_t size, const Scanner& in) {
-    const std::size_t limit = options_.limits.max_decoded_bytes;
-    if (size > memory_left_) in.fail({"the data exceeds the limit max_decoded_bytes of ", limit}, ErrorCode::limit);
-    memory_left_ -= size;
+    if (!budget_.take(size)) in.fail({"the data exceeds ", budget_.refusal(size, in.unread())}, ErrorCode::limit);
   }
 
   void ignore(std::string_view record, FieldKey key, Scanner& in) const {
@@ -178,7 +178,7 @@ class Reader {
   }
 
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
   std::size_t depth_ = 0;
 };
 
@@ -190,7 +190,7 @@ template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] T from_protobuf(ByteView bytes, const ReadOptions& options = {}) {
   T value{};
-  detail::protobuf::Reader(options).read_message(value, detail::protobuf::Scanner(bytes));
+  detail::protobuf::Reader(bytes.size(), options).read_message(value, detail::protobuf::Scanner(bytes));
   return value;
 }
 

@@ -22,6 +22,8 @@ class Scanner {
   explicit Scanner(ByteView document) : document_(document), end_(document.size()) {}
 
   [[nodiscard]] bool at_end() const { return at_ == end_; }
+  /// Of the whole document.
+  [[nodiscard]] std::size_t unread() const { return document_.size() - at_; }
 
   std::uint64_t varint() {
     std::uint64_t value = 0;

@@ -117,7 +117,7 @@ void GraphModule::after_read() {
     const NamedTupleDef* known = treespec_namedtuple_fields.find(spec.context);
     if (known == nullptr || !detail::is_registered_namedtuple(spec)) return;
     if (const std::string* own = spec.metadata.find(detail::namedtuple_fields_key)) {
-      if (from_json<std::vector<std::string>>(*own) != known->field_names)
+      if (from_json<std::vector<std::string>>(*own, {detail::fixed_limits}) != known->field_names)
         detail::fail_namedtuple_conflict(spec, *known);
     } else if (known->field_names.size() == spec.children_spec.size()) {
       copied += (spec.metadata[detail::namedtuple_fields_key] = to_json(known->field_names)).size();
@@ -133,7 +133,7 @@ std::optional<GraphModule> GraphModule::before_write() const {
   detail::for_each_tree_node(*this, [&](const TreeSpec& spec) {
     const std::string* own = spec.metadata.find(detail::namedtuple_fields_key);
     if (own == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    const auto names = from_json<std::vector<std::string>>(*own);
+    const auto names = from_json<std::vector<std::string>>(*own, {detail::fixed_limits});
     const auto [known, is_new] = table.try_emplace(spec.context);
     if (is_new) known->second.field_names = names;
     if (known->second.field_names != names) detail::fail_namedtuple_conflict(spec, known->second);

@@ -16,7 +16,7 @@ namespace detail {
 template <class = void>
 Json parsed_or_null(std::string_view text) {
   try {
-    return from_json<Json>(text);
+    return from_json<Json>(text, {fixed_limits});
   } catch (const Error&) {
     return {};
   }

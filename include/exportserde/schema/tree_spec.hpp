@@ -61,7 +61,7 @@ Json tree_spec_json(const TreeSpec& spec) {
   Json::Object node;
   node["type"] = spec.type ? Json(*spec.type) : Json();
   if (spec.metadata.contains(context_form_key)) {
-    node["context"] = from_json<Json>(spec.context);
+    node["context"] = from_json<Json>(spec.context, {fixed_limits});
   } else {
     node["context"] = spec.type || !spec.context.empty() ? Json(spec.context) : Json();
   }
@@ -86,7 +86,7 @@ struct StoredAs<TreeSpec> {
   template <class = void>
   static TreeSpec load(const std::string& text) {
     try {
-      const Json document = from_json<Json>(text);
+      const Json document = from_json<Json>(text, {detail::fixed_limits});
       const auto protocol = document.at(0).get<std::int64_t>();
       if (protocol != detail::tree_spec_protocol) detail::fail(ErrorCode::unsupported, {"unknown protocol ", protocol});
       return detail::tree_spec_from(document.at(1));

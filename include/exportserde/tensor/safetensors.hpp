@@ -16,7 +16,7 @@
 #include "exportserde/core/rope.hpp"
 #include "exportserde/json/read.hpp"
 #include "exportserde/json/write.hpp"
-#include "exportserde/tensor/tensor.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::safetensors {
@@ -52,12 +52,13 @@ inline constexpr auto dtypes = std::to_array<Dtype>({
 
 /// Appends a tensor to a file whose elements so far take `size` bytes, and returns its entry in the header.
 template <class = void>
-Json place(const Tensor& tensor, const Limits& limits, std::int64_t& size) {
+Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
   const auto known = std::ranges::find(dtypes, tensor.dtype, &Dtype::dtype);
   if (known == dtypes.end()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
-  checked_data(tensor);
+  check_readable(tensor);
+  expansion.add(tensor);
   const std::int64_t start = size;
-  size = checked_add(size, static_cast<std::int64_t>(packed_size(tensor, limits)));
+  size = checked_add(size, static_cast<std::int64_t>(bytes_for(tensor.numel(), tensor.dtype)));
   return Json::Object{{"dtype", known->name},
                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                       {"data_offsets", Json::List{start, size}}};
@@ -76,6 +77,16 @@ Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const
   return make_tensor(known->dtype, std::move(sizes), Blob(data.subspan(start, end - start), owner));
 }
 
+/// The format forbids tensors that overlap, but a header can give the same bytes to any number of them.
+template <class = void>
+void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
+  std::uint64_t size = 0;
+  for (const auto& item : tensors) size = capped_sum(size, item.second.storage->size());
+  const std::uint64_t excess = excess_over(size, file_size);
+  if (excess > limits.max_decoded_bytes)
+    fail(ErrorCode::limit, {"tensors that overlap exceed ", decoded_limit_text(limits.max_decoded_bytes, excess)});
+}
+
 template <class = void>
 Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits) {
   constexpr std::size_t start = sizeof(std::uint64_t);
@@ -90,6 +101,7 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
     tensors[item.first] =
         at_path(key_step(item.first), [&] { return read_tensor(item.second, bytes.subspan(start + size), file); });
   }
+  check_overlap(tensors, bytes.size(), limits);
   return tensors;
 }
 
@@ -97,7 +109,7 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 /// For `save_safetensors`.
 struct SafetensorsOptions {
-  Limits limits{};  ///< On what zero strides expand a tensor by.
+  Limits limits{};  ///< On what zero strides and overlapping views add to the file.
   Progress progress{};
 };
 
@@ -110,15 +122,17 @@ void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const Safetenso
     detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
   Json::Object header{{std::string(format::metadata_key), Json::Object{{"format", "pt"}}}};
   std::vector<const Tensor*> order;
+  detail::Expansion<> expansion;
   std::int64_t size = 0;
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] = detail::at_path(detail::key_step(item.first),
-                                           [&] { return format::place(item.second, options.limits, size); });
+      header[item.first] =
+          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, expansion, size); });
       order.push_back(&item.second);
     }
   }
+  expansion.check(options.limits);
   std::string text = to_json(Json(std::move(header)));
   text.append((8 - text.size() % 8) % 8, ' ');
   Bytes start;

@@ -97,13 +97,19 @@ inline void check_view(const Tensor& tensor) {
   }
 }
 
-/// The storage from the tensor's first element on.
-inline ByteView checked_data(const Tensor& tensor) {
+/// Throws unless the tensor has elements that can be read. Reads no data.
+inline void check_readable(const Tensor& tensor) {
   if (tensor.pickled)
     fail(ErrorCode::unsupported,
          {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
+  if (tensor.numel() != 0) admit(*tensor.storage);
+}
+
+/// The storage from the tensor's first element on.
+inline ByteView checked_data(const Tensor& tensor) {
+  check_readable(tensor);
   return tensor.numel() == 0 ? ByteView{}
                              : tensor.storage->bytes().subspan(bytes_for(tensor.storage_offset, tensor.dtype));
 }
@@ -113,17 +119,20 @@ inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
   const std::size_t size = bytes_for(tensor.numel(), tensor.dtype);
   const std::size_t stored = tensor.storage ? tensor.storage->size() : 0;
   if (size > stored && size - stored > limits.max_decoded_bytes) {
-    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds the limit max_decoded_bytes of ",
-                            limits.max_decoded_bytes});
+    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds ",
+                            decoded_limit_text(limits.max_decoded_bytes, size - stored)});
   }
   return size;
 }
 
-/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow.
+/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
+/// only during the call.
 template <class Take>
 void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
-  const ByteView data = checked_data(tensor);
+  check_readable(tensor);
   if (packed_size(tensor, limits) == 0) return;
+  const Loan storage = borrow(*tensor.storage);
+  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
   struct Axis {
     std::size_t size;
     std::size_t step;
@@ -174,7 +183,7 @@ inline ByteView Tensor::bytes() const {
 }
 
 inline Bytes Tensor::packed(const Limits& limits) const {
-  detail::checked_data(*this);
+  detail::check_readable(*this);
   Bytes copy(detail::packed_size(*this, limits));
   std::byte* to = copy.data();
   detail::for_each_run(*this, limits, [&](ByteView run) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "exportserde/core/assign.hpp"
+#include "exportserde/core/budget.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/scanner.hpp"
@@ -22,7 +23,7 @@ namespace detail::thrift {
 class Reader {
  public:
   constexpr Reader(ByteView bytes, const ReadOptions& options)
-      : in_(bytes, options.limits), options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+      : in_(bytes, options.limits), options_(options), budget_(options.limits, bytes.size(), Density::binary) {}
 
   /// Nothing tells the type of a whole document, so a record with two forms is known by the stop byte that ends it.
   template <class T>
@@ -218,8 +219,7 @@ class Reader {
   }
 
   constexpr void charge(std::size_t count, std::size_t size) {
-    if (count * size > memory_left_) fail_too_large();
-    memory_left_ -= count * size;
+    if (!budget_.take(count * size)) fail_too_large(count * size);
   }
 
   [[gnu::noinline]] constexpr void ignore(std::string_view record, FieldHeader header) {
@@ -238,13 +238,13 @@ class Reader {
   }
   [[noreturn, gnu::cold]] void fail_repeated() const { in_.fail({"the field occurs twice"}); }
   [[noreturn, gnu::cold]] void fail_not_one_field() const { in_.fail({"a union must have exactly one field"}); }
-  [[noreturn, gnu::cold]] void fail_too_large() const {
-    in_.fail({"the data exceeds the limit max_decoded_bytes of ", options_.limits.max_decoded_bytes}, ErrorCode::limit);
+  [[noreturn, gnu::cold]] void fail_too_large(std::size_t wanted) const {
+    in_.fail({"the data exceeds ", budget_.refusal(wanted, in_.remaining())}, ErrorCode::limit);
   }
 
   Scanner in_;
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
 };
 
 }  // namespace detail::thrift

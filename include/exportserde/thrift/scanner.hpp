@@ -33,7 +33,7 @@ class Scanner {
   [[nodiscard]] constexpr std::size_t remaining() const { return bytes_.size() - at_; }
 
   constexpr void enter() {
-    if (++depth_ > max_depth_) fail({"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+    if (++depth_ > max_depth_) fail_too_deep();
   }
   constexpr void leave() { --depth_; }
 
@@ -123,6 +123,10 @@ class Scanner {
       value |= (next & 0x7FU) << shift;
       if (next < 0x80) return value;
     }
+  }
+
+  [[noreturn, gnu::cold]] void fail_too_deep() const {
+    fail({"the nesting exceeds ", depth_limit_text(max_depth_)}, ErrorCode::limit);
   }
 
   constexpr void skip(Wire wire) {

@@ -23,7 +23,7 @@ template <class = void>
 class DocumentReader {
  public:
   DocumentReader(std::string_view text, const Limits& limits)
-      : in_(text, limits), end_(text.data() + text.size()), total_(limits.max_decoded_bytes), left_(total_) {}
+      : in_(text, limits), end_(text.data() + text.size()), budget_(limits, text.size(), Density::json) {}
 
   Json read() && {
     Json document = value();
@@ -85,15 +85,12 @@ class DocumentReader {
   }
 
   void charge(std::size_t bytes) {
-    if (bytes > left_)
-      in_.fail_at(in_.position(), {"the data exceeds the limit max_decoded_bytes of ", total_}, ErrorCode::limit);
-    left_ -= bytes;
+    if (!budget_.take(bytes)) in_.fail_too_large(budget_, bytes);
   }
 
   json::Scanner in_;
   const char* end_;
-  std::size_t total_;
-  std::size_t left_;
+  Budget budget_;
   std::vector<Json::Object::value_type> pending_;  ///< The members of the objects that are still open.
 };
 

@@ -35,6 +35,10 @@ class ChecksumRules {
   }
 
   void run(const Progress& progress = {}) {
+    const auto admit_all = [&] {
+      for (const Blob& data : pending_) admit(data);
+    };
+    if (!findings_->passes("unreadable", {}, admit_all)) return;
     Meter meter(progress, size_of(pending_));
     for (const Blob& data : pending_) {
       check(BlobAccess::source(data));
@@ -50,6 +54,7 @@ class ChecksumRules {
 
   void check(const BlobSource* source) {
     try {
+      if (source->size_on_disk() < source->size()) return source->check();  // What that inflates is not kept.
       const std::optional<std::uint32_t> expected = source->crc();
       const ByteView bytes = source->unchecked_bytes();
       if (!expected || !has_sound_part(bytes) || crc_of(bytes) != *expected) source->check();

@@ -151,7 +151,7 @@ class PickleAllowlist {
     const Cell& text = is_encoded ? *bytes.args->items[0] : bytes;
     if (text.kind != (is_encoded ? Kind::text : Kind::bytes)) return false;
     if (!is_new(text, Role::description)) return true;
-    const auto meta = from_json<TensorMeta>(text.text);
+    const auto meta = from_json<TensorMeta>(text.text, {fixed_limits});
     const auto is_number = [](const SymInt& size) { return size.is(as_int); };
     return std::ranges::all_of(meta.sizes, is_number) && std::ranges::all_of(meta.strides, is_number) &&
            is_number(meta.storage_offset);
@@ -190,8 +190,7 @@ class PickledFileRules {
 
  private:
   std::size_t check_pickle(ByteView bytes, bool is_bare, Dict<bool>& faults) const {
-    std::size_t left = opener_.limits().max_decoded_bytes;
-    pickle::Budget budget(opener_.limits(), left);
+    pickle::Budget budget(opener_.limits(), bytes.size());
     return PickleAllowlist<>(is_bare, budget, faults).run(bytes);
   }
 

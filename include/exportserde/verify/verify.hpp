@@ -152,7 +152,10 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
   detail::Findings findings;
-  detail::Verifier<>(options, findings).check(archive);
+  const detail::Allowance allowance(options.limits, archive.origin.internal.size);
+  VerifyOptions counted = options;
+  counted.limits = allowance.limits();
+  detail::Verifier<>(counted, findings).check(archive);
   return std::move(findings).report();
 }
 

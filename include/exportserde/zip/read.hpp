@@ -10,8 +10,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "exportserde/core/blob.hpp"
+#include "exportserde/core/budget.hpp"
 #include "exportserde/core/dict.hpp"
 #include "exportserde/zip/crc32.hpp"
 #include "exportserde/zip/directory.hpp"
@@ -21,32 +23,54 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 class EntrySource final : public BlobSource {
  public:
-  EntrySource(Blob archive, const Entry& entry, std::string shown_as, bool checks_on_access)
+  /// With a `ledger`, the entry is charged there when it is first read.
+  EntrySource(Blob archive, const Entry& entry, std::string shown_as, bool checks_on_access,
+              std::shared_ptr<Ledger> ledger)
       : archive_(std::move(archive)),
         entry_(entry),
         shown_as_(std::move(shown_as)),
-        checks_on_access_(checks_on_access) {}
+        checks_on_access_(checks_on_access),
+        ledger_(std::move(ledger)) {}
 
   [[nodiscard]] std::size_t size() const override { return entry_.size; }
 
+  /// In an archive that is itself compressed, this is the entry's share of that.
+  [[nodiscard]] std::size_t size_on_disk() const override {
+    const double share = static_cast<double>(detail::size_on_disk(archive_)) / static_cast<double>(archive_.size());
+    return static_cast<std::size_t>(share * static_cast<double>(entry_.compressed_size));
+  }
+
+  void admit() const override {
+    // Weights of which 97 % are zeros shrink by this much, and a bomb by a thousand.
+    constexpr std::uint64_t honest_ratio = 32;
+    const std::scoped_lock lock(admission_mutex_);
+    if (!ledger_) return;
+    in_entry(shown_as_, [&] { ledger_->charge_inflation(excess_over(size(), honest_ratio * size_on_disk()), size()); });
+    ledger_.reset();
+  }
+
   [[nodiscard]] ByteView unchecked_bytes() const override {
-    if (is_located_) return bytes_;
+    if (is_kept_) return kept_.bytes;
     const std::scoped_lock lock(mutex_);
-    if (!is_located_) in_entry(shown_as_, [&] { locate(); });
-    is_located_ = true;
-    return bytes_;
+    if (!is_kept_) kept_ = read();
+    is_kept_ = true;
+    return kept_.bytes;
   }
 
   [[nodiscard]] ByteView bytes() const override {
-    if (checks_on_access_) check();
-    return unchecked_bytes();
+    const ByteView all = unchecked_bytes();
+    if (checks_on_access_) check(all);
+    return all;
+  }
+
+  [[nodiscard]] Loan borrow() const override {
+    Loan loan = borrow_unchecked();
+    if (checks_on_access_) check(loan.bytes);
+    return loan;
   }
 
   void check() const override {
-    if (!is_checked_ && crc32(unchecked_bytes()) != entry_.crc) {
-      in_entry(shown_as_, [] { fail(ErrorCode::checksum, {"the data is damaged: it does not match its CRC"}); });
-    }
-    is_checked_ = true;
+    if (!is_checked_) check(borrow_unchecked().bytes);
   }
 
   [[nodiscard]] std::optional<std::uint32_t> crc() const override {
@@ -54,11 +78,27 @@ class EntrySource final : public BlobSource {
   }
 
  private:
-  void locate() const {
-    bytes_ = entry_data(detail::unchecked_bytes(archive_), entry_);
-    if (entry_.method == stored) return;
-    inflated_ = inflate(bytes_, entry_.size);
-    bytes_ = inflated_;
+  [[nodiscard]] Loan read() const {
+    admit();
+    return in_entry(shown_as_, [&]() -> Loan {
+      const ByteView data = entry_data(detail::unchecked_bytes(archive_), entry_);
+      if (entry_.method == stored) return {data};
+      const auto inflated = std::make_shared<const Bytes>(inflate(data, entry_.size));
+      return {*inflated, inflated};
+    });
+  }
+
+  /// A storage with many views is asked for again and again, so after a few times it is kept.
+  [[nodiscard]] Loan borrow_unchecked() const {
+    constexpr unsigned most_loans = 2;
+    return is_kept_ || loans_++ >= most_loans ? Loan{unchecked_bytes()} : read();
+  }
+
+  void check(ByteView all) const {
+    if (!is_checked_ && crc32(all) != entry_.crc) {
+      in_entry(shown_as_, [] { fail(ErrorCode::checksum, {"the data is damaged: it does not match its CRC"}); });
+    }
+    is_checked_ = true;
   }
 
   Blob archive_;
@@ -66,11 +106,13 @@ class EntrySource final : public BlobSource {
   std::string shown_as_;
   bool checks_on_access_;
 
+  mutable std::mutex admission_mutex_;
+  mutable std::shared_ptr<Ledger> ledger_;
   mutable std::mutex mutex_;
-  mutable std::atomic<bool> is_located_ = false;
+  mutable std::atomic<bool> is_kept_ = false;
   mutable std::atomic<bool> is_checked_ = false;
-  mutable ByteView bytes_;
-  mutable Bytes inflated_;
+  mutable std::atomic<unsigned> loans_ = 0;
+  mutable Loan kept_;
 };
 
 /// An entry's name in UTF-8 and with forward slashes, whatever tool wrote it. Names that are not UTF-8 are in the
@@ -98,39 +140,45 @@ inline std::string portable_name(std::string_view name) {
   return text;
 }
 
-/// Opens the archives of one load, nested ones too, against one budget of inflated bytes and one of unpickled objects.
+/// Opens the archives of one load, nested ones too, against one allowance. A limit on inflation that is set is checked
+/// at once, for all entries. The default is charged only for those that are read.
 class Opener {
  public:
-  explicit Opener(const Limits& limits = {}, bool checks_on_access = true)
-      : limits_(limits),
-        inflation_left_(limits.max_inflated_bytes),
-        unpickling_left_(limits.max_decoded_bytes),
-        checks_on_access_(checks_on_access) {}
+  explicit Opener(const Limits& limits = {}, bool checks_on_access = true, std::uint64_t input_size = 0)
+      : allowance_(limits, input_size), checks_on_access_(checks_on_access) {}
 
-  [[nodiscard]] const Limits& limits() const { return limits_; }
-  /// The memory that the pickles within may still take.
-  [[nodiscard]] std::size_t& unpickling_left() { return unpickling_left_; }
+  [[nodiscard]] const Limits& limits() const { return allowance_.limits(); }
+  [[nodiscard]] Ledger& ledger() const { return *allowance_.ledger(); }
 
   /// The files of an archive by name, without its folders. `outer` names the entry that holds it, if one does.
   template <class = void>
   Dict<Blob> open(const Blob& archive, std::string_view outer = {}) {
     constexpr std::size_t longest_outer = 256;  // Each entry keeps a copy.
+    const std::vector<Entry> entries =
+        in_entry(outer, [&] { return read_directory(unchecked_bytes(archive), limits()); });
+    for (const Entry& entry : entries) ledger().expect_inflation(growth_of(entry));
     Dict<Blob> files;
-    for (const Entry& entry : in_entry(outer, [&] { return read_directory(unchecked_bytes(archive), limits_); })) {
+    for (const Entry& entry : entries) {
       const std::string name = portable_name(entry.name);
       if (name.ends_with('/') && entry.size == 0) continue;
       const std::string shown_as = outer.empty() ? name : concat({outer.substr(0, longest_outer), "!", name});
       in_entry(shown_as, [&] {
-        admit(entry);
+        check_method(entry);
+        if (!ledger().inflation_grows()) ledger().charge_inflation(growth_of(entry), entry.size);
         if (files.contains(name)) fail(ErrorCode::malformed, {"the archive has two entries with this name"});
       });
-      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
+      const bool is_charged_later = ledger().inflation_grows() && entry.method == deflated;
+      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(
+          archive, entry, shown_as, checks_on_access_, is_charged_later ? allowance_.ledger() : nullptr));
     }
     return files;
   }
 
  private:
-  void admit(const Entry& entry) {
+  /// What counts against a limit that is set.
+  static std::uint64_t growth_of(const Entry& entry) { return excess_over(entry.size, 4 * entry.compressed_size); }
+
+  static void check_method(const Entry& entry) {
     if ((entry.flags & encrypted_flag) != 0) fail(ErrorCode::unsupported, {"the entry is encrypted"});
     if (entry.method != stored && entry.method != deflated) {
       fail(ErrorCode::unsupported,
@@ -139,18 +187,9 @@ class Opener {
     if (entry.method == stored && entry.size != entry.compressed_size) {
       fail(ErrorCode::malformed, {"the entry is not compressed, but has two different sizes"});
     }
-    const std::uint64_t allowed = 4 * entry.compressed_size;
-    const std::uint64_t excess = entry.size > allowed ? entry.size - allowed : 0;
-    if (excess > inflation_left_) {
-      fail(ErrorCode::limit, {"inflating to ", entry.size, " bytes exceeds the limit max_inflated_bytes of ",
-                              limits_.max_inflated_bytes});
-    }
-    inflation_left_ -= excess;
   }
 
-  Limits limits_;
-  std::size_t inflation_left_;
-  std::size_t unpickling_left_;
+  Allowance allowance_;
   bool checks_on_access_;
 };
 

@@ -1,0 +1,107 @@
+#include <exportserde/json.hpp>
+#include <exportserde/model.hpp>
+#include <exportserde/tensor.hpp>
+
+#include "support/archives.hpp"
+
+namespace limits_test {
+
+using es::detail::Budget;
+using es::detail::Density;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// The value in the advice of a refusal.
+std::size_t advised(const std::string& message, const std::string& name) {
+  const std::string words = "set " + name + " to ";
+  REQUIRE_MESSAGE(message.find(words) != std::string::npos, message);
+  return std::stoull(message.substr(message.find(words) + words.size()));
+}
+
+TEST_CASE("a default grows with the document, and a limit that is set does not") {
+  CHECK(Budget({}, 100 * mebibyte, Density::json).take(1000 * mebibyte));
+  CHECK(Budget({.max_depth = 10}, 100 * mebibyte, Density::json).take(1000 * mebibyte));
+  CHECK_FALSE(Budget({}, mebibyte, Density::json).take(1000 * mebibyte));
+  for (const std::size_t limit : {384 * mebibyte, es::Limits{}.max_decoded_bytes * 2}) {
+    Budget budget({.max_decoded_bytes = limit}, 100 * mebibyte, Density::json);
+    CHECK(budget.take(limit));
+    CHECK_FALSE(budget.take(1));
+  }
+}
+
+TEST_CASE("the documents of a load share the default, which grows only with the bytes on disk") {
+  const es::detail::Allowance load({}, mebibyte);
+  const es::detail::Allowance nested(load.limits(), 1000 * mebibyte);
+  CHECK_FALSE(Budget(nested.limits(), 500 * mebibyte, Density::json).take(500 * mebibyte));
+  CHECK(Budget(load.limits(), 500 * mebibyte, Density::json).take(480 * mebibyte));
+  CHECK_FALSE(Budget(nested.limits(), 500 * mebibyte, Density::json).take(20 * mebibyte));
+}
+
+TEST_CASE("each document has the whole of a limit that is set") {
+  const es::detail::Allowance load({.max_decoded_bytes = 100}, mebibyte);
+  for (int i = 0; i < 2; ++i) CHECK(Budget(load.limits(), 10, Density::json).take(100));
+}
+
+TEST_CASE("the value that a refusal advises does for the whole file") {
+  for (const char* name :
+       {"torch-2.14/mlp.pt2", "releases/branches-2.1.pt2", "executorch/etrecord_delegated.etrecord"}) {
+    for (const auto& limit :
+         {std::pair{"max_depth", &es::Limits::max_depth}, std::pair{"max_entries", &es::Limits::max_entries},
+          std::pair{"max_decoded_bytes", &es::Limits::max_decoded_bytes}}) {
+      es::LoadOptions options;
+      options.limits.*limit.second = 3;
+      options.limits.*limit.second =
+          advised(support::failure([&] { (void)support::load(name, options); }), limit.first);
+      CHECK_NOTHROW((void)support::load(name, options));
+    }
+  }
+  const std::string deep = std::string(300, '[') + "\"]]\\\"[\"" + std::string(300, ']');
+  const std::size_t depth = advised(support::failure([&] { (void)es::from_json<es::Json>(deep); }), "max_depth");
+  CHECK(depth < 400);
+  CHECK_NOTHROW((void)es::from_json<es::Json>(deep, {.limits = {.max_depth = depth}}));
+}
+
+/// `count` views of 1000 bytes, each `step` further into one storage.
+es::Dict<es::Tensor> views(int count, std::int64_t step) {
+  const es::Blob storage(es::Bytes(2000));
+  es::Dict<es::Tensor> all;
+  for (int i = 0; i < count; ++i) {
+    all[std::to_string(i)] = {
+        .dtype = es::ScalarType::BYTE, .sizes = {1000}, .strides = {1}, .storage_offset = i * step, .storage = storage};
+  }
+  return all;
+}
+
+TEST_CASE("views are counted over a whole operation, and honest ties are free") {
+  const es::Limits limits{.max_decoded_bytes = 10'000};
+  es::Bytes file;
+  CHECK_NOTHROW(es::save_safetensors(views(48, 0), file, {limits}));
+  CHECK_FAILS("set max_decoded_bytes to", es::save_safetensors(views(48, 1), file, {limits}));
+  CHECK_FAILS("set max_decoded_bytes to", es::save_safetensors(views(1000, 0), file, {limits}));
+  es::Archive archive;
+  for (const auto& [name, view] : views(48, 1)) archive.models[name].state_dict["w"] = view;
+  CHECK_FAILS("overlapping views", es::check_expansion(archive, limits));
+  CHECK_NOTHROW(es::check_expansion(archive));
+}
+
+TEST_CASE("a storage is not written once for each of any number of devices") {
+  es::Archive archive = support::load("torch-2.14/mlp.pt2");
+  for (auto [name, view] : views(200, 0)) {
+    view.device = {"cuda", std::stoi(name)};
+    archive.model().state_dict[name] = view;
+  }
+  CHECK_FAILS("overlapping views", support::saved(archive, {.limits = {.max_decoded_bytes = 10'000}}));
+}
+
+TEST_CASE("the tensors of a safetensors file cannot all claim the same bytes") {
+  es::Json::Object header;
+  for (int i = 0; i < 10; ++i)
+    header[std::to_string(i)] = es::from_json<es::Json>(R"({"dtype":"U8","shape":[50000],"data_offsets":[0,50000]})");
+  const std::string text = es::to_json(es::Json(header));
+  es::Bytes file;
+  es::detail::append_le(file, std::uint64_t{text.size()});
+  es::detail::append(file, es::bytes_of(text + std::string(50'000, 'x')));
+  CHECK_FAILS("tensors that overlap", es::load_safetensors(es::Blob(file), {.max_decoded_bytes = 100'000}));
+}
+
+}  // namespace limits_test
