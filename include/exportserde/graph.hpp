@@ -16,5 +16,6 @@
 #include "exportserde/graph/rewrite.hpp"
 #include "exportserde/graph/sizes.hpp"
 #include "exportserde/graph/text.hpp"
+#include "exportserde/graph/ties.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/graph/weights.hpp"

@@ -8,7 +8,6 @@
 #include "exportserde/onnx/custom.hpp"
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/dtypes.hpp"
-#include "exportserde/onnx/elements.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/exporter.hpp"
 #include "exportserde/onnx/external_data.hpp"

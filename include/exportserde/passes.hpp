@@ -1,7 +1,9 @@
 // Transformations of a model. Each is a plain function that returns whether it changed anything.
 #pragma once
 
+#include "exportserde/passes/apply_checkpoint.hpp"
 #include "exportserde/passes/canonical.hpp"
+#include "exportserde/passes/checkpoint_keys.hpp"
 #include "exportserde/passes/dead_code.hpp"
 #include "exportserde/passes/devices.hpp"
 #include "exportserde/passes/effects.hpp"

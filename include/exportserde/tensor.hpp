@@ -1,8 +1,11 @@
 // Tensors as views of shared storages.
 #pragma once
 
+#include "exportserde/tensor/cast.hpp"
+#include "exportserde/tensor/checkpoint.hpp"
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/dtype.hpp"
+#include "exportserde/tensor/elements.hpp"
 #include "exportserde/tensor/expansion.hpp"
 #include "exportserde/tensor/half.hpp"
 #include "exportserde/tensor/meta.hpp"

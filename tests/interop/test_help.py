@@ -16,7 +16,7 @@ OPTIONS = {
     "verify": "--untrusted --operator --json",
     "diff": "--canonical",
     "convert": "-o --output --to --weights --device --no-example-inputs --structured-treespec --plain-containers"
-    " --drop-ignored",
+    " --drop-ignored --strip-prefix --add-prefix --cast-weights --tie",
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
     "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params"

@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view units = "KMGT";
 
 /// The members of the library's options that it gives advice on. Each has a flag of the same name.
-constexpr std::array advised{"max_depth", "max_entries", "max_inflated_bytes", "max_decoded_bytes"};
+constexpr std::array advised{"max_depth",    "max_entries", "max_inflated_bytes", "max_decoded_bytes",
+                             "strip_prefix", "add_prefix",  "cast_weights",       "tie"};
 
 /// `text` with the number at its start in the largest unit that divides it.
 std::string with_unit(const std::string& text) {
@@ -47,7 +48,10 @@ std::string with_flags(std::string message) {
     std::ranges::replace(flag, '_', '-');
     const std::string rest = message.substr(start + words.size());
     message.resize(start);
-    message += "pass " + flag + " " + (name.ends_with("_bytes") ? with_unit(rest) : rest);
+    constexpr std::string_view switched_on = "true";
+    message += "pass " + flag;
+    message += name == "cast_weights" ? rest.substr(rest.starts_with(switched_on) ? switched_on.size() : 0)
+                                      : " " + (name.ends_with("_bytes") ? with_unit(rest) : rest);
   }
   return message;
 }

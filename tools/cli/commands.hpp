@@ -72,7 +72,11 @@ struct ConvertArguments {
   Input input;
   std::string output;
   std::optional<std::string> format;
-  std::optional<std::string> weights;
+  std::vector<std::string> weights;
+  std::string strip_prefix;
+  std::string add_prefix;
+  bool cast_weights = false;
+  exportserde::Dict<std::string> tie;
   std::optional<std::string> device;
   bool no_example_inputs = false;
   bool structured_treespec = false;

@@ -1,34 +1,53 @@
 // `exportserde convert`: writes a file again, in its own format or in another.
 #include <algorithm>
 #include <array>
-#include <exportserde/graph/weights.hpp>
 #include <exportserde/passes.hpp>
-#include <exportserde/tensor/safetensors.hpp>
+#include <iostream>
 
+#include "advice.hpp"
 #include "files.hpp"
 
 namespace cli {
 namespace {
 
-/// A model that was exported on the meta device has data afterwards, and so goes to the CPU unless a device is named.
-void take_weights(es::Model& model, const ConvertArguments& arguments) {
-  const auto kept = replace_weights(model, es::load_safetensors(input_path(*arguments.weights), arguments.input.limits),
-                                    arguments.input.limits);
-  if (!kept.empty())
-    warn(std::to_string(kept.size()) + " of the weights are not in " + *arguments.weights + " and stay, such as " +
-         kept[0]);
-  if (arguments.device) return;
-  remap_devices(model, [](const es::Device& old) { return old.type == "meta" ? es::Device{.type = "cpu"} : old; });
+/// A folder is not an input as a whole: only the files of the checkpoint in it are.
+es::Checkpoint read_checkpoint(const ConvertArguments& arguments, Paths& paths) {
+  std::vector<std::filesystem::path> named;
+  for (const std::string& argument : arguments.weights) {
+    std::error_code absent;
+    if (!is_directory(named.emplace_back(input_path(argument)), absent)) paths.reads(named.back());
+  }
+  es::Checkpoint checkpoint = es::load_checkpoint(named, arguments.input.limits);
+  for (const std::filesystem::path& file : checkpoint.files) {
+    if (std::ranges::count(named, file) == 0) paths.reads(file);
+  }
+  return checkpoint;
+}
+
+/// Returns false after it has printed a refusal, which may list more weights than `Error::what` has room for.
+bool take_weights(es::Model& model, const es::Checkpoint& checkpoint, const ConvertArguments& arguments) try {
+  const es::CheckpointOptions options{.strip_prefix = arguments.strip_prefix,
+                                      .add_prefix = arguments.add_prefix,
+                                      .cast_weights = arguments.cast_weights,
+                                      .tie = arguments.tie,
+                                      .device = es::parse_device(arguments.device.value_or("cpu")),
+                                      .limits = arguments.input.limits};
+  for (const std::string& warning : apply_checkpoint(model, checkpoint, options)) warn(with_flags(warning));
+  return true;
+} catch (const es::Error& error) {
+  if (error.code() != es::ErrorCode::invalid_argument) throw;
+  std::cerr << "error: " << es::printable(with_flags(error.message())) << '\n';
+  return false;
 }
 
 /// A bare program has no room for the weights that it has been given.
 std::optional<es::Format> format_for(const es::Archive& archive, const ConvertArguments& arguments) {
   if (arguments.format) return es::parse_format(*arguments.format);
-  return is_bare(archive.origin.format) && arguments.weights ? std::optional(es::newest_torch) : std::nullopt;
+  return is_bare(archive.origin.format) && !arguments.weights.empty() ? std::optional(es::newest_torch) : std::nullopt;
 }
 
 void warn_of_slips(es::Format to, const ConvertArguments& arguments) {
-  if (is_bare(to) && arguments.weights) warn("a bare program has no room for the weights");
+  if (is_bare(to) && !arguments.weights.empty()) warn("a bare program has no room for the weights");
   for (const std::string_view ending : {".json", ".thrift", ".onnx", ".safetensors"}) {
     if (arguments.output.ends_with(ending) && !is_bare(to))
       warn("the output is an archive, whatever its name; see --to, and the commands onnx and weights");
@@ -48,14 +67,14 @@ es::Device device_named(const std::string& name) {
 
 int convert(const ConvertArguments& arguments) {
   Paths paths({arguments.input.path});
-  if (arguments.weights) paths.reads(input_path(*arguments.weights));
+  const es::Checkpoint checkpoint = read_checkpoint(arguments, paths);
   auto [archive, replaceable] = load_to_rewrite(arguments.input);
   const std::optional<es::Format> format = format_for(archive, arguments);
   const es::Format written = format.value_or(archive.origin.format);
   const bool loses_weights = is_bare(written) && !is_bare(archive.origin.format);
   const Destination output = paths.writes(arguments.output, loses_weights ? "" : replaceable);
   warn_of_slips(written, arguments);
-  if (arguments.weights) take_weights(archive.model(), arguments);
+  if (!arguments.weights.empty() && !take_weights(archive.model(), checkpoint, arguments)) return bad_file;
   for (auto& [name, model] : archive.models) {
     if (arguments.no_example_inputs) model.example_inputs.reset();
     if (arguments.device) es::move_to_device(model, device_named(*arguments.device));

@@ -163,6 +163,36 @@ class Program {
     options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
   }
 
+  static void add_checkpoint(CLI::App& options, ConvertArguments& arguments) {
+    CLI::Option* const weights =
+        options
+            .add_option(
+                "--weights", arguments.weights,
+                "Takes the weights from a safetensors file, an index of shards, or their folder; may be repeated")
+            ->type_name("PATH")
+            ->allow_extra_args(false);
+    options
+        .add_option("--strip-prefix", arguments.strip_prefix, "Removes this from the start of the checkpoint's keys")
+        ->type_name("PREFIX")
+        ->needs(weights);
+    options.add_option("--add-prefix", arguments.add_prefix, "Puts this in front of the checkpoint's keys")
+        ->type_name("PREFIX")
+        ->needs(weights);
+    options.add_flag("--cast-weights", arguments.cast_weights, "Converts the checkpoint to the dtypes of the model")
+        ->needs(weights);
+    const auto add_tie = [&arguments](const std::string& text) {
+      const std::size_t equals = text.find('=');
+      if (equals == std::string::npos)
+        throw CLI::ValidationError("--tie", "expected WEIGHT=KEY, as in head.weight=embed.weight");
+      arguments.tie[text.substr(0, equals)] = text.substr(equals + 1);
+    };
+    options
+        .add_option_function<std::string>("--tie", add_tie, "Gives a weight the tensor of another key; may be repeated")
+        ->type_name("WEIGHT=KEY")
+        ->trigger_on_parse()
+        ->needs(weights);
+  }
+
   void add_convert() {
     const auto [options, arguments] = add(convert, "convert", "Writes a file again, in its own format or in another",
                                           "old.pt2 -o new.pt2 --to torch-2.14");
@@ -172,8 +202,7 @@ class Program {
                      "torch-2.6 to torch-2.14, or executorch; or json or thrift for the bare program")
         ->type_name("FORMAT")
         ->check(fault_in<exportserde::parse_format>);
-    options->add_option("--weights", arguments->weights, "Takes the data of the weights from a safetensors file")
-        ->type_name("FILE");
+    add_checkpoint(*options, *arguments);
     options
         ->add_option("--device", arguments->device,
                      "Moves the graph, the weights and the example inputs, such as to cpu or cuda:0")

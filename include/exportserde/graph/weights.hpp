@@ -13,14 +13,19 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+inline std::string misfit_text(const Tensor& old, const Tensor& tensor, std::string_view name) {
+  return concat({"the weight ", quote(name), " is ", to_string(old.dtype), "[", join(old.sizes, ", "), "], not ",
+                 to_string(tensor.dtype), "[", join(tensor.sizes, ", "), "]"});
+}
+
+[[noreturn]] inline void fail_misfit(const Tensor& old, const Tensor& tensor, std::string_view name) {
+  fail(ErrorCode::invalid_argument, {misfit_text(old, tensor, name)});
+}
+
 /// The elements of `tensor` as a weight that is described as `old` is. Throws unless the dtype and shape agree.
 template <class = void>
 Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view name, const Limits& limits) {
-  if (tensor.dtype != old.dtype || tensor.sizes != old.sizes) {
-    fail(ErrorCode::invalid_argument,
-         {"the weight ", quote(name), " is ", to_string(old.dtype), "[", join(old.sizes, ", "), "], not ",
-          to_string(tensor.dtype), "[", join(tensor.sizes, ", "), "]"});
-  }
+  if (tensor.dtype != old.dtype || tensor.sizes != old.sizes) fail_misfit(old, tensor, name);
   Tensor fitted = with_strides(tensor, old.strides, limits);
   fitted.device = old.device;
   fitted.requires_grad = old.requires_grad;
@@ -28,12 +33,12 @@ Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view nam
   return fitted;
 }
 
-/// Gives a program that came without its weights a tensor without data for each one that `given` has.
-template <class = void>
-void add_absent_weights(const GraphModule& module, Model& model, const Dict<Tensor>& given) {
+/// Gives a program that came without its weights a tensor without data for each one whose name `is_wanted`.
+template <class Predicate>
+void add_absent_weights(const GraphModule& module, Model& model, Predicate is_wanted) {
   for (const InputSpec& spec : module.signature.input_specs) {
     const auto place = weight_place(spec);
-    if (!place || find_weight(model, *place) != nullptr || !given.contains(*place->name)) continue;
+    if (!place || find_weight(model, *place) != nullptr || !is_wanted(*place->name)) continue;
     Tensor& added = (place->is_in_state_dict ? model.state_dict : model.constants)[*place->name];
     added = tensor_like(module.graph.tensor_values.at(*place->value));
     added.is_parameter = spec.is(parameter);
@@ -86,7 +91,8 @@ void describe_weight_layouts(Model& model) {
 template <class = void>
 std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {}) {
   Model changed{.state_dict = model.state_dict, .constants = model.constants};
-  detail::add_absent_weights(model.program.graph_module, changed, tensors);
+  detail::add_absent_weights(model.program.graph_module, changed,
+                             [&](const std::string& name) { return tensors.contains(name); });
   detail::check_copies(changed, tensors, limits);
   Dict<Tensor> by_tie;
   for (const auto& [name, tensor] : tensors) {

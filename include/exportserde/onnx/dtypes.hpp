@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/tensor/promotion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+using Ints = std::vector<std::int64_t>;
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;
@@ -37,10 +40,6 @@ inline onnx::DataType onnx_dtype(ScalarType dtype) {
   }
 }
 
-constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
-constexpr bool is_float8(ScalarType dtype) {
-  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
-}
 constexpr bool is_real(ScalarType dtype) {
   return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
 }

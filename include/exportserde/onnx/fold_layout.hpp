@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "exportserde/onnx/attribute.hpp"
-#include "exportserde/onnx/elements.hpp"
+#include "exportserde/onnx/dtypes.hpp"
+#include "exportserde/tensor/elements.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 

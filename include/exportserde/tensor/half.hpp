@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,7 @@ class HalfFormat {
   explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
 
   [[nodiscard]] double decode(int bits) const {
+    if (fraction_ == 7) return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);  // A float's upper half.
     const int exponent = (bits & 0x7FFF) >> fraction_;
     const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
     double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);

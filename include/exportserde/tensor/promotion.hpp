@@ -7,6 +7,10 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
+constexpr bool is_float8(ScalarType dtype) {
+  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
+}
 constexpr bool is_complex(ScalarType dtype) {
   return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
 }

@@ -87,16 +87,22 @@ void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const L
     fail(ErrorCode::limit, {"tensors that overlap exceed ", decoded_limit_text(limits.max_decoded_bytes, excess)});
 }
 
+inline bool has_header(ByteView file) {
+  return file.size() >= sizeof(std::uint64_t) &&
+         load_le<std::uint64_t>(file.data()) <= file.size() - sizeof(std::uint64_t);
+}
+
+/// `metadata`, if it is set, receives that part of the header.
 template <class = void>
-Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits) {
+Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits, Json* metadata = nullptr) {
   constexpr std::size_t start = sizeof(std::uint64_t);
   const ByteView bytes = file->bytes();
-  if (bytes.size() < start || load_le<std::uint64_t>(bytes.data()) > bytes.size() - start)
-    fail(ErrorCode::malformed, {"not a safetensors file"});
+  if (!has_header(bytes)) fail(ErrorCode::malformed, {"not a safetensors file"});
   const std::size_t size = load_le<std::uint64_t>(bytes.data());
   const Json header = from_json<Json>(text_of(bytes.subspan(start, size)), {.limits = limits});
   Dict<Tensor> tensors;
   for (const auto& item : header.get<Json::Object>()) {
+    if (item.first == metadata_key && metadata != nullptr) *metadata = item.second;
     if (item.first == metadata_key) continue;
     tensors[item.first] =
         at_path(key_step(item.first), [&] { return read_tensor(item.second, bytes.subspan(start + size), file); });

@@ -1,4 +1,4 @@
-// The elements of a constant tensor as plain numbers, for folding.
+// The elements of a tensor as plain numbers, for folding and for casts.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/onnx/dtypes.hpp"
+#include "exportserde/tensor/promotion.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-using Ints = std::vector<std::int64_t>;
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether `elements` and `tensor_of` can hold every value of the dtype.
 constexpr bool has_plain_elements(ScalarType dtype) {
@@ -70,13 +68,13 @@ std::vector<T> elements(const Tensor& tensor) {
 
 /// The inverse of `elements`, which casts as PyTorch does.
 template <class T>
-Tensor tensor_of(ScalarType dtype, Ints sizes, const std::vector<T>& values) {
+Tensor tensor_of(ScalarType dtype, std::vector<std::int64_t> sizes, const std::vector<T>& values) {
   const HalfFormat half(dtype);
   Bytes bytes(values.size() * element_size(dtype));
   with_storage_type(dtype, [&]<class Stored>(Stored) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       auto stored = converted<Stored>(values[i]);
-      if (dtype == boolean) stored = values[i] != 0 ? Stored{1} : Stored{0};
+      if (dtype == ScalarType::BOOL) stored = values[i] != 0 ? Stored{1} : Stored{0};
       if (is_half(dtype)) stored = static_cast<Stored>(half.encode(static_cast<double>(values[i])));
       std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
     }
@@ -84,4 +82,4 @@ Tensor tensor_of(ScalarType dtype, Ints sizes, const std::vector<T>& values) {
   return make_tensor(dtype, std::move(sizes), Blob(std::move(bytes)));
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,59 @@
+// Which weights were tied, where no storage shows it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "exportserde/graph/provenance.hpp"
+#include "exportserde/graph/traverse.hpp"
+#include "exportserde/model/model.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The names of the weights that a call or an output of the graph takes.
+template <class = void>
+Dict<bool> used_weights(const GraphModule& module) {
+  Dict<bool> values;
+  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
+  for (const Node& node : module.graph.nodes) {
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
+  }
+  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
+  Dict<bool> used;
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && values.contains(*place->value)) used.try_emplace(*place->name);
+  }
+  return used;
+}
+
+/// Of tied weights, an exported graph takes one in the place of all. So if a call of the module `embed` takes
+/// `head.weight`, and nothing takes `embed.weight` of the same dtype and shape, those two were one tensor. Returns the
+/// name of the weight that is taken, by the name of each that it stands for.
+template <class = void>
+Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& weights) {
+  const Dict<bool> used = used_weights(module);
+  Dict<std::string> weight_of;  // By the name of its value.
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && weights.contains(*place->name)) weight_of[*place->value] = *place->name;
+  }
+  Dict<std::string> ties;
+  for (const Node& node : module.graph.nodes) {
+    std::vector<ModuleFrame> modules;
+    const auto look_at = [&](const std::string& value, ValueKind) {
+      const std::string* taken = weight_of.find(value);
+      if (taken == nullptr) return;
+      if (modules.empty()) modules = module_stack(node);
+      if (modules.empty() || modules.back().path.empty() || taken->starts_with(modules.back().path + ".")) return;
+      const std::string own = modules.back().path + "." + taken->substr(taken->rfind('.') + 1);
+      const Tensor* unused = used.contains(own) ? nullptr : weights.find(own);
+      if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
+        ties[own] = *taken;
+    };
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
+  }
+  return ties;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
