@@ -6,3 +6,4 @@
 #include "exportserde/model/expansion.hpp"
 #include "exportserde/model/format.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/model/shared_limits.hpp"

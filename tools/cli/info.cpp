@@ -109,7 +109,8 @@ void print_text(const Json& facts) {
 
 int info(const InfoArguments& arguments) {
   Paths({arguments.input.path}).prints();
-  const Json facts = describe(load(arguments.input), arguments.hashes, arguments.input.limits);
+  const es::Archive archive = load(arguments.input);
+  const Json facts = describe(archive, arguments.hashes, es::SharedLimits(archive, arguments.input.limits).limits());
   if (arguments.json) {
     std::cout << es::to_json(facts) << '\n';
   } else {

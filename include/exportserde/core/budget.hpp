@@ -87,7 +87,7 @@ class Budget {
 
   constexpr Budget(const Limits& limits, std::size_t size, Density density, Scope scope = Scope::document)
       : limit_(limits.max_decoded_bytes), density_(static_cast<std::uint64_t>(density)) {
-    const bool grows = limit_ == Limits{}.max_decoded_bytes;
+    const bool grows = decoding_grows(limits);
     if (limits.internal != nullptr) json_size_ = limits.internal->json_size;
     if (grows || scope == Scope::load) ledger_ = limits.internal;
     if (grows) earned_ = capped_product(size, density_);

@@ -38,6 +38,8 @@ struct Limits {
 
 namespace detail {
 
+constexpr bool decoding_grows(const Limits& limits) { return limits.max_decoded_bytes == Limits{}.max_decoded_bytes; }
+
 /// For text inside a document that has been counted, whose size must not earn an allowance a second time.
 inline constexpr Limits fixed_limits{.max_decoded_bytes = Limits{}.max_decoded_bytes - default_mark};
 

@@ -80,10 +80,12 @@ inline Location locate(const std::filesystem::path& path) {
   // The system has the say on loops, and on links that it does not let this user follow.
   if (!location.facts && (errno != ENOENT || path.empty())) fail_with_errno("cannot open", path);
   std::error_code failure;
-  fs::path name = fs::absolute(path, failure);
+  fs::path name = path;
   for (int links = 0; links <= most_links; ++links) {
-    const fs::path folder = fs::canonical(name.parent_path(), failure);
-    if (!failure) name = folder / name.filename();
+    const fs::path as_given = name.has_parent_path() ? name.parent_path() : ".";
+    const fs::path real = fs::canonical(as_given, failure);
+    const fs::path& folder = failure ? as_given : real;  // A folder above the current one may be closed to this user.
+    name = folder / name.filename();
     location.descriptor = descriptor_named(name);
     if (struct stat status{}; location.descriptor && ::fstat(*location.descriptor, &status) == 0)
       location.facts = facts_from(status);

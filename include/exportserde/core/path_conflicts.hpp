@@ -21,7 +21,7 @@ inline bool are_one_file(const Location& a, const Location& b) {
 /// Whether writing to `output` would add a file below `folder`, or change one there.
 inline bool is_inside(const Location& output, const Location& folder) {
   namespace fs = std::filesystem;
-  for (fs::path above = output.name; above.has_relative_path();) {
+  for (fs::path above = output.name; above.has_relative_path() && above.has_parent_path();) {
     above = above.parent_path();
     if (is_same_file(facts_of(above), folder.facts)) return true;
   }

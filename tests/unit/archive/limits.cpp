@@ -37,6 +37,16 @@ TEST_CASE("the documents of a load share the default, which grows only with the 
   CHECK_FALSE(Budget(nested.limits(), 500 * mebibyte, Density::json).take(20 * mebibyte));
 }
 
+TEST_CASE("delegates that are read with shared limits draw on one allowance") {
+  es::Archive archive = support::load("executorch/delegate_partitioned_executorch.pt2");
+  const es::Node& call = support::node_with(archive, "delegate");
+  const es::SharedLimits shared(archive);
+  CHECK_NOTHROW((void)es::read_delegate(call, {shared.limits()}));
+  for (std::size_t size = 512 * mebibyte; size != 0; size /= 2)
+    (void)Budget(shared.limits(), size, Density::json).take(size);
+  CHECK_FAILS("max_decoded_bytes", es::read_delegate(call, {shared.limits()}));
+}
+
 TEST_CASE("each document has the whole of a limit that is set") {
   const es::detail::Allowance load({.max_decoded_bytes = 100}, mebibyte);
   for (int i = 0; i < 2; ++i) CHECK(Budget(load.limits(), 10, Density::json).take(100));

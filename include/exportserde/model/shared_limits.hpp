@@ -1,0 +1,25 @@
+// One allowance for several reads from the same archive.
+#pragma once
+
+#include "exportserde/core/budget.hpp"
+#include "exportserde/model/archive.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
+/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
+/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+class SharedLimits {
+ public:
+  explicit SharedLimits(const Archive& archive, const Limits& limits = {})
+      : given_(limits), allowance_(limits, archive.origin.internal.size) {}
+
+  /// Copies are valid while this object lives.
+  [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
+
+ private:
+  Limits given_;
+  detail::Allowance allowance_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
