@@ -15,6 +15,7 @@
 #include "exportserde/upgrade/empty_lists.hpp"
 #include "exportserde/upgrade/equal_sizes.hpp"
 #include "exportserde/upgrade/expressible.hpp"
+#include "exportserde/upgrade/forms_of_2_16.hpp"
 #include "exportserde/upgrade/graph_constants.hpp"
 #include "exportserde/upgrade/higher_order_calls.hpp"
 #include "exportserde/upgrade/module_stacks.hpp"

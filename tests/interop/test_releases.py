@@ -15,6 +15,7 @@ RELEASES = FIXTURES / "releases"
 CASES = sorted(path for path in RELEASES.glob("*.pt2") if path.stem.split("-")[0] in make_releases.CASES)
 # The namedtuple of this one is registered under another name than those of 2.1 and 2.2, whose name is their class's.
 CASES.remove(RELEASES / "containers-2.7.pt2")
+CASES.remove(RELEASES / "bools-2.16.pt2")  # No earlier release has a place for those.
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -44,6 +45,15 @@ def test_an_earlier_release_computes_the_same(release, tmp_path):
     files = [convert(path, tmp_path, f"torch-{release}") for path in sorted(runnable)]
     done = run(python_with(release), ROOT / "tests" / "interop" / "release_results.py", *files)
     assert len(done.splitlines()) == len(files)
+
+
+def test_files_from_between_releases_compute_the_same(tmp_path):
+    record = RELEASES / "between.etrecord"
+    for name in ("aten_dialect_output/forward", "edge_dialect_exported_program"):
+        cli("convert", record, "--model", name, "-o", tmp_path / "weights-2.2.pt2", "--to", "torch-2.14")
+        compare(tmp_path / "weights-2.2.pt2")
+    cli("convert", RELEASES / "between-2.8-and-2.9.pt2", "-o", tmp_path / "weights-2.9.pt2")
+    compare(tmp_path / "weights-2.9.pt2")
 
 
 def test_an_equality_constraint_is_enforced(tmp_path):

@@ -99,7 +99,8 @@ void print_text(const Json& facts) {
   std::cout << "format " << plain(facts.at("file_format")) << ", schema " << plain(version.at(0)) << '.'
             << plain(version.at(1)) << '\n';
   for (const auto& [title, key] :
-       {std::pair{"extra files: ", "extra_files"}, std::pair{"other entries: ", "other_entries"}}) {
+       {std::pair{"extra files: ", "extra_files"}, std::pair{"other entries: ", "other_entries"},
+        std::pair{"unknown keys: ", "ignored"}}) {
     if (!facts.at(key).get<Json::List>().empty()) std::cout << title << plain(facts.at(key)) << '\n';
   }
   for (const auto& [name, model] : facts.at("models").get<Json::Object>()) print_model(name, model);

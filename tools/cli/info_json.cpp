@@ -76,9 +76,17 @@ void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) 
   }
   Json::List mutations;
   Json::List outputs;
-  for (const es::OutputSpec& spec : module.signature.output_specs) {
-    if (const auto* user = spec.get_if(es::user_output)) add(outputs, user->arg, out_paths);
-    if (const auto* loss = spec.get_if(es::loss_output)) add(outputs, {es::as_tensor, loss->arg}, out_paths);
+  const std::vector<es::OutputSpec>& specs = module.signature.output_specs;
+  const std::vector<es::Argument>& returned = module.graph.outputs;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const es::OutputSpec& spec = specs[i];
+    // ExecuTorch leaves stale names in the signature, and surplus specs in front, so the graph tells the value.
+    const auto add_output = [&](const es::Argument& declared) {
+      const bool is_aligned = specs.size() >= returned.size() && specs.size() - i <= returned.size();
+      add(outputs, is_aligned ? returned[returned.size() - (specs.size() - i)] : declared, out_paths);
+    };
+    if (const auto* user = spec.get_if(es::user_output)) add_output(user->arg);
+    if (const auto* loss = spec.get_if(es::loss_output)) add_output({es::as_tensor, loss->arg});
     if (const auto* held = spec.get_if(es::buffer_mutation)) mutations.emplace_back(held->buffer_name);
     if (const auto* held = spec.get_if(es::parameter_mutation)) mutations.emplace_back(held->parameter_name);
     if (const auto* held = spec.get_if(es::user_input_mutation)) mutations.emplace_back(held->user_input_name);
@@ -91,7 +99,9 @@ void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) 
 class Describer {
  public:
   /// Without a hasher there are no digests.
-  Describer(Hasher* hasher, const es::Limits& limits) : hasher_(hasher), limits_(limits) {}
+  /// `unknown_keys` receives those of delegates.
+  Describer(Hasher* hasher, const es::Limits& limits, Json::List& unknown_keys)
+      : hasher_(hasher), limits_(limits), unknown_keys_(&unknown_keys) {}
 
   [[nodiscard]] Json model(const es::Model& model) const {
     const es::ExportedProgram& program = model.program;
@@ -139,6 +149,9 @@ class Describer {
     for (const es::Node& node : graph.nodes) {
       if (!is_delegate(node)) continue;
       const es::Delegate delegate = read_delegate(node, limits_);
+      const std::string place = node.inputs[0].name + ": ";
+      for (const auto& item : delegate.other_keys) unknown_keys_->emplace_back(place + item.first);
+      for (const std::string& key : delegate.ignored) unknown_keys_->emplace_back(place + key);
       Json::List keys;
       for (const es::CompileSpec& spec : delegate.compile_specs) keys.emplace_back(spec.key);
       Json::Object facts{{"backend_id", delegate.backend_id},
@@ -153,6 +166,7 @@ class Describer {
 
   Hasher* hasher_;
   es::Limits limits_;
+  Json::List* unknown_keys_;
 };
 
 template <class Value>
@@ -166,17 +180,18 @@ Json names_of(const es::Dict<Value>& items) {
 
 Json describe(const es::Archive& archive, bool with_hashes, const es::Limits& limits) {
   Hasher hasher(archive, limits);
-  const Describer describer(with_hashes ? &hasher : nullptr, limits);
+  const es::Origin& origin = archive.origin;
+  Json::List unknown_keys(origin.ignored.begin(), origin.ignored.end());
+  const Describer describer(with_hashes ? &hasher : nullptr, limits, unknown_keys);
   Json::Object models;
   for (const auto& [name, model] : archive.models) models[name] = describer.model(model);
-  const es::Origin& origin = archive.origin;
   const std::string family = to_string(is_bare(origin.format) ? origin.writer : origin.format);
   return Json::Object{{"format", family.substr(0, family.find('-'))},
                       {"file_format", to_string(origin.format)},
                       {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},
                       {"extra_files", names_of(archive.extra_files)},
                       {"other_entries", names_of(archive.other_entries)},
-                      {"ignored", Json::List(origin.ignored.begin(), origin.ignored.end())},
+                      {"ignored", unknown_keys},
                       {"models", models}};
 }
 

@@ -195,11 +195,11 @@ class Program {
 
   void add_convert() {
     const auto [options, arguments] = add(convert, "convert", "Writes a file again, in its own format or in another",
-                                          "old.pt2 -o new.pt2 --to torch-2.14");
+                                          "old.pt2 -o new.pt2 --to torch-2.16");
     add_output(*options, arguments->output);
     options
         ->add_option("--to", arguments->format,
-                     "torch-2.6 to torch-2.14, or executorch; or json or thrift for the bare program")
+                     "torch-2.6 to torch-2.16, executorch or executorch-1.6; or json or thrift for the bare program")
         ->type_name("FORMAT")
         ->check(fault_in<exportserde::parse_format>);
     add_checkpoint(*options, *arguments);

@@ -20,17 +20,15 @@ once torch-2.14 create 'pytorch=2.14.1=cpu*' numpy pytest safetensors
 once torch-2.6 create 'pytorch=2.6.*=cpu*' numpy
 once torch-2.8 create 'pytorch=2.8.*=cpu*' numpy
 
-# With its dependencies, ExecuTorch's wheel would bring a PyTorch for CUDA of several GB.
-with_executorch() {
-  create python=3.11 'pytorch=2.13.0=cpu*' numpy pytest pip
-  "$prefix/bin/python" -m pip install --quiet --no-deps executorch==1.5.0 'torchao==0.18.*' flatbuffers pyyaml \
-    ruamel.yaml tabulate
-}
-once executorch with_executorch
-
+# ExecuTorch and ONNX Runtime. With its dependencies, ExecuTorch's wheel would bring a PyTorch for CUDA of several GB.
 # PyTorch's samples of its operators import expecttest, which conda-forge lacks.
-with_onnx() {
+with_runtimes() {
   create python=3.11 'pytorch=2.13.0=cpu*' onnx onnxruntime thriftpy2 torchvision safetensors pytest pip
-  "$prefix/bin/python" -m pip install --quiet expecttest
+  "$prefix/bin/python" -m pip install --quiet --no-deps executorch==1.5.0 'torchao==0.18.*' flatbuffers pyyaml \
+    ruamel.yaml tabulate expecttest
 }
-once onnx with_onnx
+once torch-2.13 with_runtimes
+
+# Only the package, which takes the place of 1.5 in that environment when it is on the PYTHONPATH.
+once executorch-1.6 "$folder/torch-2.13/bin/python" -m pip install --quiet --no-deps --target "$folder/executorch-1.6" \
+  executorch==1.6.0

@@ -17,9 +17,10 @@ pytest_in() {
 }
 # The ONNX tests take as long as the others together, so they run beside them.
 status=0
-pytest_in onnx tests/interop/to_onnx "$@" >build/to_onnx.log 2>&1 &
-pytest_in torch-2.14 tests/interop --ignore tests/interop/executorch --ignore tests/interop/to_onnx "$@" || status=1
-pytest_in executorch tests/interop/executorch "$@" || status=1
+pytest_in torch-2.13 tests/interop/to_onnx "$@" >build/to_onnx.log 2>&1 &
+pytest_in torch-2.14 tests/interop --ignore-glob 'tests/interop/executorch*' --ignore tests/interop/to_onnx "$@" || status=1
+pytest_in torch-2.13 tests/interop/executorch "$@" || status=1
+(export PYTHONPATH="$EXPORTSERDE_ENVIRONMENTS/executorch-1.6" && pytest_in torch-2.13 tests/interop/executorch_1_6 "$@") || status=1
 wait $! || status=1
 cat build/to_onnx.log
 exit $status

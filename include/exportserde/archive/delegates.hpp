@@ -34,8 +34,19 @@ struct StoredDelegate {
   Bytes original_state_dict{};
   Bytes original_constants{};
   std::optional<std::string> named_data_store{};
-  static constexpr Ids<10, 20, 30, 40, 50, defaulted(60)> ids{};
+  std::optional<std::vector<ScratchSpec>> scratch_specs{};
+  bool share_handle_across_calls = false;
+  static constexpr Ids<10, 20, 30, 40, 50, defaulted(60), defaulted(70), defaulted(80)> ids{};
 };
+
+inline bool is_delegate_key(std::string_view key) {
+  const auto& names = member_names<StoredDelegate>;
+  return key == "original_module" || position_of(names, key) != names.size();
+}
+
+inline bool needs_1_6(const Delegate& delegate) {
+  return !delegate.scratch_specs.empty() || delegate.share_handle_across_calls;
+}
 
 /// Checks the entries of a store, and gives each dtype the number that `renumber` returns for it.
 template <class Renumber>
@@ -55,14 +66,31 @@ void renumber_named_data(NamedDataStore& store, Renumber renumber) {
 template <class = void>
 Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   const LoadOptions& options = loading.options();
-  std::vector<std::string> ignored;
-  const ReadOptions reading{options.limits, &ignored};
-  auto stored = from_json<StoredDelegate>(text, reading);
-  std::erase(ignored, "original_module");
-  Delegate delegate{std::move(stored.backend_id), std::move(stored.processed_bytes), std::move(stored.compile_specs)};
+  Delegate delegate;
+  auto stored = from_json<StoredDelegate>(text, {options.limits, &delegate.ignored});
+  delegate.backend_id = std::move(stored.backend_id);
+  delegate.processed_bytes = std::move(stored.processed_bytes);
+  delegate.compile_specs = std::move(stored.compile_specs);
+  delegate.scratch_specs = std::move(stored.scratch_specs).value_or(std::vector<ScratchSpec>());
+  delegate.share_handle_across_calls = stored.share_handle_across_calls;
+
+  if (delegate.ignored.size() > 1) {  // One is `original_module`.
+    json::for_each_member(text, options.limits, [&](std::string_view key, std::string_view value) {
+      if (!is_delegate_key(key)) delegate.other_keys[key] = value;
+      return true;
+    });
+  }
+  if (delegate.ignored.size() < max_ignored_listed) {  // A full list may lack keys that are not carried.
+    std::erase_if(delegate.ignored, [&](const std::string& key) {
+      return key == "original_module" || delegate.other_keys.contains(key);
+    });
+  }
+
   if (stored.named_data_store) {
+    delegate.named_data = loading.decode("named_data_store", [&](const ReadOptions& reading) {
+      return from_json<NamedDataStore>(*stored.named_data_store, reading);
+    });
     at_path("named_data_store", [&] {
-      delegate.named_data = from_json<NamedDataStore>(*stored.named_data_store, reading);
       renumber_named_data(*delegate.named_data, [](ScalarType number) {
         return from_executorch(static_cast<std::int64_t>(number), &DtypeNumbers::in_runtime);
       });
@@ -73,9 +101,7 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
                                  Blob(std::move(stored.original_constants))};
   delegate.original =
       read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, loading);
-  for (const std::string& key : loading.archive().origin.ignored) ignored.push_back(key);
-  if (!ignored.empty())
-    fail(ErrorCode::unsupported, {"the delegate has what a newer ExecuTorch added: ", join(ignored, ", ")});
+  for (const std::string& key : loading.archive().origin.ignored) delegate.ignored.push_back(key);
   return delegate;
 }
 
@@ -106,24 +132,36 @@ class DelegateReader {
 template <class = void>
 std::string encode_delegate(const Delegate& delegate, Saving& saving) {
   const ArtifactRopes parts = write_artifact(delegate.original, "original_module", saving);
-  std::string named_data;
+  std::string rest;  // The keys that not every release has are left out where they have their defaults.
+  const auto add = [&](std::string_view key, std::string_view value) {
+    rest += concat({", ", to_json(std::string(key)), ": ", value});
+  };
   if (std::optional<NamedDataStore> store = delegate.named_data) {
     renumber_named_data(*store, [](ScalarType dtype) {
       return static_cast<ScalarType>(to_executorch(dtype, &DtypeNumbers::in_runtime));
     });
-    named_data = ", \"named_data_store\": " + to_json(to_json(*store));
+    add("named_data_store", to_json(to_json(*store)));
+  }
+  if (!delegate.scratch_specs.empty()) add("scratch_specs", to_json(delegate.scratch_specs));
+  if (delegate.share_handle_across_calls) add("share_handle_across_calls", "true");
+  for (const auto& [key, value] : delegate.other_keys) {
+    if (is_delegate_key(key)) fail(ErrorCode::invalid_argument, {quote(key), " has a member of its own in Delegate"});
+    json::Scanner in(value, {});
+    in.skip_value();
+    in.expect_end();
+    add(key, value);
   }
   return concat({"{\"backend_id\": ", to_json(delegate.backend_id),
                  ", \"processed_bytes\": ", to_json(delegate.processed_bytes),
                  ", \"compile_specs\": ", to_json(delegate.compile_specs), ", \"original_module\": ", parts.program,
                  ", \"original_state_dict\": ", to_json(joined(parts.state_dict)),
-                 ", \"original_constants\": ", to_json(joined(parts.constants)), named_data, "}"});
+                 ", \"original_constants\": ", to_json(joined(parts.constants)), rest, "}"});
 }
 
 }  // namespace detail
 
 /// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
-/// Throws unless `is_delegate(node)`, if the delegate is damaged, or if it has parts that `Delegate` would lose.
+/// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
   const std::string& text = detail::delegate_text(node);
@@ -132,11 +170,18 @@ template <class = void>
 }
 
 /// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
-/// `is_delegate(node)` and ExecuTorch can express the original program.
+/// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
 template <class = void>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   std::string& text = detail::delegate_text(node);
-  detail::Saving saving{{.example_inputs = false}, Format::executorch, detail::executorch_schema};
+  if (!delegate.ignored.empty()) {
+    detail::fail(ErrorCode::unsupported,
+                 {"writing the delegate would lose what a newer ExecuTorch added: ",
+                  detail::join(delegate.ignored, ", "), "; clear Delegate::ignored to allow that"});
+  }
+  detail::Saving saving{{.example_inputs = false},
+                        Format::executorch,
+                        detail::needs_1_6(delegate) ? detail::executorch_1_6_schema : detail::executorch_schema};
   detail::check_weights_present(delegate.original, saving);
   text = detail::encode_delegate(delegate, saving);
   return std::move(saving.warnings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -82,17 +83,17 @@ class Loading {
   }
 
   /// The archive has the version of its newest program.
-  void note_version(const SchemaVersion& version, bool is_executorch) {
+  void note_version(const ExportedProgram& program, bool is_executorch) {
+    const SchemaVersion& version = program.schema_version;
     SchemaVersion& noted = archive_.origin.schema_version;
-    if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.internal.was_upgraded = true;
-    is_executorch_ = is_executorch;
+    if (!writer_ || is_before(noted, version)) noted = version;
+    if (is_before(version, schema_of(Format::torch_2_8))) archive_.origin.internal.was_upgraded = true;
+    const Format release = release_for(version, program.torch_version);
+    writer_ = is_executorch ? Format::executorch : (std::max)(writer_.value_or(release), release);
   }
 
   /// The release that wrote the programs, as far as their schema tells.
-  [[nodiscard]] Format writer() const {
-    return is_executorch_ ? Format::executorch : release_for(archive_.origin.schema_version);
-  }
+  [[nodiscard]] Format writer() const { return writer_.value_or(newest_torch); }
 
   [[nodiscard]] Archive finish() && {
     archive_.origin.writer = writer();
@@ -114,8 +115,7 @@ class Loading {
   Dict<bool> dropped_attributes_;
   std::uint64_t unpickled_ = 0;
   std::uint64_t copied_ = 0;
-  bool has_version_ = false;
-  bool is_executorch_ = false;
+  std::optional<Format> writer_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -16,6 +16,7 @@
 #include "exportserde/upgrade/downgrade.hpp"
 #include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/upgrade/expressible.hpp"
+#include "exportserde/upgrade/forms_of_2_16.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -44,7 +45,7 @@ std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& l
 template <class = void>
 void adopt_version(ExportedProgram& program, Loading<>& loading, bool is_executorch = false) {
   check_version(program.schema_version);
-  loading.note_version(program.schema_version, is_executorch);
+  loading.note_version(program, is_executorch);
   upgrade::upgrade_records(program, is_executorch, loading.archive().origin.warnings);
   program.schema_version = {};
   upgrade::upgrade_opsets(program, loading.options().expected_opsets, loading.options().upgraders);
@@ -69,6 +70,28 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   adopt_version(model.program, loading, old.is_executorch);
 }
 
+/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
+inline bool may_have_old_forms(const SchemaVersion& version) {
+  return is_before(version, schema_of(Format::torch_2_8));
+}
+
+template <class = void>
+void read_recent_program(std::string_view text, const std::optional<SchemaVersion>& version, const ReadOptions& options,
+                         Model& model, Loading<>& loading) {
+  try {
+    model.program = from_json<ExportedProgram>(text, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::malformed || !version || !may_have_old_forms(*version)) throw;
+    options.ignored->clear();
+    try {
+      return read_old_program(text, *version, options, model, loading);
+    } catch (const Error&) {
+      throw error;  // NOLINT(*-throw-by-value-*): this one has the offset in the file
+    }
+  }
+  adopt_version(model.program, loading);
+}
+
 /// Reads the program in `entry` into a model that may have its weights already, after looking for its version.
 template <class = void>
 void read_any_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
@@ -80,8 +103,7 @@ void read_any_program(std::string_view text, std::string_view entry, Model& mode
     } else {
       // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
       if (!version) json::Scanner(text, options.limits).skip_value();
-      model.program = from_json<ExportedProgram>(text, options);
-      adopt_version(model.program, loading);
+      read_recent_program(text, version, options, model, loading);
     }
     return true;
   });
@@ -100,7 +122,7 @@ void read_program(std::string_view text, std::string_view entry, Model& model, L
     is_current = model.program.schema_version.major == SchemaVersion{}.major;
   } catch (const Error&) {
     const std::optional<SchemaVersion> version = peek_version(text, loading.options().limits);
-    if (!version || version->major == SchemaVersion{}.major) throw;
+    if (!version || (version->major == SchemaVersion{}.major && !may_have_old_forms(*version))) throw;
   }
   if (is_current) return in_entry(entry, [&] { adopt_version(model.program, loading); });
   ignored.resize(ignored_before);
@@ -112,11 +134,15 @@ template <class = void>
 std::string write_program(const Model& model, Saving& saving) {
   const WriteOptions options{.structured = saving.options.structured_treespec};
   const bool changes_dialect = is_torch(saving.format) && upgrade::needs_executorch(model.program);
-  if (saving.schema_version == model.program.schema_version && !changes_dialect) return to_json(model.program, options);
+  const bool changes_forms =
+      saving.options.format && saving.format < Format::torch_2_16 && upgrade::has_forms_of_2_16(model.program);
+  if (saving.schema_version == model.program.schema_version && !changes_dialect && !changes_forms)
+    return to_json(model.program, options);
 
   ExportedProgram program = model.program;
   program.schema_version = saving.schema_version;
   if (changes_dialect) upgrade::to_aten_dialect(program);
+  if (changes_forms) upgrade::to_forms_before_2_16(program, saving.format);
   ExpressibilityCheck<>(saving.format, saving.schema_version).run(program, model);
   if (saving.format == Format::executorch) upgrade::drop_submodule_signatures(program.graph_module, saving.warnings);
   upgrade::warn_of_dropped_fields(program, saving.format, saving.warnings);

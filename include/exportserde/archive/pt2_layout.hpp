@@ -20,13 +20,14 @@ inline std::string sample_inputs_entry(std::string_view model) { return concat({
 
 /// The entries of a model in 2.8, which pickles its weights.
 inline ArtifactEntries pickled_entries(std::string_view model) {
-  return {concat({models_folder, model, model_ending}), concat({weights_folder.path, model, ".pt"}),
-          concat({constants_folder.path, model, ".pt"}), sample_inputs_entry(model)};
+  return {concat({models_folder, model, model_ending}), weights_folder.pickle_of(model),
+          constants_folder.pickle_of(model), sample_inputs_entry(model)};
 }
 
+/// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
 template <class = void>
-bool has_pickled_weights(std::string_view model, const Dict<Blob>& entries) {
-  return !entries.contains(weights_folder.index_of(model)) && entries.contains(pickled_entries(model).state_dict);
+bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+  return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 
 /// The text of a marker entry, without what an editor adds around it.
@@ -52,7 +53,13 @@ Model read_pt2_model(const std::string& name, Loading<>& loading) {
   Model model;
   read_program(loading.take(entry).text(), entry, model, loading);
   model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
-  model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
+  if (is_pickled(constants_folder, name, loading.entries())) {
+    const std::string constants = constants_folder.pickle_of(name);
+    model.constants = read_pickled_payloads(loading.take(constants), constants, &model.custom_objects, loading);
+    in_entry(entry, [&] { describe_pickled_payloads(model); });
+  } else {
+    model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
+  }
   const std::string inputs = sample_inputs_entry(name);
   model.example_inputs = read_example_inputs(loading.take_if_there(inputs), inputs, loading);
   return model;
@@ -63,23 +70,23 @@ void read_pt2(Loading<>& loading) {
   read_pt2_markers(loading);
   Archive& archive = loading.archive();
   bool has_compiled_code = false;
-  bool is_pickled = false;
+  bool is_2_8 = false;
   for (const auto& entry : loading.entries()) {
     const std::string& path = entry.first;
     has_compiled_code = has_compiled_code || path.starts_with("data/aotinductor/");
     if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
     const std::string name =
         path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
-    is_pickled = has_pickled_weights(name, loading.entries());
+    is_2_8 = is_pickled(weights_folder, name, loading.entries());
     archive.models[name] =
-        is_pickled ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
+        is_2_8 ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
   }
   if (archive.models.empty()) {
     fail_wrong_file(has_compiled_code ? "a package with compiled code only, from AOTInductor"
                                       : "a package without models/model.json");
   }
   loading.take_extra_files(extra_folder);
-  archive.origin.format = is_pickled ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
+  archive.origin.format = is_2_8 ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
 }
 
 template <class = void>

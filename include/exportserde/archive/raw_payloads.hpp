@@ -21,6 +21,8 @@ struct PayloadFolder {
   std::string_view tensor_prefix;
 
   [[nodiscard]] std::string index_of(std::string_view model) const { return concat({path, model, index_ending}); }
+  /// The `torch.save` file that 2.8 has in the place of the index and its entries.
+  [[nodiscard]] std::string pickle_of(std::string_view model) const { return concat({path, model, ".pt"}); }
 };
 
 inline constexpr PayloadFolder weights_folder{"data/weights/", "_weights_config.json", "weight_"};

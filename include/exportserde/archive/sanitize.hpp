@@ -22,6 +22,7 @@ class Sanitizer {
     for (auto& item : archive.models) count_trimming(item.second, copies_);
     copies_.check(limits_);
     for (auto& item : archive.models) clean(item.second, 0);
+    archive.origin.ignored.insert(archive.origin.ignored.end(), ignored_.begin(), ignored_.end());
     for (const char* example : {"reference_outputs", "representative_inputs"}) archive.other_entries.erase(example);
     for (const auto& item : archive.extra_files) note_kept("the extra file", item.first);
     for (const auto& item : archive.other_entries) note_kept("the entry", item.first);
@@ -55,6 +56,9 @@ class Sanitizer {
         count_trimming(delegate.original, copies_);
         copies_.check(limits_);
         clean(delegate.original, depth + 1);
+        for (const auto& item : delegate.other_keys) note_kept("the delegate's key", item.first);
+        for (const std::string& key : std::exchange(delegate.ignored, {}))
+          ignored_.push_back(concat({node.inputs[0].name, ": ", key}));
         for (std::string& warning : write_delegate(node, delegate)) warnings_.push_back(std::move(warning));
       }
     });
@@ -64,6 +68,7 @@ class Sanitizer {
   DelegateReader<> delegates_;
   Expansion<> copies_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> ignored_;  ///< The keys that rewriting the delegates loses, for `save` to refuse.
 };
 
 }  // namespace detail

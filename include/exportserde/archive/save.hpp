@@ -1,11 +1,13 @@
 // Writing an archive in any format that can be written.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "exportserde/archive/bare_layout.hpp"
+#include "exportserde/archive/delegate_releases.hpp"
 #include "exportserde/archive/etrecord_layout.hpp"
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
@@ -42,23 +44,29 @@ void check_carried_entries(const Archive& archive, Format format) {
   }
 }
 
+/// A plain copy keeps the minor version of a patch release or a nightly build of PyTorch, and that of an ExecuTorch
+/// after 1.5, whose delegates it carries.
+inline SchemaVersion version_to_write(const Origin& origin, const SaveOptions& options, Format format) {
+  const SchemaVersion release = schema_of(format);
+  const SchemaVersion& own = origin.schema_version;
+  if (options.format || is_bare(format) || own.major != release.major) return release;
+  return (is_torch(format) ? is_before(own, release) : is_before(release, own)) ? own : release;
+}
+
 /// Throws for what can be refused without laying the file out.
 template <class = void>
 Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   const Origin& origin = archive.origin;
-  const Format format = options.format.value_or(default_format(origin.format));
+  const Format asked = options.format.value_or(default_format(origin.format));
+  const Format format = asked == Format::executorch_1_6 ? Format::executorch : asked;  // Only the version differs.
   if (!is_written(format)) {
     fail(ErrorCode::unsupported, {to_string(format), " is only read; the formats that are written are torch-2.6 to ",
-                                  to_string(newest_torch), ", executorch, json and thrift"});
+                                  to_string(newest_torch), ", executorch, executorch-1.6, json and thrift"});
   }
   if (archive.models.empty()) fail(ErrorCode::invalid_argument, {"the archive has no model"});
-  // Patch releases and nightly builds have minor versions of their own, which a plain copy keeps.
-  const SchemaVersion release = schema_of(format);
-  const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
-                         is_before(origin.schema_version, release);
-  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.internal.size_spellings};
+  Saving saving{options, format, version_to_write(origin, options, asked), origin.internal.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
-  check_nothing_ignored(origin, saving);
+  check_nothing_ignored(origin.ignored, saving);
   warn_of_layout(archive, saving);
   if (!is_bare(format)) check_carried_entries(archive, format);
   for (const auto& item : archive.models) {
@@ -86,7 +94,8 @@ Rope lay_out(const Archive& archive, Saving& saving) {
 template <Output Out>
 std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
-  detail::write_rope(detail::lay_out(archive, saving), output, options.progress);
+  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
+  detail::write_rope(detail::lay_out(fitted ? *fitted : archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 
@@ -95,10 +104,12 @@ std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOp
 template <class = void>
 std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
+  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
   if (detail::is_bare(saving.format))
     detail::fail(ErrorCode::invalid_argument,
                  {"an artifact is for a release, and not in the format ", to_string(saving.format)});
-  detail::ArtifactRopes parts = detail::write_artifact(detail::only_model(archive, saving), "exported_program", saving);
+  detail::ArtifactRopes parts =
+      detail::write_artifact(detail::only_model(fitted ? *fitted : archive, saving), "exported_program", saving);
   if (!archive.extra_files.empty() || !archive.other_entries.empty())
     saving.warn({"an artifact has no extra files or other entries"});
   output = {Blob(std::move(parts.program)), Blob(detail::joined(parts.state_dict)),

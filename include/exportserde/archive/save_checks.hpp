@@ -3,15 +3,16 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "exportserde/archive/saving.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
-void check_nothing_ignored(const Origin& origin, const Saving& saving) {
-  if (origin.ignored.empty() || saving.options.drop_ignored) return;
-  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(origin.ignored, ", "),
+void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
+  if (ignored.empty() || saving.options.drop_ignored) return;
+  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", "),
                                 "; allow that with drop_ignored (--drop-ignored)"});
 }
 

@@ -1,4 +1,4 @@
-// The operator signatures of PyTorch 2.14. tools/scripts/write_op_table.py writes this file.
+// The operator signatures of PyTorch 2.16. tools/scripts/write_op_table.py writes this file.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// A row has the operators that share a signature, and then that signature. A name with no namespace is ATen's.
 /// Words such as `#random` at its end are tags.
 // clang-format off
-inline constexpr std::array<const char*, 1776> op_table{
+inline constexpr std::array<const char*, 1788> op_table{
 "__and__.Scalar __or__.Scalar divide.Scalar floor_divide.Scalar greater.Scalar greater_equal.Scalar less.Scalar less_equal.Scalar multiply.Scalar not_equal.Scalar special_xlogy.other_scalar true_divide.Scalar(Tensor self, Scalar other) -> Tensor",
 "__and__.Tensor __or__.Tensor _sparse_sparse_matmul _test_functorch_fallback arctan2 divide.Tensor floor_divide greater.Tensor greater_equal.Tensor inner kron less.Tensor less_equal.Tensor linalg_matmul matmul multiply.Tensor not_equal.Tensor special_gammainc special_gammaincc special_xlogy type_as vdot prims::add prims::atan2 prims::bitwise_and prims::bitwise_or prims::bitwise_xor prims::div prims::eq prims::fmod prims::gcd prims::ge prims::gt prims::le prims::lt prims::mul prims::ne prims::pow prims::remainder prims::shift_left prims::shift_right_arithmetic prims::sub prims::zeta(Tensor self, Tensor other) -> Tensor",
 "__iand__.Scalar __ior__.Scalar __irshift__.Scalar copysign_.Scalar divide_.Scalar eq_.Scalar floor_divide_.Scalar ge_.Scalar greater_.Scalar greater_equal_.Scalar gt_.Scalar le_.Scalar less_.Scalar less_equal_.Scalar lt_.Scalar multiply_.Scalar ne_.Scalar not_equal_.Scalar true_divide_.Scalar xlogy_.Scalar_Other(Tensor(a!) self, Scalar other) -> Tensor(a!)",
@@ -107,6 +107,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_ctc_loss_backward.out(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False, *, Tensor(a!) out) -> Tensor(a!)",
 "_cudnn_attention_backward _scaled_dot_product_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor) #random",
 "_cudnn_attention_forward(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, bool return_debug_mask=False, *, float? scale=None, Tensor? seqused_k=None, Tensor? block_table=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask) #random",
+"_cudnn_attention_forward_no_dropout_inplace(Tensor(a!) out, Tensor query, Tensor key, Tensor value, Tensor cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, bool is_causal=False, *, float? scale=None, Tensor? seqused_k=None, Tensor? block_table=None) -> Tensor logsumexp #random",
 "_cudnn_ctc_loss miopen_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)",
 "_cudnn_ctc_loss.Tensor miopen_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)",
 "_cudnn_ctc_loss.out miopen_ctc_loss.out(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity, *, Tensor(a!) out0, Tensor(b!) out1) -> (Tensor(a!), Tensor(b!))",
@@ -161,7 +162,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor",
 "_fft_r2c.out(Tensor self, int[] dim, int normalization, bool onesided, *, Tensor(a!) out) -> Tensor(a!)",
 "_fill_mem_eff_dropout_mask_(Tensor(a!) self, float dropout_p, int seed, int offset) -> Tensor(a!) #random",
-"_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor rng_state, Tensor unused, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None) -> (Tensor, Tensor, Tensor)",
+"_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor rng_state, Tensor unused, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? grad_logsumexp=None) -> (Tensor, Tensor, Tensor)",
 "_flash_attention_forward(Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None, Tensor? block_table=None, int? num_splits=None) -> (Tensor output, Tensor softmax_logsumexp, Tensor rng_state, Tensor unused, Tensor debug_attn_mask) #random",
 "_flash_attention_forward.quantized(Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, Tensor? q_descale, Tensor? k_descale, Tensor? v_descale, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None) -> (Tensor output, Tensor softmax_logsumexp, Tensor rng_state, Tensor unused, Tensor debug_attn_mask) #random",
 "_flash_attention_forward_no_dropout_inplace(Tensor(a!) out, Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None, Tensor? block_table=None, int? num_splits=None) -> Tensor softmax_logsumexp #random",
@@ -262,6 +263,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_grid_sampler_2d_cpu_fallback.out grid_sampler_2d.out grid_sampler_3d.out(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, *, Tensor(a!) out) -> Tensor(a!)",
 "_grid_sampler_2d_cpu_fallback_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> (Tensor, Tensor)",
 "_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor",
+"_grouped_mm.out(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_has_compatible_shallow_copy_type(Tensor self, Tensor from) -> bool",
 "_has_same_storage_numel is_same_size(Tensor self, Tensor other) -> bool",
 "_histogramdd_bin_edges(Tensor self, int[] bins, *, float[]? range=None, Tensor? weight=None, bool density=False) -> Tensor[]",
@@ -374,15 +376,22 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_philox_normal(Tensor self, Tensor key, float mean=0., float std=1.) -> Tensor",
 "_philox_normal.out(Tensor self, Tensor key, float mean=0., float std=1., *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_normal_(Tensor(a!) self, Tensor key, float mean=0., float std=1.) -> Tensor(a!)",
+"_philox_randint(Tensor self, Tensor key, int? low=None, int? high=None) -> Tensor",
+"_philox_randint.out(Tensor self, Tensor key, int? low=None, int? high=None, *, Tensor(a!) out) -> Tensor(a!)",
+"_philox_randint_(Tensor(a!) self, Tensor key, int? low=None, int? high=None) -> Tensor(a!)",
 "_philox_uniform(Tensor self, Tensor key, float low=0., float high=1.) -> Tensor",
+"_philox_uniform.Tensor(Tensor self, Tensor key, Tensor low, Tensor high) -> Tensor",
+"_philox_uniform.Tensor_out(Tensor self, Tensor key, Tensor low, Tensor high, *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_uniform.out(Tensor self, Tensor key, float low=0., float high=1., *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_uniform_(Tensor(a!) self, Tensor key, float low=0., float high=1.) -> Tensor(a!)",
+"_philox_uniform_.Tensor(Tensor(a!) self, Tensor key, Tensor low, Tensor high) -> Tensor(a!)",
 "_pin_memory(Tensor self, Device? device=None) -> Tensor",
 "_pin_memory.out(Tensor self, Device? device=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_prelu_kernel prelu(Tensor self, Tensor weight) -> Tensor",
 "_prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)",
 "_print(str s) -> ()",
 "_propagate_xla_data(Tensor input, Tensor output) -> ()",
+"_quantize_tensor _quantize_tensor_dual(Tensor input, *, int[] dim, int scaling_type, ScalarType qdata_dtype, int scaling_algorithm, int swizzle_type, bool scaling_type_use_square_block_size=False) -> Tensor[]",
 "_remove_batch_dim(Tensor self, int level, SymInt batch_size, int out_dim) -> Tensor",
 "_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)",
 "_reshape_alias_copy(Tensor self, SymInt[] size, SymInt[] stride) -> Tensor",
@@ -397,6 +406,9 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_sample_dirichlet _standard_gamma poisson(Tensor self, Generator? generator=None) -> Tensor #random",
 "_sample_dirichlet.out _standard_gamma.out poisson.out(Tensor self, Generator? generator=None, *, Tensor(a!) out) -> Tensor(a!) #random",
 "_saturate_weight_to_fp16(Tensor weight) -> Tensor",
+"_scaled_addmm(Tensor self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False) -> Tensor",
+"_scaled_addmm.out(Tensor self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False, Tensor(a!) out) -> Tensor(a!)",
+"_scaled_addmm_(Tensor(a!) self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False) -> Tensor(a!)",
 "_scaled_dot_product_attention_math _scaled_dot_product_attention_math_for_mps(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, Tensor? dropout_mask=None, *, float? scale=None, bool enable_gqa=False) -> (Tensor, Tensor) #random",
 "_scaled_dot_product_cudnn_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask) #random",
 "_scaled_dot_product_efficient_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, *, float? scale=None) -> (Tensor output, Tensor log_sumexp, Tensor philox_seed, Tensor philox_offset) #random",
@@ -532,13 +544,13 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_upsample_bicubic2d_aa.vec _upsample_bilinear2d_aa.vec _upsample_lanczos2d_aa.vec upsample_bicubic2d.vec upsample_bilinear2d.vec upsample_linear1d.vec upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor",
 "_upsample_bicubic2d_aa_backward _upsample_bilinear2d_aa_backward _upsample_lanczos2d_aa_backward upsample_bicubic2d_backward upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor",
 "_upsample_bicubic2d_aa_backward.grad_input _upsample_bilinear2d_aa_backward.grad_input _upsample_lanczos2d_aa_backward.grad_input upsample_bicubic2d_backward.grad_input upsample_bilinear2d_backward.grad_input(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
+"_upsample_inter_area2d _upsample_nearest_exact2d upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor",
+"_upsample_inter_area2d.out _upsample_nearest_exact2d.out upsample_nearest2d.out(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) out) -> Tensor(a!)",
+"_upsample_inter_area2d.vec _upsample_nearest_exact1d.vec _upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor",
 "_upsample_nearest_exact1d upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor",
 "_upsample_nearest_exact1d.out upsample_nearest1d.out(Tensor self, SymInt[1] output_size, float? scales=None, *, Tensor(a!) out) -> Tensor(a!)",
-"_upsample_nearest_exact1d.vec _upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor",
 "_upsample_nearest_exact1d_backward upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor",
 "_upsample_nearest_exact1d_backward.grad_input upsample_nearest1d_backward.grad_input(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
-"_upsample_nearest_exact2d upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor",
-"_upsample_nearest_exact2d.out upsample_nearest2d.out(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_upsample_nearest_exact2d_backward upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor",
 "_upsample_nearest_exact2d_backward.grad_input upsample_nearest2d_backward.grad_input(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
 "_upsample_nearest_exact3d upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor",

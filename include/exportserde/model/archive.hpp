@@ -22,7 +22,8 @@ struct LoadedFile {
   std::vector<std::string> litter{};
   /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
   Dict<std::string> size_spellings{};
-  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
+  /// Whether any program is from before PyTorch 2.8 or from ExecuTorch, and so may have been edited to fit the current
+  /// schema.
   bool was_upgraded = false;
   /// The bytes on disk, with which the default limits grow.
   std::uint64_t size = 0;
@@ -32,7 +33,7 @@ struct LoadedFile {
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
-  /// Among releases that write the same format, the newest.
+  /// Among releases that write the same format, the newest up to 2.14. A later one is told by the `torch_version`.
   Format format = newest_torch;
   /// The newest release whose schema the programs had. It tells where a bare program came from.
   Format writer = newest_torch;

@@ -18,7 +18,14 @@ struct Delegate {
   /// What the backend was given, with the weights that it took over. It may call delegates in turn.
   Model original{};
   std::optional<NamedDataStore> named_data{};
-  static constexpr Ids<10, 20, 30, 40, 50> ids{};
+  std::vector<ScratchSpec> scratch_specs{};  ///< From ExecuTorch 1.6.
+  bool share_handle_across_calls = false;    ///< From 1.6: the runtime initializes the delegate once for all its calls.
+  /// The keys that a newer ExecuTorch added beside these, each with its JSON text. `write_delegate` carries them.
+  Dict<std::string> other_keys{};
+  /// The paths of keys that it added further in, which were skipped. `write_delegate` refuses to lose them until this
+  /// list is cleared.
+  std::vector<std::string> ignored{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60, 70, 80, 90> ids{};
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

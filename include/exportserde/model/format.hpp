@@ -16,7 +16,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 enum class Format : std::uint8_t {
   json,
   thrift,
-  executorch,
+  executorch,      ///< What ExecuTorch 1.5 and later load. A file of any of its releases is loaded as this.
+  executorch_1_6,  ///< With what 1.6 adds to delegates.
   etrecord,
   torch_2_1,
   torch_2_2,
@@ -32,24 +33,26 @@ enum class Format : std::uint8_t {
   torch_2_12,
   torch_2_13,
   torch_2_14,
+  torch_2_15,
+  torch_2_16,
 };
 
 /// The newest release that this version of the library writes.
-inline constexpr Format newest_torch = Format::torch_2_14;
+inline constexpr Format newest_torch = Format::torch_2_16;
 
 namespace detail {
 
-inline constexpr std::array<std::string_view, 18> format_names{
-    "json",      "thrift",     "executorch", "etrecord",   "torch-2.1",  "torch-2.2",
-    "torch-2.3", "torch-2.4",  "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",
-    "torch-2.9", "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"};
+inline constexpr auto format_names = std::to_array<std::string_view>(
+    {"json",       "thrift",     "executorch", "executorch-1.6", "etrecord",   "torch-2.1",  "torch-2.2",
+     "torch-2.3",  "torch-2.4",  "torch-2.5",  "torch-2.6",      "torch-2.7",  "torch-2.8",  "torch-2.9",
+     "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13",     "torch-2.14", "torch-2.15", "torch-2.16"});
 
 constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
 constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
 
 }  // namespace detail
 
-/// `torch-2.14`, `executorch`, `etrecord`, `json` or `thrift`.
+/// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
 [[nodiscard]] inline std::string to_string(Format format) {
   return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }

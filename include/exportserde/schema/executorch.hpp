@@ -23,6 +23,13 @@ struct CompileSpec {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// A buffer that the runtime lends to a delegate for the time of one call.
+struct ScratchSpec {
+  std::int64_t nbytes{};
+  std::string label{};  ///< What the buffer is for. Several may have one label.
+  static constexpr Ids<10, defaulted(20)> ids{};
+};
+
 /// How a backend's named data is to be seen as a tensor.
 struct TensorLayout {
   ScalarType scalar_type{};

@@ -34,6 +34,9 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Edits the JSON of schemas 1 to 7 until it can be read as schema 8.
+///
+/// Between releases, forms change at other times than the number does. So each step looks for the form that it changes
+/// and leaves any other alone, and the number only tells from when on that form can no longer occur.
 template <class = void>
 void upgrade_document(OldProgram& old) {
   struct Step {
@@ -46,14 +49,14 @@ void upgrade_document(OldProgram& old) {
   };
   for (const Step& step : {
            Step{"value tables", value_tables<>, before(5)},
-           Step{"module stacks", module_stacks<>, before(2)},
-           Step{"signature", signature_specs<>, before(2)},
+           Step{"module stacks", module_stacks<>, before(5)},
+           Step{"signature", signature_specs<>, before(5)},
            Step{"weight names", weight_names<>, before(2)},
            Step{"buffers", persistent_buffers<>, before(5)},
-           Step{"call spec", root_call<>, before(2)},
-           Step{"higher-order calls", higher_order_calls<>, before(7) && !old.is_executorch},
+           Step{"call spec", root_call<>, before(5)},
+           Step{"higher-order calls", higher_order_calls<>, before(8) && !old.is_executorch},
            Step{"arguments", argument_forms<>, true},
-           Step{"constants", graph_constants<>, before(2)},
+           Step{"constants", graph_constants<>, before(5)},
            Step{"constant inputs", constant_inputs<>, before(5, 3)},
            Step{"ranges", unbounded_ranges<>, true},
            Step{"symbols", symbol_names<>, before(5)},
@@ -75,7 +78,7 @@ void upgrade_document(OldProgram& old) {
 /// The steps for which the records of the current schema have room. `program` still has the version of its file.
 template <class = void>
 void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
-  if (!is_before(program.schema_version, schema_of(Format::torch_2_7))) return;
+  if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {

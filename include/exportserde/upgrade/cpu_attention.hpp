@@ -36,7 +36,9 @@ void cpu_attention(Graph& graph) {
         for_each_name(output, [&](const std::string& name, ValueKind) { dropped.try_emplace(name); });
       node.target = "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default";
       node.outputs.resize(2);
-      std::erase_if(node.inputs, [](const NamedArgument& input) { return input.name == "return_debug_mask"; });
+      std::erase_if(node.inputs, [](const NamedArgument& input) {
+        return input.name == "return_debug_mask" && input.arg.is(as_bool);
+      });
     } else if (node.outputs.size() == 7) {
       node.outputs.insert(node.outputs.begin() + 4, 2, {as_none, true});  // `max_q` and `max_k`, which are numbers.
     }

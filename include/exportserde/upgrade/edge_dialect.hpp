@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/rewrite.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 #include "exportserde/upgrade/out_variants.hpp"
 
@@ -103,7 +104,8 @@ void to_aten_dialect(ExportedProgram& program) {
     memory.finish();
   });
   drop_written_back_specs(program.graph_module);
-  program.verifiers = {"TRAINING"};  // The one that allows calls which write to their arguments.
+  update_signature(program.graph_module);  // ExecuTorch leaves stale names of outputs there, which PyTorch refuses.
+  program.verifiers = {"TRAINING"};        // The one that allows calls which write to their arguments.
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

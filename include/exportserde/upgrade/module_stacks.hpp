@@ -49,7 +49,7 @@ template <class = void>
 void module_stacks(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     Json::Object& metadata = members_of(node, "metadata");
-    metadata.rename("source_fn", "source_fn_stack");
+    if (!metadata.contains("source_fn_stack")) metadata.rename("source_fn", "source_fn_stack");
     if (Json* stack = metadata.find("nn_module_stack")) {
       *stack = join(split(stack->get<std::string>(), ";"), ";",
                     [&](std::string_view item) { return module_stack_item(item, old); });

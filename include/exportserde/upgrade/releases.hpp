@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ struct Release {
   SchemaVersion schema;
 };
 
-inline constexpr std::array<Release, 14> releases{{
+inline constexpr std::array<Release, 16> releases{{
     {Format::torch_2_1, {1, 0}},
     {Format::torch_2_2, {2, 0}},
     {Format::torch_2_3, {5, 1}},
@@ -32,10 +33,13 @@ inline constexpr std::array<Release, 14> releases{{
     {Format::torch_2_12, {8, 20}},
     {Format::torch_2_13, {8, 20}},
     {Format::torch_2_14, {8, 20}},
+    {Format::torch_2_15, {8, 20}},
+    {Format::torch_2_16, {8, 20}},
 }};
 
 /// ExecuTorch's own line, which branched from PyTorch's at 5.3.
 inline constexpr SchemaVersion executorch_schema{5, 4};
+inline constexpr SchemaVersion executorch_1_6_schema{5, 6};
 
 constexpr bool is_before(const SchemaVersion& a, const SchemaVersion& b) {
   return a.major != b.major ? a.major < b.major : a.minor < b.minor;
@@ -47,17 +51,24 @@ constexpr SchemaVersion schema_of(Format format) {
   for (const Release& release : releases) {
     if (release.format == format) return release.schema;
   }
+  if (format == Format::executorch_1_6) return executorch_1_6_schema;
   return is_bare(format) ? SchemaVersion{} : executorch_schema;
 }
 
-/// The newest of the releases with the first schema that has all of `version`.
-constexpr Format release_for(const SchemaVersion& version) {
+/// The newest of the releases with the first schema that has all of `version`. Releases after 2.14 changed forms but
+/// not the number, so among those it is the one that `torch_version` names, such as `2.15.0+cpu`.
+inline Format release_for(const SchemaVersion& version, std::string_view torch_version) {
   const Release* best = nullptr;
   for (const Release& release : releases) {
     if (is_before(release.schema, version)) continue;
     if (best == nullptr || !is_before(best->schema, release.schema)) best = &release;
   }
-  return best != nullptr ? best->format : newest_torch;
+  if (best != nullptr && best->format < Format::torch_2_14) return best->format;
+  int minor = 0;
+  if (torch_version.starts_with("2."))
+    std::from_chars(torch_version.data() + 2, torch_version.data() + torch_version.size(), minor);
+  if (minor <= 14) return Format::torch_2_14;
+  return minor == 15 ? Format::torch_2_15 : Format::torch_2_16;
 }
 
 /// A part of the schema, and the minor version of schema 8 that first had it. 0 stands for a part that every release

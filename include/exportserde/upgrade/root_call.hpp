@@ -23,6 +23,7 @@ template <class = void>
 void root_call(OldProgram& old) {
   take(old.json, "example_inputs");
   Json signature = take(old.module(), "call_spec");
+  if (signature.is_null()) return;
   std::string& in_text = string_of(signature, "in_spec");
   if (in_text.empty()) return;  // The program was made without a calling convention.
   TreeSpec in_spec = StoredAs<TreeSpec>::load(in_text);

@@ -50,6 +50,7 @@ Json output_spec(const Json& output, std::size_t index, Json& tables) {
 template <class = void>
 void signature_specs(OldProgram& old) {
   Json& tables = old.module().at("signature");
+  if (tables.find("input_specs") != nullptr) return;
   Json::List inputs;
   for (const Json& input : items_of(old.graph(), "inputs")) {
     Json spec = spec_from_table(input, &tables.at("inputs_to_parameters"), "parameter", "parameter_name");

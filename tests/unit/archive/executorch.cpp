@@ -1,8 +1,9 @@
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "support/archives.hpp"
+#include "support/findings.hpp"
 
 namespace executorch_tests {
 
@@ -84,15 +85,88 @@ TEST_CASE("executorch: a delegate decodes, and is stored with the same meaning")
   CHECK(node == before);
 }
 
-TEST_CASE("executorch: a delegate that cannot be read whole is refused") {
+TEST_CASE("executorch: a damaged delegate is refused") {
   es::Archive archive = load("delegate_named_data_edge");
   CHECK_FAILS("holds no delegate", read_delegate(node_with(archive, "tanh")));
   es::Node& node = node_with(archive, "call_delegate");
-  std::string& text = node.inputs[0].arg.get(es::as_string);
-  text.insert(1, R"("priority": 1, )");
-  CHECK_FAILS("a newer ExecuTorch added: priority", read_delegate(node));
-  text.resize(100);
-  CHECK_FAILS("lowered_module_0: the JSON is truncated", read_delegate(node));
+  node.inputs[0].arg.get(es::as_string).resize(100);
+  CHECK_FAILS("lowered_module_0.original_module: the JSON is truncated", read_delegate(node));
+}
+
+std::string& delegate_text(es::Archive& archive) {
+  return node_with(archive, "call_delegate").inputs[0].arg.get(es::as_string);
+}
+
+TEST_CASE("executorch: a key that a newer release adds to a delegate is listed and carried") {
+  es::Archive archive = load("delegate_named_data_edge");
+  delegate_text(archive).insert(1, R"("priority": [1, 18446744073709551615], )");
+  es::Archive copy = copied(archive);
+  CHECK(delegate_text(copy) == delegate_text(archive));
+  CHECK(support::codes(archive) == "unknown-key?");
+  CHECK(support::codes(archive, {.untrusted = true}) == "compiled-code untrusted-key");
+
+  es::sanitize(copy);
+  const es::Delegate delegate = read_delegate(node_with(copy, "call_delegate"));
+  CHECK(delegate.other_keys == es::Dict<std::string>{{"priority", "[1, 18446744073709551615]"}});
+  CHECK(delegate.ignored.empty());
+
+  for (const Format named : {Format::executorch, Format::executorch_1_6}) {
+    CHECK_FAILS("lowered_module_0: saving would lose what a newer schema added: priority", copied(archive, named));
+    copy = es::load(support::saved(archive, {.format = named, .drop_ignored = true}));
+    CHECK(support::codes(copy).empty());
+  }
+
+  es::Delegate wrong = delegate;
+  wrong.other_keys = {{"priority", "1, \"backend_id\": \"other\""}};
+  CHECK_FAILS("the end of the text", write_delegate(node_with(copy, "call_delegate"), wrong));
+  wrong.other_keys = {{"backend_id", "\"other\""}};
+  CHECK_FAILS("has a member of its own", write_delegate(node_with(copy, "call_delegate"), wrong));
+}
+
+TEST_CASE("executorch: a key further inside a delegate is listed, and never lost in silence") {
+  for (const auto& [before, key] :
+       {std::pair{R"("tensor_values")", R"("later": 1, )"}, std::pair{R"(\"buffer_index\")", R"(\"later\": 1, )"}}) {
+    es::Archive archive = load("delegate_named_data_edge");
+    delegate_text(archive).insert(delegate_text(archive).find(before), key);
+    es::Node& node = node_with(archive, "call_delegate");
+    es::Delegate delegate = read_delegate(node);
+    CHECK((delegate.ignored.size() == 1 && delegate.ignored[0].ends_with(".later")));
+    CHECK(support::codes(copied(archive)) == "unknown-key?");
+    CHECK_FAILS("would lose what a newer ExecuTorch added", write_delegate(node, delegate));
+    es::sanitize(archive);
+    CHECK_FAILS("saving would lose", copied(archive));
+  }
+}
+
+TEST_CASE("executorch: 1.6 is copied as it is, and written for 1.5 without its keys") {
+  es::Archive archive = load("delegate_xnnpack_edge-1.6");
+  CHECK(archive.origin.format == Format::executorch);
+  CHECK(support::codes(archive, {.untrusted = true}) == "opaque-delegate?");
+  CHECK(support::program_text(copied(archive)) == support::program_text(archive));
+  CHECK(support::program_text(copied(archive, Format::executorch_1_6)) == support::program_text(archive));
+
+  es::Archive old = copied(archive, Format::executorch);
+  CHECK(old.origin.schema_version == es::SchemaVersion{5, 4});
+  CHECK(delegate_text(old).find("scratch_specs") == std::string::npos);
+  CHECK(read_delegate(node_with(old, "call_delegate")) == read_delegate(node_with(archive, "call_delegate")));
+
+  // Also within another delegate.
+  support::change_delegate(old, [&](es::Delegate& outer) { outer.original = archive.model(); });
+  CHECK(support::program_text(copied(old, Format::executorch)).find("scratch_specs") == std::string::npos);
+}
+
+TEST_CASE("executorch: scratch buffers and a shared handle need 1.6") {
+  es::Archive archive = load("delegate_xnnpack_edge-1.6");
+  support::change_delegate(archive, [](es::Delegate& delegate) { delegate.scratch_specs = {{64, "workspace"}}; });
+  es::Archive copy = copied(archive);
+  CHECK(read_delegate(node_with(copy, "call_delegate")).scratch_specs ==
+        std::vector<es::ScratchSpec>{{64, "workspace"}});
+  CHECK_FAILS("write the format executorch-1.6", copied(archive, Format::executorch));
+  support::change_delegate(archive, [](es::Delegate& delegate) {
+    delegate.scratch_specs.clear();
+    delegate.share_handle_across_calls = true;
+  });
+  CHECK_FAILS("write the format executorch-1.6", copied(archive, Format::executorch));
 }
 
 TEST_CASE("executorch: delegates of 0.4 and 1.0 decode") {

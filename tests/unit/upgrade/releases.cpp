@@ -42,6 +42,59 @@ TEST_CASE("upgrade: a copy for the file's own release has the same program bytes
     CHECK(support::program_text(copied(load(name))) == support::program_text(load(name)));
 }
 
+TEST_CASE("upgrade: a step goes by the form that it finds, whatever number the file has") {
+  const auto renumbered = [](const std::string& name, const std::string& version) {
+    const es::Archive archive = load(name);
+    const std::string text = support::program_text(archive);
+    const std::size_t start = text.find("\"schema_version\": ") + 18;
+    const std::size_t end = text[start] == '{' ? text.find('}', start) + 1 : text.find_first_of(",}", start);
+    es::Archive changed = es::load(edited("releases/" + name + ".pt2", text.substr(start - 18, end - start + 18),
+                                          "\"schema_version\": " + version));
+    CHECK(es::verify(changed).ok());
+    return changed.model().program == archive.model().program;
+  };
+  for (const char* version : {"1", "3", "4"}) CHECK(renumbered("weights-2.2", version));
+  for (const char* version : {"1", "2"}) CHECK(renumbered("weights-2.3", version));
+  for (const char* version : {"2", "4"}) CHECK(renumbered("branches-2.1", version));
+  CHECK(renumbered("weights-2.4", R"({"major": 7, "minor": 1})"));
+  CHECK(renumbered("weights-2.5", R"({"major": 8, "minor": 1})"));
+  CHECK(renumbered("weights-2.6", R"({"major": 7, "minor": 4})"));
+  CHECK(renumbered("scan-2.6", R"({"major": 8, "minor": 7})"));
+  // The second attempt does not hide the fault that the first has found.
+  CHECK_FAILS("(at byte", es::load(edited("releases/weights-2.6.pt2", "\"dtype\": 7", "\"dtype\": []")));
+}
+
+TEST_CASE("upgrade: files from between two releases") {
+  const es::Archive record = support::load("releases/between.etrecord");
+  CHECK(es::verify(record, {.untrusted = true}).findings.empty());
+  CHECK(record.model("aten_dialect_output/forward").program == load("weights-2.2").model().program);
+  CHECK(record.model("edge_dialect_exported_program").program.verifiers == std::vector<std::string>{"EDGE"});
+
+  const es::Archive mixed = load("between-2.8-and-2.9");
+  CHECK(es::verify(mixed, {.untrusted = true}).findings.empty());
+  CHECK(copied(mixed).model().constants.begin()->second.values<float>() == std::vector<float>{2, 3});
+}
+
+TEST_CASE("upgrade: 2.16 is told by its version, and its forms are changed or refused for earlier releases") {
+  for (const char* name : {"bools-2.16", "resultless-2.16"}) {
+    const es::Archive archive = load(name);
+    CHECK(archive.origin.format == Format::torch_2_16);
+    CHECK(es::verify(archive, {.untrusted = true}).findings.empty());
+    CHECK(support::program_text(copied(archive, Format::torch_2_16)) == support::program_text(archive));
+  }
+  CHECK(es::load(edited("releases/bools-2.16.pt2", "\"2.16.", "\"2.15.")).origin.format == Format::torch_2_15);
+  CHECK(support::load("torch-2.14/mlp.pt2").origin.format == Format::torch_2_14);
+
+  es::Archive bools = load("bools-2.16");
+  for (const Format format : {Format::torch_2_15, Format::torch_2_8, Format::executorch})
+    CHECK_FAILS("a symbolic bool in the outputs of the graph", copied(bools, format));
+  graph_of(bools).outputs.pop_back();
+  CHECK_FAILS("a symbolic bool in the results of node", copied(bools, Format::torch_2_14));
+
+  es::Archive earlier = copied(load("resultless-2.16"), Format::torch_2_15);
+  CHECK(node_with(earlier, "cond").outputs == std::vector<es::Argument>{{es::as_none, true}});
+}
+
 TEST_CASE("upgrade: a bare program of an old schema loads too") {
   for (const char* name : {"branches-2.1", "sizes-2.4", "branches-2.6"}) {
     const es::Archive bare = es::load(es::Blob(support::program_text(load(name))));
