@@ -134,11 +134,20 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/core/base64.hpp
-// Standard, padded base64.
+// ---- exportserde/core/atomic_file.hpp
+// Replacing one file so that it is always whole: the old one or the new one.
 
-#include <array>
+#include <atomic>
+#include <filesystem>
 #include <optional>
+#include <system_error>
+#include <utility>
+
+// ---- exportserde/core/file.hpp
+// Reading a file by mapping it, and finding where one is to be written.
+
+// ---- exportserde/core/blob.hpp
+// Shared, immutable bytes that may live in a mapped file and are checked when first read.
 
 // ---- exportserde/core/bytes.hpp
 // Byte strings, views of them, and little-endian numbers inside them.
@@ -191,59 +200,14 @@ void append_le(Bytes& to, Number number) {
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-inline std::string encode_base64(ByteView bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '=');
-  std::size_t written = 0;
-  std::uint32_t pending = 0;
-  unsigned bits = 0;
-  for (const std::byte byte : bytes) {
-    pending = (pending << 8U) | std::to_integer<std::uint32_t>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) text[written++] = base64_alphabet[(pending >> (bits - 6)) & 63U];
-  }
-  if (bits != 0) text[written] = base64_alphabet[(pending << (6 - bits)) & 63U];
-  return text;
-}
-
-/// Nothing if `text` is not base64.
-inline std::optional<Bytes> decode_base64(std::string_view text) {
-  static constexpr auto values = [] {
-    std::array<std::uint8_t, 256> table{};
-    table.fill(64);
-    for (std::uint8_t i = 0; i < 64; ++i) table[static_cast<unsigned char>(base64_alphabet[i])] = i;
-    return table;
-  }();
-  if (text.size() % 4 != 0) return {};
-  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
-  Bytes bytes(text.size() * 3 / 4);
-  std::size_t written = 0;
-  std::uint32_t pending = 0;
-  unsigned bits = 0;
-  for (const char c : text) {
-    const std::uint32_t value = values[static_cast<unsigned char>(c)];
-    if (value == 64) return {};
-    pending = (pending << 6U) | value;
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes[written++] = static_cast<std::byte>(pending >> bits);
-    }
-  }
-  return bytes;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/core/blob.hpp
-// Shared, immutable bytes that may live in a mapped file and are checked when first read.
-
-#include <utility>
-
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
+
+/// Bytes that are valid while this object and their blob live.
+struct Loan {
+  ByteView bytes{};
+  std::shared_ptr<const Bytes> owner{};
+};
 
 /// Where the bytes of a `Blob` come from. Every member may be called from several threads.
 class BlobSource {
@@ -262,6 +226,12 @@ class BlobSource {
   virtual void check() const {}
   /// The CRC-32 that `bytes()` guarantees, if there is one.
   [[nodiscard]] virtual std::optional<std::uint32_t> crc() const { return {}; }
+  /// `bytes()` for one pass over them. What has to be made for it, as by inflating, need not stay in memory.
+  [[nodiscard]] virtual Loan borrow() const { return {bytes()}; }
+  /// How much of the input these bytes take up.
+  [[nodiscard]] virtual std::size_t size_on_disk() const { return size(); }
+  /// Throws if reading them would exceed a limit. Until this has passed, `size()` is only what a file claims.
+  virtual void admit() const {}
 };
 
 class MemorySource final : public BlobSource {
@@ -335,57 +305,21 @@ inline ByteView unchecked_bytes(const Blob& blob) {
   return blob.empty() ? ByteView{} : BlobAccess::source(blob)->unchecked_bytes();
 }
 
+inline Loan borrow(const Blob& blob) { return blob.id() != 0 ? BlobAccess::source(blob)->borrow() : Loan{}; }
+inline std::size_t size_on_disk(const Blob& blob) {
+  return blob.empty() ? 0 : BlobAccess::source(blob)->size_on_disk();
+}
+inline void admit(const Blob& blob) {
+  if (!blob.empty()) BlobAccess::source(blob)->admit();
+}
+
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/box.hpp
-// A value on the heap, for types that contain themselves.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
-/// A box that was moved from may only be assigned to or destroyed.
-// It owns a raw pointer and has no constexpr member: Clang would instantiate those before `T` is complete.
-template <class T>
-class Box {
- public:
-  using value_type = T;
-
-  Box() : value_(new T{}) {}
-  Box(const T& value) : value_(new T(value)) {}        // NOLINT(*-explicit-*): a box stands for its value
-  Box(T&& value) : value_(new T(std::move(value))) {}  // NOLINT(*-explicit-*)
-  Box(const Box& other) : value_(new T(*other)) {}
-  Box(Box&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
-  ~Box() { delete value_; }
-
-  Box& operator=(const Box& other) {
-    if (this != &other) *this = Box(other);
-    return *this;
-  }
-  Box& operator=(Box&& other) noexcept {
-    delete std::exchange(value_, std::exchange(other.value_, nullptr));
-    return *this;
-  }
-
-  T& operator*() { return *value_; }
-  const T& operator*() const { return *value_; }
-  T* operator->() { return value_; }
-  const T* operator->() const { return value_; }
-
-  friend bool operator==(const Box& a, const Box& b) { return *a == *b; }
-
- private:
-  T* value_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/checked.hpp
-// Integer arithmetic that reports overflow.
 
 // ---- exportserde/core/error.hpp
 // The one exception that the library throws.
 
+#include <array>
 #include <exception>
 
 // ---- exportserde/core/text.hpp
@@ -588,7 +522,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The kind of a failure, for programs to act on. The text of a message may change between releases.
 enum class ErrorCode : std::uint8_t {
-  io,                ///< The operating system refused a read or a write.
+  io,                ///< The operating system refused a read or a write, or a write would destroy something.
   malformed,         ///< The input breaks the rules of its format.
   checksum,          ///< The bytes of an archive entry do not match its CRC.
   unsupported,       ///< The input is sound, but this library or the requested target cannot express it.
@@ -695,6 +629,1131 @@ decltype(auto) at_path(std::string_view step, Work work) {
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/core/os_posix.hpp
+// The few calls to a POSIX system behind mapped input and atomic output.
+
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+
+// ---- exportserde/core/file_facts.hpp
+// What the system tells of a file, in terms that POSIX and Windows share.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
+inline constexpr std::string_view standard_input = "/dev/fd/0";
+/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
+inline constexpr std::string_view standard_output = "/dev/fd/1";
+
+namespace detail {
+
+enum class FileKind : std::uint8_t { regular, folder, pipe, device };
+
+struct FileFacts {
+  FileKind kind = FileKind::regular;
+  std::uint64_t volume = 0;
+  std::uint64_t number = 0;      ///< Within the volume.
+  std::uint64_t name_count = 1;  ///< Its hard links.
+  std::uint64_t size = 0;
+};
+
+/// False if either is absent.
+inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
+  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
+}
+
+/// Where a path leads, after all its links.
+struct Location {
+  std::filesystem::path given{};
+  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
+  /// pipe or a device.
+  std::filesystem::path name{};
+  std::optional<int> descriptor{};   ///< Of this process.
+  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
+
+  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
+};
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A path as UTF-8 with forward slashes.
+inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+
+inline bool is_link(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::is_symlink(path, absent);
+}
+
+[[noreturn]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
+  const int number = errno;
+  fail(ErrorCode::io, {action, " ", path.native(), ": ", std::generic_category().message(number)});
+}
+
+inline FileFacts facts_from(const struct stat& status) {
+  FileKind kind = FileKind::device;
+  if (S_ISREG(status.st_mode)) kind = FileKind::regular;
+  if (S_ISDIR(status.st_mode)) kind = FileKind::folder;
+  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) kind = FileKind::pipe;
+  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino, status.st_nlink,
+          static_cast<std::uint64_t>(status.st_size)};
+}
+
+inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional(facts_from(status)) : std::nullopt;
+}
+
+/// The number of a descriptor of this process, if `name` is one. Its folder must be spelled without links.
+inline std::optional<int> descriptor_named(const std::filesystem::path& name) {
+  const std::string digits = name.filename().native();
+  int number = 0;
+  const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (fault != std::errc{} || end != digits.data() + digits.size()) return {};
+  for (const char* own : {"/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"}) {
+    std::error_code absent;
+    if (name.parent_path() == own || name.parent_path() == std::filesystem::canonical(own, absent)) return number;
+  }
+  return {};
+}
+
+/// Follows links one by one, since `/dev/stdout` is a link whose second step is a descriptor and no name of a file.
+inline Location locate(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;
+  Location location{.given = path, .facts = facts_of(path)};
+  // The system has the say on loops, and on links that it does not let this user follow.
+  if (!location.facts && (errno != ENOENT || path.empty())) fail_with_errno("cannot open", path);
+  std::error_code failure;
+  fs::path name = path;
+  for (int links = 0; links <= most_links; ++links) {
+    const fs::path as_given = name.has_parent_path() ? name.parent_path() : ".";
+    const fs::path real = fs::canonical(as_given, failure);
+    const fs::path& folder = failure ? as_given : real;  // A folder above the current one may be closed to this user.
+    name = folder / name.filename();
+    location.descriptor = descriptor_named(name);
+    if (struct stat status{}; location.descriptor && ::fstat(*location.descriptor, &status) == 0)
+      location.facts = facts_from(status);
+    const bool is_of_any_process = folder.filename() == "fd" && folder.native().starts_with("/proc/");
+    if (location.descriptor || is_of_any_process) return location;
+    if (!is_link(name)) break;
+    name = folder / fs::read_symlink(name, failure);
+  }
+  if (!location.facts || location.is(FileKind::regular)) location.name = name;
+  return location;
+}
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) {
+    return {"cannot open", path, [&] { return open_path(path, O_RDONLY); }};
+  }
+
+  /// A descriptor, which keeps its offset and its flags. Anything else is opened for appending: a pipe, a device, or a
+  /// descriptor of another process.
+  static OsFile open_in_place(const Location& target) {
+    const auto open = [&] {
+      if (!target.descriptor) return open_path(target.given, O_WRONLY | O_APPEND);
+      return ::fcntl(*target.descriptor, F_DUPFD_CLOEXEC, 0);  // NOLINT(*-vararg): the system's own signature
+    };
+    return {"cannot open", target.given, open};
+  }
+
+  /// A new file at `path` that is to replace `target`. At no moment can anyone open it who cannot open that.
+  static OsFile create(const std::filesystem::path& path, const Location& target) {
+    struct stat old{};
+    const bool replaces = ::stat(target.name.c_str(), &old) == 0;
+    const mode_t mode = replaces ? old.st_mode & S_IRWXU : 0666;
+    OsFile file("cannot write", target.given, [&] { return open_path(path, O_WRONLY | O_CREAT | O_EXCL, mode); });
+    if (replaces) file.take_access_of(target.name, old);
+    return file;
+  }
+
+  OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
+  OsFile(const OsFile&) = delete;
+  OsFile& operator=(const OsFile&) = delete;
+  OsFile& operator=(OsFile&&) = delete;
+  ~OsFile() {
+    if (handle_ >= 0) ::close(handle_);
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
+  [[nodiscard]] std::optional<Blob> map() const {
+    struct stat status{};
+    if (::fstat(handle_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return {};
+    if (::lseek(handle_, 0, SEEK_CUR) != 0) return {};
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_, 0);
+    if (start == MAP_FAILED) return {};
+    return Blob({static_cast<const std::byte*>(start), size},
+                std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    return retry("cannot read", [&] { return ::read(handle_, into.data(), into.size()); }, POLLIN);
+  }
+
+  void write(ByteView bytes) const {
+    constexpr std::size_t most = std::size_t{1} << 30U;  // macOS refuses 2 GiB at once.
+    while (!bytes.empty()) {
+      const std::size_t size = bytes.size() < most ? bytes.size() : most;
+      bytes = bytes.subspan(retry("cannot write", [&] { return ::write(handle_, bytes.data(), size); }));
+    }
+  }
+
+  /// Sends the bytes so far on their way to the disk, where the system can. A failure shows in `sync`.
+  void start_sync() const {
+#ifdef SYNC_FILE_RANGE_WRITE
+    ::sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  }
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    retry("cannot write", [&] { return ::fsync(handle_); });
+  }
+
+  /// A network file system may report a failed write only now.
+  void close() {
+    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write", shown_as_);
+  }
+
+ private:
+  template <class Open>
+  OsFile(std::string_view action, std::filesystem::path shown_as, Open open) : shown_as_(std::move(shown_as)) {
+    handle_ = static_cast<int>(retry(action, open));
+  }
+
+  static int open_path(const std::filesystem::path& path, int flags, mode_t mode = 0) {
+    return ::open(path.c_str(), flags | O_CLOEXEC, mode);  // NOLINT(*-vararg): the system's own signature
+  }
+
+  /// Gives the file the owner, group and rights of `old`, as far as this user may. Where the group stays another one,
+  /// that group and everyone else get only the rights that both had.
+  void take_access_of(const std::filesystem::path& path, const struct stat& old) const {
+    const bool has_group =
+        ::fchown(handle_, old.st_uid, old.st_gid) == 0 || ::fchown(handle_, static_cast<uid_t>(-1), old.st_gid) == 0;
+    const mode_t common = old.st_mode & (old.st_mode >> 3U) & S_IRWXO;
+    if (!take_access_list_of(path, has_group)) return;
+    ::fchmod(handle_, has_group ? old.st_mode & 0777U : (old.st_mode & S_IRWXU) | (common << 3U) | common);
+  }
+
+  /// Replaces the access control list that the folder has handed down. Returns false if the old file has one that
+  /// cannot be taken over, so that its mode does not tell who may read it.
+  [[nodiscard]] bool take_access_list_of([[maybe_unused]] const std::filesystem::path& path,
+                                         [[maybe_unused]] bool has_group) const {
+#ifdef __linux__
+    constexpr const char* key = "system.posix_acl_access";
+    Bytes list(std::size_t{1} << 16U);  // The most that an attribute holds.
+    const auto size = ::getxattr(path.c_str(), key, list.data(), list.size());
+    if (size > 0) return has_group && ::fsetxattr(handle_, key, list.data(), static_cast<std::size_t>(size), 0) == 0;
+    ::fremovexattr(handle_, key);
+#endif
+    return true;
+  }
+
+  /// An inherited descriptor may be one that does not block, so this waits for `event` where it must.
+  template <class Call>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it throws
+  std::size_t retry(std::string_view action, Call call, short event = POLLOUT) const {
+    while (true) {
+      if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
+      if (errno == EAGAIN && handle_ >= 0) {
+        pollfd ready{handle_, event, 0};
+        ::poll(&ready, 1, -1);
+      } else if (errno != EINTR) {
+        fail_with_errno(action, shown_as_);
+      }
+    }
+  }
+
+  int handle_ = -1;
+  std::filesystem::path shown_as_;
+};
+
+/// Puts the file at `path` in the place of `target`.
+inline void rename_over(const std::filesystem::path& path, const Location& target) {
+  if (std::rename(path.c_str(), target.name.c_str()) != 0) fail_with_errno("cannot write", target.given);
+}
+
+/// Makes a rename outlast a loss of power, unless the folder cannot be read or its file system has no such call.
+inline void sync_folder_of(const Location& target) {
+  // NOLINTNEXTLINE(*-vararg): the system's own signature
+  const int folder = ::open(target.name.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  const bool has_failed = ::fsync(folder) != 0 && errno == EIO;
+  ::close(folder);
+  if (has_failed) fail(ErrorCode::io, {target.given.native(), " is written, but its folder cannot be synced"});
+}
+
+/// A signal handler may call this.
+inline void remove_file(const std::filesystem::path& path) noexcept { ::unlink(path.c_str()); }
+
+inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif
+
+// ---- exportserde/core/os_windows.hpp
+// The few calls to Windows behind mapped input and atomic output: the twin of os_posix.hpp.
+
+#ifdef _WIN32
+
+// ---- exportserde/core/file_facts.hpp
+// What the system tells of a file, in terms that POSIX and Windows share.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
+inline constexpr std::string_view standard_input = "/dev/fd/0";
+/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
+inline constexpr std::string_view standard_output = "/dev/fd/1";
+
+namespace detail {
+
+enum class FileKind : std::uint8_t { regular, folder, pipe, device };
+
+struct FileFacts {
+  FileKind kind = FileKind::regular;
+  std::uint64_t volume = 0;
+  std::uint64_t number = 0;      ///< Within the volume.
+  std::uint64_t name_count = 1;  ///< Its hard links.
+  std::uint64_t size = 0;
+};
+
+/// False if either is absent.
+inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
+  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
+}
+
+/// Where a path leads, after all its links.
+struct Location {
+  std::filesystem::path given{};
+  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
+  /// pipe or a device.
+  std::filesystem::path name{};
+  std::optional<int> descriptor{};   ///< Of this process.
+  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
+
+  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
+};
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/core/os_win32_api.hpp
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
+
+#ifdef _WIN32
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
+
+static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
+
+using Dword = unsigned long;
+
+inline constexpr Dword access_read = 0x8000'0000;
+inline constexpr Dword access_write = 0x4000'0000;
+inline constexpr Dword access_delete = 0x1'0000;
+inline constexpr Dword share_all = 7;
+inline constexpr Dword create_new = 1;
+inline constexpr Dword open_existing = 3;
+inline constexpr Dword flag_open_reparse_point = 0x20'0000;
+inline constexpr Dword flag_open_folder = 0x200'0000;
+inline constexpr Dword flag_delete_on_close = 0x400'0000;
+inline constexpr Dword attribute_read_only = 1;
+inline constexpr Dword attribute_directory = 0x10;
+inline constexpr Dword attribute_reparse_point = 0x400;
+inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
+inline constexpr Dword tag_names_another_file = 0x2000'0000;
+inline constexpr Dword page_read_only = 2;
+inline constexpr Dword map_read = 4;
+inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword move_write_through = 8;
+inline constexpr Dword rename_replace_existing = 1;
+inline constexpr Dword rename_posix_semantics = 2;
+inline constexpr Dword error_access_denied = 5;
+inline constexpr Dword error_broken_pipe = 109;
+inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr Dword standard_input_id = 0xFFFF'FFF6;  ///< Those of the output and the error count down from it.
+inline constexpr Dword type_disk = 1;
+inline constexpr Dword type_pipe = 3;
+inline constexpr Dword from_current = 1;
+
+struct FileInfo {
+  Dword attributes = 0;
+  std::array<Dword, 6> times{};
+  Dword volume = 0;
+  Dword size_high = 0;
+  Dword size_low = 0;
+  Dword link_count = 0;
+  Dword index_high = 0;
+  Dword index_low = 0;
+};
+
+inline constexpr Dword access_list_info = 4;
+struct SecurityAttributes {
+  Dword size = sizeof(SecurityAttributes);
+  void* descriptor = nullptr;
+  int is_inherited = 0;
+};
+
+inline constexpr int attribute_tag_info = 9;
+struct AttributeTagInfo {
+  Dword attributes = 0;
+  Dword tag = 0;
+};
+
+inline constexpr int rename_info_ex = 22;
+struct RenameInfo {
+  Dword flags = 0;
+  void* folder = nullptr;
+  Dword name_bytes = 0;
+  std::array<wchar_t, longest_path> name{};
+};
+
+// Each label is the function's symbol in kernel32 or advapi32. Unlike `extern "C"`, it cannot clash with the system's
+// declaration.
+void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                  void* model) __asm__("CreateFileW");
+int close_handle(void* handle) __asm__("CloseHandle");
+int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
+int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
+int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
+int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
+int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
+int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
+Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
+Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
+int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
+void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                          const wchar_t* name) __asm__("CreateFileMappingW");
+void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
+int unmap_view(const void* start) __asm__("UnmapViewOfFile");
+int delete_file(const wchar_t* path) __asm__("DeleteFileW");
+void* get_standard_handle(Dword id) __asm__("GetStdHandle");
+Dword get_file_type(void* file) __asm__("GetFileType");
+int get_file_info(void* file, FileInfo* info) __asm__("GetFileInformationByHandle");
+int set_file_pointer(void* file, std::int64_t distance, std::int64_t* position, Dword from) __asm__("SetFilePointerEx");
+int get_file_security(const wchar_t* path, Dword kind, void* descriptor, Dword room,
+                      Dword* size) __asm__("GetFileSecurityW");
+Dword get_last_error() __asm__("GetLastError");
+Dword get_current_process_id() __asm__("GetCurrentProcessId");
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
+
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A path as UTF-8 with forward slashes. Unlike `generic_u8string`, this takes a name with half a surrogate pair.
+inline std::string path_text(const std::filesystem::path& path) {
+  const std::wstring& units = path.native();
+  std::string text;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const std::optional<char32_t> pair = join_surrogates(units[i], units[i + 1]);
+    append_utf8(text, pair.value_or(units[i] == L'\\' ? L'/' : units[i]));
+    if (pair) ++i;
+  }
+  return text;
+}
+
+/// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
+inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
+                                         win32::Dword creation = win32::open_existing,
+                                         win32::SecurityAttributes* security = nullptr) {
+  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, security, creation, flags, nullptr);
+  if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
+  return {handle, [](void* open) { win32::close_handle(open); }};
+}
+
+inline bool has_attribute(const std::filesystem::path& path, win32::Dword attribute) {
+  const win32::Dword attributes = win32::get_file_attributes(path.c_str());
+  return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
+}
+
+// MinGW's std::filesystem knows neither devices nor links, so the next functions ask the system.
+
+/// Whether `path` is a pipe, or a device such as `NUL`.
+inline bool is_device(const std::filesystem::path& path) {
+  std::error_code invalid;
+  const std::wstring full = std::filesystem::absolute(path, invalid).native();
+  return full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
+}
+
+/// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
+inline bool is_link(const std::filesystem::path& path) {
+  if (!has_attribute(path, win32::attribute_reparse_point)) return false;
+  const auto handle = open_handle(path, 0, win32::flag_open_folder | win32::flag_open_reparse_point);
+  win32::AttributeTagInfo info;
+  if (handle) win32::get_file_information(handle.get(), win32::attribute_tag_info, &info, sizeof info);
+  return info.tag == 0 || (info.tag & win32::tag_names_another_file) != 0;
+}
+
+/// Where the links in `path` lead, in the spelling to which the limit of 260 characters does not apply.
+inline std::filesystem::path followed(const std::filesystem::path& path) {
+  const auto final_name = [](const std::filesystem::path& existing) {
+    const auto handle = open_handle(existing, 0, win32::flag_open_folder);
+    std::wstring name(win32::longest_path, L'\0');
+    name.resize(handle ? win32::get_final_path_name(handle.get(), name.data(), win32::longest_path, 0) : 0);
+    return std::filesystem::path(name);
+  };
+  if (std::filesystem::path file = final_name(path); !file.empty()) return file;
+  std::error_code invalid;
+  const std::filesystem::path full = std::filesystem::absolute(path, invalid);
+  const std::filesystem::path folder = final_name(full.parent_path());
+  return folder.empty() ? path : folder / full.filename();
+}
+
+[[noreturn]] inline void fail_with_last_error(std::string_view action, const std::filesystem::path& path,
+                                              win32::Dword number = win32::get_last_error()) {
+  // The portable wording where there is one, because the system's own is translated and is not UTF-8.
+  const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
+  fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
+}
+
+inline void* standard_handle(int descriptor) {
+  return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
+}
+
+/// A pipe or a device has no number, so its handle stands in.
+inline std::optional<FileFacts> facts_from(void* handle) {
+  if (const win32::Dword type = win32::get_file_type(handle); type != win32::type_disk)
+    return FileFacts{type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0,
+                     reinterpret_cast<std::uintptr_t>(handle)};
+  win32::FileInfo info;
+  if (win32::get_file_info(handle, &info) == 0) return {};
+  const auto joined = [](std::uint64_t high, std::uint64_t low) { return (high << 32U) | low; };
+  return FileFacts{(info.attributes & win32::attribute_directory) != 0 ? FileKind::folder : FileKind::regular,
+                   info.volume, joined(info.index_high, info.index_low), info.link_count,
+                   joined(info.size_high, info.size_low)};
+}
+
+/// A device is not opened for this, since that would use up the connection of a named pipe.
+inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
+  if (is_device(path)) return FileFacts{FileKind::device};
+  const auto handle = open_handle(path, 0, win32::flag_open_folder);
+  return handle ? facts_from(handle.get()) : std::nullopt;
+}
+
+inline Location locate(const std::filesystem::path& path) {
+  if (path == standard_input || path == standard_output) {
+    const int descriptor = path == standard_input ? 0 : 1;
+    return {.given = path, .descriptor = descriptor, .facts = facts_from(standard_handle(descriptor))};
+  }
+  Location location{.given = path, .facts = facts_of(path)};
+  if (!location.facts || location.is(FileKind::regular)) location.name = followed(path);
+  return location;
+}
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) {
+    return {"cannot open", path, [&] { return open_handle(path, win32::access_read); }};
+  }
+
+  /// A standard stream, which keeps its offset and stays open; or else a pipe or a device, for writing.
+  static OsFile open_in_place(const Location& target) {
+    return {"cannot open", target.given, [&] {
+              return target.descriptor ? std::shared_ptr<void>(standard_handle(*target.descriptor), [](void*) {})
+                                       : open_handle(target.given, win32::access_write);
+            }};
+  }
+
+  /// A new file at `path` that is to replace `target`, and has its access control list from the start.
+  static OsFile create(const std::filesystem::path& path, const Location& target) {
+    constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
+    Bytes descriptor(room);
+    win32::Dword size = 0;
+    win32::SecurityAttributes security;
+    if (win32::get_file_security(target.name.c_str(), win32::access_list_info, descriptor.data(), room, &size) != 0)
+      security.descriptor = descriptor.data();
+    return {"cannot write", target.given,
+            [&] { return open_handle(path, win32::access_write, 0, win32::create_new, &security); }};
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
+  [[nodiscard]] std::optional<Blob> map() const {
+    std::int64_t size = 0;
+    std::int64_t offset = 0;
+    if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
+    if (win32::set_file_pointer(handle_.get(), 0, &offset, win32::from_current) == 0 || offset != 0) return {};
+    void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
+    if (mapping == nullptr) return {};
+    void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
+    win32::close_handle(mapping);
+    if (start == nullptr) return {};
+    // A view alone does not keep the bytes of a deleted file; an open handle does.
+    return Blob({static_cast<const std::byte*>(start), static_cast<std::size_t>(size)},
+                std::shared_ptr<void>(start, [file = handle_](void* mapped) { win32::unmap_view(mapped); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    win32::Dword count = 0;
+    const bool is_read = win32::read_file(handle_.get(), into.data(), at_once(into.size()), &count, nullptr) != 0;
+    if (!is_read && win32::get_last_error() != win32::error_broken_pipe) fail_with("cannot read");
+    return count;
+  }
+
+  void write(ByteView bytes) const {
+    for (win32::Dword count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+      if (win32::write_file(handle_.get(), bytes.data(), at_once(bytes.size()), &count, nullptr) == 0) {
+        fail_with("cannot write");
+      }
+    }
+  }
+
+  /// Windows has no such call: its cache starts to write within a second anyway.
+  void start_sync() const {}
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
+  }
+
+  void close() { handle_.reset(); }
+
+ private:
+  template <class Open>
+  OsFile(std::string_view action, std::filesystem::path shown_as, Open open)
+      : shown_as_(std::move(shown_as)), handle_(open()) {
+    if (!handle_) fail_with(action);
+  }
+
+  /// A count has 32 bits, and network drives refuse far less than that.
+  static win32::Dword at_once(std::size_t size) {
+    constexpr std::size_t most = std::size_t{16} << 20U;
+    return static_cast<win32::Dword>(size < most ? size : most);
+  }
+
+  [[noreturn]] void fail_with(std::string_view action) const { fail_with_last_error(action, shown_as_); }
+
+  std::filesystem::path shown_as_;
+  std::shared_ptr<void> handle_;
+};
+
+inline bool move_over(const std::filesystem::path& from, const std::filesystem::path& to) {
+  return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing | win32::move_write_through) != 0;
+}
+
+/// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
+inline bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::wstring& name = target.native();
+  if (name.size() >= win32::longest_path) return false;
+  const auto info = std::make_unique<win32::RenameInfo>();
+  info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
+  info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
+  const auto handle = open_handle(path, win32::access_delete);
+  return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
+}
+
+/// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
+inline bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::filesystem::path aside = std::filesystem::path(path) += ".old";
+  if (!move_over(target, aside)) return false;
+  if (!move_over(path, target)) {
+    move_over(aside, target);
+    return false;
+  }
+  open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
+  return true;
+}
+
+/// Puts the file at `path` in the place of `target`, unless that is read-only.
+inline void rename_over(const std::filesystem::path& path, const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+  if (move_over(path, target.name)) return;
+  const win32::Dword refusal = win32::get_last_error();
+  // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
+  if (!rename_as_posix(path, target.name) && !rename_in_two_steps(path, target.name))
+    fail_with_last_error("cannot write", target.given, refusal);
+}
+
+/// Windows has no such call: `move_over` writes through instead.
+inline void sync_folder_of(const Location& /*target*/) {}
+
+/// A handler of console events may call this.
+inline void remove_file(const std::filesystem::path& path) noexcept { win32::delete_file(path.c_str()); }
+
+inline std::uint64_t process_id() { return win32::get_current_process_id(); }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
+inline std::filesystem::path without_nul(const std::filesystem::path& path) {
+  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
+    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
+  return path;
+}
+
+/// The contents of a file: mapped where that is possible, unless `copy` is set.
+template <class = void>
+Blob read_file(const std::filesystem::path& path, bool copy = false) {
+  const OsFile file =
+      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
+  if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
+  std::error_code unknown_size;
+  const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
+  Bytes bytes(unknown_size ? 4096 : expected + 1);
+  std::size_t size = 0;
+  while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) {
+    size += count;
+    if (size == bytes.size()) bytes.resize(2 * size);
+  }
+  bytes.resize(size);
+  return Blob(std::move(bytes));
+}
+
+/// Where an output goes. Throws for a path at which no file can be written, before any work is spent on it.
+inline Location locate_output(const std::filesystem::path& path) {
+  Location output = locate(path);
+  const auto refuse = [&](std::errc cause) {
+    fail(ErrorCode::io, {"cannot write ", path_text(path), ": ", std::make_error_code(cause).message()});
+  };
+  if (output.is(FileKind::folder)) refuse(std::errc::is_a_directory);
+  if (output.descriptor && !output.facts) refuse(std::errc::bad_file_descriptor);
+  if (!output.name.empty() && !facts_of(output.name.parent_path())) refuse(std::errc::no_such_file_or_directory);
+  return output;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Writes to a temporary file beside the target, which `replace` renames. A descriptor, a pipe or a device is written
+/// in place. The calls come in the order `open`, `write`, `close`, `replace`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(Location target)
+      : target_(std::move(target)), temporary_(is_in_place() ? target_.name : temporary_beside(target_.name)) {}
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile(AtomicFile&&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  AtomicFile& operator=(AtomicFile&&) = delete;
+  ~AtomicFile() { discard(); }
+
+  [[nodiscard]] const Location& target() const { return target_; }
+  [[nodiscard]] bool is_in_place() const { return target_.name.empty(); }
+  [[nodiscard]] bool is_open() const { return file_.has_value(); }
+  [[nodiscard]] bool awaits_rename() const { return awaits_rename_; }
+
+  void open() { file_.emplace(is_in_place() ? OsFile::open_in_place(target_) : OsFile::create(temporary_, target_)); }
+
+  void write(ByteView bytes) {
+    if (pending_.size() + bytes.size() > batch_size) flush();
+    if (bytes.size() > batch_size) {
+      file_->write(bytes);
+    } else {
+      append(pending_, bytes);
+    }
+    unsent_ += bytes.size();
+    if (unsent_ < sync_step || is_in_place()) return;
+    file_->start_sync();  // The disk works while the next bytes are checked and copied.
+    unsent_ = 0;
+  }
+
+  /// Returns once all is on the disk.
+  void close() {
+    flush();
+    if (!is_in_place()) file_->sync();
+    file_->close();
+    file_.reset();
+    awaits_rename_ = !is_in_place();
+  }
+
+  /// Gives the old file a second name, if the file system can, so that `restore` can bring it back.
+  void back_up() {
+    std::filesystem::path backup = temporary_beside(target_.name);
+    std::error_code failure;
+    std::filesystem::create_hard_link(target_.name, backup, failure);
+    if (!failure) backup_ = std::move(backup);
+  }
+
+  void replace() {
+    rename_over(temporary_, target_);
+    awaits_rename_ = false;
+  }
+
+  /// Undoes `replace`, and returns whether it could.
+  bool restore() {
+    std::error_code failure;
+    if (backup_.empty()) return !target_.facts && std::filesystem::remove(target_.name, failure);
+    std::filesystem::rename(backup_, target_.name, failure);
+    return !failure;
+  }
+
+  /// Removes the temporary file and the backup, where they still exist. A signal handler may call this.
+  void discard() const noexcept {
+    if (!temporary_.empty()) remove_file(temporary_);
+    if (!backup_.empty()) remove_file(backup_);
+  }
+
+ private:
+  static constexpr std::size_t batch_size = std::size_t{1} << 16U;
+  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
+
+  static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
+    static std::atomic<unsigned> count = 0;
+    const auto now =
+        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
+    return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
+  }
+
+  void flush() {
+    file_->write(pending_);
+    pending_.clear();
+  }
+
+  Location target_;
+  std::filesystem::path temporary_;
+  std::filesystem::path backup_;
+  std::optional<OsFile> file_;
+  Bytes pending_;
+  std::size_t unsent_ = 0;
+  bool awaits_rename_ = false;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/base64.hpp
+// Standard, padded base64.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+inline std::string encode_base64(ByteView bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  std::size_t written = 0;
+  std::uint32_t pending = 0;
+  unsigned bits = 0;
+  for (const std::byte byte : bytes) {
+    pending = (pending << 8U) | std::to_integer<std::uint32_t>(byte);
+    for (bits += 8; bits >= 6; bits -= 6) text[written++] = base64_alphabet[(pending >> (bits - 6)) & 63U];
+  }
+  if (bits != 0) text[written] = base64_alphabet[(pending << (6 - bits)) & 63U];
+  return text;
+}
+
+/// Nothing if `text` is not base64.
+inline std::optional<Bytes> decode_base64(std::string_view text) {
+  static constexpr auto values = [] {
+    std::array<std::uint8_t, 256> table{};
+    table.fill(64);
+    for (std::uint8_t i = 0; i < 64; ++i) table[static_cast<unsigned char>(base64_alphabet[i])] = i;
+    return table;
+  }();
+  if (text.size() % 4 != 0) return {};
+  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
+  Bytes bytes(text.size() * 3 / 4);
+  std::size_t written = 0;
+  std::uint32_t pending = 0;
+  unsigned bits = 0;
+  for (const char c : text) {
+    const std::uint32_t value = values[static_cast<unsigned char>(c)];
+    if (value == 64) return {};
+    pending = (pending << 6U) | value;
+    bits += 6;
+    if (bits >= 8) {
+      bits -= 8;
+      bytes[written++] = static_cast<std::byte>(pending >> bits);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/box.hpp
+// A value on the heap, for types that contain themselves.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
+/// A box that was moved from may only be assigned to or destroyed.
+// It owns a raw pointer and has no constexpr member: Clang would instantiate those before `T` is complete.
+template <class T>
+class Box {
+ public:
+  using value_type = T;
+
+  Box() : value_(new T{}) {}
+  Box(const T& value) : value_(new T(value)) {}        // NOLINT(*-explicit-*): a box stands for its value
+  Box(T&& value) : value_(new T(std::move(value))) {}  // NOLINT(*-explicit-*)
+  Box(const Box& other) : value_(new T(*other)) {}
+  Box(Box&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
+  ~Box() { delete value_; }
+
+  Box& operator=(const Box& other) {
+    if (this != &other) *this = Box(other);
+    return *this;
+  }
+  Box& operator=(Box&& other) noexcept {
+    delete std::exchange(value_, std::exchange(other.value_, nullptr));
+    return *this;
+  }
+
+  T& operator*() { return *value_; }
+  const T& operator*() const { return *value_; }
+  T* operator->() { return value_; }
+  const T* operator->() const { return value_; }
+
+  friend bool operator==(const Box& a, const Box& b) { return *a == *b; }
+
+ private:
+  T* value_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/core/budget.hpp
+// Counting what one load inflates and decodes, against limits whose defaults grow with the input.
+
+#include <algorithm>
+#include <mutex>
+
+// ---- exportserde/core/limits.hpp
+// Bounds on what an input may cost, and the words in which one refuses.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+struct Ledger;
+
+/// A default is its round base and these few bytes, by which it is told from any value that a caller would choose.
+inline constexpr std::size_t default_mark = 467;
+
+}  // namespace detail
+
+/// Reading stops with `ErrorCode::limit` when an input exceeds one of these; the message has a value that would do.
+/// A limit on bytes that is left alone grows with the size of the input on disk. One that is set is absolute:
+/// `load(path, {.limits = {.max_decoded_bytes = 1 << 30}})`.
+struct Limits {
+  /// Nesting of JSON and Thrift containers and of pickled objects. A subgraph takes seven levels.
+  std::size_t max_depth = 256;
+  /// Entries in one ZIP archive or folder.
+  std::size_t max_entries = 1'000'000;
+  /// Bytes that compressed entries may inflate to, beyond four times their compressed size, in one load.
+  std::size_t max_inflated_bytes = (std::size_t{512} << 20U) + detail::default_mark;
+  /// Memory for the lists and maps of one decoded document, and for the objects of all pickles in one load. Also what
+  /// zero strides and overlapping views may add to the bytes that one operation writes or hashes.
+  std::size_t max_decoded_bytes = (std::size_t{384} << 20U) + detail::default_mark;
+  /// Not for callers: what the load that these limits belong to has spent.
+  detail::Ledger* internal = nullptr;
+};
+
+namespace detail {
+
+constexpr bool decoding_grows(const Limits& limits) { return limits.max_decoded_bytes == Limits{}.max_decoded_bytes; }
+
+/// For text inside a document that has been counted, whose size must not earn an allowance a second time.
+inline constexpr Limits fixed_limits{.max_decoded_bytes = Limits{}.max_decoded_bytes - default_mark};
+
+/// Where sums of sizes stop, since a file can claim any.
+inline constexpr std::uint64_t endless = ~std::uint64_t{0};
+
+constexpr std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b) { return a > endless - b ? endless : a + b; }
+constexpr std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {
+  return b != 0 && a > endless / b ? endless : a * b;
+}
+/// By how much `size` exceeds `allowed`.
+constexpr std::uint64_t excess_over(std::uint64_t size, std::uint64_t allowed) {
+  return size > allowed ? size - allowed : 0;
+}
+
+/// The end of a refusal. The command line knows a remedy by the words `set NAME to VALUE`.
+inline std::string limit_text(std::string_view name, std::uint64_t limit, std::uint64_t enough) {
+  const std::string remedy = enough == endless ? "no value would do" : concat({"set ", name, " to ", enough});
+  return concat({"the limit ", name, " of ", limit, "; ", remedy});
+}
+
+/// The value to advise is round, and no less than the default, so that it also does for the rest of an ordinary file.
+inline std::string byte_limit_text(std::string_view name, std::uint64_t limit, std::uint64_t standard,
+                                   std::uint64_t needed) {
+  const std::uint64_t enough = (std::max)(needed, standard);
+  const std::uint64_t unit = std::uint64_t{1} << (enough >> 30U == 0 ? 27U : 30U);
+  const std::uint64_t rounded = capped_product(enough / unit + (enough % unit != 0 ? 1 : 0), unit);
+  return limit_text(name, limit == standard ? limit - default_mark : limit, rounded);
+}
+
+inline std::string decoded_limit_text(std::uint64_t limit, std::uint64_t needed) {
+  return byte_limit_text("max_decoded_bytes", limit, Limits{}.max_decoded_bytes, needed);
+}
+
+inline std::string inflated_limit_text(std::uint64_t limit, std::uint64_t needed) {
+  return byte_limit_text("max_inflated_bytes", limit, Limits{}.max_inflated_bytes, needed);
+}
+
+inline std::string entry_limit_text(std::uint64_t limit, std::uint64_t count) {
+  return limit_text("max_entries", limit, (std::max)(count, std::uint64_t{Limits{}.max_entries}));
+}
+
+/// For a reader that cannot look ahead: far deeper than any honest file, and what an ordinary stack still holds.
+inline constexpr std::size_t ample_depth = 2048;
+
+inline std::string depth_limit_text(std::size_t limit, std::size_t depth = ample_depth) {
+  const std::uint64_t enough = depth > limit ? (std::max)(depth, Limits{}.max_depth) : capped_product(limit, 2);
+  return limit_text("max_depth", limit, enough) + (enough > ample_depth ? ", if the stack is large enough" : "");
+}
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// How far a default grows for each byte of the input on disk. Both count from the disk, so they do not multiply.
+inline constexpr std::uint64_t inflation_per_input_byte = 8;
+inline constexpr std::uint64_t decoding_per_input_byte = 100;
+
+/// The account of one load, which its nested archives, models and delegates all share.
+struct Ledger : std::enable_shared_from_this<Ledger> {
+  Ledger(const Limits& limits, std::uint64_t input_size)
+      : decoding_left(limits.max_decoded_bytes),
+        decoding_credit(capped_product(input_size, decoding_per_input_byte)),
+        inflation_limit_(limits.max_inflated_bytes),
+        inflation_left_(capped_sum(inflation_limit_, inflation_grows() ? input_size * inflation_per_input_byte : 0)) {}
+
+  std::uint64_t decoding_left;
+  /// What documents may still take beyond that under the default, each in proportion to its own size.
+  std::uint64_t decoding_credit;
+  /// The bytes of JSON that the load is known to have, so that a refusal can allow for them.
+  std::uint64_t json_size = 0;
+
+  [[nodiscard]] bool inflation_grows() const { return inflation_limit_ == Limits{}.max_inflated_bytes; }
+
+  /// Notes what a limit that is set would have to allow for an entry.
+  void expect_inflation(std::uint64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    inflation_expected_ = capped_sum(inflation_expected_, bytes);
+  }
+
+  /// Any thread may call this, since a weight is inflated when it is first read.
+  void charge_inflation(std::uint64_t bytes, std::uint64_t entry_size) {
+    const std::scoped_lock lock(mutex_);
+    if (bytes > inflation_left_) {
+      fail(ErrorCode::limit, {"inflating to ", entry_size, " bytes exceeds ",
+                              inflated_limit_text(inflation_limit_, inflation_expected_)});
+    }
+    inflation_left_ -= bytes;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::uint64_t inflation_limit_;
+  std::uint64_t inflation_left_;
+  std::uint64_t inflation_expected_ = 0;
+};
+
+/// Limits with a ledger: the one that they already have, or else a new one for an input of `input_size` bytes on disk.
+class Allowance {
+ public:
+  Allowance(const Limits& limits, std::uint64_t input_size)
+      : ledger_(limits.internal != nullptr ? limits.internal->shared_from_this()
+                                           : std::make_shared<Ledger>(limits, input_size)),
+        limits_(limits) {
+    limits_.internal = ledger_.get();
+  }
+
+  /// Copies are valid while this object lives.
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const std::shared_ptr<Ledger>& ledger() const { return ledger_; }
+
+ private:
+  std::shared_ptr<Ledger> ledger_;
+  Limits limits_;
+};
+
+/// The memory that a byte of an honest document may become, with room to spare.
+enum class Density : std::uint8_t { json = 8, binary = 64, pickle = 128 };
+
+/// Counts the memory of one document while it is decoded, and then enters it in the ledger.
+class Budget {
+ public:
+  /// Under a limit that is set, each document has all of it, but the pickles of a load share it. Under the default,
+  /// all documents share it.
+  enum class Scope : std::uint8_t { document, load };
+
+  constexpr Budget(const Limits& limits, std::size_t size, Density density, Scope scope = Scope::document)
+      : limit_(limits.max_decoded_bytes), density_(static_cast<std::uint64_t>(density)) {
+    const bool grows = decoding_grows(limits);
+    if (limits.internal != nullptr) json_size_ = limits.internal->json_size;
+    if (grows || scope == Scope::load) ledger_ = limits.internal;
+    if (grows) earned_ = capped_product(size, density_);
+    if (ledger_ != nullptr) earned_ = (std::min)(earned_, ledger_->decoding_credit);
+    left_ = start_ = capped_sum(ledger_ != nullptr ? ledger_->decoding_left : limit_, earned_);
+  }
+  Budget(const Budget&) = delete;
+  Budget(Budget&&) = delete;
+  Budget& operator=(const Budget&) = delete;
+  Budget& operator=(Budget&&) = delete;
+  constexpr ~Budget() {
+    if (ledger_ == nullptr) return;
+    const std::uint64_t spent = start_ - left_;
+    ledger_->decoding_credit = excess_over(ledger_->decoding_credit, (std::min)(spent, earned_));
+    ledger_->decoding_left = excess_over(ledger_->decoding_left, excess_over(spent, earned_));
+  }
+
+  /// Returns false, and takes nothing, if there is not that much left.
+  [[nodiscard]] constexpr bool take(std::size_t bytes) {
+    if (bytes > left_) [[unlikely]] {
+      return false;
+    }
+    left_ -= bytes;
+    return true;
+  }
+
+  /// The end of the refusal when `wanted` more bytes are needed, with `unread` bytes of the document still to come.
+  /// The advice allows for a list that doubles once more, and for the densest data in all that is unread.
+  [[nodiscard, gnu::cold]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
+    constexpr std::uint64_t densest = 8;  // Times what is honest.
+    const std::uint64_t earlier = ledger_ != nullptr ? excess_over(limit_, ledger_->decoding_left) : 0;
+    const std::uint64_t so_far = capped_sum(earlier + (start_ - left_), wanted);
+    const std::uint64_t own = capped_sum(capped_product(so_far, 2), unread * density_ * densest);
+    const std::uint64_t others = capped_product(json_size_, static_cast<std::uint64_t>(Density::json));
+    return decoded_limit_text(limit_, (std::max)(own, others));
+  }
+
+ private:
+  std::uint64_t left_ = 0;
+  std::uint64_t start_ = 0;
+  std::uint64_t earned_ = 0;
+  std::uint64_t limit_;
+  std::uint64_t density_;
+  std::uint64_t json_size_ = 0;
+  Ledger* ledger_ = nullptr;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/checked.hpp
+// Integer arithmetic that reports overflow.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -1061,494 +2120,47 @@ class Dict {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/core/file.hpp
-// Reading a file by mapping it, and replacing one atomically.
+// ---- exportserde/core/file_facts.hpp
+// What the system tells of a file, in terms that POSIX and Windows share.
 
-#include <atomic>
-#include <filesystem>
-#include <system_error>
+namespace exportserde::inline EXPORTSERDE_ABI {
 
-// ---- exportserde/core/os_posix.hpp
-// The few calls to a POSIX system behind mapped input and atomic output.
+/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
+inline constexpr std::string_view standard_input = "/dev/fd/0";
+/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
+inline constexpr std::string_view standard_output = "/dev/fd/1";
 
-#ifndef _WIN32
+namespace detail {
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+enum class FileKind : std::uint8_t { regular, folder, pipe, device };
 
-#include <cerrno>
-#include <cstdio>
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A path as UTF-8 with forward slashes.
-inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
-
-/// Whether `path` is something that a file must not replace: a folder, a pipe or a device.
-inline bool is_special(const std::filesystem::path& path) {
-  std::error_code absent;
-  const auto status = std::filesystem::status(path, absent);
-  return !absent && !std::filesystem::is_regular_file(status);
-}
-
-inline bool is_link(const std::filesystem::path& path) {
-  std::error_code absent;
-  return std::filesystem::is_symlink(path, absent);
-}
-
-/// Where the links in `path` lead.
-inline std::filesystem::path followed(const std::filesystem::path& path) {
-  std::error_code absent;
-  const std::filesystem::path real = std::filesystem::canonical(path, absent);
-  return absent ? path : real;
-}
-
-/// An open file. Every failure throws an `io` error that names `shown_as`.
-class OsFile {
- public:
-  static OsFile open_for_reading(const std::filesystem::path& path) { return {path, O_RDONLY, path}; }
-  static OsFile open_for_writing(const std::filesystem::path& path) { return {path, O_WRONLY, path}; }
-  /// A new file at `path` that is to replace `target`, and has its permissions.
-  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
-    OsFile file(path, O_WRONLY | O_CREAT | O_EXCL, target);
-    std::error_code absent;
-    const auto old = std::filesystem::status(target, absent);
-    if (!absent) std::filesystem::permissions(path, old.permissions(), absent);
-    return file;
-  }
-
-  OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
-  OsFile(const OsFile&) = delete;
-  OsFile& operator=(const OsFile&) = delete;
-  OsFile& operator=(OsFile&&) = delete;
-  ~OsFile() {
-    if (handle_ >= 0) ::close(handle_);
-  }
-
-  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot.
-  [[nodiscard]] std::optional<Blob> map() const {
-    struct stat status{};
-    if (::fstat(handle_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return {};
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_, 0);
-    if (start == MAP_FAILED) return {};
-    return Blob({static_cast<const std::byte*>(start), size},
-                std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }));
-  }
-
-  /// Returns how many bytes were read: none at the end of the file.
-  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
-    return retry("cannot read", [&] { return ::read(handle_, into.data(), into.size()); });
-  }
-
-  void write(ByteView bytes) const {
-    constexpr std::size_t most = std::size_t{1} << 30U;  // macOS refuses 2 GiB at once.
-    while (!bytes.empty()) {
-      const std::size_t size = bytes.size() < most ? bytes.size() : most;
-      bytes = bytes.subspan(retry("cannot write", [&] { return ::write(handle_, bytes.data(), size); }));
-    }
-  }
-
-  /// Sends the bytes so far on their way to the disk, where the system can. A failure shows in `sync`.
-  void start_sync() const {
-#ifdef SYNC_FILE_RANGE_WRITE
-    ::sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
-#endif
-  }
-
-  /// Returns once the bytes are on the disk.
-  void sync() const {
-    retry("cannot write", [&] { return ::fsync(handle_); });
-  }
-
-  /// Closes the file, which is at `path`, and puts it in the place of `target`.
-  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
-    if (::close(std::exchange(handle_, -1)) != 0 || std::rename(path.c_str(), target.c_str()) != 0) {
-      fail_with_errno("cannot write");
-    }
-  }
-
- private:
-  OsFile(const std::filesystem::path& path, int flags, std::filesystem::path shown_as)
-      : shown_as_(std::move(shown_as)) {
-    const char* const action = flags == O_RDONLY ? "cannot open" : "cannot write";
-    // NOLINTNEXTLINE(*-vararg): the system's own signature
-    handle_ = static_cast<int>(retry(action, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); }));
-  }
-
-  [[noreturn]] void fail_with_errno(std::string_view action) const {
-    const int number = errno;
-    fail(ErrorCode::io, {action, " ", shown_as_.native(), ": ", std::generic_category().message(number)});
-  }
-
-  template <class Call>
-  std::size_t retry(std::string_view action, Call call) const {  // NOLINT(modernize-use-nodiscard): it throws
-    while (true) {
-      if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
-      if (errno != EINTR) fail_with_errno(action);
-    }
-  }
-
-  int handle_ = -1;
-  std::filesystem::path shown_as_;
+struct FileFacts {
+  FileKind kind = FileKind::regular;
+  std::uint64_t volume = 0;
+  std::uint64_t number = 0;      ///< Within the volume.
+  std::uint64_t name_count = 1;  ///< Its hard links.
+  std::uint64_t size = 0;
 };
 
-inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
+/// False if either is absent.
+inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
+  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
+}
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+/// Where a path leads, after all its links.
+struct Location {
+  std::filesystem::path given{};
+  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
+  /// pipe or a device.
+  std::filesystem::path name{};
+  std::optional<int> descriptor{};   ///< Of this process.
+  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
 
-#endif
-
-// ---- exportserde/core/os_windows.hpp
-// The few calls to Windows behind mapped input and atomic output: the twin of os_posix.hpp.
-
-#ifdef _WIN32
-
-// ---- exportserde/core/os_win32_api.hpp
-// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
-
-#ifdef _WIN32
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
-
-static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
-
-using Dword = unsigned long;
-
-inline constexpr Dword access_read = 0x8000'0000;
-inline constexpr Dword access_write = 0x4000'0000;
-inline constexpr Dword access_delete = 0x1'0000;
-inline constexpr Dword share_all = 7;
-inline constexpr Dword create_new = 1;
-inline constexpr Dword open_existing = 3;
-inline constexpr Dword flag_open_reparse_point = 0x20'0000;
-inline constexpr Dword flag_open_folder = 0x200'0000;
-inline constexpr Dword flag_delete_on_close = 0x400'0000;
-inline constexpr Dword attribute_read_only = 1;
-inline constexpr Dword attribute_directory = 0x10;
-inline constexpr Dword attribute_reparse_point = 0x400;
-inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
-inline constexpr Dword tag_names_another_file = 0x2000'0000;
-inline constexpr Dword page_read_only = 2;
-inline constexpr Dword map_read = 4;
-inline constexpr Dword move_replace_existing = 1;
-inline constexpr Dword rename_replace_existing = 1;
-inline constexpr Dword rename_posix_semantics = 2;
-inline constexpr Dword error_access_denied = 5;
-inline constexpr Dword error_broken_pipe = 109;
-inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
-
-inline constexpr int attribute_tag_info = 9;
-struct AttributeTagInfo {
-  Dword attributes = 0;
-  Dword tag = 0;
+  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
 };
 
-inline constexpr int rename_info_ex = 22;
-struct RenameInfo {
-  Dword flags = 0;
-  void* folder = nullptr;
-  Dword name_bytes = 0;
-  std::array<wchar_t, longest_path> name{};
-};
-
-// Each label is the function's symbol in kernel32. Unlike `extern "C"`, it cannot clash with the system's declaration.
-void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
-                  void* model) __asm__("CreateFileW");
-int close_handle(void* handle) __asm__("CloseHandle");
-int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
-int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
-int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
-int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
-int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
-int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
-Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
-Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
-int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
-void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
-                          const wchar_t* name) __asm__("CreateFileMappingW");
-void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
-int unmap_view(const void* start) __asm__("UnmapViewOfFile");
-Dword get_last_error() __asm__("GetLastError");
-Dword get_current_process_id() __asm__("GetCurrentProcessId");
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
-
-#endif
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A path as UTF-8 with forward slashes. Unlike `generic_u8string`, this takes a name with half a surrogate pair.
-inline std::string path_text(const std::filesystem::path& path) {
-  const std::wstring& units = path.native();
-  std::string text;
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const std::optional<char32_t> pair = join_surrogates(units[i], units[i + 1]);
-    append_utf8(text, pair.value_or(units[i] == L'\\' ? L'/' : units[i]));
-    if (pair) ++i;
-  }
-  return text;
-}
-
-/// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
-inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
-                                         win32::Dword creation = win32::open_existing) {
-  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, nullptr, creation, flags, nullptr);
-  if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
-  return {handle, [](void* open) { win32::close_handle(open); }};
-}
-
-inline bool has_attribute(const std::filesystem::path& path, win32::Dword attribute) {
-  const win32::Dword attributes = win32::get_file_attributes(path.c_str());
-  return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
-}
-
-// MinGW's std::filesystem knows neither devices nor links, so the next three ask the system.
-
-/// Whether `path` is something that a file must not replace: a folder, a pipe, or a device such as `NUL`.
-inline bool is_special(const std::filesystem::path& path) {
-  std::error_code invalid;
-  const std::wstring full = std::filesystem::absolute(path, invalid).native();
-  const bool is_device = full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
-  return is_device || has_attribute(path, win32::attribute_directory);
-}
-
-/// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
-inline bool is_link(const std::filesystem::path& path) {
-  if (!has_attribute(path, win32::attribute_reparse_point)) return false;
-  const auto handle = open_handle(path, 0, win32::flag_open_folder | win32::flag_open_reparse_point);
-  win32::AttributeTagInfo info;
-  if (handle) win32::get_file_information(handle.get(), win32::attribute_tag_info, &info, sizeof info);
-  return info.tag == 0 || (info.tag & win32::tag_names_another_file) != 0;
-}
-
-/// Where the links in `path` lead, in the spelling to which the limit of 260 characters does not apply.
-inline std::filesystem::path followed(const std::filesystem::path& path) {
-  const auto final_name = [](const std::filesystem::path& existing) {
-    const auto handle = open_handle(existing, 0, win32::flag_open_folder);
-    std::wstring name(win32::longest_path, L'\0');
-    name.resize(handle ? win32::get_final_path_name(handle.get(), name.data(), win32::longest_path, 0) : 0);
-    return std::filesystem::path(name);
-  };
-  if (std::filesystem::path file = final_name(path); !file.empty()) return file;
-  std::error_code invalid;
-  const std::filesystem::path full = std::filesystem::absolute(path, invalid);
-  const std::filesystem::path folder = final_name(full.parent_path());
-  return folder.empty() ? path : folder / full.filename();
-}
-
-/// An open file. Every failure throws an `io` error that names `shown_as`.
-class OsFile {
- public:
-  static OsFile open_for_reading(const std::filesystem::path& path) {
-    return {path, win32::access_read, win32::open_existing, path};
-  }
-  static OsFile open_for_writing(const std::filesystem::path& path) {
-    return {path, win32::access_write, win32::open_existing, path};
-  }
-  /// A new file at `path` that is to replace `target`. It has the access rights that its folder hands down.
-  static OsFile create(const std::filesystem::path& path, const std::filesystem::path& target) {
-    return {path, win32::access_write, win32::create_new, target};
-  }
-
-  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot.
-  [[nodiscard]] std::optional<Blob> map() const {
-    std::int64_t size = 0;
-    if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
-    void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
-    if (mapping == nullptr) return {};
-    void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
-    win32::close_handle(mapping);
-    if (start == nullptr) return {};
-    // A view alone does not keep the bytes of a deleted file; an open handle does.
-    return Blob({static_cast<const std::byte*>(start), static_cast<std::size_t>(size)},
-                std::shared_ptr<void>(start, [file = handle_](void* mapped) { win32::unmap_view(mapped); }));
-  }
-
-  /// Returns how many bytes were read: none at the end of the file.
-  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
-    win32::Dword count = 0;
-    const bool is_read = win32::read_file(handle_.get(), into.data(), at_once(into.size()), &count, nullptr) != 0;
-    if (!is_read && win32::get_last_error() != win32::error_broken_pipe) fail_with("cannot read");
-    return count;
-  }
-
-  void write(ByteView bytes) const {
-    for (win32::Dword count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
-      if (win32::write_file(handle_.get(), bytes.data(), at_once(bytes.size()), &count, nullptr) == 0) {
-        fail_with("cannot write");
-      }
-    }
-  }
-
-  /// Windows has no such call: its cache starts to write within a second anyway.
-  void start_sync() const {}
-
-  /// Returns once the bytes are on the disk.
-  void sync() const {
-    if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
-  }
-
-  /// Closes the file, which is at `path`, and puts it in the place of `target`, unless that is read-only.
-  void close_and_rename(const std::filesystem::path& path, const std::filesystem::path& target) {
-    handle_.reset();
-    if (has_attribute(target, win32::attribute_read_only)) fail_with("cannot write", win32::error_access_denied);
-    if (move(path, target)) return;
-    const win32::Dword refusal = win32::get_last_error();
-    // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
-    if (!rename_as_posix(path, target) && !rename_in_two_steps(path, target)) fail_with("cannot write", refusal);
-  }
-
- private:
-  OsFile(const std::filesystem::path& path, win32::Dword access, win32::Dword creation, std::filesystem::path shown_as)
-      : shown_as_(std::move(shown_as)), handle_(open_handle(path, access, 0, creation)) {
-    if (!handle_) fail_with(access == win32::access_read ? "cannot open" : "cannot write");
-  }
-
-  /// A count has 32 bits, and network drives refuse far less than that.
-  static win32::Dword at_once(std::size_t size) {
-    constexpr std::size_t most = std::size_t{16} << 20U;
-    return static_cast<win32::Dword>(size < most ? size : most);
-  }
-
-  static bool move(const std::filesystem::path& from, const std::filesystem::path& to) {
-    return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing) != 0;
-  }
-
-  /// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
-  static bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
-    const std::wstring& name = target.native();
-    if (name.size() >= win32::longest_path) return false;
-    const auto info = std::make_unique<win32::RenameInfo>();
-    info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
-    info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
-    const auto handle = open_handle(path, win32::access_delete);
-    return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
-  }
-
-  /// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
-  static bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
-    const std::filesystem::path aside = std::filesystem::path(path) += ".old";
-    if (!move(target, aside)) return false;
-    if (!move(path, target)) {
-      move(aside, target);
-      return false;
-    }
-    open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
-    return true;
-  }
-
-  [[noreturn]] void fail_with(std::string_view action, win32::Dword number = win32::get_last_error()) const {
-    // The portable wording where there is one, because the system's own is translated and is not UTF-8.
-    const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
-    fail(ErrorCode::io, {action, " ", path_text(shown_as_), ": ", cause.message()});
-  }
-
-  std::filesystem::path shown_as_;
-  std::shared_ptr<void> handle_;
-};
-
-inline std::uint64_t process_id() { return win32::get_current_process_id(); }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-#endif
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
-inline std::filesystem::path without_nul(const std::filesystem::path& path) {
-  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
-    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
-  return path;
-}
-
-/// The contents of a file: mapped where that is possible, unless `copy` is set.
-template <class = void>
-Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  const OsFile file = OsFile::open_for_reading(without_nul(path));
-  if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
-  std::error_code unknown_size;
-  const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
-  Bytes bytes(unknown_size ? 4096 : expected + 1);
-  std::size_t size = 0;
-  while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) {
-    size += count;
-    if (size == bytes.size()) bytes.resize(2 * size);
-  }
-  bytes.resize(size);
-  return Blob(std::move(bytes));
-}
-
-/// Writes beside the target and renames on `commit`, so the target is always whole: the old file or the new one.
-/// A link is followed. A device or a pipe is written directly.
-class AtomicFile {
- public:
-  explicit AtomicFile(const std::filesystem::path& target)
-      : target_(is_special(target) ? std::filesystem::path() : followed(without_nul(target))),
-        temporary_(target_.empty() ? target_ : temporary_beside(target_)),
-        file_(temporary_.empty() ? OsFile::open_for_writing(target) : OsFile::create(temporary_, target)) {}
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile(AtomicFile&&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  AtomicFile& operator=(AtomicFile&&) = delete;
-  ~AtomicFile() {
-    std::error_code ignored;
-    if (!temporary_.empty()) std::filesystem::remove(temporary_, ignored);
-  }
-
-  void write(ByteView bytes) {
-    if (pending_.size() + bytes.size() > batch_size) flush();
-    if (bytes.size() > batch_size) {
-      file_.write(bytes);
-    } else {
-      append(pending_, bytes);
-    }
-    unsent_ += bytes.size();
-    if (unsent_ < sync_step || temporary_.empty()) return;
-    file_.start_sync();  // The disk works while the next bytes are checked and copied.
-    unsent_ = 0;
-  }
-
-  /// Returns once all is on the disk, so that a `commit` after it has only to rename.
-  void sync() {
-    flush();
-    if (!temporary_.empty()) file_.sync();
-  }
-
-  void commit() {
-    sync();
-    if (temporary_.empty()) return;
-    file_.close_and_rename(temporary_, target_);
-    temporary_.clear();
-  }
-
- private:
-  static constexpr std::size_t batch_size = std::size_t{1} << 16U;
-  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
-
-  static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
-    static std::atomic<unsigned> count = 0;
-    const auto now =
-        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
-    return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
-  }
-
-  void flush() {
-    file_.write(pending_);
-    pending_.clear();
-  }
-
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  OsFile file_;
-  Bytes pending_;
-  std::size_t unsent_ = 0;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/growth.hpp
 // How the output of an encoder grows.
@@ -1569,36 +2181,189 @@ constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/core/limits.hpp
-// Bounds on what an input may cost.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Reading stops with `ErrorCode::limit` when an input exceeds one of these.
-struct Limits {
-  /// Nesting of JSON and Thrift containers and of pickled objects. A subgraph takes seven levels.
-  std::size_t max_depth = 256;
-  /// Entries in one ZIP archive or folder.
-  std::size_t max_entries = 1'000'000;
-  /// Bytes that compressed entries may inflate to, beyond four times their compressed size, in one load.
-  std::size_t max_inflated_bytes = std::size_t{512} << 20U;
-  /// Memory for the lists and maps of one decoded document, and for the objects of all pickles in one load.
-  std::size_t max_decoded_bytes = std::size_t{384} << 20U;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
 // ---- exportserde/core/output.hpp
 // The places that a file can be written to: a path, a stream, or memory.
 
 #include <ostream>
 
+// ---- exportserde/core/output_files.hpp
+// The files of one job: checked against its inputs and each other, and replaced together.
+
+// ---- exportserde/core/path_conflicts.hpp
+// Whether writing to one path would destroy what another one names.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether two files are one, or will be once they exist. Two hard links are not: a rename over one leaves the other.
+inline bool are_one_file(const Location& a, const Location& b) {
+  const bool is_same = is_same_file(a.facts, b.facts);
+  if (a.name.empty() || b.name.empty()) return is_same;
+  if (is_same && a.facts->name_count == 1) return true;
+  return a.name.filename() == b.name.filename() &&
+         is_same_file(facts_of(a.name.parent_path()), facts_of(b.name.parent_path()));
+}
+
+/// Whether writing to `output` would add a file below `folder`, or change one there.
+inline bool is_inside(const Location& output, const Location& folder) {
+  namespace fs = std::filesystem;
+  for (fs::path above = output.name; above.has_relative_path() && above.has_parent_path();) {
+    above = above.parent_path();
+    if (is_same_file(facts_of(above), folder.facts)) return true;
+  }
+  // A descriptor has no name to go by. An empty file has nothing to lose, as when the shell has just made it.
+  if (!output.name.empty() || !output.is(FileKind::regular) || output.facts->size == 0) return false;
+  std::error_code unreadable;
+  for (fs::recursive_directory_iterator entry(folder.given, unreadable); entry != fs::end(entry);
+       entry.increment(unreadable)) {
+    if (is_same_file(facts_of(entry->path()), output.facts)) return true;
+  }
+  return false;
+}
+
+/// Whether two inputs would take their bytes from one stream, which can be read only once.
+inline bool share_a_stream(const Location& a, const Location& b) {
+  if (a.given == standard_input && b.given == standard_input) return true;
+  return a.is(FileKind::pipe) && is_same_file(a.facts, b.facts);
+}
+
+/// Whether two outputs would replace each other or be mixed. A device such as `/dev/null` may be named twice.
+inline bool collide(const Location& a, const Location& b) {
+  return a.is(FileKind::device) ? a.descriptor && a.descriptor == b.descriptor : are_one_file(a, b);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// A path, whose file is replaced atomically; a `std::ostream`; or `Bytes`, which are replaced only on success.
+class OutputFiles;
+
+namespace detail {
+
+/// What `OutputFiles::add` returns.
+struct PendingFile {
+  OutputFiles* group;
+  AtomicFile* file;
+};
+
+}  // namespace detail
+
+/// Outputs that replace their old files all together or not at all, and never replace an input:
+///
+///     OutputFiles files;
+///     files.protect("model.pt2");
+///     const auto graph = files.add("model.onnx"), weights = files.add("model.safetensors");
+///     save_safetensors(to_onnx(model, graph).weights, weights);
+///     files.commit();
+///
+/// Without the `commit` no file changes. A descriptor, a pipe or a device gets its bytes at once, though.
+class OutputFiles {
+ public:
+  OutputFiles() = default;
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles(OutputFiles&&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  OutputFiles& operator=(OutputFiles&&) = delete;
+  ~OutputFiles() = default;
+
+  /// Names a file or a folder that the job reads, and that the outputs added from now on must leave alone. Throws `io`
+  /// if it is a stream that is already an input.
+  void protect(const std::filesystem::path& input) {
+    detail::Location location = detail::locate(detail::without_nul(input));
+    for (const detail::Location& other : inputs_) {
+      if (share_a_stream(location, other))
+        detail::fail(ErrorCode::io, {shown(other), " can be read only once, but is named as two inputs"});
+    }
+    inputs_.push_back(std::move(location));
+  }
+
+  /// Returns an `Output` for one call that writes, and writes nothing yet. Throws `io` if `path` cannot be a file, or
+  /// leads to an input, into a folder that is one, or to another output. It may lead to the input `replaced`, which
+  /// must be spelled as for `protect`, and which is safe to read until the `commit`.
+  [[nodiscard]] detail::PendingFile add(const std::filesystem::path& path, const std::filesystem::path& replaced = {}) {
+    detail::Location output = detail::locate_output(detail::without_nul(path));
+    for (const detail::Location& input : inputs_) check(output, input, input.given == replaced);
+    for (const auto& other : outputs_) {
+      if (collide(output, other->file.target()))
+        refuse(output, {"would destroy the other output, ", shown(other->file.target())});
+    }
+    newest_ = outputs_.emplace_back(std::make_unique<Item>(std::move(output), newest_.load())).get();
+    return {this, &outputs_.back()->file};
+  }
+
+  /// Renames the files that were written, the first one last, and syncs their folders. If a rename fails, it puts back
+  /// what it has replaced; the error names any file for which the file system did not allow that.
+  void commit() {
+    std::vector<detail::AtomicFile*> files;
+    for (Item* item = newest_; item != nullptr; item = item->older) {
+      if (item->file.is_open())
+        detail::fail(ErrorCode::invalid_argument, {shown(item->file.target()), " was not written to its end"});
+      if (item->file.awaits_rename()) files.push_back(&item->file);
+    }
+    replace_all(files);
+    discard();
+    for (const detail::AtomicFile* file : files) detail::sync_folder_of(file->target());
+  }
+
+  /// Removes the temporary files, for a process that is about to die. A signal handler may call this at any time but
+  /// during `commit` and the destructor.
+  void discard() const noexcept {
+    for (const Item* item = newest_; item != nullptr; item = item->older) item->file.discard();
+  }
+
+ private:
+  struct Item {
+    Item(detail::Location target, Item* before) : file(std::move(target)), older(before) {}
+    detail::AtomicFile file;
+    Item* older;
+  };
+
+  static std::string shown(const detail::Location& location) {
+    if (location.given == standard_input) return "the standard input";
+    return location.given == standard_output ? "the standard output" : detail::path_text(location.given);
+  }
+
+  [[noreturn]] static void refuse(const detail::Location& output, detail::Pieces harm) {
+    detail::fail(ErrorCode::io, {"writing to ", shown(output), " ", detail::concat(harm), "; name another output"});
+  }
+
+  static void check(const detail::Location& output, const detail::Location& input, bool may_replace) {
+    if (input.is(detail::FileKind::folder) && is_inside(output, input))
+      refuse(output, {"would destroy the input ", shown(input), ", a folder in which every file counts"});
+    const bool is_renamed_over = may_replace && !output.name.empty();
+    if (input.is(detail::FileKind::regular) && !is_renamed_over && are_one_file(output, input))
+      refuse(output, {"would destroy the input, ", shown(input)});
+  }
+
+  static void replace_all(const std::vector<detail::AtomicFile*>& files) {
+    for (std::size_t i = 0; i + 1 < files.size(); ++i) files[i]->back_up();
+    std::size_t done = 0;
+    try {
+      for (; done < files.size(); ++done) files[done]->replace();
+    } catch (const Error& error) {
+      std::string message = error.message();
+      while (done-- > 0) {
+        if (!files[done]->restore()) message += "; " + shown(files[done]->target()) + " is already replaced";
+      }
+      throw Error(error.code(), message);
+    }
+  }
+
+  std::vector<detail::Location> inputs_;
+  std::vector<std::unique_ptr<Item>> outputs_;
+  /// The outputs again, as a list that a signal handler can walk while it grows.
+  std::atomic<Item*> newest_ = nullptr;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A path, whose file is replaced atomically; a `std::ostream`; `Bytes`, which are replaced only on success; or what
+/// `OutputFiles::add` returns. A path that leads to a descriptor, such as `/dev/stdout`, writes to that descriptor.
 template <class T>
-concept Output = std::convertible_to<T, std::filesystem::path> || std::same_as<T, Bytes&> ||
-                 std::convertible_to<std::remove_reference_t<T>*, std::ostream*>;
+concept Output =
+    std::convertible_to<T, std::filesystem::path> || std::same_as<T, Bytes&> ||
+    std::convertible_to<std::remove_reference_t<T>*, std::ostream*> || std::convertible_to<T, detail::PendingFile>;
 
 namespace detail {
 
@@ -1613,10 +2378,15 @@ void write_output(Out& out, std::uint64_t size, Produce produce) {
   } else if constexpr (std::is_base_of_v<std::ostream, Out>) {
     produce([&](ByteView bytes) { out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)); });
     if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
+  } else if constexpr (std::is_convertible_v<Out, PendingFile>) {
+    out.file->open();
+    produce([&](ByteView bytes) { out.file->write(bytes); });
+    out.file->close();
   } else {
-    AtomicFile file(out);
-    produce([&](ByteView bytes) { file.write(bytes); });
-    file.commit();
+    OutputFiles files;
+    const PendingFile only = files.add(out);
+    write_output(only, size, produce);
+    files.commit();
   }
 }
 
@@ -1741,11 +2511,12 @@ void stream_bytes(ByteView bytes, Meter& meter, Write write) {
 template <class Write>
 void stream_rope(const Rope& rope, const Progress& progress, Write write) {
   Meter meter(progress, size_of(rope));
-  for (const Blob& piece : rope) stream_bytes(piece.bytes(), meter, write);
+  for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
 }
 
 template <class Out>
 void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
+  for (const Blob& piece : rope) admit(piece);
   write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
 }
 
@@ -2888,7 +3659,7 @@ inline constexpr std::string_view key_text = stored_key<Member>.view().substr(Is
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
 // ---- exportserde/json/member_text.hpp
-// Finding one member of a JSON object without reading the others.
+// Finding the members of a JSON object without reading their values.
 
 // ---- exportserde/json/scanner.hpp
 // The tokens of a JSON text, as Python reads it.
@@ -3167,6 +3938,10 @@ class Scanner {
     throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
+  [[noreturn, gnu::cold]] void fail_too_large(const Budget& budget, std::size_t wanted) {
+    fail_at(position(), {"the data exceeds ", budget.refusal(wanted, remaining())}, ErrorCode::limit);
+  }
+
  private:
   struct Number {
     std::string_view text;
@@ -3198,7 +3973,23 @@ class Scanner {
   }
 
   [[noreturn, gnu::cold]] void fail_too_deep() const {
-    fail_at(at_ - 1, {"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+    constexpr std::size_t added_by_upgrades = 16;
+    const std::string limit = depth_limit_text(max_depth_, deepest_from_here() + added_by_upgrades);
+    fail_at(at_ - 1, {"the nesting exceeds ", limit}, ErrorCode::limit);
+  }
+
+  [[nodiscard, gnu::cold]] std::size_t deepest_from_here() const {
+    std::size_t deepest = depth_;
+    bool is_in_string = false;
+    for (std::size_t i = 0, depth = depth_; i < remaining() && depth != 0; ++i) {
+      const char c = at_[i];
+      if (c == '"') is_in_string = !is_in_string;
+      if (c == '\\') ++i;
+      if (is_in_string) continue;
+      if (c == '[' || c == '{') deepest = (std::max)(deepest, ++depth);
+      if (c == ']' || c == '}') --depth;
+    }
+    return deepest;
   }
 
   std::optional<double> non_finite() {
@@ -3302,18 +4093,29 @@ class Scanner {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 
-/// The text of the member `key`. Throws if there is none, or if the text before its end is no JSON.
-template <class = void>
-std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
+/// Calls `take(key, text)` for each member, for as long as it returns true. Throws if the text up to there is no JSON.
+template <class Take>
+void for_each_member(std::string_view object, const Limits& limits, Take take) {
   Scanner in(object, limits);
   in.open('{');
   for (bool go = !in.close('}'); go; go = in.more('}')) {
-    const bool is_wanted = in.key() == key;
+    const std::string key(in.key());
     const char* const start = in.position();
     in.skip_value();
-    if (is_wanted) return {start, in.position()};
+    if (!take(key, std::string_view(start, in.position()))) return;
   }
-  fail(ErrorCode::malformed, {"missing key ", quote(key)});
+}
+
+/// The text of the member `key`. Throws if there is none.
+template <class = void>
+std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
+  std::optional<std::string_view> found;
+  for_each_member(object, limits, [&](std::string_view name, std::string_view text) {
+    if (name == key) found = text;
+    return !found;
+  });
+  if (!found) fail(ErrorCode::malformed, {"missing key ", quote(key)});
+  return *found;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
@@ -3416,7 +4218,7 @@ namespace detail::json {
 class Reader {
  public:
   Reader(std::string_view text, const ReadOptions& options)
-      : in_(text, options.limits), options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+      : in_(text, options.limits), options_(options), budget_(options.limits, text.size(), Density::json) {}
 
   template <class T>
   void read_document(T& out) {
@@ -3635,10 +4437,9 @@ class Reader {
   }
 
   void charge(std::size_t bytes) {
-    if (bytes > memory_left_) [[unlikely]] {
-      fail_too_large();
+    if (!budget_.take(bytes)) [[unlikely]] {
+      in_.fail_too_large(budget_, bytes);
     }
-    memory_left_ -= bytes;
   }
 
   template <class = void>
@@ -3655,14 +4456,10 @@ class Reader {
   [[noreturn, gnu::cold]] void fail_not_one_tag(const char* start) const {
     in_.fail_at(start, {"a union must have exactly one key"});
   }
-  [[noreturn, gnu::cold]] void fail_too_large() {
-    in_.fail_at(in_.position(), {"the data exceeds the limit max_decoded_bytes of ", options_.limits.max_decoded_bytes},
-                ErrorCode::limit);
-  }
 
   Scanner in_;
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
   Dict<bool> ignored_;
 };
 
@@ -4137,7 +4934,7 @@ class Scanner {
   [[nodiscard]] constexpr std::size_t remaining() const { return bytes_.size() - at_; }
 
   constexpr void enter() {
-    if (++depth_ > max_depth_) fail({"the nesting exceeds the limit max_depth of ", max_depth_}, ErrorCode::limit);
+    if (++depth_ > max_depth_) fail_too_deep();
   }
   constexpr void leave() { --depth_; }
 
@@ -4229,6 +5026,10 @@ class Scanner {
     }
   }
 
+  [[noreturn, gnu::cold]] void fail_too_deep() const {
+    fail({"the nesting exceeds ", depth_limit_text(max_depth_)}, ErrorCode::limit);
+  }
+
   constexpr void skip(Wire wire) {
     switch (wire) {
       case Wire::boolean:
@@ -4275,7 +5076,7 @@ namespace detail::thrift {
 class Reader {
  public:
   constexpr Reader(ByteView bytes, const ReadOptions& options)
-      : in_(bytes, options.limits), options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+      : in_(bytes, options.limits), options_(options), budget_(options.limits, bytes.size(), Density::binary) {}
 
   /// Nothing tells the type of a whole document, so a record with two forms is known by the stop byte that ends it.
   template <class T>
@@ -4471,8 +5272,7 @@ class Reader {
   }
 
   constexpr void charge(std::size_t count, std::size_t size) {
-    if (count * size > memory_left_) fail_too_large();
-    memory_left_ -= count * size;
+    if (!budget_.take(count * size)) fail_too_large(count * size);
   }
 
   [[gnu::noinline]] constexpr void ignore(std::string_view record, FieldHeader header) {
@@ -4491,13 +5291,13 @@ class Reader {
   }
   [[noreturn, gnu::cold]] void fail_repeated() const { in_.fail({"the field occurs twice"}); }
   [[noreturn, gnu::cold]] void fail_not_one_field() const { in_.fail({"a union must have exactly one field"}); }
-  [[noreturn, gnu::cold]] void fail_too_large() const {
-    in_.fail({"the data exceeds the limit max_decoded_bytes of ", options_.limits.max_decoded_bytes}, ErrorCode::limit);
+  [[noreturn, gnu::cold]] void fail_too_large(std::size_t wanted) const {
+    in_.fail({"the data exceeds ", budget_.refusal(wanted, in_.remaining())}, ErrorCode::limit);
   }
 
   Scanner in_;
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
 };
 
 }  // namespace detail::thrift
@@ -4515,8 +5315,6 @@ template <class T>
 
 // ---- exportserde/thrift/write.hpp
 // Writing annotated types in Thrift's compact protocol.
-
-#include <algorithm>
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::thrift {
@@ -4800,6 +5598,8 @@ class Scanner {
   explicit Scanner(ByteView document) : document_(document), end_(document.size()) {}
 
   [[nodiscard]] bool at_end() const { return at_ == end_; }
+  /// Of the whole document.
+  [[nodiscard]] std::size_t unread() const { return document_.size() - at_; }
 
   std::uint64_t varint() {
     std::uint64_t value = 0;
@@ -4858,12 +5658,13 @@ namespace detail::protobuf {
 
 class Reader {
  public:
-  explicit Reader(const ReadOptions& options) : options_(options), memory_left_(options.limits.max_decoded_bytes) {}
+  Reader(std::size_t size, const ReadOptions& options)
+      : options_(options), budget_(options.limits, size, Density::binary) {}
 
   template <class T>
   void read_message(T& out, Scanner in) {
     const std::size_t limit = options_.limits.max_depth;
-    if (++depth_ > limit) in.fail({"the nesting exceeds the limit max_depth of ", limit}, ErrorCode::limit);
+    if (++depth_ > limit) in.fail({"the nesting exceeds ", depth_limit_text(limit)}, ErrorCode::limit);
     if constexpr (TaggedUnion<T>) {
       read_union(out, in);
     } else {
@@ -5009,9 +5810,7 @@ class Reader {
   }
 
   void charge(std::size_t size, const Scanner& in) {
-    const std::size_t limit = options_.limits.max_decoded_bytes;
-    if (size > memory_left_) in.fail({"the data exceeds the limit max_decoded_bytes of ", limit}, ErrorCode::limit);
-    memory_left_ -= size;
+    if (!budget_.take(size)) in.fail({"the data exceeds ", budget_.refusal(size, in.unread())}, ErrorCode::limit);
   }
 
   void ignore(std::string_view record, FieldKey key, Scanner& in) const {
@@ -5020,7 +5819,7 @@ class Reader {
   }
 
   ReadOptions options_;
-  std::size_t memory_left_;
+  Budget budget_;
   std::size_t depth_ = 0;
 };
 
@@ -5032,7 +5831,7 @@ template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] T from_protobuf(ByteView bytes, const ReadOptions& options = {}) {
   T value{};
-  detail::protobuf::Reader(options).read_message(value, detail::protobuf::Scanner(bytes));
+  detail::protobuf::Reader(bytes.size(), options).read_message(value, detail::protobuf::Scanner(bytes));
   return value;
 }
 
@@ -5480,7 +6279,7 @@ std::vector<Entry> read_directory(ByteView archive, const Limits& limits) {
   std::vector<Entry> entries;
   for (ByteView records = part(archive, place.offset, place.size); !records.empty();) {
     if (entries.size() == limits.max_entries) {
-      fail(ErrorCode::limit, {"the archive exceeds the limit max_entries of ", limits.max_entries});
+      fail(ErrorCode::limit, {"the archive exceeds ", entry_limit_text(limits.max_entries, place.count)});
     }
     entries.push_back(take_entry(records));
   }
@@ -5744,38 +6543,58 @@ inline Bytes inflate(ByteView compressed, std::size_t size) {
 // ---- exportserde/zip/read.hpp
 // Opening a ZIP archive as blobs that are located, inflated and checked when first read.
 
-#include <mutex>
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail::zip {
 
 class EntrySource final : public BlobSource {
  public:
-  EntrySource(Blob archive, const Entry& entry, std::string shown_as, bool checks_on_access)
+  /// With a `ledger`, the entry is charged there when it is first read.
+  EntrySource(Blob archive, const Entry& entry, std::string shown_as, bool checks_on_access,
+              std::shared_ptr<Ledger> ledger)
       : archive_(std::move(archive)),
         entry_(entry),
         shown_as_(std::move(shown_as)),
-        checks_on_access_(checks_on_access) {}
+        checks_on_access_(checks_on_access),
+        ledger_(std::move(ledger)) {}
 
   [[nodiscard]] std::size_t size() const override { return entry_.size; }
 
+  /// In an archive that is itself compressed, this is the entry's share of that.
+  [[nodiscard]] std::size_t size_on_disk() const override {
+    const double share = static_cast<double>(detail::size_on_disk(archive_)) / static_cast<double>(archive_.size());
+    return static_cast<std::size_t>(share * static_cast<double>(entry_.compressed_size));
+  }
+
+  void admit() const override {
+    // Weights of which 97 % are zeros shrink by this much, and a bomb by a thousand.
+    constexpr std::uint64_t honest_ratio = 32;
+    const std::scoped_lock lock(admission_mutex_);
+    if (!ledger_) return;
+    in_entry(shown_as_, [&] { ledger_->charge_inflation(excess_over(size(), honest_ratio * size_on_disk()), size()); });
+    ledger_.reset();
+  }
+
   [[nodiscard]] ByteView unchecked_bytes() const override {
-    if (is_located_) return bytes_;
+    if (is_kept_) return kept_.bytes;
     const std::scoped_lock lock(mutex_);
-    if (!is_located_) in_entry(shown_as_, [&] { locate(); });
-    is_located_ = true;
-    return bytes_;
+    if (!is_kept_) kept_ = read();
+    is_kept_ = true;
+    return kept_.bytes;
   }
 
   [[nodiscard]] ByteView bytes() const override {
-    if (checks_on_access_) check();
-    return unchecked_bytes();
+    const ByteView all = unchecked_bytes();
+    if (checks_on_access_) check(all);
+    return all;
+  }
+
+  [[nodiscard]] Loan borrow() const override {
+    Loan loan = borrow_unchecked();
+    if (checks_on_access_) check(loan.bytes);
+    return loan;
   }
 
   void check() const override {
-    if (!is_checked_ && crc32(unchecked_bytes()) != entry_.crc) {
-      in_entry(shown_as_, [] { fail(ErrorCode::checksum, {"the data is damaged: it does not match its CRC"}); });
-    }
-    is_checked_ = true;
+    if (!is_checked_) check(borrow_unchecked().bytes);
   }
 
   [[nodiscard]] std::optional<std::uint32_t> crc() const override {
@@ -5783,11 +6602,27 @@ class EntrySource final : public BlobSource {
   }
 
  private:
-  void locate() const {
-    bytes_ = entry_data(detail::unchecked_bytes(archive_), entry_);
-    if (entry_.method == stored) return;
-    inflated_ = inflate(bytes_, entry_.size);
-    bytes_ = inflated_;
+  [[nodiscard]] Loan read() const {
+    admit();
+    return in_entry(shown_as_, [&]() -> Loan {
+      const ByteView data = entry_data(detail::unchecked_bytes(archive_), entry_);
+      if (entry_.method == stored) return {data};
+      const auto inflated = std::make_shared<const Bytes>(inflate(data, entry_.size));
+      return {*inflated, inflated};
+    });
+  }
+
+  /// A storage with many views is asked for again and again, so after a few times it is kept.
+  [[nodiscard]] Loan borrow_unchecked() const {
+    constexpr unsigned most_loans = 2;
+    return is_kept_ || loans_++ >= most_loans ? Loan{unchecked_bytes()} : read();
+  }
+
+  void check(ByteView all) const {
+    if (!is_checked_ && crc32(all) != entry_.crc) {
+      in_entry(shown_as_, [] { fail(ErrorCode::checksum, {"the data is damaged: it does not match its CRC"}); });
+    }
+    is_checked_ = true;
   }
 
   Blob archive_;
@@ -5795,11 +6630,13 @@ class EntrySource final : public BlobSource {
   std::string shown_as_;
   bool checks_on_access_;
 
+  mutable std::mutex admission_mutex_;
+  mutable std::shared_ptr<Ledger> ledger_;
   mutable std::mutex mutex_;
-  mutable std::atomic<bool> is_located_ = false;
+  mutable std::atomic<bool> is_kept_ = false;
   mutable std::atomic<bool> is_checked_ = false;
-  mutable ByteView bytes_;
-  mutable Bytes inflated_;
+  mutable std::atomic<unsigned> loans_ = 0;
+  mutable Loan kept_;
 };
 
 /// An entry's name in UTF-8 and with forward slashes, whatever tool wrote it. Names that are not UTF-8 are in the
@@ -5827,39 +6664,45 @@ inline std::string portable_name(std::string_view name) {
   return text;
 }
 
-/// Opens the archives of one load, nested ones too, against one budget of inflated bytes and one of unpickled objects.
+/// Opens the archives of one load, nested ones too, against one allowance. A limit on inflation that is set is checked
+/// at once, for all entries. The default is charged only for those that are read.
 class Opener {
  public:
-  explicit Opener(const Limits& limits = {}, bool checks_on_access = true)
-      : limits_(limits),
-        inflation_left_(limits.max_inflated_bytes),
-        unpickling_left_(limits.max_decoded_bytes),
-        checks_on_access_(checks_on_access) {}
+  explicit Opener(const Limits& limits = {}, bool checks_on_access = true, std::uint64_t input_size = 0)
+      : allowance_(limits, input_size), checks_on_access_(checks_on_access) {}
 
-  [[nodiscard]] const Limits& limits() const { return limits_; }
-  /// The memory that the pickles within may still take.
-  [[nodiscard]] std::size_t& unpickling_left() { return unpickling_left_; }
+  [[nodiscard]] const Limits& limits() const { return allowance_.limits(); }
+  [[nodiscard]] Ledger& ledger() const { return *allowance_.ledger(); }
 
   /// The files of an archive by name, without its folders. `outer` names the entry that holds it, if one does.
   template <class = void>
   Dict<Blob> open(const Blob& archive, std::string_view outer = {}) {
     constexpr std::size_t longest_outer = 256;  // Each entry keeps a copy.
+    const std::vector<Entry> entries =
+        in_entry(outer, [&] { return read_directory(unchecked_bytes(archive), limits()); });
+    for (const Entry& entry : entries) ledger().expect_inflation(growth_of(entry));
     Dict<Blob> files;
-    for (const Entry& entry : in_entry(outer, [&] { return read_directory(unchecked_bytes(archive), limits_); })) {
+    for (const Entry& entry : entries) {
       const std::string name = portable_name(entry.name);
       if (name.ends_with('/') && entry.size == 0) continue;
       const std::string shown_as = outer.empty() ? name : concat({outer.substr(0, longest_outer), "!", name});
       in_entry(shown_as, [&] {
-        admit(entry);
+        check_method(entry);
+        if (!ledger().inflation_grows()) ledger().charge_inflation(growth_of(entry), entry.size);
         if (files.contains(name)) fail(ErrorCode::malformed, {"the archive has two entries with this name"});
       });
-      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(archive, entry, shown_as, checks_on_access_));
+      const bool is_charged_later = ledger().inflation_grows() && entry.method == deflated;
+      files[name] = BlobAccess::make(std::make_shared<const EntrySource>(
+          archive, entry, shown_as, checks_on_access_, is_charged_later ? allowance_.ledger() : nullptr));
     }
     return files;
   }
 
  private:
-  void admit(const Entry& entry) {
+  /// What counts against a limit that is set.
+  static std::uint64_t growth_of(const Entry& entry) { return excess_over(entry.size, 4 * entry.compressed_size); }
+
+  static void check_method(const Entry& entry) {
     if ((entry.flags & encrypted_flag) != 0) fail(ErrorCode::unsupported, {"the entry is encrypted"});
     if (entry.method != stored && entry.method != deflated) {
       fail(ErrorCode::unsupported,
@@ -5868,18 +6711,9 @@ class Opener {
     if (entry.method == stored && entry.size != entry.compressed_size) {
       fail(ErrorCode::malformed, {"the entry is not compressed, but has two different sizes"});
     }
-    const std::uint64_t allowed = 4 * entry.compressed_size;
-    const std::uint64_t excess = entry.size > allowed ? entry.size - allowed : 0;
-    if (excess > inflation_left_) {
-      fail(ErrorCode::limit, {"inflating to ", entry.size, " bytes exceeds the limit max_inflated_bytes of ",
-                              limits_.max_inflated_bytes});
-    }
-    inflation_left_ -= excess;
   }
 
-  Limits limits_;
-  std::size_t inflation_left_;
-  std::size_t unpickling_left_;
+  Allowance allowance_;
   bool checks_on_access_;
 };
 
@@ -5964,7 +6798,7 @@ class Writer {
       if (const std::optional<std::uint32_t> known = BlobAccess::source(data[0])->crc()) return *known;
     }
     std::uint32_t crc = 0;
-    for (const Blob& piece : data) crc = crc32(piece.bytes(), crc);
+    for (const Blob& piece : data) crc = crc32(borrow(piece).bytes, crc);
     return crc;
   }
 
@@ -6321,6 +7155,13 @@ struct CompileSpec {
   static constexpr Ids<10, 20> ids{};
 };
 
+/// A buffer that the runtime lends to a delegate for the time of one call.
+struct ScratchSpec {
+  std::int64_t nbytes{};
+  std::string label{};  ///< What the buffer is for. Several may have one label.
+  static constexpr Ids<10, defaulted(20)> ids{};
+};
+
 /// How a backend's named data is to be seen as a tensor.
 struct TensorLayout {
   ScalarType scalar_type{};
@@ -6559,7 +7400,7 @@ Json tree_spec_json(const TreeSpec& spec) {
   Json::Object node;
   node["type"] = spec.type ? Json(*spec.type) : Json();
   if (spec.metadata.contains(context_form_key)) {
-    node["context"] = from_json<Json>(spec.context);
+    node["context"] = from_json<Json>(spec.context, {fixed_limits});
   } else {
     node["context"] = spec.type || !spec.context.empty() ? Json(spec.context) : Json();
   }
@@ -6584,7 +7425,7 @@ struct StoredAs<TreeSpec> {
   template <class = void>
   static TreeSpec load(const std::string& text) {
     try {
-      const Json document = from_json<Json>(text);
+      const Json document = from_json<Json>(text, {detail::fixed_limits});
       const auto protocol = document.at(0).get<std::int64_t>();
       if (protocol != detail::tree_spec_protocol) detail::fail(ErrorCode::unsupported, {"unknown protocol ", protocol});
       return detail::tree_spec_from(document.at(1));
@@ -6603,7 +7444,7 @@ namespace detail {
 template <class = void>
 Json parsed_or_null(std::string_view text) {
   try {
-    return from_json<Json>(text);
+    return from_json<Json>(text, {fixed_limits});
   } catch (const Error&) {
     return {};
   }
@@ -7156,7 +7997,7 @@ void GraphModule::after_read() {
     const NamedTupleDef* known = treespec_namedtuple_fields.find(spec.context);
     if (known == nullptr || !detail::is_registered_namedtuple(spec)) return;
     if (const std::string* own = spec.metadata.find(detail::namedtuple_fields_key)) {
-      if (from_json<std::vector<std::string>>(*own) != known->field_names)
+      if (from_json<std::vector<std::string>>(*own, {detail::fixed_limits}) != known->field_names)
         detail::fail_namedtuple_conflict(spec, *known);
     } else if (known->field_names.size() == spec.children_spec.size()) {
       copied += (spec.metadata[detail::namedtuple_fields_key] = to_json(known->field_names)).size();
@@ -7172,7 +8013,7 @@ std::optional<GraphModule> GraphModule::before_write() const {
   detail::for_each_tree_node(*this, [&](const TreeSpec& spec) {
     const std::string* own = spec.metadata.find(detail::namedtuple_fields_key);
     if (own == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    const auto names = from_json<std::vector<std::string>>(*own);
+    const auto names = from_json<std::vector<std::string>>(*own, {detail::fixed_limits});
     const auto [known, is_new] = table.try_emplace(spec.context);
     if (is_new) known->second.field_names = names;
     if (known->second.field_names != names) detail::fail_namedtuple_conflict(spec, known->second);
@@ -7235,33 +8076,16 @@ template <class = void>
 // ---- exportserde/tensor.hpp
 // Tensors as views of shared storages.
 
-// ---- exportserde/tensor/device.hpp
-// Devices as PyTorch spells them.
+// ---- exportserde/tensor/cast.hpp
+// Converting a tensor to another dtype, when its elements are read and not before.
 
-namespace exportserde::inline EXPORTSERDE_ABI {
+#include <cmath>
 
-/// `cpu` or `cuda:0`.
-[[nodiscard]] inline std::string to_string(const Device& device) {
-  return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
-}
+// ---- exportserde/tensor/elements.hpp
+// The elements of a tensor as plain numbers, for folding and for casts.
 
-/// The inverse of `to_string`. Throws unless the text is a name with an optional index.
-[[nodiscard]] inline Device parse_device(std::string_view text) {
-  Device device{.type = std::string(text.substr(0, text.find(':')))};
-  bool is_valid = detail::is_identifier(device.type);
-  if (device.type.size() < text.size()) {
-    const std::string_view digits = text.substr(device.type.size() + 1);
-    std::uint32_t index = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
-    is_valid = is_valid && error == std::errc{} && end == digits.data() + digits.size();
-    device.index = index;
-  }
-  if (!is_valid)
-    detail::fail(ErrorCode::invalid_argument, {detail::quote(text), " is not a device such as cpu or cuda:0"});
-  return device;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
+// ---- exportserde/tensor/promotion.hpp
+// The dtype in which PyTorch combines two others.
 
 // ---- exportserde/tensor/dtype.hpp
 // The names and sizes of PyTorch's element types, and their C++ counterparts.
@@ -7352,10 +8176,42 @@ constexpr ScalarType dtype_of() {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
+constexpr bool is_float8(ScalarType dtype) {
+  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
+}
+constexpr bool is_complex(ScalarType dtype) {
+  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
+}
+
+/// 0 for bool, 1 for integers, 2 for floats and 3 for complex numbers.
+constexpr int dtype_category(ScalarType dtype) {
+  if (dtype == ScalarType::BOOL) return 0;
+  if (is_complex(dtype)) return 3;
+  const bool is_unsigned = dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 || dtype == ScalarType::UINT64;
+  return dtype <= ScalarType::LONG || is_unsigned ? 1 : 2;
+}
+
+/// PyTorch's `promote_types`.
+inline ScalarType promoted(ScalarType a, ScalarType b) {
+  if (a == b || b == ScalarType::UNKNOWN) return a;
+  if (a == ScalarType::UNKNOWN) return b;
+  if (dtype_category(a) < dtype_category(b)) std::swap(a, b);
+  if (is_complex(a) && b == ScalarType::DOUBLE) return ScalarType::COMPLEXDOUBLE;
+  if (dtype_category(a) != dtype_category(b)) return a;
+  if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
+  return dtype_category(a) == 1 ? ScalarType::SHORT : ScalarType::FLOAT;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/tensor/tensor.hpp
+// A tensor: a strided view of a shared storage.
+
 // ---- exportserde/tensor/half.hpp
 // The 16-bit floats.
-
-#include <cmath>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -7365,6 +8221,7 @@ class HalfFormat {
   explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
 
   [[nodiscard]] double decode(int bits) const {
+    if (fraction_ == 7) return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);  // A float's upper half.
     const int exponent = (bits & 0x7FFF) >> fraction_;
     const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
     double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
@@ -7400,12 +8257,6 @@ class HalfFormat {
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/tensor/meta.hpp
-// Between a tensor and its description in the schema.
-
-// ---- exportserde/tensor/tensor.hpp
-// A tensor: a strided view of a shared storage.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -7488,13 +8339,19 @@ inline void check_view(const Tensor& tensor) {
   }
 }
 
-/// The storage from the tensor's first element on.
-inline ByteView checked_data(const Tensor& tensor) {
+/// Throws unless the tensor has elements that can be read. Reads no data.
+inline void check_readable(const Tensor& tensor) {
   if (tensor.pickled)
     fail(ErrorCode::unsupported,
          {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
+  if (tensor.numel() != 0) admit(*tensor.storage);
+}
+
+/// The storage from the tensor's first element on.
+inline ByteView checked_data(const Tensor& tensor) {
+  check_readable(tensor);
   return tensor.numel() == 0 ? ByteView{}
                              : tensor.storage->bytes().subspan(bytes_for(tensor.storage_offset, tensor.dtype));
 }
@@ -7504,17 +8361,20 @@ inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
   const std::size_t size = bytes_for(tensor.numel(), tensor.dtype);
   const std::size_t stored = tensor.storage ? tensor.storage->size() : 0;
   if (size > stored && size - stored > limits.max_decoded_bytes) {
-    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds the limit max_decoded_bytes of ",
-                            limits.max_decoded_bytes});
+    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds ",
+                            decoded_limit_text(limits.max_decoded_bytes, size - stored)});
   }
   return size;
 }
 
-/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow.
+/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
+/// only during the call.
 template <class Take>
 void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
-  const ByteView data = checked_data(tensor);
+  check_readable(tensor);
   if (packed_size(tensor, limits) == 0) return;
+  const Loan storage = borrow(*tensor.storage);
+  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
   struct Axis {
     std::size_t size;
     std::size_t step;
@@ -7565,7 +8425,7 @@ inline ByteView Tensor::bytes() const {
 }
 
 inline Bytes Tensor::packed(const Limits& limits) const {
-  detail::checked_data(*this);
+  detail::check_readable(*this);
   Bytes copy(detail::packed_size(*this, limits));
   std::byte* to = copy.data();
   detail::for_each_run(*this, limits, [&](ByteView run) {
@@ -7618,105 +8478,232 @@ template <class T>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class = void>
-TensorMeta meta_of(const Tensor& tensor) {
-  TensorMeta meta{.dtype = tensor.dtype,
-                  .requires_grad = tensor.requires_grad,
-                  .device = tensor.device,
-                  .storage_offset = {as_int, tensor.storage_offset}};
-  for (const std::int64_t size : tensor.sizes) meta.sizes.emplace_back(as_int, size);
-  for (const std::int64_t stride : tensor.strides) meta.strides.emplace_back(as_int, stride);
-  return meta;
+/// Whether `elements` and `tensor_of` can hold every value of the dtype.
+constexpr bool has_plain_elements(ScalarType dtype) {
+  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
 }
 
-/// A number, or the example value of an expression.
-inline std::int64_t example_value(const SymInt& size) {
-  if (const auto* number = size.get_if(as_int)) return *number;
-  const SymExpr& expression = size.get(as_expr);
-  const auto* hint = expression.hint ? expression.hint->get_if(as_int) : nullptr;
-  if (hint == nullptr) fail(ErrorCode::unsupported, {"the size ", quote(expression.expr_str), " has no known value"});
-  return *hint;
-}
-
-/// A tensor of that description, with no data.
-template <class = void>
-Tensor tensor_like(const TensorMeta& meta) {
-  Tensor tensor{.dtype = meta.dtype,
-                .storage_offset = example_value(meta.storage_offset),
-                .device = meta.device,
-                .requires_grad = meta.requires_grad};
-  for (const SymInt& size : meta.sizes) tensor.sizes.push_back(example_value(size));
-  for (const SymInt& stride : meta.strides) tensor.strides.push_back(example_value(stride));
-  return tensor;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/tensor/promotion.hpp
-// The dtype in which PyTorch combines two others.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-constexpr bool is_complex(ScalarType dtype) {
-  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
-}
-
-/// 0 for bool, 1 for integers, 2 for floats and 3 for complex numbers.
-constexpr int dtype_category(ScalarType dtype) {
-  if (dtype == ScalarType::BOOL) return 0;
-  if (is_complex(dtype)) return 3;
-  const bool is_unsigned = dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 || dtype == ScalarType::UINT64;
-  return dtype <= ScalarType::LONG || is_unsigned ? 1 : 2;
-}
-
-/// PyTorch's `promote_types`.
-inline ScalarType promoted(ScalarType a, ScalarType b) {
-  if (a == b || b == ScalarType::UNKNOWN) return a;
-  if (a == ScalarType::UNKNOWN) return b;
-  if (dtype_category(a) < dtype_category(b)) std::swap(a, b);
-  if (is_complex(a) && b == ScalarType::DOUBLE) return ScalarType::COMPLEXDOUBLE;
-  if (dtype_category(a) != dtype_category(b)) return a;
-  if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
-  return dtype_category(a) == 1 ? ScalarType::SHORT : ScalarType::FLOAT;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/tensor/restride.hpp
-// Copying a tensor into another layout.
-
-#include <numeric>
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The same elements with their axes in the order in memory that `strides` gives, and without gaps. A graph's views
-/// rely on that order, as on channels-last. The data is copied only if the order differs.
-template <class = void>
-Tensor with_strides(const Tensor& tensor, const std::vector<std::int64_t>& strides) {
-  check_view(tensor);
-  if (tensor.strides == strides || strides.size() != tensor.sizes.size() || !tensor.has_data()) return tensor;
-  std::vector<std::size_t> order(strides.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::ranges::sort(
-      order, [&](std::size_t a, std::size_t b) { return strides[a] != strides[b] ? strides[a] > strides[b] : a < b; });
-  Tensor permuted = tensor;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    permuted.sizes[i] = tensor.sizes[order[i]];
-    permuted.strides[i] = tensor.strides[order[i]];
+/// A conversion that is defined for every value: a real number beyond the integers becomes the nearest of them.
+template <class To, class From>
+To converted(From value) {
+  if constexpr (std::is_floating_point_v<From> && Integer<To>) {
+    using Range = std::numeric_limits<std::int64_t>;
+    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>((Range::min)());
+    return static_cast<To>(value >= 0x1p63 ? (Range::max)() : static_cast<std::int64_t>(value));
+  } else {
+    return static_cast<To>(value);
   }
-  if (permuted.is_contiguous()) return tensor;
-  Tensor copy = tensor;
-  copy.storage = Blob(permuted.packed());
-  copy.storage_offset = 0;
-  const std::vector<std::int64_t> dense = contiguous_strides(permuted.sizes);
-  for (std::size_t i = 0; i < order.size(); ++i) copy.strides[order[i]] = dense[i];
-  return copy;
+}
+
+/// Calls `function` with a zero of the C++ type that stores the dtype.
+template <class Function>
+void with_storage_type(ScalarType dtype, Function function) {
+  switch (dtype) {
+    case ScalarType::FLOAT: return function(float{});
+    case ScalarType::DOUBLE: return function(double{});
+    case ScalarType::LONG: return function(std::int64_t{});
+    case ScalarType::INT: return function(std::int32_t{});
+    case ScalarType::SHORT: return function(std::int16_t{});
+    case ScalarType::CHAR: return function(std::int8_t{});
+    case ScalarType::BOOL:
+    case ScalarType::BYTE: return function(std::uint8_t{});
+    case ScalarType::HALF:
+    case ScalarType::BFLOAT16:
+    case ScalarType::UINT16: return function(std::uint16_t{});
+    case ScalarType::UINT32: return function(std::uint32_t{});
+    default: fail(ErrorCode::unsupported, {"cannot compute with constants of ", to_string(dtype)});
+  }
+}
+
+/// In row-major order. `T` is `double` or `std::int64_t`.
+template <class T>
+std::vector<T> elements(const Tensor& tensor) {
+  const Bytes bytes = tensor.packed();
+  const HalfFormat half(tensor.dtype);
+  std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
+  with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto stored = load_le<Stored>(&bytes[i * sizeof(Stored)]);
+      values[i] = is_half(tensor.dtype) ? converted<T>(half.decode(converted<int>(stored))) : converted<T>(stored);
+    }
+  });
+  return values;
+}
+
+/// The inverse of `elements`, which casts as PyTorch does.
+template <class T>
+Tensor tensor_of(ScalarType dtype, std::vector<std::int64_t> sizes, const std::vector<T>& values) {
+  const HalfFormat half(dtype);
+  Bytes bytes(values.size() * element_size(dtype));
+  with_storage_type(dtype, [&]<class Stored>(Stored) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      auto stored = converted<Stored>(values[i]);
+      if (dtype == ScalarType::BOOL) stored = values[i] != 0 ? Stored{1} : Stored{0};
+      if (is_half(dtype)) stored = static_cast<Stored>(half.encode(static_cast<double>(values[i])));
+      std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
+    }
+  });
+  return make_tensor(dtype, std::move(sizes), Blob(std::move(bytes)));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An 8-bit float is left out, since such a weight means something only together with its scale.
+constexpr bool can_cast(ScalarType from, ScalarType to) { return has_plain_elements(from) && has_plain_elements(to); }
+
+/// Calls `function(numbers)` with the elements of a contiguous tensor, a few at a time.
+template <class Function>
+void for_each_batch(const Tensor& tensor, Function function) {
+  constexpr std::int64_t batch_size = 1 << 14;
+  const std::int64_t count = tensor.numel();
+  Tensor batch{.dtype = tensor.dtype, .strides = {1}, .storage = tensor.storage};
+  for (std::int64_t start = 0; start < count; start += batch_size) {
+    batch.storage_offset = tensor.storage_offset + start;
+    batch.sizes = {(std::min)(batch_size, count - start)};
+    function(elements<double>(batch));
+  }
+}
+
+/// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
+template <class = void>
+bool survives_cast(const Tensor& tensor, ScalarType dtype) {
+  const bool is_to_float = dtype_category(dtype) == 2;
+  if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
+  bool survives = true;
+  for_each_batch(tensor, [&](const std::vector<double>& before) {
+    const std::vector<double> after = elements<double>(tensor_of(dtype, {std::ssize(before)}, before));
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      survives = survives && (is_to_float ? std::isinf(after[i]) == std::isinf(before[i]) : after[i] == before[i]);
+      // A double holds the integers up to this.
+      survives = survives && (tensor.dtype != ScalarType::LONG || std::abs(before[i]) < 0x1p53);
+    }
+  });
+  return survives;
+}
+
+/// The elements are made for each pass over them, so the casts of a whole model are never in memory together.
+template <class = void>
+class CastSource final : public BlobSource {
+ public:
+  CastSource(Tensor source, ScalarType dtype) : source_(std::move(source)), dtype_(dtype) {}
+
+  [[nodiscard]] std::size_t size() const override { return bytes_for(source_.numel(), dtype_); }
+
+  [[nodiscard]] ByteView unchecked_bytes() const override {
+    const std::scoped_lock lock(mutex_);
+    if (!kept_.owner) kept_ = cast();
+    return kept_.bytes;
+  }
+
+  [[nodiscard]] Loan borrow() const override {
+    const std::scoped_lock lock(mutex_);
+    return kept_.owner ? kept_ : cast();
+  }
+
+ private:
+  [[nodiscard]] Loan cast() const {
+    const auto all = std::make_shared<Bytes>();
+    all->reserve(size());
+    for_each_batch(source_, [&](const std::vector<double>& numbers) {
+      append(*all, tensor_of(dtype_, {std::ssize(numbers)}, numbers).bytes());
+    });
+    return {*all, all};
+  }
+
+  Tensor source_;
+  ScalarType dtype_;
+  mutable std::mutex mutex_;
+  mutable Loan kept_;
+};
+
+/// A contiguous tensor in another dtype. Each element is rounded once: to the nearest, and a tie to the even.
+template <class = void>
+Tensor cast_to(const Tensor& tensor, ScalarType dtype) {
+  return make_tensor(dtype, tensor.sizes, BlobAccess::make(std::make_shared<const CastSource<>>(tensor, dtype)));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/tensor/checkpoint.hpp
+// Reading a checkpoint as Hugging Face stores one: safetensors files, perhaps in shards with an index.
 
 // ---- exportserde/tensor/safetensors.hpp
 // Named tensors in the safetensors format: the size of a JSON header, that header, and then the elements.
+
+// ---- exportserde/tensor/expansion.hpp
+// Counting how far the views of one operation exceed the storages behind them.
+
+#include <map>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Equal for tensors that are the same view of one storage; empty for a tensor that has no elements to share.
+inline std::string view_key(const Tensor& tensor) {
+  if (!tensor.storage || tensor.storage->empty()) return {};
+  return concat({tensor.storage->id(), " ", static_cast<int>(tensor.dtype), " ", tensor.storage_offset, " ",
+                 join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
+}
+
+/// What the different views of a storage honestly add up to, such as a whole, its transpose and its slices. The
+/// multiple is of its size on disk, so that inflating and expanding do not multiply.
+inline std::uint64_t room_for_views(const Blob& storage) {
+  return capped_sum(storage.size(), std::uint64_t{3} * size_on_disk(storage));
+}
+
+/// For expanding a view that an `Expansion` has passed.
+inline constexpr Limits counted_before{.max_decoded_bytes = endless};
+
+/// An operation adds all that it is going to copy, write or hash, and then calls `check`. It reads no data.
+template <class = void>
+class Expansion {
+ public:
+  void add(const Tensor& tensor) {
+    if (!tensor.storage) return;
+    check_view(tensor);
+    add(*tensor.storage, view_key(tensor), bytes_for(tensor.numel(), tensor.dtype));
+  }
+
+  void add(const Blob& whole) { add(whole, {}, whole.size()); }
+
+  /// `size` bytes that are made from `storage`. Those with the same `view` are tied.
+  void add(const Blob& storage, std::string_view view, std::uint64_t size) {
+    // A model may use one layer at every depth, under a name for each.
+    constexpr std::uint64_t most_ties = 64;
+    admit(storage);
+    const auto [known, is_first] = uses_.try_emplace(storage.id());
+    Use& use = known->second;
+    if (is_first) use = {storage, room_for_views(storage), most_ties * size_on_disk(storage)};
+    const bool is_repeated = view.empty() ? !is_first : !use.views.try_emplace(view).second;
+    std::uint64_t& room = is_repeated && size <= storage.size() ? use.room_for_ties : use.room;
+    excess_ = capped_sum(excess_, excess_over(size, room));
+    room = excess_over(room, size);
+    largest_ = (std::max)(largest_, excess_over(size, storage.size()));
+  }
+
+  void check(const Limits& limits) const {
+    const std::uint64_t needed = (std::max)(excess_, largest_);
+    if (needed <= limits.max_decoded_bytes) return;
+    fail(ErrorCode::limit,
+         {"overlapping views or zero strides add ", needed, " bytes to the stored ones, which exceeds ",
+          decoded_limit_text(limits.max_decoded_bytes, needed)});
+  }
+
+ private:
+  struct Use {
+    Blob storage{};  ///< Keeps its ID from being used again.
+    std::uint64_t room = 0;
+    std::uint64_t room_for_ties = 0;
+    Dict<bool> views{};
+  };
+
+  std::map<std::uintptr_t, Use> uses_;
+  std::uint64_t excess_ = 0;
+  std::uint64_t largest_ = 0;  ///< Of one view over its storage, which has no room beyond that.
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::safetensors {
@@ -7752,12 +8739,13 @@ inline constexpr auto dtypes = std::to_array<Dtype>({
 
 /// Appends a tensor to a file whose elements so far take `size` bytes, and returns its entry in the header.
 template <class = void>
-Json place(const Tensor& tensor, const Limits& limits, std::int64_t& size) {
+Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
   const auto known = std::ranges::find(dtypes, tensor.dtype, &Dtype::dtype);
   if (known == dtypes.end()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
-  checked_data(tensor);
+  check_readable(tensor);
+  expansion.add(tensor);
   const std::int64_t start = size;
-  size = checked_add(size, static_cast<std::int64_t>(packed_size(tensor, limits)));
+  size = checked_add(size, static_cast<std::int64_t>(bytes_for(tensor.numel(), tensor.dtype)));
   return Json::Object{{"dtype", known->name},
                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                       {"data_offsets", Json::List{start, size}}};
@@ -7776,20 +8764,37 @@ Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const
   return make_tensor(known->dtype, std::move(sizes), Blob(data.subspan(start, end - start), owner));
 }
 
+/// The format forbids tensors that overlap, but a header can give the same bytes to any number of them.
 template <class = void>
-Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits) {
+void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
+  std::uint64_t size = 0;
+  for (const auto& item : tensors) size = capped_sum(size, item.second.storage->size());
+  const std::uint64_t excess = excess_over(size, file_size);
+  if (excess > limits.max_decoded_bytes)
+    fail(ErrorCode::limit, {"tensors that overlap exceed ", decoded_limit_text(limits.max_decoded_bytes, excess)});
+}
+
+inline bool has_header(ByteView file) {
+  return file.size() >= sizeof(std::uint64_t) &&
+         load_le<std::uint64_t>(file.data()) <= file.size() - sizeof(std::uint64_t);
+}
+
+/// `metadata`, if it is set, receives that part of the header.
+template <class = void>
+Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits& limits, Json* metadata = nullptr) {
   constexpr std::size_t start = sizeof(std::uint64_t);
   const ByteView bytes = file->bytes();
-  if (bytes.size() < start || load_le<std::uint64_t>(bytes.data()) > bytes.size() - start)
-    fail(ErrorCode::malformed, {"not a safetensors file"});
+  if (!has_header(bytes)) fail(ErrorCode::malformed, {"not a safetensors file"});
   const std::size_t size = load_le<std::uint64_t>(bytes.data());
   const Json header = from_json<Json>(text_of(bytes.subspan(start, size)), {.limits = limits});
   Dict<Tensor> tensors;
   for (const auto& item : header.get<Json::Object>()) {
+    if (item.first == metadata_key && metadata != nullptr) *metadata = item.second;
     if (item.first == metadata_key) continue;
     tensors[item.first] =
         at_path(key_step(item.first), [&] { return read_tensor(item.second, bytes.subspan(start + size), file); });
   }
+  check_overlap(tensors, bytes.size(), limits);
   return tensors;
 }
 
@@ -7797,7 +8802,7 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 /// For `save_safetensors`.
 struct SafetensorsOptions {
-  Limits limits{};  ///< On what zero strides expand a tensor by.
+  Limits limits{};  ///< On what zero strides and overlapping views add to the file.
   Progress progress{};
 };
 
@@ -7810,15 +8815,17 @@ void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const Safetenso
     detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
   Json::Object header{{std::string(format::metadata_key), Json::Object{{"format", "pt"}}}};
   std::vector<const Tensor*> order;
+  detail::Expansion<> expansion;
   std::int64_t size = 0;
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] = detail::at_path(detail::key_step(item.first),
-                                           [&] { return format::place(item.second, options.limits, size); });
+      header[item.first] =
+          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, expansion, size); });
       order.push_back(&item.second);
     }
   }
+  expansion.check(options.limits);
   std::string text = to_json(Json(std::move(header)));
   text.append((8 - text.size() % 8) % 8, ' ');
   Bytes start;
@@ -7846,6 +8853,270 @@ template <class = void>
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// What `load_checkpoint` returns and `apply_checkpoint` takes.
+struct Checkpoint {
+  Dict<Tensor> tensors{};
+  /// For a key that its writer says it has left out as a duplicate, the key that it kept.
+  Dict<std::string> aliases{};
+  /// Each file that was read, an index too. The tensors are mapped from them.
+  std::vector<std::filesystem::path> files{};
+};
+
+namespace detail {
+
+/// The files of the checkpoint in a folder: its index, or `model.safetensors`, or else all its safetensors files.
+template <class = void>
+std::vector<std::filesystem::path> checkpoint_files_in(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> entry_points;
+  std::vector<fs::path> others;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure); entry != fs::end(entry); entry.increment(failure)) {
+    const std::string name = path_text(entry->path().filename());
+    if (name.starts_with('.')) continue;
+    if (name.ends_with(".safetensors.index.json") || name == "model.safetensors") {
+      entry_points.push_back(entry->path());
+    } else if (name.ends_with(".safetensors")) {
+      others.push_back(entry->path());
+    }
+  }
+  if (failure) fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", failure.message()});
+  std::vector<fs::path>& files = entry_points.empty() ? others : entry_points;
+  std::sort(files.begin(), files.end());
+  if (entry_points.size() > 1) {
+    fail(ErrorCode::invalid_argument, {"the folder has several checkpoints; name one of ",
+                                       join(files, ", ", [](const fs::path& file) { return quote(path_text(file)); })});
+  }
+  if (files.empty())
+    fail(ErrorCode::unsupported, {"the folder has no safetensors file; a .bin checkpoint must first be saved as one"});
+  return files;
+}
+
+/// Throws if a file is named as in `model-00001-of-00003.safetensors`, and another of that series is not there.
+template <class = void>
+void check_series(const std::vector<std::filesystem::path>& files) {
+  constexpr std::string_view form = "-00001-of-00003.safetensors";
+  constexpr std::size_t digits = 5;
+  Dict<std::size_t> found;
+  for (const std::filesystem::path& file : files) {
+    std::string name = path_text(file.filename());
+    const auto fits = [](char wanted, char given) { return is_digit(wanted) ? is_digit(given) : wanted == given; };
+    if (name.size() < form.size() || !std::equal(form.rbegin(), form.rend(), name.rbegin(), fits)) continue;
+    ++found[name.replace(name.size() - form.size() + 1, digits, "*")];
+  }
+  for (const auto& [series, count] : found) {
+    if (count < std::stoul(series.substr(series.rfind('-') + 1, digits)))
+      fail(ErrorCode::malformed, {"a shard is missing: there are only ", count, " of ", quote(series)});
+  }
+}
+
+/// An index is a stranger's text, so a name in it may lead only to below the index's folder, on any system. The file
+/// there may be a link, as in Hugging Face's cache.
+template <class = void>
+std::filesystem::path shard_beside(const std::filesystem::path& index, const std::string& name) {
+  if (name.empty() || name[0] == '/' || name.find_first_of(std::string_view("\\:\0", 3)) != std::string::npos ||
+      ("/" + name + "/").find("/../") != std::string::npos || !is_utf8(name))
+    fail(ErrorCode::malformed, {"the shard ", quote(name), " is not a file in the folder of the index"});
+  const std::filesystem::path shard = index.parent_path() / std::u8string(name.begin(), name.end());
+  if (const auto facts = facts_of(shard); !facts || facts->kind != FileKind::regular)
+    fail(ErrorCode::io, {"the shard ", quote(name), " is missing; it must be a file beside the index"});
+  return shard;
+}
+
+template <class = void>
+class CheckpointReader {
+ public:
+  explicit CheckpointReader(const Limits& limits) : limits_(limits) {}
+
+  void read(const std::filesystem::path& path) {
+    std::error_code absent;
+    if (!std::filesystem::is_directory(without_nul(path), absent)) return read_one(path, true);
+    in_entry(path_text(path), [&] {
+      const std::vector<std::filesystem::path> files = checkpoint_files_in(path);
+      check_series(files);
+      for (const std::filesystem::path& file : files) read_one(file, true);
+    });
+  }
+
+  Checkpoint finish() && {
+    safetensors::check_overlap(checkpoint_.tensors, size_, limits_);
+    return std::move(checkpoint_);
+  }
+
+ private:
+  void read_one(const std::filesystem::path& path, bool may_be_index) {
+    const Blob file = read_file(path);
+    checkpoint_.files.push_back(path);
+    size_ += file.size();
+    in_entry(path_text(path), [&] {
+      if (safetensors::has_header(file.bytes())) return read_shard(file);
+      const std::string_view text = file.text();
+      if (text.starts_with("PK\3\4") || text.starts_with("\x80\x02\x8a\x0a")) {
+        fail(ErrorCode::unsupported,
+             {"this is a ZIP archive or a pickle, as a .bin checkpoint is, and not a safetensors "
+              "file; save the weights with safetensors.torch.save_file"});
+      }
+      if (text.starts_with("version https://git-lfs"))
+        fail(ErrorCode::unsupported, {"this is a Git LFS pointer; fetch the real file with `git lfs pull`"});
+      if (!may_be_index || text.find("\"weight_map\"") == std::string_view::npos)
+        fail(ErrorCode::malformed, {"not a safetensors file", may_be_index ? ", and not an index of shards" : ""});
+      read_index(path, from_json<Json>(text, {limits_}));
+    });
+  }
+
+  void read_index(const std::filesystem::path& path, const Json& index) {
+    const auto& shard_of = index.at("weight_map").get<Json::Object>();
+    Dict<std::filesystem::path> shards;
+    for (const auto& item : shard_of) {
+      at_path("weight_map" + key_step(item.first), [&] {
+        const auto& name = item.second.get<std::string>();
+        if (!shards.contains(name)) shards[name] = shard_beside(path, name);
+      });
+    }
+    for (const auto& shard : shards) read_one(shard.second, false);
+    for (const auto& [key, shard] : shard_of) {
+      if (!checkpoint_.tensors.contains(key))
+        fail(ErrorCode::malformed, {"the index puts ", quote(key), " in ", to_json(shard), ", which lacks it"});
+    }
+  }
+
+  void read_shard(const Blob& file) {
+    Json metadata;
+    const Dict<Tensor> tensors = safetensors::read_tensors(std::make_shared<const Blob>(file), limits_, &metadata);
+    for (const auto& [key, tensor] : tensors) {
+      if (const std::size_t* other = file_of_.find(key))
+        fail(ErrorCode::malformed, {"the key ", quote(key), " is also in ", path_text(checkpoint_.files[*other])});
+      file_of_[key] = checkpoint_.files.size() - 1;
+      checkpoint_.tensors[key] = tensor;
+    }
+    if (!metadata.is<Json::Object>()) return;
+    for (const auto& [dropped, kept] : metadata.get<Json::Object>()) {  // As `safetensors.torch.save_model` notes them.
+      if (kept.template is<std::string>() && tensors.contains(kept.template get<std::string>()))
+        checkpoint_.aliases[dropped] = kept.template get<std::string>();
+    }
+  }
+
+  Limits limits_;
+  Checkpoint checkpoint_;
+  Dict<std::size_t> file_of_;  ///< By key, the position in `checkpoint_.files`.
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace detail
+
+/// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
+/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
+template <class = void>
+[[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {}) {
+  detail::CheckpointReader<> reader(limits);
+  for (const std::filesystem::path& path : paths) reader.read(path);
+  return std::move(reader).finish();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor/device.hpp
+// Devices as PyTorch spells them.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// `cpu` or `cuda:0`.
+[[nodiscard]] inline std::string to_string(const Device& device) {
+  return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
+}
+
+/// The inverse of `to_string`. Throws unless the text is a name with an optional index.
+[[nodiscard]] inline Device parse_device(std::string_view text) {
+  Device device{.type = std::string(text.substr(0, text.find(':')))};
+  bool is_valid = detail::is_identifier(device.type);
+  if (device.type.size() < text.size()) {
+    const std::string_view digits = text.substr(device.type.size() + 1);
+    std::uint32_t index = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+    is_valid = is_valid && error == std::errc{} && end == digits.data() + digits.size();
+    device.index = index;
+  }
+  if (!is_valid)
+    detail::fail(ErrorCode::invalid_argument, {detail::quote(text), " is not a device such as cpu or cuda:0"});
+  return device;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor/meta.hpp
+// Between a tensor and its description in the schema.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+TensorMeta meta_of(const Tensor& tensor) {
+  TensorMeta meta{.dtype = tensor.dtype,
+                  .requires_grad = tensor.requires_grad,
+                  .device = tensor.device,
+                  .storage_offset = {as_int, tensor.storage_offset}};
+  for (const std::int64_t size : tensor.sizes) meta.sizes.emplace_back(as_int, size);
+  for (const std::int64_t stride : tensor.strides) meta.strides.emplace_back(as_int, stride);
+  return meta;
+}
+
+/// A number, or the example value of an expression.
+inline std::int64_t example_value(const SymInt& size) {
+  if (const auto* number = size.get_if(as_int)) return *number;
+  const SymExpr& expression = size.get(as_expr);
+  const auto* hint = expression.hint ? expression.hint->get_if(as_int) : nullptr;
+  if (hint == nullptr) fail(ErrorCode::unsupported, {"the size ", quote(expression.expr_str), " has no known value"});
+  return *hint;
+}
+
+/// A tensor of that description, with no data.
+template <class = void>
+Tensor tensor_like(const TensorMeta& meta) {
+  Tensor tensor{.dtype = meta.dtype,
+                .storage_offset = example_value(meta.storage_offset),
+                .device = meta.device,
+                .requires_grad = meta.requires_grad};
+  for (const SymInt& size : meta.sizes) tensor.sizes.push_back(example_value(size));
+  for (const SymInt& stride : meta.strides) tensor.strides.push_back(example_value(stride));
+  return tensor;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/tensor/restride.hpp
+// Copying a tensor into another layout.
+
+#include <numeric>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The same elements with their axes in the order in memory that `strides` gives, and without gaps. A graph's views
+/// rely on that order, as on channels-last. The data is copied only if the order differs.
+template <class = void>
+Tensor with_strides(const Tensor& tensor, const std::vector<std::int64_t>& strides, const Limits& limits) {
+  check_view(tensor);
+  if (tensor.strides == strides || strides.size() != tensor.sizes.size() || !tensor.has_data()) return tensor;
+  std::vector<std::size_t> order(strides.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::sort(
+      order, [&](std::size_t a, std::size_t b) { return strides[a] != strides[b] ? strides[a] > strides[b] : a < b; });
+  Tensor permuted = tensor;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    permuted.sizes[i] = tensor.sizes[order[i]];
+    permuted.strides[i] = tensor.strides[order[i]];
+  }
+  if (permuted.is_contiguous()) return tensor;
+  Tensor copy = tensor;
+  copy.storage = Blob(permuted.packed(limits));
+  copy.storage_offset = 0;
+  const std::vector<std::int64_t> dense = contiguous_strides(permuted.sizes);
+  for (std::size_t i = 0; i < order.size(); ++i) copy.strides[order[i]] = dense[i];
+  return copy;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/sha256.hpp
 // SHA-256 (FIPS 180-4) of bytes and of a tensor's elements.
@@ -8877,10 +10148,21 @@ class ExprScanner {
   std::size_t position_ = 0;
 };
 
+/// sympy looks a name up among its own and Python's before it makes a symbol of it. PyTorch's own are none of those.
+inline bool is_size_symbol(std::string_view name) {
+  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
+  return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
+         is_among(name.substr(0, digits), {"s", "u", "i", "f", "zf", "zuf"});
+}
+
+/// A plain size is one whose symbols are all named as PyTorch names them.
+enum class Grammar : std::uint8_t { size, plain_size, guard };
+
 template <class = void>
 class ExprParser {
  public:
-  ExprParser(std::string_view text, bool is_guard) : in_(text), is_guard_(is_guard) {}
+  ExprParser(std::string_view text, Grammar grammar)
+      : in_(text), is_guard_(grammar == Grammar::guard), is_plain_(grammar == Grammar::plain_size) {}
 
   Expr parse() {
     Expr expr = expression();
@@ -8991,7 +10273,12 @@ class ExprParser {
       return Expr::real(std::numeric_limits<double>::infinity());
     if (name == "nan" || name == "math.nan") return not_a_number();
     if (is_guard_) in_.reject({"unknown name ", quote(name)});
+    check_symbol(name);
     return Expr::symbol(std::move(name));
+  }
+
+  void check_symbol(std::string_view name) const {
+    if (is_plain_ && !is_size_symbol(name)) in_.reject({quote(name), " is no name of a size"});
   }
 
   static Expr not_a_number() { return Expr::real(std::numeric_limits<double>::quiet_NaN()); }
@@ -9053,6 +10340,7 @@ class ExprParser {
   Expr symbol() {
     const std::string_view name = in_.string();
     if (!is_identifier(name) || name.starts_with("__")) in_.reject({"the name of a symbol is no identifier"});
+    check_symbol(name);
     std::string assumptions;
     while (in_.accept(",")) {
       assumptions += concat({assumptions.empty() ? "" : ", ", in_.word()});
@@ -9095,8 +10383,16 @@ class ExprParser {
 
   ExprScanner in_;
   bool is_guard_;
+  bool is_plain_;
   std::size_t depth_ = 0;
 };
+
+/// Throws unless `sympify` would do nothing but arithmetic with the text. That covers the parts that the parser drops,
+/// such as the later pieces of a `Piecewise`.
+template <class = void>
+void check_plain_size(std::string_view text) {
+  (void)ExprParser<>(text, Grammar::plain_size).parse();
+}
 
 }  // namespace detail
 
@@ -9104,14 +10400,14 @@ class ExprParser {
 /// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
 template <class = void>
 [[nodiscard]] Expr parse_expr(std::string_view text) {
-  return detail::ExprParser<>(text, false).parse();
+  return detail::ExprParser<>(text, detail::Grammar::size).parse();
 }
 
 /// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
 /// `L['x'].size()[0]`.
 template <class = void>
 [[nodiscard]] Expr parse_guard(std::string_view text) {
-  return detail::ExprParser<>(text, true).parse();
+  return detail::ExprParser<>(text, detail::Grammar::guard).parse();
 }
 
 /// The number or the parsed expression that a symbolic value of the schema holds.
@@ -9140,7 +10436,6 @@ template <class = void>
 // Running a pickle's opcodes into a graph of plain cells. Nothing is imported and nothing is called.
 
 #include <deque>
-#include <map>
 
 // ---- exportserde/pickle/opcodes.hpp
 // The opcodes of Python's binary pickle protocols, 2 to 5, that build data.
@@ -9227,19 +10522,25 @@ struct Cell {
   Cell* state = nullptr;
 };
 
-/// Counts the memory that pickles take.
+/// Counts the memory that a pickle of `size` bytes takes.
 class Budget {
  public:
-  /// `left` goes down with each charge, and may be shared by several pickles.
-  Budget(const Limits& limits, std::size_t& left) : total_(limits.max_decoded_bytes), left_(&left) {}
+  Budget(const Limits& limits, std::size_t size, detail::Budget::Scope scope = detail::Budget::Scope::document)
+      : budget_(limits, size, Density::pickle, scope), size_(size) {}
+
+  [[nodiscard]] bool take(std::size_t bytes) { return budget_.take(bytes); }
+
   void charge(std::size_t bytes) {
-    if (bytes > *left_) fail(ErrorCode::limit, {"the pickle exceeds the limit max_decoded_bytes of ", total_});
-    *left_ -= bytes;
+    if (!take(bytes)) refuse(bytes);
+  }
+
+  [[noreturn]] void refuse(std::uint64_t wanted) const {
+    fail(ErrorCode::limit, {"the pickle exceeds ", budget_.refusal(wanted, size_)});
   }
 
  private:
-  std::size_t total_;
-  std::size_t* left_;
+  detail::Budget budget_;
+  std::size_t size_;
 };
 
 template <class = void>
@@ -9693,7 +10994,7 @@ class Rebuilder {
   }
 
   static std::optional<Tensor> fake_tensor(Args args) {
-    const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)));
+    const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)), {fixed_limits});
     for (const SymInt& size : meta.sizes) {
       if (!size.is(as_int)) return {};
     }
@@ -9726,6 +11027,26 @@ class Rebuilder {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
+/// The memory of a cell as a part of a tree, without that of the cells in it.
+inline std::size_t own_size(const Cell& cell) {
+  return sizeof(PyValue) + cell.text.size() + cell.module.size() + (cell.callable != nullptr ? sizeof(PyInstance) : 0);
+}
+
+/// The memory of the whole tree, found without making it.
+template <class = void>
+std::uint64_t tree_size(const Cell& cell, std::map<const Cell*, std::uint64_t>& known, std::size_t depth = 0) {
+  const auto [size, is_new] = known.try_emplace(&cell, endless);  // A cycle finds this.
+  if (!is_new || depth > ample_depth) return size->second;
+  std::uint64_t sum = own_size(cell);
+  const auto add = [&](const Cell* part) {
+    if (part != nullptr) sum = capped_sum(sum, tree_size(*part, known, depth + 1));
+  };
+  for (const Cell* part : cell.items) add(part);
+  for (const Cell* part : cell.entries) add(part);
+  for (const Cell* part : {cell.callable, cell.args, cell.state}) add(part);
+  return size->second = sum;
+}
+
 /// Copies cells into a tree. A shared cell is copied for each use, against the budget; a cycle ends at the depth limit.
 template <class = void>
 class TreeBuilder {
@@ -9734,11 +11055,20 @@ class TreeBuilder {
   TreeBuilder(const Dict<Blob>& storages, const Limits& limits, Budget& budget, Dict<bool>& dropped_attributes)
       : storages_(&storages), max_depth_(limits.max_depth), budget_(&budget), rebuilder_(dropped_attributes) {}
 
-  PyValue build(const Cell& cell, std::size_t depth = 0) {
+  PyValue run(const Cell& root) {
+    root_ = &root;
+    return build(root, 0);
+  }
+
+ private:
+  PyValue build(const Cell& cell, std::size_t depth) {
     if (depth > max_depth_) {
-      fail(ErrorCode::limit, {"an object contains itself, or the nesting exceeds the limit max_depth of ", max_depth_});
+      fail(ErrorCode::limit, {"an object contains itself, or the nesting exceeds ", depth_limit_text(max_depth_)});
     }
-    budget_->charge(sizeof(PyValue) + cell.text.size() + cell.module.size());
+    if (!budget_->take(own_size(cell))) {
+      std::map<const Cell*, std::uint64_t> known;
+      budget_->refuse(tree_size(*root_, known));
+    }
     const ByteView bytes = bytes_of(cell.text);
     switch (cell.kind) {
       case Kind::none: return {as_none, true};
@@ -9757,7 +11087,6 @@ class TreeBuilder {
     }
   }
 
- private:
   std::vector<PyValue> list(const std::vector<Cell*>& cells, std::size_t depth) {
     std::vector<PyValue> values;
     for (const Cell* cell : cells) values.push_back(build(*cell, depth + 1));
@@ -9785,7 +11114,6 @@ class TreeBuilder {
   }
 
   PyValue instance(const Cell& cell, std::size_t depth) {
-    budget_->charge(sizeof(PyInstance));
     PyInstance recipe{.callable = build(*cell.callable, depth + 1),
                       .args = list(cell.args->items, depth),
                       .calls_new = cell.kind == Kind::new_object,
@@ -9797,6 +11125,7 @@ class TreeBuilder {
         return {as_storage, read_legacy_storage(recipe.args[0].get(as_bytes), *budget_)};
       if (std::optional<PyValue> plain = rebuilder_.rebuild(recipe)) return std::move(*plain);
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::limit) throw;
       fail(ErrorCode::malformed, {"wrong arguments for ", global_name(recipe.callable), ": ", error.message()});
     }
     return {as_instance, std::move(recipe)};
@@ -9805,15 +11134,16 @@ class TreeBuilder {
   const Dict<Blob>* storages_;
   std::size_t max_depth_;
   Budget* budget_;
+  const Cell* root_ = nullptr;
   Rebuilder<> rebuilder_;
 };
 
 /// The object in a pickle. The names of attributes that were dropped from tensors are added to `dropped_attributes`.
 template <class = void>
 PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, zip::Opener& opener, Dict<bool>& dropped_attributes) {
-  Budget budget(opener.limits(), opener.unpickling_left());
+  Budget budget(opener.limits(), pickle.size(), detail::Budget::Scope::load);
   Machine<> machine(pickle, budget);
-  return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).build(machine.run());
+  return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).run(machine.run());
 }
 
 /// Throws unless the `byteorder` entry of an archive, if it has one, says `little`.
@@ -10120,7 +11450,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 enum class Format : std::uint8_t {
   json,
   thrift,
-  executorch,
+  executorch,      ///< What ExecuTorch 1.5 and later load. A file of any of its releases is loaded as this.
+  executorch_1_6,  ///< With what 1.6 adds to delegates.
   etrecord,
   torch_2_1,
   torch_2_2,
@@ -10136,24 +11467,26 @@ enum class Format : std::uint8_t {
   torch_2_12,
   torch_2_13,
   torch_2_14,
+  torch_2_15,
+  torch_2_16,
 };
 
 /// The newest release that this version of the library writes.
-inline constexpr Format newest_torch = Format::torch_2_14;
+inline constexpr Format newest_torch = Format::torch_2_16;
 
 namespace detail {
 
-inline constexpr std::array<std::string_view, 18> format_names{
-    "json",      "thrift",     "executorch", "etrecord",   "torch-2.1",  "torch-2.2",
-    "torch-2.3", "torch-2.4",  "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",
-    "torch-2.9", "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"};
+inline constexpr auto format_names = std::to_array<std::string_view>(
+    {"json",       "thrift",     "executorch", "executorch-1.6", "etrecord",   "torch-2.1",  "torch-2.2",
+     "torch-2.3",  "torch-2.4",  "torch-2.5",  "torch-2.6",      "torch-2.7",  "torch-2.8",  "torch-2.9",
+     "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13",     "torch-2.14", "torch-2.15", "torch-2.16"});
 
 constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
 constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
 
 }  // namespace detail
 
-/// `torch-2.14`, `executorch`, `etrecord`, `json` or `thrift`.
+/// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
 [[nodiscard]] inline std::string to_string(Format format) {
   return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }
@@ -10259,15 +11592,18 @@ struct LoadedFile {
   std::vector<std::string> litter{};
   /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
   Dict<std::string> size_spellings{};
-  /// Whether any program is from before PyTorch 2.7 or from ExecuTorch, and so was edited to fit the current schema.
+  /// Whether any program is from before PyTorch 2.8 or from ExecuTorch, and so may have been edited to fit the current
+  /// schema.
   bool was_upgraded = false;
+  /// The bytes on disk, with which the default limits grow.
+  std::uint64_t size = 0;
 };
 
 }  // namespace detail
 
 /// What `load` found. An archive that was made in memory has the defaults.
 struct Origin {
-  /// Among releases that write the same format, the newest.
+  /// Among releases that write the same format, the newest up to 2.14. A later one is told by the `torch_version`.
   Format format = newest_torch;
   /// The newest release whose schema the programs had. It tells where a bare program came from.
   Format writer = newest_torch;
@@ -10335,7 +11671,71 @@ struct Delegate {
   /// What the backend was given, with the weights that it took over. It may call delegates in turn.
   Model original{};
   std::optional<NamedDataStore> named_data{};
-  static constexpr Ids<10, 20, 30, 40, 50> ids{};
+  std::vector<ScratchSpec> scratch_specs{};  ///< From ExecuTorch 1.6.
+  bool share_handle_across_calls = false;    ///< From 1.6: the runtime initializes the delegate once for all its calls.
+  /// The keys that a newer ExecuTorch added beside these, each with its JSON text. `write_delegate` carries them.
+  Dict<std::string> other_keys{};
+  /// The paths of keys that it added further in, which were skipped. `write_delegate` refuses to lose them until this
+  /// list is cleared.
+  std::vector<std::string> ignored{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60, 70, 80, 90> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model/expansion.hpp
+// Bounding the work of reading every element of an archive.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
+/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
+/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
+template <class = void>
+void check_expansion(const Archive& archive, const Limits& limits = {}) {
+  detail::Expansion<> expansion;
+  const auto add_part = [&](const PyValue& part) {
+    if (const Tensor* tensor = part.get_if(as_tensor)) expansion.add(*tensor);
+    if (const PyStorage* storage = part.get_if(as_storage)) expansion.add(storage->data);
+  };
+  for (const auto& item : archive.models) {
+    const Model& model = item.second;
+    for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+      for (const auto& weight : *table) {
+        const Tensor& tensor = weight.second;
+        detail::at_path(detail::key_step(weight.first), [&] { expansion.add(tensor); });
+        if (tensor.pickled) expansion.add(*tensor.pickled);
+      }
+    }
+    for (const auto& object : model.custom_objects) expansion.add(object.second.pickle);
+    if (!model.example_inputs) continue;
+    for (const PyValue& value : model.example_inputs->args) for_each_part(value, add_part);
+    for (const auto& keyword : model.example_inputs->kwargs) for_each_part(keyword.second, add_part);
+  }
+  expansion.check(limits);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model/shared_limits.hpp
+// One allowance for several reads from the same archive.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
+/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
+/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+class SharedLimits {
+ public:
+  explicit SharedLimits(const Archive& archive, const Limits& limits = {})
+      : given_(limits), allowance_(limits, archive.origin.internal.size) {}
+
+  /// Copies are valid while this object lives.
+  [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
+
+ private:
+  Limits given_;
+  detail::Allowance allowance_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -11135,14 +12535,14 @@ class CallArgument {
 // Finding an operator's signature, and matching the arguments of a node with it.
 
 // ---- exportserde/graph/op_table.hpp
-// The operator signatures of PyTorch 2.14. tools/scripts/write_op_table.py writes this file.
+// The operator signatures of PyTorch 2.16. tools/scripts/write_op_table.py writes this file.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A row has the operators that share a signature, and then that signature. A name with no namespace is ATen's.
 /// Words such as `#random` at its end are tags.
 // clang-format off
-inline constexpr std::array<const char*, 1776> op_table{
+inline constexpr std::array<const char*, 1788> op_table{
 "__and__.Scalar __or__.Scalar divide.Scalar floor_divide.Scalar greater.Scalar greater_equal.Scalar less.Scalar less_equal.Scalar multiply.Scalar not_equal.Scalar special_xlogy.other_scalar true_divide.Scalar(Tensor self, Scalar other) -> Tensor",
 "__and__.Tensor __or__.Tensor _sparse_sparse_matmul _test_functorch_fallback arctan2 divide.Tensor floor_divide greater.Tensor greater_equal.Tensor inner kron less.Tensor less_equal.Tensor linalg_matmul matmul multiply.Tensor not_equal.Tensor special_gammainc special_gammaincc special_xlogy type_as vdot prims::add prims::atan2 prims::bitwise_and prims::bitwise_or prims::bitwise_xor prims::div prims::eq prims::fmod prims::gcd prims::ge prims::gt prims::le prims::lt prims::mul prims::ne prims::pow prims::remainder prims::shift_left prims::shift_right_arithmetic prims::sub prims::zeta(Tensor self, Tensor other) -> Tensor",
 "__iand__.Scalar __ior__.Scalar __irshift__.Scalar copysign_.Scalar divide_.Scalar eq_.Scalar floor_divide_.Scalar ge_.Scalar greater_.Scalar greater_equal_.Scalar gt_.Scalar le_.Scalar less_.Scalar less_equal_.Scalar lt_.Scalar multiply_.Scalar ne_.Scalar not_equal_.Scalar true_divide_.Scalar xlogy_.Scalar_Other(Tensor(a!) self, Scalar other) -> Tensor(a!)",
@@ -11239,6 +12639,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_ctc_loss_backward.out(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False, *, Tensor(a!) out) -> Tensor(a!)",
 "_cudnn_attention_backward _scaled_dot_product_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor) #random",
 "_cudnn_attention_forward(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, bool return_debug_mask=False, *, float? scale=None, Tensor? seqused_k=None, Tensor? block_table=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask) #random",
+"_cudnn_attention_forward_no_dropout_inplace(Tensor(a!) out, Tensor query, Tensor key, Tensor value, Tensor cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, bool is_causal=False, *, float? scale=None, Tensor? seqused_k=None, Tensor? block_table=None) -> Tensor logsumexp #random",
 "_cudnn_ctc_loss miopen_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)",
 "_cudnn_ctc_loss.Tensor miopen_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)",
 "_cudnn_ctc_loss.out miopen_ctc_loss.out(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity, *, Tensor(a!) out0, Tensor(b!) out1) -> (Tensor(a!), Tensor(b!))",
@@ -11293,7 +12694,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor",
 "_fft_r2c.out(Tensor self, int[] dim, int normalization, bool onesided, *, Tensor(a!) out) -> Tensor(a!)",
 "_fill_mem_eff_dropout_mask_(Tensor(a!) self, float dropout_p, int seed, int offset) -> Tensor(a!) #random",
-"_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor rng_state, Tensor unused, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None) -> (Tensor, Tensor, Tensor)",
+"_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor rng_state, Tensor unused, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? grad_logsumexp=None) -> (Tensor, Tensor, Tensor)",
 "_flash_attention_forward(Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None, Tensor? block_table=None, int? num_splits=None) -> (Tensor output, Tensor softmax_logsumexp, Tensor rng_state, Tensor unused, Tensor debug_attn_mask) #random",
 "_flash_attention_forward.quantized(Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, Tensor? q_descale, Tensor? k_descale, Tensor? v_descale, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None) -> (Tensor output, Tensor softmax_logsumexp, Tensor rng_state, Tensor unused, Tensor debug_attn_mask) #random",
 "_flash_attention_forward_no_dropout_inplace(Tensor(a!) out, Tensor query, Tensor key, Tensor value, Tensor? cum_seq_q, Tensor? cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, bool return_debug_mask, *, float? scale=None, SymInt? window_size_left=None, SymInt? window_size_right=None, Tensor? seqused_k=None, Tensor? alibi_slopes=None, Tensor? block_table=None, int? num_splits=None) -> Tensor softmax_logsumexp #random",
@@ -11394,6 +12795,7 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_grid_sampler_2d_cpu_fallback.out grid_sampler_2d.out grid_sampler_3d.out(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, *, Tensor(a!) out) -> Tensor(a!)",
 "_grid_sampler_2d_cpu_fallback_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> (Tensor, Tensor)",
 "_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor",
+"_grouped_mm.out(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_has_compatible_shallow_copy_type(Tensor self, Tensor from) -> bool",
 "_has_same_storage_numel is_same_size(Tensor self, Tensor other) -> bool",
 "_histogramdd_bin_edges(Tensor self, int[] bins, *, float[]? range=None, Tensor? weight=None, bool density=False) -> Tensor[]",
@@ -11506,15 +12908,22 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_philox_normal(Tensor self, Tensor key, float mean=0., float std=1.) -> Tensor",
 "_philox_normal.out(Tensor self, Tensor key, float mean=0., float std=1., *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_normal_(Tensor(a!) self, Tensor key, float mean=0., float std=1.) -> Tensor(a!)",
+"_philox_randint(Tensor self, Tensor key, int? low=None, int? high=None) -> Tensor",
+"_philox_randint.out(Tensor self, Tensor key, int? low=None, int? high=None, *, Tensor(a!) out) -> Tensor(a!)",
+"_philox_randint_(Tensor(a!) self, Tensor key, int? low=None, int? high=None) -> Tensor(a!)",
 "_philox_uniform(Tensor self, Tensor key, float low=0., float high=1.) -> Tensor",
+"_philox_uniform.Tensor(Tensor self, Tensor key, Tensor low, Tensor high) -> Tensor",
+"_philox_uniform.Tensor_out(Tensor self, Tensor key, Tensor low, Tensor high, *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_uniform.out(Tensor self, Tensor key, float low=0., float high=1., *, Tensor(a!) out) -> Tensor(a!)",
 "_philox_uniform_(Tensor(a!) self, Tensor key, float low=0., float high=1.) -> Tensor(a!)",
+"_philox_uniform_.Tensor(Tensor(a!) self, Tensor key, Tensor low, Tensor high) -> Tensor(a!)",
 "_pin_memory(Tensor self, Device? device=None) -> Tensor",
 "_pin_memory.out(Tensor self, Device? device=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_prelu_kernel prelu(Tensor self, Tensor weight) -> Tensor",
 "_prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)",
 "_print(str s) -> ()",
 "_propagate_xla_data(Tensor input, Tensor output) -> ()",
+"_quantize_tensor _quantize_tensor_dual(Tensor input, *, int[] dim, int scaling_type, ScalarType qdata_dtype, int scaling_algorithm, int swizzle_type, bool scaling_type_use_square_block_size=False) -> Tensor[]",
 "_remove_batch_dim(Tensor self, int level, SymInt batch_size, int out_dim) -> Tensor",
 "_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)",
 "_reshape_alias_copy(Tensor self, SymInt[] size, SymInt[] stride) -> Tensor",
@@ -11529,6 +12938,9 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_sample_dirichlet _standard_gamma poisson(Tensor self, Generator? generator=None) -> Tensor #random",
 "_sample_dirichlet.out _standard_gamma.out poisson.out(Tensor self, Generator? generator=None, *, Tensor(a!) out) -> Tensor(a!) #random",
 "_saturate_weight_to_fp16(Tensor weight) -> Tensor",
+"_scaled_addmm(Tensor self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False) -> Tensor",
+"_scaled_addmm.out(Tensor self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False, Tensor(a!) out) -> Tensor(a!)",
+"_scaled_addmm_(Tensor(a!) self, Tensor mat1, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, int[] contraction_dim=[], *, Scalar beta=1, Scalar alpha=1, bool use_fast_accum=False) -> Tensor(a!)",
 "_scaled_dot_product_attention_math _scaled_dot_product_attention_math_for_mps(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, Tensor? dropout_mask=None, *, float? scale=None, bool enable_gqa=False) -> (Tensor, Tensor) #random",
 "_scaled_dot_product_cudnn_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask) #random",
 "_scaled_dot_product_efficient_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0., bool is_causal=False, *, float? scale=None) -> (Tensor output, Tensor log_sumexp, Tensor philox_seed, Tensor philox_offset) #random",
@@ -11664,13 +13076,13 @@ inline constexpr std::array<const char*, 1776> op_table{
 "_upsample_bicubic2d_aa.vec _upsample_bilinear2d_aa.vec _upsample_lanczos2d_aa.vec upsample_bicubic2d.vec upsample_bilinear2d.vec upsample_linear1d.vec upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor",
 "_upsample_bicubic2d_aa_backward _upsample_bilinear2d_aa_backward _upsample_lanczos2d_aa_backward upsample_bicubic2d_backward upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor",
 "_upsample_bicubic2d_aa_backward.grad_input _upsample_bilinear2d_aa_backward.grad_input _upsample_lanczos2d_aa_backward.grad_input upsample_bicubic2d_backward.grad_input upsample_bilinear2d_backward.grad_input(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
+"_upsample_inter_area2d _upsample_nearest_exact2d upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor",
+"_upsample_inter_area2d.out _upsample_nearest_exact2d.out upsample_nearest2d.out(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) out) -> Tensor(a!)",
+"_upsample_inter_area2d.vec _upsample_nearest_exact1d.vec _upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor",
 "_upsample_nearest_exact1d upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor",
 "_upsample_nearest_exact1d.out upsample_nearest1d.out(Tensor self, SymInt[1] output_size, float? scales=None, *, Tensor(a!) out) -> Tensor(a!)",
-"_upsample_nearest_exact1d.vec _upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor",
 "_upsample_nearest_exact1d_backward upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor",
 "_upsample_nearest_exact1d_backward.grad_input upsample_nearest1d_backward.grad_input(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
-"_upsample_nearest_exact2d upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor",
-"_upsample_nearest_exact2d.out upsample_nearest2d.out(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) out) -> Tensor(a!)",
 "_upsample_nearest_exact2d_backward upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor",
 "_upsample_nearest_exact2d_backward.grad_input upsample_nearest2d_backward.grad_input(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None, *, Tensor(a!) grad_input) -> Tensor(a!)",
 "_upsample_nearest_exact3d upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor",
@@ -13379,13 +14791,6 @@ class ResolvedModel {
 
 namespace detail {
 
-/// Equal for tensors that are the same view of one storage; empty for a tensor that has no elements to share.
-inline std::string view_key(const Tensor& tensor) {
-  if (!tensor.storage || tensor.storage->empty()) return {};
-  return concat({tensor.storage->id(), " ", static_cast<int>(tensor.dtype), " ", tensor.storage_offset, " ",
-                 join(tensor.sizes, ","), " ", join(tensor.strides, ",")});
-}
-
 /// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
 /// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
 inline std::size_t check_spec_counts(const GraphModule& module) {
@@ -14393,14 +15798,6 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
-/// PyTorch writes the names of values into the source of a method.
-inline bool is_reserved_in_python(std::string_view word) {
-  return is_among(word, {"False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "self"}) ||
-         is_among(word, {"continue", "def", "del", "elif", "else", "except", "finally", "for", "from", "global"}) ||
-         is_among(word, {"if", "import", "in", "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return"}) ||
-         is_among(word, {"try", "while", "with", "yield"});
-}
-
 /// In PyTorch, a step of a path is a module or a tensor, never both.
 template <class = void>
 void check_weight_name(const Model& model, std::string_view name) {
@@ -14454,37 +15851,128 @@ void check_no_earlier_use(const Graph& graph, const std::string& from, const std
 // ---- exportserde/graph/editor.hpp
 // Changing a model, or building one from nothing, with its signature and value tables kept consistent.
 
+// ---- exportserde/graph/python_names.hpp
+// The names that are taken in the Python source which PyTorch generates from a graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether `word` is among `words`, which are separated by single spaces.
+constexpr bool is_listed(std::string_view word, std::string_view words) {
+  for (std::size_t start = 0; start < words.size();) {
+    const std::size_t end = (std::min)(words.find(' ', start), words.size());
+    if (words.substr(start, end - start) == word) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+constexpr bool is_python_keyword(std::string_view word) {
+  return is_listed(word,
+                   "False None True and as assert async await break class continue def del elif else except finally "
+                   "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
+}
+
+/// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
+/// that name would take their place.
+inline bool is_name_of_generated_code(std::string_view name) {
+  return is_among(name, {"self", "torch", "pytree", "fx_pytree", "getattr"});
+}
+
+/// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
+constexpr bool is_module_attribute(std::string_view name) {
+  return is_listed(
+      name,
+      "T_destination _apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
+      "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
+      "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
+      "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "
+      "_maybe_warn_non_full_backward_hook _modules _named_members _non_persistent_buffers_set _parameters "
+      "_register_load_state_dict_pre_hook _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict "
+      "_slow_forward _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl add_module apply bfloat16 "
+      "buffers call_super_init children compile cpu cuda double dump_patches eval extra_repr float forward "
+      "get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia named_buffers "
+      "named_children named_modules named_parameters parameters register_backward_hook register_buffer "
+      "register_forward_hook register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook "
+      "register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module register_parameter "
+      "register_state_dict_post_hook register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule "
+      "share_memory state_dict to to_empty train training type xpu zero_grad");
+}
+
+/// The same for a `torch.fx.GraphModule`, and for the one that `ExportedProgram.module()` returns.
+constexpr bool is_graph_module_attribute(std::string_view name) {
+  return is_module_attribute(name) ||
+         is_listed(name,
+                   "_boxed_call _code _create_node_hooks _deepcopy_hooks _deepcopy_init _erase_node_hooks _graph "
+                   "_guards_fn _in_spec _lineno_map _out_spec _prologue_start _recompile_submodules "
+                   "_register_create_node_hook _register_deepcopy_hook _register_erase_node_hook "
+                   "_register_replace_node_hook _replace_hooks _set_replace_hook _tracer_cls _tracer_extras "
+                   "_unregister_create_node_hook _unregister_deepcopy_hook _unregister_erase_node_hook "
+                   "_unregister_replace_node_hook _wrapped_call add_submodule code delete_all_unused_submodules "
+                   "delete_submodule graph meta print_readable range_constraints recompile shape_env to_folder "
+                   "validate_inputs");
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/graph/weights.hpp
 // Giving a model other weights.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+inline std::string misfit_text(const Tensor& old, const Tensor& tensor, std::string_view name) {
+  return concat({"the weight ", quote(name), " is ", to_string(old.dtype), "[", join(old.sizes, ", "), "], not ",
+                 to_string(tensor.dtype), "[", join(tensor.sizes, ", "), "]"});
+}
+
+[[noreturn]] inline void fail_misfit(const Tensor& old, const Tensor& tensor, std::string_view name) {
+  fail(ErrorCode::invalid_argument, {misfit_text(old, tensor, name)});
+}
+
 /// The elements of `tensor` as a weight that is described as `old` is. Throws unless the dtype and shape agree.
 template <class = void>
-Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view name) {
-  if (tensor.dtype != old.dtype || tensor.sizes != old.sizes) {
-    fail(ErrorCode::invalid_argument,
-         {"the weight ", quote(name), " is ", to_string(old.dtype), "[", join(old.sizes, ", "), "], not ",
-          to_string(tensor.dtype), "[", join(tensor.sizes, ", "), "]"});
-  }
-  Tensor fitted = with_strides(tensor, old.strides);
+Tensor in_place_of(const Tensor& old, const Tensor& tensor, std::string_view name, const Limits& limits) {
+  if (tensor.dtype != old.dtype || tensor.sizes != old.sizes) fail_misfit(old, tensor, name);
+  Tensor fitted = with_strides(tensor, old.strides, limits);
   fitted.device = old.device;
   fitted.requires_grad = old.requires_grad;
   fitted.is_parameter = old.is_parameter;
   return fitted;
 }
 
-/// Gives a program that came without its weights a tensor without data for each one that `given` has.
-template <class = void>
-void add_absent_weights(const GraphModule& module, Model& model, const Dict<Tensor>& given) {
+/// Gives a program that came without its weights a tensor without data for each one whose name `is_wanted`.
+template <class Predicate>
+void add_absent_weights(const GraphModule& module, Model& model, Predicate is_wanted) {
   for (const InputSpec& spec : module.signature.input_specs) {
     const auto place = weight_place(spec);
-    if (!place || find_weight(model, *place) != nullptr || !given.contains(*place->name)) continue;
+    if (!place || find_weight(model, *place) != nullptr || !is_wanted(*place->name)) continue;
     Tensor& added = (place->is_in_state_dict ? model.state_dict : model.constants)[*place->name];
     added = tensor_like(module.graph.tensor_values.at(*place->value));
     added.is_parameter = spec.is(parameter);
   }
+}
+
+inline const Tensor* weight_named(const Model& model, std::string_view name) {
+  return model.state_dict.contains(name) ? model.state_dict.find(name) : model.constants.find(name);
+}
+
+/// Equal for weights that are one view of one storage.
+inline std::string tie_of(const std::string& name, const Tensor& weight) {
+  const std::string view = view_key(weight);
+  return view.empty() ? ":" + name : view;
+}
+
+/// Counts the tensors that are copied into another layout, or compared with one that they are tied to.
+template <class = void>
+void check_copies(const Model& model, const Dict<Tensor>& given, const Limits& limits) {
+  Expansion<> copies;
+  Dict<bool> ties;
+  for (const auto& [name, tensor] : given) {
+    const Tensor* old = weight_named(model, name);
+    if (old == nullptr) continue;
+    if (!ties.try_emplace(tie_of(name, *old)).second || tensor.strides != old->strides) copies.add(tensor);
+  }
+  copies.check(limits);
 }
 
 template <class = void>
@@ -14505,25 +15993,23 @@ void describe_weight_layouts(Model& model) {
 
 /// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
 /// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
-/// if tied weights are given different elements: the graph may use only one of them.
+/// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
+/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
 template <class = void>
-std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors) {
+std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {}) {
   Model changed{.state_dict = model.state_dict, .constants = model.constants};
-  detail::add_absent_weights(model.program.graph_module, changed, tensors);
-  const auto tie_of = [](const std::string& name, const Tensor& old) {
-    const std::string view = detail::view_key(old);
-    return view.empty() ? ":" + name : view;
-  };
+  detail::add_absent_weights(model.program.graph_module, changed,
+                             [&](const std::string& name) { return tensors.contains(name); });
+  detail::check_copies(changed, tensors, limits);
   Dict<Tensor> by_tie;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor* old =
-        changed.state_dict.contains(name) ? changed.state_dict.find(name) : changed.constants.find(name);
+    const Tensor* old = detail::weight_named(changed, name);
     if (old == nullptr) detail::fail(ErrorCode::invalid_argument, {"the model has no weight ", detail::quote(name)});
-    Tensor fitted = detail::in_place_of(*old, tensor, name);
-    const auto [item, is_new] = by_tie.try_emplace(tie_of(name, *old));
+    Tensor fitted = detail::in_place_of(*old, tensor, name, limits);
+    const auto [item, is_new] = by_tie.try_emplace(detail::tie_of(name, *old));
     if (is_new) {
       item->second = std::move(fitted);
-    } else if (item->second.packed() != fitted.packed()) {
+    } else if (item->second.packed(limits) != fitted.packed(limits)) {
       detail::fail(ErrorCode::invalid_argument,
                    {"the weight ", detail::quote(name), " is tied to one that is given other elements"});
     }
@@ -14531,9 +16017,9 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
   std::vector<std::string> kept;
   for (Dict<Tensor>* table : {&changed.state_dict, &changed.constants}) {
     for (auto& [name, old] : *table) {
-      const Tensor* fresh = by_tie.find(tie_of(name, old));
+      const Tensor* fresh = by_tie.find(detail::tie_of(name, old));
       if (fresh == nullptr) kept.push_back(name);
-      if (fresh != nullptr) old = detail::in_place_of(old, *fresh, name);
+      if (fresh != nullptr) old = detail::in_place_of(old, *fresh, name, limits);
     }
   }
   model.state_dict = std::move(changed.state_dict);
@@ -14792,7 +16278,7 @@ class BasicEditor {
   [[nodiscard]] bool is_unavailable(std::string_view name) const {
     bool is_described = false;
     detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-    return is_described || detail::is_reserved_in_python(name);
+    return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
   }
 
   std::string fresh(std::string_view wish) {
@@ -14896,6 +16382,59 @@ using Editor = BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/graph/ties.hpp
+// Which weights were tied, where no storage shows it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The names of the weights that a call or an output of the graph takes.
+template <class = void>
+Dict<bool> used_weights(const GraphModule& module) {
+  Dict<bool> values;
+  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
+  for (const Node& node : module.graph.nodes) {
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
+  }
+  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
+  Dict<bool> used;
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && values.contains(*place->value)) used.try_emplace(*place->name);
+  }
+  return used;
+}
+
+/// Of tied weights, an exported graph takes one in the place of all. So if a call of the module `embed` takes
+/// `head.weight`, and nothing takes `embed.weight` of the same dtype and shape, those two were one tensor. Returns the
+/// name of the weight that is taken, by the name of each that it stands for.
+template <class = void>
+Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& weights) {
+  const Dict<bool> used = used_weights(module);
+  Dict<std::string> weight_of;  // By the name of its value.
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && weights.contains(*place->name)) weight_of[*place->value] = *place->name;
+  }
+  Dict<std::string> ties;
+  for (const Node& node : module.graph.nodes) {
+    std::vector<ModuleFrame> modules;
+    const auto look_at = [&](const std::string& value, ValueKind) {
+      const std::string* taken = weight_of.find(value);
+      if (taken == nullptr) return;
+      if (modules.empty()) modules = module_stack(node);
+      if (modules.empty() || modules.back().path.empty() || taken->starts_with(modules.back().path + ".")) return;
+      const std::string own = modules.back().path + "." + taken->substr(taken->rfind('.') + 1);
+      const Tensor* unused = used.contains(own) ? nullptr : weights.find(own);
+      if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
+        ties[own] = *taken;
+    };
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
+  }
+  return ties;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/upgrade.hpp
 // Between the current schema and those of other releases.
 
@@ -14966,7 +16505,7 @@ template <class = void>
 class DocumentReader {
  public:
   DocumentReader(std::string_view text, const Limits& limits)
-      : in_(text, limits), end_(text.data() + text.size()), total_(limits.max_decoded_bytes), left_(total_) {}
+      : in_(text, limits), end_(text.data() + text.size()), budget_(limits, text.size(), Density::json) {}
 
   Json read() && {
     Json document = value();
@@ -15028,15 +16567,12 @@ class DocumentReader {
   }
 
   void charge(std::size_t bytes) {
-    if (bytes > left_)
-      in_.fail_at(in_.position(), {"the data exceeds the limit max_decoded_bytes of ", total_}, ErrorCode::limit);
-    left_ -= bytes;
+    if (!budget_.take(bytes)) in_.fail_too_large(budget_, bytes);
   }
 
   json::Scanner in_;
   const char* end_;
-  std::size_t total_;
-  std::size_t left_;
+  Budget budget_;
   std::vector<Json::Object::value_type> pending_;  ///< The members of the objects that are still open.
 };
 
@@ -15377,7 +16913,9 @@ void cpu_attention(Graph& graph) {
         for_each_name(output, [&](const std::string& name, ValueKind) { dropped.try_emplace(name); });
       node.target = "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default";
       node.outputs.resize(2);
-      std::erase_if(node.inputs, [](const NamedArgument& input) { return input.name == "return_debug_mask"; });
+      std::erase_if(node.inputs, [](const NamedArgument& input) {
+        return input.name == "return_debug_mask" && input.arg.is(as_bool);
+      });
     } else if (node.outputs.size() == 7) {
       node.outputs.insert(node.outputs.begin() + 4, 2, {as_none, true});  // `max_q` and `max_k`, which are numbers.
     }
@@ -15732,7 +17270,7 @@ template <class = void>
 void module_stacks(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     Json::Object& metadata = members_of(node, "metadata");
-    metadata.rename("source_fn", "source_fn_stack");
+    if (!metadata.contains("source_fn_stack")) metadata.rename("source_fn", "source_fn_stack");
     if (Json* stack = metadata.find("nn_module_stack")) {
       *stack = join(split(stack->get<std::string>(), ";"), ";",
                     [&](std::string_view item) { return module_stack_item(item, old); });
@@ -15797,11 +17335,22 @@ inline Json version_json(const SchemaVersion& version) {
   return Json::Object{{"major", version.major}, {"minor", version.minor}};
 }
 
+/// The dialect of a program from before it was stored.
+template <class = void>
+std::string_view evident_dialect(Json& graph) {
+  bool is_edge = false;
+  each_node(graph, [&](Json& node) {
+    const std::string& target = string_of(node, "target");
+    is_edge = is_edge || target.starts_with("executorch.") || target == allocation_target;
+  });
+  return is_edge ? "EDGE" : "ATEN";
+}
+
 template <class = void>
 void program_header(OldProgram& old) {
   const Json dialect = take(old.json, "dialect");
   if (old.json.find("verifiers") == nullptr)
-    put(old.json, "verifiers", Json::List(1, dialect.is_null() ? "ATEN" : dialect));
+    put(old.json, "verifiers", Json::List(1, dialect.is_null() ? Json(evident_dialect(old.graph())) : dialect));
   if (old.is_executorch) put(old.json, "torch_version", "unknown");
   put(old.json, "schema_version", version_json(old.version));
 }
@@ -15825,7 +17374,7 @@ struct Release {
   SchemaVersion schema;
 };
 
-inline constexpr std::array<Release, 14> releases{{
+inline constexpr std::array<Release, 16> releases{{
     {Format::torch_2_1, {1, 0}},
     {Format::torch_2_2, {2, 0}},
     {Format::torch_2_3, {5, 1}},
@@ -15840,10 +17389,13 @@ inline constexpr std::array<Release, 14> releases{{
     {Format::torch_2_12, {8, 20}},
     {Format::torch_2_13, {8, 20}},
     {Format::torch_2_14, {8, 20}},
+    {Format::torch_2_15, {8, 20}},
+    {Format::torch_2_16, {8, 20}},
 }};
 
 /// ExecuTorch's own line, which branched from PyTorch's at 5.3.
 inline constexpr SchemaVersion executorch_schema{5, 4};
+inline constexpr SchemaVersion executorch_1_6_schema{5, 6};
 
 constexpr bool is_before(const SchemaVersion& a, const SchemaVersion& b) {
   return a.major != b.major ? a.major < b.major : a.minor < b.minor;
@@ -15855,17 +17407,24 @@ constexpr SchemaVersion schema_of(Format format) {
   for (const Release& release : releases) {
     if (release.format == format) return release.schema;
   }
+  if (format == Format::executorch_1_6) return executorch_1_6_schema;
   return is_bare(format) ? SchemaVersion{} : executorch_schema;
 }
 
-/// The newest of the releases with the first schema that has all of `version`.
-constexpr Format release_for(const SchemaVersion& version) {
+/// The newest of the releases with the first schema that has all of `version`. Releases after 2.14 changed forms but
+/// not the number, so among those it is the one that `torch_version` names, such as `2.15.0+cpu`.
+inline Format release_for(const SchemaVersion& version, std::string_view torch_version) {
   const Release* best = nullptr;
   for (const Release& release : releases) {
     if (is_before(release.schema, version)) continue;
     if (best == nullptr || !is_before(best->schema, release.schema)) best = &release;
   }
-  return best != nullptr ? best->format : newest_torch;
+  if (best != nullptr && best->format < Format::torch_2_14) return best->format;
+  int minor = 0;
+  if (torch_version.starts_with("2."))
+    std::from_chars(torch_version.data() + 2, torch_version.data() + torch_version.size(), minor);
+  if (minor <= 14) return Format::torch_2_14;
+  return minor == 15 ? Format::torch_2_15 : Format::torch_2_16;
 }
 
 /// A part of the schema, and the minor version of schema 8 that first had it. 0 stands for a part that every release
@@ -16026,6 +17585,7 @@ template <class = void>
 void root_call(OldProgram& old) {
   take(old.json, "example_inputs");
   Json signature = take(old.module(), "call_spec");
+  if (signature.is_null()) return;
   std::string& in_text = string_of(signature, "in_spec");
   if (in_text.empty()) return;  // The program was made without a calling convention.
   TreeSpec in_spec = StoredAs<TreeSpec>::load(in_text);
@@ -16209,6 +17769,7 @@ Json output_spec(const Json& output, std::size_t index, Json& tables) {
 template <class = void>
 void signature_specs(OldProgram& old) {
   Json& tables = old.module().at("signature");
+  if (tables.find("input_specs") != nullptr) return;
   Json::List inputs;
   for (const Json& input : items_of(old.graph(), "inputs")) {
     Json spec = spec_from_table(input, &tables.at("inputs_to_parameters"), "parameter", "parameter_name");
@@ -16381,6 +17942,9 @@ void weight_names(OldProgram& old) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Edits the JSON of schemas 1 to 7 until it can be read as schema 8.
+///
+/// Between releases, forms change at other times than the number does. So each step looks for the form that it changes
+/// and leaves any other alone, and the number only tells from when on that form can no longer occur.
 template <class = void>
 void upgrade_document(OldProgram& old) {
   struct Step {
@@ -16393,14 +17957,14 @@ void upgrade_document(OldProgram& old) {
   };
   for (const Step& step : {
            Step{"value tables", value_tables<>, before(5)},
-           Step{"module stacks", module_stacks<>, before(2)},
-           Step{"signature", signature_specs<>, before(2)},
+           Step{"module stacks", module_stacks<>, before(5)},
+           Step{"signature", signature_specs<>, before(5)},
            Step{"weight names", weight_names<>, before(2)},
            Step{"buffers", persistent_buffers<>, before(5)},
-           Step{"call spec", root_call<>, before(2)},
-           Step{"higher-order calls", higher_order_calls<>, before(7) && !old.is_executorch},
+           Step{"call spec", root_call<>, before(5)},
+           Step{"higher-order calls", higher_order_calls<>, before(8) && !old.is_executorch},
            Step{"arguments", argument_forms<>, true},
-           Step{"constants", graph_constants<>, before(2)},
+           Step{"constants", graph_constants<>, before(5)},
            Step{"constant inputs", constant_inputs<>, before(5, 3)},
            Step{"ranges", unbounded_ranges<>, true},
            Step{"symbols", symbol_names<>, before(5)},
@@ -16422,7 +17986,7 @@ void upgrade_document(OldProgram& old) {
 /// The steps for which the records of the current schema have room. `program` still has the version of its file.
 template <class = void>
 void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
-  if (!is_before(program.schema_version, schema_of(Format::torch_2_7))) return;
+  if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {
@@ -16815,7 +18379,62 @@ void to_aten_dialect(ExportedProgram& program) {
     memory.finish();
   });
   drop_written_back_specs(program.graph_module);
-  program.verifiers = {"TRAINING"};  // The one that allows calls which write to their arguments.
+  update_signature(program.graph_module);  // ExecuTorch leaves stale names of outputs there, which PyTorch refuses.
+  program.verifiers = {"TRAINING"};        // The one that allows calls which write to their arguments.
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
+// ---- exportserde/upgrade/forms_of_2_16.hpp
+// 2.16: under the same schema number, a symbolic bool may be in a signature or among several results, and a
+// higher-order call may have no results.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+inline bool has_no_results(const Node& node) { return is_higher_order(node) && node.outputs.empty(); }
+
+/// The first place with a symbolic bool that only 2.16 reads there; empty if there is none.
+template <class = void>
+std::string place_of_late_bool(const GraphModule& module) {
+  const auto has_bool = [](const std::vector<Argument>& arguments) {
+    return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.is(as_sym_bool); });
+  };
+  if (has_bool(module.graph.outputs)) return "the outputs of the graph";
+  for (const ModuleCallEntry& entry : module.module_call_graph) {
+    if (entry.signature && (has_bool(entry.signature->inputs) || has_bool(entry.signature->outputs)))
+      return "the call signature of " + quote(entry.fqn);
+  }
+  std::string place;
+  for_each_graph(module.graph, [&](const Graph& graph) {
+    for (std::size_t i = 0; i < graph.nodes.size() && place.empty(); ++i) {
+      const Node& node = graph.nodes[i];
+      if ((node.outputs.size() > 1 || returns_tuple_of_one(node)) && has_bool(node.outputs))
+        place = "the results of " + node_place(node, i);
+    }
+  });
+  return place;
+}
+
+template <class = void>
+bool has_forms_of_2_16(const ExportedProgram& program) {
+  bool found = !place_of_late_bool(program.graph_module).empty();
+  for_each_graph(program.graph_module.graph,
+                 [&](const Graph& graph) { found = found || std::ranges::any_of(graph.nodes, has_no_results); });
+  return found;
+}
+
+/// Earlier releases load a call without results only if it says that it returns None. The bools they cannot load.
+template <class = void>
+void to_forms_before_2_16(ExportedProgram& program, Format format) {
+  if (const std::string place = place_of_late_bool(program.graph_module); !place.empty()) {
+    fail(ErrorCode::unsupported,
+         {"there is a symbolic bool in ", place, ", which ", to_string(format), " lacks; torch-2.16 has that"});
+  }
+  for_each_graph(program.graph_module.graph, [](Graph& graph) {
+    for (Node& node : graph.nodes) {
+      if (has_no_results(node)) node.outputs.emplace_back(as_none, true);
+    }
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
@@ -16877,131 +18496,82 @@ void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected
 // ---- exportserde/passes.hpp
 // Transformations of a model. Each is a plain function that returns whether it changed anything.
 
-// ---- exportserde/passes/canonical.hpp
-// One form for programs that differ only in their names, their metadata and the spelling of their arguments.
+// ---- exportserde/passes/apply_checkpoint.hpp
+// Giving a model the weights of a checkpoint, which need not have been saved from that very model.
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
+// ---- exportserde/passes/checkpoint_keys.hpp
+// Between the keys of a checkpoint and the names of a model's weights, which may differ by a prefix.
 
-template <class = void>
-class Canonicalizer {
- public:
-  Canonicalizer(ExportedProgram& program, const OpSignatures& signatures)
-      : program_(&program), signatures_(&signatures) {}
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-  void run() {
-    GraphModule& module = program_->graph_module;
-    module.metadata.clear();
-    for_each_graph(module.graph, [&](Graph& graph) {
-      rewrite_nodes(graph);
-      rewrite_sizes(graph);
-    });
-    rewrite_ranges();
+struct PrefixChange {
+  std::string stripped{};
+  std::string added{};
+
+  /// The weight that a key is for. A key that the change does not fit keeps its name, as that of a model's head does.
+  [[nodiscard]] std::string name_for(const std::string& key, const Dict<Tensor>& weights) const {
+    if (!key.starts_with(stripped)) return key;
+    std::string name = added + key.substr(stripped.size());
+    return weights.contains(name) ? name : key;
   }
-
- private:
-  void rewrite_nodes(Graph& graph) {
-    Renaming renaming;
-    for_each_definition(graph, [&](const std::string& name) {
-      const std::size_t number = renaming.names.size();
-      renaming.names[name] = concat({"v", number});
-    });
-    rename_values(program_->graph_module, graph, renaming);
-    std::size_t subgraphs = 0;
-    for (Node& node : graph.nodes) {
-      node.metadata.clear();
-      node.name.reset();
-      for_each_subgraph(node, [&](GraphArgument& subgraph) { subgraph.name = concat({"graph", subgraphs++}); });
-      const BoundNode bound = bind_node(node, signatures_->find(node.target));
-      if (bound.signature != nullptr) {
-        node.inputs = written_arguments(bound);
-      } else if (op_name(node.target).starts_with("higher_order.")) {
-        for (NamedArgument& input : node.inputs)
-          input.kind = input.kind.value_or(input.name.empty() ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD);
-      }
-    }
-  }
-
-  void rewrite_sizes(Graph& graph) {
-    const auto rewrite = [&](auto& value) {
-      SymExpr* text = value.get_if(as_expr);
-      if (text == nullptr) return;
-      if (!rewritten_.contains(text->expr_str)) rewritten_[text->expr_str] = to_sympy(renamed(to_expr(value), true));
-      text->expr_str = rewritten_.at(text->expr_str);
-    };
-    for_each_definition(graph, [&](const std::string& name) {
-      if (SymInt* value = graph.sym_int_values.find(name)) rewrite(*value);
-      if (SymFloat* value = graph.sym_float_values.find(name)) rewrite(*value);
-      if (SymBool* value = graph.sym_bool_values.find(name)) rewrite(*value);
-      if (TensorMeta* meta = graph.tensor_values.find(name)) {
-        for (SymInt& size : meta->sizes) rewrite(size);
-        for (SymInt& stride : meta->strides) rewrite(stride);
-        rewrite(meta->storage_offset);
-      }
-    });
-  }
-
-  /// Symbols are numbered as they first occur. The letters stay, since they say what kind of symbol it is.
-  Expr renamed(const Expr& expr, bool sorts) {
-    if (expr.kind() == ExprKind::symbol) {
-      const std::string prefix = expr.name().substr(0, expr.name().find_first_of("0123456789"));
-      if (!symbols_.contains(expr.name())) symbols_[expr.name()] = concat({prefix, counts_[prefix]++});
-      return Expr::symbol(symbols_.at(expr.name()), expr.assumptions());
-    }
-    if (expr.operands().empty()) return expr;
-    std::vector<std::pair<std::string, Expr>> keyed;
-    for (const Expr& operand : expr.operands()) {
-      const Expr part = renamed(operand, sorts);
-      keyed.emplace_back(to_sympy(part), part);
-    }
-    if (sorts && expr.kind() >= ExprKind::add && expr.kind() <= ExprKind::max)
-      std::ranges::sort(keyed, {}, [](const auto& item) { return std::string_view(item.first); });
-    if (sorts && expr.kind() == ExprKind::add && keyed[0].second.integer())
-      std::ranges::rotate(keyed, keyed.begin() + 1);
-    std::vector<Expr> operands;
-    for (auto& item : keyed) operands.push_back(std::move(item.second));
-    return Expr::apply(expr.kind(), std::move(operands), expr.name());
-  }
-
-  /// Keeps the ranges of the symbols that are in use, in the order of their keys.
-  void rewrite_ranges() {
-    std::vector<std::pair<std::string, RangeConstraint>> ranges;
-    for (const auto& [key, range] : program_->range_constraints) {
-      const Expr expr = parse_expr(key);
-      bool is_used = true;
-      for_each_symbol(expr, [&](const std::string& name) { is_used = is_used && symbols_.contains(name); });
-      if (is_used) ranges.emplace_back(to_string(renamed(expr, false)), range);
-    }
-    std::ranges::sort(ranges, {}, [](const auto& item) { return std::string_view(item.first); });
-    program_->range_constraints.clear();
-    for (const auto& [key, range] : ranges) program_->range_constraints[key] = range;
-  }
-
-  ExportedProgram* program_;
-  const OpSignatures* signatures_;
-  Dict<std::string> symbols_;
-  Dict<std::size_t> counts_;
-  Dict<std::string> rewritten_;
 };
 
-}  // namespace detail
-
-/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
-/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
-/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
-template <class Program = ExportedProgram>  // With the type spelled out, Clang compiles the comparison for everyone.
-bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
-  Program program = model.program;
-  detail::Canonicalizer<>(program, signatures).run();
-  if (program == model.program) return false;
-  model.program = std::move(program);
-  return true;
+/// The size of the whole parts that two dotted names end with: 8 for `a.0.weight` and `b.0.weight`.
+inline std::size_t common_ending(std::string_view a, std::string_view b) {
+  const auto starts_part = [](std::string_view name, std::size_t size) {
+    return size == name.size() || name[name.size() - size - 1] == '.';
+  };
+  auto size = static_cast<std::size_t>(std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin());
+  while (size != 0 && !(starts_part(a, size) && starts_part(b, size))) --size;
+  return size;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI
+/// The changes that would make a key of the right shape into `name`, with the longest ending in common.
+template <class = void>
+std::vector<PrefixChange> changes_towards(const std::string& name, const Tensor& weight, const Dict<Tensor>& given) {
+  constexpr std::size_t most_changes = 8;
+  std::vector<PrefixChange> changes;
+  std::size_t longest = 1;
+  for (const auto& [key, tensor] : given) {
+    const std::size_t size = tensor.sizes == weight.sizes ? common_ending(key, name) : 0;
+    if (size > longest) changes.clear();
+    longest = (std::max)(longest, size);
+    if (size == longest && changes.size() < most_changes)
+      changes.push_back({key.substr(0, key.size() - size), name.substr(0, name.size() - size)});
+  }
+  return changes;
+}
 
-// ---- exportserde/passes/dead_code.hpp
-// Removing calls that have no effect on what a model returns or changes.
+/// The change under which the most keys fit a weight, if they are at least half of the weights.
+template <class = void>
+std::optional<PrefixChange> likely_prefix_change(const Dict<Tensor>& weights, const std::vector<std::string>& unmatched,
+                                                 const Dict<Tensor>& given) {
+  constexpr std::size_t sample_count = 8;
+  const auto fitting = [&](const PrefixChange& change) {
+    return std::count_if(given.begin(), given.end(), [&](const auto& item) {
+      const Tensor* weight = weights.find(change.name_for(item.first, weights));
+      return weight != nullptr && weight->sizes == item.second.sizes;
+    });
+  };
+  std::optional<PrefixChange> best;
+  auto most = fitting({});
+  for (std::size_t i = 0; i < unmatched.size(); i += unmatched.size() / sample_count + 1) {
+    for (const PrefixChange& change : changes_towards(unmatched[i], weights.at(unmatched[i]), given)) {
+      const auto count = fitting(change);
+      if (count > most && 2 * count >= std::ssize(unmatched)) best = change;
+      most = (std::max)(most, count);
+    }
+  }
+  return best;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/passes/devices.hpp
+// Moving a model to other devices.
+
+// ---- exportserde/passes/grad_mode.hpp
+// Inlining the subgraphs that export makes of `torch.no_grad()` and similar blocks.
 
 // ---- exportserde/passes/effects.hpp
 // What a call does besides giving results, and which values of a graph may share memory.
@@ -17195,54 +18765,6 @@ class AliasGroups {
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& signatures) {
-  bool changed = false;
-  for (Node& node : graph.nodes) {
-    for_each_subgraph(node,
-                      [&](GraphArgument& inner) { changed |= remove_dead_nodes(module, *inner.graph, signatures); });
-  }
-  AliasGroups<> groups(graph, signatures);
-  Dict<bool> needed;
-  const auto need = [&](const std::string& name) { needed[name] = groups.of(name).is_read = true; };
-  const auto is_seen_later = [&](const std::string& name) {
-    return groups.of(name).is_read || groups.of(name).has_input;
-  };
-  for_each_name_in(graph.outputs, need);
-  if (&graph == &module.graph) for_each_preserved_name(module, need);
-
-  std::vector<bool> is_dead(graph.nodes.size());
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Effects& effects = groups.effects(i);
-    bool is_live = effects.is_observable || std::ranges::any_of(effects.written, is_seen_later);
-    for_each_name_in(graph.nodes[i].outputs,
-                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
-    if (is_live) for_each_use(graph.nodes[i], need);
-    is_dead[i] = !is_live;
-  }
-  return erase_nodes(graph, is_dead) || changed;
-}
-
-}  // namespace detail
-
-/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
-/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
-template <class = void>
-bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
-  return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/passes/devices.hpp
-// Moving a model to other devices.
-
-// ---- exportserde/passes/grad_mode.hpp
-// Inlining the subgraphs that export makes of `torch.no_grad()` and similar blocks.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -17481,6 +19003,453 @@ bool remap_devices(Model& model, std::function<Device(const Device&)> map) {
 template <class = void>
 bool move_to_device(Model& model, const Device& device) {
   return remap_devices(model, [&](const Device&) { return device; });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `apply_checkpoint`. A refusal says which of these would get past it.
+struct CheckpointOptions {
+  /// A key that starts with `strip_prefix` gets `add_prefix` in its place, if the model has a weight of that name.
+  std::string strip_prefix{};
+  std::string add_prefix{};
+  /// Converts a tensor to the dtype of its weight. A float is rounded to the nearest; an integer must fit.
+  bool cast_weights = false;
+  /// For a weight that the checkpoint lacks, the key whose tensor it takes: `{{"lm_head.weight", "shared.weight"}}`.
+  Dict<std::string> tie{};
+  /// Where all that is on the meta device goes.
+  Device device{.type = "cpu"};
+  Limits limits{};
+};
+
+namespace detail {
+
+/// Finds the tensor for each weight of a model, and changes nothing.
+template <class = void>
+class CheckpointMatcher {
+ public:
+  CheckpointMatcher(const Model& model, const Checkpoint& checkpoint, const CheckpointOptions& options,
+                    std::vector<std::string>& warnings)
+      : model_(&model), checkpoint_(&checkpoint), options_(&options), warnings_(&warnings) {
+    Model all{.state_dict = model.state_dict, .constants = model.constants};
+    add_absent_weights(module(), all, [](const std::string&) { return true; });
+    weights_ = all.state_dict;
+    state_count_ = weights_.size();
+    for (const auto& [name, tensor] : all.constants) {
+      if (!weights_.contains(name)) weights_[name] = tensor;
+    }
+  }
+
+  /// The tensors by the names of the weights, in their dtypes.
+  Dict<Tensor> run() && {
+    match_keys();
+    add_given_ties();
+    add_known_ties();
+    const std::vector<std::string> unmatched = unmatched_weights();
+    check_extra_keys(unmatched);
+    Dict<Tensor> tensors = fitted_tensors();
+    check_unmatched(unmatched);
+    return tensors;
+  }
+
+ private:
+  using Names = std::vector<std::string>;
+
+  [[nodiscard]] const GraphModule& module() const { return model_->program.graph_module; }
+  [[nodiscard]] const Tensor& tensor_for(const std::string& name) const {
+    return checkpoint_->tensors.at(keys_.at(name));
+  }
+  [[nodiscard]] std::string name_for(const std::string& key) const {
+    return PrefixChange{options_->strip_prefix, options_->add_prefix}.name_for(key, weights_);
+  }
+  [[nodiscard]] bool lacks_data(const std::string& name) const {
+    const Tensor* weight = weights_.find(name);
+    return weight != nullptr && !weight->has_data() && !weight->pickled;
+  }
+
+  static std::string all_of(const Names& names) { return join(names, ", ", quote); }
+  static std::string some_of(const Names& names) {
+    constexpr std::ptrdiff_t shown = 3;
+    if (std::ssize(names) <= shown) return all_of(names);
+    return concat({all_of({names.begin(), names.begin() + shown}), " and ", std::ssize(names) - shown, " more"});
+  }
+
+  void match_keys() {
+    for (const auto& item : checkpoint_->tensors) {
+      const std::string name = name_for(item.first);
+      if (const std::string* other = keys_.find(name))
+        fail(ErrorCode::invalid_argument, {"the keys ", all_of({*other, item.first}), " are both for ", quote(name)});
+      if (weights_.contains(name)) keys_[name] = item.first;
+    }
+  }
+
+  void add_given_ties() {
+    for (const auto& tie : options_->tie) {
+      const std::string& name = tie.first;
+      const std::string key = keys_.contains(tie.second) ? keys_.at(tie.second) : tie.second;
+      const auto refuse = [&](std::string_view cause) {
+        fail(ErrorCode::invalid_argument, {"cannot tie ", quote(name), " to ", quote(tie.second), ": ", cause});
+      };
+      if (!weights_.contains(name)) refuse("the model has no such weight");
+      if (keys_.contains(name)) refuse("the checkpoint has a tensor for it");
+      if (!checkpoint_->tensors.contains(key)) refuse("the checkpoint has no such key");
+      keys_[name] = key;
+    }
+  }
+
+  /// Weights with data show their ties by their storages. For the others, the checkpoint or the graph may tell.
+  void add_known_ties() {
+    for (const auto& [alias, key] : checkpoint_->aliases) tie(name_for(alias), key, "checkpoint");
+    const Dict<std::string> ties = ties_in_graph(module(), weights_);
+    for (const auto& [unused, taken] : ties) {
+      if (keys_.contains(unused) && keys_.contains(taken)) warn_if_different(unused, taken);
+      if (keys_.contains(unused) && lacks_data(unused)) tie(taken, keys_.at(unused), "graph");
+    }
+    for (const auto& [unused, taken] : ties) {
+      if (keys_.contains(taken) && lacks_data(taken)) tie(unused, keys_.at(taken), "graph");
+    }
+  }
+
+  void tie(const std::string& name, const std::string& key, std::string_view witness) {
+    if (!lacks_data(name) || keys_.contains(name) || weights_.at(name).sizes != checkpoint_->tensors.at(key).sizes)
+      return;
+    warnings_->push_back(
+        concat({quote(name), " takes ", quote(key), ", since the ", witness, " shows them to be tied"}));
+    keys_[name] = key;
+  }
+
+  void warn_if_different(const std::string& unused, const std::string& taken) {
+    if (!lacks_data(unused) || tensor_for(unused).storage == tensor_for(taken).storage) return;
+    warnings_->push_back(concat({"the graph takes ", quote(taken), " in the place of ", quote(unused),
+                                 ", but the checkpoint gives them different elements"}));
+  }
+
+  /// Those that have no key, and share no storage with one that has. The state dict comes first.
+  [[nodiscard]] Names unmatched_weights() const {
+    Dict<bool> matched;
+    for (const auto& item : keys_) matched.try_emplace(tie_of(item.first, weights_.at(item.first)));
+    Names names;
+    for (const auto& [name, weight] : weights_) {
+      if (!matched.contains(tie_of(name, weight)) && weight.numel() != 0) names.push_back(name);
+    }
+    return names;
+  }
+
+  /// No checkpoint is expected to have a constant, or a buffer that is not persistent.
+  [[nodiscard]] Names in_state_dict(Names names) const {
+    Dict<bool> state;
+    for (auto item = weights_.begin(); state.size() < state_count_; ++item) state.try_emplace(item->first);
+    std::erase_if(names, [&](const std::string& name) { return !state.contains(name); });
+    return names;
+  }
+
+  void check_extra_keys(const Names& unmatched) {
+    Dict<bool> taken;
+    for (const auto& item : keys_) taken.try_emplace(item.second);
+    Names extra;
+    for (const auto& item : checkpoint_->tensors) {
+      if (!taken.contains(item.first)) extra.push_back(item.first);
+    }
+    if (extra.empty()) return;
+    const Names lacking = in_state_dict(unmatched);
+    if (lacking.empty()) return warnings_->push_back("left out the keys that the model lacks: " + some_of(extra));
+    const std::string advice = prefix_advice(lacking);
+    const bool names_all =
+        advice.empty() && std::ranges::any_of(lacking, [&](const auto& name) { return lacks_data(name); });
+    fail(ErrorCode::invalid_argument,
+         {"the model has no weight ", some_of(extra), ", and the checkpoint lacks ",
+          names_all ? all_of(unmatched) + tie_advice(unmatched) : some_of(lacking), advice});
+  }
+
+  /// Text that is safe to paste into a shell or a program.
+  static bool is_plain(std::string_view name) {
+    return std::ranges::all_of(name, [](char c) { return is_word_character(c) || c == '.'; });
+  }
+
+  [[nodiscard]] std::string prefix_advice(const Names& lacking) const {
+    const auto change = likely_prefix_change(weights_, lacking, checkpoint_->tensors);
+    if (!change) return {};
+    if (!is_plain(change->stripped + change->added))
+      return concat(
+          {"; the keys have the prefix ", quote(change->stripped), " in the place of ", quote(change->added)});
+    Names steps;
+    if (!change->stripped.empty()) steps.push_back("set strip_prefix to " + quote(change->stripped));
+    if (!change->added.empty()) steps.push_back("set add_prefix to " + quote(change->added));
+    const bool needs_cast =
+        std::any_of(checkpoint_->tensors.begin(), checkpoint_->tensors.end(), [&](const auto& item) {
+          const Tensor* weight = weights_.find(change->name_for(item.first, weights_));
+          return weight != nullptr && weight->dtype != item.second.dtype;
+        });
+    if (needs_cast) steps.emplace_back("set cast_weights to true");
+    return concat(
+        {"; the names differ by a prefix", needs_cast ? ", and the dtypes differ" : "", ": ", join(steps, " and ")});
+  }
+
+  /// A tensor that the graph would never take may be the one that a weight of the same shape is tied to.
+  [[nodiscard]] std::string tie_advice(const Names& unmatched) const {
+    const Dict<bool> used = used_weights(module());
+    Dict<std::string> matched_by_shape;
+    for (const auto& item : keys_) {
+      const std::string shape =
+          concat({used.contains(item.first) ? "used " : "unused ", join(tensor_for(item.first).sizes, ",")});
+      if (!matched_by_shape.contains(shape)) matched_by_shape[shape] = item.first;
+    }
+    for (const std::string& name : in_state_dict(unmatched)) {
+      const std::string* source = matched_by_shape.find(
+          concat({used.contains(name) ? "unused " : "used ", join(weights_.at(name).sizes, ",")}));
+      if (source != nullptr && lacks_data(name) && is_plain(name + *source))
+        return concat({"; if ", quote(name), " is tied to ", quote(*source), ", set tie to ", name, "=", *source});
+    }
+    return {};
+  }
+
+  Dict<Tensor> fitted_tensors() {
+    for (const auto& item : keys_) {
+      const Tensor& weight = weights_.at(item.first);
+      if (weight.sizes != tensor_for(item.first).sizes) fail_misfit(weight, tensor_for(item.first), item.first);
+    }
+    Dict<Tensor> casts;  // By dtype and key, so that tied weights go on sharing their storage.
+    Dict<Tensor> tensors;
+    for (const auto& [name, key] : keys_) {
+      const auto [cast, is_new] = casts.try_emplace(concat({to_string(weights_.at(name).dtype), " ", key}));
+      if (is_new) cast->second = in_dtype_of(name);
+      tensors[name] = cast->second;
+    }
+    for (const auto& [name, weight] : weights_) {
+      if (weight.numel() == 0 && lacks_data(name)) tensors[name] = make_tensor(weight.dtype, weight.sizes, Blob());
+    }
+    return tensors;
+  }
+
+  Tensor in_dtype_of(const std::string& name) {
+    const ScalarType dtype = weights_.at(name).dtype;
+    Tensor given = tensor_for(name);
+    if (given.dtype == dtype) return given;
+    const std::string difference = misfit_text(weights_.at(name), given, name);
+    if (!can_cast(given.dtype, dtype)) fail(ErrorCode::invalid_argument, {difference, ", and there is no such cast"});
+    if (!options_->cast_weights)
+      fail(ErrorCode::invalid_argument, {difference, "; only the dtype differs: set cast_weights to true"});
+    given = with_strides(given, contiguous_strides(given.sizes), options_->limits);
+    if (!survives_cast(given, dtype)) {
+      if (dtype_category(dtype) != 2 || dtype_category(given.dtype) != 2)
+        fail(ErrorCode::invalid_argument, {difference, ", and a cast would change its values"});
+      warnings_->push_back(
+          concat({"values of ", quote(name), " are beyond ", to_string(dtype), ", and become infinite"}));
+    }
+    return cast_to(given, dtype);
+  }
+
+  void check_unmatched(const Names& unmatched) {
+    Names kept;
+    Names empty;
+    bool is_stuck_on_meta = false;
+    for (const std::string& name : unmatched) {
+      (lacks_data(name) ? empty : kept).push_back(name);
+      const Tensor* weight = weight_named(*model_, name);
+      is_stuck_on_meta = is_stuck_on_meta || (lacks_data(name) && weight != nullptr && weight->device.type == "meta");
+    }
+    if (!kept.empty()) warnings_->push_back("these weights are not in the checkpoint, and stay: " + some_of(kept));
+    if (empty.empty()) return;
+    const std::string message = concat({"neither the model nor the checkpoint has data for ", all_of(empty),
+                                        "; save those in a further safetensors file", tie_advice(empty)});
+    if (is_stuck_on_meta && options_->device.type != "meta") fail(ErrorCode::invalid_argument, {message});
+    warnings_->push_back(message);
+  }
+
+  const Model* model_;
+  const Checkpoint* checkpoint_;
+  const CheckpointOptions* options_;
+  std::vector<std::string>* warnings_;
+  Dict<Tensor> weights_;  ///< The state dict, and then the constants. A bare program has them without data.
+  std::size_t state_count_ = 0;
+  Dict<std::string> keys_;  ///< By the name of the weight that takes it.
+};
+
+}  // namespace detail
+
+/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
+/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
+/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
+/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
+template <class = void>
+std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
+                                          const CheckpointOptions& options = {}) {
+  std::vector<std::string> warnings;
+  const Dict<Tensor> tensors = detail::CheckpointMatcher<>(model, checkpoint, options, warnings).run();
+  Model changed = model;
+  replace_weights(changed, tensors, options.limits);
+  detail::DeviceMapper<>([&](const Device& old) { return old.type == "meta" ? options.device : old; }).run(changed);
+  model = std::move(changed);
+  return warnings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/canonical.hpp
+// One form for programs that differ only in their names, their metadata and the spelling of their arguments.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+template <class = void>
+class Canonicalizer {
+ public:
+  Canonicalizer(ExportedProgram& program, const OpSignatures& signatures)
+      : program_(&program), signatures_(&signatures) {}
+
+  void run() {
+    GraphModule& module = program_->graph_module;
+    module.metadata.clear();
+    for_each_graph(module.graph, [&](Graph& graph) {
+      rewrite_nodes(graph);
+      rewrite_sizes(graph);
+    });
+    rewrite_ranges();
+  }
+
+ private:
+  void rewrite_nodes(Graph& graph) {
+    Renaming renaming;
+    for_each_definition(graph, [&](const std::string& name) {
+      const std::size_t number = renaming.names.size();
+      renaming.names[name] = concat({"v", number});
+    });
+    rename_values(program_->graph_module, graph, renaming);
+    std::size_t subgraphs = 0;
+    for (Node& node : graph.nodes) {
+      node.metadata.clear();
+      node.name.reset();
+      for_each_subgraph(node, [&](GraphArgument& subgraph) { subgraph.name = concat({"graph", subgraphs++}); });
+      const BoundNode bound = bind_node(node, signatures_->find(node.target));
+      if (bound.signature != nullptr) {
+        node.inputs = written_arguments(bound);
+      } else if (op_name(node.target).starts_with("higher_order.")) {
+        for (NamedArgument& input : node.inputs)
+          input.kind = input.kind.value_or(input.name.empty() ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD);
+      }
+    }
+  }
+
+  void rewrite_sizes(Graph& graph) {
+    const auto rewrite = [&](auto& value) {
+      SymExpr* text = value.get_if(as_expr);
+      if (text == nullptr) return;
+      if (!rewritten_.contains(text->expr_str)) rewritten_[text->expr_str] = to_sympy(renamed(to_expr(value), true));
+      text->expr_str = rewritten_.at(text->expr_str);
+    };
+    for_each_definition(graph, [&](const std::string& name) {
+      if (SymInt* value = graph.sym_int_values.find(name)) rewrite(*value);
+      if (SymFloat* value = graph.sym_float_values.find(name)) rewrite(*value);
+      if (SymBool* value = graph.sym_bool_values.find(name)) rewrite(*value);
+      if (TensorMeta* meta = graph.tensor_values.find(name)) {
+        for (SymInt& size : meta->sizes) rewrite(size);
+        for (SymInt& stride : meta->strides) rewrite(stride);
+        rewrite(meta->storage_offset);
+      }
+    });
+  }
+
+  /// Symbols are numbered as they first occur. The letters stay, since they say what kind of symbol it is.
+  Expr renamed(const Expr& expr, bool sorts) {
+    if (expr.kind() == ExprKind::symbol) {
+      const std::string prefix = expr.name().substr(0, expr.name().find_first_of("0123456789"));
+      if (!symbols_.contains(expr.name())) symbols_[expr.name()] = concat({prefix, counts_[prefix]++});
+      return Expr::symbol(symbols_.at(expr.name()), expr.assumptions());
+    }
+    if (expr.operands().empty()) return expr;
+    std::vector<std::pair<std::string, Expr>> keyed;
+    for (const Expr& operand : expr.operands()) {
+      const Expr part = renamed(operand, sorts);
+      keyed.emplace_back(to_sympy(part), part);
+    }
+    if (sorts && expr.kind() >= ExprKind::add && expr.kind() <= ExprKind::max)
+      std::ranges::sort(keyed, {}, [](const auto& item) { return std::string_view(item.first); });
+    if (sorts && expr.kind() == ExprKind::add && keyed[0].second.integer())
+      std::ranges::rotate(keyed, keyed.begin() + 1);
+    std::vector<Expr> operands;
+    for (auto& item : keyed) operands.push_back(std::move(item.second));
+    return Expr::apply(expr.kind(), std::move(operands), expr.name());
+  }
+
+  /// Keeps the ranges of the symbols that are in use, in the order of their keys.
+  void rewrite_ranges() {
+    std::vector<std::pair<std::string, RangeConstraint>> ranges;
+    for (const auto& [key, range] : program_->range_constraints) {
+      const Expr expr = parse_expr(key);
+      bool is_used = true;
+      for_each_symbol(expr, [&](const std::string& name) { is_used = is_used && symbols_.contains(name); });
+      if (is_used) ranges.emplace_back(to_string(renamed(expr, false)), range);
+    }
+    std::ranges::sort(ranges, {}, [](const auto& item) { return std::string_view(item.first); });
+    program_->range_constraints.clear();
+    for (const auto& [key, range] : ranges) program_->range_constraints[key] = range;
+  }
+
+  ExportedProgram* program_;
+  const OpSignatures* signatures_;
+  Dict<std::string> symbols_;
+  Dict<std::size_t> counts_;
+  Dict<std::string> rewritten_;
+};
+
+}  // namespace detail
+
+/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
+/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
+/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+template <class Program = ExportedProgram>  // With the type spelled out, Clang compiles the comparison for everyone.
+bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
+  Program program = model.program;
+  detail::Canonicalizer<>(program, signatures).run();
+  if (program == model.program) return false;
+  model.program = std::move(program);
+  return true;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/dead_code.hpp
+// Removing calls that have no effect on what a model returns or changes.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+template <class = void>
+bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& signatures) {
+  bool changed = false;
+  for (Node& node : graph.nodes) {
+    for_each_subgraph(node,
+                      [&](GraphArgument& inner) { changed |= remove_dead_nodes(module, *inner.graph, signatures); });
+  }
+  AliasGroups<> groups(graph, signatures);
+  Dict<bool> needed;
+  const auto need = [&](const std::string& name) { needed[name] = groups.of(name).is_read = true; };
+  const auto is_seen_later = [&](const std::string& name) {
+    return groups.of(name).is_read || groups.of(name).has_input;
+  };
+  for_each_name_in(graph.outputs, need);
+  if (&graph == &module.graph) for_each_preserved_name(module, need);
+
+  std::vector<bool> is_dead(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Effects& effects = groups.effects(i);
+    bool is_live = effects.is_observable || std::ranges::any_of(effects.written, is_seen_later);
+    for_each_name_in(graph.nodes[i].outputs,
+                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
+    if (is_live) for_each_use(graph.nodes[i], need);
+    is_dead[i] = !is_live;
+  }
+  return erase_nodes(graph, is_dead) || changed;
+}
+
+}  // namespace detail
+
+/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
+/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
+template <class = void>
+bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
+  return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -19186,15 +21155,35 @@ Tensor in_memory_order(const Tensor& tensor) {
 template <class = void>
 class StorageTrimmer {
  public:
-  StorageTrimmer(bool zeroes, const Limits& limits)
-      : zeroes_(zeroes), limits_(limits), work_left_(limits.max_decoded_bytes) {}
+  explicit StorageTrimmer(bool zeroes) : zeroes_(zeroes) {}
 
   void add(Tensor& tensor) {
-    if (tensor.storage && !tensor.storage->empty()) storages_[tensor.storage->id()].push_back(extent_of(tensor));
+    if (!tensor.storage || tensor.storage->empty()) return;
+    admit(*tensor.storage);
+    storages_[tensor.storage->id()].push_back(extent_of(tensor));
+  }
+
+  /// Adds what `run` is going to copy.
+  void count(Expansion<>& copies) {
+    for_each_group([&](std::span<const Extent> views, std::size_t end) {
+      if (is_tight(views, end)) return;
+      std::uint64_t size = 0;
+      for (const Tensor& view : distinct(views)) size = capped_sum(size, bytes_for(view.numel(), view.dtype));
+      const std::uint64_t extent = end - views[0].begin;
+      copies.add(*views[0].tensor->storage, concat({views[0].begin, " ", end}), (std::max)(size, extent));
+    });
   }
 
   /// Returns whether any storage changed.
   bool run() && {
+    for_each_group([&](std::span<const Extent> views, std::size_t end) { replace(views, end); });
+    return has_changed_;
+  }
+
+ private:
+  /// Calls `function` with each run of views that overlap, and with the end of their bytes.
+  template <class Function>
+  void for_each_group(Function function) {
     for (auto& item : storages_) {
       std::vector<Extent>& views = item.second;
       std::ranges::sort(views, {}, &Extent::begin);
@@ -19202,25 +21191,42 @@ class StorageTrimmer {
         std::size_t end = views[first].end;
         for (next = first + 1; next < views.size() && views[next].begin <= end; ++next)
           end = (std::max)(end, views[next].end);
-        replace(std::span(views).subspan(first, next - first), end);
+        function(std::span(views).subspan(first, next - first), end);
       }
     }
-    return has_changed_;
   }
 
- private:
+  static bool is_whole(std::span<const Extent> views, std::size_t end) {
+    return views[0].begin == 0 && end == views[0].tensor->storage->size();
+  }
+
+  /// Whether every byte of the storage belongs to an element.
+  static bool is_tight(std::span<const Extent> views, std::size_t end) {
+    const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
+    return is_whole(views, end) && std::ranges::all_of(views, is_dense);
+  }
+
+  /// The views that have elements, in memory order and each once.
+  static std::vector<Tensor> distinct(std::span<const Extent> views) {
+    Dict<bool> seen;
+    std::vector<Tensor> all;
+    for (const Extent& extent : views) {
+      Tensor view = in_memory_order(*extent.tensor);
+      if (extent.begin != extent.end && seen.try_emplace(view_key(view)).second) all.push_back(std::move(view));
+    }
+    return all;
+  }
+
   void replace(std::span<const Extent> views, std::size_t end) {
     const Blob old = *views[0].tensor->storage;
     std::size_t alignment = 1;
     for (const Extent& view : views) alignment = (std::max)(alignment, element_size(view.tensor->dtype));
     const std::size_t begin = views[0].begin / alignment * alignment;
-    const auto is_dense = [](const Extent& view) { return in_memory_order(*view.tensor).is_contiguous(); };
-    const bool is_whole = views[0].begin == 0 && end == old.size();
-    if (!zeroes_ && is_whole && std::ranges::all_of(views, is_dense)) return;
+    if (!zeroes_ && is_tight(views, end)) return;
 
     Bytes bytes(zeroes_ && views.size() == 1 ? close_gaps(*views[0].tensor, end - begin) : end - begin);
     if (!zeroes_) copy_elements(views, begin, bytes);
-    if (is_whole && text_of(bytes) == old.text()) return;
+    if (is_whole(views, end) && text_of(bytes) == old.text()) return;
     const Blob storage(std::move(bytes));
     for (const Extent& view : views) {
       view.tensor->storage = storage;
@@ -19229,20 +21235,11 @@ class StorageTrimmer {
     has_changed_ = true;
   }
 
-  void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
-    Dict<bool> copied;
-    work_left_ += 2 * to.size();
-    for (const Extent& extent : views) {
-      const Tensor view = in_memory_order(*extent.tensor);
-      const std::string key = concat({extent.begin, " ", extent.end, " ", element_size(view.dtype), " ",
-                                      join(view.sizes, ","), " ", join(view.strides, ",")});
-      if (extent.begin == extent.end || !copied.try_emplace(key).second) continue;
-      const std::size_t work = packed_size(view, limits_);
-      if (work > work_left_)
-        fail(ErrorCode::limit, {"overlapping views exceed the limit max_decoded_bytes of ", limits_.max_decoded_bytes});
-      work_left_ -= work;
-      const std::byte* const start = view.storage->bytes().data() + begin;
-      for_each_run(view, limits_, [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
+  static void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
+    for (const Tensor& view : distinct(views)) {
+      const std::byte* const start = view.storage->bytes().data() + begin;  // Once it is kept, the runs lie in it.
+      for_each_run(view, counted_before,
+                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
     }
   }
 
@@ -19258,11 +21255,18 @@ class StorageTrimmer {
   }
 
   bool zeroes_;
-  Limits limits_;
-  std::size_t work_left_;
   std::map<std::uintptr_t, std::vector<Extent>> storages_;
   bool has_changed_ = false;
 };
+
+/// Adds what `trim_storages` would copy. The model is not changed.
+template <class = void>
+void count_trimming(Model& model, Expansion<>& copies) {
+  StorageTrimmer<> trimmer(false);
+  for (auto& item : model.state_dict) trimmer.add(item.second);
+  for (auto& item : model.constants) trimmer.add(item.second);
+  trimmer.count(copies);
+}
 
 /// Whether a call such as `as_strided` gets a weight or a view of one, and so may read its storage beyond its elements.
 template <class = void>
@@ -19311,9 +21315,12 @@ bool remove_stack_traces(Model& model) {
 /// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
 template <class = void>
 bool trim_storages(Model& model, const Limits& limits = {}) {
+  detail::Expansion<> copies;
+  detail::count_trimming(model, copies);
+  copies.check(limits);
   Dict<Tensor> state_dict = model.state_dict;
   Dict<Tensor> constants = model.constants;
-  detail::StorageTrimmer<> trimmer(false, limits);
+  detail::StorageTrimmer<> trimmer(false);
   for (auto& item : state_dict) trimmer.add(item.second);
   for (auto& item : constants) trimmer.add(item.second);
   if (!std::move(trimmer).run()) return false;
@@ -19338,7 +21345,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
 template <class = void>
 bool zero_example_inputs(Model& model) {
   if (!model.example_inputs) return false;
-  detail::StorageTrimmer<> trimmer(true, {});
+  detail::StorageTrimmer<> trimmer(true);
   for_each_tensor(*model.example_inputs, [&](Tensor& tensor) { trimmer.add(tensor); });
   bool has_changed = std::move(trimmer).run();
   // A sparse, quantized or conjugate tensor stays a recipe around its storages.
@@ -19346,6 +21353,7 @@ bool zero_example_inputs(Model& model) {
   const auto zero = [&](PyValue& part) {
     PyStorage* storage = part.get_if(as_storage);
     if (storage == nullptr) return;
+    detail::admit(storage->data);
     const auto [known, is_new] = zeroed.try_emplace(storage->data.id());
     if (is_new) known->second = {storage->data, Blob(Bytes(storage->data.size()))};
     has_changed = has_changed || (is_new && storage->data != known->second.second);
@@ -19401,6 +21409,7 @@ struct SaveOptions {
   /// Saves even though the keys in `Origin::ignored` are lost.
   bool drop_ignored = false;
   Progress progress{};
+  Limits limits{};  ///< On a storage that is written many times, once for each dtype and device that it is seen as.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -19411,7 +21420,12 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 class Loading {
  public:
-  explicit Loading(const LoadOptions& options) : options_(options), opener_(options.limits, options.check_crc) {}
+  /// `input_size` is in bytes on disk. Limits that come from another load go on with its allowance.
+  explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
+      : options_(options), opener_(options.limits, options.check_crc, input_size) {
+    options_.limits = opener_.limits();
+    archive_.origin.internal.size = input_size;
+  }
 
   [[nodiscard]] const LoadOptions& options() const { return options_; }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
@@ -19457,26 +21471,29 @@ class Loading {
   }
 
   /// A copy of bytes that come from the file. Many objects may share one storage there, so the copies have a limit.
-  Blob keep(const Rope& bytes) {
+  /// There are `sharers` of them at most.
+  Blob keep(const Rope& bytes, std::size_t sharers) {
     const std::uint64_t allowed = options_.limits.max_decoded_bytes;
+    for (const Blob& piece : bytes) admit(piece);
     copied_ += size_of(bytes);
     if (copied_ > allowed && copied_ - allowed > unpickled_)
-      fail(ErrorCode::limit, {"copies of shared storages exceed the limit max_decoded_bytes of ", allowed});
+      fail(ErrorCode::limit, {"copies of shared storages exceed ",
+                              decoded_limit_text(allowed, capped_sum(copied_, capped_product(unpickled_, sharers)))});
     return Blob(joined(bytes));
   }
 
   /// The archive has the version of its newest program.
-  void note_version(const SchemaVersion& version, bool is_executorch) {
+  void note_version(const ExportedProgram& program, bool is_executorch) {
+    const SchemaVersion& version = program.schema_version;
     SchemaVersion& noted = archive_.origin.schema_version;
-    if (!std::exchange(has_version_, true) || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_7))) archive_.origin.internal.was_upgraded = true;
-    is_executorch_ = is_executorch;
+    if (!writer_ || is_before(noted, version)) noted = version;
+    if (is_before(version, schema_of(Format::torch_2_8))) archive_.origin.internal.was_upgraded = true;
+    const Format release = release_for(version, program.torch_version);
+    writer_ = is_executorch ? Format::executorch : (std::max)(writer_.value_or(release), release);
   }
 
   /// The release that wrote the programs, as far as their schema tells.
-  [[nodiscard]] Format writer() const {
-    return is_executorch_ ? Format::executorch : release_for(archive_.origin.schema_version);
-  }
+  [[nodiscard]] Format writer() const { return writer_.value_or(newest_torch); }
 
   [[nodiscard]] Archive finish() && {
     archive_.origin.writer = writer();
@@ -19498,8 +21515,7 @@ class Loading {
   Dict<bool> dropped_attributes_;
   std::uint64_t unpickled_ = 0;
   std::uint64_t copied_ = 0;
-  bool has_version_ = false;
-  bool is_executorch_ = false;
+  std::optional<Format> writer_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -19628,9 +21644,10 @@ Dict<Tensor> read_pickled_payloads(const Blob& file, std::string_view entry, Dic
       if (const Tensor* tensor = value.get_if(as_tensor)) {
         tensors[name] = *tensor;
       } else if (is_special_tensor(value)) {
-        tensors[name] = {.pickled = loading.keep(pickle::write_torch_save(value))};
+        tensors[name] = {.pickled = loading.keep(pickle::write_torch_save(value), items->size())};
       } else if (objects != nullptr) {
-        (*objects)[name] = {.pickle = loading.keep(pickle::write_torch_save(value)), .is_torch_save = true};
+        (*objects)[name] = {.pickle = loading.keep(pickle::write_torch_save(value), items->size()),
+                            .is_torch_save = true};
       } else {
         fail(ErrorCode::unsupported, {"the weight ", quote(name), " is not a tensor"});
       }
@@ -19713,7 +21730,7 @@ std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& l
 template <class = void>
 void adopt_version(ExportedProgram& program, Loading<>& loading, bool is_executorch = false) {
   check_version(program.schema_version);
-  loading.note_version(program.schema_version, is_executorch);
+  loading.note_version(program, is_executorch);
   upgrade::upgrade_records(program, is_executorch, loading.archive().origin.warnings);
   program.schema_version = {};
   upgrade::upgrade_opsets(program, loading.options().expected_opsets, loading.options().upgraders);
@@ -19738,6 +21755,28 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   adopt_version(model.program, loading, old.is_executorch);
 }
 
+/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
+inline bool may_have_old_forms(const SchemaVersion& version) {
+  return is_before(version, schema_of(Format::torch_2_8));
+}
+
+template <class = void>
+void read_recent_program(std::string_view text, const std::optional<SchemaVersion>& version, const ReadOptions& options,
+                         Model& model, Loading<>& loading) {
+  try {
+    model.program = from_json<ExportedProgram>(text, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::malformed || !version || !may_have_old_forms(*version)) throw;
+    options.ignored->clear();
+    try {
+      return read_old_program(text, *version, options, model, loading);
+    } catch (const Error&) {
+      throw error;  // NOLINT(*-throw-by-value-*): this one has the offset in the file
+    }
+  }
+  adopt_version(model.program, loading);
+}
+
 /// Reads the program in `entry` into a model that may have its weights already, after looking for its version.
 template <class = void>
 void read_any_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
@@ -19749,8 +21788,7 @@ void read_any_program(std::string_view text, std::string_view entry, Model& mode
     } else {
       // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
       if (!version) json::Scanner(text, options.limits).skip_value();
-      model.program = from_json<ExportedProgram>(text, options);
-      adopt_version(model.program, loading);
+      read_recent_program(text, version, options, model, loading);
     }
     return true;
   });
@@ -19769,7 +21807,7 @@ void read_program(std::string_view text, std::string_view entry, Model& model, L
     is_current = model.program.schema_version.major == SchemaVersion{}.major;
   } catch (const Error&) {
     const std::optional<SchemaVersion> version = peek_version(text, loading.options().limits);
-    if (!version || version->major == SchemaVersion{}.major) throw;
+    if (!version || (version->major == SchemaVersion{}.major && !may_have_old_forms(*version))) throw;
   }
   if (is_current) return in_entry(entry, [&] { adopt_version(model.program, loading); });
   ignored.resize(ignored_before);
@@ -19781,11 +21819,15 @@ template <class = void>
 std::string write_program(const Model& model, Saving& saving) {
   const WriteOptions options{.structured = saving.options.structured_treespec};
   const bool changes_dialect = is_torch(saving.format) && upgrade::needs_executorch(model.program);
-  if (saving.schema_version == model.program.schema_version && !changes_dialect) return to_json(model.program, options);
+  const bool changes_forms =
+      saving.options.format && saving.format < Format::torch_2_16 && upgrade::has_forms_of_2_16(model.program);
+  if (saving.schema_version == model.program.schema_version && !changes_dialect && !changes_forms)
+    return to_json(model.program, options);
 
   ExportedProgram program = model.program;
   program.schema_version = saving.schema_version;
   if (changes_dialect) upgrade::to_aten_dialect(program);
+  if (changes_forms) upgrade::to_forms_before_2_16(program, saving.format);
   ExpressibilityCheck<>(saving.format, saving.schema_version).run(program, model);
   if (saving.format == Format::executorch) upgrade::drop_submodule_signatures(program.graph_module, saving.warnings);
   upgrade::warn_of_dropped_fields(program, saving.format, saving.warnings);
@@ -19940,8 +21982,7 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   std::size_t count = 0;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      if (++count > options.limits.max_entries)
-        fail(ErrorCode::limit, {"the folder exceeds the limit max_entries of ", options.limits.max_entries});
+      if (++count > options.limits.max_entries) continue;  // The refusal needs their number.
       const fs::file_status status = entry.symlink_status();
       if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
         fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
@@ -19951,6 +21992,8 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
   } catch (const fs::filesystem_error& error) {
     fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
   }
+  if (count > options.limits.max_entries)
+    fail(ErrorCode::limit, {"the folder exceeds ", entry_limit_text(options.limits.max_entries, count)});
   std::sort(paths.begin(), paths.end());
   Dict<Blob> files;
   for (const fs::path& path : paths) files[path_text(path.lexically_relative(folder))] = read_file(path, options.copy);
@@ -20065,6 +22108,9 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/archive/delegate_releases.hpp
+// Making the delegates of an archive fit the release of ExecuTorch that is named, whose loader refuses unknown keys.
+
 // ---- exportserde/archive/delegates.hpp
 // Decoding the string in which a graph holds a delegate, and storing a delegate as that string.
 
@@ -20074,9 +22120,9 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
-void check_nothing_ignored(const Origin& origin, const Saving& saving) {
-  if (origin.ignored.empty() || saving.options.drop_ignored) return;
-  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(origin.ignored, ", "),
+void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
+  if (ignored.empty() || saving.options.drop_ignored) return;
+  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", "),
                                 "; allow that with drop_ignored (--drop-ignored)"});
 }
 
@@ -20140,8 +22186,19 @@ struct StoredDelegate {
   Bytes original_state_dict{};
   Bytes original_constants{};
   std::optional<std::string> named_data_store{};
-  static constexpr Ids<10, 20, 30, 40, 50, defaulted(60)> ids{};
+  std::optional<std::vector<ScratchSpec>> scratch_specs{};
+  bool share_handle_across_calls = false;
+  static constexpr Ids<10, 20, 30, 40, 50, defaulted(60), defaulted(70), defaulted(80)> ids{};
 };
+
+inline bool is_delegate_key(std::string_view key) {
+  const auto& names = member_names<StoredDelegate>;
+  return key == "original_module" || position_of(names, key) != names.size();
+}
+
+inline bool needs_1_6(const Delegate& delegate) {
+  return !delegate.scratch_specs.empty() || delegate.share_handle_across_calls;
+}
 
 /// Checks the entries of a store, and gives each dtype the number that `renumber` returns for it.
 template <class Renumber>
@@ -20161,14 +22218,31 @@ void renumber_named_data(NamedDataStore& store, Renumber renumber) {
 template <class = void>
 Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   const LoadOptions& options = loading.options();
-  std::vector<std::string> ignored;
-  const ReadOptions reading{options.limits, &ignored};
-  auto stored = from_json<StoredDelegate>(text, reading);
-  std::erase(ignored, "original_module");
-  Delegate delegate{std::move(stored.backend_id), std::move(stored.processed_bytes), std::move(stored.compile_specs)};
+  Delegate delegate;
+  auto stored = from_json<StoredDelegate>(text, {options.limits, &delegate.ignored});
+  delegate.backend_id = std::move(stored.backend_id);
+  delegate.processed_bytes = std::move(stored.processed_bytes);
+  delegate.compile_specs = std::move(stored.compile_specs);
+  delegate.scratch_specs = std::move(stored.scratch_specs).value_or(std::vector<ScratchSpec>());
+  delegate.share_handle_across_calls = stored.share_handle_across_calls;
+
+  if (delegate.ignored.size() > 1) {  // One is `original_module`.
+    json::for_each_member(text, options.limits, [&](std::string_view key, std::string_view value) {
+      if (!is_delegate_key(key)) delegate.other_keys[key] = value;
+      return true;
+    });
+  }
+  if (delegate.ignored.size() < max_ignored_listed) {  // A full list may lack keys that are not carried.
+    std::erase_if(delegate.ignored, [&](const std::string& key) {
+      return key == "original_module" || delegate.other_keys.contains(key);
+    });
+  }
+
   if (stored.named_data_store) {
+    delegate.named_data = loading.decode("named_data_store", [&](const ReadOptions& reading) {
+      return from_json<NamedDataStore>(*stored.named_data_store, reading);
+    });
     at_path("named_data_store", [&] {
-      delegate.named_data = from_json<NamedDataStore>(*stored.named_data_store, reading);
       renumber_named_data(*delegate.named_data, [](ScalarType number) {
         return from_executorch(static_cast<std::int64_t>(number), &DtypeNumbers::in_runtime);
       });
@@ -20179,9 +22253,7 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
                                  Blob(std::move(stored.original_constants))};
   delegate.original =
       read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, loading);
-  for (const std::string& key : loading.archive().origin.ignored) ignored.push_back(key);
-  if (!ignored.empty())
-    fail(ErrorCode::unsupported, {"the delegate has what a newer ExecuTorch added: ", join(ignored, ", ")});
+  for (const std::string& key : loading.archive().origin.ignored) delegate.ignored.push_back(key);
   return delegate;
 }
 
@@ -20197,18 +22269,12 @@ class DelegateReader {
     constexpr std::size_t ordinary_growth = 128;
     if (depth >= deepest) fail(ErrorCode::limit, {"delegates are nested more than ", deepest, " deep"});
     const std::string& text = delegate_text(node);
-    const std::size_t spent = opener_.limits().max_decoded_bytes - opener_.unpickling_left();
-    opener_.unpickling_left() += (std::min)(spent, ordinary_growth * text.size());
+    // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
+    const std::uint64_t limit = opener_.limits().max_decoded_bytes;
+    std::uint64_t& left = opener_.ledger().decoding_left;
+    if (limit != Limits{}.max_decoded_bytes) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
     Loading<> loading({.limits = opener_.limits()});
-    loading.opener() = opener_;
-    try {
-      Delegate delegate = decode_delegate(text, loading);
-      opener_ = loading.opener();
-      return delegate;
-    } catch (const Error&) {
-      opener_ = loading.opener();
-      throw;
-    }
+    return decode_delegate(text, loading);
   }
 
  private:
@@ -20218,37 +22284,56 @@ class DelegateReader {
 template <class = void>
 std::string encode_delegate(const Delegate& delegate, Saving& saving) {
   const ArtifactRopes parts = write_artifact(delegate.original, "original_module", saving);
-  std::string named_data;
+  std::string rest;  // The keys that not every release has are left out where they have their defaults.
+  const auto add = [&](std::string_view key, std::string_view value) {
+    rest += concat({", ", to_json(std::string(key)), ": ", value});
+  };
   if (std::optional<NamedDataStore> store = delegate.named_data) {
     renumber_named_data(*store, [](ScalarType dtype) {
       return static_cast<ScalarType>(to_executorch(dtype, &DtypeNumbers::in_runtime));
     });
-    named_data = ", \"named_data_store\": " + to_json(to_json(*store));
+    add("named_data_store", to_json(to_json(*store)));
+  }
+  if (!delegate.scratch_specs.empty()) add("scratch_specs", to_json(delegate.scratch_specs));
+  if (delegate.share_handle_across_calls) add("share_handle_across_calls", "true");
+  for (const auto& [key, value] : delegate.other_keys) {
+    if (is_delegate_key(key)) fail(ErrorCode::invalid_argument, {quote(key), " has a member of its own in Delegate"});
+    json::Scanner in(value, {});
+    in.skip_value();
+    in.expect_end();
+    add(key, value);
   }
   return concat({"{\"backend_id\": ", to_json(delegate.backend_id),
                  ", \"processed_bytes\": ", to_json(delegate.processed_bytes),
                  ", \"compile_specs\": ", to_json(delegate.compile_specs), ", \"original_module\": ", parts.program,
                  ", \"original_state_dict\": ", to_json(joined(parts.state_dict)),
-                 ", \"original_constants\": ", to_json(joined(parts.constants)), named_data, "}"});
+                 ", \"original_constants\": ", to_json(joined(parts.constants)), rest, "}"});
 }
 
 }  // namespace detail
 
 /// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
-/// Throws unless `is_delegate(node)`, if the delegate is damaged, or if it has parts that `Delegate` would lose.
+/// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
   const std::string& text = detail::delegate_text(node);
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, text.size());
   return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, loading); });
 }
 
 /// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
-/// `is_delegate(node)` and ExecuTorch can express the original program.
+/// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
 template <class = void>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   std::string& text = detail::delegate_text(node);
-  detail::Saving saving{{.example_inputs = false}, Format::executorch, detail::executorch_schema};
+  if (!delegate.ignored.empty()) {
+    detail::fail(ErrorCode::unsupported,
+                 {"writing the delegate would lose what a newer ExecuTorch added: ",
+                  detail::join(delegate.ignored, ", "), "; clear Delegate::ignored to allow that"});
+  }
+  detail::Saving saving{{.example_inputs = false},
+                        Format::executorch,
+                        detail::needs_1_6(delegate) ? detail::executorch_1_6_schema : detail::executorch_schema};
   detail::check_weights_present(delegate.original, saving);
   text = detail::encode_delegate(delegate, saving);
   return std::move(saving.warnings);
@@ -20272,6 +22357,76 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+class DelegateFitter {
+ public:
+  DelegateFitter(const Limits& limits, Saving& saving) : reader_(limits), limits_(limits), saving_(&saving) {}
+
+  /// Rewrites the delegates that have keys which the release lacks, and no others. Returns whether there were any.
+  bool fit(Model& model, std::size_t depth = 0) {
+    bool has_changed = false;
+    for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
+      for (Node& node : graph.nodes) {
+        if (!is_delegate(node) || node.inputs.empty()) continue;
+        if (at_path(node.inputs[0].name, [&] { return fit(node, depth); })) has_changed = true;
+      }
+    });
+    return has_changed;
+  }
+
+ private:
+  bool fit(Node& node, std::size_t depth) {
+    Delegate delegate = reader_.read(node, depth);
+    const bool is_for_1_5 = is_before(saving_->schema_version, executorch_1_6_schema);
+    if (is_for_1_5 && needs_1_6(delegate)) {
+      fail(ErrorCode::unsupported, {"the delegate has scratch buffers or shares its handle, which ExecuTorch 1.5 "
+                                    "lacks; write the format executorch-1.6"});
+    }
+    std::vector<std::string> unknown = std::exchange(delegate.ignored, {});
+    for (const auto& item : std::exchange(delegate.other_keys, {})) unknown.push_back(item.first);
+    check_nothing_ignored(unknown, *saving_);
+
+    const bool has_changed_inside = fit(delegate.original, depth + 1);
+    if (!has_changed_inside && unknown.empty() && !(is_for_1_5 && has_keys_of_1_6(node))) return false;
+    for (std::string& warning : write_delegate(node, delegate)) saving_->warnings.push_back(std::move(warning));
+    return true;
+  }
+
+  /// ExecuTorch 1.6 writes them also where they have their defaults.
+  [[nodiscard]] bool has_keys_of_1_6(const Node& node) const {
+    bool found = false;
+    json::for_each_member(delegate_text(node), limits_, [&](std::string_view key, std::string_view) {
+      found = key == "scratch_specs" || key == "share_handle_across_calls";
+      return !found;
+    });
+    return found;
+  }
+
+  DelegateReader<> reader_;
+  Limits limits_;
+  Saving* saving_;
+};
+
+/// The archive to write in the place of this one, if any. A copy in the file's own format carries its delegates as
+/// they are.
+template <class = void>
+std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& saving) {
+  if (saving.format != Format::executorch || !saving.options.format) return {};
+  bool has_delegates = false;
+  for_each_graph(only_model(archive, saving).program.graph_module.graph, [&](const Graph& graph) {
+    has_delegates = has_delegates || std::ranges::any_of(graph.nodes, is_delegate);
+  });
+  if (!has_delegates) return {};
+  Archive fitted = archive;
+  const Allowance allowance(saving.options.limits, archive.origin.internal.size);
+  DelegateFitter<>(allowance.limits(), saving).fit(fitted.model());
+  return fitted;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/archive/etrecord_layout.hpp
 // ExecuTorch's ETRecord: the stages of a model, and what its profiler needs to map events back to them.
 
@@ -20290,14 +22445,15 @@ struct DebugRecords {
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {}) {
+  detail::zip::Opener opener(limits, true, archive.origin.internal.size);
   const auto json = [&](std::string_view entry) {
     const Blob* data = archive.other_entries.find(entry);
-    return data == nullptr ? Json() : detail::in_entry(entry, [&] { return from_json<Json>(data->text(), {limits}); });
+    return data == nullptr ? Json()
+                           : detail::in_entry(entry, [&] { return from_json<Json>(data->text(), {opener.limits()}); });
   };
   const auto object = [&](std::string_view entry) -> std::optional<PyValue> {
     const Blob* data = archive.other_entries.find(entry);
     if (data == nullptr) return {};
-    detail::zip::Opener opener(limits);
     Dict<bool> attributes;
     if (detail::zip::looks_like_zip(data->bytes()))
       return detail::pickle::read_torch_save(*data, entry, opener, attributes);
@@ -20386,6 +22542,8 @@ struct PayloadFolder {
   std::string_view tensor_prefix;
 
   [[nodiscard]] std::string index_of(std::string_view model) const { return concat({path, model, index_ending}); }
+  /// The `torch.save` file that 2.8 has in the place of the index and its entries.
+  [[nodiscard]] std::string pickle_of(std::string_view model) const { return concat({path, model, ".pt"}); }
 };
 
 inline constexpr PayloadFolder weights_folder{"data/weights/", "_weights_config.json", "weight_"};
@@ -20501,13 +22659,14 @@ inline std::string sample_inputs_entry(std::string_view model) { return concat({
 
 /// The entries of a model in 2.8, which pickles its weights.
 inline ArtifactEntries pickled_entries(std::string_view model) {
-  return {concat({models_folder, model, model_ending}), concat({weights_folder.path, model, ".pt"}),
-          concat({constants_folder.path, model, ".pt"}), sample_inputs_entry(model)};
+  return {concat({models_folder, model, model_ending}), weights_folder.pickle_of(model),
+          constants_folder.pickle_of(model), sample_inputs_entry(model)};
 }
 
+/// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
 template <class = void>
-bool has_pickled_weights(std::string_view model, const Dict<Blob>& entries) {
-  return !entries.contains(weights_folder.index_of(model)) && entries.contains(pickled_entries(model).state_dict);
+bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+  return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 
 /// The text of a marker entry, without what an editor adds around it.
@@ -20533,7 +22692,13 @@ Model read_pt2_model(const std::string& name, Loading<>& loading) {
   Model model;
   read_program(loading.take(entry).text(), entry, model, loading);
   model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
-  model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
+  if (is_pickled(constants_folder, name, loading.entries())) {
+    const std::string constants = constants_folder.pickle_of(name);
+    model.constants = read_pickled_payloads(loading.take(constants), constants, &model.custom_objects, loading);
+    in_entry(entry, [&] { describe_pickled_payloads(model); });
+  } else {
+    model.constants = read_raw_payloads(constants_folder, name, &model.custom_objects, loading);
+  }
   const std::string inputs = sample_inputs_entry(name);
   model.example_inputs = read_example_inputs(loading.take_if_there(inputs), inputs, loading);
   return model;
@@ -20544,23 +22709,23 @@ void read_pt2(Loading<>& loading) {
   read_pt2_markers(loading);
   Archive& archive = loading.archive();
   bool has_compiled_code = false;
-  bool is_pickled = false;
+  bool is_2_8 = false;
   for (const auto& entry : loading.entries()) {
     const std::string& path = entry.first;
     has_compiled_code = has_compiled_code || path.starts_with("data/aotinductor/");
     if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
     const std::string name =
         path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
-    is_pickled = has_pickled_weights(name, loading.entries());
+    is_2_8 = is_pickled(weights_folder, name, loading.entries());
     archive.models[name] =
-        is_pickled ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
+        is_2_8 ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
   }
   if (archive.models.empty()) {
     fail_wrong_file(has_compiled_code ? "a package with compiled code only, from AOTInductor"
                                       : "a package without models/model.json");
   }
   loading.take_extra_files(extra_folder);
-  archive.origin.format = is_pickled ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
+  archive.origin.format = is_2_8 ? Format::torch_2_8 : (std::max)(loading.writer(), Format::torch_2_9);
 }
 
 template <class = void>
@@ -20602,6 +22767,9 @@ template <class = void>
 void read_entries(const Dict<Blob>& files, Loading<>& loading) {
   const std::optional<std::string> root = find_root(files);
   if (!root) fail_wrong_file(describe_files(files));
+  for (const auto& [name, data] : files) {
+    if (name.ends_with(".json")) loading.opener().ledger().json_size += data.size();
+  }
   Origin& origin = loading.archive().origin;
   origin.internal.entries = below_root(files, *root, origin);
   if (origin.internal.entries.contains("archive_format")) return read_pt2(loading);
@@ -20614,7 +22782,7 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 /// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, detail::size_on_disk(file));
   loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
     detail::read_entries(loading.opener().open(file), loading);
@@ -20633,7 +22801,8 @@ template <class = void>
 /// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
 template <class = void>
 [[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
-  detail::Loading<> loading(options);
+  detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
+                                                      artifact.constants, artifact.example_inputs}));
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
   Archive archive = std::move(loading).finish();
   archive.models["model"] = std::move(model);
@@ -20653,8 +22822,11 @@ template <class = void>
   std::error_code absent;
   if (!std::filesystem::is_directory(detail::without_nul(path), absent))
     return load(detail::read_file(path, options.copy), options);
-  detail::Loading<> loading(options);
-  detail::read_entries(detail::read_folder(path, options), loading);
+  const Dict<Blob> files = detail::read_folder(path, options);
+  std::uint64_t size = 0;
+  for (const auto& file : files) size += file.second.size();
+  detail::Loading<> loading(options, size);
+  detail::read_entries(files, loading);
   return std::move(loading).finish();
 }
 
@@ -20672,7 +22844,10 @@ class Sanitizer {
   explicit Sanitizer(const Limits& limits) : limits_(limits), delegates_(limits) {}
 
   std::vector<std::string> run(Archive& archive) && {
+    for (auto& item : archive.models) count_trimming(item.second, copies_);
+    copies_.check(limits_);
     for (auto& item : archive.models) clean(item.second, 0);
+    archive.origin.ignored.insert(archive.origin.ignored.end(), ignored_.begin(), ignored_.end());
     for (const char* example : {"reference_outputs", "representative_inputs"}) archive.other_entries.erase(example);
     for (const auto& item : archive.extra_files) note_kept("the extra file", item.first);
     for (const auto& item : archive.other_entries) note_kept("the entry", item.first);
@@ -20703,7 +22878,12 @@ class Sanitizer {
       for (Node& node : graph.nodes) {
         if (!is_delegate(node)) continue;
         Delegate delegate = delegates_.read(node, depth);
+        count_trimming(delegate.original, copies_);
+        copies_.check(limits_);
         clean(delegate.original, depth + 1);
+        for (const auto& item : delegate.other_keys) note_kept("the delegate's key", item.first);
+        for (const std::string& key : std::exchange(delegate.ignored, {}))
+          ignored_.push_back(concat({node.inputs[0].name, ": ", key}));
         for (std::string& warning : write_delegate(node, delegate)) warnings_.push_back(std::move(warning));
       }
     });
@@ -20711,7 +22891,9 @@ class Sanitizer {
 
   Limits limits_;
   DelegateReader<> delegates_;
+  Expansion<> copies_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> ignored_;  ///< The keys that rewriting the delegates loses, for `save` to refuse.
 };
 
 }  // namespace detail
@@ -20721,7 +22903,8 @@ class Sanitizer {
 /// If it throws, as for a damaged weight, the archive may be cleaned in part.
 template <class = void>
 std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
-  return detail::Sanitizer<>(limits).run(archive);
+  const detail::Allowance allowance(limits, archive.origin.internal.size);
+  return detail::Sanitizer<>(allowance.limits()).run(archive);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -20759,23 +22942,29 @@ void check_carried_entries(const Archive& archive, Format format) {
   }
 }
 
+/// A plain copy keeps the minor version of a patch release or a nightly build of PyTorch, and that of an ExecuTorch
+/// after 1.5, whose delegates it carries.
+inline SchemaVersion version_to_write(const Origin& origin, const SaveOptions& options, Format format) {
+  const SchemaVersion release = schema_of(format);
+  const SchemaVersion& own = origin.schema_version;
+  if (options.format || is_bare(format) || own.major != release.major) return release;
+  return (is_torch(format) ? is_before(own, release) : is_before(release, own)) ? own : release;
+}
+
 /// Throws for what can be refused without laying the file out.
 template <class = void>
 Saving plan_saving(const Archive& archive, const SaveOptions& options) {
   const Origin& origin = archive.origin;
-  const Format format = options.format.value_or(default_format(origin.format));
+  const Format asked = options.format.value_or(default_format(origin.format));
+  const Format format = asked == Format::executorch_1_6 ? Format::executorch : asked;  // Only the version differs.
   if (!is_written(format)) {
     fail(ErrorCode::unsupported, {to_string(format), " is only read; the formats that are written are torch-2.6 to ",
-                                  to_string(newest_torch), ", executorch, json and thrift"});
+                                  to_string(newest_torch), ", executorch, executorch-1.6, json and thrift"});
   }
   if (archive.models.empty()) fail(ErrorCode::invalid_argument, {"the archive has no model"});
-  // Patch releases and nightly builds have minor versions of their own, which a plain copy keeps.
-  const SchemaVersion release = schema_of(format);
-  const bool keeps_own = !options.format && is_torch(format) && origin.schema_version.major == release.major &&
-                         is_before(origin.schema_version, release);
-  Saving saving{options, format, keeps_own ? origin.schema_version : release, origin.internal.size_spellings};
+  Saving saving{options, format, version_to_write(origin, options, asked), origin.internal.size_spellings};
   if (format < Format::torch_2_8) only_model(archive, saving);
-  check_nothing_ignored(origin, saving);
+  check_nothing_ignored(origin.ignored, saving);
   warn_of_layout(archive, saving);
   if (!is_bare(format)) check_carried_entries(archive, format);
   for (const auto& item : archive.models) {
@@ -20789,7 +22978,11 @@ Saving plan_saving(const Archive& archive, const SaveOptions& options) {
 template <class = void>
 Rope lay_out(const Archive& archive, Saving& saving) {
   if (is_bare(saving.format)) return write_bare(archive, saving);
-  return saving.format >= Format::torch_2_8 ? write_pt2(archive, saving) : write_flat(archive, saving);
+  Rope file = saving.format >= Format::torch_2_8 ? write_pt2(archive, saving) : write_flat(archive, saving);
+  Expansion<> expansion;
+  for (const Blob& piece : file) expansion.add(piece);
+  expansion.check(saving.options.limits);
+  return file;
 }
 
 }  // namespace detail
@@ -20799,7 +22992,8 @@ Rope lay_out(const Archive& archive, Saving& saving) {
 template <Output Out>
 std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
-  detail::write_rope(detail::lay_out(archive, saving), output, options.progress);
+  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
+  detail::write_rope(detail::lay_out(fitted ? *fitted : archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 
@@ -20808,10 +23002,12 @@ std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOp
 template <class = void>
 std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {}) {
   detail::Saving saving = detail::plan_saving(archive, options);
+  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
   if (detail::is_bare(saving.format))
     detail::fail(ErrorCode::invalid_argument,
                  {"an artifact is for a release, and not in the format ", to_string(saving.format)});
-  detail::ArtifactRopes parts = detail::write_artifact(detail::only_model(archive, saving), "exported_program", saving);
+  detail::ArtifactRopes parts =
+      detail::write_artifact(detail::only_model(fitted ? *fitted : archive, saving), "exported_program", saving);
   if (!archive.extra_files.empty() || !archive.other_entries.empty())
     saving.warn({"an artifact has no extra files or other entries"});
   output = {Blob(std::move(parts.program)), Blob(detail::joined(parts.state_dict)),
@@ -20887,8 +23083,8 @@ struct Place {
 
   [[nodiscard]] std::string text() const {
     const std::string before = parent != nullptr ? parent->text() : "";
-    return concat(
-        {before, before.empty() ? "" : ".", member, index ? index_step(*index) : "", key ? key_step(*key) : ""});
+    return concat({before, before.empty() || member.empty() ? "" : ".", member, index ? index_step(*index) : "",
+                   key ? key_step(*key) : ""});
   }
 };
 
@@ -21034,6 +23230,10 @@ class ChecksumRules {
   }
 
   void run(const Progress& progress = {}) {
+    const auto admit_all = [&] {
+      for (const Blob& data : pending_) admit(data);
+    };
+    if (!findings_->passes("unreadable", {}, admit_all)) return;
     Meter meter(progress, size_of(pending_));
     for (const Blob& data : pending_) {
       check(BlobAccess::source(data));
@@ -21049,6 +23249,7 @@ class ChecksumRules {
 
   void check(const BlobSource* source) {
     try {
+      if (source->size_on_disk() < source->size()) return source->check();  // What that inflates is not kept.
       const std::optional<std::uint32_t> expected = source->crc();
       const ByteView bytes = source->unchecked_bytes();
       if (!expected || !has_sound_part(bytes) || crc_of(bytes) != *expected) source->check();
@@ -21126,6 +23327,57 @@ class DialectRules {
   Findings* findings_;
   bool is_functional_ = false;
   bool is_aten_ = false;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/verify/metadata.hpp
+// Finds the stacks in a node's metadata that PyTorch writes but cannot read again.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// PyTorch joins the frames of a stack with semicolons and their parts with commas, and escapes neither. A module
+/// whose name has one of those, or a bracket without its partner, makes a frame with the wrong number of parts.
+template <class = void>
+class MetadataRules {
+ public:
+  explicit MetadataRules(Findings& findings) : findings_(&findings) {}
+
+  void check(const Node& node, const Place& place) {
+    check_stack(node, "nn_module_stack", place, [](std::string_view frame) { return outer_commas(frame) == 2; });
+    check_stack(node, "source_fn_stack", place,
+                [](std::string_view frame) { return std::ranges::count(frame, ',') == 1; });
+  }
+
+ private:
+  /// Those outside round and square brackets.
+  static std::size_t outer_commas(std::string_view frame) {
+    std::size_t count = 0;
+    std::ptrdiff_t depth = 0;
+    for (const char c : frame) {
+      if (c == '(' || c == '[') ++depth;
+      if (c == ')' || c == ']') --depth;
+      if (c == ',' && depth == 0) ++count;
+    }
+    return count;
+  }
+
+  void check_stack(const Node& node, std::string_view key, const Place& place, bool (*is_sound)(std::string_view)) {
+    const std::string* stack = node.metadata.find(key);
+    if (stack == nullptr || stack->empty()) return;
+    for (std::size_t start = 0; start <= stack->size();) {
+      const std::string_view frame = std::string_view(*stack).substr(start, stack->find(';', start) - start);
+      start += frame.size() + 1;
+      if (is_sound(frame)) continue;
+      if (!reported_.try_emplace(frame).second) return;
+      return findings_->warning("unreadable-stack", place.at("metadata", key),
+                                {"PyTorch cannot load the file, since it cannot split ", quote(frame),
+                                 "; give the module a name without a comma, a semicolon or an unpaired bracket"});
+    }
+  }
+
+  Findings* findings_;
+  Dict<bool> reported_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -21230,20 +23482,53 @@ inline bool is_inert_text(std::string_view text) {
       text, [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\'' || c == '\\'; });
 }
 
-/// Like `__class__`. Python reads some characters from U+FE00 on as an underscore.
-inline bool is_special_name(std::string_view name) {
-  constexpr std::array underscores{"\uFE33", "\uFE34", "\uFE4D", "\uFE4E", "\uFE4F", "\uFF3F"};
-  if (name.starts_with("__") && name.ends_with("__")) return true;
-  return name.find('\xEF') != std::string_view::npos &&
-         std::ranges::any_of(underscores, [&](const char* mark) { return name.find(mark) != std::string_view::npos; });
+/// Python normalizes identifiers, so that `self` in full-width or mathematical letters is `self`. This is true of every
+/// name that is not ASCII and could become ASCII in that way, and of a few more.
+inline bool imitates_ascii(std::string_view name) {
+  static constexpr auto variants = std::to_array<std::pair<char32_t, char32_t>>({{0xAA, 0xAA},
+                                                                                 {0xBA, 0xBA},
+                                                                                 {0x132, 0x133},
+                                                                                 {0x17F, 0x17F},
+                                                                                 {0x1C7, 0x1CC},
+                                                                                 {0x1F1, 0x1F3},
+                                                                                 {0x2B0, 0x2E3},
+                                                                                 {0x1D2C, 0x1DBB},
+                                                                                 {0x2071, 0x217F},
+                                                                                 {0x2C7C, 0x2C7D},
+                                                                                 {0xA7F1, 0xA7F4},
+                                                                                 {0xFB00, 0xFB06},
+                                                                                 {0xFE33, 0xFE4F},
+                                                                                 {0xFF10, 0xFF5A},
+                                                                                 {0x107A5, 0x107A5},
+                                                                                 {0x1CCD6, 0x1CCF9},
+                                                                                 {0x1D400, 0x1D7FF},
+                                                                                 {0x1FBF0, 0x1FBF9}});
+  bool has_variant = false;
+  while (!name.empty()) {
+    const CodePoint next = decode_utf8(name);
+    if (next.length == 0) return true;
+    name.remove_prefix(next.length);
+    if (next.value < 0x80) continue;
+    has_variant = std::ranges::any_of(
+        variants, [&](const auto& range) { return next.value >= range.first && next.value <= range.second; });
+    if (!has_variant) break;
+  }
+  return has_variant;
 }
 
-/// Outside quotes, it is one word. All of Python's punctuation is ASCII.
-inline bool is_plain_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) {
-    return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
-  });
+/// Like `__class__`, or a name that Python may read as another.
+inline bool is_special_name(std::string_view name) {
+  return (name.starts_with("__") && name.ends_with("__")) || imitates_ascii(name);
 }
+
+/// Outside quotes, it is one word, and no other than it seems. All of Python's punctuation is ASCII.
+inline bool is_plain_name(std::string_view name) {
+  const auto is_letter = [](char c) { return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80; };
+  return !name.empty() && std::ranges::all_of(name, is_letter) && !imitates_ascii(name);
+}
+
+/// A plain name that leaves the generated code its own.
+inline bool is_plain_variable(std::string_view name) { return is_plain_name(name) && !is_name_of_generated_code(name); }
 
 /// A way from a module to a weight or a submodule. A step that is no identifier is pasted between quotes.
 inline bool is_plain_path(std::string_view path) {
@@ -21254,6 +23539,259 @@ inline bool is_plain_path(std::string_view path) {
   }
   return is_inert_text(path);
 }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/verify/policies.hpp
+// What PyTorch does with each string and each argument of a program, and so what an untrusted one may hold there.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The policies follow the loaders of PyTorch and ExecuTorch, and the Python source that `torch.fx` generates from a
+/// graph. `untrusted_program.hpp` enforces them.
+enum class Policy : std::uint8_t {
+  undeclared,
+
+  // The roles of an `Argument`. All that is below it has the same role.
+  input,      ///< It becomes a parameter of the generated `forward`, or a guard on one.
+  operand,    ///< It is passed to a call. Only here may a subgraph or an operator stand.
+  result,     ///< It becomes a local variable.
+  reference,  ///< It names values that are defined elsewhere, or is a literal.
+  nested,     ///< It has the role of the argument that it is in.
+
+  // Text that becomes source code.
+  value_name,      ///< A variable.
+  node_name,       ///< A variable that the node's result is assigned to. It may be empty.
+  constant_name,   ///< The parameter of an input that export has fixed. It may be empty.
+  parameter_name,  ///< A parameter of the `forward` that the user calls.
+  keyword,         ///< The name of an argument in a call. It is empty for one that is passed by position.
+  subgraph_name,   ///< An attribute of `self`, whose value is then called.
+  weight_path,     ///< A chain of attributes of `self`.
+  module_path,     ///< The same, in the modules that `unflatten` makes.
+  literal,         ///< A string. That of an input is pasted into a guard, in which nothing is escaped.
+  tree_context,    ///< JSON, in which an object names a module to import. The keys of an input are pasted.
+  size,            ///< It is handed to `sympify`.
+  guard,           ///< It is handed to `exec`.
+
+  // Text that is looked up.
+  target,    ///< A function, which is found attribute by attribute and called.
+  callee,    ///< The same, for a higher-order operator to call.
+  metadata,  ///< Its key tells whether it names functions or modules, or is data.
+  backend,   ///< It chooses the native code that reads a delegate's bytes.
+  object,    ///< It belongs to a custom object, which can only be had by unpickling.
+
+  pickled,  ///< It comes from a pickle, which `untrusted_pickles.hpp` judges as a whole.
+  data,     ///< It is only kept, compared, parsed as JSON, or used as the key of a table that the loader has.
+};
+
+/// The policy of a member of a record, or of a case of a union.
+struct DeclaredPolicy {
+  std::string_view type;
+  std::string_view member;
+  Policy policy;
+};
+
+/// For what a member holds, also within optionals, lists and maps.
+inline constexpr auto member_policies = std::to_array<DeclaredPolicy>({
+    {"ExportedProgram", "verifiers", Policy::data},
+    {"ExportedProgram", "torch_version", Policy::data},
+    {"ExportedProgram", "guards_code", Policy::guard},
+    {"GraphModule", "metadata", Policy::data},
+    {"NamedTupleDef", "field_names", Policy::data},
+
+    {"Graph", "inputs", Policy::input},
+    {"Graph", "outputs", Policy::reference},
+    {"Node", "target", Policy::target},
+    {"Node", "outputs", Policy::result},
+    {"Node", "metadata", Policy::metadata},
+    {"Node", "name", Policy::node_name},
+    {"NamedArgument", "name", Policy::keyword},
+    {"NamedArgument", "arg", Policy::operand},
+
+    {"Argument", "as_string", Policy::literal},
+    {"Argument", "as_strings", Policy::literal},
+    {"Argument", "as_operator", Policy::callee},
+    {"Argument", "as_string_to_argument", Policy::nested},
+    {"GraphArgument", "name", Policy::subgraph_name},
+    {"TensorArgument", "name", Policy::value_name},
+    {"TokenArgument", "name", Policy::value_name},
+    {"SymIntArgument", "as_name", Policy::value_name},
+    {"SymFloatArgument", "as_name", Policy::value_name},
+    {"SymBoolArgument", "as_name", Policy::value_name},
+    {"CustomObjArgument", "name", Policy::value_name},
+    {"CustomObjArgument", "class_fqn", Policy::object},
+    {"SymExpr", "expr_str", Policy::size},
+    {"Device", "type", Policy::data},  // `torch.device` takes only the types that it knows.
+
+    {"GraphSignature", "input_specs", Policy::input},
+    {"GraphSignature", "output_specs", Policy::reference},
+    {"UserInputSpec", "arg", Policy::input},
+    {"InputToConstantInputSpec", "name", Policy::constant_name},
+    {"ConstantValue", "as_string", Policy::literal},
+    {"InputToParameterSpec", "parameter_name", Policy::weight_path},
+    {"InputToBufferSpec", "buffer_name", Policy::weight_path},
+    {"InputToTensorConstantSpec", "tensor_constant_name", Policy::weight_path},
+    {"InputToCustomObjSpec", "custom_obj_name", Policy::weight_path},
+    {"UserOutputSpec", "arg", Policy::reference},
+    {"BufferMutationSpec", "buffer_name", Policy::weight_path},
+    {"ParameterMutationSpec", "parameter_name", Policy::weight_path},
+    {"GradientToParameterSpec", "parameter_name", Policy::weight_path},
+    {"GradientToUserInputSpec", "user_input_name", Policy::value_name},
+    {"UserInputMutationSpec", "user_input_name", Policy::value_name},
+
+    {"ModuleCallEntry", "fqn", Policy::module_path},
+    {"ModuleCallSignature", "inputs", Policy::reference},
+    {"ModuleCallSignature", "outputs", Policy::reference},
+    {"ModuleCallSignature", "in_spec", Policy::input},
+    {"ModuleCallSignature", "out_spec", Policy::reference},
+    {"ModuleCallSignature", "forward_arg_names", Policy::parameter_name},
+    {"TreeSpec", "type", Policy::data},
+    {"TreeSpec", "context", Policy::tree_context},
+    {"TreeSpec", "metadata", Policy::data},
+
+    {"Model", "state_dict", Policy::pickled},
+    {"Model", "constants", Policy::pickled},
+    {"CustomObject", "pickle", Policy::object},
+    {"ExampleInputs", "args", Policy::pickled},
+    {"ExampleInputs", "kwargs", Policy::pickled},
+
+    {"Delegate", "backend_id", Policy::backend},
+    {"Delegate", "processed_bytes", Policy::data},
+    {"Delegate", "other_keys", Policy::data},  // `verify` reports each as an unknown key.
+    {"Delegate", "ignored", Policy::data},
+    {"CompileSpec", "key", Policy::data},
+    {"CompileSpec", "value", Policy::data},
+    {"ScratchSpec", "label", Policy::data},
+    {"NamedDataStore", "buffers", Policy::data},
+});
+
+/// For the keys of a member that is a map.
+inline constexpr auto key_policies = std::to_array<DeclaredPolicy>({
+    {"ExportedProgram", "opset_version", Policy::data},
+    {"ExportedProgram", "range_constraints", Policy::size},
+    {"GraphModule", "metadata", Policy::data},
+    {"GraphModule", "treespec_namedtuple_fields", Policy::data},
+    {"Graph", "tensor_values", Policy::value_name},
+    {"Graph", "sym_int_values", Policy::value_name},
+    {"Graph", "sym_bool_values", Policy::value_name},
+    {"Graph", "sym_float_values", Policy::value_name},
+    {"Graph", "custom_obj_values", Policy::value_name},
+    {"Node", "metadata", Policy::data},
+    {"Argument", "as_string_to_argument", Policy::literal},
+    {"TreeSpec", "metadata", Policy::data},
+    {"Model", "state_dict", Policy::weight_path},
+    {"Model", "constants", Policy::weight_path},
+    {"Model", "custom_objects", Policy::weight_path},
+    {"ExampleInputs", "kwargs", Policy::pickled},
+    {"Delegate", "other_keys", Policy::data},
+    {"NamedDataStore", "pte_data", Policy::data},
+    {"NamedDataStore", "external_data", Policy::data},
+});
+
+template <class Table>
+constexpr Policy declared_policy(const Table& table, std::string_view type, std::string_view member) {
+  for (const DeclaredPolicy& row : table) {
+    if (row.type == type && row.member == member) return row.policy;
+  }
+  return Policy::undeclared;
+}
+
+constexpr bool is_role(Policy policy) { return policy >= Policy::input && policy <= Policy::reference; }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/verify/policy_walk.hpp
+// Visits all that can be reached from a record, each string with its policy. A member without one does not compile.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether a member of this type holds more than numbers, and records or unions whose own members have policies.
+template <class T>
+constexpr bool needs_policy() {
+  if constexpr (Optional<T> || List<T>) {
+    return needs_policy<typename T::value_type>();
+  } else if constexpr (Map<T>) {
+    return needs_policy<typename T::value_type::second_type>();
+  } else if constexpr (Boxed<T>) {
+    return needs_policy<std::remove_cvref_t<decltype(*std::declval<T>())>>();
+  } else {
+    return OneOf<T, Argument, PyValue> || !(std::is_arithmetic_v<T> || Enum<T> || Record<T> || TaggedUnion<T>);
+  }
+}
+
+template <class T>
+constexpr bool has_keys() {
+  if constexpr (Optional<T> || List<T>) {
+    return has_keys<typename T::value_type>();
+  } else if constexpr (Boxed<T>) {
+    return has_keys<std::remove_cvref_t<decltype(*std::declval<T>())>>();
+  } else {
+    return Map<T>;
+  }
+}
+
+/// Where the walk is.
+struct WalkPosition {
+  Place place;
+  Policy policy = Policy::undeclared;
+  Policy key_policy = Policy::undeclared;
+  Policy role = Policy::reference;  ///< That of the nearest argument, signature or tree spec above.
+  const Place* call = nullptr;      ///< The nearest node above.
+
+  [[nodiscard]] WalkPosition moved_to(const Place& inner) const { return {inner, policy, key_policy, role, call}; }
+};
+
+/// Calls `judge.check(text, position)` for each string and key. For every part, of any type, it first calls
+/// `judge.see(part, position)`, which is for the rules that relate several members.
+template <class Judge>
+class PolicyWalk {
+ public:
+  explicit PolicyWalk(Judge& judge) : judge_(&judge) {}
+
+  template <class T>
+  void walk(const T& part, const WalkPosition& at) {
+    judge_->see(part, at);
+    if constexpr (std::is_same_v<T, std::string>) {
+      judge_->check(part, at);
+    } else if constexpr (Optional<T>) {
+      if (part) walk(*part, at);
+    } else if constexpr (Boxed<T>) {
+      walk(*part, at);
+    } else if constexpr (List<T>) {
+      for (std::size_t i = 0; i < part.size(); ++i) walk(part[i], at.moved_to(at.place.at("", i)));
+    } else if constexpr (Map<T>) {
+      for (const auto& item : part) {
+        const WalkPosition inner = at.moved_to(at.place.at("", item.first));
+        judge_->check(item.first, {inner.place, at.key_policy, at.key_policy, at.role, at.call});
+        walk(item.second, inner);
+      }
+    } else if constexpr (Record<T>) {
+      for_each_field<T>([&](auto field) { walk_member(part, field, at); });
+    } else if constexpr (TaggedUnion<T> && !std::is_same_v<T, PyValue>) {
+      with_case<T>(held_index(part), [&](auto held) { walk_member(part, held, at); });
+    }
+  }
+
+ private:
+  template <class Owner, class Member>
+  void walk_member(const Owner& owner, Member member, const WalkPosition& outer) {
+    using Type = typename Member::Type;
+    constexpr Policy policy = declared_policy(member_policies, type_name<Owner>, Member::name);
+    constexpr Policy key_policy = declared_policy(key_policies, type_name<Owner>, Member::name);
+    static_assert((policy != Policy::undeclared || !needs_policy<Type>()) &&
+                      (key_policy != Policy::undeclared || !has_keys<Type>()),
+                  "exportserde: a member that holds text or arguments needs a row in verify/policies.hpp");
+
+    WalkPosition at{outer.place.at(Member::name), policy, key_policy, is_role(policy) ? policy : outer.role,
+                    std::is_same_v<Owner, Node> ? &outer.place : outer.call};
+    if constexpr (std::is_same_v<Owner, GraphArgument> && Boxed<Type>) {
+      if (at.call != nullptr) at.place = at.call->at("subgraphs", owner.name);
+    }
+    walk(member.of(owner), at);
+  }
+
+  Judge* judge_;
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -21289,8 +23827,13 @@ std::optional<std::string_view> spec_name(const Spec& spec) {
 template <class = void>
 class SignatureRules {
  public:
-  SignatureRules(const GraphModule& module, const Place& place, Findings& findings)
-      : module_(&module), place_(&place), signature_(place.at("signature")), findings_(&findings) {}
+  /// `place` is that of the program's graph module.
+  SignatureRules(const ExportedProgram& program, const Place& place, Findings& findings)
+      : module_(&program.graph_module),
+        is_edge_(upgrade::needs_executorch(program)),
+        place_(&place),
+        signature_(place.at("signature")),
+        findings_(&findings) {}
 
   void run(const Dict<ValueKind>& defined) {
     std::size_t stale = 0;
@@ -21317,6 +23860,12 @@ class SignatureRules {
       bool is_list = false;
       for_each_name(arguments[i], [&](const std::string&, ValueKind) { is_list = !actual; });
       if (declared == actual && !is_list) continue;
+      if (is_edge_ && std::is_same_v<Spec, OutputSpec> && declared && actual) {
+        findings_->warning("stale-output", signature_.at(side, first + i),
+                           {"the signature has ", quote(*declared), ", but ExecuTorch has since renamed that output ",
+                            quote(*actual)});
+        continue;
+      }
       findings_->error("signature-mismatch", signature_.at(side, first + i),
                        {"the signature has ", shown(declared), ", but the graph ", is_list ? "a list" : shown(actual)});
     }
@@ -21382,6 +23931,7 @@ class SignatureRules {
   }
 
   const GraphModule* module_;
+  bool is_edge_;  ///< ExecuTorch goes by the positions of outputs, and its passes do not keep their names up to date.
   const Place* place_;
   Place signature_;
   Findings* findings_;
@@ -21390,17 +23940,9 @@ class SignatureRules {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/verify/sizes.hpp
-// Checks size expressions, their ranges, and guards.
+// Checks size expressions and their ranges.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
-inline bool is_size_symbol(std::string_view name) {
-  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
-  const std::string_view prefix = name.substr(0, digits);
-  return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
-         (prefix == "s" || prefix == "u" || prefix == "i" || prefix == "f" || prefix == "zf" || prefix == "zuf");
-}
 
 template <class = void>
 class SizeRules {
@@ -21416,9 +23958,6 @@ class SizeRules {
         findings_->error("bad-range", where,
                          {"the minimum ", *range.min_val, " is above the maximum ", *range.max_val});
     }
-    for (std::size_t i = 0; is_untrusted_ && i < program_->guards_code.size(); ++i)
-      findings_->passes("untrusted-guard", place.at("guards_code", i),
-                        [&] { (void)parse_guard(program_->guards_code[i]); });
   }
 
   void check_graph(const Graph& graph, const Place& place) {
@@ -21448,15 +23987,14 @@ class SizeRules {
                          {"the example value ", hint, " is outside the range of ", expr->name()});
   }
 
+  /// In an untrusted file, the stricter rule of its policy reports a text that does not parse.
   std::optional<Expr> parse(std::string_view text, const Place& place) {
-    std::optional<Expr> expr;
-    findings_->passes(is_untrusted_ ? "untrusted-expression" : "bad-expression", place, [&] {
-      expr = parse_expr(text);
-      for_each_symbol(*expr, [&](const std::string& name) {
-        if (is_untrusted_ && !is_size_symbol(name)) fail(ErrorCode::malformed, {quote(name), " is no name of a size"});
-      });
-    });
-    return expr;
+    try {
+      return parse_expr(text);
+    } catch (const Error& error) {
+      if (!is_untrusted_) findings_->error("bad-expression", place, {error.what()});
+      return {};
+    }
   }
 
   const ExportedProgram* program_;
@@ -21669,11 +24207,16 @@ class PickleAllowlist {
     return name == "torch._export.serde.serialize._reconstruct_fake_tensor" ||
            name == "executorch.exir.serde.export_serialize._reconstruct_fake_tensor";
   }
+  /// `torch._dynamo.mark_dynamic` and its like leave sets of axes and of ranges on a tensor.
+  static constexpr std::string_view range_class = "torch._dynamo.decorators._DimRange";
+  static bool is_set(std::string_view name) { return name == "__builtin__.set" || name == "builtins.set"; }
+
   static bool is_function(std::string_view name) {
     return makes_tensor(name) || makes_fake_tensor(name) ||
            is_among(name, {"torch._utils._rebuild_parameter_with_state", "torch._tensor._rebuild_from_type_v2",
                            "torch.Tensor", "torch.storage._load_from_bytes", "torch.Size", "torch.device",
-                           "collections.OrderedDict", "collections.deque", "_codecs.encode"});
+                           "collections.OrderedDict", "collections.deque", "_codecs.encode", range_class}) ||
+           is_set(name);
   }
   /// A dtype or a class of storage.
   static bool is_constant(const Cell& cell) {
@@ -21706,6 +24249,7 @@ class PickleAllowlist {
     const std::string name = plain_global(*call.callable);
     const Cells& args = call.args->items;
     if (call.callable->kind == Kind::global && !is_function(name) && !is_constant(*call.callable)) return;  // Reported.
+    if (name == range_class && is_range(call)) return;
     bool is_allowed = call.kind == Kind::call;
     if (name == "torch._tensor._rebuild_from_type_v2") {
       is_allowed = is_allowed && args.size() == 4 && makes_tensor(plain_global(*args[0])) &&
@@ -21723,6 +24267,7 @@ class PickleAllowlist {
 
   bool takes(std::string_view name, const Cells& args) {
     if (name == "collections.OrderedDict") return args.empty();
+    if (is_set(name)) return args.size() == 1 && args[0]->kind == Kind::list;
     if (name == "_codecs.encode") return args.size() == 2 && args[1]->kind == Kind::text && args[1]->text == "latin1";
     if (name == "torch._utils._rebuild_parameter_with_state") return args.size() == 4 && has_only_notes(*args[3]);
     if (makes_fake_tensor(name)) return args.size() == 2 && has_plain_sizes(*args[0]);
@@ -21732,6 +24277,22 @@ class PickleAllowlist {
       return true;
     }
     return makes_tensor(name) || is_among(name, {"torch.Size", "torch.device", "collections.deque"});
+  }
+
+  /// A range has an axis and two bounds. Its state is a list of those, or a dict in earlier releases.
+  static bool is_range(const Cell& made) {
+    const Cell* state = made.state;
+    if (made.kind != Kind::new_object || !made.args->items.empty() || !made.items.empty() || !made.entries.empty() ||
+        state == nullptr)
+      return false;
+    const auto is_bound = [](const Cell* part) { return part->kind == Kind::integer || part->kind == Kind::none; };
+    if (state->kind == Kind::list) return state->items.size() == 3 && std::ranges::all_of(state->items, is_bound);
+    bool is_plain = state->kind == Kind::dict && state->entries.size() == 6;
+    for (std::size_t i = 0; is_plain && i < state->entries.size(); i += 2) {
+      const Cell& key = *state->entries[i];
+      is_plain = key.kind == Kind::text && is_listed(key.text, "dim min max") && is_bound(state->entries[i + 1]);
+    }
+    return is_plain;
   }
 
   /// A state is set attribute by attribute. Those such as `_dynamo_weak_dynamic_indices` mean nothing to the object.
@@ -21751,7 +24312,7 @@ class PickleAllowlist {
     const Cell& text = is_encoded ? *bytes.args->items[0] : bytes;
     if (text.kind != (is_encoded ? Kind::text : Kind::bytes)) return false;
     if (!is_new(text, Role::description)) return true;
-    const auto meta = from_json<TensorMeta>(text.text);
+    const auto meta = from_json<TensorMeta>(text.text, {fixed_limits});
     const auto is_number = [](const SymInt& size) { return size.is(as_int); };
     return std::ranges::all_of(meta.sizes, is_number) && std::ranges::all_of(meta.strides, is_number) &&
            is_number(meta.storage_offset);
@@ -21790,8 +24351,7 @@ class PickledFileRules {
 
  private:
   std::size_t check_pickle(ByteView bytes, bool is_bare, Dict<bool>& faults) const {
-    std::size_t left = opener_.limits().max_decoded_bytes;
-    pickle::Budget budget(opener_.limits(), left);
+    pickle::Budget budget(opener_.limits(), bytes.size());
     return PickleAllowlist<>(is_bare, budget, faults).run(bytes);
   }
 
@@ -21857,11 +24417,11 @@ class DocumentRules {
     if (owner == "constants" || is_among(key, {"original_state_dict", "original_constants", "example_inputs"})) {
       std::optional<Bytes> file = decode_base64(text);
       if (!file) return findings_->error("untrusted-pickle", place_->at(key), {"this is not base64"});
-      if (owner == "constants") name(key, is_plain_name(key));
+      if (owner == "constants") name(key, is_plain_variable(key));
       pickles_->check(Blob(std::move(*file)), place_->at(key));
     } else if (key == "expr_str" || key == "as_expr") {
       if (expressions_.try_emplace(text).second)
-        findings_->passes("untrusted-expression", *place_, [&] { (void)parse_expr(text); });
+        findings_->passes("untrusted-expression", *place_, [&] { check_plain_size(text); });
     } else if (key == "target") {
       if (text.starts_with("torch._higher_order_ops.")) name(text, std::ranges::count(text, '.') == 3);
     } else if (key == "blob") {
@@ -21870,7 +24430,8 @@ class DocumentRules {
                is_among(key, {"parameters", "buffers", "parameter_name", "buffer_name"})) {
       name(text, is_plain_path(text));
     } else if (is_among(key, {"name", "as_name", "as_tensor"})) {
-      name(text, text.empty() || is_plain_name(text));
+      const bool is_keyword = owner == "inputs" && key == "name";  // Operators do have an argument named `self`.
+      name(text, text.empty() || (is_keyword ? is_plain_name(text) : is_plain_variable(text)));
     }
   }
 
@@ -21957,13 +24518,21 @@ class EntryAllowlist {
     if (name.starts_with(models_folder)) return Use::program;
     if (!name.starts_with("data/")) return Use::data;
     if (name.ends_with(".pt")) {
-      const bool is_pickled = archive_->origin.format == Format::torch_2_8;
-      return is_pickled || name.starts_with("data/sample_inputs/") ? Use::torch_save : Use::unknown;
+      return name.starts_with("data/sample_inputs/") || is_pickled_table(name) ? Use::torch_save : Use::unknown;
     }
     const bool is_known = name.ends_with("_config.json") || is_numbered("data/weights/weight_") ||
                           is_numbered("data/constants/tensor_") || is_numbered("data/constants/custom_obj_") ||
                           is_numbered("data/constants/opaque_obj_");
     return is_known ? Use::data : Use::unknown;
+  }
+
+  /// PyTorch prefers such a file to an index beside it, which is what this library would have read and judged.
+  [[nodiscard]] bool is_pickled_table(std::string_view name) const {
+    const PayloadFolder& folder = name.starts_with(weights_folder.path) ? weights_folder : constants_folder;
+    if (!name.starts_with(folder.path)) return false;
+    const std::string_view file = name.substr(folder.path.size());
+    const std::string_view model = file.substr(0, file.rfind('.'));
+    return archive_->models.contains(model) && is_pickled(folder, model, archive_->origin.internal.entries);
   }
 
   static Use use_in_flat_archive(std::string_view name) {
@@ -21990,160 +24559,137 @@ class EntryAllowlist {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/verify/untrusted_names.hpp
-// The names, strings and tree specs of a program that PyTorch pastes into Python source, looks up, or imports.
+// ---- exportserde/verify/untrusted_lookups.hpp
+// The functions that a node's `source_fn_stack` may name. PyTorch looks each one up as it loads, and never calls it.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// PyTorch follows the target of each `name,target` in a `source_fn_stack` attribute by attribute. That alone can load
-/// a library, as `ctypes.cdll.NAME` does, so the way may go only two steps beyond one of PyTorch's own packages.
+/// The packages below `torch` that have functions which the tracer records.
+// clang-format off
+inline constexpr auto traced_packages = std::to_array<std::string_view>({
+    "_C", "_C._dynamo", "_dynamo", "_dynamo.variables", "_export", "_functorch", "_higher_order_ops", "_library",
+    "_subclasses", "amp", "ao.nn.quantized.modules", "ao.quantization", "autograd", "backends", "cuda", "cuda.amp",
+    "distributed", "distributed.nn", "distributed.tensor", "distributions", "export", "fx", "fx.experimental", "jit",
+    "masked", "mps", "nested._internal", "nn", "nn.attention", "nn.modules", "nn.utils", "quantization",
+    "signal.windows", "sparse", "utils", "xpu",
+});
+// clang-format on
+
+/// PyTorch follows a target attribute by attribute. That alone can load a library, as `ctypes.cdll.NAME` does, and
+/// PyTorch's modules have `ctypes` among their attributes. So the way may go only two steps beyond one of its packages:
+/// to a module, and to something in that module. An operator has three steps: its namespace, name and overload.
 inline bool is_plain_lookup(std::string_view target) {
-  const bool is_followed = target.starts_with("torch") || target.starts_with("_operator") || target.starts_with("math");
-  if (!is_followed && !target.starts_with("executorch.")) return !target.starts_with('#');
+  // The loaders ignore the rest of the first word, so that `torchvision.ops.x` is looked up as `torch.ops.x`.
+  const bool is_followed = target.starts_with("torch") || target.starts_with("_operator") ||
+                           target.starts_with("math") || target.starts_with("executorch.");
+  if (!is_followed) return !target.starts_with('#');
   if (target.find("__.") != std::string_view::npos) return false;
-  std::string_view steps = target.substr(target.find('.') + 1);
-  for (const std::string_view package :
-       {"nn.modules.", "nn.utils.", "nn.attention.", "nn.", "ops.", "_C.", "amp.", "autograd.", "_functorch.",
-        "_higher_order_ops.", "ao.quantization.", "fx.experimental.", "exir.dialects.edge.ops."}) {
-    if (!steps.starts_with(package)) continue;
-    steps.remove_prefix(package.size());
-    if (package.ends_with("ops.") && !package.starts_with('_')) return std::ranges::count(steps, '.') <= 2;
-    break;
-  }
-  return std::ranges::count(steps, '.') <= 1;
+
+  const std::string_view steps = target.substr(target.find('.') + 1);
+  const auto ends_within = [&](std::ptrdiff_t count, std::string_view package) {
+    const std::string_view rest = steps.substr((std::min)(package.size(), steps.size()));
+    return steps.starts_with(package) && rest.starts_with('.') && std::ranges::count(rest, '.') <= count;
+  };
+  return std::ranges::count(steps, '.') <= 1 || ends_within(3, "ops") || ends_within(3, "exir.dialects.edge.ops") ||
+         ends_within(3, "exir.dialects.backend.ops") ||
+         std::ranges::any_of(traced_packages, [&](std::string_view package) { return ends_within(2, package); });
 }
 
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/verify/untrusted_names.hpp
+// The names that an untrusted model may give to the variables and attributes of the Python that PyTorch generates.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Judges the names of one model. A name that recurs is reported once.
 template <class = void>
 class NameAllowlist {
  public:
-  explicit NameAllowlist(Findings& findings) : findings_(&findings) {}
-
-  void check_weights(const Model& model, const Place& place) const {
-    for (const auto& item : model.state_dict) path(item.first, place.at("state_dict", item.first));
-    for (const auto& item : model.constants) path(item.first, place.at("constants", item.first));
-  }
-
-  void check_module(const GraphModule& module, const Place& place) const {
-    const GraphSignature& signature = module.signature;
-    for (std::size_t i = 0; i < signature.input_specs.size(); ++i)
-      check_spec(signature.input_specs[i], place.at("signature.input_specs", i));
-    for (std::size_t i = 0; i < signature.output_specs.size(); ++i)
-      check_spec(signature.output_specs[i], place.at("signature.output_specs", i));
-    for (std::size_t i = 0; i < module.module_call_graph.size(); ++i) {
-      const ModuleCallEntry& entry = module.module_call_graph[i];
-      path(entry.fqn, place.at("module_call_graph", i));
-      if (entry.signature) check_call(*entry.signature, place.at("module_call_graph", i));
+  NameAllowlist(const Model& model, Findings& findings) : findings_(&findings) {
+    const GraphModule& module = model.program.graph_module;
+    for (const InputSpec& spec : module.signature.input_specs) {
+      if (const std::optional<WeightPlace> weight = weight_place(spec)) attributes_.try_emplace(*weight->name);
+    }
+    for (const auto& item : model.constants) attributes_.try_emplace(item.first);
+    for (const Node& node : module.graph.nodes) {
+      for_each_subgraph(node, [&](const GraphArgument& subgraph) { attributes_.try_emplace(subgraph.name); });
+      if (is_delegate(node) && !node.inputs.empty()) attributes_.try_emplace(node.inputs[0].name);
     }
   }
 
-  void check_inputs(const Graph& graph, const Place& place) const {
-    for (std::size_t i = 0; i < graph.inputs.size(); ++i) input(graph.inputs[i], place.at("inputs", i));
+  void check_word(std::string_view name, const Place& place) {
+    need(is_plain_name(name), name, "is no plain name, and would become part of Python code", place);
   }
 
-  /// The names that a node uses are those of definitions, or else undefined.
-  void check_node(const Node& node, const Place& place) const {
-    if (node.name && !node.name->empty()) name(*node.name, place);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!node.inputs[i].name.empty()) name(node.inputs[i].name, place.at("inputs", i));
+  void check_value(std::string_view name, const Place& place) {
+    check_word(name, place);
+    need(!is_name_of_generated_code(name), name, taken, place);
+  }
+
+  /// `torch.fx` gives no result the name of a literal, so one that has such a name was not written by PyTorch.
+  void check_result(std::string_view name, const Place& place) {
+    check_value(name, place);
+    need(!is_among(name, {"device", "inf", "nan", "NoneType"}), name, taken, place);
+  }
+
+  /// The author names the parameters of `forward`, so `device` is an honest name unless the code also needs it.
+  void check_parameter(std::string_view name, const Place& place) {
+    check_value(name, place);
+    for (const std::string_view function : {"_operator_", "executorch_exir_", "math_ceil", "math_floor", "math_trunc"})
+      need(!name.starts_with(function), name, taken, place);
+    if (is_among(name, {"device", "complex", "inf", "nan"}) && !parameters_.contains(name))
+      parameters_[name] = place.text();
+  }
+
+  /// Notes that the code spells a literal with this name, as in `device(type='cpu')`.
+  void note_literal(std::string_view name) { literals_.try_emplace(name); }
+
+  /// The code calls `self.NAME`, which must be the subgraph or the delegate and nothing that the module has already.
+  void check_submodule(std::string_view name, const Place& place) {
+    check_word(name, place);
+    need(!is_special_name(name) && !is_graph_module_attribute(name), name, "is an attribute of every GraphModule",
+         place);
+  }
+
+  void check_path(std::string_view path, const Place& place) {
+    need(is_plain_path(path), path, "is no plain path, and would become part of Python code", place);
+  }
+
+  /// The code reads `self.PATH`. Each step must lead to a module that PyTorch makes for it, and the last to the weight.
+  void check_weight(std::string_view path, const Place& place) {
+    constexpr std::size_t longest = 1024;  // Each beginning of the path is looked up.
+    check_path(path, place);
+    if (path.size() > longest) return need(false, path, "is too long for the name of a weight", place);
+    for (std::size_t start = 0; start <= path.size();) {
+      const std::size_t end = (std::min)(path.find('.', start), path.size());
+      const std::string_view step = path.substr(start, end - start);
+      need(start == 0 ? !is_graph_module_attribute(step) : !is_module_attribute(step), path,
+           "leads to an attribute that the module has already, and not to a weight", place);
+      need(end == path.size() || !attributes_.contains(path.substr(0, end)), path,
+           "leads to an attribute of another weight or of a subgraph", place);
+      start = end + 1;
     }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) names(node.outputs[i], place.at("outputs", i));
-    for_each_subgraph(node, [&](const GraphArgument& subgraph) { attribute(subgraph.name, place); });
-    if (node.target == delegate_target && !node.inputs.empty()) attribute(node.inputs[0].name, place);
-    for (const auto& [key, text] : node.metadata) {
-      if (key == "source_fn_stack" || key == "source_fn") check_lookups(text, place.at("metadata", key));
-      // `unflatten` pastes the paths in it between double quotes.
-      if (key == "nn_module_stack")
-        need(text.find('"') == std::string::npos && text.find('\\') == std::string::npos, text, "path",
-             place.at("metadata", key));
-    }
+  }
+
+  /// Call it after all else.
+  void finish() {
+    for (const auto& [name, path] : parameters_) need(!literals_.contains(name), name, taken, {path});
   }
 
  private:
-  void need(bool holds, std::string_view text, std::string_view what, const Place& place) const {
-    if (!holds)
-      findings_->error("untrusted-name", place,
-                       {quote(text), " is no plain ", what, ", and would become part of Python code"});
-  }
-  void name(std::string_view text, const Place& place) const { need(is_plain_name(text), text, "name", place); }
-  void path(std::string_view text, const Place& place) const { need(is_plain_path(text), text, "path", place); }
-  void attribute(std::string_view text, const Place& place) const {
-    need(is_plain_name(text) && !is_special_name(text), text, "name", place);
-  }
-  void names(const Argument& argument, const Place& place) const {
-    for_each_name(argument, [&](const std::string& text, ValueKind) { name(text, place); });
-  }
+  static constexpr std::string_view taken = "is a name that the generated Python code uses itself";
 
-  /// A string that export has fixed becomes a guard, in which nothing is escaped.
-  template <class Value>
-  void literal(const Value& value, const Place& place) const {
-    if (const std::string* text = value.get_if(as_string)) need(is_inert_text(*text), *text, "string", place);
-  }
-  void input(const Argument& argument, const Place& place) const {
-    names(argument, place);
-    literal(argument, place);
-  }
-
-  void check_lookups(std::string_view stack, const Place& place) const {
-    for (std::size_t comma = stack.find(','); comma != std::string_view::npos; comma = stack.find(',', comma + 1)) {
-      const std::string_view target = stack.substr(comma + 1, stack.find_first_of(",;", comma + 1) - comma - 1);
-      if (!is_plain_lookup(target))
-        findings_->error("untrusted-name", place,
-                         {"PyTorch would look up ", quote(target), ", which can lead outside it"});
-    }
-  }
-
-  template <class Spec>
-  void check_spec(const Spec& spec, const Place& place) const {
-    visit(spec, otherwise([&](const auto& body) {
-            if constexpr (requires { body.parameter_name; }) path(body.parameter_name, place);
-            if constexpr (requires { body.buffer_name; }) path(body.buffer_name, place);
-            if constexpr (requires { body.tensor_constant_name; }) path(body.tensor_constant_name, place);
-            if constexpr (requires { body.custom_obj_name; }) path(body.custom_obj_name, place);
-            if constexpr (requires { body.value; }) {
-              if (!body.name.empty()) name(body.name, place);
-              literal(body.value, place);
-            }
-          }));
-  }
-
-  void check_call(const ModuleCallSignature& call, const Place& place) const {
-    if (call.forward_arg_names) {
-      for (const std::string& text : *call.forward_arg_names) name(text, place.at("signature.forward_arg_names"));
-    }
-    const Place inputs = place.at("signature.in_spec");
-    check_tree(call.in_spec, true, inputs);
-    check_tree(call.out_spec, false, place.at("signature.out_spec"));
-    // The keys of the keyword arguments become the parameters of `forward`.
-    const std::vector<TreeSpec>& halves = call.in_spec.children_spec;
-    if (halves.size() != 2 || halves[0].type != tuple_type || halves[1].type != dict_type) return;
-    const Json keys = parsed_or_null(halves[1].context);
-    need(keys.is<Json::List>(), halves[1].context, "list of names", inputs);
-    if (!keys.is<Json::List>()) return;
-    for (const Json& key : keys.get<Json::List>())
-      name(key.is<std::string>() ? key.get<std::string>() : to_json(key), inputs);
-  }
-
-  /// An object in a context is how enums and default factories name the module that PyTorch then imports.
-  void check_tree(const TreeSpec& spec, bool is_input, const Place& place) const {
-    const Json context = parsed_or_null(spec.context);
-    const bool is_plain =
-        context.is_null() ? spec.context.find('{') == std::string::npos : is_plain_context(context, is_input);
-    if (!is_plain) {
-      findings_->error("untrusted-tree-spec", place,
-                       {"the context ", spec.context, " of ", quote(spec.type.value_or("")),
-                        " is more than plain keys; PyTorch imports any module that it names"});
-    }
-    for (const TreeSpec& child : spec.children_spec) check_tree(child, is_input, place);
-  }
-
-  static bool is_plain_context(const Json& context, bool is_input) {
-    if (const auto* items = context.get_if<Json::List>())
-      return std::ranges::all_of(*items, [&](const Json& item) { return is_plain_context(item, is_input); });
-    if (const auto* text = context.get_if<std::string>()) return !is_input || is_inert_text(*text);
-    return !context.is<Json::Object>();
+  void need(bool holds, std::string_view name, std::string_view fault, const Place& place) {
+    if (!holds && reported_.try_emplace(concat({fault, name})).second)
+      findings_->error("untrusted-name", place, {quote(name), " ", fault});
   }
 
   Findings* findings_;
+  Dict<bool> attributes_;         ///< The weights, subgraphs and delegates of the top module.
+  Dict<std::string> parameters_;  ///< Those that have the name of a literal, each with its place.
+  Dict<bool> literals_;
+  Dict<bool> reported_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -22167,6 +24713,8 @@ inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
     {"cond", 1, 2},
     {"executorch_call_delegate", 0, 0},
     {"hints_wrapper", 0, 1},
+    {"invoke_quant", 0, 1},
+    {"invoke_quant_packed", 0, 1},
     {"invoke_subgraph", 0, 1},
     {"map_impl", 0, 1},
     {"out_dtype", 0, 1},
@@ -22187,7 +24735,8 @@ inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
   return found != higher_order_forms.end() ? found : nullptr;
 }
 
-/// Arithmetic on sizes, and ExecuTorch's planning of memory. They have no signature in the table.
+/// Arithmetic on sizes, the steps of `vmap` and `jvp`, and ExecuTorch's planning of memory. They have no signature in
+/// the table.
 inline bool is_builtin_function(std::string_view target) {
   const auto is_in = [&](std::string_view prefix, std::initializer_list<std::string_view> names) {
     return target.starts_with(prefix) && is_among(target.substr(prefix.size()), names);
@@ -22202,7 +24751,11 @@ inline bool is_builtin_function(std::string_view target) {
                 "mul", "ne",  "neg",  "not_", "or_",      "pos", "pow",     "rshift", "sub", "truediv", "xor"}) ||
          is_in("math.", {"ceil", "floor", "trunc"}) ||
          is_in("torch.", {"sym_float", "sym_int", "sym_ite", "sym_max", "sym_min", "sym_not", "sym_sqrt", "_sym_sqrt",
-                          "sym_sum"}) ||
+                          "sym_sum", "fx.experimental.symbolic_shapes.cast_symbool_to_symint_guardless"}) ||
+         is_in("torch._functorch.predispatch.",
+               {"lazy_load_decompositions", "_vmap_increment_nesting", "_vmap_decrement_nesting", "_add_batch_dim",
+                "_remove_batch_dim", "_jvp_increment_nesting", "_jvp_decrement_nesting", "_enter_dual_level",
+                "_exit_dual_level", "_make_dual", "_unpack_dual", "_unwrap_for_grad"}) ||
          is_in("executorch.exir.dialects.backend.ops.executorch_prim.", primitives) ||
          is_in("torch.ops.executorch_prim.", primitives) || target == allocation_target || target == view_target;
 }
@@ -22235,30 +24788,33 @@ class OperatorAllowlist {
   OperatorAllowlist(const OpSignatures& signatures, Findings& findings)
       : signatures_(&signatures), findings_(&findings) {}
 
-  void check(const Node& node, const Place& place) {
+  /// What a node may call.
+  void check_target(std::string_view target, const Place& place) {
+    if (find_higher_order_form(target) == nullptr && !is_builtin_function(target)) check_operator(target, place);
+  }
+
+  /// A call has a subgraph or an operator where its form calls one, and nowhere else. So no value is ever called, and
+  /// no function is ever a value.
+  void check_callees(const Node& node, const Place& place) const {
     const HigherOrderForm* form = find_higher_order_form(node.target);
-    if (form == nullptr && !is_builtin_function(node.target)) check_operator(node.target, place);
-    const std::size_t end = form != nullptr ? form->first + form->count : 0;
+    const std::size_t first = form != nullptr ? form->first : 0;
+    const std::size_t end = form != nullptr ? first + form->count : 0;
     if (node.inputs.size() < end) findings_->error("untrusted-operator", place, {"the call lacks its function"});
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const NamedArgument& input = node.inputs[i];
-      check_argument(input.arg, place.at("inputs", i));
-      if (i >= end) continue;
+      const bool is_called = i >= first && i < end;
       const bool is_positional = input.name.empty() || input.kind == ArgumentKind::POSITIONAL;
-      if (is_positional && (i < form->first || input.arg.is(as_graph) || input.arg.is(as_operator))) continue;
-      findings_->error("untrusted-operator", place.at("inputs", i),
-                       {form->name, " must be given a subgraph or an operator to call, by position"});
+      if ((i < end && !is_positional) || (is_called && !is_function(input.arg))) {
+        findings_->error("untrusted-operator", place.at("inputs", i),
+                         {form->name, " must be given a subgraph or an operator to call, by position"});
+      } else if (!is_called && holds_function(input.arg)) {
+        findings_->error("untrusted-operator", place.at("inputs", i),
+                         {quote(node.target), " is not known to take a subgraph or an operator here"});
+      }
     }
   }
 
- private:
-  void check_argument(const Argument& argument, const Place& place) {
-    if (const std::string* target = argument.get_if(as_operator)) check_operator(*target, place);
-    if (const auto* members = argument.get_if(as_string_to_argument)) {
-      for (const auto& member : *members) check_argument(member.second, place);
-    }
-  }
-
+  /// What a higher-order operator may be given to call.
   void check_operator(std::string_view target, const Place& place) {
     const auto [known, is_new] = verdicts_.try_emplace(target);
     if (is_new) {
@@ -22270,9 +24826,185 @@ class OperatorAllowlist {
       findings_->error("untrusted-operator", place, {quote(target), " is not among the operators that only compute"});
   }
 
+ private:
+  static bool is_function(const Argument& argument) { return argument.is(as_graph) || argument.is(as_operator); }
+
+  static bool holds_function(const Argument& argument) {
+    const auto* members = argument.get_if(as_string_to_argument);
+    if (members == nullptr) return is_function(argument);
+    return std::ranges::any_of(*members, [](const auto& member) { return holds_function(member.second); });
+  }
+
   const OpSignatures* signatures_;
   Findings* findings_;
   Dict<bool> verdicts_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/verify/untrusted_program.hpp
+// Holds each string and argument of an untrusted model or delegate to its policy.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The judge of a `PolicyWalk` over one model, or over a delegate and the model that it has.
+template <class = void>
+class ProgramAllowlist {
+ public:
+  ProgramAllowlist(const Model& model, OperatorAllowlist<>& operators, Findings& findings)
+      : names_(model, findings), operators_(&operators), findings_(&findings) {}
+
+  template <class Root>
+  void run(const Root& root, const Place& place) && {
+    PolicyWalk(*this).walk(root, {place});
+    names_.finish();
+  }
+
+  /// The switch has no default, so that a new policy without a case is a warning of the compiler.
+  void check(std::string_view text, const WalkPosition& at) {
+    const Place& place = at.place;
+    switch (at.policy) {
+      case Policy::node_name:
+      case Policy::constant_name: return text.empty() ? void() : check_variable(text, at);
+      case Policy::value_name: return check_variable(text, at);
+      case Policy::parameter_name: return names_.check_parameter(text, place);
+      case Policy::keyword: return text.empty() ? void() : names_.check_word(text, place);
+      case Policy::subgraph_name: need_operand("a subgraph", at); return names_.check_submodule(text, place);
+      case Policy::weight_path: return names_.check_weight(text, place);
+      case Policy::module_path: return names_.check_path(text, place);
+      case Policy::literal: return check_literal(text, at);
+      case Policy::tree_context: return check_context(text, at);
+      case Policy::size: return check_size(text, place);
+      case Policy::guard: return (void)findings_->passes("untrusted-guard", place, [&] { (void)parse_guard(text); });
+      case Policy::target: return operators_->check_target(text, place);
+      case Policy::callee: need_operand("an operator", at); return operators_->check_operator(text, place);
+      case Policy::metadata: return check_metadata(*place.key, text, place);
+      case Policy::backend: return check_backend(text, place);
+      case Policy::object: return refuse_object(place);
+      case Policy::pickled:
+      case Policy::data: return;
+      case Policy::undeclared:
+      case Policy::input:
+      case Policy::operand:
+      case Policy::result:
+      case Policy::reference:
+      case Policy::nested: break;
+    }
+    findings_->error("untrusted-name", place, {"no policy allows text here"});
+  }
+
+  template <class Part>
+  void see(const Part& /*part*/, const WalkPosition& /*at*/) {}
+
+  void see(const Node& node, const WalkPosition& at) {
+    operators_->check_callees(node, at.place);
+    if (is_delegate(node) && !node.inputs.empty()) names_.check_submodule(node.inputs[0].name, at.place);
+  }
+
+  void see(const Argument& argument, const WalkPosition& /*at*/) {
+    if (argument.is(as_device)) names_.note_literal("device");
+    if (argument.is(as_complex)) names_.note_literal("complex");
+  }
+
+  void see(double number, const WalkPosition& /*at*/) {
+    if (!std::isfinite(number)) names_.note_literal(std::isnan(number) ? "nan" : "inf");
+  }
+
+  void see(const CustomObject& /*object*/, const WalkPosition& at) { refuse_object(at.place); }
+
+  /// The keys of the keyword arguments become parameters of `forward`.
+  void see(const ModuleCallSignature& call, const WalkPosition& at) {
+    const std::vector<TreeSpec>& halves = call.in_spec.children_spec;
+    if (halves.size() != 2 || halves[0].type != tuple_type || halves[1].type != dict_type) return;
+    const Place place = at.place.at("in_spec");
+    const Json keys = parsed_or_null(halves[1].context);
+    if (!keys.is<Json::List>())
+      return findings_->error("untrusted-name", place, {quote(halves[1].context), " is no list of names"});
+    for (const Json& key : keys.get<Json::List>())
+      names_.check_parameter(key.is<std::string>() ? key.get<std::string>() : to_json(key), place);
+  }
+
+  /// The context of a namedtuple names a registered class, which PyTorch calls without asking whether it is one.
+  void see(const TreeSpec& spec, const WalkPosition& at) {
+    if (spec.type != namedtuple_type) return;
+    for (const std::string_view own : {"builtins.", "collections.", "torch.Size", "torch.fx.", "torch.return_types."}) {
+      if (spec.context.starts_with(own))
+        findings_->error("untrusted-tree-spec", at.place, {quote(spec.context), " is no namedtuple"});
+    }
+  }
+
+ private:
+  void check_variable(std::string_view name, const WalkPosition& at) {
+    if (at.role == Policy::input) return names_.check_parameter(name, at.place);
+    const bool is_result = at.role == Policy::result || at.policy == Policy::node_name;
+    is_result ? names_.check_result(name, at.place) : names_.check_value(name, at.place);
+  }
+
+  /// PyTorch builds a subgraph or looks an operator up wherever it finds one.
+  void need_operand(std::string_view what, const WalkPosition& at) const {
+    if (at.role != Policy::operand)
+      findings_->error("untrusted-operator", at.place, {what, " may only be an argument of a higher-order call"});
+  }
+
+  /// Other strings than an input's are escaped. But `torch.fx` drops any line of its code that holds its own marker.
+  void check_literal(std::string_view text, const WalkPosition& at) const {
+    if ((at.role == Policy::input && !is_inert_text(text)) || text.find("# COUNTER: ") != std::string_view::npos)
+      findings_->error("untrusted-name", at.place,
+                       {quote(text), " is no plain string, and would become part of Python code"});
+  }
+
+  void check_size(std::string_view text, const Place& place) {
+    if (sizes_.try_emplace(text).second)
+      findings_->passes("untrusted-expression", place, [&] { check_plain_size(text); });
+  }
+
+  /// An object in a context is how enums and default factories name the module that PyTorch then imports.
+  void check_context(std::string_view text, const WalkPosition& at) const {
+    const Json context = parsed_or_null(text);
+    if (context.is_null() ? text.find('{') == std::string_view::npos : has_only_keys(context, at.role)) return;
+    findings_->error("untrusted-tree-spec", at.place,
+                     {"the context ", text, " is more than plain keys; PyTorch imports any module that it names"});
+  }
+
+  static bool has_only_keys(const Json& context, Policy role) {
+    if (const auto* items = context.get_if<Json::List>())
+      return std::ranges::all_of(*items, [&](const Json& item) { return has_only_keys(item, role); });
+    if (const auto* text = context.get_if<std::string>()) return role != Policy::input || is_inert_text(*text);
+    return !context.is<Json::Object>();
+  }
+
+  void check_metadata(std::string_view key, std::string_view text, const Place& place) const {
+    // `unflatten` pastes the paths in it between double quotes.
+    if (key == "nn_module_stack" &&
+        (text.find('"') != std::string_view::npos || text.find('\\') != std::string_view::npos))
+      findings_->error("untrusted-name", place, {quote(text), " has a path that would become part of Python code"});
+    if (key != "source_fn_stack" && key != "source_fn") return;
+    for (std::size_t comma = text.find(','); comma != std::string_view::npos; comma = text.find(',', comma + 1)) {
+      const std::string_view target = text.substr(comma + 1, text.find_first_of(",;", comma + 1) - comma - 1);
+      if (!is_plain_lookup(target))
+        findings_->error("untrusted-name", place,
+                         {"PyTorch would look up ", quote(target), ", which can lead outside it"});
+    }
+  }
+
+  /// The finding is about the delegate, whose member `backend_id` is at `place`.
+  void check_backend(std::string_view backend, const Place& place) const {
+    if (is_listed(backend, "XnnpackBackend VulkanBackend MPSBackend CoreMLBackend BackendWithCompilerDemo")) {
+      findings_->warning("opaque-delegate", *place.parent, {"only ", backend, " can read the processed bytes"});
+    } else {
+      findings_->error("compiled-code", *place.parent,
+                       {"the processed bytes for ", quote(backend), " may be native code"});
+    }
+  }
+
+  void refuse_object(const Place& place) const {
+    findings_->error("untrusted-object", place, {"PyTorch unpickles this custom object"});
+  }
+
+  NameAllowlist<> names_;
+  OperatorAllowlist<>* operators_;
+  Findings* findings_;
+  Dict<bool> sizes_;  ///< Each distinct text is judged once: a large model repeats a few dozen of them.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -22302,9 +25034,22 @@ void verify_description(const TensorMeta& meta, const Place& place, Findings& fi
     findings.error("bad-tensor", place, {"a size or a stride is negative"});
 }
 
+/// PyTorch writes a list of values of several kinds as one of tensors. It may hold numbers unless the operator says
+/// otherwise, as the operands of `cond` do when a branch uses a size.
+template <class = void>
+bool is_mixed_list(const Node& node, std::size_t input, const OpSignatures& signatures) {
+  const NamedArgument& given = node.inputs[input];
+  if (!given.arg.is(as_tensors) && !given.arg.is(as_optional_tensors)) return false;
+  const OpSignature* signature = signatures.find(node.target);
+  if (signature == nullptr) return true;
+  const std::optional<std::size_t> position = signature->position(given.name);
+  return position && !signature->arguments[*position].type.starts_with("Tensor");
+}
+
 /// One graph, without its subgraphs, which have names of their own. Returns the values that it defines.
 template <class = void>
-Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& findings) {
+Dict<ValueKind> verify_values(const Graph& graph, const OpSignatures& signatures, const Place& place,
+                              Findings& findings) {
   Dict<ValueKind> defined;
   defined.reserve(graph.inputs.size() + graph.nodes.size());
   const auto define = [&](const Argument& argument, const Place& where) {
@@ -22316,12 +25061,13 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
         findings.error("undescribed-value", where, {"the graph's tables do not describe ", quote(name)});
     });
   };
-  const auto use = [&](const Argument& argument, const Place& where) {
+  const auto use = [&](const Argument& argument, const Place& where, bool may_mix_kinds = false) {
     for_each_name(argument, [&](const std::string& name, ValueKind kind) {
       const ValueKind* known = defined.find(name);
       if (known == nullptr)
         return findings.error("undefined-value", where, {quote(name), " is used but not defined before"});
-      if (*known != kind) findings.error("value-kind", where, {quote(name), " is defined as another kind of value"});
+      if (*known != kind && !may_mix_kinds)
+        findings.error("value-kind", where, {quote(name), " is defined as another kind of value"});
     });
   };
 
@@ -22329,7 +25075,8 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
   for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
     const Node& node = graph.nodes[n];
     const Place call = place.at("nodes", n);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) use(node.inputs[i].arg, call.at("inputs", i));
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      use(node.inputs[i].arg, call.at("inputs", i), is_mixed_list(node, i, signatures));
     for (std::size_t i = 0; i < node.outputs.size(); ++i) define(node.outputs[i], call.at("outputs", i));
   }
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) use(graph.outputs[i], place.at("outputs", i));
@@ -22352,23 +25099,21 @@ class Verifier {
   Verifier(const VerifyOptions& options, Findings& findings)
       : options_(&options),
         findings_(&findings),
-        names_(findings),
+        metadata_(findings),
         operators_(options.signatures, findings),
         pickles_(options.limits, findings),
         delegates_(options.limits) {}
 
   void check(const Archive& archive) {
     verify_checksums(archive, options_->progress, *findings_);
-    for (const std::string& key : archive.origin.ignored) {
-      if (options_->untrusted) {
-        findings_->error("untrusted-key", {key}, {"a newer PyTorch may act on this, which a newer schema added"});
-      } else {
-        findings_->warning("unknown-key", {key}, {"a newer schema added this, and it was ignored"});
-      }
-    }
+    for (const std::string& key : archive.origin.ignored) report_unknown_key({key});
     if (options_->untrusted) EntryAllowlist<>(archive, options_->limits, pickles_, *findings_).run();
-    for (const auto& [name, model] : archive.models)
-      check_model(model, !is_bare(archive.origin.format), Place().at("models", name), 0);
+    const Place root;
+    for (const auto& [name, model] : archive.models) {
+      const Place place = root.at("models", name);
+      check_model(model, !is_bare(archive.origin.format), place, 0);
+      if (options_->untrusted) ProgramAllowlist<>(model, operators_, *findings_).run(model, place);
+    }
   }
 
  private:
@@ -22379,22 +25124,25 @@ class Verifier {
     std::size_t delegate_depth;
   };
 
+  void report_unknown_key(const Place& place) {
+    if (options_->untrusted) {
+      findings_->error("untrusted-key", place, {"a newer release may act on this, which a newer schema added"});
+    } else {
+      findings_->warning("unknown-key", place, {"a newer schema added this, and it was ignored"});
+    }
+  }
+
   void check_model(const Model& model, bool has_weights, const Place& place, std::size_t delegate_depth) {
     const Place program = place.at("program");
     const Place module = program.at("graph_module");
     const GraphModule& body = model.program.graph_module;
     Scope scope{{model.program, options_->untrusted, *findings_}, {model.program, program, *findings_}, delegate_depth};
-    SignatureRules<>(body, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
+    SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
     if (has_weights) verify_payloads(model, place, *findings_);
     if (!options_->untrusted) return;
-    names_.check_module(body, module);
-    names_.check_weights(model, place);
     check_pickled(model.state_dict, "state_dict", place);
     check_pickled(model.constants, "constants", place);
-    for (const auto& item : model.custom_objects)
-      findings_->error("untrusted-object", place.at("custom_objects", item.first),
-                       {"PyTorch unpickles this custom object"});
   }
 
   /// The index may call one entry a pickle any number of times.
@@ -22407,9 +25155,8 @@ class Verifier {
   }
 
   Dict<ValueKind> check_graph(const Graph& graph, const Place& place, Scope& scope) {
-    Dict<ValueKind> defined = verify_values(graph, place, *findings_);
+    Dict<ValueKind> defined = verify_values(graph, options_->signatures, place, *findings_);
     scope.sizes.check_graph(graph, place);
-    if (options_->untrusted) names_.check_inputs(graph, place);
     for (std::size_t n = 0; n < graph.nodes.size() && !findings_->is_full(); ++n)
       check_node(graph.nodes[n], place.at("nodes", n), scope);
     return defined;
@@ -22424,10 +25171,7 @@ class Verifier {
       findings_->warning("unknown-operator", place, {"the calls of ", quote(node.target), " are not checked"});
     }
     scope.dialect.check(node, signature, place);
-    if (options_->untrusted) {
-      names_.check_node(node, place);
-      operators_.check(node, place);
-    }
+    metadata_.check(node, place);
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
@@ -22439,14 +25183,10 @@ class Verifier {
     if (!delegate) return;
     if (options_->untrusted) {
       DocumentRules<>(delegate_text(node), place, options_->limits, pickles_, *findings_).run();
-      const std::string& backend = delegate->backend_id;
-      if (is_among(backend,
-                   {"XnnpackBackend", "VulkanBackend", "MPSBackend", "CoreMLBackend", "BackendWithCompilerDemo"})) {
-        findings_->warning("opaque-delegate", place, {"only ", backend, " can read the processed bytes"});
-      } else {
-        findings_->error("compiled-code", place, {"the processed bytes for ", quote(backend), " may be native code"});
-      }
+      ProgramAllowlist<>(delegate->original, operators_, *findings_).run(*delegate, place);
     }
+    for (const auto& item : delegate->other_keys) report_unknown_key(place.at(item.first));
+    for (const std::string& key : delegate->ignored) report_unknown_key(place.at(key));
     ChecksumRules<> checksums(*findings_);
     checksums.add(delegate->original);
     checksums.run();
@@ -22455,7 +25195,7 @@ class Verifier {
 
   const VerifyOptions* options_;
   Findings* findings_;
-  NameAllowlist<> names_;
+  MetadataRules<> metadata_;
   OperatorAllowlist<> operators_;
   PickledFileRules<> pickles_;
   DelegateReader<> delegates_;
@@ -22473,7 +25213,10 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
   detail::Findings findings;
-  detail::Verifier<>(options, findings).check(archive);
+  const detail::Allowance allowance(options.limits, archive.origin.internal.size);
+  VerifyOptions counted = options;
+  counted.limits = allowance.limits();
+  detail::Verifier<>(counted, findings).check(archive);
   return std::move(findings).report();
 }
 
@@ -22706,13 +25449,12 @@ class Attribute {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
-// ---- exportserde/onnx/elements.hpp
-// The elements of a constant tensor as plain numbers, for folding.
-
 // ---- exportserde/onnx/dtypes.hpp
 // PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+using Ints = std::vector<std::int64_t>;
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;
@@ -22743,10 +25485,6 @@ inline onnx::DataType onnx_dtype(ScalarType dtype) {
   }
 }
 
-constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
-constexpr bool is_float8(ScalarType dtype) {
-  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
-}
 constexpr bool is_real(ScalarType dtype) {
   return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
 }
@@ -22764,80 +25502,6 @@ constexpr ScalarType part_dtype(ScalarType dtype) {
 
 /// What PyTorch accumulates in.
 constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-using Ints = std::vector<std::int64_t>;
-
-/// Whether `elements` and `tensor_of` can hold every value of the dtype.
-constexpr bool has_plain_elements(ScalarType dtype) {
-  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
-}
-
-/// A conversion that is defined for every value: a real number beyond the integers becomes the nearest of them.
-template <class To, class From>
-To converted(From value) {
-  if constexpr (std::is_floating_point_v<From> && Integer<To>) {
-    using Range = std::numeric_limits<std::int64_t>;
-    if (std::isnan(value) || value <= -0x1p63) return static_cast<To>((Range::min)());
-    return static_cast<To>(value >= 0x1p63 ? (Range::max)() : static_cast<std::int64_t>(value));
-  } else {
-    return static_cast<To>(value);
-  }
-}
-
-/// Calls `function` with a zero of the C++ type that stores the dtype.
-template <class Function>
-void with_storage_type(ScalarType dtype, Function function) {
-  switch (dtype) {
-    case ScalarType::FLOAT: return function(float{});
-    case ScalarType::DOUBLE: return function(double{});
-    case ScalarType::LONG: return function(std::int64_t{});
-    case ScalarType::INT: return function(std::int32_t{});
-    case ScalarType::SHORT: return function(std::int16_t{});
-    case ScalarType::CHAR: return function(std::int8_t{});
-    case ScalarType::BOOL:
-    case ScalarType::BYTE: return function(std::uint8_t{});
-    case ScalarType::HALF:
-    case ScalarType::BFLOAT16:
-    case ScalarType::UINT16: return function(std::uint16_t{});
-    case ScalarType::UINT32: return function(std::uint32_t{});
-    default: fail(ErrorCode::unsupported, {"cannot compute with constants of ", to_string(dtype)});
-  }
-}
-
-/// In row-major order. `T` is `double` or `std::int64_t`.
-template <class T>
-std::vector<T> elements(const Tensor& tensor) {
-  const Bytes bytes = tensor.packed();
-  const HalfFormat half(tensor.dtype);
-  std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
-  with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto stored = load_le<Stored>(&bytes[i * sizeof(Stored)]);
-      values[i] = is_half(tensor.dtype) ? converted<T>(half.decode(converted<int>(stored))) : converted<T>(stored);
-    }
-  });
-  return values;
-}
-
-/// The inverse of `elements`, which casts as PyTorch does.
-template <class T>
-Tensor tensor_of(ScalarType dtype, Ints sizes, const std::vector<T>& values) {
-  const HalfFormat half(dtype);
-  Bytes bytes(values.size() * element_size(dtype));
-  with_storage_type(dtype, [&]<class Stored>(Stored) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      auto stored = converted<Stored>(values[i]);
-      if (dtype == boolean) stored = values[i] != 0 ? Stored{1} : Stored{0};
-      if (is_half(dtype)) stored = static_cast<Stored>(half.encode(static_cast<double>(values[i])));
-      std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
-    }
-  });
-  return make_tensor(dtype, std::move(sizes), Blob(std::move(bytes)));
-}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
@@ -23520,6 +26184,9 @@ class Builder {
   ~Builder() = default;
 
   [[nodiscard]] std::int64_t opset() const { return opset_; }
+  /// Folding and fusing each stop at a few times the size of the weights, so that a small program cannot fill the
+  /// memory.
+  [[nodiscard]] std::uint64_t derivable_bytes() const { return derivable_bytes_; }
   [[nodiscard]] Scope& top() { return scopes_.front(); }
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
   /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
@@ -23538,7 +26205,8 @@ class Builder {
   /// An initializer that is never merged with another.
   Val initializer(Tensor data, std::vector<std::string_view> sources = {}, std::string_view derivation = {}) {
     const Val value = wire({data.dtype, Shape(data.sizes.begin(), data.sizes.end())}, nullptr);
-    if (derivation.empty() && data.storage) foldable_bytes_ += 4 * data.storage->size();
+    if (derivation.empty() && data.storage && storages_.insert(data.storage->id()).second)
+      derivable_bytes_ = capped_sum(derivable_bytes_, room_for_views(*data.storage));
     value->data = std::move(data);
     value->sources = std::move(sources);
     value->derivation = derivation;
@@ -23683,18 +26351,19 @@ class Builder {
       add_sources(sources, input);
       if (sources.size() > most_sources) return {};
     }
-    if (node.most_bytes > foldable_bytes_) return {};
+    if (node.most_bytes > excess_over(derivable_bytes_, folded_bytes_)) return {};
     const Folded result = fold(node);
     if (!result) return {};
-    foldable_bytes_ -= (std::min)(foldable_bytes_, bytes_for(result->numel(), dtype));
+    folded_bytes_ += bytes_for(result->numel(), dtype);
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
   }
 
   std::int64_t opset_;
   bool folds_weights_;
   const Dict<RangeConstraint>* ranges_;
-  /// Folding stops at a few times the size of the weights, so that a small program cannot fill the memory.
-  std::size_t foldable_bytes_ = std::size_t{256} << 20U;
+  std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
+  std::uint64_t folded_bytes_ = 0;
+  std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;
   std::deque<Step> steps_;
   std::deque<Scope> scopes_;
@@ -24861,7 +27530,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
 Blob raw_data(const Tensor& tensor) {
-  if (!tensor.is_contiguous()) return Blob(tensor.packed());
+  if (!tensor.is_contiguous()) return Blob(tensor.packed(counted_before));
   return {tensor.bytes(), std::make_shared<const Tensor>(tensor)};
 }
 
@@ -25035,8 +27704,15 @@ void fuse(Step& conv, Step& norm) {
 template <class = void>
 void fuse_conv_bn(Builder<>& graph) {
   find_live(graph);
-  for_each_live(graph.top(), [](Step& step) {
-    if (Step* conv = fusable_convolution(step)) fuse(*conv, step);
+  std::uint64_t room = graph.derivable_bytes();
+  for_each_live(graph.top(), [&](Step& step) {
+    Step* const conv = fusable_convolution(step);
+    if (conv == nullptr) return;
+    const Tensor& kernel = *conv->inputs.at(1)->data;
+    const std::size_t size = bytes_for(kernel.numel(), kernel.dtype);
+    if (size > room) return;
+    room -= size;
+    fuse(*conv, step);
   });
 }
 
@@ -28426,6 +31102,7 @@ struct OnnxOptions {
   /// For custom operators, so that arguments with a default can be read.
   OpSignatures signatures{};
   Progress progress{};
+  Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
 };
 
 /// What `to_onnx` returns.
@@ -28686,12 +31363,15 @@ class Exporter {
 
   onnx::ModelProto run(OnnxResult& result) {
     GraphLowering<Deferred> lowering(graph_, *options_);
-    const Vals outputs = lowering.run(source_->graph(), inputs());
+    const Vals given = inputs();
+    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
+    const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
     set_outputs(outputs);
     if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
+    check_views(stored_among(initializers));
 
     const Dict<std::string> dimensions = dimension_names();
     Emitter<> emitter(names_, dimensions, options_->opset);
@@ -28716,6 +31396,24 @@ class Exporter {
     value->is_named = true;
   }
 
+  void check_views(const Vals& values) const {
+    Expansion<> expansion;
+    for (const Val value : values) at_path(value->name, [&] { expansion.add(*value->data); });
+    expansion.check(options_->limits);
+  }
+
+  /// Each once, however many names it has.
+  [[nodiscard]] Vals used_weights() const {
+    Vals used;
+    for (const auto& item : used_weights_) used.push_back(item.second);
+    return used;
+  }
+
+  [[nodiscard]] Vals stored_among(Vals initializers) const {
+    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
+    return initializers;
+  }
+
   /// A value for each input of the program's graph, or none for a literal or an object.
   Vals inputs() {
     Vals by_index(source_->graph().values().size());
@@ -28723,7 +31421,10 @@ class Exporter {
       if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
       names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
     }
-    for (const Weight& weight : source_->weights()) by_index[weight.value->index] = weight_value(weight);
+    for (const Weight& weight : source_->weights()) {
+      const Val value = by_index[weight.value->index] = weight_value(weight);
+      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
+    }
     for (const Port& port : source_->inputs()) {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
       const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
@@ -28895,6 +31596,7 @@ class Exporter {
   Dict<std::size_t> positions_;                     ///< In the state dict.
   Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
   Dict<Val> weights_;
+  std::map<std::size_t, Val> used_weights_;  ///< By ID.
   Dict<std::vector<std::string>> aliases_;
   std::vector<Dict<std::string>> output_notes_;
 };
@@ -28943,24 +31645,27 @@ void write_model(onnx::ModelProto& model, Out& out, bool wants_external_data, co
   write_rope(whole, out, progress);
 }
 
-/// Both files are whole before either replaces an old one.
+/// The data joins the files of `out`, so that neither replaces an old one before both are whole.
 template <class = void>
-void write_model_files(onnx::ModelProto& model, const std::filesystem::path& path, bool wants_external_data,
+void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wants_external_data,
                        const Progress& progress) {
   if (!wants_external_data) {
     const Rope whole = protobuf::Writer().write_document(model);
-    if (size_of(whole) <= max_message_size) return write_rope(whole, path, progress);
+    if (size_of(whole) <= max_message_size) return write_rope(whole, out, progress);
   }
-  const std::filesystem::path data_path = std::filesystem::path(path) += ".data";
+  const std::filesystem::path data_path = std::filesystem::path(out.file->target().given) += ".data";
   const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
   const Rope rest = protobuf::Writer().write_document(model);
   if (size_of(rest) > max_message_size)
     fail(ErrorCode::unsupported, {"the graph exceeds 2 GiB even without its weights"});
-  AtomicFile file(path);
-  stream_rope(rest, {}, [&](ByteView bytes) { file.write(bytes); });
-  file.sync();
-  if (!data.empty()) write_rope(data, data_path, progress);
-  file.commit();
+  if (!data.empty()) {
+    if (out.file->is_in_place()) {
+      fail(ErrorCode::io, {"external data, which a model above 2 GiB needs, has no place beside a stream or a device; "
+                           "name a file as the output"});
+    }
+    write_rope(data, out.group->add(data_path), progress);
+  }
+  write_rope(rest, out);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -28993,6 +31698,10 @@ OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options 
   OnnxResult result;
   onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Out>>(resolved, options).run(result);
   if constexpr (std::is_convertible_v<Out, std::filesystem::path>) {
+    OutputFiles files;
+    detail::lower::write_model_files(proto, files.add(output), options.external_data, options.progress);
+    files.commit();
+  } else if constexpr (std::is_convertible_v<Out, detail::PendingFile>) {
     detail::lower::write_model_files(proto, output, options.external_data, options.progress);
   } else {
     detail::lower::write_model(proto, output, options.external_data, options.progress);

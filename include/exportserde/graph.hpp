@@ -11,6 +11,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/op_table.hpp"
 #include "exportserde/graph/provenance.hpp"
+#include "exportserde/graph/python_names.hpp"
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/graph/resolved_graph.hpp"
 #include "exportserde/graph/rewrite.hpp"

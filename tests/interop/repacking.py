@@ -24,9 +24,13 @@ def pack(entries, target, method=zipfile.ZIP_STORED, root="archive/"):
     return target
 
 
+def findings(path, *options):
+    done = subprocess.run([BUILD / "exportserde", "verify", path, "--json", *options], capture_output=True, text=True)
+    found = json.loads(done.stdout)["findings"]
+    assert done.returncode == any(finding["severity"] == "error" for finding in found)
+    return found
+
+
 def errors(path, *options):
     """The codes of the errors that `verify` finds."""
-    done = subprocess.run([BUILD / "exportserde", "verify", path, "--json", *options], capture_output=True, text=True)
-    codes = {finding["code"] for finding in json.loads(done.stdout)["findings"] if finding["severity"] == "error"}
-    assert done.returncode == (1 if codes else 0)
-    return codes
+    return {finding["code"] for finding in findings(path, *options) if finding["severity"] == "error"}

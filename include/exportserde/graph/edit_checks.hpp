@@ -13,14 +13,6 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 [[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
-/// PyTorch writes the names of values into the source of a method.
-inline bool is_reserved_in_python(std::string_view word) {
-  return is_among(word, {"False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "self"}) ||
-         is_among(word, {"continue", "def", "del", "elif", "else", "except", "finally", "for", "from", "global"}) ||
-         is_among(word, {"if", "import", "in", "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return"}) ||
-         is_among(word, {"try", "while", "with", "yield"});
-}
-
 /// In PyTorch, a step of a path is a module or a tensor, never both.
 template <class = void>
 void check_weight_name(const Model& model, std::string_view name) {

@@ -13,6 +13,7 @@
 
 #include "exportserde/graph/describe.hpp"
 #include "exportserde/graph/edit_checks.hpp"
+#include "exportserde/graph/python_names.hpp"
 #include "exportserde/graph/rewrite.hpp"
 #include "exportserde/graph/weights.hpp"
 #include "exportserde/schema/tree_builders.hpp"
@@ -266,7 +267,7 @@ class BasicEditor {
   [[nodiscard]] bool is_unavailable(std::string_view name) const {
     bool is_described = false;
     detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-    return is_described || detail::is_reserved_in_python(name);
+    return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
   }
 
   std::string fresh(std::string_view wish) {

@@ -103,10 +103,21 @@ class ExprScanner {
   std::size_t position_ = 0;
 };
 
+/// sympy looks a name up among its own and Python's before it makes a symbol of it. PyTorch's own are none of those.
+inline bool is_size_symbol(std::string_view name) {
+  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
+  return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
+         is_among(name.substr(0, digits), {"s", "u", "i", "f", "zf", "zuf"});
+}
+
+/// A plain size is one whose symbols are all named as PyTorch names them.
+enum class Grammar : std::uint8_t { size, plain_size, guard };
+
 template <class = void>
 class ExprParser {
  public:
-  ExprParser(std::string_view text, bool is_guard) : in_(text), is_guard_(is_guard) {}
+  ExprParser(std::string_view text, Grammar grammar)
+      : in_(text), is_guard_(grammar == Grammar::guard), is_plain_(grammar == Grammar::plain_size) {}
 
   Expr parse() {
     Expr expr = expression();
@@ -217,7 +228,12 @@ class ExprParser {
       return Expr::real(std::numeric_limits<double>::infinity());
     if (name == "nan" || name == "math.nan") return not_a_number();
     if (is_guard_) in_.reject({"unknown name ", quote(name)});
+    check_symbol(name);
     return Expr::symbol(std::move(name));
+  }
+
+  void check_symbol(std::string_view name) const {
+    if (is_plain_ && !is_size_symbol(name)) in_.reject({quote(name), " is no name of a size"});
   }
 
   static Expr not_a_number() { return Expr::real(std::numeric_limits<double>::quiet_NaN()); }
@@ -279,6 +295,7 @@ class ExprParser {
   Expr symbol() {
     const std::string_view name = in_.string();
     if (!is_identifier(name) || name.starts_with("__")) in_.reject({"the name of a symbol is no identifier"});
+    check_symbol(name);
     std::string assumptions;
     while (in_.accept(",")) {
       assumptions += concat({assumptions.empty() ? "" : ", ", in_.word()});
@@ -321,8 +338,16 @@ class ExprParser {
 
   ExprScanner in_;
   bool is_guard_;
+  bool is_plain_;
   std::size_t depth_ = 0;
 };
+
+/// Throws unless `sympify` would do nothing but arithmetic with the text. That covers the parts that the parser drops,
+/// such as the later pieces of a `Piecewise`.
+template <class = void>
+void check_plain_size(std::string_view text) {
+  (void)ExprParser<>(text, Grammar::plain_size).parse();
+}
 
 }  // namespace detail
 
@@ -330,14 +355,14 @@ class ExprParser {
 /// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
 template <class = void>
 [[nodiscard]] Expr parse_expr(std::string_view text) {
-  return detail::ExprParser<>(text, false).parse();
+  return detail::ExprParser<>(text, detail::Grammar::size).parse();
 }
 
 /// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
 /// `L['x'].size()[0]`.
 template <class = void>
 [[nodiscard]] Expr parse_guard(std::string_view text) {
-  return detail::ExprParser<>(text, true).parse();
+  return detail::ExprParser<>(text, detail::Grammar::guard).parse();
 }
 
 /// The number or the parsed expression that a symbolic value of the schema holds.

@@ -24,8 +24,8 @@ struct Place {
 
   [[nodiscard]] std::string text() const {
     const std::string before = parent != nullptr ? parent->text() : "";
-    return concat(
-        {before, before.empty() ? "" : ".", member, index ? index_step(*index) : "", key ? key_step(*key) : ""});
+    return concat({before, before.empty() || member.empty() ? "" : ".", member, index ? index_step(*index) : "",
+                   key ? key_step(*key) : ""});
   }
 };
 

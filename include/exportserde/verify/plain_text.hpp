@@ -5,8 +5,10 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 #include "exportserde/core/text.hpp"
+#include "exportserde/graph/python_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -16,20 +18,53 @@ inline bool is_inert_text(std::string_view text) {
       text, [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\'' || c == '\\'; });
 }
 
-/// Like `__class__`. Python reads some characters from U+FE00 on as an underscore.
-inline bool is_special_name(std::string_view name) {
-  constexpr std::array underscores{"\uFE33", "\uFE34", "\uFE4D", "\uFE4E", "\uFE4F", "\uFF3F"};
-  if (name.starts_with("__") && name.ends_with("__")) return true;
-  return name.find('\xEF') != std::string_view::npos &&
-         std::ranges::any_of(underscores, [&](const char* mark) { return name.find(mark) != std::string_view::npos; });
+/// Python normalizes identifiers, so that `self` in full-width or mathematical letters is `self`. This is true of every
+/// name that is not ASCII and could become ASCII in that way, and of a few more.
+inline bool imitates_ascii(std::string_view name) {
+  static constexpr auto variants = std::to_array<std::pair<char32_t, char32_t>>({{0xAA, 0xAA},
+                                                                                 {0xBA, 0xBA},
+                                                                                 {0x132, 0x133},
+                                                                                 {0x17F, 0x17F},
+                                                                                 {0x1C7, 0x1CC},
+                                                                                 {0x1F1, 0x1F3},
+                                                                                 {0x2B0, 0x2E3},
+                                                                                 {0x1D2C, 0x1DBB},
+                                                                                 {0x2071, 0x217F},
+                                                                                 {0x2C7C, 0x2C7D},
+                                                                                 {0xA7F1, 0xA7F4},
+                                                                                 {0xFB00, 0xFB06},
+                                                                                 {0xFE33, 0xFE4F},
+                                                                                 {0xFF10, 0xFF5A},
+                                                                                 {0x107A5, 0x107A5},
+                                                                                 {0x1CCD6, 0x1CCF9},
+                                                                                 {0x1D400, 0x1D7FF},
+                                                                                 {0x1FBF0, 0x1FBF9}});
+  bool has_variant = false;
+  while (!name.empty()) {
+    const CodePoint next = decode_utf8(name);
+    if (next.length == 0) return true;
+    name.remove_prefix(next.length);
+    if (next.value < 0x80) continue;
+    has_variant = std::ranges::any_of(
+        variants, [&](const auto& range) { return next.value >= range.first && next.value <= range.second; });
+    if (!has_variant) break;
+  }
+  return has_variant;
 }
 
-/// Outside quotes, it is one word. All of Python's punctuation is ASCII.
-inline bool is_plain_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) {
-    return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
-  });
+/// Like `__class__`, or a name that Python may read as another.
+inline bool is_special_name(std::string_view name) {
+  return (name.starts_with("__") && name.ends_with("__")) || imitates_ascii(name);
 }
+
+/// Outside quotes, it is one word, and no other than it seems. All of Python's punctuation is ASCII.
+inline bool is_plain_name(std::string_view name) {
+  const auto is_letter = [](char c) { return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80; };
+  return !name.empty() && std::ranges::all_of(name, is_letter) && !imitates_ascii(name);
+}
+
+/// A plain name that leaves the generated code its own.
+inline bool is_plain_variable(std::string_view name) { return is_plain_name(name) && !is_name_of_generated_code(name); }
 
 /// A way from a module to a weight or a submodule. A step that is no identifier is pasted between quotes.
 inline bool is_plain_path(std::string_view path) {

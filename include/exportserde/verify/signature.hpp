@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "exportserde/graph/resolve.hpp"
+#include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/verify/findings.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -41,8 +42,13 @@ std::optional<std::string_view> spec_name(const Spec& spec) {
 template <class = void>
 class SignatureRules {
  public:
-  SignatureRules(const GraphModule& module, const Place& place, Findings& findings)
-      : module_(&module), place_(&place), signature_(place.at("signature")), findings_(&findings) {}
+  /// `place` is that of the program's graph module.
+  SignatureRules(const ExportedProgram& program, const Place& place, Findings& findings)
+      : module_(&program.graph_module),
+        is_edge_(upgrade::needs_executorch(program)),
+        place_(&place),
+        signature_(place.at("signature")),
+        findings_(&findings) {}
 
   void run(const Dict<ValueKind>& defined) {
     std::size_t stale = 0;
@@ -69,6 +75,12 @@ class SignatureRules {
       bool is_list = false;
       for_each_name(arguments[i], [&](const std::string&, ValueKind) { is_list = !actual; });
       if (declared == actual && !is_list) continue;
+      if (is_edge_ && std::is_same_v<Spec, OutputSpec> && declared && actual) {
+        findings_->warning("stale-output", signature_.at(side, first + i),
+                           {"the signature has ", quote(*declared), ", but ExecuTorch has since renamed that output ",
+                            quote(*actual)});
+        continue;
+      }
       findings_->error("signature-mismatch", signature_.at(side, first + i),
                        {"the signature has ", shown(declared), ", but the graph ", is_list ? "a list" : shown(actual)});
     }
@@ -134,6 +146,7 @@ class SignatureRules {
   }
 
   const GraphModule* module_;
+  bool is_edge_;  ///< ExecuTorch goes by the positions of outputs, and its passes do not keep their names up to date.
   const Place* place_;
   Place signature_;
   Findings* findings_;

@@ -1,8 +1,6 @@
-// Checks size expressions, their ranges, and guards.
+// Checks size expressions and their ranges.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,14 +12,6 @@
 #include "exportserde/verify/findings.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// sympy looks a name up among its own and Python's before it makes a symbol of it, so only PyTorch's are allowed.
-inline bool is_size_symbol(std::string_view name) {
-  const std::size_t digits = (std::min)(name.find_first_of("0123456789"), name.size());
-  const std::string_view prefix = name.substr(0, digits);
-  return digits < name.size() && std::ranges::all_of(name.substr(digits), is_digit) &&
-         (prefix == "s" || prefix == "u" || prefix == "i" || prefix == "f" || prefix == "zf" || prefix == "zuf");
-}
 
 template <class = void>
 class SizeRules {
@@ -37,9 +27,6 @@ class SizeRules {
         findings_->error("bad-range", where,
                          {"the minimum ", *range.min_val, " is above the maximum ", *range.max_val});
     }
-    for (std::size_t i = 0; is_untrusted_ && i < program_->guards_code.size(); ++i)
-      findings_->passes("untrusted-guard", place.at("guards_code", i),
-                        [&] { (void)parse_guard(program_->guards_code[i]); });
   }
 
   void check_graph(const Graph& graph, const Place& place) {
@@ -69,15 +56,14 @@ class SizeRules {
                          {"the example value ", hint, " is outside the range of ", expr->name()});
   }
 
+  /// In an untrusted file, the stricter rule of its policy reports a text that does not parse.
   std::optional<Expr> parse(std::string_view text, const Place& place) {
-    std::optional<Expr> expr;
-    findings_->passes(is_untrusted_ ? "untrusted-expression" : "bad-expression", place, [&] {
-      expr = parse_expr(text);
-      for_each_symbol(*expr, [&](const std::string& name) {
-        if (is_untrusted_ && !is_size_symbol(name)) fail(ErrorCode::malformed, {quote(name), " is no name of a size"});
-      });
-    });
-    return expr;
+    try {
+      return parse_expr(text);
+    } catch (const Error& error) {
+      if (!is_untrusted_) findings_->error("bad-expression", place, {error.what()});
+      return {};
+    }
   }
 
   const ExportedProgram* program_;

@@ -51,11 +51,11 @@ class DocumentRules {
     if (owner == "constants" || is_among(key, {"original_state_dict", "original_constants", "example_inputs"})) {
       std::optional<Bytes> file = decode_base64(text);
       if (!file) return findings_->error("untrusted-pickle", place_->at(key), {"this is not base64"});
-      if (owner == "constants") name(key, is_plain_name(key));
+      if (owner == "constants") name(key, is_plain_variable(key));
       pickles_->check(Blob(std::move(*file)), place_->at(key));
     } else if (key == "expr_str" || key == "as_expr") {
       if (expressions_.try_emplace(text).second)
-        findings_->passes("untrusted-expression", *place_, [&] { (void)parse_expr(text); });
+        findings_->passes("untrusted-expression", *place_, [&] { check_plain_size(text); });
     } else if (key == "target") {
       if (text.starts_with("torch._higher_order_ops.")) name(text, std::ranges::count(text, '.') == 3);
     } else if (key == "blob") {
@@ -64,7 +64,8 @@ class DocumentRules {
                is_among(key, {"parameters", "buffers", "parameter_name", "buffer_name"})) {
       name(text, is_plain_path(text));
     } else if (is_among(key, {"name", "as_name", "as_tensor"})) {
-      name(text, text.empty() || is_plain_name(text));
+      const bool is_keyword = owner == "inputs" && key == "name";  // Operators do have an argument named `self`.
+      name(text, text.empty() || (is_keyword ? is_plain_name(text) : is_plain_variable(text)));
     }
   }
 

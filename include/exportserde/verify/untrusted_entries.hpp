@@ -75,13 +75,21 @@ class EntryAllowlist {
     if (name.starts_with(models_folder)) return Use::program;
     if (!name.starts_with("data/")) return Use::data;
     if (name.ends_with(".pt")) {
-      const bool is_pickled = archive_->origin.format == Format::torch_2_8;
-      return is_pickled || name.starts_with("data/sample_inputs/") ? Use::torch_save : Use::unknown;
+      return name.starts_with("data/sample_inputs/") || is_pickled_table(name) ? Use::torch_save : Use::unknown;
     }
     const bool is_known = name.ends_with("_config.json") || is_numbered("data/weights/weight_") ||
                           is_numbered("data/constants/tensor_") || is_numbered("data/constants/custom_obj_") ||
                           is_numbered("data/constants/opaque_obj_");
     return is_known ? Use::data : Use::unknown;
+  }
+
+  /// PyTorch prefers such a file to an index beside it, which is what this library would have read and judged.
+  [[nodiscard]] bool is_pickled_table(std::string_view name) const {
+    const PayloadFolder& folder = name.starts_with(weights_folder.path) ? weights_folder : constants_folder;
+    if (!name.starts_with(folder.path)) return false;
+    const std::string_view file = name.substr(folder.path.size());
+    const std::string_view model = file.substr(0, file.rfind('.'));
+    return archive_->models.contains(model) && is_pickled(folder, model, archive_->origin.internal.entries);
   }
 
   static Use use_in_flat_archive(std::string_view name) {

@@ -1,170 +1,108 @@
-// The names, strings and tree specs of a program that PyTorch pastes into Python source, looks up, or imports.
+// The names that an untrusted model may give to the variables and attributes of the Python that PyTorch generates.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/schema/executorch.hpp"
-#include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/verify/plain_text.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// PyTorch follows the target of each `name,target` in a `source_fn_stack` attribute by attribute. That alone can load
-/// a library, as `ctypes.cdll.NAME` does, so the way may go only two steps beyond one of PyTorch's own packages.
-inline bool is_plain_lookup(std::string_view target) {
-  const bool is_followed = target.starts_with("torch") || target.starts_with("_operator") || target.starts_with("math");
-  if (!is_followed && !target.starts_with("executorch.")) return !target.starts_with('#');
-  if (target.find("__.") != std::string_view::npos) return false;
-  std::string_view steps = target.substr(target.find('.') + 1);
-  for (const std::string_view package :
-       {"nn.modules.", "nn.utils.", "nn.attention.", "nn.", "ops.", "_C.", "amp.", "autograd.", "_functorch.",
-        "_higher_order_ops.", "ao.quantization.", "fx.experimental.", "exir.dialects.edge.ops."}) {
-    if (!steps.starts_with(package)) continue;
-    steps.remove_prefix(package.size());
-    if (package.ends_with("ops.") && !package.starts_with('_')) return std::ranges::count(steps, '.') <= 2;
-    break;
-  }
-  return std::ranges::count(steps, '.') <= 1;
-}
-
+/// Judges the names of one model. A name that recurs is reported once.
 template <class = void>
 class NameAllowlist {
  public:
-  explicit NameAllowlist(Findings& findings) : findings_(&findings) {}
-
-  void check_weights(const Model& model, const Place& place) const {
-    for (const auto& item : model.state_dict) path(item.first, place.at("state_dict", item.first));
-    for (const auto& item : model.constants) path(item.first, place.at("constants", item.first));
-  }
-
-  void check_module(const GraphModule& module, const Place& place) const {
-    const GraphSignature& signature = module.signature;
-    for (std::size_t i = 0; i < signature.input_specs.size(); ++i)
-      check_spec(signature.input_specs[i], place.at("signature.input_specs", i));
-    for (std::size_t i = 0; i < signature.output_specs.size(); ++i)
-      check_spec(signature.output_specs[i], place.at("signature.output_specs", i));
-    for (std::size_t i = 0; i < module.module_call_graph.size(); ++i) {
-      const ModuleCallEntry& entry = module.module_call_graph[i];
-      path(entry.fqn, place.at("module_call_graph", i));
-      if (entry.signature) check_call(*entry.signature, place.at("module_call_graph", i));
+  NameAllowlist(const Model& model, Findings& findings) : findings_(&findings) {
+    const GraphModule& module = model.program.graph_module;
+    for (const InputSpec& spec : module.signature.input_specs) {
+      if (const std::optional<WeightPlace> weight = weight_place(spec)) attributes_.try_emplace(*weight->name);
+    }
+    for (const auto& item : model.constants) attributes_.try_emplace(item.first);
+    for (const Node& node : module.graph.nodes) {
+      for_each_subgraph(node, [&](const GraphArgument& subgraph) { attributes_.try_emplace(subgraph.name); });
+      if (is_delegate(node) && !node.inputs.empty()) attributes_.try_emplace(node.inputs[0].name);
     }
   }
 
-  void check_inputs(const Graph& graph, const Place& place) const {
-    for (std::size_t i = 0; i < graph.inputs.size(); ++i) input(graph.inputs[i], place.at("inputs", i));
+  void check_word(std::string_view name, const Place& place) {
+    need(is_plain_name(name), name, "is no plain name, and would become part of Python code", place);
   }
 
-  /// The names that a node uses are those of definitions, or else undefined.
-  void check_node(const Node& node, const Place& place) const {
-    if (node.name && !node.name->empty()) name(*node.name, place);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!node.inputs[i].name.empty()) name(node.inputs[i].name, place.at("inputs", i));
+  void check_value(std::string_view name, const Place& place) {
+    check_word(name, place);
+    need(!is_name_of_generated_code(name), name, taken, place);
+  }
+
+  /// `torch.fx` gives no result the name of a literal, so one that has such a name was not written by PyTorch.
+  void check_result(std::string_view name, const Place& place) {
+    check_value(name, place);
+    need(!is_among(name, {"device", "inf", "nan", "NoneType"}), name, taken, place);
+  }
+
+  /// The author names the parameters of `forward`, so `device` is an honest name unless the code also needs it.
+  void check_parameter(std::string_view name, const Place& place) {
+    check_value(name, place);
+    for (const std::string_view function : {"_operator_", "executorch_exir_", "math_ceil", "math_floor", "math_trunc"})
+      need(!name.starts_with(function), name, taken, place);
+    if (is_among(name, {"device", "complex", "inf", "nan"}) && !parameters_.contains(name))
+      parameters_[name] = place.text();
+  }
+
+  /// Notes that the code spells a literal with this name, as in `device(type='cpu')`.
+  void note_literal(std::string_view name) { literals_.try_emplace(name); }
+
+  /// The code calls `self.NAME`, which must be the subgraph or the delegate and nothing that the module has already.
+  void check_submodule(std::string_view name, const Place& place) {
+    check_word(name, place);
+    need(!is_special_name(name) && !is_graph_module_attribute(name), name, "is an attribute of every GraphModule",
+         place);
+  }
+
+  void check_path(std::string_view path, const Place& place) {
+    need(is_plain_path(path), path, "is no plain path, and would become part of Python code", place);
+  }
+
+  /// The code reads `self.PATH`. Each step must lead to a module that PyTorch makes for it, and the last to the weight.
+  void check_weight(std::string_view path, const Place& place) {
+    constexpr std::size_t longest = 1024;  // Each beginning of the path is looked up.
+    check_path(path, place);
+    if (path.size() > longest) return need(false, path, "is too long for the name of a weight", place);
+    for (std::size_t start = 0; start <= path.size();) {
+      const std::size_t end = (std::min)(path.find('.', start), path.size());
+      const std::string_view step = path.substr(start, end - start);
+      need(start == 0 ? !is_graph_module_attribute(step) : !is_module_attribute(step), path,
+           "leads to an attribute that the module has already, and not to a weight", place);
+      need(end == path.size() || !attributes_.contains(path.substr(0, end)), path,
+           "leads to an attribute of another weight or of a subgraph", place);
+      start = end + 1;
     }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) names(node.outputs[i], place.at("outputs", i));
-    for_each_subgraph(node, [&](const GraphArgument& subgraph) { attribute(subgraph.name, place); });
-    if (node.target == delegate_target && !node.inputs.empty()) attribute(node.inputs[0].name, place);
-    for (const auto& [key, text] : node.metadata) {
-      if (key == "source_fn_stack" || key == "source_fn") check_lookups(text, place.at("metadata", key));
-      // `unflatten` pastes the paths in it between double quotes.
-      if (key == "nn_module_stack")
-        need(text.find('"') == std::string::npos && text.find('\\') == std::string::npos, text, "path",
-             place.at("metadata", key));
-    }
+  }
+
+  /// Call it after all else.
+  void finish() {
+    for (const auto& [name, path] : parameters_) need(!literals_.contains(name), name, taken, {path});
   }
 
  private:
-  void need(bool holds, std::string_view text, std::string_view what, const Place& place) const {
-    if (!holds)
-      findings_->error("untrusted-name", place,
-                       {quote(text), " is no plain ", what, ", and would become part of Python code"});
-  }
-  void name(std::string_view text, const Place& place) const { need(is_plain_name(text), text, "name", place); }
-  void path(std::string_view text, const Place& place) const { need(is_plain_path(text), text, "path", place); }
-  void attribute(std::string_view text, const Place& place) const {
-    need(is_plain_name(text) && !is_special_name(text), text, "name", place);
-  }
-  void names(const Argument& argument, const Place& place) const {
-    for_each_name(argument, [&](const std::string& text, ValueKind) { name(text, place); });
-  }
+  static constexpr std::string_view taken = "is a name that the generated Python code uses itself";
 
-  /// A string that export has fixed becomes a guard, in which nothing is escaped.
-  template <class Value>
-  void literal(const Value& value, const Place& place) const {
-    if (const std::string* text = value.get_if(as_string)) need(is_inert_text(*text), *text, "string", place);
-  }
-  void input(const Argument& argument, const Place& place) const {
-    names(argument, place);
-    literal(argument, place);
-  }
-
-  void check_lookups(std::string_view stack, const Place& place) const {
-    for (std::size_t comma = stack.find(','); comma != std::string_view::npos; comma = stack.find(',', comma + 1)) {
-      const std::string_view target = stack.substr(comma + 1, stack.find_first_of(",;", comma + 1) - comma - 1);
-      if (!is_plain_lookup(target))
-        findings_->error("untrusted-name", place,
-                         {"PyTorch would look up ", quote(target), ", which can lead outside it"});
-    }
-  }
-
-  template <class Spec>
-  void check_spec(const Spec& spec, const Place& place) const {
-    visit(spec, otherwise([&](const auto& body) {
-            if constexpr (requires { body.parameter_name; }) path(body.parameter_name, place);
-            if constexpr (requires { body.buffer_name; }) path(body.buffer_name, place);
-            if constexpr (requires { body.tensor_constant_name; }) path(body.tensor_constant_name, place);
-            if constexpr (requires { body.custom_obj_name; }) path(body.custom_obj_name, place);
-            if constexpr (requires { body.value; }) {
-              if (!body.name.empty()) name(body.name, place);
-              literal(body.value, place);
-            }
-          }));
-  }
-
-  void check_call(const ModuleCallSignature& call, const Place& place) const {
-    if (call.forward_arg_names) {
-      for (const std::string& text : *call.forward_arg_names) name(text, place.at("signature.forward_arg_names"));
-    }
-    const Place inputs = place.at("signature.in_spec");
-    check_tree(call.in_spec, true, inputs);
-    check_tree(call.out_spec, false, place.at("signature.out_spec"));
-    // The keys of the keyword arguments become the parameters of `forward`.
-    const std::vector<TreeSpec>& halves = call.in_spec.children_spec;
-    if (halves.size() != 2 || halves[0].type != tuple_type || halves[1].type != dict_type) return;
-    const Json keys = parsed_or_null(halves[1].context);
-    need(keys.is<Json::List>(), halves[1].context, "list of names", inputs);
-    if (!keys.is<Json::List>()) return;
-    for (const Json& key : keys.get<Json::List>())
-      name(key.is<std::string>() ? key.get<std::string>() : to_json(key), inputs);
-  }
-
-  /// An object in a context is how enums and default factories name the module that PyTorch then imports.
-  void check_tree(const TreeSpec& spec, bool is_input, const Place& place) const {
-    const Json context = parsed_or_null(spec.context);
-    const bool is_plain =
-        context.is_null() ? spec.context.find('{') == std::string::npos : is_plain_context(context, is_input);
-    if (!is_plain) {
-      findings_->error("untrusted-tree-spec", place,
-                       {"the context ", spec.context, " of ", quote(spec.type.value_or("")),
-                        " is more than plain keys; PyTorch imports any module that it names"});
-    }
-    for (const TreeSpec& child : spec.children_spec) check_tree(child, is_input, place);
-  }
-
-  static bool is_plain_context(const Json& context, bool is_input) {
-    if (const auto* items = context.get_if<Json::List>())
-      return std::ranges::all_of(*items, [&](const Json& item) { return is_plain_context(item, is_input); });
-    if (const auto* text = context.get_if<std::string>()) return !is_input || is_inert_text(*text);
-    return !context.is<Json::Object>();
+  void need(bool holds, std::string_view name, std::string_view fault, const Place& place) {
+    if (!holds && reported_.try_emplace(concat({fault, name})).second)
+      findings_->error("untrusted-name", place, {quote(name), " ", fault});
   }
 
   Findings* findings_;
+  Dict<bool> attributes_;         ///< The weights, subgraphs and delegates of the top module.
+  Dict<std::string> parameters_;  ///< Those that have the name of a literal, each with its place.
+  Dict<bool> literals_;
+  Dict<bool> reported_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

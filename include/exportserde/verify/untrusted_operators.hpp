@@ -28,6 +28,8 @@ inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
     {"cond", 1, 2},
     {"executorch_call_delegate", 0, 0},
     {"hints_wrapper", 0, 1},
+    {"invoke_quant", 0, 1},
+    {"invoke_quant_packed", 0, 1},
     {"invoke_subgraph", 0, 1},
     {"map_impl", 0, 1},
     {"out_dtype", 0, 1},
@@ -48,7 +50,8 @@ inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
   return found != higher_order_forms.end() ? found : nullptr;
 }
 
-/// Arithmetic on sizes, and ExecuTorch's planning of memory. They have no signature in the table.
+/// Arithmetic on sizes, the steps of `vmap` and `jvp`, and ExecuTorch's planning of memory. They have no signature in
+/// the table.
 inline bool is_builtin_function(std::string_view target) {
   const auto is_in = [&](std::string_view prefix, std::initializer_list<std::string_view> names) {
     return target.starts_with(prefix) && is_among(target.substr(prefix.size()), names);
@@ -63,7 +66,11 @@ inline bool is_builtin_function(std::string_view target) {
                 "mul", "ne",  "neg",  "not_", "or_",      "pos", "pow",     "rshift", "sub", "truediv", "xor"}) ||
          is_in("math.", {"ceil", "floor", "trunc"}) ||
          is_in("torch.", {"sym_float", "sym_int", "sym_ite", "sym_max", "sym_min", "sym_not", "sym_sqrt", "_sym_sqrt",
-                          "sym_sum"}) ||
+                          "sym_sum", "fx.experimental.symbolic_shapes.cast_symbool_to_symint_guardless"}) ||
+         is_in("torch._functorch.predispatch.",
+               {"lazy_load_decompositions", "_vmap_increment_nesting", "_vmap_decrement_nesting", "_add_batch_dim",
+                "_remove_batch_dim", "_jvp_increment_nesting", "_jvp_decrement_nesting", "_enter_dual_level",
+                "_exit_dual_level", "_make_dual", "_unpack_dual", "_unwrap_for_grad"}) ||
          is_in("executorch.exir.dialects.backend.ops.executorch_prim.", primitives) ||
          is_in("torch.ops.executorch_prim.", primitives) || target == allocation_target || target == view_target;
 }
@@ -96,30 +103,33 @@ class OperatorAllowlist {
   OperatorAllowlist(const OpSignatures& signatures, Findings& findings)
       : signatures_(&signatures), findings_(&findings) {}
 
-  void check(const Node& node, const Place& place) {
+  /// What a node may call.
+  void check_target(std::string_view target, const Place& place) {
+    if (find_higher_order_form(target) == nullptr && !is_builtin_function(target)) check_operator(target, place);
+  }
+
+  /// A call has a subgraph or an operator where its form calls one, and nowhere else. So no value is ever called, and
+  /// no function is ever a value.
+  void check_callees(const Node& node, const Place& place) const {
     const HigherOrderForm* form = find_higher_order_form(node.target);
-    if (form == nullptr && !is_builtin_function(node.target)) check_operator(node.target, place);
-    const std::size_t end = form != nullptr ? form->first + form->count : 0;
+    const std::size_t first = form != nullptr ? form->first : 0;
+    const std::size_t end = form != nullptr ? first + form->count : 0;
     if (node.inputs.size() < end) findings_->error("untrusted-operator", place, {"the call lacks its function"});
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const NamedArgument& input = node.inputs[i];
-      check_argument(input.arg, place.at("inputs", i));
-      if (i >= end) continue;
+      const bool is_called = i >= first && i < end;
       const bool is_positional = input.name.empty() || input.kind == ArgumentKind::POSITIONAL;
-      if (is_positional && (i < form->first || input.arg.is(as_graph) || input.arg.is(as_operator))) continue;
-      findings_->error("untrusted-operator", place.at("inputs", i),
-                       {form->name, " must be given a subgraph or an operator to call, by position"});
+      if ((i < end && !is_positional) || (is_called && !is_function(input.arg))) {
+        findings_->error("untrusted-operator", place.at("inputs", i),
+                         {form->name, " must be given a subgraph or an operator to call, by position"});
+      } else if (!is_called && holds_function(input.arg)) {
+        findings_->error("untrusted-operator", place.at("inputs", i),
+                         {quote(node.target), " is not known to take a subgraph or an operator here"});
+      }
     }
   }
 
- private:
-  void check_argument(const Argument& argument, const Place& place) {
-    if (const std::string* target = argument.get_if(as_operator)) check_operator(*target, place);
-    if (const auto* members = argument.get_if(as_string_to_argument)) {
-      for (const auto& member : *members) check_argument(member.second, place);
-    }
-  }
-
+  /// What a higher-order operator may be given to call.
   void check_operator(std::string_view target, const Place& place) {
     const auto [known, is_new] = verdicts_.try_emplace(target);
     if (is_new) {
@@ -129,6 +139,15 @@ class OperatorAllowlist {
     }
     if (!known->second)
       findings_->error("untrusted-operator", place, {quote(target), " is not among the operators that only compute"});
+  }
+
+ private:
+  static bool is_function(const Argument& argument) { return argument.is(as_graph) || argument.is(as_operator); }
+
+  static bool holds_function(const Argument& argument) {
+    const auto* members = argument.get_if(as_string_to_argument);
+    if (members == nullptr) return is_function(argument);
+    return std::ranges::any_of(*members, [](const auto& member) { return holds_function(member.second); });
   }
 
   const OpSignatures* signatures_;

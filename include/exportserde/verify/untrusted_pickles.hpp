@@ -69,11 +69,16 @@ class PickleAllowlist {
     return name == "torch._export.serde.serialize._reconstruct_fake_tensor" ||
            name == "executorch.exir.serde.export_serialize._reconstruct_fake_tensor";
   }
+  /// `torch._dynamo.mark_dynamic` and its like leave sets of axes and of ranges on a tensor.
+  static constexpr std::string_view range_class = "torch._dynamo.decorators._DimRange";
+  static bool is_set(std::string_view name) { return name == "__builtin__.set" || name == "builtins.set"; }
+
   static bool is_function(std::string_view name) {
     return makes_tensor(name) || makes_fake_tensor(name) ||
            is_among(name, {"torch._utils._rebuild_parameter_with_state", "torch._tensor._rebuild_from_type_v2",
                            "torch.Tensor", "torch.storage._load_from_bytes", "torch.Size", "torch.device",
-                           "collections.OrderedDict", "collections.deque", "_codecs.encode"});
+                           "collections.OrderedDict", "collections.deque", "_codecs.encode", range_class}) ||
+           is_set(name);
   }
   /// A dtype or a class of storage.
   static bool is_constant(const Cell& cell) {
@@ -106,6 +111,7 @@ class PickleAllowlist {
     const std::string name = plain_global(*call.callable);
     const Cells& args = call.args->items;
     if (call.callable->kind == Kind::global && !is_function(name) && !is_constant(*call.callable)) return;  // Reported.
+    if (name == range_class && is_range(call)) return;
     bool is_allowed = call.kind == Kind::call;
     if (name == "torch._tensor._rebuild_from_type_v2") {
       is_allowed = is_allowed && args.size() == 4 && makes_tensor(plain_global(*args[0])) &&
@@ -123,6 +129,7 @@ class PickleAllowlist {
 
   bool takes(std::string_view name, const Cells& args) {
     if (name == "collections.OrderedDict") return args.empty();
+    if (is_set(name)) return args.size() == 1 && args[0]->kind == Kind::list;
     if (name == "_codecs.encode") return args.size() == 2 && args[1]->kind == Kind::text && args[1]->text == "latin1";
     if (name == "torch._utils._rebuild_parameter_with_state") return args.size() == 4 && has_only_notes(*args[3]);
     if (makes_fake_tensor(name)) return args.size() == 2 && has_plain_sizes(*args[0]);
@@ -132,6 +139,22 @@ class PickleAllowlist {
       return true;
     }
     return makes_tensor(name) || is_among(name, {"torch.Size", "torch.device", "collections.deque"});
+  }
+
+  /// A range has an axis and two bounds. Its state is a list of those, or a dict in earlier releases.
+  static bool is_range(const Cell& made) {
+    const Cell* state = made.state;
+    if (made.kind != Kind::new_object || !made.args->items.empty() || !made.items.empty() || !made.entries.empty() ||
+        state == nullptr)
+      return false;
+    const auto is_bound = [](const Cell* part) { return part->kind == Kind::integer || part->kind == Kind::none; };
+    if (state->kind == Kind::list) return state->items.size() == 3 && std::ranges::all_of(state->items, is_bound);
+    bool is_plain = state->kind == Kind::dict && state->entries.size() == 6;
+    for (std::size_t i = 0; is_plain && i < state->entries.size(); i += 2) {
+      const Cell& key = *state->entries[i];
+      is_plain = key.kind == Kind::text && is_listed(key.text, "dim min max") && is_bound(state->entries[i + 1]);
+    }
+    return is_plain;
   }
 
   /// A state is set attribute by attribute. Those such as `_dynamo_weak_dynamic_indices` mean nothing to the object.

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 
+#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/verify/findings.hpp"
@@ -31,9 +33,22 @@ void verify_description(const TensorMeta& meta, const Place& place, Findings& fi
     findings.error("bad-tensor", place, {"a size or a stride is negative"});
 }
 
+/// PyTorch writes a list of values of several kinds as one of tensors. It may hold numbers unless the operator says
+/// otherwise, as the operands of `cond` do when a branch uses a size.
+template <class = void>
+bool is_mixed_list(const Node& node, std::size_t input, const OpSignatures& signatures) {
+  const NamedArgument& given = node.inputs[input];
+  if (!given.arg.is(as_tensors) && !given.arg.is(as_optional_tensors)) return false;
+  const OpSignature* signature = signatures.find(node.target);
+  if (signature == nullptr) return true;
+  const std::optional<std::size_t> position = signature->position(given.name);
+  return position && !signature->arguments[*position].type.starts_with("Tensor");
+}
+
 /// One graph, without its subgraphs, which have names of their own. Returns the values that it defines.
 template <class = void>
-Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& findings) {
+Dict<ValueKind> verify_values(const Graph& graph, const OpSignatures& signatures, const Place& place,
+                              Findings& findings) {
   Dict<ValueKind> defined;
   defined.reserve(graph.inputs.size() + graph.nodes.size());
   const auto define = [&](const Argument& argument, const Place& where) {
@@ -45,12 +60,13 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
         findings.error("undescribed-value", where, {"the graph's tables do not describe ", quote(name)});
     });
   };
-  const auto use = [&](const Argument& argument, const Place& where) {
+  const auto use = [&](const Argument& argument, const Place& where, bool may_mix_kinds = false) {
     for_each_name(argument, [&](const std::string& name, ValueKind kind) {
       const ValueKind* known = defined.find(name);
       if (known == nullptr)
         return findings.error("undefined-value", where, {quote(name), " is used but not defined before"});
-      if (*known != kind) findings.error("value-kind", where, {quote(name), " is defined as another kind of value"});
+      if (*known != kind && !may_mix_kinds)
+        findings.error("value-kind", where, {quote(name), " is defined as another kind of value"});
     });
   };
 
@@ -58,7 +74,8 @@ Dict<ValueKind> verify_values(const Graph& graph, const Place& place, Findings& 
   for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
     const Node& node = graph.nodes[n];
     const Place call = place.at("nodes", n);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) use(node.inputs[i].arg, call.at("inputs", i));
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      use(node.inputs[i].arg, call.at("inputs", i), is_mixed_list(node, i, signatures));
     for (std::size_t i = 0; i < node.outputs.size(); ++i) define(node.outputs[i], call.at("outputs", i));
   }
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) use(graph.outputs[i], place.at("outputs", i));

@@ -13,13 +13,13 @@
 #include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
 #include "exportserde/verify/dialects.hpp"
+#include "exportserde/verify/metadata.hpp"
 #include "exportserde/verify/options.hpp"
 #include "exportserde/verify/payloads.hpp"
 #include "exportserde/verify/signature.hpp"
 #include "exportserde/verify/sizes.hpp"
 #include "exportserde/verify/untrusted_entries.hpp"
-#include "exportserde/verify/untrusted_names.hpp"
-#include "exportserde/verify/untrusted_operators.hpp"
+#include "exportserde/verify/untrusted_program.hpp"
 #include "exportserde/verify/values.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -31,23 +31,21 @@ class Verifier {
   Verifier(const VerifyOptions& options, Findings& findings)
       : options_(&options),
         findings_(&findings),
-        names_(findings),
+        metadata_(findings),
         operators_(options.signatures, findings),
         pickles_(options.limits, findings),
         delegates_(options.limits) {}
 
   void check(const Archive& archive) {
     verify_checksums(archive, options_->progress, *findings_);
-    for (const std::string& key : archive.origin.ignored) {
-      if (options_->untrusted) {
-        findings_->error("untrusted-key", {key}, {"a newer PyTorch may act on this, which a newer schema added"});
-      } else {
-        findings_->warning("unknown-key", {key}, {"a newer schema added this, and it was ignored"});
-      }
-    }
+    for (const std::string& key : archive.origin.ignored) report_unknown_key({key});
     if (options_->untrusted) EntryAllowlist<>(archive, options_->limits, pickles_, *findings_).run();
-    for (const auto& [name, model] : archive.models)
-      check_model(model, !is_bare(archive.origin.format), Place().at("models", name), 0);
+    const Place root;
+    for (const auto& [name, model] : archive.models) {
+      const Place place = root.at("models", name);
+      check_model(model, !is_bare(archive.origin.format), place, 0);
+      if (options_->untrusted) ProgramAllowlist<>(model, operators_, *findings_).run(model, place);
+    }
   }
 
  private:
@@ -58,22 +56,25 @@ class Verifier {
     std::size_t delegate_depth;
   };
 
+  void report_unknown_key(const Place& place) {
+    if (options_->untrusted) {
+      findings_->error("untrusted-key", place, {"a newer release may act on this, which a newer schema added"});
+    } else {
+      findings_->warning("unknown-key", place, {"a newer schema added this, and it was ignored"});
+    }
+  }
+
   void check_model(const Model& model, bool has_weights, const Place& place, std::size_t delegate_depth) {
     const Place program = place.at("program");
     const Place module = program.at("graph_module");
     const GraphModule& body = model.program.graph_module;
     Scope scope{{model.program, options_->untrusted, *findings_}, {model.program, program, *findings_}, delegate_depth};
-    SignatureRules<>(body, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
+    SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
     if (has_weights) verify_payloads(model, place, *findings_);
     if (!options_->untrusted) return;
-    names_.check_module(body, module);
-    names_.check_weights(model, place);
     check_pickled(model.state_dict, "state_dict", place);
     check_pickled(model.constants, "constants", place);
-    for (const auto& item : model.custom_objects)
-      findings_->error("untrusted-object", place.at("custom_objects", item.first),
-                       {"PyTorch unpickles this custom object"});
   }
 
   /// The index may call one entry a pickle any number of times.
@@ -86,9 +87,8 @@ class Verifier {
   }
 
   Dict<ValueKind> check_graph(const Graph& graph, const Place& place, Scope& scope) {
-    Dict<ValueKind> defined = verify_values(graph, place, *findings_);
+    Dict<ValueKind> defined = verify_values(graph, options_->signatures, place, *findings_);
     scope.sizes.check_graph(graph, place);
-    if (options_->untrusted) names_.check_inputs(graph, place);
     for (std::size_t n = 0; n < graph.nodes.size() && !findings_->is_full(); ++n)
       check_node(graph.nodes[n], place.at("nodes", n), scope);
     return defined;
@@ -103,10 +103,7 @@ class Verifier {
       findings_->warning("unknown-operator", place, {"the calls of ", quote(node.target), " are not checked"});
     }
     scope.dialect.check(node, signature, place);
-    if (options_->untrusted) {
-      names_.check_node(node, place);
-      operators_.check(node, place);
-    }
+    metadata_.check(node, place);
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
@@ -118,14 +115,10 @@ class Verifier {
     if (!delegate) return;
     if (options_->untrusted) {
       DocumentRules<>(delegate_text(node), place, options_->limits, pickles_, *findings_).run();
-      const std::string& backend = delegate->backend_id;
-      if (is_among(backend,
-                   {"XnnpackBackend", "VulkanBackend", "MPSBackend", "CoreMLBackend", "BackendWithCompilerDemo"})) {
-        findings_->warning("opaque-delegate", place, {"only ", backend, " can read the processed bytes"});
-      } else {
-        findings_->error("compiled-code", place, {"the processed bytes for ", quote(backend), " may be native code"});
-      }
+      ProgramAllowlist<>(delegate->original, operators_, *findings_).run(*delegate, place);
     }
+    for (const auto& item : delegate->other_keys) report_unknown_key(place.at(item.first));
+    for (const std::string& key : delegate->ignored) report_unknown_key(place.at(key));
     ChecksumRules<> checksums(*findings_);
     checksums.add(delegate->original);
     checksums.run();
@@ -134,7 +127,7 @@ class Verifier {
 
   const VerifyOptions* options_;
   Findings* findings_;
-  NameAllowlist<> names_;
+  MetadataRules<> metadata_;
   OperatorAllowlist<> operators_;
   PickledFileRules<> pickles_;
   DelegateReader<> delegates_;

@@ -2,9 +2,11 @@
 
 import copy
 import functools
+import json
 import sys
 import zipfile
 
+import markers
 import pytest
 import torch
 from executorch import exir
@@ -12,6 +14,7 @@ from executorch.exir.backend.backend_api import to_backend
 from executorch.exir.lowered_backend_module import get_lowered_submodules
 from executorch.exir.serde import export_serialize, serialize
 from harness import FIXTURES, cli, drive
+from repacking import errors
 from torch import nn
 from torch.utils._pytree import tree_leaves
 
@@ -280,3 +283,42 @@ def test_the_four_byte_strings_of_serialize(tmp_path):
     assert parts["exported_program"] == artifact.exported_program
     loaded = serialize.deserialize(export_serialize.SerializedArtifact(**parts))
     assert_same(outputs(loaded, args), outputs(stages["edge"], args))
+
+
+class Ranked(nn.Module):
+    """After a delegate, and after a call with several results, ExecuTorch's signature has stale names."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 3)
+
+    def forward(self, x):
+        y = self.linear(x)
+        return (*y.topk(2), y)
+
+
+def to_xnnpack(model, args):
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+
+    return exir.to_edge_transform_and_lower(models.export(model, args), partitioner=[XnnpackPartitioner()])
+
+
+@pytest.mark.parametrize("lower", [to_xnnpack, lambda model, args: exir.to_edge(models.export(model, args))])
+def test_stale_names_of_outputs_are_no_fault(lower, tmp_path):
+    model, args, path = Ranked(), (torch.randn(2, 4),), tmp_path / "stale.pt2"
+    program = lower(model, args).to_executorch().exported_program()
+    exir.save(program, str(path))
+    assert not errors(path, "--untrusted")
+    assert "stale-output" in cli("verify", path)
+    shapes = [output["shape"] for output in json.loads(cli("info", path, "--json"))["models"]["model"]["outputs"]]
+    assert shapes == [[2, 2], [2, 2], [2, 3]]
+    if not delegates(program):
+        cli("convert", path, "-o", tmp_path / "torch.pt2", "--to", "torch-2.13")
+        torch.testing.assert_close(outputs(torch.export.load(tmp_path / "torch.pt2"), args), list(model(*args)))
+
+
+@pytest.mark.parametrize("model", [lambda: nn.Linear(4, 2), models.SplitSingle])
+def test_a_file_that_passes_does_nothing_with_its_marker(model, tmp_path):
+    args, path = (torch.randn(4),), tmp_path / "original.pt2"
+    exir.save(to_xnnpack(model(), args).to_executorch().exported_program(), str(path))
+    markers.Subject(path, lambda marked: exir.load(marked).module()(*args), tmp_path).assert_verdicts_hold()

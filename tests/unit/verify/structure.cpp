@@ -101,6 +101,40 @@ TEST_CASE("the weights fit their storages and the graph") {
   CHECK(codes_after(mlp, [](Archive& a) { first_weight(a).is_parameter = false; }) == "weight-mismatch");
 }
 
+TEST_CASE("a list of tensors may hold a size, unless the operator takes only tensors") {
+  const auto with_size_in = [](const char* target, const char* argument) {
+    return codes_after(mlp, [&](Archive& a) {
+      es::Graph& graph = graph_of(a);
+      graph.sym_int_values["size"] = {es::as_int, 2};
+      graph.nodes.push_back({"_operator.add", {}, {{es::as_sym_int, {es::as_name, "size"}}}});
+      graph.nodes.push_back({target, {{argument, {es::as_tensors, {{"size"}}}}}});
+    });
+  };
+  CHECK(with_size_in("torch.ops.higher_order.cond", "").empty());
+  CHECK(with_size_in("torch.ops.aten.cat.default", "tensors") == "value-kind");
+}
+
+TEST_CASE("only ExecuTorch may have stale names of outputs") {
+  const auto make_stale = [](Archive& a) {
+    module_of(a).signature.output_specs.back().get(es::user_output).arg = {es::as_tensor, {"stale"}};
+  };
+  CHECK(codes_after(mlp, make_stale) == "signature-mismatch");
+  CHECK(codes_after("executorch/dynamic_executorch.pt2", make_stale) == "stale-output?");
+  Archive archive = support::load("executorch/dynamic_executorch.pt2");
+  make_stale(archive);
+  CHECK(codes(support::copied(archive, es::newest_torch)).empty());
+}
+
+TEST_CASE("a stack that PyTorch cannot split gets a warning") {
+  const auto with = [](const char* key, const char* stack) {
+    return codes_after(mlp, [&](Archive& a) { first_call(a).metadata[key] = stack; });
+  };
+  CHECK(with("nn_module_stack", "L__self__,,M;k,f(a,b),N").empty());
+  for (const char* stack : {"L__self__,,M;k,a,b,N", "k,a;b,N", "k,a(,N"})
+    CHECK(with("nn_module_stack", stack) == "unreadable-stack?");
+  CHECK(with("source_fn_stack", "a,b,torch.relu") == "unreadable-stack?");
+}
+
 TEST_CASE("calls fit their operators") {
   CHECK(codes_after(mlp, [](Archive& a) { first_call(a).inputs.push_back({"scale", {es::as_int, 1}}); }) ==
         "unknown-argument");

@@ -1,4 +1,5 @@
 // Each finding of `verify` on an untrusted file. Nothing here is ever run; `marker` stands for a stranger's code.
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -78,6 +79,14 @@ TEST_CASE("the allowed functions are called only as torch.save calls them") {
   CHECK(with_state("__class__") == "untrusted-pickle");
   CHECK(codes_with_pickle("ctorch._tensor\n_rebuild_from_type_v2\n(c_codecs\nencode\nctorch\nTensor\n)}tR.") ==
         "untrusted-pickle");
+  CHECK(codes_with_pickle("c__builtin__\nset\n]\x85R.").empty());
+  CHECK(codes_with_pickle("]c__builtin__\nset\na.") == "untrusted-pickle");
+  const std::string range = "ctorch._dynamo.decorators\n_DimRange\n)\x81";
+  CHECK(codes_with_pickle(range + "](K\1NNeb.").empty());
+  CHECK(codes_with_pickle(range + "}(" + text("dim") + "K\1" + text("min") + "N" + text("max") + "Nub.").empty());
+  CHECK(codes_with_pickle(range + "}(" + text("dim") + "K\1" + text("min") + "N" + text("__class__") + "Nub.") ==
+        "untrusted-pickle");
+  CHECK(codes_with_pickle(range + "](K\1Nc_codecs\nencode\neb.") == "untrusted-pickle");
   CHECK(codes_with_pickle("}" + text("\" + marker() + \"") + "Ns.") == "untrusted-pickle");
 
   const auto with_fake = [](const std::string& size) {
@@ -170,6 +179,9 @@ TEST_CASE("sizes and guards keep to a plain grammar") {
   CHECK(codes(support::edited(sized, "Symbol(", "marker + Symbol(")) == "untrusted-expression");
   CHECK(codes(support::edited("releases/sizes-2.4.pt2", "\"expr_str\": \"", "\"expr_str\": \"marker() + ")) ==
         "untrusted-expression");
+  CHECK(codes_after(mlp, [](Archive& a) {
+          graph_of(a).sym_int_values["unused"] = {es::as_expr, {"Piecewise((1, True), (marker, True))"}};
+        }) == "untrusted-expression");
   for (const char* guard :
        {"marker()", "L['x'].__class__", "L['x'].marker()", "L['\" + marker() + \"'] == 1", "1\nmarker()"})
     CHECK(codes_after(mlp, [&](Archive& a) { a.model().program.guards_code = {guard}; }) == "untrusted-guard");
@@ -183,6 +195,92 @@ TEST_CASE("a tree spec names no module") {
           module_of(a).module_call_graph[0].signature->in_spec.context =
               R"(["\ud800", {"__enum__": true, "fqn": "marker:E"}])";
         }) == "untrusted-tree-spec");
+}
+
+TEST_CASE("a namedtuple is none of PyTorch's own containers, which would be called") {
+  CHECK(codes_after(mlp, [](Archive& a) {
+          module_of(a).module_call_graph[0].signature->out_spec = es::namedtuple_spec("collections.deque", {{"a", {}}});
+        }) == "untrusted-tree-spec");
+}
+
+TEST_CASE("a subgraph or an operator stands only where a higher-order operator calls it") {
+  const es::Argument allowed{es::as_operator, "torch.ops.aten.relu.default"};
+  const es::Argument subgraph{es::as_graph, {"sub", es::Graph()}};
+  for (const es::Argument& function : {allowed, subgraph, es::Argument{es::as_string_to_argument, {{"a", allowed}}}}) {
+    const auto is_refused = [&](const std::function<es::Argument&(Archive&)>& slot) {
+      return codes_after(cond, [&](Archive& a) { slot(a) = function; }).ends_with("untrusted-operator");
+    };
+    CHECK(is_refused(
+        [](Archive& a) -> auto& { return module_of(a).module_call_graph[0].signature->inputs.emplace_back(); }));
+    CHECK(is_refused(
+        [](Archive& a) -> auto& { return module_of(a).module_call_graph[0].signature->outputs.emplace_back(); }));
+    CHECK(is_refused(
+        [](Archive& a) -> auto& { return module_of(a).signature.input_specs.back().get(es::user_input).arg; }));
+    CHECK(is_refused(
+        [](Archive& a) -> auto& { return module_of(a).signature.output_specs[0].get(es::user_output).arg; }));
+    CHECK(is_refused([](Archive& a) -> auto& { return graph_of(a).inputs.emplace_back(); }));
+    CHECK(is_refused([](Archive& a) -> auto& { return graph_of(a).outputs.emplace_back(); }));
+    CHECK(is_refused([](Archive& a) -> auto& { return support::node_with(a, "cond").outputs.emplace_back(); }));
+    CHECK(is_refused([](Archive& a) -> auto& { return support::node_with(a, "cond").inputs.back().arg; }));
+  }
+}
+
+TEST_CASE("a finding in a subgraph has the path of the subgraph") {
+  Archive archive = support::load(cond);
+  es::GraphArgument& branch = support::node_with(archive, "cond").inputs[1].arg.get(es::as_graph);
+  branch.graph->nodes[0].name = "self";
+  const std::string path = es::verify(archive, {.untrusted = true}).findings.at(0).path;
+  CHECK(path.starts_with(R"(models["model"].program.graph_module.graph.nodes[)"));
+  CHECK(path.ends_with("].subgraphs[\"" + branch.name + "\"].nodes[0].name"));
+}
+
+TEST_CASE("no variable takes a name that the generated code uses") {
+  const auto with_name = [](bool of_input, const char* name, const es::Argument& literal = {}) {
+    return codes_after(mlp, [&](Archive& a) {
+      es::Graph& graph = graph_of(a);
+      const std::string old = (of_input ? graph.inputs.back() : graph.nodes[0].outputs[0]).get(es::as_tensor).name;
+      es::detail::rename_values(module_of(a), graph, {.names = {{old, name}}});
+      graph.nodes.push_back({"_operator.pos", {{"a", literal}}});
+    });
+  };
+  for (const bool of_input : {true, false}) {
+    for (const char* name : {"self", "torch", "pytree", "fx_pytree", "getattr", "\uFF53elf"})
+      CHECK_MESSAGE(with_name(of_input, name) == "untrusted-name", std::string(name));
+    for (const char* name : {"to", "double", "input", "slice", "complex"}) CHECK(with_name(of_input, name).empty());
+  }
+  CHECK(with_name(false, "device") == "untrusted-name");
+  CHECK(with_name(true, "device").empty());
+  CHECK(with_name(true, "device", {es::as_device, {"cpu"}}) == "untrusted-name");
+  CHECK(with_name(true, "complex", {es::as_complex, {0, 1}}) == "untrusted-name");
+  CHECK(with_name(true, "inf", {es::as_floats, {HUGE_VAL}}) == "untrusted-name");
+  CHECK(with_name(true, "math_trunc") == "untrusted-name");
+  CHECK(with_name(true, "y", {es::as_string, "# COUNTER: 1"}) == "untrusted-name");
+  CHECK(codes_after(mlp, [](Archive& a) {
+          module_of(a).module_call_graph[0].signature->forward_arg_names = {"self"};
+        }) == "untrusted-name");
+}
+
+TEST_CASE("a subgraph, a delegate or a weight is no attribute that the module has already") {
+  CHECK(codes_after(cond, [](Archive& a) {
+          support::node_with(a, "cond").inputs[1].arg.get(es::as_graph).name = "to_folder";
+        }) == "untrusted-name");
+  CHECK(codes_after(xnnpack, [](Archive& a) { support::node_with(a, "call_delegate").inputs[0].name = "graph"; }) ==
+        "opaque-delegate? untrusted-name");
+  const auto with_constant = [](const char* file, const char* name) {
+    return codes_after(file, [&](Archive& a) { a.model().constants[name] = es::make_tensor<float>({1}, {0}); });
+  };
+  for (const char* name : {"graph._codegen", "forward", "layers._modules", "layers.0.weight.T"})
+    CHECK_MESSAGE(with_constant(mlp, name) == "untrusted-name", std::string(name));
+  CHECK(with_constant(cond, "true_graph_0.graph") == "untrusted-name");
+  for (const char* name : {"layers.graph.code", "_tensor_constant0", "self"}) CHECK(with_constant(mlp, name).empty());
+}
+
+TEST_CASE("an upgrade drops nothing that has not been judged") {
+  const std::string call = R"("target": "torch.ops.aten._scaled_dot_product_flash_attention.default", "inputs": [)";
+  CHECK(codes_of("releases/attention-2.2.pt2").empty());
+  CHECK(codes(support::edited("releases/attention-2.2.pt2", call,
+                              call + R"({"name": "return_debug_mask", "arg": {"as_operator": "torch.load"}}, )"))
+            .ends_with("untrusted-operator"));
 }
 
 TEST_CASE("names cannot break out of generated Python") {
