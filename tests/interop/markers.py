@@ -35,7 +35,7 @@ TEXTS = {
     "enum": json.dumps([{"__enum__": True, "fqn": f"{WORD}:E", "name": "A"}]),
 }
 # These are harmless as text, and matter where a name is changed in all its places.
-NAMES = {name: name for name in ("self", "torch", "pytree", "to_folder", "\uff54orch")}
+NAMES = {name: name for name in ("self", "Self", "__self__", "torch", "pytree", "to_folder", "\uff54orch")}
 
 
 def subgraph(size):

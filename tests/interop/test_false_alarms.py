@@ -76,7 +76,8 @@ def test_an_honest_function_passes(name, tmp_path):
     x, shapes = torch.rand(4, 3), ({0: torch.export.Dim.AUTO},)
     path = saved(Function(function), tmp_path, x, dynamic_shapes=shapes, strict=strict)
     assert word in unpack(path)[PROGRAM].decode()
-    assert_passes_and_runs(path, function, x)
+    is_only_traced = name == "invoke_quant"  # It refuses to run outside an export.
+    assert_passes_and_runs(path, (lambda t: t * 2) if is_only_traced else function, x)
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,15 @@ import torch.utils._sympy.functions as functions
 from harness import FIXTURES, ROOT, drive, run
 from programs import default_of, python_value
 
+TABLE = (ROOT / "include/exportserde/graph/op_table.hpp").read_text()
 
+
+@pytest.mark.skipif(
+    "PyTorch {}.{}.".format(*torch.__version__.split(".")) not in TABLE, reason="the table is of a later release"
+)
 def test_the_table_is_up_to_date(tmp_path):
     run(sys.executable, ROOT / "tools/scripts/write_op_table.py", tmp_path / "table.hpp")
-    assert (tmp_path / "table.hpp").read_text() == (ROOT / "include/exportserde/graph/op_table.hpp").read_text()
+    assert (tmp_path / "table.hpp").read_text() == TABLE
 
 
 def test_every_signature_equals_its_schema():
@@ -38,7 +43,9 @@ def test_every_signature_equals_its_schema():
     assert len(lines) > 3000
     for schema, line in zip(schemas, lines, strict=True):
         for rows, declared in zip(json.loads(line), (schema.arguments, schema.returns), strict=True):
-            assert [ours(*pair) for pair in zip(rows, declared, strict=True)] == [facts(a) for a in declared], schema
+            added_later = rows[len(declared) :]
+            assert all(default is not None for *_, default in added_later), schema
+            assert [ours(*pair) for pair in zip(rows, declared, strict=False)] == [facts(a) for a in declared], schema
 
 
 def random_expression(choose, symbols, depth):

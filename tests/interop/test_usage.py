@@ -27,7 +27,7 @@ def test_an_input_is_not_replaced_by_another_kind_of_file(tmp_path, words):
     [
         (["info", MLP, "--max-depth", "-1"], "--max-depth"),
         (["verify", MLP, "--model", "ghost", "--untrusted"], 'no model named "ghost"'),
-        (["convert", MLP, "-o", "out", "--to", "2.8"], "such as torch-2.14"),
+        (["convert", MLP, "-o", "out", "--to", "2.8"], "such as torch-2.16"),
         (["onnx", MLP, "-o", "out", "--weights-out", "out"], "would destroy"),
         (["inf", MLP], "inf"),
         ([], "A command is required"),

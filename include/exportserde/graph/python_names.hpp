@@ -25,17 +25,26 @@ constexpr bool is_python_keyword(std::string_view word) {
                    "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
 }
 
+/// Whether `torch.fx` makes the variable `self` of this name. It names the variable of a weight or of a fixed input in
+/// lower case and without the underscores of `__name__`, and avoids the other names that it needs, but not this one.
+constexpr bool becomes_self(std::string_view name) {
+  if (name.size() > 4 && name.starts_with("__") && name.ends_with("__")) name = name.substr(2, name.size() - 4);
+  const auto is_same_letter = [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; };
+  return std::ranges::equal(name, std::string_view("self"), is_same_letter);
+}
+
 /// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
 /// that name would take their place.
 inline bool is_name_of_generated_code(std::string_view name) {
-  return is_among(name, {"self", "torch", "pytree", "fx_pytree", "getattr"});
+  return becomes_self(name) || is_among(name, {"torch", "pytree", "fx_pytree", "getattr"});
 }
 
 /// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
 constexpr bool is_module_attribute(std::string_view name) {
   return is_listed(
       name,
-      "T_destination _apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
+      "T_destination ___needs_generation_tag_patch "
+      "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
       "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
       "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
       "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "

@@ -60,7 +60,7 @@ class NameAllowlist {
 
   /// The code calls `self.NAME`, which must be the subgraph or the delegate and nothing that the module has already.
   void check_submodule(std::string_view name, const Place& place) {
-    check_word(name, place);
+    check_value(name, place);
     need(!is_special_name(name) && !is_graph_module_attribute(name), name, "is an attribute of every GraphModule",
          place);
   }
@@ -73,6 +73,7 @@ class NameAllowlist {
   void check_weight(std::string_view path, const Place& place) {
     constexpr std::size_t longest = 1024;  // Each beginning of the path is looked up.
     check_path(path, place);
+    need(!becomes_self(path), path, taken, place);
     if (path.size() > longest) return need(false, path, "is too long for the name of a weight", place);
     for (std::size_t start = 0; start <= path.size();) {
       const std::size_t end = (std::min)(path.find('.', start), path.size());

@@ -293,8 +293,7 @@ class Ranked(nn.Module):
         self.linear = nn.Linear(4, 3)
 
     def forward(self, x):
-        y = self.linear(x)
-        return (*y.topk(2), y)
+        return tuple(self.linear(x).topk(2))
 
 
 def to_xnnpack(model, args):
@@ -311,7 +310,7 @@ def test_stale_names_of_outputs_are_no_fault(lower, tmp_path):
     assert not errors(path, "--untrusted")
     assert "stale-output" in cli("verify", path)
     shapes = [output["shape"] for output in json.loads(cli("info", path, "--json"))["models"]["model"]["outputs"]]
-    assert shapes == [[2, 2], [2, 2], [2, 3]]
+    assert shapes == [[2, 2], [2, 2]]
     if not delegates(program):
         cli("convert", path, "-o", tmp_path / "torch.pt2", "--to", "torch-2.13")
         torch.testing.assert_close(outputs(torch.export.load(tmp_path / "torch.pt2"), args), list(model(*args)))
