@@ -7,6 +7,21 @@ exportserde_dep = declare_dependency(
 )
 meson.override_dependency('exportserde', exportserde_dep)
 
+# Separate compilation. It is built only if something links it.
+separate = '-DEXPORTSERDE_SEPARATE_COMPILATION'
+sources = []
+foreach part : ['archive', 'codecs', 'core', 'editor', 'graph', 'onnx', 'onnx_layout', 'onnx_math',
+                'passes', 'schema', 'tensor', 'verify']
+  sources += 'include/exportserde/compiled' / part + '.cpp'
+endforeach
+exportserde_compiled_dep = declare_dependency(
+  link_with: static_library('exportserde', sources, cpp_args: separate, dependencies: exportserde_dep,
+                            override_options: ['cpp_std=c++20'], build_by_default: false),
+  compile_args: separate,
+  dependencies: exportserde_dep,
+)
+meson.override_dependency('exportserde-compiled', exportserde_compiled_dep)
+
 if not meson.is_subproject()
   install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
   import('pkgconfig').generate(

@@ -1,6 +1,5 @@
 // exportserde: reads, writes, verifies, edits and converts PyTorch exported programs, with no Python and no libtorch.
 // SPDX-License-Identifier: MIT
-#pragma once
 
 // The parts, in the order in which they build on each other.
 // clang-format off
@@ -22,3 +21,8 @@
 #include "exportserde/verify.hpp"
 #include "exportserde/onnx.hpp"
 // clang-format on
+
+// This file has no `#pragma once`, so that the macro also works after an earlier inclusion, as by a precompiled header.
+#ifdef EXPORTSERDE_IMPLEMENTATION
+#include "exportserde/compiled.hpp"
+#endif

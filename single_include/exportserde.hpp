@@ -24,7 +24,8 @@
 #if defined(EXPORTSERDE_VERSION) && \
     (EXPORTSERDE_VERSION_MAJOR != 1 || EXPORTSERDE_VERSION_MINOR != 0 || EXPORTSERDE_VERSION_PATCH != 0)
 #error "exportserde: this file includes both 1.0.0 and another release; use each in files of its own"
-#elif !defined(EXPORTSERDE_SINGLE_HEADER)
+#else
+#ifndef EXPORTSERDE_SINGLE_HEADER
 #define EXPORTSERDE_SINGLE_HEADER
 
 // exportserde: reads, writes, verifies, edits and converts PyTorch exported programs, with no Python and no libtorch.
@@ -45,8 +46,14 @@
 #include <string_view>
 #include <type_traits>
 
+// ---- exportserde/core/compiler.hpp
+// All that the library takes from GCC and Clang beyond the standard, each with a fallback for other compilers.
+// Defining EXPORTSERDE_PORTABLE forces the fallbacks. The other macros here are internal.
+
+#include <limits>
+
 // ---- exportserde/core/version.hpp
-// The version of the library. The build files read it from here.
+// The version of the library, and the namespace that is named after it. The build files read the version from here.
 
 // NOLINTBEGIN(*-macro-*): macros, so that the preprocessor can test them
 #define EXPORTSERDE_VERSION_MAJOR 1
@@ -54,9 +61,132 @@
 #define EXPORTSERDE_VERSION_PATCH 0
 #define EXPORTSERDE_VERSION "1.0.0"
 
+#if defined(EXPORTSERDE_IMPLEMENTATION) && !defined(EXPORTSERDE_SEPARATE_COMPILATION)
+#define EXPORTSERDE_SEPARATE_COMPILATION
+#endif
+
 /// The inline namespace that holds the whole library, so that two releases can be linked into one program.
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+#define EXPORTSERDE_ABI v1_0_0_separate
+#else
 #define EXPORTSERDE_ABI v1_0_0
+#endif
 // NOLINTEND(*-macro-*)
+
+// NOLINTBEGIN(*-macro-*): attributes and pragmas have no other form
+#if defined(__GNUC__) && !defined(EXPORTSERDE_PORTABLE)
+#define EXPORTSERDE_GNU
+
+// These stand between double brackets, where an empty one is allowed.
+#define EXPORTSERDE_COLD gnu::cold
+#define EXPORTSERDE_NOINLINE gnu::noinline
+#define EXPORTSERDE_ALWAYS_INLINE gnu::always_inline
+#define EXPORTSERDE_FLATTEN gnu::flatten
+#define EXPORTSERDE_USED gnu::used
+#define EXPORTSERDE_HIDDEN gnu::visibility("hidden")
+#define EXPORTSERDE_TARGET(feature) gnu::target(feature)
+
+#define EXPORTSERDE_UNROLL(count) EXPORTSERDE_PRAGMA(GCC unroll count)
+#define EXPORTSERDE_PREFETCH(address) __builtin_prefetch(address)
+#define EXPORTSERDE_CPU_SUPPORTS(feature) __builtin_cpu_supports(feature)
+#define EXPORTSERDE_ASSEMBLY __asm__
+#define EXPORTSERDE_THIS_FUNCTION static_cast<const char*>(__PRETTY_FUNCTION__)
+
+#else
+#include <source_location>
+
+#define EXPORTSERDE_COLD
+#define EXPORTSERDE_NOINLINE
+#define EXPORTSERDE_ALWAYS_INLINE
+#define EXPORTSERDE_FLATTEN
+
+#define EXPORTSERDE_UNROLL(count)
+#define EXPORTSERDE_THIS_FUNCTION std::source_location::current().function_name()
+#endif
+
+#if !defined(EXPORTSERDE_PORTABLE) && (defined(__SSE2__) || defined(_M_X64))
+#define EXPORTSERDE_SSE2
+#elif !defined(EXPORTSERDE_PORTABLE) && defined(__ARM_NEON)
+#define EXPORTSERDE_NEON
+#endif
+
+#define EXPORTSERDE_PRAGMA(text) _Pragma(#text)
+
+// Around code of which g++ warns wrongly.
+#if defined(__GNUC__) && !defined(__clang__)
+#define EXPORTSERDE_SILENCE_GCC(warning) \
+  _Pragma("GCC diagnostic push") EXPORTSERDE_PRAGMA(GCC diagnostic ignored warning)
+#define EXPORTSERDE_END_SILENCE _Pragma("GCC diagnostic pop")
+#else
+#define EXPORTSERDE_SILENCE_GCC(warning)
+#define EXPORTSERDE_END_SILENCE
+#endif
+
+// For a constant that is never destroyed. Clang 16 lets a union be `constexpr` only if all of its members can.
+#ifdef __clang__
+#define EXPORTSERDE_IMMORTAL [[clang::no_destroy]] inline constinit const
+#else
+#define EXPORTSERDE_IMMORTAL inline constexpr
+#endif
+// NOLINTEND(*-macro-*)
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+namespace portable {
+
+/// Stores the sum, and returns whether it has wrapped around.
+constexpr bool add_overflows(std::int64_t a, std::int64_t b, std::int64_t& sum) {
+  sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+  return (a < 0) == (b < 0) && (sum < 0) != (a < 0);
+}
+
+/// The same for the product.
+constexpr bool multiply_overflows(std::int64_t a, std::int64_t b, std::int64_t& product) {
+  product = static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+  if (a == -1) return b == (std::numeric_limits<std::int64_t>::min)();
+  return a != 0 && product / a != b;
+}
+
+/// The exclusive or of the two halves of the 128-bit product.
+constexpr std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
+  constexpr std::uint64_t low = 0xFFFF'FFFF;
+  const std::uint64_t first = (a >> 32U) * (b & low) + ((a & low) * (b & low) >> 32U);
+  const std::uint64_t second = (a & low) * (b >> 32U) + (first & low);
+  return (a * b) ^ ((a >> 32U) * (b >> 32U) + (first >> 32U) + (second >> 32U));
+}
+
+}  // namespace portable
+
+#ifdef EXPORTSERDE_GNU
+
+constexpr bool add_overflows(std::int64_t a, std::int64_t b, std::int64_t& sum) {
+  return __builtin_add_overflow(a, b, &sum);
+}
+constexpr bool multiply_overflows(std::int64_t a, std::int64_t b, std::int64_t& product) {
+  return __builtin_mul_overflow(a, b, &product);
+}
+constexpr std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
+  __extension__ using Wide = unsigned __int128;
+  const Wide product = static_cast<Wide>(a) * b;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+}
+
+/// The widest word on which `|` is one instruction.
+using WideWord [[gnu::vector_size(16)]] = std::uint64_t;
+inline std::uint64_t joined_lanes(WideWord word) { return word[0] | word[1]; }
+
+#else
+
+using portable::add_overflows;
+using portable::folded_product;
+using portable::multiply_overflows;
+
+using WideWord = std::uint64_t;
+inline std::uint64_t joined_lanes(WideWord word) { return word; }
+
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -66,12 +196,10 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return all_bits < 0x80;
 }
 
-using Block [[gnu::vector_size(16)]] = std::uint64_t;
-
 /// Calls `step(offset, word)` for words that cover a text of at least one word; the last may overlap the one before.
 /// Returns all their bits.
 template <class Word, class Step>
-[[gnu::always_inline]] inline Word bits_of_words(std::string_view text, Step step) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline Word bits_of_words(std::string_view text, Step step) {
   const auto take = [&](std::size_t at) {
     Word word;
     std::memcpy(&word, text.data() + at, sizeof word);
@@ -80,18 +208,17 @@ template <class Word, class Step>
   };
   const std::size_t last = text.size() - sizeof(Word);
   Word bits = take(last);
-#pragma GCC unroll 2
+  EXPORTSERDE_UNROLL(2)
   for (std::size_t at = 0; at < last; at += sizeof(Word)) bits |= take(at);
   return bits;
 }
 
 /// The same with the widest words that fit. Returns whether the text is ASCII.
 template <class Step>
-[[gnu::always_inline]] inline bool scan_ascii(std::string_view text, Step step) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline bool scan_ascii(std::string_view text, Step step) {
   std::uint64_t bits = 0;
-  if (text.size() >= sizeof(Block)) {
-    const auto halves = bits_of_words<Block>(text, step);
-    bits = halves[0] | halves[1];
+  if (text.size() >= sizeof(WideWord)) {
+    bits = joined_lanes(bits_of_words<WideWord>(text, step));
   } else if (text.size() >= 4) {
     bits = bits_of_words<std::uint32_t>(text, step);
   } else if (!text.empty()) {
@@ -101,12 +228,12 @@ template <class Step>
 }
 
 /// GCC does not widen the portable loop at -O2.
-[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
+[[EXPORTSERDE_ALWAYS_INLINE]] constexpr bool is_ascii(std::string_view text) {
   return std::is_constant_evaluated() ? is_ascii_portable(text) : scan_ascii(text, [](std::size_t, auto) {});
 }
 
 /// Copies all of `text`, and returns whether it is ASCII.
-[[gnu::always_inline]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
   return scan_ascii(text, [to](std::size_t at, auto word) { std::memcpy(to + at, &word, sizeof word); });
 }
 
@@ -122,7 +249,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
 /// chain of calls; construction does neither.
-[[gnu::flatten, gnu::noinline]] inline void assign(std::string& out, std::string_view text) {
+[[EXPORTSERDE_FLATTEN, EXPORTSERDE_NOINLINE]] inline void assign(std::string& out, std::string_view text) {
   std::destroy_at(&out);
   try {
     std::construct_at(&out, text.begin(), text.end());
@@ -134,20 +261,11 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/core/atomic_file.hpp
-// Replacing one file so that it is always whole: the old one or the new one.
+// ---- exportserde/core/base64.hpp
+// Standard, padded base64.
 
-#include <atomic>
-#include <filesystem>
+#include <array>
 #include <optional>
-#include <system_error>
-#include <utility>
-
-// ---- exportserde/core/file.hpp
-// Reading a file by mapping it, and finding where one is to be written.
-
-// ---- exportserde/core/blob.hpp
-// Shared, immutable bytes that may live in a mapped file and are checked when first read.
 
 // ---- exportserde/core/bytes.hpp
 // Byte strings, views of them, and little-endian numbers inside them.
@@ -199,6 +317,83 @@ void append_le(Bytes& to, Number number) {
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+inline std::string encode_base64(ByteView bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  std::size_t written = 0;
+  std::uint32_t pending = 0;
+  unsigned bits = 0;
+  for (const std::byte byte : bytes) {
+    pending = (pending << 8U) | std::to_integer<std::uint32_t>(byte);
+    for (bits += 8; bits >= 6; bits -= 6) text[written++] = base64_alphabet[(pending >> (bits - 6)) & 63U];
+  }
+  if (bits != 0) text[written] = base64_alphabet[(pending << (6 - bits)) & 63U];
+  return text;
+}
+
+/// Nothing if `text` is not base64.
+inline std::optional<Bytes> decode_base64(std::string_view text) {
+  static constexpr auto values = [] {
+    std::array<std::uint8_t, 256> table{};
+    table.fill(64);
+    for (std::uint8_t i = 0; i < 64; ++i) table[static_cast<unsigned char>(base64_alphabet[i])] = i;
+    return table;
+  }();
+  if (text.size() % 4 != 0) return {};
+  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
+  Bytes bytes(text.size() * 3 / 4);
+  std::size_t written = 0;
+  std::uint32_t pending = 0;
+  unsigned bits = 0;
+  for (const char c : text) {
+    const std::uint32_t value = values[static_cast<unsigned char>(c)];
+    if (value == 64) return {};
+    pending = (pending << 6U) | value;
+    bits += 6;
+    if (bits >= 8) {
+      bits -= 8;
+      bytes[written++] = static_cast<std::byte>(pending >> bits);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/bits.hpp
+// What the bits of a number tell. Unlike those of <cmath>, these tests are constexpr, and hold under -ffast-math.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline constexpr std::uint64_t bits_of_infinity = 0x7FF0'0000'0000'0000;
+
+constexpr std::uint64_t magnitude_bits(double value) { return std::bit_cast<std::uint64_t>(value) << 1U >> 1U; }
+constexpr bool is_nan(double value) { return magnitude_bits(value) > bits_of_infinity; }
+constexpr bool is_infinite(double value) { return magnitude_bits(value) == bits_of_infinity; }
+constexpr bool is_finite_real(double value) { return magnitude_bits(value) < bits_of_infinity; }
+
+/// The bytes in the opposite order. Compilers make one instruction of each.
+constexpr std::uint16_t byte_swapped(std::uint16_t value) {
+  return static_cast<std::uint16_t>(value << 8U | value >> 8U);
+}
+constexpr std::uint32_t byte_swapped(std::uint32_t value) {
+  return value << 24U | (value & 0xFF00U) << 8U | (value >> 8U & 0xFF00U) | value >> 24U;
+}
+constexpr std::uint64_t byte_swapped(std::uint64_t value) {
+  return std::uint64_t{byte_swapped(static_cast<std::uint32_t>(value))} << 32U |
+         byte_swapped(static_cast<std::uint32_t>(value >> 32U));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/blob.hpp
+// Shared, immutable bytes that may live in a mapped file and are checked when first read.
+
+#include <utility>
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -316,10 +511,57 @@ inline void admit(const Blob& blob) {
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/core/box.hpp
+// A value on the heap, for types that contain themselves.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
+/// A box that was moved from may only be assigned to or destroyed.
+// It owns a raw pointer and has no constexpr member: Clang would instantiate those before `T` is complete.
+template <class T>
+class Box {
+ public:
+  using value_type = T;
+
+  Box() : value_(new T{}) {}
+  Box(const T& value) : value_(new T(value)) {}        // NOLINT(*-explicit-*): a box stands for its value
+  Box(T&& value) : value_(new T(std::move(value))) {}  // NOLINT(*-explicit-*)
+  Box(const Box& other) : value_(new T(*other)) {}
+  Box(Box&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
+  ~Box() { delete value_; }
+
+  Box& operator=(const Box& other) {
+    if (this != &other) *this = Box(other);
+    return *this;
+  }
+  Box& operator=(Box&& other) noexcept {
+    delete std::exchange(value_, std::exchange(other.value_, nullptr));
+    return *this;
+  }
+
+  T& operator*() { return *value_; }
+  const T& operator*() const { return *value_; }
+  T* operator->() { return value_; }
+  const T* operator->() const { return value_; }
+
+  friend bool operator==(const Box& a, const Box& b) { return *a == *b; }
+
+ private:
+  T* value_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/core/budget.hpp
+// Counting what one load inflates and decodes, against limits whose defaults grow with the input.
+
+#include <algorithm>
+#include <mutex>
+
 // ---- exportserde/core/error.hpp
 // The one exception that the library throws.
 
-#include <array>
 #include <exception>
 
 // ---- exportserde/core/text.hpp
@@ -431,38 +673,45 @@ constexpr bool is_invisible(char32_t c) {
 class Piece {
  public:
   // NOLINTBEGIN(*-explicit-*): pieces are written as a braced list
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
-  Piece(const char* text) : text_(text) {}
+  Piece(std::string_view text) : start_(text.data()), amount_(text.size()) {}
+  Piece(const std::string& text) : start_(text.data()), amount_(text.size()) {}
+  Piece(const char* text) : Piece(std::string_view(text)) {}
   template <std::integral Number>
     requires(sizeof(Number) > 1)
-  Piece(Number number) : magnitude_(static_cast<std::uint64_t>(number)), is_number_(true) {
+  Piece(Number number) : start_(&signs.back()), amount_(static_cast<std::uint64_t>(number)) {
     if (number < Number{1} && number != 0) {
-      text_ = "-";
-      magnitude_ = 0 - magnitude_;
+      start_ = &signs.front();
+      amount_ = 0 - amount_;
     }
   }
   // NOLINTEND(*-explicit-*)
 
-  /// Without the digits of a number.
-  [[nodiscard]] std::size_t text_size() const { return text_.size(); }
+  /// Of a number, only the sign.
+  [[nodiscard]] std::string_view text() const {
+    if (is_number()) return {start_, *start_ == '-' ? 1U : 0U};
+    return {start_, amount_};
+  }
 
-  void append_to(std::string& to) const {
-    to += text_;
-    if (is_number_) to += std::to_string(magnitude_);
+  [[EXPORTSERDE_NOINLINE]] void append_to(std::string& to) const {
+    to += text();
+    if (is_number()) to += std::to_string(amount_);
   }
 
  private:
-  std::string_view text_;
-  std::uint64_t magnitude_ = 0;
-  bool is_number_ = false;
+  // A piece is two words, because the code that fills them in is repeated in every message.
+  static constexpr std::array signs{'-', '+'};
+
+  [[nodiscard]] bool is_number() const { return start_ == &signs.front() || start_ == &signs.back(); }
+
+  const char* start_;     ///< For a number, one of the `signs`.
+  std::uint64_t amount_;  ///< The size of a text, or the magnitude of a number.
 };
 
 using Pieces = std::initializer_list<Piece>;
 
-[[gnu::noinline]] inline std::string concat(Pieces pieces) {
+[[EXPORTSERDE_NOINLINE]] inline std::string concat(Pieces pieces) {
   std::size_t size = 0;
-  for (const Piece& piece : pieces) size += piece.text_size();
+  for (const Piece& piece : pieces) size += piece.text().size();
   std::string text;
   text.reserve(size);
   for (const Piece& piece : pieces) piece.append_to(text);
@@ -470,7 +719,7 @@ using Pieces = std::initializer_list<Piece>;
 }
 
 /// `text` in double quotes, with its own quotes and backslashes escaped.
-[[gnu::noinline]] inline std::string quote(std::string_view text) {
+[[EXPORTSERDE_NOINLINE]] inline std::string quote(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') out += '\\';
@@ -563,7 +812,7 @@ class Error : public std::exception {
   }
 
   /// Puts a step, such as `nodes` or `[12]`, in front of the path.
-  [[gnu::cold, gnu::noinline]] void prepend_path(std::string_view step) {
+  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void prepend_path(std::string_view step) {
     const bool needs_dot = !step.empty() && !path_.empty() && path_[0] != '[';
     path_ = detail::concat({step, needs_dot ? "." : "", path_});
     compose();
@@ -577,7 +826,7 @@ class Error : public std::exception {
     return printable(text.substr(0, kept)) + " ... " + printable(text.substr(text.size() - kept));
   }
 
-  [[gnu::cold, gnu::noinline]] void compose() {
+  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void compose() {
     what_.clear();
     if (!entry_.empty()) what_ += shortened(entry_) + ": ";
     if (!path_.empty()) what_ += shortened(path_) + ": ";
@@ -595,7 +844,7 @@ class Error : public std::exception {
 
 namespace detail {
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail(ErrorCode code, Pieces message) {
+[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message) {
   throw Error(code, concat(message));
 }
 
@@ -629,915 +878,6 @@ decltype(auto) at_path(std::string_view step, Work work) {
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/os_posix.hpp
-// The few calls to a POSIX system behind mapped input and atomic output.
-
-#ifndef _WIN32
-
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#ifdef __linux__
-#include <sys/xattr.h>
-#endif
-
-#include <cerrno>
-#include <charconv>
-#include <cstdio>
-
-// ---- exportserde/core/file_facts.hpp
-// What the system tells of a file, in terms that POSIX and Windows share.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
-inline constexpr std::string_view standard_input = "/dev/fd/0";
-/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
-inline constexpr std::string_view standard_output = "/dev/fd/1";
-
-namespace detail {
-
-enum class FileKind : std::uint8_t { regular, folder, pipe, device };
-
-struct FileFacts {
-  FileKind kind = FileKind::regular;
-  std::uint64_t volume = 0;
-  std::uint64_t number = 0;      ///< Within the volume.
-  std::uint64_t name_count = 1;  ///< Its hard links.
-  std::uint64_t size = 0;
-};
-
-/// False if either is absent.
-inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
-  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
-}
-
-/// Where a path leads, after all its links.
-struct Location {
-  std::filesystem::path given{};
-  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
-  /// pipe or a device.
-  std::filesystem::path name{};
-  std::optional<int> descriptor{};   ///< Of this process.
-  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
-
-  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
-};
-
-}  // namespace detail
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A path as UTF-8 with forward slashes.
-inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
-
-inline bool is_link(const std::filesystem::path& path) {
-  std::error_code absent;
-  return std::filesystem::is_symlink(path, absent);
-}
-
-[[noreturn]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
-  const int number = errno;
-  fail(ErrorCode::io, {action, " ", path.native(), ": ", std::generic_category().message(number)});
-}
-
-inline FileFacts facts_from(const struct stat& status) {
-  FileKind kind = FileKind::device;
-  if (S_ISREG(status.st_mode)) kind = FileKind::regular;
-  if (S_ISDIR(status.st_mode)) kind = FileKind::folder;
-  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) kind = FileKind::pipe;
-  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino, status.st_nlink,
-          static_cast<std::uint64_t>(status.st_size)};
-}
-
-inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 ? std::optional(facts_from(status)) : std::nullopt;
-}
-
-/// The number of a descriptor of this process, if `name` is one. Its folder must be spelled without links.
-inline std::optional<int> descriptor_named(const std::filesystem::path& name) {
-  const std::string digits = name.filename().native();
-  int number = 0;
-  const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (fault != std::errc{} || end != digits.data() + digits.size()) return {};
-  for (const char* own : {"/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"}) {
-    std::error_code absent;
-    if (name.parent_path() == own || name.parent_path() == std::filesystem::canonical(own, absent)) return number;
-  }
-  return {};
-}
-
-/// Follows links one by one, since `/dev/stdout` is a link whose second step is a descriptor and no name of a file.
-inline Location locate(const std::filesystem::path& path) {
-  namespace fs = std::filesystem;
-  constexpr int most_links = 40;
-  Location location{.given = path, .facts = facts_of(path)};
-  // The system has the say on loops, and on links that it does not let this user follow.
-  if (!location.facts && (errno != ENOENT || path.empty())) fail_with_errno("cannot open", path);
-  std::error_code failure;
-  fs::path name = path;
-  for (int links = 0; links <= most_links; ++links) {
-    const fs::path as_given = name.has_parent_path() ? name.parent_path() : ".";
-    const fs::path real = fs::canonical(as_given, failure);
-    const fs::path& folder = failure ? as_given : real;  // A folder above the current one may be closed to this user.
-    name = folder / name.filename();
-    location.descriptor = descriptor_named(name);
-    if (struct stat status{}; location.descriptor && ::fstat(*location.descriptor, &status) == 0)
-      location.facts = facts_from(status);
-    const bool is_of_any_process = folder.filename() == "fd" && folder.native().starts_with("/proc/");
-    if (location.descriptor || is_of_any_process) return location;
-    if (!is_link(name)) break;
-    name = folder / fs::read_symlink(name, failure);
-  }
-  if (!location.facts || location.is(FileKind::regular)) location.name = name;
-  return location;
-}
-
-/// An open file. Every failure throws an `io` error that names `shown_as`.
-class OsFile {
- public:
-  static OsFile open_for_reading(const std::filesystem::path& path) {
-    return {"cannot open", path, [&] { return open_path(path, O_RDONLY); }};
-  }
-
-  /// A descriptor, which keeps its offset and its flags. Anything else is opened for appending: a pipe, a device, or a
-  /// descriptor of another process.
-  static OsFile open_in_place(const Location& target) {
-    const auto open = [&] {
-      if (!target.descriptor) return open_path(target.given, O_WRONLY | O_APPEND);
-      return ::fcntl(*target.descriptor, F_DUPFD_CLOEXEC, 0);  // NOLINT(*-vararg): the system's own signature
-    };
-    return {"cannot open", target.given, open};
-  }
-
-  /// A new file at `path` that is to replace `target`. At no moment can anyone open it who cannot open that.
-  static OsFile create(const std::filesystem::path& path, const Location& target) {
-    struct stat old{};
-    const bool replaces = ::stat(target.name.c_str(), &old) == 0;
-    const mode_t mode = replaces ? old.st_mode & S_IRWXU : 0666;
-    OsFile file("cannot write", target.given, [&] { return open_path(path, O_WRONLY | O_CREAT | O_EXCL, mode); });
-    if (replaces) file.take_access_of(target.name, old);
-    return file;
-  }
-
-  OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
-  OsFile(const OsFile&) = delete;
-  OsFile& operator=(const OsFile&) = delete;
-  OsFile& operator=(OsFile&&) = delete;
-  ~OsFile() {
-    if (handle_ >= 0) ::close(handle_);
-  }
-
-  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
-  [[nodiscard]] std::optional<Blob> map() const {
-    struct stat status{};
-    if (::fstat(handle_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return {};
-    if (::lseek(handle_, 0, SEEK_CUR) != 0) return {};
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_, 0);
-    if (start == MAP_FAILED) return {};
-    return Blob({static_cast<const std::byte*>(start), size},
-                std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }));
-  }
-
-  /// Returns how many bytes were read: none at the end of the file.
-  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
-    return retry("cannot read", [&] { return ::read(handle_, into.data(), into.size()); }, POLLIN);
-  }
-
-  void write(ByteView bytes) const {
-    constexpr std::size_t most = std::size_t{1} << 30U;  // macOS refuses 2 GiB at once.
-    while (!bytes.empty()) {
-      const std::size_t size = bytes.size() < most ? bytes.size() : most;
-      bytes = bytes.subspan(retry("cannot write", [&] { return ::write(handle_, bytes.data(), size); }));
-    }
-  }
-
-  /// Sends the bytes so far on their way to the disk, where the system can. A failure shows in `sync`.
-  void start_sync() const {
-#ifdef SYNC_FILE_RANGE_WRITE
-    ::sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
-#endif
-  }
-
-  /// Returns once the bytes are on the disk.
-  void sync() const {
-    retry("cannot write", [&] { return ::fsync(handle_); });
-  }
-
-  /// A network file system may report a failed write only now.
-  void close() {
-    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write", shown_as_);
-  }
-
- private:
-  template <class Open>
-  OsFile(std::string_view action, std::filesystem::path shown_as, Open open) : shown_as_(std::move(shown_as)) {
-    handle_ = static_cast<int>(retry(action, open));
-  }
-
-  static int open_path(const std::filesystem::path& path, int flags, mode_t mode = 0) {
-    return ::open(path.c_str(), flags | O_CLOEXEC, mode);  // NOLINT(*-vararg): the system's own signature
-  }
-
-  /// Gives the file the owner, group and rights of `old`, as far as this user may. Where the group stays another one,
-  /// that group and everyone else get only the rights that both had.
-  void take_access_of(const std::filesystem::path& path, const struct stat& old) const {
-    const bool has_group =
-        ::fchown(handle_, old.st_uid, old.st_gid) == 0 || ::fchown(handle_, static_cast<uid_t>(-1), old.st_gid) == 0;
-    const mode_t common = old.st_mode & (old.st_mode >> 3U) & S_IRWXO;
-    if (!take_access_list_of(path, has_group)) return;
-    ::fchmod(handle_, has_group ? old.st_mode & 0777U : (old.st_mode & S_IRWXU) | (common << 3U) | common);
-  }
-
-  /// Replaces the access control list that the folder has handed down. Returns false if the old file has one that
-  /// cannot be taken over, so that its mode does not tell who may read it.
-  [[nodiscard]] bool take_access_list_of([[maybe_unused]] const std::filesystem::path& path,
-                                         [[maybe_unused]] bool has_group) const {
-#ifdef __linux__
-    constexpr const char* key = "system.posix_acl_access";
-    Bytes list(std::size_t{1} << 16U);  // The most that an attribute holds.
-    const auto size = ::getxattr(path.c_str(), key, list.data(), list.size());
-    if (size > 0) return has_group && ::fsetxattr(handle_, key, list.data(), static_cast<std::size_t>(size), 0) == 0;
-    ::fremovexattr(handle_, key);
-#endif
-    return true;
-  }
-
-  /// An inherited descriptor may be one that does not block, so this waits for `event` where it must.
-  template <class Call>
-  // NOLINTNEXTLINE(modernize-use-nodiscard): it throws
-  std::size_t retry(std::string_view action, Call call, short event = POLLOUT) const {
-    while (true) {
-      if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
-      if (errno == EAGAIN && handle_ >= 0) {
-        pollfd ready{handle_, event, 0};
-        ::poll(&ready, 1, -1);
-      } else if (errno != EINTR) {
-        fail_with_errno(action, shown_as_);
-      }
-    }
-  }
-
-  int handle_ = -1;
-  std::filesystem::path shown_as_;
-};
-
-/// Puts the file at `path` in the place of `target`.
-inline void rename_over(const std::filesystem::path& path, const Location& target) {
-  if (std::rename(path.c_str(), target.name.c_str()) != 0) fail_with_errno("cannot write", target.given);
-}
-
-/// Makes a rename outlast a loss of power, unless the folder cannot be read or its file system has no such call.
-inline void sync_folder_of(const Location& target) {
-  // NOLINTNEXTLINE(*-vararg): the system's own signature
-  const int folder = ::open(target.name.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return;
-  const bool has_failed = ::fsync(folder) != 0 && errno == EIO;
-  ::close(folder);
-  if (has_failed) fail(ErrorCode::io, {target.given.native(), " is written, but its folder cannot be synced"});
-}
-
-/// A signal handler may call this.
-inline void remove_file(const std::filesystem::path& path) noexcept { ::unlink(path.c_str()); }
-
-inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-#endif
-
-// ---- exportserde/core/os_windows.hpp
-// The few calls to Windows behind mapped input and atomic output: the twin of os_posix.hpp.
-
-#ifdef _WIN32
-
-// ---- exportserde/core/file_facts.hpp
-// What the system tells of a file, in terms that POSIX and Windows share.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Paths for the standard streams, on every system: `save(load(standard_input), standard_output)`.
-inline constexpr std::string_view standard_input = "/dev/fd/0";
-/// The twin of `standard_input`. The bytes go to the descriptor, at its offset, and no file is replaced.
-inline constexpr std::string_view standard_output = "/dev/fd/1";
-
-namespace detail {
-
-enum class FileKind : std::uint8_t { regular, folder, pipe, device };
-
-struct FileFacts {
-  FileKind kind = FileKind::regular;
-  std::uint64_t volume = 0;
-  std::uint64_t number = 0;      ///< Within the volume.
-  std::uint64_t name_count = 1;  ///< Its hard links.
-  std::uint64_t size = 0;
-};
-
-/// False if either is absent.
-inline bool is_same_file(const std::optional<FileFacts>& a, const std::optional<FileFacts>& b) {
-  return a && b && a->kind == b->kind && a->volume == b->volume && a->number == b->number;
-}
-
-/// Where a path leads, after all its links.
-struct Location {
-  std::filesystem::path given{};
-  /// The name that a new file would be renamed to. It is empty for what can only be written in place: a descriptor, a
-  /// pipe or a device.
-  std::filesystem::path name{};
-  std::optional<int> descriptor{};   ///< Of this process.
-  std::optional<FileFacts> facts{};  ///< Unset if there is no such file.
-
-  [[nodiscard]] bool is(FileKind kind) const { return facts && facts->kind == kind; }
-};
-
-}  // namespace detail
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/os_win32_api.hpp
-// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
-
-#ifdef _WIN32
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
-
-static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
-
-using Dword = unsigned long;
-
-inline constexpr Dword access_read = 0x8000'0000;
-inline constexpr Dword access_write = 0x4000'0000;
-inline constexpr Dword access_delete = 0x1'0000;
-inline constexpr Dword share_all = 7;
-inline constexpr Dword create_new = 1;
-inline constexpr Dword open_existing = 3;
-inline constexpr Dword flag_open_reparse_point = 0x20'0000;
-inline constexpr Dword flag_open_folder = 0x200'0000;
-inline constexpr Dword flag_delete_on_close = 0x400'0000;
-inline constexpr Dword attribute_read_only = 1;
-inline constexpr Dword attribute_directory = 0x10;
-inline constexpr Dword attribute_reparse_point = 0x400;
-inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
-inline constexpr Dword tag_names_another_file = 0x2000'0000;
-inline constexpr Dword page_read_only = 2;
-inline constexpr Dword map_read = 4;
-inline constexpr Dword move_replace_existing = 1;
-inline constexpr Dword move_write_through = 8;
-inline constexpr Dword rename_replace_existing = 1;
-inline constexpr Dword rename_posix_semantics = 2;
-inline constexpr Dword error_access_denied = 5;
-inline constexpr Dword error_broken_pipe = 109;
-inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
-
-inline constexpr Dword standard_input_id = 0xFFFF'FFF6;  ///< Those of the output and the error count down from it.
-inline constexpr Dword type_disk = 1;
-inline constexpr Dword type_pipe = 3;
-inline constexpr Dword from_current = 1;
-
-struct FileInfo {
-  Dword attributes = 0;
-  std::array<Dword, 6> times{};
-  Dword volume = 0;
-  Dword size_high = 0;
-  Dword size_low = 0;
-  Dword link_count = 0;
-  Dword index_high = 0;
-  Dword index_low = 0;
-};
-
-inline constexpr Dword access_list_info = 4;
-struct SecurityAttributes {
-  Dword size = sizeof(SecurityAttributes);
-  void* descriptor = nullptr;
-  int is_inherited = 0;
-};
-
-inline constexpr int attribute_tag_info = 9;
-struct AttributeTagInfo {
-  Dword attributes = 0;
-  Dword tag = 0;
-};
-
-inline constexpr int rename_info_ex = 22;
-struct RenameInfo {
-  Dword flags = 0;
-  void* folder = nullptr;
-  Dword name_bytes = 0;
-  std::array<wchar_t, longest_path> name{};
-};
-
-// Each label is the function's symbol in kernel32 or advapi32. Unlike `extern "C"`, it cannot clash with the system's
-// declaration.
-void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
-                  void* model) __asm__("CreateFileW");
-int close_handle(void* handle) __asm__("CloseHandle");
-int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
-int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
-int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
-int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
-int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
-int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
-Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
-Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
-int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
-void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
-                          const wchar_t* name) __asm__("CreateFileMappingW");
-void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
-int unmap_view(const void* start) __asm__("UnmapViewOfFile");
-int delete_file(const wchar_t* path) __asm__("DeleteFileW");
-void* get_standard_handle(Dword id) __asm__("GetStdHandle");
-Dword get_file_type(void* file) __asm__("GetFileType");
-int get_file_info(void* file, FileInfo* info) __asm__("GetFileInformationByHandle");
-int set_file_pointer(void* file, std::int64_t distance, std::int64_t* position, Dword from) __asm__("SetFilePointerEx");
-int get_file_security(const wchar_t* path, Dword kind, void* descriptor, Dword room,
-                      Dword* size) __asm__("GetFileSecurityW");
-Dword get_last_error() __asm__("GetLastError");
-Dword get_current_process_id() __asm__("GetCurrentProcessId");
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
-
-#endif
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A path as UTF-8 with forward slashes. Unlike `generic_u8string`, this takes a name with half a surrogate pair.
-inline std::string path_text(const std::filesystem::path& path) {
-  const std::wstring& units = path.native();
-  std::string text;
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const std::optional<char32_t> pair = join_surrogates(units[i], units[i + 1]);
-    append_utf8(text, pair.value_or(units[i] == L'\\' ? L'/' : units[i]));
-    if (pair) ++i;
-  }
-  return text;
-}
-
-/// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
-inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
-                                         win32::Dword creation = win32::open_existing,
-                                         win32::SecurityAttributes* security = nullptr) {
-  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, security, creation, flags, nullptr);
-  if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
-  return {handle, [](void* open) { win32::close_handle(open); }};
-}
-
-inline bool has_attribute(const std::filesystem::path& path, win32::Dword attribute) {
-  const win32::Dword attributes = win32::get_file_attributes(path.c_str());
-  return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
-}
-
-// MinGW's std::filesystem knows neither devices nor links, so the next functions ask the system.
-
-/// Whether `path` is a pipe, or a device such as `NUL`.
-inline bool is_device(const std::filesystem::path& path) {
-  std::error_code invalid;
-  const std::wstring full = std::filesystem::absolute(path, invalid).native();
-  return full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
-}
-
-/// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
-inline bool is_link(const std::filesystem::path& path) {
-  if (!has_attribute(path, win32::attribute_reparse_point)) return false;
-  const auto handle = open_handle(path, 0, win32::flag_open_folder | win32::flag_open_reparse_point);
-  win32::AttributeTagInfo info;
-  if (handle) win32::get_file_information(handle.get(), win32::attribute_tag_info, &info, sizeof info);
-  return info.tag == 0 || (info.tag & win32::tag_names_another_file) != 0;
-}
-
-/// Where the links in `path` lead, in the spelling to which the limit of 260 characters does not apply.
-inline std::filesystem::path followed(const std::filesystem::path& path) {
-  const auto final_name = [](const std::filesystem::path& existing) {
-    const auto handle = open_handle(existing, 0, win32::flag_open_folder);
-    std::wstring name(win32::longest_path, L'\0');
-    name.resize(handle ? win32::get_final_path_name(handle.get(), name.data(), win32::longest_path, 0) : 0);
-    return std::filesystem::path(name);
-  };
-  if (std::filesystem::path file = final_name(path); !file.empty()) return file;
-  std::error_code invalid;
-  const std::filesystem::path full = std::filesystem::absolute(path, invalid);
-  const std::filesystem::path folder = final_name(full.parent_path());
-  return folder.empty() ? path : folder / full.filename();
-}
-
-[[noreturn]] inline void fail_with_last_error(std::string_view action, const std::filesystem::path& path,
-                                              win32::Dword number = win32::get_last_error()) {
-  // The portable wording where there is one, because the system's own is translated and is not UTF-8.
-  const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
-  fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
-}
-
-inline void* standard_handle(int descriptor) {
-  return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
-}
-
-/// A pipe or a device has no number, so its handle stands in.
-inline std::optional<FileFacts> facts_from(void* handle) {
-  if (const win32::Dword type = win32::get_file_type(handle); type != win32::type_disk)
-    return FileFacts{type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0,
-                     reinterpret_cast<std::uintptr_t>(handle)};
-  win32::FileInfo info;
-  if (win32::get_file_info(handle, &info) == 0) return {};
-  const auto joined = [](std::uint64_t high, std::uint64_t low) { return (high << 32U) | low; };
-  return FileFacts{(info.attributes & win32::attribute_directory) != 0 ? FileKind::folder : FileKind::regular,
-                   info.volume, joined(info.index_high, info.index_low), info.link_count,
-                   joined(info.size_high, info.size_low)};
-}
-
-/// A device is not opened for this, since that would use up the connection of a named pipe.
-inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
-  if (is_device(path)) return FileFacts{FileKind::device};
-  const auto handle = open_handle(path, 0, win32::flag_open_folder);
-  return handle ? facts_from(handle.get()) : std::nullopt;
-}
-
-inline Location locate(const std::filesystem::path& path) {
-  if (path == standard_input || path == standard_output) {
-    const int descriptor = path == standard_input ? 0 : 1;
-    return {.given = path, .descriptor = descriptor, .facts = facts_from(standard_handle(descriptor))};
-  }
-  Location location{.given = path, .facts = facts_of(path)};
-  if (!location.facts || location.is(FileKind::regular)) location.name = followed(path);
-  return location;
-}
-
-/// An open file. Every failure throws an `io` error that names `shown_as`.
-class OsFile {
- public:
-  static OsFile open_for_reading(const std::filesystem::path& path) {
-    return {"cannot open", path, [&] { return open_handle(path, win32::access_read); }};
-  }
-
-  /// A standard stream, which keeps its offset and stays open; or else a pipe or a device, for writing.
-  static OsFile open_in_place(const Location& target) {
-    return {"cannot open", target.given, [&] {
-              return target.descriptor ? std::shared_ptr<void>(standard_handle(*target.descriptor), [](void*) {})
-                                       : open_handle(target.given, win32::access_write);
-            }};
-  }
-
-  /// A new file at `path` that is to replace `target`, and has its access control list from the start.
-  static OsFile create(const std::filesystem::path& path, const Location& target) {
-    constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
-    Bytes descriptor(room);
-    win32::Dword size = 0;
-    win32::SecurityAttributes security;
-    if (win32::get_file_security(target.name.c_str(), win32::access_list_info, descriptor.data(), room, &size) != 0)
-      security.descriptor = descriptor.data();
-    return {"cannot write", target.given,
-            [&] { return open_handle(path, win32::access_write, 0, win32::create_new, &security); }};
-  }
-
-  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
-  [[nodiscard]] std::optional<Blob> map() const {
-    std::int64_t size = 0;
-    std::int64_t offset = 0;
-    if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
-    if (win32::set_file_pointer(handle_.get(), 0, &offset, win32::from_current) == 0 || offset != 0) return {};
-    void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
-    if (mapping == nullptr) return {};
-    void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
-    win32::close_handle(mapping);
-    if (start == nullptr) return {};
-    // A view alone does not keep the bytes of a deleted file; an open handle does.
-    return Blob({static_cast<const std::byte*>(start), static_cast<std::size_t>(size)},
-                std::shared_ptr<void>(start, [file = handle_](void* mapped) { win32::unmap_view(mapped); }));
-  }
-
-  /// Returns how many bytes were read: none at the end of the file.
-  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
-    win32::Dword count = 0;
-    const bool is_read = win32::read_file(handle_.get(), into.data(), at_once(into.size()), &count, nullptr) != 0;
-    if (!is_read && win32::get_last_error() != win32::error_broken_pipe) fail_with("cannot read");
-    return count;
-  }
-
-  void write(ByteView bytes) const {
-    for (win32::Dword count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
-      if (win32::write_file(handle_.get(), bytes.data(), at_once(bytes.size()), &count, nullptr) == 0) {
-        fail_with("cannot write");
-      }
-    }
-  }
-
-  /// Windows has no such call: its cache starts to write within a second anyway.
-  void start_sync() const {}
-
-  /// Returns once the bytes are on the disk.
-  void sync() const {
-    if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
-  }
-
-  void close() { handle_.reset(); }
-
- private:
-  template <class Open>
-  OsFile(std::string_view action, std::filesystem::path shown_as, Open open)
-      : shown_as_(std::move(shown_as)), handle_(open()) {
-    if (!handle_) fail_with(action);
-  }
-
-  /// A count has 32 bits, and network drives refuse far less than that.
-  static win32::Dword at_once(std::size_t size) {
-    constexpr std::size_t most = std::size_t{16} << 20U;
-    return static_cast<win32::Dword>(size < most ? size : most);
-  }
-
-  [[noreturn]] void fail_with(std::string_view action) const { fail_with_last_error(action, shown_as_); }
-
-  std::filesystem::path shown_as_;
-  std::shared_ptr<void> handle_;
-};
-
-inline bool move_over(const std::filesystem::path& from, const std::filesystem::path& to) {
-  return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing | win32::move_write_through) != 0;
-}
-
-/// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
-inline bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
-  const std::wstring& name = target.native();
-  if (name.size() >= win32::longest_path) return false;
-  const auto info = std::make_unique<win32::RenameInfo>();
-  info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
-  info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
-  const auto handle = open_handle(path, win32::access_delete);
-  return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
-}
-
-/// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
-inline bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
-  const std::filesystem::path aside = std::filesystem::path(path) += ".old";
-  if (!move_over(target, aside)) return false;
-  if (!move_over(path, target)) {
-    move_over(aside, target);
-    return false;
-  }
-  open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
-  return true;
-}
-
-/// Puts the file at `path` in the place of `target`, unless that is read-only.
-inline void rename_over(const std::filesystem::path& path, const Location& target) {
-  if (has_attribute(target.name, win32::attribute_read_only))
-    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
-  if (move_over(path, target.name)) return;
-  const win32::Dword refusal = win32::get_last_error();
-  // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
-  if (!rename_as_posix(path, target.name) && !rename_in_two_steps(path, target.name))
-    fail_with_last_error("cannot write", target.given, refusal);
-}
-
-/// Windows has no such call: `move_over` writes through instead.
-inline void sync_folder_of(const Location& /*target*/) {}
-
-/// A handler of console events may call this.
-inline void remove_file(const std::filesystem::path& path) noexcept { win32::delete_file(path.c_str()); }
-
-inline std::uint64_t process_id() { return win32::get_current_process_id(); }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-#endif
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
-inline std::filesystem::path without_nul(const std::filesystem::path& path) {
-  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
-    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
-  return path;
-}
-
-/// The contents of a file: mapped where that is possible, unless `copy` is set.
-template <class = void>
-Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  const OsFile file =
-      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
-  if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
-  std::error_code unknown_size;
-  const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
-  Bytes bytes(unknown_size ? 4096 : expected + 1);
-  std::size_t size = 0;
-  while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) {
-    size += count;
-    if (size == bytes.size()) bytes.resize(2 * size);
-  }
-  bytes.resize(size);
-  return Blob(std::move(bytes));
-}
-
-/// Where an output goes. Throws for a path at which no file can be written, before any work is spent on it.
-inline Location locate_output(const std::filesystem::path& path) {
-  Location output = locate(path);
-  const auto refuse = [&](std::errc cause) {
-    fail(ErrorCode::io, {"cannot write ", path_text(path), ": ", std::make_error_code(cause).message()});
-  };
-  if (output.is(FileKind::folder)) refuse(std::errc::is_a_directory);
-  if (output.descriptor && !output.facts) refuse(std::errc::bad_file_descriptor);
-  if (!output.name.empty() && !facts_of(output.name.parent_path())) refuse(std::errc::no_such_file_or_directory);
-  return output;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Writes to a temporary file beside the target, which `replace` renames. A descriptor, a pipe or a device is written
-/// in place. The calls come in the order `open`, `write`, `close`, `replace`.
-class AtomicFile {
- public:
-  explicit AtomicFile(Location target)
-      : target_(std::move(target)), temporary_(is_in_place() ? target_.name : temporary_beside(target_.name)) {}
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile(AtomicFile&&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  AtomicFile& operator=(AtomicFile&&) = delete;
-  ~AtomicFile() { discard(); }
-
-  [[nodiscard]] const Location& target() const { return target_; }
-  [[nodiscard]] bool is_in_place() const { return target_.name.empty(); }
-  [[nodiscard]] bool is_open() const { return file_.has_value(); }
-  [[nodiscard]] bool awaits_rename() const { return awaits_rename_; }
-
-  void open() { file_.emplace(is_in_place() ? OsFile::open_in_place(target_) : OsFile::create(temporary_, target_)); }
-
-  void write(ByteView bytes) {
-    if (pending_.size() + bytes.size() > batch_size) flush();
-    if (bytes.size() > batch_size) {
-      file_->write(bytes);
-    } else {
-      append(pending_, bytes);
-    }
-    unsent_ += bytes.size();
-    if (unsent_ < sync_step || is_in_place()) return;
-    file_->start_sync();  // The disk works while the next bytes are checked and copied.
-    unsent_ = 0;
-  }
-
-  /// Returns once all is on the disk.
-  void close() {
-    flush();
-    if (!is_in_place()) file_->sync();
-    file_->close();
-    file_.reset();
-    awaits_rename_ = !is_in_place();
-  }
-
-  /// Gives the old file a second name, if the file system can, so that `restore` can bring it back.
-  void back_up() {
-    std::filesystem::path backup = temporary_beside(target_.name);
-    std::error_code failure;
-    std::filesystem::create_hard_link(target_.name, backup, failure);
-    if (!failure) backup_ = std::move(backup);
-  }
-
-  void replace() {
-    rename_over(temporary_, target_);
-    awaits_rename_ = false;
-  }
-
-  /// Undoes `replace`, and returns whether it could.
-  bool restore() {
-    std::error_code failure;
-    if (backup_.empty()) return !target_.facts && std::filesystem::remove(target_.name, failure);
-    std::filesystem::rename(backup_, target_.name, failure);
-    return !failure;
-  }
-
-  /// Removes the temporary file and the backup, where they still exist. A signal handler may call this.
-  void discard() const noexcept {
-    if (!temporary_.empty()) remove_file(temporary_);
-    if (!backup_.empty()) remove_file(backup_);
-  }
-
- private:
-  static constexpr std::size_t batch_size = std::size_t{1} << 16U;
-  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
-
-  static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
-    static std::atomic<unsigned> count = 0;
-    const auto now =
-        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
-    return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
-  }
-
-  void flush() {
-    file_->write(pending_);
-    pending_.clear();
-  }
-
-  Location target_;
-  std::filesystem::path temporary_;
-  std::filesystem::path backup_;
-  std::optional<OsFile> file_;
-  Bytes pending_;
-  std::size_t unsent_ = 0;
-  bool awaits_rename_ = false;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/core/base64.hpp
-// Standard, padded base64.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-inline std::string encode_base64(ByteView bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '=');
-  std::size_t written = 0;
-  std::uint32_t pending = 0;
-  unsigned bits = 0;
-  for (const std::byte byte : bytes) {
-    pending = (pending << 8U) | std::to_integer<std::uint32_t>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) text[written++] = base64_alphabet[(pending >> (bits - 6)) & 63U];
-  }
-  if (bits != 0) text[written] = base64_alphabet[(pending << (6 - bits)) & 63U];
-  return text;
-}
-
-/// Nothing if `text` is not base64.
-inline std::optional<Bytes> decode_base64(std::string_view text) {
-  static constexpr auto values = [] {
-    std::array<std::uint8_t, 256> table{};
-    table.fill(64);
-    for (std::uint8_t i = 0; i < 64; ++i) table[static_cast<unsigned char>(base64_alphabet[i])] = i;
-    return table;
-  }();
-  if (text.size() % 4 != 0) return {};
-  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
-  Bytes bytes(text.size() * 3 / 4);
-  std::size_t written = 0;
-  std::uint32_t pending = 0;
-  unsigned bits = 0;
-  for (const char c : text) {
-    const std::uint32_t value = values[static_cast<unsigned char>(c)];
-    if (value == 64) return {};
-    pending = (pending << 6U) | value;
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes[written++] = static_cast<std::byte>(pending >> bits);
-    }
-  }
-  return bytes;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/core/box.hpp
-// A value on the heap, for types that contain themselves.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Holds one `T`, which may be incomplete where the box is declared. Copies are deep, and codecs see only the `T`.
-/// A box that was moved from may only be assigned to or destroyed.
-// It owns a raw pointer and has no constexpr member: Clang would instantiate those before `T` is complete.
-template <class T>
-class Box {
- public:
-  using value_type = T;
-
-  Box() : value_(new T{}) {}
-  Box(const T& value) : value_(new T(value)) {}        // NOLINT(*-explicit-*): a box stands for its value
-  Box(T&& value) : value_(new T(std::move(value))) {}  // NOLINT(*-explicit-*)
-  Box(const Box& other) : value_(new T(*other)) {}
-  Box(Box&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
-  ~Box() { delete value_; }
-
-  Box& operator=(const Box& other) {
-    if (this != &other) *this = Box(other);
-    return *this;
-  }
-  Box& operator=(Box&& other) noexcept {
-    delete std::exchange(value_, std::exchange(other.value_, nullptr));
-    return *this;
-  }
-
-  T& operator*() { return *value_; }
-  const T& operator*() const { return *value_; }
-  T* operator->() { return value_; }
-  const T* operator->() const { return value_; }
-
-  friend bool operator==(const Box& a, const Box& b) { return *a == *b; }
-
- private:
-  T* value_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/budget.hpp
-// Counting what one load inflates and decodes, against limits whose defaults grow with the input.
-
-#include <algorithm>
-#include <mutex>
 
 // ---- exportserde/core/limits.hpp
 // Bounds on what an input may cost, and the words in which one refuses.
@@ -1731,7 +1071,7 @@ class Budget {
 
   /// The end of the refusal when `wanted` more bytes are needed, with `unread` bytes of the document still to come.
   /// The advice allows for a list that doubles once more, and for the densest data in all that is unread.
-  [[nodiscard, gnu::cold]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
     constexpr std::uint64_t densest = 8;  // Times what is honest.
     const std::uint64_t earlier = ledger_ != nullptr ? excess_over(limit_, ledger_->decoding_left) : 0;
     const std::uint64_t so_far = capped_sum(earlier + (start_ - left_), wanted);
@@ -1761,13 +1101,13 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::int64_t checked_add(std::int64_t a, std::int64_t b) {
   std::int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) fail_overflow();
+  if (add_overflows(a, b, sum)) fail_overflow();
   return sum;
 }
 
 inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail_overflow();
+  if (multiply_overflows(a, b, product)) fail_overflow();
   return product;
 }
 
@@ -1780,19 +1120,13 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 #include <new>
 #include <tuple>
 
-// ---- exportserde/core/dict_index.hpp
-// The hash table of a large `Dict`. It is no template, so it is compiled once for all types of value.
+// ---- exportserde/core/dict_core.hpp
+// All of a `Dict` that does not depend on its type of value, so that it is compiled once.
 
 // ---- exportserde/core/hash.hpp
 // A seeded string hash, so that a file cannot choose names that collide.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
-  __extension__ using Wide = unsigned __int128;
-  const Wide product = static_cast<Wide>(a) * b;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
-}
 
 inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
@@ -1808,72 +1142,6 @@ inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   }
   return folded_product(state ^ tail, golden_ratio);
 }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The keys of a dict, by position.
-struct DictKeys {
-  const void* dict;
-  std::size_t count;
-  std::string_view (*at)(const void* dict, std::size_t position);
-};
-
-/// Positions of keys, found by open addressing. A slot keeps its hash, so a search reads hardly any key but the one
-/// that it finds, and growing reads none.
-class DictIndex {
- public:
-  struct Probe {
-    std::size_t position;  ///< The number of keys, if the key is not there.
-    std::uint32_t hash;
-  };
-
-  [[nodiscard]] bool empty() const { return slots_.empty(); }
-  [[nodiscard, gnu::noinline]] Probe find(const DictKeys& keys, std::string_view key) const {
-    const std::uint32_t wanted = hash_of(key);
-    for (std::size_t at = wanted; slots_[at & mask()].place != 0; ++at) {
-      const Slot slot = slots_[at & mask()];
-      if (slot.hash == wanted && keys.at(keys.dict, slot.place - 1) == key) return {slot.place - 1, wanted};
-    }
-    return {keys.count, wanted};
-  }
-
-  /// Makes room for `count` keys, so that `add` cannot fail.
-  [[gnu::noinline]] void reserve(std::size_t count) {
-    if (2 * count <= slots_.size()) return;
-    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(std::bit_ceil(3 * count)))) {
-      if (slot.place != 0) add({slot.place - 1, slot.hash});
-    }
-  }
-
-  void add(Probe key) {
-    std::size_t at = key.hash;
-    while (slots_[at & mask()].place != 0) ++at;
-    slots_[at & mask()] = {key.hash, static_cast<std::uint32_t>(key.position + 1)};
-  }
-
-  /// Fills an empty index.
-  [[gnu::noinline]] void build(const DictKeys& keys) {
-    reserve(keys.count);
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
-    for (std::size_t i = 0; i < keys.count; ++i) add({i, hash_of(keys.at(keys.dict, i))});
-  }
-
- private:
-  struct Slot {
-    std::uint32_t hash;
-    std::uint32_t place;  ///< One more than the position; 0 in a free slot.
-  };
-
-  [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
-  [[nodiscard]] std::uint32_t hash_of(std::string_view key) const {
-    return static_cast<std::uint32_t>(hash(key, seed_));
-  }
-
-  std::vector<Slot> slots_;
-  std::uint64_t seed_ = 0;
-};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -1900,7 +1168,7 @@ class Segments {
   }
 
   /// Like `at`, where all earlier positions have room but this one may lack it.
-  [[gnu::noinline]] std::byte* room_at(std::size_t position, std::size_t item_size) {
+  std::byte* room_at(std::size_t position, std::size_t item_size) {
     reserve(4, item_size);
     if (position >> first_bits_ != 0 && std::has_single_bit(position)) {
       if (later_ == nullptr) later_ = std::make_unique<Table>();
@@ -1930,7 +1198,164 @@ class Segments {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Room for items that each start with their key, and a hash table of their positions once there are many. The table
+/// uses open addressing. A slot keeps its hash, so a search reads hardly any key but the one that it finds, and growing
+/// reads none. The owner constructs and destroys the items, and passes their size.
+class DictCore {
+ public:
+  /// Where a key is, or where its item is to be constructed.
+  struct Place {
+    std::byte* item;
+    std::uint32_t hash;
+    bool is_new;
+  };
+
+  DictCore() = default;
+  DictCore(const DictCore&) = delete;
+  DictCore(DictCore&& other) noexcept
+      : items_(std::move(other.items_)),
+        size_(std::exchange(other.size_, 0)),
+        slots_(std::move(other.slots_)),
+        seed_(other.seed_) {}
+  DictCore& operator=(const DictCore&) = delete;
+  DictCore& operator=(DictCore&&) = delete;
+  [[EXPORTSERDE_NOINLINE]] ~DictCore() = default;
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
+    return items_.at(position, item_size);
+  }
+  [[EXPORTSERDE_NOINLINE]] void reserve(std::size_t count, std::size_t item_size) { items_.reserve(count, item_size); }
+
+  /// The item with this key, or null.
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::byte* find(std::string_view key, std::size_t item_size) const {
+    return search(key, item_size).item;
+  }
+
+  /// If the key is new, the caller constructs its item there, and then calls `add`.
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Place place_of(std::string_view key, std::size_t item_size) {
+    Place place = search(key, item_size);
+    if (!place.is_new) return place;
+    if (size_ >= searched_linearly) {
+      const bool had_table = !slots_.empty();
+      make_room_in_table(item_size);
+      if (!had_table) place.hash = hash_of(key);
+    }
+    place.item = items_.room_at(size_, item_size);
+    return place;
+  }
+
+  void add(const Place& place) noexcept {
+    ++size_;
+    if (!slots_.empty()) enter({place.hash, static_cast<std::uint32_t>(size_)});
+  }
+
+  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    slots_.swap(other.slots_);
+    std::swap(seed_, other.seed_);
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t hash;
+    std::uint32_t number;  ///< One more than the position; 0 in a free slot.
+  };
+
+  static constexpr std::size_t searched_linearly = 8;
+
+  static const std::string& key_of(const std::byte* item) {
+    return *std::launder(reinterpret_cast<const std::string*>(item));
+  }
+  [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
+  [[nodiscard]] std::uint32_t hash_of(std::string_view key) const {
+    return static_cast<std::uint32_t>(hash(key, seed_));
+  }
+
+  [[nodiscard]] Place search(std::string_view key, std::size_t item_size) const {
+    if (slots_.empty()) {
+      for (std::size_t position = 0; position != size_; ++position) {
+        if (std::byte* const item = at(position, item_size); key_of(item) == key) return {item, 0, false};
+      }
+      return {nullptr, 0, true};
+    }
+    const std::uint32_t wanted = hash_of(key);
+    for (std::size_t i = wanted; slots_[i & mask()].number != 0; ++i) {
+      const Slot slot = slots_[i & mask()];
+      if (slot.hash != wanted) continue;
+      if (std::byte* const item = at(slot.number - 1, item_size); key_of(item) == key) return {item, wanted, false};
+    }
+    return {nullptr, wanted, true};
+  }
+
+  [[EXPORTSERDE_NOINLINE]] void enter(Slot slot) noexcept {
+    std::size_t i = slot.hash;
+    while (slots_[i & mask()].number != 0) ++i;
+    slots_[i & mask()] = slot;
+  }
+
+  /// For one more key. It makes the table if there is none.
+  void make_room_in_table(std::size_t item_size) {
+    if (2 * (size_ + 1) <= slots_.size()) return;
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(3 * (size_ + 1))));
+    for (const Slot slot : old) {
+      if (slot.number != 0) enter(slot);
+    }
+    if (!old.empty()) return;
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
+    for (std::uint32_t i = 0; i < size_; ++i) enter({hash_of(key_of(at(i, item_size))), i + 1});
+  }
+
+  Segments items_;
+  std::size_t size_ = 0;
+  std::vector<Slot> slots_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/function_ref.hpp
+// A reference to a callable, so that the code which takes one is compiled once and not for each lambda.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class Signature>
+class FunctionRef;
+
+/// It does not own the callable, so it lives only as a parameter.
+template <class Result, class... Parameters>
+class FunctionRef<Result(Parameters...)> {
+ public:
+  template <class Function>
+    requires(!std::is_same_v<Function, FunctionRef>)
+  FunctionRef(const Function& function)  // NOLINT(*-explicit-*): lambdas are passed bare
+      : function_(&function), call_(call<Function>) {}
+
+  Result operator()(Parameters... arguments) const { return call_(function_, static_cast<Parameters>(arguments)...); }
+
+ private:
+  template <class Function>
+  static Result call(const void* function, Parameters... arguments) {
+    return (*static_cast<const Function*>(function))(static_cast<Parameters>(arguments)...);
+  }
+
+  const void* function_;
+  Result (*call_)(const void*, Parameters...);
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_no_key(std::string_view key) {
+  fail(ErrorCode::invalid_argument, {"there is no ", quote(key)});
+}
+
+}  // namespace detail
 
 /// Lookup and insertion take constant time, and keep all references valid, so `d["b"] = d.at("a")` is safe. Erasing and
 /// renaming take linear time and invalidate them. `Value` may be incomplete until a dict is used.
@@ -1950,45 +1375,44 @@ class Dict {
   Dict(std::initializer_list<value_type> items) : Dict() {
     for (const auto& [key, value] : items) (*this)[key] = value;
   }
-  Dict(const Dict& other) : Dict() {
-    reserve(other.size_);
-    for (const auto& [key, value] : other) append(key, value);
-    index_ = other.index_;
+  [[EXPORTSERDE_NOINLINE]] Dict(const Dict& other) : Dict() {
+    reserve(other.size());
+    for (const auto& [key, value] : other) emplace(key, value);
   }
-  Dict(Dict&& other) noexcept { swap(other); }
-  ~Dict() {
-    while (size_ != 0) std::destroy_at(&item(--size_));
+  Dict(Dict&& other) noexcept = default;
+  [[EXPORTSERDE_NOINLINE]] ~Dict() {
+    for (std::size_t i = size(); i-- > 0;) item(i).~value_type();
   }
 
   Dict& operator=(const Dict& other) {
-    Dict(other).swap(*this);
+    Dict(other).core_.swap(core_);
     return *this;
   }
   Dict& operator=(Dict&& other) noexcept {
-    Dict(std::move(other)).swap(*this);
+    Dict(std::move(other)).core_.swap(core_);
     return *this;
   }
 
   [[nodiscard]] iterator begin() { return {this, 0}; }
-  [[nodiscard]] iterator end() { return {this, size_}; }
+  [[nodiscard]] iterator end() { return {this, size()}; }
   [[nodiscard]] const_iterator begin() const { return {this, 0}; }
-  [[nodiscard]] const_iterator end() const { return {this, size_}; }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] bool empty() const { return size_ == 0; }
-  [[nodiscard]] bool contains(std::string_view key) const { return probe(key).position != size_; }
+  [[nodiscard]] const_iterator end() const { return {this, size()}; }
+  [[nodiscard]] std::size_t size() const { return core_.size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] bool contains(std::string_view key) const { return find(key) != nullptr; }
 
   /// The value of `key`, or null.
   [[nodiscard]] Value* find(std::string_view key) { return const_cast<Value*>(std::as_const(*this).find(key)); }
   [[nodiscard]] const Value* find(std::string_view key) const {
-    const std::size_t position = probe(key).position;
-    return position == size_ ? nullptr : &item(position).second;
+    std::byte* const found = core_.find(key, sizeof(value_type));
+    return found == nullptr ? nullptr : &item_in(found).second;
   }
 
   /// The value of `key`. Throws if there is none.
   [[nodiscard]] Value& at(std::string_view key) { return const_cast<Value&>(std::as_const(*this).at(key)); }
   [[nodiscard]] const Value& at(std::string_view key) const {
     const Value* value = find(key);
-    if (value == nullptr) detail::fail(ErrorCode::invalid_argument, {"there is no ", detail::quote(key)});
+    if (value == nullptr) detail::fail_no_key(key);
     return *value;
   }
 
@@ -1996,30 +1420,12 @@ class Dict {
   Value& operator[](std::string_view key) { return try_emplace(key).first->second; }
 
   /// Appends `key` with a default value unless it is there. Returns its item, and whether that is new.
-  std::pair<value_type*, bool> try_emplace(std::string_view key) {
-    const detail::DictIndex::Probe found = probe(key);
-    if (found.position != size_) return {&item(found.position), false};
-    if (!index_.empty()) index_.reserve(size_ + 1);
-    value_type& added = append(key);
-    index_.empty() ? reindex() : index_.add(found);
-    return {&added, true};
-  }
+  std::pair<value_type*, bool> try_emplace(std::string_view key) { return emplace(key); }
 
   /// Removes every item for which `condition(key, value)` holds, in one pass. Returns how many those were.
   template <class Condition>
   std::size_t erase_if(Condition condition) {
-    std::vector<std::size_t> kept;
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (!condition(item(i).first, item(i).second)) kept.push_back(i);
-    }
-    const std::size_t erased = size_ - kept.size();
-    if (erased == 0) return 0;
-    Dict rest;
-    rest.reserve(kept.size());
-    for (const std::size_t i : kept) rest.append(item(i).first, std::move(item(i).second));
-    rest.reindex();
-    swap(rest);
-    return erased;
+    return erase_where([&](value_type& each) { return static_cast<bool>(condition(each.first, each.second)); });
   }
 
   /// Returns whether `key` was there.
@@ -2032,23 +1438,22 @@ class Dict {
     if (!contains(from)) return false;
     if (from != to && contains(to)) detail::fail(ErrorCode::invalid_argument, {detail::quote(to), " is taken"});
     Dict renamed;
-    renamed.reserve(size_);
-    for (auto& [key, value] : *this) renamed.append(key == from ? to : key, std::move(value));
-    renamed.reindex();
-    swap(renamed);
+    renamed.reserve(size());
+    for (auto& [key, value] : *this) renamed.emplace(key == from ? to : key, std::move(value));
+    core_.swap(renamed.core_);
     return true;
   }
 
   /// Gives a new dict room for `count` items in one piece.
-  void reserve(std::size_t count) { items_.reserve(count, sizeof(value_type)); }
+  void reserve(std::size_t count) { core_.reserve(count, sizeof(value_type)); }
   void clear() {
     if (!empty()) *this = Dict();
   }
 
   /// Equal dicts have equal items in the same order.
   friend bool operator==(const Dict& a, const Dict& b) {
-    bool same = a.size_ == b.size_;
-    for (std::size_t i = 0; same && i < a.size_; ++i) same = a.item(i) == b.item(i);
+    bool same = a.size() == b.size();
+    for (std::size_t i = 0; same && i < a.size(); ++i) same = a.item(i) == b.item(i);
     return same;
   }
 
@@ -2074,54 +1479,44 @@ class Dict {
     std::size_t position_ = 0;
   };
 
-  static constexpr std::size_t searched_linearly = 8;
+  static value_type& item_in(std::byte* memory) { return *std::launder(reinterpret_cast<value_type*>(memory)); }
+  [[nodiscard]] value_type& item(std::size_t position) const { return item_in(core_.at(position, sizeof(value_type))); }
 
-  [[nodiscard]] value_type& item(std::size_t position) const {
-    return *std::launder(reinterpret_cast<value_type*>(items_.at(position, sizeof(value_type))));
-  }
-
-  /// The index is left to the caller.
   template <class... From>
-  value_type& append(std::string_view key, From&&... value) {
+  [[EXPORTSERDE_NOINLINE]] std::pair<value_type*, bool> emplace(std::string_view key, From&&... value) {
     static_assert(alignof(value_type) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__, "exportserde: the value is over-aligned");
-    auto* const added = ::new (items_.room_at(size_, sizeof(value_type)))
-        value_type(std::piecewise_construct, std::tuple(key), std::forward_as_tuple(std::forward<From>(value)...));
-    ++size_;
-    return *added;
+    const detail::DictCore::Place place = core_.place_of(key, sizeof(value_type));
+    if (place.is_new) {
+      ::new (place.item)
+          value_type(std::piecewise_construct, std::tuple(key), std::forward_as_tuple(std::forward<From>(value)...));
+      core_.add(place);
+    }
+    return {&item_in(place.item), place.is_new};
   }
 
-  [[nodiscard]] detail::DictKeys keys() const {
-    return {this, size_, [](const void* dict, std::size_t position) -> std::string_view {
-              return static_cast<const Dict*>(dict)->item(position).first;
-            }};
+  std::size_t erase_where(detail::FunctionRef<bool(value_type&)> condition) {
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!condition(item(i))) kept.push_back(i);
+    }
+    const std::size_t erased = size() - kept.size();
+    if (erased == 0) return 0;
+    Dict rest;
+    rest.reserve(kept.size());
+    for (const std::size_t i : kept) rest.emplace(item(i).first, std::move(item(i).second));
+    core_.swap(rest.core_);
+    return erased;
   }
 
-  [[nodiscard]] detail::DictIndex::Probe probe(std::string_view key) const {
-    if (!index_.empty()) return index_.find(keys(), key);
-    std::size_t position = 0;
-    while (position != size_ && item(position).first != key) ++position;
-    return {position, 0};
-  }
-
-  void reindex() {
-    if (size_ > searched_linearly) index_.build(keys());
-  }
-
-  void swap(Dict& other) noexcept {
-    std::swap(items_, other.items_);
-    std::swap(size_, other.size_);
-    std::swap(index_, other.index_);
-  }
-
-  detail::Segments items_;
-  std::size_t size_ = 0;
-  detail::DictIndex index_;
+  detail::DictCore core_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/file_facts.hpp
 // What the system tells of a file, in terms that POSIX and Windows share.
+
+#include <filesystem>
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -2181,63 +1576,68 @@ constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/core/link_checks.hpp
+// Link errors that name their cause, for a program that uses separate compilation wrongly.
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+// NOLINTNEXTLINE(readability-identifier-naming): the linker prints the name
+void link_exportserde_compiled_or_define_EXPORTSERDE_IMPLEMENTATION_in_one_file();
+#ifdef EXPORTSERDE_GNU
+[[EXPORTSERDE_USED]] inline constexpr auto* implementation_check =
+    &link_exportserde_compiled_or_define_EXPORTSERDE_IMPLEMENTATION_in_one_file;
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+#endif
+
+#if defined(EXPORTSERDE_GNU) && defined(__ELF__)
+// A linker refuses a symbol that is thread-local in one file and not in another, and prints its name. Both modes of a
+// release must have the same symbol, so it is outside the library's namespace. Nothing reads it.
+namespace exportserde_link_check {
+
+// NOLINTBEGIN(readability-identifier-naming, *-non-const-global-variables)
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+template <int... Version>
+extern thread_local bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none;
+template <>
+[[EXPORTSERDE_USED, EXPORTSERDE_HIDDEN]] inline thread_local bool
+    define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none<
+        EXPORTSERDE_VERSION_MAJOR, EXPORTSERDE_VERSION_MINOR, EXPORTSERDE_VERSION_PATCH> = false;
+#else
+template <int... Version>
+extern bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none;
+template <>
+[[EXPORTSERDE_USED, EXPORTSERDE_HIDDEN]] inline bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none<
+    EXPORTSERDE_VERSION_MAJOR, EXPORTSERDE_VERSION_MINOR, EXPORTSERDE_VERSION_PATCH> = false;
+#endif
+// NOLINTEND(readability-identifier-naming, *-non-const-global-variables)
+
+}  // namespace exportserde_link_check
+#elif defined(_MSC_VER) && defined(EXPORTSERDE_SEPARATE_COMPILATION)
+#pragma detect_mismatch("EXPORTSERDE_SEPARATE_COMPILATION " EXPORTSERDE_VERSION, "defined")
+#elif defined(_MSC_VER)
+#pragma detect_mismatch("EXPORTSERDE_SEPARATE_COMPILATION " EXPORTSERDE_VERSION, "not defined")
+#endif
+
 // ---- exportserde/core/output.hpp
 // The places that a file can be written to: a path, a stream, or memory.
 
-#include <ostream>
+#include <iosfwd>
 
 // ---- exportserde/core/output_files.hpp
 // The files of one job: checked against its inputs and each other, and replaced together.
 
-// ---- exportserde/core/path_conflicts.hpp
-// Whether writing to one path would destroy what another one names.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Whether two files are one, or will be once they exist. Two hard links are not: a rename over one leaves the other.
-inline bool are_one_file(const Location& a, const Location& b) {
-  const bool is_same = is_same_file(a.facts, b.facts);
-  if (a.name.empty() || b.name.empty()) return is_same;
-  if (is_same && a.facts->name_count == 1) return true;
-  return a.name.filename() == b.name.filename() &&
-         is_same_file(facts_of(a.name.parent_path()), facts_of(b.name.parent_path()));
-}
-
-/// Whether writing to `output` would add a file below `folder`, or change one there.
-inline bool is_inside(const Location& output, const Location& folder) {
-  namespace fs = std::filesystem;
-  for (fs::path above = output.name; above.has_relative_path() && above.has_parent_path();) {
-    above = above.parent_path();
-    if (is_same_file(facts_of(above), folder.facts)) return true;
-  }
-  // A descriptor has no name to go by. An empty file has nothing to lose, as when the shell has just made it.
-  if (!output.name.empty() || !output.is(FileKind::regular) || output.facts->size == 0) return false;
-  std::error_code unreadable;
-  for (fs::recursive_directory_iterator entry(folder.given, unreadable); entry != fs::end(entry);
-       entry.increment(unreadable)) {
-    if (is_same_file(facts_of(entry->path()), output.facts)) return true;
-  }
-  return false;
-}
-
-/// Whether two inputs would take their bytes from one stream, which can be read only once.
-inline bool share_a_stream(const Location& a, const Location& b) {
-  if (a.given == standard_input && b.given == standard_input) return true;
-  return a.is(FileKind::pipe) && is_same_file(a.facts, b.facts);
-}
-
-/// Whether two outputs would replace each other or be mixed. A device such as `/dev/null` may be named twice.
-inline bool collide(const Location& a, const Location& b) {
-  return a.is(FileKind::device) ? a.descriptor && a.descriptor == b.descriptor : are_one_file(a, b);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+#include <atomic>
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
 class OutputFiles;
 
 namespace detail {
+
+class AtomicFile;
 
 /// What `OutputFiles::add` returns.
 struct PendingFile {
@@ -2267,89 +1667,30 @@ class OutputFiles {
 
   /// Names a file or a folder that the job reads, and that the outputs added from now on must leave alone. Throws `io`
   /// if it is a stream that is already an input.
-  void protect(const std::filesystem::path& input) {
-    detail::Location location = detail::locate(detail::without_nul(input));
-    for (const detail::Location& other : inputs_) {
-      if (share_a_stream(location, other))
-        detail::fail(ErrorCode::io, {shown(other), " can be read only once, but is named as two inputs"});
-    }
-    inputs_.push_back(std::move(location));
-  }
+  template <class = void>
+  void protect(const std::filesystem::path& input);
 
   /// Returns an `Output` for one call that writes, and writes nothing yet. Throws `io` if `path` cannot be a file, or
   /// leads to an input, into a folder that is one, or to another output. It may lead to the input `replaced`, which
   /// must be spelled as for `protect`, and which is safe to read until the `commit`.
-  [[nodiscard]] detail::PendingFile add(const std::filesystem::path& path, const std::filesystem::path& replaced = {}) {
-    detail::Location output = detail::locate_output(detail::without_nul(path));
-    for (const detail::Location& input : inputs_) check(output, input, input.given == replaced);
-    for (const auto& other : outputs_) {
-      if (collide(output, other->file.target()))
-        refuse(output, {"would destroy the other output, ", shown(other->file.target())});
-    }
-    newest_ = outputs_.emplace_back(std::make_unique<Item>(std::move(output), newest_.load())).get();
-    return {this, &outputs_.back()->file};
-  }
+  template <class = void>
+  [[nodiscard]] detail::PendingFile add(const std::filesystem::path& path, const std::filesystem::path& replaced = {});
 
   /// Renames the files that were written, the first one last, and syncs their folders. If a rename fails, it puts back
   /// what it has replaced; the error names any file for which the file system did not allow that.
-  void commit() {
-    std::vector<detail::AtomicFile*> files;
-    for (Item* item = newest_; item != nullptr; item = item->older) {
-      if (item->file.is_open())
-        detail::fail(ErrorCode::invalid_argument, {shown(item->file.target()), " was not written to its end"});
-      if (item->file.awaits_rename()) files.push_back(&item->file);
-    }
-    replace_all(files);
-    discard();
-    for (const detail::AtomicFile* file : files) detail::sync_folder_of(file->target());
-  }
+  template <class = void>
+  void commit();
 
   /// Removes the temporary files, for a process that is about to die. A signal handler may call this at any time but
   /// during `commit` and the destructor.
-  void discard() const noexcept {
-    for (const Item* item = newest_; item != nullptr; item = item->older) item->file.discard();
-  }
+  template <class = void>
+  void discard() const noexcept;
 
  private:
-  struct Item {
-    Item(detail::Location target, Item* before) : file(std::move(target)), older(before) {}
-    detail::AtomicFile file;
-    Item* older;
-  };
-
-  static std::string shown(const detail::Location& location) {
-    if (location.given == standard_input) return "the standard input";
-    return location.given == standard_output ? "the standard output" : detail::path_text(location.given);
-  }
-
-  [[noreturn]] static void refuse(const detail::Location& output, detail::Pieces harm) {
-    detail::fail(ErrorCode::io, {"writing to ", shown(output), " ", detail::concat(harm), "; name another output"});
-  }
-
-  static void check(const detail::Location& output, const detail::Location& input, bool may_replace) {
-    if (input.is(detail::FileKind::folder) && is_inside(output, input))
-      refuse(output, {"would destroy the input ", shown(input), ", a folder in which every file counts"});
-    const bool is_renamed_over = may_replace && !output.name.empty();
-    if (input.is(detail::FileKind::regular) && !is_renamed_over && are_one_file(output, input))
-      refuse(output, {"would destroy the input, ", shown(input)});
-  }
-
-  static void replace_all(const std::vector<detail::AtomicFile*>& files) {
-    for (std::size_t i = 0; i + 1 < files.size(); ++i) files[i]->back_up();
-    std::size_t done = 0;
-    try {
-      for (; done < files.size(); ++done) files[done]->replace();
-    } catch (const Error& error) {
-      std::string message = error.message();
-      while (done-- > 0) {
-        if (!files[done]->restore()) message += "; " + shown(files[done]->target()) + " is already replaced";
-      }
-      throw Error(error.code(), message);
-    }
-  }
+  struct Item;
 
   std::vector<detail::Location> inputs_;
-  std::vector<std::unique_ptr<Item>> outputs_;
+  std::vector<std::shared_ptr<Item>> outputs_;
   /// The outputs again, as a list that a signal handler can walk while it grows.
   std::atomic<Item*> newest_ = nullptr;
 };
@@ -2367,28 +1708,32 @@ concept Output =
 
 namespace detail {
 
-/// Calls `produce(write)`, which gives its `size` bytes to `write` in any number of parts.
-template <class Out, class Produce>
-void write_output(Out& out, std::uint64_t size, Produce produce) {
+/// An `Output` of any type, so that what writes to one is compiled once. Only one member is set.
+struct Sink {
+  Bytes* memory = nullptr;
+  std::ostream* stream = nullptr;
+  PendingFile pending{};
+  std::filesystem::path path{};
+};
+
+template <class Out>
+Sink sink_for(Out& out) {
   if constexpr (std::is_same_v<Out, Bytes>) {
-    Bytes all;
-    all.reserve(size);
-    produce([&](ByteView bytes) { append(all, bytes); });
-    out = std::move(all);
-  } else if constexpr (std::is_base_of_v<std::ostream, Out>) {
-    produce([&](ByteView bytes) { out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)); });
-    if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
+    return {.memory = &out};
+  } else if constexpr (std::is_convertible_v<Out*, std::ostream*>) {
+    return {.stream = &out};
   } else if constexpr (std::is_convertible_v<Out, PendingFile>) {
-    out.file->open();
-    produce([&](ByteView bytes) { out.file->write(bytes); });
-    out.file->close();
+    return {.pending = out};
   } else {
-    OutputFiles files;
-    const PendingFile only = files.add(out);
-    write_output(only, size, produce);
-    files.commit();
+    return {.path = out};
   }
 }
+
+using Write = FunctionRef<void(ByteView)>;
+
+/// Calls `produce(write)`, which gives its `size` bytes to `write` in any number of parts.
+template <class = void>
+void write_output(const Sink& sink, std::uint64_t size, FunctionRef<void(Write)> produce);
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -2431,6 +1776,7 @@ class Meter {
 // Floating-point numbers as Python spells them.
 
 #include <charconv>
+#include <system_error>
 #include <version>
 
 #ifndef __cpp_lib_to_chars
@@ -2496,9 +1842,16 @@ inline std::uint64_t size_of(const Rope& rope) {
   return size;
 }
 
+inline Bytes joined(const Rope& rope) {
+  for (const Blob& piece : rope) admit(piece);
+  Bytes all;
+  all.reserve(size_of(rope));
+  for (const Blob& piece : rope) append(all, borrow(piece).bytes);
+  return all;
+}
+
 /// Calls `write` with parts of `bytes` that are small enough for the meter to move.
-template <class Write>
-void stream_bytes(ByteView bytes, Meter& meter, Write write) {
+inline void stream_bytes(ByteView bytes, Meter& meter, Write write) {
   constexpr std::size_t step = std::size_t{16} << 20U;
   while (!bytes.empty()) {
     const std::size_t size = bytes.size() < step ? bytes.size() : step;
@@ -2508,26 +1861,49 @@ void stream_bytes(ByteView bytes, Meter& meter, Write write) {
   }
 }
 
-template <class Write>
-void stream_rope(const Rope& rope, const Progress& progress, Write write) {
-  Meter meter(progress, size_of(rope));
-  for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
-}
-
-template <class Out>
-void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
-  for (const Blob& piece : rope) admit(piece);
-  write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
-}
-
 template <class = void>
-Bytes joined(const Rope& rope) {
-  Bytes all;
-  write_rope(rope, all);
-  return all;
+void write_rope(const Rope& rope, const Sink& sink, const Progress& progress = {}) {
+  for (const Blob& piece : rope) admit(piece);
+  write_output(sink, size_of(rope), [&](Write write) {
+    Meter meter(progress, size_of(rope));
+    for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/stream.hpp
+// Printing whatever has a `to_string`.
+
+#include <ostream>
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::lookup {
+
+// These hide the names outside, which leaves only argument-dependent lookup.
+void printable();
+void to_string();
+
+/// Text that lookup associates with the namespace of `T`. It finds `printable` there only if `T` is the library's.
+template <class T>
+struct TextBeside : std::string_view {};
+
+template <class T>
+concept Printable = requires(const T& value) {
+  printable(TextBeside<T>{});
+  { to_string(value) } -> std::same_as<std::string>;
+};
+
+}  // namespace detail::lookup
+
+/// Writes `printable(to_string(value))`: `std::cout << value.dtype << value.shape[0]`. An overload of your own wins.
+template <class Traits, detail::lookup::Printable T>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const T& value) {
+  return out << printable(to_string(value));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect.hpp
 // Annotated records, tagged unions, equality and schema evolution.
@@ -2571,6 +1947,20 @@ constexpr auto& cell(AnyCells& cells) {
   if constexpr (I == 6) return cells.g;
   if constexpr (I == 7) return cells.h;
   if constexpr (I >= 8) return cell<I - 8>(cells.rest);
+}
+
+// These three depend only on the type, which many cases share.
+template <class T>
+constexpr void copy_cell(T& vacant, const T& value) {
+  std::construct_at(&vacant, value);
+}
+template <class T>
+constexpr void move_cell(T& vacant, T& value) {
+  std::construct_at(&vacant, static_cast<T&&>(value));
+}
+template <class T>
+constexpr void destroy_cell(T& value) {
+  value.~T();
 }
 
 /// Constant evaluation wants the unions around a cell alive before a value is made in it.
@@ -2695,17 +2085,31 @@ constexpr FixedString<Size> fixed_string(std::initializer_list<std::string_view>
   return text;
 }
 
-/// Ends in the spelling of the template argument, then punctuation.
+/// Each ends in the spelling of its template argument, and then what `without_ending` takes off.
 template <auto Value>
 constexpr const char* spell_value() {
-  return static_cast<const char*>(__PRETTY_FUNCTION__);
+  return EXPORTSERDE_THIS_FUNCTION;
 }
 template <class T>
 constexpr const char* spell_type() {
-  return static_cast<const char*>(__PRETTY_FUNCTION__);
+  return EXPORTSERDE_THIS_FUNCTION;
 }
 
-constexpr std::string_view last_word(std::string_view text) {
+/// GCC and Clang end with `T = Name]`, and MSVC with `<Name>(void)` or `<Name<int> >(void)`.
+constexpr std::string_view without_ending(std::string_view text) {
+  constexpr std::string_view parameters = "(void)";
+  if (text.ends_with(parameters)) text.remove_suffix(parameters.size());
+  text.remove_suffix(1);
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// The last identifier or number of the template argument, outside any template arguments of its own.
+constexpr std::string_view spelled_name(std::string_view function) {
+  std::string_view text = without_ending(function);
+  for (int open = 0; text.back() == '>' || open > 0; text.remove_suffix(1)) {
+    if (text.back() == '>') ++open;
+    if (text.back() == '<') --open;
+  }
   const auto is_part = [](char c) { return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80; };
   while (!is_part(text.back())) text.remove_suffix(1);
   std::size_t start = text.size();
@@ -2721,13 +2125,8 @@ union Specimen {  // NOLINT(*-special-member-functions)
   char nothing;
   T value;
 };
-#ifdef __clang__  // Clang 16 lets a union be `constexpr` only if all of its members can.
 template <class T>
-[[clang::no_destroy]] inline constinit const Specimen<T> specimen{};
-#else
-template <class T>
-inline constexpr Specimen<T> specimen{};
-#endif
+EXPORTSERDE_IMMORTAL Specimen<T> specimen{};
 
 /// Clang before 18 takes the address of a member as a template argument only inside a class.
 template <class Member>
@@ -2742,7 +2141,7 @@ constexpr Address<Member> address_of(const Member& member) {
 // PFR has names of its own from Boost 1.84, but not for types in an unnamed namespace; this way serves both.
 template <class T, std::size_t I>
 inline constexpr auto stored_member_name = [] {
-  constexpr auto name = last_word(spell_value<address_of(boost::pfr::get<I>(specimen<T>.value))>());
+  constexpr auto name = spelled_name(spell_value<address_of(boost::pfr::get<I>(specimen<T>.value))>());
   return fixed_string<name.size()>({name});
 }();
 
@@ -2751,20 +2150,12 @@ inline constexpr std::string_view member_name = stored_member_name<T, I>.view();
 
 /// The name of a class or an enum, without its namespace and its template arguments.
 template <class T>
-inline constexpr std::string_view type_name = [] {
-  std::string_view text = spell_type<T>();
-  text.remove_suffix(1);
-  for (int open = 0; text.back() == '>' || open > 0; text.remove_suffix(1)) {
-    if (text.back() == '>') ++open;
-    if (text.back() == '<') --open;
-  }
-  return last_word(text);
-}();
+inline constexpr std::string_view type_name = spelled_name(spell_type<T>());
 
 /// The name of an enumerator, or nothing for a value that has none.
 template <auto Value>
 constexpr std::string_view enumerator_name() {
-  const std::string_view word = last_word(spell_value<Value>());
+  const std::string_view word = spelled_name(spell_value<Value>());
   return is_digit(word[0]) ? std::string_view() : word;
 }
 
@@ -2829,19 +2220,30 @@ constexpr std::size_t count_fields() {
 template <Record T>
 inline constexpr std::size_t field_count = count_fields<T>();
 
+/// The type of `fields_of` and `cases_of`, from which a function can deduce their items.
+template <class... Items>
+using Sequence = boost::hana::basic_tuple<Items...>;
+
 template <class T, std::size_t... I>
 constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
   return boost::hana::basic_tuple<Field<T, I>...>{};
 }
 
-/// A Hana tuple with one `Field` for each member.
+}  // namespace detail
+
+/// The members of `T` as a Hana sequence. Each item is a field with the constants `name`, `id`, `index`, `is_defaulted`
+/// and `is_required`, the member's `Type`, and `of(record)`, which gives the member itself.
+///
+///     constexpr auto required = hana::filter(fields_of<Node>, [](auto f) { return hana::bool_c<f.is_required>; });
 template <Record T>
-inline constexpr auto fields = make_fields<T>(std::make_index_sequence<field_count<T>>{});
+inline constexpr auto fields_of = detail::make_fields<T>(std::make_index_sequence<detail::field_count<T>>{});
+
+namespace detail {
 
 /// Returns `function(field...)`.
 template <Record T, class Function>
 constexpr decltype(auto) with_fields(Function function) {
-  return boost::hana::unpack(fields<T>, function);
+  return boost::hana::unpack(fields_of<T>, function);
 }
 
 template <Record T>
@@ -2854,8 +2256,7 @@ inline constexpr auto required_members =
 
 }  // namespace detail
 
-/// Calls `function(field)` for each member of `T`, in order. A field has the constants `name`, `id`, `index`,
-/// `is_defaulted` and `is_required`, the member's `Type`, and `of(record)`, which gives the member itself.
+/// Calls `function(field)` for each item of `fields_of<T>`, in order.
 template <Record T, class Function>
 constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });
@@ -2885,8 +2286,14 @@ struct Case {
 };
 
 namespace detail {
+
 struct UnionAccess;
+
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_other_case(std::string_view expected, std::string_view found) {
+  fail(ErrorCode::invalid_argument, {"expected ", expected, ", found ", found});
 }
+
+}  // namespace detail
 
 /// Holds exactly one of its cases: the first, unless told otherwise. Derive from it to name the union.
 ///
@@ -2916,10 +2323,13 @@ class Union {
   using ValueOf = typename CaseAt<index_of<T>>::Type;
 
  public:
-  constexpr Union() { construct<0>(); }
+  constexpr Union() { construct_default<0>(); }
   template <detail::FixedString Name>
   constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value) {
-    construct<index_of<Tag<Name>>>(std::move(value));
+    (void)&check_cases;
+    detail::open_cell(cells_, index_of<Tag<Name>>);
+    detail::move_cell(detail::cell<index_of<Tag<Name>>>(cells_), value);
+    index_ = index_of<Tag<Name>>;
   }
   constexpr Union(const Union& other) { copy_from(other, indices_); }
   constexpr Union(Union&& other) noexcept { move_from(other, indices_); }
@@ -2929,7 +2339,7 @@ class Union {
     *this = Union(other);
     return *this;
   }
-  constexpr Union& operator=(Union&& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] constexpr Union& operator=(Union&& other) noexcept {
     Union taken(std::move(other));  // It may be a part of this one.
     destroy(indices_);
     move_from(taken, indices_);
@@ -2951,7 +2361,7 @@ class Union {
   }
   template <class T>
   [[nodiscard]] constexpr const ValueOf<T>* get_if(T /*tag*/) const {
-    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells_) : nullptr;
+    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells()) : nullptr;
   }
 
   /// The value. Throws if another case is held.
@@ -2962,7 +2372,7 @@ class Union {
   template <class T>
   [[nodiscard]] constexpr const ValueOf<T>& get(T wanted) const {
     const auto* value = get_if(wanted);
-    if (value == nullptr) detail::fail(ErrorCode::invalid_argument, {"expected ", T::name, ", found ", tag()});
+    if (value == nullptr) detail::fail_other_case(T::name, tag());
     return *value;
   }
 
@@ -2977,29 +2387,36 @@ class Union {
                   "exportserde: an ID must be between 1 and 32767");
   }
 
-  template <std::size_t I, class... Arguments>
-  constexpr auto& construct(Arguments&&... arguments) {
+  template <std::size_t I>
+  constexpr auto& construct_default() {
     (void)&check_cases;
     detail::open_cell(cells_, I);
-    auto& value = *std::construct_at(&detail::cell<I>(cells_), std::forward<Arguments>(arguments)...);
+    auto& value = *std::construct_at(&detail::cell<I>(cells_));
     index_ = I;
     return value;
   }
 
   // Each of these three is compiled once for a union, however many records and containers hold it.
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
-    (void)((other.index_ == I && (construct<I>(detail::cell<I>(other.cells_)), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
+    detail::open_cell(cells_, other.index_);
+    ((other.index_ == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
+    index_ = other.index_;
   }
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
-    (void)((other.index_ == I && (construct<I>(std::move(detail::cell<I>(other.cells_))), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
+    detail::open_cell(cells_, other.index_);
+    ((other.index_ == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
+    index_ = other.index_;
   }
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
-    (void)((index_ == I && (std::destroy_at(&detail::cell<I>(cells_)), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
+    ((index_ == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
     index_ = sizeof...(I);
   }
+
+  /// Not const, so that `cell` is compiled once for each case. Const members only read through it.
+  [[nodiscard]] constexpr auto& cells() const { return const_cast<Union*>(this)->cells_; }
 
   detail::Cells<typename Cases::Type...> cells_;
   std::uint16_t index_ = sizeof...(Cases);
@@ -3027,14 +2444,14 @@ struct UnionAccess {
   static constexpr std::size_t index(const Union<Cases...>& value) {
     return value.index_;
   }
-  template <class U>
-  static constexpr auto& cells(U& value) {
-    return static_cast<std::conditional_t<std::is_const_v<U>, const UnionBase<U>, UnionBase<U>>&>(value).cells_;
+  template <class... Cases>
+  static constexpr auto& cells(const Union<Cases...>& value) {
+    return value.cells();
   }
   template <std::size_t I, class... Cases>
   static constexpr auto& emplace(Union<Cases...>& value) {
     value.destroy(value.indices_);
-    return value.template construct<I>();
+    return value.template construct_default<I>();
   }
 };
 
@@ -3066,12 +2483,26 @@ constexpr std::size_t held_index(const U& value) {
   return UnionAccess::index(value);
 }
 
+template <class U, std::size_t... I>
+constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
+  return boost::hana::basic_tuple<Alternative<U, I>...>{};
+}
+
+}  // namespace detail
+
+/// The cases of `U` as a Hana sequence. Each item has the constants `tag`, `name`, `id` and `index`, the value's
+/// `Type`, and `of(value)`, which gives the value of a union that holds this case.
+///
+///     constexpr int last_id = hana::fold(cases_of<Argument>, 0, [](int id, auto c) { return std::max(id, c.id); });
+template <TaggedUnion U>
+inline constexpr auto cases_of = detail::make_cases<U>(std::make_index_sequence<detail::case_count<U>>{});
+
+namespace detail {
+
 /// Returns `function(alternative...)`.
 template <TaggedUnion U, class Function>
 constexpr decltype(auto) with_cases(Function function) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
-    return function(Alternative<U, I>{}...);
-  }(std::make_index_sequence<case_count<U>>{});
+  return boost::hana::unpack(cases_of<U>, function);
 }
 
 /// Calls `function(alternative)` for the case at `index`.
@@ -3082,8 +2513,7 @@ constexpr void with_case(std::size_t index, Function function) {
 
 }  // namespace detail
 
-/// Calls `function(alternative)` for each case of `U`, in order. An alternative has the constants `tag`, `name`, `id`
-/// and `index`, and the value's `Type`.
+/// Calls `function(alternative)` for each item of `cases_of<U>`, in order.
 template <TaggedUnion U, class Function>
 constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });
@@ -3185,7 +2615,7 @@ template <class T>
 constexpr bool equal(const T& a, const T& b) {
   if constexpr (detail::Real<T>) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
-    return bits(a) == bits(b) || (__builtin_isnan(a) && __builtin_isnan(b));
+    return bits(a) == bits(b) || (detail::is_nan(a) && detail::is_nan(b));
   } else if constexpr (Record<T>) {
     return detail::with_fields<T>([&](auto... field) { return (exportserde::equal(field.of(a), field.of(b)) && ...); });
   } else if constexpr (TaggedUnion<T>) {
@@ -3328,6 +2758,36 @@ template <class New, class Old>
 inline constexpr bool can_read = [] { return detail::Compatibility().reads<New, Old>(); }();
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/reflect/filling.hpp
+// Steps that every reader takes for a container. They are out of line, so that each is compiled once for a type.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Gives a list, a map or an optional no items.
+template <class Container>
+[[EXPORTSERDE_NOINLINE]] constexpr void make_empty(Container& out) {
+  out.~Container();  // Every container needs these two anyway, where `clear` would be more to compile.
+  std::construct_at(&out);
+}
+
+template <class Item>
+[[EXPORTSERDE_NOINLINE]] constexpr void make_room(std::vector<Item>& out, std::size_t count) {
+  out.reserve(count);
+}
+
+template <class Item>
+[[EXPORTSERDE_NOINLINE]] constexpr Item& append_default(std::vector<Item>& out) {
+  return out.emplace_back();
+}
+
+/// Gives an optional a new default value, and returns that.
+template <class T>
+[[EXPORTSERDE_NOINLINE]] constexpr T& engage(std::optional<T>& out) {
+  return out.emplace(T{});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/reflect/options.hpp
 // The options that all codecs share.
@@ -3476,9 +2936,9 @@ constexpr decltype(auto) visit(U&& value, detail::Handler<Tags, Functions>... ha
 // ---- exportserde/json/string_scan.hpp
 // Finding the end of a run of plain characters in a JSON string, sixteen bytes at a time.
 
-#if defined(__SSE2__)
+#if defined(EXPORTSERDE_SSE2)
 #include <emmintrin.h>
-#elif defined(__ARM_NEON)
+#elif defined(EXPORTSERDE_NEON)
 #include <arm_neon.h>
 #endif
 
@@ -3498,7 +2958,7 @@ inline std::size_t plain_prefix_portable(const char* block) {
 
 // NOLINTBEGIN(portability-simd-intrinsics): the portable twin is above
 inline std::size_t plain_prefix(const char* block) {
-#if defined(__SSE2__)
+#if defined(EXPORTSERDE_SSE2)
   const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
   // Adding one makes DEL negative, like the bytes above it, so one signed comparison finds both ends of the range.
   const __m128i outside = _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(1)), _mm_set1_epi8(' ' + 1));
@@ -3506,7 +2966,7 @@ inline std::size_t plain_prefix(const char* block) {
       _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
   const auto found = static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(outside, marks)));
   return static_cast<std::size_t>(std::countr_zero(found | (1U << block_size)));
-#elif defined(__ARM_NEON)
+#elif defined(EXPORTSERDE_NEON)
   const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const std::uint8_t*>(block));
   const uint8x16_t outside = vcgtq_u8(vsubq_u8(bytes, vdupq_n_u8(' ')), vdupq_n_u8('~' - ' '));
   const uint8x16_t marks = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\')));
@@ -3658,14 +3118,6 @@ inline constexpr std::string_view key_text = stored_key<Member>.view().substr(Is
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
-// ---- exportserde/json/member_text.hpp
-// Finding the members of a JSON object without reading their values.
-
-// ---- exportserde/json/scanner.hpp
-// The tokens of a JSON text, as Python reads it.
-
-#include <limits>
-
 // ---- exportserde/json/path.hpp
 // The path of a position in a JSON text. It is worked out from the text after a failure, so success pays nothing.
 
@@ -3720,6 +3172,12 @@ inline std::string path_after(std::string_view before) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
+// ---- exportserde/json/read.hpp
+// Reading JSON in one pass, straight into annotated types.
+
+// ---- exportserde/json/scanner.hpp
+// The tokens of a JSON text, as Python reads it.
+
 // ---- exportserde/json/text_buffer.hpp
 // A growing text that is written through a bare pointer.
 
@@ -3735,7 +3193,7 @@ class TextBuffer {
   ~TextBuffer() = default;
 
   /// A place with room for `count` characters at the end of the text. `grow_to` keeps what was written there.
-  [[gnu::always_inline]] char* room_for(std::size_t count) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] char* room_for(std::size_t count) {
     if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
       expand(count);
     }
@@ -3743,8 +3201,8 @@ class TextBuffer {
   }
   void grow_to(char* end) { end_ = end; }
 
-  [[gnu::always_inline]] void append(char c) { append({&c, 1}); }
-  [[gnu::always_inline]] void append(std::string_view text) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] void append(char c) { append({&c, 1}); }
+  [[EXPORTSERDE_ALWAYS_INLINE]] void append(std::string_view text) {
     char* const at = room_for(text.size());
     std::memcpy(at, text.data(), text.size());
     end_ = at + text.size();
@@ -3765,7 +3223,7 @@ class TextBuffer {
   }
 
  private:
-  [[gnu::noinline]] void expand(std::size_t count) {
+  [[EXPORTSERDE_NOINLINE]] void expand(std::size_t count) {
     const std::size_t used = size();
     text_.resize(reserve_ahead(text_, used + count));
     end_ = text_.data() + used;
@@ -3792,7 +3250,7 @@ class Scanner {
   }
 
   /// The next character, or NUL at the end.
-  [[gnu::always_inline]] char peek() {
+  [[EXPORTSERDE_ALWAYS_INLINE]] char peek() {
     if (at_ != end_ && static_cast<unsigned char>(*at_) > ' ') [[likely]] {
       return *at_;
     }
@@ -3807,26 +3265,24 @@ class Scanner {
 
   [[nodiscard]] const char* last_taken() const { return at_ - 1; }
 
-#pragma GCC diagnostic push
-#ifndef __clang__  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
-#pragma GCC diagnostic ignored "-Wstringop-overread"
-#endif
+  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
+  EXPORTSERDE_SILENCE_GCC("-Wstringop-overread")
   /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
-  [[gnu::always_inline]] bool take_exactly(std::string_view text) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool take_exactly(std::string_view text) {
     if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
     at_ += text.size();
     return true;
   }
-#pragma GCC diagnostic pop
+  EXPORTSERDE_END_SILENCE
 
-  [[gnu::always_inline]] bool take(char c) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool take(char c) {
     if (peek() != c) return false;
     ++at_;
     return true;
   }
 
   /// Takes the `{` or `[` of a container, which `close` or `more` ends.
-  [[gnu::always_inline]] void open(char bracket) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] void open(char bracket) {
     if (at_ == end_ || *at_ != bracket || depth_ >= max_depth_) [[unlikely]] {
       return open_after_space(bracket);
     }
@@ -3842,7 +3298,7 @@ class Scanner {
   }
 
   /// After an item: takes a comma and returns true, or closes the container.
-  [[gnu::noinline]] bool more(char bracket) {
+  [[EXPORTSERDE_NOINLINE]] bool more(char bracket) {
     if (take_exactly(", ")) return true;
     if (close(bracket)) return false;
     if (!take(',')) fail_expecting(bracket == '}' ? "',' or '}'" : "',' or ']'");
@@ -3850,14 +3306,14 @@ class Scanner {
   }
 
   /// A member's name and its colon. The view lasts until the next string is read.
-  [[gnu::noinline]] std::string_view key() {
+  [[EXPORTSERDE_NOINLINE]] std::string_view key() {
     const std::string_view name = string();
     if (!take_exactly(": ") && !take(':')) fail_expecting("':'");
     return name;
   }
 
   /// The view lasts until the next string is read.
-  [[gnu::always_inline]] std::string_view string() {
+  [[EXPORTSERDE_ALWAYS_INLINE]] std::string_view string() {
     if (!take('"')) fail_expecting("a string");
     const char* const first = at_;
     const char* const stop = skip_plain(first, end_);
@@ -3866,9 +3322,9 @@ class Scanner {
     return {first, stop};
   }
 
-  [[gnu::noinline]] bool null() { return peek() == 'n' && take_exactly("null"); }
+  [[EXPORTSERDE_NOINLINE]] bool null() { return peek() == 'n' && take_exactly("null"); }
 
-  [[gnu::noinline]] bool boolean() {
+  [[EXPORTSERDE_NOINLINE]] bool boolean() {
     peek();
     if (take_exactly("false")) return false;
     if (!take_exactly("true")) fail_expecting("true or false");
@@ -3876,7 +3332,7 @@ class Scanner {
   }
 
   template <class Integer>
-  [[gnu::noinline]] Integer integer() {
+  [[EXPORTSERDE_NOINLINE]] Integer integer() {
     if constexpr (sizeof(Integer) >= 4) {  // Most numbers are short and positive, and need no check of their range.
       const char* at = position();
       const char* const last = remaining() > 9 ? at + 9 : at;
@@ -3891,7 +3347,7 @@ class Scanner {
   }
 
   /// Also takes `NaN`, `Infinity` and `-Infinity`, bare or in quotes.
-  [[gnu::noinline]] double real() {
+  [[EXPORTSERDE_NOINLINE]] double real() {
     const char* const first = position();
     const bool is_quoted = take('"');
     if (const std::optional<double> value = non_finite(); value && (!is_quoted || take_exactly("\""))) return *value;
@@ -3910,7 +3366,7 @@ class Scanner {
   }
 
   /// Checks one value and passes over it.
-  [[gnu::noinline]] void skip_value() {
+  [[EXPORTSERDE_NOINLINE]] void skip_value() {
     const char c = peek();
     if (c == '{' || c == '[') {
       const char bracket = c == '{' ? '}' : ']';
@@ -3934,11 +3390,12 @@ class Scanner {
 
   [[nodiscard]] std::string path_at(const char* where) const { return path_after({start_, where}); }
 
-  [[noreturn, gnu::cold]] void fail_at(const char* where, Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message,
+                                              ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
-  [[noreturn, gnu::cold]] void fail_too_large(const Budget& budget, std::size_t wanted) {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_large(const Budget& budget, std::size_t wanted) {
     fail_at(position(), {"the data exceeds ", budget.refusal(wanted, remaining())}, ErrorCode::limit);
   }
 
@@ -3955,30 +3412,30 @@ class Scanner {
 
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
 
-  [[gnu::noinline]] void open_after_space(char bracket) {
+  [[EXPORTSERDE_NOINLINE]] void open_after_space(char bracket) {
     if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
     if (++depth_ > max_depth_) fail_too_deep();
   }
 
-  [[gnu::noinline]] char skip_space() {
+  [[EXPORTSERDE_NOINLINE]] char skip_space() {
     while (at_ != end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
     return at_ == end_ ? '\0' : *at_;
   }
 
-  [[noreturn, gnu::cold]] void fail_expecting(std::string_view expected) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_expecting(std::string_view expected) const {
     if (at_ == end_) fail_at(at_, {"the JSON is truncated: expected ", expected});
     const char* stop = at_ + 1;
     while (stop != end_ && stop - at_ < 24 && *stop != ',' && *stop != '}' && *stop != '\n') ++stop;
     fail_at(at_, {"expected ", expected, ", found ", std::string_view(at_, stop)});
   }
 
-  [[noreturn, gnu::cold]] void fail_too_deep() const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_deep() const {
     constexpr std::size_t added_by_upgrades = 16;
     const std::string limit = depth_limit_text(max_depth_, deepest_from_here() + added_by_upgrades);
     fail_at(at_ - 1, {"the nesting exceeds ", limit}, ErrorCode::limit);
   }
 
-  [[nodiscard, gnu::cold]] std::size_t deepest_from_here() const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::size_t deepest_from_here() const {
     std::size_t deepest = depth_;
     bool is_in_string = false;
     for (std::size_t i = 0, depth = depth_; i < remaining() && depth != 0; ++i) {
@@ -3999,7 +3456,7 @@ class Scanner {
     return {};
   }
 
-  [[gnu::noinline]] Number number(std::string_view expected) {
+  [[EXPORTSERDE_NOINLINE]] Number number(std::string_view expected) {
     const char* const first = position();
     const auto digits = [&] {
       const char* const before = at_;
@@ -4020,7 +3477,7 @@ class Scanner {
   }
 
   template <class Integer>
-  [[gnu::noinline]] Integer any_integer() {
+  [[EXPORTSERDE_NOINLINE]] Integer any_integer() {
     const auto [text, is_integer] = number("an integer");
     const char* const first = at_ - text.size();
     if (!is_integer) fail_at(first, {"expected an integer, found ", text});
@@ -4031,7 +3488,7 @@ class Scanner {
   }
 
   /// The rest of a string that is plain from `at_` up to `at`.
-  [[gnu::noinline]] std::string_view escaped_string(const char* at) {
+  [[EXPORTSERDE_NOINLINE]] std::string_view escaped_string(const char* at) {
     auto& [source, value] = recent_.with_first_escape_at(static_cast<std::size_t>(at - at_));
     if (!source.empty() && take_exactly(source)) return value.view();
     value.clear();
@@ -4091,44 +3548,40 @@ class Scanner {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
-
-/// Calls `take(key, text)` for each member, for as long as it returns true. Throws if the text up to there is no JSON.
-template <class Take>
-void for_each_member(std::string_view object, const Limits& limits, Take take) {
-  Scanner in(object, limits);
-  in.open('{');
-  for (bool go = !in.close('}'); go; go = in.more('}')) {
-    const std::string key(in.key());
-    const char* const start = in.position();
-    in.skip_value();
-    if (!take(key, std::string_view(start, in.position()))) return;
-  }
-}
-
-/// The text of the member `key`. Throws if there is none.
-template <class = void>
-std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
-  std::optional<std::string_view> found;
-  for_each_member(object, limits, [&](std::string_view name, std::string_view text) {
-    if (name == key) found = text;
-    return !found;
-  });
-  if (!found) fail(ErrorCode::malformed, {"missing key ", quote(key)});
-  return *found;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
-
-// ---- exportserde/json/read.hpp
-// Reading JSON in one pass, straight into annotated types.
-
 // ---- exportserde/json/value.hpp
 // JSON of no fixed shape.
 
-#include <variant>
-
 namespace exportserde::inline EXPORTSERDE_ABI {
+
+class Json;
+
+namespace detail::json_cases {
+
+inline constexpr Tag<"null"> null;
+inline constexpr Tag<"a boolean"> boolean;
+inline constexpr Tag<"an integer"> integer;
+inline constexpr Tag<"a real number"> real;
+inline constexpr Tag<"a string"> string;
+inline constexpr Tag<"a list"> list;
+inline constexpr Tag<"an object"> object;
+
+/// Each tag is what a message calls its case.
+using Held =
+    Union<Case<null, std::nullptr_t, 1>, Case<boolean, bool, 2>, Case<integer, std::int64_t, 3>, Case<real, double, 4>,
+          Case<string, std::string, 5>, Case<list, std::vector<Json>, 6>, Case<object, Dict<Json>, 7>>;
+
+template <class T>
+constexpr auto tag_for() {
+  if constexpr (std::is_same_v<T, std::nullptr_t>) return null;
+  if constexpr (std::is_same_v<T, bool>) return boolean;
+  if constexpr (std::is_same_v<T, std::int64_t>) return integer;
+  if constexpr (std::is_same_v<T, double>) return real;
+  if constexpr (std::is_same_v<T, std::string>) return string;
+  if constexpr (std::is_same_v<T, std::vector<Json>>) return list;
+  if constexpr (std::is_same_v<T, Dict<Json>>) return object;
+}
+
+}  // namespace detail::json_cases
 
 /// Any JSON value, for `from_json` and `to_json`: the context of a `TreeSpec`, say, or a node's `custom` metadata.
 /// It holds one of `std::nullptr_t`, `bool`, `std::int64_t`, `double`, `std::string`, `List` and `Object`.
@@ -4137,34 +3590,34 @@ class Json {
   using List = std::vector<Json>;
   using Object = Dict<Json>;
 
-  Json() : value_(nullptr) {}
+  Json() = default;
   // NOLINTBEGIN(*-explicit-*): values are written as literals
-  Json(std::nullptr_t) : Json() {}
+  Json(std::nullptr_t) {}
   template <detail::OneOf<bool, double> T>
-  Json(T value) : value_(value) {}
+  Json(T value) : value_(tag<T>, value) {}
   template <detail::Integer T>
-  Json(T value) : value_(static_cast<std::int64_t>(value)) {}
-  Json(std::string text) : value_(std::move(text)) {}
-  Json(std::string_view text) : value_(std::string(text)) {}
-  Json(const char* text) : value_(std::string(text)) {}
-  Json(List items) : value_(std::move(items)) {}
-  Json(Object members) : value_(std::move(members)) {}
+  Json(T value) : value_(tag<std::int64_t>, static_cast<std::int64_t>(value)) {}
+  [[EXPORTSERDE_NOINLINE]] Json(std::string text) : value_(tag<std::string>, std::move(text)) {}
+  [[EXPORTSERDE_NOINLINE]] Json(std::string_view text) : Json(std::string(text)) {}
+  Json(const char* text) : Json(std::string_view(text)) {}
+  [[EXPORTSERDE_NOINLINE]] Json(List items) : value_(tag<List>, std::move(items)) {}
+  [[EXPORTSERDE_NOINLINE]] Json(Object members) : value_(tag<Object>, std::move(members)) {}
   // NOLINTEND(*-explicit-*)
 
   template <class T>
   [[nodiscard]] bool is() const {
-    return std::holds_alternative<T>(value_);
+    return value_.is(tag<T>);
   }
   [[nodiscard]] bool is_null() const { return is<std::nullptr_t>(); }
 
   /// The value, or null if it has another type.
   template <class T>
   [[nodiscard]] T* get_if() {
-    return std::get_if<T>(&value_);
+    return value_.get_if(tag<T>);
   }
   template <class T>
   [[nodiscard]] const T* get_if() const {
-    return std::get_if<T>(&value_);
+    return value_.get_if(tag<T>);
   }
 
   /// The value. Throws if it has another type.
@@ -4175,19 +3628,19 @@ class Json {
   template <class T>
   [[nodiscard]] const T& get() const {
     const T* value = get_if<T>();
-    if (value == nullptr) detail::fail(ErrorCode::malformed, {"expected ", Json(T{}).kind(), ", found ", kind()});
+    if (value == nullptr) fail_kind(tag<T>.name);
     return *value;
   }
 
   /// The member `key`, or null if there is none or this is no object.
   [[nodiscard]] Json* find(std::string_view key) { return const_cast<Json*>(std::as_const(*this).find(key)); }
-  [[nodiscard]] const Json* find(std::string_view key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Json* find(std::string_view key) const {
     return is<Object>() ? get<Object>().find(key) : nullptr;
   }
 
   /// The member `key`. Throws if there is none.
   [[nodiscard]] Json& at(std::string_view key) { return const_cast<Json&>(std::as_const(*this).at(key)); }
-  [[nodiscard]] const Json& at(std::string_view key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Json& at(std::string_view key) const {
     const Json* member = get<Object>().find(key);
     if (member == nullptr) detail::fail(ErrorCode::malformed, {"missing key ", detail::quote(key)});
     return *member;
@@ -4199,15 +3652,24 @@ class Json {
     return get<List>()[index];
   }
 
-  friend bool operator==(const Json& a, const Json& b) { return a.value_ == b.value_; }
-
- private:
-  [[nodiscard]] const char* kind() const {
-    return std::array{
-        "null", "a boolean", "an integer", "a real number", "a string", "a list", "an object"}[value_.index()];
+  friend bool operator==(const Json& a, const Json& b) {
+    bool same = a.value_.tag() == b.value_.tag();
+    if (same)
+      detail::with_case<Held>(detail::held_index(a.value_),
+                              [&](auto held) { same = held.of(a.value_) == held.of(b.value_); });
+    return same;
   }
 
-  std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Object> value_;
+ private:
+  using Held = detail::json_cases::Held;
+  template <class T>
+  static constexpr auto tag = detail::json_cases::tag_for<T>();
+
+  [[noreturn, EXPORTSERDE_COLD]] void fail_kind(std::string_view expected) const {
+    detail::fail(ErrorCode::malformed, {"expected ", expected, ", found ", value_.tag()});
+  }
+
+  Held value_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -4240,6 +3702,11 @@ class Reader {
   /// In place of a field's index: every key so far was where it was expected.
   static constexpr std::size_t expected = ~std::size_t{0};
 
+  struct Position {
+    std::size_t found = expected;  ///< The field whose key has just been read.
+    std::size_t count = 0;         ///< How many fields have been read.
+  };
+
   template <class T>
   void read(T& out) {
     if constexpr (Stored<T>) {
@@ -4257,7 +3724,11 @@ class Reader {
     } else if constexpr (std::is_same_v<T, Bytes>) {
       read_bytes(out);
     } else if constexpr (Optional<T>) {
-      in_.null() ? out.reset() : read(out.emplace(typename T::value_type{}));
+      if (!in_.null()) {
+        read(engage(out));
+      } else if (out) {
+        make_empty(out);
+      }
     } else if constexpr (Boxed<T>) {
       charge(sizeof(*out));
       read(*out);
@@ -4281,12 +3752,11 @@ class Reader {
     const char* const start = in_.position();
     const double value = in_.real();
     const auto narrowed = static_cast<T>(value);
-    if (__builtin_isinf(narrowed) && !__builtin_isinf(value))
-      in_.fail_at(start, {"the number is too large for a float"});
+    if (is_infinite(narrowed) && !is_infinite(value)) in_.fail_at(start, {"the number is too large for a float"});
     return narrowed;
   }
 
-  [[gnu::noinline]] void read_string(std::string& out) { assign(out, in_.string()); }
+  [[EXPORTSERDE_NOINLINE]] void read_string(std::string& out) { assign(out, in_.string()); }
 
   template <class = void>
   void read_bytes(Bytes& out) {
@@ -4297,26 +3767,26 @@ class Reader {
   }
 
   template <class Item>
-  [[gnu::noinline]] void read_list(std::vector<Item>& out) {
-    out.clear();
+  [[EXPORTSERDE_NOINLINE]] void read_list(std::vector<Item>& out) {
+    if (!out.empty()) make_empty(out);
     in_.open('[');
     if (in_.close(']')) return;
-    out.reserve(sizeof(Item) <= 128 ? 4 : 1);
+    make_room(out, sizeof(Item) <= 128 ? 4 : 1);
     charge(out.capacity() * sizeof(Item));
     do {
       if (out.size() == out.capacity()) charge(out.size() * sizeof(Item));
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(in_.boolean());
       } else {
-        read(out.emplace_back());
+        read(append_default(out));
       }
     } while (in_.more(']'));
   }
 
   template <class Value>
-  [[gnu::noinline]] void read_map(Dict<Value>& out) {
+  [[EXPORTSERDE_NOINLINE]] void read_map(Dict<Value>& out) {
     constexpr std::size_t item_size = sizeof(typename Dict<Value>::value_type);
-    out.clear();
+    if (!out.empty()) make_empty(out);
     in_.open('{');
     if (in_.close('}')) return;
     charge(4 * item_size);
@@ -4332,32 +3802,41 @@ class Reader {
   /// Each field is first expected in its place and with Python's spacing, which takes one comparison for its key.
   /// Whatever else comes goes through `next_field`, which all records share.
   template <class T>
-  [[gnu::noinline]] void read_record(T& out) {
+  [[EXPORTSERDE_NOINLINE]] void read_record(T& out) {
     std::array<bool, field_count<T>> seen{};
     const Members members{member_names<T>, required_members<T>, seen, open_object()};
-    std::size_t found = expected;
-    std::size_t count = 0;
-    with_fields<T>([&]<class... F>(F...) {
-      do {
-        ((found == F::index ||
-                  (found == expected && count == F::index && in_.take_exactly(key_text < F, F::index == 0 >))
-              ? (read(F::of(out)), seen[F::index] = true, void(++count))
-              : void()),
-         ...);
-        if (count == sizeof...(F) && in_.close('}')) break;
-      } while ((found = next_field(members, found == expected && count == 0)) != sizeof...(F));
-    });
+    read_fields(out, fields_of<T>, members, seen);
     if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
-  [[gnu::noinline]] const char* open_object() {
+  template <class T, class... F>
+  [[EXPORTSERDE_ALWAYS_INLINE]] void read_fields(T& out, const Sequence<F...>& /*fields*/, const Members& members,
+                                                 std::span<bool> seen) {
+    Position at;
+    do {
+      (read_if_next<F>(out, at, seen), ...);
+      if (at.count == sizeof...(F) && in_.close('}')) break;
+      at.found = next_field(members, at.found == expected && at.count == 0);
+    } while (at.found != sizeof...(F));
+  }
+
+  template <class F, class T>
+  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, std::span<bool> seen) {
+    const bool is_due = at.found == expected && at.count == F::index;
+    if (at.found != F::index && !(is_due && in_.take_exactly(key_text < F, F::index == 0 >))) return;
+    read(F::of(out));
+    seen[F::index] = true;
+    ++at.count;
+  }
+
+  [[EXPORTSERDE_NOINLINE]] const char* open_object() {
     in_.open('{');
     return in_.last_taken();
   }
 
   /// Reads up to the value of the next known field and returns its index, or else ends the record.
   template <class = void>
-  [[gnu::noinline]] std::size_t next_field(const Members& members, bool is_first) {
+  [[EXPORTSERDE_NOINLINE]] std::size_t next_field(const Members& members, bool is_first) {
     const std::size_t count = members.names.size();
     for (bool go = is_first ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
       const char* const start = in_.position();
@@ -4376,17 +3855,21 @@ class Reader {
   }
 
   template <class T>
-  [[gnu::noinline]] void read_union(T& out) {
+  void read_union(T& out) {
+    read_case(out, cases_of<T>);
+  }
+
+  template <class T, class... C>
+  [[EXPORTSERDE_NOINLINE]] void read_case(T& out, const Sequence<C...>& /*cases*/) {
     const char* const start = open_object();
     std::size_t index = 0;
-    const bool is_expected = with_cases<T>(
-        [&]<class... C>(C...) { return ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...); });
+    const bool is_expected = ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...);
     if (!is_expected) index = read_tag(start, UnionAccess::names<T>);
-    with_case<T>(index, [&](auto alternative) { read(alternative.emplace(out)); });
+    ((index == C::index ? read(C::emplace(out)) : void()), ...);
     if (!in_.close('}') && in_.more('}')) fail_not_one_tag(start);
   }
 
-  [[gnu::noinline]] std::size_t read_tag(const char* start, Names names) {
+  [[EXPORTSERDE_NOINLINE]] std::size_t read_tag(const char* start, Names names) {
     if (in_.peek() == '}') fail_not_one_tag(start);
     const std::string_view key = in_.key();
     const std::size_t index = position_of(names, key);
@@ -4450,10 +3933,10 @@ class Reader {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail_duplicate(const char* start, std::string_view key) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_duplicate(const char* start, std::string_view key) const {
     in_.fail_at(start, {"duplicate key ", quote(key)});
   }
-  [[noreturn, gnu::cold]] void fail_not_one_tag(const char* start) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_not_one_tag(const char* start) const {
     in_.fail_at(start, {"a union must have exactly one key"});
   }
 
@@ -4551,21 +4034,21 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_integer(T value) {
+  [[EXPORTSERDE_NOINLINE]] void write_integer(T value) {
     constexpr std::size_t longest = 20;
     char* const at = out_.room_for(longest);
     out_.grow_to(std::to_chars(at, at + longest, value).ptr);
   }
 
   template <class T>
-  [[gnu::noinline]] void write_real(T value, bool bare_non_finite) {
-    if (__builtin_isfinite(value)) return out_.append(real_text(value));
+  [[EXPORTSERDE_NOINLINE]] void write_real(T value, bool bare_non_finite) {
+    if (is_finite_real(value)) return out_.append(real_text(value));
     const std::string_view infinity = value > 0 ? "Infinity" : "-Infinity";
-    const std::string_view word = __builtin_isnan(value) ? "NaN" : infinity;
+    const std::string_view word = is_nan(value) ? "NaN" : infinity;
     bare_non_finite ? out_.append(word) : write_string(word);
   }
 
-  [[gnu::noinline]] void write_string(std::string_view text) {
+  [[EXPORTSERDE_NOINLINE]] void write_string(std::string_view text) {
     const std::size_t plain = plain_length(text);
     char* const at = out_.room_for(plain + 2);
     at[0] = '"';
@@ -4577,7 +4060,7 @@ class Writer {
     out_.append('"');
   }
 
-  [[gnu::noinline]] void write_escaped(std::string_view text, Escaped& recent) {
+  [[EXPORTSERDE_NOINLINE]] void write_escaped(std::string_view text, Escaped& recent) {
     if (text == recent.text) return out_.repeat(recent.offset, recent.size);
     recent.text = text;
     recent.offset = out_.size();
@@ -4613,7 +4096,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_items(const T& items) {
+  [[EXPORTSERDE_NOINLINE]] void write_items(const T& items) {
     out_.append(Map<T> ? '{' : '[');
     bool is_first = true;
     for (const typename T::value_type& item : items) {
@@ -4630,7 +4113,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_record(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value) {
     with_prepared(value, [&](const T& record) {
       out_.append('{');
       bool is_first = true;
@@ -4657,7 +4140,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_union(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] void write_union(const T& value) {
     out_.append('{');
     with_case<T>(held_index(value), [&]<class C>(C) {
       out_.append(key_text<C, true>);
@@ -4865,7 +4348,7 @@ class IdlWriter {
     } else if constexpr (Integer<T> || Enum<T>) {
       return concat({static_cast<std::int64_t>(value)});
     } else if constexpr (Real<T>) {
-      if (__builtin_isfinite(value)) return real_text(value);
+      if (is_finite_real(value)) return real_text(value);
     } else if constexpr (std::is_same_v<T, std::string>) {
       if (printable(value) == value) return quote(value);
     } else if constexpr (List<T> || Map<T>) {
@@ -4906,8 +4389,8 @@ template <class... Types>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/thrift/read.hpp
-// Reading annotated types from Thrift's compact protocol.
+// ---- exportserde/thrift/position.hpp
+// Where a reader is in a Thrift document. It interprets tables that the reflection builds, so it is compiled once.
 
 // ---- exportserde/thrift/scanner.hpp
 // The tokens of Thrift's compact protocol.
@@ -4972,7 +4455,7 @@ class Scanner {
   }
 
   /// Moves `field` on to the next one. Returns false at the end of the record.
-  [[gnu::always_inline]] constexpr bool next(FieldHeader& field) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr bool next(FieldHeader& field) {
     const unsigned head = byte();
     if (head == 0) return false;
     const int near_id = field.id + static_cast<int>(head >> 4U);
@@ -4995,13 +4478,13 @@ class Scanner {
     if (wire != Wire::boolean && wire != Wire::bool_false) skip(wire);
   }
 
-  [[noreturn, gnu::cold]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), {}, at_);
   }
 
  private:
-  [[noreturn, gnu::cold]] void fail_truncated() const { fail({"the data is truncated"}); }
-  [[noreturn, gnu::cold]] void fail_size(std::uint64_t size) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_truncated() const { fail({"the data is truncated"}); }
+  [[noreturn, EXPORTSERDE_COLD]] void fail_size(std::uint64_t size) const {
     fail({"the data is truncated: a length of ", size, " is declared, but ", remaining(), " bytes remain"});
   }
 
@@ -5010,13 +4493,13 @@ class Scanner {
     return size;
   }
 
-  [[gnu::noinline]] constexpr int far_id(unsigned head, int near_id) {
+  [[EXPORTSERDE_NOINLINE]] constexpr int far_id(unsigned head, int near_id) {
     const std::int64_t id = head >= 16 ? near_id : zigzag();
     if (!std::in_range<std::int16_t>(id)) fail({"the field ID ", id, " exceeds 16 bits"});
     return static_cast<int>(id);
   }
 
-  [[gnu::noinline]] constexpr std::uint64_t long_varint(unsigned first) {
+  [[EXPORTSERDE_NOINLINE]] constexpr std::uint64_t long_varint(unsigned first) {
     std::uint64_t value = first & 0x7FU;
     for (unsigned shift = 7;; shift += 7) {
       const std::uint64_t next = byte();
@@ -5026,7 +4509,7 @@ class Scanner {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail_too_deep() const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_deep() const {
     fail({"the nesting exceeds ", depth_limit_text(max_depth_)}, ErrorCode::limit);
   }
 
@@ -5070,79 +4553,284 @@ class Scanner {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail::thrift {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {
 
-class Reader {
+/// The members of a record, or the cases of a union.
+struct Members {
+  std::string_view type;
+  std::span<const std::string_view> names;
+  std::span<const int> ids;
+  std::span<const bool> required;
+};
+
+template <class T>
+inline constexpr Members record_members{type_name<T>, member_names<T>, T::ids.values, required_members<T>};
+template <class T>
+inline constexpr Members union_members{{}, UnionAccess::names<T>, UnionAccess::ids<T>, {}};
+
+/// It is at one value, whose wire type it knows. Each `open_` enters a container, and its `next_` moves to each part in
+/// turn and then leaves it.
+class Position {
  public:
-  constexpr Reader(ByteView bytes, const ReadOptions& options)
-      : in_(bytes, options.limits), options_(options), budget_(options.limits, bytes.size(), Density::binary) {}
+  constexpr Position(ByteView bytes, const ReadOptions& options, Wire root)
+      : in_(bytes, options.limits),
+        ignored_(options.ignored),
+        budget_(options.limits, bytes.size(), Density::binary),
+        wire_(root) {}
 
-  /// Nothing tells the type of a whole document, so a record with two forms is known by the stop byte that ends it.
-  template <class T>
-  constexpr void read_document(T& out, bool ends_in_stop) {
-    read(out, wire_of<T>(ends_in_stop && HasTwoForms<T>));
-    if (in_.remaining() != 0) in_.fail({in_.remaining(), " bytes follow the end of the data"});
+  [[nodiscard]] constexpr Wire wire() const { return wire_; }
+  [[noreturn]] void fail(Pieces message) const { in_.fail(message); }
+
+  constexpr void expect_end() const {
+    if (in_.remaining() != 0) fail({in_.remaining(), " bytes follow the end of the data"});
   }
 
- private:
-  using Names = std::span<const std::string_view>;
-
-  /// A bool is in the header of its field, but follows in a container.
-  enum class Place : std::uint8_t { field, container };
-
-  template <class T>
-  constexpr void read(T& out, Wire wire, Place place = Place::container) {
-    if constexpr (Stored<T>) {
-      read_stored(out, wire, place);
-    } else if constexpr (Boxed<T>) {
-      charge(1, sizeof(*out));
-      read(*out, wire, place);
-    } else if constexpr (std::is_same_v<T, bool>) {
-      if (wire != Wire::bool_false) expect(Wire::boolean, wire);
-      out = place == Place::field ? wire == Wire::boolean : in_.boolean();
-    } else {
-      expect(wire_of<T>(), wire);
-      read_value(out);
+  /// Gives an error the path of the place at which reading stopped.
+  [[EXPORTSERDE_COLD]] void locate(Error& error) const {
+    for (std::size_t depth = levels_.size(); depth-- > 0;) {
+      const Level& level = levels_[depth];
+      if (!level.is_in_part) continue;
+      if (level.members != nullptr) {
+        error.prepend_path(level.members->names[level.index]);
+      } else {
+        error.prepend_path(level.is_map ? key_step(level.key) : index_step(level.index - 1));
+      }
     }
   }
 
+  constexpr void charge(std::size_t bytes) {
+    if (!budget_.take(bytes)) fail_too_large(bytes);
+  }
+
+  // ---- Plain values
+
+  /// A bool is in the header of its field, but follows in a container.
+  [[EXPORTSERDE_NOINLINE]] constexpr bool boolean() {
+    if (wire_ != Wire::bool_false) expect(Wire::boolean);
+    return !levels_.empty() && levels_.back().members != nullptr ? wire_ == Wire::boolean : in_.boolean();
+  }
+
+  constexpr unsigned byte() {
+    expect(Wire::i8);
+    return in_.byte();
+  }
+
+  [[EXPORTSERDE_NOINLINE]] constexpr std::int64_t integer(Wire expected) {
+    expect(expected);
+    return in_.zigzag();
+  }
+
+  [[EXPORTSERDE_NOINLINE]] constexpr double real() {
+    expect(Wire::real);
+    return in_.real();
+  }
+
+  constexpr ByteView binary() {
+    expect(Wire::binary);
+    return in_.binary();
+  }
+
+  [[EXPORTSERDE_NOINLINE]] std::string_view text() {
+    const std::string_view text = text_of(binary());
+    if (!is_ascii(text) && !is_utf8(text)) fail({"the string is not valid UTF-8"});
+    return text;
+  }
+
+  // ---- Lists and maps
+
+  /// Returns the number of items.
+  [[EXPORTSERDE_NOINLINE]] constexpr std::size_t open_items(Wire kind, std::size_t item_size) {
+    expect(kind);
+    const ContainerHeader header = kind == Wire::map ? in_.map() : in_.list();
+    charge(header.size * item_size);
+    Level& level = enter();
+    level.items = header;
+    level.is_map = kind == Wire::map;
+    return header.size;
+  }
+
+  [[EXPORTSERDE_NOINLINE]] constexpr bool next_item() {
+    Level& level = levels_.back();
+    if (level.index == level.items.size) return leave();
+    ++level.index;
+    if (level.is_map) {
+      level.is_in_part = false;
+      wire_ = level.items.key;
+      level.key = text();
+    }
+    level.is_in_part = true;
+    wire_ = level.items.item;
+    return true;
+  }
+
+  [[nodiscard]] std::string_view key() const { return levels_.back().key; }
+
+  [[noreturn, EXPORTSERDE_COLD]] void fail_duplicate_key() {
+    levels_.back().is_in_part = false;
+    fail({"duplicate key ", quote(key())});
+  }
+
+  // ---- Records and unions
+
+  [[EXPORTSERDE_NOINLINE]] constexpr void open_record(const Members& members) {
+    expect(Wire::record);
+    enter().members = &members;
+  }
+
+  /// The index of the next known field, or at the end the number of members. `seen` has a flag for each.
+  [[EXPORTSERDE_NOINLINE]] constexpr std::size_t next_field(std::span<bool> seen) {
+    Level& level = levels_.back();
+    const Members& members = *level.members;
+    while (next_member(level)) {
+      if (level.index == seen.size()) {
+        ignore(level);
+      } else {
+        if (std::exchange(seen[level.index], true)) fail({"the field occurs twice"});
+        return level.index;
+      }
+    }
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      if (!seen[i] && members.required[i]) fail_missing(members, i);
+    }
+    leave();
+    return seen.size();
+  }
+
+  /// The index of the case that is held.
+  [[EXPORTSERDE_NOINLINE]] constexpr std::size_t open_union(const Members& cases) {
+    open_record(cases);
+    Level& level = levels_.back();
+    if (!next_member(level)) fail_not_one_field();
+    if (!level.is_in_part) fail({"unknown union member with ID ", level.field.id});
+    return level.index;
+  }
+
+  [[EXPORTSERDE_NOINLINE]] constexpr void close_union() {
+    Level& level = levels_.back();
+    level.is_in_part = false;
+    if (in_.next(level.field)) fail_not_one_field();
+    leave();
+  }
+
+ private:
+  /// A container that is open.
+  struct Level {
+    const Members* members = nullptr;  ///< Null for a list or a map.
+    FieldHeader field{};
+    ContainerHeader items{};
+    std::size_t index = 0;  ///< Of the member; or the number of items that were begun.
+    std::string_view key{};
+    bool is_map = false;
+    bool is_in_part = false;  ///< Whether a fault is in a member or an item, and not in the container itself.
+  };
+
+  constexpr Level& enter() {
+    in_.enter();
+    return levels_.emplace_back();
+  }
+
+  constexpr bool leave() {
+    in_.leave();
+    levels_.pop_back();
+    return false;
+  }
+
+  constexpr bool next_member(Level& level) {
+    // Writers keep the order of the members, so the next one is tried first.
+    const std::size_t likely = level.is_in_part ? level.index + 1 : 0;
+    level.is_in_part = false;
+    if (!in_.next(level.field)) return false;
+    const std::span<const int> ids = level.members->ids;
+    level.index = likely < ids.size() && ids[likely] == level.field.id ? likely : position_of(ids, level.field.id);
+    level.is_in_part = level.index != ids.size();
+    wire_ = level.field.wire;
+    return true;
+  }
+
+  constexpr void expect(Wire expected) const {
+    if (expected != wire_) fail_wire(expected);
+  }
+
+  [[EXPORTSERDE_NOINLINE]] constexpr void ignore(const Level& level) {
+    in_.skip_field(level.field.wire);
+    if (ignored_ != nullptr) note_ignored_field(*ignored_, level.members->type, level.field.id);
+  }
+
+  [[noreturn, EXPORTSERDE_COLD]] void fail_wire(Wire expected) const {
+    fail({"wrong wire type: expected ", wire_name(expected), ", found ", wire_name(wire_)});
+  }
+  [[noreturn, EXPORTSERDE_COLD]] void fail_missing(const Members& members, std::size_t index) const {
+    fail({"missing field ", quote(members.names[index]), " with ID ", members.ids[index]});
+  }
+  [[noreturn, EXPORTSERDE_COLD]] void fail_not_one_field() const { fail({"a union must have exactly one field"}); }
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_large(std::size_t wanted) const {
+    in_.fail({"the data exceeds ", budget_.refusal(wanted, in_.remaining())}, ErrorCode::limit);
+  }
+
+  Scanner in_;
+  std::vector<std::string>* ignored_;
+  Budget budget_;
+  Wire wire_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift
+
+// ---- exportserde/thrift/read.hpp
+// Reading annotated types from Thrift's compact protocol.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail::thrift {
+
+/// Puts values where they belong. All that does not depend on their types is in `Position`.
+class Reader {
+ public:
+  constexpr explicit Reader(Position& position) : at_(&position) {}
+
   template <class T>
-  constexpr void read_value(T& out) {
-    if constexpr (Integer<T>) {
+  constexpr void read(T& out) const {
+    if constexpr (Stored<T>) {
+      read_stored(out);
+    } else if constexpr (Boxed<T>) {
+      at_->charge(sizeof(*out));
+      read(*out);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      out = at_->boolean();
+    } else if constexpr (Integer<T>) {
       out = read_integer<T>();
     } else if constexpr (Enum<T>) {
-      out = static_cast<T>(narrow<std::underlying_type_t<T>>(narrow<std::int32_t>(in_.zigzag())));
+      out = static_cast<T>(narrow<std::underlying_type_t<T>>(read_integer<std::int32_t>()));
     } else if constexpr (Real<T>) {
-      const double value = in_.real();
+      const double value = at_->real();
       out = static_cast<T>(value);
-      if (__builtin_isinf(out) && !__builtin_isinf(value)) in_.fail({"the number is too large for a float"});
+      if (is_infinite(out) && !is_infinite(value)) at_->fail({"the number is too large for a float"});
     } else if constexpr (std::is_same_v<T, std::string>) {
-      assign(out, text());
+      assign(out, at_->text());
     } else if constexpr (std::is_same_v<T, Bytes>) {
-      const ByteView bytes = in_.binary();
+      const ByteView bytes = at_->binary();
       out.assign(bytes.begin(), bytes.end());
     } else if constexpr (List<T>) {
       read_list(out);
     } else if constexpr (Map<T>) {
       read_map(out);
     } else if constexpr (Record<T>) {
-      read_record(out);
+      read_record(out, fields_of<T>);
     } else if constexpr (TaggedUnion<T>) {
-      read_union(out);
+      read_union(out, cases_of<T>);
     } else if (!std::is_constant_evaluated()) {
       reject_value<T>();
     }
   }
 
+ private:
   template <class T>
-  constexpr T read_integer() {
+  [[nodiscard]] constexpr T read_integer() const {
     if constexpr (wire_of<T>() == Wire::i8) {
-      return static_cast<T>(in_.byte());
+      return static_cast<T>(at_->byte());
     } else if constexpr (sizeof(T) == 8) {
-      return static_cast<T>(in_.zigzag());
+      return static_cast<T>(at_->integer(Wire::i64));
     } else {
-      return narrow<T>(in_.zigzag());
+      return narrow<T>(at_->integer(wire_of<T>()));
     }
   }
 
@@ -5152,153 +4840,96 @@ class Reader {
     return static_cast<T>(value);
   }
 
-  [[gnu::noinline]] std::string_view text() {
-    const std::string_view text = text_of(in_.binary());
-    if (!is_ascii(text) && !is_utf8(text)) in_.fail({"the string is not valid UTF-8"});
-    return text;
-  }
-
   template <class Item>
-  [[gnu::noinline]] constexpr void read_list(std::vector<Item>& out) {
-    const ContainerHeader header = in_.list();
-    charge(header.size, sizeof(Item));
-    out.clear();
-    out.reserve(header.size);
-    in_.enter();
-    std::size_t index = 0;
-    try {
-      for (; index < header.size; ++index) {
-        if constexpr (std::is_same_v<Item, bool>) {
-          bool item = false;
-          read(item, header.item);
-          out.push_back(item);
-        } else {
-          read(out.emplace_back(), header.item);
-        }
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_list(std::vector<Item>& out) const {
+    if (!out.empty()) make_empty(out);
+    make_room(out, at_->open_items(Wire::list, sizeof(Item)));
+    while (at_->next_item()) {
+      if constexpr (std::is_same_v<Item, bool>) {
+        out.push_back(at_->boolean());
+      } else {
+        read(append_default(out));
       }
-    } catch (Error& error) {
-      error.prepend_path(index_step(index));
-      throw;
     }
-    in_.leave();
   }
 
   template <class Value>
-  [[gnu::noinline]] void read_map(Dict<Value>& out) {
-    const ContainerHeader header = in_.map();
-    charge(header.size, sizeof(typename Dict<Value>::value_type));
-    out.clear();
-    out.reserve(header.size);
-    in_.enter();
-    for (std::size_t i = 0; i < header.size; ++i) {
-      expect(Wire::binary, header.key);
-      const auto [item, is_new] = out.try_emplace(text());
-      if (!is_new) in_.fail({"duplicate key ", quote(item->first)});
-      try {
-        read(item->second, header.item);
-      } catch (Error& error) {
-        error.prepend_path(key_step(item->first));
-        throw;
-      }
+  [[EXPORTSERDE_NOINLINE]] void read_map(Dict<Value>& out) const {
+    if (!out.empty()) make_empty(out);
+    out.reserve(at_->open_items(Wire::map, sizeof(typename Dict<Value>::value_type)));
+    while (at_->next_item()) {
+      const auto [item, is_new] = out.try_emplace(at_->key());
+      if (!is_new) at_->fail_duplicate_key();
+      read(item->second);
     }
-    in_.leave();
   }
 
-  template <class T>
-  [[gnu::noinline]] constexpr void read_record(T& out) {
-    std::array<bool, field_count<T>> seen{};
-    for_each_field<T>([&]<class F>(F) {
-      if constexpr (Optional<typename F::Type>) F::of(out).reset();  // Absence is how an unset one is written.
-    });
-    in_.enter();
-    for (FieldHeader header; in_.next(header);) {
-      bool is_known = false;
-      try {
-        is_known = with_fields<T>([&]<class... F>(F...) {
-          return ((header.id == F::id && (read_field(F::of(out), header.wire, seen[F::index]), true)) || ...);
-        });
-      } catch (Error& error) {
-        error.prepend_path(member_names<T>[position_of(T::ids.values, header.id)]);
-        throw;
-      }
-      if (!is_known) ignore(type_name<T>, header);
-    }
-    in_.leave();
-    for_each_field<T>([&]<class F>(F) {
-      if (F::is_required && !seen[F::index]) fail_missing(F::name, F::id);
-    });
+  template <class T, class... F>
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_record(T& out, const Sequence<F...>& /*fields*/) const {
+    std::array<bool, sizeof...(F)> seen{};
+    (unset(F::of(out)), ...);
+    at_->open_record(record_members<T>);
+    for (std::size_t index = 0; (index = at_->next_field(seen)) != sizeof...(F);)
+      ((index == F::index ? read_field(F::of(out)) : void()), ...);
     if constexpr (HasAfterRead<T>) out.after_read();
   }
 
+  /// Absence is how an unset optional is written, whatever its initializer.
   template <class T>
-  constexpr void read_field(T& out, Wire wire, bool& seen) {
-    if (std::exchange(seen, true)) fail_repeated();
+  static constexpr void unset(T& member) {
     if constexpr (Optional<T>) {
-      read(out.emplace(typename T::value_type{}), wire, Place::field);
+      if (member) make_empty(member);
+    }
+  }
+
+  template <class T>
+  constexpr void read_field(T& out) const {
+    if constexpr (Optional<T>) {
+      read(engage(out));
     } else {
-      read(out, wire, Place::field);
+      read(out);
     }
   }
 
-  template <class T>
-  [[gnu::noinline]] constexpr void read_union(T& out) {
-    in_.enter();
-    FieldHeader header;
-    if (!in_.next(header)) fail_not_one_field();
-    const std::size_t index = position_of(UnionAccess::ids<T>, header.id);
-    if (index == case_count<T>) in_.fail({"unknown union member with ID ", header.id});
-    try {
-      with_case<T>(index, [&](auto alternative) { read(alternative.emplace(out), header.wire, Place::field); });
-    } catch (Error& error) {
-      error.prepend_path(UnionAccess::names<T>[index]);
-      throw;
-    }
-    if (in_.next(header)) fail_not_one_field();
-    in_.leave();
+  template <class T, class... C>
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_union(T& out, const Sequence<C...>& /*cases*/) const {
+    const std::size_t index = at_->open_union(union_members<T>);
+    ((index == C::index ? read(C::emplace(out)) : void()), ...);
+    at_->close_union();
   }
 
   template <class T>
-  constexpr void read_stored(T& out, Wire wire, Place place) {
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_stored(T& out) const {
     if constexpr (HasTwoForms<T>) {
-      if (wire == Wire::record) return read_record(out);
+      if (at_->wire() == Wire::record) return read_record(out, fields_of<T>);
     }
     typename StoredAs<T>::Type stored{};
-    read(stored, wire, place);
+    read(stored);
     out = StoredAs<T>::load(std::move(stored));
   }
 
-  constexpr void expect(Wire expected, Wire found) const {
-    if (expected != found) fail_wire(expected, found);
+  [[noreturn, EXPORTSERDE_COLD]] void fail_range(std::int64_t value) const {
+    at_->fail({"the integer ", value, " is out of range"});
   }
 
-  constexpr void charge(std::size_t count, std::size_t size) {
-    if (!budget_.take(count * size)) fail_too_large(count * size);
-  }
-
-  [[gnu::noinline]] constexpr void ignore(std::string_view record, FieldHeader header) {
-    in_.skip_field(header.wire);
-    if (options_.ignored != nullptr) note_ignored_field(*options_.ignored, record, header.id);
-  }
-
-  [[noreturn, gnu::cold]] void fail_wire(Wire expected, Wire found) const {
-    in_.fail({"wrong wire type: expected ", wire_name(expected), ", found ", wire_name(found)});
-  }
-  [[noreturn, gnu::cold]] void fail_range(std::int64_t value) const {
-    in_.fail({"the integer ", value, " is out of range"});
-  }
-  [[noreturn, gnu::cold]] void fail_missing(std::string_view name, int id) const {
-    in_.fail({"missing field ", quote(name), " with ID ", id});
-  }
-  [[noreturn, gnu::cold]] void fail_repeated() const { in_.fail({"the field occurs twice"}); }
-  [[noreturn, gnu::cold]] void fail_not_one_field() const { in_.fail({"a union must have exactly one field"}); }
-  [[noreturn, gnu::cold]] void fail_too_large(std::size_t wanted) const {
-    in_.fail({"the data exceeds ", budget_.refusal(wanted, in_.remaining())}, ErrorCode::limit);
-  }
-
-  Scanner in_;
-  ReadOptions options_;
-  Budget budget_;
+  Position* at_;
 };
+
+template <class T>
+constexpr T read_document(ByteView bytes, const ReadOptions& options) {
+  // Nothing tells the type of a whole document, so a record with two forms is known by the stop byte that ends it.
+  const bool ends_in_stop = !bytes.empty() && bytes.back() == std::byte{0};
+  Position position(bytes, options, wire_of<T>(ends_in_stop && HasTwoForms<T>));
+  T value{};
+  try {
+    Reader(position).read(value);
+  } catch (Error& error) {
+    position.locate(error);
+    throw;
+  }
+  position.expect_end();
+  return value;
+}
 
 }  // namespace detail::thrift
 
@@ -5306,9 +4937,7 @@ class Reader {
 /// of a union is an error, since there would be no value. Throws an `Error` with the path and offset of a fault.
 template <class T>
 [[nodiscard]] constexpr T from_binary(ByteView bytes, const ReadOptions& options = {}) {
-  T value{};
-  detail::thrift::Reader(bytes, options).read_document(value, !bytes.empty() && bytes.back() == std::byte{0});
-  return value;
+  return detail::thrift::read_document<T>(bytes, options);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -5334,8 +4963,16 @@ class Writer {
  private:
   using Cursor = std::byte*;
 
+  // It comes before its callers, or Clang cannot evaluate them in a constant expression.
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write(Cursor at, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put(Cursor at, T byte) {
+    at = with_room(at, 1);
+    *at = static_cast<std::byte>(byte);
+    return at + 1;
+  }
+
+  template <class T>
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write(Cursor at, const T& value) {
     if constexpr (Stored<T>) {
       return write_stored(at, value);
     } else if constexpr (std::is_same_v<T, bool>) {
@@ -5376,7 +5013,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_binary(Cursor at, const T& data) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_binary(Cursor at, const T& data) {
     at = with_room(put_size(at, data.size()), data.size());
     if constexpr (std::is_same_v<T, std::string>) {
       if (!copy_checking_ascii(data, at)) check_utf8(data);
@@ -5386,12 +5023,12 @@ class Writer {
     return at + data.size();
   }
 
-  [[gnu::noinline]] static void check_utf8(std::string_view text) {
+  [[EXPORTSERDE_NOINLINE]] static void check_utf8(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
   }
 
   template <class Item>
-  [[gnu::noinline]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
     const std::size_t size = items.size();
     at = put_nibbles(at, size < 15 ? size : 15, wire_of<Item>(structured_));
     if (size >= 15) at = put_size(at, size);
@@ -5406,7 +5043,7 @@ class Writer {
   }
 
   template <class Value>
-  [[gnu::noinline]] Cursor write_map(Cursor at, const Dict<Value>& items) {
+  [[EXPORTSERDE_NOINLINE]] Cursor write_map(Cursor at, const Dict<Value>& items) {
     at = put_size(at, items.size());
     if (!items.empty()) at = put_nibbles(at, static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
     for (const auto& [key, value] : items) {
@@ -5421,11 +5058,12 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_record(Cursor at, const T& record) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& record) {
     if constexpr (HasBeforeWrite<T>) {
-      if (const std::optional<T> replacement = record.before_write()) return write_fields(at, *replacement, fields<T>);
+      if (const std::optional<T> replacement = record.before_write())
+        return write_fields(at, *replacement, fields_of<T>);
     }
-    return write_fields(at, record, fields<T>);
+    return write_fields(at, record, fields_of<T>);
   }
 
   template <class T, template <class...> class Tuple, class... F>
@@ -5441,7 +5079,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_union(Cursor at, const T& value) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_union(Cursor at, const T& value) {
     try {
       with_case<T>(held_index(value), [&](auto held) {
         int last_id = 0;
@@ -5455,7 +5093,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (Optional<T>) {
       return value ? write_present(at, last_id, id, *value) : at;
     } else {
@@ -5464,7 +5102,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (wire_of<T>() == Wire::boolean) {
       if (wire_of<T>(structured_) == Wire::boolean) {  // The header holds the byte of a bool, and takes its place.
         at = write(at, value) - 1;
@@ -5474,44 +5112,38 @@ class Writer {
     return write(put_header(at, last_id, id, wire_of<T>(structured_)), value);
   }
 
-  [[gnu::always_inline]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
     const int step = id - std::exchange(last_id, id);
     if (step > 0 && step <= 15) return put_nibbles(at, static_cast<std::size_t>(step), wire);
     return put_signed(put_nibbles(at, 0, wire), id);
   }
 
-  [[gnu::always_inline]] constexpr Cursor put_size(Cursor at, std::size_t size) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_size(Cursor at, std::size_t size) {
     if (!std::in_range<std::int32_t>(size)) fail_size(size);
     return put_varint(at, size);
   }
-  [[gnu::always_inline]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
     return put_varint(at, (static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
   }
-  [[gnu::always_inline]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
     constexpr std::size_t longest = 10;
     at = with_room(at, longest);
     for (; value >= 0x80; value >>= 7U) *at++ = static_cast<std::byte>(value | 0x80U);
     *at = static_cast<std::byte>(value);
     return at + 1;
   }
-  [[gnu::always_inline]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
     return put(at, (high << 4U) | static_cast<std::size_t>(low));
-  }
-  template <class T>
-  [[gnu::always_inline]] constexpr Cursor put(Cursor at, T byte) {
-    at = with_room(at, 1);
-    *at = static_cast<std::byte>(byte);
-    return at + 1;
   }
 
   /// The same place in the output, which may have moved, with room for `count` bytes.
-  [[gnu::always_inline]] constexpr Cursor with_room(Cursor at, std::size_t count) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor with_room(Cursor at, std::size_t count) {
     if (static_cast<std::size_t>(limit_ - at) < count) [[unlikely]] {
       return expand(at, count);
     }
     return at;
   }
-  [[gnu::noinline]] constexpr Cursor expand(Cursor at, std::size_t count) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor expand(Cursor at, std::size_t count) {
     const std::size_t used = size_up_to(at);
     const std::size_t ahead = reserve_ahead(out_, used + count);
     // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
@@ -5521,10 +5153,10 @@ class Writer {
   }
   [[nodiscard]] constexpr std::size_t size_up_to(Cursor at) const { return static_cast<std::size_t>(at - out_.data()); }
 
-  [[noreturn, gnu::cold]] static void fail_size(std::size_t size) {
+  [[noreturn, EXPORTSERDE_COLD]] static void fail_size(std::size_t size) {
     fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
   }
-  [[noreturn, gnu::cold]] static void fail_enum(std::int64_t value) {
+  [[noreturn, EXPORTSERDE_COLD]] static void fail_enum(std::int64_t value) {
     fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
   }
 
@@ -5641,7 +5273,7 @@ class Scanner {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), {}, at_);
   }
 
@@ -5984,12 +5616,4737 @@ template <class T>
 // ---- exportserde/zip.hpp
 // ZIP archives.
 
+// ---- exportserde/schema.hpp
+// PyTorch's export schema 8.20, and tree specs.
+
+// ---- exportserde/schema/codecs.hpp
+// The codecs of the schema's own types, which are compiled once under separate compilation.
+
+// ---- exportserde/schema/program.hpp
+// The root of PyTorch's export schema.
+
+// ---- exportserde/schema/graph.hpp
+// Graphs, their nodes and the arguments of those, as in PyTorch's export schema.
+
+// ---- exportserde/schema/tensor_meta.hpp
+// What PyTorch's export schema says about a tensor: its dtype, device, and sizes that may be symbolic.
+
+// ---- exportserde/schema/tags.hpp
+// The tags of the unions in PyTorch's export schema.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+// Of arguments, constants and sizes.
+inline constexpr Tag<"as_bool"> as_bool;
+inline constexpr Tag<"as_bools"> as_bools;
+inline constexpr Tag<"as_complex"> as_complex;
+inline constexpr Tag<"as_custom_obj"> as_custom_obj;
+inline constexpr Tag<"as_device"> as_device;
+inline constexpr Tag<"as_expr"> as_expr;
+inline constexpr Tag<"as_float"> as_float;
+inline constexpr Tag<"as_float_lists"> as_float_lists;
+inline constexpr Tag<"as_floats"> as_floats;
+inline constexpr Tag<"as_graph"> as_graph;
+inline constexpr Tag<"as_int"> as_int;
+inline constexpr Tag<"as_int_lists"> as_int_lists;
+inline constexpr Tag<"as_ints"> as_ints;
+inline constexpr Tag<"as_layout"> as_layout;
+inline constexpr Tag<"as_memory_format"> as_memory_format;
+inline constexpr Tag<"as_name"> as_name;
+inline constexpr Tag<"as_nested_tensors"> as_nested_tensors;
+inline constexpr Tag<"as_none"> as_none;
+inline constexpr Tag<"as_operator"> as_operator;
+inline constexpr Tag<"as_optional_tensor"> as_optional_tensor;
+inline constexpr Tag<"as_optional_tensors"> as_optional_tensors;
+inline constexpr Tag<"as_scalar_type"> as_scalar_type;
+inline constexpr Tag<"as_string"> as_string;
+inline constexpr Tag<"as_string_to_argument"> as_string_to_argument;
+inline constexpr Tag<"as_strings"> as_strings;
+inline constexpr Tag<"as_sym_bool"> as_sym_bool;
+inline constexpr Tag<"as_sym_bools"> as_sym_bools;
+inline constexpr Tag<"as_sym_float"> as_sym_float;
+inline constexpr Tag<"as_sym_floats"> as_sym_floats;
+inline constexpr Tag<"as_sym_int"> as_sym_int;
+inline constexpr Tag<"as_sym_ints"> as_sym_ints;
+inline constexpr Tag<"as_tensor"> as_tensor;
+inline constexpr Tag<"as_tensors"> as_tensors;
+
+// Of the inputs and outputs in a signature.
+inline constexpr Tag<"buffer"> buffer;
+inline constexpr Tag<"buffer_mutation"> buffer_mutation;
+inline constexpr Tag<"constant_input"> constant_input;
+inline constexpr Tag<"custom_obj"> custom_obj;
+inline constexpr Tag<"gradient_to_parameter"> gradient_to_parameter;
+inline constexpr Tag<"gradient_to_user_input"> gradient_to_user_input;
+inline constexpr Tag<"loss_output"> loss_output;
+inline constexpr Tag<"parameter"> parameter;
+inline constexpr Tag<"parameter_mutation"> parameter_mutation;
+inline constexpr Tag<"tensor_constant"> tensor_constant;
+inline constexpr Tag<"token"> token;
+inline constexpr Tag<"user_input"> user_input;
+inline constexpr Tag<"user_input_mutation"> user_input_mutation;
+inline constexpr Tag<"user_output"> user_output;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+// NOLINTBEGIN(readability-identifier-naming, performance-enum-size): PyTorch's names, and room for its later values
+enum class ScalarType : std::int32_t {
+  UNKNOWN = 0,
+  BYTE = 1,
+  CHAR = 2,
+  SHORT = 3,
+  INT = 4,
+  LONG = 5,
+  HALF = 6,
+  FLOAT = 7,
+  DOUBLE = 8,
+  COMPLEXHALF = 9,
+  COMPLEXFLOAT = 10,
+  COMPLEXDOUBLE = 11,
+  BOOL = 12,
+  BFLOAT16 = 13,
+  UINT16 = 28,
+  FLOAT8E4M3FN = 29,
+  FLOAT8E5M2 = 30,
+  FLOAT8E4M3FNUZ = 31,
+  FLOAT8E5M2FNUZ = 32,
+  FLOAT8E8M0FNU = 33,
+  UINT32 = 34,
+  UINT64 = 35,
+};
+
+enum class Layout : std::int32_t {
+  Unknown = 0,
+  SparseCoo = 1,
+  SparseCsr = 2,
+  SparseCsc = 3,
+  SparseBsr = 4,
+  SparseBsc = 5,
+  _mkldnn = 6,
+  Strided = 7,
+};
+
+enum class MemoryFormat : std::int32_t {
+  Unknown = 0,
+  ContiguousFormat = 1,
+  ChannelsLast = 2,
+  ChannelsLast3d = 3,
+  PreserveFormat = 4,
+};
+// NOLINTEND(readability-identifier-naming, performance-enum-size)
+
+/// A label only: a file that names `cuda` opens on any machine.
+struct Device {
+  std::string type{};
+  std::optional<std::int64_t> index{};
+  static constexpr Ids<10, defaulted(20)> ids{};
+};
+
+struct SymExprHint : Union<Case<as_int, std::int64_t, 10>, Case<as_bool, bool, 20>, Case<as_float, double, 30>> {
+  using Union::Union;
+};
+
+/// An expression over size symbols, and its value for the example inputs.
+struct SymExpr {
+  std::string expr_str{};
+  std::optional<SymExprHint> hint{};
+  static constexpr Ids<10, defaulted(20)> ids{};
+};
+
+/// A size or a stride. `to_expr` parses it.
+struct SymInt : Union<Case<as_expr, SymExpr, 10>, Case<as_int, std::int64_t, 20>> {
+  using Union::Union;
+};
+
+struct SymFloat : Union<Case<as_expr, SymExpr, 10>, Case<as_float, double, 20>> {
+  using Union::Union;
+};
+
+struct SymBool : Union<Case<as_expr, SymExpr, 10>, Case<as_bool, bool, 20>> {
+  using Union::Union;
+};
+
+/// What a tensor of a graph is, without its data. Strides and the offset count elements.
+struct TensorMeta {
+  ScalarType dtype{};
+  std::vector<SymInt> sizes{};
+  bool requires_grad{};
+  Device device{};
+  std::vector<SymInt> strides{};
+  SymInt storage_offset{as_int, 0};
+  Layout layout = Layout::Strided;
+  static constexpr Ids<10, 20, 30, 40, 50, 60, 70> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+struct Graph;
+
+/// The name of a value in `Graph::sym_int_values`, or a literal that stands beside such names in a list.
+struct SymIntArgument : Union<Case<as_name, std::string, 10>, Case<as_int, std::int64_t, 20>> {
+  using Union::Union;
+};
+
+struct SymFloatArgument : Union<Case<as_name, std::string, 10>, Case<as_float, double, 20>> {
+  using Union::Union;
+};
+
+struct SymBoolArgument : Union<Case<as_name, std::string, 10>, Case<as_bool, bool, 20>> {
+  using Union::Union;
+};
+
+/// The name of a value in `Graph::tensor_values`.
+struct TensorArgument {
+  std::string name{};
+  static constexpr Ids<10> ids{};
+};
+
+/// A value that only orders calls with side effects.
+struct TokenArgument {
+  std::string name{};
+  static constexpr Ids<10> ids{};
+};
+
+struct OptionalTensorArgument : Union<Case<as_tensor, TensorArgument, 20>, Case<as_none, bool, 10>> {
+  using Union::Union;
+};
+
+/// A subgraph of a higher-order call, such as a branch of `cond`.
+struct GraphArgument {
+  std::string name{};
+  Box<Graph> graph{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct CustomObjArgument {
+  std::string name{};
+  std::string class_fqn{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct ComplexValue {
+  double real{};
+  double imag{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A literal, a reference to values by name, or a subgraph. PyTorch writes `None` as `{as_none, true}`.
+// clang-format off
+struct Argument : Union<Case<as_none, bool, 10>,
+                        Case<as_tensor, TensorArgument, 20>,
+                        Case<as_tensors, std::vector<TensorArgument>, 30>,
+                        Case<as_int, std::int64_t, 50>,
+                        Case<as_ints, std::vector<std::int64_t>, 70>,
+                        Case<as_float, double, 80>,
+                        Case<as_floats, std::vector<double>, 90>,
+                        Case<as_string, std::string, 100>,
+                        Case<as_strings, std::vector<std::string>, 101>,
+                        Case<as_sym_int, SymIntArgument, 110>,
+                        Case<as_sym_ints, std::vector<SymIntArgument>, 120>,
+                        Case<as_scalar_type, ScalarType, 130>,
+                        Case<as_memory_format, MemoryFormat, 140>,
+                        Case<as_layout, Layout, 150>,
+                        Case<as_device, Device, 160>,
+                        Case<as_bool, bool, 170>,
+                        Case<as_bools, std::vector<bool>, 180>,
+                        Case<as_sym_bool, SymBoolArgument, 182>,
+                        Case<as_sym_bools, std::vector<SymBoolArgument>, 184>,
+                        Case<as_graph, GraphArgument, 200>,
+                        Case<as_optional_tensors, std::vector<OptionalTensorArgument>, 190>,
+                        Case<as_custom_obj, CustomObjArgument, 210>,
+                        Case<as_operator, std::string, 220>,
+                        Case<as_sym_float, SymFloatArgument, 230>,
+                        Case<as_sym_floats, std::vector<SymFloatArgument>, 240>,
+                        Case<as_optional_tensor, OptionalTensorArgument, 250>,
+                        Case<as_complex, ComplexValue, 260>,
+                        Case<as_nested_tensors, std::vector<std::vector<TensorArgument>>, 270>,
+                        Case<as_int_lists, std::vector<std::vector<std::int64_t>>, 280>,
+                        Case<as_string_to_argument, Dict<Argument>, 290>,
+                        Case<as_float_lists, std::vector<std::vector<double>>, 300>> {
+  using Union::Union;
+};
+// clang-format on
+
+// NOLINTNEXTLINE(readability-identifier-naming, performance-enum-size): as the enums of tensor_meta.hpp
+enum class ArgumentKind : std::int32_t { UNKNOWN = 0, POSITIONAL = 1, KEYWORD = 2 };
+
+struct NamedArgument {
+  std::string name{};  ///< From the operator's signature; empty for the arguments of a higher-order call.
+  Argument arg{};
+  std::optional<ArgumentKind> kind{};
+  static constexpr Ids<10, 20, defaulted(30)> ids{};
+};
+
+/// One call. Arguments that have their default value are usually left out.
+struct Node {
+  std::string target{};
+  std::vector<NamedArgument> inputs{};
+  std::vector<Argument> outputs{};
+  Dict<std::string> metadata{};
+  std::optional<bool> is_hop_single_tensor_return{};
+  std::optional<std::string> name{};
+  static constexpr Ids<10, 20, 30, 40, defaulted(50), defaulted(60)> ids{};
+};
+
+/// Calls in the order in which they run, and a table that describes the values of each kind.
+struct Graph {
+  std::vector<Argument> inputs{};
+  std::vector<Argument> outputs{};
+  std::vector<Node> nodes{};
+  Dict<TensorMeta> tensor_values{};
+  Dict<SymInt> sym_int_values{};
+  Dict<SymBool> sym_bool_values{};
+  bool is_single_tensor_return = false;  ///< A subgraph returns its one tensor itself, not in a tuple.
+  Dict<CustomObjArgument> custom_obj_values{};
+  Dict<SymFloat> sym_float_values{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/signature.hpp
+// What each input and output of a graph stands for, as in PyTorch's export schema.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+struct UserInputSpec {
+  Argument arg{};
+  static constexpr Ids<10> ids{};
+};
+
+// clang-format off
+struct ConstantValue : Union<Case<as_none, bool, 10>,
+                             Case<as_int, std::int64_t, 20>,
+                             Case<as_float, double, 30>,
+                             Case<as_string, std::string, 40>,
+                             Case<as_bool, bool, 50>> {
+  using Union::Union;
+};
+// clang-format on
+
+/// An input that must have the value that it had at export.
+struct InputToConstantInputSpec {
+  std::string name{};
+  ConstantValue value{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct InputToParameterSpec {
+  TensorArgument arg{};
+  std::string parameter_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// The data of a buffer that is not persistent is among the constants, not in the state dict.
+struct InputToBufferSpec {
+  TensorArgument arg{};
+  std::string buffer_name{};
+  bool persistent{};
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+struct InputToTensorConstantSpec {
+  TensorArgument arg{};
+  std::string tensor_constant_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct InputToCustomObjSpec {
+  CustomObjArgument arg{};
+  std::string custom_obj_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct InputTokenSpec {
+  TokenArgument arg{};
+  static constexpr Ids<10> ids{};
+};
+
+// clang-format off
+struct InputSpec : Union<Case<user_input, UserInputSpec, 10>,
+                         Case<parameter, InputToParameterSpec, 20>,
+                         Case<buffer, InputToBufferSpec, 30>,
+                         Case<tensor_constant, InputToTensorConstantSpec, 40>,
+                         Case<custom_obj, InputToCustomObjSpec, 50>,
+                         Case<token, InputTokenSpec, 70>,
+                         Case<constant_input, InputToConstantInputSpec, 60>> {
+  using Union::Union;
+};
+// clang-format on
+
+struct UserOutputSpec {
+  Argument arg{};
+  static constexpr Ids<10> ids{};
+};
+
+struct LossOutputSpec {
+  TensorArgument arg{};
+  static constexpr Ids<10> ids{};
+};
+
+struct BufferMutationSpec {
+  TensorArgument arg{};
+  std::string buffer_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct ParameterMutationSpec {
+  TensorArgument arg{};
+  std::string parameter_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct GradientToParameterSpec {
+  TensorArgument arg{};
+  std::string parameter_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct GradientToUserInputSpec {
+  TensorArgument arg{};
+  std::string user_input_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct UserInputMutationSpec {
+  TensorArgument arg{};
+  std::string user_input_name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct OutputTokenSpec {
+  TokenArgument arg{};
+  static constexpr Ids<10> ids{};
+};
+
+// clang-format off
+struct OutputSpec : Union<Case<user_output, UserOutputSpec, 10>,
+                          Case<loss_output, LossOutputSpec, 20>,
+                          Case<buffer_mutation, BufferMutationSpec, 30>,
+                          Case<gradient_to_parameter, GradientToParameterSpec, 40>,
+                          Case<gradient_to_user_input, GradientToUserInputSpec, 50>,
+                          Case<user_input_mutation, UserInputMutationSpec, 60>,
+                          Case<token, OutputTokenSpec, 70>,
+                          Case<parameter_mutation, ParameterMutationSpec, 80>> {
+  using Union::Union;
+};
+// clang-format on
+
+/// Parallel to the inputs and outputs of the graph.
+struct GraphSignature {
+  std::vector<InputSpec> input_specs{};
+  std::vector<OutputSpec> output_specs{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/tree_spec.hpp
+// The nesting of a module's inputs or outputs.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A leaf, which stands for one input or output of the graph, or a container of further specs.
+///
+/// Two keys of `metadata` have a meaning. `namedtuple_fields` holds the field names of a namedtuple as a JSON list.
+/// `context_form` is `json` where the file has something other than a string as the context, which is then that JSON
+/// text. PyTorch's string has no room for other keys, so only the structured form keeps them.
+struct TreeSpec {
+  std::optional<std::string> type{};  ///< The container's registered name, such as `builtins.dict`; unset for a leaf.
+  std::string context{};              ///< What the container needs beside its children, such as a dict's keys.
+  std::vector<TreeSpec> children_spec{};
+  Dict<std::string> metadata{};
+  static constexpr Ids<10, 20, 30, defaulted(40)> ids{};
+};
+
+namespace detail {
+
+inline constexpr std::string_view tuple_type = "builtins.tuple";
+inline constexpr std::string_view list_type = "builtins.list";
+inline constexpr std::string_view dict_type = "builtins.dict";
+inline constexpr std::string_view namedtuple_type = "collections.namedtuple";
+inline constexpr std::string_view namedtuple_fields_key = "namedtuple_fields";
+inline constexpr std::string_view context_form_key = "context_form";
+
+}  // namespace detail
+
+/// PyTorch keeps a tree spec as JSON inside a string: `[1, {"type": ..., "context": ..., "children_spec": [...]}]`.
+template <>
+struct StoredAs<TreeSpec> {
+  using Type = std::string;
+
+  template <class = void>
+  static std::string store(const TreeSpec& spec);
+
+  template <class = void>
+  static TreeSpec load(const std::string& text);
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Inclusive bounds of a size; an unset one is no bound.
+struct RangeConstraint {
+  std::optional<std::int64_t> min_val{};
+  std::optional<std::int64_t> max_val{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// How the caller of a module nests its inputs and outputs.
+struct ModuleCallSignature {
+  std::vector<Argument> inputs{};
+  std::vector<Argument> outputs{};
+  TreeSpec in_spec{};  ///< A tuple of the positional arguments and the keyword arguments.
+  TreeSpec out_spec{};
+  std::optional<std::vector<std::string>> forward_arg_names{};
+  static constexpr Ids<10, 20, 30, 40, defaulted(50)> ids{};
+};
+
+/// A module of the original model. The root has an empty `fqn` and always a signature.
+struct ModuleCallEntry {
+  std::string fqn{};
+  std::optional<ModuleCallSignature> signature{};
+  static constexpr Ids<10, defaulted(30)> ids{};
+};
+
+struct NamedTupleDef {
+  std::vector<std::string> field_names{};
+  static constexpr Ids<10> ids{};
+};
+
+/// The graph, what its inputs and outputs stand for, and the modules that it came from.
+struct GraphModule {
+  Graph graph{};
+  GraphSignature signature{};
+  std::vector<ModuleCallEntry> module_call_graph{};
+  Dict<std::string> metadata{};
+  Dict<NamedTupleDef> treespec_namedtuple_fields{};
+  static constexpr Ids<10, 50, 60, defaulted(40), defaulted(70)> ids{};
+
+  /// Copies field names from `treespec_namedtuple_fields` into the tree specs.
+  template <class = void>
+  void after_read();
+  /// Adds field names that only the tree specs have to `treespec_namedtuple_fields`. Throws if the two disagree.
+  template <class = void>
+  [[nodiscard]] std::optional<GraphModule> before_write() const;
+};
+
+/// By default, the version of the schema that these records follow.
+struct SchemaVersion {
+  std::int64_t major = 8;
+  std::int64_t minor = 20;
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A program without its weights: what an archive has in `models/NAME.json`.
+struct ExportedProgram {
+  GraphModule graph_module{};
+  Dict<std::int64_t> opset_version{};
+  Dict<RangeConstraint> range_constraints{};  ///< By symbol, or by an expression such as `2*s0`.
+  SchemaVersion schema_version{};
+  std::vector<std::string> verifiers{};
+  std::string torch_version = "<=2.4";
+  std::vector<std::string> guards_code{};  ///< Python source, which PyTorch runs and this library never does.
+  static constexpr Ids<10, 20, 30, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
+};
+
+namespace detail {
+
+/// Calls `function` with every node of every tree spec of a graph module, parents first.
+template <class Module, class Function>
+void for_each_tree_node(Module& module, Function function) {
+  const auto walk = [&](const auto& self, auto& spec) -> void {
+    function(spec);
+    for (auto& child : spec.children_spec) self(self, child);
+  };
+  for (auto& entry : module.module_call_graph) {
+    if (!entry.signature) continue;
+    walk(walk, entry.signature->in_spec);
+    walk(walk, entry.signature->out_spec);
+  }
+}
+
+/// Whether `spec` is a namedtuple that is known by its registered name, which is then its context.
+inline bool is_registered_namedtuple(const TreeSpec& spec) {
+  return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
+}
+
+}  // namespace detail
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+extern template ExportedProgram from_json(std::string_view, const ReadOptions&);
+extern template std::string to_json(const ExportedProgram&, const WriteOptions&);
+extern template Graph from_json(std::string_view, const ReadOptions&);
+extern template std::string to_json(const Graph&, const WriteOptions&);
+extern template Node from_json(std::string_view, const ReadOptions&);
+extern template std::string to_json(const Node&, const WriteOptions&);
+extern template Json from_json(std::string_view, const ReadOptions&);
+extern template std::string to_json(const Json&, const WriteOptions&);
+
+// These are constexpr, so a compiler would instantiate them in spite of `extern`.
+template <>
+ExportedProgram from_binary(ByteView bytes, const ReadOptions& options);
+template <>
+Bytes to_binary(const ExportedProgram& value, const WriteOptions& options);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+#endif
+
+// ---- exportserde/schema/executorch.hpp
+// What ExecuTorch adds to PyTorch's schema: the parts of a delegate, allocations, views and debug handles.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// An option with which a backend compiled a delegate.
+struct CompileSpec {
+  std::string key{};
+  Bytes value{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A buffer that the runtime lends to a delegate for the time of one call.
+struct ScratchSpec {
+  std::int64_t nbytes{};
+  std::string label{};  ///< What the buffer is for. Several may have one label.
+  static constexpr Ids<10, defaulted(20)> ids{};
+};
+
+/// How a backend's named data is to be seen as a tensor.
+struct TensorLayout {
+  ScalarType scalar_type{};
+  std::vector<std::int64_t> sizes{};
+  std::vector<std::int64_t> dim_order{};  ///< The axes from the outermost in memory to the innermost.
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// Where one piece of named data is.
+struct NamedDataEntry {
+  std::int64_t buffer_index{};  ///< Into `NamedDataStore::buffers`. Entries may share a buffer.
+  std::int64_t alignment = 1;
+  std::optional<TensorLayout> tensor_layout{};
+  static constexpr Ids<10, 20, defaulted(30)> ids{};
+};
+
+/// Data that a backend looks up by name at run time, such as packed weights.
+struct NamedDataStore {
+  std::vector<Bytes> buffers{};
+  Dict<NamedDataEntry> pte_data{};             ///< What goes into the `.pte` file.
+  Dict<Dict<NamedDataEntry>> external_data{};  ///< What goes into other files, by their tags.
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// A tensor that `memory.alloc` makes for an out variant to write to.
+struct Allocation {
+  std::string name{};                 ///< The value in the graph.
+  std::vector<std::int64_t> sizes{};  ///< A dynamic size has its upper bound, or else its example value.
+  ScalarType dtype{};
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// A tensor that `memory.view` lays over the memory of another.
+struct MemoryView {
+  std::string name{};
+  std::string base{};
+  std::vector<SymIntArgument> sizes{};
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+namespace detail {
+
+inline constexpr std::string_view delegate_target = "torch.ops.higher_order.executorch_call_delegate";
+inline constexpr std::string_view allocation_target = "memory.alloc";
+inline constexpr std::string_view view_target = "executorch.exir.memory.view";
+
+/// A dtype's numbers in ExecuTorch's programs, or -1, and in its runtime.
+struct DtypeNumbers {
+  ScalarType dtype;
+  std::int64_t in_program;
+  std::int64_t in_runtime;
+};
+
+inline constexpr std::array<DtypeNumbers, 22> executorch_dtypes{{
+    {ScalarType::UNKNOWN, 0, -1},
+    {ScalarType::BYTE, 1, 0},
+    {ScalarType::CHAR, 2, 1},
+    {ScalarType::SHORT, 3, 2},
+    {ScalarType::INT, 4, 3},
+    {ScalarType::LONG, 5, 4},
+    {ScalarType::HALF, 6, 5},
+    {ScalarType::FLOAT, 7, 6},
+    {ScalarType::DOUBLE, 8, 7},
+    {ScalarType::COMPLEXHALF, 9, 8},
+    {ScalarType::COMPLEXFLOAT, 10, 9},
+    {ScalarType::COMPLEXDOUBLE, 11, 10},
+    {ScalarType::BOOL, 12, 11},
+    {ScalarType::BFLOAT16, 13, 15},
+    {ScalarType::UINT16, 14, 27},
+    {ScalarType::FLOAT8E5M2, 15, 23},
+    {ScalarType::FLOAT8E4M3FN, 16, 24},
+    {ScalarType::FLOAT8E5M2FNUZ, -1, 25},
+    {ScalarType::FLOAT8E4M3FNUZ, -1, 26},
+    {ScalarType::UINT32, -1, 28},
+    {ScalarType::UINT64, -1, 29},
+    {ScalarType::FLOAT8E8M0FNU, -1, -1},
+}};
+
+using DtypeNumbering = std::int64_t DtypeNumbers::*;
+
+inline ScalarType from_executorch(std::int64_t number, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  for (const DtypeNumbers& row : executorch_dtypes) {
+    if (number >= 0 && row.*numbering == number) return row.dtype;
+  }
+  fail(ErrorCode::unsupported, {"ExecuTorch's dtype number ", number, " is not known"});
+}
+
+/// Negative if ExecuTorch lacks the dtype.
+constexpr std::int64_t executorch_number(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  for (const DtypeNumbers& row : executorch_dtypes) {
+    if (row.dtype == dtype) return row.*numbering;
+  }
+  return -1;
+}
+
+inline std::int64_t to_executorch(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
+  const std::int64_t number = executorch_number(dtype, numbering);
+  if (number < 0) fail(ErrorCode::unsupported, {"ExecuTorch lacks PyTorch's dtype number ", static_cast<int>(dtype)});
+  return number;
+}
+
+/// A whole text as a decimal number, after any spaces.
+inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace detail
+
+/// Whether a node calls a delegate, which `read_delegate` decodes.
+[[nodiscard]] inline bool is_delegate(const Node& node) { return node.target == detail::delegate_target; }
+
+/// The tensors that a call of `memory.alloc` makes; none for any other node. Throws if the call is malformed.
+template <class = void>
+[[nodiscard]] std::vector<Allocation> allocations(const Node& node);
+
+/// What a call of `memory.view` makes; nothing for any other node. Throws if the call is malformed.
+template <class = void>
+[[nodiscard]] std::optional<MemoryView> memory_view(const Node& node);
+
+/// The number by which ExecuTorch's profiler and ETRecords know a node, if it has one. Nodes may share a number.
+[[nodiscard]] inline std::optional<std::int64_t> debug_handle(const Node& node) {
+  const std::string* text = node.metadata.find("debug_handle");
+  return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/nested.hpp
+// A caller's nested values, and their conversion to and from the flat lists of a graph.
+
+// ---- exportserde/schema/tree_api.hpp
+// Reading and making tree specs. A leaf is `TreeSpec{}`.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// The name of each child of a namedtuple or a dataclass. Nothing for another spec, or if the file lacks the names.
+template <class = void>
+[[nodiscard]] std::optional<std::vector<std::string>> field_names(const TreeSpec& spec);
+
+/// The key of each child of a mapping: a dict of any kind, or a class that flattens like one, such as Hugging Face's
+/// outputs. Keys are usually strings or integers. Nothing for another spec.
+template <class = void>
+[[nodiscard]] std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec);
+
+/// The number of inputs or outputs of the graph that a spec stands for.
+[[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
+  std::size_t count = spec.type ? 0 : 1;
+  for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);
+  return count;
+}
+
+/// The way to each leaf, in the order of the graph's values: `[0]["a"]`, `.logits`, or empty for a lone leaf.
+template <class = void>
+[[nodiscard]] std::vector<std::string> leaf_paths(const TreeSpec& spec);
+
+/// `leaf_paths` for an `in_spec`, with its two halves named: `args[0]["a"]`, `kwargs["mask"]`.
+template <class = void>
+[[nodiscard]] std::vector<std::string> input_paths(const TreeSpec& in_spec);
+
+/// The spec as a Python expression with `*` for each leaf: `((*, {"a": *}), Span(start=*, end=*))`.
+template <class = void>
+[[nodiscard]] std::string to_string(const TreeSpec& spec);
+
+/// A Python `tuple`.
+template <class = void>
+[[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items);
+
+/// A Python `list`.
+template <class = void>
+[[nodiscard]] TreeSpec list_spec(std::vector<TreeSpec> items);
+
+/// A Python `dict` with these keys, in this order.
+template <class = void>
+[[nodiscard]] TreeSpec dict_spec(Dict<TreeSpec> items);
+
+/// `name` is the `serialized_type_name` under which the class is registered with PyTorch.
+template <class = void>
+[[nodiscard]] TreeSpec namedtuple_spec(std::string name, Dict<TreeSpec> fields);
+
+/// An `in_spec`.
+template <class = void>
+[[nodiscard]] TreeSpec call_spec(std::vector<TreeSpec> args, Dict<TreeSpec> kwargs = {});
+
+namespace detail {
+
+/// One long key above many leaves would otherwise take memory out of all proportion to the file.
+inline constexpr std::size_t max_path_size = 4096;
+
+/// The step from a spec to each of its children: `.name`, `["key"]` or `[0]`.
+template <class = void>
+std::vector<std::string> child_steps(const TreeSpec& spec);
+
+/// The key of each child of what `Nested` takes for a mapping.
+template <class = void>
+std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec);
+
+}  // namespace detail
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A leaf of any type, a sequence, or a mapping. A mapping stands for a dict, a dataclass or a namedtuple; a key
+/// that is no string is spelled as in a path (`7`, `Side.LEFT`).
+template <class Leaf>
+class Nested {
+ public:
+  using Sequence = std::vector<Nested>;
+  using Mapping = Dict<Nested>;
+
+  /// An empty sequence.
+  Nested() = default;
+  Nested(Leaf value) : leaf_(std::move(value)) {}  // NOLINT(*-explicit-*): leaves are written bare
+  static Nested sequence(Sequence items) {
+    Nested nested;
+    nested.items_ = std::move(items);
+    return nested;
+  }
+  static Nested mapping(Mapping members) {
+    Nested nested;
+    nested.members_ = std::move(members);
+    nested.is_mapping_ = true;
+    return nested;
+  }
+
+  [[nodiscard]] bool is_leaf() const { return leaf_.has_value(); }
+  [[nodiscard]] bool is_mapping() const { return is_mapping_; }
+  /// Empty unless this is a sequence.
+  [[nodiscard]] const Sequence& items() const { return items_; }
+  /// Empty unless this is a mapping.
+  [[nodiscard]] const Mapping& members() const { return members_; }
+
+  // These three throw if there is no such part.
+  [[nodiscard]] const Leaf& leaf() const {
+    if (!leaf_) detail::fail(ErrorCode::invalid_argument, {"expected a leaf, found a container"});
+    return *leaf_;
+  }
+  const Nested& operator[](std::string_view key) const { return members_.at(key); }
+  const Nested& operator[](std::size_t index) const {
+    if (index >= items_.size()) detail::fail(ErrorCode::invalid_argument, {"there is no item ", index});
+    return items_[index];
+  }
+
+ private:
+  std::optional<Leaf> leaf_;
+  Sequence items_;
+  Mapping members_;
+  bool is_mapping_ = false;
+};
+
+namespace detail {
+
+template <class Leaf>
+void flatten_into(const TreeSpec& spec, const Nested<Leaf>& value, const std::string& path, std::vector<Leaf>& leaves) {
+  const auto mismatch = [&](Pieces message) { throw Error(ErrorCode::invalid_argument, concat(message), path); };
+  if (!spec.type && !value.is_leaf()) mismatch({"expected a leaf, found a container"});
+  if (!spec.type) return leaves.push_back(value.leaf());
+  if (value.is_leaf()) mismatch({"expected ", to_string(spec), ", found a leaf"});
+
+  const auto keys = mapping_keys(spec);
+  const std::size_t count = spec.children_spec.size();
+  const std::vector<std::string> steps = child_steps(spec);
+  if (value.is_mapping()) {
+    if (!keys) return mismatch({"expected ", to_string(spec), ", found a mapping"});
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!value.members().contains((*keys)[i])) mismatch({"missing key ", quote((*keys)[i])});
+      flatten_into(spec.children_spec[i], value[(*keys)[i]], path + steps[i], leaves);
+    }
+    if (value.members().size() == count) return;
+    for (const auto& member : value.members()) {
+      if (position_of(*keys, member.first) == count) mismatch({"unexpected key ", quote(member.first)});
+    }
+  } else {
+    if (keys && count != 0 && spec.type != namedtuple_type)
+      mismatch({"expected ", to_string(spec), ", found a sequence"});
+    if (value.items().size() != count) mismatch({"expected ", count, " items, found ", value.items().size()});
+    for (std::size_t i = 0; i < count; ++i) flatten_into(spec.children_spec[i], value[i], path + steps[i], leaves);
+  }
+}
+
+template <class Leaf>
+Nested<Leaf> unflatten_from(const TreeSpec& spec, std::vector<Leaf>& leaves, std::size_t& next) {
+  if (!spec.type) return Nested<Leaf>(std::move(leaves[next++]));
+  typename Nested<Leaf>::Sequence items;
+  for (const TreeSpec& child : spec.children_spec) items.push_back(unflatten_from(child, leaves, next));
+  const auto keys = mapping_keys(spec);
+  if (!keys) return Nested<Leaf>::sequence(std::move(items));
+  typename Nested<Leaf>::Mapping members;
+  for (std::size_t i = 0; i < items.size(); ++i) members[(*keys)[i]] = std::move(items[i]);
+  if (members.size() != items.size()) fail(ErrorCode::unsupported, {"two keys are spelled alike in ", to_string(spec)});
+  return Nested<Leaf>::mapping(std::move(members));
+}
+
+}  // namespace detail
+
+/// The leaves of `value` in the order of `spec`. Keys match in any order, and a namedtuple also takes a sequence.
+/// Throws, with the path, where the two differ in shape.
+template <class Leaf>
+[[nodiscard]] std::vector<Leaf> flatten(const TreeSpec& spec, const Nested<Leaf>& value) {
+  std::vector<Leaf> leaves;
+  detail::flatten_into(spec, value, "", leaves);
+  return leaves;
+}
+
+/// The inverse of `flatten`. Throws unless there is one value for each leaf.
+template <class Leaf>
+[[nodiscard]] Nested<Leaf> unflatten(const TreeSpec& spec, std::vector<Leaf> leaves) {
+  if (leaves.size() != leaf_count(spec)) {
+    detail::fail(ErrorCode::invalid_argument,
+                 {to_string(spec), " has ", leaf_count(spec), " leaves, not ", leaves.size()});
+  }
+  std::size_t next = 0;
+  return detail::unflatten_from(spec, leaves, next);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/packaging.hpp
+// The records of PyTorch's export schema that describe the rest of a package: payloads and compiled code.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+struct PayloadMeta {
+  std::string path_name{};
+  bool is_param{};
+  bool use_pickle{};  ///< For a tensor subclass or a custom object.
+  std::optional<TensorMeta> tensor_meta{};
+  static constexpr Ids<10, 20, 30, 40> ids{};
+};
+
+/// The index of a model's weights, or of its constants, by name.
+struct PayloadConfig {
+  Dict<PayloadMeta> config{};
+  static constexpr Ids<10> ids{};
+};
+
+struct AOTInductorModelPickleData {
+  std::string library_basename{};
+  std::vector<std::string> input_names{};
+  std::vector<std::string> output_names{};
+  std::optional<std::int64_t> floating_point_input_dtype{};
+  std::optional<std::int64_t> floating_point_output_dtype{};
+  std::optional<bool> aot_inductor_model_is_cpu{};
+  static constexpr Ids<1, 2, 3, defaulted(4), defaulted(5), defaulted(6)> ids{};
+};
+
+struct ExternKernelNode {
+  std::string name{};
+  Node node{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct ExternKernelNodes {
+  std::vector<ExternKernelNode> nodes{};
+  static constexpr Ids<10> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor.hpp
+// Tensors as views of shared storages.
+
+// ---- exportserde/tensor/api.hpp
+// Reading, writing and hashing tensors.
+
+// ---- exportserde/tensor/tensor.hpp
+// A tensor: a strided view of a shared storage.
+
+// ---- exportserde/tensor/dtype.hpp
+// The names and sizes of PyTorch's element types, and their C++ counterparts.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+struct DtypeInfo {
+  ScalarType dtype;
+  std::string_view name;
+  std::size_t size;
+  std::string_view storage_class{};  ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
+};
+
+inline constexpr std::array<DtypeInfo, 21> dtypes{{
+    {ScalarType::BYTE, "uint8", 1, "ByteStorage"},
+    {ScalarType::CHAR, "int8", 1, "CharStorage"},
+    {ScalarType::SHORT, "int16", 2, "ShortStorage"},
+    {ScalarType::INT, "int32", 4, "IntStorage"},
+    {ScalarType::LONG, "int64", 8, "LongStorage"},
+    {ScalarType::HALF, "float16", 2, "HalfStorage"},
+    {ScalarType::FLOAT, "float32", 4, "FloatStorage"},
+    {ScalarType::DOUBLE, "float64", 8, "DoubleStorage"},
+    {ScalarType::COMPLEXHALF, "complex32", 4},
+    {ScalarType::COMPLEXFLOAT, "complex64", 8, "ComplexFloatStorage"},
+    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "ComplexDoubleStorage"},
+    {ScalarType::BOOL, "bool", 1, "BoolStorage"},
+    {ScalarType::BFLOAT16, "bfloat16", 2, "BFloat16Storage"},
+    {ScalarType::UINT16, "uint16", 2},
+    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1},
+    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1},
+    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1},
+    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1},
+    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1},
+    {ScalarType::UINT32, "uint32", 4},
+    {ScalarType::UINT64, "uint64", 8},
+}};
+
+constexpr const DtypeInfo* find_dtype(ScalarType dtype) {
+  for (const DtypeInfo& info : dtypes) {
+    if (info.dtype == dtype) return &info;
+  }
+  return nullptr;
+}
+
+constexpr std::optional<ScalarType> dtype_named(std::string_view name) {
+  for (const DtypeInfo& info : dtypes) {
+    if (info.name == name) return info.dtype;
+  }
+  return {};
+}
+
+inline const DtypeInfo& dtype_info(ScalarType dtype) {
+  const DtypeInfo* info = find_dtype(dtype);
+  if (info == nullptr) fail(ErrorCode::unsupported, {"unknown dtype ", static_cast<int>(dtype)});
+  return *info;
+}
+
+template <class T>
+constexpr ScalarType dtype_of() {
+  static_assert(Integer<T> || OneOf<T, bool, float, double>, "exportserde: no dtype has this element type");
+  constexpr bool is_signed = std::is_signed_v<T>;
+  if (std::is_same_v<T, bool>) return ScalarType::BOOL;
+  if (Real<T>) return sizeof(T) == 4 ? ScalarType::FLOAT : ScalarType::DOUBLE;
+  if (sizeof(T) == 1) return is_signed ? ScalarType::CHAR : ScalarType::BYTE;
+  if (sizeof(T) == 2) return is_signed ? ScalarType::SHORT : ScalarType::UINT16;
+  if (sizeof(T) == 4) return is_signed ? ScalarType::INT : ScalarType::UINT32;
+  return is_signed ? ScalarType::LONG : ScalarType::UINT64;
+}
+
+}  // namespace detail
+
+/// In bytes. Throws for a dtype that is not known.
+[[nodiscard]] inline std::size_t element_size(ScalarType dtype) { return detail::dtype_info(dtype).size; }
+
+/// The name after `torch.`, such as `float32`; `dtype(99)` for one that is not known.
+[[nodiscard]] inline std::string to_string(ScalarType dtype) {
+  const detail::DtypeInfo* info = detail::find_dtype(dtype);
+  return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
+}
+
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
+  const std::optional<ScalarType> dtype = detail::dtype_named(name);
+  if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});
+  return *dtype;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor/half.hpp
+// The 16-bit floats.
+
+#include <cmath>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
+class HalfFormat {
+ public:
+  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
+
+  [[nodiscard]] double decode(int bits) const {
+    if (fraction_ == 7) return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);  // A float's upper half.
+    const int exponent = (bits & 0x7FFF) >> fraction_;
+    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
+    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
+    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
+    return bits >= 0x8000 ? -value : value;
+  }
+
+  template <class = void>
+  [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
+    std::vector<float> numbers(bytes.size() / 2);
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = static_cast<float>(decode(load_le<std::uint16_t>(&bytes[2 * i])));
+    return numbers;
+  }
+
+  /// Rounds to the nearest, and a tie to the even.
+  [[nodiscard]] std::uint16_t encode(double value) const {
+    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
+    if (std::isfinite(value)) {
+      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
+      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
+      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
+    }
+    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
+  }
+
+ private:
+  [[nodiscard]] int unit() const { return 1 << fraction_; }
+  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
+  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
+
+  int fraction_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Copies are cheap and share the storage, which stays valid after the archive that it came from is gone.
+/// Tensors whose storages are copies of one blob are saved as views of one storage.
+struct Tensor {
+  ScalarType dtype = ScalarType::FLOAT;
+  std::vector<std::int64_t> sizes{};
+  std::vector<std::int64_t> strides{};  ///< In elements.
+  std::int64_t storage_offset = 0;      ///< In elements.
+  Device device{.type = "cpu"};
+  bool requires_grad = false;
+  bool is_parameter = false;
+  /// Unset for a meta or fake tensor, which has no data, and for a tensor subclass.
+  std::optional<Blob> storage{};
+  /// The `torch.save` file of a tensor subclass. It is carried through as it is.
+  std::optional<Blob> pickled{};
+
+  [[nodiscard]] bool has_data() const { return storage.has_value(); }
+  /// The number of elements. Throws if a size is negative or the product overflows.
+  [[nodiscard]] std::int64_t numel() const;
+  /// Whether the elements lie in row-major order without gaps.
+  [[nodiscard]] bool is_contiguous() const;
+
+  // These throw if there is no data, if the view leaves its storage, or if the storage is damaged.
+
+  /// The elements in place, with no promise of alignment. Throws unless the tensor is contiguous.
+  [[nodiscard]] ByteView bytes() const;
+  /// A copy of the elements in row-major order. It may exceed the storage by `limits.max_decoded_bytes` at most.
+  [[nodiscard]] Bytes packed(const Limits& limits = {}) const;
+  /// `packed`, as numbers. `T` is the C++ type of the dtype; `float` also takes float16 and bfloat16.
+  template <class T>
+  [[nodiscard]] std::vector<T> values() const;
+
+  /// Compares the descriptions and the bytes of the whole storages.
+  friend bool operator==(const Tensor&, const Tensor&) = default;
+};
+
+namespace detail {
+
+inline std::int64_t count_elements(std::span<const std::int64_t> sizes) {
+  bool is_empty = false;
+  for (const std::int64_t size : sizes) {
+    if (size < 0) fail(ErrorCode::malformed, {"a tensor has the negative size ", size});
+    is_empty = is_empty || size == 0;
+  }
+  std::int64_t count = is_empty ? 0 : 1;
+  for (const std::int64_t size : sizes) count = checked_multiply(count, size);
+  return count;
+}
+
+inline std::vector<std::int64_t> contiguous_strides(std::span<const std::int64_t> sizes) {
+  std::vector<std::int64_t> strides(sizes.size(), 1);
+  for (std::size_t i = sizes.size(); i > 1; --i) {
+    strides[i - 2] = checked_multiply(strides[i - 1], sizes[i - 1] > 1 ? sizes[i - 1] : 1);
+  }
+  return strides;
+}
+
+inline std::size_t bytes_for(std::int64_t count, ScalarType dtype) {
+  return static_cast<std::size_t>(checked_multiply(count, static_cast<std::int64_t>(element_size(dtype))));
+}
+
+/// Throws unless the view is well formed and, if there is a storage, stays inside it. Reads no data.
+inline void check_view(const Tensor& tensor) {
+  if (tensor.strides.size() != tensor.sizes.size()) {
+    fail(ErrorCode::malformed,
+         {"the tensor has ", tensor.sizes.size(), " sizes but ", tensor.strides.size(), " strides"});
+  }
+  if (tensor.storage_offset < 0) fail(ErrorCode::malformed, {"the tensor has a negative storage offset"});
+  if (tensor.numel() == 0) return;
+  std::int64_t end = checked_add(tensor.storage_offset, 1);
+  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
+    if (tensor.strides[i] < 0) fail(ErrorCode::malformed, {"the tensor has a negative stride"});
+    end = checked_add(end, checked_multiply(tensor.sizes[i] - 1, tensor.strides[i]));
+  }
+  if (tensor.storage && bytes_for(end, tensor.dtype) > tensor.storage->size()) {
+    fail(ErrorCode::malformed,
+         {"the tensor needs ", bytes_for(end, tensor.dtype), " bytes, but its storage has ", tensor.storage->size()});
+  }
+}
+
+/// Throws unless the tensor has elements that can be read. Reads no data.
+inline void check_readable(const Tensor& tensor) {
+  if (tensor.pickled)
+    fail(ErrorCode::unsupported,
+         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
+  if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
+  check_view(tensor);
+  if (tensor.numel() != 0) admit(*tensor.storage);
+}
+
+/// The storage from the tensor's first element on.
+inline ByteView checked_data(const Tensor& tensor) {
+  check_readable(tensor);
+  return tensor.numel() == 0 ? ByteView{}
+                             : tensor.storage->bytes().subspan(bytes_for(tensor.storage_offset, tensor.dtype));
+}
+
+/// The size of `packed()`. Zero strides let a few bytes stand for any number of elements, hence the limit.
+inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
+  const std::size_t size = bytes_for(tensor.numel(), tensor.dtype);
+  const std::size_t stored = tensor.storage ? tensor.storage->size() : 0;
+  if (size > stored && size - stored > limits.max_decoded_bytes) {
+    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds ",
+                            decoded_limit_text(limits.max_decoded_bytes, size - stored)});
+  }
+  return size;
+}
+
+/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
+/// only during the call.
+template <class Take>
+void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
+  check_readable(tensor);
+  if (packed_size(tensor, limits) == 0) return;
+  const Loan storage = borrow(*tensor.storage);
+  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
+  struct Axis {
+    std::size_t size;
+    std::size_t step;
+    std::size_t index;
+  };
+  std::vector<Axis> axes;  // Innermost first.
+  std::size_t run = element_size(tensor.dtype);
+  for (std::size_t i = tensor.sizes.size(); i-- > 0;) {
+    const auto size = static_cast<std::size_t>(tensor.sizes[i]);
+    if (size == 1) continue;
+    const std::size_t step = bytes_for(tensor.strides[i], tensor.dtype);
+    if (axes.empty() && step == run) {
+      run *= size;
+    } else {
+      axes.push_back({size, step, 0});
+    }
+  }
+  for (std::size_t offset = 0;;) {
+    take(data.subspan(offset, run));
+    auto axis = axes.begin();
+    for (; axis != axes.end() && ++axis->index == axis->size; ++axis) {
+      offset -= (axis->size - 1) * axis->step;
+      axis->index = 0;
+    }
+    if (axis == axes.end()) return;
+    offset += axis->step;
+  }
+}
+
+}  // namespace detail
+
+inline std::int64_t Tensor::numel() const { return detail::count_elements(sizes); }
+
+inline bool Tensor::is_contiguous() const {
+  if (strides.size() != sizes.size()) return false;
+  if (numel() == 0) return true;
+  std::int64_t expected = 1;
+  for (std::size_t i = sizes.size(); i-- > 0; expected *= sizes[i]) {
+    if (sizes[i] != 1 && strides[i] != expected) return false;
+  }
+  return true;
+}
+
+inline ByteView Tensor::bytes() const {
+  const ByteView data = detail::checked_data(*this);
+  if (!is_contiguous()) detail::fail(ErrorCode::invalid_argument, {"the tensor is not contiguous; use packed()"});
+  return data.first(detail::bytes_for(numel(), dtype));
+}
+
+inline Bytes Tensor::packed(const Limits& limits) const {
+  detail::check_readable(*this);
+  Bytes copy(detail::packed_size(*this, limits));
+  std::byte* to = copy.data();
+  detail::for_each_run(*this, limits, [&](ByteView run) {
+    std::memcpy(to, run.data(), run.size());
+    to += run.size();
+  });
+  return copy;
+}
+
+template <class T>
+std::vector<T> Tensor::values() const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
+      return detail::HalfFormat(dtype).decode_all(packed());
+  }
+  if (dtype != detail::dtype_of<T>()) {
+    detail::fail(ErrorCode::invalid_argument,
+                 {"the tensor is ", to_string(dtype), ", not ", to_string(detail::dtype_of<T>())});
+  }
+  const Bytes copy = packed();
+  std::vector<T> numbers(copy.size() / sizeof(T));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+    numbers[i] = static_cast<T>(detail::load_le<Stored>(&copy[i * sizeof(T)]));
+  }
+  return numbers;
+}
+
+/// A contiguous CPU tensor over `data`. Throws unless that has exactly the bytes of the elements.
+[[nodiscard]] inline Tensor make_tensor(ScalarType dtype, std::vector<std::int64_t> sizes, Blob data) {
+  const std::size_t needed = detail::bytes_for(detail::count_elements(sizes), dtype);
+  if (needed != data.size()) {
+    detail::fail(ErrorCode::invalid_argument, {"a ", to_string(dtype), " tensor of sizes [", detail::join(sizes, ", "),
+                                               "] has ", needed, " bytes, not ", data.size()});
+  }
+  std::vector<std::int64_t> strides = detail::contiguous_strides(sizes);
+  return {.dtype = dtype, .sizes = std::move(sizes), .strides = std::move(strides), .storage = std::move(data)};
+}
+
+/// A contiguous CPU tensor with a copy of `values`: `make_tensor<float>({2, 2}, {1, 0, 0, 1})`.
+template <class T>
+[[nodiscard]] Tensor make_tensor(std::vector<std::int64_t> sizes, const std::vector<T>& values) {
+  Bytes data;
+  data.reserve(values.size() * sizeof(T));
+  for (const T value : values) detail::append_le(data, value);
+  return make_tensor(detail::dtype_of<T>(), std::move(sizes), Blob(std::move(data)));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `save_safetensors`.
+struct SafetensorsOptions {
+  Limits limits{};  ///< On what zero strides and overlapping views add to the file.
+  Progress progress{};
+};
+
+namespace detail {
+
+template <class = void>
+void write_safetensors(const Dict<Tensor>& tensors, const Sink& output, const SafetensorsOptions& options);
+
+}  // namespace detail
+
+/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
+/// writes anything, for a tensor without data or of a dtype that the format lacks.
+template <Output Out>
+void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
+  detail::write_safetensors(tensors, detail::sink_for(output), options);
+}
+
+/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
+template <class = void>
+[[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {});
+
+/// The same for a file, which is mapped.
+template <class = void>
+[[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {});
+
+/// What `load_checkpoint` returns and `apply_checkpoint` takes.
+struct Checkpoint {
+  Dict<Tensor> tensors{};
+  /// For a key that its writer says it has left out as a duplicate, the key that it kept.
+  Dict<std::string> aliases{};
+  /// Each file that was read, an index too. The tensors are mapped from them.
+  std::vector<std::filesystem::path> files{};
+};
+
+/// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
+/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
+template <class = void>
+[[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {});
+
+/// The digest in lower-case hexadecimal.
+template <class = void>
+[[nodiscard]] std::string sha256(ByteView bytes);
+
+/// The digest of `tensor.packed(limits)`, without making that copy.
+template <class = void>
+[[nodiscard]] std::string sha256(const Tensor& tensor, const Limits& limits = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/tensor/device.hpp
+// Devices as PyTorch spells them.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// `cpu` or `cuda:0`.
+[[nodiscard]] inline std::string to_string(const Device& device) {
+  return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
+}
+
+/// The inverse of `to_string`. Throws unless the text is a name with an optional index.
+[[nodiscard]] inline Device parse_device(std::string_view text) {
+  Device device{.type = std::string(text.substr(0, text.find(':')))};
+  bool is_valid = detail::is_identifier(device.type);
+  if (device.type.size() < text.size()) {
+    const std::string_view digits = text.substr(device.type.size() + 1);
+    std::uint32_t index = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+    is_valid = is_valid && error == std::errc{} && end == digits.data() + digits.size();
+    device.index = index;
+  }
+  if (!is_valid)
+    detail::fail(ErrorCode::invalid_argument, {detail::quote(text), " is not a device such as cpu or cuda:0"});
+  return device;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/symbolic.hpp
+// Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
+
+// ---- exportserde/symbolic/api.hpp
+// Reading, writing, evaluating and bounding expressions.
+
+// ---- exportserde/symbolic/expr.hpp
+// The expression tree of a symbolic size, a symbolic scalar or a guard.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Operations mean what they do in Python. As in sympy, `a - b` is the sum of `a` and the product of -1 and `b`.
+enum class ExprKind : std::uint8_t {
+  // No operands.
+  integer,
+  real,
+  boolean,
+  symbol,
+  // One or more.
+  add,
+  multiply,
+  min,
+  max,
+  logical_and,
+  logical_or,
+  // Two.
+  divide,       ///< Exact, as in sympy: `s0/2` is an integer when `s0` is even.
+  true_divide,  ///< In floating point.
+  floor_divide,
+  modulo,
+  power,
+  bit_and,
+  bit_or,
+  bit_xor,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  // One.
+  logical_not,
+  abs,
+  floor,
+  ceil,
+  trunc,
+  round,
+  to_float,
+  // Three: a condition, the value if it holds, and the value if not.
+  where,
+  /// Another function that PyTorch knows, such as `OpaqueUnaryFn_sqrt`. `Expr::name` says which.
+  function,
+};
+
+/// An immutable tree. Copies are cheap, and an integer takes no allocation.
+class Expr {
+ public:
+  Expr() = default;
+  template <std::integral Whole>
+    requires(!std::same_as<Whole, bool>)
+  Expr(Whole number) : integer_(static_cast<std::int64_t>(number)) {}  // NOLINT(*-explicit-*): sizes are written bare
+
+  static Expr real(double number) { return {ExprKind::real, {.real = number}}; }
+  static Expr boolean(bool truth) { return {ExprKind::boolean, {.real = truth ? 1.0 : 0.0}}; }
+  /// `assumptions` are sympy's keyword arguments. Without them, `to_sympy` takes PyTorch's for a name of this kind.
+  static Expr symbol(std::string name, std::optional<std::string> assumptions = {}) {
+    return {ExprKind::symbol, {.name = std::move(name), .assumptions = std::move(assumptions)}};
+  }
+  /// An operation, with no simplification. `name` is sympy's class, where several have the same meaning.
+  /// Throws if the number of operands is wrong or the tree is deeper than 256.
+  static Expr apply(ExprKind kind, std::vector<Expr> operands, std::string name = {});
+
+  [[nodiscard]] ExprKind kind() const { return kind_; }
+  [[nodiscard]] std::span<const Expr> operands() const { return body().operands; }
+  /// Of a symbol or a function.
+  [[nodiscard]] const std::string& name() const { return body().name; }
+  [[nodiscard]] const std::optional<std::string>& assumptions() const { return body().assumptions; }
+  /// The value of an integer literal; nothing for any other expression.
+  [[nodiscard]] std::optional<std::int64_t> integer() const {
+    return kind_ == ExprKind::integer ? std::optional(integer_) : std::nullopt;
+  }
+  /// The value of an integer, real or boolean literal. Throws for any other expression.
+  [[nodiscard]] double literal() const {
+    if (kind_ > ExprKind::boolean)
+      detail::fail(ErrorCode::invalid_argument, {"expected a number, found a symbolic one"});
+    return kind_ == ExprKind::integer ? static_cast<double>(integer_) : body().real;
+  }
+  /// The number of leaves and operations.
+  [[nodiscard]] std::size_t node_count() const { return body().node_count; }
+
+  /// Compares the trees, not the values: `a + b` differs from `b + a`.
+  friend bool operator==(const Expr& a, const Expr& b) {
+    if (a.kind_ != b.kind_ || a.integer_ != b.integer_) return false;
+    if (a.body_ == b.body_) return true;
+    const bool is_named = a.kind_ == ExprKind::symbol || a.kind_ == ExprKind::function;
+    return (!is_named || a.name() == b.name()) && a.body().real == b.body().real &&
+           a.body().operands == b.body().operands;
+  }
+
+ private:
+  struct Body {
+    double real = 0;
+    std::string name{};
+    std::optional<std::string> assumptions{};
+    std::vector<Expr> operands{};
+    std::size_t height = 0;
+    std::size_t node_count = 1;
+  };
+
+  Expr(ExprKind kind, Body parts) : kind_(kind), body_(std::make_shared<const Body>(std::move(parts))) {}
+
+  [[nodiscard]] const Body& body() const {
+    static const Body none;
+    return body_ ? *body_ : none;
+  }
+
+  ExprKind kind_ = ExprKind::integer;
+  std::int64_t integer_ = 0;
+  std::shared_ptr<const Body> body_;
+};
+
+namespace detail {
+
+inline constexpr std::size_t max_expr_height = 256;
+
+constexpr bool takes_operands(ExprKind kind, std::size_t count) {
+  if (kind < ExprKind::add) return false;
+  if (kind < ExprKind::divide || kind == ExprKind::function) return count >= 1;
+  if (kind < ExprKind::logical_not) return count == 2;
+  return count == (kind == ExprKind::where ? 3 : 1);
+}
+
+constexpr bool is_comparison(ExprKind kind) { return kind >= ExprKind::equal && kind <= ExprKind::greater_equal; }
+
+/// A flat sum or product of two, with their integers folded into one. That comes last in a sum, first in a product.
+inline Expr combined(ExprKind kind, const Expr& a, const Expr& b) {
+  const bool is_sum = kind == ExprKind::add;
+  const std::int64_t neutral = is_sum ? 0 : 1;
+  std::int64_t constant = neutral;
+  std::vector<Expr> parts;
+  for (const Expr* side : {&a, &b}) {
+    for (const Expr& part : side->kind() == kind ? side->operands() : std::span(side, 1)) {
+      if (const auto number = part.integer()) {
+        constant = is_sum ? checked_add(constant, *number) : checked_multiply(constant, *number);
+      } else {
+        parts.push_back(part);
+      }
+    }
+  }
+  if (parts.empty() || (!is_sum && constant == 0)) return constant;
+  if (constant != neutral) parts.emplace(is_sum ? parts.end() : parts.begin(), constant);
+  return parts.size() == 1 ? parts[0] : Expr::apply(kind, std::move(parts));
+}
+
+}  // namespace detail
+
+inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string name) {
+  if (!detail::takes_operands(kind, operands.size())) {
+    detail::fail(ErrorCode::malformed,
+                 {name.empty() ? "the operation" : name, " does not take ", operands.size(), " operands"});
+  }
+  Body parts{.name = std::move(name), .operands = std::move(operands)};
+  for (const Expr& operand : parts.operands) {
+    parts.height = (std::max)(parts.height, operand.body().height + 1);
+    parts.node_count += operand.node_count();
+  }
+  if (parts.height > detail::max_expr_height) detail::fail(ErrorCode::limit, {"an expression is nested too deeply"});
+  return {kind, std::move(parts)};
+}
+
+/// Arithmetic that folds integers, and throws if those overflow.
+inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
+inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
+inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
+inline Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
+
+/// Calls `function(name)` for each occurrence of a symbol, from left to right.
+template <class Function>
+void for_each_symbol(const Expr& expr, Function&& function) {
+  if (expr.kind() == ExprKind::symbol) function(expr.name());
+  for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// The value of each symbol, by name.
+using SymbolValues = Dict<std::int64_t>;
+
+/// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
+/// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
+template <class = void>
+[[nodiscard]] Expr parse_expr(std::string_view text);
+
+/// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
+/// `L['x'].size()[0]`.
+template <class = void>
+[[nodiscard]] Expr parse_guard(std::string_view text);
+
+/// The number or the parsed expression that a symbolic value of the schema holds.
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymInt& value);
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymFloat& value);
+template <class = void>
+[[nodiscard]] Expr to_expr(const SymBool& value);
+
+/// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
+template <class = void>
+[[nodiscard]] std::string to_string(const Expr& expr);
+
+/// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
+template <class = void>
+[[nodiscard]] std::string to_sympy(const Expr& expr);
+
+/// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
+/// if an integer overflows 64 bits.
+template <class = void>
+[[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {});
+
+/// `evaluate` for a size. Throws unless the value is an integer.
+template <class = void>
+[[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {});
+
+/// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
+/// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
+template <class = void>
+[[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/pickle.hpp
+// The payloads of `torch.save`, as data.
+
+// ---- exportserde/pickle/value.hpp
+// Python objects as data: what a pickle would build, with nothing imported or called.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+inline constexpr Tag<"as_big_int"> as_big_int;
+inline constexpr Tag<"as_bytes"> as_bytes;
+inline constexpr Tag<"as_dict"> as_dict;
+inline constexpr Tag<"as_global"> as_global;
+inline constexpr Tag<"as_instance"> as_instance;
+inline constexpr Tag<"as_list"> as_list;
+inline constexpr Tag<"as_storage"> as_storage;
+inline constexpr Tag<"as_tuple"> as_tuple;
+
+struct PyItem;
+struct PyInstance;
+
+/// A class, function or constant that Python would import.
+struct PyGlobal {
+  std::string module{};
+  std::string name{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A storage that is no part of a plain tensor, such as that of a quantized one.
+struct PyStorage {
+  PyGlobal type{};
+  std::string location{};
+  std::int64_t count{};  ///< In elements of `type`.
+  Blob data{};
+  static constexpr Ids<10, 20, 30, 40> ids{};
+};
+
+/// Any pickled object. `as_big_int` has the little-endian two's complement of an integer beyond 64 bits.
+// clang-format off
+struct PyValue : Union<Case<as_none, bool, 10>,
+                       Case<as_bool, bool, 20>,
+                       Case<as_int, std::int64_t, 30>,
+                       Case<as_big_int, Bytes, 40>,
+                       Case<as_float, double, 50>,
+                       Case<as_string, std::string, 60>,
+                       Case<as_bytes, Bytes, 70>,
+                       Case<as_tensor, Tensor, 80>,
+                       Case<as_tuple, std::vector<PyValue>, 90>,
+                       Case<as_list, std::vector<PyValue>, 100>,
+                       Case<as_dict, std::vector<PyItem>, 110>,
+                       Case<as_global, PyGlobal, 120>,
+                       Case<as_storage, PyStorage, 130>,
+                       Case<as_instance, Box<PyInstance>, 140>> {
+  using Union::Union;
+};
+// clang-format on
+
+/// One item of a dict. Any object may be its key.
+struct PyItem {
+  PyValue key{};
+  PyValue value{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// The recipe for an object of any other class: a namedtuple, a dataclass, an `OrderedDict`, an enum member.
+struct PyInstance {
+  PyValue callable{};  ///< Nearly always a `PyGlobal`.
+  std::vector<PyValue> args{};
+  bool calls_new = false;          ///< `callable.__new__(callable, *args)` rather than `callable(*args)`.
+  std::vector<PyValue> items{};    ///< Appended next.
+  std::vector<PyItem> entries{};   ///< Then assigned by key.
+  std::optional<PyValue> state{};  ///< Set last; usually a dict of the attributes.
+  static constexpr Ids<10, 20, 30, 40, 50, 60> ids{};
+};
+
+/// Calls `function` with a value and then with all that it contains, in the order of the pickle.
+template <detail::MaybeConst<PyValue> Value, class Function>
+void for_each_part(Value& value, Function&& function) {
+  const auto in_list = [&](auto& items) {
+    for (Value& item : items) for_each_part(item, function);
+  };
+  const auto in_dict = [&](auto& entries) {
+    for (auto& entry : entries) {
+      for_each_part(entry.key, function);
+      for_each_part(entry.value, function);
+    }
+  };
+  function(value);
+  if (auto* items = value.get_if(as_tuple)) in_list(*items);
+  if (auto* items = value.get_if(as_list)) in_list(*items);
+  if (auto* entries = value.get_if(as_dict)) in_dict(*entries);
+  if (auto* boxed = value.get_if(as_instance)) {
+    auto& instance = **boxed;
+    for_each_part(instance.callable, function);
+    in_list(instance.args);
+    in_list(instance.items);
+    in_dict(instance.entries);
+    if (instance.state) for_each_part(*instance.state, function);
+  }
+}
+
+namespace detail {
+
+/// The entries of a dict, or of an instance of a class such as `OrderedDict`; else null.
+inline const std::vector<PyItem>* entries_of(const PyValue& value) {
+  if (const auto* instance = value.get_if(as_instance)) return &(*instance)->entries;
+  return value.get_if(as_dict);
+}
+
+/// `module.name` of a global; else empty.
+inline std::string global_name(const PyValue& value) {
+  const PyGlobal* global = value.get_if(as_global);
+  return global != nullptr ? concat({global->module, ".", global->name}) : std::string();
+}
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model.hpp
+// Models and archives in memory.
+
+// ---- exportserde/model/archive.hpp
+// The contents of one file: its models and whatever was stored beside them.
+
+// ---- exportserde/model/format.hpp
+// The kinds of file that hold exported programs.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// An archive as a release of PyTorch or ExecuTorch writes it, or a bare program without its weights.
+enum class Format : std::uint8_t {
+  json,
+  thrift,
+  executorch,      ///< What ExecuTorch 1.5 and later load. A file of any of its releases is loaded as this.
+  executorch_1_6,  ///< With what 1.6 adds to delegates.
+  etrecord,
+  torch_2_1,
+  torch_2_2,
+  torch_2_3,
+  torch_2_4,
+  torch_2_5,
+  torch_2_6,
+  torch_2_7,
+  torch_2_8,
+  torch_2_9,
+  torch_2_10,
+  torch_2_11,
+  torch_2_12,
+  torch_2_13,
+  torch_2_14,
+  torch_2_15,
+  torch_2_16,
+};
+
+/// The newest release that this version of the library writes.
+inline constexpr Format newest_torch = Format::torch_2_16;
+
+namespace detail {
+
+inline constexpr auto format_names = std::to_array<std::string_view>(
+    {"json",       "thrift",     "executorch", "executorch-1.6", "etrecord",   "torch-2.1",  "torch-2.2",
+     "torch-2.3",  "torch-2.4",  "torch-2.5",  "torch-2.6",      "torch-2.7",  "torch-2.8",  "torch-2.9",
+     "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13",     "torch-2.14", "torch-2.15", "torch-2.16"});
+
+constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
+constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
+
+}  // namespace detail
+
+/// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
+[[nodiscard]] inline std::string to_string(Format format) {
+  return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
+}
+
+/// The inverse of `to_string`. Throws for any other text.
+[[nodiscard]] inline Format parse_format(std::string_view name) {
+  const std::size_t index = detail::position_of(detail::format_names, name);
+  if (index == detail::format_names.size())
+    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name), "; expected one such as ",
+                                               to_string(newest_torch), ", executorch, json or thrift"});
+  return static_cast<Format>(index);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model/model.hpp
+// One exported program with its weights and example inputs.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// The arguments with which the model was exported.
+struct ExampleInputs {
+  std::vector<PyValue> args{};
+  Dict<PyValue> kwargs{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+/// A constant that is no tensor. Its pickle is carried through as it is.
+struct CustomObject {
+  bool is_opaque = false;  ///< A Python object, rather than one of a TorchScript class.
+  Blob pickle{};
+  /// `pickle` is a `torch.save` file, as up to PyTorch 2.8 and in ExecuTorch. Later releases have other forms, and
+  /// only PyTorch, with the object's class at hand, can convert between them.
+  bool is_torch_save = false;
+  static constexpr Ids<10, 20, 30> ids{};
+};
+
+/// A program with its data. Copies share the bytes of the tensors.
+struct Model {
+  ExportedProgram program{};
+  Dict<Tensor> state_dict{};  ///< Parameters and persistent buffers.
+  Dict<Tensor> constants{};   ///< Tensor attributes and the other buffers.
+  Dict<CustomObject> custom_objects{};
+  std::optional<ExampleInputs> example_inputs{};
+  static constexpr Ids<10, 20, 30, 40, 50> ids{};
+};
+
+/// Calls `function` with each tensor among example inputs, in order.
+template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
+void for_each_tensor(Inputs& inputs, Function function) {
+  const auto if_tensor = [&](auto& value) {
+    if (auto* tensor = value.get_if(as_tensor)) function(*tensor);
+  };
+  for (auto& value : inputs.args) for_each_part(value, if_tensor);
+  for (auto& keyword : inputs.kwargs) for_each_part(keyword.second, if_tensor);
+}
+
+namespace detail {
+
+/// Where the signature says that the data of a graph input is.
+struct WeightPlace {
+  const std::string* value;  ///< The name in the graph.
+  const std::string* name;
+  bool is_in_state_dict;
+};
+
+/// Nothing for an input that is no parameter, buffer or tensor constant.
+template <class = void>
+std::optional<WeightPlace> weight_place(const InputSpec& spec) {
+  using Result = std::optional<WeightPlace>;
+  return visit(spec, on(parameter, [](const auto& s) { return Result({&s.arg.name, &s.parameter_name, true}); }),
+               on(buffer, [](const auto& s) { return Result({&s.arg.name, &s.buffer_name, s.persistent}); }),
+               on(tensor_constant, [](const auto& s) { return Result({&s.arg.name, &s.tensor_constant_name, false}); }),
+               otherwise([] { return Result(); }));
+}
+
+inline const Tensor* find_weight(const Model& model, const WeightPlace& place) {
+  return (place.is_in_state_dict ? model.state_dict : model.constants).find(*place.name);
+}
+
+/// The call signature of the whole model, or null.
+template <class Program>
+auto* root_signature(Program& program) {
+  auto& entries = program.graph_module.module_call_graph;
+  for (auto& entry : entries) {
+    if (entry.fqn.empty() && entry.signature) return &*entry.signature;
+  }
+  return decltype(&*entries[0].signature){};
+}
+
+}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// What `save` and `verify` need to know of the file that an archive came from.
+struct LoadedFile {
+  /// The whole file, and each of its entries. A folder has entries but no file.
+  Blob file{};
+  Dict<Blob> entries{};
+  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
+  std::vector<std::string> litter{};
+  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
+  Dict<std::string> size_spellings{};
+  /// Whether any program is from before PyTorch 2.8 or from ExecuTorch, and so may have been edited to fit the current
+  /// schema.
+  bool was_upgraded = false;
+  /// The bytes on disk, with which the default limits grow.
+  std::uint64_t size = 0;
+};
+
+}  // namespace detail
+
+/// What `load` found. An archive that was made in memory has the defaults.
+struct Origin {
+  /// Among releases that write the same format, the newest up to 2.14. A later one is told by the `torch_version`.
+  Format format = newest_torch;
+  /// The newest release whose schema the programs had. It tells where a bare program came from.
+  Format writer = newest_torch;
+  /// As in the file. The programs in memory always follow the current schema.
+  SchemaVersion schema_version{};
+  /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
+  std::vector<std::string> ignored{};
+  std::vector<std::string> warnings{};
+  detail::LoadedFile internal{};
+};
+
+/// What `load` returns and `save` takes. Copies share the bytes of weights and entries.
+struct Archive {
+  Dict<Model> models{};
+  /// The `extra_files` of `torch.export.save`.
+  Dict<std::string> extra_files{};
+  /// Entries that this library does not interpret, such as compiled code, by their path below the root folder.
+  Dict<Blob> other_entries{};
+  Origin origin{};
+
+  /// The only model, or else the one named `model`. Throws if there is neither.
+  [[nodiscard]] const Model& model() const& {
+    if (models.size() == 1) return models.begin()->second;
+    if (!models.empty() && !models.contains("model"))
+      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one of them"});
+    return model("model");
+  }
+  [[nodiscard]] Model& model() & { return const_cast<Model&>(std::as_const(*this).model()); }
+  /// A temporary archive gives its model away, so that no reference dangles.
+  template <class = void>
+  [[nodiscard]] Model model() && {
+    return std::move(model());
+  }
+
+  /// Throws if there is no such model.
+  [[nodiscard]] const Model& model(std::string_view name) const& {
+    if (const Model* found = models.find(name)) return *found;
+    detail::fail(ErrorCode::invalid_argument, {"there is no model named ", detail::quote(name), "; the archive has ",
+                                               models.empty() ? "none" : names()});
+  }
+  [[nodiscard]] Model& model(std::string_view name) & { return const_cast<Model&>(std::as_const(*this).model(name)); }
+  template <class = void>
+  [[nodiscard]] Model model(std::string_view name) && {
+    return std::move(model(name));
+  }
+
+ private:
+  [[nodiscard]] std::string names() const {
+    return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
+  }
+};
+
+/// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
+/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
+/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
+template <class = void>
+void check_expansion(const Archive& archive, const Limits& limits = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model/delegate.hpp
+// A part of a model that an ExecuTorch backend has compiled.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A graph holds a delegate as one string. `read_delegate` and `write_delegate` convert between the two.
+struct Delegate {
+  std::string backend_id{};  ///< Such as `XnnpackBackend`.
+  Bytes processed_bytes{};   ///< What the backend made, in a format of its own.
+  std::vector<CompileSpec> compile_specs{};
+  /// What the backend was given, with the weights that it took over. It may call delegates in turn.
+  Model original{};
+  std::optional<NamedDataStore> named_data{};
+  std::vector<ScratchSpec> scratch_specs{};  ///< From ExecuTorch 1.6.
+  bool share_handle_across_calls = false;    ///< From 1.6: the runtime initializes the delegate once for all its calls.
+  /// The keys that a newer ExecuTorch added beside these, each with its JSON text. `write_delegate` carries them.
+  Dict<std::string> other_keys{};
+  /// The paths of keys that it added further in, which were skipped. `write_delegate` refuses to lose them until this
+  /// list is cleared.
+  std::vector<std::string> ignored{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60, 70, 80, 90> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/model/shared_limits.hpp
+// One allowance for several reads from the same archive.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
+/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
+/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+class SharedLimits {
+ public:
+  explicit SharedLimits(const Archive& archive, const Limits& limits = {})
+      : given_(limits), allowance_(limits, archive.origin.internal.size) {}
+
+  /// Copies are valid while this object lives.
+  [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
+
+ private:
+  Limits given_;
+  detail::Allowance allowance_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph.hpp
+// Looking into graphs.
+
+// ---- exportserde/graph/api.hpp
+// Binding the sizes of a model, showing it, and replacing its weights.
+
+// ---- exportserde/graph/resolve.hpp
+// A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
+
+// ---- exportserde/graph/op_signatures.hpp
+// Finding an operator's signature.
+
+// ---- exportserde/graph/op_signature.hpp
+// What an operator takes and returns, read from the schema text that PyTorch prints for it.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// An argument or a result of an operator.
+struct OpParameter {
+  std::string name{};  ///< Most results have none.
+  std::string type{};  ///< Without its alias mark: `Tensor`, `Tensor?[]`, `SymInt[2]`, `ScalarType?`.
+  std::optional<Argument> default_value{};
+  bool is_keyword_only = false;
+  std::string alias{};      ///< The `a` of `Tensor(a)`. A result may share memory with the argument of the same mark.
+  bool is_written = false;  ///< `Tensor(a!)`.
+};
+
+/// What an operator takes and returns. `parse_op_signature` makes one.
+struct OpSignature {
+  std::string op{};  ///< As `op_name` spells it.
+  std::vector<OpParameter> arguments{};
+  std::vector<OpParameter> results{};
+  bool is_random = false;     ///< It may draw from a random generator.
+  bool is_pointwise = false;  ///< PyTorch tags it as working on each element alone.
+
+  /// Whether any argument is marked as written.
+  [[nodiscard]] bool is_mutating() const { return std::ranges::any_of(arguments, &OpParameter::is_written); }
+  /// The position of an argument, if there is one of this name.
+  [[nodiscard]] std::optional<std::size_t> position(std::string_view name) const {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (arguments[i].name == name) return i;
+    }
+    return {};
+  }
+};
+
+/// One spelling for a node's target in every dialect: `aten.add.Tensor` for `torch.ops.aten.add.Tensor` and for
+/// ExecuTorch's edge operator, `higher_order.cond`, `operator.mul` for `_operator.mul`, `torch.sym_max`, `math.trunc`.
+constexpr std::string_view op_name(std::string_view target) {
+  for (const std::string_view prefix :
+       {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.backend.ops."}) {
+    if (target.starts_with(prefix)) return target.substr(prefix.size());
+  }
+  return target.starts_with("_operator.") ? target.substr(1) : target;
+}
+
+namespace detail {
+
+/// `aten.relu.default` for `aten::relu` and for `relu`.
+inline std::string dotted_op_name(std::string_view name) {
+  const std::size_t colons = name.find("::");
+  const bool has_namespace = colons != std::string_view::npos;
+  const std::string_view rest = has_namespace ? name.substr(colons + 2) : name;
+  return concat({has_namespace ? name.substr(0, colons) : "aten", ".", rest,
+                 rest.find('.') == std::string_view::npos ? ".default" : ""});
+}
+
+/// The 2 of `int[2]`, a list that may be given as one number for all its items; else 0.
+inline std::size_t fixed_list_size(std::string_view type) {
+  std::uint8_t size = 0;
+  const std::size_t bracket = type.find('[');
+  if (bracket != std::string_view::npos) std::from_chars(type.data() + bracket + 1, type.data() + type.size(), size);
+  return size;
+}
+
+}  // namespace detail
+
+/// Reads what `str(op._schema)` gives: `mylib::blend(Tensor a, Tensor(b!) b, *, float weight=0.5) -> Tensor`.
+template <class = void>
+[[nodiscard]] OpSignature parse_op_signature(std::string_view text);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+/// The signatures of ATen, prims, the quantized decomposed operators and ExecuTorch's dim order operators, and any
+/// that are added.
+class OpSignatures {
+ public:
+  /// Adds a signature or replaces one.
+  template <class = void>
+  void add(OpSignature signature);
+  /// The same, from text as `parse_op_signature` takes it.
+  template <class = void>
+  void add(std::string_view text);
+
+  /// The signature of a target in any dialect, or null. An added one lives as long as this object or a copy of it.
+  template <class = void>
+  [[nodiscard]] const OpSignature* find(std::string_view target) const;
+
+ private:
+  Dict<std::shared_ptr<const OpSignature>> added_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/resolved_graph.hpp
+// One graph with every name looked up, every default bound and every size parsed.
+
+// ---- exportserde/graph/call.hpp
+// The parts of a resolved graph: values, calls, and the arguments that join them. All point into the model.
+
+// ---- exportserde/graph/provenance.hpp
+// Where a call comes from: the modules that were running, and the line of Python.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// One of the modules around a call.
+struct ModuleFrame {
+  std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
+  std::string type{};  ///< Such as `torch.nn.modules.linear.Linear`.
+};
+
+/// One frame of a Python stack trace.
+struct SourceLocation {
+  std::string file{};
+  std::int64_t line = 0;
+  std::string function{};
+  std::string code{};  ///< Empty if the writer could not read the source.
+};
+
+/// The modules around a call, from the root inwards. PyTorch joins them with commas and semicolons and escapes
+/// neither; names that hold those are still read. What cannot be understood is left out.
+template <class = void>
+[[nodiscard]] std::vector<ModuleFrame> module_stack(const Node& node);
+
+/// The frames of a call's stack trace, from the outermost inwards.
+template <class = void>
+[[nodiscard]] std::vector<SourceLocation> stack_trace(const Node& node);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/traverse.hpp
+// Walking over the value names in an argument, and over the subgraphs of a graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Which table of its graph describes a value.
+enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(ValueKind kind) {
+  return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
+}
+
+namespace detail {
+
+template <class T>
+constexpr ValueKind symbol_kind() {
+  if (std::is_same_v<T, SymIntArgument>) return ValueKind::sym_int;
+  return std::is_same_v<T, SymFloatArgument> ? ValueKind::sym_float : ValueKind::sym_bool;
+}
+
+using NameVisitor = FunctionRef<void(const std::string&, ValueKind)>;
+
+template <class T>
+void names_in_part(const T& part, NameVisitor function) {
+  if constexpr (std::is_same_v<T, TensorArgument>) {
+    function(part.name, ValueKind::tensor);
+  } else if constexpr (std::is_same_v<T, CustomObjArgument>) {
+    function(part.name, ValueKind::object);
+  } else if constexpr (OneOf<T, SymIntArgument, SymFloatArgument, SymBoolArgument>) {
+    if (const std::string* name = part.get_if(as_name)) function(*name, symbol_kind<T>());
+  } else if constexpr (TaggedUnion<T>) {
+    with_case<T>(held_index(part), [&](auto held) { names_in_part(held.of(part), function); });
+  } else if constexpr (Map<T>) {
+    for (const auto& item : part) names_in_part(item.second, function);
+  } else if constexpr (List<T>) {
+    if constexpr (std::is_class_v<typename T::value_type>) {
+      for (const auto& item : part) names_in_part(item, function);
+    }
+  }
+}
+
+inline void subgraphs_in(const Node& node, FunctionRef<void(const GraphArgument&)> function) {
+  const auto search = [&](const auto& self, const Argument& argument) -> void {
+    if (const GraphArgument* subgraph = argument.get_if(as_graph)) function(*subgraph);
+    if (const auto* members = argument.get_if(as_string_to_argument)) {
+      for (const auto& member : *members) self(self, member.second);
+    }
+  };
+  for (const NamedArgument& input : node.inputs) search(search, input.arg);
+}
+
+template <class = void>
+void graphs_in(const Graph& graph, FunctionRef<void(const Graph&)> function) {
+  function(graph);
+  for (const Node& node : graph.nodes)
+    subgraphs_in(node, [&](const GraphArgument& subgraph) { graphs_in(*subgraph.graph, function); });
+}
+
+/// The walks are compiled once, for const objects. This gives a part back the constness of its whole.
+template <class Whole, class Part>
+auto& as_part_of(const Part& part) {
+  return const_cast<std::conditional_t<std::is_const_v<Whole>, const Part, Part>&>(part);
+}
+
+}  // namespace detail
+
+/// Calls `function(name, kind)` for each value that an argument refers to, in order. It does not enter subgraphs,
+/// which have names of their own. Unless the argument is const, `function` may change the name.
+template <detail::MaybeConst<Argument> A, class Function>
+void for_each_name(A& argument, Function function) {
+  detail::names_in_part<Argument>(
+      argument, [&](const std::string& name, ValueKind kind) { function(detail::as_part_of<A>(name), kind); });
+}
+
+/// Calls `function(GraphArgument&)` for each subgraph that a node takes.
+template <detail::MaybeConst<Node> N, class Function>
+void for_each_subgraph(N& node, Function function) {
+  detail::subgraphs_in(node, [&](const GraphArgument& subgraph) { function(detail::as_part_of<N>(subgraph)); });
+}
+
+/// Calls `function(graph)` for a graph and then for its subgraphs, to any depth.
+template <detail::MaybeConst<Graph> G, class Function>
+void for_each_graph(G& graph, Function&& function) {
+  detail::graphs_in(graph, [&](const Graph& each) { function(detail::as_part_of<G>(each)); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+class ResolvedGraph;
+struct Call;
+struct Weight;
+
+/// An input of a graph or a result of a call.
+struct Value {
+  std::string_view name{};  ///< Unique in its graph only.
+  ValueKind kind = ValueKind::tensor;
+  std::size_t index = 0;  ///< In `ResolvedGraph::values`, for tables of your own.
+  /// A symbolic integer, float or truth value counts as int64, float64 or bool, with an empty shape.
+  ScalarType dtype = ScalarType::UNKNOWN;
+  std::vector<Expr> shape{};
+  const TensorMeta* meta = nullptr;  ///< Of a tensor, with its strides and device.
+  Expr expr{};                       ///< What a symbolic integer, float or truth value is.
+  const Call* producer = nullptr;    ///< Null for an input.
+  std::vector<const Call*> users{};  ///< In order, each once.
+  bool is_output = false;
+  const Weight* weight = nullptr;  ///< Set for an input of the top graph that is a parameter, buffer or constant.
+};
+
+/// An argument of a call, or an output of a graph. A function that finds the wrong kind throws, and names the call.
+struct Operand {
+  std::string_view name{};  ///< Empty for an output, and for most arguments of a higher-order call.
+  const Argument* argument = nullptr;
+  const OpParameter* parameter = nullptr;  ///< Null if the call has no signature.
+  const Call* call = nullptr;              ///< Null for an output.
+  /// A slot for each item of a list, or else one slot. That of a literal or of `None` is null.
+  std::vector<const Value*> values{};
+  const ResolvedGraph* subgraph = nullptr;  ///< Set if it is a graph.
+
+  [[nodiscard]] bool is_none() const {
+    const auto* optional = argument->get_if(as_optional_tensor);
+    return argument->is(as_none) || (optional != nullptr && optional->is(as_none));
+  }
+  [[nodiscard]] bool is_list() const { return argument->tag().ends_with('s'); }
+  /// Whether the file leaves it out.
+  [[nodiscard]] bool is_default() const {
+    return parameter != nullptr && parameter->default_value && argument == &*parameter->default_value;
+  }
+  /// Whether it is one value of the graph, of any kind. A number may stand where the operator takes a tensor.
+  [[nodiscard]] bool is_value() const { return !is_list() && values.size() == 1 && values[0] != nullptr; }
+  [[nodiscard]] bool is_tensor() const { return is_value() && values[0]->kind == ValueKind::tensor; }
+  /// Whether it refers to no value at all.
+  [[nodiscard]] bool is_constant() const {
+    for (const Value* item : values) {
+      if (item != nullptr) return false;
+    }
+    return subgraph == nullptr;
+  }
+
+  [[nodiscard]] const Value& value() const {
+    if (!is_value()) mismatch("a value");
+    return *values[0];
+  }
+  [[nodiscard]] const ResolvedGraph& graph() const {
+    if (subgraph == nullptr) mismatch("a graph");
+    return *subgraph;
+  }
+
+  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
+  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
+  /// a `std::optional` of any of those.
+  ///
+  /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
+  /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
+  /// if its expression is a literal. One number in place of a list is repeated as PyTorch does it.
+  template <class T>
+  [[nodiscard]] T as() const {
+    return read(std::type_identity<T>{});
+  }
+
+ private:
+  [[noreturn]] void mismatch(std::string_view expected) const;
+
+  template <class = void>
+  [[nodiscard]] std::optional<Expr> item(std::size_t index) const;
+
+  template <class T>
+  [[nodiscard]] T number(std::size_t index) const {
+    const std::optional<Expr> expr = item(index);
+    if (!expr) mismatch("a number");
+    if constexpr (std::is_same_v<T, Expr>) {
+      return *expr;
+    } else {
+      static_assert(std::is_same_v<T, bool> || detail::Integer<T> || detail::Real<T>,
+                    "exportserde: as<T>() takes a number, a string, an enum of the schema, Device or Expr");
+      if (expr->kind() > ExprKind::boolean) mismatch("a constant");
+      if (!detail::Real<T> && expr->kind() == ExprKind::real) mismatch("an integer");
+      if constexpr (detail::Integer<T>) {
+        if (!std::in_range<T>(expr->integer().value_or(0)))
+          mismatch(
+              detail::concat({std::is_signed_v<T> ? "an" : "an unsigned", " integer of ", 8 * sizeof(T), " bits"}));
+      }
+      const T result = expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
+      if constexpr (std::is_same_v<T, float>) {
+        if (detail::is_infinite(result) && !detail::is_infinite(expr->literal()))
+          mismatch("a number that a float holds");
+      }
+      return result;
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] const auto& exactly(T tag) const {
+    if (!argument->is(tag)) mismatch(T::name);
+    return argument->get(tag);
+  }
+
+  template <class T>
+  [[nodiscard]] T read(std::type_identity<T> /*type*/) const {
+    if constexpr (detail::OneOf<T, std::string, std::string_view>) {
+      return exactly(as_string);
+    } else if constexpr (std::is_same_v<T, ScalarType>) {
+      return exactly(as_scalar_type);
+    } else if constexpr (std::is_same_v<T, Layout>) {
+      return exactly(as_layout);
+    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+      return exactly(as_memory_format);
+    } else if constexpr (std::is_same_v<T, Device>) {
+      return exactly(as_device);
+    } else {
+      if (is_list()) mismatch("one number");
+      return number<T>(0);
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] std::optional<T> read(std::type_identity<std::optional<T>> /*type*/) const {
+    return is_none() ? std::nullopt : std::optional<T>(as<T>());
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> read(std::type_identity<std::vector<T>> /*type*/) const {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return exactly(as_strings);
+    } else {
+      const std::size_t repeats = parameter != nullptr ? detail::fixed_list_size(parameter->type) : 0;
+      if (!is_list()) return std::vector<T>(repeats != 0 ? repeats : 1, number<T>(0));
+      std::vector<T> items;
+      for (std::size_t i = 0; i < values.size(); ++i) items.push_back(number<T>(i));
+      return items;
+    }
+  }
+};
+
+/// A node, with its operator's signature applied.
+struct Call {
+  std::string_view op{};  ///< See `op_name`.
+  const Node* node = nullptr;
+  std::size_t index = 0;  ///< In `ResolvedGraph::calls`.
+  /// Null if the operator is not known or the node does not fit it. The arguments are then as the file has them.
+  const OpSignature* signature = nullptr;
+  /// In the order of the signature, with the defaults filled in.
+  std::vector<Operand> arguments{};
+  /// With lists spread out. A result that is `None` is null.
+  std::vector<const Value*> results{};
+
+  /// The argument of this name, or null.
+  [[nodiscard]] const Operand* find(std::string_view argument) const {
+    for (const Operand& operand : arguments) {
+      if (operand.name == argument) return &operand;
+    }
+    return nullptr;
+  }
+
+  // These three throw if there is no such argument or result.
+  const Operand& operator[](std::string_view argument) const {
+    const Operand* found = find(argument);
+    if (found == nullptr) missing(detail::concat({"argument ", detail::quote(argument)}));
+    return *found;
+  }
+  const Operand& operator[](std::size_t position) const {
+    if (position >= arguments.size()) missing(detail::concat({"argument ", position}));
+    return arguments[position];
+  }
+  [[nodiscard]] const Value& out(std::size_t position = 0) const {
+    if (position >= results.size() || results[position] == nullptr) missing(detail::concat({"result ", position}));
+    return *results[position];
+  }
+
+  /// The node's own name, or that of its first result; files before PyTorch 2.12 have neither for some calls.
+  [[nodiscard]] std::string_view name() const {
+    if (node->name) return *node->name;
+    return results.empty() || results[0] == nullptr ? std::string_view() : results[0]->name;
+  }
+
+  /// The path of the innermost module that made the call; empty for the root. See `module_stack` for all of them.
+  template <class = void>
+  [[nodiscard]] std::string module_path() const;
+
+  /// The innermost line of Python outside PyTorch's own code, or else the innermost. See `stack_trace` for all lines.
+  template <class = void>
+  [[nodiscard]] std::optional<SourceLocation> source() const;
+
+ private:
+  [[noreturn]] void missing(std::string_view part) const {
+    detail::fail(ErrorCode::invalid_argument,
+                 {op, " (", name(), ") has no ", part, signature == nullptr ? ", and fits no known signature" : ""});
+  }
+};
+
+inline void Operand::mismatch(std::string_view expected) const {
+  const std::string place =
+      call != nullptr ? detail::concat({call->op, " (", call->name(), "): argument ", detail::quote(name)}) : "output";
+  detail::fail(ErrorCode::invalid_argument, {place, ": expected ", expected, ", found ", argument->tag()});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+template <class>
+class GraphResolver;
+}
+
+/// The top graph of a model, or a subgraph of a higher-order call.
+class ResolvedGraph {
+ public:
+  ResolvedGraph() = default;
+  ResolvedGraph(const ResolvedGraph&) = delete;
+  ResolvedGraph(ResolvedGraph&&) = default;
+  ResolvedGraph& operator=(const ResolvedGraph&) = delete;
+  ResolvedGraph& operator=(ResolvedGraph&&) = default;
+  ~ResolvedGraph() = default;
+
+  /// The name of a subgraph.
+  [[nodiscard]] std::string_view name() const { return name_; }
+  /// All inputs in order, weights included. An input that is a literal is null.
+  [[nodiscard]] std::span<const Value* const> inputs() const { return inputs_; }
+  [[nodiscard]] std::span<const Call> calls() const { return calls_; }
+  /// All outputs in order, mutations included.
+  [[nodiscard]] std::span<const Operand> outputs() const { return outputs_; }
+  /// The inputs, and then the results of each call.
+  [[nodiscard]] std::span<const Value> values() const { return values_; }
+
+  /// The value of this name, or null.
+  [[nodiscard]] const Value* find(std::string_view value_name) const {
+    const std::size_t* index = indices_.find(value_name);
+    return index != nullptr ? &values_[*index] : nullptr;
+  }
+  /// The same, but throws if there is none.
+  [[nodiscard]] const Value& value(std::string_view value_name) const { return values_[indices_.at(value_name)]; }
+
+ private:
+  template <class>
+  friend class detail::GraphResolver;
+
+  std::string_view name_;
+  std::vector<const Value*> inputs_;
+  std::vector<Call> calls_;
+  std::vector<Operand> outputs_;
+  std::vector<Value> values_;
+  Dict<std::size_t> indices_;
+  std::vector<std::unique_ptr<ResolvedGraph>> subgraphs_;
+};
+
+/// Calls `function(call)` for each call of a graph, and after a higher-order call for those of its subgraphs.
+template <class Function>
+void for_each_call(const ResolvedGraph& graph, Function&& function) {
+  for (const Call& call : graph.calls()) {
+    function(call);
+    for (const Operand& operand : call.arguments) {
+      if (operand.subgraph != nullptr) for_each_call(*operand.subgraph, function);
+    }
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// An input that the caller passes, or an output that the caller gets.
+struct Port {
+  std::string_view name{};             ///< Of its value. An output that is a literal has none.
+  std::string path{};                  ///< In the caller's nesting: `args[0]`, `kwargs["mask"]`, `["logits"]`.
+  const Value* value = nullptr;        ///< Null for a literal, such as `None` or an argument that export has fixed.
+  const Argument* argument = nullptr;  ///< As the graph has it.
+};
+
+// g++ 12 takes scoped enumerators to shadow the tags of the same names.
+EXPORTSERDE_SILENCE_GCC("-Wshadow")
+/// The data of the first two is in the state dict, and that of the others among the constants.
+enum class WeightKind : std::uint8_t { parameter, buffer, non_persistent_buffer, constant };
+EXPORTSERDE_END_SILENCE
+
+/// An input of the graph whose data the model has.
+struct Weight {
+  std::string_view name{};  ///< In the state dict or among the constants, such as `fc.weight`.
+  WeightKind kind = WeightKind::parameter;
+  const Value* value = nullptr;
+  const Tensor* tensor = nullptr;   ///< Null if the model lacks it, as a bare program does.
+  const Weight* tied_to = nullptr;  ///< The first weight that is the same view of the same storage, if that is another.
+};
+
+/// After the last call, `value` is to be copied into `target`, an input or a weight.
+struct Mutation {
+  const Value* target = nullptr;
+  const Value* value = nullptr;
+};
+
+/// In a joint graph of the forward and backward pass, `value` is the gradient of the loss with respect to `target`.
+struct Gradient {
+  const Value* target = nullptr;
+  const Value* value = nullptr;
+};
+
+/// A dynamic size. Its bounds are inclusive, and an unset one is no bound.
+struct Symbol {
+  std::string name{};
+  std::optional<std::int64_t> min{};
+  std::optional<std::int64_t> max{};
+  /// An input if one has the symbol; else the first result that has it, whose size depends on data.
+  const Value* source = nullptr;
+  /// Unset if the source is a number. The size there is the symbol itself if any input has that, or else like `2*s0`.
+  std::optional<std::size_t> axis{};
+};
+
+namespace detail {
+template <class>
+class ModelResolver;
+}
+
+/// A view of a model, which must outlive it and stay unchanged. Copies are cheap, and share all their parts.
+class ResolvedModel {
+ public:
+  [[nodiscard]] const Model& model() const { return *parts_->model; }
+  [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
+  /// Those that any value has, the inputs' first.
+  [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
+  [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
+  [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
+  [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
+  /// Those that the signature declares. `make_functional` turns in-place calls into these.
+  [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
+  [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
+  [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
+
+  // The parts of a temporary would be gone before a loop over them starts.
+  void graph() const&& = delete;
+  void symbols() const&& = delete;
+  void inputs() const&& = delete;
+  void weights() const&& = delete;
+  void calls() const&& = delete;
+  void mutations() const&& = delete;
+  void gradients() const&& = delete;
+  void outputs() const&& = delete;
+
+ private:
+  template <class>
+  friend class detail::ModelResolver;
+
+  struct Parts {
+    const Model* model = nullptr;
+    OpSignatures signatures{};
+    ResolvedGraph graph{};
+    std::vector<Symbol> symbols{};
+    std::vector<Port> inputs{};
+    std::vector<Weight> weights{};
+    std::vector<Mutation> mutations{};
+    std::vector<Gradient> gradients{};
+    std::vector<Port> outputs{};
+  };
+
+  explicit ResolvedModel(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+
+  std::shared_ptr<const Parts> parts_;
+};
+
+/// Resolves a model in time that is linear in its size, and reads no weight. Throws if a value is undefined, defined
+/// twice or not described, if a size does not parse, or if the signature does not fit the graph.
+template <class = void>
+[[nodiscard]] ResolvedModel resolve(const Model& model, OpSignatures signatures = {});
+
+/// The view would outlive the model.
+ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
+
+/// Calls `function(call)` for each call of a model, those of subgraphs included.
+template <class Function>
+void for_each_call(const ResolvedModel& model, Function&& function) {
+  for_each_call(model.graph(), function);
+}
+
+/// The name of the enumerator.
+[[nodiscard]] inline std::string to_string(WeightKind kind) {
+  return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
+}
+
+/// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
+template <class = void>
+[[nodiscard]] std::string type_text(const Value& value);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// What `bind_sizes` finds.
+struct Sizes {
+  SymbolValues symbols{};
+  /// Guards that speak of more than shapes, such as of strides, or that do not parse.
+  std::vector<std::string> unchecked_guards{};
+
+  /// The shape of any value of the model; nothing if it depends on the data.
+  template <class = void>
+  [[nodiscard]] std::optional<std::vector<std::int64_t>> shape(const Value& value) const;
+};
+
+/// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
+/// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
+/// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
+template <class = void>
+[[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes);
+
+/// For `to_text` and `to_dot`.
+struct TextOptions {
+  bool defaults = false;  ///< Also shows the arguments that the file leaves out.
+};
+
+/// Lines that read like Python, for people: each call with the types of its results, under the module and the line of
+/// source that made it. Text from the file is made safe for a terminal.
+template <class = void>
+[[nodiscard]] std::string to_text(const ResolvedModel& model, const TextOptions& options = {});
+
+/// Input for Graphviz's `dot`: calls are grouped by module, and edges show their dtype and shape.
+template <class = void>
+[[nodiscard]] std::string to_dot(const ResolvedModel& model, const TextOptions& options = {});
+
+/// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
+/// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
+/// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
+/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
+template <class = void>
+std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/call_parts.hpp
+// How a new call is written down: its arguments, and the types of its results.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// What a new value is. Nothing infers or checks it.
+struct ValueType {
+  ScalarType dtype = ScalarType::FLOAT;
+  std::vector<Expr> shape{};
+  Device device{.type = "cpu"};
+  /// If set, the value is this symbolic number rather than a tensor: a float if `dtype` is `DOUBLE`, a truth value if
+  /// it is `BOOL`, and else an integer.
+  std::optional<Expr> expr{};
+};
+
+namespace detail {
+
+/// A number, `None` or a value of the graph, alone or as an item of a list.
+struct ListItem {
+  // NOLINTBEGIN(*-explicit-*): items are written bare
+  ListItem(Argument value) : argument(std::move(value)) {}
+  ListItem(std::nullopt_t /*none*/) : argument(as_none, true) {}
+  template <std::same_as<bool> Truth>
+  ListItem(Truth value) : argument(as_bool, value) {}
+  template <Integer Whole>
+  ListItem(Whole value) : argument(as_int, static_cast<std::int64_t>(value)) {}
+  template <Real Number>
+  ListItem(Number value) : argument(as_float, value) {}
+  // NOLINTEND(*-explicit-*)
+
+  Argument argument;
+};
+
+/// Truth values; numbers; tensors, perhaps with `None`; or symbolic and plain integers.
+template <class Items>
+Argument list_argument(const Items& items) {
+  std::vector<bool> truths;
+  std::vector<std::int64_t> wholes;
+  std::vector<double> reals;
+  std::vector<SymIntArgument> sizes;
+  std::vector<TensorArgument> tensors;
+  std::vector<OptionalTensorArgument> optionals;
+  for (const auto& each : items) {
+    const Argument item = ListItem(each).argument;
+    if (item.is(as_bool)) truths.push_back(item.get(as_bool));
+    if (item.is(as_float)) reals.push_back(item.get(as_float));
+    if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
+    if (item.is(as_none)) optionals.emplace_back(as_none, true);
+    if (item.is(as_tensor)) optionals.emplace_back(as_tensor, tensors.emplace_back(item.get(as_tensor)));
+    if (const std::int64_t* whole = item.get_if(as_int)) {
+      sizes.emplace_back(as_int, wholes.emplace_back(*whole));
+      reals.push_back(static_cast<double>(*whole));
+    }
+  }
+  if (wholes.size() == items.size()) return {as_ints, wholes};
+  if (reals.size() == items.size()) return {as_floats, reals};
+  if (truths.size() == items.size()) return {as_bools, truths};
+  if (sizes.size() == items.size()) return {as_sym_ints, sizes};
+  if (tensors.size() == items.size()) return {as_tensors, tensors};
+  if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
+  fail(ErrorCode::invalid_argument, {"a list must hold numbers, truth values, sizes or tensors alone"});
+}
+
+}  // namespace detail
+
+/// An argument of a new call: `x`, `1`, `"tanh"`, `std::nullopt`, a list such as `{0, 1}` or `std::vector{a, b}`, or
+/// any of those by keyword, as in `{"dim", -1}`.
+class CallArgument {
+ public:
+  template <class T>
+  CallArgument(const T& value) : named_{.arg = convert(value)} {}  // NOLINT(*-explicit-*): arguments are written bare
+  template <class = void>
+  CallArgument(std::initializer_list<detail::ListItem> items) : named_{.arg = detail::list_argument(items)} {}
+  template <class T = std::initializer_list<detail::ListItem>>
+  CallArgument(std::string_view keyword, const T& value)
+      : named_{.name = std::string(keyword), .arg = convert(value)} {}
+
+  [[nodiscard]] const NamedArgument& named() const { return named_; }
+
+ private:
+  template <class T>
+  static Argument convert(const T& value) {
+    if constexpr (std::is_convertible_v<T, detail::ListItem>) {
+      return detail::ListItem(value).argument;
+    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      return {as_string, std::string(value)};
+    } else if constexpr (std::is_same_v<T, ScalarType>) {
+      return {as_scalar_type, value};
+    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+      return {as_memory_format, value};
+    } else if constexpr (std::is_same_v<T, Layout>) {
+      return {as_layout, value};
+    } else if constexpr (std::is_same_v<T, Device>) {
+      return {as_device, value};
+    } else if constexpr (std::is_same_v<T, std::vector<Argument>>) {
+      return value.empty() ? Argument(as_tensors, {}) : detail::list_argument(value);
+    } else {
+      static_assert(
+          requires { detail::ListItem(*value.begin()); },
+          "exportserde: an argument is a value, a literal or a list of those; a size must be a value of the graph");
+      return detail::list_argument(value);
+    }
+  }
+
+  NamedArgument named_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/editor.hpp
+// Changing a model, or building one from nothing, with its signature and value tables kept consistent.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+template <class>
+class NamePool;
+template <class>
+class Describer;
+}  // namespace detail
+
+/// See `Editor`. It is a template so that only its users compile it.
+template <class = void>
+class BasicEditor {
+ public:
+  using Arguments = std::vector<CallArgument>;
+
+  /// An empty model becomes a program without inputs and outputs.
+  explicit BasicEditor(Model& model, OpSignatures signatures = {});
+
+  /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
+  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {});
+
+  BasicEditor(const BasicEditor& other);
+  BasicEditor(BasicEditor&& other) noexcept;
+  BasicEditor& operator=(const BasicEditor& other);
+  BasicEditor& operator=(BasicEditor&& other) noexcept;
+  ~BasicEditor();
+
+  /// The value of this name.
+  [[nodiscard]] Argument value(std::string_view value_name) const;
+
+  /// The value of the weight with a name such as `fc.weight`.
+  [[nodiscard]] Argument weight(std::string_view name) const;
+
+  /// The dtype, shape and device of a tensor.
+  [[nodiscard]] ValueType type(const Argument& tensor) const;
+
+  /// The position of the call that gives a value; nothing for an input.
+  [[nodiscard]] std::optional<std::size_t> producer(const Argument& result) const;
+
+  /// A new symbol for the shapes of inputs. It is named as PyTorch's are, and `example` is a typical size.
+  Expr add_symbol(std::int64_t example, RangeConstraint range = {.min_val = 0});
+
+  /// Adds a positional argument after the others. Example inputs, if the model has any, gain a tensor of zeros.
+  Argument add_input(std::string_view name, const ValueType& of_type);
+
+  /// Adds a result. One result is returned as it is, and several as a tuple.
+  void add_output(const Argument& output);
+
+  /// Adds a weight under a name such as `fc.weight`.
+  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter);
+
+  /// `replace_weights` for one.
+  void replace_weight(std::string_view name, const Tensor& tensor);
+
+  /// Removes a weight and its data. Throws if it is used or mutated.
+  void remove_weight(std::string_view name);
+
+  /// New calls go before the call at this position, in the order in which they are added. At first they go last.
+  void insert_before(std::size_t position);
+
+  /// Adds a call with one result. Throws if the arguments do not fit the operator or are not defined yet.
+  Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result);
+
+  /// The same for any number of results, be they a tuple or a list.
+  std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
+                                              const std::vector<ValueType>& types);
+
+  /// Gives a call another operator and other arguments. Its results and metadata stay.
+  void replace_call(std::size_t position, std::string_view op, const Arguments& arguments);
+
+  /// Throws if a result is used.
+  void erase_call(std::size_t position);
+
+  /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
+  /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
+  void replace_uses(const Argument& from, const Argument& to);
+
+  /// Gives a value another name, which must be a free identifier, and returns it under that name. For an input, the
+  /// parameter of `forward` keeps its name, and so does the input in ONNX.
+  Argument rename(const Argument& from, std::string_view name);
+
+ private:
+  /// The tables have the names that a pass has added since the last edit.
+  [[nodiscard]] bool is_unavailable(std::string_view name) const;
+  std::string fresh(std::string_view wish);
+  ModuleCallSignature& root_signature();
+  void insert_input(std::size_t place, Argument input, InputSpec spec);
+  /// PyTorch looks up the range of an input's size by its text, and checks only sizes that it finds.
+  void declare_derived(const Expr& size);
+  PyValue example_of(const ValueType& of_type);
+  [[nodiscard]] std::string name_of(const Argument& argument) const;
+  Node& node_at(std::size_t position);
+  [[nodiscard]] std::size_t weight_position(std::string_view name) const;
+  void require_unused(const std::string& name) const;
+  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
+                                  std::size_t result_count) const;
+
+  Model* model_;
+  GraphModule* module_;
+  Graph* graph_;
+  OpSignatures signatures_;
+  Box<detail::NamePool<void>> names_;
+  Box<detail::Describer<void>> describer_;
+  std::optional<std::size_t> position_;  ///< Unset for the end.
+};
+
+/// Edits one graph of a model. A value is an `Argument` that refers to it, and a call is its position in
+/// `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has changed nothing. Appending a
+/// call takes constant time, and any other change time in proportion to the graph. A pass may run between edits of the
+/// top graph; it changes the positions.
+///
+///     Editor editor(model);
+///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
+///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+using Editor = BasicEditor<>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/upgrade.hpp
+// Between the current schema and those of other releases.
+
+// ---- exportserde/upgrade/operator_upgrader.hpp
+// A caller's step from one version of an operator set to the next.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Rewrites the calls of one operator, whose meaning changed with a version of its operator set.
+struct OperatorUpgrader {
+  std::string opset = "aten";
+  std::int64_t version{};  ///< The first that has the new meaning.
+  std::string target{};    ///< As in the older program, such as `torch.ops.aten.div.Tensor`.
+  /// Returns the nodes that take the place of a call. It describes any new values in the tables of the graph, whose
+  /// `nodes` it must leave alone.
+  std::function<std::vector<Node>(Node call, Graph& graph)> replace{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes.hpp
+// Transformations of a model. Each is a plain function that returns whether it changed anything.
+
+// ---- exportserde/passes/api.hpp
+// The passes.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Replaces every call that writes, in place, through views or to `out=`, with calls that do not. The new contents of
+/// inputs and weights become outputs, which `ResolvedModel::mutations` lists. If anything writes, it first runs
+/// `inline_grad_mode`.
+///
+/// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
+/// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
+template <class = void>
+bool make_functional(Model& model, const OpSignatures& signatures = {});
+
+/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
+/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
+template <class = void>
+bool remove_dead_code(Model& model, const OpSignatures& signatures = {});
+
+/// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
+/// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
+template <class = void>
+bool remove_no_ops(Model& model, const OpSignatures& signatures = {});
+
+/// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
+/// off. The results are the same under `torch.no_grad()`; gradients are not.
+template <class = void>
+bool inline_grad_mode(Model& model);
+
+/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
+/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
+/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+template <class = void>
+bool canonicalize(Model& model, const OpSignatures& signatures = {});
+
+/// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
+/// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
+template <class = void>
+bool remap_devices(Model& model, std::function<Device(const Device&)> map);
+
+/// `remap_devices` with one device for everything.
+template <class = void>
+bool move_to_device(Model& model, const Device& device);
+
+/// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
+/// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
+/// and guards follow. Returns whether anything changed; after an error, nothing has.
+template <class = void>
+bool make_containers_plain(Model& model);
+
+/// Removes the stack traces of all calls, which hold the author's paths and lines of source.
+template <class = void>
+bool remove_stack_traces(Model& model);
+
+/// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
+/// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
+template <class = void>
+bool trim_storages(Model& model, const Limits& limits = {});
+
+/// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
+/// derives its checks of the inputs from those.
+template <class = void>
+bool zero_example_inputs(Model& model);
+
+/// For `apply_checkpoint`. A refusal says which of these would get past it.
+struct CheckpointOptions {
+  /// A key that starts with `strip_prefix` gets `add_prefix` in its place, if the model has a weight of that name.
+  std::string strip_prefix{};
+  std::string add_prefix{};
+  /// Converts a tensor to the dtype of its weight. A float is rounded to the nearest; an integer must fit.
+  bool cast_weights = false;
+  /// For a weight that the checkpoint lacks, the key whose tensor it takes: `{{"lm_head.weight", "shared.weight"}}`.
+  Dict<std::string> tie{};
+  /// Where all that is on the meta device goes.
+  Device device{.type = "cpu"};
+  Limits limits{};
+};
+
+/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
+/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
+/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
+/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
+template <class = void>
+std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
+                                          const CheckpointOptions& options = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/archive.hpp
+// Loading and saving.
+
+// ---- exportserde/archive/api.hpp
+// Loading and saving archives, and what is inside those of ExecuTorch.
+
+// ---- exportserde/archive/options.hpp
+// The options of `load` and `save`.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `load` and `read_delegate`.
+struct LoadOptions {
+  Limits limits{};
+  /// Checks the CRC of each entry when it is first read. `verify` checks them either way.
+  bool check_crc = true;
+  /// Reads the file into memory instead of mapping it, so that it may change or vanish afterwards.
+  bool copy = false;
+  /// Without it the example inputs are not read, and a saved copy lacks them.
+  bool example_inputs = true;
+  /// The versions of operator sets that the caller is written for, such as `{{"aten", 10}}`. A program with a newer
+  /// one is refused. One with an older one goes through the `upgraders` of each later version, which must have some.
+  Dict<std::int64_t> expected_opsets{};
+  std::vector<OperatorUpgrader> upgraders{};
+};
+
+/// For `save`.
+struct SaveOptions {
+  /// By default the format that the archive came from if that can be written, and else the newest of its family.
+  std::optional<Format> format{};
+  /// Without it they are left out, and PyTorch makes no guards on the inputs.
+  bool example_inputs = true;
+  /// Writes `in_spec` and `out_spec` as nested records. No released PyTorch reads those.
+  bool structured_treespec = false;
+  /// Saves even though the keys in `Origin::ignored` are lost.
+  bool drop_ignored = false;
+  Progress progress{};
+  Limits limits{};  ///< On a storage that is written many times, once for each dtype and device that it is seen as.
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// What `serialize` returns and `deserialize` takes, in ExecuTorch's `exir.serde` and PyTorch's `_export.serde`.
+struct SerializedArtifact {
+  Blob exported_program{};  ///< JSON.
+  Blob state_dict{};        ///< This and the next two are `torch.save` files.
+  Blob constants{};
+  Blob example_inputs{};  ///< Empty if there are none.
+};
+
+/// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
+/// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
+template <class = void>
+[[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {});
+
+/// Loads from a copy of `bytes`. To avoid the copy, pass a `Blob`.
+template <class = void>
+[[nodiscard]] Archive load(ByteView bytes, const LoadOptions& options = {});
+
+/// Loads all that is left of a stream, which must be binary: `load(std::ifstream(path, std::ios::binary))`. It is read
+/// into memory, where a path would be mapped.
+template <class = void>
+[[nodiscard]] Archive load(std::istream& stream, const LoadOptions& options = {});
+template <class = void>
+[[nodiscard]] Archive load(std::istream&& stream, const LoadOptions& options = {});
+
+/// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
+template <class = void>
+[[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {});
+
+/// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over
+/// while tensors refer to it, but another program must not write into it (see `LoadOptions::copy`).
+template <class = void>
+[[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+namespace detail {
+
+template <class = void>
+std::vector<std::string> write_archive(const Archive& archive, const Sink& output, const SaveOptions& options);
+
+}  // namespace detail
+
+/// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
+/// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
+template <Output Out>
+std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
+  return detail::write_archive(archive, detail::sink_for(output), options);
+}
+
+/// Writes the one model of an archive as the four byte strings that `deserialize` takes, in ExecuTorch or in the
+/// release of PyTorch that `options.format` names. They have no place for extra files or other entries.
+template <class = void>
+std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {});
+
+/// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
+/// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
+/// If it throws, as for a damaged weight, the archive may be cleaned in part.
+template <class = void>
+std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {});
+
+/// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
+/// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
+template <class = void>
+[[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {});
+
+/// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
+/// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
+template <class = void>
+std::vector<std::string> write_delegate(Node& node, const Delegate& delegate);
+
+/// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
+/// `number` must differ among the delegates of one graph.
+template <class = void>
+[[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
+                                      const std::vector<Argument>& arguments, const std::vector<std::string>& results);
+
+/// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
+struct DebugRecords {
+  Json debug_handle_map{};  ///< `{method: {instruction: handle or [handles]}}`
+  Json delegate_map{};      ///< `{method: {instruction: {"name": backend, "delegate_map": {id: [handles]}}}}`
+  Json instruction_id_to_num_outs_map{};  ///< `{method: {instruction: count}}`, for calls of delegates.
+  Json export_graph_id{};                 ///< Recurs as a `graph_id` in the `from_node` of the edge program's nodes.
+  std::optional<PyValue> reference_outputs{};      ///< A dict with a list for each method.
+  std::optional<PyValue> representative_inputs{};  ///< A list.
+};
+
+/// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
+template <class = void>
+[[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/verify.hpp
+// Checking an archive.
+
+// ---- exportserde/verify/api.hpp
+// Checking an archive or a file.
+
+// ---- exportserde/verify/options.hpp
+// What `verify` can be told.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `verify`.
+struct VerifyOptions {
+  /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
+  /// from. The manual's page on untrusted files says what a pass promises.
+  bool untrusted = false;
+  /// Calls of the operators that are added here are checked against them, and are trusted.
+  OpSignatures signatures{};
+  /// For loading a file, and for what `load` leaves encoded, such as delegates.
+  Limits limits{};
+  /// Follows the checksums, which take nearly all the time for a large file.
+  Progress progress{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/verify/report.hpp
+// What `verify` returns.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Only an error fails a report.
+enum class Severity : std::uint8_t { warning, error };
+
+/// Its texts may hold raw text from the file; `to_string` makes them safe to print.
+struct Finding {
+  std::string code{};  ///< Stable, such as `undefined-value`. The manual lists them.
+  Severity severity = Severity::error;
+  std::string path{};  ///< An entry, or a place in a model such as `models["model"].state_dict["fc.weight"]`.
+  std::string message{};
+};
+
+/// All that `verify` found.
+struct Report {
+  std::vector<Finding> findings{};
+
+  /// Whether no finding is an error.
+  [[nodiscard]] bool ok() const {
+    for (const Finding& finding : findings) {
+      if (finding.severity == Severity::error) return false;
+    }
+    return true;
+  }
+};
+
+/// `error` or `warning`.
+[[nodiscard]] inline std::string to_string(Severity severity) {
+  return severity == Severity::error ? "error" : "warning";
+}
+
+/// One line: `error[undefined-value] path: message`.
+[[nodiscard]] inline std::string to_string(const Finding& finding) {
+  return printable(detail::concat({to_string(finding.severity), "[", finding.code, "] ", finding.path,
+                                   finding.path.empty() ? "" : ": ", finding.message}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class File>
+concept Loadable = requires(const File& file) { exportserde::load(file); };
+
+}  // namespace detail
+
+/// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
+/// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
+/// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
+template <class = void>
+[[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {});
+
+/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
+/// `unreadable`. It throws only if the system cannot read it.
+template <detail::Loadable File>
+[[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
+  std::optional<Archive> archive;
+  try {
+    archive = load(file, {.limits = options.limits});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
+    return {{{.code = "unreadable", .message = error.what()}}};
+  }
+  return verify(*archive, options);
+}
+
+/// The text that `exportserde verify --json` prints: `{"ok": false, "findings": [{"code": ...}]}`.
+template <class = void>
+[[nodiscard]] std::string to_json(const Report& report);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/onnx.hpp
+// Conversion to ONNX.
+
+// ---- exportserde/onnx/api.hpp
+// Converting a model to ONNX.
+
+// ---- exportserde/onnx/options.hpp
+// The options and the result of `to_onnx`.
+
+// ---- exportserde/onnx/custom.hpp
+// What a user's lowering of a custom operator works with.
+
+// ---- exportserde/onnx/attribute.hpp
+// An attribute of an ONNX node, written as a name and a literal.
+
+// ---- exportserde/onnx/messages.hpp
+// The messages of ONNX's `onnx.proto` that describe a model for inference, with ONNX's names and field numbers.
+
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
+
+using exportserde::operator==;
+
+// NOLINTBEGIN(readability-identifier-naming, performance-enum-size): ONNX's names, and room for its later values
+enum class DataType : std::int32_t {
+  UNDEFINED = 0,
+  FLOAT = 1,
+  UINT8 = 2,
+  INT8 = 3,
+  UINT16 = 4,
+  INT16 = 5,
+  INT32 = 6,
+  INT64 = 7,
+  STRING = 8,
+  BOOL = 9,
+  FLOAT16 = 10,
+  DOUBLE = 11,
+  UINT32 = 12,
+  UINT64 = 13,
+  COMPLEX64 = 14,
+  COMPLEX128 = 15,
+  BFLOAT16 = 16,
+  FLOAT8E4M3FN = 17,
+  FLOAT8E4M3FNUZ = 18,
+  FLOAT8E5M2 = 19,
+  FLOAT8E5M2FNUZ = 20,
+};
+
+enum class DataLocation : std::int32_t { DEFAULT = 0, EXTERNAL = 1 };
+
+enum class AttributeType : std::int32_t {
+  UNDEFINED = 0,
+  FLOAT = 1,
+  INT = 2,
+  STRING = 3,
+  TENSOR = 4,
+  GRAPH = 5,
+  FLOATS = 6,
+  INTS = 7,
+  STRINGS = 8,
+};
+// NOLINTEND(readability-identifier-naming, performance-enum-size)
+
+struct TensorProto {
+  std::vector<std::int64_t> dims{};
+  DataType data_type{};
+  std::vector<float> float_data{};
+  std::vector<std::int32_t> int32_data{};
+  std::vector<std::string> string_data{};
+  std::vector<std::int64_t> int64_data{};
+  std::string name{};
+  std::optional<Blob> raw_data{};
+  std::vector<double> double_data{};
+  std::vector<std::uint64_t> uint64_data{};
+  std::string doc_string{};
+  Dict<std::string> external_data{};
+  DataLocation data_location{};
+  Dict<std::string> metadata_props{};
+  static constexpr Ids<1, 2, 4, 5, 6, 7, defaulted(8), 9, 10, 11, defaulted(12), 13, defaulted(14), 16> ids{};
+};
+
+struct Dimension {
+  std::optional<std::int64_t> dim_value{};
+  std::optional<std::string> dim_param{};
+  static constexpr Ids<1, 2> ids{};
+};
+
+struct TensorShapeProto {
+  std::vector<Dimension> dim{};
+  static constexpr Ids<1> ids{};
+};
+
+struct TensorTypeProto {
+  DataType elem_type{};
+  std::optional<TensorShapeProto> shape{};
+  static constexpr Ids<1, 2> ids{};
+};
+
+struct TypeProto {
+  std::optional<TensorTypeProto> tensor_type{};
+  static constexpr Ids<1> ids{};
+};
+
+struct ValueInfoProto {
+  std::string name{};
+  std::optional<TypeProto> type{};
+  std::string doc_string{};
+  Dict<std::string> metadata_props{};
+  static constexpr Ids<1, 2, defaulted(3), 4> ids{};
+};
+
+struct GraphProto;
+
+struct AttributeProto {
+  std::string name{};
+  std::optional<float> f{};
+  std::optional<std::int64_t> i{};
+  std::optional<std::string> s{};
+  std::optional<Box<TensorProto>> t{};
+  std::optional<Box<GraphProto>> g{};
+  std::vector<float> floats{};
+  std::vector<std::int64_t> ints{};
+  std::vector<std::string> strings{};
+  AttributeType type{};
+  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20)> ids{};
+};
+
+struct NodeProto {
+  std::vector<std::string> input{};  ///< An empty name is an optional input that is left out.
+  std::vector<std::string> output{};
+  std::string name{};
+  std::string op_type{};
+  std::vector<AttributeProto> attribute{};
+  std::string doc_string{};
+  std::string domain{};
+  Dict<std::string> metadata_props{};
+  static constexpr Ids<1, 2, defaulted(3), 4, 5, defaulted(6), defaulted(7), 9> ids{};
+};
+
+struct GraphProto {
+  std::vector<NodeProto> node{};
+  std::string name{};
+  std::vector<TensorProto> initializer{};
+  std::string doc_string{};
+  std::vector<ValueInfoProto> input{};
+  std::vector<ValueInfoProto> output{};
+  std::vector<ValueInfoProto> value_info{};
+  Dict<std::string> metadata_props{};
+  static constexpr Ids<1, defaulted(2), 5, defaulted(10), 11, 12, 13, 16> ids{};
+};
+
+struct OperatorSetIdProto {
+  std::optional<std::string> domain{};
+  std::int64_t version{};
+  static constexpr Ids<1, 2> ids{};
+};
+
+struct ModelProto {
+  std::int64_t ir_version{};
+  std::string producer_name{};
+  std::string producer_version{};
+  std::string domain{};
+  std::int64_t model_version{};
+  std::string doc_string{};
+  GraphProto graph{};
+  std::vector<OperatorSetIdProto> opset_import{};
+  Dict<std::string> metadata_props{};
+  static constexpr Ids<1, defaulted(2), defaulted(3), defaulted(4), defaulted(5), defaulted(6), 7, 8, 14> ids{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
+
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
+
+/// `{"axis", 1}`, `{"alpha", 0.2}`, `{"mode", "edge"}` or `{"perm", std::vector<std::int64_t>{1, 0}}`.
+class Attribute {
+ public:
+  template <std::integral Whole>
+  Attribute(std::string_view name, Whole value) : Attribute(AttributeType::INT, name) {
+    proto_.i = static_cast<std::int64_t>(value);
+  }
+  template <std::floating_point Real>
+  Attribute(std::string_view name, Real value) : Attribute(AttributeType::FLOAT, name) {
+    proto_.f = static_cast<float>(value);
+  }
+  Attribute(std::string_view name, std::string_view value) : Attribute(AttributeType::STRING, name) {
+    proto_.s = value;
+  }
+  Attribute(std::string_view name, std::vector<std::int64_t> values) : Attribute(AttributeType::INTS, name) {
+    proto_.ints = std::move(values);
+  }
+  Attribute(std::string_view name, std::vector<float> values) : Attribute(AttributeType::FLOATS, name) {
+    proto_.floats = std::move(values);
+  }
+  Attribute(std::string_view name, std::vector<std::string> values) : Attribute(AttributeType::STRINGS, name) {
+    proto_.strings = std::move(values);
+  }
+
+  [[nodiscard]] const AttributeProto& proto() const { return proto_; }
+
+ private:
+  Attribute(AttributeType type, std::string_view name) : proto_{.name = std::string(name), .type = type} {}
+
+  AttributeProto proto_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+struct CustomAccess;
+struct Wire;
+template <class>
+class Site;
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
+
+class Site;
+
+/// A tensor in the ONNX graph that is being built. One made by default is an optional input that is left out.
+class Wire {
+ public:
+  Wire() = default;
+
+ private:
+  friend detail::lower::CustomAccess;
+  detail::lower::Wire* value_ = nullptr;
+};
+
+/// Returns a wire for each result of a call, which must have the result's dtype and shape.
+using Lowering = std::function<std::vector<Wire>(Site&)>;
+
+/// One call, and the graph to which its nodes are added.
+class Site {
+ public:
+  /// With the call's literal arguments, and the dtypes and shapes of its values.
+  [[nodiscard]] const Call& call() const { return *call_; }
+  [[nodiscard]] std::int64_t opset() const { return opset_; }
+
+  /// An argument as a tensor. A number is an int64, float64 or bool with no axes, and `None` is left out.
+  template <class = void>
+  [[nodiscard]] Wire input(std::string_view name) const;
+
+  /// The items of an argument that is a list.
+  template <class = void>
+  [[nodiscard]] std::vector<Wire> inputs(std::string_view name) const;
+
+  template <class = void>
+  [[nodiscard]] Wire constant(const Tensor& data) const;
+
+  /// Adds a node exactly as given and returns its results. A `type` outside ONNX's own domain is written as in
+  /// `com.microsoft::Gelu`.
+  template <class = void>
+  std::vector<Wire> node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes = {},
+                         std::size_t result_count = 1);
+
+ private:
+  friend detail::lower::CustomAccess;
+
+  Site(const detail::lower::Site<void>& inner, const Call& lowered, std::int64_t version)
+      : inner_(&inner), call_(&lowered), opset_(version) {}
+
+  const detail::lower::Site<void>* inner_;
+  const Call* call_;
+  std::int64_t opset_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Names a dynamic axis of an input, and with it every axis that has the same size.
+struct OnnxDim {
+  std::string input{};  ///< As the ONNX graph or the program's graph names it.
+  std::size_t axis = 0;
+  std::string name{};
+};
+
+/// Each option is independent of the others. A weight is a tensor of the state dict, or one derived from those.
+struct OnnxOptions {
+  std::int64_t opset = 20;  ///< From 18 to 23.
+  /// Computes now what depends only on weights, such as the transposition in a linear layer.
+  bool fold_weights = false;
+  /// Merges a batch normalization in inference mode into the convolution whose only user it is.
+  bool fuse_conv_bn = false;
+  /// Without it the weights are inputs, which follow the user's.
+  bool export_params = true;
+  /// Lists the weights as inputs too, so that a caller may replace them.
+  bool keep_initializers_as_inputs = false;
+  /// Without it the weights are `param_0`, `param_1` and so on.
+  bool param_names = true;
+  /// Writes large tensors to `NAME.data` beside the model. A model above 2 GiB always has them there.
+  bool external_data = false;
+  std::vector<OnnxDim> dims{};
+  /// By operator, as in `mylib.scale.default`. They take precedence over the built-in ones.
+  Dict<onnx::Lowering> lowerings{};
+  /// The version of each domain that those use. One that is not listed has version 1.
+  Dict<std::int64_t> domain_versions{};
+  /// For custom operators, so that arguments with a default can be read.
+  OpSignatures signatures{};
+  Progress progress{};
+  Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
+};
+
+/// What `to_onnx` returns.
+struct OnnxResult {
+  /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
+  /// axis of its two parts.
+  Dict<Tensor> weights{};
+  std::vector<std::string> warnings{};
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class = void>
+OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions& options);
+
+}  // namespace detail
+
+/// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
+/// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
+/// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
+///
+/// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
+template <Output Out>
+OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
+  return detail::write_onnx(model, detail::sink_for(output), options);
+}
+
+/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
+/// `out=` forms convert too, as does all arithmetic on sizes.
+template <class = void>
+[[nodiscard]] std::vector<std::string> onnx_operators();
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// clang-format on
+#endif
+
+#if !defined(EXPORTSERDE_HAS_DEFINITIONS) && \
+    (!defined(EXPORTSERDE_SEPARATE_COMPILATION) || defined(EXPORTSERDE_IMPLEMENTATION))
+#define EXPORTSERDE_HAS_DEFINITIONS
+
+// ---- exportserde/core/atomic_file.hpp
+// Replacing one file so that it is always whole: the old one or the new one.
+
+// ---- exportserde/core/file.hpp
+// Reading a file by mapping it, and finding where one is to be written.
+
+#include <istream>
+
+// ---- exportserde/core/os_posix.hpp
+// The few calls to a POSIX system behind mapped input and atomic output.
+
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
+
+#include <cerrno>
+#include <cstdio>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A path as UTF-8 with forward slashes.
+inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+
+inline bool is_link(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::is_symlink(path, absent);
+}
+
+[[noreturn]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
+  const int number = errno;
+  fail(ErrorCode::io, {action, " ", path.native(), ": ", std::generic_category().message(number)});
+}
+
+inline FileFacts facts_from(const struct stat& status) {
+  FileKind kind = FileKind::device;
+  if (S_ISREG(status.st_mode)) kind = FileKind::regular;
+  if (S_ISDIR(status.st_mode)) kind = FileKind::folder;
+  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) kind = FileKind::pipe;
+  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino, status.st_nlink,
+          static_cast<std::uint64_t>(status.st_size)};
+}
+
+inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional(facts_from(status)) : std::nullopt;
+}
+
+/// The number of a descriptor of this process, if `name` is one. Its folder must be spelled without links.
+inline std::optional<int> descriptor_named(const std::filesystem::path& name) {
+  const std::string digits = name.filename().native();
+  int number = 0;
+  const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (fault != std::errc{} || end != digits.data() + digits.size()) return {};
+  for (const char* own : {"/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"}) {
+    std::error_code absent;
+    if (name.parent_path() == own || name.parent_path() == std::filesystem::canonical(own, absent)) return number;
+  }
+  return {};
+}
+
+/// Follows links one by one, since `/dev/stdout` is a link whose second step is a descriptor and no name of a file.
+inline Location locate(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;
+  Location location{.given = path, .facts = facts_of(path)};
+  // The system has the say on loops, and on links that it does not let this user follow.
+  if (!location.facts && (errno != ENOENT || path.empty())) fail_with_errno("cannot open", path);
+  std::error_code failure;
+  fs::path name = path;
+  for (int links = 0; links <= most_links; ++links) {
+    const fs::path as_given = name.has_parent_path() ? name.parent_path() : ".";
+    const fs::path real = fs::canonical(as_given, failure);
+    const fs::path& folder = failure ? as_given : real;  // A folder above the current one may be closed to this user.
+    name = folder / name.filename();
+    location.descriptor = descriptor_named(name);
+    if (struct stat status{}; location.descriptor && ::fstat(*location.descriptor, &status) == 0)
+      location.facts = facts_from(status);
+    const bool is_of_any_process = folder.filename() == "fd" && folder.native().starts_with("/proc/");
+    if (location.descriptor || is_of_any_process) return location;
+    if (!is_link(name)) break;
+    name = folder / fs::read_symlink(name, failure);
+  }
+  if (!location.facts || location.is(FileKind::regular)) location.name = name;
+  return location;
+}
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) {
+    return {"cannot open", path, [&] { return open_path(path, O_RDONLY); }};
+  }
+
+  /// A descriptor, which keeps its offset and its flags. Anything else is opened for appending: a pipe, a device, or a
+  /// descriptor of another process.
+  static OsFile open_in_place(const Location& target) {
+    const auto open = [&] {
+      if (!target.descriptor) return open_path(target.given, O_WRONLY | O_APPEND);
+      return ::fcntl(*target.descriptor, F_DUPFD_CLOEXEC, 0);  // NOLINT(*-vararg): the system's own signature
+    };
+    return {"cannot open", target.given, open};
+  }
+
+  /// A new file at `path` that is to replace `target`. At no moment can anyone open it who cannot open that.
+  static OsFile create(const std::filesystem::path& path, const Location& target) {
+    struct stat old{};
+    const bool replaces = ::stat(target.name.c_str(), &old) == 0;
+    const mode_t mode = replaces ? old.st_mode & S_IRWXU : 0666;
+    OsFile file("cannot write", target.given, [&] { return open_path(path, O_WRONLY | O_CREAT | O_EXCL, mode); });
+    if (replaces) file.take_access_of(target.name, old);
+    return file;
+  }
+
+  OsFile(OsFile&& other) noexcept : handle_(std::exchange(other.handle_, -1)), shown_as_(std::move(other.shown_as_)) {}
+  OsFile(const OsFile&) = delete;
+  OsFile& operator=(const OsFile&) = delete;
+  OsFile& operator=(OsFile&&) = delete;
+  ~OsFile() {
+    if (handle_ >= 0) ::close(handle_);
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
+  [[nodiscard]] std::optional<Blob> map() const {
+    struct stat status{};
+    if (::fstat(handle_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return {};
+    if (::lseek(handle_, 0, SEEK_CUR) != 0) return {};
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_, 0);
+    if (start == MAP_FAILED) return {};
+    return Blob({static_cast<const std::byte*>(start), size},
+                std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    return retry("cannot read", [&] { return ::read(handle_, into.data(), into.size()); }, POLLIN);
+  }
+
+  void write(ByteView bytes) const {
+    constexpr std::size_t most = std::size_t{1} << 30U;  // macOS refuses 2 GiB at once.
+    while (!bytes.empty()) {
+      const std::size_t size = bytes.size() < most ? bytes.size() : most;
+      bytes = bytes.subspan(retry("cannot write", [&] { return ::write(handle_, bytes.data(), size); }));
+    }
+  }
+
+  /// Sends the bytes so far on their way to the disk, where the system can. A failure shows in `sync`.
+  void start_sync() const {
+#ifdef SYNC_FILE_RANGE_WRITE
+    ::sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  }
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    retry("cannot write", [&] { return ::fsync(handle_); });
+  }
+
+  /// A network file system may report a failed write only now.
+  void close() {
+    if (::close(std::exchange(handle_, -1)) != 0) fail_with_errno("cannot write", shown_as_);
+  }
+
+ private:
+  template <class Open>
+  OsFile(std::string_view action, std::filesystem::path shown_as, Open open) : shown_as_(std::move(shown_as)) {
+    handle_ = static_cast<int>(retry(action, open));
+  }
+
+  static int open_path(const std::filesystem::path& path, int flags, mode_t mode = 0) {
+    return ::open(path.c_str(), flags | O_CLOEXEC, mode);  // NOLINT(*-vararg): the system's own signature
+  }
+
+  /// Gives the file the owner, group and rights of `old`, as far as this user may. Where the group stays another one,
+  /// that group and everyone else get only the rights that both had.
+  void take_access_of(const std::filesystem::path& path, const struct stat& old) const {
+    const bool has_group =
+        ::fchown(handle_, old.st_uid, old.st_gid) == 0 || ::fchown(handle_, static_cast<uid_t>(-1), old.st_gid) == 0;
+    const mode_t common = old.st_mode & (old.st_mode >> 3U) & S_IRWXO;
+    if (!take_access_list_of(path, has_group)) return;
+    ::fchmod(handle_, has_group ? old.st_mode & 0777U : (old.st_mode & S_IRWXU) | (common << 3U) | common);
+  }
+
+  /// Replaces the access control list that the folder has handed down. Returns false if the old file has one that
+  /// cannot be taken over, so that its mode does not tell who may read it.
+  [[nodiscard]] bool take_access_list_of([[maybe_unused]] const std::filesystem::path& path,
+                                         [[maybe_unused]] bool has_group) const {
+#ifdef __linux__
+    constexpr const char* key = "system.posix_acl_access";
+    Bytes list(std::size_t{1} << 16U);  // The most that an attribute holds.
+    const auto size = ::getxattr(path.c_str(), key, list.data(), list.size());
+    if (size > 0) return has_group && ::fsetxattr(handle_, key, list.data(), static_cast<std::size_t>(size), 0) == 0;
+    ::fremovexattr(handle_, key);
+#endif
+    return true;
+  }
+
+  /// An inherited descriptor may be one that does not block, so this waits for `event` where it must.
+  template <class Call>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it throws
+  std::size_t retry(std::string_view action, Call call, short event = POLLOUT) const {
+    while (true) {
+      if (const auto result = call(); result >= 0) return static_cast<std::size_t>(result);
+      if (errno == EAGAIN && handle_ >= 0) {
+        pollfd ready{handle_, event, 0};
+        ::poll(&ready, 1, -1);
+      } else if (errno != EINTR) {
+        fail_with_errno(action, shown_as_);
+      }
+    }
+  }
+
+  int handle_ = -1;
+  std::filesystem::path shown_as_;
+};
+
+/// Puts the file at `path` in the place of `target`.
+inline void rename_over(const std::filesystem::path& path, const Location& target) {
+  if (std::rename(path.c_str(), target.name.c_str()) != 0) fail_with_errno("cannot write", target.given);
+}
+
+/// Makes a rename outlast a loss of power, unless the folder cannot be read or its file system has no such call.
+inline void sync_folder_of(const Location& target) {
+  // NOLINTNEXTLINE(*-vararg): the system's own signature
+  const int folder = ::open(target.name.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  const bool has_failed = ::fsync(folder) != 0 && errno == EIO;
+  ::close(folder);
+  if (has_failed) fail(ErrorCode::io, {target.given.native(), " is written, but its folder cannot be synced"});
+}
+
+/// A signal handler may call this.
+inline void remove_file(const std::filesystem::path& path) noexcept { ::unlink(path.c_str()); }
+
+inline std::uint64_t process_id() { return static_cast<std::uint64_t>(::getpid()); }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif
+
+// ---- exportserde/core/os_windows.hpp
+// The few calls to Windows behind mapped input and atomic output: the twin of os_posix.hpp.
+
+#ifdef _WIN32
+
+// ---- exportserde/core/os_win32_api.hpp
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users of GCC and Clang get none of its
+// macros.
+
+#ifdef _WIN32
+
+#ifndef EXPORTSERDE_GNU
+#include <windows.h>
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
+
+static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
+
+using Dword = unsigned long;
+
+inline constexpr Dword access_read = 0x8000'0000;
+inline constexpr Dword access_write = 0x4000'0000;
+inline constexpr Dword access_delete = 0x1'0000;
+inline constexpr Dword share_all = 7;
+inline constexpr Dword create_new = 1;
+inline constexpr Dword open_existing = 3;
+inline constexpr Dword flag_open_reparse_point = 0x20'0000;
+inline constexpr Dword flag_open_folder = 0x200'0000;
+inline constexpr Dword flag_delete_on_close = 0x400'0000;
+inline constexpr Dword attribute_read_only = 1;
+inline constexpr Dword attribute_directory = 0x10;
+inline constexpr Dword attribute_reparse_point = 0x400;
+inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
+inline constexpr Dword tag_names_another_file = 0x2000'0000;
+inline constexpr Dword page_read_only = 2;
+inline constexpr Dword map_read = 4;
+inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword move_write_through = 8;
+inline constexpr Dword rename_replace_existing = 1;
+inline constexpr Dword rename_posix_semantics = 2;
+inline constexpr Dword error_access_denied = 5;
+inline constexpr Dword error_broken_pipe = 109;
+inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr Dword standard_input_id = 0xFFFF'FFF6;  ///< Those of the output and the error count down from it.
+inline constexpr Dword type_disk = 1;
+inline constexpr Dword type_pipe = 3;
+inline constexpr Dword from_current = 1;
+
+struct FileInfo {
+  Dword attributes = 0;
+  std::array<Dword, 6> times{};
+  Dword volume = 0;
+  Dword size_high = 0;
+  Dword size_low = 0;
+  Dword link_count = 0;
+  Dword index_high = 0;
+  Dword index_low = 0;
+};
+
+inline constexpr Dword access_list_info = 4;
+struct SecurityAttributes {
+  Dword size = sizeof(SecurityAttributes);
+  void* descriptor = nullptr;
+  int is_inherited = 0;
+};
+
+inline constexpr int attribute_tag_info = 9;
+struct AttributeTagInfo {
+  Dword attributes = 0;
+  Dword tag = 0;
+};
+
+inline constexpr int rename_info_ex = 22;
+struct RenameInfo {
+  Dword flags = 0;
+  void* folder = nullptr;
+  Dword name_bytes = 0;
+  std::array<wchar_t, longest_path> name{};
+};
+
+// NOLINTBEGIN(*-macro-*): it declares a function of kernel32 or advapi32 under a name of our own
+#ifdef EXPORTSERDE_GNU
+// Unlike `extern "C"`, a label cannot clash with the system's declaration.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters) Result name parameters EXPORTSERDE_ASSEMBLY(#Symbol)
+#else
+// An object that converts to a pointer to a function can be called like one.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters)                                                \
+  inline constexpr struct Imported##Symbol {                                                                \
+    using Pointer = Result(*) parameters;                                                                   \
+    operator Pointer() const { return reinterpret_cast<Pointer>(reinterpret_cast<void (*)()>(&::Symbol)); } \
+  } name
+#endif
+// NOLINTEND(*-macro-*)
+
+EXPORTSERDE_IMPORT(CreateFileW, void*, create_file,
+                   (const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                    void* model));
+EXPORTSERDE_IMPORT(CloseHandle, int, close_handle, (void* handle));
+EXPORTSERDE_IMPORT(ReadFile, int, read_file, (void* file, void* into, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(WriteFile, int, write_file,
+                   (void* file, const void* from, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(FlushFileBuffers, int, flush_file_buffers, (void* file));
+EXPORTSERDE_IMPORT(GetFileSizeEx, int, get_file_size, (void* file, std::int64_t* size));
+EXPORTSERDE_IMPORT(GetFileInformationByHandleEx, int, get_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(SetFileInformationByHandle, int, set_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(GetFinalPathNameByHandleW, Dword, get_final_path_name,
+                   (void* file, wchar_t* name, Dword room, Dword flags));
+EXPORTSERDE_IMPORT(GetFileAttributesW, Dword, get_file_attributes, (const wchar_t* path));
+EXPORTSERDE_IMPORT(MoveFileExW, int, move_file, (const wchar_t* from, const wchar_t* to, Dword flags));
+EXPORTSERDE_IMPORT(CreateFileMappingW, void*, create_file_mapping,
+                   (void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                    const wchar_t* name));
+EXPORTSERDE_IMPORT(MapViewOfFile, void*, map_view,
+                   (void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size));
+EXPORTSERDE_IMPORT(UnmapViewOfFile, int, unmap_view, (const void* start));
+EXPORTSERDE_IMPORT(DeleteFileW, int, delete_file, (const wchar_t* path));
+EXPORTSERDE_IMPORT(GetStdHandle, void*, get_standard_handle, (Dword id));
+EXPORTSERDE_IMPORT(GetFileType, Dword, get_file_type, (void* file));
+EXPORTSERDE_IMPORT(GetFileInformationByHandle, int, get_file_info, (void* file, FileInfo* info));
+EXPORTSERDE_IMPORT(SetFilePointerEx, int, set_file_pointer,
+                   (void* file, std::int64_t distance, std::int64_t* position, Dword from));
+EXPORTSERDE_IMPORT(GetFileSecurityW, int, get_file_security,
+                   (const wchar_t* path, Dword kind, void* descriptor, Dword room, Dword* size));
+EXPORTSERDE_IMPORT(GetLastError, Dword, get_last_error, ());
+EXPORTSERDE_IMPORT(GetCurrentProcessId, Dword, get_current_process_id, ());
+
+#undef EXPORTSERDE_IMPORT
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
+
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A path as UTF-8 with forward slashes. Unlike `generic_u8string`, this takes a name with half a surrogate pair.
+inline std::string path_text(const std::filesystem::path& path) {
+  const std::wstring& units = path.native();
+  std::string text;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const std::optional<char32_t> pair = join_surrogates(units[i], units[i + 1]);
+    append_utf8(text, pair.value_or(units[i] == L'\\' ? L'/' : units[i]));
+    if (pair) ++i;
+  }
+  return text;
+}
+
+/// Null on failure. The handle stands in nobody's way: the file can still be written, renamed and deleted.
+inline std::shared_ptr<void> open_handle(const std::filesystem::path& path, win32::Dword access, win32::Dword flags = 0,
+                                         win32::Dword creation = win32::open_existing,
+                                         win32::SecurityAttributes* security = nullptr) {
+  void* const handle = win32::create_file(path.c_str(), access, win32::share_all, security, creation, flags, nullptr);
+  if (reinterpret_cast<std::intptr_t>(handle) == -1) return {};
+  return {handle, [](void* open) { win32::close_handle(open); }};
+}
+
+inline bool has_attribute(const std::filesystem::path& path, win32::Dword attribute) {
+  const win32::Dword attributes = win32::get_file_attributes(path.c_str());
+  return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
+}
+
+// MinGW's std::filesystem knows neither devices nor links, so the next functions ask the system.
+
+/// Whether `path` is a pipe, or a device such as `NUL`.
+inline bool is_device(const std::filesystem::path& path) {
+  std::error_code invalid;
+  const std::wstring full = std::filesystem::absolute(path, invalid).native();
+  return full.starts_with(LR"(\\.\)") && full.find(L":\\") == std::wstring::npos;
+}
+
+/// Whether `path` is a symbolic link or a junction. Other reparse points, such as files in the cloud, are not.
+inline bool is_link(const std::filesystem::path& path) {
+  if (!has_attribute(path, win32::attribute_reparse_point)) return false;
+  const auto handle = open_handle(path, 0, win32::flag_open_folder | win32::flag_open_reparse_point);
+  win32::AttributeTagInfo info;
+  if (handle) win32::get_file_information(handle.get(), win32::attribute_tag_info, &info, sizeof info);
+  return info.tag == 0 || (info.tag & win32::tag_names_another_file) != 0;
+}
+
+/// Where the links in `path` lead, in the spelling to which the limit of 260 characters does not apply.
+inline std::filesystem::path followed(const std::filesystem::path& path) {
+  const auto final_name = [](const std::filesystem::path& existing) {
+    const auto handle = open_handle(existing, 0, win32::flag_open_folder);
+    std::wstring name(win32::longest_path, L'\0');
+    name.resize(handle ? win32::get_final_path_name(handle.get(), name.data(), win32::longest_path, 0) : 0);
+    return std::filesystem::path(name);
+  };
+  if (std::filesystem::path file = final_name(path); !file.empty()) return file;
+  std::error_code invalid;
+  const std::filesystem::path full = std::filesystem::absolute(path, invalid);
+  const std::filesystem::path folder = final_name(full.parent_path());
+  return folder.empty() ? path : folder / full.filename();
+}
+
+[[noreturn]] inline void fail_with_last_error(std::string_view action, const std::filesystem::path& path,
+                                              win32::Dword number = win32::get_last_error()) {
+  // The portable wording where there is one, because the system's own is translated and is not UTF-8.
+  const std::error_condition cause = std::system_category().default_error_condition(static_cast<int>(number));
+  fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
+}
+
+inline void* standard_handle(int descriptor) {
+  return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
+}
+
+/// A pipe or a device has no number, so its handle stands in.
+inline std::optional<FileFacts> facts_from(void* handle) {
+  if (const win32::Dword type = win32::get_file_type(handle); type != win32::type_disk)
+    return FileFacts{type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0,
+                     reinterpret_cast<std::uintptr_t>(handle)};
+  win32::FileInfo info;
+  if (win32::get_file_info(handle, &info) == 0) return {};
+  const auto joined = [](std::uint64_t high, std::uint64_t low) { return (high << 32U) | low; };
+  return FileFacts{(info.attributes & win32::attribute_directory) != 0 ? FileKind::folder : FileKind::regular,
+                   info.volume, joined(info.index_high, info.index_low), info.link_count,
+                   joined(info.size_high, info.size_low)};
+}
+
+/// A device is not opened for this, since that would use up the connection of a named pipe.
+inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
+  if (is_device(path)) return FileFacts{FileKind::device};
+  const auto handle = open_handle(path, 0, win32::flag_open_folder);
+  return handle ? facts_from(handle.get()) : std::nullopt;
+}
+
+inline Location locate(const std::filesystem::path& path) {
+  if (path == standard_input || path == standard_output) {
+    const int descriptor = path == standard_input ? 0 : 1;
+    return {.given = path, .descriptor = descriptor, .facts = facts_from(standard_handle(descriptor))};
+  }
+  Location location{.given = path, .facts = facts_of(path)};
+  if (!location.facts || location.is(FileKind::regular)) location.name = followed(path);
+  return location;
+}
+
+/// An open file. Every failure throws an `io` error that names `shown_as`.
+class OsFile {
+ public:
+  static OsFile open_for_reading(const std::filesystem::path& path) {
+    return {"cannot open", path, [&] { return open_handle(path, win32::access_read); }};
+  }
+
+  /// A standard stream, which keeps its offset and stays open; or else a pipe or a device, for writing.
+  static OsFile open_in_place(const Location& target) {
+    return {"cannot open", target.given, [&] {
+              return target.descriptor ? std::shared_ptr<void>(standard_handle(*target.descriptor), [](void*) {})
+                                       : open_handle(target.given, win32::access_write);
+            }};
+  }
+
+  /// A new file at `path` that is to replace `target`, and has its access control list from the start.
+  static OsFile create(const std::filesystem::path& path, const Location& target) {
+    constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
+    Bytes descriptor(room);
+    win32::Dword size = 0;
+    win32::SecurityAttributes security;
+    if (win32::get_file_security(target.name.c_str(), win32::access_list_info, descriptor.data(), room, &size) != 0)
+      security.descriptor = descriptor.data();
+    return {"cannot write", target.given,
+            [&] { return open_handle(path, win32::access_write, 0, win32::create_new, &security); }};
+  }
+
+  /// The whole file, or nothing if it cannot be mapped, as a pipe cannot, or if a part of it has been read.
+  [[nodiscard]] std::optional<Blob> map() const {
+    std::int64_t size = 0;
+    std::int64_t offset = 0;
+    if (win32::get_file_size(handle_.get(), &size) == 0 || size == 0) return {};
+    if (win32::set_file_pointer(handle_.get(), 0, &offset, win32::from_current) == 0 || offset != 0) return {};
+    void* const mapping = win32::create_file_mapping(handle_.get(), nullptr, win32::page_read_only, 0, 0, nullptr);
+    if (mapping == nullptr) return {};
+    void* const start = win32::map_view(mapping, win32::map_read, 0, 0, static_cast<std::size_t>(size));
+    win32::close_handle(mapping);
+    if (start == nullptr) return {};
+    // A view alone does not keep the bytes of a deleted file; an open handle does.
+    return Blob({static_cast<const std::byte*>(start), static_cast<std::size_t>(size)},
+                std::shared_ptr<void>(start, [file = handle_](void* mapped) { win32::unmap_view(mapped); }));
+  }
+
+  /// Returns how many bytes were read: none at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::span<std::byte> into) const {
+    win32::Dword count = 0;
+    const bool is_read = win32::read_file(handle_.get(), into.data(), at_once(into.size()), &count, nullptr) != 0;
+    if (!is_read && win32::get_last_error() != win32::error_broken_pipe) fail_with("cannot read");
+    return count;
+  }
+
+  void write(ByteView bytes) const {
+    for (win32::Dword count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+      if (win32::write_file(handle_.get(), bytes.data(), at_once(bytes.size()), &count, nullptr) == 0) {
+        fail_with("cannot write");
+      }
+    }
+  }
+
+  /// Windows has no such call: its cache starts to write within a second anyway.
+  void start_sync() const {}
+
+  /// Returns once the bytes are on the disk.
+  void sync() const {
+    if (win32::flush_file_buffers(handle_.get()) == 0) fail_with("cannot write");
+  }
+
+  void close() { handle_.reset(); }
+
+ private:
+  template <class Open>
+  OsFile(std::string_view action, std::filesystem::path shown_as, Open open)
+      : shown_as_(std::move(shown_as)), handle_(open()) {
+    if (!handle_) fail_with(action);
+  }
+
+  /// A count has 32 bits, and network drives refuse far less than that.
+  static win32::Dword at_once(std::size_t size) {
+    constexpr std::size_t most = std::size_t{16} << 20U;
+    return static_cast<win32::Dword>(size < most ? size : most);
+  }
+
+  [[noreturn]] void fail_with(std::string_view action) const { fail_with_last_error(action, shown_as_); }
+
+  std::filesystem::path shown_as_;
+  std::shared_ptr<void> handle_;
+};
+
+inline bool move_over(const std::filesystem::path& from, const std::filesystem::path& to) {
+  return win32::move_file(from.c_str(), to.c_str(), win32::move_replace_existing | win32::move_write_through) != 0;
+}
+
+/// Atomic, and leaves the old file to those who have it open. It needs NTFS, and Windows 10 version 1607 or later.
+inline bool rename_as_posix(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::wstring& name = target.native();
+  if (name.size() >= win32::longest_path) return false;
+  const auto info = std::make_unique<win32::RenameInfo>();
+  info->flags = win32::rename_replace_existing | win32::rename_posix_semantics;
+  info->name_bytes = static_cast<win32::Dword>(name.copy(info->name.data(), name.size()) * sizeof(wchar_t));
+  const auto handle = open_handle(path, win32::access_delete);
+  return handle && win32::set_file_information(handle.get(), win32::rename_info_ex, info.get(), sizeof *info) != 0;
+}
+
+/// Elsewhere an open file can at least be moved aside, to be deleted when its last reader lets go of it.
+inline bool rename_in_two_steps(const std::filesystem::path& path, const std::filesystem::path& target) {
+  const std::filesystem::path aside = std::filesystem::path(path) += ".old";
+  if (!move_over(target, aside)) return false;
+  if (!move_over(path, target)) {
+    move_over(aside, target);
+    return false;
+  }
+  open_handle(aside, win32::access_delete, win32::flag_delete_on_close);
+  return true;
+}
+
+/// Puts the file at `path` in the place of `target`, unless that is read-only.
+inline void rename_over(const std::filesystem::path& path, const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+  if (move_over(path, target.name)) return;
+  const win32::Dword refusal = win32::get_last_error();
+  // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.
+  if (!rename_as_posix(path, target.name) && !rename_in_two_steps(path, target.name))
+    fail_with_last_error("cannot write", target.given, refusal);
+}
+
+/// Windows has no such call: `move_over` writes through instead.
+inline void sync_folder_of(const Location& /*target*/) {}
+
+/// A handler of console events may call this.
+inline void remove_file(const std::filesystem::path& path) noexcept { win32::delete_file(path.c_str()); }
+
+inline std::uint64_t process_id() { return win32::get_current_process_id(); }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The system would take such a path to end early. It is most likely the contents of a file, in a `std::string`.
+inline std::filesystem::path without_nul(const std::filesystem::path& path) {
+  if (path.native().find(std::filesystem::path::value_type{}) != std::string::npos)
+    fail(ErrorCode::invalid_argument, {"a path holds a NUL character; pass the contents of a file as bytes_of(text)"});
+  return path;
+}
+
+/// Calls `read_some(room)` until it reads nothing.
+inline Bytes read_to_end(std::size_t first_room, FunctionRef<std::size_t(std::span<std::byte>)> read_some) {
+  Bytes bytes(first_room);
+  std::size_t size = 0;
+  while (const std::size_t count = read_some(std::span(bytes).subspan(size))) {
+    size += count;
+    if (size == bytes.size()) bytes.resize(2 * size);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+/// The contents of a file: mapped where that is possible, unless `copy` is set.
+template <class = void>
+Blob read_file(const std::filesystem::path& path, bool copy = false) {
+  const OsFile file =
+      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
+  if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
+  std::error_code unknown_size;
+  const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
+  return Blob(
+      read_to_end(unknown_size ? 4096 : expected + 1, [&](std::span<std::byte> room) { return file.read_some(room); }));
+}
+
+/// What is left of a stream.
+inline Blob read_stream(std::istream& stream) {
+  if (!stream) fail(ErrorCode::io, {"cannot read the stream, which has failed already"});
+  try {
+    return Blob(read_to_end(4096, [&](std::span<std::byte> room) {
+      return static_cast<std::size_t>(stream.rdbuf()->sgetn(reinterpret_cast<char*>(room.data()), std::ssize(room)));
+    }));
+  } catch (const std::ios_base::failure& failure) {
+    fail(ErrorCode::io, {"cannot read the stream: ", failure.code().message()});
+  }
+}
+
+/// Where an output goes. Throws for a path at which no file can be written, before any work is spent on it.
+inline Location locate_output(const std::filesystem::path& path) {
+  Location output = locate(path);
+  const auto refuse = [&](std::errc cause) {
+    fail(ErrorCode::io, {"cannot write ", path_text(path), ": ", std::make_error_code(cause).message()});
+  };
+  if (output.is(FileKind::folder)) refuse(std::errc::is_a_directory);
+  if (output.descriptor && !output.facts) refuse(std::errc::bad_file_descriptor);
+  if (!output.name.empty() && !facts_of(output.name.parent_path())) refuse(std::errc::no_such_file_or_directory);
+  return output;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Writes to a temporary file beside the target, which `replace` renames. A descriptor, a pipe or a device is written
+/// in place. The calls come in the order `open`, `write`, `close`, `replace`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(Location target)
+      : target_(std::move(target)), temporary_(is_in_place() ? target_.name : temporary_beside(target_.name)) {}
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile(AtomicFile&&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  AtomicFile& operator=(AtomicFile&&) = delete;
+  ~AtomicFile() { discard(); }
+
+  [[nodiscard]] const Location& target() const { return target_; }
+  [[nodiscard]] bool is_in_place() const { return target_.name.empty(); }
+  [[nodiscard]] bool is_open() const { return file_.has_value(); }
+  [[nodiscard]] bool awaits_rename() const { return awaits_rename_; }
+
+  void open() { file_.emplace(is_in_place() ? OsFile::open_in_place(target_) : OsFile::create(temporary_, target_)); }
+
+  void write(ByteView bytes) {
+    if (pending_.size() + bytes.size() > batch_size) flush();
+    if (bytes.size() > batch_size) {
+      file_->write(bytes);
+    } else {
+      append(pending_, bytes);
+    }
+    unsent_ += bytes.size();
+    if (unsent_ < sync_step || is_in_place()) return;
+    file_->start_sync();  // The disk works while the next bytes are checked and copied.
+    unsent_ = 0;
+  }
+
+  /// Returns once all is on the disk.
+  void close() {
+    flush();
+    if (!is_in_place()) file_->sync();
+    file_->close();
+    file_.reset();
+    awaits_rename_ = !is_in_place();
+  }
+
+  /// Gives the old file a second name, if the file system can, so that `restore` can bring it back.
+  void back_up() {
+    std::filesystem::path backup = temporary_beside(target_.name);
+    std::error_code failure;
+    std::filesystem::create_hard_link(target_.name, backup, failure);
+    if (!failure) backup_ = std::move(backup);
+  }
+
+  void replace() {
+    rename_over(temporary_, target_);
+    awaits_rename_ = false;
+  }
+
+  /// Undoes `replace`, and returns whether it could.
+  bool restore() {
+    std::error_code failure;
+    if (backup_.empty()) return !target_.facts && std::filesystem::remove(target_.name, failure);
+    std::filesystem::rename(backup_, target_.name, failure);
+    return !failure;
+  }
+
+  /// Removes the temporary file and the backup, where they still exist. A signal handler may call this.
+  void discard() const noexcept {
+    if (!temporary_.empty()) remove_file(temporary_);
+    if (!backup_.empty()) remove_file(backup_);
+  }
+
+ private:
+  static constexpr std::size_t batch_size = std::size_t{1} << 16U;
+  static constexpr std::size_t sync_step = std::size_t{16} << 20U;
+
+  static std::filesystem::path temporary_beside(const std::filesystem::path& target) {
+    static std::atomic<unsigned> count = 0;
+    const auto now =
+        static_cast<std::uint64_t>(std::filesystem::file_time_type::clock::now().time_since_epoch().count());
+    return target.parent_path() / concat({".exportserde-", process_id(), "-", now, "-", count++, ".tmp"});
+  }
+
+  void flush() {
+    file_->write(pending_);
+    pending_.clear();
+  }
+
+  Location target_;
+  std::filesystem::path temporary_;
+  std::filesystem::path backup_;
+  std::optional<OsFile> file_;
+  Bytes pending_;
+  std::size_t unsent_ = 0;
+  bool awaits_rename_ = false;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/os_win32_api.hpp
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users of GCC and Clang get none of its
+// macros.
+
+#ifdef _WIN32
+
+#ifndef EXPORTSERDE_GNU
+#include <windows.h>
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
+
+static_assert(sizeof(void*) == 8, "exportserde: only 64-bit Windows is supported");
+
+using Dword = unsigned long;
+
+inline constexpr Dword access_read = 0x8000'0000;
+inline constexpr Dword access_write = 0x4000'0000;
+inline constexpr Dword access_delete = 0x1'0000;
+inline constexpr Dword share_all = 7;
+inline constexpr Dword create_new = 1;
+inline constexpr Dword open_existing = 3;
+inline constexpr Dword flag_open_reparse_point = 0x20'0000;
+inline constexpr Dword flag_open_folder = 0x200'0000;
+inline constexpr Dword flag_delete_on_close = 0x400'0000;
+inline constexpr Dword attribute_read_only = 1;
+inline constexpr Dword attribute_directory = 0x10;
+inline constexpr Dword attribute_reparse_point = 0x400;
+inline constexpr Dword invalid_attributes = 0xFFFF'FFFF;
+inline constexpr Dword tag_names_another_file = 0x2000'0000;
+inline constexpr Dword page_read_only = 2;
+inline constexpr Dword map_read = 4;
+inline constexpr Dword move_replace_existing = 1;
+inline constexpr Dword move_write_through = 8;
+inline constexpr Dword rename_replace_existing = 1;
+inline constexpr Dword rename_posix_semantics = 2;
+inline constexpr Dword error_access_denied = 5;
+inline constexpr Dword error_broken_pipe = 109;
+inline constexpr Dword longest_path = 32'768;  ///< With its terminator.
+
+inline constexpr Dword standard_input_id = 0xFFFF'FFF6;  ///< Those of the output and the error count down from it.
+inline constexpr Dword type_disk = 1;
+inline constexpr Dword type_pipe = 3;
+inline constexpr Dword from_current = 1;
+
+struct FileInfo {
+  Dword attributes = 0;
+  std::array<Dword, 6> times{};
+  Dword volume = 0;
+  Dword size_high = 0;
+  Dword size_low = 0;
+  Dword link_count = 0;
+  Dword index_high = 0;
+  Dword index_low = 0;
+};
+
+inline constexpr Dword access_list_info = 4;
+struct SecurityAttributes {
+  Dword size = sizeof(SecurityAttributes);
+  void* descriptor = nullptr;
+  int is_inherited = 0;
+};
+
+inline constexpr int attribute_tag_info = 9;
+struct AttributeTagInfo {
+  Dword attributes = 0;
+  Dword tag = 0;
+};
+
+inline constexpr int rename_info_ex = 22;
+struct RenameInfo {
+  Dword flags = 0;
+  void* folder = nullptr;
+  Dword name_bytes = 0;
+  std::array<wchar_t, longest_path> name{};
+};
+
+// NOLINTBEGIN(*-macro-*): it declares a function of kernel32 or advapi32 under a name of our own
+#ifdef EXPORTSERDE_GNU
+// Unlike `extern "C"`, a label cannot clash with the system's declaration.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters) Result name parameters EXPORTSERDE_ASSEMBLY(#Symbol)
+#else
+// An object that converts to a pointer to a function can be called like one.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters)                                                \
+  inline constexpr struct Imported##Symbol {                                                                \
+    using Pointer = Result(*) parameters;                                                                   \
+    operator Pointer() const { return reinterpret_cast<Pointer>(reinterpret_cast<void (*)()>(&::Symbol)); } \
+  } name
+#endif
+// NOLINTEND(*-macro-*)
+
+EXPORTSERDE_IMPORT(CreateFileW, void*, create_file,
+                   (const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                    void* model));
+EXPORTSERDE_IMPORT(CloseHandle, int, close_handle, (void* handle));
+EXPORTSERDE_IMPORT(ReadFile, int, read_file, (void* file, void* into, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(WriteFile, int, write_file,
+                   (void* file, const void* from, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(FlushFileBuffers, int, flush_file_buffers, (void* file));
+EXPORTSERDE_IMPORT(GetFileSizeEx, int, get_file_size, (void* file, std::int64_t* size));
+EXPORTSERDE_IMPORT(GetFileInformationByHandleEx, int, get_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(SetFileInformationByHandle, int, set_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(GetFinalPathNameByHandleW, Dword, get_final_path_name,
+                   (void* file, wchar_t* name, Dword room, Dword flags));
+EXPORTSERDE_IMPORT(GetFileAttributesW, Dword, get_file_attributes, (const wchar_t* path));
+EXPORTSERDE_IMPORT(MoveFileExW, int, move_file, (const wchar_t* from, const wchar_t* to, Dword flags));
+EXPORTSERDE_IMPORT(CreateFileMappingW, void*, create_file_mapping,
+                   (void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                    const wchar_t* name));
+EXPORTSERDE_IMPORT(MapViewOfFile, void*, map_view,
+                   (void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size));
+EXPORTSERDE_IMPORT(UnmapViewOfFile, int, unmap_view, (const void* start));
+EXPORTSERDE_IMPORT(DeleteFileW, int, delete_file, (const wchar_t* path));
+EXPORTSERDE_IMPORT(GetStdHandle, void*, get_standard_handle, (Dword id));
+EXPORTSERDE_IMPORT(GetFileType, Dword, get_file_type, (void* file));
+EXPORTSERDE_IMPORT(GetFileInformationByHandle, int, get_file_info, (void* file, FileInfo* info));
+EXPORTSERDE_IMPORT(SetFilePointerEx, int, set_file_pointer,
+                   (void* file, std::int64_t distance, std::int64_t* position, Dword from));
+EXPORTSERDE_IMPORT(GetFileSecurityW, int, get_file_security,
+                   (const wchar_t* path, Dword kind, void* descriptor, Dword room, Dword* size));
+EXPORTSERDE_IMPORT(GetLastError, Dword, get_last_error, ());
+EXPORTSERDE_IMPORT(GetCurrentProcessId, Dword, get_current_process_id, ());
+
+#undef EXPORTSERDE_IMPORT
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
+
+#endif
+
+// ---- exportserde/core/path_conflicts.hpp
+// Whether writing to one path would destroy what another one names.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether two files are one, or will be once they exist. Two hard links are not: a rename over one leaves the other.
+inline bool are_one_file(const Location& a, const Location& b) {
+  const bool is_same = is_same_file(a.facts, b.facts);
+  if (a.name.empty() || b.name.empty()) return is_same;
+  if (is_same && a.facts->name_count == 1) return true;
+  return a.name.filename() == b.name.filename() &&
+         is_same_file(facts_of(a.name.parent_path()), facts_of(b.name.parent_path()));
+}
+
+/// Whether writing to `output` would add a file below `folder`, or change one there.
+inline bool is_inside(const Location& output, const Location& folder) {
+  namespace fs = std::filesystem;
+  for (fs::path above = output.name; above.has_relative_path() && above.has_parent_path();) {
+    above = above.parent_path();
+    if (is_same_file(facts_of(above), folder.facts)) return true;
+  }
+  // A descriptor has no name to go by. An empty file has nothing to lose, as when the shell has just made it.
+  if (!output.name.empty() || !output.is(FileKind::regular) || output.facts->size == 0) return false;
+  std::error_code unreadable;
+  for (fs::recursive_directory_iterator entry(folder.given, unreadable); entry != fs::end(entry);
+       entry.increment(unreadable)) {
+    if (is_same_file(facts_of(entry->path()), output.facts)) return true;
+  }
+  return false;
+}
+
+/// Whether two inputs would take their bytes from one stream, which can be read only once.
+inline bool share_a_stream(const Location& a, const Location& b) {
+  if (a.given == standard_input && b.given == standard_input) return true;
+  return a.is(FileKind::pipe) && is_same_file(a.facts, b.facts);
+}
+
+/// Whether two outputs would replace each other or be mixed. A device such as `/dev/null` may be named twice.
+inline bool collide(const Location& a, const Location& b) {
+  return a.is(FileKind::device) ? a.descriptor && a.descriptor == b.descriptor : are_one_file(a, b);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/writing.hpp
+// Writing to an `Output`, and replacing the files of an `OutputFiles` together.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+inline std::string shown(const Location& location) {
+  if (location.given == standard_input) return "the standard input";
+  return location.given == standard_output ? "the standard output" : path_text(location.given);
+}
+
+[[noreturn]] inline void refuse_output(const Location& output, Pieces harm) {
+  fail(ErrorCode::io, {"writing to ", shown(output), " ", concat(harm), "; name another output"});
+}
+
+inline void check_spares(const Location& output, const Location& input, bool may_replace) {
+  if (input.is(FileKind::folder) && is_inside(output, input))
+    refuse_output(output, {"would destroy the input ", shown(input), ", a folder in which every file counts"});
+  const bool is_renamed_over = may_replace && !output.name.empty();
+  if (input.is(FileKind::regular) && !is_renamed_over && are_one_file(output, input))
+    refuse_output(output, {"would destroy the input, ", shown(input)});
+}
+
+inline void replace_all(const std::vector<AtomicFile*>& files) {
+  for (std::size_t i = 0; i + 1 < files.size(); ++i) files[i]->back_up();
+  std::size_t done = 0;
+  try {
+    for (; done < files.size(); ++done) files[done]->replace();
+  } catch (const Error& error) {
+    std::string message = error.message();
+    while (done-- > 0) {
+      if (!files[done]->restore()) message += "; " + shown(files[done]->target()) + " is already replaced";
+    }
+    throw Error(error.code(), message);
+  }
+}
+
+template <class>
+void write_output(const Sink& sink, std::uint64_t size, FunctionRef<void(Write)> produce) {
+  if (sink.memory != nullptr) {
+    Bytes all;
+    all.reserve(size);
+    produce([&](ByteView bytes) { append(all, bytes); });
+    *sink.memory = std::move(all);
+  } else if (std::ostream* const stream = sink.stream) {
+    produce([&](ByteView bytes) { stream->write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)); });
+    if (!stream->flush()) fail(ErrorCode::io, {"cannot write to the stream"});
+  } else if (AtomicFile* const file = sink.pending.file) {
+    file->open();
+    produce([&](ByteView bytes) { file->write(bytes); });
+    file->close();
+  } else {
+    OutputFiles files;
+    write_output({.pending = files.add(sink.path)}, size, produce);
+    files.commit();
+  }
+}
+
+}  // namespace detail
+
+struct OutputFiles::Item {
+  Item(detail::Location target, Item* before) : file(std::move(target)), older(before) {}
+  detail::AtomicFile file;
+  Item* older;
+};
+
+template <class>
+void OutputFiles::protect(const std::filesystem::path& input) {
+  detail::Location location = detail::locate(detail::without_nul(input));
+  for (const detail::Location& other : inputs_) {
+    if (share_a_stream(location, other))
+      detail::fail(ErrorCode::io, {detail::shown(other), " can be read only once, but is named as two inputs"});
+  }
+  inputs_.push_back(std::move(location));
+}
+
+template <class>
+detail::PendingFile OutputFiles::add(const std::filesystem::path& path, const std::filesystem::path& replaced) {
+  detail::Location output = detail::locate_output(detail::without_nul(path));
+  for (const detail::Location& input : inputs_) detail::check_spares(output, input, input.given == replaced);
+  for (const auto& other : outputs_) {
+    if (collide(output, other->file.target()))
+      detail::refuse_output(output, {"would destroy the other output, ", detail::shown(other->file.target())});
+  }
+  newest_ = outputs_.emplace_back(std::make_shared<Item>(std::move(output), newest_.load())).get();
+  return {this, &outputs_.back()->file};
+}
+
+template <class>
+void OutputFiles::commit() {
+  std::vector<detail::AtomicFile*> files;
+  for (Item* item = newest_; item != nullptr; item = item->older) {
+    if (item->file.is_open())
+      detail::fail(ErrorCode::invalid_argument, {detail::shown(item->file.target()), " was not written to its end"});
+    if (item->file.awaits_rename()) files.push_back(&item->file);
+  }
+  detail::replace_all(files);
+  discard();
+  for (const detail::AtomicFile* file : files) detail::sync_folder_of(file->target());
+}
+
+template <class>
+void OutputFiles::discard() const noexcept {
+  for (const Item* item = newest_; item != nullptr; item = item->older) item->file.discard();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/json/member_text.hpp
+// Finding the members of a JSON object without reading their values.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
+
+/// Calls `take(key, text)` for each member, for as long as it returns true. Throws if the text up to there is no JSON.
+template <class Take>
+void for_each_member(std::string_view object, const Limits& limits, Take take) {
+  Scanner in(object, limits);
+  in.open('{');
+  for (bool go = !in.close('}'); go; go = in.more('}')) {
+    const std::string key(in.key());
+    const char* const start = in.position();
+    in.skip_value();
+    if (!take(key, std::string_view(start, in.position()))) return;
+  }
+}
+
+/// The text of the member `key`. Throws if there is none.
+inline std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
+  std::optional<std::string_view> found;
+  for_each_member(object, limits, [&](std::string_view name, std::string_view text) {
+    if (name == key) found = text;
+    return !found;
+  });
+  if (!found) fail(ErrorCode::malformed, {"missing key ", quote(key)});
+  return *found;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::json
+
 // ---- exportserde/zip/crc32.hpp
 // CRC-32 as ZIP uses it, with the processor's help where there is any.
 
-#if defined(__x86_64__)
+#if defined(EXPORTSERDE_GNU) && defined(__x86_64__)
 #include <wmmintrin.h>
-#elif defined(__aarch64__) && defined(__linux__)
+#elif defined(EXPORTSERDE_GNU) && defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -6022,7 +10379,7 @@ inline std::uint32_t crc_update_portable(std::uint32_t remainder, ByteView bytes
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
     const std::uint64_t word = load_le<std::uint64_t>(bytes.data()) ^ remainder;
     remainder = 0;
-#pragma GCC unroll 8
+    EXPORTSERDE_UNROLL(8)
     for (std::size_t i = 0; i < 8; ++i) remainder ^= tables[7 - i][(word >> (8 * i)) & 0xFFU];
   }
   for (const std::byte byte : bytes) {
@@ -6031,7 +10388,7 @@ inline std::uint32_t crc_update_portable(std::uint32_t remainder, ByteView bytes
   return remainder;
 }
 
-#if defined(__x86_64__)
+#if defined(EXPORTSERDE_GNU) && defined(__x86_64__)
 // NOLINTBEGIN(portability-simd-intrinsics): the portable twin is above
 
 /// x^n modulo the polynomial, placed for a carry-less multiplication of bit-reversed operands.
@@ -6043,7 +10400,7 @@ constexpr long long crc_power(int n) {
 
 /// Moves 128 bits forward by `Distance` bits of the message, keeping their effect, and adds the bits found there.
 template <int Distance>
-[[gnu::target("pclmul")]] inline __m128i crc_fold(__m128i earlier, __m128i later) {
+[[EXPORTSERDE_TARGET("pclmul")]] inline __m128i crc_fold(__m128i earlier, __m128i later) {
   constexpr long long for_first_half = crc_power(Distance + 32);
   constexpr long long for_second_half = crc_power(Distance - 32);
   const __m128i powers = _mm_set_epi64x(for_second_half, for_first_half);
@@ -6052,7 +10409,7 @@ template <int Distance>
 }
 
 /// Folds the message down to 16 bytes with the same remainder, in four lanes to hide the latency of multiplying.
-[[gnu::target("pclmul")]] inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
+[[EXPORTSERDE_TARGET("pclmul")]] inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
   if (bytes.size() < 128) return crc_update_portable(remainder, bytes);
   const auto lane = [&](std::size_t i) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes.data()) + i); };
   __m128i a = _mm_xor_si128(lane(0), _mm_cvtsi32_si128(static_cast<int>(remainder)));
@@ -6060,7 +10417,7 @@ template <int Distance>
   __m128i c = lane(2);
   __m128i d = lane(3);
   for (bytes = bytes.subspan(64); bytes.size() >= 64; bytes = bytes.subspan(64)) {
-    if (bytes.size() > 4096) __builtin_prefetch(&bytes[4096]);  // The processor's own stops at each page.
+    if (bytes.size() > 4096) EXPORTSERDE_PREFETCH(&bytes[4096]);  // The processor's own stops at each page.
     a = crc_fold<512>(a, lane(0));
     b = crc_fold<512>(b, lane(1));
     c = crc_fold<512>(c, lane(2));
@@ -6071,15 +10428,16 @@ template <int Distance>
   return crc_update_portable(crc_update_portable(0, folded), bytes);
 }
 
-inline bool has_crc_hardware() { return __builtin_cpu_supports("pclmul"); }
+inline bool has_crc_hardware() { return EXPORTSERDE_CPU_SUPPORTS("pclmul"); }
 
 // NOLINTEND(portability-simd-intrinsics)
-#elif defined(__aarch64__) && (defined(__linux__) || defined(__ARM_FEATURE_CRC32))
+#elif defined(EXPORTSERDE_GNU) && defined(__aarch64__) && (defined(__linux__) || defined(__ARM_FEATURE_CRC32))
 
 inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
     // Assembly, because GCC and Clang hide the intrinsic behind different flags.
-    asm(".arch_extension crc\n\tcrc32x %w0, %w0, %x1" : "+r"(remainder) : "r"(load_le<std::uint64_t>(bytes.data())));
+    EXPORTSERDE_ASSEMBLY(
+        ".arch_extension crc\n\tcrc32x %w0, %w0, %x1" : "+r"(remainder) : "r"(load_le<std::uint64_t>(bytes.data())));
   }
   return crc_update_portable(remainder, bytes);
 }
@@ -6857,1127 +11215,12 @@ class Writer {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::zip
 
-// ---- exportserde/schema.hpp
-// PyTorch's export schema 8.20, and tree specs.
-
-// ---- exportserde/schema/executorch.hpp
-// What ExecuTorch adds to PyTorch's schema: the parts of a delegate, allocations, views and debug handles.
-
-// ---- exportserde/schema/graph.hpp
-// Graphs, their nodes and the arguments of those, as in PyTorch's export schema.
-
-// ---- exportserde/schema/tensor_meta.hpp
-// What PyTorch's export schema says about a tensor: its dtype, device, and sizes that may be symbolic.
-
-// ---- exportserde/schema/tags.hpp
-// The tags of the unions in PyTorch's export schema.
+// ---- exportserde/schema/namedtuples.hpp
+// Keeping the field names of namedtuples the same in the tree specs and in the table of their graph module.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-// Of arguments, constants and sizes.
-inline constexpr Tag<"as_bool"> as_bool;
-inline constexpr Tag<"as_bools"> as_bools;
-inline constexpr Tag<"as_complex"> as_complex;
-inline constexpr Tag<"as_custom_obj"> as_custom_obj;
-inline constexpr Tag<"as_device"> as_device;
-inline constexpr Tag<"as_expr"> as_expr;
-inline constexpr Tag<"as_float"> as_float;
-inline constexpr Tag<"as_float_lists"> as_float_lists;
-inline constexpr Tag<"as_floats"> as_floats;
-inline constexpr Tag<"as_graph"> as_graph;
-inline constexpr Tag<"as_int"> as_int;
-inline constexpr Tag<"as_int_lists"> as_int_lists;
-inline constexpr Tag<"as_ints"> as_ints;
-inline constexpr Tag<"as_layout"> as_layout;
-inline constexpr Tag<"as_memory_format"> as_memory_format;
-inline constexpr Tag<"as_name"> as_name;
-inline constexpr Tag<"as_nested_tensors"> as_nested_tensors;
-inline constexpr Tag<"as_none"> as_none;
-inline constexpr Tag<"as_operator"> as_operator;
-inline constexpr Tag<"as_optional_tensor"> as_optional_tensor;
-inline constexpr Tag<"as_optional_tensors"> as_optional_tensors;
-inline constexpr Tag<"as_scalar_type"> as_scalar_type;
-inline constexpr Tag<"as_string"> as_string;
-inline constexpr Tag<"as_string_to_argument"> as_string_to_argument;
-inline constexpr Tag<"as_strings"> as_strings;
-inline constexpr Tag<"as_sym_bool"> as_sym_bool;
-inline constexpr Tag<"as_sym_bools"> as_sym_bools;
-inline constexpr Tag<"as_sym_float"> as_sym_float;
-inline constexpr Tag<"as_sym_floats"> as_sym_floats;
-inline constexpr Tag<"as_sym_int"> as_sym_int;
-inline constexpr Tag<"as_sym_ints"> as_sym_ints;
-inline constexpr Tag<"as_tensor"> as_tensor;
-inline constexpr Tag<"as_tensors"> as_tensors;
-
-// Of the inputs and outputs in a signature.
-inline constexpr Tag<"buffer"> buffer;
-inline constexpr Tag<"buffer_mutation"> buffer_mutation;
-inline constexpr Tag<"constant_input"> constant_input;
-inline constexpr Tag<"custom_obj"> custom_obj;
-inline constexpr Tag<"gradient_to_parameter"> gradient_to_parameter;
-inline constexpr Tag<"gradient_to_user_input"> gradient_to_user_input;
-inline constexpr Tag<"loss_output"> loss_output;
-inline constexpr Tag<"parameter"> parameter;
-inline constexpr Tag<"parameter_mutation"> parameter_mutation;
-inline constexpr Tag<"tensor_constant"> tensor_constant;
-inline constexpr Tag<"token"> token;
-inline constexpr Tag<"user_input"> user_input;
-inline constexpr Tag<"user_input_mutation"> user_input_mutation;
-inline constexpr Tag<"user_output"> user_output;
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-// NOLINTBEGIN(readability-identifier-naming, performance-enum-size): PyTorch's names, and room for its later values
-enum class ScalarType : std::int32_t {
-  UNKNOWN = 0,
-  BYTE = 1,
-  CHAR = 2,
-  SHORT = 3,
-  INT = 4,
-  LONG = 5,
-  HALF = 6,
-  FLOAT = 7,
-  DOUBLE = 8,
-  COMPLEXHALF = 9,
-  COMPLEXFLOAT = 10,
-  COMPLEXDOUBLE = 11,
-  BOOL = 12,
-  BFLOAT16 = 13,
-  UINT16 = 28,
-  FLOAT8E4M3FN = 29,
-  FLOAT8E5M2 = 30,
-  FLOAT8E4M3FNUZ = 31,
-  FLOAT8E5M2FNUZ = 32,
-  FLOAT8E8M0FNU = 33,
-  UINT32 = 34,
-  UINT64 = 35,
-};
-
-enum class Layout : std::int32_t {
-  Unknown = 0,
-  SparseCoo = 1,
-  SparseCsr = 2,
-  SparseCsc = 3,
-  SparseBsr = 4,
-  SparseBsc = 5,
-  _mkldnn = 6,
-  Strided = 7,
-};
-
-enum class MemoryFormat : std::int32_t {
-  Unknown = 0,
-  ContiguousFormat = 1,
-  ChannelsLast = 2,
-  ChannelsLast3d = 3,
-  PreserveFormat = 4,
-};
-// NOLINTEND(readability-identifier-naming, performance-enum-size)
-
-/// A label only: a file that names `cuda` opens on any machine.
-struct Device {
-  std::string type{};
-  std::optional<std::int64_t> index{};
-  static constexpr Ids<10, defaulted(20)> ids{};
-};
-
-struct SymExprHint : Union<Case<as_int, std::int64_t, 10>, Case<as_bool, bool, 20>, Case<as_float, double, 30>> {
-  using Union::Union;
-};
-
-/// An expression over size symbols, and its value for the example inputs.
-struct SymExpr {
-  std::string expr_str{};
-  std::optional<SymExprHint> hint{};
-  static constexpr Ids<10, defaulted(20)> ids{};
-};
-
-/// A size or a stride. `to_expr` parses it.
-struct SymInt : Union<Case<as_expr, SymExpr, 10>, Case<as_int, std::int64_t, 20>> {
-  using Union::Union;
-};
-
-struct SymFloat : Union<Case<as_expr, SymExpr, 10>, Case<as_float, double, 20>> {
-  using Union::Union;
-};
-
-struct SymBool : Union<Case<as_expr, SymExpr, 10>, Case<as_bool, bool, 20>> {
-  using Union::Union;
-};
-
-/// What a tensor of a graph is, without its data. Strides and the offset count elements.
-struct TensorMeta {
-  ScalarType dtype{};
-  std::vector<SymInt> sizes{};
-  bool requires_grad{};
-  Device device{};
-  std::vector<SymInt> strides{};
-  SymInt storage_offset{as_int, 0};
-  Layout layout = Layout::Strided;
-  static constexpr Ids<10, 20, 30, 40, 50, 60, 70> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-struct Graph;
-
-/// The name of a value in `Graph::sym_int_values`, or a literal that stands beside such names in a list.
-struct SymIntArgument : Union<Case<as_name, std::string, 10>, Case<as_int, std::int64_t, 20>> {
-  using Union::Union;
-};
-
-struct SymFloatArgument : Union<Case<as_name, std::string, 10>, Case<as_float, double, 20>> {
-  using Union::Union;
-};
-
-struct SymBoolArgument : Union<Case<as_name, std::string, 10>, Case<as_bool, bool, 20>> {
-  using Union::Union;
-};
-
-/// The name of a value in `Graph::tensor_values`.
-struct TensorArgument {
-  std::string name{};
-  static constexpr Ids<10> ids{};
-};
-
-/// A value that only orders calls with side effects.
-struct TokenArgument {
-  std::string name{};
-  static constexpr Ids<10> ids{};
-};
-
-struct OptionalTensorArgument : Union<Case<as_tensor, TensorArgument, 20>, Case<as_none, bool, 10>> {
-  using Union::Union;
-};
-
-/// A subgraph of a higher-order call, such as a branch of `cond`.
-struct GraphArgument {
-  std::string name{};
-  Box<Graph> graph{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct CustomObjArgument {
-  std::string name{};
-  std::string class_fqn{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct ComplexValue {
-  double real{};
-  double imag{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// A literal, a reference to values by name, or a subgraph. PyTorch writes `None` as `{as_none, true}`.
-// clang-format off
-struct Argument : Union<Case<as_none, bool, 10>,
-                        Case<as_tensor, TensorArgument, 20>,
-                        Case<as_tensors, std::vector<TensorArgument>, 30>,
-                        Case<as_int, std::int64_t, 50>,
-                        Case<as_ints, std::vector<std::int64_t>, 70>,
-                        Case<as_float, double, 80>,
-                        Case<as_floats, std::vector<double>, 90>,
-                        Case<as_string, std::string, 100>,
-                        Case<as_strings, std::vector<std::string>, 101>,
-                        Case<as_sym_int, SymIntArgument, 110>,
-                        Case<as_sym_ints, std::vector<SymIntArgument>, 120>,
-                        Case<as_scalar_type, ScalarType, 130>,
-                        Case<as_memory_format, MemoryFormat, 140>,
-                        Case<as_layout, Layout, 150>,
-                        Case<as_device, Device, 160>,
-                        Case<as_bool, bool, 170>,
-                        Case<as_bools, std::vector<bool>, 180>,
-                        Case<as_sym_bool, SymBoolArgument, 182>,
-                        Case<as_sym_bools, std::vector<SymBoolArgument>, 184>,
-                        Case<as_graph, GraphArgument, 200>,
-                        Case<as_optional_tensors, std::vector<OptionalTensorArgument>, 190>,
-                        Case<as_custom_obj, CustomObjArgument, 210>,
-                        Case<as_operator, std::string, 220>,
-                        Case<as_sym_float, SymFloatArgument, 230>,
-                        Case<as_sym_floats, std::vector<SymFloatArgument>, 240>,
-                        Case<as_optional_tensor, OptionalTensorArgument, 250>,
-                        Case<as_complex, ComplexValue, 260>,
-                        Case<as_nested_tensors, std::vector<std::vector<TensorArgument>>, 270>,
-                        Case<as_int_lists, std::vector<std::vector<std::int64_t>>, 280>,
-                        Case<as_string_to_argument, Dict<Argument>, 290>,
-                        Case<as_float_lists, std::vector<std::vector<double>>, 300>> {
-  using Union::Union;
-};
-// clang-format on
-
-// NOLINTNEXTLINE(readability-identifier-naming, performance-enum-size): as the enums of tensor_meta.hpp
-enum class ArgumentKind : std::int32_t { UNKNOWN = 0, POSITIONAL = 1, KEYWORD = 2 };
-
-struct NamedArgument {
-  std::string name{};  ///< From the operator's signature; empty for the arguments of a higher-order call.
-  Argument arg{};
-  std::optional<ArgumentKind> kind{};
-  static constexpr Ids<10, 20, defaulted(30)> ids{};
-};
-
-/// One call. Arguments that have their default value are usually left out.
-struct Node {
-  std::string target{};
-  std::vector<NamedArgument> inputs{};
-  std::vector<Argument> outputs{};
-  Dict<std::string> metadata{};
-  std::optional<bool> is_hop_single_tensor_return{};
-  std::optional<std::string> name{};
-  static constexpr Ids<10, 20, 30, 40, defaulted(50), defaulted(60)> ids{};
-};
-
-/// Calls in the order in which they run, and a table that describes the values of each kind.
-struct Graph {
-  std::vector<Argument> inputs{};
-  std::vector<Argument> outputs{};
-  std::vector<Node> nodes{};
-  Dict<TensorMeta> tensor_values{};
-  Dict<SymInt> sym_int_values{};
-  Dict<SymBool> sym_bool_values{};
-  bool is_single_tensor_return = false;  ///< A subgraph returns its one tensor itself, not in a tuple.
-  Dict<CustomObjArgument> custom_obj_values{};
-  Dict<SymFloat> sym_float_values{};
-  static constexpr Ids<10, 20, 30, 40, 50, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// An option with which a backend compiled a delegate.
-struct CompileSpec {
-  std::string key{};
-  Bytes value{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// A buffer that the runtime lends to a delegate for the time of one call.
-struct ScratchSpec {
-  std::int64_t nbytes{};
-  std::string label{};  ///< What the buffer is for. Several may have one label.
-  static constexpr Ids<10, defaulted(20)> ids{};
-};
-
-/// How a backend's named data is to be seen as a tensor.
-struct TensorLayout {
-  ScalarType scalar_type{};
-  std::vector<std::int64_t> sizes{};
-  std::vector<std::int64_t> dim_order{};  ///< The axes from the outermost in memory to the innermost.
-  static constexpr Ids<10, 20, 30> ids{};
-};
-
-/// Where one piece of named data is.
-struct NamedDataEntry {
-  std::int64_t buffer_index{};  ///< Into `NamedDataStore::buffers`. Entries may share a buffer.
-  std::int64_t alignment = 1;
-  std::optional<TensorLayout> tensor_layout{};
-  static constexpr Ids<10, 20, defaulted(30)> ids{};
-};
-
-/// Data that a backend looks up by name at run time, such as packed weights.
-struct NamedDataStore {
-  std::vector<Bytes> buffers{};
-  Dict<NamedDataEntry> pte_data{};             ///< What goes into the `.pte` file.
-  Dict<Dict<NamedDataEntry>> external_data{};  ///< What goes into other files, by their tags.
-  static constexpr Ids<10, 20, 30> ids{};
-};
-
-/// A tensor that `memory.alloc` makes for an out variant to write to.
-struct Allocation {
-  std::string name{};                 ///< The value in the graph.
-  std::vector<std::int64_t> sizes{};  ///< A dynamic size has its upper bound, or else its example value.
-  ScalarType dtype{};
-  static constexpr Ids<10, 20, 30> ids{};
-};
-
-/// A tensor that `memory.view` lays over the memory of another.
-struct MemoryView {
-  std::string name{};
-  std::string base{};
-  std::vector<SymIntArgument> sizes{};
-  static constexpr Ids<10, 20, 30> ids{};
-};
 
 namespace detail {
-
-inline constexpr std::string_view delegate_target = "torch.ops.higher_order.executorch_call_delegate";
-inline constexpr std::string_view allocation_target = "memory.alloc";
-inline constexpr std::string_view view_target = "executorch.exir.memory.view";
-
-/// A dtype's numbers in ExecuTorch's programs, or -1, and in its runtime.
-struct DtypeNumbers {
-  ScalarType dtype;
-  std::int64_t in_program;
-  std::int64_t in_runtime;
-};
-
-inline constexpr std::array<DtypeNumbers, 22> executorch_dtypes{{
-    {ScalarType::UNKNOWN, 0, -1},
-    {ScalarType::BYTE, 1, 0},
-    {ScalarType::CHAR, 2, 1},
-    {ScalarType::SHORT, 3, 2},
-    {ScalarType::INT, 4, 3},
-    {ScalarType::LONG, 5, 4},
-    {ScalarType::HALF, 6, 5},
-    {ScalarType::FLOAT, 7, 6},
-    {ScalarType::DOUBLE, 8, 7},
-    {ScalarType::COMPLEXHALF, 9, 8},
-    {ScalarType::COMPLEXFLOAT, 10, 9},
-    {ScalarType::COMPLEXDOUBLE, 11, 10},
-    {ScalarType::BOOL, 12, 11},
-    {ScalarType::BFLOAT16, 13, 15},
-    {ScalarType::UINT16, 14, 27},
-    {ScalarType::FLOAT8E5M2, 15, 23},
-    {ScalarType::FLOAT8E4M3FN, 16, 24},
-    {ScalarType::FLOAT8E5M2FNUZ, -1, 25},
-    {ScalarType::FLOAT8E4M3FNUZ, -1, 26},
-    {ScalarType::UINT32, -1, 28},
-    {ScalarType::UINT64, -1, 29},
-    {ScalarType::FLOAT8E8M0FNU, -1, -1},
-}};
-
-using DtypeNumbering = std::int64_t DtypeNumbers::*;
-
-inline ScalarType from_executorch(std::int64_t number, DtypeNumbering numbering = &DtypeNumbers::in_program) {
-  for (const DtypeNumbers& row : executorch_dtypes) {
-    if (number >= 0 && row.*numbering == number) return row.dtype;
-  }
-  fail(ErrorCode::unsupported, {"ExecuTorch's dtype number ", number, " is not known"});
-}
-
-/// Negative if ExecuTorch lacks the dtype.
-constexpr std::int64_t executorch_number(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
-  for (const DtypeNumbers& row : executorch_dtypes) {
-    if (row.dtype == dtype) return row.*numbering;
-  }
-  return -1;
-}
-
-inline std::int64_t to_executorch(ScalarType dtype, DtypeNumbering numbering = &DtypeNumbers::in_program) {
-  const std::int64_t number = executorch_number(dtype, numbering);
-  if (number < 0) fail(ErrorCode::unsupported, {"ExecuTorch lacks PyTorch's dtype number ", static_cast<int>(dtype)});
-  return number;
-}
-
-/// A whole text as a decimal number, after any spaces.
-inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
-/// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.
-template <class = void>
-Allocation parse_allocation(const std::string& name, std::string_view text) {
-  const auto number = [&](std::string_view digits) {
-    const std::int64_t value = parse_decimal(digits).value_or(-1);
-    if (value < 0) fail(ErrorCode::malformed, {quote(text), " is not an allocation such as \"(2, 3);7\""});
-    return value;
-  };
-  const std::size_t end = text.starts_with('(') ? text.find(");") : std::string_view::npos;
-  Allocation made{name, {}, from_executorch(number(end == std::string_view::npos ? "" : text.substr(end + 2)))};
-  for (std::size_t start = 1; start < end;) {
-    const std::size_t comma = (std::min)(text.find(',', start), end);
-    made.sizes.push_back(number(text.substr(start, comma - start)));
-    start = comma + 1;
-  }
-  return made;
-}
-
-/// The tensors that a node gives, whether as a list or one by one.
-template <class = void>
-std::vector<TensorArgument> tensor_outputs(const Node& node) {
-  if (node.outputs.size() == 1 && node.outputs[0].is(as_tensors)) return node.outputs[0].get(as_tensors);
-  std::vector<TensorArgument> tensors;
-  for (const Argument& output : node.outputs) tensors.push_back(output.get(as_tensor));
-  return tensors;
-}
-
-}  // namespace detail
-
-/// Whether a node calls a delegate, which `read_delegate` decodes.
-[[nodiscard]] inline bool is_delegate(const Node& node) { return node.target == detail::delegate_target; }
-
-/// The tensors that a call of `memory.alloc` makes; none for any other node. Throws if the call is malformed.
-template <class = void>
-[[nodiscard]] std::vector<Allocation> allocations(const Node& node) {
-  if (node.target != detail::allocation_target) return {};
-  const std::vector<TensorArgument> tensors = detail::tensor_outputs(node);
-  if (tensors.size() != node.inputs.size()) {
-    detail::fail(ErrorCode::malformed,
-                 {"an allocation describes ", node.inputs.size(), " tensors, but gives ", tensors.size()});
-  }
-  std::vector<Allocation> all;
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    all.push_back(detail::parse_allocation(tensors[i].name, node.inputs[i].arg.get(as_string)));
-  return all;
-}
-
-/// What a call of `memory.view` makes; nothing for any other node. Throws if the call is malformed.
-template <class = void>
-[[nodiscard]] std::optional<MemoryView> memory_view(const Node& node) {
-  if (node.target != detail::view_target) return {};
-  if (node.inputs.size() != 2 || node.outputs.size() != 1)
-    detail::fail(ErrorCode::malformed, {"a view takes a tensor and sizes, and gives one tensor"});
-  MemoryView view{node.outputs[0].get(as_tensor).name, node.inputs[0].arg.get(as_tensor).name};
-  const Argument& sizes = node.inputs[1].arg;
-  if (sizes.is(as_sym_ints)) {
-    view.sizes = sizes.get(as_sym_ints);
-  } else {
-    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.emplace_back(as_int, size);
-  }
-  return view;
-}
-
-/// The number by which ExecuTorch's profiler and ETRecords know a node, if it has one. Nodes may share a number.
-[[nodiscard]] inline std::optional<std::int64_t> debug_handle(const Node& node) {
-  const std::string* text = node.metadata.find("debug_handle");
-  return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/schema/nested.hpp
-// A caller's nested values, and their conversion to and from the flat lists of a graph.
-
-// ---- exportserde/schema/tree_keys.hpp
-// How the children of a tree spec are addressed, and the paths to its leaves.
-
-// ---- exportserde/schema/tree_spec.hpp
-// The nesting of a module's inputs or outputs, and the string in which PyTorch stores it.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// A leaf, which stands for one input or output of the graph, or a container of further specs.
-///
-/// Two keys of `metadata` have a meaning. `namedtuple_fields` holds the field names of a namedtuple as a JSON list.
-/// `context_form` is `json` where the file has something other than a string as the context, which is then that JSON
-/// text. PyTorch's string has no room for other keys, so only the structured form keeps them.
-struct TreeSpec {
-  std::optional<std::string> type{};  ///< The container's registered name, such as `builtins.dict`; unset for a leaf.
-  std::string context{};              ///< What the container needs beside its children, such as a dict's keys.
-  std::vector<TreeSpec> children_spec{};
-  Dict<std::string> metadata{};
-  static constexpr Ids<10, 20, 30, defaulted(40)> ids{};
-};
-
-namespace detail {
-
-inline constexpr std::string_view tuple_type = "builtins.tuple";
-inline constexpr std::string_view list_type = "builtins.list";
-inline constexpr std::string_view dict_type = "builtins.dict";
-inline constexpr std::string_view namedtuple_type = "collections.namedtuple";
-inline constexpr std::string_view namedtuple_fields_key = "namedtuple_fields";
-inline constexpr std::string_view context_form_key = "context_form";
-inline constexpr std::int64_t tree_spec_protocol = 1;
-
-template <class = void>
-TreeSpec tree_spec_from(const Json& node) {
-  TreeSpec spec;
-  if (node.get<Json::Object>().size() > 3) fail(ErrorCode::unsupported, {"a node has unknown keys"});
-  if (!node.at("type").is_null()) spec.type = node.at("type").get<std::string>();
-  const Json& context = node.at("context");
-  if (context.is<std::string>()) {
-    spec.context = context.get<std::string>();
-  } else if (spec.type || !context.is_null()) {
-    spec.context = to_json(context);
-    spec.metadata[context_form_key] = "json";
-    const Json* fields = spec.type == namedtuple_type ? context.find("fields") : nullptr;
-    if (fields != nullptr) spec.metadata[namedtuple_fields_key] = to_json(*fields);
-  }
-  for (const Json& child : node.at("children_spec").get<Json::List>())
-    spec.children_spec.push_back(tree_spec_from(child));
-  return spec;
-}
-
-template <class = void>
-Json tree_spec_json(const TreeSpec& spec) {
-  Json::Object node;
-  node["type"] = spec.type ? Json(*spec.type) : Json();
-  if (spec.metadata.contains(context_form_key)) {
-    node["context"] = from_json<Json>(spec.context, {fixed_limits});
-  } else {
-    node["context"] = spec.type || !spec.context.empty() ? Json(spec.context) : Json();
-  }
-  Json::List children;
-  for (const TreeSpec& child : spec.children_spec) children.push_back(tree_spec_json(child));
-  node["children_spec"] = std::move(children);
-  return node;
-}
-
-}  // namespace detail
-
-/// PyTorch keeps a tree spec as JSON inside a string: `[1, {"type": ..., "context": ..., "children_spec": [...]}]`.
-template <>
-struct StoredAs<TreeSpec> {
-  using Type = std::string;
-
-  template <class = void>
-  static std::string store(const TreeSpec& spec) {
-    return detail::concat({"[", detail::tree_spec_protocol, ", ", to_json(detail::tree_spec_json(spec)), "]"});
-  }
-
-  template <class = void>
-  static TreeSpec load(const std::string& text) {
-    try {
-      const Json document = from_json<Json>(text, {detail::fixed_limits});
-      const auto protocol = document.at(0).get<std::int64_t>();
-      if (protocol != detail::tree_spec_protocol) detail::fail(ErrorCode::unsupported, {"unknown protocol ", protocol});
-      return detail::tree_spec_from(document.at(1));
-    } catch (const Error& error) {
-      detail::fail(error.code(), {"invalid tree spec: ", error.message()});
-    }
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// A context is the container's own business, so one that is not JSON is no error: it gives null.
-template <class = void>
-Json parsed_or_null(std::string_view text) {
-  try {
-    return from_json<Json>(text, {fixed_limits});
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-template <class = void>
-std::optional<std::vector<std::string>> names_in(const Json& list, std::size_t count) {
-  const auto* items = list.get_if<Json::List>();
-  if (items == nullptr || items->size() != count) return {};
-  std::vector<std::string> names;
-  for (const Json& item : *items) {
-    if (!item.is<std::string>()) return {};
-    names.push_back(item.get<std::string>());
-  }
-  return names;
-}
-
-}  // namespace detail
-
-/// The name of each child of a namedtuple or a dataclass. Nothing for another spec, or if the file lacks the names.
-template <class = void>
-[[nodiscard]] std::optional<std::vector<std::string>> field_names(const TreeSpec& spec) {
-  const std::size_t count = spec.children_spec.size();
-  if (const std::string* names = spec.metadata.find(detail::namedtuple_fields_key)) {
-    return detail::names_in(detail::parsed_or_null(*names), count);
-  }
-  // A dataclass has [fields with a child, fields that were None]; PyTorch 2.1 put the class in front.
-  const Json context = detail::parsed_or_null(spec.context);
-  const auto* parts = context.get_if<Json::List>();
-  if (parts == nullptr || parts->size() < 2 || parts->size() > 3 || !parts->back().is<Json::List>()) return {};
-  if (spec.type == detail::dict_type || spec.type == "collections.OrderedDict") return {};
-  return detail::names_in((*parts)[parts->size() - 2], count);
-}
-
-/// The key of each child of a mapping: a dict of any kind, or a class that flattens like one, such as Hugging Face's
-/// outputs. Keys are usually strings or integers. Nothing for another spec.
-template <class = void>
-[[nodiscard]] std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec) {
-  if (!spec.type || spec.type == detail::namedtuple_type || field_names(spec)) return {};
-  const Json context = detail::parsed_or_null(spec.context);
-  const Json* wrapped = context.find("dict_context");
-  const auto* keys = (wrapped != nullptr ? *wrapped : context).get_if<Json::List>();
-  if (keys == nullptr || keys->size() != spec.children_spec.size()) return {};
-  return *keys;
-}
-
-/// The number of inputs or outputs of the graph that a spec stands for.
-[[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
-  std::size_t count = spec.type ? 0 : 1;
-  for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);
-  return count;
-}
-
-namespace detail {
-
-/// A dict key as Python source would have it: `"mask"`, `7` or `Side.LEFT`.
-template <class = void>
-std::string key_literal(const Json& key) {
-  if (key.is<std::string>()) return quote(key.get<std::string>());
-  if (key.is<bool>()) return key.get<bool>() ? "True" : "False";
-  if (key.is_null()) return "None";
-  const Json* type = key.find("fqn");
-  const Json* name = key.find("name");
-  if (type == nullptr || name == nullptr || !type->is<std::string>() || !name->is<std::string>()) return to_json(key);
-  const auto& qualified = type->get<std::string>();
-  return concat({qualified.substr(qualified.rfind(':') + 1), ".", name->get<std::string>()});
-}
-
-/// The step from a spec to each of its children: `.name`, `["key"]` or `[0]`.
-template <class = void>
-std::vector<std::string> child_steps(const TreeSpec& spec) {
-  std::vector<std::string> steps;
-  if (const auto names = field_names(spec)) {
-    for (const std::string& name : *names) steps.push_back("." + name);
-  } else if (const auto keys = dict_keys(spec)) {
-    for (const Json& key : *keys) steps.push_back(concat({"[", key_literal(key), "]"}));
-  } else {
-    for (std::size_t i = 0; i < spec.children_spec.size(); ++i) steps.push_back(index_step(i));
-  }
-  return steps;
-}
-
-/// One long key above many leaves would otherwise take memory out of all proportion to the file.
-inline constexpr std::size_t max_path_size = 4096;
-
-template <class = void>
-void add_leaf_paths(const TreeSpec& spec, const std::string& path, std::vector<std::string>& paths) {
-  if (path.size() > max_path_size)
-    fail(ErrorCode::limit, {"a path in a tree spec is longer than ", max_path_size, " bytes"});
-  if (!spec.type) paths.push_back(path);
-  if (spec.children_spec.empty()) return;
-  const std::vector<std::string> steps = child_steps(spec);
-  for (std::size_t i = 0; i < steps.size(); ++i) add_leaf_paths(spec.children_spec[i], path + steps[i], paths);
-}
-
-}  // namespace detail
-
-/// The way to each leaf, in the order of the graph's values: `[0]["a"]`, `.logits`, or empty for a lone leaf.
-template <class = void>
-[[nodiscard]] std::vector<std::string> leaf_paths(const TreeSpec& spec) {
-  std::vector<std::string> paths;
-  detail::add_leaf_paths(spec, "", paths);
-  return paths;
-}
-
-/// `leaf_paths` for an `in_spec`, with its two halves named: `args[0]["a"]`, `kwargs["mask"]`.
-template <class = void>
-[[nodiscard]] std::vector<std::string> input_paths(const TreeSpec& in_spec) {
-  if (in_spec.type != detail::tuple_type || in_spec.children_spec.size() != 2) return leaf_paths(in_spec);
-  std::vector<std::string> paths;
-  detail::add_leaf_paths(in_spec.children_spec[0], "args", paths);
-  detail::add_leaf_paths(in_spec.children_spec[1], "kwargs", paths);
-  return paths;
-}
-
-/// The spec as a Python expression with `*` for each leaf: `((*, {"a": *}), Span(start=*, end=*))`.
-template <class = void>
-[[nodiscard]] std::string to_string(const TreeSpec& spec) {
-  if (!spec.type) return "*";
-  const auto names = field_names(spec);
-  const auto keys = dict_keys(spec);
-  std::string items;
-  for (std::size_t i = 0; i < spec.children_spec.size(); ++i) {
-    if (i != 0) items += ", ";
-    if (names) items += (*names)[i] + "=";
-    if (keys) items += detail::key_literal((*keys)[i]) + ": ";
-    items += to_string(spec.children_spec[i]);
-  }
-  if (keys) items = detail::concat({"{", items, "}"});
-  if (spec.type == detail::dict_type) return items;
-  if (spec.type == detail::list_type) return detail::concat({"[", items, "]"});
-  if (spec.type == detail::tuple_type) return detail::concat({"(", items, spec.children_spec.size() == 1 ? ",)" : ")"});
-  const bool is_named = spec.type == detail::namedtuple_type && !spec.metadata.contains(detail::context_form_key);
-  return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// A leaf of any type, a sequence, or a mapping. A mapping stands for a dict, a dataclass or a namedtuple; a key
-/// that is no string is spelled as in a path (`7`, `Side.LEFT`).
-template <class Leaf>
-class Nested {
- public:
-  using Sequence = std::vector<Nested>;
-  using Mapping = Dict<Nested>;
-
-  /// An empty sequence.
-  Nested() = default;
-  Nested(Leaf value) : leaf_(std::move(value)) {}  // NOLINT(*-explicit-*): leaves are written bare
-  static Nested sequence(Sequence items) {
-    Nested nested;
-    nested.items_ = std::move(items);
-    return nested;
-  }
-  static Nested mapping(Mapping members) {
-    Nested nested;
-    nested.members_ = std::move(members);
-    nested.is_mapping_ = true;
-    return nested;
-  }
-
-  [[nodiscard]] bool is_leaf() const { return leaf_.has_value(); }
-  [[nodiscard]] bool is_mapping() const { return is_mapping_; }
-  /// Empty unless this is a sequence.
-  [[nodiscard]] const Sequence& items() const { return items_; }
-  /// Empty unless this is a mapping.
-  [[nodiscard]] const Mapping& members() const { return members_; }
-
-  // These three throw if there is no such part.
-  [[nodiscard]] const Leaf& leaf() const {
-    if (!leaf_) detail::fail(ErrorCode::invalid_argument, {"expected a leaf, found a container"});
-    return *leaf_;
-  }
-  const Nested& operator[](std::string_view key) const { return members_.at(key); }
-  const Nested& operator[](std::size_t index) const {
-    if (index >= items_.size()) detail::fail(ErrorCode::invalid_argument, {"there is no item ", index});
-    return items_[index];
-  }
-
- private:
-  std::optional<Leaf> leaf_;
-  Sequence items_;
-  Mapping members_;
-  bool is_mapping_ = false;
-};
-
-namespace detail {
-
-template <class = void>
-std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec) {
-  const auto keys = dict_keys(spec);
-  if (!keys) return field_names(spec);
-  std::vector<std::string> names;
-  for (const Json& key : *keys) names.push_back(key.is<std::string>() ? key.get<std::string>() : key_literal(key));
-  return names;
-}
-
-template <class Leaf>
-void flatten_into(const TreeSpec& spec, const Nested<Leaf>& value, const std::string& path, std::vector<Leaf>& leaves) {
-  const auto mismatch = [&](Pieces message) { throw Error(ErrorCode::invalid_argument, concat(message), path); };
-  if (!spec.type && !value.is_leaf()) mismatch({"expected a leaf, found a container"});
-  if (!spec.type) return leaves.push_back(value.leaf());
-  if (value.is_leaf()) mismatch({"expected ", to_string(spec), ", found a leaf"});
-
-  const auto keys = mapping_keys(spec);
-  const std::size_t count = spec.children_spec.size();
-  const std::vector<std::string> steps = child_steps(spec);
-  if (value.is_mapping()) {
-    if (!keys) return mismatch({"expected ", to_string(spec), ", found a mapping"});
-    for (std::size_t i = 0; i < count; ++i) {
-      if (!value.members().contains((*keys)[i])) mismatch({"missing key ", quote((*keys)[i])});
-      flatten_into(spec.children_spec[i], value[(*keys)[i]], path + steps[i], leaves);
-    }
-    if (value.members().size() == count) return;
-    for (const auto& member : value.members()) {
-      if (position_of(*keys, member.first) == count) mismatch({"unexpected key ", quote(member.first)});
-    }
-  } else {
-    if (keys && count != 0 && spec.type != namedtuple_type)
-      mismatch({"expected ", to_string(spec), ", found a sequence"});
-    if (value.items().size() != count) mismatch({"expected ", count, " items, found ", value.items().size()});
-    for (std::size_t i = 0; i < count; ++i) flatten_into(spec.children_spec[i], value[i], path + steps[i], leaves);
-  }
-}
-
-template <class Leaf>
-Nested<Leaf> unflatten_from(const TreeSpec& spec, std::vector<Leaf>& leaves, std::size_t& next) {
-  if (!spec.type) return Nested<Leaf>(std::move(leaves[next++]));
-  typename Nested<Leaf>::Sequence items;
-  for (const TreeSpec& child : spec.children_spec) items.push_back(unflatten_from(child, leaves, next));
-  const auto keys = mapping_keys(spec);
-  if (!keys) return Nested<Leaf>::sequence(std::move(items));
-  typename Nested<Leaf>::Mapping members;
-  for (std::size_t i = 0; i < items.size(); ++i) members[(*keys)[i]] = std::move(items[i]);
-  if (members.size() != items.size()) fail(ErrorCode::unsupported, {"two keys are spelled alike in ", to_string(spec)});
-  return Nested<Leaf>::mapping(std::move(members));
-}
-
-}  // namespace detail
-
-/// The leaves of `value` in the order of `spec`. Keys match in any order, and a namedtuple also takes a sequence.
-/// Throws, with the path, where the two differ in shape.
-template <class Leaf>
-[[nodiscard]] std::vector<Leaf> flatten(const TreeSpec& spec, const Nested<Leaf>& value) {
-  std::vector<Leaf> leaves;
-  detail::flatten_into(spec, value, "", leaves);
-  return leaves;
-}
-
-/// The inverse of `flatten`. Throws unless there is one value for each leaf.
-template <class Leaf>
-[[nodiscard]] Nested<Leaf> unflatten(const TreeSpec& spec, std::vector<Leaf> leaves) {
-  if (leaves.size() != leaf_count(spec)) {
-    detail::fail(ErrorCode::invalid_argument,
-                 {to_string(spec), " has ", leaf_count(spec), " leaves, not ", leaves.size()});
-  }
-  std::size_t next = 0;
-  return detail::unflatten_from(spec, leaves, next);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/schema/packaging.hpp
-// The records of PyTorch's export schema that describe the rest of a package: payloads and compiled code.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-struct PayloadMeta {
-  std::string path_name{};
-  bool is_param{};
-  bool use_pickle{};  ///< For a tensor subclass or a custom object.
-  std::optional<TensorMeta> tensor_meta{};
-  static constexpr Ids<10, 20, 30, 40> ids{};
-};
-
-/// The index of a model's weights, or of its constants, by name.
-struct PayloadConfig {
-  Dict<PayloadMeta> config{};
-  static constexpr Ids<10> ids{};
-};
-
-struct AOTInductorModelPickleData {
-  std::string library_basename{};
-  std::vector<std::string> input_names{};
-  std::vector<std::string> output_names{};
-  std::optional<std::int64_t> floating_point_input_dtype{};
-  std::optional<std::int64_t> floating_point_output_dtype{};
-  std::optional<bool> aot_inductor_model_is_cpu{};
-  static constexpr Ids<1, 2, 3, defaulted(4), defaulted(5), defaulted(6)> ids{};
-};
-
-struct ExternKernelNode {
-  std::string name{};
-  Node node{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct ExternKernelNodes {
-  std::vector<ExternKernelNode> nodes{};
-  static constexpr Ids<10> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/schema/program.hpp
-// The root of PyTorch's export schema.
-
-// ---- exportserde/schema/signature.hpp
-// What each input and output of a graph stands for, as in PyTorch's export schema.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-struct UserInputSpec {
-  Argument arg{};
-  static constexpr Ids<10> ids{};
-};
-
-// clang-format off
-struct ConstantValue : Union<Case<as_none, bool, 10>,
-                             Case<as_int, std::int64_t, 20>,
-                             Case<as_float, double, 30>,
-                             Case<as_string, std::string, 40>,
-                             Case<as_bool, bool, 50>> {
-  using Union::Union;
-};
-// clang-format on
-
-/// An input that must have the value that it had at export.
-struct InputToConstantInputSpec {
-  std::string name{};
-  ConstantValue value{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct InputToParameterSpec {
-  TensorArgument arg{};
-  std::string parameter_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// The data of a buffer that is not persistent is among the constants, not in the state dict.
-struct InputToBufferSpec {
-  TensorArgument arg{};
-  std::string buffer_name{};
-  bool persistent{};
-  static constexpr Ids<10, 20, 30> ids{};
-};
-
-struct InputToTensorConstantSpec {
-  TensorArgument arg{};
-  std::string tensor_constant_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct InputToCustomObjSpec {
-  CustomObjArgument arg{};
-  std::string custom_obj_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct InputTokenSpec {
-  TokenArgument arg{};
-  static constexpr Ids<10> ids{};
-};
-
-// clang-format off
-struct InputSpec : Union<Case<user_input, UserInputSpec, 10>,
-                         Case<parameter, InputToParameterSpec, 20>,
-                         Case<buffer, InputToBufferSpec, 30>,
-                         Case<tensor_constant, InputToTensorConstantSpec, 40>,
-                         Case<custom_obj, InputToCustomObjSpec, 50>,
-                         Case<token, InputTokenSpec, 70>,
-                         Case<constant_input, InputToConstantInputSpec, 60>> {
-  using Union::Union;
-};
-// clang-format on
-
-struct UserOutputSpec {
-  Argument arg{};
-  static constexpr Ids<10> ids{};
-};
-
-struct LossOutputSpec {
-  TensorArgument arg{};
-  static constexpr Ids<10> ids{};
-};
-
-struct BufferMutationSpec {
-  TensorArgument arg{};
-  std::string buffer_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct ParameterMutationSpec {
-  TensorArgument arg{};
-  std::string parameter_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct GradientToParameterSpec {
-  TensorArgument arg{};
-  std::string parameter_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct GradientToUserInputSpec {
-  TensorArgument arg{};
-  std::string user_input_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct UserInputMutationSpec {
-  TensorArgument arg{};
-  std::string user_input_name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-struct OutputTokenSpec {
-  TokenArgument arg{};
-  static constexpr Ids<10> ids{};
-};
-
-// clang-format off
-struct OutputSpec : Union<Case<user_output, UserOutputSpec, 10>,
-                          Case<loss_output, LossOutputSpec, 20>,
-                          Case<buffer_mutation, BufferMutationSpec, 30>,
-                          Case<gradient_to_parameter, GradientToParameterSpec, 40>,
-                          Case<gradient_to_user_input, GradientToUserInputSpec, 50>,
-                          Case<user_input_mutation, UserInputMutationSpec, 60>,
-                          Case<token, OutputTokenSpec, 70>,
-                          Case<parameter_mutation, ParameterMutationSpec, 80>> {
-  using Union::Union;
-};
-// clang-format on
-
-/// Parallel to the inputs and outputs of the graph.
-struct GraphSignature {
-  std::vector<InputSpec> input_specs{};
-  std::vector<OutputSpec> output_specs{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Inclusive bounds of a size; an unset one is no bound.
-struct RangeConstraint {
-  std::optional<std::int64_t> min_val{};
-  std::optional<std::int64_t> max_val{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// How the caller of a module nests its inputs and outputs.
-struct ModuleCallSignature {
-  std::vector<Argument> inputs{};
-  std::vector<Argument> outputs{};
-  TreeSpec in_spec{};  ///< A tuple of the positional arguments and the keyword arguments.
-  TreeSpec out_spec{};
-  std::optional<std::vector<std::string>> forward_arg_names{};
-  static constexpr Ids<10, 20, 30, 40, defaulted(50)> ids{};
-};
-
-/// A module of the original model. The root has an empty `fqn` and always a signature.
-struct ModuleCallEntry {
-  std::string fqn{};
-  std::optional<ModuleCallSignature> signature{};
-  static constexpr Ids<10, defaulted(30)> ids{};
-};
-
-struct NamedTupleDef {
-  std::vector<std::string> field_names{};
-  static constexpr Ids<10> ids{};
-};
-
-/// The graph, what its inputs and outputs stand for, and the modules that it came from.
-struct GraphModule {
-  Graph graph{};
-  GraphSignature signature{};
-  std::vector<ModuleCallEntry> module_call_graph{};
-  Dict<std::string> metadata{};
-  Dict<NamedTupleDef> treespec_namedtuple_fields{};
-  static constexpr Ids<10, 50, 60, defaulted(40), defaulted(70)> ids{};
-
-  /// Copies field names from `treespec_namedtuple_fields` into the tree specs.
-  template <class = void>
-  void after_read();
-  /// Adds field names that only the tree specs have to `treespec_namedtuple_fields`. Throws if the two disagree.
-  template <class = void>
-  [[nodiscard]] std::optional<GraphModule> before_write() const;
-};
-
-/// By default, the version of the schema that these records follow.
-struct SchemaVersion {
-  std::int64_t major = 8;
-  std::int64_t minor = 20;
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// A program without its weights: what an archive has in `models/NAME.json`.
-struct ExportedProgram {
-  GraphModule graph_module{};
-  Dict<std::int64_t> opset_version{};
-  Dict<RangeConstraint> range_constraints{};  ///< By symbol, or by an expression such as `2*s0`.
-  SchemaVersion schema_version{};
-  std::vector<std::string> verifiers{};
-  std::string torch_version = "<=2.4";
-  std::vector<std::string> guards_code{};  ///< Python source, which PyTorch runs and this library never does.
-  static constexpr Ids<10, 20, 30, 60, defaulted(70), defaulted(80), defaulted(90)> ids{};
-};
-
-namespace detail {
-
-/// Calls `function` with every node of every tree spec of a graph module, parents first.
-template <class Module, class Function>
-void for_each_tree_node(Module& module, Function function) {
-  const auto walk = [&](const auto& self, auto& spec) -> void {
-    function(spec);
-    for (auto& child : spec.children_spec) self(self, child);
-  };
-  for (auto& entry : module.module_call_graph) {
-    if (!entry.signature) continue;
-    walk(walk, entry.signature->in_spec);
-    walk(walk, entry.signature->out_spec);
-  }
-}
-
-/// Whether `spec` is a namedtuple that is known by its registered name, which is then its context.
-inline bool is_registered_namedtuple(const TreeSpec& spec) {
-  return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
-}
 
 template <class = void>
 [[noreturn]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
@@ -8026,26 +11269,88 @@ std::optional<GraphModule> GraphModule::before_write() const {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/schema/tree_builders.hpp
-// Making tree specs as PyTorch would. A leaf is `TreeSpec{}`.
+// ---- exportserde/schema/planned_memory.hpp
+// Reading the calls by which ExecuTorch plans memory.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// A Python `tuple`.
-template <class = void>
-[[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items) {
+namespace detail {
+
+/// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.
+inline Allocation parse_allocation(const std::string& name, std::string_view text) {
+  const auto number = [&](std::string_view digits) {
+    const std::int64_t value = parse_decimal(digits).value_or(-1);
+    if (value < 0) fail(ErrorCode::malformed, {quote(text), " is not an allocation such as \"(2, 3);7\""});
+    return value;
+  };
+  const std::size_t end = text.starts_with('(') ? text.find(");") : std::string_view::npos;
+  Allocation made{name, {}, from_executorch(number(end == std::string_view::npos ? "" : text.substr(end + 2)))};
+  for (std::size_t start = 1; start < end;) {
+    const std::size_t comma = (std::min)(text.find(',', start), end);
+    made.sizes.push_back(number(text.substr(start, comma - start)));
+    start = comma + 1;
+  }
+  return made;
+}
+
+/// The tensors that a node gives, whether as a list or one by one.
+inline std::vector<TensorArgument> tensor_outputs(const Node& node) {
+  if (node.outputs.size() == 1 && node.outputs[0].is(as_tensors)) return node.outputs[0].get(as_tensors);
+  std::vector<TensorArgument> tensors;
+  for (const Argument& output : node.outputs) tensors.push_back(output.get(as_tensor));
+  return tensors;
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<Allocation> allocations(const Node& node) {
+  if (node.target != detail::allocation_target) return {};
+  const std::vector<TensorArgument> tensors = detail::tensor_outputs(node);
+  if (tensors.size() != node.inputs.size()) {
+    detail::fail(ErrorCode::malformed,
+                 {"an allocation describes ", node.inputs.size(), " tensors, but gives ", tensors.size()});
+  }
+  std::vector<Allocation> all;
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    all.push_back(detail::parse_allocation(tensors[i].name, node.inputs[i].arg.get(as_string)));
+  return all;
+}
+
+template <class>
+std::optional<MemoryView> memory_view(const Node& node) {
+  if (node.target != detail::view_target) return {};
+  if (node.inputs.size() != 2 || node.outputs.size() != 1)
+    detail::fail(ErrorCode::malformed, {"a view takes a tensor and sizes, and gives one tensor"});
+  MemoryView view{node.outputs[0].get(as_tensor).name, node.inputs[0].arg.get(as_tensor).name};
+  const Argument& sizes = node.inputs[1].arg;
+  if (sizes.is(as_sym_ints)) {
+    view.sizes = sizes.get(as_sym_ints);
+  } else {
+    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.emplace_back(as_int, size);
+  }
+  return view;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/tree_builders.hpp
+// Making tree specs as PyTorch would.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template <class>
+TreeSpec tuple_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::tuple_type), .context = "null", .children_spec = std::move(items)};
 }
 
-/// A Python `list`.
-template <class = void>
-[[nodiscard]] TreeSpec list_spec(std::vector<TreeSpec> items) {
+template <class>
+TreeSpec list_spec(std::vector<TreeSpec> items) {
   return {.type = std::string(detail::list_type), .context = "null", .children_spec = std::move(items)};
 }
 
-/// A Python `dict` with these keys, in this order.
-template <class = void>
-[[nodiscard]] TreeSpec dict_spec(Dict<TreeSpec> items) {
+template <class>
+TreeSpec dict_spec(Dict<TreeSpec> items) {
   TreeSpec spec{.type = std::string(detail::dict_type)};
   std::vector<std::string> keys;
   for (auto& [key, child] : items) {
@@ -8056,125 +11361,231 @@ template <class = void>
   return spec;
 }
 
-/// `name` is the `serialized_type_name` under which the class is registered with PyTorch.
-template <class = void>
-[[nodiscard]] TreeSpec namedtuple_spec(std::string name, Dict<TreeSpec> fields) {
+template <class>
+TreeSpec namedtuple_spec(std::string name, Dict<TreeSpec> fields) {
   TreeSpec spec = dict_spec(std::move(fields));
   spec.type = detail::namedtuple_type;
   spec.metadata[detail::namedtuple_fields_key] = std::exchange(spec.context, std::move(name));
   return spec;
 }
 
-/// An `in_spec`.
-template <class = void>
-[[nodiscard]] TreeSpec call_spec(std::vector<TreeSpec> args, Dict<TreeSpec> kwargs = {}) {
+template <class>
+TreeSpec call_spec(std::vector<TreeSpec> args, Dict<TreeSpec> kwargs) {
   return tuple_spec({tuple_spec(std::move(args)), dict_spec(std::move(kwargs))});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/tensor.hpp
-// Tensors as views of shared storages.
+// ---- exportserde/schema/tree_keys.hpp
+// How the children of a tree spec are addressed, and the paths to its leaves.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// A context is the container's own business, so one that is not JSON is no error: it gives null.
+inline Json parsed_or_null(std::string_view text) {
+  try {
+    return from_json<Json>(text, {fixed_limits});
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+inline std::optional<std::vector<std::string>> names_in(const Json& list, std::size_t count) {
+  const auto* items = list.get_if<Json::List>();
+  if (items == nullptr || items->size() != count) return {};
+  std::vector<std::string> names;
+  for (const Json& item : *items) {
+    if (!item.is<std::string>()) return {};
+    names.push_back(item.get<std::string>());
+  }
+  return names;
+}
+
+}  // namespace detail
+
+template <class>
+std::optional<std::vector<std::string>> field_names(const TreeSpec& spec) {
+  const std::size_t count = spec.children_spec.size();
+  if (const std::string* names = spec.metadata.find(detail::namedtuple_fields_key)) {
+    return detail::names_in(detail::parsed_or_null(*names), count);
+  }
+  // A dataclass has [fields with a child, fields that were None]; PyTorch 2.1 put the class in front.
+  const Json context = detail::parsed_or_null(spec.context);
+  const auto* parts = context.get_if<Json::List>();
+  if (parts == nullptr || parts->size() < 2 || parts->size() > 3 || !parts->back().is<Json::List>()) return {};
+  if (spec.type == detail::dict_type || spec.type == "collections.OrderedDict") return {};
+  return detail::names_in((*parts)[parts->size() - 2], count);
+}
+
+template <class>
+std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec) {
+  if (!spec.type || spec.type == detail::namedtuple_type || field_names(spec)) return {};
+  const Json context = detail::parsed_or_null(spec.context);
+  const Json* wrapped = context.find("dict_context");
+  const auto* keys = (wrapped != nullptr ? *wrapped : context).get_if<Json::List>();
+  if (keys == nullptr || keys->size() != spec.children_spec.size()) return {};
+  return *keys;
+}
+
+namespace detail {
+
+/// A dict key as Python source would have it: `"mask"`, `7` or `Side.LEFT`.
+template <class = void>
+std::string key_literal(const Json& key) {
+  if (key.is<std::string>()) return quote(key.get<std::string>());
+  if (key.is<bool>()) return key.get<bool>() ? "True" : "False";
+  if (key.is_null()) return "None";
+  const Json* type = key.find("fqn");
+  const Json* name = key.find("name");
+  if (type == nullptr || name == nullptr || !type->is<std::string>() || !name->is<std::string>()) return to_json(key);
+  const auto& qualified = type->get<std::string>();
+  return concat({qualified.substr(qualified.rfind(':') + 1), ".", name->get<std::string>()});
+}
+
+template <class>
+std::vector<std::string> child_steps(const TreeSpec& spec) {
+  std::vector<std::string> steps;
+  if (const auto names = field_names(spec)) {
+    for (const std::string& name : *names) steps.push_back("." + name);
+  } else if (const auto keys = dict_keys(spec)) {
+    for (const Json& key : *keys) steps.push_back(concat({"[", key_literal(key), "]"}));
+  } else {
+    for (std::size_t i = 0; i < spec.children_spec.size(); ++i) steps.push_back(index_step(i));
+  }
+  return steps;
+}
+
+template <class>
+std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec) {
+  const auto keys = dict_keys(spec);
+  if (!keys) return field_names(spec);
+  std::vector<std::string> names;
+  for (const Json& key : *keys) names.push_back(key.is<std::string>() ? key.get<std::string>() : key_literal(key));
+  return names;
+}
+
+template <class = void>
+void add_leaf_paths(const TreeSpec& spec, const std::string& path, std::vector<std::string>& paths) {
+  if (path.size() > max_path_size)
+    fail(ErrorCode::limit, {"a path in a tree spec is longer than ", max_path_size, " bytes"});
+  if (!spec.type) paths.push_back(path);
+  if (spec.children_spec.empty()) return;
+  const std::vector<std::string> steps = child_steps(spec);
+  for (std::size_t i = 0; i < steps.size(); ++i) add_leaf_paths(spec.children_spec[i], path + steps[i], paths);
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<std::string> leaf_paths(const TreeSpec& spec) {
+  std::vector<std::string> paths;
+  detail::add_leaf_paths(spec, "", paths);
+  return paths;
+}
+
+template <class>
+std::vector<std::string> input_paths(const TreeSpec& in_spec) {
+  if (in_spec.type != detail::tuple_type || in_spec.children_spec.size() != 2) return leaf_paths(in_spec);
+  std::vector<std::string> paths;
+  detail::add_leaf_paths(in_spec.children_spec[0], "args", paths);
+  detail::add_leaf_paths(in_spec.children_spec[1], "kwargs", paths);
+  return paths;
+}
+
+template <class>
+std::string to_string(const TreeSpec& spec) {
+  if (!spec.type) return "*";
+  const auto names = field_names(spec);
+  const auto keys = dict_keys(spec);
+  std::string items;
+  for (std::size_t i = 0; i < spec.children_spec.size(); ++i) {
+    if (i != 0) items += ", ";
+    if (names) items += (*names)[i] + "=";
+    if (keys) items += detail::key_literal((*keys)[i]) + ": ";
+    items += to_string(spec.children_spec[i]);
+  }
+  if (keys) items = detail::concat({"{", items, "}"});
+  if (spec.type == detail::dict_type) return items;
+  if (spec.type == detail::list_type) return detail::concat({"[", items, "]"});
+  if (spec.type == detail::tuple_type) return detail::concat({"(", items, spec.children_spec.size() == 1 ? ",)" : ")"});
+  const bool is_named = spec.type == detail::namedtuple_type && !spec.metadata.contains(detail::context_form_key);
+  return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/schema/tree_text.hpp
+// The string in which PyTorch stores a tree spec.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+inline constexpr std::int64_t tree_spec_protocol = 1;
+
+template <class = void>
+TreeSpec tree_spec_from(const Json& node) {
+  TreeSpec spec;
+  if (node.get<Json::Object>().size() > 3) fail(ErrorCode::unsupported, {"a node has unknown keys"});
+  if (!node.at("type").is_null()) spec.type = node.at("type").get<std::string>();
+  const Json& context = node.at("context");
+  if (context.is<std::string>()) {
+    spec.context = context.get<std::string>();
+  } else if (spec.type || !context.is_null()) {
+    spec.context = to_json(context);
+    spec.metadata[context_form_key] = "json";
+    const Json* fields = spec.type == namedtuple_type ? context.find("fields") : nullptr;
+    if (fields != nullptr) spec.metadata[namedtuple_fields_key] = to_json(*fields);
+  }
+  for (const Json& child : node.at("children_spec").get<Json::List>())
+    spec.children_spec.push_back(tree_spec_from(child));
+  return spec;
+}
+
+inline Json tree_spec_json(const TreeSpec& spec) {
+  Json::Object node;
+  node["type"] = spec.type ? Json(*spec.type) : Json();
+  if (spec.metadata.contains(context_form_key)) {
+    node["context"] = from_json<Json>(spec.context, {fixed_limits});
+  } else {
+    node["context"] = spec.type || !spec.context.empty() ? Json(spec.context) : Json();
+  }
+  Json::List children;
+  for (const TreeSpec& child : spec.children_spec) children.push_back(tree_spec_json(child));
+  node["children_spec"] = std::move(children);
+  return node;
+}
+
+}  // namespace detail
+
+template <class>
+std::string StoredAs<TreeSpec>::store(const TreeSpec& spec) {
+  return detail::concat({"[", detail::tree_spec_protocol, ", ", to_json(detail::tree_spec_json(spec)), "]"});
+}
+
+template <class>
+TreeSpec StoredAs<TreeSpec>::load(const std::string& text) {
+  try {
+    const Json document = from_json<Json>(text, {detail::fixed_limits});
+    const auto protocol = document.at(0).get<std::int64_t>();
+    if (protocol != detail::tree_spec_protocol) detail::fail(ErrorCode::unsupported, {"unknown protocol ", protocol});
+    return detail::tree_spec_from(document.at(1));
+  } catch (const Error& error) {
+    detail::fail(error.code(), {"invalid tree spec: ", error.message()});
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/tensor/cast.hpp
 // Converting a tensor to another dtype, when its elements are read and not before.
-
-#include <cmath>
 
 // ---- exportserde/tensor/elements.hpp
 // The elements of a tensor as plain numbers, for folding and for casts.
 
 // ---- exportserde/tensor/promotion.hpp
 // The dtype in which PyTorch combines two others.
-
-// ---- exportserde/tensor/dtype.hpp
-// The names and sizes of PyTorch's element types, and their C++ counterparts.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-struct DtypeInfo {
-  ScalarType dtype;
-  std::string_view name;
-  std::size_t size;
-  std::string_view storage_class{};  ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
-};
-
-inline constexpr std::array<DtypeInfo, 21> dtypes{{
-    {ScalarType::BYTE, "uint8", 1, "ByteStorage"},
-    {ScalarType::CHAR, "int8", 1, "CharStorage"},
-    {ScalarType::SHORT, "int16", 2, "ShortStorage"},
-    {ScalarType::INT, "int32", 4, "IntStorage"},
-    {ScalarType::LONG, "int64", 8, "LongStorage"},
-    {ScalarType::HALF, "float16", 2, "HalfStorage"},
-    {ScalarType::FLOAT, "float32", 4, "FloatStorage"},
-    {ScalarType::DOUBLE, "float64", 8, "DoubleStorage"},
-    {ScalarType::COMPLEXHALF, "complex32", 4},
-    {ScalarType::COMPLEXFLOAT, "complex64", 8, "ComplexFloatStorage"},
-    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "ComplexDoubleStorage"},
-    {ScalarType::BOOL, "bool", 1, "BoolStorage"},
-    {ScalarType::BFLOAT16, "bfloat16", 2, "BFloat16Storage"},
-    {ScalarType::UINT16, "uint16", 2},
-    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1},
-    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1},
-    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1},
-    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1},
-    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1},
-    {ScalarType::UINT32, "uint32", 4},
-    {ScalarType::UINT64, "uint64", 8},
-}};
-
-constexpr const DtypeInfo* find_dtype(ScalarType dtype) {
-  for (const DtypeInfo& info : dtypes) {
-    if (info.dtype == dtype) return &info;
-  }
-  return nullptr;
-}
-
-constexpr std::optional<ScalarType> dtype_named(std::string_view name) {
-  for (const DtypeInfo& info : dtypes) {
-    if (info.name == name) return info.dtype;
-  }
-  return {};
-}
-
-inline const DtypeInfo& dtype_info(ScalarType dtype) {
-  const DtypeInfo* info = find_dtype(dtype);
-  if (info == nullptr) fail(ErrorCode::unsupported, {"unknown dtype ", static_cast<int>(dtype)});
-  return *info;
-}
-
-template <class T>
-constexpr ScalarType dtype_of() {
-  static_assert(Integer<T> || OneOf<T, bool, float, double>, "exportserde: no dtype has this element type");
-  constexpr bool is_signed = std::is_signed_v<T>;
-  if (std::is_same_v<T, bool>) return ScalarType::BOOL;
-  if (Real<T>) return sizeof(T) == 4 ? ScalarType::FLOAT : ScalarType::DOUBLE;
-  if (sizeof(T) == 1) return is_signed ? ScalarType::CHAR : ScalarType::BYTE;
-  if (sizeof(T) == 2) return is_signed ? ScalarType::SHORT : ScalarType::UINT16;
-  if (sizeof(T) == 4) return is_signed ? ScalarType::INT : ScalarType::UINT32;
-  return is_signed ? ScalarType::LONG : ScalarType::UINT64;
-}
-
-}  // namespace detail
-
-/// In bytes. Throws for a dtype that is not known.
-[[nodiscard]] inline std::size_t element_size(ScalarType dtype) { return detail::dtype_info(dtype).size; }
-
-/// The name after `torch.`, such as `float32`; `dtype(99)` for one that is not known.
-[[nodiscard]] inline std::string to_string(ScalarType dtype) {
-  const detail::DtypeInfo* info = detail::find_dtype(dtype);
-  return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
-}
-
-/// The inverse of `to_string`. Throws for any other text.
-[[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
-  const std::optional<ScalarType> dtype = detail::dtype_named(name);
-  if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});
-  return *dtype;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -8206,275 +11617,6 @@ inline ScalarType promoted(ScalarType a, ScalarType b) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/tensor/tensor.hpp
-// A tensor: a strided view of a shared storage.
-
-// ---- exportserde/tensor/half.hpp
-// The 16-bit floats.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
-class HalfFormat {
- public:
-  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
-
-  [[nodiscard]] double decode(int bits) const {
-    if (fraction_ == 7) return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);  // A float's upper half.
-    const int exponent = (bits & 0x7FFF) >> fraction_;
-    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
-    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
-    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
-    return bits >= 0x8000 ? -value : value;
-  }
-
-  template <class = void>
-  [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
-    std::vector<float> numbers(bytes.size() / 2);
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      numbers[i] = static_cast<float>(decode(load_le<std::uint16_t>(&bytes[2 * i])));
-    return numbers;
-  }
-
-  /// Rounds to the nearest, and a tie to the even.
-  [[nodiscard]] std::uint16_t encode(double value) const {
-    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
-    if (std::isfinite(value)) {
-      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
-      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
-      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
-    }
-    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
-  }
-
- private:
-  [[nodiscard]] int unit() const { return 1 << fraction_; }
-  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
-  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
-
-  int fraction_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Copies are cheap and share the storage, which stays valid after the archive that it came from is gone.
-/// Tensors whose storages are copies of one blob are saved as views of one storage.
-struct Tensor {
-  ScalarType dtype = ScalarType::FLOAT;
-  std::vector<std::int64_t> sizes{};
-  std::vector<std::int64_t> strides{};  ///< In elements.
-  std::int64_t storage_offset = 0;      ///< In elements.
-  Device device{.type = "cpu"};
-  bool requires_grad = false;
-  bool is_parameter = false;
-  /// Unset for a meta or fake tensor, which has no data, and for a tensor subclass.
-  std::optional<Blob> storage{};
-  /// The `torch.save` file of a tensor subclass. It is carried through as it is.
-  std::optional<Blob> pickled{};
-
-  [[nodiscard]] bool has_data() const { return storage.has_value(); }
-  /// The number of elements. Throws if a size is negative or the product overflows.
-  [[nodiscard]] std::int64_t numel() const;
-  /// Whether the elements lie in row-major order without gaps.
-  [[nodiscard]] bool is_contiguous() const;
-
-  // These throw if there is no data, if the view leaves its storage, or if the storage is damaged.
-
-  /// The elements in place, with no promise of alignment. Throws unless the tensor is contiguous.
-  [[nodiscard]] ByteView bytes() const;
-  /// A copy of the elements in row-major order. It may exceed the storage by `limits.max_decoded_bytes` at most.
-  [[nodiscard]] Bytes packed(const Limits& limits = {}) const;
-  /// `packed`, as numbers. `T` is the C++ type of the dtype; `float` also takes float16 and bfloat16.
-  template <class T>
-  [[nodiscard]] std::vector<T> values() const;
-
-  /// Compares the descriptions and the bytes of the whole storages.
-  friend bool operator==(const Tensor&, const Tensor&) = default;
-};
-
-namespace detail {
-
-inline std::int64_t count_elements(std::span<const std::int64_t> sizes) {
-  bool is_empty = false;
-  for (const std::int64_t size : sizes) {
-    if (size < 0) fail(ErrorCode::malformed, {"a tensor has the negative size ", size});
-    is_empty = is_empty || size == 0;
-  }
-  std::int64_t count = is_empty ? 0 : 1;
-  for (const std::int64_t size : sizes) count = checked_multiply(count, size);
-  return count;
-}
-
-inline std::vector<std::int64_t> contiguous_strides(std::span<const std::int64_t> sizes) {
-  std::vector<std::int64_t> strides(sizes.size(), 1);
-  for (std::size_t i = sizes.size(); i > 1; --i) {
-    strides[i - 2] = checked_multiply(strides[i - 1], sizes[i - 1] > 1 ? sizes[i - 1] : 1);
-  }
-  return strides;
-}
-
-inline std::size_t bytes_for(std::int64_t count, ScalarType dtype) {
-  return static_cast<std::size_t>(checked_multiply(count, static_cast<std::int64_t>(element_size(dtype))));
-}
-
-/// Throws unless the view is well formed and, if there is a storage, stays inside it. Reads no data.
-inline void check_view(const Tensor& tensor) {
-  if (tensor.strides.size() != tensor.sizes.size()) {
-    fail(ErrorCode::malformed,
-         {"the tensor has ", tensor.sizes.size(), " sizes but ", tensor.strides.size(), " strides"});
-  }
-  if (tensor.storage_offset < 0) fail(ErrorCode::malformed, {"the tensor has a negative storage offset"});
-  if (tensor.numel() == 0) return;
-  std::int64_t end = checked_add(tensor.storage_offset, 1);
-  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
-    if (tensor.strides[i] < 0) fail(ErrorCode::malformed, {"the tensor has a negative stride"});
-    end = checked_add(end, checked_multiply(tensor.sizes[i] - 1, tensor.strides[i]));
-  }
-  if (tensor.storage && bytes_for(end, tensor.dtype) > tensor.storage->size()) {
-    fail(ErrorCode::malformed,
-         {"the tensor needs ", bytes_for(end, tensor.dtype), " bytes, but its storage has ", tensor.storage->size()});
-  }
-}
-
-/// Throws unless the tensor has elements that can be read. Reads no data.
-inline void check_readable(const Tensor& tensor) {
-  if (tensor.pickled)
-    fail(ErrorCode::unsupported,
-         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
-  if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
-  check_view(tensor);
-  if (tensor.numel() != 0) admit(*tensor.storage);
-}
-
-/// The storage from the tensor's first element on.
-inline ByteView checked_data(const Tensor& tensor) {
-  check_readable(tensor);
-  return tensor.numel() == 0 ? ByteView{}
-                             : tensor.storage->bytes().subspan(bytes_for(tensor.storage_offset, tensor.dtype));
-}
-
-/// The size of `packed()`. Zero strides let a few bytes stand for any number of elements, hence the limit.
-inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
-  const std::size_t size = bytes_for(tensor.numel(), tensor.dtype);
-  const std::size_t stored = tensor.storage ? tensor.storage->size() : 0;
-  if (size > stored && size - stored > limits.max_decoded_bytes) {
-    fail(ErrorCode::limit, {"expanding the tensor to ", size, " bytes exceeds ",
-                            decoded_limit_text(limits.max_decoded_bytes, size - stored)});
-  }
-  return size;
-}
-
-/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
-/// only during the call.
-template <class Take>
-void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
-  check_readable(tensor);
-  if (packed_size(tensor, limits) == 0) return;
-  const Loan storage = borrow(*tensor.storage);
-  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
-  struct Axis {
-    std::size_t size;
-    std::size_t step;
-    std::size_t index;
-  };
-  std::vector<Axis> axes;  // Innermost first.
-  std::size_t run = element_size(tensor.dtype);
-  for (std::size_t i = tensor.sizes.size(); i-- > 0;) {
-    const auto size = static_cast<std::size_t>(tensor.sizes[i]);
-    if (size == 1) continue;
-    const std::size_t step = bytes_for(tensor.strides[i], tensor.dtype);
-    if (axes.empty() && step == run) {
-      run *= size;
-    } else {
-      axes.push_back({size, step, 0});
-    }
-  }
-  for (std::size_t offset = 0;;) {
-    take(data.subspan(offset, run));
-    auto axis = axes.begin();
-    for (; axis != axes.end() && ++axis->index == axis->size; ++axis) {
-      offset -= (axis->size - 1) * axis->step;
-      axis->index = 0;
-    }
-    if (axis == axes.end()) return;
-    offset += axis->step;
-  }
-}
-
-}  // namespace detail
-
-inline std::int64_t Tensor::numel() const { return detail::count_elements(sizes); }
-
-inline bool Tensor::is_contiguous() const {
-  if (strides.size() != sizes.size()) return false;
-  if (numel() == 0) return true;
-  std::int64_t expected = 1;
-  for (std::size_t i = sizes.size(); i-- > 0; expected *= sizes[i]) {
-    if (sizes[i] != 1 && strides[i] != expected) return false;
-  }
-  return true;
-}
-
-inline ByteView Tensor::bytes() const {
-  const ByteView data = detail::checked_data(*this);
-  if (!is_contiguous()) detail::fail(ErrorCode::invalid_argument, {"the tensor is not contiguous; use packed()"});
-  return data.first(detail::bytes_for(numel(), dtype));
-}
-
-inline Bytes Tensor::packed(const Limits& limits) const {
-  detail::check_readable(*this);
-  Bytes copy(detail::packed_size(*this, limits));
-  std::byte* to = copy.data();
-  detail::for_each_run(*this, limits, [&](ByteView run) {
-    std::memcpy(to, run.data(), run.size());
-    to += run.size();
-  });
-  return copy;
-}
-
-template <class T>
-std::vector<T> Tensor::values() const {
-  if constexpr (std::is_same_v<T, float>) {
-    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
-      return detail::HalfFormat(dtype).decode_all(packed());
-  }
-  if (dtype != detail::dtype_of<T>()) {
-    detail::fail(ErrorCode::invalid_argument,
-                 {"the tensor is ", to_string(dtype), ", not ", to_string(detail::dtype_of<T>())});
-  }
-  const Bytes copy = packed();
-  std::vector<T> numbers(copy.size() / sizeof(T));
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
-    numbers[i] = static_cast<T>(detail::load_le<Stored>(&copy[i * sizeof(T)]));
-  }
-  return numbers;
-}
-
-/// A contiguous CPU tensor over `data`. Throws unless that has exactly the bytes of the elements.
-[[nodiscard]] inline Tensor make_tensor(ScalarType dtype, std::vector<std::int64_t> sizes, Blob data) {
-  const std::size_t needed = detail::bytes_for(detail::count_elements(sizes), dtype);
-  if (needed != data.size()) {
-    detail::fail(ErrorCode::invalid_argument, {"a ", to_string(dtype), " tensor of sizes [", detail::join(sizes, ", "),
-                                               "] has ", needed, " bytes, not ", data.size()});
-  }
-  std::vector<std::int64_t> strides = detail::contiguous_strides(sizes);
-  return {.dtype = dtype, .sizes = std::move(sizes), .strides = std::move(strides), .storage = std::move(data)};
-}
-
-/// A contiguous CPU tensor with a copy of `values`: `make_tensor<float>({2, 2}, {1, 0, 0, 1})`.
-template <class T>
-[[nodiscard]] Tensor make_tensor(std::vector<std::int64_t> sizes, const std::vector<T>& values) {
-  Bytes data;
-  data.reserve(values.size() * sizeof(T));
-  for (const T value : values) detail::append_le(data, value);
-  return make_tensor(detail::dtype_of<T>(), std::move(sizes), Blob(std::move(data)));
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -8567,8 +11709,7 @@ void for_each_batch(const Tensor& tensor, Function function) {
 }
 
 /// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
-template <class = void>
-bool survives_cast(const Tensor& tensor, ScalarType dtype) {
+inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   const bool is_to_float = dtype_category(dtype) == 2;
   if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
   bool survives = true;
@@ -8765,8 +11906,7 @@ Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const
 }
 
 /// The format forbids tensors that overlap, but a header can give the same bytes to any number of them.
-template <class = void>
-void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
+inline void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
   std::uint64_t size = 0;
   for (const auto& item : tensors) size = capped_sum(size, item.second.storage->size());
   const std::uint64_t excess = excess_over(size, file_size);
@@ -8800,28 +11940,18 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 }  // namespace detail::safetensors
 
-/// For `save_safetensors`.
-struct SafetensorsOptions {
-  Limits limits{};  ///< On what zero strides and overlapping views add to the file.
-  Progress progress{};
-};
-
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
-/// writes anything, for a tensor without data or of a dtype that the format lacks.
-template <Output Out>
-void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
-  namespace format = detail::safetensors;
-  if (tensors.contains(format::metadata_key))
-    detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
+template <class>
+void detail::write_safetensors(const Dict<Tensor>& tensors, const Sink& output, const SafetensorsOptions& options) {
+  namespace format = safetensors;
+  if (tensors.contains(format::metadata_key)) fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
   Json::Object header{{std::string(format::metadata_key), Json::Object{{"format", "pt"}}}};
   std::vector<const Tensor*> order;
-  detail::Expansion<> expansion;
+  Expansion<> expansion;
   std::int64_t size = 0;
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] =
-          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, expansion, size); });
+      header[item.first] = at_path(key_step(item.first), [&] { return format::place(item.second, expansion, size); });
       order.push_back(&item.second);
     }
   }
@@ -8829,25 +11959,23 @@ void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const Safetenso
   std::string text = to_json(Json(std::move(header)));
   text.append((8 - text.size() % 8) % 8, ' ');
   Bytes start;
-  detail::append_le(start, std::uint64_t{text.size()});
-  detail::append(start, bytes_of(text));
-  detail::Meter meter(options.progress, static_cast<std::uint64_t>(size));
-  detail::write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](auto write) {
+  append_le(start, std::uint64_t{text.size()});
+  append(start, bytes_of(text));
+  Meter meter(options.progress, static_cast<std::uint64_t>(size));
+  write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](Write write) {
     write(start);
     for (const Tensor* tensor : order)
-      detail::for_each_run(*tensor, options.limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
+      for_each_run(*tensor, options.limits, [&](ByteView run) { stream_bytes(run, meter, write); });
   });
 }
 
-/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
-template <class = void>
-[[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {}) {
+template <class>
+Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits) {
   return detail::safetensors::read_tensors(std::make_shared<const Blob>(file), limits);
 }
 
-/// The same for a file, which is mapped.
-template <class = void>
-[[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
+template <class>
+Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits) {
   const Blob file = detail::read_file(path);
   return detail::in_entry(detail::path_text(path), [&] { return load_safetensors(file, limits); });
 }
@@ -8855,15 +11983,6 @@ template <class = void>
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// What `load_checkpoint` returns and `apply_checkpoint` takes.
-struct Checkpoint {
-  Dict<Tensor> tensors{};
-  /// For a key that its writer says it has left out as a duplicate, the key that it kept.
-  Dict<std::string> aliases{};
-  /// Each file that was read, an index too. The tensors are mapped from them.
-  std::vector<std::filesystem::path> files{};
-};
 
 namespace detail {
 
@@ -9007,41 +12126,11 @@ class CheckpointReader {
 
 }  // namespace detail
 
-/// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
-/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
-template <class = void>
-[[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {}) {
+template <class>
+Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits) {
   detail::CheckpointReader<> reader(limits);
   for (const std::filesystem::path& path : paths) reader.read(path);
   return std::move(reader).finish();
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/tensor/device.hpp
-// Devices as PyTorch spells them.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// `cpu` or `cuda:0`.
-[[nodiscard]] inline std::string to_string(const Device& device) {
-  return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
-}
-
-/// The inverse of `to_string`. Throws unless the text is a name with an optional index.
-[[nodiscard]] inline Device parse_device(std::string_view text) {
-  Device device{.type = std::string(text.substr(0, text.find(':')))};
-  bool is_valid = detail::is_identifier(device.type);
-  if (device.type.size() < text.size()) {
-    const std::string_view digits = text.substr(device.type.size() + 1);
-    std::uint32_t index = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
-    is_valid = is_valid && error == std::errc{} && end == digits.data() + digits.size();
-    device.index = index;
-  }
-  if (!is_valid)
-    detail::fail(ErrorCode::invalid_argument, {detail::quote(text), " is not a device such as cpu or cuda:0"});
-  return device;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -9051,8 +12140,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class = void>
-TensorMeta meta_of(const Tensor& tensor) {
+inline TensorMeta meta_of(const Tensor& tensor) {
   TensorMeta meta{.dtype = tensor.dtype,
                   .requires_grad = tensor.requires_grad,
                   .device = tensor.device,
@@ -9072,8 +12160,7 @@ inline std::int64_t example_value(const SymInt& size) {
 }
 
 /// A tensor of that description, with no data.
-template <class = void>
-Tensor tensor_like(const TensorMeta& meta) {
+inline Tensor tensor_like(const TensorMeta& meta) {
   Tensor tensor{.dtype = meta.dtype,
                 .storage_offset = example_value(meta.storage_offset),
                 .device = meta.device,
@@ -9140,7 +12227,7 @@ class Sha256 {
   [[nodiscard]] std::string finish() && {
     Bytes trailer(1 + (119 - size_ % 64) % 64);
     trailer[0] = std::byte{0x80};
-    append_le(trailer, __builtin_bswap64(size_ * 8));
+    append_le(trailer, byte_swapped(size_ * 8));
     add(trailer);
     std::string digest;
     for (const std::uint32_t word : state_) append_hex(digest, word, 8);
@@ -9160,7 +12247,7 @@ class Sha256 {
         0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
         0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
     std::array<std::uint32_t, 64> words{};
-    for (std::size_t i = 0; i < 16; ++i) words[i] = __builtin_bswap32(load_le<std::uint32_t>(&pending_[4 * i]));
+    for (std::size_t i = 0; i < 16; ++i) words[i] = byte_swapped(load_le<std::uint32_t>(&pending_[4 * i]));
     for (std::size_t i = 16; i < 64; ++i) {
       const std::uint32_t older = words[i - 15];
       const std::uint32_t newer = words[i - 2];
@@ -9168,7 +12255,7 @@ class Sha256 {
                  (std::rotr(newer, 17) ^ std::rotr(newer, 19) ^ (newer >> 10U));
     }
     std::array<std::uint32_t, 8> working = state_;
-#pragma GCC unroll 8
+    EXPORTSERDE_UNROLL(8)
     for (std::size_t i = 0; i < 64; ++i) {
       const auto [a, b, c, d, e, f, g, h] = working;
       const std::uint32_t first =
@@ -9188,25 +12275,21 @@ class Sha256 {
 
 }  // namespace detail
 
-/// The digest in lower-case hexadecimal.
-[[nodiscard]] inline std::string sha256(ByteView bytes) {
+template <class>
+std::string sha256(ByteView bytes) {
   detail::Sha256 hash;
   hash.add(bytes);
   return std::move(hash).finish();
 }
 
-/// The digest of `tensor.packed(limits)`, without making that copy.
-template <class = void>
-[[nodiscard]] std::string sha256(const Tensor& tensor, const Limits& limits = {}) {
+template <class>
+std::string sha256(const Tensor& tensor, const Limits& limits) {
   detail::Sha256 hash;
   detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
   return std::move(hash).finish();
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/symbolic.hpp
-// Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
 
 // ---- exportserde/symbolic/bounds.hpp
 // Bounds on an expression, from the ranges of its symbols.
@@ -9221,185 +12304,6 @@ template <class = void>
 
 // ---- exportserde/symbolic/functions.hpp
 // The functions that an expression may call, by their names in sympy and in Python. No other name parses.
-
-// ---- exportserde/symbolic/expr.hpp
-// The expression tree of a symbolic size, a symbolic scalar or a guard.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Operations mean what they do in Python. As in sympy, `a - b` is the sum of `a` and the product of -1 and `b`.
-enum class ExprKind : std::uint8_t {
-  // No operands.
-  integer,
-  real,
-  boolean,
-  symbol,
-  // One or more.
-  add,
-  multiply,
-  min,
-  max,
-  logical_and,
-  logical_or,
-  // Two.
-  divide,       ///< Exact, as in sympy: `s0/2` is an integer when `s0` is even.
-  true_divide,  ///< In floating point.
-  floor_divide,
-  modulo,
-  power,
-  bit_and,
-  bit_or,
-  bit_xor,
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  // One.
-  logical_not,
-  abs,
-  floor,
-  ceil,
-  trunc,
-  round,
-  to_float,
-  // Three: a condition, the value if it holds, and the value if not.
-  where,
-  /// Another function that PyTorch knows, such as `OpaqueUnaryFn_sqrt`. `Expr::name` says which.
-  function,
-};
-
-/// An immutable tree. Copies are cheap, and an integer takes no allocation.
-class Expr {
- public:
-  Expr() = default;
-  template <std::integral Whole>
-    requires(!std::same_as<Whole, bool>)
-  Expr(Whole number) : integer_(static_cast<std::int64_t>(number)) {}  // NOLINT(*-explicit-*): sizes are written bare
-
-  static Expr real(double number) { return {ExprKind::real, {.real = number}}; }
-  static Expr boolean(bool truth) { return {ExprKind::boolean, {.real = truth ? 1.0 : 0.0}}; }
-  /// `assumptions` are sympy's keyword arguments. Without them, `to_sympy` takes PyTorch's for a name of this kind.
-  static Expr symbol(std::string name, std::optional<std::string> assumptions = {}) {
-    return {ExprKind::symbol, {.name = std::move(name), .assumptions = std::move(assumptions)}};
-  }
-  /// An operation, with no simplification. `name` is sympy's class, where several have the same meaning.
-  /// Throws if the number of operands is wrong or the tree is deeper than 256.
-  static Expr apply(ExprKind kind, std::vector<Expr> operands, std::string name = {});
-
-  [[nodiscard]] ExprKind kind() const { return kind_; }
-  [[nodiscard]] std::span<const Expr> operands() const { return body().operands; }
-  /// Of a symbol or a function.
-  [[nodiscard]] const std::string& name() const { return body().name; }
-  [[nodiscard]] const std::optional<std::string>& assumptions() const { return body().assumptions; }
-  /// The value of an integer literal; nothing for any other expression.
-  [[nodiscard]] std::optional<std::int64_t> integer() const {
-    return kind_ == ExprKind::integer ? std::optional(integer_) : std::nullopt;
-  }
-  /// The value of an integer, real or boolean literal. Throws for any other expression.
-  [[nodiscard]] double literal() const {
-    if (kind_ > ExprKind::boolean)
-      detail::fail(ErrorCode::invalid_argument, {"expected a number, found a symbolic one"});
-    return kind_ == ExprKind::integer ? static_cast<double>(integer_) : body().real;
-  }
-  /// The number of leaves and operations.
-  [[nodiscard]] std::size_t node_count() const { return body().node_count; }
-
-  /// Compares the trees, not the values: `a + b` differs from `b + a`.
-  friend bool operator==(const Expr& a, const Expr& b) {
-    if (a.kind_ != b.kind_ || a.integer_ != b.integer_) return false;
-    if (a.body_ == b.body_) return true;
-    const bool is_named = a.kind_ == ExprKind::symbol || a.kind_ == ExprKind::function;
-    return (!is_named || a.name() == b.name()) && a.body().real == b.body().real &&
-           a.body().operands == b.body().operands;
-  }
-
- private:
-  struct Body {
-    double real = 0;
-    std::string name{};
-    std::optional<std::string> assumptions{};
-    std::vector<Expr> operands{};
-    std::size_t height = 0;
-    std::size_t node_count = 1;
-  };
-
-  Expr(ExprKind kind, Body parts) : kind_(kind), body_(std::make_shared<const Body>(std::move(parts))) {}
-
-  [[nodiscard]] const Body& body() const {
-    static const Body none;
-    return body_ ? *body_ : none;
-  }
-
-  ExprKind kind_ = ExprKind::integer;
-  std::int64_t integer_ = 0;
-  std::shared_ptr<const Body> body_;
-};
-
-namespace detail {
-
-inline constexpr std::size_t max_expr_height = 256;
-
-constexpr bool takes_operands(ExprKind kind, std::size_t count) {
-  if (kind < ExprKind::add) return false;
-  if (kind < ExprKind::divide || kind == ExprKind::function) return count >= 1;
-  if (kind < ExprKind::logical_not) return count == 2;
-  return count == (kind == ExprKind::where ? 3 : 1);
-}
-
-constexpr bool is_comparison(ExprKind kind) { return kind >= ExprKind::equal && kind <= ExprKind::greater_equal; }
-
-/// A flat sum or product of two, with their integers folded into one. That comes last in a sum, first in a product.
-inline Expr combined(ExprKind kind, const Expr& a, const Expr& b) {
-  const bool is_sum = kind == ExprKind::add;
-  const std::int64_t neutral = is_sum ? 0 : 1;
-  std::int64_t constant = neutral;
-  std::vector<Expr> parts;
-  for (const Expr* side : {&a, &b}) {
-    for (const Expr& part : side->kind() == kind ? side->operands() : std::span(side, 1)) {
-      if (const auto number = part.integer()) {
-        constant = is_sum ? checked_add(constant, *number) : checked_multiply(constant, *number);
-      } else {
-        parts.push_back(part);
-      }
-    }
-  }
-  if (parts.empty() || (!is_sum && constant == 0)) return constant;
-  if (constant != neutral) parts.emplace(is_sum ? parts.end() : parts.begin(), constant);
-  return parts.size() == 1 ? parts[0] : Expr::apply(kind, std::move(parts));
-}
-
-}  // namespace detail
-
-inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string name) {
-  if (!detail::takes_operands(kind, operands.size())) {
-    detail::fail(ErrorCode::malformed,
-                 {name.empty() ? "the operation" : name, " does not take ", operands.size(), " operands"});
-  }
-  Body parts{.name = std::move(name), .operands = std::move(operands)};
-  for (const Expr& operand : parts.operands) {
-    parts.height = (std::max)(parts.height, operand.body().height + 1);
-    parts.node_count += operand.node_count();
-  }
-  if (parts.height > detail::max_expr_height) detail::fail(ErrorCode::limit, {"an expression is nested too deeply"});
-  return {kind, std::move(parts)};
-}
-
-/// Arithmetic that folds integers, and throws if those overflow.
-inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
-inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
-inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
-inline Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
-
-/// Calls `function(name)` for each occurrence of a symbol, from left to right.
-template <class Function>
-void for_each_symbol(const Expr& expr, Function&& function) {
-  if (expr.kind() == ExprKind::symbol) function(expr.name());
-  for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -9652,15 +12556,13 @@ inline std::string sympy_real(double value) {
 
 }  // namespace detail
 
-/// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
-template <class = void>
-[[nodiscard]] std::string to_string(const Expr& expr) {
+template <class>
+std::string to_string(const Expr& expr) {
   return detail::InfixPrinter<>::print(expr);
 }
 
-/// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
-template <class = void>
-[[nodiscard]] std::string to_sympy(const Expr& expr) {
+template <class>
+std::string to_sympy(const Expr& expr) {
   using detail::concat;
   const auto operands = expr.operands();
   switch (expr.kind()) {
@@ -9688,9 +12590,6 @@ template <class = void>
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// The value of each symbol, by name.
-using SymbolValues = Dict<std::int64_t>;
 
 namespace detail {
 
@@ -9886,10 +12785,8 @@ class Evaluator {
 
 }  // namespace detail
 
-/// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
-/// if an integer overflows 64 bits.
-template <class = void>
-[[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {}) {
+template <class>
+SymExprHint evaluate(const Expr& expr, const SymbolValues& values) {
   try {
     const detail::Quantity result = detail::Evaluator<>(values).value(expr);
     if (result.is_truth) return {as_bool, result.holds()};
@@ -9899,9 +12796,8 @@ template <class = void>
   }
 }
 
-/// `evaluate` for a size. Throws unless the value is an integer.
-template <class = void>
-[[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {}) {
+template <class>
+std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values) {
   const SymExprHint result = evaluate(expr, values);
   if (!result.is(as_int)) detail::fail(ErrorCode::invalid_argument, {to_string(expr), " is no integer"});
   return result.get(as_int);
@@ -9973,12 +12869,12 @@ class Bounder {
 
   static std::int64_t plus(std::int64_t a, std::int64_t b) {
     std::int64_t sum = 0;
-    return !is_finite(a) || !is_finite(b) || __builtin_add_overflow(a, b, &sum) ? infinity : sum;
+    return !is_finite(a) || !is_finite(b) || add_overflows(a, b, sum) ? infinity : sum;
   }
 
   static std::int64_t times(std::int64_t a, std::int64_t b) {
     std::int64_t product = 0;
-    if (!__builtin_mul_overflow(a, b, &product)) return product;
+    if (!multiply_overflows(a, b, product)) return product;
     return (a < 0) == (b < 0) ? infinity : -infinity;
   }
 
@@ -10025,10 +12921,8 @@ class Bounder {
 
 }  // namespace detail
 
-/// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
-/// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
-template <class = void>
-[[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
+template <class>
+RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
   const detail::Bounder<> bounder(ranges);
   const auto derived = bounder.of(expr);
   const auto declared = bounder.declared(to_string(expr));
@@ -10047,8 +12941,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The spellings of one of `forward_arg_names`. The items of `*rest` are named `rest_0` and so on there, but are
 /// `L['rest'][0]` in a guard.
-template <class = void>
-std::vector<std::string> guard_names_of(std::string_view name) {
+inline std::vector<std::string> guard_names_of(std::string_view name) {
   std::vector<std::string> spellings{concat({"L['", name, "']"})};
   if (const std::size_t mark = name.rfind('_'); mark != std::string_view::npos)
     spellings.push_back(concat({"L['", name.substr(0, mark), "'][", name.substr(mark + 1), "]"}));
@@ -10396,38 +13289,30 @@ void check_plain_size(std::string_view text) {
 
 }  // namespace detail
 
-/// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
-/// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
-template <class = void>
-[[nodiscard]] Expr parse_expr(std::string_view text) {
+template <class>
+Expr parse_expr(std::string_view text) {
   return detail::ExprParser<>(text, detail::Grammar::size).parse();
 }
 
-/// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
-/// `L['x'].size()[0]`.
-template <class = void>
-[[nodiscard]] Expr parse_guard(std::string_view text) {
+template <class>
+Expr parse_guard(std::string_view text) {
   return detail::ExprParser<>(text, detail::Grammar::guard).parse();
 }
 
-/// The number or the parsed expression that a symbolic value of the schema holds.
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymInt& value) {
+template <class>
+Expr to_expr(const SymInt& value) {
   return value.is(as_int) ? Expr(value.get(as_int)) : parse_expr(value.get(as_expr).expr_str);
 }
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymFloat& value) {
+template <class>
+Expr to_expr(const SymFloat& value) {
   return value.is(as_float) ? Expr::real(value.get(as_float)) : parse_expr(value.get(as_expr).expr_str);
 }
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymBool& value) {
+template <class>
+Expr to_expr(const SymBool& value) {
   return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : parse_expr(value.get(as_expr).expr_str);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/pickle.hpp
-// The payloads of `torch.save`, as data.
 
 // ---- exportserde/pickle/legacy_storage.hpp
 // A storage as a plain pickle holds it: a small file in the format that `torch.save` had before PyTorch 1.6.
@@ -10588,7 +13473,7 @@ class Machine {
       case Op::int4: push({Kind::integer, number<std::int32_t>()}); break;
       case Op::long1: push_long(sized<std::uint8_t>()); break;
       case Op::long4: push_long(sized<std::uint32_t>()); break;
-      case Op::real: push({Kind::real, static_cast<std::int64_t>(__builtin_bswap64(number<std::uint64_t>()))}); break;
+      case Op::real: push({Kind::real, static_cast<std::int64_t>(byte_swapped(number<std::uint64_t>()))}); break;
       case Op::text1: push_text(sized<std::uint8_t>()); break;
       case Op::text4: push_text(sized<std::uint32_t>()); break;
       case Op::text8: push_text(sized<std::uint64_t>()); break;
@@ -10747,122 +13632,6 @@ class Machine {
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
-
-// ---- exportserde/pickle/value.hpp
-// Python objects as data: what a pickle would build, with nothing imported or called.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-inline constexpr Tag<"as_big_int"> as_big_int;
-inline constexpr Tag<"as_bytes"> as_bytes;
-inline constexpr Tag<"as_dict"> as_dict;
-inline constexpr Tag<"as_global"> as_global;
-inline constexpr Tag<"as_instance"> as_instance;
-inline constexpr Tag<"as_list"> as_list;
-inline constexpr Tag<"as_storage"> as_storage;
-inline constexpr Tag<"as_tuple"> as_tuple;
-
-struct PyItem;
-struct PyInstance;
-
-/// A class, function or constant that Python would import.
-struct PyGlobal {
-  std::string module{};
-  std::string name{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// A storage that is no part of a plain tensor, such as that of a quantized one.
-struct PyStorage {
-  PyGlobal type{};
-  std::string location{};
-  std::int64_t count{};  ///< In elements of `type`.
-  Blob data{};
-  static constexpr Ids<10, 20, 30, 40> ids{};
-};
-
-/// Any pickled object. `as_big_int` has the little-endian two's complement of an integer beyond 64 bits.
-// clang-format off
-struct PyValue : Union<Case<as_none, bool, 10>,
-                       Case<as_bool, bool, 20>,
-                       Case<as_int, std::int64_t, 30>,
-                       Case<as_big_int, Bytes, 40>,
-                       Case<as_float, double, 50>,
-                       Case<as_string, std::string, 60>,
-                       Case<as_bytes, Bytes, 70>,
-                       Case<as_tensor, Tensor, 80>,
-                       Case<as_tuple, std::vector<PyValue>, 90>,
-                       Case<as_list, std::vector<PyValue>, 100>,
-                       Case<as_dict, std::vector<PyItem>, 110>,
-                       Case<as_global, PyGlobal, 120>,
-                       Case<as_storage, PyStorage, 130>,
-                       Case<as_instance, Box<PyInstance>, 140>> {
-  using Union::Union;
-};
-// clang-format on
-
-/// One item of a dict. Any object may be its key.
-struct PyItem {
-  PyValue key{};
-  PyValue value{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// The recipe for an object of any other class: a namedtuple, a dataclass, an `OrderedDict`, an enum member.
-struct PyInstance {
-  PyValue callable{};  ///< Nearly always a `PyGlobal`.
-  std::vector<PyValue> args{};
-  bool calls_new = false;          ///< `callable.__new__(callable, *args)` rather than `callable(*args)`.
-  std::vector<PyValue> items{};    ///< Appended next.
-  std::vector<PyItem> entries{};   ///< Then assigned by key.
-  std::optional<PyValue> state{};  ///< Set last; usually a dict of the attributes.
-  static constexpr Ids<10, 20, 30, 40, 50, 60> ids{};
-};
-
-/// Calls `function` with a value and then with all that it contains, in the order of the pickle.
-template <detail::MaybeConst<PyValue> Value, class Function>
-void for_each_part(Value& value, Function&& function) {
-  const auto in_list = [&](auto& items) {
-    for (Value& item : items) for_each_part(item, function);
-  };
-  const auto in_dict = [&](auto& entries) {
-    for (auto& entry : entries) {
-      for_each_part(entry.key, function);
-      for_each_part(entry.value, function);
-    }
-  };
-  function(value);
-  if (auto* items = value.get_if(as_tuple)) in_list(*items);
-  if (auto* items = value.get_if(as_list)) in_list(*items);
-  if (auto* entries = value.get_if(as_dict)) in_dict(*entries);
-  if (auto* boxed = value.get_if(as_instance)) {
-    auto& instance = **boxed;
-    for_each_part(instance.callable, function);
-    in_list(instance.args);
-    in_list(instance.items);
-    in_dict(instance.entries);
-    if (instance.state) for_each_part(*instance.state, function);
-  }
-}
-
-namespace detail {
-
-/// The entries of a dict, or of an instance of a class such as `OrderedDict`; else null.
-template <class = void>
-const std::vector<PyItem>* entries_of(const PyValue& value) {
-  if (const auto* instance = value.get_if(as_instance)) return &(*instance)->entries;
-  return value.get_if(as_dict);
-}
-
-/// `module.name` of a global; else empty.
-template <class = void>
-std::string global_name(const PyValue& value) {
-  const PyGlobal* global = value.get_if(as_global);
-  return global != nullptr ? concat({global->module, ".", global->name}) : std::string();
-}
-
-}  // namespace detail
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
@@ -11223,7 +13992,7 @@ class Writer {
     visit(value, on(as_none, [&] { put(Op::none); }), on(as_bool, [&](bool flag) { write_bool(flag); }),
           on(as_int, [&](std::int64_t number) { write_integer(number); }),
           on(as_big_int, [&](const Bytes& digits) { write_long(digits); }),
-          on(as_float, [&](double real) { put(Op::real, __builtin_bswap64(std::bit_cast<std::uint64_t>(real))); }),
+          on(as_float, [&](double real) { put(Op::real, byte_swapped(std::bit_cast<std::uint64_t>(real))); }),
           on(as_string, [&](const std::string& text) { write_text(text); }),
           on(as_bytes, [&](const Bytes& bytes) { write_bytes(bytes); }),
           on(as_tensor, [&](const Tensor& tensor) { write_shared(tensor); }),
@@ -11435,264 +14204,13 @@ Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
-// ---- exportserde/model.hpp
-// Models and archives in memory.
-
-// ---- exportserde/model/archive.hpp
-// The contents of one file: its models and whatever was stored beside them.
-
-// ---- exportserde/model/format.hpp
-// The kinds of file that hold exported programs.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// An archive as a release of PyTorch or ExecuTorch writes it, or a bare program without its weights.
-enum class Format : std::uint8_t {
-  json,
-  thrift,
-  executorch,      ///< What ExecuTorch 1.5 and later load. A file of any of its releases is loaded as this.
-  executorch_1_6,  ///< With what 1.6 adds to delegates.
-  etrecord,
-  torch_2_1,
-  torch_2_2,
-  torch_2_3,
-  torch_2_4,
-  torch_2_5,
-  torch_2_6,
-  torch_2_7,
-  torch_2_8,
-  torch_2_9,
-  torch_2_10,
-  torch_2_11,
-  torch_2_12,
-  torch_2_13,
-  torch_2_14,
-  torch_2_15,
-  torch_2_16,
-};
-
-/// The newest release that this version of the library writes.
-inline constexpr Format newest_torch = Format::torch_2_16;
-
-namespace detail {
-
-inline constexpr auto format_names = std::to_array<std::string_view>(
-    {"json",       "thrift",     "executorch", "executorch-1.6", "etrecord",   "torch-2.1",  "torch-2.2",
-     "torch-2.3",  "torch-2.4",  "torch-2.5",  "torch-2.6",      "torch-2.7",  "torch-2.8",  "torch-2.9",
-     "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13",     "torch-2.14", "torch-2.15", "torch-2.16"});
-
-constexpr bool is_torch(Format format) { return format >= Format::torch_2_1; }
-constexpr bool is_bare(Format format) { return format == Format::json || format == Format::thrift; }
-
-}  // namespace detail
-
-/// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
-[[nodiscard]] inline std::string to_string(Format format) {
-  return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
-}
-
-/// The inverse of `to_string`. Throws for any other text.
-[[nodiscard]] inline Format parse_format(std::string_view name) {
-  const std::size_t index = detail::position_of(detail::format_names, name);
-  if (index == detail::format_names.size())
-    detail::fail(ErrorCode::invalid_argument, {"unknown format ", detail::quote(name), "; expected one such as ",
-                                               to_string(newest_torch), ", executorch, json or thrift"});
-  return static_cast<Format>(index);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/model/model.hpp
-// One exported program with its weights and example inputs.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// The arguments with which the model was exported.
-struct ExampleInputs {
-  std::vector<PyValue> args{};
-  Dict<PyValue> kwargs{};
-  static constexpr Ids<10, 20> ids{};
-};
-
-/// A constant that is no tensor. Its pickle is carried through as it is.
-struct CustomObject {
-  bool is_opaque = false;  ///< A Python object, rather than one of a TorchScript class.
-  Blob pickle{};
-  /// `pickle` is a `torch.save` file, as up to PyTorch 2.8 and in ExecuTorch. Later releases have other forms, and
-  /// only PyTorch, with the object's class at hand, can convert between them.
-  bool is_torch_save = false;
-  static constexpr Ids<10, 20, 30> ids{};
-};
-
-/// A program with its data. Copies share the bytes of the tensors.
-struct Model {
-  ExportedProgram program{};
-  Dict<Tensor> state_dict{};  ///< Parameters and persistent buffers.
-  Dict<Tensor> constants{};   ///< Tensor attributes and the other buffers.
-  Dict<CustomObject> custom_objects{};
-  std::optional<ExampleInputs> example_inputs{};
-  static constexpr Ids<10, 20, 30, 40, 50> ids{};
-};
-
-/// Calls `function` with each tensor among example inputs, in order.
-template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
-void for_each_tensor(Inputs& inputs, Function function) {
-  const auto if_tensor = [&](auto& value) {
-    if (auto* tensor = value.get_if(as_tensor)) function(*tensor);
-  };
-  for (auto& value : inputs.args) for_each_part(value, if_tensor);
-  for (auto& keyword : inputs.kwargs) for_each_part(keyword.second, if_tensor);
-}
-
-namespace detail {
-
-/// Where the signature says that the data of a graph input is.
-struct WeightPlace {
-  const std::string* value;  ///< The name in the graph.
-  const std::string* name;
-  bool is_in_state_dict;
-};
-
-/// Nothing for an input that is no parameter, buffer or tensor constant.
-template <class = void>
-std::optional<WeightPlace> weight_place(const InputSpec& spec) {
-  using Result = std::optional<WeightPlace>;
-  return visit(spec, on(parameter, [](const auto& s) { return Result({&s.arg.name, &s.parameter_name, true}); }),
-               on(buffer, [](const auto& s) { return Result({&s.arg.name, &s.buffer_name, s.persistent}); }),
-               on(tensor_constant, [](const auto& s) { return Result({&s.arg.name, &s.tensor_constant_name, false}); }),
-               otherwise([] { return Result(); }));
-}
-
-inline const Tensor* find_weight(const Model& model, const WeightPlace& place) {
-  return (place.is_in_state_dict ? model.state_dict : model.constants).find(*place.name);
-}
-
-/// The call signature of the whole model, or null.
-template <class Program>
-auto* root_signature(Program& program) {
-  auto& entries = program.graph_module.module_call_graph;
-  for (auto& entry : entries) {
-    if (entry.fqn.empty() && entry.signature) return &*entry.signature;
-  }
-  return decltype(&*entries[0].signature){};
-}
-
-}  // namespace detail
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// What `save` and `verify` need to know of the file that an archive came from.
-struct LoadedFile {
-  /// The whole file, and each of its entries. A folder has entries but no file.
-  Blob file{};
-  Dict<Blob> entries{};
-  /// The entries that a file manager added, such as `.DS_Store`, which were skipped.
-  std::vector<std::string> litter{};
-  /// The text that ExecuTorch had for each `expr_str`, so that a copy for ExecuTorch has the same bytes.
-  Dict<std::string> size_spellings{};
-  /// Whether any program is from before PyTorch 2.8 or from ExecuTorch, and so may have been edited to fit the current
-  /// schema.
-  bool was_upgraded = false;
-  /// The bytes on disk, with which the default limits grow.
-  std::uint64_t size = 0;
-};
-
-}  // namespace detail
-
-/// What `load` found. An archive that was made in memory has the defaults.
-struct Origin {
-  /// Among releases that write the same format, the newest up to 2.14. A later one is told by the `torch_version`.
-  Format format = newest_torch;
-  /// The newest release whose schema the programs had. It tells where a bare program came from.
-  Format writer = newest_torch;
-  /// As in the file. The programs in memory always follow the current schema.
-  SchemaVersion schema_version{};
-  /// Keys or fields of a newer schema that were skipped. `save` refuses to lose them unless it is told to.
-  std::vector<std::string> ignored{};
-  std::vector<std::string> warnings{};
-  detail::LoadedFile internal{};
-};
-
-/// What `load` returns and `save` takes. Copies share the bytes of weights and entries.
-struct Archive {
-  Dict<Model> models{};
-  /// The `extra_files` of `torch.export.save`.
-  Dict<std::string> extra_files{};
-  /// Entries that this library does not interpret, such as compiled code, by their path below the root folder.
-  Dict<Blob> other_entries{};
-  Origin origin{};
-
-  /// The only model, or else the one named `model`. Throws if there is neither.
-  [[nodiscard]] const Model& model() const& {
-    if (models.size() == 1) return models.begin()->second;
-    if (!models.empty() && !models.contains("model"))
-      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one (--model)"});
-    return model("model");
-  }
-  [[nodiscard]] Model& model() & { return const_cast<Model&>(std::as_const(*this).model()); }
-  /// A temporary archive gives its model away, so that no reference dangles.
-  template <class = void>
-  [[nodiscard]] Model model() && {
-    return std::move(model());
-  }
-
-  /// Throws if there is no such model.
-  [[nodiscard]] const Model& model(std::string_view name) const& {
-    if (const Model* found = models.find(name)) return *found;
-    detail::fail(ErrorCode::invalid_argument, {"there is no model named ", detail::quote(name), "; the archive has ",
-                                               models.empty() ? "none" : names()});
-  }
-  [[nodiscard]] Model& model(std::string_view name) & { return const_cast<Model&>(std::as_const(*this).model(name)); }
-  template <class = void>
-  [[nodiscard]] Model model(std::string_view name) && {
-    return std::move(model(name));
-  }
-
- private:
-  [[nodiscard]] std::string names() const {
-    return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/model/delegate.hpp
-// A part of a model that an ExecuTorch backend has compiled.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// A graph holds a delegate as one string. `read_delegate` and `write_delegate` convert between the two.
-struct Delegate {
-  std::string backend_id{};  ///< Such as `XnnpackBackend`.
-  Bytes processed_bytes{};   ///< What the backend made, in a format of its own.
-  std::vector<CompileSpec> compile_specs{};
-  /// What the backend was given, with the weights that it took over. It may call delegates in turn.
-  Model original{};
-  std::optional<NamedDataStore> named_data{};
-  std::vector<ScratchSpec> scratch_specs{};  ///< From ExecuTorch 1.6.
-  bool share_handle_across_calls = false;    ///< From 1.6: the runtime initializes the delegate once for all its calls.
-  /// The keys that a newer ExecuTorch added beside these, each with its JSON text. `write_delegate` carries them.
-  Dict<std::string> other_keys{};
-  /// The paths of keys that it added further in, which were skipped. `write_delegate` refuses to lose them until this
-  /// list is cleared.
-  std::vector<std::string> ignored{};
-  static constexpr Ids<10, 20, 30, 40, 50, 60, 70, 80, 90> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
 // ---- exportserde/model/expansion.hpp
 // Bounding the work of reading every element of an archive.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
-/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
-/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
-template <class = void>
-void check_expansion(const Archive& archive, const Limits& limits = {}) {
+template <class>
+void check_expansion(const Archive& archive, const Limits& limits) {
   detail::Expansion<> expansion;
   const auto add_part = [&](const PyValue& part) {
     if (const Tensor* tensor = part.get_if(as_tensor)) expansion.add(*tensor);
@@ -11717,673 +14235,1528 @@ void check_expansion(const Archive& archive, const Limits& limits = {}) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/model/shared_limits.hpp
-// One allowance for several reads from the same archive.
+// ---- exportserde/graph/binding.hpp
+// Matching the arguments of a node with the signature of its operator.
 
-namespace exportserde::inline EXPORTSERDE_ABI {
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
-/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
-/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
-class SharedLimits {
- public:
-  explicit SharedLimits(const Archive& archive, const Limits& limits = {})
-      : given_(limits), allowance_(limits, archive.origin.internal.size) {}
+/// A node's arguments in the order of its signature, with defaults for those that it leaves out.
+struct BoundNode {
+  const OpSignature* signature = nullptr;
+  std::vector<const Argument*> arguments{};
 
-  /// Copies are valid while this object lives.
-  [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
-
- private:
-  Limits given_;
-  detail::Allowance allowance_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph.hpp
-// Looking into graphs.
-
-// ---- exportserde/graph/call.hpp
-// The parts of a resolved graph: values, calls, and the arguments that join them. All point into the model.
-
-// ---- exportserde/graph/op_signature.hpp
-// What an operator takes and returns, read from the schema text that PyTorch prints for it.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// An argument or a result of an operator.
-struct OpParameter {
-  std::string name{};  ///< Most results have none.
-  std::string type{};  ///< Without its alias mark: `Tensor`, `Tensor?[]`, `SymInt[2]`, `ScalarType?`.
-  std::optional<Argument> default_value{};
-  bool is_keyword_only = false;
-  std::string alias{};      ///< The `a` of `Tensor(a)`. A result may share memory with the argument of the same mark.
-  bool is_written = false;  ///< `Tensor(a!)`.
-};
-
-/// What an operator takes and returns. `parse_op_signature` makes one.
-struct OpSignature {
-  std::string op{};  ///< As `op_name` spells it.
-  std::vector<OpParameter> arguments{};
-  std::vector<OpParameter> results{};
-  bool is_random = false;     ///< It may draw from a random generator.
-  bool is_pointwise = false;  ///< PyTorch tags it as working on each element alone.
-
-  /// Whether any argument is marked as written.
-  [[nodiscard]] bool is_mutating() const { return std::ranges::any_of(arguments, &OpParameter::is_written); }
-  /// The position of an argument, if there is one of this name.
-  [[nodiscard]] std::optional<std::size_t> position(std::string_view name) const {
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (arguments[i].name == name) return i;
-    }
-    return {};
+  /// The argument of this name, or null.
+  [[nodiscard]] const Argument* find(std::string_view name) const {
+    const auto position = signature != nullptr ? signature->position(name) : std::nullopt;
+    return position ? arguments[*position] : nullptr;
   }
 };
 
-/// One spelling for a node's target in every dialect: `aten.add.Tensor` for `torch.ops.aten.add.Tensor` and for
-/// ExecuTorch's edge operator, `higher_order.cond`, `operator.mul` for `_operator.mul`, `torch.sym_max`, `math.trunc`.
-constexpr std::string_view op_name(std::string_view target) {
-  for (const std::string_view prefix :
-       {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.backend.ops."}) {
-    if (target.starts_with(prefix)) return target.substr(prefix.size());
+/// Empty if there is no signature, or if the node does not fit it, as when another release has changed the operator.
+inline BoundNode bind_node(const Node& node, const OpSignature* signature) {
+  if (signature == nullptr) return {};
+  std::vector<const Argument*> bound(signature->arguments.size());
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const NamedArgument& input = node.inputs[i];
+    const std::size_t position = input.name.empty() ? i : signature->position(input.name).value_or(bound.size());
+    if (position >= bound.size() || bound[position] != nullptr) return {};
+    bound[position] = &input.arg;
   }
-  return target.starts_with("_operator.") ? target.substr(1) : target;
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    const std::optional<Argument>& fallback = signature->arguments[i].default_value;
+    if (bound[i] == nullptr && !fallback) return {};
+    if (bound[i] == nullptr) bound[i] = &*fallback;
+  }
+  return {signature, std::move(bound)};
 }
 
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/describe.hpp
+// Entries of the value tables for new values, with the example values that PyTorch wants beside each expression.
+
+// ---- exportserde/graph/sizes.hpp
+// From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
-/// `aten.relu.default` for `aten::relu` and for `relu`.
-inline std::string dotted_op_name(std::string_view name) {
-  const std::size_t colons = name.find("::");
-  const bool has_namespace = colons != std::string_view::npos;
-  const std::string_view rest = has_namespace ? name.substr(colons + 2) : name;
-  return concat({has_namespace ? name.substr(0, colons) : "aten", ".", rest,
-                 rest.find('.') == std::string_view::npos ? ".default" : ""});
+inline bool is_bound(const Expr& expr, const SymbolValues& values) {
+  bool all = true;
+  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
+  return all;
 }
 
-/// The 2 of `int[2]`, a list that may be given as one number for all its items; else 0.
-inline std::size_t fixed_list_size(std::string_view type) {
-  std::uint8_t size = 0;
-  const std::size_t bracket = type.find('[');
-  if (bracket != std::string_view::npos) std::from_chars(type.data() + bracket + 1, type.data() + type.size(), size);
-  return size;
+/// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
+template <class = void>
+void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
+  SymbolValues trial;
+  for_each_symbol(size, [&](const std::string& name) { trial[name] = 0; });
+  if (trial.size() != 1 || values.contains(trial.begin()->first)) return;
+  const auto minus = [](std::int64_t a, std::int64_t b) { return checked_add(a, checked_multiply(b, -1)); };
+  const std::int64_t offset = evaluate_size(size, trial);
+  trial.begin()->second = 1;
+  const std::int64_t slope = minus(evaluate_size(size, trial), offset);
+  if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
 }
 
 template <class = void>
-class SchemaParser {
+class SizeBinder {
  public:
-  explicit SchemaParser(std::string_view text) : text_(text) {}
+  explicit SizeBinder(const ResolvedModel& model) : model_(&model) {}
 
-  [[nodiscard]] OpSignature parse() const {
-    const std::size_t open = text_.find('(');
-    const std::vector<std::string_view> halves = split(text_.substr((std::min)(open, text_.size())), "->");
-    if (open == 0 || halves.size() != 2) reject("expected name(arguments) -> results");
-    OpSignature signature{.op = dotted_op_name(trimmed(text_.substr(0, open)))};
-    bool is_keyword_only = false;
-    for (const std::string_view item : split(inside(halves[0], "()"), ",")) {
-      if (item == "*") {
-        is_keyword_only = true;
-      } else {
-        signature.arguments.push_back(parameter(item, is_keyword_only));
-        if (!is_identifier(signature.arguments.back().name)) reject("an argument has no name");
-      }
+  Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
+    collect(shapes);
+    for (const Axis& axis : axes_) {
+      if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
+        sizes_.symbols[axis.size.name()] = axis.given;
     }
-    const std::string_view results = halves[1].starts_with('(') ? inside(halves[1], "()") : halves[1];
-    for (const std::string_view item : split(results, ",")) signature.results.push_back(parameter(item, false));
-    return signature;
+    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
+    for (const Axis& axis : axes_) check(axis);
+    for (const Axis& axis : axes_) check_range(axis, axis.size);
+    for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
+    return std::move(sizes_);
   }
 
  private:
-  [[noreturn]] void reject(std::string_view cause) const {
-    fail(ErrorCode::invalid_argument, {cause, " in the signature ", quote(text_)});
-  }
-
-  static std::string_view trimmed(std::string_view text) {
-    text.remove_prefix((std::min)(text.find_first_not_of(" \n"), text.size()));
-    return text.substr(0, text.find_last_not_of(" \n") + 1);
-  }
-
-  [[nodiscard]] std::string_view inside(std::string_view text, std::string_view pair) const {
-    if (text.size() < 2 || text.front() != pair[0] || text.back() != pair[1]) reject(concat({"expected ", pair}));
-    return trimmed(text.substr(1, text.size() - 2));
-  }
-
-  /// The parts between separators that are outside brackets and strings.
-  static std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
-    std::vector<std::string_view> parts;
-    std::size_t start = 0;
-    int depth = 0;
-    char quote_mark = 0;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-      const char c = text[i];
-      if (quote_mark != 0) {
-        if (c == '\\') ++i;
-        if (c == quote_mark) quote_mark = 0;
-      } else if (c == '"' || c == '\'') {
-        quote_mark = c;
-      } else if (c == '(' || c == '[') {
-        ++depth;
-      } else if (c == ')' || c == ']') {
-        --depth;
-      } else if (depth == 0 && text.substr(i).starts_with(separator)) {
-        parts.push_back(trimmed(text.substr(start, i - start)));
-        start = i + separator.size();
-      }
-    }
-    if (!text.empty()) parts.push_back(trimmed(text.substr(start)));
-    return parts;
-  }
-
-  [[nodiscard]] OpParameter parameter(std::string_view text, bool is_keyword_only) const {
-    const std::vector<std::string_view> sides = split(text, "=");
-    if (sides.empty() || sides[0].empty()) reject("an argument is empty");
-    const std::vector<std::string_view> words = split(sides[0], " ");
-    OpParameter result{.name = std::string(words.size() > 1 ? words.back() : ""),
-                       .type = std::string(words[0]),
-                       .is_keyword_only = is_keyword_only};
-    const std::size_t open = result.type.find('(');
-    if (result.type.starts_with("Tensor") && open != std::string::npos) {
-      const std::string mark = result.type.substr(open + 1, result.type.find(')') - open - 1);
-      result.alias = mark.substr(0, mark.find_first_of("! "));
-      result.is_written = mark.find('!') != std::string::npos;
-      result.type.erase(open, mark.size() + 2);
-    }
-    if (std::erase(result.type, '!') != 0) {  // `Tensor!` is short for a mark that nothing else has.
-      result.alias = "$" + result.name;
-      result.is_written = true;
-    }
-    if (sides.size() > 1) result.default_value = literal(sides[1], result.type);
-    return result;
-  }
-
-  [[nodiscard]] Argument literal(std::string_view text, std::string_view type) const {
-    if (text == "None") return {as_none, true};
-    if (text.starts_with('"') || text.starts_with('\'')) return {as_string, unescaped(text)};
-    if (type.find('[') != std::string_view::npos) return list(text, type);
-    if (text == "True" || text == "False") return {as_bool, text == "True"};
-    const auto whole = integer(text);
-    if (!whole || type.starts_with("float")) return {as_float, real(text)};
-    // The enums of the export schema start with an unknown member, and have another order than those of c10.
-    if (type.starts_with("ScalarType") && *whole >= 0 && (*whole <= 11 || *whole == 15))
-      return {as_scalar_type, *whole == 15 ? ScalarType::BFLOAT16 : static_cast<ScalarType>(*whole + 1)};
-    if (type.starts_with("MemoryFormat") && (*whole == 0 || *whole == 1))
-      return {as_memory_format, *whole == 0 ? MemoryFormat::ContiguousFormat : MemoryFormat::PreserveFormat};
-    if (type.starts_with("Layout") && *whole == 0) return {as_layout, Layout::Strided};
-    if (!type.starts_with("int") && !type.starts_with("SymInt") && type != "Scalar" && type != "Scalar?")
-      reject(concat({"the default ", text, " is not understood"}));
-    return {as_int, *whole};
-  }
-
-  [[nodiscard]] Argument list(std::string_view text, std::string_view type) const {
-    const std::vector<std::string_view> items =
-        text.starts_with('[') ? split(inside(text, "[]"), ",") : std::vector(fixed_list_size(type), text);
-    std::vector<std::int64_t> wholes;
-    std::vector<double> reals;
-    std::vector<bool> truths;
-    for (const std::string_view item : items) {
-      if (type.starts_with("bool")) {
-        truths.push_back(item == "True");
-      } else if (type.starts_with("float")) {
-        reals.push_back(real(item));
-      } else {
-        if (!integer(item)) reject(concat({"the default ", text, " is not understood"}));
-        wholes.push_back(*integer(item));
-      }
-    }
-    if (type.starts_with("bool")) return {as_bools, truths};
-    return type.starts_with("float") ? Argument(as_floats, reals) : Argument(as_ints, wholes);
-  }
-
-  static std::optional<std::int64_t> integer(std::string_view text) {
-    using Named = std::pair<std::string_view, std::int64_t>;
-    for (const auto& [name, number] : {Named{"Mean", 1}, {"long", 4}, {"contiguous_format", 0}, {"strided", 0}}) {
-      if (text == name) return number;
-    }
-    std::int64_t whole = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
-    return error == std::errc{} && end == text.data() + text.size() ? std::optional(whole) : std::nullopt;
-  }
-
-  [[nodiscard]] double real(std::string_view text) const {
-    const auto value = parse_real(text);
-    if (!value) reject(concat({"the default ", text, " is not understood"}));
-    return *value;
-  }
-
-  static std::string unescaped(std::string_view text) {
-    std::string plain;
-    for (std::size_t i = 1; i + 1 < text.size(); ++i) {
-      if (text[i] == '\\') ++i;
-      plain += text[i];
-    }
-    return plain;
-  }
-
-  std::string_view text_;
-};
-
-}  // namespace detail
-
-/// Reads what `str(op._schema)` gives: `mylib::blend(Tensor a, Tensor(b!) b, *, float weight=0.5) -> Tensor`.
-template <class = void>
-[[nodiscard]] OpSignature parse_op_signature(std::string_view text) {
-  return detail::SchemaParser<>(text).parse();
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/provenance.hpp
-// Where a call comes from: the modules that were running, and the line of Python.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// One of the modules around a call.
-struct ModuleFrame {
-  std::string path{};  ///< Such as `encoder.layers.0`; empty for the root.
-  std::string type{};  ///< Such as `torch.nn.modules.linear.Linear`.
-};
-
-/// One frame of a Python stack trace.
-struct SourceLocation {
-  std::string file{};
-  std::int64_t line = 0;
-  std::string function{};
-  std::string code{};  ///< Empty if the writer could not read the source.
-};
-
-namespace detail {
-
-/// The path in `key,path`, where either may hold commas. A key is an address, a mangled name, or ends with the path.
-template <class = void>
-std::string_view module_path_in(std::string_view text) {
-  std::vector<std::size_t> commas;
-  for (std::size_t i = text.find(','); i != std::string_view::npos; i = text.find(',', i + 1)) commas.push_back(i);
-  const std::size_t middle = commas[(commas.size() - 1) / 2];
-  const std::string_view key = text.substr(0, middle);
-  const std::string_view path = text.substr(middle + 1);
-  if (key.ends_with(path) || key.substr(0, key.rfind('@')).ends_with(path)) return path;
-  std::ptrdiff_t depth = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '(' || text[i] == '[') ++depth;
-    if (text[i] == ')' || text[i] == ']') --depth;
-    if (text[i] == ',' && depth == 0) return text.substr(i + 1);
-  }
-  return text.substr(commas[0] + 1);
-}
-
-inline bool is_class_name(std::string_view text) {
-  const auto fits = [](char c) {
-    return is_word_character(c) || c == '.' || c == '<' || c == '>' || static_cast<unsigned char>(c) >= 0x80;
+  struct Axis {
+    std::string label;
+    Expr size;
+    std::int64_t given;
   };
-  return text.find('.') != std::string_view::npos && std::ranges::all_of(text, fits);
-}
 
-/// Where the first `key,path,class` ends: at a semicolon after a class. A key that repeats the path repeats its
-/// semicolons, so such an entry holds an even number of them.
-inline std::size_t module_entry_size(std::string_view text) {
-  const bool repeats_path = text.starts_with("L__self__") && !text.starts_with("L__self___");
-  std::size_t commas = 0;
-  std::size_t semicolons = 0;
-  std::size_t last_mark = 0;
-  for (std::size_t i = text.find_first_of(",;"); i != std::string_view::npos; i = text.find_first_of(",;", i + 1)) {
-    if (text[i] == ';' && commas >= 2 && text[last_mark] == ',' && (!repeats_path || semicolons % 2 == 0) &&
-        is_class_name(text.substr(last_mark + 1, i - last_mark - 1)))
-      return i;
-    ++(text[i] == ',' ? commas : semicolons);
-    last_mark = i;
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+  void collect(const Dict<std::vector<std::int64_t>>& shapes) {
+    for (const auto& item : shapes) {
+      const Value* value = model_->graph().find(item.first);
+      if (value == nullptr || value->producer != nullptr || value->weight != nullptr)
+        reject({"the model has no input ", quote(item.first)});
+    }
+    std::size_t position = 0;
+    for (const Port& input : model_->inputs()) {
+      const std::vector<std::string> spellings = guard_spellings(input, position++);
+      if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
+      const bool is_tensor = input.value->kind == ValueKind::tensor;
+      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
+      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
+      for (std::size_t i = 0; i < sizes.size(); ++i) {
+        axes_.push_back(
+            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
+        if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
+        for (const std::string& source : spellings)
+          sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
+      }
+    }
   }
-  return text.size();
-}
 
-inline std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix((std::min)(line.size() + 1, text.size()));
-  line.remove_prefix((std::min)(line.find_first_not_of(' '), line.size()));
-  return line;
-}
+  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
+                                               const Dict<std::vector<std::int64_t>>& shapes) {
+    if (const auto* given = shapes.find(input.name)) {
+      if (given->size() != sizes.size())
+        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
+      return *given;
+    }
+    std::vector<std::int64_t> fixed;
+    for (const Expr& size : sizes) {
+      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
+      fixed.push_back(*size.integer());
+    }
+    return fixed;
+  }
+
+  /// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
+  [[nodiscard]] std::vector<std::string> guard_spellings(const Port& input, std::size_t position) const {
+    std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
+    std::string path = input.path;
+    std::ranges::replace(path, '"', '\'');
+    if (path.starts_with("kwargs[")) {
+      const std::string steps = path.substr(path.find('['));
+      spellings.push_back("L" + steps);
+      spellings.push_back(std::string(any_kwargs) + steps);
+    }
+    const ModuleCallSignature* call = root_signature(model_->model().program);
+    if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
+    std::size_t index = 0;
+    std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
+    if (index >= call->forward_arg_names->size()) return spellings;
+    const std::string& name = (*call->forward_arg_names)[index];
+    if (name.size() > max_path_size) return spellings;
+    const std::string steps = path.substr(path.find(']') + 1);
+    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
+    return spellings;
+  }
+
+  void check(const Axis& axis) const {
+    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
+    if (expected == axis.given) return;
+    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
+            axis.size.integer() ? "" : concat({", which is ", expected})});
+  }
+
+  void check_range(const Axis& axis, const Expr& size) const {
+    const auto check_part = [&](const std::string& text, std::int64_t value) {
+      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
+      if (range == nullptr) return;
+      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+      if (range->min_val > 2 && value < range->min_val)
+        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
+      if (range->max_val && value > range->max_val)
+        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
+    };
+    check_part(to_string(size), axis.given);
+    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
+  }
+
+  void check_guard(const std::string& text) {
+    std::optional<Expr> guard;
+    try {
+      guard = parse_guard(text);
+    } catch (const Error&) {
+      return sizes_.unchecked_guards.push_back(text);
+    }
+    SymbolValues values;
+    for_each_symbol(*guard, [&](const std::string& name) {
+      const std::int64_t* known = sources_.find(name);
+      if (known == nullptr) known = sources_.find(concat({any_kwargs, name.substr(name.find(']') + 1)}));
+      if (known != nullptr) values[name] = *known;
+    });
+    if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
+    if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
+  }
+
+  /// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
+  static constexpr std::string_view any_kwargs = "**";
+
+  const ResolvedModel* model_;
+  std::vector<Axis> axes_;
+  SymbolValues sources_;
+  Sizes sizes_;
+};
 
 }  // namespace detail
 
-/// The modules around a call, from the root inwards. PyTorch joins them with commas and semicolons and escapes
-/// neither; names that hold those are still read. What cannot be understood is left out.
-template <class = void>
-[[nodiscard]] std::vector<ModuleFrame> module_stack(const Node& node) {
-  const std::string* found = node.metadata.find("nn_module_stack");
-  std::string_view text = found != nullptr ? std::string_view(*found) : "";
-  std::vector<ModuleFrame> frames;
-  while (!text.empty()) {
-    const std::string_view entry = text.substr(0, detail::module_entry_size(text));
-    text.remove_prefix((std::min)(entry.size() + 1, text.size()));
-    const std::size_t comma = entry.rfind(',');
-    const std::string_view type = entry.substr(comma + 1);
-    // PyTorch gives the assertions that it adds a module that does not exist.
-    if (comma == entry.find(',') || type == "_empty_nn_module_stack_from_metadata_hook") continue;
-    frames.push_back({std::string(detail::module_path_in(entry.substr(0, comma))), std::string(type)});
-  }
-  return frames;
+template <class>
+Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
+  return detail::SizeBinder<>(model).run(shapes);
 }
 
-/// The frames of a call's stack trace, from the outermost inwards.
-template <class = void>
-[[nodiscard]] std::vector<SourceLocation> stack_trace(const Node& node) {
-  const std::string* found = node.metadata.find("stack_trace");
-  std::string_view text = found != nullptr ? std::string_view(*found) : "";
-  std::vector<SourceLocation> frames;
-  while (!text.empty()) {
-    constexpr std::string_view before_file = "File \"";
-    constexpr std::string_view before_line = "\", line ";
-    constexpr std::string_view before_function = ", in ";
-    std::string_view line = detail::take_line(text);
-    const std::size_t file_end = line.find(before_line, before_file.size());
-    if (!line.starts_with(before_file) || file_end == std::string_view::npos) {
-      if (!frames.empty() && frames.back().code.empty()) frames.back().code = line;
-      continue;
-    }
-    SourceLocation& frame = frames.emplace_back();
-    frame.file = line.substr(before_file.size(), file_end - before_file.size());
-    line.remove_prefix(file_end + before_line.size());
-    std::from_chars(line.data(), line.data() + line.size(), frame.line);
-    const std::size_t function = line.find(before_function);
-    if (function != std::string_view::npos) frame.function = line.substr(function + before_function.size());
+template <class>
+std::optional<std::vector<std::int64_t>> Sizes::shape(const Value& value) const {
+  std::vector<std::int64_t> sizes;
+  for (const Expr& size : value.shape) {
+    if (!detail::is_bound(size, symbols)) return {};
+    sizes.push_back(evaluate_size(size, symbols));
   }
-  return frames;
+  return sizes;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/traverse.hpp
-// Walking over the value names in an argument, and over the subgraphs of a graph.
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+class Describer {
+ public:
+  /// Learns the example value of each symbol from the inputs of the top graph.
+  explicit Describer(const Graph& graph) {
+    const auto learn = [&](const SymInt& size) {
+      const SymExpr* text = size.get_if(as_expr);
+      if (text != nullptr && text->hint && text->hint->is(as_int))
+        solve_linear(to_expr(size), text->hint->get(as_int), examples_);
+    };
+    for (const Argument& input : graph.inputs) {
+      for_each_name(input, [&](const std::string& name, ValueKind) {
+        if (const SymInt* number = graph.sym_int_values.find(name)) learn(*number);
+        if (const TensorMeta* meta = graph.tensor_values.find(name)) {
+          for (const SymInt& size : meta->sizes) learn(size);
+        }
+      });
+    }
+  }
+
+  SymbolValues& examples() { return examples_; }
+
+  [[nodiscard]] SymExpr text(const Expr& expr) const {
+    return {to_sympy(expr), is_bound(expr, examples_) ? std::optional(evaluate(expr, examples_)) : std::nullopt};
+  }
+
+  [[nodiscard]] SymInt size(const Expr& expr) const {
+    return expr.integer() ? SymInt(as_int, *expr.integer()) : SymInt(as_expr, text(expr));
+  }
+
+  /// A contiguous tensor.
+  [[nodiscard]] TensorMeta meta(const ValueType& type) const {
+    TensorMeta made{.dtype = type.dtype, .device = type.device, .strides = std::vector<SymInt>(type.shape.size())};
+    for (const Expr& each : type.shape) made.sizes.push_back(size(each));
+    Expr stride = 1;
+    for (std::size_t i = type.shape.size(); i-- > 0;) {
+      made.strides[i] = size(stride);
+      if (type.shape[i] != Expr(0)) stride = stride * type.shape[i];
+    }
+    return made;
+  }
+
+  /// Enters a value in its table, and returns the argument that refers to it.
+  Argument define(Graph& graph, const std::string& name, const ValueType& type) const {
+    if (!type.expr) {
+      graph.tensor_values[name] = meta(type);
+      return {as_tensor, {name}};
+    }
+    if (type.dtype == ScalarType::DOUBLE) {
+      graph.sym_float_values[name] = {as_expr, text(*type.expr)};
+      return {as_sym_float, {as_name, name}};
+    }
+    if (type.dtype == ScalarType::BOOL) {
+      graph.sym_bool_values[name] = {as_expr, text(*type.expr)};
+      return {as_sym_bool, {as_name, name}};
+    }
+    graph.sym_int_values[name] = size(*type.expr);
+    return {as_sym_int, {as_name, name}};
+  }
+
+ private:
+  SymbolValues examples_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/dot.hpp
+// A model as a drawing for Graphviz, with a box around each module.
+
+// ---- exportserde/graph/text.hpp
+// A model as text, in the manner of PyTorch's own printout.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Which table of its graph describes a value.
-enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
+namespace detail {
 
-/// The name of the enumerator.
-[[nodiscard]] inline std::string to_string(ValueKind kind) {
-  return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
+/// An ExecuTorch delegate is a string of any size.
+inline std::string abridged_quote(std::string_view text) {
+  constexpr std::size_t longest = 160;
+  if (text.size() <= longest) return quote(text);
+  return concat({quote(text.substr(0, longest / 2)), "... (", text.size(), " bytes)"});
 }
+
+template <class Enum, std::size_t Count>
+std::string torch_name(Enum value, const std::array<std::string_view, Count>& names) {
+  const auto index = static_cast<std::size_t>(value);
+  return index != 0 && index < Count ? concat({"torch.", names[index]}) : concat({static_cast<int>(value)});
+}
+
+/// An argument, or any part of one, as Python would have it.
+template <class T>
+std::string python_text(const T& part) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return part ? "True" : "False";
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return std::to_string(part);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return real_text(part);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return abridged_quote(part);
+  } else if constexpr (std::is_same_v<T, ScalarType>) {
+    return "torch." + to_string(part);
+  } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+    return torch_name(part, std::to_array<std::string_view>(
+                                {"", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"}));
+  } else if constexpr (std::is_same_v<T, Layout>) {
+    return torch_name(part, std::to_array<std::string_view>({"", "sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr",
+                                                             "sparse_bsc", "_mkldnn", "strided"}));
+  } else if constexpr (std::is_same_v<T, Device>) {
+    return quote(to_string(part));
+  } else if constexpr (std::is_same_v<T, ComplexValue>) {
+    return concat({"complex(", real_text(part.real), ", ", real_text(part.imag), ")"});
+  } else if constexpr (TaggedUnion<T>) {
+    std::string text = "None";
+    with_case<T>(held_index(part), [&](auto held) {
+      if constexpr (held.name == "as_name" || held.name == "as_operator") {
+        text = op_name(held.of(part));
+      } else if constexpr (held.name != "as_none") {
+        text = python_text(held.of(part));
+      }
+    });
+    return text;
+  } else if constexpr (Map<T>) {
+    return concat(
+        {"{",
+         join(part, ", ", [](const auto& item) { return concat({quote(item.first), ": ", python_text(item.second)}); }),
+         "}"});
+  } else if constexpr (List<T>) {
+    return concat({"[", join(part, ", ", [](const typename T::value_type& item) { return python_text(item); }), "]"});
+  } else {
+    return part.name;
+  }
+}
+
+/// The arguments of a call. Those of a known operator are named if they have a default or must be.
+template <class = void>
+std::vector<std::string> argument_texts(const Call& call, const TextOptions& options) {
+  std::vector<std::string> texts;
+  bool by_keyword = false;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const Operand& operand = call.arguments[i];
+    if (const OpParameter* declared = operand.parameter) {
+      const bool is_optional_tensor = operand.is_tensor() && !by_keyword;
+      by_keyword = by_keyword || declared->is_keyword_only || (declared->default_value && !is_optional_tensor);
+    } else {
+      by_keyword = call.node->inputs[i].kind == ArgumentKind::KEYWORD;
+    }
+    if (operand.is_default() && !options.defaults) continue;
+    texts.push_back(concat({by_keyword ? operand.name : "", by_keyword ? "=" : "", python_text(*operand.argument)}));
+  }
+  return texts;
+}
+
+template <class = void>
+class TextPrinter {
+ public:
+  TextPrinter(const ResolvedModel& model, const TextOptions& options) : model_(&model), options_(options) {}
+
+  std::string run() {
+    for (const Symbol& symbol : model_->symbols())
+      line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
+    line(0, {"def forward("});
+    for (const Weight& weight : model_->weights()) {
+      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
+               weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
+    }
+    for (const Value* input : model_->graph().inputs()) {
+      if (input != nullptr && input->kind == ValueKind::object) line(1, {declaration(input), ","});
+    }
+    for (const Port& input : model_->inputs()) {
+      const std::string text =
+          input.value != nullptr ? declaration(input.value) : concat({input.name, " = ", python_text(*input.argument)});
+      line(1, {text, ",  # ", input.path});
+    }
+    line(0, {"):"});
+    calls(model_->graph(), 1);
+    ending();
+    return std::move(text_);
+  }
+
+ private:
+  void line(std::size_t depth, Pieces pieces) {
+    text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
+  }
+
+  static std::string range(const Symbol& symbol) {
+    return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
+                   symbol.max ? std::to_string(*symbol.max) : "inf", "]"});
+  }
+  static std::string source(const Symbol& symbol) {
+    return symbol.axis ? concat({"axis ", *symbol.axis, " of ", symbol.source->name})
+                       : std::string(symbol.source->name);
+  }
+  static std::string declaration(const Value* value) {
+    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
+  }
+
+  static std::string origin(const Call& call) {
+    std::string text = call.module_path();
+    if (const auto place = call.source(); place && !place->file.starts_with("<eval_with_key>")) {
+      text += concat({text.empty() ? "" : ", ", std::string_view(place->file).substr(place->file.rfind('/') + 1), ":",
+                      place->line, place->code.empty() ? "" : ": ", place->code});
+    }
+    return text;
+  }
+
+  void calls(const ResolvedGraph& graph, std::size_t depth) {
+    std::string last_origin;
+    for (const Call& call : graph.calls()) {
+      if (std::string here = origin(call); !here.empty() && here != last_origin) {
+        if (call.index != 0) text_ += '\n';
+        line(depth, {"# ", here});
+        last_origin = std::move(here);
+      }
+      for (const Operand& operand : call.arguments) {
+        if (operand.subgraph != nullptr) subgraph(*operand.subgraph, depth);
+      }
+      line(depth, {join(call.results, ", ", declaration), call.results.empty() ? "" : " = ", call.op, "(",
+                   join(argument_texts(call, options_), ", "), ")"});
+    }
+  }
+
+  void subgraph(const ResolvedGraph& graph, std::size_t depth) {
+    line(depth, {"def ", graph.name(), "(", join(graph.inputs(), ", ", declaration), "):"});
+    calls(graph, depth + 1);
+    line(depth + 1,
+         {"return ", join(graph.outputs(), ", ", [](const Operand& each) { return python_text(*each.argument); })});
+  }
+
+  void ending() {
+    text_ += '\n';
+    for (const Mutation& mutation : model_->mutations())
+      line(1, {mutation.target->name, ".copy_(", mutation.value->name, ")"});
+    for (const Gradient& gradient : model_->gradients())
+      line(1, {gradient.target->name, ".grad = ", gradient.value->name});
+    const std::span<const Port> outputs = model_->outputs();
+    if (outputs.size() == 1 && outputs[0].path.empty()) return line(1, {"return ", python_text(*outputs[0].argument)});
+    line(1, {"return ("});
+    for (const Port& output : outputs) line(2, {python_text(*output.argument), ",  # ", output.path});
+    line(1, {")"});
+  }
+
+  const ResolvedModel* model_;
+  TextOptions options_;
+  std::string text_;
+};
+
+}  // namespace detail
+
+template <class>
+std::string to_text(const ResolvedModel& model, const TextOptions& options) {
+  return detail::TextPrinter<>(model, options).run();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+template <class = void>
+class DotPrinter {
+ public:
+  explicit DotPrinter(const TextOptions& options) : options_(options) {}
+
+  std::string run(const ResolvedModel& model) {
+    Scope scope{.clusters = std::vector<Cluster>(1)};
+    for (const Port& input : model.inputs()) {
+      if (input.value != nullptr)
+        scope.clusters[0].text +=
+            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
+    }
+    add_calls(model.graph(), scope);
+    const auto add_output = [&](const Value* value, const std::string& title) {
+      const std::string node = concat({"out", ports_++});
+      scope.clusters[0].text += port(node, {title}, "#f8cecc");
+      if (value != nullptr) edge(scope, *value, node);
+    };
+    for (const Mutation& mutation : model.mutations())
+      add_output(mutation.value, concat({"new ", label_of(*mutation.target)}));
+    for (const Gradient& gradient : model.gradients())
+      add_output(gradient.value, concat({"gradient of ", label_of(*gradient.target)}));
+    for (const Port& output : model.outputs()) add_output(output.value, "output" + output.path);
+    return concat(
+        {"digraph model {\n"
+         "graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60, ranksep=0.3, "
+         "newrank=true];\n"
+         "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", fillcolor=\"#dae8fc\"];\n"
+         "edge [fontname=Helvetica, fontsize=9, fontcolor=gray30];\n",
+         contents(scope, 0), edges_, "}\n"});
+  }
+
+ private:
+  /// A module, with the statements of its own calls.
+  struct Cluster {
+    std::string title{};
+    std::string text{};
+    std::vector<std::size_t> children{};
+  };
+
+  /// One graph.
+  struct Scope {
+    std::size_t number = 0;
+    std::vector<Cluster> clusters{};
+    Dict<std::size_t> by_path{};
+  };
+
+  /// Graphviz reads entities even in a plain string, and refuses a very long one.
+  static std::string label(const std::vector<std::string>& lines) {
+    constexpr std::size_t most_lines = 12;
+    constexpr std::size_t widest = 72;
+    std::string text;
+    for (std::size_t i = 0; i < lines.size() && i < most_lines; ++i) {
+      if (i != 0) text += "\\n";
+      for (const char c : printable(lines[i].size() > widest ? lines[i].substr(0, widest) + "..." : lines[i])) {
+        if (c == '"' || c == '\\') text += '\\';
+        text += c;
+        if (c == '&') text += "amp;";
+      }
+    }
+    return concat({"label=\"", text, lines.size() > most_lines ? "\\n...\"" : "\""});
+  }
+
+  static std::string port(const std::string& node, const std::vector<std::string>& lines, std::string_view colour) {
+    return concat({node, " [", label(lines), ", fillcolor=\"", colour, "\"];\n"});
+  }
+  static std::string_view label_of(const Value& value) {
+    return value.weight != nullptr ? value.weight->name : value.name;
+  }
+  static std::string id(const Scope& scope, const Call& call) { return concat({"g", scope.number, "c", call.index}); }
+  static std::string id(const Scope& scope, const Value& value) {
+    return value.producer != nullptr ? id(scope, *value.producer) : concat({"g", scope.number, "v", value.index});
+  }
+
+  void edge(Scope& scope, const Value& value, const std::string& to) {
+    const std::string from = id(scope, value);
+    const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
+    if (value.producer == nullptr && !is_user_input)
+      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
+    std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
+    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
+    edges_ += concat({from, " -> ", to, " [", style, "];\n"});
+  }
+
+  static Cluster& cluster_of(const Call& call, Scope& scope) {
+    constexpr std::size_t deepest = 32;
+    std::size_t index = 0;
+    std::size_t depth = 0;
+    for (const ModuleFrame& frame : module_stack(*call.node)) {
+      if (frame.path.empty() || ++depth > deepest) continue;
+      const auto [item, is_new] = scope.by_path.try_emplace(concat({index, " ", frame.path}));
+      if (is_new) {
+        scope.clusters[index].children.push_back(item->second = scope.clusters.size());
+        scope.clusters.push_back({concat({frame.path, ": ", frame.type.substr(frame.type.rfind('.') + 1)})});
+      }
+      index = item->second;
+    }
+    return scope.clusters[index];
+  }
+
+  /// Weights and literals are lines in the call's own box, which keeps the drawing narrow.
+  void add_call(const Call& call, Scope& scope) {
+    const std::string node = id(scope, call);
+    std::vector<std::string> lines{std::string(call.op)};
+    std::string inner;
+    for (const Operand& operand : call.arguments) {
+      if (operand.is_constant() && (options_.defaults || !operand.is_default()))
+        lines.push_back(concat({operand.name, operand.name.empty() ? "" : "=", python_text(*operand.argument)}));
+      if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
+      for (const Value* value : operand.values) {
+        if (value != nullptr && value->weight != nullptr) {
+          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
+        } else if (value != nullptr) {
+          edge(scope, *value, node);
+        }
+      }
+    }
+    cluster_of(call, scope).text += concat({node, " [", label(lines), "];\n", inner});
+  }
+
+  void add_calls(const ResolvedGraph& graph, Scope& scope) {
+    for (const Call& call : graph.calls()) add_call(call, scope);
+  }
+
+  std::string subgraph(const ResolvedGraph& graph, const std::string& caller) {
+    Scope scope{.number = ++graphs_, .clusters = std::vector<Cluster>(1)};
+    add_calls(graph, scope);
+    for (const Operand& output : graph.outputs()) {
+      if (output.is_value()) edge(scope, output.value(), caller);
+    }
+    return concat({"subgraph cluster_g", scope.number, " {\n", label({std::string(graph.name())}),
+                   "; style=\"rounded,dashed\";\n", contents(scope, 0), "}\n"});
+  }
+
+  static std::string contents(const Scope& scope, std::size_t index) {
+    std::string text = scope.clusters[index].text;
+    for (const std::size_t child : scope.clusters[index].children) {
+      text += concat({"subgraph cluster_g", scope.number, "m", child, " {\n", label({scope.clusters[child].title}),
+                      ";\n", contents(scope, child), "}\n"});
+    }
+    return text;
+  }
+
+  TextOptions options_;
+  std::string edges_;
+  std::size_t graphs_ = 0;
+  std::size_t ports_ = 0;
+};
+
+}  // namespace detail
+
+template <class>
+std::string to_dot(const ResolvedModel& model, const TextOptions& options) {
+  return detail::DotPrinter<>(options).run(model);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/edit_checks.hpp
+// What the editor refuses, because PyTorch could not load the result or a use would be passed over.
+
+// ---- exportserde/graph/rewrite.hpp
+// The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
+
+/// Calls `function(name)` for each value among some arguments.
+template <class Arguments, class Function>
+void for_each_name_in(Arguments& arguments, Function&& function) {
+  for (auto& argument : arguments) for_each_name(argument, [&](auto& name, ValueKind) { function(name); });
+}
+
+/// Calls `function(name)` for each value that a node takes.
+template <MaybeConst<Node> N, class Function>
+void for_each_use(N& node, Function&& function) {
+  for (auto& input : node.inputs) for_each_name(input.arg, [&](auto& name, ValueKind) { function(name); });
+}
+
+/// Calls `function(name)` for each value that a graph defines, in order.
+template <MaybeConst<Graph> G, class Function>
+void for_each_definition(G& graph, Function&& function) {
+  for_each_name_in(graph.inputs, function);
+  for (auto& node : graph.nodes) for_each_name_in(node.outputs, function);
+}
+
+/// Calls `function(name)` for each value that the kept call signature of a submodule refers to.
+template <MaybeConst<GraphModule> M, class Function>
+void for_each_preserved_name(M& module, Function&& function) {
+  for (auto& entry : module.module_call_graph) {
+    if (!entry.signature) continue;
+    for_each_name_in(entry.signature->inputs, function);
+    for_each_name_in(entry.signature->outputs, function);
+  }
+}
+
+/// Calls `function` with a pointer to each member of `Graph` that is a table of values.
+template <class Function>
+void for_each_table(Function function) {
+  function(&Graph::tensor_values);
+  function(&Graph::sym_int_values);
+  function(&Graph::sym_float_values);
+  function(&Graph::sym_bool_values);
+  function(&Graph::custom_obj_values);
+}
+
+template <class = void>
+std::vector<std::string> tensor_names(const Argument& argument) {
+  std::vector<std::string> names;
+  for_each_name(argument, [&](const std::string& name, ValueKind kind) {
+    if (kind == ValueKind::tensor) names.push_back(name);
+  });
+  return names;
+}
+
+/// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
+template <class = void>
+class NamePool {
+ public:
+  explicit NamePool(const Graph& graph) {
+    for_each_definition(graph, [&](const std::string& name) { take(name); });
+    for (const Node& node : graph.nodes) {
+      if (node.name) take(*node.name);
+      for_each_subgraph(node, [&](const GraphArgument& subgraph) { take(subgraph.name); });
+    }
+  }
+
+  /// Returns whether the name was free.
+  bool take(std::string_view name) { return last_suffix_.try_emplace(name).second; }
+
+  /// `wish` as an identifier, with a number after it if that is taken.
+  std::string fresh(std::string_view wish) {
+    std::string stem = concat({wish.empty() || is_digit(wish[0]) ? "_" : "", wish});
+    std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+    std::string name = stem;
+    while (!take(name)) name = concat({stem, "_", ++last_suffix_.at(stem)});
+    return name;
+  }
+
+ private:
+  Dict<std::size_t> last_suffix_;
+};
+
+/// The `add` of `aten.add.Tensor`, and the `mul` of `operator.mul`.
+inline std::string_view op_stem(std::string_view op) {
+  op.remove_prefix(op.find('.') + 1);
+  return op.substr(0, op.find('.'));
+}
+
+/// The inverse of `op_name`, for the ATen dialect. A name that is a target already is kept.
+inline std::string target_of(std::string_view op) {
+  if (op.starts_with("operator.")) return concat({"_", op});
+  const bool is_whole = op_name(op) != op || op.starts_with("torch.") || op.starts_with("math.");
+  return concat({is_whole ? "" : "torch.ops.", op});
+}
+
+/// Bound arguments as PyTorch would write them: without defaults, and by keyword once one is left out.
+template <class Bound = Argument>  // With the type spelled out, Clang compiles the comparison for everyone.
+std::vector<NamedArgument> written_arguments(const BoundNode& bound) {
+  std::vector<NamedArgument> inputs;
+  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+    const OpParameter& declared = bound.signature->arguments[i];
+    const Bound& argument = *bound.arguments[i];
+    // PyTorch cannot load a call that leaves out `from`, which is a keyword of Python.
+    if (declared.default_value == argument && declared.name != "from") continue;
+    const bool is_positional = inputs.size() == i && !declared.is_keyword_only;
+    inputs.push_back({declared.name, argument, is_positional ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD});
+  }
+  return inputs;
+}
+
+/// A node without outputs. Throws if the arguments do not fit a known operator.
+template <class = void>
+Node make_node(std::string_view op, std::vector<NamedArgument> inputs, const OpSignatures& signatures) {
+  Node node{.target = target_of(op), .inputs = std::move(inputs)};
+  if (const OpSignature* signature = signatures.find(op)) {
+    const BoundNode bound = bind_node(node, signature);
+    if (bound.signature == nullptr) {
+      const auto spell = [](const OpParameter& p) {
+        return concat({p.type, " ", p.name, p.default_value ? "=..." : ""});
+      };
+      fail(ErrorCode::invalid_argument,
+           {"the arguments do not fit ", op, "(", join(signature->arguments, ", ", spell), ")"});
+    }
+    node.inputs = written_arguments(bound);
+  }
+  return node;
+}
+
+/// Drops the descriptions of values that are gone.
+template <class = void>
+void prune_tables(Graph& graph) {
+  Dict<bool> defined;
+  for_each_definition(graph, [&](const std::string& name) { defined[name] = true; });
+  for_each_table([&](auto table) {
+    (graph.*table).erase_if([&](const std::string& name, const auto&) { return !defined.contains(name); });
+  });
+}
+
+/// Makes each spec of the signature name the value that the graph has in its place. Surplus specs come first.
+template <class = void>
+void update_signature(GraphModule& module) {
+  const auto update = [](auto& specs, const std::vector<Argument>& arguments) {
+    if (specs.size() < arguments.size()) return;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      visit(specs[specs.size() - arguments.size() + i], otherwise([&](auto& spec) {
+              if constexpr (requires { spec.arg = arguments[i]; }) {
+                spec.arg = arguments[i];
+              } else if constexpr (requires { spec.arg.name; }) {
+                for_each_name(arguments[i], [&](const std::string& name, ValueKind) { spec.arg.name = name; });
+              }
+            }));
+    }
+  };
+  update(module.signature.input_specs, module.graph.inputs);
+  update(module.signature.output_specs, module.graph.outputs);
+}
+
+/// New names for some values.
+struct Renaming {
+  Dict<std::string> names{};
+
+  void operator()(std::string& name) const {
+    if (const std::string* other = names.find(name)) name = *other;
+  }
+};
+
+/// Makes the calls and outputs of one graph of a module use other values. The definitions stay.
+template <class = void>
+void replace_uses(GraphModule& module, Graph& graph, const Renaming& renaming) {
+  for (Node& node : graph.nodes) for_each_use(node, renaming);
+  for_each_name_in(graph.outputs, renaming);
+  if (&graph != &module.graph) return;
+  for_each_preserved_name(module, renaming);
+  update_signature(module);
+}
+
+/// Renames values wherever they occur, and leaves each table in the order of the definitions.
+template <class = void>
+void rename_values(GraphModule& module, Graph& graph, const Renaming& renaming) {
+  Graph tables;
+  for_each_definition(graph, [&](std::string& name) {
+    const std::string old = name;
+    renaming(name);
+    for_each_table([&](auto table) {
+      if (auto* description = (graph.*table).find(old)) (tables.*table)[name] = std::move(*description);
+    });
+  });
+  for_each_table([&](auto table) { graph.*table = std::move(tables.*table); });
+  for (auto& [name, object] : graph.custom_obj_values) object.name = name;
+  for (Node& node : graph.nodes) {
+    if (node.name) renaming(*node.name);
+  }
+  replace_uses(module, graph, renaming);
+  if (&graph != &module.graph) return;
+  for (OutputSpec& spec : module.signature.output_specs) {
+    if (auto* mutation = spec.get_if(user_input_mutation)) renaming(mutation->user_input_name);
+    if (auto* gradient = spec.get_if(gradient_to_user_input)) renaming(gradient->user_input_name);
+  }
+}
+
+/// Removes the nodes whose flag is set, with the descriptions of their results. Returns whether there were any.
+template <class = void>
+bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
+  if (std::find(is_erased.begin(), is_erased.end(), true) == is_erased.end()) return false;
+  std::vector<Node> kept;
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (!is_erased[i]) kept.push_back(std::move(graph.nodes[i]));
+  }
+  graph.nodes = std::move(kept);
+  prune_tables(graph);
+  return true;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+[[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+/// In PyTorch, a step of a path is a module or a tensor, never both.
+inline void check_weight_name(const Model& model, std::string_view name) {
+  const auto is_below = [](std::string_view inner, std::string_view outer) {
+    return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
+  };
+  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+    for (const auto& [other, tensor] : *table) {
+      if (other == name || is_below(other, name) || is_below(name, other))
+        refuse_edit({"there is a weight ", quote(other), " already"});
+    }
+  }
+}
+
+inline bool returns_list(const OpSignature* signature) {
+  return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
+}
+
+/// `signature` is that of `op`, if it has one.
+template <class = void>
+void check_operator(const ExportedProgram& program, std::string_view op, const OpSignature* signature,
+                    std::size_t result_count) {
+  const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
+  if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
+    refuse_edit({"there is no operator ", quote(op), "; spell it like aten.relu.default"});
+  if (signature == nullptr) return;
+  if (!returns_list(signature) && signature->results.size() != result_count)
+    refuse_edit({op, " has ", signature->results.size(), " results, not ", result_count});
+  if (signature->is_mutating() && std::ranges::count(program.verifiers, "ATEN") != 0)
+    refuse_edit({op, " writes to an argument, which the ATEN dialect of this program forbids"});
+}
+
+/// Up to the call at `last`, which gives `to`, only calls that `to` is computed from may use `from`.
+template <class = void>
+void check_no_earlier_use(const Graph& graph, const std::string& from, const std::string& to, std::size_t last) {
+  Dict<bool> sources{{to, true}};
+  for (std::size_t i = last + 1; i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    bool is_source = false;
+    for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
+    for_each_use(node, [&](const std::string& name) {
+      if (is_source) sources.try_emplace(name);
+      if (!is_source && name == from)
+        refuse_edit({"call ", i, " uses ", quote(from), " before ", quote(to), " is defined"});
+    });
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/editing.hpp
+// The editor's functions.
+
+// ---- exportserde/graph/python_names.hpp
+// The names that are taken in the Python source which PyTorch generates from a graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether `word` is among `words`, which are separated by single spaces.
+constexpr bool is_listed(std::string_view word, std::string_view words) {
+  for (std::size_t start = 0; start < words.size();) {
+    const std::size_t end = (std::min)(words.find(' ', start), words.size());
+    if (words.substr(start, end - start) == word) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+constexpr bool is_python_keyword(std::string_view word) {
+  return is_listed(word,
+                   "False None True and as assert async await break class continue def del elif else except finally "
+                   "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
+}
+
+/// Whether `torch.fx` makes the variable `self` of this name. It names the variable of a weight or of a fixed input in
+/// lower case and without the underscores of `__name__`, and avoids the other names that it needs, but not this one.
+constexpr bool becomes_self(std::string_view name) {
+  if (name.size() > 4 && name.starts_with("__") && name.ends_with("__")) name = name.substr(2, name.size() - 4);
+  const auto is_same_letter = [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; };
+  return std::ranges::equal(name, std::string_view("self"), is_same_letter);
+}
+
+/// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
+/// that name would take their place.
+inline bool is_name_of_generated_code(std::string_view name) {
+  return becomes_self(name) || is_among(name, {"torch", "pytree", "fx_pytree", "getattr"});
+}
+
+/// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
+constexpr bool is_module_attribute(std::string_view name) {
+  return is_listed(
+      name,
+      "T_destination ___needs_generation_tag_patch "
+      "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
+      "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
+      "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
+      "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "
+      "_maybe_warn_non_full_backward_hook _modules _named_members _non_persistent_buffers_set _parameters "
+      "_register_load_state_dict_pre_hook _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict "
+      "_slow_forward _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl add_module apply bfloat16 "
+      "buffers call_super_init children compile cpu cuda double dump_patches eval extra_repr float forward "
+      "get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia named_buffers "
+      "named_children named_modules named_parameters parameters register_backward_hook register_buffer "
+      "register_forward_hook register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook "
+      "register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module register_parameter "
+      "register_state_dict_post_hook register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule "
+      "share_memory state_dict to to_empty train training type xpu zero_grad");
+}
+
+/// The same for a `torch.fx.GraphModule`, and for the one that `ExportedProgram.module()` returns.
+constexpr bool is_graph_module_attribute(std::string_view name) {
+  return is_module_attribute(name) ||
+         is_listed(name,
+                   "_boxed_call _code _create_node_hooks _deepcopy_hooks _deepcopy_init _erase_node_hooks _graph "
+                   "_guards_fn _in_spec _lineno_map _out_spec _prologue_start _recompile_submodules "
+                   "_register_create_node_hook _register_deepcopy_hook _register_erase_node_hook "
+                   "_register_replace_node_hook _replace_hooks _set_replace_hook _tracer_cls _tracer_extras "
+                   "_unregister_create_node_hook _unregister_deepcopy_hook _unregister_erase_node_hook "
+                   "_unregister_replace_node_hook _wrapped_call add_submodule code delete_all_unused_submodules "
+                   "delete_submodule graph meta print_readable range_constraints recompile shape_env to_folder "
+                   "validate_inputs");
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/spec_counts.hpp
+// Matching the specs of a signature with the inputs and outputs of its graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
+/// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
+inline std::size_t check_spec_counts(const GraphModule& module) {
+  const std::vector<OutputSpec>& outputs = module.signature.output_specs;
+  std::size_t stale = 0;
+  while (outputs.size() - stale > module.graph.outputs.size() &&
+         (outputs[stale].is(buffer_mutation) || outputs[stale].is(user_input_mutation)))
+    ++stale;
+  const std::size_t inputs = module.signature.input_specs.size();
+  if (inputs == module.graph.inputs.size() && outputs.size() - stale == module.graph.outputs.size()) return stale;
+  fail(ErrorCode::malformed, {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
+                              " outputs, but its signature has ", inputs, " and ", outputs.size()});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 namespace detail {
 
 template <class T>
-constexpr ValueKind symbol_kind() {
-  if (std::is_same_v<T, SymIntArgument>) return ValueKind::sym_int;
-  return std::is_same_v<T, SymFloatArgument> ? ValueKind::sym_float : ValueKind::sym_bool;
+void insert_at(std::vector<T>& items, std::size_t index, T item) {
+  items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
+}
+template <class T>
+void erase_at(std::vector<T>& items, std::size_t index) {
+  items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
 }
 
-template <class Part, class Function>
-void names_in_part(Part& part, Function& function) {
-  using T = std::remove_const_t<Part>;
-  if constexpr (std::is_same_v<T, TensorArgument>) {
-    function(part.name, ValueKind::tensor);
-  } else if constexpr (std::is_same_v<T, CustomObjArgument>) {
-    function(part.name, ValueKind::object);
-  } else if constexpr (OneOf<T, SymIntArgument, SymFloatArgument, SymBoolArgument>) {
-    if (auto* name = part.get_if(as_name)) function(*name, symbol_kind<T>());
-  } else if constexpr (TaggedUnion<T>) {
-    with_case<T>(held_index(part), [&](auto held) { names_in_part(held.of(part), function); });
-  } else if constexpr (Map<T>) {
-    for (auto& item : part) names_in_part(item.second, function);
-  } else if constexpr (List<T>) {
-    if constexpr (std::is_class_v<typename T::value_type>) {
-      for (auto& item : part) names_in_part(item, function);
-    }
-  }
-}
-
-template <class A, class Function>
-void subgraphs_in(A& argument, Function& function) {
-  if (auto* subgraph = argument.get_if(as_graph)) function(*subgraph);
-  if (auto* members = argument.get_if(as_string_to_argument)) {
-    for (auto& member : *members) subgraphs_in(member.second, function);
-  }
+/// The order of the kinds of input in PyTorch's own programs.
+inline int input_rank(const InputSpec& spec) {
+  return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
+               on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
 }
 
 }  // namespace detail
 
-/// Calls `function(name, kind)` for each value that an argument refers to, in order. It does not enter subgraphs,
-/// which have names of their own. Unless the argument is const, `function` may change the name.
-template <detail::MaybeConst<Argument> A, class Function>
-void for_each_name(A& argument, Function function) {
-  detail::names_in_part(argument, function);
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(Model& model, OpSignatures signatures)
+    : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
+
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(Model& model, Graph& graph, OpSignatures signatures)
+    : model_(&model),
+      module_(&model.program.graph_module),
+      graph_(&graph),
+      signatures_(std::move(signatures)),
+      names_(detail::NamePool<>(graph)),
+      describer_(detail::Describer<>(module_->graph)) {
+  detail::check_spec_counts(*module_);
+  if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
+  module_->module_call_graph.push_back(
+      {.signature = ModuleCallSignature{
+           .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
+  model.program.opset_version["aten"] = 10;
+  model.program.verifiers = {"TRAINING"};
 }
 
-/// Calls `function(GraphArgument&)` for each subgraph that a node takes.
-template <detail::MaybeConst<Node> N, class Function>
-void for_each_subgraph(N& node, Function function) {
-  for (auto& input : node.inputs) detail::subgraphs_in(input.arg, function);
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(const BasicEditor&) = default;
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(BasicEditor&&) noexcept = default;
+template <class Deferred>
+BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(const BasicEditor&) = default;
+template <class Deferred>
+BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(BasicEditor&&) noexcept = default;
+template <class Deferred>
+BasicEditor<Deferred>::~BasicEditor() = default;
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::value(std::string_view value_name) const {
+  const std::string name(value_name);
+  if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
+  if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
+  if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
+  if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
+  if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
+  return detail::tensor_named(name);
 }
 
-/// Calls `function(graph)` for a graph and then for its subgraphs, to any depth.
-template <detail::MaybeConst<Graph> G, class Function>
-void for_each_graph(G& graph, Function&& function) {
-  function(graph);
-  for (auto& node : graph.nodes) {
-    for_each_subgraph(node, [&](auto& subgraph) { for_each_graph(*subgraph.graph, function); });
+template <class Deferred>
+Argument BasicEditor<Deferred>::weight(std::string_view name) const {
+  return module_->graph.inputs.at(weight_position(name));
+}
+
+template <class Deferred>
+ValueType BasicEditor<Deferred>::type(const Argument& tensor) const {
+  const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
+  ValueType found{.dtype = meta.dtype, .device = meta.device};
+  for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
+  return found;
+}
+
+template <class Deferred>
+std::optional<std::size_t> BasicEditor<Deferred>::producer(const Argument& result) const {
+  const std::string name = name_of(result);
+  std::optional<std::size_t> found;
+  for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
+    detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
+      if (each == name) found = i;
+    });
   }
+  return found;
+}
+
+template <class Deferred>
+Expr BasicEditor<Deferred>::add_symbol(std::int64_t example, RangeConstraint range) {
+  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+  std::string name;
+  for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_->examples().contains(name); ++i)
+    name = detail::concat({"s", i});
+  ranges[name] = range;
+  describer_->examples()[name] = example;
+  return Expr::symbol(name);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_input(std::string_view name, const ValueType& of_type) {
+  ModuleCallSignature& call = root_signature();
+  if (call.in_spec.children_spec.size() != 2) detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
+  TreeSpec& positional = call.in_spec.children_spec[0];
+  std::size_t place = graph_->inputs.size();
+  place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
+  if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
+  const std::string unique = fresh(name);
+  Argument input = describer_->define(*graph_, unique, of_type);
+  insert_input(place, input, {user_input, {input}});
+  if (auto& names = call.forward_arg_names)
+    detail::insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
+  positional.children_spec.emplace_back();
+  for (const Expr& size : of_type.shape) declare_derived(size);
+  return input;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::add_output(const Argument& output) {
+  TreeSpec& spec = root_signature().out_spec;
+  for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
+  if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
+    spec = {};
+  } else if (spec.type == detail::tuple_type) {
+    spec.children_spec.emplace_back();
+  } else {
+    spec = tuple_spec({spec, {}});
+  }
+  graph_->outputs.push_back(output);
+  module_->signature.output_specs.push_back({user_output, {output}});
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_weight(std::string_view name, Tensor tensor, WeightKind kind) {
+  root_signature();
+  detail::check_weight_name(*model_, name);
+  detail::check_view(tensor);
+  const bool is_constant = kind == WeightKind::constant;
+  tensor.is_parameter = kind == WeightKind::parameter;
+  const std::string_view other_prefix = is_constant ? "c_" : "b_";
+  const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+  InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
+  if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
+  if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
+  graph_->tensor_values[input.name] = detail::meta_of(tensor);
+  (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
+  const std::vector<InputSpec>& specs = module_->signature.input_specs;
+  std::size_t place = specs.size();
+  while (place > 0 && detail::input_rank(specs[place - 1]) > detail::input_rank(spec)) --place;
+  insert_input(place, {as_tensor, input}, std::move(spec));
+  return {as_tensor, input};
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_weight(std::string_view name, const Tensor& tensor) {
+  replace_weights(*model_, {{std::string(name), tensor}});
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::remove_weight(std::string_view name) {
+  root_signature();
+  const std::size_t index = weight_position(name);
+  const auto place = detail::weight_place(module_->signature.input_specs[index]);
+  require_unused(*place->value);
+  for (const OutputSpec& spec : module_->signature.output_specs) {
+    visit(spec, otherwise([&](const auto& held) {
+            bool is_about_it = false;
+            if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
+            if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
+            if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
+          }));
+  }
+  graph_->tensor_values.erase(*place->value);
+  (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
+  detail::erase_at(graph_->inputs, index);
+  detail::erase_at(module_->signature.input_specs, index);
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::insert_before(std::size_t position) {
+  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
+  position_ = position;
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
+  return add_call_with_results(op, arguments, {result})[0];
+}
+
+template <class Deferred>
+std::vector<Argument> BasicEditor<Deferred>::add_call_with_results(std::string_view op, const Arguments& arguments,
+                                                                   const std::vector<ValueType>& types) {
+  const std::size_t position = position_.value_or(graph_->nodes.size());
+  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
+  Node node = checked_node(position, op, arguments, types.size());
+  const bool gives_list = detail::returns_list(signatures_.find(op));
+  node.name = fresh(detail::op_stem(op_name(op)));
+  const bool is_single = types.size() == 1 && !gives_list;
+  std::vector<Argument> results;
+  for (const ValueType& each : types)
+    results.push_back(describer_->define(*graph_, is_single ? *node.name : fresh("getitem"), each));
+  node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
+  detail::insert_at(graph_->nodes, position, std::move(node));
+  if (position_) ++*position_;
+  return results;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
+  Node& old = node_at(position);
+  const OpSignature* signature = signatures_.find(op);
+  const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
+  if (signature != nullptr && detail::returns_list(signature) != gave_list)
+    detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
+  Node node = checked_node(position, op, arguments, old.outputs.size());
+  old.target = std::move(node.target);
+  old.inputs = std::move(node.inputs);
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::erase_call(std::size_t position) {
+  detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
+  detail::erase_at(graph_->nodes, position);
+  detail::prune_tables(*graph_);
+  if (position_ && position < *position_) --*position_;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_uses(const Argument& from, const Argument& to) {
+  if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
+  const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
+  const std::optional<std::size_t> last_kept = producer(to);
+  if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
+  for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
+    detail::for_each_use(graph_->nodes[i], renaming);
+  detail::for_each_name_in(graph_->outputs, renaming);
+  if (graph_ != &module_->graph) return;
+  detail::for_each_preserved_name(*module_, renaming);
+  detail::update_signature(*module_);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::rename(const Argument& from, std::string_view name) {
+  const std::string old = name_of(from);
+  if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_->take(name)))
+    detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
+  detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
+  return value(name);
+}
+
+template <class Deferred>
+bool BasicEditor<Deferred>::is_unavailable(std::string_view name) const {
+  bool is_described = false;
+  detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
+  return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
+}
+
+template <class Deferred>
+std::string BasicEditor<Deferred>::fresh(std::string_view wish) {
+  std::string name = names_->fresh(wish);
+  while (is_unavailable(name)) name = names_->fresh(wish);
+  return name;
+}
+
+template <class Deferred>
+ModuleCallSignature& BasicEditor<Deferred>::root_signature() {
+  ModuleCallSignature* call = detail::root_signature(model_->program);
+  if (graph_ != &module_->graph || call == nullptr)
+    detail::refuse_edit({"only the top graph of a program has a signature"});
+  return *call;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::insert_input(std::size_t place, Argument input, InputSpec spec) {
+  detail::insert_at(graph_->inputs, place, std::move(input));
+  detail::insert_at(module_->signature.input_specs, place, std::move(spec));
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::declare_derived(const Expr& size) {
+  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+  if (size.integer() || ranges.contains(to_string(size))) return;
+  const RangeConstraint range = bounds(size, ranges);
+  ranges[to_string(size)] = range;
+}
+
+template <class Deferred>
+PyValue BasicEditor<Deferred>::example_of(const ValueType& of_type) {
+  if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_->examples())};
+  Tensor zeros = detail::tensor_like(describer_->meta(of_type));
+  zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
+  return {as_tensor, zeros};
+}
+
+template <class Deferred>
+std::string BasicEditor<Deferred>::name_of(const Argument& argument) const {
+  std::string found;
+  for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
+  if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
+  return found;
+}
+
+template <class Deferred>
+Node& BasicEditor<Deferred>::node_at(std::size_t position) {
+  if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
+  return graph_->nodes[position];
+}
+
+template <class Deferred>
+std::size_t BasicEditor<Deferred>::weight_position(std::string_view name) const {
+  const std::vector<InputSpec>& specs = module_->signature.input_specs;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const auto place = detail::weight_place(specs[i]);
+    if (place && *place->name == name) return i;
+  }
+  detail::refuse_edit({"there is no weight ", detail::quote(name)});
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::require_unused(const std::string& name) const {
+  const auto check = [&](const std::string& used) {
+    if (used == name) detail::refuse_edit({"the value ", detail::quote(name), " is still used"});
+  };
+  for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
+  detail::for_each_name_in(graph_->outputs, check);
+  if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
+}
+
+template <class Deferred>
+Node BasicEditor<Deferred>::checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
+                                         std::size_t result_count) const {
+  detail::check_operator(model_->program, op, signatures_.find(op), result_count);
+  std::vector<NamedArgument> inputs;
+  for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
+  Node node = detail::make_node(op, std::move(inputs), signatures_);
+  Dict<bool> used;
+  detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
+  for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
+    detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
+      if (used.contains(name)) detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
+    });
+  }
+  return node;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/graph/graph_resolver.hpp
+// Building the resolved view of one graph.
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-class ResolvedGraph;
-struct Call;
-struct Weight;
+namespace detail {
 
-/// An input of a graph or a result of a call.
-struct Value {
-  std::string_view name{};  ///< Unique in its graph only.
-  ValueKind kind = ValueKind::tensor;
-  std::size_t index = 0;  ///< In `ResolvedGraph::values`, for tables of your own.
-  /// A symbolic integer, float or truth value counts as int64, float64 or bool, with an empty shape.
-  ScalarType dtype = ScalarType::UNKNOWN;
-  std::vector<Expr> shape{};
-  const TensorMeta* meta = nullptr;  ///< Of a tensor, with its strides and device.
-  Expr expr{};                       ///< What a symbolic integer, float or truth value is.
-  const Call* producer = nullptr;    ///< Null for an input.
-  std::vector<const Call*> users{};  ///< In order, each once.
-  bool is_output = false;
-  const Weight* weight = nullptr;  ///< Set for an input of the top graph that is a parameter, buffer or constant.
-};
-
-/// An argument of a call, or an output of a graph. A function that finds the wrong kind throws, and names the call.
-struct Operand {
-  std::string_view name{};  ///< Empty for an output, and for most arguments of a higher-order call.
-  const Argument* argument = nullptr;
-  const OpParameter* parameter = nullptr;  ///< Null if the call has no signature.
-  const Call* call = nullptr;              ///< Null for an output.
-  /// A slot for each item of a list, or else one slot. That of a literal or of `None` is null.
-  std::vector<const Value*> values{};
-  const ResolvedGraph* subgraph = nullptr;  ///< Set if it is a graph.
-
-  [[nodiscard]] bool is_none() const {
-    const auto* optional = argument->get_if(as_optional_tensor);
-    return argument->is(as_none) || (optional != nullptr && optional->is(as_none));
-  }
-  [[nodiscard]] bool is_list() const { return argument->tag().ends_with('s'); }
-  /// Whether the file leaves it out.
-  [[nodiscard]] bool is_default() const {
-    return parameter != nullptr && parameter->default_value && argument == &*parameter->default_value;
-  }
-  /// Whether it is one value of the graph, of any kind. A number may stand where the operator takes a tensor.
-  [[nodiscard]] bool is_value() const { return !is_list() && values.size() == 1 && values[0] != nullptr; }
-  [[nodiscard]] bool is_tensor() const { return is_value() && values[0]->kind == ValueKind::tensor; }
-  /// Whether it refers to no value at all.
-  [[nodiscard]] bool is_constant() const {
-    for (const Value* item : values) {
-      if (item != nullptr) return false;
-    }
-    return subgraph == nullptr;
-  }
-
-  [[nodiscard]] const Value& value() const {
-    if (!is_value()) mismatch("a value");
-    return *values[0];
-  }
-  [[nodiscard]] const ResolvedGraph& graph() const {
-    if (subgraph == nullptr) mismatch("a graph");
-    return *subgraph;
-  }
-
-  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
-  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
-  /// a `std::optional` of any of those.
-  ///
-  /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
-  /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
-  /// if its expression is a literal. One number in place of a list is repeated as PyTorch does it.
-  template <class T>
-  [[nodiscard]] T as() const {
-    return read(std::type_identity<T>{});
+/// Parses each distinct size once: a large model repeats a few dozen of them.
+template <class = void>
+class ExprCache {
+ public:
+  template <class Symbolic>
+  Expr operator()(const Symbolic& value) {
+    const SymExpr* text = value.get_if(as_expr);
+    if (text == nullptr) return to_expr(value);
+    if (const Expr* known = parsed_.find(text->expr_str)) return *known;
+    Expr expr = parse_expr(text->expr_str);
+    parsed_[text->expr_str] = expr;
+    return expr;
   }
 
  private:
-  [[noreturn]] void mismatch(std::string_view expected) const;
-
-  template <class = void>
-  [[nodiscard]] std::optional<Expr> item(std::size_t index) const;
-
-  template <class T>
-  [[nodiscard]] T number(std::size_t index) const {
-    const std::optional<Expr> expr = item(index);
-    if (!expr) mismatch("a number");
-    if constexpr (std::is_same_v<T, Expr>) {
-      return *expr;
-    } else {
-      static_assert(std::is_same_v<T, bool> || detail::Integer<T> || detail::Real<T>,
-                    "exportserde: as<T>() takes a number, a string, an enum of the schema, Device or Expr");
-      if (expr->kind() > ExprKind::boolean) mismatch("a constant");
-      if (!detail::Real<T> && expr->kind() == ExprKind::real) mismatch("an integer");
-      if constexpr (detail::Integer<T>) {
-        if (!std::in_range<T>(expr->integer().value_or(0)))
-          mismatch(
-              detail::concat({std::is_signed_v<T> ? "an" : "an unsigned", " integer of ", 8 * sizeof(T), " bits"}));
-      }
-      const T result = expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
-      if constexpr (std::is_same_v<T, float>) {
-        if (__builtin_isinf(result) && !__builtin_isinf(expr->literal())) mismatch("a number that a float holds");
-      }
-      return result;
-    }
-  }
-
-  template <class T>
-  [[nodiscard]] const auto& exactly(T tag) const {
-    if (!argument->is(tag)) mismatch(T::name);
-    return argument->get(tag);
-  }
-
-  template <class T>
-  [[nodiscard]] T read(std::type_identity<T> /*type*/) const {
-    if constexpr (detail::OneOf<T, std::string, std::string_view>) {
-      return exactly(as_string);
-    } else if constexpr (std::is_same_v<T, ScalarType>) {
-      return exactly(as_scalar_type);
-    } else if constexpr (std::is_same_v<T, Layout>) {
-      return exactly(as_layout);
-    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
-      return exactly(as_memory_format);
-    } else if constexpr (std::is_same_v<T, Device>) {
-      return exactly(as_device);
-    } else {
-      if (is_list()) mismatch("one number");
-      return number<T>(0);
-    }
-  }
-
-  template <class T>
-  [[nodiscard]] std::optional<T> read(std::type_identity<std::optional<T>> /*type*/) const {
-    return is_none() ? std::nullopt : std::optional<T>(as<T>());
-  }
-
-  template <class T>
-  [[nodiscard]] std::vector<T> read(std::type_identity<std::vector<T>> /*type*/) const {
-    if constexpr (std::is_same_v<T, std::string>) {
-      return exactly(as_strings);
-    } else {
-      const std::size_t repeats = parameter != nullptr ? detail::fixed_list_size(parameter->type) : 0;
-      if (!is_list()) return std::vector<T>(repeats != 0 ? repeats : 1, number<T>(0));
-      std::vector<T> items;
-      for (std::size_t i = 0; i < values.size(); ++i) items.push_back(number<T>(i));
-      return items;
-    }
-  }
+  Dict<Expr> parsed_;
 };
 
-/// A node, with its operator's signature applied.
-struct Call {
-  std::string_view op{};  ///< See `op_name`.
-  const Node* node = nullptr;
-  std::size_t index = 0;  ///< In `ResolvedGraph::calls`.
-  /// Null if the operator is not known or the node does not fit it. The arguments are then as the file has them.
-  const OpSignature* signature = nullptr;
-  /// In the order of the signature, with the defaults filled in.
-  std::vector<Operand> arguments{};
-  /// With lists spread out. A result that is `None` is null.
-  std::vector<const Value*> results{};
+template <class = void>
+class GraphResolver {
+ public:
+  GraphResolver(const Graph& graph, const OpSignatures& signatures, ExprCache<>& parse, ResolvedGraph& resolved)
+      : graph_(&graph), signatures_(&signatures), parse_(&parse), resolved_(&resolved) {}
 
-  /// The argument of this name, or null.
-  [[nodiscard]] const Operand* find(std::string_view argument) const {
-    for (const Operand& operand : arguments) {
-      if (operand.name == argument) return &operand;
+  void run() {
+    reserve();
+    for (const Argument& input : graph_->inputs) at_path("inputs", [&] { define(input, nullptr, resolved_->inputs_); });
+    for (const Node& node : graph_->nodes) {
+      try {
+        add_call(node);
+      } catch (Error& error) {
+        error.prepend_path(concat({"nodes[", resolved_->calls_.size() - 1, "]"}));
+        throw;
+      }
     }
-    return nullptr;
+    for (const Argument& output : graph_->outputs) {
+      resolved_->outputs_.push_back(at_path("outputs", [&] { return operand({.argument = &output}); }));
+    }
   }
 
-  // These three throw if there is no such argument or result.
-  const Operand& operator[](std::string_view argument) const {
-    const Operand* found = find(argument);
-    if (found == nullptr) missing(detail::concat({"argument ", detail::quote(argument)}));
+  /// For the model's view, which knows the weights.
+  Value& value(const Value& known) { return resolved_->values_[known.index]; }
+
+ private:
+  /// Values and calls point to each other, so their arrays must never grow.
+  void reserve() {
+    std::size_t count = 0;
+    const auto add = [&](const std::vector<Argument>& arguments) {
+      for (const Argument& argument : arguments)
+        for_each_name(argument, [&](const std::string&, ValueKind) { ++count; });
+    };
+    add(graph_->inputs);
+    for (const Node& node : graph_->nodes) add(node.outputs);
+    resolved_->values_.reserve(count);
+    resolved_->indices_.reserve(count);
+    resolved_->calls_.reserve(graph_->nodes.size());
+  }
+
+  /// Appends a slot for each item of a list, or one slot: `find(name, kind)` for a reference, and null for a literal.
+  static void add_slots(const Argument& argument, std::vector<const Value*>& slots,
+                        FunctionRef<const Value*(const std::string&, ValueKind)> find) {
+    const auto add_named = [&](const std::string& name, ValueKind kind) { slots.push_back(find(name, kind)); };
+    const auto add = [&](const auto& part) {
+      const std::size_t before = slots.size();
+      names_in_part(part, add_named);
+      if (slots.size() == before) slots.push_back(nullptr);
+    };
+    with_case<Argument>(held_index(argument), [&](auto held) {
+      if constexpr (List<typename decltype(held)::Type>) {
+        for (const auto& item : held.of(argument)) add(item);
+      } else {
+        add(held.of(argument));
+      }
+    });
+  }
+
+  void define(const Argument& argument, const Call* producer, std::vector<const Value*>& slots) {
+    add_slots(argument, slots, [&](const std::string& name, ValueKind kind) -> const Value* {
+      const auto [item, is_new] = resolved_->indices_.try_emplace(name);
+      if (!is_new) fail(ErrorCode::malformed, {"the value ", quote(name), " is defined twice"});
+      item->second = resolved_->values_.size();
+      Value& added = resolved_->values_.emplace_back();
+      added.name = name;
+      added.kind = kind;
+      added.index = item->second;
+      added.producer = producer;
+      describe(added);
+      return &added;
+    });
+  }
+
+  template <class Description>
+  static const Description& described(const Dict<Description>& table, std::string_view name) {
+    const Description* found = table.find(name);
+    if (found == nullptr) fail(ErrorCode::malformed, {"the graph does not describe the value ", quote(name)});
     return *found;
   }
-  const Operand& operator[](std::size_t position) const {
-    if (position >= arguments.size()) missing(detail::concat({"argument ", position}));
-    return arguments[position];
-  }
-  [[nodiscard]] const Value& out(std::size_t position = 0) const {
-    if (position >= results.size() || results[position] == nullptr) missing(detail::concat({"result ", position}));
-    return *results[position];
-  }
 
-  /// The node's own name, or that of its first result; files before PyTorch 2.12 have neither for some calls.
-  [[nodiscard]] std::string_view name() const {
-    if (node->name) return *node->name;
-    return results.empty() || results[0] == nullptr ? std::string_view() : results[0]->name;
-  }
-
-  /// The path of the innermost module that made the call; empty for the root. See `module_stack` for all of them.
-  template <class = void>
-  [[nodiscard]] std::string module_path() const {
-    const std::vector<ModuleFrame> frames = module_stack(*node);
-    return frames.empty() ? std::string() : frames.back().path;
-  }
-
-  /// The innermost line of Python outside PyTorch's own code, or else the innermost. See `stack_trace` for all lines.
-  template <class = void>
-  [[nodiscard]] std::optional<SourceLocation> source() const {
-    const std::vector<SourceLocation> frames = stack_trace(*node);
-    for (std::size_t i = frames.size(); i-- > 0;) {
-      const std::string& file = frames[i].file;
-      const bool is_torch = file.starts_with("torch/") || file.find("-packages/torch/") != std::string::npos;
-      if (!is_torch && !file.starts_with("<eval_with_key>")) return frames[i];
+  void describe(Value& added) {
+    if (added.kind == ValueKind::tensor) {
+      added.meta = &described(graph_->tensor_values, added.name);
+      added.dtype = added.meta->dtype;
+      added.shape.reserve(added.meta->sizes.size());
+      for (const SymInt& size : added.meta->sizes) added.shape.push_back((*parse_)(size));
+    } else if (added.kind == ValueKind::sym_int) {
+      added.dtype = ScalarType::LONG;
+      added.expr = (*parse_)(described(graph_->sym_int_values, added.name));
+    } else if (added.kind == ValueKind::sym_float) {
+      added.dtype = ScalarType::DOUBLE;
+      added.expr = (*parse_)(described(graph_->sym_float_values, added.name));
+    } else if (added.kind == ValueKind::sym_bool) {
+      added.dtype = ScalarType::BOOL;
+      added.expr = (*parse_)(described(graph_->sym_bool_values, added.name));
     }
-    return frames.empty() ? std::nullopt : std::optional(frames.back());
   }
 
- private:
-  [[noreturn]] void missing(std::string_view part) const {
-    detail::fail(ErrorCode::invalid_argument,
-                 {op, " (", name(), ") has no ", part, signature == nullptr ? ", and fits no known signature" : ""});
+  Operand operand(Operand made) {
+    add_slots(*made.argument, made.values, [&](const std::string& name, ValueKind) -> const Value* {
+      const Value* known = resolved_->find(name);
+      if (known == nullptr) fail(ErrorCode::malformed, {"the value ", quote(name), " is used before it is defined"});
+      Value& used = value(*known);
+      if (made.call == nullptr) {
+        used.is_output = true;
+      } else if (used.users.empty() || used.users.back() != made.call) {
+        used.users.push_back(made.call);
+      }
+      return known;
+    });
+    if (const GraphArgument* subgraph = made.argument->get_if(as_graph)) {
+      ResolvedGraph& inner = *resolved_->subgraphs_.emplace_back(std::make_unique<ResolvedGraph>());
+      inner.name_ = subgraph->name;
+      at_path(subgraph->name, [&] { GraphResolver(*subgraph->graph, *signatures_, *parse_, inner).run(); });
+      made.subgraph = &inner;
+    }
+    return made;
   }
+
+  void add_call(const Node& node) {
+    Call& call = resolved_->calls_.emplace_back();
+    const BoundNode bound = bind_node(node, signatures_->find(node.target));
+    call = {
+        .op = op_name(node.target), .node = &node, .index = resolved_->calls_.size() - 1, .signature = bound.signature};
+    if (bound.signature == nullptr) {
+      for (const NamedArgument& input : node.inputs)
+        call.arguments.push_back(operand({.name = input.name, .argument = &input.arg, .call = &call}));
+    }
+    call.arguments.reserve(bound.arguments.size());
+    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+      const OpParameter& declared = bound.signature->arguments[i];
+      call.arguments.push_back(
+          operand({.name = declared.name, .argument = bound.arguments[i], .parameter = &declared, .call = &call}));
+    }
+    for (const Argument& output : node.outputs) define(output, &call, call.results);
+  }
+
+  const Graph* graph_;
+  const OpSignatures* signatures_;
+  ExprCache<>* parse_;
+  ResolvedGraph* resolved_;
 };
 
-inline void Operand::mismatch(std::string_view expected) const {
-  const std::string place =
-      call != nullptr ? detail::concat({call->op, " (", call->name(), "): argument ", detail::quote(name)}) : "output";
-  detail::fail(ErrorCode::invalid_argument, {place, ": expected ", expected, ", found ", argument->tag()});
-}
+}  // namespace detail
 
 template <class>
 std::optional<Expr> Operand::item(std::size_t index) const {
@@ -12410,129 +15783,147 @@ std::optional<Expr> Operand::item(std::size_t index) const {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/call_parts.hpp
-// How a new call is written down: its arguments, and the types of its results.
+// ---- exportserde/graph/model_resolver.hpp
+// Building the resolved view of a model.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What a new value is. Nothing infers or checks it.
-struct ValueType {
-  ScalarType dtype = ScalarType::FLOAT;
-  std::vector<Expr> shape{};
-  Device device{.type = "cpu"};
-  /// If set, the value is this symbolic number rather than a tensor: a float if `dtype` is `DOUBLE`, a truth value if
-  /// it is `BOOL`, and else an integer.
-  std::optional<Expr> expr{};
-};
-
 namespace detail {
 
-/// A number, `None` or a value of the graph, alone or as an item of a list.
-struct ListItem {
-  // NOLINTBEGIN(*-explicit-*): items are written bare
-  ListItem(Argument value) : argument(std::move(value)) {}
-  ListItem(std::nullopt_t /*none*/) : argument(as_none, true) {}
-  template <std::same_as<bool> Truth>
-  ListItem(Truth value) : argument(as_bool, value) {}
-  template <Integer Whole>
-  ListItem(Whole value) : argument(as_int, static_cast<std::int64_t>(value)) {}
-  template <Real Number>
-  ListItem(Number value) : argument(as_float, value) {}
-  // NOLINTEND(*-explicit-*)
+template <class = void>
+class ModelResolver {
+ public:
+  ModelResolver(const Model& model, OpSignatures signatures)
+      : module_(&model.program.graph_module),
+        parts_(std::make_shared<ResolvedModel::Parts>(ResolvedModel::Parts{&model, std::move(signatures)})),
+        graph_(module_->graph, parts_->signatures, parse_, parts_->graph) {}
 
-  Argument argument;
-};
+  ResolvedModel run() {
+    const std::size_t stale = check_spec_counts(*module_);
+    at_path("graph", [&] { graph_.run(); });
+    if (parts_->graph.inputs().size() != module_->graph.inputs.size())
+      fail(ErrorCode::malformed, {"an input of the graph is a list"});
+    parts_->weights.reserve(module_->graph.inputs.size());
+    for (std::size_t i = 0; i < module_->graph.inputs.size(); ++i) add_input(i);
+    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i)
+      add_output(module_->signature.output_specs[stale + i], parts_->graph.outputs()[i]);
+    if (const ModuleCallSignature* call = root_signature(parts_->model->program)) {
+      set_paths(parts_->inputs, input_paths(call->in_spec));
+      set_paths(parts_->outputs, leaf_paths(call->out_spec));
+    }
+    add_symbols();
+    return ResolvedModel(parts_);
+  }
 
-/// Truth values; numbers; tensors, perhaps with `None`; or symbolic and plain integers.
-template <class Items>
-Argument list_argument(const Items& items) {
-  std::vector<bool> truths;
-  std::vector<std::int64_t> wholes;
-  std::vector<double> reals;
-  std::vector<SymIntArgument> sizes;
-  std::vector<TensorArgument> tensors;
-  std::vector<OptionalTensorArgument> optionals;
-  for (const auto& each : items) {
-    const Argument item = ListItem(each).argument;
-    if (item.is(as_bool)) truths.push_back(item.get(as_bool));
-    if (item.is(as_float)) reals.push_back(item.get(as_float));
-    if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
-    if (item.is(as_none)) optionals.emplace_back(as_none, true);
-    if (item.is(as_tensor)) optionals.emplace_back(as_tensor, tensors.emplace_back(item.get(as_tensor)));
-    if (const std::int64_t* whole = item.get_if(as_int)) {
-      sizes.emplace_back(as_int, wholes.emplace_back(*whole));
-      reals.push_back(static_cast<double>(*whole));
+ private:
+  static WeightKind kind_of(const InputSpec& spec) {
+    if (const auto* held = spec.get_if(buffer))
+      return held->persistent ? WeightKind::buffer : WeightKind::non_persistent_buffer;
+    return spec.is(parameter) ? WeightKind::parameter : WeightKind::constant;
+  }
+
+  void add_input(std::size_t index) {
+    const InputSpec& spec = module_->signature.input_specs[index];
+    const Value* value = parts_->graph.inputs()[index];
+    if (const auto place = weight_place(spec)) {
+      if (value == nullptr || value->kind != ValueKind::tensor || value->name != *place->value)
+        fail(ErrorCode::malformed, {"input ", index, " of the graph is not ", quote(*place->value)});
+      Weight& weight = parts_->weights.emplace_back();
+      weight = {*place->name, kind_of(spec), value, find_weight(*parts_->model, *place)};
+      graph_.value(*value).weight = &weight;
+      weight_values_[weight.name] = value;
+      if (const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : ""; !key.empty()) {
+        const Weight*& first = first_with_view_[key];
+        weight.tied_to = first;
+        if (first == nullptr) first = &weight;
+      }
+    } else if (spec.is(user_input) || spec.is(constant_input)) {
+      Port port{.value = value, .argument = &module_->graph.inputs[index]};
+      if (value != nullptr) port.name = value->name;
+      if (spec.is(constant_input)) port.name = spec.get(constant_input).name;
+      parts_->inputs.push_back(std::move(port));
     }
   }
-  if (wholes.size() == items.size()) return {as_ints, wholes};
-  if (reals.size() == items.size()) return {as_floats, reals};
-  if (truths.size() == items.size()) return {as_bools, truths};
-  if (sizes.size() == items.size()) return {as_sym_ints, sizes};
-  if (tensors.size() == items.size()) return {as_tensors, tensors};
-  if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
-  fail(ErrorCode::invalid_argument, {"a list must hold numbers, truth values, sizes or tensors alone"});
-}
+
+  static const Value* required(const Value* target, std::string_view name) {
+    if (target == nullptr || target->producer != nullptr)
+      fail(ErrorCode::malformed, {"an output belongs to ", quote(name), ", which is no input"});
+    return target;
+  }
+  const Value* weight_named(std::string_view name) { return required(weight_values_[name], name); }
+  const Value* input_named(std::string_view name) { return required(parts_->graph.find(name), name); }
+
+  void add_output(const OutputSpec& spec, const Operand& output) {
+    const auto mutates = [&](const Value* target) { parts_->mutations.push_back({target, &output.value()}); };
+    const auto derives = [&](const Value* target) { parts_->gradients.push_back({target, &output.value()}); };
+    visit(spec, on(buffer_mutation, [&](const auto& s) { mutates(weight_named(s.buffer_name)); }),
+          on(parameter_mutation, [&](const auto& s) { mutates(weight_named(s.parameter_name)); }),
+          on(user_input_mutation, [&](const auto& s) { mutates(input_named(s.user_input_name)); }),
+          on(gradient_to_parameter, [&](const auto& s) { derives(weight_named(s.parameter_name)); }),
+          on(gradient_to_user_input, [&](const auto& s) { derives(input_named(s.user_input_name)); }), on(token, [] {}),
+          otherwise([&] {
+            const Value* value = output.is_value() ? &output.value() : nullptr;
+            parts_->outputs.push_back({value != nullptr ? value->name : "", {}, value, output.argument});
+          }));
+  }
+
+  static void set_paths(std::vector<Port>& ports, std::vector<std::string> paths) {
+    for (std::size_t i = 0; i < ports.size() && i < paths.size(); ++i) ports[i].path = std::move(paths[i]);
+  }
+
+  void add_symbols() {
+    for (const bool whole_only : {true, false}) {
+      for (const Port& input : parts_->inputs) {
+        if (input.value != nullptr) add_symbols_of(*input.value, whole_only);
+      }
+    }
+    for (const Value& value : parts_->graph.values()) add_symbols_of(value, false);
+    for_each_call(parts_->graph, [&](const Call& call) {
+      for (const Value* result : call.results) {
+        if (result != nullptr) add_symbols_of(*result, false);
+      }
+    });
+  }
+
+  void add_symbols_of(const Value& value, bool whole_only) {
+    const auto add = [&](const Expr& expr, std::optional<std::size_t> axis) {
+      if (whole_only && expr.kind() != ExprKind::symbol) return;
+      for_each_symbol(expr, [&](const std::string& name) {
+        if (!seen_symbols_.try_emplace(name).second) return;
+        const RangeConstraint* declared = parts_->model->program.range_constraints.find(name);
+        const RangeConstraint range = declared != nullptr ? *declared : RangeConstraint{};
+        parts_->symbols.push_back({name, range.min_val, range.max_val, &value, axis});
+      });
+    };
+    add(value.expr, {});
+    for (std::size_t axis = 0; axis < value.shape.size(); ++axis) add(value.shape[axis], axis);
+  }
+
+  const GraphModule* module_;
+  std::shared_ptr<ResolvedModel::Parts> parts_;
+  ExprCache<> parse_;
+  GraphResolver<> graph_;
+  Dict<const Value*> weight_values_;
+  Dict<const Weight*> first_with_view_;
+  Dict<bool> seen_symbols_;
+};
 
 }  // namespace detail
 
-/// An argument of a new call: `x`, `1`, `"tanh"`, `std::nullopt`, a list such as `{0, 1}` or `std::vector{a, b}`, or
-/// any of those by keyword, as in `{"dim", -1}`.
-class CallArgument {
- public:
-  template <class T>
-  CallArgument(const T& value) : named_{.arg = convert(value)} {}  // NOLINT(*-explicit-*): arguments are written bare
-  template <class = void>
-  CallArgument(std::initializer_list<detail::ListItem> items) : named_{.arg = detail::list_argument(items)} {}
-  template <class T = std::initializer_list<detail::ListItem>>
-  CallArgument(std::string_view keyword, const T& value)
-      : named_{.name = std::string(keyword), .arg = convert(value)} {}
+template <class>
+ResolvedModel resolve(const Model& model, OpSignatures signatures) {
+  return detail::ModelResolver<>(model, std::move(signatures)).run();
+}
 
-  [[nodiscard]] const NamedArgument& named() const { return named_; }
-
- private:
-  template <class T>
-  static Argument convert(const T& value) {
-    if constexpr (std::is_convertible_v<T, detail::ListItem>) {
-      return detail::ListItem(value).argument;
-    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
-      return {as_string, std::string(value)};
-    } else if constexpr (std::is_same_v<T, ScalarType>) {
-      return {as_scalar_type, value};
-    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
-      return {as_memory_format, value};
-    } else if constexpr (std::is_same_v<T, Layout>) {
-      return {as_layout, value};
-    } else if constexpr (std::is_same_v<T, Device>) {
-      return {as_device, value};
-    } else if constexpr (std::is_same_v<T, std::vector<Argument>>) {
-      return value.empty() ? Argument(as_tensors, {}) : detail::list_argument(value);
-    } else {
-      static_assert(
-          requires { detail::ListItem(*value.begin()); },
-          "exportserde: an argument is a value, a literal or a list of those; a size must be a value of the graph");
-      return detail::list_argument(value);
-    }
-  }
-
-  NamedArgument named_;
-};
+template <class>
+std::string type_text(const Value& value) {
+  if (value.kind == ValueKind::object) return "object";
+  if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
+  const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });
+  return detail::concat({to_string(value.dtype), "[", sizes, "]"});
+}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/describe.hpp
-// Entries of the value tables for new values, with the example values that PyTorch wants beside each expression.
-
-// ---- exportserde/graph/sizes.hpp
-// From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
-
-// ---- exportserde/graph/resolve.hpp
-// A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
-
-// ---- exportserde/graph/resolved_graph.hpp
-// One graph with every name looked up, every default bound and every size parsed.
-
-// ---- exportserde/graph/op_signatures.hpp
-// Finding an operator's signature, and matching the arguments of a node with it.
 
 // ---- exportserde/graph/op_table.hpp
 // The operator signatures of PyTorch 2.16. tools/scripts/write_op_table.py writes this file.
@@ -14336,7 +17727,180 @@ inline constexpr std::array<const char*, 1788> op_table{
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/graph/signature_parser.hpp
+// Reading the signature of an operator from PyTorch's text.
+
 namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class = void>
+class SchemaParser {
+ public:
+  explicit SchemaParser(std::string_view text) : text_(text) {}
+
+  [[nodiscard]] OpSignature parse() const {
+    const std::size_t open = text_.find('(');
+    const std::vector<std::string_view> halves = split(text_.substr((std::min)(open, text_.size())), "->");
+    if (open == 0 || halves.size() != 2) reject("expected name(arguments) -> results");
+    OpSignature signature{.op = dotted_op_name(trimmed(text_.substr(0, open)))};
+    bool is_keyword_only = false;
+    for (const std::string_view item : split(inside(halves[0], "()"), ",")) {
+      if (item == "*") {
+        is_keyword_only = true;
+      } else {
+        signature.arguments.push_back(parameter(item, is_keyword_only));
+        if (!is_identifier(signature.arguments.back().name)) reject("an argument has no name");
+      }
+    }
+    const std::string_view results = halves[1].starts_with('(') ? inside(halves[1], "()") : halves[1];
+    for (const std::string_view item : split(results, ",")) signature.results.push_back(parameter(item, false));
+    return signature;
+  }
+
+ private:
+  [[noreturn]] void reject(std::string_view cause) const {
+    fail(ErrorCode::invalid_argument, {cause, " in the signature ", quote(text_)});
+  }
+
+  static std::string_view trimmed(std::string_view text) {
+    text.remove_prefix((std::min)(text.find_first_not_of(" \n"), text.size()));
+    return text.substr(0, text.find_last_not_of(" \n") + 1);
+  }
+
+  [[nodiscard]] std::string_view inside(std::string_view text, std::string_view pair) const {
+    if (text.size() < 2 || text.front() != pair[0] || text.back() != pair[1]) reject(concat({"expected ", pair}));
+    return trimmed(text.substr(1, text.size() - 2));
+  }
+
+  /// The parts between separators that are outside brackets and strings.
+  static std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+    std::vector<std::string_view> parts;
+    std::size_t start = 0;
+    int depth = 0;
+    char quote_mark = 0;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const char c = text[i];
+      if (quote_mark != 0) {
+        if (c == '\\') ++i;
+        if (c == quote_mark) quote_mark = 0;
+      } else if (c == '"' || c == '\'') {
+        quote_mark = c;
+      } else if (c == '(' || c == '[') {
+        ++depth;
+      } else if (c == ')' || c == ']') {
+        --depth;
+      } else if (depth == 0 && text.substr(i).starts_with(separator)) {
+        parts.push_back(trimmed(text.substr(start, i - start)));
+        start = i + separator.size();
+      }
+    }
+    if (!text.empty()) parts.push_back(trimmed(text.substr(start)));
+    return parts;
+  }
+
+  [[nodiscard]] OpParameter parameter(std::string_view text, bool is_keyword_only) const {
+    const std::vector<std::string_view> sides = split(text, "=");
+    if (sides.empty() || sides[0].empty()) reject("an argument is empty");
+    const std::vector<std::string_view> words = split(sides[0], " ");
+    OpParameter result{.name = std::string(words.size() > 1 ? words.back() : ""),
+                       .type = std::string(words[0]),
+                       .is_keyword_only = is_keyword_only};
+    const std::size_t open = result.type.find('(');
+    if (result.type.starts_with("Tensor") && open != std::string::npos) {
+      const std::string mark = result.type.substr(open + 1, result.type.find(')') - open - 1);
+      result.alias = mark.substr(0, mark.find_first_of("! "));
+      result.is_written = mark.find('!') != std::string::npos;
+      result.type.erase(open, mark.size() + 2);
+    }
+    if (std::erase(result.type, '!') != 0) {  // `Tensor!` is short for a mark that nothing else has.
+      result.alias = "$" + result.name;
+      result.is_written = true;
+    }
+    if (sides.size() > 1) result.default_value = literal(sides[1], result.type);
+    return result;
+  }
+
+  [[nodiscard]] Argument literal(std::string_view text, std::string_view type) const {
+    if (text == "None") return {as_none, true};
+    if (text.starts_with('"') || text.starts_with('\'')) return {as_string, unescaped(text)};
+    if (type.find('[') != std::string_view::npos) return list(text, type);
+    if (text == "True" || text == "False") return {as_bool, text == "True"};
+    const auto whole = integer(text);
+    if (!whole || type.starts_with("float")) return {as_float, real(text)};
+    // The enums of the export schema start with an unknown member, and have another order than those of c10.
+    if (type.starts_with("ScalarType") && *whole >= 0 && (*whole <= 11 || *whole == 15))
+      return {as_scalar_type, *whole == 15 ? ScalarType::BFLOAT16 : static_cast<ScalarType>(*whole + 1)};
+    if (type.starts_with("MemoryFormat") && (*whole == 0 || *whole == 1))
+      return {as_memory_format, *whole == 0 ? MemoryFormat::ContiguousFormat : MemoryFormat::PreserveFormat};
+    if (type.starts_with("Layout") && *whole == 0) return {as_layout, Layout::Strided};
+    if (!type.starts_with("int") && !type.starts_with("SymInt") && type != "Scalar" && type != "Scalar?")
+      reject(concat({"the default ", text, " is not understood"}));
+    return {as_int, *whole};
+  }
+
+  [[nodiscard]] Argument list(std::string_view text, std::string_view type) const {
+    const std::vector<std::string_view> items =
+        text.starts_with('[') ? split(inside(text, "[]"), ",") : std::vector(fixed_list_size(type), text);
+    std::vector<std::int64_t> wholes;
+    std::vector<double> reals;
+    std::vector<bool> truths;
+    for (const std::string_view item : items) {
+      if (type.starts_with("bool")) {
+        truths.push_back(item == "True");
+      } else if (type.starts_with("float")) {
+        reals.push_back(real(item));
+      } else {
+        if (!integer(item)) reject(concat({"the default ", text, " is not understood"}));
+        wholes.push_back(*integer(item));
+      }
+    }
+    if (type.starts_with("bool")) return {as_bools, truths};
+    return type.starts_with("float") ? Argument(as_floats, reals) : Argument(as_ints, wholes);
+  }
+
+  static std::optional<std::int64_t> integer(std::string_view text) {
+    using Named = std::pair<std::string_view, std::int64_t>;
+    for (const auto& [name, number] : {Named{"Mean", 1}, {"long", 4}, {"contiguous_format", 0}, {"strided", 0}}) {
+      if (text == name) return number;
+    }
+    std::int64_t whole = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
+    return error == std::errc{} && end == text.data() + text.size() ? std::optional(whole) : std::nullopt;
+  }
+
+  [[nodiscard]] double real(std::string_view text) const {
+    const auto value = parse_real(text);
+    if (!value) reject(concat({"the default ", text, " is not understood"}));
+    return *value;
+  }
+
+  static std::string unescaped(std::string_view text) {
+    std::string plain;
+    for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+      if (text[i] == '\\') ++i;
+      plain += text[i];
+    }
+    return plain;
+  }
+
+  std::string_view text_;
+};
+
+}  // namespace detail
+
+template <class>
+OpSignature parse_op_signature(std::string_view text) {
+  return detail::SchemaParser<>(text).parse();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/signature_table.hpp
+// Looking an operator up among those that were added, and in the built-in table.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
 namespace detail {
 
 /// The built-in table, by operator. A row is parsed when it is first asked for.
@@ -14401,1515 +17965,192 @@ class BuiltinSignatures {
 
 }  // namespace detail
 
-/// The signatures of ATen, prims, the quantized decomposed operators and ExecuTorch's dim order operators, and any
-/// that are added.
-class OpSignatures {
- public:
-  /// Adds a signature or replaces one.
-  template <class = void>
-  void add(OpSignature signature) {
-    auto& slot = added_[signature.op];
-    slot = std::make_shared<const OpSignature>(std::move(signature));
-  }
-  /// The same, from text as `parse_op_signature` takes it.
-  template <class = void>
-  void add(std::string_view text) {
-    add(parse_op_signature(text));
-  }
-
-  /// The signature of a target in any dialect, or null. An added one lives as long as this object or a copy of it.
-  template <class = void>
-  [[nodiscard]] const OpSignature* find(std::string_view target) const {
-    const auto* added = added_.find(op_name(target));
-    return added != nullptr ? added->get() : detail::BuiltinSignatures<>::instance().find(op_name(target));
-  }
-
- private:
-  Dict<std::shared_ptr<const OpSignature>> added_;
-};
-
-namespace detail {
-
-/// A node's arguments in the order of its signature, with defaults for those that it leaves out.
-struct BoundNode {
-  const OpSignature* signature = nullptr;
-  std::vector<const Argument*> arguments{};
-
-  /// The argument of this name, or null.
-  [[nodiscard]] const Argument* find(std::string_view name) const {
-    const auto position = signature != nullptr ? signature->position(name) : std::nullopt;
-    return position ? arguments[*position] : nullptr;
-  }
-};
-
-/// Empty if there is no signature, or if the node does not fit it, as when another release has changed the operator.
-template <class = void>
-BoundNode bind_node(const Node& node, const OpSignature* signature) {
-  if (signature == nullptr) return {};
-  std::vector<const Argument*> bound(signature->arguments.size());
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    const NamedArgument& input = node.inputs[i];
-    const std::size_t position = input.name.empty() ? i : signature->position(input.name).value_or(bound.size());
-    if (position >= bound.size() || bound[position] != nullptr) return {};
-    bound[position] = &input.arg;
-  }
-  for (std::size_t i = 0; i < bound.size(); ++i) {
-    const std::optional<Argument>& fallback = signature->arguments[i].default_value;
-    if (bound[i] == nullptr && !fallback) return {};
-    if (bound[i] == nullptr) bound[i] = &*fallback;
-  }
-  return {signature, std::move(bound)};
-}
-
-}  // namespace detail
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
 template <class>
-class GraphResolver;
+void OpSignatures::add(OpSignature signature) {
+  auto& slot = added_[signature.op];
+  slot = std::make_shared<const OpSignature>(std::move(signature));
 }
 
-/// The top graph of a model, or a subgraph of a higher-order call.
-class ResolvedGraph {
- public:
-  ResolvedGraph() = default;
-  ResolvedGraph(const ResolvedGraph&) = delete;
-  ResolvedGraph(ResolvedGraph&&) = default;
-  ResolvedGraph& operator=(const ResolvedGraph&) = delete;
-  ResolvedGraph& operator=(ResolvedGraph&&) = default;
-  ~ResolvedGraph() = default;
-
-  /// The name of a subgraph.
-  [[nodiscard]] std::string_view name() const { return name_; }
-  /// All inputs in order, weights included. An input that is a literal is null.
-  [[nodiscard]] std::span<const Value* const> inputs() const { return inputs_; }
-  [[nodiscard]] std::span<const Call> calls() const { return calls_; }
-  /// All outputs in order, mutations included.
-  [[nodiscard]] std::span<const Operand> outputs() const { return outputs_; }
-  /// The inputs, and then the results of each call.
-  [[nodiscard]] std::span<const Value> values() const { return values_; }
-
-  /// The value of this name, or null.
-  [[nodiscard]] const Value* find(std::string_view value_name) const {
-    const std::size_t* index = indices_.find(value_name);
-    return index != nullptr ? &values_[*index] : nullptr;
-  }
-  /// The same, but throws if there is none.
-  [[nodiscard]] const Value& value(std::string_view value_name) const { return values_[indices_.at(value_name)]; }
-
- private:
-  template <class>
-  friend class detail::GraphResolver;
-
-  std::string_view name_;
-  std::vector<const Value*> inputs_;
-  std::vector<Call> calls_;
-  std::vector<Operand> outputs_;
-  std::vector<Value> values_;
-  Dict<std::size_t> indices_;
-  std::vector<std::unique_ptr<ResolvedGraph>> subgraphs_;
-};
-
-namespace detail {
-
-/// Parses each distinct size once: a large model repeats a few dozen of them.
-template <class = void>
-class ExprCache {
- public:
-  template <class Symbolic>
-  Expr operator()(const Symbolic& value) {
-    const SymExpr* text = value.get_if(as_expr);
-    if (text == nullptr) return to_expr(value);
-    if (const Expr* known = parsed_.find(text->expr_str)) return *known;
-    Expr expr = parse_expr(text->expr_str);
-    parsed_[text->expr_str] = expr;
-    return expr;
-  }
-
- private:
-  Dict<Expr> parsed_;
-};
-
-template <class = void>
-class GraphResolver {
- public:
-  GraphResolver(const Graph& graph, const OpSignatures& signatures, ExprCache<>& parse, ResolvedGraph& resolved)
-      : graph_(&graph), signatures_(&signatures), parse_(&parse), resolved_(&resolved) {}
-
-  void run() {
-    reserve();
-    for (const Argument& input : graph_->inputs) at_path("inputs", [&] { define(input, nullptr, resolved_->inputs_); });
-    for (const Node& node : graph_->nodes) {
-      try {
-        add_call(node);
-      } catch (Error& error) {
-        error.prepend_path(concat({"nodes[", resolved_->calls_.size() - 1, "]"}));
-        throw;
-      }
-    }
-    for (const Argument& output : graph_->outputs) {
-      resolved_->outputs_.push_back(at_path("outputs", [&] { return operand({.argument = &output}); }));
-    }
-  }
-
-  /// For the model's view, which knows the weights.
-  Value& value(const Value& known) { return resolved_->values_[known.index]; }
-
- private:
-  /// Values and calls point to each other, so their arrays must never grow.
-  void reserve() {
-    std::size_t count = 0;
-    const auto add = [&](const std::vector<Argument>& arguments) {
-      for (const Argument& argument : arguments)
-        for_each_name(argument, [&](const std::string&, ValueKind) { ++count; });
-    };
-    add(graph_->inputs);
-    for (const Node& node : graph_->nodes) add(node.outputs);
-    resolved_->values_.reserve(count);
-    resolved_->indices_.reserve(count);
-    resolved_->calls_.reserve(graph_->nodes.size());
-  }
-
-  /// Appends a slot for each item of a list, or one slot: `find(name, kind)` for a reference, and null for a literal.
-  template <class Find>
-  static void add_slots(const Argument& argument, std::vector<const Value*>& slots, Find find) {
-    const auto add = [&](const auto& part) {
-      const std::size_t before = slots.size();
-      auto add_named = [&](const std::string& name, ValueKind kind) { slots.push_back(find(name, kind)); };
-      names_in_part(part, add_named);
-      if (slots.size() == before) slots.push_back(nullptr);
-    };
-    with_case<Argument>(held_index(argument), [&](auto held) {
-      if constexpr (List<typename decltype(held)::Type>) {
-        for (const auto& item : held.of(argument)) add(item);
-      } else {
-        add(held.of(argument));
-      }
-    });
-  }
-
-  void define(const Argument& argument, const Call* producer, std::vector<const Value*>& slots) {
-    add_slots(argument, slots, [&](const std::string& name, ValueKind kind) -> const Value* {
-      const auto [item, is_new] = resolved_->indices_.try_emplace(name);
-      if (!is_new) fail(ErrorCode::malformed, {"the value ", quote(name), " is defined twice"});
-      item->second = resolved_->values_.size();
-      Value& added = resolved_->values_.emplace_back();
-      added.name = name;
-      added.kind = kind;
-      added.index = item->second;
-      added.producer = producer;
-      describe(added);
-      return &added;
-    });
-  }
-
-  template <class Description>
-  static const Description& described(const Dict<Description>& table, std::string_view name) {
-    const Description* found = table.find(name);
-    if (found == nullptr) fail(ErrorCode::malformed, {"the graph does not describe the value ", quote(name)});
-    return *found;
-  }
-
-  void describe(Value& added) {
-    if (added.kind == ValueKind::tensor) {
-      added.meta = &described(graph_->tensor_values, added.name);
-      added.dtype = added.meta->dtype;
-      added.shape.reserve(added.meta->sizes.size());
-      for (const SymInt& size : added.meta->sizes) added.shape.push_back((*parse_)(size));
-    } else if (added.kind == ValueKind::sym_int) {
-      added.dtype = ScalarType::LONG;
-      added.expr = (*parse_)(described(graph_->sym_int_values, added.name));
-    } else if (added.kind == ValueKind::sym_float) {
-      added.dtype = ScalarType::DOUBLE;
-      added.expr = (*parse_)(described(graph_->sym_float_values, added.name));
-    } else if (added.kind == ValueKind::sym_bool) {
-      added.dtype = ScalarType::BOOL;
-      added.expr = (*parse_)(described(graph_->sym_bool_values, added.name));
-    }
-  }
-
-  Operand operand(Operand made) {
-    add_slots(*made.argument, made.values, [&](const std::string& name, ValueKind) -> const Value* {
-      const Value* known = resolved_->find(name);
-      if (known == nullptr) fail(ErrorCode::malformed, {"the value ", quote(name), " is used before it is defined"});
-      Value& used = value(*known);
-      if (made.call == nullptr) {
-        used.is_output = true;
-      } else if (used.users.empty() || used.users.back() != made.call) {
-        used.users.push_back(made.call);
-      }
-      return known;
-    });
-    if (const GraphArgument* subgraph = made.argument->get_if(as_graph)) {
-      ResolvedGraph& inner = *resolved_->subgraphs_.emplace_back(std::make_unique<ResolvedGraph>());
-      inner.name_ = subgraph->name;
-      at_path(subgraph->name, [&] { GraphResolver(*subgraph->graph, *signatures_, *parse_, inner).run(); });
-      made.subgraph = &inner;
-    }
-    return made;
-  }
-
-  void add_call(const Node& node) {
-    Call& call = resolved_->calls_.emplace_back();
-    const BoundNode bound = bind_node(node, signatures_->find(node.target));
-    call = {
-        .op = op_name(node.target), .node = &node, .index = resolved_->calls_.size() - 1, .signature = bound.signature};
-    if (bound.signature == nullptr) {
-      for (const NamedArgument& input : node.inputs)
-        call.arguments.push_back(operand({.name = input.name, .argument = &input.arg, .call = &call}));
-    }
-    call.arguments.reserve(bound.arguments.size());
-    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
-      const OpParameter& declared = bound.signature->arguments[i];
-      call.arguments.push_back(
-          operand({.name = declared.name, .argument = bound.arguments[i], .parameter = &declared, .call = &call}));
-    }
-    for (const Argument& output : node.outputs) define(output, &call, call.results);
-  }
-
-  const Graph* graph_;
-  const OpSignatures* signatures_;
-  ExprCache<>* parse_;
-  ResolvedGraph* resolved_;
-};
-
-}  // namespace detail
-
-/// Calls `function(call)` for each call of a graph, and after a higher-order call for those of its subgraphs.
-template <class Function>
-void for_each_call(const ResolvedGraph& graph, Function&& function) {
-  for (const Call& call : graph.calls()) {
-    function(call);
-    for (const Operand& operand : call.arguments) {
-      if (operand.subgraph != nullptr) for_each_call(*operand.subgraph, function);
-    }
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// An input that the caller passes, or an output that the caller gets.
-struct Port {
-  std::string_view name{};             ///< Of its value. An output that is a literal has none.
-  std::string path{};                  ///< In the caller's nesting: `args[0]`, `kwargs["mask"]`, `["logits"]`.
-  const Value* value = nullptr;        ///< Null for a literal, such as `None` or an argument that export has fixed.
-  const Argument* argument = nullptr;  ///< As the graph has it.
-};
-
-// g++ 12 takes scoped enumerators to shadow the tags of the same names.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wshadow"
-/// The data of the first two is in the state dict, and that of the others among the constants.
-enum class WeightKind : std::uint8_t { parameter, buffer, non_persistent_buffer, constant };
-#pragma GCC diagnostic pop
-
-/// An input of the graph whose data the model has.
-struct Weight {
-  std::string_view name{};  ///< In the state dict or among the constants, such as `fc.weight`.
-  WeightKind kind = WeightKind::parameter;
-  const Value* value = nullptr;
-  const Tensor* tensor = nullptr;   ///< Null if the model lacks it, as a bare program does.
-  const Weight* tied_to = nullptr;  ///< The first weight that is the same view of the same storage, if that is another.
-};
-
-/// After the last call, `value` is to be copied into `target`, an input or a weight.
-struct Mutation {
-  const Value* target = nullptr;
-  const Value* value = nullptr;
-};
-
-/// In a joint graph of the forward and backward pass, `value` is the gradient of the loss with respect to `target`.
-struct Gradient {
-  const Value* target = nullptr;
-  const Value* value = nullptr;
-};
-
-/// A dynamic size. Its bounds are inclusive, and an unset one is no bound.
-struct Symbol {
-  std::string name{};
-  std::optional<std::int64_t> min{};
-  std::optional<std::int64_t> max{};
-  /// An input if one has the symbol; else the first result that has it, whose size depends on data.
-  const Value* source = nullptr;
-  /// Unset if the source is a number. The size there is the symbol itself if any input has that, or else like `2*s0`.
-  std::optional<std::size_t> axis{};
-};
-
-namespace detail {
 template <class>
-class ModelResolver;
+void OpSignatures::add(std::string_view text) {
+  add(parse_op_signature(text));
 }
 
-/// A view of a model, which must outlive it and stay unchanged. Copies are cheap, and share all their parts.
-class ResolvedModel {
- public:
-  [[nodiscard]] const Model& model() const { return *parts_->model; }
-  [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
-  /// Those that any value has, the inputs' first.
-  [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
-  [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
-  [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
-  [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
-  /// Those that the signature declares. `make_functional` turns in-place calls into these.
-  [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
-  [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
-  [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
-
-  // The parts of a temporary would be gone before a loop over them starts.
-  void graph() const&& = delete;
-  void symbols() const&& = delete;
-  void inputs() const&& = delete;
-  void weights() const&& = delete;
-  void calls() const&& = delete;
-  void mutations() const&& = delete;
-  void gradients() const&& = delete;
-  void outputs() const&& = delete;
-
- private:
-  template <class>
-  friend class detail::ModelResolver;
-
-  struct Parts {
-    const Model* model = nullptr;
-    OpSignatures signatures{};
-    ResolvedGraph graph{};
-    std::vector<Symbol> symbols{};
-    std::vector<Port> inputs{};
-    std::vector<Weight> weights{};
-    std::vector<Mutation> mutations{};
-    std::vector<Gradient> gradients{};
-    std::vector<Port> outputs{};
-  };
-
-  explicit ResolvedModel(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
-
-  std::shared_ptr<const Parts> parts_;
-};
-
-namespace detail {
-
-/// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
-/// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
-inline std::size_t check_spec_counts(const GraphModule& module) {
-  const std::vector<OutputSpec>& outputs = module.signature.output_specs;
-  std::size_t stale = 0;
-  while (outputs.size() - stale > module.graph.outputs.size() &&
-         (outputs[stale].is(buffer_mutation) || outputs[stale].is(user_input_mutation)))
-    ++stale;
-  const std::size_t inputs = module.signature.input_specs.size();
-  if (inputs == module.graph.inputs.size() && outputs.size() - stale == module.graph.outputs.size()) return stale;
-  fail(ErrorCode::malformed, {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
-                              " outputs, but its signature has ", inputs, " and ", outputs.size()});
-}
-
-template <class = void>
-class ModelResolver {
- public:
-  ModelResolver(const Model& model, OpSignatures signatures)
-      : module_(&model.program.graph_module),
-        parts_(std::make_shared<ResolvedModel::Parts>(ResolvedModel::Parts{&model, std::move(signatures)})),
-        graph_(module_->graph, parts_->signatures, parse_, parts_->graph) {}
-
-  ResolvedModel run() {
-    const std::size_t stale = check_spec_counts(*module_);
-    at_path("graph", [&] { graph_.run(); });
-    if (parts_->graph.inputs().size() != module_->graph.inputs.size())
-      fail(ErrorCode::malformed, {"an input of the graph is a list"});
-    parts_->weights.reserve(module_->graph.inputs.size());
-    for (std::size_t i = 0; i < module_->graph.inputs.size(); ++i) add_input(i);
-    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i)
-      add_output(module_->signature.output_specs[stale + i], parts_->graph.outputs()[i]);
-    if (const ModuleCallSignature* call = root_signature(parts_->model->program)) {
-      set_paths(parts_->inputs, input_paths(call->in_spec));
-      set_paths(parts_->outputs, leaf_paths(call->out_spec));
-    }
-    add_symbols();
-    return ResolvedModel(parts_);
-  }
-
- private:
-  static WeightKind kind_of(const InputSpec& spec) {
-    if (const auto* held = spec.get_if(buffer))
-      return held->persistent ? WeightKind::buffer : WeightKind::non_persistent_buffer;
-    return spec.is(parameter) ? WeightKind::parameter : WeightKind::constant;
-  }
-
-  void add_input(std::size_t index) {
-    const InputSpec& spec = module_->signature.input_specs[index];
-    const Value* value = parts_->graph.inputs()[index];
-    if (const auto place = weight_place(spec)) {
-      if (value == nullptr || value->kind != ValueKind::tensor || value->name != *place->value)
-        fail(ErrorCode::malformed, {"input ", index, " of the graph is not ", quote(*place->value)});
-      Weight& weight = parts_->weights.emplace_back();
-      weight = {*place->name, kind_of(spec), value, find_weight(*parts_->model, *place)};
-      graph_.value(*value).weight = &weight;
-      weight_values_[weight.name] = value;
-      if (const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : ""; !key.empty()) {
-        const Weight*& first = first_with_view_[key];
-        weight.tied_to = first;
-        if (first == nullptr) first = &weight;
-      }
-    } else if (spec.is(user_input) || spec.is(constant_input)) {
-      Port port{.value = value, .argument = &module_->graph.inputs[index]};
-      if (value != nullptr) port.name = value->name;
-      if (spec.is(constant_input)) port.name = spec.get(constant_input).name;
-      parts_->inputs.push_back(std::move(port));
-    }
-  }
-
-  static const Value* required(const Value* target, std::string_view name) {
-    if (target == nullptr || target->producer != nullptr)
-      fail(ErrorCode::malformed, {"an output belongs to ", quote(name), ", which is no input"});
-    return target;
-  }
-  const Value* weight_named(std::string_view name) { return required(weight_values_[name], name); }
-  const Value* input_named(std::string_view name) { return required(parts_->graph.find(name), name); }
-
-  void add_output(const OutputSpec& spec, const Operand& output) {
-    const auto mutates = [&](const Value* target) { parts_->mutations.push_back({target, &output.value()}); };
-    const auto derives = [&](const Value* target) { parts_->gradients.push_back({target, &output.value()}); };
-    visit(spec, on(buffer_mutation, [&](const auto& s) { mutates(weight_named(s.buffer_name)); }),
-          on(parameter_mutation, [&](const auto& s) { mutates(weight_named(s.parameter_name)); }),
-          on(user_input_mutation, [&](const auto& s) { mutates(input_named(s.user_input_name)); }),
-          on(gradient_to_parameter, [&](const auto& s) { derives(weight_named(s.parameter_name)); }),
-          on(gradient_to_user_input, [&](const auto& s) { derives(input_named(s.user_input_name)); }), on(token, [] {}),
-          otherwise([&] {
-            const Value* value = output.is_value() ? &output.value() : nullptr;
-            parts_->outputs.push_back({value != nullptr ? value->name : "", {}, value, output.argument});
-          }));
-  }
-
-  static void set_paths(std::vector<Port>& ports, std::vector<std::string> paths) {
-    for (std::size_t i = 0; i < ports.size() && i < paths.size(); ++i) ports[i].path = std::move(paths[i]);
-  }
-
-  void add_symbols() {
-    for (const bool whole_only : {true, false}) {
-      for (const Port& input : parts_->inputs) {
-        if (input.value != nullptr) add_symbols_of(*input.value, whole_only);
-      }
-    }
-    for (const Value& value : parts_->graph.values()) add_symbols_of(value, false);
-    for_each_call(parts_->graph, [&](const Call& call) {
-      for (const Value* result : call.results) {
-        if (result != nullptr) add_symbols_of(*result, false);
-      }
-    });
-  }
-
-  void add_symbols_of(const Value& value, bool whole_only) {
-    const auto add = [&](const Expr& expr, std::optional<std::size_t> axis) {
-      if (whole_only && expr.kind() != ExprKind::symbol) return;
-      for_each_symbol(expr, [&](const std::string& name) {
-        if (!seen_symbols_.try_emplace(name).second) return;
-        const RangeConstraint* declared = parts_->model->program.range_constraints.find(name);
-        const RangeConstraint range = declared != nullptr ? *declared : RangeConstraint{};
-        parts_->symbols.push_back({name, range.min_val, range.max_val, &value, axis});
-      });
-    };
-    add(value.expr, {});
-    for (std::size_t axis = 0; axis < value.shape.size(); ++axis) add(value.shape[axis], axis);
-  }
-
-  const GraphModule* module_;
-  std::shared_ptr<ResolvedModel::Parts> parts_;
-  ExprCache<> parse_;
-  GraphResolver<> graph_;
-  Dict<const Value*> weight_values_;
-  Dict<const Weight*> first_with_view_;
-  Dict<bool> seen_symbols_;
-};
-
-}  // namespace detail
-
-/// Resolves a model in time that is linear in its size, and reads no weight. Throws if a value is undefined, defined
-/// twice or not described, if a size does not parse, or if the signature does not fit the graph.
-template <class = void>
-[[nodiscard]] ResolvedModel resolve(const Model& model, OpSignatures signatures = {}) {
-  return detail::ModelResolver<>(model, std::move(signatures)).run();
-}
-
-/// The view would outlive the model.
-ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
-
-/// Calls `function(call)` for each call of a model, those of subgraphs included.
-template <class Function>
-void for_each_call(const ResolvedModel& model, Function&& function) {
-  for_each_call(model.graph(), function);
-}
-
-/// The name of the enumerator.
-[[nodiscard]] inline std::string to_string(WeightKind kind) {
-  return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
-}
-
-/// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
-template <class = void>
-[[nodiscard]] std::string type_text(const Value& value) {
-  if (value.kind == ValueKind::object) return "object";
-  if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
-  const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });
-  return detail::concat({to_string(value.dtype), "[", sizes, "]"});
+template <class>
+const OpSignature* OpSignatures::find(std::string_view target) const {
+  const auto* added = added_.find(op_name(target));
+  return added != nullptr ? added->get() : detail::BuiltinSignatures<>::instance().find(op_name(target));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-bool is_bound(const Expr& expr, const SymbolValues& values) {
-  bool all = true;
-  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
-  return all;
-}
-
-/// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
-template <class = void>
-void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
-  SymbolValues trial;
-  for_each_symbol(size, [&](const std::string& name) { trial[name] = 0; });
-  if (trial.size() != 1 || values.contains(trial.begin()->first)) return;
-  const auto minus = [](std::int64_t a, std::int64_t b) { return checked_add(a, checked_multiply(b, -1)); };
-  const std::int64_t offset = evaluate_size(size, trial);
-  trial.begin()->second = 1;
-  const std::int64_t slope = minus(evaluate_size(size, trial), offset);
-  if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
-}
-
-}  // namespace detail
-
-/// What `bind_sizes` finds.
-struct Sizes {
-  SymbolValues symbols{};
-  /// Guards that speak of more than shapes, such as of strides, or that do not parse.
-  std::vector<std::string> unchecked_guards{};
-
-  /// The shape of any value of the model; nothing if it depends on the data.
-  template <class = void>
-  [[nodiscard]] std::optional<std::vector<std::int64_t>> shape(const Value& value) const {
-    std::vector<std::int64_t> sizes;
-    for (const Expr& size : value.shape) {
-      if (!detail::is_bound(size, symbols)) return {};
-      sizes.push_back(evaluate_size(size, symbols));
-    }
-    return sizes;
-  }
-};
-
-namespace detail {
-
-template <class = void>
-class SizeBinder {
- public:
-  explicit SizeBinder(const ResolvedModel& model) : model_(&model) {}
-
-  Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
-    collect(shapes);
-    for (const Axis& axis : axes_) {
-      if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
-        sizes_.symbols[axis.size.name()] = axis.given;
-    }
-    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
-    for (const Axis& axis : axes_) check(axis);
-    for (const Axis& axis : axes_) check_range(axis, axis.size);
-    for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
-    return std::move(sizes_);
-  }
-
- private:
-  struct Axis {
-    std::string label;
-    Expr size;
-    std::int64_t given;
-  };
-
-  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
-
-  void collect(const Dict<std::vector<std::int64_t>>& shapes) {
-    for (const auto& item : shapes) {
-      const Value* value = model_->graph().find(item.first);
-      if (value == nullptr || value->producer != nullptr || value->weight != nullptr)
-        reject({"the model has no input ", quote(item.first)});
-    }
-    std::size_t position = 0;
-    for (const Port& input : model_->inputs()) {
-      const std::vector<std::string> spellings = guard_spellings(input, position++);
-      if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
-      const bool is_tensor = input.value->kind == ValueKind::tensor;
-      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
-      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
-      for (std::size_t i = 0; i < sizes.size(); ++i) {
-        axes_.push_back(
-            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
-        if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
-        for (const std::string& source : spellings)
-          sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
-      }
-    }
-  }
-
-  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
-                                               const Dict<std::vector<std::int64_t>>& shapes) {
-    if (const auto* given = shapes.find(input.name)) {
-      if (given->size() != sizes.size())
-        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
-      return *given;
-    }
-    std::vector<std::int64_t> fixed;
-    for (const Expr& size : sizes) {
-      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
-      fixed.push_back(*size.integer());
-    }
-    return fixed;
-  }
-
-  /// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
-  [[nodiscard]] std::vector<std::string> guard_spellings(const Port& input, std::size_t position) const {
-    std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
-    std::string path = input.path;
-    std::ranges::replace(path, '"', '\'');
-    if (path.starts_with("kwargs[")) {
-      const std::string steps = path.substr(path.find('['));
-      spellings.push_back("L" + steps);
-      spellings.push_back(std::string(any_kwargs) + steps);
-    }
-    const ModuleCallSignature* call = root_signature(model_->model().program);
-    if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
-    std::size_t index = 0;
-    std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
-    if (index >= call->forward_arg_names->size()) return spellings;
-    const std::string& name = (*call->forward_arg_names)[index];
-    if (name.size() > max_path_size) return spellings;
-    const std::string steps = path.substr(path.find(']') + 1);
-    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
-    return spellings;
-  }
-
-  void check(const Axis& axis) const {
-    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
-    if (expected == axis.given) return;
-    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
-            axis.size.integer() ? "" : concat({", which is ", expected})});
-  }
-
-  void check_range(const Axis& axis, const Expr& size) const {
-    const auto check_part = [&](const std::string& text, std::int64_t value) {
-      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
-      if (range == nullptr) return;
-      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
-      if (range->min_val > 2 && value < range->min_val)
-        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
-      if (range->max_val && value > range->max_val)
-        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
-    };
-    check_part(to_string(size), axis.given);
-    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
-  }
-
-  void check_guard(const std::string& text) {
-    std::optional<Expr> guard;
-    try {
-      guard = parse_guard(text);
-    } catch (const Error&) {
-      return sizes_.unchecked_guards.push_back(text);
-    }
-    SymbolValues values;
-    for_each_symbol(*guard, [&](const std::string& name) {
-      const std::int64_t* known = sources_.find(name);
-      if (known == nullptr) known = sources_.find(concat({any_kwargs, name.substr(name.find(']') + 1)}));
-      if (known != nullptr) values[name] = *known;
-    });
-    if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
-    if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
-  }
-
-  /// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
-  static constexpr std::string_view any_kwargs = "**";
-
-  const ResolvedModel* model_;
-  std::vector<Axis> axes_;
-  SymbolValues sources_;
-  Sizes sizes_;
-};
-
-}  // namespace detail
-
-/// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
-/// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
-/// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
-template <class = void>
-[[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
-  return detail::SizeBinder<>(model).run(shapes);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class = void>
-class Describer {
- public:
-  /// Learns the example value of each symbol from the inputs of the top graph.
-  explicit Describer(const Graph& graph) {
-    const auto learn = [&](const SymInt& size) {
-      const SymExpr* text = size.get_if(as_expr);
-      if (text != nullptr && text->hint && text->hint->is(as_int))
-        solve_linear(to_expr(size), text->hint->get(as_int), examples_);
-    };
-    for (const Argument& input : graph.inputs) {
-      for_each_name(input, [&](const std::string& name, ValueKind) {
-        if (const SymInt* number = graph.sym_int_values.find(name)) learn(*number);
-        if (const TensorMeta* meta = graph.tensor_values.find(name)) {
-          for (const SymInt& size : meta->sizes) learn(size);
-        }
-      });
-    }
-  }
-
-  SymbolValues& examples() { return examples_; }
-
-  [[nodiscard]] SymExpr text(const Expr& expr) const {
-    return {to_sympy(expr), is_bound(expr, examples_) ? std::optional(evaluate(expr, examples_)) : std::nullopt};
-  }
-
-  [[nodiscard]] SymInt size(const Expr& expr) const {
-    return expr.integer() ? SymInt(as_int, *expr.integer()) : SymInt(as_expr, text(expr));
-  }
-
-  /// A contiguous tensor.
-  [[nodiscard]] TensorMeta meta(const ValueType& type) const {
-    TensorMeta made{.dtype = type.dtype, .device = type.device, .strides = std::vector<SymInt>(type.shape.size())};
-    for (const Expr& each : type.shape) made.sizes.push_back(size(each));
-    Expr stride = 1;
-    for (std::size_t i = type.shape.size(); i-- > 0;) {
-      made.strides[i] = size(stride);
-      if (type.shape[i] != Expr(0)) stride = stride * type.shape[i];
-    }
-    return made;
-  }
-
-  /// Enters a value in its table, and returns the argument that refers to it.
-  Argument define(Graph& graph, const std::string& name, const ValueType& type) const {
-    if (!type.expr) {
-      graph.tensor_values[name] = meta(type);
-      return {as_tensor, {name}};
-    }
-    if (type.dtype == ScalarType::DOUBLE) {
-      graph.sym_float_values[name] = {as_expr, text(*type.expr)};
-      return {as_sym_float, {as_name, name}};
-    }
-    if (type.dtype == ScalarType::BOOL) {
-      graph.sym_bool_values[name] = {as_expr, text(*type.expr)};
-      return {as_sym_bool, {as_name, name}};
-    }
-    graph.sym_int_values[name] = size(*type.expr);
-    return {as_sym_int, {as_name, name}};
-  }
-
- private:
-  SymbolValues examples_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/graph/dot.hpp
-// A model as a drawing for Graphviz, with a box around each module.
-
-// ---- exportserde/graph/text.hpp
-// A model as text, in the manner of PyTorch's own printout.
+// ---- exportserde/graph/stacks.hpp
+// Reading the stacks in a node's metadata.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// For `to_text` and `to_dot`.
-struct TextOptions {
-  bool defaults = false;  ///< Also shows the arguments that the file leaves out.
-};
-
 namespace detail {
 
-/// An ExecuTorch delegate is a string of any size.
-inline std::string abridged_quote(std::string_view text) {
-  constexpr std::size_t longest = 160;
-  if (text.size() <= longest) return quote(text);
-  return concat({quote(text.substr(0, longest / 2)), "... (", text.size(), " bytes)"});
+/// The path in `key,path`, where either may hold commas. A key is an address, a mangled name, or ends with the path.
+inline std::string_view module_path_in(std::string_view text) {
+  std::vector<std::size_t> commas;
+  for (std::size_t i = text.find(','); i != std::string_view::npos; i = text.find(',', i + 1)) commas.push_back(i);
+  const std::size_t middle = commas[(commas.size() - 1) / 2];
+  const std::string_view key = text.substr(0, middle);
+  const std::string_view path = text.substr(middle + 1);
+  if (key.ends_with(path) || key.substr(0, key.rfind('@')).ends_with(path)) return path;
+  std::ptrdiff_t depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(' || text[i] == '[') ++depth;
+    if (text[i] == ')' || text[i] == ']') --depth;
+    if (text[i] == ',' && depth == 0) return text.substr(i + 1);
+  }
+  return text.substr(commas[0] + 1);
 }
 
-template <class Enum, std::size_t Count>
-std::string torch_name(Enum value, const std::array<std::string_view, Count>& names) {
-  const auto index = static_cast<std::size_t>(value);
-  return index != 0 && index < Count ? concat({"torch.", names[index]}) : concat({static_cast<int>(value)});
+inline bool is_class_name(std::string_view text) {
+  const auto fits = [](char c) {
+    return is_word_character(c) || c == '.' || c == '<' || c == '>' || static_cast<unsigned char>(c) >= 0x80;
+  };
+  return text.find('.') != std::string_view::npos && std::ranges::all_of(text, fits);
 }
 
-/// An argument, or any part of one, as Python would have it.
-template <class T>
-std::string python_text(const T& part) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return part ? "True" : "False";
-  } else if constexpr (std::is_same_v<T, std::int64_t>) {
-    return std::to_string(part);
-  } else if constexpr (std::is_same_v<T, double>) {
-    return real_text(part);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    return abridged_quote(part);
-  } else if constexpr (std::is_same_v<T, ScalarType>) {
-    return "torch." + to_string(part);
-  } else if constexpr (std::is_same_v<T, MemoryFormat>) {
-    return torch_name(part, std::to_array<std::string_view>(
-                                {"", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"}));
-  } else if constexpr (std::is_same_v<T, Layout>) {
-    return torch_name(part, std::to_array<std::string_view>({"", "sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr",
-                                                             "sparse_bsc", "_mkldnn", "strided"}));
-  } else if constexpr (std::is_same_v<T, Device>) {
-    return quote(to_string(part));
-  } else if constexpr (std::is_same_v<T, ComplexValue>) {
-    return concat({"complex(", real_text(part.real), ", ", real_text(part.imag), ")"});
-  } else if constexpr (TaggedUnion<T>) {
-    std::string text = "None";
-    with_case<T>(held_index(part), [&](auto held) {
-      if constexpr (held.name == "as_name" || held.name == "as_operator") {
-        text = op_name(held.of(part));
-      } else if constexpr (held.name != "as_none") {
-        text = python_text(held.of(part));
-      }
-    });
-    return text;
-  } else if constexpr (Map<T>) {
-    return concat(
-        {"{",
-         join(part, ", ", [](const auto& item) { return concat({quote(item.first), ": ", python_text(item.second)}); }),
-         "}"});
-  } else if constexpr (List<T>) {
-    return concat({"[", join(part, ", ", [](const typename T::value_type& item) { return python_text(item); }), "]"});
-  } else {
-    return part.name;
+/// Where the first `key,path,class` ends: at a semicolon after a class. A key that repeats the path repeats its
+/// semicolons, so such an entry holds an even number of them.
+inline std::size_t module_entry_size(std::string_view text) {
+  const bool repeats_path = text.starts_with("L__self__") && !text.starts_with("L__self___");
+  std::size_t commas = 0;
+  std::size_t semicolons = 0;
+  std::size_t last_mark = 0;
+  for (std::size_t i = text.find_first_of(",;"); i != std::string_view::npos; i = text.find_first_of(",;", i + 1)) {
+    if (text[i] == ';' && commas >= 2 && text[last_mark] == ',' && (!repeats_path || semicolons % 2 == 0) &&
+        is_class_name(text.substr(last_mark + 1, i - last_mark - 1)))
+      return i;
+    ++(text[i] == ',' ? commas : semicolons);
+    last_mark = i;
   }
+  return text.size();
 }
 
-/// The arguments of a call. Those of a known operator are named if they have a default or must be.
-template <class = void>
-std::vector<std::string> argument_texts(const Call& call, const TextOptions& options) {
-  std::vector<std::string> texts;
-  bool by_keyword = false;
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    const Operand& operand = call.arguments[i];
-    if (const OpParameter* declared = operand.parameter) {
-      const bool is_optional_tensor = operand.is_tensor() && !by_keyword;
-      by_keyword = by_keyword || declared->is_keyword_only || (declared->default_value && !is_optional_tensor);
-    } else {
-      by_keyword = call.node->inputs[i].kind == ArgumentKind::KEYWORD;
-    }
-    if (operand.is_default() && !options.defaults) continue;
-    texts.push_back(concat({by_keyword ? operand.name : "", by_keyword ? "=" : "", python_text(*operand.argument)}));
-  }
-  return texts;
+inline std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix((std::min)(line.size() + 1, text.size()));
+  line.remove_prefix((std::min)(line.find_first_not_of(' '), line.size()));
+  return line;
 }
-
-template <class = void>
-class TextPrinter {
- public:
-  TextPrinter(const ResolvedModel& model, const TextOptions& options) : model_(&model), options_(options) {}
-
-  std::string run() {
-    for (const Symbol& symbol : model_->symbols())
-      line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
-    line(0, {"def forward("});
-    for (const Weight& weight : model_->weights()) {
-      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
-               weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
-    }
-    for (const Value* input : model_->graph().inputs()) {
-      if (input != nullptr && input->kind == ValueKind::object) line(1, {declaration(input), ","});
-    }
-    for (const Port& input : model_->inputs()) {
-      const std::string text =
-          input.value != nullptr ? declaration(input.value) : concat({input.name, " = ", python_text(*input.argument)});
-      line(1, {text, ",  # ", input.path});
-    }
-    line(0, {"):"});
-    calls(model_->graph(), 1);
-    ending();
-    return std::move(text_);
-  }
-
- private:
-  void line(std::size_t depth, Pieces pieces) {
-    text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
-  }
-
-  static std::string range(const Symbol& symbol) {
-    return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
-                   symbol.max ? std::to_string(*symbol.max) : "inf", "]"});
-  }
-  static std::string source(const Symbol& symbol) {
-    return symbol.axis ? concat({"axis ", *symbol.axis, " of ", symbol.source->name})
-                       : std::string(symbol.source->name);
-  }
-  static std::string declaration(const Value* value) {
-    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
-  }
-
-  static std::string origin(const Call& call) {
-    std::string text = call.module_path();
-    if (const auto place = call.source(); place && !place->file.starts_with("<eval_with_key>")) {
-      text += concat({text.empty() ? "" : ", ", std::string_view(place->file).substr(place->file.rfind('/') + 1), ":",
-                      place->line, place->code.empty() ? "" : ": ", place->code});
-    }
-    return text;
-  }
-
-  void calls(const ResolvedGraph& graph, std::size_t depth) {
-    std::string last_origin;
-    for (const Call& call : graph.calls()) {
-      if (std::string here = origin(call); !here.empty() && here != last_origin) {
-        if (call.index != 0) text_ += '\n';
-        line(depth, {"# ", here});
-        last_origin = std::move(here);
-      }
-      for (const Operand& operand : call.arguments) {
-        if (operand.subgraph != nullptr) subgraph(*operand.subgraph, depth);
-      }
-      line(depth, {join(call.results, ", ", declaration), call.results.empty() ? "" : " = ", call.op, "(",
-                   join(argument_texts(call, options_), ", "), ")"});
-    }
-  }
-
-  void subgraph(const ResolvedGraph& graph, std::size_t depth) {
-    line(depth, {"def ", graph.name(), "(", join(graph.inputs(), ", ", declaration), "):"});
-    calls(graph, depth + 1);
-    line(depth + 1,
-         {"return ", join(graph.outputs(), ", ", [](const Operand& each) { return python_text(*each.argument); })});
-  }
-
-  void ending() {
-    text_ += '\n';
-    for (const Mutation& mutation : model_->mutations())
-      line(1, {mutation.target->name, ".copy_(", mutation.value->name, ")"});
-    for (const Gradient& gradient : model_->gradients())
-      line(1, {gradient.target->name, ".grad = ", gradient.value->name});
-    const std::span<const Port> outputs = model_->outputs();
-    if (outputs.size() == 1 && outputs[0].path.empty()) return line(1, {"return ", python_text(*outputs[0].argument)});
-    line(1, {"return ("});
-    for (const Port& output : outputs) line(2, {python_text(*output.argument), ",  # ", output.path});
-    line(1, {")"});
-  }
-
-  const ResolvedModel* model_;
-  TextOptions options_;
-  std::string text_;
-};
 
 }  // namespace detail
 
-/// Lines that read like Python, for people: each call with the types of its results, under the module and the line of
-/// source that made it. Text from the file is made safe for a terminal.
-template <class = void>
-[[nodiscard]] std::string to_text(const ResolvedModel& model, const TextOptions& options = {}) {
-  return detail::TextPrinter<>(model, options).run();
+template <class>
+std::vector<ModuleFrame> module_stack(const Node& node) {
+  const std::string* found = node.metadata.find("nn_module_stack");
+  std::string_view text = found != nullptr ? std::string_view(*found) : "";
+  std::vector<ModuleFrame> frames;
+  while (!text.empty()) {
+    const std::string_view entry = text.substr(0, detail::module_entry_size(text));
+    text.remove_prefix((std::min)(entry.size() + 1, text.size()));
+    const std::size_t comma = entry.rfind(',');
+    const std::string_view type = entry.substr(comma + 1);
+    // PyTorch gives the assertions that it adds a module that does not exist.
+    if (comma == entry.find(',') || type == "_empty_nn_module_stack_from_metadata_hook") continue;
+    frames.push_back({std::string(detail::module_path_in(entry.substr(0, comma))), std::string(type)});
+  }
+  return frames;
+}
+
+template <class>
+std::vector<SourceLocation> stack_trace(const Node& node) {
+  const std::string* found = node.metadata.find("stack_trace");
+  std::string_view text = found != nullptr ? std::string_view(*found) : "";
+  std::vector<SourceLocation> frames;
+  while (!text.empty()) {
+    constexpr std::string_view before_file = "File \"";
+    constexpr std::string_view before_line = "\", line ";
+    constexpr std::string_view before_function = ", in ";
+    std::string_view line = detail::take_line(text);
+    const std::size_t file_end = line.find(before_line, before_file.size());
+    if (!line.starts_with(before_file) || file_end == std::string_view::npos) {
+      if (!frames.empty() && frames.back().code.empty()) frames.back().code = line;
+      continue;
+    }
+    SourceLocation& frame = frames.emplace_back();
+    frame.file = line.substr(before_file.size(), file_end - before_file.size());
+    line.remove_prefix(file_end + before_line.size());
+    std::from_chars(line.data(), line.data() + line.size(), frame.line);
+    const std::size_t function = line.find(before_function);
+    if (function != std::string_view::npos) frame.function = line.substr(function + before_function.size());
+  }
+  return frames;
+}
+
+template <class>
+std::string Call::module_path() const {
+  const std::vector<ModuleFrame> frames = module_stack(*node);
+  return frames.empty() ? std::string() : frames.back().path;
+}
+
+template <class>
+std::optional<SourceLocation> Call::source() const {
+  const std::vector<SourceLocation> frames = stack_trace(*node);
+  for (std::size_t i = frames.size(); i-- > 0;) {
+    const std::string& file = frames[i].file;
+    const bool is_torch = file.starts_with("torch/") || file.find("-packages/torch/") != std::string::npos;
+    if (!is_torch && !file.starts_with("<eval_with_key>")) return frames[i];
+  }
+  return frames.empty() ? std::nullopt : std::optional(frames.back());
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
+// ---- exportserde/graph/ties.hpp
+// Which weights were tied, where no storage shows it.
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The names of the weights that a call or an output of the graph takes.
 template <class = void>
-class DotPrinter {
- public:
-  explicit DotPrinter(const TextOptions& options) : options_(options) {}
+Dict<bool> used_weights(const GraphModule& module) {
+  Dict<bool> values;
+  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
+  for (const Node& node : module.graph.nodes) {
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
+  }
+  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
+  Dict<bool> used;
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && values.contains(*place->value)) used.try_emplace(*place->name);
+  }
+  return used;
+}
 
-  std::string run(const ResolvedModel& model) {
-    Scope scope{.clusters = std::vector<Cluster>(1)};
-    for (const Port& input : model.inputs()) {
-      if (input.value != nullptr)
-        scope.clusters[0].text +=
-            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
-    }
-    add_calls(model.graph(), scope);
-    const auto add_output = [&](const Value* value, const std::string& title) {
-      const std::string node = concat({"out", ports_++});
-      scope.clusters[0].text += port(node, {title}, "#f8cecc");
-      if (value != nullptr) edge(scope, *value, node);
+/// Of tied weights, an exported graph takes one in the place of all. So if a call of the module `embed` takes
+/// `head.weight`, and nothing takes `embed.weight` of the same dtype and shape, those two were one tensor. Returns the
+/// name of the weight that is taken, by the name of each that it stands for.
+template <class = void>
+Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& weights) {
+  const Dict<bool> used = used_weights(module);
+  Dict<std::string> weight_of;  // By the name of its value.
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && weights.contains(*place->name)) weight_of[*place->value] = *place->name;
+  }
+  Dict<std::string> ties;
+  for (const Node& node : module.graph.nodes) {
+    std::vector<ModuleFrame> modules;
+    const auto look_at = [&](const std::string& value, ValueKind) {
+      const std::string* taken = weight_of.find(value);
+      if (taken == nullptr) return;
+      if (modules.empty()) modules = module_stack(node);
+      if (modules.empty() || modules.back().path.empty() || taken->starts_with(modules.back().path + ".")) return;
+      const std::string own = modules.back().path + "." + taken->substr(taken->rfind('.') + 1);
+      const Tensor* unused = used.contains(own) ? nullptr : weights.find(own);
+      if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
+        ties[own] = *taken;
     };
-    for (const Mutation& mutation : model.mutations())
-      add_output(mutation.value, concat({"new ", label_of(*mutation.target)}));
-    for (const Gradient& gradient : model.gradients())
-      add_output(gradient.value, concat({"gradient of ", label_of(*gradient.target)}));
-    for (const Port& output : model.outputs()) add_output(output.value, "output" + output.path);
-    return concat(
-        {"digraph model {\n"
-         "graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60, ranksep=0.3, "
-         "newrank=true];\n"
-         "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", fillcolor=\"#dae8fc\"];\n"
-         "edge [fontname=Helvetica, fontsize=9, fontcolor=gray30];\n",
-         contents(scope, 0), edges_, "}\n"});
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
   }
-
- private:
-  /// A module, with the statements of its own calls.
-  struct Cluster {
-    std::string title{};
-    std::string text{};
-    std::vector<std::size_t> children{};
-  };
-
-  /// One graph.
-  struct Scope {
-    std::size_t number = 0;
-    std::vector<Cluster> clusters{};
-    Dict<std::size_t> by_path{};
-  };
-
-  /// Graphviz reads entities even in a plain string, and refuses a very long one.
-  static std::string label(const std::vector<std::string>& lines) {
-    constexpr std::size_t most_lines = 12;
-    constexpr std::size_t widest = 72;
-    std::string text;
-    for (std::size_t i = 0; i < lines.size() && i < most_lines; ++i) {
-      if (i != 0) text += "\\n";
-      for (const char c : printable(lines[i].size() > widest ? lines[i].substr(0, widest) + "..." : lines[i])) {
-        if (c == '"' || c == '\\') text += '\\';
-        text += c;
-        if (c == '&') text += "amp;";
-      }
-    }
-    return concat({"label=\"", text, lines.size() > most_lines ? "\\n...\"" : "\""});
-  }
-
-  static std::string port(const std::string& node, const std::vector<std::string>& lines, std::string_view colour) {
-    return concat({node, " [", label(lines), ", fillcolor=\"", colour, "\"];\n"});
-  }
-  static std::string_view label_of(const Value& value) {
-    return value.weight != nullptr ? value.weight->name : value.name;
-  }
-  static std::string id(const Scope& scope, const Call& call) { return concat({"g", scope.number, "c", call.index}); }
-  static std::string id(const Scope& scope, const Value& value) {
-    return value.producer != nullptr ? id(scope, *value.producer) : concat({"g", scope.number, "v", value.index});
-  }
-
-  void edge(Scope& scope, const Value& value, const std::string& to) {
-    const std::string from = id(scope, value);
-    const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
-    if (value.producer == nullptr && !is_user_input)
-      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
-    std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
-    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
-    edges_ += concat({from, " -> ", to, " [", style, "];\n"});
-  }
-
-  static Cluster& cluster_of(const Call& call, Scope& scope) {
-    constexpr std::size_t deepest = 32;
-    std::size_t index = 0;
-    std::size_t depth = 0;
-    for (const ModuleFrame& frame : module_stack(*call.node)) {
-      if (frame.path.empty() || ++depth > deepest) continue;
-      const auto [item, is_new] = scope.by_path.try_emplace(concat({index, " ", frame.path}));
-      if (is_new) {
-        scope.clusters[index].children.push_back(item->second = scope.clusters.size());
-        scope.clusters.push_back({concat({frame.path, ": ", frame.type.substr(frame.type.rfind('.') + 1)})});
-      }
-      index = item->second;
-    }
-    return scope.clusters[index];
-  }
-
-  /// Weights and literals are lines in the call's own box, which keeps the drawing narrow.
-  void add_call(const Call& call, Scope& scope) {
-    const std::string node = id(scope, call);
-    std::vector<std::string> lines{std::string(call.op)};
-    std::string inner;
-    for (const Operand& operand : call.arguments) {
-      if (operand.is_constant() && (options_.defaults || !operand.is_default()))
-        lines.push_back(concat({operand.name, operand.name.empty() ? "" : "=", python_text(*operand.argument)}));
-      if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
-      for (const Value* value : operand.values) {
-        if (value != nullptr && value->weight != nullptr) {
-          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
-        } else if (value != nullptr) {
-          edge(scope, *value, node);
-        }
-      }
-    }
-    cluster_of(call, scope).text += concat({node, " [", label(lines), "];\n", inner});
-  }
-
-  void add_calls(const ResolvedGraph& graph, Scope& scope) {
-    for (const Call& call : graph.calls()) add_call(call, scope);
-  }
-
-  std::string subgraph(const ResolvedGraph& graph, const std::string& caller) {
-    Scope scope{.number = ++graphs_, .clusters = std::vector<Cluster>(1)};
-    add_calls(graph, scope);
-    for (const Operand& output : graph.outputs()) {
-      if (output.is_value()) edge(scope, output.value(), caller);
-    }
-    return concat({"subgraph cluster_g", scope.number, " {\n", label({std::string(graph.name())}),
-                   "; style=\"rounded,dashed\";\n", contents(scope, 0), "}\n"});
-  }
-
-  static std::string contents(const Scope& scope, std::size_t index) {
-    std::string text = scope.clusters[index].text;
-    for (const std::size_t child : scope.clusters[index].children) {
-      text += concat({"subgraph cluster_g", scope.number, "m", child, " {\n", label({scope.clusters[child].title}),
-                      ";\n", contents(scope, child), "}\n"});
-    }
-    return text;
-  }
-
-  TextOptions options_;
-  std::string edges_;
-  std::size_t graphs_ = 0;
-  std::size_t ports_ = 0;
-};
-
-}  // namespace detail
-
-/// Input for Graphviz's `dot`: calls are grouped by module, and edges show their dtype and shape.
-template <class = void>
-[[nodiscard]] std::string to_dot(const ResolvedModel& model, const TextOptions& options = {}) {
-  return detail::DotPrinter<>(options).run(model);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/edit_checks.hpp
-// What the editor refuses, because PyTorch could not load the result or a use would be passed over.
-
-// ---- exportserde/graph/rewrite.hpp
-// The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
-
-/// Calls `function(name)` for each value among some arguments.
-template <class Arguments, class Function>
-void for_each_name_in(Arguments& arguments, Function&& function) {
-  for (auto& argument : arguments) for_each_name(argument, [&](auto& name, ValueKind) { function(name); });
-}
-
-/// Calls `function(name)` for each value that a node takes.
-template <MaybeConst<Node> N, class Function>
-void for_each_use(N& node, Function&& function) {
-  for (auto& input : node.inputs) for_each_name(input.arg, [&](auto& name, ValueKind) { function(name); });
-}
-
-/// Calls `function(name)` for each value that a graph defines, in order.
-template <MaybeConst<Graph> G, class Function>
-void for_each_definition(G& graph, Function&& function) {
-  for_each_name_in(graph.inputs, function);
-  for (auto& node : graph.nodes) for_each_name_in(node.outputs, function);
-}
-
-/// Calls `function(name)` for each value that the kept call signature of a submodule refers to.
-template <MaybeConst<GraphModule> M, class Function>
-void for_each_preserved_name(M& module, Function&& function) {
-  for (auto& entry : module.module_call_graph) {
-    if (!entry.signature) continue;
-    for_each_name_in(entry.signature->inputs, function);
-    for_each_name_in(entry.signature->outputs, function);
-  }
-}
-
-/// Calls `function` with a pointer to each member of `Graph` that is a table of values.
-template <class Function>
-void for_each_table(Function function) {
-  function(&Graph::tensor_values);
-  function(&Graph::sym_int_values);
-  function(&Graph::sym_float_values);
-  function(&Graph::sym_bool_values);
-  function(&Graph::custom_obj_values);
-}
-
-template <class = void>
-std::vector<std::string> tensor_names(const Argument& argument) {
-  std::vector<std::string> names;
-  for_each_name(argument, [&](const std::string& name, ValueKind kind) {
-    if (kind == ValueKind::tensor) names.push_back(name);
-  });
-  return names;
-}
-
-/// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
-template <class = void>
-class NamePool {
- public:
-  explicit NamePool(const Graph& graph) {
-    for_each_definition(graph, [&](const std::string& name) { take(name); });
-    for (const Node& node : graph.nodes) {
-      if (node.name) take(*node.name);
-      for_each_subgraph(node, [&](const GraphArgument& subgraph) { take(subgraph.name); });
-    }
-  }
-
-  /// Returns whether the name was free.
-  bool take(std::string_view name) { return last_suffix_.try_emplace(name).second; }
-
-  /// `wish` as an identifier, with a number after it if that is taken.
-  std::string fresh(std::string_view wish) {
-    std::string stem = concat({wish.empty() || is_digit(wish[0]) ? "_" : "", wish});
-    std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
-    std::string name = stem;
-    while (!take(name)) name = concat({stem, "_", ++last_suffix_.at(stem)});
-    return name;
-  }
-
- private:
-  Dict<std::size_t> last_suffix_;
-};
-
-/// The `add` of `aten.add.Tensor`, and the `mul` of `operator.mul`.
-inline std::string_view op_stem(std::string_view op) {
-  op.remove_prefix(op.find('.') + 1);
-  return op.substr(0, op.find('.'));
-}
-
-/// The inverse of `op_name`, for the ATen dialect. A name that is a target already is kept.
-inline std::string target_of(std::string_view op) {
-  if (op.starts_with("operator.")) return concat({"_", op});
-  const bool is_whole = op_name(op) != op || op.starts_with("torch.") || op.starts_with("math.");
-  return concat({is_whole ? "" : "torch.ops.", op});
-}
-
-/// Bound arguments as PyTorch would write them: without defaults, and by keyword once one is left out.
-template <class Bound = Argument>  // With the type spelled out, Clang compiles the comparison for everyone.
-std::vector<NamedArgument> written_arguments(const BoundNode& bound) {
-  std::vector<NamedArgument> inputs;
-  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
-    const OpParameter& declared = bound.signature->arguments[i];
-    const Bound& argument = *bound.arguments[i];
-    // PyTorch cannot load a call that leaves out `from`, which is a keyword of Python.
-    if (declared.default_value == argument && declared.name != "from") continue;
-    const bool is_positional = inputs.size() == i && !declared.is_keyword_only;
-    inputs.push_back({declared.name, argument, is_positional ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD});
-  }
-  return inputs;
-}
-
-/// A node without outputs. Throws if the arguments do not fit a known operator.
-template <class = void>
-Node make_node(std::string_view op, std::vector<NamedArgument> inputs, const OpSignatures& signatures) {
-  Node node{.target = target_of(op), .inputs = std::move(inputs)};
-  if (const OpSignature* signature = signatures.find(op)) {
-    const BoundNode bound = bind_node(node, signature);
-    if (bound.signature == nullptr) {
-      const auto spell = [](const OpParameter& p) {
-        return concat({p.type, " ", p.name, p.default_value ? "=..." : ""});
-      };
-      fail(ErrorCode::invalid_argument,
-           {"the arguments do not fit ", op, "(", join(signature->arguments, ", ", spell), ")"});
-    }
-    node.inputs = written_arguments(bound);
-  }
-  return node;
-}
-
-/// Drops the descriptions of values that are gone.
-template <class = void>
-void prune_tables(Graph& graph) {
-  Dict<bool> defined;
-  for_each_definition(graph, [&](const std::string& name) { defined[name] = true; });
-  for_each_table([&](auto table) {
-    (graph.*table).erase_if([&](const std::string& name, const auto&) { return !defined.contains(name); });
-  });
-}
-
-/// Makes each spec of the signature name the value that the graph has in its place. Surplus specs come first.
-template <class = void>
-void update_signature(GraphModule& module) {
-  const auto update = [](auto& specs, const std::vector<Argument>& arguments) {
-    if (specs.size() < arguments.size()) return;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      visit(specs[specs.size() - arguments.size() + i], otherwise([&](auto& spec) {
-              if constexpr (requires { spec.arg = arguments[i]; }) {
-                spec.arg = arguments[i];
-              } else if constexpr (requires { spec.arg.name; }) {
-                for_each_name(arguments[i], [&](const std::string& name, ValueKind) { spec.arg.name = name; });
-              }
-            }));
-    }
-  };
-  update(module.signature.input_specs, module.graph.inputs);
-  update(module.signature.output_specs, module.graph.outputs);
-}
-
-/// New names for some values.
-struct Renaming {
-  Dict<std::string> names{};
-
-  void operator()(std::string& name) const {
-    if (const std::string* other = names.find(name)) name = *other;
-  }
-};
-
-/// Makes the calls and outputs of one graph of a module use other values. The definitions stay.
-template <class = void>
-void replace_uses(GraphModule& module, Graph& graph, const Renaming& renaming) {
-  for (Node& node : graph.nodes) for_each_use(node, renaming);
-  for_each_name_in(graph.outputs, renaming);
-  if (&graph != &module.graph) return;
-  for_each_preserved_name(module, renaming);
-  update_signature(module);
-}
-
-/// Renames values wherever they occur, and leaves each table in the order of the definitions.
-template <class = void>
-void rename_values(GraphModule& module, Graph& graph, const Renaming& renaming) {
-  Graph tables;
-  for_each_definition(graph, [&](std::string& name) {
-    const std::string old = name;
-    renaming(name);
-    for_each_table([&](auto table) {
-      if (auto* description = (graph.*table).find(old)) (tables.*table)[name] = std::move(*description);
-    });
-  });
-  for_each_table([&](auto table) { graph.*table = std::move(tables.*table); });
-  for (auto& [name, object] : graph.custom_obj_values) object.name = name;
-  for (Node& node : graph.nodes) {
-    if (node.name) renaming(*node.name);
-  }
-  replace_uses(module, graph, renaming);
-  if (&graph != &module.graph) return;
-  for (OutputSpec& spec : module.signature.output_specs) {
-    if (auto* mutation = spec.get_if(user_input_mutation)) renaming(mutation->user_input_name);
-    if (auto* gradient = spec.get_if(gradient_to_user_input)) renaming(gradient->user_input_name);
-  }
-}
-
-/// Removes the nodes whose flag is set, with the descriptions of their results. Returns whether there were any.
-template <class = void>
-bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
-  if (std::find(is_erased.begin(), is_erased.end(), true) == is_erased.end()) return false;
-  std::vector<Node> kept;
-  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (!is_erased[i]) kept.push_back(std::move(graph.nodes[i]));
-  }
-  graph.nodes = std::move(kept);
-  prune_tables(graph);
-  return true;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-[[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
-
-/// In PyTorch, a step of a path is a module or a tensor, never both.
-template <class = void>
-void check_weight_name(const Model& model, std::string_view name) {
-  const auto is_below = [](std::string_view inner, std::string_view outer) {
-    return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
-  };
-  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
-    for (const auto& [other, tensor] : *table) {
-      if (other == name || is_below(other, name) || is_below(name, other))
-        refuse_edit({"there is a weight ", quote(other), " already"});
-    }
-  }
-}
-
-inline bool returns_list(const OpSignature* signature) {
-  return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
-}
-
-/// `signature` is that of `op`, if it has one.
-template <class = void>
-void check_operator(const ExportedProgram& program, std::string_view op, const OpSignature* signature,
-                    std::size_t result_count) {
-  const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
-  if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
-    refuse_edit({"there is no operator ", quote(op), "; spell it like aten.relu.default"});
-  if (signature == nullptr) return;
-  if (!returns_list(signature) && signature->results.size() != result_count)
-    refuse_edit({op, " has ", signature->results.size(), " results, not ", result_count});
-  if (signature->is_mutating() && std::ranges::count(program.verifiers, "ATEN") != 0)
-    refuse_edit({op, " writes to an argument, which the ATEN dialect of this program forbids"});
-}
-
-/// Up to the call at `last`, which gives `to`, only calls that `to` is computed from may use `from`.
-template <class = void>
-void check_no_earlier_use(const Graph& graph, const std::string& from, const std::string& to, std::size_t last) {
-  Dict<bool> sources{{to, true}};
-  for (std::size_t i = last + 1; i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    bool is_source = false;
-    for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
-    for_each_use(node, [&](const std::string& name) {
-      if (is_source) sources.try_emplace(name);
-      if (!is_source && name == from)
-        refuse_edit({"call ", i, " uses ", quote(from), " before ", quote(to), " is defined"});
-    });
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/graph/editor.hpp
-// Changing a model, or building one from nothing, with its signature and value tables kept consistent.
-
-// ---- exportserde/graph/python_names.hpp
-// The names that are taken in the Python source which PyTorch generates from a graph.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Whether `word` is among `words`, which are separated by single spaces.
-constexpr bool is_listed(std::string_view word, std::string_view words) {
-  for (std::size_t start = 0; start < words.size();) {
-    const std::size_t end = (std::min)(words.find(' ', start), words.size());
-    if (words.substr(start, end - start) == word) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
-constexpr bool is_python_keyword(std::string_view word) {
-  return is_listed(word,
-                   "False None True and as assert async await break class continue def del elif else except finally "
-                   "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
-}
-
-/// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
-/// that name would take their place.
-inline bool is_name_of_generated_code(std::string_view name) {
-  return is_among(name, {"self", "torch", "pytree", "fx_pytree", "getattr"});
-}
-
-/// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
-constexpr bool is_module_attribute(std::string_view name) {
-  return is_listed(
-      name,
-      "T_destination _apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
-      "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
-      "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
-      "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "
-      "_maybe_warn_non_full_backward_hook _modules _named_members _non_persistent_buffers_set _parameters "
-      "_register_load_state_dict_pre_hook _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict "
-      "_slow_forward _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl add_module apply bfloat16 "
-      "buffers call_super_init children compile cpu cuda double dump_patches eval extra_repr float forward "
-      "get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia named_buffers "
-      "named_children named_modules named_parameters parameters register_backward_hook register_buffer "
-      "register_forward_hook register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook "
-      "register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module register_parameter "
-      "register_state_dict_post_hook register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule "
-      "share_memory state_dict to to_empty train training type xpu zero_grad");
-}
-
-/// The same for a `torch.fx.GraphModule`, and for the one that `ExportedProgram.module()` returns.
-constexpr bool is_graph_module_attribute(std::string_view name) {
-  return is_module_attribute(name) ||
-         is_listed(name,
-                   "_boxed_call _code _create_node_hooks _deepcopy_hooks _deepcopy_init _erase_node_hooks _graph "
-                   "_guards_fn _in_spec _lineno_map _out_spec _prologue_start _recompile_submodules "
-                   "_register_create_node_hook _register_deepcopy_hook _register_erase_node_hook "
-                   "_register_replace_node_hook _replace_hooks _set_replace_hook _tracer_cls _tracer_extras "
-                   "_unregister_create_node_hook _unregister_deepcopy_hook _unregister_erase_node_hook "
-                   "_unregister_replace_node_hook _wrapped_call add_submodule code delete_all_unused_submodules "
-                   "delete_submodule graph meta print_readable range_constraints recompile shape_env to_folder "
-                   "validate_inputs");
+  return ties;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -15991,12 +18232,8 @@ void describe_weight_layouts(Model& model) {
 
 }  // namespace detail
 
-/// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
-/// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
-/// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
-/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
-template <class = void>
-std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {}) {
+template <class>
+std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits) {
   Model changed{.state_dict = model.state_dict, .constants = model.constants};
   detail::add_absent_weights(model.program.graph_module, changed,
                              [&](const std::string& name) { return tensors.contains(name); });
@@ -16030,414 +18267,6 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// See `Editor`. It is a template so that only its users compile it.
-template <class = void>
-class BasicEditor {
- public:
-  using Arguments = std::vector<CallArgument>;
-
-  /// An empty model becomes a program without inputs and outputs.
-  explicit BasicEditor(Model& model, OpSignatures signatures = {})
-      : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
-
-  /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
-  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {})
-      : model_(&model),
-        module_(&model.program.graph_module),
-        graph_(&graph),
-        signatures_(std::move(signatures)),
-        names_(graph),
-        describer_(module_->graph) {
-    detail::check_spec_counts(*module_);
-    if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
-    module_->module_call_graph.push_back(
-        {.signature = ModuleCallSignature{
-             .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
-    model.program.opset_version["aten"] = 10;
-    model.program.verifiers = {"TRAINING"};
-  }
-
-  /// The value of this name.
-  [[nodiscard]] Argument value(std::string_view value_name) const {
-    const std::string name(value_name);
-    if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
-    if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
-    if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
-    if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-    if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
-    return detail::tensor_named(name);
-  }
-
-  /// The value of the weight with a name such as `fc.weight`.
-  [[nodiscard]] Argument weight(std::string_view name) const { return module_->graph.inputs.at(weight_position(name)); }
-
-  /// The dtype, shape and device of a tensor.
-  [[nodiscard]] ValueType type(const Argument& tensor) const {
-    const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
-    ValueType found{.dtype = meta.dtype, .device = meta.device};
-    for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
-    return found;
-  }
-
-  /// The position of the call that gives a value; nothing for an input.
-  [[nodiscard]] std::optional<std::size_t> producer(const Argument& result) const {
-    const std::string name = name_of(result);
-    std::optional<std::size_t> found;
-    for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
-        if (each == name) found = i;
-      });
-    }
-    return found;
-  }
-
-  /// A new symbol for the shapes of inputs. It is named as PyTorch's are, and `example` is a typical size.
-  Expr add_symbol(std::int64_t example, RangeConstraint range = {.min_val = 0}) {
-    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-    std::string name;
-    for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_.examples().contains(name); ++i)
-      name = detail::concat({"s", i});
-    ranges[name] = range;
-    describer_.examples()[name] = example;
-    return Expr::symbol(name);
-  }
-
-  /// Adds a positional argument after the others. Example inputs, if the model has any, gain a tensor of zeros.
-  Argument add_input(std::string_view name, const ValueType& of_type) {
-    ModuleCallSignature& call = root_signature();
-    if (call.in_spec.children_spec.size() != 2)
-      detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
-    TreeSpec& positional = call.in_spec.children_spec[0];
-    std::size_t place = graph_->inputs.size();
-    place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
-    if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
-    const std::string unique = fresh(name);
-    Argument input = describer_.define(*graph_, unique, of_type);
-    insert_input(place, input, {user_input, {input}});
-    if (auto& names = call.forward_arg_names)
-      insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
-    positional.children_spec.emplace_back();
-    for (const Expr& size : of_type.shape) declare_derived(size);
-    return input;
-  }
-
-  /// Adds a result. One result is returned as it is, and several as a tuple.
-  void add_output(const Argument& output) {
-    TreeSpec& spec = root_signature().out_spec;
-    for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
-    if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
-      spec = {};
-    } else if (spec.type == detail::tuple_type) {
-      spec.children_spec.emplace_back();
-    } else {
-      spec = tuple_spec({spec, {}});
-    }
-    graph_->outputs.push_back(output);
-    module_->signature.output_specs.push_back({user_output, {output}});
-  }
-
-  /// Adds a weight under a name such as `fc.weight`.
-  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
-    root_signature();
-    detail::check_weight_name(*model_, name);
-    detail::check_view(tensor);
-    const bool is_constant = kind == WeightKind::constant;
-    tensor.is_parameter = kind == WeightKind::parameter;
-    const std::string_view other_prefix = is_constant ? "c_" : "b_";
-    const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
-    InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
-    if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
-    if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
-    graph_->tensor_values[input.name] = detail::meta_of(tensor);
-    (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
-    const std::vector<InputSpec>& specs = module_->signature.input_specs;
-    std::size_t place = specs.size();
-    while (place > 0 && rank(specs[place - 1]) > rank(spec)) --place;
-    insert_input(place, {as_tensor, input}, std::move(spec));
-    return {as_tensor, input};
-  }
-
-  /// `replace_weights` for one.
-  void replace_weight(std::string_view name, const Tensor& tensor) {
-    replace_weights(*model_, {{std::string(name), tensor}});
-  }
-
-  /// Removes a weight and its data. Throws if it is used or mutated.
-  void remove_weight(std::string_view name) {
-    root_signature();
-    const std::size_t index = weight_position(name);
-    const auto place = detail::weight_place(module_->signature.input_specs[index]);
-    require_unused(*place->value);
-    for (const OutputSpec& spec : module_->signature.output_specs) {
-      visit(spec, otherwise([&](const auto& held) {
-              bool is_about_it = false;
-              if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
-              if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-              if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
-            }));
-    }
-    graph_->tensor_values.erase(*place->value);
-    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
-    erase_at(graph_->inputs, index);
-    erase_at(module_->signature.input_specs, index);
-  }
-
-  /// New calls go before the call at this position, in the order in which they are added. At first they go last.
-  void insert_before(std::size_t position) {
-    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-    position_ = position;
-  }
-
-  /// Adds a call with one result. Throws if the arguments do not fit the operator or are not defined yet.
-  Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
-    return add_call_with_results(op, arguments, {result})[0];
-  }
-
-  /// The same for any number of results, be they a tuple or a list.
-  std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
-                                              const std::vector<ValueType>& types) {
-    const std::size_t position = position_.value_or(graph_->nodes.size());
-    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
-    Node node = checked_node(position, op, arguments, types.size());
-    const bool gives_list = detail::returns_list(signatures_.find(op));
-    node.name = fresh(detail::op_stem(op_name(op)));
-    const bool is_single = types.size() == 1 && !gives_list;
-    std::vector<Argument> results;
-    for (const ValueType& each : types)
-      results.push_back(describer_.define(*graph_, is_single ? *node.name : fresh("getitem"), each));
-    node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
-    insert_at(graph_->nodes, position, std::move(node));
-    if (position_) ++*position_;
-    return results;
-  }
-
-  /// Gives a call another operator and other arguments. Its results and metadata stay.
-  void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
-    Node& old = node_at(position);
-    const OpSignature* signature = signatures_.find(op);
-    const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
-    if (signature != nullptr && detail::returns_list(signature) != gave_list)
-      detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
-    Node node = checked_node(position, op, arguments, old.outputs.size());
-    old.target = std::move(node.target);
-    old.inputs = std::move(node.inputs);
-  }
-
-  /// Throws if a result is used.
-  void erase_call(std::size_t position) {
-    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
-    erase_at(graph_->nodes, position);
-    detail::prune_tables(*graph_);
-    if (position_ && position < *position_) --*position_;
-  }
-
-  /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
-  /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
-  void replace_uses(const Argument& from, const Argument& to) {
-    if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
-    const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
-    const std::optional<std::size_t> last_kept = producer(to);
-    if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
-    for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
-      detail::for_each_use(graph_->nodes[i], renaming);
-    detail::for_each_name_in(graph_->outputs, renaming);
-    if (graph_ != &module_->graph) return;
-    detail::for_each_preserved_name(*module_, renaming);
-    detail::update_signature(*module_);
-  }
-
-  /// Gives a value another name, which must be a free identifier, and returns it under that name. For an input, the
-  /// parameter of `forward` keeps its name, and so does the input in ONNX.
-  Argument rename(const Argument& from, std::string_view name) {
-    const std::string old = name_of(from);
-    if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_.take(name)))
-      detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
-    detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
-    return value(name);
-  }
-
- private:
-  template <class T>
-  static void insert_at(std::vector<T>& items, std::size_t index, T item) {
-    items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
-  }
-  template <class T>
-  static void erase_at(std::vector<T>& items, std::size_t index) {
-    items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
-  }
-
-  /// The order of the kinds of input in PyTorch's own programs.
-  static int rank(const InputSpec& spec) {
-    return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
-                 on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
-  }
-
-  /// The tables have the names that a pass has added since the last edit.
-  [[nodiscard]] bool is_unavailable(std::string_view name) const {
-    bool is_described = false;
-    detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-    return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
-  }
-
-  std::string fresh(std::string_view wish) {
-    std::string name = names_.fresh(wish);
-    while (is_unavailable(name)) name = names_.fresh(wish);
-    return name;
-  }
-
-  ModuleCallSignature& root_signature() {
-    ModuleCallSignature* call = detail::root_signature(model_->program);
-    if (graph_ != &module_->graph || call == nullptr)
-      detail::refuse_edit({"only the top graph of a program has a signature"});
-    return *call;
-  }
-
-  void insert_input(std::size_t place, Argument input, InputSpec spec) {
-    insert_at(graph_->inputs, place, std::move(input));
-    insert_at(module_->signature.input_specs, place, std::move(spec));
-  }
-
-  /// PyTorch looks up the range of an input's size by its text, and checks only sizes that it finds.
-  void declare_derived(const Expr& size) {
-    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-    if (size.integer() || ranges.contains(to_string(size))) return;
-    const RangeConstraint range = bounds(size, ranges);
-    ranges[to_string(size)] = range;
-  }
-
-  PyValue example_of(const ValueType& of_type) {
-    if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_.examples())};
-    Tensor zeros = detail::tensor_like(describer_.meta(of_type));
-    zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
-    return {as_tensor, zeros};
-  }
-
-  [[nodiscard]] std::string name_of(const Argument& argument) const {
-    std::string found;
-    for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
-    if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
-    return found;
-  }
-
-  Node& node_at(std::size_t position) {
-    if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-    return graph_->nodes[position];
-  }
-
-  [[nodiscard]] std::size_t weight_position(std::string_view name) const {
-    const std::vector<InputSpec>& specs = module_->signature.input_specs;
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      const auto place = detail::weight_place(specs[i]);
-      if (place && *place->name == name) return i;
-    }
-    detail::refuse_edit({"there is no weight ", detail::quote(name)});
-  }
-
-  void require_unused(const std::string& name) const {
-    const auto check = [&](const std::string& used) {
-      if (used == name) detail::refuse_edit({"the value ", detail::quote(name), " is still used"});
-    };
-    for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
-    detail::for_each_name_in(graph_->outputs, check);
-    if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
-  }
-
-  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
-                                  std::size_t result_count) const {
-    detail::check_operator(model_->program, op, signatures_.find(op), result_count);
-    std::vector<NamedArgument> inputs;
-    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-    Node node = detail::make_node(op, std::move(inputs), signatures_);
-    Dict<bool> used;
-    detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
-    for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-        if (used.contains(name))
-          detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
-      });
-    }
-    return node;
-  }
-
-  Model* model_;
-  GraphModule* module_;
-  Graph* graph_;
-  OpSignatures signatures_;
-  detail::NamePool<> names_;
-  detail::Describer<> describer_;
-  std::optional<std::size_t> position_;  ///< Unset for the end.
-};
-
-/// Edits one graph of a model. A value is an `Argument` that refers to it, and a call is its position in
-/// `Graph::nodes`. Operators are spelled as `op_name` does. A function that throws has changed nothing. Appending a
-/// call takes constant time, and any other change time in proportion to the graph. A pass may run between edits of the
-/// top graph; it changes the positions.
-///
-///     Editor editor(model);
-///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
-///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
-using Editor = BasicEditor<>;
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/ties.hpp
-// Which weights were tied, where no storage shows it.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The names of the weights that a call or an output of the graph takes.
-template <class = void>
-Dict<bool> used_weights(const GraphModule& module) {
-  Dict<bool> values;
-  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
-  for (const Node& node : module.graph.nodes) {
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
-  }
-  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
-  Dict<bool> used;
-  for (const InputSpec& spec : module.signature.input_specs) {
-    const auto place = weight_place(spec);
-    if (place && values.contains(*place->value)) used.try_emplace(*place->name);
-  }
-  return used;
-}
-
-/// Of tied weights, an exported graph takes one in the place of all. So if a call of the module `embed` takes
-/// `head.weight`, and nothing takes `embed.weight` of the same dtype and shape, those two were one tensor. Returns the
-/// name of the weight that is taken, by the name of each that it stands for.
-template <class = void>
-Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& weights) {
-  const Dict<bool> used = used_weights(module);
-  Dict<std::string> weight_of;  // By the name of its value.
-  for (const InputSpec& spec : module.signature.input_specs) {
-    const auto place = weight_place(spec);
-    if (place && weights.contains(*place->name)) weight_of[*place->value] = *place->name;
-  }
-  Dict<std::string> ties;
-  for (const Node& node : module.graph.nodes) {
-    std::vector<ModuleFrame> modules;
-    const auto look_at = [&](const std::string& value, ValueKind) {
-      const std::string* taken = weight_of.find(value);
-      if (taken == nullptr) return;
-      if (modules.empty()) modules = module_stack(node);
-      if (modules.empty() || modules.back().path.empty() || taken->starts_with(modules.back().path + ".")) return;
-      const std::string own = modules.back().path + "." + taken->substr(taken->rfind('.') + 1);
-      const Tensor* unused = used.contains(own) ? nullptr : weights.find(own);
-      if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
-        ties[own] = *taken;
-    };
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
-  }
-  return ties;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/upgrade.hpp
-// Between the current schema and those of other releases.
-
 // ---- exportserde/upgrade/allocated_lists.hpp
 // ExecuTorch: an out variant that writes to a list of tensors names the node that allocates them, which is no value.
 // In memory it has the list itself, so that every name that a graph uses is defined.
@@ -16449,7 +18278,7 @@ inline bool allocates_list(const Node& node) {
 }
 
 template <class = void>
-void allocated_lists(Graph& graph) {
+[[EXPORTSERDE_COLD]] void allocated_lists(Graph& graph) {
   Dict<Node*> unused;
   Node* unnamed = nullptr;  // Before 1.0 nodes have no names, and an allocation comes right before its use.
   for (Node& node : graph.nodes) {
@@ -16468,7 +18297,7 @@ void allocated_lists(Graph& graph) {
 
 /// The first node to take a whole allocated list is the one that fills it.
 template <class = void>
-void to_allocation_names(Graph& graph) {
+[[EXPORTSERDE_COLD]] void to_allocation_names(Graph& graph) {
   Dict<Node*> unused;  // By the first tensor.
   std::size_t count = 0;
   for (Node& node : graph.nodes) {
@@ -16577,7 +18406,7 @@ class DocumentReader {
 };
 
 template <class = void>
-Json read_document(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] Json read_document(std::string_view text, const Limits& limits) {
   return DocumentReader<>(text, limits).read();
 }
 
@@ -16602,26 +18431,14 @@ struct OldProgram {
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
 
-template <class = void>
-Json::List& items_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<Json::List>();
-}
-template <class = void>
-Json::Object& members_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<Json::Object>();
-}
-template <class = void>
-std::string& string_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<std::string>();
-}
-template <class = void>
-void put(Json& parent, std::string_view key, Json value) {
-  parent.get<Json::Object>()[key] = std::move(value);
-}
+inline Json::List& items_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::List>(); }
+inline Json::Object& members_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::Object>(); }
+inline std::string& string_of(Json& parent, std::string_view key) { return parent.at(key).get<std::string>(); }
+inline void put(Json& parent, std::string_view key, Json value) { parent.get<Json::Object>()[key] = std::move(value); }
 
 /// Removes a member and returns it, or null.
 template <class = void>
-Json take(Json& parent, std::string_view key) {
+[[EXPORTSERDE_COLD]] Json take(Json& parent, std::string_view key) {
   Json* member = parent.find(key);
   if (member == nullptr) return {};
   Json value = std::move(*member);
@@ -16630,21 +18447,19 @@ Json take(Json& parent, std::string_view key) {
 }
 
 /// An object with one member, as a union is.
-template <class = void>
-Json tagged(std::string_view tag, Json value) {
+inline Json tagged(std::string_view tag, Json value) {
   Json::Object object;
   object[tag] = std::move(value);
   return object;
 }
 
 template <class = void>
-Json tensor_argument(std::string_view name) {
+[[EXPORTSERDE_COLD]] Json tensor_argument(std::string_view name) {
   return tagged("as_tensor", tagged("name", name));
 }
 
 /// `wanted`, or that with a number, whichever is not yet among `taken`. It is added to them.
-template <class = void>
-std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
+inline std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
   std::string name(wanted);
   while (!taken.try_emplace(name).second) name = concat({wanted, "_", ++taken[wanted]});
   return name;
@@ -16652,11 +18467,11 @@ std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
 
 // The walks below follow the schema rather than looking for keys, since a value may be named `dtype` or `as_none`.
 
-using Visit = std::function<void(Json&)>;
+using Visit = FunctionRef<void(Json&)>;
 
 /// Visits a graph and then its subgraphs.
 template <class = void>
-void each_graph(Json& graph, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_graph(Json& graph, Visit visit) {
   visit(graph);
   for (Json& node : items_of(graph, "nodes")) {
     for (Json& input : items_of(node, "inputs")) {
@@ -16666,7 +18481,7 @@ void each_graph(Json& graph, const Visit& visit) {
 }
 
 template <class = void>
-void each_node(Json& root, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_node(Json& root, Visit visit) {
   each_graph(root, [&](Json& graph) {
     for (Json& node : items_of(graph, "nodes")) visit(node);
   });
@@ -16674,7 +18489,7 @@ void each_node(Json& root, const Visit& visit) {
 
 /// Visits the items of the `inputs` and `outputs` of a graph, a node or a module's signature.
 template <class = void>
-void each_input_and_output(Json& owner, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_input_and_output(Json& owner, Visit visit) {
   for (const char* side : {"inputs", "outputs"}) {
     for (Json& item : items_of(owner, side)) visit(item.find("arg") != nullptr ? item.at("arg") : item);
   }
@@ -16682,14 +18497,14 @@ void each_input_and_output(Json& owner, const Visit& visit) {
 
 /// Visits the arguments of a graph and of its nodes, but not those within subgraphs.
 template <class = void>
-void each_own_argument(Json& graph, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_own_argument(Json& graph, Visit visit) {
   each_input_and_output(graph, visit);
   for (Json& node : items_of(graph, "nodes")) each_input_and_output(node, visit);
 }
 
 /// Visits each input spec that has the tag `kind`, or each such output spec.
 template <class = void>
-void each_spec(Json& module, std::string_view side, std::string_view kind, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_spec(Json& module, std::string_view side, std::string_view kind, Visit visit) {
   for (Json& spec : items_of(module.at("signature"), side)) {
     if (Json* body = spec.find(kind)) visit(*body);
   }
@@ -16697,7 +18512,7 @@ void each_spec(Json& module, std::string_view side, std::string_view kind, const
 
 /// Visits every `Argument` of a graph module, and every `ConstantValue`, which has some of the same tags.
 template <class = void>
-void each_argument(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_argument(Json& module, Visit visit) {
   each_graph(module.at("graph"), [&](Json& graph) { each_own_argument(graph, visit); });
   each_spec(module, "input_specs", "user_input", [&](Json& spec) { visit(spec.at("arg")); });
   each_spec(module, "input_specs", "constant_input", [&](Json& spec) { visit(spec.at("value")); });
@@ -16709,7 +18524,7 @@ void each_argument(Json& module, const Visit& visit) {
 
 /// Visits each value in one table, such as `tensor_values`, of a graph and its subgraphs.
 template <class = void>
-void each_value(Json& root, std::string_view table, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_value(Json& root, std::string_view table, Visit visit) {
   each_graph(root, [&](Json& graph) {
     for (auto& item : members_of(graph, table)) visit(item.second);
   });
@@ -16717,8 +18532,8 @@ void each_value(Json& root, std::string_view table, const Visit& visit) {
 
 /// Visits every `SymExpr`.
 template <class = void>
-void each_expression(Json& root, const Visit& visit) {
-  const Visit if_symbolic = [&](Json& value) {
+[[EXPORTSERDE_COLD]] void each_expression(Json& root, Visit visit) {
+  const auto if_symbolic = [&](Json& value) {
     if (Json* expression = value.find("as_expr")) visit(*expression);
   };
   each_value(root, "sym_int_values", if_symbolic);
@@ -16731,8 +18546,7 @@ void each_expression(Json& root, const Visit& visit) {
 }
 
 /// The names of the tensors and numbers in one graph's tables, for `claim_name`.
-template <class = void>
-void add_value_names(Json& graph, Dict<std::size_t>& names) {
+inline void add_value_names(Json& graph, Dict<std::size_t>& names) {
   for (const char* table : {"tensor_values", "sym_int_values", "sym_bool_values"}) {
     for (const auto& item : members_of(graph, table)) names.try_emplace(item.first);
   }
@@ -16744,7 +18558,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Visits each argument, and each item of a list of optional tensors.
 template <class = void>
-void each_optional(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_optional(Json& module, Visit visit) {
   each_argument(module, [&](Json& argument) {
     visit(argument);
     if (argument.find("as_optional_tensors") == nullptr) return;
@@ -16753,7 +18567,7 @@ void each_optional(Json& module, const Visit& visit) {
 }
 
 template <class = void>
-void argument_forms(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void argument_forms(OldProgram& old) {
   each_optional(old.module(), [](Json& argument) {
     if (Json* none = argument.find("as_none")) *none = true;
     if (Json* name = argument.find("as_tensor"); name != nullptr && name->is<std::string>())
@@ -16765,7 +18579,7 @@ void argument_forms(OldProgram& old) {
 }
 
 template <class = void>
-void to_executorch_argument_forms(Json& module) {
+[[EXPORTSERDE_COLD]] void to_executorch_argument_forms(Json& module) {
   each_optional(module, [](Json& argument) {
     if (Json* none = argument.find("as_none")) *none = Json::List();
   });
@@ -16783,8 +18597,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
 
-template <class = void>
-void call_results(Graph& graph) {
+inline void call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!is_higher_order(node) || node.is_hop_single_tensor_return) continue;
     const bool has_one = node.outputs.size() == 1;
@@ -16800,12 +18613,15 @@ inline bool returns_tuple_of_one(const Node& node) {
   return is_higher_order(node) && node.outputs.size() == 1 && !node.is_hop_single_tensor_return.value_or(true);
 }
 
-/// Also gives no output to a call that returns None, and no name to a positional argument of a higher-order call:
+/// Also gives no output to an operator that returns None, and no name to a positional argument of a higher-order call:
 /// that is how those releases tell.
 template <class = void>
-void to_old_call_results(Graph& graph) {
+[[EXPORTSERDE_COLD]] void to_old_call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) node.outputs.clear();
+    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) {
+      node.outputs.clear();
+      if (is_higher_order(node)) node.outputs.push_back({as_tensors, {}});  // It loads only with a result.
+    }
     if (returns_tuple_of_one(node) && node.outputs[0].is(as_tensor))
       node.outputs[0] = Argument{as_tensors, {node.outputs[0].get(as_tensor)}};
     if (!is_higher_order(node)) continue;
@@ -16818,7 +18634,8 @@ void to_old_call_results(Graph& graph) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/chain.hpp
-// The order of the steps that lead from each earlier schema to the current one.
+// The order of the steps that lead from each earlier schema to the current one. Few files need them, so the steps are
+// marked as cold, which makes them smaller and quicker to compile.
 
 // ---- exportserde/upgrade/constant_inputs.hpp
 // Before 2.4: an input that was a literal at export is a `user_input` that holds it, and has no name.
@@ -16826,7 +18643,7 @@ void to_old_call_results(Graph& graph) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void constant_inputs(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void constant_inputs(OldProgram& old) {
   Dict<std::size_t> taken;
   add_value_names(old.graph(), taken);
   Json::List& specs = items_of(old.module().at("signature"), "input_specs");
@@ -16851,7 +18668,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Later releases know a class only by the name under which it is registered, so it keeps the name that it has.
 template <class = void>
-void container_names(GraphModule& module, std::vector<std::string>& warnings) {
+[[EXPORTSERDE_COLD]] void container_names(GraphModule& module, std::vector<std::string>& warnings) {
   Dict<bool> classes;
   for_each_tree_node(module, [&](TreeSpec& spec) {
     if (!spec.type || !spec.metadata.contains(context_form_key)) return;
@@ -16887,7 +18704,7 @@ void container_names(GraphModule& module, std::vector<std::string>& warnings) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void cpu_attention(Graph& graph) {
+[[EXPORTSERDE_COLD]] void cpu_attention(Graph& graph) {
   const auto is_attention = [](const Node& node) {
     return node.target == "torch.ops.aten._scaled_dot_product_flash_attention.default" && node.outputs.size() >= 7;
   };
@@ -16931,7 +18748,7 @@ void cpu_attention(Graph& graph) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void each_dtype(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_dtype(Json& module, Visit visit) {
   each_value(module.at("graph"), "tensor_values", [&](Json& meta) { visit(meta.at("dtype")); });
   each_argument(module, [&](Json& argument) {
     if (Json* dtype = argument.find("as_scalar_type")) visit(*dtype);
@@ -16939,12 +18756,12 @@ void each_dtype(Json& module, const Visit& visit) {
 }
 
 template <class = void>
-void dtype_numbers(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void dtype_numbers(OldProgram& old) {
   each_dtype(old.module(), [](Json& dtype) { dtype = static_cast<int>(from_executorch(dtype.get<std::int64_t>())); });
 }
 
 template <class = void>
-void to_executorch_dtype_numbers(Json& module) {
+[[EXPORTSERDE_COLD]] void to_executorch_dtype_numbers(Json& module) {
   each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
 }
 
@@ -16956,8 +18773,7 @@ void to_executorch_dtype_numbers(Json& module) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
-template <class = void>
-Argument empty_list_of(std::string_view type) {
+inline Argument empty_list_of(std::string_view type) {
   if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
   if (type.starts_with("Tensor")) return {as_tensors, {}};
   if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};
@@ -16966,7 +18782,7 @@ Argument empty_list_of(std::string_view type) {
 }
 
 template <class = void>
-void empty_lists(Graph& graph) {
+[[EXPORTSERDE_COLD]] void empty_lists(Graph& graph) {
   for (Node& node : graph.nodes) {
     for (NamedArgument& input : node.inputs) {
       if (!input.arg.is(as_bools) || !input.arg.get(as_bools).empty()) continue;
@@ -17002,7 +18818,7 @@ std::string with_words_renamed(std::string_view text, Rename rename) {
 
 /// Narrows `range` to what `other` allows too.
 template <class = void>
-void intersect(Json& range, const Json& other) {
+[[EXPORTSERDE_COLD]] void intersect(Json& range, const Json& other) {
   const auto narrow = [&](const char* side, bool is_lower) {
     const auto* theirs = other.at(side).get_if<std::int64_t>();
     const auto* ours = range.at(side).get_if<std::int64_t>();
@@ -17027,7 +18843,7 @@ void rename_symbols(OldProgram& old, Rename rename) {
 }
 
 template <class = void>
-void symbol_names(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void symbol_names(OldProgram& old) {
   rename_symbols(old, [](std::string_view word) {
     const bool is_from_data = word.size() > 1 && word[0] == 'i' && std::ranges::all_of(word.substr(1), is_digit);
     return is_from_data ? concat({"u", word.substr(1)}) : std::string(word);
@@ -17039,8 +18855,7 @@ void symbol_names(OldProgram& old) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
-template <class = void>
-std::string axis_symbol(Json& graph, const Json& axis) {
+inline std::string axis_symbol(Json& graph, const Json& axis) {
   const Json& sizes = graph.at("tensor_values").at(axis.at(0).get<std::string>()).at("sizes");
   const Json* expression = sizes.at(static_cast<std::size_t>(axis.at(1).get<std::int64_t>())).find("as_expr");
   if (expression == nullptr) return {};
@@ -17050,7 +18865,7 @@ std::string axis_symbol(Json& graph, const Json& axis) {
 }
 
 template <class = void>
-void equal_sizes(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void equal_sizes(OldProgram& old) {
   const Json pairs = take(old.json, "equality_constraints");
   if (pairs.is_null()) return;
   Dict<std::string> same_as;  // A forest, whose paths get shorter with each search.
@@ -17143,14 +18958,14 @@ class ConstantLifter {
       names.push_back(renamed[name] = claim_name(name, taken_));
       old_->model->constants[names.back()] = decode(name, text.template get<std::string>());
     }
-    const Visit rename = [&](Json& tensor) {
+    const auto rename = [&](Json& tensor) {
       if (const std::string* name = renamed.find(string_of(tensor, "name"))) tensor.at("name") = *name;
     };
     each_own_argument(graph, [&](Json& argument) { each_tensor(argument, rename); });
     return names;
   }
 
-  static void each_tensor(Json& argument, const Visit& visit) {
+  static void each_tensor(Json& argument, Visit visit) {
     if (Json* tensor = argument.find("as_tensor")) visit(*tensor);
     if (Json* list = argument.find("as_tensors")) std::ranges::for_each(list->get<Json::List>(), visit);
     if (Json* list = argument.find("as_optional_tensors")) {
@@ -17182,7 +18997,7 @@ class ConstantLifter {
 };
 
 template <class = void>
-void graph_constants(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void graph_constants(OldProgram& old) {
   ConstantLifter<>(old).run();
 }
 
@@ -17197,7 +19012,7 @@ inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"a
 
 /// Up to 2.2, `map_impl` takes the number of mapped tensors and then all tensors; later it takes two lists.
 template <class = void>
-void group_map_operands(Json::List& inputs) {
+[[EXPORTSERDE_COLD]] void group_map_operands(Json::List& inputs) {
   const Json* count = inputs.size() > 1 ? inputs[1].at("arg").find("as_int") : nullptr;
   if (count == nullptr) return;
   Json::List mapped;
@@ -17212,7 +19027,7 @@ void group_map_operands(Json::List& inputs) {
 }
 
 template <class = void>
-void higher_order_calls(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void higher_order_calls(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     std::string& target = string_of(node, "target");
     if (target.starts_with("torch._higher_order_ops.") || target == "torch.ops.map_impl")
@@ -17244,7 +19059,7 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
 /// `layers.0.up` for `getattr(L['self'].layers, '0').up`: the words after `L[` are the steps of the path.
 /// The model is `self`, or `fn` if it is one of PyTorch's own modules; a function may refer to several by their names.
 template <class = void>
-std::string module_path(std::string_view expression) {
+[[EXPORTSERDE_COLD]] std::string module_path(std::string_view expression) {
   std::vector<std::string_view> steps = split(expression.substr(expression.find('[') + 1), ".,()[]'\" ");
   if (!steps.empty() && (steps[0] == "self" || steps[0] == "fn")) steps.erase(steps.begin());
   std::erase(steps, "_modules");
@@ -17252,7 +19067,7 @@ std::string module_path(std::string_view expression) {
 }
 
 template <class = void>
-std::string module_stack_item(std::string_view item, OldProgram& old) {
+[[EXPORTSERDE_COLD]] std::string module_stack_item(std::string_view item, OldProgram& old) {
   const std::size_t open = item.find(":(");
   const std::size_t comma = item.rfind(',');
   if (open == std::string_view::npos || comma == std::string_view::npos || comma < open || !item.ends_with(')'))
@@ -17267,7 +19082,7 @@ std::string module_stack_item(std::string_view item, OldProgram& old) {
 }
 
 template <class = void>
-void module_stacks(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void module_stacks(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     Json::Object& metadata = members_of(node, "metadata");
     if (!metadata.contains("source_fn_stack")) metadata.rename("source_fn", "source_fn_stack");
@@ -17290,7 +19105,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name of the value that a node is, or null if it gives none or several.
 template <class = void>
-const Json* sole_value_name(Json& node) {
+[[EXPORTSERDE_COLD]] const Json* sole_value_name(Json& node) {
   const Json::List& outputs = items_of(node, "outputs");
   if (outputs.size() != 1) return nullptr;
   if (const Json* tensor = outputs[0].find("as_tensor")) return tensor->find("name");
@@ -17301,7 +19116,7 @@ const Json* sole_value_name(Json& node) {
 
 /// Names the nodes that have no name. Returns whether there were any.
 template <class = void>
-bool name_nodes(Json& root) {
+[[EXPORTSERDE_COLD]] bool name_nodes(Json& root) {
   bool has_changed = false;
   each_graph(root, [&](Json& graph) {
     Dict<std::size_t> taken;
@@ -17337,7 +19152,7 @@ inline Json version_json(const SchemaVersion& version) {
 
 /// The dialect of a program from before it was stored.
 template <class = void>
-std::string_view evident_dialect(Json& graph) {
+[[EXPORTSERDE_COLD]] std::string_view evident_dialect(Json& graph) {
   bool is_edge = false;
   each_node(graph, [&](Json& node) {
     const std::string& target = string_of(node, "target");
@@ -17347,7 +19162,7 @@ std::string_view evident_dialect(Json& graph) {
 }
 
 template <class = void>
-void program_header(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void program_header(OldProgram& old) {
   const Json dialect = take(old.json, "dialect");
   if (old.json.find("verifiers") == nullptr)
     put(old.json, "verifiers", Json::List(1, dialect.is_null() ? Json(evident_dialect(old.graph())) : dialect));
@@ -17356,7 +19171,7 @@ void program_header(OldProgram& old) {
 }
 
 template <class = void>
-void to_executorch_header(Json& program) {
+[[EXPORTSERDE_COLD]] void to_executorch_header(Json& program) {
   Json verifiers = take(program, "verifiers");
   put(program, "dialect", "");
   put(program, "verifiers", std::move(verifiers));
@@ -17500,7 +19315,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Returns whether the store had the old form.
 template <class = void>
-bool renew_named_data(Json& store) {
+[[EXPORTSERDE_COLD]] bool renew_named_data(Json& store) {
   Json::List& buffers = items_of(store, "buffers");
   if (buffers.empty() || !buffers[0].is<Json::Object>()) return false;
   const auto renew_entries = [&](Json& entries) {
@@ -17518,7 +19333,7 @@ bool renew_named_data(Json& store) {
 
 /// Rewrites the delegates that ExecuTorch 1.5 cannot read, and no others. Returns whether there were any.
 template <class = void>
-bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
+[[EXPORTSERDE_COLD]] bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
   // Each level is a whole document again, so the time and the stack that they take multiply.
   constexpr std::size_t deepest = 16;
   bool has_changed = false;
@@ -17548,7 +19363,7 @@ bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
 }
 
 template <class = void>
-void old_delegates(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void old_delegates(OldProgram& old) {
   if (is_before(old.version, executorch_schema)) renew_delegates(old.graph(), old.opener->limits(), 0);
 }
 
@@ -17560,7 +19375,7 @@ void old_delegates(OldProgram& old) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void persistent_buffers(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void persistent_buffers(OldProgram& old) {
   each_spec(old.module(), "input_specs", "buffer", [](Json& spec) {
     if (spec.find("persistent") == nullptr) put(spec, "persistent", true);
   });
@@ -17575,14 +19390,14 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// A call with just a tuple and a dict of strings has the same spec; 2.1 itself took either call for the other.
 template <class = void>
-bool has_keywords(const TreeSpec& spec) {
+[[EXPORTSERDE_COLD]] bool has_keywords(const TreeSpec& spec) {
   const std::vector<TreeSpec>& parts = spec.children_spec;
   return parts.size() == 2 && parts[0].type == tuple_type && parts[1].type == dict_type &&
          !parts[1].children_spec.empty() && names_in(parsed_or_null(parts[1].context), parts[1].children_spec.size());
 }
 
 template <class = void>
-void root_call(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void root_call(OldProgram& old) {
   take(old.json, "example_inputs");
   Json signature = take(old.module(), "call_spec");
   if (signature.is_null()) return;
@@ -17702,7 +19517,7 @@ class ScanRewriter {
 };
 
 template <class = void>
-void scan_axes(Graph& graph) {
+[[EXPORTSERDE_COLD]] void scan_axes(Graph& graph) {
   const auto is_scan = [](const Node& node) {
     return node.target == scan_target || node.target == associative_scan_target;
   };
@@ -17710,7 +19525,7 @@ void scan_axes(Graph& graph) {
 }
 
 template <class = void>
-void to_old_scan_axes(Graph& graph) {
+[[EXPORTSERDE_COLD]] void to_old_scan_axes(Graph& graph) {
   for (Node& node : graph.nodes) {
     std::vector<NamedArgument>& inputs = node.inputs;
     if (node.target == scan_target && inputs.size() == 4)
@@ -17731,7 +19546,8 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The spec of kind `tag` for a tensor that `table` names, with the table's entry as its `field`; else null.
 template <class = void>
-Json spec_from_table(const Json& argument, const Json* table, std::string_view tag, const std::string& field) {
+[[EXPORTSERDE_COLD]] Json spec_from_table(const Json& argument, const Json* table, std::string_view tag,
+                                          const std::string& field) {
   const Json* tensor = argument.find("as_tensor");
   const Json* target =
       tensor != nullptr && table != nullptr ? table->find(tensor->at("name").get<std::string>()) : nullptr;
@@ -17744,7 +19560,7 @@ Json spec_from_table(const Json& argument, const Json* table, std::string_view t
 
 /// The outputs are the new values of buffers, then the user's, then gradients. One value may be in several places.
 template <class = void>
-Json output_spec(const Json& output, std::size_t index, Json& tables) {
+[[EXPORTSERDE_COLD]] Json output_spec(const Json& output, std::size_t index, Json& tables) {
   const std::size_t mutations = members_of(tables, "buffers_to_mutate").size();
   const Json* backward = tables.find("backward_signature");
   Json spec;
@@ -17767,7 +19583,7 @@ Json output_spec(const Json& output, std::size_t index, Json& tables) {
 }
 
 template <class = void>
-void signature_specs(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void signature_specs(OldProgram& old) {
   Json& tables = old.module().at("signature");
   if (tables.find("input_specs") != nullptr) return;
   Json::List inputs;
@@ -17791,7 +19607,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An expression that cannot be parsed stays as it is. Judging it is left to `verify`.
 template <class = void>
-std::optional<Expr> parsed_expression(std::string_view text) {
+[[EXPORTSERDE_COLD]] std::optional<Expr> parsed_expression(std::string_view text) {
   try {
     return parse_expr(text);
   } catch (const Error&) {
@@ -17800,7 +19616,7 @@ std::optional<Expr> parsed_expression(std::string_view text) {
 }
 
 template <class = void>
-void size_expressions(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void size_expressions(OldProgram& old) {
   Dict<std::string> converted;
   each_expression(old.graph(), [&](Json& expression) {
     std::string& text = string_of(expression, "expr_str");
@@ -17816,7 +19632,7 @@ void size_expressions(OldProgram& old) {
 
 /// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
 template <class = void>
-bool is_plain_arithmetic(const Expr& expr) {
+[[EXPORTSERDE_COLD]] bool is_plain_arithmetic(const Expr& expr) {
   constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
                              ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
                              ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
@@ -17826,7 +19642,7 @@ bool is_plain_arithmetic(const Expr& expr) {
 
 /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
 template <class = void>
-void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
+[[EXPORTSERDE_COLD]] void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
   Dict<std::string> converted;
   each_expression(graph, [&](Json& expression) {
     std::string& text = string_of(expression, "expr_str");
@@ -17849,7 +19665,7 @@ void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void unbounded_ranges(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void unbounded_ranges(OldProgram& old) {
   // The stand-in is 2^63 - 2, but a derived size such as `s0 - 1` or `2*s0` has its bound computed from that.
   // ExecuTorch has no stand-in, so its large bounds are real ones.
   constexpr std::int64_t huge = std::int64_t{1} << 62U;
@@ -17866,8 +19682,7 @@ void unbounded_ranges(OldProgram& old) {
   }
 }
 
-template <class = void>
-void to_infinite_ranges(Json& program) {
+inline void to_infinite_ranges(Json& program) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   for (auto& item : members_of(program, "range_constraints")) {
     const Json* low = item.second.find("min_val");
@@ -17885,7 +19700,7 @@ void to_infinite_ranges(Json& program) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void value_tables(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void value_tables(OldProgram& old) {
   each_value(old.graph(), "tensor_values", [](Json& meta) {
     if (meta.find("meta") != nullptr) meta = take(meta, "meta");
     Json& offset = meta.at("storage_offset");
@@ -17915,7 +19730,7 @@ inline std::string plain_weight_name(std::string_view name, const Dict<std::stri
 }
 
 template <class = void>
-void weight_names(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void weight_names(OldProgram& old) {
   Dict<Tensor>& weights = old.model->state_dict;
   Dict<std::size_t> taken;
   Dict<std::string> renamed;
@@ -17946,7 +19761,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 /// Between releases, forms change at other times than the number does. So each step looks for the form that it changes
 /// and leaves any other alone, and the number only tells from when on that form can no longer occur.
 template <class = void>
-void upgrade_document(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void upgrade_document(OldProgram& old) {
   struct Step {
     const char* name;
     void (*run)(OldProgram&);
@@ -17985,7 +19800,8 @@ void upgrade_document(OldProgram& old) {
 
 /// The steps for which the records of the current schema have room. `program` still has the version of its file.
 template <class = void>
-void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
+[[EXPORTSERDE_COLD]] void upgrade_records(ExportedProgram& program, bool is_executorch,
+                                          std::vector<std::string>& warnings) {
   if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);
@@ -18005,8 +19821,7 @@ void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<s
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Before 2.8 an optional tensor is written as the tensor, or as None.
-template <class = void>
-void to_plain_optionals(Graph& graph) {
+inline void to_plain_optionals(Graph& graph) {
   const auto unwrap = [](Argument& argument) {
     const OptionalTensorArgument* optional = argument.get_if(as_optional_tensor);
     if (optional == nullptr) return;
@@ -18018,8 +19833,7 @@ void to_plain_optionals(Graph& graph) {
   }
 }
 
-template <class = void>
-void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::vector<std::string>& warnings) {
+inline void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::vector<std::string>& warnings) {
   const auto warn_if = [&](bool is_there, std::int64_t since, std::string_view what) {
     if (is_there && predates(program.schema_version, since))
       warnings.push_back(concat({to_string(format), " has no place for ", what, ", so that is dropped"}));
@@ -18036,8 +19850,7 @@ void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::
 }
 
 /// ExecuTorch looks for the values in a submodule's signature before it has the graph, so it loads no such program.
-template <class = void>
-void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& warnings) {
+inline void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& warnings) {
   for (ModuleCallEntry& entry : module.module_call_graph) {
     if (entry.fqn.empty() || !entry.signature) continue;
     entry.signature.reset();
@@ -18189,7 +20002,7 @@ inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is
 /// Whether two overloads take the same arguments, but for the `out` tensors of one, and the options that say what
 /// tensor to make, which only the other has.
 template <class = void>
-bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
+[[EXPORTSERDE_COLD]] bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
   std::vector<const OpParameter*> own;
   for (const OpParameter& parameter : candidate.arguments) {
     const std::string& name = parameter.name;
@@ -18278,7 +20091,7 @@ class MemoryUnplanner {
 /// Once a graph writes back to its buffers and inputs itself, ExecuTorch takes their new values from its outputs but
 /// leaves them in its signature.
 template <class = void>
-void drop_written_back_specs(GraphModule& module) {
+[[EXPORTSERDE_COLD]] void drop_written_back_specs(GraphModule& module) {
   std::vector<OutputSpec>& specs = module.signature.output_specs;
   if (specs.size() <= module.graph.outputs.size()) return;
   std::erase_if(specs, [](const OutputSpec& spec) { return spec.is(buffer_mutation) || spec.is(user_input_mutation); });
@@ -18300,7 +20113,7 @@ inline bool is_executorch_only(const Node& node) {
 
 /// Whether PyTorch could not load the program as it is.
 template <class = void>
-bool needs_executorch(const ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] bool needs_executorch(const ExportedProgram& program) {
   bool found = std::ranges::find(program.verifiers, "EDGE") != program.verifiers.end();
   for_each_graph(program.graph_module.graph,
                  [&](const Graph& graph) { found = found || std::ranges::any_of(graph.nodes, is_executorch_only); });
@@ -18309,7 +20122,7 @@ bool needs_executorch(const ExportedProgram& program) {
 
 /// The memory format that has this order of axes.
 template <class = void>
-MemoryFormat memory_format_of(const Argument& dim_order) {
+[[EXPORTSERDE_COLD]] MemoryFormat memory_format_of(const Argument& dim_order) {
   if (dim_order.is(as_none)) return MemoryFormat::PreserveFormat;
   using Order = std::vector<std::int64_t>;
   const Order& order = dim_order.get(as_ints);
@@ -18321,7 +20134,7 @@ MemoryFormat memory_format_of(const Argument& dim_order) {
 
 /// ExecuTorch replaces three operators by its own, which take an order of axes instead of a memory format.
 template <class = void>
-void from_dim_order(Node& node) {
+[[EXPORTSERDE_COLD]] void from_dim_order(Node& node) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 3> originals{{
       {"torch.ops.dim_order_ops._clone_dim_order.default", "torch.ops.aten.clone.default"},
       {"torch.ops.dim_order_ops._to_dim_order_copy.default", "torch.ops.aten._to_copy.default"},
@@ -18348,7 +20161,7 @@ inline std::string from_primitive(std::string_view name) {
 }
 
 template <class = void>
-void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
+[[EXPORTSERDE_COLD]] void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
   if (is_delegate(node))
     fail(ErrorCode::unsupported, {"only ExecuTorch can run a delegate; convert the program from before delegation"});
   if (node.target.starts_with(edge_prefix)) node.target.replace(0, edge_prefix.size(), "torch.ops.");
@@ -18365,7 +20178,7 @@ void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
 
 /// Throws, with the node and the reason, unless the result computes just the same.
 template <class = void>
-void to_aten_dialect(ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] void to_aten_dialect(ExportedProgram& program) {
   for_each_graph(program.graph_module.graph, [](Graph& graph) {
     MemoryUnplanner<> memory(graph);
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
@@ -18395,7 +20208,7 @@ inline bool has_no_results(const Node& node) { return is_higher_order(node) && n
 
 /// The first place with a symbolic bool that only 2.16 reads there; empty if there is none.
 template <class = void>
-std::string place_of_late_bool(const GraphModule& module) {
+[[EXPORTSERDE_COLD]] std::string place_of_late_bool(const GraphModule& module) {
   const auto has_bool = [](const std::vector<Argument>& arguments) {
     return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.is(as_sym_bool); });
   };
@@ -18416,7 +20229,7 @@ std::string place_of_late_bool(const GraphModule& module) {
 }
 
 template <class = void>
-bool has_forms_of_2_16(const ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] bool has_forms_of_2_16(const ExportedProgram& program) {
   bool found = !place_of_late_bool(program.graph_module).empty();
   for_each_graph(program.graph_module.graph,
                  [&](const Graph& graph) { found = found || std::ranges::any_of(graph.nodes, has_no_results); });
@@ -18425,7 +20238,7 @@ bool has_forms_of_2_16(const ExportedProgram& program) {
 
 /// Earlier releases load a call without results only if it says that it returns None. The bools they cannot load.
 template <class = void>
-void to_forms_before_2_16(ExportedProgram& program, Format format) {
+[[EXPORTSERDE_COLD]] void to_forms_before_2_16(ExportedProgram& program, Format format) {
   if (const std::string place = place_of_late_bool(program.graph_module); !place.empty()) {
     fail(ErrorCode::unsupported,
          {"there is a symbolic bool in ", place, ", which ", to_string(format), " lacks; torch-2.16 has that"});
@@ -18444,21 +20257,11 @@ void to_forms_before_2_16(ExportedProgram& program, Format format) {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Rewrites the calls of one operator, whose meaning changed with a version of its operator set.
-struct OperatorUpgrader {
-  std::string opset = "aten";
-  std::int64_t version{};  ///< The first that has the new meaning.
-  std::string target{};    ///< As in the older program, such as `torch.ops.aten.div.Tensor`.
-  /// Returns the nodes that take the place of a call. It describes any new values in the tables of the graph, whose
-  /// `nodes` it must leave alone.
-  std::function<std::vector<Node>(Node call, Graph& graph)> replace{};
-};
-
 namespace detail::upgrade {
 
 /// Each call goes through one upgrader at most, so that none sees what another of its version made.
 template <class = void>
-void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target) {
+[[EXPORTSERDE_COLD]] void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target) {
   for (Node& node : std::exchange(root.nodes, {})) {
     for_each_subgraph(node, [&](GraphArgument& subgraph) { apply_upgraders(*subgraph.graph, by_target); });
     if (const auto* upgrader = by_target.find(node.target)) {
@@ -18470,8 +20273,8 @@ void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target
 }
 
 template <class = void>
-void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected,
-                    const std::vector<OperatorUpgrader>& upgraders) {
+[[EXPORTSERDE_COLD]] void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected,
+                                         const std::vector<OperatorUpgrader>& upgraders) {
   for (auto& [opset, version] : program.opset_version) {
     const std::int64_t* wanted = expected.find(opset);
     if (wanted == nullptr) continue;
@@ -18492,9 +20295,6 @@ void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected
 
 }  // namespace detail::upgrade
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/passes.hpp
-// Transformations of a model. Each is a plain function that returns whether it changed anything.
 
 // ---- exportserde/passes/apply_checkpoint.hpp
 // Giving a model the weights of a checkpoint, which need not have been saved from that very model.
@@ -18527,8 +20327,8 @@ inline std::size_t common_ending(std::string_view a, std::string_view b) {
 }
 
 /// The changes that would make a key of the right shape into `name`, with the longest ending in common.
-template <class = void>
-std::vector<PrefixChange> changes_towards(const std::string& name, const Tensor& weight, const Dict<Tensor>& given) {
+inline std::vector<PrefixChange> changes_towards(const std::string& name, const Tensor& weight,
+                                                 const Dict<Tensor>& given) {
   constexpr std::size_t most_changes = 8;
   std::vector<PrefixChange> changes;
   std::size_t longest = 1;
@@ -18591,8 +20391,7 @@ inline bool is_zero(const Argument* number) {
 }
 
 /// Dropout of any kind that is switched off, and so returns its argument itself.
-template <class = void>
-bool is_idle_dropout(const BoundNode& bound) {
+inline bool is_idle_dropout(const BoundNode& bound) {
   std::string_view stem = aten_stem(bound);
   if (stem.ends_with('_')) stem.remove_suffix(1);
   return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
@@ -18607,8 +20406,7 @@ bool only_seems_to_write(const BoundNode& bound) {
 }
 
 /// A normalisation that updates its running statistics, which its signature does not say.
-template <class = void>
-bool updates_statistics(const BoundNode& bound) {
+inline bool updates_statistics(const BoundNode& bound) {
   const Argument* mean = bound.find("running_mean");
   return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
                                      "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&
@@ -18897,9 +20695,7 @@ class WrapperInliner {
 
 }  // namespace detail
 
-/// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
-/// off. The results are the same under `torch.no_grad()`; gradients are not.
-template <class = void>
+template <class>
 bool inline_grad_mode(Model& model) {
   return detail::WrapperInliner<>(model.program.graph_module, model.program.graph_module.graph).run(false);
 }
@@ -18989,9 +20785,7 @@ class DeviceMapper {
 
 }  // namespace detail
 
-/// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
-/// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
-template <class = void>
+template <class>
 bool remap_devices(Model& model, std::function<Device(const Device&)> map) {
   Model moved = model;
   if (!detail::DeviceMapper<>(std::move(map)).run(moved)) return false;
@@ -18999,8 +20793,7 @@ bool remap_devices(Model& model, std::function<Device(const Device&)> map) {
   return true;
 }
 
-/// `remap_devices` with one device for everything.
-template <class = void>
+template <class>
 bool move_to_device(Model& model, const Device& device) {
   return remap_devices(model, [&](const Device&) { return device; });
 }
@@ -19008,20 +20801,6 @@ bool move_to_device(Model& model, const Device& device) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// For `apply_checkpoint`. A refusal says which of these would get past it.
-struct CheckpointOptions {
-  /// A key that starts with `strip_prefix` gets `add_prefix` in its place, if the model has a weight of that name.
-  std::string strip_prefix{};
-  std::string add_prefix{};
-  /// Converts a tensor to the dtype of its weight. A float is rounded to the nearest; an integer must fit.
-  bool cast_weights = false;
-  /// For a weight that the checkpoint lacks, the key whose tensor it takes: `{{"lm_head.weight", "shared.weight"}}`.
-  Dict<std::string> tie{};
-  /// Where all that is on the meta device goes.
-  Device device{.type = "cpu"};
-  Limits limits{};
-};
 
 namespace detail {
 
@@ -19268,13 +21047,9 @@ class CheckpointMatcher {
 
 }  // namespace detail
 
-/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
-/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
-/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
-/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
-template <class = void>
+template <class>
 std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
-                                          const CheckpointOptions& options = {}) {
+                                          const CheckpointOptions& options) {
   std::vector<std::string> warnings;
   const Dict<Tensor> tensors = detail::CheckpointMatcher<>(model, checkpoint, options, warnings).run();
   Model changed = model;
@@ -19395,11 +21170,10 @@ class Canonicalizer {
 
 }  // namespace detail
 
-/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
-/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
-/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
-template <class Program = ExportedProgram>  // With the type spelled out, Clang compiles the comparison for everyone.
-bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
+template <class Deferred>
+bool canonicalize(Model& model, const OpSignatures& signatures) {
+  // Unless the type depends on the parameter, Clang compiles the comparison for everyone.
+  using Program = std::conditional_t<std::is_void_v<Deferred>, ExportedProgram, void>;
   Program program = model.program;
   detail::Canonicalizer<>(program, signatures).run();
   if (program == model.program) return false;
@@ -19445,10 +21219,8 @@ bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& si
 
 }  // namespace detail
 
-/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
-/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
-template <class = void>
-bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool remove_dead_code(Model& model, const OpSignatures& signatures) {
   return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
 }
 
@@ -20665,8 +22437,7 @@ void check_no_shared_write(const Model& model, const Graph& original, const std:
 }
 
 /// The spec that says that `value` is the new contents of an input. A constant that changes is a buffer from then on.
-template <class = void>
-OutputSpec mutation_spec(InputSpec& input, const std::string& input_name, const TensorArgument& value) {
+inline OutputSpec mutation_spec(InputSpec& input, const std::string& input_name, const TensorArgument& value) {
   if (const auto* held = input.get_if(tensor_constant))
     input = {buffer, {held->arg, held->tensor_constant_name, false}};
   if (const auto* held = input.get_if(buffer)) return {buffer_mutation, {value, held->buffer_name}};
@@ -20698,14 +22469,8 @@ void declare_mutations(GraphModule& module, const std::vector<Update>& updates) 
 
 }  // namespace detail
 
-/// Replaces every call that writes, in place, through views or to `out=`, with calls that do not. The new contents of
-/// inputs and weights become outputs, which `ResolvedModel::mutations` lists. If anything writes, it first runs
-/// `inline_grad_mode`.
-///
-/// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
-/// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
-template <class = void>
-bool make_functional(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool make_functional(Model& model, const OpSignatures& signatures) {
   const GraphModule& original = model.program.graph_module;
   if (!detail::has_writes(original.graph, signatures)) return false;
   (void)resolve(model, signatures);  // Checks that every value is defined once, and described.
@@ -20819,10 +22584,8 @@ class NoOpRemover {
 
 }  // namespace detail
 
-/// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
-/// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
-template <class = void>
-bool remove_no_ops(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool remove_no_ops(Model& model, const OpSignatures& signatures) {
   bool changed = false;
   const bool keeps_casts = detail::has_unreliable_dtypes(model.program);
   GraphModule& module = model.program.graph_module;
@@ -20897,8 +22660,7 @@ PyValue python_key(const Json& key) {
 }
 
 /// The attribute `name` of a pickled object, which keeps them in a dict, or in a pair of dicts if it has slots.
-template <class = void>
-PyValue* attribute(PyValue& state, std::string_view name) {
+inline PyValue* attribute(PyValue& state, std::string_view name) {
   if (auto* parts = state.get_if(as_tuple)) {
     for (PyValue& part : *parts) {
       if (PyValue* found = attribute(part, name)) return found;
@@ -20954,8 +22716,8 @@ void rewrite_example(const TreeSpec& spec, PyValue& value) {
   if (!has_replacement(spec)) return;
   const std::vector<PyValue*> parts = parts_of(spec, value);
   if (parts.size() != spec.children_spec.size()) {
-    fail(ErrorCode::unsupported, {"the example inputs do not show the members of ", to_string(spec),
-                                  "; leave the example inputs out (--no-example-inputs)"});
+    fail(ErrorCode::unsupported,
+         {"the example inputs do not show the members of ", to_string(spec), "; remove the example inputs first"});
   }
   for (std::size_t i = 0; i < parts.size(); ++i) rewrite_example(spec.children_spec[i], *parts[i]);
   const std::optional<Replacement> replacement = replacement_of(spec);
@@ -21074,10 +22836,7 @@ class GuardRewriter {
 
 }  // namespace detail::plain
 
-/// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
-/// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
-/// and guards follow. Returns whether anything changed; after an error, nothing has.
-template <class = void>
+template <class>
 bool make_containers_plain(Model& model) {
   namespace plain = detail::plain;
   GraphModule& module = model.program.graph_module;
@@ -21301,8 +23060,7 @@ bool reaches_into_storages(const Graph& graph, Dict<bool> aliases) {
 
 }  // namespace detail
 
-/// Removes the stack traces of all calls, which hold the author's paths and lines of source.
-template <class = void>
+template <class>
 bool remove_stack_traces(Model& model) {
   bool has_changed = false;
   for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
@@ -21311,10 +23069,8 @@ bool remove_stack_traces(Model& model) {
   return has_changed;
 }
 
-/// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
-/// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
-template <class = void>
-bool trim_storages(Model& model, const Limits& limits = {}) {
+template <class>
+bool trim_storages(Model& model, const Limits& limits) {
   detail::Expansion<> copies;
   detail::count_trimming(model, copies);
   copies.check(limits);
@@ -21340,9 +23096,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
   return true;
 }
 
-/// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
-/// derives its checks of the inputs from those.
-template <class = void>
+template <class>
 bool zero_example_inputs(Model& model) {
   if (!model.example_inputs) return false;
   detail::StorageTrimmer<> trimmer(true);
@@ -21366,9 +23120,6 @@ bool zero_example_inputs(Model& model) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/archive.hpp
-// Loading and saving.
-
 // ---- exportserde/archive/artifact.hpp
 // A model as four byte strings, which are also the entries of every layout with pickled weights.
 
@@ -21377,42 +23128,6 @@ bool zero_example_inputs(Model& model) {
 
 // ---- exportserde/archive/loading.hpp
 // What the readers of all layouts share during one load.
-
-// ---- exportserde/archive/options.hpp
-// The options of `load` and `save`.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// For `load` and `read_delegate`.
-struct LoadOptions {
-  Limits limits{};
-  /// Checks the CRC of each entry when it is first read. `verify` checks them either way.
-  bool check_crc = true;
-  /// Reads the file into memory instead of mapping it, so that it may change or vanish afterwards.
-  bool copy = false;
-  /// Without it the example inputs are not read, and a saved copy lacks them.
-  bool example_inputs = true;
-  /// The versions of operator sets that the caller is written for, such as `{{"aten", 10}}`. A program with a newer
-  /// one is refused. One with an older one goes through the `upgraders` of each later version, which must have some.
-  Dict<std::int64_t> expected_opsets{};
-  std::vector<OperatorUpgrader> upgraders{};
-};
-
-/// For `save`.
-struct SaveOptions {
-  /// By default the format that the archive came from if that can be written, and else the newest of its family.
-  std::optional<Format> format{};
-  /// Without it they are left out, and PyTorch makes no guards on the inputs.
-  bool example_inputs = true;
-  /// Writes `in_spec` and `out_spec` as nested records. No released PyTorch reads those.
-  bool structured_treespec = false;
-  /// Saves even though the keys in `Origin::ignored` are lost.
-  bool drop_ignored = false;
-  Progress progress{};
-  Limits limits{};  ///< On a storage that is written many times, once for each dtype and device that it is seen as.
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -21539,14 +23254,13 @@ struct Saving {
 inline const Model& only_model(const Archive& archive, const Saving& saving) {
   if (archive.models.size() != 1) {
     fail(ErrorCode::invalid_argument, {to_string(saving.format), " holds one program, but the archive has ",
-                                       archive.models.size(), "; pick one (--model)"});
+                                       archive.models.size(), "; pick one of them"});
   }
   return archive.model();
 }
 
 /// PyTorch refuses a parameter that is not stored as one, so the signature decides rather than each tensor.
-template <class = void>
-Dict<Tensor> state_dict_to_write(const Model& model) {
+inline Dict<Tensor> state_dict_to_write(const Model& model) {
   Dict<Tensor> tensors = model.state_dict;
   for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
     Tensor* tensor = spec.is(parameter) ? tensors.find(spec.get(parameter).parameter_name) : nullptr;
@@ -21599,8 +23313,7 @@ void warn_of_classes(const PyValue& inputs, Saving& saving) {
   });
   if (names.empty()) return;
   saving.warn({"ExecuTorch loads these example inputs only after torch.serialization.add_safe_globals of ",
-               join(names, ", ", [](const auto& item) { return item.first; }),
-               "; they can be left out (--no-example-inputs)"});
+               join(names, ", ", [](const auto& item) { return item.first; }), "; set example_inputs to false"});
 }
 
 template <class = void>
@@ -21838,14 +23551,6 @@ std::string write_program(const Model& model, Saving& saving) {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What `serialize` returns and `deserialize` takes, in ExecuTorch's `exir.serde` and PyTorch's `_export.serde`.
-struct SerializedArtifact {
-  Blob exported_program{};  ///< JSON.
-  Blob state_dict{};        ///< This and the next two are `torch.save` files.
-  Blob constants{};
-  Blob example_inputs{};  ///< Empty if there are none.
-};
-
 namespace detail {
 
 /// The entries that hold the parts of one model.
@@ -21930,8 +23635,7 @@ inline bool is_litter(std::string_view path) {
 }
 
 /// The folder, with its final slash, that holds the entry by which an archive is known. Nothing if there is none.
-template <class = void>
-std::optional<std::string> find_root(const Dict<Blob>& files) {
+inline std::optional<std::string> find_root(const Dict<Blob>& files) {
   std::vector<std::string_view> roots;
   for (const auto& file : files) {
     const std::string_view path = file.first;
@@ -21951,8 +23655,7 @@ std::optional<std::string> find_root(const Dict<Blob>& files) {
 }
 
 /// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
-template <class = void>
-Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
+inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
   Dict<Blob> entries;
   for (const auto& [path, data] : files) {
     const bool is_inside = path.starts_with(root);
@@ -22044,8 +23747,7 @@ inline std::string_view describe_file(std::string_view bytes) {
 }
 
 /// For a ZIP archive or a folder without the entry by which an exported program is known.
-template <class = void>
-std::string describe_files(const Dict<Blob>& files) {
+inline std::string describe_files(const Dict<Blob>& files) {
   const auto find = [&](std::string_view ending) {
     return std::find_if(files.begin(), files.end(), [&](const auto& file) { return file.first.ends_with(ending); });
   };
@@ -22067,7 +23769,7 @@ inline std::optional<std::string> from_utf16(std::string_view bytes) {
   if ((!is_big && !bytes.starts_with("\xFF\xFE")) || bytes.size() % 2 != 0) return {};
   const auto unit = [&](std::size_t at) -> char32_t {
     const auto value = at < bytes.size() ? load_le<std::uint16_t>(&bytes[at]) : std::uint16_t{0};
-    return is_big ? __builtin_bswap16(value) : value;
+    return is_big ? byte_swapped(value) : value;
   };
   std::string text;
   for (std::size_t at = 2; at < bytes.size(); at += 2) {
@@ -22122,12 +23824,11 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
   if (ignored.empty() || saving.options.drop_ignored) return;
-  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", "),
-                                "; allow that with drop_ignored (--drop-ignored)"});
+  fail(ErrorCode::unsupported,
+       {"saving would lose what a newer schema added: ", join(ignored, ", "), "; set drop_ignored to true"});
 }
 
-template <class = void>
-void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
+inline void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
   if (saving.options.structured_treespec) return;
   for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
     for (const auto& item : spec.metadata) {
@@ -22137,8 +23838,7 @@ void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
   });
 }
 
-template <class = void>
-void warn_of_layout(const Archive& archive, Saving& saving) {
+inline void warn_of_layout(const Archive& archive, Saving& saving) {
   if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
     saving.warn({"a bare program has no extra files or other entries"});
   if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
@@ -22312,18 +24012,14 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
 
 }  // namespace detail
 
-/// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
-/// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
-template <class = void>
-[[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
+template <class>
+Delegate read_delegate(const Node& node, const LoadOptions& options) {
   const std::string& text = detail::delegate_text(node);
   detail::Loading<> loading(options, text.size());
   return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, loading); });
 }
 
-/// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
-/// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
-template <class = void>
+template <class>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   std::string& text = detail::delegate_text(node);
   if (!delegate.ignored.empty()) {
@@ -22339,11 +24035,9 @@ std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   return std::move(saving.warnings);
 }
 
-/// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
-/// `number` must differ among the delegates of one graph.
-template <class = void>
-[[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
-                                      const std::vector<Argument>& arguments, const std::vector<std::string>& results) {
+template <class>
+Node make_delegate_call(const Delegate& delegate, std::size_t number, const std::vector<Argument>& arguments,
+                        const std::vector<std::string>& results) {
   Node node{.target = std::string(detail::delegate_target)};
   node.inputs.push_back({detail::concat({detail::lowered_module_prefix, number}), {as_string, ""}});
   for (const Argument& argument : arguments)
@@ -22432,19 +24126,8 @@ std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& sa
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
-struct DebugRecords {
-  Json debug_handle_map{};  ///< `{method: {instruction: handle or [handles]}}`
-  Json delegate_map{};      ///< `{method: {instruction: {"name": backend, "delegate_map": {id: [handles]}}}}`
-  Json instruction_id_to_num_outs_map{};  ///< `{method: {instruction: count}}`, for calls of delegates.
-  Json export_graph_id{};                 ///< Recurs as a `graph_id` in the `from_node` of the edge program's nodes.
-  std::optional<PyValue> reference_outputs{};      ///< A dict with a list for each method.
-  std::optional<PyValue> representative_inputs{};  ///< A list.
-};
-
-/// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
-template <class = void>
-[[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {}) {
+template <class>
+DebugRecords read_debug_records(const Archive& archive, const Limits& limits) {
   detail::zip::Opener opener(limits, true, archive.origin.internal.size);
   const auto json = [&](std::string_view entry) {
     const Blob* data = archive.other_entries.find(entry);
@@ -22664,8 +24347,7 @@ inline ArtifactEntries pickled_entries(std::string_view model) {
 }
 
 /// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
-template <class = void>
-bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+inline bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
   return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 
@@ -22778,10 +24460,8 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 
 }  // namespace detail
 
-/// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
-/// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
-template <class = void>
-[[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
+template <class>
+Archive load(const Blob& file, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_on_disk(file));
   loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
@@ -22792,15 +24472,23 @@ template <class = void>
   return std::move(loading).finish();
 }
 
-/// Loads from a copy of `bytes`. To avoid the copy, pass a `Blob`.
-template <class = void>
-[[nodiscard]] Archive load(ByteView bytes, const LoadOptions& options = {}) {
+template <class>
+Archive load(ByteView bytes, const LoadOptions& options) {
   return load(Blob(Bytes(bytes.begin(), bytes.end())), options);
 }
 
-/// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
-template <class = void>
-[[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
+template <class>
+Archive load(std::istream& stream, const LoadOptions& options) {
+  return load(detail::read_stream(stream), options);
+}
+
+template <class>
+Archive load(std::istream&& stream, const LoadOptions& options) {
+  return load(stream, options);
+}
+
+template <class>
+Archive load(const SerializedArtifact& artifact, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
                                                       artifact.constants, artifact.example_inputs}));
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
@@ -22815,10 +24503,8 @@ template <class = void>
   return archive;
 }
 
-/// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over
-/// while tensors refer to it, but another program must not write into it (see `LoadOptions::copy`).
-template <class = void>
-[[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+template <class>
+Archive load(const std::filesystem::path& path, const LoadOptions& options) {
   std::error_code absent;
   if (!std::filesystem::is_directory(detail::without_nul(path), absent))
     return load(detail::read_file(path, options.copy), options);
@@ -22898,11 +24584,8 @@ class Sanitizer {
 
 }  // namespace detail
 
-/// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
-/// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
-/// If it throws, as for a damaged weight, the archive may be cleaned in part.
-template <class = void>
-std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
+template <class>
+std::vector<std::string> sanitize(Archive& archive, const Limits& limits) {
   const detail::Allowance allowance(limits, archive.origin.internal.size);
   return detail::Sanitizer<>(allowance.limits()).run(archive);
 }
@@ -22926,8 +24609,7 @@ constexpr Format default_format(Format origin) {
 }
 
 /// An entry that meant nothing in the layout that it came from must not become a part of the one that is written.
-template <class = void>
-void check_carried_entries(const Archive& archive, Format format) {
+inline void check_carried_entries(const Archive& archive, Format format) {
   for (const auto& item : archive.other_entries) {
     const std::string& name = item.first;
     const bool is_read = format >= Format::torch_2_8
@@ -22985,22 +24667,18 @@ Rope lay_out(const Archive& archive, Saving& saving) {
   return file;
 }
 
-}  // namespace detail
-
-/// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
-/// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
-template <Output Out>
-std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
-  detail::Saving saving = detail::plan_saving(archive, options);
-  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
-  detail::write_rope(detail::lay_out(fitted ? *fitted : archive, saving), output, options.progress);
+template <class>
+std::vector<std::string> write_archive(const Archive& archive, const Sink& output, const SaveOptions& options) {
+  Saving saving = plan_saving(archive, options);
+  const std::optional<Archive> fitted = with_fitting_delegates(archive, saving);
+  write_rope(lay_out(fitted ? *fitted : archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 
-/// Writes the one model of an archive as the four byte strings that `deserialize` takes, in ExecuTorch or in the
-/// release of PyTorch that `options.format` names. They have no place for extra files or other entries.
-template <class = void>
-std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {}) {
+}  // namespace detail
+
+template <class>
+std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options) {
   detail::Saving saving = detail::plan_saving(archive, options);
   const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
   if (detail::is_bare(saving.format))
@@ -23017,56 +24695,11 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/verify.hpp
-// Checking an archive.
-
 // ---- exportserde/verify/calls.hpp
 // Checks the arguments and results of a call against its operator's signature.
 
 // ---- exportserde/verify/findings.hpp
 // How the rules report. A path is spelled only when there is a finding.
-
-// ---- exportserde/verify/report.hpp
-// What `verify` returns.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Only an error fails a report.
-enum class Severity : std::uint8_t { warning, error };
-
-/// Its texts may hold raw text from the file; `to_string` makes them safe to print.
-struct Finding {
-  std::string code{};  ///< Stable, such as `undefined-value`. The manual lists them.
-  Severity severity = Severity::error;
-  std::string path{};  ///< An entry, or a place in a model such as `models["model"].state_dict["fc.weight"]`.
-  std::string message{};
-};
-
-/// All that `verify` found.
-struct Report {
-  std::vector<Finding> findings{};
-
-  /// Whether no finding is an error.
-  [[nodiscard]] bool ok() const {
-    for (const Finding& finding : findings) {
-      if (finding.severity == Severity::error) return false;
-    }
-    return true;
-  }
-};
-
-/// `error` or `warning`.
-[[nodiscard]] inline std::string to_string(Severity severity) {
-  return severity == Severity::error ? "error" : "warning";
-}
-
-/// One line: `error[undefined-value] path: message`.
-[[nodiscard]] inline std::string to_string(const Finding& finding) {
-  return printable(detail::concat({to_string(finding.severity), "[", finding.code, "] ", finding.path,
-                                   finding.path.empty() ? "" : ": ", finding.message}));
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -23116,7 +24749,8 @@ class Findings {
   /// A long name recurs in the path of all that is below it, so a small file could ask for any amount of text.
   static constexpr std::size_t max_size = std::size_t{16} << 20U;
 
-  [[gnu::cold, gnu::noinline]] void add(Severity severity, std::string_view code, const Place& place, Pieces message) {
+  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void add(Severity severity, std::string_view code, const Place& place,
+                                                      Pieces message) {
     if (is_full()) return;
     report_.findings.push_back({std::string(code), severity, place.text(), concat(message)});
     size_ += sizeof(Finding) + report_.findings.back().path.size() + report_.findings.back().message.size();
@@ -23382,33 +25016,12 @@ class MetadataRules {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/verify/options.hpp
-// What `verify` can be told.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// For `verify`.
-struct VerifyOptions {
-  /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
-  /// from. The manual's page on untrusted files says what a pass promises.
-  bool untrusted = false;
-  /// Calls of the operators that are added here are checked against them, and are trusted.
-  OpSignatures signatures{};
-  /// For loading a file, and for what `load` leaves encoded, such as delegates.
-  Limits limits{};
-  /// Follows the checksums, which take nearly all the time for a large file.
-  Progress progress{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
 // ---- exportserde/verify/payloads.hpp
 // Checks each tensor against its storage, and the weights against the signature and the graph.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class = void>
-void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
+inline void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
   findings.passes("bad-view", place, [&] {
     dtype_info(tensor.dtype);
     check_view(tensor);
@@ -24647,7 +26260,7 @@ class NameAllowlist {
 
   /// The code calls `self.NAME`, which must be the subgraph or the delegate and nothing that the module has already.
   void check_submodule(std::string_view name, const Place& place) {
-    check_word(name, place);
+    check_value(name, place);
     need(!is_special_name(name) && !is_graph_module_attribute(name), name, "is an attribute of every GraphModule",
          place);
   }
@@ -24660,6 +26273,7 @@ class NameAllowlist {
   void check_weight(std::string_view path, const Place& place) {
     constexpr std::size_t longest = 1024;  // Each beginning of the path is looked up.
     check_path(path, place);
+    need(!becomes_self(path), path, taken, place);
     if (path.size() > longest) return need(false, path, "is too long for the name of a weight", place);
     for (std::size_t start = 0; start <= path.size();) {
       const std::size_t end = (std::min)(path.find('.', start), path.size());
@@ -25202,16 +26816,10 @@ class Verifier {
   Dict<bool> unknown_operators_;
 };
 
-template <class File>
-concept Loadable = requires(const File& file) { exportserde::load(file); };
-
 }  // namespace detail
 
-/// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
-/// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
-/// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
-template <class = void>
-[[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
+template <class>
+Report verify(const Archive& archive, const VerifyOptions& options) {
   detail::Findings findings;
   const detail::Allowance allowance(options.limits, archive.origin.internal.size);
   VerifyOptions counted = options;
@@ -25220,24 +26828,19 @@ template <class = void>
   return std::move(findings).report();
 }
 
-/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
-/// `unreadable`. It throws only if the system cannot read it.
-template <detail::Loadable File>
-[[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
-  std::optional<Archive> archive;
-  try {
-    archive = load(file, {.limits = options.limits});
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::io) throw;
-    return {{{.code = "unreadable", .message = error.what()}}};
+template <class>
+std::string to_json(const Report& report) {
+  Json::List findings;
+  for (const Finding& finding : report.findings) {
+    findings.emplace_back(Json::Object{{"code", finding.code},
+                                       {"severity", to_string(finding.severity)},
+                                       {"path", printable(finding.path)},
+                                       {"message", printable(finding.message)}});
   }
-  return verify(*archive, options);
+  return to_json(Json(Json::Object{{"ok", report.ok()}, {"findings", std::move(findings)}}));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/onnx.hpp
-// Conversion to ONNX.
 
 // ---- exportserde/onnx/arithmetic.hpp
 // Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
@@ -25253,201 +26856,6 @@ template <detail::Loadable File>
 
 // ---- exportserde/onnx/fold_layout.hpp
 // Evaluating the ONNX operators that only move elements. Most of them give a view, and copy nothing.
-
-// ---- exportserde/onnx/attribute.hpp
-// An attribute of an ONNX node, written as a name and a literal.
-
-// ---- exportserde/onnx/messages.hpp
-// The messages of ONNX's `onnx.proto` that describe a model for inference, with ONNX's names and field numbers.
-
-namespace exportserde::inline EXPORTSERDE_ABI::onnx {
-
-using exportserde::operator==;
-
-// NOLINTBEGIN(readability-identifier-naming, performance-enum-size): ONNX's names, and room for its later values
-enum class DataType : std::int32_t {
-  UNDEFINED = 0,
-  FLOAT = 1,
-  UINT8 = 2,
-  INT8 = 3,
-  UINT16 = 4,
-  INT16 = 5,
-  INT32 = 6,
-  INT64 = 7,
-  STRING = 8,
-  BOOL = 9,
-  FLOAT16 = 10,
-  DOUBLE = 11,
-  UINT32 = 12,
-  UINT64 = 13,
-  COMPLEX64 = 14,
-  COMPLEX128 = 15,
-  BFLOAT16 = 16,
-  FLOAT8E4M3FN = 17,
-  FLOAT8E4M3FNUZ = 18,
-  FLOAT8E5M2 = 19,
-  FLOAT8E5M2FNUZ = 20,
-};
-
-enum class DataLocation : std::int32_t { DEFAULT = 0, EXTERNAL = 1 };
-
-enum class AttributeType : std::int32_t {
-  UNDEFINED = 0,
-  FLOAT = 1,
-  INT = 2,
-  STRING = 3,
-  TENSOR = 4,
-  GRAPH = 5,
-  FLOATS = 6,
-  INTS = 7,
-  STRINGS = 8,
-};
-// NOLINTEND(readability-identifier-naming, performance-enum-size)
-
-struct TensorProto {
-  std::vector<std::int64_t> dims{};
-  DataType data_type{};
-  std::vector<float> float_data{};
-  std::vector<std::int32_t> int32_data{};
-  std::vector<std::string> string_data{};
-  std::vector<std::int64_t> int64_data{};
-  std::string name{};
-  std::optional<Blob> raw_data{};
-  std::vector<double> double_data{};
-  std::vector<std::uint64_t> uint64_data{};
-  std::string doc_string{};
-  Dict<std::string> external_data{};
-  DataLocation data_location{};
-  Dict<std::string> metadata_props{};
-  static constexpr Ids<1, 2, 4, 5, 6, 7, defaulted(8), 9, 10, 11, defaulted(12), 13, defaulted(14), 16> ids{};
-};
-
-struct Dimension {
-  std::optional<std::int64_t> dim_value{};
-  std::optional<std::string> dim_param{};
-  static constexpr Ids<1, 2> ids{};
-};
-
-struct TensorShapeProto {
-  std::vector<Dimension> dim{};
-  static constexpr Ids<1> ids{};
-};
-
-struct TensorTypeProto {
-  DataType elem_type{};
-  std::optional<TensorShapeProto> shape{};
-  static constexpr Ids<1, 2> ids{};
-};
-
-struct TypeProto {
-  std::optional<TensorTypeProto> tensor_type{};
-  static constexpr Ids<1> ids{};
-};
-
-struct ValueInfoProto {
-  std::string name{};
-  std::optional<TypeProto> type{};
-  std::string doc_string{};
-  Dict<std::string> metadata_props{};
-  static constexpr Ids<1, 2, defaulted(3), 4> ids{};
-};
-
-struct GraphProto;
-
-struct AttributeProto {
-  std::string name{};
-  std::optional<float> f{};
-  std::optional<std::int64_t> i{};
-  std::optional<std::string> s{};
-  std::optional<Box<TensorProto>> t{};
-  std::optional<Box<GraphProto>> g{};
-  std::vector<float> floats{};
-  std::vector<std::int64_t> ints{};
-  std::vector<std::string> strings{};
-  AttributeType type{};
-  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20)> ids{};
-};
-
-struct NodeProto {
-  std::vector<std::string> input{};  ///< An empty name is an optional input that is left out.
-  std::vector<std::string> output{};
-  std::string name{};
-  std::string op_type{};
-  std::vector<AttributeProto> attribute{};
-  std::string doc_string{};
-  std::string domain{};
-  Dict<std::string> metadata_props{};
-  static constexpr Ids<1, 2, defaulted(3), 4, 5, defaulted(6), defaulted(7), 9> ids{};
-};
-
-struct GraphProto {
-  std::vector<NodeProto> node{};
-  std::string name{};
-  std::vector<TensorProto> initializer{};
-  std::string doc_string{};
-  std::vector<ValueInfoProto> input{};
-  std::vector<ValueInfoProto> output{};
-  std::vector<ValueInfoProto> value_info{};
-  Dict<std::string> metadata_props{};
-  static constexpr Ids<1, defaulted(2), 5, defaulted(10), 11, 12, 13, 16> ids{};
-};
-
-struct OperatorSetIdProto {
-  std::optional<std::string> domain{};
-  std::int64_t version{};
-  static constexpr Ids<1, 2> ids{};
-};
-
-struct ModelProto {
-  std::int64_t ir_version{};
-  std::string producer_name{};
-  std::string producer_version{};
-  std::string domain{};
-  std::int64_t model_version{};
-  std::string doc_string{};
-  GraphProto graph{};
-  std::vector<OperatorSetIdProto> opset_import{};
-  Dict<std::string> metadata_props{};
-  static constexpr Ids<1, defaulted(2), defaulted(3), defaulted(4), defaulted(5), defaulted(6), 7, 8, 14> ids{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
-
-namespace exportserde::inline EXPORTSERDE_ABI::onnx {
-
-/// `{"axis", 1}`, `{"alpha", 0.2}`, `{"mode", "edge"}` or `{"perm", std::vector<std::int64_t>{1, 0}}`.
-class Attribute {
- public:
-  template <std::integral Whole>
-  Attribute(std::string_view name, Whole value) : Attribute(AttributeType::INT, name) {
-    proto_.i = static_cast<std::int64_t>(value);
-  }
-  template <std::floating_point Real>
-  Attribute(std::string_view name, Real value) : Attribute(AttributeType::FLOAT, name) {
-    proto_.f = static_cast<float>(value);
-  }
-  Attribute(std::string_view name, std::string_view value) : Attribute(AttributeType::STRING, name) {
-    proto_.s = value;
-  }
-  Attribute(std::string_view name, std::vector<std::int64_t> values) : Attribute(AttributeType::INTS, name) {
-    proto_.ints = std::move(values);
-  }
-  Attribute(std::string_view name, std::vector<float> values) : Attribute(AttributeType::FLOATS, name) {
-    proto_.floats = std::move(values);
-  }
-  Attribute(std::string_view name, std::vector<std::string> values) : Attribute(AttributeType::STRINGS, name) {
-    proto_.strings = std::move(values);
-  }
-
-  [[nodiscard]] const AttributeProto& proto() const { return proto_; }
-
- private:
-  Attribute(AttributeType type, std::string_view name) : proto_{.name = std::string(name), .type = type} {}
-
-  AttributeProto proto_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
 // ---- exportserde/onnx/dtypes.hpp
 // PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
@@ -26373,6 +27781,10 @@ class Builder {
   std::vector<Dict<SizeSource>> size_frames_;
 };
 
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class Builder<>;
+#endif
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -27123,8 +28535,8 @@ Tensor as_real(Tensor tensor) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-// ---- exportserde/onnx/custom.hpp
-// What a user's lowering of a custom operator works with.
+// ---- exportserde/onnx/custom_calls.hpp
+// Running a user's lowering, and what it may ask of its site.
 
 // ---- exportserde/onnx/site.hpp
 // What a lowering sees of one call: its arguments as values of the draft, and the types of its results.
@@ -27333,82 +28745,64 @@ inline std::string capitalized(std::string_view name) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-namespace exportserde::inline EXPORTSERDE_ABI::onnx {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-class Site;
-
-/// A tensor in the ONNX graph that is being built. One made by default is an optional input that is left out.
-class Wire {
- public:
-  Wire() = default;
-
- private:
-  friend Site;
-  explicit Wire(detail::lower::Val value) : value_(value) {}
-  detail::lower::Val value_;
-};
-
-/// Returns a wire for each result of a call, which must have the result's dtype and shape.
-using Lowering = std::function<std::vector<Wire>(Site&)>;
-
-/// One call, and the graph to which its nodes are added.
-class Site {
- public:
-  /// With the call's literal arguments, and the dtypes and shapes of its values.
-  [[nodiscard]] const Call& call() const { return inner_->call(); }
-  [[nodiscard]] std::int64_t opset() const { return inner_->graph().opset(); }
-
-  /// An argument as a tensor. A number is an int64, float64 or bool with no axes, and `None` is left out.
-  template <class = void>
-  [[nodiscard]] Wire input(std::string_view name) const {
-    const bool is_none = call()[name].is_none();
-    return is_none ? Wire() : Wire(inner_->tensor(name));
+/// Converts between the values of the draft and the wires that a user sees.
+struct CustomAccess {
+  static onnx::Wire wire(Val value) {
+    onnx::Wire made;
+    made.value_ = value ? value.operator->() : nullptr;
+    return made;
   }
 
-  /// The items of an argument that is a list.
-  template <class = void>
-  [[nodiscard]] std::vector<Wire> inputs(std::string_view name) const {
-    return wrapped(inner_->tensors(name));
-  }
-
-  template <class = void>
-  [[nodiscard]] Wire constant(const Tensor& data) const {
-    return Wire(inner_->graph().constant(data));
-  }
-
-  /// Adds a node exactly as given and returns its results. A `type` outside ONNX's own domain is written as in
-  /// `com.microsoft::Gelu`.
-  template <class = void>
-  std::vector<Wire> node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes = {},
-                         std::size_t result_count = 1) {
-    const std::vector<detail::lower::Type> unknown(result_count);
-    // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
-    const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
-    return wrapped(inner_->graph().verbatim(full, unwrapped(inputs), std::move(attributes), unknown));
-  }
-
- private:
-  template <class>
-  friend class detail::lower::GraphLowering;
-
-  explicit Site(const detail::lower::Site<>& inner) : inner_(&inner) {}
-
-  template <class = void>
-  static std::vector<Wire> wrapped(const detail::lower::Vals& values) {
-    std::vector<Wire> wires;
-    for (const detail::lower::Val value : values) wires.push_back(Wire(value));
+  static std::vector<onnx::Wire> wrapped(const Vals& values) {
+    std::vector<onnx::Wire> wires;
+    for (const Val value : values) wires.push_back(wire(value));
     return wires;
   }
 
-  template <class = void>
-  static detail::lower::Vals unwrapped(const std::vector<Wire>& wires) {
-    detail::lower::Vals values;
-    for (const Wire& wire : wires) values.push_back(wire.value_);
+  static Vals unwrapped(const std::vector<onnx::Wire>& wires) {
+    Vals values;
+    for (const onnx::Wire& each : wires) values.emplace_back(each.value_);
     return values;
   }
 
-  const detail::lower::Site<>* inner_;
+  template <class Deferred>
+  static Vals run(const onnx::Lowering& lowering, const Site<Deferred>& inner) {
+    onnx::Site site(inner, inner.call(), inner.graph().opset());
+    return unwrapped(lowering(site));
+  }
 };
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::onnx {
+
+template <class>
+Wire Site::input(std::string_view name) const {
+  const bool is_none = call()[name].is_none();
+  return is_none ? Wire() : detail::lower::CustomAccess::wire(inner_->tensor(name));
+}
+
+template <class>
+std::vector<Wire> Site::inputs(std::string_view name) const {
+  return detail::lower::CustomAccess::wrapped(inner_->tensors(name));
+}
+
+template <class>
+Wire Site::constant(const Tensor& data) const {
+  return detail::lower::CustomAccess::wire(inner_->graph().constant(data));
+}
+
+template <class>
+std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes,
+                             std::size_t result_count) {
+  const std::vector<detail::lower::Type> unknown(result_count);
+  // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
+  const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
+  return detail::lower::CustomAccess::wrapped(
+      inner_->graph().verbatim(full, detail::lower::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
+}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
@@ -27726,14 +29120,6 @@ void fuse_conv_bn(Builder<>& graph) {
 // ---- exportserde/onnx/ops/all.hpp
 // Every built-in lowering.
 
-// ---- exportserde/onnx/ops/activation.hpp
-// Lowerings of activation functions and softmax.
-
-#include <numbers>
-
-// ---- exportserde/onnx/ops/unary.hpp
-// Lowerings of the elementwise functions of one tensor.
-
 // ---- exportserde/onnx/table.hpp
 // The lowerings by operator.
 
@@ -27823,6 +29209,621 @@ class Table {
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// Of the operators with a lowering that are not PyTorch's own.
+inline constexpr std::array<std::string_view, 3> library_signatures{
+    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
+    "int sampling_ratio, bool aligned) -> Tensor",
+    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+};
+
+// The families are in two groups, each of which is a unit of its own under separate compilation.
+template <class C>
+void add_math_families(Table<C>& real, Table<C>& complex);
+template <class C>
+void add_layout_families(Table<C>& real, Table<C>& complex);
+
+template <class C>
+struct Lowerings {
+  Table<C> real;
+  /// For a call that takes or gives a complex tensor.
+  Table<C> complex;
+
+  static const Lowerings& builtin() {
+    static const Lowerings all;
+    return all;
+  }
+
+ private:
+  Lowerings() {
+    add_math_families(real, complex);
+    add_layout_families(real, complex);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// What could not be lowered, and the modules that use it.
+template <class = void>
+class Obstacles {
+ public:
+  void add(const Call& call, std::string_view reason) {
+    const std::string path = call.module_path();
+    modules_[concat({call.op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
+            [path.empty() ? "the root module" : path];
+  }
+
+  void throw_if_any() const {
+    if (modules_.empty()) return;
+    unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
+                   constexpr std::size_t most_shown = 5;
+                   std::vector<std::string_view> shown;
+                   for (const auto& module : item.second) {
+                     if (shown.size() < most_shown) shown.push_back(module.first);
+                   }
+                   const std::size_t rest = item.second.size() - shown.size();
+                   const std::string names = join(shown, ", ");
+                   return concat({item.first, " in ", names, rest == 0 ? "" : concat({" and ", rest, " more"})});
+                 })});
+  }
+
+ private:
+  Dict<Dict<bool>> modules_;
+};
+
+template <class Deferred>
+class GraphLowering {
+ public:
+  GraphLowering(Builder<>& graph, const OnnxOptions& options) : graph_(&graph), options_(&options) {}
+
+  /// Returns the outputs, with no value for a `None`. A call that cannot be lowered is noted, and the walk goes on.
+  Vals run(const ResolvedGraph& source, const Vals& inputs) {
+    if (inputs.size() != source.inputs().size()) {
+      fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
+    }
+    Frame frame{Vals(source.values().size()), needed_values(source)};
+    graph_->size_frames().emplace_back();
+    try {
+      bind_inputs(source, inputs, frame);
+      for (const Call& call : source.calls()) lower(call, frame);
+      Vals outputs = outputs_of(source, frame);
+      graph_->size_frames().pop_back();
+      return outputs;
+    } catch (const Error&) {
+      graph_->size_frames().pop_back();
+      throw;
+    }
+  }
+
+  [[nodiscard]] const Obstacles<>& obstacles() const { return obstacles_; }
+
+ private:
+  using C = Site<Deferred>;
+
+  static bool is_needed(const Call& call, const std::vector<bool>& needed) {
+    return std::ranges::any_of(call.results,
+                               [&](const Value* result) { return result != nullptr && needed[result->index]; });
+  }
+
+  static std::vector<bool> needed_values(const ResolvedGraph& source) {
+    std::vector<bool> needed(source.values().size());
+    for (const Value& value : source.values()) needed[value.index] = value.is_output;
+    for (auto call = source.calls().rbegin(); call != source.calls().rend(); ++call) {
+      if (!is_needed(*call, needed)) continue;
+      for (const Operand& operand : call->arguments) {
+        for (const Value* used : operand.values) {
+          if (used != nullptr) needed[used->index] = true;
+        }
+      }
+    }
+    return needed;
+  }
+
+  void bind_inputs(const ResolvedGraph& source, const Vals& inputs, Frame& frame) {
+    for (const bool only_plain : {true, false}) {  // A size that an input has as it is beats one that must be solved.
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Value* input = source.inputs()[i];
+        if (input == nullptr || !inputs[i]) continue;
+        frame.values[input->index] = inputs[i];
+        define_sizes(*input, inputs[i], only_plain);
+      }
+    }
+  }
+
+  Vals outputs_of(const ResolvedGraph& source, const Frame& frame) {
+    Vals outputs;
+    for (const Operand& output : source.outputs()) {
+      if (output.is_none() || output.argument->is(as_string)) {
+        outputs.emplace_back();
+      } else {
+        outputs.push_back(output.is_tensor() ? frame.values[output.value().index] : scalar(*graph_, output.as<Expr>()));
+      }
+    }
+    return outputs;
+  }
+
+  void define_sizes(const Value& value, Val holder, bool only_plain) {
+    const auto define = [&](const Expr& size, std::optional<std::int64_t> axis) {
+      if (!size.integer() && (!only_plain || size.kind() == ExprKind::symbol))
+        SizeLowering<>(*graph_).define({holder, axis, size});
+    };
+    if (value.kind != ValueKind::tensor) define(value.expr, {});
+    for (std::int64_t axis = 0; const Expr& size : value.shape) define(size, axis++);
+  }
+
+  /// Arithmetic on sizes needs no nodes of its own: each user computes the expression of its result.
+  [[nodiscard]] bool is_about_sizes(const Call& call) const {
+    const auto is_computable = [&](const Value* result) {
+      return result != nullptr && result->kind != ValueKind::tensor && result->kind != ValueKind::object &&
+             SizeLowering<>(*graph_).is_computable(result->expr);
+    };
+    return std::ranges::all_of(call.results, is_computable);
+  }
+
+  void lower(const Call& call, Frame& frame) {
+    if (!is_needed(call, frame.is_needed) || is_about_sizes(call)) return;
+    const Call* const outer = graph_->set_origin(&call);
+    try {
+      const Vals results = lowered(call, frame);
+      for (std::size_t i = 0; i < call.results.size(); ++i) {
+        const Value* result = call.results[i];
+        if (result == nullptr || !frame.is_needed[result->index]) continue;
+        if (i >= results.size() || !results[i]) unsupported({"its result ", i});
+        bind(*result, results[i], frame);
+      }
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::checksum || error.code() == ErrorCode::limit) throw;
+      give_up(call, error.message(), frame);
+    } catch (const std::out_of_range&) {
+      give_up(call, "its arguments do not fit its results", frame);
+    }
+    graph_->set_origin(outer);
+  }
+
+  void give_up(const Call& call, std::string_view reason, Frame& frame) {
+    obstacles_.add(call, reason);
+    for (const Value* result : call.results) {
+      if (result != nullptr) bind(*result, graph_->placeholder(type_for(*result)), frame);
+    }
+  }
+
+  static bool has_complex(const Call& call) {
+    const auto holds = [](const Value* value) { return value != nullptr && is_complex(value->dtype); };
+    const auto takes = [&](const Operand& operand) { return std::ranges::any_of(operand.values, holds); };
+    return std::ranges::any_of(call.results, holds) || std::ranges::any_of(call.arguments, takes);
+  }
+
+  /// The results if none that is needed has any element, which few kernels are ready for.
+  Vals empty_results(const Call& call, const Frame& frame) {
+    Vals results;
+    for (const Value* result : call.results) {
+      const bool is_wanted = result != nullptr && frame.is_needed[result->index];
+      const auto is_fixed = [](const Expr& size) { return size.integer().has_value(); };
+      if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
+                        !std::ranges::all_of(result->shape, is_fixed)))
+        return {};
+      results.push_back(is_wanted ? full(*graph_, *type_for(*result).shape, 0, part_dtype(result->dtype)) : Val());
+    }
+    return results;
+  }
+
+  Vals lowered(const Call& call, const Frame& frame) {
+    if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
+      const C inner(*graph_, call, call.op, frame, inliner_);
+      return CustomAccess::run(*custom, inner);
+    }
+    const auto& builtin = Lowerings<C>::builtin();
+    const auto* real = builtin.real.find(call.op);
+    const auto* whole = has_complex(call) ? builtin.complex.find(call.op) : real;
+    if (real == nullptr && whole == nullptr) unsupported({});
+    if (call.signature == nullptr && options_->signatures.find(call.op) != nullptr)
+      unsupported({"its arguments fit no known signature"});
+    if (const Vals nothing = empty_results(call, frame); !nothing.empty()) return nothing;
+    const auto run_as = [&](const auto& entry, Part part) {
+      C site(*graph_, call, entry.name, frame, inliner_, part);
+      return entry(site);
+    };
+    if (whole != nullptr) return run_as(*whole, Part::whole);
+    if (!real->is_linear || call.out().dtype == boolean) unsupported({"on complex numbers"});
+    Vals results = run_as(*real, Part::real);
+    if (!is_complex(call.out().dtype)) return results;
+    const Vals imaginary = run_as(*real, Part::imag);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto part = [&](Val each) { return cast(each, part_dtype(call.out(i).dtype)).shaped(call.out(i).shape); };
+      results[i] = pack({part(results[i]), part(imaginary[i])});
+    }
+    return results;
+  }
+
+  /// Throws where the lowering has worked out another shape than PyTorch recorded.
+  static void check_shape(const Shape& found, const Shape& recorded) {
+    const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
+    if (std::ranges::equal(found, recorded, agree)) return;
+    const auto spelled = [](const Shape& shape) {
+      return join(shape, ", ", [](const Expr& size) { return to_string(size); });
+    };
+    fail(ErrorCode::malformed,
+         {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
+  }
+
+  void bind(const Value& value, Val result, Frame& frame) {
+    const Type type = type_for(value);
+    if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
+    result = cast(result, type.dtype);
+    if (result.has_shape()) check_shape(result.shape(), *type.shape);
+    if (!result->is_from_program && !result->data) {
+      result->type = type;
+      result->name = value.name;
+      result->is_from_program = true;
+    }
+    frame.values[value.index] = result;
+    define_sizes(value, result, false);
+  }
+
+  Builder<>* graph_;
+  const OnnxOptions* options_;
+  Obstacles<> obstacles_;
+  Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template <class Deferred = void>
+class Exporter {
+ public:
+  Exporter(const ResolvedModel& source, const OnnxOptions& options)
+      : source_(&source),
+        model_(&source.model()),
+        options_(&options),
+        graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
+    for (const auto& [name, tensor] : model_->state_dict) {
+      names_.reserve(name);
+      const std::size_t position = positions_.size();
+      positions_[name] = position;
+      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
+    }
+  }
+
+  onnx::ModelProto run(OnnxResult& result) {
+    GraphLowering<Deferred> lowering(graph_, *options_);
+    const Vals given = inputs();
+    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
+    const Vals outputs = lowering.run(source_->graph(), given);
+    lowering.obstacles().throw_if_any();
+    set_outputs(outputs);
+    if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
+    find_live(graph_);
+    const Vals initializers = named_initializers();
+    check_views(stored_among(initializers));
+
+    const Dict<std::string> dimensions = dimension_names();
+    Emitter<> emitter(names_, dimensions, options_->opset);
+    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
+                           .producer_name = "exportserde",
+                           .producer_version = EXPORTSERDE_VERSION,
+                           .graph = emitter.graph(graph_.top(), "main"),
+                           .opset_import = {{"", options_->opset}}};
+    for (const auto& domain : emitter.domains()) {
+      const std::int64_t* version = options_->domain_versions.find(domain.first);
+      proto.opset_import.push_back({domain.first, version != nullptr ? *version : 1});
+    }
+    for (std::size_t i = 0; i < output_notes_.size(); ++i) proto.graph.output[i].metadata_props = output_notes_[i];
+    for (const Val value : initializers) add_initializer(value, emitter, proto.graph, result);
+    warn(initializers, result);
+    return proto;
+  }
+
+ private:
+  void give_name(Val value, std::string_view wish) {
+    value->name = names_.take(wish);
+    value->is_named = true;
+  }
+
+  void check_views(const Vals& values) const {
+    Expansion<> expansion;
+    for (const Val value : values) at_path(value->name, [&] { expansion.add(*value->data); });
+    expansion.check(options_->limits);
+  }
+
+  /// Each once, however many names it has.
+  [[nodiscard]] Vals used_weights() const {
+    Vals used;
+    for (const auto& item : used_weights_) used.push_back(item.second);
+    return used;
+  }
+
+  [[nodiscard]] Vals stored_among(Vals initializers) const {
+    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
+    return initializers;
+  }
+
+  /// A value for each input of the program's graph, or none for a literal or an object.
+  Vals inputs() {
+    Vals by_index(source_->graph().values().size());
+    for (const Weight& weight : source_->weights()) {  // A bare program has no state dict.
+      if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
+      names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
+    }
+    for (const Weight& weight : source_->weights()) {
+      const Val value = by_index[weight.value->index] = weight_value(weight);
+      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
+    }
+    for (const Port& port : source_->inputs()) {
+      if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
+      const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
+      input->is_from_program = true;
+      give_name(input, input_name(port, model_->program));
+    }
+    Vals all;
+    for (const Value* input : source_->graph().inputs())
+      all.push_back(input != nullptr ? by_index[input->index] : Val());
+    return all;
+  }
+
+  /// Tied weights share one value, which has the first of their names in the state dict.
+  Val weight_value(const Weight& weight) {
+    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
+      unsupported({"the model lacks the weight ", quote(weight.name),
+                   "; give it one with apply_checkpoint, or set export_params to false"});
+    const Tensor described = tensor_like(*weight.value->meta);
+    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
+    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
+      fail(ErrorCode::malformed,
+           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
+    }
+    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
+    const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
+    if (!is_state) {
+      const Val constant = graph_.initializer(as_real(tensor));
+      constant->name = name;
+      return constant;
+    }
+    Val& known = weights_[name];
+    if (!known) known = graph_.initializer(as_real(tensor), {name});
+    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
+    return known;
+  }
+
+  /// The user's outputs, then gradients, then the new contents of what the model writes to.
+  void set_outputs(const Vals& all) {
+    Vals values;
+    std::vector<std::string> wishes;
+    Vals by_value(source_->graph().values().size());
+    for (std::size_t i = 0; const Operand& output : source_->graph().outputs()) {
+      if (output.is_value()) by_value[output.value().index] = all[i];
+      ++i;
+    }
+    const auto add = [&](Val found, std::string wish, Dict<std::string> note) {
+      if (!found) return;
+      values.push_back(found);
+      wishes.push_back(std::move(wish));
+      output_notes_.push_back(std::move(note));
+    };
+    const auto add_about = [&](const Value& target, const Value* value, std::string_view suffix, std::string_view key) {
+      const bool is_hidden = target.weight != nullptr && !options_->param_names;
+      const std::string name = is_hidden ? "param" : label_of(target);
+      add(by_value[value->index], concat({name, suffix}),
+          is_hidden ? Dict<std::string>() : Dict<std::string>{{std::string(key), name}});
+    };
+    const Argument* const first = model_->program.graph_module.graph.outputs.data();
+    for (const Port& port : source_->outputs())
+      add(all[static_cast<std::size_t>(port.argument - first)], output_name(port), {});
+    for (const Gradient& gradient : source_->gradients())
+      add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
+    for (const Mutation& mutation : source_->mutations())
+      add_about(*mutation.target, mutation.value, "_updated", "updates");
+    if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
+    graph_.set_outputs(values);
+    for (std::size_t i = 0; i < wishes.size(); ++i) {
+      give_name(graph_.top().outputs[i], wishes[i]);
+      graph_.top().outputs[i]->is_graph_output = true;
+    }
+  }
+
+  [[nodiscard]] std::string label_of(const Value& input) const {
+    if (input.weight != nullptr) return std::string(input.weight->name);
+    const auto ports = source_->inputs();
+    const auto port = std::ranges::find(ports, &input, &Port::value);
+    return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
+  }
+
+  /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
+  /// the constants.
+  Vals named_initializers() {
+    Vals used;
+    for (Wire& wire : graph_.wires()) {
+      if (wire.data && wire.uses != 0) used.emplace_back(&wire);
+    }
+    const auto place = [&](Val value) {
+      return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
+    };
+    std::ranges::sort(used, {}, [&](Val value) { return std::pair(place(value), value->id); });
+    for (std::size_t i = 0; i < used.size(); ++i) {
+      const Val value = used[i];
+      if (value->sources.empty()) {
+        give_name(value, value->name.empty() || !options_->param_names ? "constant" : value->name);
+      } else if (!options_->param_names) {
+        give_name(value, concat({"param_", i}));
+      } else if (!value->derivation.empty()) {
+        give_name(value, concat({value->sources[0], "_", value->derivation}));
+      } else {
+        value->name = value->sources[0];
+      }
+    }
+    return used;
+  }
+
+  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
+  [[nodiscard]] std::string name_of_input(const std::string& given) {
+    const Value* value = source_->graph().find(given);
+    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
+    return is_known || value == nullptr ? given : label_of(*value);
+  }
+
+  [[nodiscard]] Dict<std::string> dimension_names() {
+    Dict<std::string> names;
+    const Vals& inputs = graph_.top().inputs;
+    for (const OnnxDim& dim : options_->dims) {
+      const std::string wanted = name_of_input(dim.input);
+      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
+      const auto reject = [&](Pieces why) {
+        fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
+      };
+      if (input == inputs.end()) reject({"the inputs are ", join(inputs, ", ", [](Val each) { return each->name; })});
+      if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
+      const Expr& size = input->shape()[dim.axis];
+      if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
+      std::string& name = names[to_string(size)];
+      if (dim.name.empty()) reject({"the name is empty"});
+      if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
+      name = dim.name;
+    }
+    return names;
+  }
+
+  void add_initializer(Val value, const Emitter<>& emitter, onnx::GraphProto& graph, OnnxResult& result) const {
+    const bool is_weight = !value->sources.empty();
+    Dict<std::string> notes;
+    if (is_weight && options_->param_names) {
+      const std::vector<std::string> sources(value->sources.begin(), value->sources.end());
+      if (!value->derivation.empty()) notes["sources"] = to_json(sources);
+      if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
+    }
+    if (is_weight) result.weights[value->name] = *value->data;
+    if (is_weight && (options_->keep_initializers_as_inputs || !options_->export_params)) {
+      graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    }
+    if (!is_weight || options_->export_params)
+      graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+  }
+
+  void warn(const Vals& initializers, OnnxResult& result) const {
+    Vals derived = initializers;
+    std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
+    if (!derived.empty() && !options_->export_params) {
+      result.warnings.push_back(concat({derived.size(), " of the inputs, such as ", quote(derived[0]->name),
+                                        ", are folded or fused tensors that no state dict holds"}));
+    }
+    const bool lacks_data = std::ranges::any_of(initializers, [](Val value) { return !value->data->has_data(); });
+    if (lacks_data && (options_->fold_weights || options_->fuse_conv_bn)) {
+      result.warnings.emplace_back("weights that have no data are neither folded nor fused");
+    }
+  }
+
+  const ResolvedModel* source_;
+  const Model* model_;
+  const OnnxOptions* options_;
+  Builder<> graph_;
+  UniqueNames names_;
+  Dict<std::size_t> positions_;                     ///< In the state dict.
+  Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
+  Dict<Val> weights_;
+  std::map<std::size_t, Val> used_weights_;  ///< By ID.
+  Dict<std::vector<std::string>> aliases_;
+  std::vector<Dict<std::string>> output_notes_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/external_data.hpp
+// Writing an ONNX model, with its large tensors in a second file where it needs or wants that.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// Protocol Buffers cannot read a larger message.
+inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
+
+/// Takes the data out of the large initializers, and returns the file at `location` that is to hold it. Small ones
+/// stay, since shape inference must be able to read shapes and axes.
+template <class = void>
+Rope move_data_out(onnx::GraphProto& graph, const std::string& location) {
+  constexpr std::size_t largest_kept = 1024;
+  constexpr std::size_t page = 4096;  // A runtime can map a tensor that starts on a page.
+  constexpr std::size_t cache_line = 64;
+  Rope data;
+  std::uint64_t offset = 0;
+  for (onnx::TensorProto& tensor : graph.initializer) {
+    const std::size_t size = tensor.raw_data->size();
+    if (size <= largest_kept) continue;
+    const std::size_t alignment = size >= 16 * page ? page : cache_line;
+    offset += data.emplace_back(Bytes((alignment - offset % alignment) % alignment)).size();
+    tensor.external_data = {
+        {"location", location}, {"offset", std::to_string(offset)}, {"length", std::to_string(size)}};
+    tensor.data_location = onnx::DataLocation::EXTERNAL;
+    data.push_back(*std::exchange(tensor.raw_data, std::nullopt));
+    offset += size;
+  }
+  return data;
+}
+
+/// The data joins the files of `out`, so that neither replaces an old one before both are whole.
+template <class = void>
+void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wants_external_data,
+                       const Progress& progress) {
+  if (!wants_external_data) {
+    const Rope whole = protobuf::Writer().write_document(model);
+    if (size_of(whole) <= max_message_size) return write_rope(whole, {.pending = out}, progress);
+  }
+  const std::filesystem::path data_path = std::filesystem::path(out.file->target().given) += ".data";
+  const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
+  const Rope rest = protobuf::Writer().write_document(model);
+  if (size_of(rest) > max_message_size)
+    fail(ErrorCode::unsupported, {"the graph exceeds 2 GiB even without its weights"});
+  if (!data.empty()) {
+    if (out.file->is_in_place()) {
+      fail(ErrorCode::io, {"external data, which a model above 2 GiB needs, has no place beside a stream or a device; "
+                           "name a file as the output"});
+    }
+    write_rope(data, {.pending = out.group->add(data_path)}, progress);
+  }
+  write_rope(rest, {.pending = out});
+}
+
+template <class = void>
+void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_data, const Progress& progress) {
+  if (out.pending.file != nullptr) return write_model_files(model, out.pending, wants_external_data, progress);
+  if (out.memory == nullptr && out.stream == nullptr) {
+    OutputFiles files;
+    write_model_files(model, files.add(out.path), wants_external_data, progress);
+    return files.commit();
+  }
+  const Rope whole = protobuf::Writer().write_document(model);
+  if (wants_external_data || size_of(whole) > max_message_size) {
+    fail(ErrorCode::invalid_argument,
+         {"external data, which a model above 2 GiB needs, can only be written to a path"});
+  }
+  write_rope(whole, out, progress);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/layout_families.hpp
+// The families of operators that move elements, pick them, or slide a window over them.
+
+// ---- exportserde/onnx/ops/backward.hpp
+// Lowerings of the backward operators that are part of Core ATen.
+
+// ---- exportserde/onnx/ops/normalization.hpp
+// Lowerings of batch, layer, group, instance and weight normalization.
+
+// ---- exportserde/onnx/ops/reduction.hpp
+// Lowerings of sums, extremes, moments and norms over axes.
+
+// ---- exportserde/onnx/ops/binary.hpp
+// Lowerings of arithmetic, comparisons and choices between tensors that broadcast.
+
+#include <numbers>
+
+// ---- exportserde/onnx/ops/unary.hpp
+// Lowerings of the elementwise functions of one tensor.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -27929,99 +29930,6 @@ void add_unary(Table<C>& table) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-Val gelu(auto& c) {
-  const auto x = c.input();
-  const auto form = c.text("approximate");
-  if (c.graph().opset() >= 20) return apply("Gelu", {x}, {{"approximate", form}});
-  if (form == "none") return x * (apply("Erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
-  const auto cubic = x + x * x * x * 0.044715;
-  return x * (apply("Tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
-}
-
-Val elu(auto& c) {
-  const auto x = c.input();
-  const double alpha = c.real("alpha");
-  const double input_scale = c.name() == "celu" ? 1 / alpha : c.real("input_scale");
-  const auto unscaled = input_scale == 1 ? apply("Elu", {x}, {{"alpha", alpha}})
-                                         : where(lt(0, x), x, exp_minus_one(x * input_scale) * alpha);
-  return unscaled * c.real("scale", 1);
-}
-
-Val softplus(auto& c) {
-  const auto scaled = c.input() * c.real("beta");
-  const auto smooth = apply("Softplus", {scaled}) / c.real("beta");
-  // From 20 on, the function equals its argument to more digits than a float has.
-  return c.real("threshold") >= 20 ? smooth : where(lt(c.real("threshold"), scaled), c.input(), smooth);
-}
-
-Val prelu(auto& c) {
-  const auto x = c.input();
-  const auto weight = c.input("weight");
-  const bool is_per_channel = c.name() == "prelu" && weight.rank() == 1 && weight.size(0) != 1;
-  const auto slope = is_per_channel ? along(weight, 1, x.rank()) : weight;
-  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope});
-}
-
-/// A row in which every score is minus infinity gives zeros, not NaN.
-template <class = void>
-Val safe_softmax(Val x, std::int64_t axis) {
-  const Val is_empty = eq(reduce("Max", x, {axis}, true), -infinity);
-  return where(is_empty, 0, apply("Softmax", {x}, {{"axis", axis}}));
-}
-
-Val softmax(auto& c) {
-  const auto x = c.rank() == 0 ? reshape(c.input(), {1}) : c.input();
-  const bool is_log = c.name().ends_with("log_softmax");
-  const auto y = c.name() == "_safe_softmax" ? safe_softmax(x, c.axis())
-                                             : apply(is_log ? "LogSoftmax" : "Softmax", {x}, {{"axis", c.axis()}});
-  return reshape(y, c.shape());
-}
-
-template <class C>
-void add_activations(Table<C>& table) {
-  table.add("relu", [](C& c) { return is_real(c.dtype()) ? apply("Relu", {c.input()}) : maximum(c.input(), 0); });
-  table.add("relu6", [](C& c) { return clip(c.input(), 0, 6); });
-  table.add("hardtanh", [](C& c) { return clip(c.input(), c.number("min_val"), c.number("max_val")); });
-  table.add("leaky_relu", [](C& c) { return apply("LeakyRelu", {c.input()}, {{"alpha", c.real("negative_slope")}}); });
-  table.add("rrelu", [](C& c) {
-    if (c.flag("training")) unsupported({"training mode"});
-    return apply("LeakyRelu", {c.input()}, {{"alpha", (c.real("lower") + c.real("upper")) / 2}});
-  });
-  table.add("prelu _prelu_kernel", prelu<C>);
-  table.add("elu celu", elu<C>);
-  table.add("selu mish", [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
-  table.add("gelu", gelu<C>);
-  table.add("silu", [](C& c) { return c.input() * apply("Sigmoid", {c.input()}); });
-  table.add("hardsigmoid", [](C& c) { return apply("HardSigmoid", {c.input()}, {{"alpha", 1.0 / 6}, {"beta", 0.5}}); });
-  table.add("hardswish", [](C& c) { return apply("HardSwish", {c.input()}); });
-  table.add("softplus", softplus<C>);
-  table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -apply("Softplus", {-c.input()}); });
-  table.add("threshold",
-            [](C& c) { return where(le(c.input(), c.number("threshold")), c.number("value"), c.input()); });
-  table.add("hardshrink", [](C& c) { return where(le(magnitude(c.input()), c.number("lambd")), 0, c.input()); });
-  table.add("softshrink", [](C& c) { return c.input() - clip(c.input(), -c.number("lambd"), c.number("lambd")); });
-  table.add("glu", [](C& c) {
-    const Expr& half = c.size(c.axis());
-    const auto parts = split(c.input(), c.axis(), {half, half});
-    return parts[0] * apply("Sigmoid", {parts[1]});
-  });
-  table.add("softmax.int log_softmax.int _softmax _log_softmax _safe_softmax special_softmax special_log_softmax",
-            softmax<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/attention.hpp
-// The lowering of scaled dot product attention.
-
-// ---- exportserde/onnx/ops/reduction.hpp
-// Lowerings of sums, extremes, moments and norms over axes.
-
-// ---- exportserde/onnx/ops/binary.hpp
-// Lowerings of arithmetic, comparisons and choices between tensors that broadcast.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -28372,59 +30280,6 @@ void add_reductions(Table<C>& table) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Repeats each head of keys or values for the group of query heads that shares it.
-template <class = void>
-Val repeat_heads(Val x, const Expr& heads) {
-  if (x.rank() < 3 || x.size(-3) == heads || x.size(-3) == 1) return x;
-  const Val spread = unsqueeze(x, {x.rank() - 2});
-  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, x.size(-3))})), shape_with(x, -3, {heads}));
-}
-
-Val attention(auto& c) {
-  const auto query = c.input("query");
-  const auto grouped = [&](Val x) { return query.rank() >= 3 ? repeat_heads(x, query.size(-3)) : x; };
-  const auto key = grouped(c.input("key"));
-  const auto depth = scalar(c, query.size(-1), float64);
-  const auto scale = cast(c.has("scale") ? c.tensor("scale") : 1 / square_root(depth), query.dtype());
-  // Scaling before the product keeps it within the range of a half.
-  auto scores = matmul(c.has("scale") && c.real("scale") == 1 ? query : query * scale, swap_axes(key, -2, -1));
-
-  Val has_no_key;
-  if (c.flag("is_causal")) {
-    scores = where(le(iota(c, key.size(-2)), unsqueeze(iota(c, query.size(-2)), {1})), scores, -infinity);
-  }
-  if (c.has("attn_mask")) {
-    const auto mask = c.tensor("attn_mask");
-    const auto bias =
-        mask.dtype() == boolean ? where(mask, scalar(c, 0, query.dtype()), -infinity) : cast(mask, query.dtype());
-    scores = scores + bias;
-    has_no_key =
-        eq(reduce("Max", bias, axes_between(std::max<std::int64_t>(bias.rank() - 1, 0), bias.rank()), true), -infinity);
-  }
-  auto weights = apply("Softmax", {scores}, {{"axis", -1}});
-  if (has_no_key) weights = where(has_no_key, 0, weights);
-  if (c.real("dropout_p") > 0) {
-    weights =
-        c.graph().op("Dropout", {weights, c.tensor("dropout_p", float32), scalar(c, 1, boolean)}, {}, weights->type);
-  }
-  return matmul(weights, grouped(c.input("value")));
-}
-
-template <class C>
-void add_attention(Table<C>& table) {
-  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/backward.hpp
-// Lowerings of the backward operators that are part of Core ATen.
-
-// ---- exportserde/onnx/ops/normalization.hpp
-// Lowerings of batch, layer, group, instance and weight normalization.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -29823,698 +31678,6 @@ void add_control_flow(Table<C>& table) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-// ---- exportserde/onnx/ops/embedding.hpp
-// Lowerings of embeddings and of bags of them.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
-Val bag_numbers(auto& c) {
-  const auto indices = c.tensor("indices");
-  if (indices.rank() == 2) return flattened(expand(unsqueeze(iota(c, indices.size(0)), {1}), indices.shape()));
-  return marks_up_to(c.tensor("offsets", int64), indices.size(0)) - 1;
-}
-
-Val embedding_bag(auto& c) {
-  const auto weight = c.input("weight");
-  const auto indices = flattened(c.tensor("indices", int64));
-  const Expr& count = c.size(0);
-  auto rows = gather(weight, 0, indices);
-  if (c.has("per_sample_weights")) rows = rows * unsqueeze(flattened(c.input("per_sample_weights")), {1});
-
-  // Padding goes into one more bag, which is dropped.
-  auto bags = bag_numbers(c);
-  const std::int64_t padding = c.integer("padding_idx", -1);
-  if (c.has("padding_idx") && (padding >= 0 || c.name() == "embedding_bag")) {
-    bags = where(eq(indices, padding < 0 ? weight.size(0) + padding : Expr(padding)), count, bags);
-  }
-  const auto collect = [&](Val items, double start, std::string_view reduction) {
-    const auto empty = full(c, shape_with(items, 0, {count + 1}), start, c.dtype());
-    return narrow(scatter_rows(empty, unsqueeze(bags, {1}), items, reduction), 0, 0, count);
-  };
-  constexpr std::int64_t sum_mode = 0;
-  constexpr std::int64_t mean_mode = 1;
-  if (c.integer("mode") == sum_mode) return collect(rows, 0, "add");
-  const auto sizes = collect(full(c, {indices.size(0), 1}, 1, c.dtype()), 0, "add");
-  if (c.integer("mode") == mean_mode) return collect(rows, 0, "add") / maximum(sizes, 1);
-  return where(eq(sizes, 0), 0, collect(rows, -infinity, "max"));
-}
-
-template <class C>
-void add_embeddings(Table<C>& table) {
-  table.add("embedding", [](C& c) { return gather(c.input("weight"), 0, c.tensor("indices")); });
-  table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/loss.hpp
-// Lowerings of the common loss functions.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// PyTorch's numbers for what becomes of the losses of the elements.
-inline constexpr std::int64_t keep_losses = 0;
-inline constexpr std::int64_t mean_loss = 1;
-
-Val reduced_loss(auto& c, Val losses) {
-  const Ints axes = axes_between(0, losses.rank());
-  if (c.integer("reduction") == keep_losses) return losses;
-  return c.integer("reduction") == mean_loss ? mean_over(losses, axes, false) : reduce("Sum", losses, axes);
-}
-
-/// The loss and the total weight, for a class in each place of `target`.
-Vals class_loss(auto& c, Val log_chances, double smoothing) {
-  const std::int64_t axis = log_chances.rank() == 1 ? 0 : 1;
-  const auto target = c.tensor("target", int64);
-  const auto counts = ~eq(target, c.number("ignore_index"));
-  const auto classes = where(counts, target, 0);
-  const auto weighted =
-      c.has("weight") ? log_chances * along(c.input("weight"), axis, log_chances.rank()) : log_chances;
-  auto picked = squeeze(gather_elements(weighted, axis, unsqueeze(classes, {axis})), {axis});
-  if (smoothing > 0) picked = picked * (1 - smoothing) + reduce("Mean", weighted, {axis}) * smoothing;
-  const auto losses = where(counts, -picked, 0);
-  const Ints all = axes_between(0, losses.rank());
-  const auto weights =
-      c.has("weight") ? where(counts, gather(c.input("weight"), 0, classes), 0) : cast(counts, c.dtype());
-  const auto total = reduce("Sum", weights, all);
-  if (c.integer("reduction") == keep_losses) return {losses};
-  return {c.integer("reduction") == mean_loss ? reduce("Sum", losses, all) / total : reduce("Sum", losses, all), total};
-}
-
-Val cross_entropy(auto& c) {
-  const std::int64_t axis = c.input().rank() == 1 ? 0 : 1;
-  auto log_chances = apply("LogSoftmax", {c.input()}, {{"axis", axis}});
-  const double smoothing = c.real("label_smoothing");
-  if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
-  const auto target =
-      c.input("target") * (1 - smoothing) + scalar(c, Expr::real(smoothing), c.dtype()) / log_chances.size(axis);
-  if (c.has("weight")) log_chances = log_chances * along(c.input("weight"), axis, log_chances.rank());
-  return reduced_loss(c, -reduce("Sum", log_chances * target, {axis}));
-}
-
-Val binary_cross_entropy(auto& c) {
-  const auto x = c.input();
-  const auto target = c.input("target");
-  const bool takes_logits = c.name().ends_with("logits");
-  const auto surprise = [&](bool is_true) {
-    constexpr double least_log = -100;
-    if (takes_logits) return apply("Softplus", {is_true ? -x : x});
-    return -maximum(apply("Log", {is_true ? x : 1 - x}), least_log);
-  };
-  const auto positive = c.has("pos_weight") ? target * c.input("pos_weight") : target;
-  const auto losses = positive * surprise(true) + (1 - target) * surprise(false);
-  return reduced_loss(c, c.has("weight") ? losses * c.input("weight") : losses);
-}
-
-Val distance_loss(auto& c) {
-  const auto gap = magnitude(c.input(0) - c.input(1));
-  const double bend = c.real("beta", c.real("delta", 0));
-  if (c.name() == "mse_loss") return reduced_loss(c, gap * gap);
-  if (bend == 0) return reduced_loss(c, gap);
-  const auto huber = where(lt(gap, bend), gap * gap * 0.5, (gap - bend / 2) * bend);
-  return reduced_loss(c, c.name() == "huber_loss" ? huber : huber / bend);
-}
-
-template <class C>
-void add_losses(Table<C>& table) {
-  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", distance_loss<C>);
-  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward",
-            [](C& c) { return class_loss(c, c.input(), 0); });
-  table.add("cross_entropy_loss", cross_entropy<C>);
-  table.add("binary_cross_entropy binary_cross_entropy_with_logits", binary_cross_entropy<C>);
-  table.add("kl_div", [](C& c) {
-    const auto target = c.input("target");
-    if (c.flag("log_target")) return reduced_loss(c, apply("Exp", {target}) * (target - c.input()));
-    return reduced_loss(c, where(eq(target, 0), 0, target * apply("Log", {target})) - target * c.input());
-  });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/padding.hpp
-// Lowerings of padding, which with a negative amount crops.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// One axis padded by a choice of indices. `mode` is ONNX's.
-template <class = void>
-Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& after, const Term& fill,
-                   std::string_view mode) {
-  const Expr& size = x.size(axis);
-  const Val places = iota(x.graph(), size + before + after) - before;
-  if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
-  if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
-  if (mode == "wrap") {  // It wraps what cropping leaves.
-    const Expr first = combine(ExprKind::max, -before, 0);
-    return gather(x, axis, apply("Mod", {places - first, size - first - combine(ExprKind::max, -after, 0)}) + first);
-  }
-  Shape one(static_cast<std::size_t>(x.rank() - axis), 0);
-  one[0] = 1;
-  return gather(pad(x, one, one, fill), axis, clip(places + 1, 0, size + 1));
-}
-
-/// ONNX's `Pad` wraps only from opset 19 on, and runtimes differ in how it crops.
-Val padded(auto& c, std::string_view mode) {
-  auto x = c.input();
-  const Term fill = c.has("value") ? c.term("value") : Term(0);
-  const Shape amounts = c.numbers(1);  // In pairs, from the last axis backwards.
-  Shape before;
-  Shape after;
-  for (std::size_t i = amounts.size() / 2; i-- > 0;) {
-    before.push_back(amounts[2 * i]);
-    after.push_back(amounts[2 * i + 1]);
-  }
-  const bool crops = std::ranges::any_of(amounts, [](const Expr& amount) { return amount.integer().value_or(0) < 0; });
-  if (!crops && mode != "wrap") return pad(x, before, after, fill, mode);
-  std::int64_t axis = x.rank() - std::ssize(before);
-  for (std::size_t i = 0; i < before.size(); ++i, ++axis) {
-    if (before[i] != 0 || after[i] != 0)
-      x = pad_by_indices(x, wrapped_axis(axis, x.rank()), before[i], after[i], fill, mode);
-  }
-  return x;
-}
-
-template <class C>
-void add_padding(Table<C>& table) {
-  table.add_linear("constant_pad_nd", [](C& c) { return padded(c, "constant"); });
-  table.add_linear("reflection_pad1d reflection_pad2d reflection_pad3d", [](C& c) { return padded(c, "reflect"); });
-  table.add_linear("replication_pad1d replication_pad2d replication_pad3d", [](C& c) { return padded(c, "edge"); });
-  table.add_linear("pad", [](C& c) {
-    const auto mode = c.text("mode");
-    if (mode == "replicate") return padded(c, "edge");
-    return padded(c, mode == "circular" ? "wrap" : mode);
-  });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/quantization.hpp
-// Lowerings of quantize and dequantize operators, and of the fake ones that training for them leaves.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The scale and zero point, which are scalars or have an item for each place of `axis`.
-struct Quantizer {
-  Val scale;
-  Val zero_point;
-  std::int64_t axis;
-};
-
-Quantizer quantizer_of(auto& c, ScalarType stored) {
-  const bool is_per_channel = c.has("axis");
-  const auto shaped = [&](Val x) { return is_per_channel ? x : reshape(x, {}); };
-  const Val scale = shaped(c.tensor(1, float32));
-  const Val zero_point = c.has(2) ? shaped(c.tensor(2, stored)) : full(c, scale.shape(), 0, stored);
-  return {scale, zero_point, is_per_channel ? c.axis("axis") : 0};
-}
-
-/// Whether `QuantizeLinear` can give the dtype.
-inline bool is_quantized_dtype(ScalarType dtype, std::int64_t opset) {
-  return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE ||
-         (opset >= 21 && (dtype == ScalarType::SHORT || dtype == ScalarType::UINT16));
-}
-
-template <class = void>
-Val broadcast_like(Val parameter, const Quantizer& quantizer, Val x) {
-  return parameter.rank() == 0 ? parameter : along(parameter, quantizer.axis, x.rank());
-}
-
-Val quantize(auto& c, const Quantizer& quantizer) {
-  const auto x = c.tensor(0, float32);
-  const ScalarType stored = quantizer.zero_point.dtype();
-  if (is_float8(stored)) unsupported({"the dtype ", to_string(stored)});
-  const Term low = c.term("quant_min");
-  const Term high = c.term("quant_max");
-  if (!is_quantized_dtype(stored, c.graph().opset())) {
-    const auto steps = apply("Round", {x * (1 / broadcast_like(quantizer.scale, quantizer, x))});
-    const auto shifted = cast(steps, float64) + cast(broadcast_like(quantizer.zero_point, quantizer, x), float64);
-    return cast(clip(shifted, low, high), stored);
-  }
-  const auto whole = c.graph().op("QuantizeLinear", {x, quantizer.scale, quantizer.zero_point},
-                                  {{"axis", quantizer.axis}}, {stored, x.shape()});
-  const bool is_full_range = !low.value && low.number == extreme(stored, false) && high.number == extreme(stored, true);
-  return is_full_range ? whole : clip(whole, low, high);
-}
-
-template <class = void>
-Val dequantize(Val x, const Quantizer& quantizer) {
-  if (is_quantized_dtype(x.dtype(), x.graph().opset())) {
-    return x.graph().op("DequantizeLinear", {x, quantizer.scale, quantizer.zero_point}, {{"axis", quantizer.axis}},
-                        {float32, x.shape()});
-  }
-  const Val steps = cast(x, float32) - cast(broadcast_like(quantizer.zero_point, quantizer, x), float32);
-  return steps * broadcast_like(quantizer.scale, quantizer, x);
-}
-
-Val fake_quantize(auto& c) {
-  if (c.operand("zero_point").is_tensor() && is_real(c.tensor("zero_point").dtype()))
-    unsupported({"a real zero point"});
-  ScalarType stored = ScalarType::INT;
-  for (const ScalarType narrow : {ScalarType::CHAR, ScalarType::BYTE}) {
-    if (c.integer("quant_min") >= fixed(extreme(narrow, false)) &&
-        c.integer("quant_max") <= fixed(extreme(narrow, true)))
-      stored = narrow;
-  }
-  const Quantizer quantizer = quantizer_of(c, stored);
-  return dequantize(quantize(c, quantizer), quantizer);
-}
-
-/// The scale and zero point with which the range of the input, widened to hold 0, fills that of the integers.
-Vals choose_quantizer(auto& c) {
-  const auto x = flattened(c.tensor(0, float32));
-  const auto low = minimum(reduce("Min", x, {0}), 0);
-  const auto high = maximum(reduce("Max", x, {0}), 0);
-  const auto scale = maximum((high - low) / (c.real("quant_max") - c.real("quant_min")), c.real("eps"));
-  const auto zero_point =
-      clip(c.real("quant_min") - apply("Round", {low / scale}), c.real("quant_min"), c.real("quant_max"));
-  return {reshape(scale, c.shape(0)), reshape(zero_point, c.shape(1))};
-}
-
-template <class C>
-void add_quantization(Table<C>& table) {
-  table.add(
-      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
-      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
-      [](C& c) { return quantize(c, quantizer_of(c, c.dtype())); });
-  table.add(
-      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
-      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
-      [](C& c) { return dequantize(c.tensor(0), quantizer_of(c, c.tensor(0).dtype())); });
-  table.add("quantized_decomposed::choose_qparams.tensor", choose_quantizer<C>);
-  table.add(
-      "fake_quantize_per_tensor_affine fake_quantize_per_tensor_affine.tensor_qparams fake_quantize_per_channel_affine "
-      "fake_quantize_per_tensor_affine_cachemask fake_quantize_per_channel_affine_cachemask",
-      fake_quantize<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/random.hpp
-// Lowerings of the operators that draw random numbers. They have PyTorch's distribution, not its values.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// In float32, or in float64 where the result has that.
-Val noise(auto& c, std::string_view distribution, const Shape& shape) {
-  const auto like = full(c, shape, 0, c.dtype() == float64 ? float64 : float32);
-  return c.graph().op(concat({"Random", distribution, "Like"}), {like}).shaped(shape);
-}
-
-Val random_integers(auto& c) {
-  const auto low = c.number("low", 0);
-  const auto scaled = cast(noise(c, "Uniform", c.shape()), float64) * (c.number("high") - low);
-  return cast(apply("Floor", {scaled}), int64) + low;
-}
-
-Vals dropout(auto& c) {
-  const auto x = c.input();
-  const double drop = c.real("p");
-  if ((c.has("train") && !c.flag("train")) || drop == 0) return {x, full(c, x.shape(), 1, boolean)};
-  if (drop == 1) return {x * 0, full(c, x.shape(), 0, boolean)};
-  if (c.name().ends_with("alpha_dropout")) unsupported({"training mode"});
-  if (c.name() == "feature_dropout") {
-    const auto draws = noise(c, "Uniform", sizes_between(x.shape(), 0, 2));
-    return {x * unsqueeze(cast(le(drop, draws), x.dtype()) / (1 - drop), axes_between(2, x.rank()))};
-  }
-  const Vals inputs{x, scalar(c, Expr::real(drop), float32), scalar(c, 1, boolean)};
-  return c.graph().ops("Dropout", inputs, {}, {x->type, {boolean, x.shape()}});
-}
-
-/// Each item gets a time that is exponential at the rate of its weight, and the earliest ones win.
-Val multinomial(auto& c) {
-  const auto weights = c.tensor(0, float32);
-  const Expr& count = c.size(-1);
-  const auto speeds = [&](Val rates, const Shape& shape) {
-    return rates / -apply("Log", {noise(c, "Uniform", shape)});
-  };
-  if (!c.flag("replacement")) return top(speeds(weights, weights.shape()), -1, count, true)[1];
-  const auto rows = unsqueeze(weights, {weights.rank() - 1});
-  return arg_extreme(speeds(rows, shape_with(rows, -2, {count})), -1, true, false);
-}
-
-template <class C>
-void add_random(Table<C>& table) {
-  table.add("rand rand.generator rand_like", [](C& c) { return noise(c, "Uniform", c.shape()); });
-  table.add("randn randn.generator randn_like", [](C& c) { return noise(c, "Normal", c.shape()); });
-  table.add("uniform",
-            [](C& c) { return noise(c, "Uniform", c.shape()) * (c.real("to") - c.real("from")) + c.real("from"); });
-  table.add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float normal_functional",
-            [](C& c) { return noise(c, "Normal", c.shape()) * c.input("std") + c.input("mean"); });
-  table.add("exponential", [](C& c) { return -apply("Log", {1 - noise(c, "Uniform", c.shape())}) / c.real("lambd"); });
-  table.add("bernoulli bernoulli.p bernoulli.Tensor",
-            [](C& c) { return lt(noise(c, "Uniform", c.shape()), c.has("p") ? c.tensor("p") : c.tensor(0)); });
-  table.add("randint randint.low randint_like randint_like.low_dtype", random_integers<C>);
-  table.add("randperm", [](C& c) { return top(noise(c, "Uniform", c.shape()), 0, c.size(0), true)[1]; });
-  table.add("multinomial", multinomial<C>);
-  table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/recurrent.hpp
-// Lowerings of LSTM, GRU and plain recurrent layers, and of their cells.
-
-// ---- exportserde/onnx/ops/products.hpp
-// Lowerings of matrix products and distances.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
-Val plus_bias(auto& c, Val product) {
-  const Val scaled = product * c.number("alpha");
-  return c.real("beta") == 0 ? scaled : scaled + c.input(0) * c.number("beta");
-}
-
-/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
-template <class = void>
-Val gemm(Val a, Val b, Val bias) {
-  if (!is_real(a.dtype())) return matmul(a, b) + bias;
-  const Step* transposition = made_by(b, "Transpose");
-  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias});
-  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}});
-}
-
-/// `torch.matmul`, which also takes vectors.
-template <class = void>
-Val any_matmul(Val a, Val b) {
-  if (a.rank() >= 2 && b.rank() >= 2) return matmul(a, b);
-  if (b.rank() == 1) {
-    const Val columns = any_matmul(a, unsqueeze(b, {1}));
-    return squeeze(columns, {columns.rank() - 1});
-  }
-  const Val rows = matmul(unsqueeze(a, {0}), b);
-  return squeeze(rows, {rows.rank() - 2});
-}
-
-template <class = void>
-Val linear(Val x, Val weight, Val bias) {
-  if (bias && x.rank() == 2 && weight.rank() == 2 && is_real(x.dtype())) {
-    return x.graph().op("Gemm", {x, weight, bias}, {{"transB", 1}}).shaped(Shape{x.size(0), weight.size(0)});
-  }
-  const Val product = any_matmul(x, swap_axes(weight, 0, -1));
-  return bias ? product + bias : product;
-}
-
-Val einsum(auto& c) {
-  std::string equation = c.text("equation");
-  std::erase(equation, ' ');
-  Vals inputs;
-  for (const Val each : c.tensors("tensors")) inputs.push_back(cast(each, c.dtype()));
-
-  // In ONNX every ellipsis must stand for the same number of axes.
-  std::vector<std::pair<std::int64_t, std::int64_t>> ellipses;  // The first axis and the count, or -1.
-  std::int64_t longest = 0;
-  std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
-  for (const Val each : inputs) {
-    const std::string_view labels = rest.substr(0, rest.find(','));
-    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
-    const bool has_one = labels.find('.') != std::string_view::npos;
-    ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
-    longest = (std::max)(longest, ellipses.back().second);
-  }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto [first, count] = ellipses[i];
-    if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
-  }
-  // Nor does it sum over an ellipsis.
-  const std::size_t arrow = equation.find("->");
-  const bool sums_ellipsis = equation.find('.') < arrow && arrow != std::string::npos && equation.rfind('.') < arrow;
-  if (!sums_ellipsis) return c.graph().op("Einsum", inputs, {{"equation", equation}});
-  const auto kept = c.graph().op("Einsum", inputs, {{"equation", equation.insert(arrow + 2, "...")}});
-  return longest == 0 ? kept
-                      : c.graph().op("ReduceSum", {kept, c.graph().ints(axes_between(0, longest))}, {{"keepdims", 0}});
-}
-
-Val tensordot(auto& c) {
-  const auto as_matrix = [&](Val x, Ints summed) {
-    for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
-    const Ints kept = other_axes(summed, x.rank());
-    return reshape(transpose(x, chained(kept, summed)), {count_along(x, kept), count_along(x, summed)});
-  };
-  const auto a = as_matrix(c.input(0), c.integers("dims_self"));
-  const auto b = as_matrix(c.input(1), c.integers("dims_other"));
-  if (a.size(1) != b.size(1) && a.size(1).integer() && b.size(1).integer()) unsupported({"summed axes that broadcast"});
-  return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
-}
-
-/// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
-Val grouped_matmul(auto& c) {
-  const auto rows = c.input(0);
-  const auto matrices = c.input(1);
-  if (rows.rank() != 2 || matrices.rank() != 3 || !c.has("offs") || c.has("bias")) unsupported({"this form"});
-  const auto ends = c.tensor("offs", int64);
-  const auto starts = narrow(pad(ends, {1}, {0}), 0, 0, ends.size(0));
-  const auto zeros = full(c, c.shape(), 0, c.dtype());
-  const std::vector<Type> types{
-      zeros->type, {c.dtype(), sizes_between(matrices.shape(), 1)}, {int64, Shape()}, {int64, Shape()}};
-  Scope* const body = c.graph().body(types, [&](const Vals& inputs) {
-    const Val own = measured(c.graph().op("Range", {inputs[2], inputs[3], scalar(c, 1)}), Shape(1, 0), 0);
-    return Vals{scatter_rows(inputs[0], unsqueeze(own, {1}), matmul(gather(rows, 0, own), inputs[1]))};
-  });
-  return c.graph().verbatim("Scan", {zeros, matrices, starts, ends}, {{"num_scan_inputs", 3}}, {zeros->type},
-                            {{"body", body}})[0];
-}
-
-Val kronecker(auto& c) {
-  const auto spread = [&](int operand) {
-    Ints ones;
-    for (std::int64_t axis = 0; axis < c.rank(); ++axis) ones.push_back(2 * axis + 1 - operand);
-    return unsqueeze(unsqueeze(c.input(operand), axes_between(0, c.rank() - c.input(operand).rank())), ones);
-  };
-  return reshape(spread(0) * spread(1), c.shape());
-}
-
-Val cross(auto& c) {
-  const auto shape = c.shape();
-  const std::int64_t axis =
-      c.has("dim") ? wrapped_axis(c.integer("dim"), c.rank()) : static_cast<std::int64_t>(position_of(shape, Expr(3)));
-  const auto turned = [&](int operand, const Ints& order) {
-    return gather(expand(c.input(operand), shape), axis, c.graph().ints(order));
-  };
-  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
-}
-
-/// Between each row of `a` and each row of `b`.
-template <class = void>
-Val distances(Val a, Val b, double order) {
-  const Val gaps = unsqueeze(a, {a.rank() - 1}) - unsqueeze(b, {b.rank() - 2});
-  return vector_norm(gaps, order, {gaps.rank() - 1}, false);
-}
-
-Val pairwise_distances(auto& c) {
-  const auto x = c.input();
-  const auto rows = iota(c, x.size(0));
-  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
-  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
-  return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
-}
-
-Val cosine_similarity(auto& c) {
-  const Shape shape = *broadcast_shape({c.input(0), c.input(1)});
-  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), std::ssize(shape))};
-  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
-  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
-}
-
-template <class C>
-void add_products(Table<C>& table) {
-  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross _cdist_forward=cdist _pdist_forward=pdist");
-  table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
-  table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
-  table.add("addmm", [](C& c) {
-    const bool is_plain = c.real("alpha") == 1 && c.real("beta") == 1;
-    return is_plain ? gemm(c.input(1), c.input(2), c.input(0)) : plus_bias(c, matmul(c.input(1), c.input(2)));
-  });
-  table.add("baddbmm addmv", [](C& c) { return plus_bias(c, any_matmul(c.input(1), c.input(2))); });
-  table.add("addbmm", [](C& c) { return plus_bias(c, reduce("Sum", matmul(c.input(1), c.input(2)), {0})); });
-  table.add("addr", [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
-  table.add("outer", [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
-  table.add("linalg_vecdot", [](C& c) {
-    const auto both = c.input(0) * c.input(1);
-    return reduce("Sum", both, {wrapped_axis(c.integer("dim"), both.rank())});
-  });
-  table.add("bilinear", [](C& c) {
-    const auto y =
-        c.graph().op("Einsum", {c.input(0), c.input("weight"), c.input(1)}, {{"equation", "...i,oij,...j->...o"}});
-    return c.has("bias") ? y + c.input("bias") : y;
-  });
-  table.add("inner", [](C& c) {
-    const auto a = c.input(0);
-    const auto b = c.input(1);
-    if (a.rank() == 0 || b.rank() == 0) return a * b;
-    const auto rows = reshape(b, {product(sizes_between(b.shape(), 0, b.rank() - 1)), b.size(-1)});
-    return reshape(linear(a, rows, {}), c.shape());
-  });
-  table.add("kron", kronecker<C>);
-  table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
-  table.add("linalg_multi_dot chain_matmul", [](C& c) {
-    const auto factors = c.tensors(0);
-    return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);
-  });
-  table.add("einsum", einsum<C>);
-  table.add("tensordot", tensordot<C>);
-  table.add("trace", [](C& c) {
-    const auto x = c.input();
-    const auto places = diagonal_places(c, combine(ExprKind::min, x.size(0), x.size(1)), x.size(1));
-    return reduce("Sum", gather(flattened(x), 0, places), {0});
-  });
-  table.add("cross", cross<C>);
-  table.add("cdist", [](C& c) { return distances(c.input(0), c.input(1), c.real("p")); });
-  table.add("pdist", pairwise_distances<C>);
-  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
-  table.add("pairwise_distance", [](C& c) {
-    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
-  });
-  table.add("cosine_similarity", cosine_similarity<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The weights of one layer in one direction. The last three may be absent.
-struct CellWeights {
-  Val input;
-  Val hidden;
-  Val input_bias;
-  Val hidden_bias;
-  Val projection;
-};
-
-/// One step from `state`, which is the hidden state and for an LSTM also the cell state.
-template <class = void>
-Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
-  const Val from_input = linear(x, weights.input, weights.input_bias);
-  const Val from_state = linear(state.at(0), weights.hidden, weights.hidden_bias);
-  const auto gates = [](Val all, std::size_t count) {
-    return split(all, -1, Shape(count, quotient(all.size(-1), count)));
-  };
-  const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
-  if (kind.starts_with("lstm")) {
-    const Vals g = gates(from_input + from_state, 4);
-    const Val cell = sigmoid(g[1]) * state.at(1) + sigmoid(g[0]) * apply("Tanh", {g[2]});
-    const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
-    return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
-  }
-  if (kind.starts_with("gru")) {
-    const Vals i = gates(from_input, 3);
-    const Vals h = gates(from_state, 3);
-    const Val candidate = apply("Tanh", {i[2] + sigmoid(i[0] + h[0]) * h[2]});
-    return {candidate + sigmoid(i[1] + h[1]) * (state[0] - candidate)};
-  }
-  return {apply(kind.starts_with("rnn_tanh") ? "Tanh" : "Relu", {from_input + from_state})};
-}
-
-/// PyTorch's gates in the order that ONNX has them.
-template <class = void>
-Val reordered_gates(Val weight, const Ints& order) {
-  if (order.size() == 1) return weight;
-  const std::int64_t size = fixed(weight.size(0)) / std::ssize(order);
-  Ints rows;
-  for (const std::int64_t gate : order) rows = chained(rows, axes_between(gate * size, (gate + 1) * size));
-  return gather(weight, 0, weight.graph().ints(rows));
-}
-
-/// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
-template <class = void>
-Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<CellWeights>& directions) {
-  Ints order{0};
-  if (kind == "lstm") order = {0, 3, 1, 2};
-  if (kind == "gru") order = {1, 0, 2};
-  const auto stacked = [&](Val CellWeights::* member) {
-    Vals parts;
-    for (const CellWeights& weights : directions) parts.push_back(reordered_gates(weights.*member, order));
-    return stack(parts, 0);
-  };
-  const Val bias = directions[0].input_bias
-                       ? concatenate({stacked(&CellWeights::input_bias), stacked(&CellWeights::hidden_bias)}, 1)
-                       : Val();
-  const Expr hidden = state[0].size(-1);
-  Attributes attributes{{"direction", directions.size() == 2 ? "bidirectional" : "forward"},
-                        {"hidden_size", fixed(hidden)}};
-  if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
-  if (order.size() == 1)
-    attributes.emplace_back("activations",
-                            std::vector<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
-  std::vector<Type> types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
-  for (const Val each : state) types.push_back(each->type);
-  const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
-  const Vals inputs = chained({x, stacked(&CellWeights::input), stacked(&CellWeights::hidden), bias, Val()}, state);
-  const Vals results = x.graph().ops(type, inputs, attributes, types);
-  state.assign(results.begin() + 1, results.end());
-  return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
-}
-
-/// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
-template <class = void>
-Val looped_layer(Val x, Vals& state, const std::vector<CellWeights>& directions) {
-  Builder<>& graph = x.graph();
-  std::array<Vals, 3> parts;
-  for (std::size_t i = 0; i < directions.size(); ++i) {
-    const Val hidden = select(state[0], 0, i);
-    const Val cell = select(state[1], 0, i);
-    Scope* const body =
-        graph.body({hidden->type, cell->type, {x.dtype(), sizes_between(x.shape(), 1)}}, [&](const Vals& inputs) {
-          const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
-          return Vals{next[0], next[1], next[0]};
-        });
-    const Ints backwards{static_cast<std::int64_t>(i)};
-    const Attributes attributes{
-        {"num_scan_inputs", 1}, {"scan_input_directions", backwards}, {"scan_output_directions", backwards}};
-    const Type sequence{x.dtype(), chained({x.size(0)}, hidden.shape())};
-    const Vals results =
-        graph.verbatim("Scan", {hidden, cell, x}, attributes, {hidden->type, cell->type, sequence}, {{"body", body}});
-    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].push_back(results[k]);
-  }
-  state = {stack(parts[0], 0), stack(parts[1], 0)};
-  return concatenate(parts[2], 2);
-}
-
-Vals recurrent_layers(auto& c) {
-  if (c.flag("train") && c.real("dropout") > 0 && c.integer("num_layers") > 1) unsupported({"dropout between layers"});
-  const Vals parameters = c.tensors("params");
-  const Vals initial = c.tensors("hx");
-  const std::size_t count = c.flag("bidirectional") ? 2 : 1;
-  const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
-  std::size_t taken = 0;
-  const auto take = [&](bool is_there) {
-    return is_there ? cast(parameters[checked_axis(static_cast<std::int64_t>(taken++), parameters.size())], c.dtype())
-                    : Val();
-  };
-
-  auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
-  std::vector<Vals> finals(initial.size());
-  for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
-    std::vector<CellWeights> directions(count);
-    for (CellWeights& weights : directions) {
-      weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
-    }
-    Vals state;
-    for (const Val each : initial) state.push_back(narrow(cast(each, c.dtype()), 0, Expr(layer) * count, count));
-    x = projects ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
-    for (std::size_t i = 0; i < state.size(); ++i) finals[i].push_back(state[i]);
-  }
-  Vals results{c.flag("batch_first") ? swap_axes(x, 0, 1) : x};
-  for (const Vals& each : finals) results.push_back(concatenate(each, 0));
-  return results;
-}
-
-template <class C>
-void add_recurrent(Table<C>& table) {
-  table.add("lstm.input gru.input rnn_tanh.input rnn_relu.input", recurrent_layers<C>);
-  table.add("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell", [](C& c) {
-    return cell_step(c.name(), c.input(), c.tensors("hx"),
-                     {c.input("w_ih"), c.input("w_hh"), c.optional("b_ih"), c.optional("b_hh"), {}});
-  });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/resampling.hpp
-// Lowerings of upsampling, grid sampling and the detection operators of torchvision.
-
 // ---- exportserde/onnx/ops/creation.hpp
 // Lowerings of the operators that make a tensor from numbers.
 
@@ -30583,6 +31746,173 @@ void add_creation(Table<C>& table) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/embedding.hpp
+// Lowerings of embeddings and of bags of them.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
+Val bag_numbers(auto& c) {
+  const auto indices = c.tensor("indices");
+  if (indices.rank() == 2) return flattened(expand(unsqueeze(iota(c, indices.size(0)), {1}), indices.shape()));
+  return marks_up_to(c.tensor("offsets", int64), indices.size(0)) - 1;
+}
+
+Val embedding_bag(auto& c) {
+  const auto weight = c.input("weight");
+  const auto indices = flattened(c.tensor("indices", int64));
+  const Expr& count = c.size(0);
+  auto rows = gather(weight, 0, indices);
+  if (c.has("per_sample_weights")) rows = rows * unsqueeze(flattened(c.input("per_sample_weights")), {1});
+
+  // Padding goes into one more bag, which is dropped.
+  auto bags = bag_numbers(c);
+  const std::int64_t padding = c.integer("padding_idx", -1);
+  if (c.has("padding_idx") && (padding >= 0 || c.name() == "embedding_bag")) {
+    bags = where(eq(indices, padding < 0 ? weight.size(0) + padding : Expr(padding)), count, bags);
+  }
+  const auto collect = [&](Val items, double start, std::string_view reduction) {
+    const auto empty = full(c, shape_with(items, 0, {count + 1}), start, c.dtype());
+    return narrow(scatter_rows(empty, unsqueeze(bags, {1}), items, reduction), 0, 0, count);
+  };
+  constexpr std::int64_t sum_mode = 0;
+  constexpr std::int64_t mean_mode = 1;
+  if (c.integer("mode") == sum_mode) return collect(rows, 0, "add");
+  const auto sizes = collect(full(c, {indices.size(0), 1}, 1, c.dtype()), 0, "add");
+  if (c.integer("mode") == mean_mode) return collect(rows, 0, "add") / maximum(sizes, 1);
+  return where(eq(sizes, 0), 0, collect(rows, -infinity, "max"));
+}
+
+template <class C>
+void add_embeddings(Table<C>& table) {
+  table.add("embedding", [](C& c) { return gather(c.input("weight"), 0, c.tensor("indices")); });
+  table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/padding.hpp
+// Lowerings of padding, which with a negative amount crops.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// One axis padded by a choice of indices. `mode` is ONNX's.
+template <class = void>
+Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& after, const Term& fill,
+                   std::string_view mode) {
+  const Expr& size = x.size(axis);
+  const Val places = iota(x.graph(), size + before + after) - before;
+  if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
+  if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
+  if (mode == "wrap") {  // It wraps what cropping leaves.
+    const Expr first = combine(ExprKind::max, -before, 0);
+    return gather(x, axis, apply("Mod", {places - first, size - first - combine(ExprKind::max, -after, 0)}) + first);
+  }
+  Shape one(static_cast<std::size_t>(x.rank() - axis), 0);
+  one[0] = 1;
+  return gather(pad(x, one, one, fill), axis, clip(places + 1, 0, size + 1));
+}
+
+/// ONNX's `Pad` wraps only from opset 19 on, and runtimes differ in how it crops.
+Val padded(auto& c, std::string_view mode) {
+  auto x = c.input();
+  const Term fill = c.has("value") ? c.term("value") : Term(0);
+  const Shape amounts = c.numbers(1);  // In pairs, from the last axis backwards.
+  Shape before;
+  Shape after;
+  for (std::size_t i = amounts.size() / 2; i-- > 0;) {
+    before.push_back(amounts[2 * i]);
+    after.push_back(amounts[2 * i + 1]);
+  }
+  const bool crops = std::ranges::any_of(amounts, [](const Expr& amount) { return amount.integer().value_or(0) < 0; });
+  if (!crops && mode != "wrap") return pad(x, before, after, fill, mode);
+  std::int64_t axis = x.rank() - std::ssize(before);
+  for (std::size_t i = 0; i < before.size(); ++i, ++axis) {
+    if (before[i] != 0 || after[i] != 0)
+      x = pad_by_indices(x, wrapped_axis(axis, x.rank()), before[i], after[i], fill, mode);
+  }
+  return x;
+}
+
+template <class C>
+void add_padding(Table<C>& table) {
+  table.add_linear("constant_pad_nd", [](C& c) { return padded(c, "constant"); });
+  table.add_linear("reflection_pad1d reflection_pad2d reflection_pad3d", [](C& c) { return padded(c, "reflect"); });
+  table.add_linear("replication_pad1d replication_pad2d replication_pad3d", [](C& c) { return padded(c, "edge"); });
+  table.add_linear("pad", [](C& c) {
+    const auto mode = c.text("mode");
+    if (mode == "replicate") return padded(c, "edge");
+    return padded(c, mode == "circular" ? "wrap" : mode);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/random.hpp
+// Lowerings of the operators that draw random numbers. They have PyTorch's distribution, not its values.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// In float32, or in float64 where the result has that.
+Val noise(auto& c, std::string_view distribution, const Shape& shape) {
+  const auto like = full(c, shape, 0, c.dtype() == float64 ? float64 : float32);
+  return c.graph().op(concat({"Random", distribution, "Like"}), {like}).shaped(shape);
+}
+
+Val random_integers(auto& c) {
+  const auto low = c.number("low", 0);
+  const auto scaled = cast(noise(c, "Uniform", c.shape()), float64) * (c.number("high") - low);
+  return cast(apply("Floor", {scaled}), int64) + low;
+}
+
+Vals dropout(auto& c) {
+  const auto x = c.input();
+  const double drop = c.real("p");
+  if ((c.has("train") && !c.flag("train")) || drop == 0) return {x, full(c, x.shape(), 1, boolean)};
+  if (drop == 1) return {x * 0, full(c, x.shape(), 0, boolean)};
+  if (c.name().ends_with("alpha_dropout")) unsupported({"training mode"});
+  if (c.name() == "feature_dropout") {
+    const auto draws = noise(c, "Uniform", sizes_between(x.shape(), 0, 2));
+    return {x * unsqueeze(cast(le(drop, draws), x.dtype()) / (1 - drop), axes_between(2, x.rank()))};
+  }
+  const Vals inputs{x, scalar(c, Expr::real(drop), float32), scalar(c, 1, boolean)};
+  return c.graph().ops("Dropout", inputs, {}, {x->type, {boolean, x.shape()}});
+}
+
+/// Each item gets a time that is exponential at the rate of its weight, and the earliest ones win.
+Val multinomial(auto& c) {
+  const auto weights = c.tensor(0, float32);
+  const Expr& count = c.size(-1);
+  const auto speeds = [&](Val rates, const Shape& shape) {
+    return rates / -apply("Log", {noise(c, "Uniform", shape)});
+  };
+  if (!c.flag("replacement")) return top(speeds(weights, weights.shape()), -1, count, true)[1];
+  const auto rows = unsqueeze(weights, {weights.rank() - 1});
+  return arg_extreme(speeds(rows, shape_with(rows, -2, {count})), -1, true, false);
+}
+
+template <class C>
+void add_random(Table<C>& table) {
+  table.add("rand rand.generator rand_like", [](C& c) { return noise(c, "Uniform", c.shape()); });
+  table.add("randn randn.generator randn_like", [](C& c) { return noise(c, "Normal", c.shape()); });
+  table.add("uniform",
+            [](C& c) { return noise(c, "Uniform", c.shape()) * (c.real("to") - c.real("from")) + c.real("from"); });
+  table.add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float normal_functional",
+            [](C& c) { return noise(c, "Normal", c.shape()) * c.input("std") + c.input("mean"); });
+  table.add("exponential", [](C& c) { return -apply("Log", {1 - noise(c, "Uniform", c.shape())}) / c.real("lambd"); });
+  table.add("bernoulli bernoulli.p bernoulli.Tensor",
+            [](C& c) { return lt(noise(c, "Uniform", c.shape()), c.has("p") ? c.tensor("p") : c.tensor(0)); });
+  table.add("randint randint.low randint_like randint_like.low_dtype", random_integers<C>);
+  table.add("randperm", [](C& c) { return top(noise(c, "Uniform", c.shape()), 0, c.size(0), true)[1]; });
+  table.add("multinomial", multinomial<C>);
+  table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/resampling.hpp
+// Lowerings of upsampling, grid sampling and the detection operators of torchvision.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -30862,11 +32192,358 @@ void add_scatter(Table<C>& table) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-// ---- exportserde/onnx/ops/spectral.hpp
-// Lowerings of Fourier transforms. A complex tensor has a last axis of its two parts, as ONNX's DFT wants.
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template <class C>
+void add_layout_families(Table<C>& real, Table<C>& complex) {
+  for (const auto add : {add_backward<C>, add_control_flow<C>, add_convolutions<C>, add_creation<C>, add_embeddings<C>,
+                         add_indexing<C>, add_padding<C>, add_pooling<C>, add_random<C>, add_resampling<C>,
+                         add_scatter<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
+    add(real);
+  add_control_flow(complex);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/math_families.hpp
+// The families of operators that compute on elements.
+
+// ---- exportserde/onnx/ops/activation.hpp
+// Lowerings of activation functions and softmax.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+Val gelu(auto& c) {
+  const auto x = c.input();
+  const auto form = c.text("approximate");
+  if (c.graph().opset() >= 20) return apply("Gelu", {x}, {{"approximate", form}});
+  if (form == "none") return x * (apply("Erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
+  const auto cubic = x + x * x * x * 0.044715;
+  return x * (apply("Tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
+}
+
+Val elu(auto& c) {
+  const auto x = c.input();
+  const double alpha = c.real("alpha");
+  const double input_scale = c.name() == "celu" ? 1 / alpha : c.real("input_scale");
+  const auto unscaled = input_scale == 1 ? apply("Elu", {x}, {{"alpha", alpha}})
+                                         : where(lt(0, x), x, exp_minus_one(x * input_scale) * alpha);
+  return unscaled * c.real("scale", 1);
+}
+
+Val softplus(auto& c) {
+  const auto scaled = c.input() * c.real("beta");
+  const auto smooth = apply("Softplus", {scaled}) / c.real("beta");
+  // From 20 on, the function equals its argument to more digits than a float has.
+  return c.real("threshold") >= 20 ? smooth : where(lt(c.real("threshold"), scaled), c.input(), smooth);
+}
+
+Val prelu(auto& c) {
+  const auto x = c.input();
+  const auto weight = c.input("weight");
+  const bool is_per_channel = c.name() == "prelu" && weight.rank() == 1 && weight.size(0) != 1;
+  const auto slope = is_per_channel ? along(weight, 1, x.rank()) : weight;
+  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope});
+}
+
+/// A row in which every score is minus infinity gives zeros, not NaN.
+template <class = void>
+Val safe_softmax(Val x, std::int64_t axis) {
+  const Val is_empty = eq(reduce("Max", x, {axis}, true), -infinity);
+  return where(is_empty, 0, apply("Softmax", {x}, {{"axis", axis}}));
+}
+
+Val softmax(auto& c) {
+  const auto x = c.rank() == 0 ? reshape(c.input(), {1}) : c.input();
+  const bool is_log = c.name().ends_with("log_softmax");
+  const auto y = c.name() == "_safe_softmax" ? safe_softmax(x, c.axis())
+                                             : apply(is_log ? "LogSoftmax" : "Softmax", {x}, {{"axis", c.axis()}});
+  return reshape(y, c.shape());
+}
+
+template <class C>
+void add_activations(Table<C>& table) {
+  table.add("relu", [](C& c) { return is_real(c.dtype()) ? apply("Relu", {c.input()}) : maximum(c.input(), 0); });
+  table.add("relu6", [](C& c) { return clip(c.input(), 0, 6); });
+  table.add("hardtanh", [](C& c) { return clip(c.input(), c.number("min_val"), c.number("max_val")); });
+  table.add("leaky_relu", [](C& c) { return apply("LeakyRelu", {c.input()}, {{"alpha", c.real("negative_slope")}}); });
+  table.add("rrelu", [](C& c) {
+    if (c.flag("training")) unsupported({"training mode"});
+    return apply("LeakyRelu", {c.input()}, {{"alpha", (c.real("lower") + c.real("upper")) / 2}});
+  });
+  table.add("prelu _prelu_kernel", prelu<C>);
+  table.add("elu celu", elu<C>);
+  table.add("selu mish", [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
+  table.add("gelu", gelu<C>);
+  table.add("silu", [](C& c) { return c.input() * apply("Sigmoid", {c.input()}); });
+  table.add("hardsigmoid", [](C& c) { return apply("HardSigmoid", {c.input()}, {{"alpha", 1.0 / 6}, {"beta", 0.5}}); });
+  table.add("hardswish", [](C& c) { return apply("HardSwish", {c.input()}); });
+  table.add("softplus", softplus<C>);
+  table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -apply("Softplus", {-c.input()}); });
+  table.add("threshold",
+            [](C& c) { return where(le(c.input(), c.number("threshold")), c.number("value"), c.input()); });
+  table.add("hardshrink", [](C& c) { return where(le(magnitude(c.input()), c.number("lambd")), 0, c.input()); });
+  table.add("softshrink", [](C& c) { return c.input() - clip(c.input(), -c.number("lambd"), c.number("lambd")); });
+  table.add("glu", [](C& c) {
+    const Expr& half = c.size(c.axis());
+    const auto parts = split(c.input(), c.axis(), {half, half});
+    return parts[0] * apply("Sigmoid", {parts[1]});
+  });
+  table.add("softmax.int log_softmax.int _softmax _log_softmax _safe_softmax special_softmax special_log_softmax",
+            softmax<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/attention.hpp
+// The lowering of scaled dot product attention.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// Repeats each head of keys or values for the group of query heads that shares it.
+template <class = void>
+Val repeat_heads(Val x, const Expr& heads) {
+  if (x.rank() < 3 || x.size(-3) == heads || x.size(-3) == 1) return x;
+  const Val spread = unsqueeze(x, {x.rank() - 2});
+  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, x.size(-3))})), shape_with(x, -3, {heads}));
+}
+
+Val attention(auto& c) {
+  const auto query = c.input("query");
+  const auto grouped = [&](Val x) { return query.rank() >= 3 ? repeat_heads(x, query.size(-3)) : x; };
+  const auto key = grouped(c.input("key"));
+  const auto depth = scalar(c, query.size(-1), float64);
+  const auto scale = cast(c.has("scale") ? c.tensor("scale") : 1 / square_root(depth), query.dtype());
+  // Scaling before the product keeps it within the range of a half.
+  auto scores = matmul(c.has("scale") && c.real("scale") == 1 ? query : query * scale, swap_axes(key, -2, -1));
+
+  Val has_no_key;
+  if (c.flag("is_causal")) {
+    scores = where(le(iota(c, key.size(-2)), unsqueeze(iota(c, query.size(-2)), {1})), scores, -infinity);
+  }
+  if (c.has("attn_mask")) {
+    const auto mask = c.tensor("attn_mask");
+    const auto bias =
+        mask.dtype() == boolean ? where(mask, scalar(c, 0, query.dtype()), -infinity) : cast(mask, query.dtype());
+    scores = scores + bias;
+    has_no_key =
+        eq(reduce("Max", bias, axes_between(std::max<std::int64_t>(bias.rank() - 1, 0), bias.rank()), true), -infinity);
+  }
+  auto weights = apply("Softmax", {scores}, {{"axis", -1}});
+  if (has_no_key) weights = where(has_no_key, 0, weights);
+  if (c.real("dropout_p") > 0) {
+    weights =
+        c.graph().op("Dropout", {weights, c.tensor("dropout_p", float32), scalar(c, 1, boolean)}, {}, weights->type);
+  }
+  return matmul(weights, grouped(c.input("value")));
+}
+
+template <class C>
+void add_attention(Table<C>& table) {
+  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/complex_math.hpp
 // Lowerings of arithmetic on complex tensors.
+
+// ---- exportserde/onnx/ops/products.hpp
+// Lowerings of matrix products and distances.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
+Val plus_bias(auto& c, Val product) {
+  const Val scaled = product * c.number("alpha");
+  return c.real("beta") == 0 ? scaled : scaled + c.input(0) * c.number("beta");
+}
+
+/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
+template <class = void>
+Val gemm(Val a, Val b, Val bias) {
+  if (!is_real(a.dtype())) return matmul(a, b) + bias;
+  const Step* transposition = made_by(b, "Transpose");
+  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias});
+  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}});
+}
+
+/// `torch.matmul`, which also takes vectors.
+template <class = void>
+Val any_matmul(Val a, Val b) {
+  if (a.rank() >= 2 && b.rank() >= 2) return matmul(a, b);
+  if (b.rank() == 1) {
+    const Val columns = any_matmul(a, unsqueeze(b, {1}));
+    return squeeze(columns, {columns.rank() - 1});
+  }
+  const Val rows = matmul(unsqueeze(a, {0}), b);
+  return squeeze(rows, {rows.rank() - 2});
+}
+
+template <class = void>
+Val linear(Val x, Val weight, Val bias) {
+  if (bias && x.rank() == 2 && weight.rank() == 2 && is_real(x.dtype())) {
+    return x.graph().op("Gemm", {x, weight, bias}, {{"transB", 1}}).shaped(Shape{x.size(0), weight.size(0)});
+  }
+  const Val product = any_matmul(x, swap_axes(weight, 0, -1));
+  return bias ? product + bias : product;
+}
+
+Val einsum(auto& c) {
+  std::string equation = c.text("equation");
+  std::erase(equation, ' ');
+  Vals inputs;
+  for (const Val each : c.tensors("tensors")) inputs.push_back(cast(each, c.dtype()));
+
+  // In ONNX every ellipsis must stand for the same number of axes.
+  std::vector<std::pair<std::int64_t, std::int64_t>> ellipses;  // The first axis and the count, or -1.
+  std::int64_t longest = 0;
+  std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
+  for (const Val each : inputs) {
+    const std::string_view labels = rest.substr(0, rest.find(','));
+    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
+    const bool has_one = labels.find('.') != std::string_view::npos;
+    ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
+    longest = (std::max)(longest, ellipses.back().second);
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto [first, count] = ellipses[i];
+    if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
+  }
+  // Nor does it sum over an ellipsis.
+  const std::size_t arrow = equation.find("->");
+  const bool sums_ellipsis = equation.find('.') < arrow && arrow != std::string::npos && equation.rfind('.') < arrow;
+  if (!sums_ellipsis) return c.graph().op("Einsum", inputs, {{"equation", equation}});
+  const auto kept = c.graph().op("Einsum", inputs, {{"equation", equation.insert(arrow + 2, "...")}});
+  return longest == 0 ? kept
+                      : c.graph().op("ReduceSum", {kept, c.graph().ints(axes_between(0, longest))}, {{"keepdims", 0}});
+}
+
+Val tensordot(auto& c) {
+  const auto as_matrix = [&](Val x, Ints summed) {
+    for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
+    const Ints kept = other_axes(summed, x.rank());
+    return reshape(transpose(x, chained(kept, summed)), {count_along(x, kept), count_along(x, summed)});
+  };
+  const auto a = as_matrix(c.input(0), c.integers("dims_self"));
+  const auto b = as_matrix(c.input(1), c.integers("dims_other"));
+  if (a.size(1) != b.size(1) && a.size(1).integer() && b.size(1).integer()) unsupported({"summed axes that broadcast"});
+  return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
+}
+
+/// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
+Val grouped_matmul(auto& c) {
+  const auto rows = c.input(0);
+  const auto matrices = c.input(1);
+  if (rows.rank() != 2 || matrices.rank() != 3 || !c.has("offs") || c.has("bias")) unsupported({"this form"});
+  const auto ends = c.tensor("offs", int64);
+  const auto starts = narrow(pad(ends, {1}, {0}), 0, 0, ends.size(0));
+  const auto zeros = full(c, c.shape(), 0, c.dtype());
+  const std::vector<Type> types{
+      zeros->type, {c.dtype(), sizes_between(matrices.shape(), 1)}, {int64, Shape()}, {int64, Shape()}};
+  Scope* const body = c.graph().body(types, [&](const Vals& inputs) {
+    const Val own = measured(c.graph().op("Range", {inputs[2], inputs[3], scalar(c, 1)}), Shape(1, 0), 0);
+    return Vals{scatter_rows(inputs[0], unsqueeze(own, {1}), matmul(gather(rows, 0, own), inputs[1]))};
+  });
+  return c.graph().verbatim("Scan", {zeros, matrices, starts, ends}, {{"num_scan_inputs", 3}}, {zeros->type},
+                            {{"body", body}})[0];
+}
+
+Val kronecker(auto& c) {
+  const auto spread = [&](int operand) {
+    Ints ones;
+    for (std::int64_t axis = 0; axis < c.rank(); ++axis) ones.push_back(2 * axis + 1 - operand);
+    return unsqueeze(unsqueeze(c.input(operand), axes_between(0, c.rank() - c.input(operand).rank())), ones);
+  };
+  return reshape(spread(0) * spread(1), c.shape());
+}
+
+Val cross(auto& c) {
+  const auto shape = c.shape();
+  const std::int64_t axis =
+      c.has("dim") ? wrapped_axis(c.integer("dim"), c.rank()) : static_cast<std::int64_t>(position_of(shape, Expr(3)));
+  const auto turned = [&](int operand, const Ints& order) {
+    return gather(expand(c.input(operand), shape), axis, c.graph().ints(order));
+  };
+  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
+}
+
+/// Between each row of `a` and each row of `b`.
+template <class = void>
+Val distances(Val a, Val b, double order) {
+  const Val gaps = unsqueeze(a, {a.rank() - 1}) - unsqueeze(b, {b.rank() - 2});
+  return vector_norm(gaps, order, {gaps.rank() - 1}, false);
+}
+
+Val pairwise_distances(auto& c) {
+  const auto x = c.input();
+  const auto rows = iota(c, x.size(0));
+  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
+  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
+  return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
+}
+
+Val cosine_similarity(auto& c) {
+  const Shape shape = *broadcast_shape({c.input(0), c.input(1)});
+  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), std::ssize(shape))};
+  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
+  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
+}
+
+template <class C>
+void add_products(Table<C>& table) {
+  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross _cdist_forward=cdist _pdist_forward=pdist");
+  table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
+  table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
+  table.add("addmm", [](C& c) {
+    const bool is_plain = c.real("alpha") == 1 && c.real("beta") == 1;
+    return is_plain ? gemm(c.input(1), c.input(2), c.input(0)) : plus_bias(c, matmul(c.input(1), c.input(2)));
+  });
+  table.add("baddbmm addmv", [](C& c) { return plus_bias(c, any_matmul(c.input(1), c.input(2))); });
+  table.add("addbmm", [](C& c) { return plus_bias(c, reduce("Sum", matmul(c.input(1), c.input(2)), {0})); });
+  table.add("addr", [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
+  table.add("outer", [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
+  table.add("linalg_vecdot", [](C& c) {
+    const auto both = c.input(0) * c.input(1);
+    return reduce("Sum", both, {wrapped_axis(c.integer("dim"), both.rank())});
+  });
+  table.add("bilinear", [](C& c) {
+    const auto y =
+        c.graph().op("Einsum", {c.input(0), c.input("weight"), c.input(1)}, {{"equation", "...i,oij,...j->...o"}});
+    return c.has("bias") ? y + c.input("bias") : y;
+  });
+  table.add("inner", [](C& c) {
+    const auto a = c.input(0);
+    const auto b = c.input(1);
+    if (a.rank() == 0 || b.rank() == 0) return a * b;
+    const auto rows = reshape(b, {product(sizes_between(b.shape(), 0, b.rank() - 1)), b.size(-1)});
+    return reshape(linear(a, rows, {}), c.shape());
+  });
+  table.add("kron", kronecker<C>);
+  table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
+  table.add("linalg_multi_dot chain_matmul", [](C& c) {
+    const auto factors = c.tensors(0);
+    return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);
+  });
+  table.add("einsum", einsum<C>);
+  table.add("tensordot", tensordot<C>);
+  table.add("trace", [](C& c) {
+    const auto x = c.input();
+    const auto places = diagonal_places(c, combine(ExprKind::min, x.size(0), x.size(1)), x.size(1));
+    return reduce("Sum", gather(flattened(x), 0, places), {0});
+  });
+  table.add("cross", cross<C>);
+  table.add("cdist", [](C& c) { return distances(c.input(0), c.input(1), c.real("p")); });
+  table.add("pdist", pairwise_distances<C>);
+  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
+  table.add("pairwise_distance", [](C& c) {
+    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
+  });
+  table.add("cosine_similarity", cosine_similarity<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -30920,6 +32597,337 @@ void add_complex_math(Table<C>& table) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/loss.hpp
+// Lowerings of the common loss functions.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// PyTorch's numbers for what becomes of the losses of the elements.
+inline constexpr std::int64_t keep_losses = 0;
+inline constexpr std::int64_t mean_loss = 1;
+
+Val reduced_loss(auto& c, Val losses) {
+  const Ints axes = axes_between(0, losses.rank());
+  if (c.integer("reduction") == keep_losses) return losses;
+  return c.integer("reduction") == mean_loss ? mean_over(losses, axes, false) : reduce("Sum", losses, axes);
+}
+
+/// The loss and the total weight, for a class in each place of `target`.
+Vals class_loss(auto& c, Val log_chances, double smoothing) {
+  const std::int64_t axis = log_chances.rank() == 1 ? 0 : 1;
+  const auto target = c.tensor("target", int64);
+  const auto counts = ~eq(target, c.number("ignore_index"));
+  const auto classes = where(counts, target, 0);
+  const auto weighted =
+      c.has("weight") ? log_chances * along(c.input("weight"), axis, log_chances.rank()) : log_chances;
+  auto picked = squeeze(gather_elements(weighted, axis, unsqueeze(classes, {axis})), {axis});
+  if (smoothing > 0) picked = picked * (1 - smoothing) + reduce("Mean", weighted, {axis}) * smoothing;
+  const auto losses = where(counts, -picked, 0);
+  const Ints all = axes_between(0, losses.rank());
+  const auto weights =
+      c.has("weight") ? where(counts, gather(c.input("weight"), 0, classes), 0) : cast(counts, c.dtype());
+  const auto total = reduce("Sum", weights, all);
+  if (c.integer("reduction") == keep_losses) return {losses};
+  return {c.integer("reduction") == mean_loss ? reduce("Sum", losses, all) / total : reduce("Sum", losses, all), total};
+}
+
+Val cross_entropy(auto& c) {
+  const std::int64_t axis = c.input().rank() == 1 ? 0 : 1;
+  auto log_chances = apply("LogSoftmax", {c.input()}, {{"axis", axis}});
+  const double smoothing = c.real("label_smoothing");
+  if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
+  const auto target =
+      c.input("target") * (1 - smoothing) + scalar(c, Expr::real(smoothing), c.dtype()) / log_chances.size(axis);
+  if (c.has("weight")) log_chances = log_chances * along(c.input("weight"), axis, log_chances.rank());
+  return reduced_loss(c, -reduce("Sum", log_chances * target, {axis}));
+}
+
+Val binary_cross_entropy(auto& c) {
+  const auto x = c.input();
+  const auto target = c.input("target");
+  const bool takes_logits = c.name().ends_with("logits");
+  const auto surprise = [&](bool is_true) {
+    constexpr double least_log = -100;
+    if (takes_logits) return apply("Softplus", {is_true ? -x : x});
+    return -maximum(apply("Log", {is_true ? x : 1 - x}), least_log);
+  };
+  const auto positive = c.has("pos_weight") ? target * c.input("pos_weight") : target;
+  const auto losses = positive * surprise(true) + (1 - target) * surprise(false);
+  return reduced_loss(c, c.has("weight") ? losses * c.input("weight") : losses);
+}
+
+Val distance_loss(auto& c) {
+  const auto gap = magnitude(c.input(0) - c.input(1));
+  const double bend = c.real("beta", c.real("delta", 0));
+  if (c.name() == "mse_loss") return reduced_loss(c, gap * gap);
+  if (bend == 0) return reduced_loss(c, gap);
+  const auto huber = where(lt(gap, bend), gap * gap * 0.5, (gap - bend / 2) * bend);
+  return reduced_loss(c, c.name() == "huber_loss" ? huber : huber / bend);
+}
+
+template <class C>
+void add_losses(Table<C>& table) {
+  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", distance_loss<C>);
+  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward",
+            [](C& c) { return class_loss(c, c.input(), 0); });
+  table.add("cross_entropy_loss", cross_entropy<C>);
+  table.add("binary_cross_entropy binary_cross_entropy_with_logits", binary_cross_entropy<C>);
+  table.add("kl_div", [](C& c) {
+    const auto target = c.input("target");
+    if (c.flag("log_target")) return reduced_loss(c, apply("Exp", {target}) * (target - c.input()));
+    return reduced_loss(c, where(eq(target, 0), 0, target * apply("Log", {target})) - target * c.input());
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/quantization.hpp
+// Lowerings of quantize and dequantize operators, and of the fake ones that training for them leaves.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The scale and zero point, which are scalars or have an item for each place of `axis`.
+struct Quantizer {
+  Val scale;
+  Val zero_point;
+  std::int64_t axis;
+};
+
+Quantizer quantizer_of(auto& c, ScalarType stored) {
+  const bool is_per_channel = c.has("axis");
+  const auto shaped = [&](Val x) { return is_per_channel ? x : reshape(x, {}); };
+  const Val scale = shaped(c.tensor(1, float32));
+  const Val zero_point = c.has(2) ? shaped(c.tensor(2, stored)) : full(c, scale.shape(), 0, stored);
+  return {scale, zero_point, is_per_channel ? c.axis("axis") : 0};
+}
+
+/// Whether `QuantizeLinear` can give the dtype.
+inline bool is_quantized_dtype(ScalarType dtype, std::int64_t opset) {
+  return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE ||
+         (opset >= 21 && (dtype == ScalarType::SHORT || dtype == ScalarType::UINT16));
+}
+
+template <class = void>
+Val broadcast_like(Val parameter, const Quantizer& quantizer, Val x) {
+  return parameter.rank() == 0 ? parameter : along(parameter, quantizer.axis, x.rank());
+}
+
+Val quantize(auto& c, const Quantizer& quantizer) {
+  const auto x = c.tensor(0, float32);
+  const ScalarType stored = quantizer.zero_point.dtype();
+  if (is_float8(stored)) unsupported({"the dtype ", to_string(stored)});
+  const Term low = c.term("quant_min");
+  const Term high = c.term("quant_max");
+  if (!is_quantized_dtype(stored, c.graph().opset())) {
+    const auto steps = apply("Round", {x * (1 / broadcast_like(quantizer.scale, quantizer, x))});
+    const auto shifted = cast(steps, float64) + cast(broadcast_like(quantizer.zero_point, quantizer, x), float64);
+    return cast(clip(shifted, low, high), stored);
+  }
+  const auto whole = c.graph().op("QuantizeLinear", {x, quantizer.scale, quantizer.zero_point},
+                                  {{"axis", quantizer.axis}}, {stored, x.shape()});
+  const bool is_full_range = !low.value && low.number == extreme(stored, false) && high.number == extreme(stored, true);
+  return is_full_range ? whole : clip(whole, low, high);
+}
+
+template <class = void>
+Val dequantize(Val x, const Quantizer& quantizer) {
+  if (is_quantized_dtype(x.dtype(), x.graph().opset())) {
+    return x.graph().op("DequantizeLinear", {x, quantizer.scale, quantizer.zero_point}, {{"axis", quantizer.axis}},
+                        {float32, x.shape()});
+  }
+  const Val steps = cast(x, float32) - cast(broadcast_like(quantizer.zero_point, quantizer, x), float32);
+  return steps * broadcast_like(quantizer.scale, quantizer, x);
+}
+
+Val fake_quantize(auto& c) {
+  if (c.operand("zero_point").is_tensor() && is_real(c.tensor("zero_point").dtype()))
+    unsupported({"a real zero point"});
+  ScalarType stored = ScalarType::INT;
+  for (const ScalarType narrow : {ScalarType::CHAR, ScalarType::BYTE}) {
+    if (c.integer("quant_min") >= fixed(extreme(narrow, false)) &&
+        c.integer("quant_max") <= fixed(extreme(narrow, true)))
+      stored = narrow;
+  }
+  const Quantizer quantizer = quantizer_of(c, stored);
+  return dequantize(quantize(c, quantizer), quantizer);
+}
+
+/// The scale and zero point with which the range of the input, widened to hold 0, fills that of the integers.
+Vals choose_quantizer(auto& c) {
+  const auto x = flattened(c.tensor(0, float32));
+  const auto low = minimum(reduce("Min", x, {0}), 0);
+  const auto high = maximum(reduce("Max", x, {0}), 0);
+  const auto scale = maximum((high - low) / (c.real("quant_max") - c.real("quant_min")), c.real("eps"));
+  const auto zero_point =
+      clip(c.real("quant_min") - apply("Round", {low / scale}), c.real("quant_min"), c.real("quant_max"));
+  return {reshape(scale, c.shape(0)), reshape(zero_point, c.shape(1))};
+}
+
+template <class C>
+void add_quantization(Table<C>& table) {
+  table.add(
+      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
+      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
+      [](C& c) { return quantize(c, quantizer_of(c, c.dtype())); });
+  table.add(
+      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
+      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
+      [](C& c) { return dequantize(c.tensor(0), quantizer_of(c, c.tensor(0).dtype())); });
+  table.add("quantized_decomposed::choose_qparams.tensor", choose_quantizer<C>);
+  table.add(
+      "fake_quantize_per_tensor_affine fake_quantize_per_tensor_affine.tensor_qparams fake_quantize_per_channel_affine "
+      "fake_quantize_per_tensor_affine_cachemask fake_quantize_per_channel_affine_cachemask",
+      fake_quantize<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/recurrent.hpp
+// Lowerings of LSTM, GRU and plain recurrent layers, and of their cells.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The weights of one layer in one direction. The last three may be absent.
+struct CellWeights {
+  Val input;
+  Val hidden;
+  Val input_bias;
+  Val hidden_bias;
+  Val projection;
+};
+
+/// One step from `state`, which is the hidden state and for an LSTM also the cell state.
+template <class = void>
+Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
+  const Val from_input = linear(x, weights.input, weights.input_bias);
+  const Val from_state = linear(state.at(0), weights.hidden, weights.hidden_bias);
+  const auto gates = [](Val all, std::size_t count) {
+    return split(all, -1, Shape(count, quotient(all.size(-1), count)));
+  };
+  const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
+  if (kind.starts_with("lstm")) {
+    const Vals g = gates(from_input + from_state, 4);
+    const Val cell = sigmoid(g[1]) * state.at(1) + sigmoid(g[0]) * apply("Tanh", {g[2]});
+    const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
+    return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
+  }
+  if (kind.starts_with("gru")) {
+    const Vals i = gates(from_input, 3);
+    const Vals h = gates(from_state, 3);
+    const Val candidate = apply("Tanh", {i[2] + sigmoid(i[0] + h[0]) * h[2]});
+    return {candidate + sigmoid(i[1] + h[1]) * (state[0] - candidate)};
+  }
+  return {apply(kind.starts_with("rnn_tanh") ? "Tanh" : "Relu", {from_input + from_state})};
+}
+
+/// PyTorch's gates in the order that ONNX has them.
+template <class = void>
+Val reordered_gates(Val weight, const Ints& order) {
+  if (order.size() == 1) return weight;
+  const std::int64_t size = fixed(weight.size(0)) / std::ssize(order);
+  Ints rows;
+  for (const std::int64_t gate : order) rows = chained(rows, axes_between(gate * size, (gate + 1) * size));
+  return gather(weight, 0, weight.graph().ints(rows));
+}
+
+/// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
+template <class = void>
+Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<CellWeights>& directions) {
+  Ints order{0};
+  if (kind == "lstm") order = {0, 3, 1, 2};
+  if (kind == "gru") order = {1, 0, 2};
+  const auto stacked = [&](Val CellWeights::* member) {
+    Vals parts;
+    for (const CellWeights& weights : directions) parts.push_back(reordered_gates(weights.*member, order));
+    return stack(parts, 0);
+  };
+  const Val bias = directions[0].input_bias
+                       ? concatenate({stacked(&CellWeights::input_bias), stacked(&CellWeights::hidden_bias)}, 1)
+                       : Val();
+  const Expr hidden = state[0].size(-1);
+  Attributes attributes{{"direction", directions.size() == 2 ? "bidirectional" : "forward"},
+                        {"hidden_size", fixed(hidden)}};
+  if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
+  if (order.size() == 1)
+    attributes.emplace_back("activations",
+                            std::vector<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+  std::vector<Type> types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
+  for (const Val each : state) types.push_back(each->type);
+  const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
+  const Vals inputs = chained({x, stacked(&CellWeights::input), stacked(&CellWeights::hidden), bias, Val()}, state);
+  const Vals results = x.graph().ops(type, inputs, attributes, types);
+  state.assign(results.begin() + 1, results.end());
+  return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
+}
+
+/// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
+template <class = void>
+Val looped_layer(Val x, Vals& state, const std::vector<CellWeights>& directions) {
+  Builder<>& graph = x.graph();
+  std::array<Vals, 3> parts;
+  for (std::size_t i = 0; i < directions.size(); ++i) {
+    const Val hidden = select(state[0], 0, i);
+    const Val cell = select(state[1], 0, i);
+    Scope* const body =
+        graph.body({hidden->type, cell->type, {x.dtype(), sizes_between(x.shape(), 1)}}, [&](const Vals& inputs) {
+          const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
+          return Vals{next[0], next[1], next[0]};
+        });
+    const Ints backwards{static_cast<std::int64_t>(i)};
+    const Attributes attributes{
+        {"num_scan_inputs", 1}, {"scan_input_directions", backwards}, {"scan_output_directions", backwards}};
+    const Type sequence{x.dtype(), chained({x.size(0)}, hidden.shape())};
+    const Vals results =
+        graph.verbatim("Scan", {hidden, cell, x}, attributes, {hidden->type, cell->type, sequence}, {{"body", body}});
+    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].push_back(results[k]);
+  }
+  state = {stack(parts[0], 0), stack(parts[1], 0)};
+  return concatenate(parts[2], 2);
+}
+
+Vals recurrent_layers(auto& c) {
+  if (c.flag("train") && c.real("dropout") > 0 && c.integer("num_layers") > 1) unsupported({"dropout between layers"});
+  const Vals parameters = c.tensors("params");
+  const Vals initial = c.tensors("hx");
+  const std::size_t count = c.flag("bidirectional") ? 2 : 1;
+  const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
+  std::size_t taken = 0;
+  const auto take = [&](bool is_there) {
+    return is_there ? cast(parameters[checked_axis(static_cast<std::int64_t>(taken++), parameters.size())], c.dtype())
+                    : Val();
+  };
+
+  auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
+  std::vector<Vals> finals(initial.size());
+  for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
+    std::vector<CellWeights> directions(count);
+    for (CellWeights& weights : directions) {
+      weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
+    }
+    Vals state;
+    for (const Val each : initial) state.push_back(narrow(cast(each, c.dtype()), 0, Expr(layer) * count, count));
+    x = projects ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
+    for (std::size_t i = 0; i < state.size(); ++i) finals[i].push_back(state[i]);
+  }
+  Vals results{c.flag("batch_first") ? swap_axes(x, 0, 1) : x};
+  for (const Vals& each : finals) results.push_back(concatenate(each, 0));
+  return results;
+}
+
+template <class C>
+void add_recurrent(Table<C>& table) {
+  table.add("lstm.input gru.input rnn_tanh.input rnn_relu.input", recurrent_layers<C>);
+  table.add("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell", [](C& c) {
+    return cell_step(c.name(), c.input(), c.tensors("hx"),
+                     {c.input("w_ih"), c.input("w_hh"), c.optional("b_ih"), c.optional("b_hh"), {}});
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/spectral.hpp
+// Lowerings of Fourier transforms. A complex tensor has a last axis of its two parts, as ONNX's DFT wants.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -31032,687 +33040,47 @@ void add_spectral(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// Of the operators with a lowering that are not PyTorch's own.
-inline constexpr std::array<std::string_view, 3> library_signatures{
-    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
-    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
-    "int sampling_ratio, bool aligned) -> Tensor",
-    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
-};
-
 template <class C>
-struct Lowerings {
-  Table<C> real;
-  /// For a call that takes or gives a complex tensor.
-  Table<C> complex;
-
-  static const Lowerings& builtin() {
-    static const Lowerings all;
-    return all;
-  }
-
- private:
-  Lowerings() {
-    for (const auto add :
-         {add_activations<C>,   add_attention<C>, add_backward<C>,   add_binary<C>,     add_control_flow<C>,
-          add_convolutions<C>,  add_creation<C>,  add_embeddings<C>, add_indexing<C>,   add_losses<C>,
-          add_normalization<C>, add_padding<C>,   add_pooling<C>,    add_products<C>,   add_quantization<C>,
-          add_random<C>,        add_recurrent<C>, add_reductions<C>, add_resampling<C>, add_scatter<C>,
-          add_slicing<C>,       add_sorting<C>,   add_spectral<C>,   add_unary<C>,      add_views<C>}) {
-      add(real);
-    }
-    for (const auto add : {add_complex_math<C>, add_control_flow<C>, add_spectral<C>}) add(complex);
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/options.hpp
-// The options and the result of `to_onnx`.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Names a dynamic axis of an input, and with it every axis that has the same size.
-struct OnnxDim {
-  std::string input{};  ///< As the ONNX graph or the program's graph names it.
-  std::size_t axis = 0;
-  std::string name{};
-};
-
-/// Each option is independent of the others. A weight is a tensor of the state dict, or one derived from those.
-struct OnnxOptions {
-  std::int64_t opset = 20;  ///< From 18 to 23.
-  /// Computes now what depends only on weights, such as the transposition in a linear layer.
-  bool fold_weights = false;
-  /// Merges a batch normalization in inference mode into the convolution whose only user it is.
-  bool fuse_conv_bn = false;
-  /// Without it the weights are inputs, which follow the user's.
-  bool export_params = true;
-  /// Lists the weights as inputs too, so that a caller may replace them.
-  bool keep_initializers_as_inputs = false;
-  /// Without it the weights are `param_0`, `param_1` and so on.
-  bool param_names = true;
-  /// Writes large tensors to `NAME.data` beside the model. A model above 2 GiB always has them there.
-  bool external_data = false;
-  std::vector<OnnxDim> dims{};
-  /// By operator, as in `mylib.scale.default`. They take precedence over the built-in ones.
-  Dict<onnx::Lowering> lowerings{};
-  /// The version of each domain that those use. One that is not listed has version 1.
-  Dict<std::int64_t> domain_versions{};
-  /// For custom operators, so that arguments with a default can be read.
-  OpSignatures signatures{};
-  Progress progress{};
-  Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
-};
-
-/// What `to_onnx` returns.
-struct OnnxResult {
-  /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
-  /// axis of its two parts.
-  Dict<Tensor> weights{};
-  std::vector<std::string> warnings{};
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// What could not be lowered, and the modules that use it.
-template <class = void>
-class Obstacles {
- public:
-  void add(const Call& call, std::string_view reason) {
-    const std::string path = call.module_path();
-    modules_[concat({call.op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
-            [path.empty() ? "the root module" : path];
-  }
-
-  void throw_if_any() const {
-    if (modules_.empty()) return;
-    unsupported({"cannot convert to ONNX: ", join(modules_, "; ", [](const auto& item) {
-                   constexpr std::size_t most_shown = 5;
-                   std::vector<std::string_view> shown;
-                   for (const auto& module : item.second) {
-                     if (shown.size() < most_shown) shown.push_back(module.first);
-                   }
-                   const std::size_t rest = item.second.size() - shown.size();
-                   const std::string names = join(shown, ", ");
-                   return concat({item.first, " in ", names, rest == 0 ? "" : concat({" and ", rest, " more"})});
-                 })});
-  }
-
- private:
-  Dict<Dict<bool>> modules_;
-};
-
-template <class Deferred>
-class GraphLowering {
- public:
-  GraphLowering(Builder<>& graph, const OnnxOptions& options) : graph_(&graph), options_(&options) {}
-
-  /// Returns the outputs, with no value for a `None`. A call that cannot be lowered is noted, and the walk goes on.
-  Vals run(const ResolvedGraph& source, const Vals& inputs) {
-    if (inputs.size() != source.inputs().size()) {
-      fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
-    }
-    Frame frame{Vals(source.values().size()), needed_values(source)};
-    graph_->size_frames().emplace_back();
-    try {
-      bind_inputs(source, inputs, frame);
-      for (const Call& call : source.calls()) lower(call, frame);
-      Vals outputs = outputs_of(source, frame);
-      graph_->size_frames().pop_back();
-      return outputs;
-    } catch (const Error&) {
-      graph_->size_frames().pop_back();
-      throw;
-    }
-  }
-
-  [[nodiscard]] const Obstacles<>& obstacles() const { return obstacles_; }
-
- private:
-  using C = Site<Deferred>;
-
-  static bool is_needed(const Call& call, const std::vector<bool>& needed) {
-    return std::ranges::any_of(call.results,
-                               [&](const Value* result) { return result != nullptr && needed[result->index]; });
-  }
-
-  static std::vector<bool> needed_values(const ResolvedGraph& source) {
-    std::vector<bool> needed(source.values().size());
-    for (const Value& value : source.values()) needed[value.index] = value.is_output;
-    for (auto call = source.calls().rbegin(); call != source.calls().rend(); ++call) {
-      if (!is_needed(*call, needed)) continue;
-      for (const Operand& operand : call->arguments) {
-        for (const Value* used : operand.values) {
-          if (used != nullptr) needed[used->index] = true;
-        }
-      }
-    }
-    return needed;
-  }
-
-  void bind_inputs(const ResolvedGraph& source, const Vals& inputs, Frame& frame) {
-    for (const bool only_plain : {true, false}) {  // A size that an input has as it is beats one that must be solved.
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const Value* input = source.inputs()[i];
-        if (input == nullptr || !inputs[i]) continue;
-        frame.values[input->index] = inputs[i];
-        define_sizes(*input, inputs[i], only_plain);
-      }
-    }
-  }
-
-  Vals outputs_of(const ResolvedGraph& source, const Frame& frame) {
-    Vals outputs;
-    for (const Operand& output : source.outputs()) {
-      if (output.is_none() || output.argument->is(as_string)) {
-        outputs.emplace_back();
-      } else {
-        outputs.push_back(output.is_tensor() ? frame.values[output.value().index] : scalar(*graph_, output.as<Expr>()));
-      }
-    }
-    return outputs;
-  }
-
-  void define_sizes(const Value& value, Val holder, bool only_plain) {
-    const auto define = [&](const Expr& size, std::optional<std::int64_t> axis) {
-      if (!size.integer() && (!only_plain || size.kind() == ExprKind::symbol))
-        SizeLowering<>(*graph_).define({holder, axis, size});
-    };
-    if (value.kind != ValueKind::tensor) define(value.expr, {});
-    for (std::int64_t axis = 0; const Expr& size : value.shape) define(size, axis++);
-  }
-
-  /// Arithmetic on sizes needs no nodes of its own: each user computes the expression of its result.
-  [[nodiscard]] bool is_about_sizes(const Call& call) const {
-    const auto is_computable = [&](const Value* result) {
-      return result != nullptr && result->kind != ValueKind::tensor && result->kind != ValueKind::object &&
-             SizeLowering<>(*graph_).is_computable(result->expr);
-    };
-    return std::ranges::all_of(call.results, is_computable);
-  }
-
-  void lower(const Call& call, Frame& frame) {
-    if (!is_needed(call, frame.is_needed) || is_about_sizes(call)) return;
-    const Call* const outer = graph_->set_origin(&call);
-    try {
-      const Vals results = lowered(call, frame);
-      for (std::size_t i = 0; i < call.results.size(); ++i) {
-        const Value* result = call.results[i];
-        if (result == nullptr || !frame.is_needed[result->index]) continue;
-        if (i >= results.size() || !results[i]) unsupported({"its result ", i});
-        bind(*result, results[i], frame);
-      }
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::checksum || error.code() == ErrorCode::limit) throw;
-      give_up(call, error.message(), frame);
-    } catch (const std::out_of_range&) {
-      give_up(call, "its arguments do not fit its results", frame);
-    }
-    graph_->set_origin(outer);
-  }
-
-  void give_up(const Call& call, std::string_view reason, Frame& frame) {
-    obstacles_.add(call, reason);
-    for (const Value* result : call.results) {
-      if (result != nullptr) bind(*result, graph_->placeholder(type_for(*result)), frame);
-    }
-  }
-
-  static bool has_complex(const Call& call) {
-    const auto holds = [](const Value* value) { return value != nullptr && is_complex(value->dtype); };
-    const auto takes = [&](const Operand& operand) { return std::ranges::any_of(operand.values, holds); };
-    return std::ranges::any_of(call.results, holds) || std::ranges::any_of(call.arguments, takes);
-  }
-
-  /// The results if none that is needed has any element, which few kernels are ready for.
-  Vals empty_results(const Call& call, const Frame& frame) {
-    Vals results;
-    for (const Value* result : call.results) {
-      const bool is_wanted = result != nullptr && frame.is_needed[result->index];
-      const auto is_fixed = [](const Expr& size) { return size.integer().has_value(); };
-      if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
-                        !std::ranges::all_of(result->shape, is_fixed)))
-        return {};
-      results.push_back(is_wanted ? full(*graph_, *type_for(*result).shape, 0, part_dtype(result->dtype)) : Val());
-    }
-    return results;
-  }
-
-  Vals lowered(const Call& call, const Frame& frame) {
-    if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
-      const C inner(*graph_, call, call.op, frame, inliner_);
-      onnx::Site site(inner);
-      return onnx::Site::unwrapped((*custom)(site));
-    }
-    const auto& builtin = Lowerings<C>::builtin();
-    const auto* real = builtin.real.find(call.op);
-    const auto* whole = has_complex(call) ? builtin.complex.find(call.op) : real;
-    if (real == nullptr && whole == nullptr) unsupported({});
-    if (call.signature == nullptr && options_->signatures.find(call.op) != nullptr)
-      unsupported({"its arguments fit no known signature"});
-    if (const Vals nothing = empty_results(call, frame); !nothing.empty()) return nothing;
-    const auto run_as = [&](const auto& entry, Part part) {
-      C site(*graph_, call, entry.name, frame, inliner_, part);
-      return entry(site);
-    };
-    if (whole != nullptr) return run_as(*whole, Part::whole);
-    if (!real->is_linear || call.out().dtype == boolean) unsupported({"on complex numbers"});
-    Vals results = run_as(*real, Part::real);
-    if (!is_complex(call.out().dtype)) return results;
-    const Vals imaginary = run_as(*real, Part::imag);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const auto part = [&](Val each) { return cast(each, part_dtype(call.out(i).dtype)).shaped(call.out(i).shape); };
-      results[i] = pack({part(results[i]), part(imaginary[i])});
-    }
-    return results;
-  }
-
-  /// Throws where the lowering has worked out another shape than PyTorch recorded.
-  static void check_shape(const Shape& found, const Shape& recorded) {
-    const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
-    if (std::ranges::equal(found, recorded, agree)) return;
-    const auto spelled = [](const Shape& shape) {
-      return join(shape, ", ", [](const Expr& size) { return to_string(size); });
-    };
-    fail(ErrorCode::malformed,
-         {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
-  }
-
-  void bind(const Value& value, Val result, Frame& frame) {
-    const Type type = type_for(value);
-    if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
-    result = cast(result, type.dtype);
-    if (result.has_shape()) check_shape(result.shape(), *type.shape);
-    if (!result->is_from_program && !result->data) {
-      result->type = type;
-      result->name = value.name;
-      result->is_from_program = true;
-    }
-    frame.values[value.index] = result;
-    define_sizes(value, result, false);
-  }
-
-  Builder<>* graph_;
-  const OnnxOptions* options_;
-  Obstacles<> obstacles_;
-  Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-template <class Deferred = void>
-class Exporter {
- public:
-  Exporter(const ResolvedModel& source, const OnnxOptions& options)
-      : source_(&source),
-        model_(&source.model()),
-        options_(&options),
-        graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
-    for (const auto& [name, tensor] : model_->state_dict) {
-      names_.reserve(name);
-      const std::size_t position = positions_.size();
-      positions_[name] = position;
-      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
-    }
-  }
-
-  onnx::ModelProto run(OnnxResult& result) {
-    GraphLowering<Deferred> lowering(graph_, *options_);
-    const Vals given = inputs();
-    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
-    const Vals outputs = lowering.run(source_->graph(), given);
-    lowering.obstacles().throw_if_any();
-    set_outputs(outputs);
-    if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
-    find_live(graph_);
-    const Vals initializers = named_initializers();
-    check_views(stored_among(initializers));
-
-    const Dict<std::string> dimensions = dimension_names();
-    Emitter<> emitter(names_, dimensions, options_->opset);
-    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
-                           .producer_name = "exportserde",
-                           .producer_version = EXPORTSERDE_VERSION,
-                           .graph = emitter.graph(graph_.top(), "main"),
-                           .opset_import = {{"", options_->opset}}};
-    for (const auto& domain : emitter.domains()) {
-      const std::int64_t* version = options_->domain_versions.find(domain.first);
-      proto.opset_import.push_back({domain.first, version != nullptr ? *version : 1});
-    }
-    for (std::size_t i = 0; i < output_notes_.size(); ++i) proto.graph.output[i].metadata_props = output_notes_[i];
-    for (const Val value : initializers) add_initializer(value, emitter, proto.graph, result);
-    warn(initializers, result);
-    return proto;
-  }
-
- private:
-  void give_name(Val value, std::string_view wish) {
-    value->name = names_.take(wish);
-    value->is_named = true;
-  }
-
-  void check_views(const Vals& values) const {
-    Expansion<> expansion;
-    for (const Val value : values) at_path(value->name, [&] { expansion.add(*value->data); });
-    expansion.check(options_->limits);
-  }
-
-  /// Each once, however many names it has.
-  [[nodiscard]] Vals used_weights() const {
-    Vals used;
-    for (const auto& item : used_weights_) used.push_back(item.second);
-    return used;
-  }
-
-  [[nodiscard]] Vals stored_among(Vals initializers) const {
-    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
-    return initializers;
-  }
-
-  /// A value for each input of the program's graph, or none for a literal or an object.
-  Vals inputs() {
-    Vals by_index(source_->graph().values().size());
-    for (const Weight& weight : source_->weights()) {  // A bare program has no state dict.
-      if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
-      names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
-    }
-    for (const Weight& weight : source_->weights()) {
-      const Val value = by_index[weight.value->index] = weight_value(weight);
-      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
-    }
-    for (const Port& port : source_->inputs()) {
-      if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
-      const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
-      input->is_from_program = true;
-      give_name(input, input_name(port, model_->program));
-    }
-    Vals all;
-    for (const Value* input : source_->graph().inputs())
-      all.push_back(input != nullptr ? by_index[input->index] : Val());
-    return all;
-  }
-
-  /// Tied weights share one value, which has the first of their names in the state dict.
-  Val weight_value(const Weight& weight) {
-    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
-      unsupported({"the model lacks the weight ", quote(weight.name),
-                   "; give it one (convert --weights), or leave the weights out (--no-export-params)"});
-    const Tensor described = tensor_like(*weight.value->meta);
-    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
-    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
-      fail(ErrorCode::malformed,
-           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
-    }
-    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
-    if (!is_state) {
-      const Val constant = graph_.initializer(as_real(tensor));
-      constant->name = name;
-      return constant;
-    }
-    Val& known = weights_[name];
-    if (!known) known = graph_.initializer(as_real(tensor), {name});
-    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
-    return known;
-  }
-
-  /// The user's outputs, then gradients, then the new contents of what the model writes to.
-  void set_outputs(const Vals& all) {
-    Vals values;
-    std::vector<std::string> wishes;
-    Vals by_value(source_->graph().values().size());
-    for (std::size_t i = 0; const Operand& output : source_->graph().outputs()) {
-      if (output.is_value()) by_value[output.value().index] = all[i];
-      ++i;
-    }
-    const auto add = [&](Val found, std::string wish, Dict<std::string> note) {
-      if (!found) return;
-      values.push_back(found);
-      wishes.push_back(std::move(wish));
-      output_notes_.push_back(std::move(note));
-    };
-    const auto add_about = [&](const Value& target, const Value* value, std::string_view suffix, std::string_view key) {
-      const bool is_hidden = target.weight != nullptr && !options_->param_names;
-      const std::string name = is_hidden ? "param" : label_of(target);
-      add(by_value[value->index], concat({name, suffix}),
-          is_hidden ? Dict<std::string>() : Dict<std::string>{{std::string(key), name}});
-    };
-    const Argument* const first = model_->program.graph_module.graph.outputs.data();
-    for (const Port& port : source_->outputs())
-      add(all[static_cast<std::size_t>(port.argument - first)], output_name(port), {});
-    for (const Gradient& gradient : source_->gradients())
-      add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
-    for (const Mutation& mutation : source_->mutations())
-      add_about(*mutation.target, mutation.value, "_updated", "updates");
-    if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
-    graph_.set_outputs(values);
-    for (std::size_t i = 0; i < wishes.size(); ++i) {
-      give_name(graph_.top().outputs[i], wishes[i]);
-      graph_.top().outputs[i]->is_graph_output = true;
-    }
-  }
-
-  [[nodiscard]] std::string label_of(const Value& input) const {
-    if (input.weight != nullptr) return std::string(input.weight->name);
-    const auto ports = source_->inputs();
-    const auto port = std::ranges::find(ports, &input, &Port::value);
-    return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
-  }
-
-  /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
-  /// the constants.
-  Vals named_initializers() {
-    Vals used;
-    for (Wire& wire : graph_.wires()) {
-      if (wire.data && wire.uses != 0) used.emplace_back(&wire);
-    }
-    const auto place = [&](Val value) {
-      return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
-    };
-    std::ranges::sort(used, {}, [&](Val value) { return std::pair(place(value), value->id); });
-    for (std::size_t i = 0; i < used.size(); ++i) {
-      const Val value = used[i];
-      if (value->sources.empty()) {
-        give_name(value, value->name.empty() || !options_->param_names ? "constant" : value->name);
-      } else if (!options_->param_names) {
-        give_name(value, concat({"param_", i}));
-      } else if (!value->derivation.empty()) {
-        give_name(value, concat({value->sources[0], "_", value->derivation}));
-      } else {
-        value->name = value->sources[0];
-      }
-    }
-    return used;
-  }
-
-  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
-  [[nodiscard]] std::string name_of_input(const std::string& given) {
-    const Value* value = source_->graph().find(given);
-    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
-    return is_known || value == nullptr ? given : label_of(*value);
-  }
-
-  [[nodiscard]] Dict<std::string> dimension_names() {
-    Dict<std::string> names;
-    const Vals& inputs = graph_.top().inputs;
-    for (const OnnxDim& dim : options_->dims) {
-      const std::string wanted = name_of_input(dim.input);
-      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
-      const auto reject = [&](Pieces why) {
-        fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
-      };
-      if (input == inputs.end()) reject({"the inputs are ", join(inputs, ", ", [](Val each) { return each->name; })});
-      if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
-      const Expr& size = input->shape()[dim.axis];
-      if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
-      std::string& name = names[to_string(size)];
-      if (dim.name.empty()) reject({"the name is empty"});
-      if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
-      name = dim.name;
-    }
-    return names;
-  }
-
-  void add_initializer(Val value, const Emitter<>& emitter, onnx::GraphProto& graph, OnnxResult& result) const {
-    const bool is_weight = !value->sources.empty();
-    Dict<std::string> notes;
-    if (is_weight && options_->param_names) {
-      const std::vector<std::string> sources(value->sources.begin(), value->sources.end());
-      if (!value->derivation.empty()) notes["sources"] = to_json(sources);
-      if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
-    }
-    if (is_weight) result.weights[value->name] = *value->data;
-    if (is_weight && (options_->keep_initializers_as_inputs || !options_->export_params)) {
-      graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
-    }
-    if (!is_weight || options_->export_params)
-      graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
-  }
-
-  void warn(const Vals& initializers, OnnxResult& result) const {
-    Vals derived = initializers;
-    std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
-    if (!derived.empty() && !options_->export_params) {
-      result.warnings.push_back(concat({derived.size(), " of the inputs, such as ", quote(derived[0]->name),
-                                        ", are folded or fused tensors that no state dict holds"}));
-    }
-    const bool lacks_data = std::ranges::any_of(initializers, [](Val value) { return !value->data->has_data(); });
-    if (lacks_data && (options_->fold_weights || options_->fuse_conv_bn)) {
-      result.warnings.emplace_back("weights that have no data are neither folded nor fused");
-    }
-  }
-
-  const ResolvedModel* source_;
-  const Model* model_;
-  const OnnxOptions* options_;
-  Builder<> graph_;
-  UniqueNames names_;
-  Dict<std::size_t> positions_;                     ///< In the state dict.
-  Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
-  Dict<Val> weights_;
-  std::map<std::size_t, Val> used_weights_;  ///< By ID.
-  Dict<std::vector<std::string>> aliases_;
-  std::vector<Dict<std::string>> output_notes_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/external_data.hpp
-// Writing an ONNX model, with its large tensors in a second file where it needs or wants that.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Protocol Buffers cannot read a larger message.
-inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
-
-/// Takes the data out of the large initializers, and returns the file at `location` that is to hold it. Small ones
-/// stay, since shape inference must be able to read shapes and axes.
-template <class = void>
-Rope move_data_out(onnx::GraphProto& graph, const std::string& location) {
-  constexpr std::size_t largest_kept = 1024;
-  constexpr std::size_t page = 4096;  // A runtime can map a tensor that starts on a page.
-  constexpr std::size_t cache_line = 64;
-  Rope data;
-  std::uint64_t offset = 0;
-  for (onnx::TensorProto& tensor : graph.initializer) {
-    const std::size_t size = tensor.raw_data->size();
-    if (size <= largest_kept) continue;
-    const std::size_t alignment = size >= 16 * page ? page : cache_line;
-    offset += data.emplace_back(Bytes((alignment - offset % alignment) % alignment)).size();
-    tensor.external_data = {
-        {"location", location}, {"offset", std::to_string(offset)}, {"length", std::to_string(size)}};
-    tensor.data_location = onnx::DataLocation::EXTERNAL;
-    data.push_back(*std::exchange(tensor.raw_data, std::nullopt));
-    offset += size;
-  }
-  return data;
-}
-
-/// To a stream or to memory.
-template <class Out>
-void write_model(onnx::ModelProto& model, Out& out, bool wants_external_data, const Progress& progress) {
-  const Rope whole = protobuf::Writer().write_document(model);
-  if (wants_external_data || size_of(whole) > max_message_size) {
-    fail(ErrorCode::invalid_argument,
-         {"external data, which a model above 2 GiB needs, can only be written to a path"});
-  }
-  write_rope(whole, out, progress);
-}
-
-/// The data joins the files of `out`, so that neither replaces an old one before both are whole.
-template <class = void>
-void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wants_external_data,
-                       const Progress& progress) {
-  if (!wants_external_data) {
-    const Rope whole = protobuf::Writer().write_document(model);
-    if (size_of(whole) <= max_message_size) return write_rope(whole, out, progress);
-  }
-  const std::filesystem::path data_path = std::filesystem::path(out.file->target().given) += ".data";
-  const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
-  const Rope rest = protobuf::Writer().write_document(model);
-  if (size_of(rest) > max_message_size)
-    fail(ErrorCode::unsupported, {"the graph exceeds 2 GiB even without its weights"});
-  if (!data.empty()) {
-    if (out.file->is_in_place()) {
-      fail(ErrorCode::io, {"external data, which a model above 2 GiB needs, has no place beside a stream or a device; "
-                           "name a file as the output"});
-    }
-    write_rope(data, out.group->add(data_path), progress);
-  }
-  write_rope(rest, out);
+void add_math_families(Table<C>& real, Table<C>& complex) {
+  for (const auto add :
+       {add_activations<C>, add_attention<C>, add_binary<C>, add_losses<C>, add_normalization<C>, add_products<C>,
+        add_quantization<C>, add_recurrent<C>, add_reductions<C>, add_spectral<C>, add_unary<C>})
+    add(real);
+  for (const auto add : {add_complex_math<C>, add_spectral<C>}) add(complex);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/to_onnx.hpp
-// Converting a model to ONNX.
+// The steps from a model to an ONNX file.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
-/// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
-/// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
-///
-/// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
-template <Output Out>
-OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
+namespace detail {
+
+template <class Deferred>
+OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions& options) {
   if (options.opset < 18 || options.opset > 23) {
-    detail::fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
+    fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
-  if (detail::has_unreliable_dtypes(model.program)) {
-    detail::fail(ErrorCode::unsupported,
-                 {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
+  if (has_unreliable_dtypes(model.program)) {
+    fail(ErrorCode::unsupported, {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
   }
   OpSignatures signatures = options.signatures;
-  for (const std::string_view text : detail::lower::library_signatures) signatures.add(text);
+  for (const std::string_view text : lower::library_signatures) signatures.add(text);
   std::optional<Model> functional;
-  if (detail::has_writes(model.program.graph_module.graph, signatures))
-    make_functional(functional.emplace(model), signatures);
+  if (has_writes(model.program.graph_module.graph, signatures)) make_functional(functional.emplace(model), signatures);
   const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
   OnnxResult result;
-  onnx::ModelProto proto = detail::lower::Exporter<std::void_t<Out>>(resolved, options).run(result);
-  if constexpr (std::is_convertible_v<Out, std::filesystem::path>) {
-    OutputFiles files;
-    detail::lower::write_model_files(proto, files.add(output), options.external_data, options.progress);
-    files.commit();
-  } else if constexpr (std::is_convertible_v<Out, detail::PendingFile>) {
-    detail::lower::write_model_files(proto, output, options.external_data, options.progress);
-  } else {
-    detail::lower::write_model(proto, output, options.external_data, options.progress);
-  }
+  onnx::ModelProto proto = lower::Exporter<Deferred>(resolved, options).run(result);
+  lower::write_model(proto, output, options.external_data, options.progress);
   return result;
 }
 
-/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
-/// `out=` forms convert too, as does all arithmetic on sizes.
-template <class Deferred = void>
-[[nodiscard]] std::vector<std::string> onnx_operators() {
+}  // namespace detail
+
+template <class Deferred>
+std::vector<std::string> onnx_operators() {
   const auto& builtin = detail::lower::Lowerings<detail::lower::Site<Deferred>>::builtin();
   std::vector<std::string> all = detail::lower::chained(builtin.real.ops(), builtin.complex.ops());
   std::ranges::sort(all);
@@ -31721,6 +33089,223 @@ template <class Deferred = void>
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-// clang-format on
 
+#ifdef EXPORTSERDE_IMPLEMENTATION
+// All that separate compilation leaves out of the headers, for the one file that defines EXPORTSERDE_IMPLEMENTATION.
+
+// NOLINTBEGIN(bugprone-suspicious-include): the targets of CMake and Meson compile them one by one instead
+
+// ---- exportserde/compiled/archive.cpp
+// Loading and saving, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template Archive load(const Blob&, const LoadOptions&);
+template Archive load(ByteView, const LoadOptions&);
+template Archive load(std::istream&, const LoadOptions&);
+template Archive load(std::istream&&, const LoadOptions&);
+template Archive load(const SerializedArtifact&, const LoadOptions&);
+template Archive load(const std::filesystem::path&, const LoadOptions&);
+template Delegate read_delegate(const Node&, const LoadOptions&);
+template DebugRecords read_debug_records(const Archive&, const Limits&);
+template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
+template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
+template std::vector<std::string> sanitize(Archive&, const Limits&);
+template std::vector<std::string> write_delegate(Node&, const Delegate&);
+template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
+                                 const std::vector<std::string>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/codecs.cpp
+// JSON and Thrift for the schema's types, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template ExportedProgram from_json(std::string_view, const ReadOptions&);
+template std::string to_json(const ExportedProgram&, const WriteOptions&);
+template Graph from_json(std::string_view, const ReadOptions&);
+template std::string to_json(const Graph&, const WriteOptions&);
+template Node from_json(std::string_view, const ReadOptions&);
+template std::string to_json(const Node&, const WriteOptions&);
+template Json from_json(std::string_view, const ReadOptions&);
+template std::string to_json(const Json&, const WriteOptions&);
+
+template <>
+ExportedProgram from_binary(ByteView bytes, const ReadOptions& options) {
+  return detail::thrift::read_document<ExportedProgram>(bytes, options);
+}
+
+template <>
+Bytes to_binary(const ExportedProgram& value, const WriteOptions& options) {
+  return detail::thrift::Writer(options).write_document(value);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/core.cpp
+// Writing files, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template void OutputFiles::protect(const std::filesystem::path&);
+template detail::PendingFile OutputFiles::add(const std::filesystem::path&, const std::filesystem::path&);
+template void OutputFiles::commit();
+template void OutputFiles::discard() const noexcept;
+template void detail::write_output(const Sink&, std::uint64_t, FunctionRef<void(Write)>);
+
+void detail::link_exportserde_compiled_or_define_EXPORTSERDE_IMPLEMENTATION_in_one_file() {}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/editor.cpp
+// The editor, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template std::vector<std::string> replace_weights(Model&, const Dict<Tensor>&, const Limits&);
+template class BasicEditor<>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/graph.cpp
+// The resolved view, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template void check_expansion(const Archive&, const Limits&);
+template OpSignature parse_op_signature(std::string_view);
+template void OpSignatures::add(OpSignature);
+template void OpSignatures::add(std::string_view);
+template const OpSignature* OpSignatures::find(std::string_view) const;
+template std::vector<ModuleFrame> module_stack(const Node&);
+template std::vector<SourceLocation> stack_trace(const Node&);
+template std::string Call::module_path() const;
+template std::optional<SourceLocation> Call::source() const;
+template std::optional<Expr> Operand::item(std::size_t) const;
+template ResolvedModel resolve(const Model&, OpSignatures);
+template std::string type_text(const Value&);
+template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
+template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template std::string to_text(const ResolvedModel&, const TextOptions&);
+template std::string to_dot(const ResolvedModel&, const TextOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/onnx.cpp
+// Converting to ONNX, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template class detail::lower::Builder<>;
+template onnx::Wire onnx::Site::input(std::string_view) const;
+template std::vector<onnx::Wire> onnx::Site::inputs(std::string_view) const;
+template onnx::Wire onnx::Site::constant(const Tensor&) const;
+template std::vector<onnx::Wire> onnx::Site::node(std::string_view, const std::vector<onnx::Wire>&,
+                                                  std::vector<onnx::Attribute>, std::size_t);
+template std::vector<std::string> onnx_operators();
+template OnnxResult detail::write_onnx(const Model&, const Sink&, const OnnxOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/onnx_layout.cpp
+// One group of the lowerings to ONNX, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template void add_layout_families(Table<Site<>>&, Table<Site<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/compiled/onnx_math.cpp
+// One group of the lowerings to ONNX, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template void add_math_families(Table<Site<>>&, Table<Site<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/compiled/passes.cpp
+// The passes, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template bool make_functional(Model&, const OpSignatures&);
+template bool remove_dead_code(Model&, const OpSignatures&);
+template bool remove_no_ops(Model&, const OpSignatures&);
+template bool inline_grad_mode(Model&);
+template bool canonicalize(Model&, const OpSignatures&);
+template bool remap_devices(Model&, std::function<Device(const Device&)>);
+template bool move_to_device(Model&, const Device&);
+template bool make_containers_plain(Model&);
+template bool remove_stack_traces(Model&);
+template bool trim_storages(Model&, const Limits&);
+template bool zero_example_inputs(Model&);
+template std::vector<std::string> apply_checkpoint(Model&, const Checkpoint&, const CheckpointOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/schema.cpp
+// Tree specs, planned memory and sizes, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template void GraphModule::after_read();
+template std::optional<GraphModule> GraphModule::before_write() const;
+template std::string StoredAs<TreeSpec>::store(const TreeSpec&);
+template TreeSpec StoredAs<TreeSpec>::load(const std::string&);
+template std::optional<std::vector<std::string>> field_names(const TreeSpec&);
+template std::optional<std::vector<Json>> dict_keys(const TreeSpec&);
+template std::vector<std::string> leaf_paths(const TreeSpec&);
+template std::vector<std::string> input_paths(const TreeSpec&);
+template std::string to_string(const TreeSpec&);
+template TreeSpec tuple_spec(std::vector<TreeSpec>);
+template TreeSpec list_spec(std::vector<TreeSpec>);
+template TreeSpec dict_spec(Dict<TreeSpec>);
+template TreeSpec namedtuple_spec(std::string, Dict<TreeSpec>);
+template TreeSpec call_spec(std::vector<TreeSpec>, Dict<TreeSpec>);
+template std::vector<std::string> detail::child_steps(const TreeSpec&);
+template std::optional<std::vector<std::string>> detail::mapping_keys(const TreeSpec&);
+template std::vector<Allocation> allocations(const Node&);
+template std::optional<MemoryView> memory_view(const Node&);
+template Expr parse_expr(std::string_view);
+template Expr parse_guard(std::string_view);
+template Expr to_expr(const SymInt&);
+template Expr to_expr(const SymFloat&);
+template Expr to_expr(const SymBool&);
+template std::string to_string(const Expr&);
+template std::string to_sympy(const Expr&);
+template SymExprHint evaluate(const Expr&, const SymbolValues&);
+template std::int64_t evaluate_size(const Expr&, const SymbolValues&);
+template RangeConstraint bounds(const Expr&, const Dict<RangeConstraint>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/tensor.cpp
+// Safetensors and hashes, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template void detail::write_safetensors(const Dict<Tensor>&, const Sink&, const SafetensorsOptions&);
+template Dict<Tensor> load_safetensors(const Blob&, const Limits&);
+template Dict<Tensor> load_safetensors(const std::filesystem::path&, const Limits&);
+template Checkpoint load_checkpoint(const std::vector<std::filesystem::path>&, const Limits&);
+template std::string sha256(ByteView);
+template std::string sha256(const Tensor&, const Limits&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/verify.cpp
+// Verifying, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template Report verify(const Archive&, const VerifyOptions&);
+template std::string to_json(const Report&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+// NOLINTEND(bugprone-suspicious-include)
+#endif
+#endif
 #endif

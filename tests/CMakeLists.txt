@@ -5,27 +5,30 @@ find_package(Threads REQUIRED)
 add_library(test-support INTERFACE)
 target_include_directories(test-support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test-support INTERFACE EXPORTSERDE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_link_libraries(test-support INTERFACE exportserde::exportserde doctest::doctest ZLIB::ZLIB Threads::Threads)
+target_link_libraries(test-support INTERFACE exportserde::compiled doctest::doctest ZLIB::ZLIB Threads::Threads)
 
-# The files are compiled as one unit, so that the library's templates are instantiated once. Each keeps its names
-# in a namespace of its own.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp drivers/*.cpp)
 add_executable(unit-tests support/main.cpp ${unit_sources})
 target_link_libraries(unit-tests PRIVATE test-support)
 target_compile_options(unit-tests PRIVATE -O0)
-set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_precompile_headers(unit-tests PRIVATE <exportserde.hpp> <doctest/doctest.h>)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_test(NAME unit COMMAND unit-tests)
 
-# The manual's examples. Each runs in the folder of the fixtures, gets a folder to write to, and must print its `.out`.
+# The manual's examples, in both modes. Each runs in the folder of the fixtures, gets a folder to write to, and must
+# print its `.out`.
 file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
 foreach(source ${examples})
   cmake_path(GET source STEM name)
-  add_executable(example-${name} ${source})
-  target_link_libraries(example-${name} PRIVATE exportserde::exportserde)
-  target_compile_options(example-${name} PRIVATE -O0)
-  add_test(NAME example-${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures
-           COMMAND sh -c "$<TARGET_FILE:example-${name}> '${CMAKE_CURRENT_BINARY_DIR}' | diff ../examples/${name}.out -")
+  foreach(library exportserde compiled)
+    set(program example-${name}-${library})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE exportserde::${library})
+    target_compile_options(${program} PRIVATE -O0)
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${library})
+    add_test(NAME ${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures
+             COMMAND sh -c "$<TARGET_FILE:${program}> '${CMAKE_CURRENT_BINARY_DIR}/${library}' | diff ../examples/${name}.out -")
+  endforeach()
 endforeach()
 
 # Each misuse is one readable compile error.

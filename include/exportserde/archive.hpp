@@ -1,6 +1,12 @@
 // Loading and saving.
 #pragma once
 
+#include "exportserde/archive/api.hpp"
+#include "exportserde/archive/options.hpp"
+#include "exportserde/passes.hpp"
+#include "exportserde/upgrade.hpp"
+
+#ifndef EXPORTSERDE_SEPARATE_COMPILATION
 #include "exportserde/archive/artifact.hpp"
 #include "exportserde/archive/bare_layout.hpp"
 #include "exportserde/archive/delegate_releases.hpp"
@@ -11,7 +17,6 @@
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/load.hpp"
 #include "exportserde/archive/loading.hpp"
-#include "exportserde/archive/options.hpp"
 #include "exportserde/archive/pickled_payloads.hpp"
 #include "exportserde/archive/program_json.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
@@ -21,3 +26,4 @@
 #include "exportserde/archive/save_checks.hpp"
 #include "exportserde/archive/saving.hpp"
 #include "exportserde/archive/wrong_file.hpp"
+#endif

@@ -3,7 +3,6 @@
 
 #include "exportserde/json/escapes.hpp"
 #include "exportserde/json/keys.hpp"
-#include "exportserde/json/member_text.hpp"
 #include "exportserde/json/path.hpp"
 #include "exportserde/json/read.hpp"
 #include "exportserde/json/scanner.hpp"
@@ -11,3 +10,8 @@
 #include "exportserde/json/text_buffer.hpp"
 #include "exportserde/json/value.hpp"
 #include "exportserde/json/write.hpp"
+#include "exportserde/reflect.hpp"
+
+#ifndef EXPORTSERDE_SEPARATE_COMPILATION
+#include "exportserde/json/member_text.hpp"
+#endif

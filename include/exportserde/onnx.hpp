@@ -1,11 +1,19 @@
 // Conversion to ONNX.
 #pragma once
 
-#include "exportserde/onnx/arithmetic.hpp"
+#include "exportserde/onnx/api.hpp"
 #include "exportserde/onnx/attribute.hpp"
+#include "exportserde/onnx/custom.hpp"
+#include "exportserde/onnx/messages.hpp"
+#include "exportserde/onnx/options.hpp"
+#include "exportserde/passes.hpp"
+#include "exportserde/protobuf.hpp"
+
+#ifndef EXPORTSERDE_SEPARATE_COMPILATION
+#include "exportserde/onnx/arithmetic.hpp"
 #include "exportserde/onnx/builder.hpp"
 #include "exportserde/onnx/complex.hpp"
-#include "exportserde/onnx/custom.hpp"
+#include "exportserde/onnx/custom_calls.hpp"
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/dtypes.hpp"
 #include "exportserde/onnx/emit.hpp"
@@ -18,10 +26,11 @@
 #include "exportserde/onnx/layout.hpp"
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/lowering.hpp"
-#include "exportserde/onnx/messages.hpp"
 #include "exportserde/onnx/names.hpp"
-#include "exportserde/onnx/options.hpp"
+#include "exportserde/onnx/ops/layout_families.hpp"
+#include "exportserde/onnx/ops/math_families.hpp"
 #include "exportserde/onnx/site.hpp"
 #include "exportserde/onnx/sizes.hpp"
 #include "exportserde/onnx/table.hpp"
 #include "exportserde/onnx/to_onnx.hpp"
+#endif

@@ -1,6 +1,10 @@
 // Transformations of a model. Each is a plain function that returns whether it changed anything.
 #pragma once
 
+#include "exportserde/graph.hpp"
+#include "exportserde/passes/api.hpp"
+
+#ifndef EXPORTSERDE_SEPARATE_COMPILATION
 #include "exportserde/passes/apply_checkpoint.hpp"
 #include "exportserde/passes/canonical.hpp"
 #include "exportserde/passes/checkpoint_keys.hpp"
@@ -17,3 +21,4 @@
 #include "exportserde/passes/no_ops.hpp"
 #include "exportserde/passes/plain_containers.hpp"
 #include "exportserde/passes/sanitize.hpp"
+#endif

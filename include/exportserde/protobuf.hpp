@@ -5,3 +5,4 @@
 #include "exportserde/protobuf/scanner.hpp"
 #include "exportserde/protobuf/wire.hpp"
 #include "exportserde/protobuf/write.hpp"
+#include "exportserde/reflect.hpp"

@@ -1,6 +1,10 @@
 // Between the current schema and those of other releases.
 #pragma once
 
+#include "exportserde/graph.hpp"
+#include "exportserde/upgrade/operator_upgrader.hpp"
+
+#ifndef EXPORTSERDE_SEPARATE_COMPILATION
 #include "exportserde/upgrade/allocated_lists.hpp"
 #include "exportserde/upgrade/argument_forms.hpp"
 #include "exportserde/upgrade/call_results.hpp"
@@ -34,3 +38,4 @@
 #include "exportserde/upgrade/unbounded_ranges.hpp"
 #include "exportserde/upgrade/value_tables.hpp"
 #include "exportserde/upgrade/weight_names.hpp"
+#endif

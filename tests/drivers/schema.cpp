@@ -80,8 +80,8 @@ void write_random_programs(const support::Arguments& arguments) {
   for (int i = 0; i < std::stoi(arguments.at(1)); ++i) {
     const auto program = values.make<es::ExportedProgram>();
     const std::string stem = arguments[0] + "/" + std::to_string(i);
-    es::detail::write_rope({es::Blob(es::to_json(program))}, std::filesystem::path(stem + ".json"));
-    es::detail::write_rope({es::Blob(es::to_binary(program))}, std::filesystem::path(stem + ".bin"));
+    es::detail::write_rope({es::Blob(es::to_json(program))}, {.path = stem + ".json"});
+    es::detail::write_rope({es::Blob(es::to_binary(program))}, {.path = stem + ".bin"});
   }
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <exportserde/zip.hpp>
+#include <exportserde/zip/read.hpp>
+#include <exportserde/zip/write.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -3,6 +3,8 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <exportserde/schema/planned_memory.hpp>
+#include <exportserde/verify/verify.hpp>
 
 #include <array>
 #include <cstddef>

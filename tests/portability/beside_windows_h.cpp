@@ -8,7 +8,8 @@
 
 #include <exportserde.hpp>
 
-#if !defined(WINDOWS_H_FIRST) && (defined(WINAPI) || defined(ERROR) || defined(near) || defined(WIN32_LEAN_AND_MEAN))
+#if !defined(WINDOWS_H_FIRST) && !defined(EXPORTSERDE_PORTABLE) && \
+    (defined(WINAPI) || defined(ERROR) || defined(near) || defined(WIN32_LEAN_AND_MEAN))
 #error "the library leaks macros of <windows.h>"
 #endif
 
@@ -42,11 +43,11 @@ static_assert(offsetof(win32::RenameInfo, name) == offsetof(FILE_RENAME_INFO, Fi
 
 int main() {
   const std::filesystem::path path = L"beside_windows_h.txt";
-  exportserde::detail::write_rope({exportserde::Blob(std::string("old"))}, path);
+  exportserde::detail::write_rope({exportserde::Blob(std::string("old"))}, {.path = path});
   // Another program that reads the file, and does not share the right to delete it, stops a write.
   HANDLE reader = CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr, OPEN_EXISTING, 0, nullptr);
   try {
-    exportserde::detail::write_rope({exportserde::Blob(std::string("new"))}, path);
+    exportserde::detail::write_rope({exportserde::Blob(std::string("new"))}, {.path = path});
     return 1;
   } catch (const exportserde::Error&) {
     CloseHandle(reader);

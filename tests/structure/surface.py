@@ -68,7 +68,8 @@ def is_public(cursor):
         return "operator" in text_of(cursor)
     if cursor.kind in CLASSES:
         return cursor.is_definition()
-    return cursor.kind in FUNCTIONS | DATA and cursor.semantic_parent == cursor.lexical_parent
+    is_first = cursor.kind not in FUNCTIONS or cursor.canonical == cursor
+    return cursor.kind in FUNCTIONS | DATA and is_first and cursor.semantic_parent == cursor.lexical_parent
 
 
 def declarations(parent, scope):

@@ -10,7 +10,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include"
 LIBRARY = INCLUDE / "exportserde"
-HEADERS = sorted(LIBRARY.rglob("*.hpp"))
+HEADERS = sorted(set(LIBRARY.rglob("*.hpp")) - {LIBRARY / "compiled.hpp"})
+UNITS = sorted((LIBRARY / "compiled").glob("*.cpp"))
 LAYERS = [
     ["core"],
     ["reflect"],
@@ -70,12 +71,29 @@ def test_everything_is_in_the_versioned_namespace():
     opened = {
         line for header in HEADERS for line in re.findall(r"^namespace exportserde\S*.*", header.read_text(), re.M)
     }
+    opened.remove("namespace exportserde_link_check {")
     assert opened and all(line.startswith("namespace exportserde::inline EXPORTSERDE_ABI") for line in opened)
 
 
 def test_programs_use_only_public_names():
     programs = [*(ROOT / "tools" / "cli").iterdir(), *(ROOT / "tests" / "examples").glob("*.cpp")]
     assert [program for program in programs if "detail::" in program.read_text()] == []
+
+
+def test_each_way_of_compiling_separately_has_every_unit():
+    """CMake takes the whole folder."""
+    assert included(LIBRARY / "compiled.hpp") == UNITS
+    parts = re.search(r"foreach part : \[(.*?)\]", (ROOT / "meson.build").read_text(), re.DOTALL)[1]
+    assert re.findall(r"\w+", parts) == [unit.stem for unit in UNITS]
+
+
+def test_only_one_header_goes_beyond_the_standard():
+    extension = re.compile(r"\b__builtin_[a-z]|\b(gnu|clang)::|__attribute__|__int128|\b(__)?asm\b|__PRETTY|pragma GCC")
+    assert [header.name for header in HEADERS if extension.search(header.read_text())] == ["compiler.hpp"]
+
+
+def test_the_library_names_no_option_of_the_command_line():
+    assert [header for header in HEADERS if re.search(r'"[^"\n]*[ (]--[a-z][^"\n]*"', header.read_text())] == []
 
 
 def assert_compiles(*arguments):

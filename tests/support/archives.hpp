@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <exportserde/zip/read.hpp>
+#include <exportserde/zip/write.hpp>
 #include <optional>
 #include <string>
 #include <string_view>

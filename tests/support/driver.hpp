@@ -1,5 +1,5 @@
 // A driver is a small program over the library that a test in `interop/` runs, as `unit-tests drive NAME ARGUMENT...`.
-// Drivers share the executable of the unit tests, so that the library is compiled once for both.
+// Drivers share the executable of the unit tests, so that they are linked once.
 #pragma once
 
 #include <map>

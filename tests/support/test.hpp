@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <exportserde/core/file.hpp>
 
 #include <exportserde/core.hpp>
 #include <filesystem>

@@ -2,5 +2,5 @@ find_package(CLI11 2.1 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(exportserde-cli ${sources})
-target_link_libraries(exportserde-cli PRIVATE exportserde::exportserde CLI11::CLI11)
+target_link_libraries(exportserde-cli PRIVATE exportserde::compiled CLI11::CLI11)
 set_target_properties(exportserde-cli PROPERTIES OUTPUT_NAME exportserde RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -6,15 +6,27 @@
 #include <charconv>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace cli {
 namespace {
 
 constexpr std::string_view units = "KMGT";
 
-/// The members of the library's options that it gives advice on. Each has a flag of the same name.
-constexpr std::array advised{"max_depth",    "max_entries", "max_inflated_bytes", "max_decoded_bytes",
-                             "strip_prefix", "add_prefix",  "cast_weights",       "tie"};
+/// The members of the library's options for which it advises a value. Each has a flag of the same name.
+constexpr std::array advised{"max_depth",  "max_entries", "max_inflated_bytes", "max_decoded_bytes", "strip_prefix",
+                             "add_prefix", "tie"};
+
+/// The library's other advice, and the same in the words of the command line.
+constexpr auto reworded = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"set cast_weights to true", "pass --cast-weights"},
+    {"set drop_ignored to true", "pass --drop-ignored"},
+    {"set example_inputs to false", "pass --no-example-inputs"},
+    {"set export_params to false", "pass --no-export-params"},
+    {"remove the example inputs first", "pass --no-example-inputs"},
+    {"give it one with apply_checkpoint", "give it one with convert --weights"},
+    {"; pick one of them", "; pick one with --model"},
+});
 
 /// `text` with the number at its start in the largest unit that divides it.
 std::string with_unit(const std::string& text) {
@@ -48,10 +60,11 @@ std::string with_flags(std::string message) {
     std::ranges::replace(flag, '_', '-');
     const std::string rest = message.substr(start + words.size());
     message.resize(start);
-    constexpr std::string_view switched_on = "true";
-    message += "pass " + flag;
-    message += name == "cast_weights" ? rest.substr(rest.starts_with(switched_on) ? switched_on.size() : 0)
-                                      : " " + (name.ends_with("_bytes") ? with_unit(rest) : rest);
+    message += "pass " + flag + " " + (name.ends_with("_bytes") ? with_unit(rest) : rest);
+  }
+  for (const auto& [advice, wording] : reworded) {
+    if (const std::size_t start = message.rfind(advice); start != std::string::npos)
+      message.replace(start, advice.size(), wording);
   }
   return message;
 }

@@ -1,7 +1,7 @@
 // The commands of the program. Each returns its exit status, or throws.
 #pragma once
 
-#include <exportserde/core.hpp>
+#include <exportserde.hpp>
 #include <optional>
 #include <string>
 #include <vector>

@@ -1,7 +1,7 @@
 // `exportserde convert`: writes a file again, in its own format or in another.
 #include <algorithm>
 #include <array>
-#include <exportserde/passes.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 
 #include "advice.hpp"

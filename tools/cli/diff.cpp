@@ -1,8 +1,6 @@
 // `exportserde diff`: where two files differ, by path. Tensors compare by their elements, however those are stored.
 #include <algorithm>
-#include <exportserde/json.hpp>
-#include <exportserde/passes/canonical.hpp>
-#include <exportserde/tensor.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 
 #include "files.hpp"

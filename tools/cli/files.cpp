@@ -2,8 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
-#include <exportserde/archive.hpp>
-#include <exportserde/verify.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 #include <stdexcept>
 
@@ -50,10 +49,6 @@ void save(const es::Archive& archive, const Destination& output, es::SaveOptions
   for (const std::string& warning : es::save(archive, output, options)) warn(warning);
 }
 
-es::Delegate read_delegate(const es::Node& node, const es::Limits& limits) {
-  return es::read_delegate(node, {.limits = limits});
-}
-
 es::Report verify_file(const Input& input, const es::VerifyOptions& options) {
   if (!input.model) return es::verify(input_path(input.path), options);
   es::Archive whole;
@@ -65,10 +60,6 @@ es::Report verify_file(const Input& input, const es::VerifyOptions& options) {
   }
   const es::Archive chosen = with_chosen_model(whole, input);
   return es::verify(options.untrusted ? whole : chosen, options);  // PyTorch loads every model of a file.
-}
-
-std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits) {
-  return es::sanitize(archive, limits);
 }
 
 void warn(std::string_view message) { std::cerr << "warning: " << es::printable(message) << '\n'; }

@@ -1,13 +1,9 @@
-// Loading and saving for the commands. Only files.cpp compiles the library's readers and writers.
+// Loading and saving for the commands.
 #pragma once
 
-#include <exportserde/archive/options.hpp>
-#include <exportserde/model.hpp>
-#include <exportserde/verify/options.hpp>
-#include <exportserde/verify/report.hpp>
+#include <exportserde.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "commands.hpp"
 #include "paths.hpp"
@@ -32,12 +28,8 @@ Rewrite load_to_rewrite(const Input& input);
 /// Saves and prints any warnings.
 void save(const es::Archive& archive, const Destination& output, es::SaveOptions options);
 
-/// The delegate that a node calls.
-es::Delegate read_delegate(const es::Node& node, const es::Limits& limits);
-
-/// `es::verify` and `es::sanitize`, which read and write delegates.
+/// Checks the chosen model, or all of them where PyTorch would load all.
 es::Report verify_file(const Input& input, const es::VerifyOptions& options);
-std::vector<std::string> sanitize_archive(es::Archive& archive, const es::Limits& limits);
 
 /// Prints a line on the standard error, with text from a file made harmless.
 void warn(std::string_view message);

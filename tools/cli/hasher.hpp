@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <exportserde/tensor.hpp>
+#include <exportserde.hpp>
 #include <string>
 #include <utility>
 

@@ -1,9 +1,6 @@
 #include "info_json.hpp"
 
-#include <exportserde/graph.hpp>
-#include <exportserde/schema.hpp>
-#include <exportserde/symbolic.hpp>
-#include <exportserde/tensor.hpp>
+#include <exportserde.hpp>
 
 #include "files.hpp"
 #include "hasher.hpp"
@@ -148,7 +145,7 @@ class Describer {
     Json::List all;
     for (const es::Node& node : graph.nodes) {
       if (!is_delegate(node)) continue;
-      const es::Delegate delegate = read_delegate(node, limits_);
+      const es::Delegate delegate = es::read_delegate(node, {.limits = limits_});
       const std::string place = node.inputs[0].name + ": ";
       for (const auto& item : delegate.other_keys) unknown_keys_->emplace_back(place + item.first);
       for (const std::string& key : delegate.ignored) unknown_keys_->emplace_back(place + key);

@@ -1,7 +1,7 @@
 // The facts that `info` prints, as JSON. The text form is made from them.
 #pragma once
 
-#include <exportserde/model.hpp>
+#include <exportserde.hpp>
 
 namespace cli {
 

@@ -1,8 +1,7 @@
 // The command line: its options, its help, and its exit status.
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <exportserde/model/format.hpp>
-#include <exportserde/tensor/device.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 #include <memory>
 #include <new>

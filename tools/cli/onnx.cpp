@@ -1,6 +1,5 @@
 // `exportserde onnx`: converts a model to ONNX.
-#include <exportserde/onnx.hpp>
-#include <exportserde/tensor/safetensors.hpp>
+#include <exportserde.hpp>
 
 #include "files.hpp"
 

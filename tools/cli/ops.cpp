@@ -1,6 +1,5 @@
 // `exportserde ops`: the operators that a file uses, or those among them that a list lacks.
-#include <exportserde/graph/op_signature.hpp>
-#include <exportserde/graph/traverse.hpp>
+#include <exportserde.hpp>
 #include <fstream>
 #include <iomanip>
 #include <iostream>

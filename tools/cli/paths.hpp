@@ -1,7 +1,7 @@
 // The paths of a command, which are all settled here before anything is written.
 #pragma once
 
-#include <exportserde/core.hpp>
+#include <exportserde.hpp>
 #include <filesystem>
 #include <string>
 #include <utility>

@@ -1,5 +1,5 @@
 // `exportserde print`: the graph as readable text, or for Graphviz.
-#include <exportserde/graph/dot.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 
 #include "files.hpp"

@@ -7,7 +7,7 @@ int sanitize(const SanitizeArguments& arguments) {
   Paths paths({arguments.input.path});
   auto [archive, replaceable] = load_to_rewrite(arguments.input);
   const Destination output = paths.writes(arguments.output, replaceable);
-  for (const std::string& warning : sanitize_archive(archive, arguments.input.limits)) warn(warning);
+  for (const std::string& warning : es::sanitize(archive, arguments.input.limits)) warn(warning);
   save(archive, output, {.drop_ignored = arguments.drop_ignored, .limits = arguments.input.limits});
   paths.commit();
   return success;

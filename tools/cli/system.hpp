@@ -1,7 +1,7 @@
 // What differs between systems. Inside the program, arguments and output are UTF-8 and lines end in `\n`.
 #pragma once
 
-#include <exportserde/core.hpp>
+#include <exportserde.hpp>
 #include <filesystem>
 #include <string>
 #include <vector>

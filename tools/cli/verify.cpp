@@ -1,5 +1,5 @@
 // `exportserde verify`: prints every finding, as text or JSON.
-#include <exportserde/verify/options.hpp>
+#include <exportserde.hpp>
 #include <iostream>
 #include <stdexcept>
 
@@ -22,24 +22,13 @@ es::Report report_on(const VerifyArguments& arguments) {
   return report;
 }
 
-es::Json report_json(const es::Report& report) {
-  es::Json::List findings;
-  for (const es::Finding& finding : report.findings) {
-    findings.emplace_back(es::Json::Object{{"code", finding.code},
-                                           {"severity", to_string(finding.severity)},
-                                           {"path", es::printable(finding.path)},
-                                           {"message", es::printable(finding.message)}});
-  }
-  return es::Json::Object{{"ok", report.ok()}, {"findings", findings}};
-}
-
 }  // namespace
 
 int verify(const VerifyArguments& arguments) {
   Paths({arguments.input.path}).prints();
   const es::Report report = report_on(arguments);
   if (arguments.json) {
-    std::cout << es::to_json(report_json(report)) << '\n';
+    std::cout << es::to_json(report) << '\n';
   } else {
     for (const es::Finding& finding : report.findings) std::cout << to_string(finding) << '\n';
     std::cout << es::printable(arguments.input.path) << (report.ok() ? ": ok\n" : ": FAILED\n");

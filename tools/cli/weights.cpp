@@ -1,5 +1,5 @@
 // `exportserde weights`: writes the parameters, buffers and tensor constants as safetensors.
-#include <exportserde/tensor/safetensors.hpp>
+#include <exportserde.hpp>
 
 #include "files.hpp"
 

@@ -7,7 +7,7 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(TARGETS exportserde EXPORT exportserde)
 install(EXPORT exportserde NAMESPACE exportserde:: FILE exportserde-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(exportserde-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
-install(FILES tools/cmake/exportserde-config.cmake tools/cmake/find_boost.cmake
+install(FILES tools/cmake/exportserde-config.cmake tools/cmake/find_boost.cmake tools/cmake/compiled.cmake
               ${PROJECT_BINARY_DIR}/exportserde-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -8,13 +8,28 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / "single_include" / "exportserde.hpp"
+VERSION = "exportserde/core/version.hpp"
+HEADER_ONLY = "#ifndef EXPORTSERDE_SEPARATE_COMPILATION"
 OWN_INCLUDE = re.compile(r'#include "(exportserde/.+)"')
 
 
-def expand(name: str, seen: set[str]) -> Iterator[str]:
-    """The lines of a header, with each header of ours in the place of its first inclusion."""
+def without_definitions(lines: list[str], definitions: list[str]) -> list[str]:
+    """A front header lists its definitions last, under a condition. This moves those lines to `definitions`."""
+    if HEADER_ONLY not in lines:
+        return lines
+    start = lines.index(HEADER_ONLY)
+    definitions += lines[start + 1 : -1]
+    return lines[:start]
+
+
+def read(name: str) -> list[str]:
+    return (ROOT / "include" / name).read_text(encoding="utf-8").splitlines()
+
+
+def expand(lines: list[str], seen: set[str], definitions: list[str]) -> Iterator[str]:
+    """The lines, with each header of ours in the place of its first inclusion."""
     depth = 0
-    for line in (ROOT / "include" / name).read_text(encoding="utf-8").splitlines():
+    for line in lines:
         depth += line.startswith("#if") - line.startswith("#endif")
         if line == "#pragma once" or line in seen:
             continue
@@ -22,36 +37,47 @@ def expand(name: str, seen: set[str]) -> Iterator[str]:
             seen.add(line)
         if own := OWN_INCLUDE.match(line):
             yield from ("", f"// ---- {own[1]}")
+            inner = without_definitions(read(own[1]), definitions)
             # What a header includes under a condition does not count as included for the rest.
-            yield from expand(own[1], seen if depth == 0 else set(seen))
+            yield from expand(inner, seen if depth == 0 else set(seen), definitions)
         else:
             yield line
 
 
-def guard() -> list[str]:
-    """Opens the condition around the header. `#pragma once` would not know a copy at another path."""
-    version = (ROOT / "include/exportserde/core/version.hpp").read_text(encoding="utf-8")
-    parts = dict(re.findall(r"#define (EXPORTSERDE_VERSION_[A-Z]+) (\d+)", version))
-    differs = " || ".join(f"{name} != {number}" for name, number in parts.items())
+def sections() -> list[str]:
+    """The declarations; the definitions, unless they are compiled separately; and what compiles them."""
+    seen: set[str] = set()
+    definitions: list[str] = []
+    umbrella = read("exportserde.hpp")
+    numbers = dict(re.findall(r"#define (EXPORTSERDE_VERSION_[A-Z]+) (\d+)", "\n".join(read(VERSION))))
+    differs = " || ".join(f"{name} != {number}" for name, number in numbers.items())
     return [
+        # `#pragma once` would not know a copy at another path.
         f"#if defined(EXPORTSERDE_VERSION) && \\\n    ({differs})",
-        f'#error "exportserde: this file includes both {".".join(parts.values())} and another release; '
+        f'#error "exportserde: this file includes both {".".join(numbers.values())} and another release; '
         'use each in files of its own"',
-        "#elif !defined(EXPORTSERDE_SINGLE_HEADER)",
+        "#else",
+        "#ifndef EXPORTSERDE_SINGLE_HEADER",
         "#define EXPORTSERDE_SINGLE_HEADER",
+        "",
+        *expand(umbrella[: umbrella.index("// clang-format on") + 1], seen, definitions),
+        "#endif",
+        "",
+        "#if !defined(EXPORTSERDE_HAS_DEFINITIONS) && \\",
+        "    (!defined(EXPORTSERDE_SEPARATE_COMPILATION) || defined(EXPORTSERDE_IMPLEMENTATION))",
+        "#define EXPORTSERDE_HAS_DEFINITIONS",
+        *expand(definitions, seen, []),
+        "",
+        "#ifdef EXPORTSERDE_IMPLEMENTATION",
+        *expand(read("exportserde/compiled.hpp"), seen, []),
+        *["#endif"] * 3,
     ]
 
 
 def single_header() -> str:
     licence = [f"// {line}".rstrip() for line in (ROOT / "LICENSE").read_text(encoding="utf-8").splitlines()]
-    head = [
-        "// Generated from include/ by tools/scripts/amalgamate.py. Do not edit.",
-        "//",
-        *licence,
-        *guard(),
-        "",
-    ]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join([*head, *expand("exportserde.hpp", set()), "", "#endif"])) + "\n"
+    head = ["// Generated from include/ by tools/scripts/amalgamate.py. Do not edit.", "//", *licence]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join([*head, *sections()])) + "\n"
 
 
 def main() -> None:

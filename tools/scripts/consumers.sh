@@ -1,7 +1,8 @@
 #!/bin/bash
-# Proves each way of using the library: in a temporary folder, it builds and runs tests/consumers/consumer.cpp.
+# Proves each way of using the library, header-only and with separate compilation: in a temporary folder, it builds and
+# runs tests/consumers/consumer.cpp.
 # Usage: consumers.sh [single_header|gathered_boost|two_copies|add_subdirectory|fetch_content|find_package|cpack|
-#                      pkg_config|meson]...
+#                      pkg_config|meson|mistakes]...
 set -Eeuo pipefail
 cd "$(dirname "$0")/../.."
 root=$PWD
@@ -12,6 +13,18 @@ trap 'echo "consumers.sh: line $LINENO failed" >&2' ERR
 export CXX=${CXX:-g++}
 unset CXXFLAGS CPPFLAGS
 version=$(sed -n 's/^#define EXPORTSERDE_VERSION "\(.*\)"/\1/p' include/exportserde/core/version.hpp)
+
+# `separate` is true or false, and `cxx` is the compiler with the flags of that mode.
+is_separate() { [ "$separate" = true ]; }
+
+# Compiles the consumer into program.o, and with it the library where that is separate. The arguments are flags.
+compile_program() {
+  "${cxx[@]}" "$@" -c consumer.cpp -o program.o
+  is_separate || return 0
+  "${cxx[@]}" "$@" -c "$root/tests/consumers/implementation.cpp"
+  ld -r program.o implementation.o -o both.o
+  mv both.o program.o
+}
 
 copy_library() {
   mkdir -p "$1"
@@ -27,19 +40,28 @@ expect() {
   printf '%s copied 4 weights\n' "$@" | diff - output
 }
 
-# Fails if the build compiles anything but the consumer, or with a flag that is not in the pattern or a usual one.
-expect_no_more_than() {
-  [ "$(grep -c '"command":' build/compile_commands.json)" -eq 1 ]
-  grep '"command":' build/compile_commands.json | grep -oE ' -[^ ]+' >flags
-  if grep -vE "^ -(I.*|isystem.*|std=(c|gnu)\+\+20|o|c|DBOOST_ALL_NO_LIB|$1)$" flags; then return 1; fi
+# Fails if the consumer is compiled with a flag that is not in the pattern or a usual one.
+expect_no_flags_but() {
+  grep '"command":.*consumer\.cpp' build/compile_commands.json | grep -oE ' -[^ ]+' >flags
+  if grep -vE "^ -(I.*|isystem.*|std=(c|gnu)\+\+20|o|c|DBOOST_ALL_NO_LIB|DEXPORTSERDE_SEPARATE_COMPILATION|$1)$" flags; then
+    return 1
+  fi
+}
+
+# The library's sources are compiled if it is separate, and otherwise nothing is but the consumer.
+expect_objects() {
+  local sources=("$root"/include/exportserde/compiled/*.cpp)
+  is_separate || sources=()
+  [ "$(find build -name '*.cpp.o' | wc -l)" -eq $((1 + ${#sources[@]})) ]
 }
 
 with_cmake() {
   cp "$root/tests/consumers/$1/CMakeLists.txt" .
-  cmake -S . -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
-  expect_no_more_than 'c'
+  cmake -S . -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DSEPARATE="$separate" "${@:2}"
+  expect_no_flags_but 'c'
   ctest --test-dir build --show-only | grep 'Total Tests: 0'
   cmake --build build
+  expect_objects
   cmake --install build --prefix nothing
   [ ! -e nothing ]
   expect build/consumer "$version"
@@ -66,25 +88,28 @@ with_package_from() {
   grep -F "$PWD/prefix/include" build/compile_commands.json
 }
 
-# Compiled once for the two checks that need it.
+# Compiled once for the checks that need it.
 single_header_object() {
-  if [ ! -e "$work/single_header.o" ]; then
+  local kept=$work/single_header_$separate.o
+  if [ ! -e "$kept" ]; then
     cp "$root/single_include/exportserde.hpp" .
-    "$CXX" -std=c++20 -I. -c consumer.cpp -o "$work/single_header.o"
+    compile_program -I.
+    mv program.o "$kept"
   fi
-  cp "$work/single_header.o" "$1"
+  cp "$kept" "$1"
 }
 
 check_single_header() {
-  single_header_object consumer.o
-  "$CXX" consumer.o -o consumer
+  single_header_object program.o
+  "$CXX" program.o -o consumer
   expect ./consumer "$version"
 }
 
 check_gathered_boost() {
   "$root/tools/scripts/gather_boost.py" vendor
   grep 'Boost Software License' vendor/boost/LICENSE_1_0.txt
-  "$CXX" -std=c++20 -Ivendor -MD -MF headers consumer.cpp -o consumer
+  compile_program -Ivendor -MD -MF headers
+  "$CXX" program.o -o consumer
   # The compiler lists every header that it has read: none of Boost's may come from elsewhere.
   grep -oE '[^ ]*boost/[^ ]*' headers >boost_headers
   if grep -v '^vendor/boost/' boost_headers; then return 1; fi
@@ -97,17 +122,18 @@ check_two_copies() {
   { cat first/exportserde.hpp && echo '// Not even the same bytes.'; } >twin/exportserde.hpp
   local other=${version%.*}.99
   sed -E -e "s/(EXPORTSERDE_VERSION_PATCH( !=)?) [0-9]+/\1 99/" -e "/EXPORTSERDE_VERSION |#error/s/$version/$other/" \
-    -e "s/^(#define EXPORTSERDE_ABI) .*/\1 v${other//./_}/" first/exportserde.hpp >second/exportserde.hpp
+    -e "s/^(#define EXPORTSERDE_ABI) v[0-9_]*[0-9]/\1 v${other//./_}/" first/exportserde.hpp >second/exportserde.hpp
 
   # In one file, the same release is read once, and another one is a single error.
-  both() { printf '#include "%s/exportserde.hpp"\n' "$@" | LC_ALL=C "$CXX" -std=c++20 -fsyntax-only -x c++ -; }
+  both() { printf '#include "%s/exportserde.hpp"\n' "$@" | LC_ALL=C "${cxx[@]}" -fsyntax-only -x c++ -; }
   both first twin
   if both first second 2>errors; then return 1; fi
   [ "$(grep -c ' error: ' errors)" -eq 1 ]
   grep -F "includes both $other and another release" errors
 
   single_header_object first.o
-  "$CXX" -std=c++20 -Isecond -c consumer.cpp -o second.o
+  compile_program -Isecond
+  mv program.o second.o
   for copy in first second; do
     objcopy --redefine-sym main=main_of_$copy $copy.o
     nm --extern-only --defined-only --format=just-symbols $copy.o | grep exportserde | sort >$copy.symbols
@@ -139,30 +165,56 @@ check_pkg_config() {
   export PKG_CONFIG_LIBDIR=$PWD/prefix/share/pkgconfig
   pkg-config --exact-version "$version" exportserde
   # shellcheck disable=SC2046 # a list of flags
-  "$CXX" -std=c++20 $(pkg-config --cflags exportserde) consumer.cpp -o consumer
+  compile_program $(pkg-config --cflags exportserde)
+  "$CXX" program.o -o consumer
   expect ./consumer "$version"
 }
 
 check_meson() {
-  cp "$root/tests/consumers/meson/meson.build" .
+  cp "$root"/tests/consumers/meson/* .
   copy_library subprojects/exportserde
-  meson setup build --buildtype plain --warnlevel 0
-  expect_no_more_than 'fdiagnostics-color.*|fcolor-diagnostics|D_FILE_OFFSET_BITS=64|M[DQF]' # Meson's own.
+  meson setup build --buildtype plain --warnlevel 0 -Dseparate="$separate"
+  expect_no_flags_but 'fdiagnostics-color.*|fcolor-diagnostics|D_FILE_OFFSET_BITS=64|M[DQF]' # Meson's own.
   [ "$(meson introspect build --tests) $(meson introspect build --installed)" = '[] {}' ]
   meson compile -C build
+  expect_objects
   expect build/consumer "$version"
 }
 
-[ $# -gt 0 ] ||
-  set -- single_header gathered_boost two_copies add_subdirectory fetch_content find_package cpack pkg_config meson
+# Links the arguments, which must fail with an error that has the words.
+refused_with() {
+  if "$CXX" "${@:2}" -o consumer 2>errors; then return 1; fi
+  grep -F "$1" errors
+}
+
+check_mistakes() {
+  # One file is in the other mode, though it passes nothing to the rest.
+  local other_mode=(-DEXPORTSERDE_SEPARATE_COMPILATION)
+  if is_separate; then other_mode=(); fi
+  echo '#include <exportserde/core.hpp>' | "$CXX" -std=c++20 -O2 "${other_mode[@]}" -I"$root/include" -c -x c++ - -o other.o
+  single_header_object program.o
+  refused_with define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none program.o other.o
+  refused_with define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none other.o program.o
+
+  is_separate || return 0
+  "${cxx[@]}" -I"$root/include" -c consumer.cpp
+  refused_with define_EXPORTSERDE_IMPLEMENTATION_in_one_file consumer.o
+}
+
+[ $# -gt 0 ] || set -- single_header gathered_boost two_copies add_subdirectory fetch_content find_package cpack \
+  pkg_config meson mistakes
 for name in "$@"; do
   declare -F "check_$name" >/dev/null || { echo "consumers.sh: there is no way in named $name" >&2 && exit 2; }
-  echo "== $name, after $SECONDS s"
-  mkdir "$work/$name"
-  cp tests/consumers/consumer.cpp "$work/$name"
-  (
-    cd "$work/$name"
-    "check_$name"
-  )
+  for separate in false true; do
+    echo "== $name, separate: $separate, after $SECONDS s"
+    cxx=("$CXX" -std=c++20)
+    if is_separate; then cxx+=(-DEXPORTSERDE_SEPARATE_COMPILATION); fi
+    mkdir "$work/$name-$separate"
+    cp tests/consumers/consumer.cpp "$work/$name-$separate"
+    (
+      cd "$work/$name-$separate"
+      "check_$name"
+    )
+  done
 done
 echo "passed: $*"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds and runs the unit tests with other compilers and for other systems, with warnings as errors. Each takes a few
 # minutes. It installs what it needs on Debian 12; g++ 15 comes from conda-forge and needs micromamba.
-# Usage: portability.sh [gcc12|gcc15|clang16|clang19|libcxx|no_rtti|cxx23|aarch64|windows]...
+# Usage: portability.sh [gcc12|gcc15|clang16|clang19|libcxx|no_rtti|cxx23|fallbacks|aarch64|windows]...
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 root=$PWD
@@ -20,6 +20,7 @@ compiler=() extra=() runner=()
 compile() { "${compiler[@]}" "${flags[@]}" "${extra[@]}" "$@"; }
 join_units() { printf '#include "%s"\n' "$@"; }
 
+# Header-only, and as one unit.
 unit_tests() {
   join_units "$root"/tests/unit/*/*.cpp >unit_tests.cpp
   compile unit_tests.cpp "$root/tests/support/main.cpp" -pthread -lz -o unit-tests.exe
@@ -28,8 +29,7 @@ unit_tests() {
 
 # Optimized as it ships, because some warnings only come then.
 command_line() {
-  for source in "$root"/tools/cli/*.cpp; do compile -O2 -c "$source"; done
-  compile ./*.o -o exportserde.exe
+  compile -O2 -DEXPORTSERDE_SEPARATE_COMPILATION "$root"/{tools/cli,include/exportserde/compiled}/*.cpp -o exportserde.exe
   "$root/tests/portability/command_line.sh" "${runner[@]}" "$PWD/exportserde.exe"
 }
 
@@ -58,6 +58,7 @@ check_clang16() { need clang-16 && native clang++-16; }
 check_clang19() { need clang-19 && native clang++-19; }
 check_libcxx() { need clang-19 libc++-19-dev libc++abi-19-dev && native clang++-19 -stdlib=libc++; }
 check_no_rtti() { need g++-12 && native g++-12 -fno-rtti; }
+check_fallbacks() { need clang-19 && native clang++-19 -DEXPORTSERDE_PORTABLE; }
 check_cxx23() { use_gcc15 -std=c++23; }
 
 # Fails unless QEMU's log shows that a function of ours ran an instruction.
@@ -93,8 +94,8 @@ check_windows() {
   export WINEPREFIX=$work/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   # With no optimization, the names of all the tests' functions overflow the string table of an object file.
   compiler=(x86_64-w64-mingw32-g++-posix) extra=(-static -Og '-Wa,-mbig-obj') runner=(wine)
-  for order in -D -U; do
-    compile ${order}WINDOWS_H_FIRST "$root/tests/portability/beside_windows_h.cpp" -o beside.exe
+  for setting in -DWINDOWS_H_FIRST -UWINDOWS_H_FIRST -DEXPORTSERDE_PORTABLE; do
+    compile $setting "$root/tests/portability/beside_windows_h.cpp" -o beside.exe
     wine beside.exe
   done
   unit_tests
@@ -103,7 +104,7 @@ check_windows() {
   wine large-file.exe "$root/tests/fixtures/torch-2.14/mlp.pt2"
 }
 
-[ $# -gt 0 ] || set -- gcc12 gcc15 clang16 clang19 libcxx no_rtti cxx23 aarch64 windows
+[ $# -gt 0 ] || set -- gcc12 gcc15 clang16 clang19 libcxx no_rtti cxx23 fallbacks aarch64 windows
 for name in "$@"; do
   declare -F "check_$name" >/dev/null ||
     { sed -n 's/^# Usage/Usage/p' "$root/tools/scripts/portability.sh" >&2 && exit 2; }

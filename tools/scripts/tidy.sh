@@ -26,4 +26,4 @@ count=0
 } >"$unit"
 # doctest's implementation cannot share a unit with tests.
 clang-tidy-19 --quiet --config-file .clang-tidy "$unit" tests/support/main.cpp -- \
-  -std=c++20 -w -I"$PWD/include" -I"$PWD/tests" -DEXPORTSERDE_FIXTURES='""'
+  -std=c++20 -w -I"$PWD/include" -I"$PWD/tests" -DEXPORTSERDE_IMPLEMENTATION -DEXPORTSERDE_FIXTURES='""'

@@ -5,19 +5,12 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/example_inputs.hpp"
 #include "exportserde/archive/pickled_payloads.hpp"
 #include "exportserde/archive/program_json.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// What `serialize` returns and `deserialize` takes, in ExecuTorch's `exir.serde` and PyTorch's `_export.serde`.
-struct SerializedArtifact {
-  Blob exported_program{};  ///< JSON.
-  Blob state_dict{};        ///< This and the next two are `torch.save` files.
-  Blob constants{};
-  Blob example_inputs{};  ///< Empty if there are none.
-};
 
 namespace detail {
 

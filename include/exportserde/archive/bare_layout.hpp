@@ -9,8 +9,8 @@
 
 #include "exportserde/archive/program_json.hpp"
 #include "exportserde/archive/wrong_file.hpp"
-#include "exportserde/thrift/read.hpp"
-#include "exportserde/thrift/write.hpp"
+#include "exportserde/core/bits.hpp"
+#include "exportserde/schema/codecs.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -20,7 +20,7 @@ inline std::optional<std::string> from_utf16(std::string_view bytes) {
   if ((!is_big && !bytes.starts_with("\xFF\xFE")) || bytes.size() % 2 != 0) return {};
   const auto unit = [&](std::size_t at) -> char32_t {
     const auto value = at < bytes.size() ? load_le<std::uint16_t>(&bytes[at]) : std::uint16_t{0};
-    return is_big ? __builtin_bswap16(value) : value;
+    return is_big ? byte_swapped(value) : value;
   };
   std::string text;
   for (std::size_t at = 2; at < bytes.size(); at += 2) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/artifact.hpp"
 #include "exportserde/archive/save_checks.hpp"
 #include "exportserde/model/delegate.hpp"
@@ -160,18 +161,14 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
 
 }  // namespace detail
 
-/// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
-/// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
-template <class = void>
-[[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {}) {
+template <class>
+Delegate read_delegate(const Node& node, const LoadOptions& options) {
   const std::string& text = detail::delegate_text(node);
   detail::Loading<> loading(options, text.size());
   return detail::at_path(node.inputs[0].name, [&] { return detail::decode_delegate(text, loading); });
 }
 
-/// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
-/// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
-template <class = void>
+template <class>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   std::string& text = detail::delegate_text(node);
   if (!delegate.ignored.empty()) {
@@ -187,11 +184,9 @@ std::vector<std::string> write_delegate(Node& node, const Delegate& delegate) {
   return std::move(saving.warnings);
 }
 
-/// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
-/// `number` must differ among the delegates of one graph.
-template <class = void>
-[[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
-                                      const std::vector<Argument>& arguments, const std::vector<std::string>& results) {
+template <class>
+Node make_delegate_call(const Delegate& delegate, std::size_t number, const std::vector<Argument>& arguments,
+                        const std::vector<std::string>& results) {
   Node node{.target = std::string(detail::delegate_target)};
   node.inputs.push_back({detail::concat({detail::lowered_module_prefix, number}), {as_string, ""}});
   for (const Argument& argument : arguments)

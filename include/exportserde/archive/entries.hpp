@@ -27,8 +27,7 @@ inline bool is_litter(std::string_view path) {
 }
 
 /// The folder, with its final slash, that holds the entry by which an archive is known. Nothing if there is none.
-template <class = void>
-std::optional<std::string> find_root(const Dict<Blob>& files) {
+inline std::optional<std::string> find_root(const Dict<Blob>& files) {
   std::vector<std::string_view> roots;
   for (const auto& file : files) {
     const std::string_view path = file.first;
@@ -48,8 +47,7 @@ std::optional<std::string> find_root(const Dict<Blob>& files) {
 }
 
 /// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
-template <class = void>
-Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
+inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
   Dict<Blob> entries;
   for (const auto& [path, data] : files) {
     const bool is_inside = path.starts_with(root);

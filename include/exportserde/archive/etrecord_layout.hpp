@@ -6,23 +6,13 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/artifact.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What an ETRecord holds beside its programs. A part that it lacks is null or unset.
-struct DebugRecords {
-  Json debug_handle_map{};  ///< `{method: {instruction: handle or [handles]}}`
-  Json delegate_map{};      ///< `{method: {instruction: {"name": backend, "delegate_map": {id: [handles]}}}}`
-  Json instruction_id_to_num_outs_map{};  ///< `{method: {instruction: count}}`, for calls of delegates.
-  Json export_graph_id{};                 ///< Recurs as a `graph_id` in the `from_node` of the edge program's nodes.
-  std::optional<PyValue> reference_outputs{};      ///< A dict with a list for each method.
-  std::optional<PyValue> representative_inputs{};  ///< A list.
-};
-
-/// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
-template <class = void>
-[[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {}) {
+template <class>
+DebugRecords read_debug_records(const Archive& archive, const Limits& limits) {
   detail::zip::Opener opener(limits, true, archive.origin.internal.size);
   const auto json = [&](std::string_view entry) {
     const Blob* data = archive.other_entries.find(entry);

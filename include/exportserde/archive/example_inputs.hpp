@@ -46,8 +46,7 @@ void warn_of_classes(const PyValue& inputs, Saving& saving) {
   });
   if (names.empty()) return;
   saving.warn({"ExecuTorch loads these example inputs only after torch.serialization.add_safe_globals of ",
-               join(names, ", ", [](const auto& item) { return item.first; }),
-               "; they can be left out (--no-example-inputs)"});
+               join(names, ", ", [](const auto& item) { return item.first; }), "; set example_inputs to false"});
 }
 
 template <class = void>

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/bare_layout.hpp"
 #include "exportserde/archive/entries.hpp"
 #include "exportserde/archive/etrecord_layout.hpp"
@@ -32,10 +33,8 @@ void read_entries(const Dict<Blob>& files, Loading<>& loading) {
 
 }  // namespace detail
 
-/// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
-/// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
-template <class = void>
-[[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {}) {
+template <class>
+Archive load(const Blob& file, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_on_disk(file));
   loading.archive().origin.internal.file = file;
   if (detail::zip::looks_like_zip(file.bytes())) {
@@ -46,15 +45,23 @@ template <class = void>
   return std::move(loading).finish();
 }
 
-/// Loads from a copy of `bytes`. To avoid the copy, pass a `Blob`.
-template <class = void>
-[[nodiscard]] Archive load(ByteView bytes, const LoadOptions& options = {}) {
+template <class>
+Archive load(ByteView bytes, const LoadOptions& options) {
   return load(Blob(Bytes(bytes.begin(), bytes.end())), options);
 }
 
-/// Loads the four byte strings of `serialize`, from ExecuTorch or from PyTorch, as an archive with one model.
-template <class = void>
-[[nodiscard]] Archive load(const SerializedArtifact& artifact, const LoadOptions& options = {}) {
+template <class>
+Archive load(std::istream& stream, const LoadOptions& options) {
+  return load(detail::read_stream(stream), options);
+}
+
+template <class>
+Archive load(std::istream&& stream, const LoadOptions& options) {
+  return load(stream, options);
+}
+
+template <class>
+Archive load(const SerializedArtifact& artifact, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
                                                       artifact.constants, artifact.example_inputs}));
   Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
@@ -69,10 +76,8 @@ template <class = void>
   return archive;
 }
 
-/// Loads a file, or the folder of an unpacked archive. The file is mapped: it may be renamed, deleted or saved over
-/// while tensors refer to it, but another program must not write into it (see `LoadOptions::copy`).
-template <class = void>
-[[nodiscard]] Archive load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+template <class>
+Archive load(const std::filesystem::path& path, const LoadOptions& options) {
   std::error_code absent;
   if (!std::filesystem::is_directory(detail::without_nul(path), absent))
     return load(detail::read_file(path, options.copy), options);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exportserde/archive/options.hpp"
+#include "exportserde/core/rope.hpp"
 #include "exportserde/model/archive.hpp"
 #include "exportserde/pickle/read.hpp"
 #include "exportserde/upgrade/releases.hpp"

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "exportserde/core/limits.hpp"
-#include "exportserde/core/rope.hpp"
+#include "exportserde/core/progress.hpp"
 #include "exportserde/model/format.hpp"
-#include "exportserde/upgrade/opsets.hpp"
+#include "exportserde/upgrade/operator_upgrader.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 

@@ -17,6 +17,7 @@
 #include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 #include "exportserde/upgrade/forms_of_2_16.hpp"
+#include "exportserde/upgrade/opsets.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 

@@ -25,8 +25,7 @@ inline ArtifactEntries pickled_entries(std::string_view model) {
 }
 
 /// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
-template <class = void>
-bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+inline bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
   return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 

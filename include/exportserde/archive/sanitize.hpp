@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/delegates.hpp"
 #include "exportserde/passes/sanitize.hpp"
 
@@ -73,11 +74,8 @@ class Sanitizer {
 
 }  // namespace detail
 
-/// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
-/// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
-/// If it throws, as for a damaged weight, the archive may be cleaned in part.
-template <class = void>
-std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {}) {
+template <class>
+std::vector<std::string> sanitize(Archive& archive, const Limits& limits) {
   const detail::Allowance allowance(limits, archive.origin.internal.size);
   return detail::Sanitizer<>(allowance.limits()).run(archive);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/archive/api.hpp"
 #include "exportserde/archive/bare_layout.hpp"
 #include "exportserde/archive/delegate_releases.hpp"
 #include "exportserde/archive/etrecord_layout.hpp"
@@ -28,8 +29,7 @@ constexpr Format default_format(Format origin) {
 }
 
 /// An entry that meant nothing in the layout that it came from must not become a part of the one that is written.
-template <class = void>
-void check_carried_entries(const Archive& archive, Format format) {
+inline void check_carried_entries(const Archive& archive, Format format) {
   for (const auto& item : archive.other_entries) {
     const std::string& name = item.first;
     const bool is_read = format >= Format::torch_2_8
@@ -87,22 +87,18 @@ Rope lay_out(const Archive& archive, Saving& saving) {
   return file;
 }
 
-}  // namespace detail
-
-/// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
-/// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
-template <Output Out>
-std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
-  detail::Saving saving = detail::plan_saving(archive, options);
-  const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
-  detail::write_rope(detail::lay_out(fitted ? *fitted : archive, saving), output, options.progress);
+template <class>
+std::vector<std::string> write_archive(const Archive& archive, const Sink& output, const SaveOptions& options) {
+  Saving saving = plan_saving(archive, options);
+  const std::optional<Archive> fitted = with_fitting_delegates(archive, saving);
+  write_rope(lay_out(fitted ? *fitted : archive, saving), output, options.progress);
   return std::move(saving.warnings);
 }
 
-/// Writes the one model of an archive as the four byte strings that `deserialize` takes, in ExecuTorch or in the
-/// release of PyTorch that `options.format` names. They have no place for extra files or other entries.
-template <class = void>
-std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options = {}) {
+}  // namespace detail
+
+template <class>
+std::vector<std::string> save(const Archive& archive, SerializedArtifact& output, const SaveOptions& options) {
   detail::Saving saving = detail::plan_saving(archive, options);
   const std::optional<Archive> fitted = detail::with_fitting_delegates(archive, saving);
   if (detail::is_bare(saving.format))

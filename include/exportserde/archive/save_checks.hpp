@@ -12,12 +12,11 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
   if (ignored.empty() || saving.options.drop_ignored) return;
-  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", "),
-                                "; allow that with drop_ignored (--drop-ignored)"});
+  fail(ErrorCode::unsupported,
+       {"saving would lose what a newer schema added: ", join(ignored, ", "), "; set drop_ignored to true"});
 }
 
-template <class = void>
-void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
+inline void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
   if (saving.options.structured_treespec) return;
   for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
     for (const auto& item : spec.metadata) {
@@ -27,8 +26,7 @@ void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
   });
 }
 
-template <class = void>
-void warn_of_layout(const Archive& archive, Saving& saving) {
+inline void warn_of_layout(const Archive& archive, Saving& saving) {
   if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
     saving.warn({"a bare program has no extra files or other entries"});
   if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))

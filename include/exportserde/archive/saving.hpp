@@ -24,14 +24,13 @@ struct Saving {
 inline const Model& only_model(const Archive& archive, const Saving& saving) {
   if (archive.models.size() != 1) {
     fail(ErrorCode::invalid_argument, {to_string(saving.format), " holds one program, but the archive has ",
-                                       archive.models.size(), "; pick one (--model)"});
+                                       archive.models.size(), "; pick one of them"});
   }
   return archive.model();
 }
 
 /// PyTorch refuses a parameter that is not stored as one, so the signature decides rather than each tensor.
-template <class = void>
-Dict<Tensor> state_dict_to_write(const Model& model) {
+inline Dict<Tensor> state_dict_to_write(const Model& model) {
   Dict<Tensor> tensors = model.state_dict;
   for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
     Tensor* tensor = spec.is(parameter) ? tensors.find(spec.get(parameter).parameter_name) : nullptr;

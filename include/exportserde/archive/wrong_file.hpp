@@ -50,8 +50,7 @@ inline std::string_view describe_file(std::string_view bytes) {
 }
 
 /// For a ZIP archive or a folder without the entry by which an exported program is known.
-template <class = void>
-std::string describe_files(const Dict<Blob>& files) {
+inline std::string describe_files(const Dict<Blob>& files) {
   const auto find = [&](std::string_view ending) {
     return std::find_if(files.begin(), files.end(), [&](const auto& file) { return file.first.ends_with(ending); });
   };

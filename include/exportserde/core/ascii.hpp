@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "exportserde/core/version.hpp"
+#include "exportserde/core/compiler.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -17,12 +17,10 @@ constexpr bool is_ascii_portable(std::string_view text) {
   return all_bits < 0x80;
 }
 
-using Block [[gnu::vector_size(16)]] = std::uint64_t;
-
 /// Calls `step(offset, word)` for words that cover a text of at least one word; the last may overlap the one before.
 /// Returns all their bits.
 template <class Word, class Step>
-[[gnu::always_inline]] inline Word bits_of_words(std::string_view text, Step step) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline Word bits_of_words(std::string_view text, Step step) {
   const auto take = [&](std::size_t at) {
     Word word;
     std::memcpy(&word, text.data() + at, sizeof word);
@@ -31,18 +29,17 @@ template <class Word, class Step>
   };
   const std::size_t last = text.size() - sizeof(Word);
   Word bits = take(last);
-#pragma GCC unroll 2
+  EXPORTSERDE_UNROLL(2)
   for (std::size_t at = 0; at < last; at += sizeof(Word)) bits |= take(at);
   return bits;
 }
 
 /// The same with the widest words that fit. Returns whether the text is ASCII.
 template <class Step>
-[[gnu::always_inline]] inline bool scan_ascii(std::string_view text, Step step) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline bool scan_ascii(std::string_view text, Step step) {
   std::uint64_t bits = 0;
-  if (text.size() >= sizeof(Block)) {
-    const auto halves = bits_of_words<Block>(text, step);
-    bits = halves[0] | halves[1];
+  if (text.size() >= sizeof(WideWord)) {
+    bits = joined_lanes(bits_of_words<WideWord>(text, step));
   } else if (text.size() >= 4) {
     bits = bits_of_words<std::uint32_t>(text, step);
   } else if (!text.empty()) {
@@ -52,12 +49,12 @@ template <class Step>
 }
 
 /// GCC does not widen the portable loop at -O2.
-[[gnu::always_inline]] constexpr bool is_ascii(std::string_view text) {
+[[EXPORTSERDE_ALWAYS_INLINE]] constexpr bool is_ascii(std::string_view text) {
   return std::is_constant_evaluated() ? is_ascii_portable(text) : scan_ascii(text, [](std::size_t, auto) {});
 }
 
 /// Copies all of `text`, and returns whether it is ASCII.
-[[gnu::always_inline]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
+[[EXPORTSERDE_ALWAYS_INLINE]] inline bool copy_checking_ascii(std::string_view text, std::byte* to) {
   return scan_ascii(text, [to](std::size_t at, auto word) { std::memcpy(to + at, &word, sizeof word); });
 }
 

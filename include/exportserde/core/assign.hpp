@@ -5,13 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "exportserde/core/version.hpp"
+#include "exportserde/core/compiler.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
 /// chain of calls; construction does neither.
-[[gnu::flatten, gnu::noinline]] inline void assign(std::string& out, std::string_view text) {
+[[EXPORTSERDE_FLATTEN, EXPORTSERDE_NOINLINE]] inline void assign(std::string& out, std::string_view text) {
   std::destroy_at(&out);
   try {
     std::construct_at(&out, text.begin(), text.end());

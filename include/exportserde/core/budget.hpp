@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/limits.hpp"
 
@@ -116,7 +117,7 @@ class Budget {
 
   /// The end of the refusal when `wanted` more bytes are needed, with `unread` bytes of the document still to come.
   /// The advice allows for a list that doubles once more, and for the densest data in all that is unread.
-  [[nodiscard, gnu::cold]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
     constexpr std::uint64_t densest = 8;  // Times what is honest.
     const std::uint64_t earlier = ledger_ != nullptr ? excess_over(limit_, ledger_->decoding_left) : 0;
     const std::uint64_t so_far = capped_sum(earlier + (start_ - left_), wanted);

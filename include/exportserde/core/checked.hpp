@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -11,13 +12,13 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline std::int64_t checked_add(std::int64_t a, std::int64_t b) {
   std::int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) fail_overflow();
+  if (add_overflows(a, b, sum)) fail_overflow();
   return sum;
 }
 
 inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail_overflow();
+  if (multiply_overflows(a, b, product)) fail_overflow();
   return product;
 }
 

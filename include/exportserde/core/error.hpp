@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/text.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -57,7 +58,7 @@ class Error : public std::exception {
   }
 
   /// Puts a step, such as `nodes` or `[12]`, in front of the path.
-  [[gnu::cold, gnu::noinline]] void prepend_path(std::string_view step) {
+  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void prepend_path(std::string_view step) {
     const bool needs_dot = !step.empty() && !path_.empty() && path_[0] != '[';
     path_ = detail::concat({step, needs_dot ? "." : "", path_});
     compose();
@@ -71,7 +72,7 @@ class Error : public std::exception {
     return printable(text.substr(0, kept)) + " ... " + printable(text.substr(text.size() - kept));
   }
 
-  [[gnu::cold, gnu::noinline]] void compose() {
+  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void compose() {
     what_.clear();
     if (!entry_.empty()) what_ += shortened(entry_) + ": ";
     if (!path_.empty()) what_ += shortened(path_) + ": ";
@@ -89,7 +90,7 @@ class Error : public std::exception {
 
 namespace detail {
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail(ErrorCode code, Pieces message) {
+[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message) {
   throw Error(code, concat(message));
 }
 

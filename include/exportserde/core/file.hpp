@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <istream>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "exportserde/core/blob.hpp"
 #include "exportserde/core/error.hpp"
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/core/os_posix.hpp"
 #include "exportserde/core/os_windows.hpp"
 
@@ -22,6 +24,18 @@ inline std::filesystem::path without_nul(const std::filesystem::path& path) {
   return path;
 }
 
+/// Calls `read_some(room)` until it reads nothing.
+inline Bytes read_to_end(std::size_t first_room, FunctionRef<std::size_t(std::span<std::byte>)> read_some) {
+  Bytes bytes(first_room);
+  std::size_t size = 0;
+  while (const std::size_t count = read_some(std::span(bytes).subspan(size))) {
+    size += count;
+    if (size == bytes.size()) bytes.resize(2 * size);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
@@ -30,14 +44,20 @@ Blob read_file(const std::filesystem::path& path, bool copy = false) {
   if (const auto mapped = copy ? std::nullopt : file.map()) return *mapped;
   std::error_code unknown_size;
   const std::uintmax_t expected = std::filesystem::file_size(path, unknown_size);
-  Bytes bytes(unknown_size ? 4096 : expected + 1);
-  std::size_t size = 0;
-  while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) {
-    size += count;
-    if (size == bytes.size()) bytes.resize(2 * size);
+  return Blob(
+      read_to_end(unknown_size ? 4096 : expected + 1, [&](std::span<std::byte> room) { return file.read_some(room); }));
+}
+
+/// What is left of a stream.
+inline Blob read_stream(std::istream& stream) {
+  if (!stream) fail(ErrorCode::io, {"cannot read the stream, which has failed already"});
+  try {
+    return Blob(read_to_end(4096, [&](std::span<std::byte> room) {
+      return static_cast<std::size_t>(stream.rdbuf()->sgetn(reinterpret_cast<char*>(room.data()), std::ssize(room)));
+    }));
+  } catch (const std::ios_base::failure& failure) {
+    fail(ErrorCode::io, {"cannot read the stream: ", failure.code().message()});
   }
-  bytes.resize(size);
-  return Blob(std::move(bytes));
 }
 
 /// Where an output goes. Throws for a path at which no file can be written, before any work is spent on it.

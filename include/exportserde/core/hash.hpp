@@ -5,14 +5,9 @@
 #include <string_view>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/compiler.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
-  __extension__ using Wide = unsigned __int128;
-  const Wide product = static_cast<Wide>(a) * b;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
-}
 
 inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;

@@ -1,4 +1,5 @@
-// What os_windows.hpp needs of <windows.h>, under names of our own, so that users get none of its macros.
+// What os_windows.hpp needs of <windows.h>, under names of our own, so that users of GCC and Clang get none of its
+// macros.
 #pragma once
 
 #ifdef _WIN32
@@ -7,7 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "exportserde/core/version.hpp"
+#include "exportserde/core/compiler.hpp"
+
+#ifndef EXPORTSERDE_GNU
+#include <windows.h>
+#endif
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::win32 {
 
@@ -76,33 +81,55 @@ struct RenameInfo {
   std::array<wchar_t, longest_path> name{};
 };
 
-// Each label is the function's symbol in kernel32 or advapi32. Unlike `extern "C"`, it cannot clash with the system's
-// declaration.
-void* create_file(const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
-                  void* model) __asm__("CreateFileW");
-int close_handle(void* handle) __asm__("CloseHandle");
-int read_file(void* file, void* into, Dword size, Dword* count, void* overlapped) __asm__("ReadFile");
-int write_file(void* file, const void* from, Dword size, Dword* count, void* overlapped) __asm__("WriteFile");
-int flush_file_buffers(void* file) __asm__("FlushFileBuffers");
-int get_file_size(void* file, std::int64_t* size) __asm__("GetFileSizeEx");
-int get_file_information(void* file, int kind, void* info, Dword size) __asm__("GetFileInformationByHandleEx");
-int set_file_information(void* file, int kind, void* info, Dword size) __asm__("SetFileInformationByHandle");
-Dword get_final_path_name(void* file, wchar_t* name, Dword room, Dword flags) __asm__("GetFinalPathNameByHandleW");
-Dword get_file_attributes(const wchar_t* path) __asm__("GetFileAttributesW");
-int move_file(const wchar_t* from, const wchar_t* to, Dword flags) __asm__("MoveFileExW");
-void* create_file_mapping(void* file, void* security, Dword protection, Dword size_high, Dword size_low,
-                          const wchar_t* name) __asm__("CreateFileMappingW");
-void* map_view(void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size) __asm__("MapViewOfFile");
-int unmap_view(const void* start) __asm__("UnmapViewOfFile");
-int delete_file(const wchar_t* path) __asm__("DeleteFileW");
-void* get_standard_handle(Dword id) __asm__("GetStdHandle");
-Dword get_file_type(void* file) __asm__("GetFileType");
-int get_file_info(void* file, FileInfo* info) __asm__("GetFileInformationByHandle");
-int set_file_pointer(void* file, std::int64_t distance, std::int64_t* position, Dword from) __asm__("SetFilePointerEx");
-int get_file_security(const wchar_t* path, Dword kind, void* descriptor, Dword room,
-                      Dword* size) __asm__("GetFileSecurityW");
-Dword get_last_error() __asm__("GetLastError");
-Dword get_current_process_id() __asm__("GetCurrentProcessId");
+// NOLINTBEGIN(*-macro-*): it declares a function of kernel32 or advapi32 under a name of our own
+#ifdef EXPORTSERDE_GNU
+// Unlike `extern "C"`, a label cannot clash with the system's declaration.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters) Result name parameters EXPORTSERDE_ASSEMBLY(#Symbol)
+#else
+// An object that converts to a pointer to a function can be called like one.
+#define EXPORTSERDE_IMPORT(Symbol, Result, name, parameters)                                                \
+  inline constexpr struct Imported##Symbol {                                                                \
+    using Pointer = Result(*) parameters;                                                                   \
+    operator Pointer() const { return reinterpret_cast<Pointer>(reinterpret_cast<void (*)()>(&::Symbol)); } \
+  } name
+#endif
+// NOLINTEND(*-macro-*)
+
+EXPORTSERDE_IMPORT(CreateFileW, void*, create_file,
+                   (const wchar_t* path, Dword access, Dword share, void* security, Dword creation, Dword flags,
+                    void* model));
+EXPORTSERDE_IMPORT(CloseHandle, int, close_handle, (void* handle));
+EXPORTSERDE_IMPORT(ReadFile, int, read_file, (void* file, void* into, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(WriteFile, int, write_file,
+                   (void* file, const void* from, Dword size, Dword* count, void* overlapped));
+EXPORTSERDE_IMPORT(FlushFileBuffers, int, flush_file_buffers, (void* file));
+EXPORTSERDE_IMPORT(GetFileSizeEx, int, get_file_size, (void* file, std::int64_t* size));
+EXPORTSERDE_IMPORT(GetFileInformationByHandleEx, int, get_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(SetFileInformationByHandle, int, set_file_information,
+                   (void* file, int kind, void* info, Dword size));
+EXPORTSERDE_IMPORT(GetFinalPathNameByHandleW, Dword, get_final_path_name,
+                   (void* file, wchar_t* name, Dword room, Dword flags));
+EXPORTSERDE_IMPORT(GetFileAttributesW, Dword, get_file_attributes, (const wchar_t* path));
+EXPORTSERDE_IMPORT(MoveFileExW, int, move_file, (const wchar_t* from, const wchar_t* to, Dword flags));
+EXPORTSERDE_IMPORT(CreateFileMappingW, void*, create_file_mapping,
+                   (void* file, void* security, Dword protection, Dword size_high, Dword size_low,
+                    const wchar_t* name));
+EXPORTSERDE_IMPORT(MapViewOfFile, void*, map_view,
+                   (void* mapping, Dword access, Dword at_high, Dword at_low, std::size_t size));
+EXPORTSERDE_IMPORT(UnmapViewOfFile, int, unmap_view, (const void* start));
+EXPORTSERDE_IMPORT(DeleteFileW, int, delete_file, (const wchar_t* path));
+EXPORTSERDE_IMPORT(GetStdHandle, void*, get_standard_handle, (Dword id));
+EXPORTSERDE_IMPORT(GetFileType, Dword, get_file_type, (void* file));
+EXPORTSERDE_IMPORT(GetFileInformationByHandle, int, get_file_info, (void* file, FileInfo* info));
+EXPORTSERDE_IMPORT(SetFilePointerEx, int, set_file_pointer,
+                   (void* file, std::int64_t distance, std::int64_t* position, Dword from));
+EXPORTSERDE_IMPORT(GetFileSecurityW, int, get_file_security,
+                   (const wchar_t* path, Dword kind, void* descriptor, Dword room, Dword* size));
+EXPORTSERDE_IMPORT(GetLastError, Dword, get_last_error, ());
+EXPORTSERDE_IMPORT(GetCurrentProcessId, Dword, get_current_process_id, ());
+
+#undef EXPORTSERDE_IMPORT
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::win32
 

@@ -4,10 +4,11 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
-#include <ostream>
+#include <iosfwd>
 #include <type_traits>
-#include <utility>
 
+#include "exportserde/core/bytes.hpp"
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/core/output_files.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -21,28 +22,32 @@ concept Output =
 
 namespace detail {
 
-/// Calls `produce(write)`, which gives its `size` bytes to `write` in any number of parts.
-template <class Out, class Produce>
-void write_output(Out& out, std::uint64_t size, Produce produce) {
+/// An `Output` of any type, so that what writes to one is compiled once. Only one member is set.
+struct Sink {
+  Bytes* memory = nullptr;
+  std::ostream* stream = nullptr;
+  PendingFile pending{};
+  std::filesystem::path path{};
+};
+
+template <class Out>
+Sink sink_for(Out& out) {
   if constexpr (std::is_same_v<Out, Bytes>) {
-    Bytes all;
-    all.reserve(size);
-    produce([&](ByteView bytes) { append(all, bytes); });
-    out = std::move(all);
-  } else if constexpr (std::is_base_of_v<std::ostream, Out>) {
-    produce([&](ByteView bytes) { out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)); });
-    if (!out.flush()) fail(ErrorCode::io, {"cannot write to the stream"});
+    return {.memory = &out};
+  } else if constexpr (std::is_convertible_v<Out*, std::ostream*>) {
+    return {.stream = &out};
   } else if constexpr (std::is_convertible_v<Out, PendingFile>) {
-    out.file->open();
-    produce([&](ByteView bytes) { out.file->write(bytes); });
-    out.file->close();
+    return {.pending = out};
   } else {
-    OutputFiles files;
-    const PendingFile only = files.add(out);
-    write_output(only, size, produce);
-    files.commit();
+    return {.path = out};
   }
 }
+
+using Write = FunctionRef<void(ByteView)>;
+
+/// Calls `produce(write)`, which gives its `size` bytes to `write` in any number of parts.
+template <class = void>
+void write_output(const Sink& sink, std::uint64_t size, FunctionRef<void(Write)> produce);
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI

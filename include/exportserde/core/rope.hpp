@@ -20,9 +20,16 @@ inline std::uint64_t size_of(const Rope& rope) {
   return size;
 }
 
+inline Bytes joined(const Rope& rope) {
+  for (const Blob& piece : rope) admit(piece);
+  Bytes all;
+  all.reserve(size_of(rope));
+  for (const Blob& piece : rope) append(all, borrow(piece).bytes);
+  return all;
+}
+
 /// Calls `write` with parts of `bytes` that are small enough for the meter to move.
-template <class Write>
-void stream_bytes(ByteView bytes, Meter& meter, Write write) {
+inline void stream_bytes(ByteView bytes, Meter& meter, Write write) {
   constexpr std::size_t step = std::size_t{16} << 20U;
   while (!bytes.empty()) {
     const std::size_t size = bytes.size() < step ? bytes.size() : step;
@@ -32,23 +39,13 @@ void stream_bytes(ByteView bytes, Meter& meter, Write write) {
   }
 }
 
-template <class Write>
-void stream_rope(const Rope& rope, const Progress& progress, Write write) {
-  Meter meter(progress, size_of(rope));
-  for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
-}
-
-template <class Out>
-void write_rope(const Rope& rope, Out&& out, const Progress& progress = {}) {
-  for (const Blob& piece : rope) admit(piece);
-  write_output(out, size_of(rope), [&](auto write) { stream_rope(rope, progress, write); });
-}
-
 template <class = void>
-Bytes joined(const Rope& rope) {
-  Bytes all;
-  write_rope(rope, all);
-  return all;
+void write_rope(const Rope& rope, const Sink& sink, const Progress& progress = {}) {
+  for (const Blob& piece : rope) admit(piece);
+  write_output(sink, size_of(rope), [&](Write write) {
+    Meter meter(progress, size_of(rope));
+    for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

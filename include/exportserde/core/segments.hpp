@@ -30,7 +30,7 @@ class Segments {
   }
 
   /// Like `at`, where all earlier positions have room but this one may lack it.
-  [[gnu::noinline]] std::byte* room_at(std::size_t position, std::size_t item_size) {
+  std::byte* room_at(std::size_t position, std::size_t item_size) {
     reserve(4, item_size);
     if (position >> first_bits_ != 0 && std::has_single_bit(position)) {
       if (later_ == nullptr) later_ = std::make_unique<Table>();

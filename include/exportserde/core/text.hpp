@@ -1,6 +1,7 @@
 // Building messages, in which text from a file stays harmless text.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/utf8.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -48,38 +50,45 @@ constexpr bool is_invisible(char32_t c) {
 class Piece {
  public:
   // NOLINTBEGIN(*-explicit-*): pieces are written as a braced list
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
-  Piece(const char* text) : text_(text) {}
+  Piece(std::string_view text) : start_(text.data()), amount_(text.size()) {}
+  Piece(const std::string& text) : start_(text.data()), amount_(text.size()) {}
+  Piece(const char* text) : Piece(std::string_view(text)) {}
   template <std::integral Number>
     requires(sizeof(Number) > 1)
-  Piece(Number number) : magnitude_(static_cast<std::uint64_t>(number)), is_number_(true) {
+  Piece(Number number) : start_(&signs.back()), amount_(static_cast<std::uint64_t>(number)) {
     if (number < Number{1} && number != 0) {
-      text_ = "-";
-      magnitude_ = 0 - magnitude_;
+      start_ = &signs.front();
+      amount_ = 0 - amount_;
     }
   }
   // NOLINTEND(*-explicit-*)
 
-  /// Without the digits of a number.
-  [[nodiscard]] std::size_t text_size() const { return text_.size(); }
+  /// Of a number, only the sign.
+  [[nodiscard]] std::string_view text() const {
+    if (is_number()) return {start_, *start_ == '-' ? 1U : 0U};
+    return {start_, amount_};
+  }
 
-  void append_to(std::string& to) const {
-    to += text_;
-    if (is_number_) to += std::to_string(magnitude_);
+  [[EXPORTSERDE_NOINLINE]] void append_to(std::string& to) const {
+    to += text();
+    if (is_number()) to += std::to_string(amount_);
   }
 
  private:
-  std::string_view text_;
-  std::uint64_t magnitude_ = 0;
-  bool is_number_ = false;
+  // A piece is two words, because the code that fills them in is repeated in every message.
+  static constexpr std::array signs{'-', '+'};
+
+  [[nodiscard]] bool is_number() const { return start_ == &signs.front() || start_ == &signs.back(); }
+
+  const char* start_;     ///< For a number, one of the `signs`.
+  std::uint64_t amount_;  ///< The size of a text, or the magnitude of a number.
 };
 
 using Pieces = std::initializer_list<Piece>;
 
-[[gnu::noinline]] inline std::string concat(Pieces pieces) {
+[[EXPORTSERDE_NOINLINE]] inline std::string concat(Pieces pieces) {
   std::size_t size = 0;
-  for (const Piece& piece : pieces) size += piece.text_size();
+  for (const Piece& piece : pieces) size += piece.text().size();
   std::string text;
   text.reserve(size);
   for (const Piece& piece : pieces) piece.append_to(text);
@@ -87,7 +96,7 @@ using Pieces = std::initializer_list<Piece>;
 }
 
 /// `text` in double quotes, with its own quotes and backslashes escaped.
-[[gnu::noinline]] inline std::string quote(std::string_view text) {
+[[EXPORTSERDE_NOINLINE]] inline std::string quote(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') out += '\\';

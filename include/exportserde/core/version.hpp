@@ -1,4 +1,4 @@
-// The version of the library. The build files read it from here.
+// The version of the library, and the namespace that is named after it. The build files read the version from here.
 #pragma once
 
 // NOLINTBEGIN(*-macro-*): macros, so that the preprocessor can test them
@@ -7,6 +7,14 @@
 #define EXPORTSERDE_VERSION_PATCH 0
 #define EXPORTSERDE_VERSION "1.0.0"
 
+#if defined(EXPORTSERDE_IMPLEMENTATION) && !defined(EXPORTSERDE_SEPARATE_COMPILATION)
+#define EXPORTSERDE_SEPARATE_COMPILATION
+#endif
+
 /// The inline namespace that holds the whole library, so that two releases can be linked into one program.
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+#define EXPORTSERDE_ABI v1_0_0_separate
+#else
 #define EXPORTSERDE_ABI v1_0_0
+#endif
 // NOLINTEND(*-macro-*)

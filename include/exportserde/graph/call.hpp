@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/bits.hpp"
 #include "exportserde/graph/op_signature.hpp"
 #include "exportserde/graph/provenance.hpp"
 #include "exportserde/graph/traverse.hpp"
@@ -113,7 +114,8 @@ struct Operand {
       }
       const T result = expr->integer() ? static_cast<T>(*expr->integer()) : static_cast<T>(expr->literal());
       if constexpr (std::is_same_v<T, float>) {
-        if (__builtin_isinf(result) && !__builtin_isinf(expr->literal())) mismatch("a number that a float holds");
+        if (detail::is_infinite(result) && !detail::is_infinite(expr->literal()))
+          mismatch("a number that a float holds");
       }
       return result;
     }
@@ -205,22 +207,11 @@ struct Call {
 
   /// The path of the innermost module that made the call; empty for the root. See `module_stack` for all of them.
   template <class = void>
-  [[nodiscard]] std::string module_path() const {
-    const std::vector<ModuleFrame> frames = module_stack(*node);
-    return frames.empty() ? std::string() : frames.back().path;
-  }
+  [[nodiscard]] std::string module_path() const;
 
   /// The innermost line of Python outside PyTorch's own code, or else the innermost. See `stack_trace` for all lines.
   template <class = void>
-  [[nodiscard]] std::optional<SourceLocation> source() const {
-    const std::vector<SourceLocation> frames = stack_trace(*node);
-    for (std::size_t i = frames.size(); i-- > 0;) {
-      const std::string& file = frames[i].file;
-      const bool is_torch = file.starts_with("torch/") || file.find("-packages/torch/") != std::string::npos;
-      if (!is_torch && !file.starts_with("<eval_with_key>")) return frames[i];
-    }
-    return frames.empty() ? std::nullopt : std::optional(frames.back());
-  }
+  [[nodiscard]] std::optional<SourceLocation> source() const;
 
  private:
   [[noreturn]] void missing(std::string_view part) const {
@@ -233,29 +224,6 @@ inline void Operand::mismatch(std::string_view expected) const {
   const std::string place =
       call != nullptr ? detail::concat({call->op, " (", call->name(), "): argument ", detail::quote(name)}) : "output";
   detail::fail(ErrorCode::invalid_argument, {place, ": expected ", expected, ", found ", argument->tag()});
-}
-
-template <class>
-std::optional<Expr> Operand::item(std::size_t index) const {
-  if (index >= values.size()) return {};
-  if (const Value* symbolic = values[index]) {
-    const bool is_number = symbolic->kind != ValueKind::tensor && symbolic->kind != ValueKind::object;
-    return is_number ? std::optional(symbolic->expr) : std::nullopt;
-  }
-  const Argument& a = *argument;
-  if (a.is(as_int)) return a.get(as_int);
-  if (a.is(as_ints)) return a.get(as_ints)[index];
-  if (a.is(as_sym_int)) return a.get(as_sym_int).get(as_int);
-  if (a.is(as_sym_ints)) return a.get(as_sym_ints)[index].get(as_int);
-  if (a.is(as_float)) return Expr::real(a.get(as_float));
-  if (a.is(as_floats)) return Expr::real(a.get(as_floats)[index]);
-  if (a.is(as_sym_float)) return Expr::real(a.get(as_sym_float).get(as_float));
-  if (a.is(as_sym_floats)) return Expr::real(a.get(as_sym_floats)[index].get(as_float));
-  if (a.is(as_bool)) return Expr::boolean(a.get(as_bool));
-  if (a.is(as_bools)) return Expr::boolean(a.get(as_bools)[index]);
-  if (a.is(as_sym_bool)) return Expr::boolean(a.get(as_sym_bool).get(as_bool));
-  if (a.is(as_sym_bools)) return Expr::boolean(a.get(as_sym_bools)[index].get(as_bool));
-  return {};
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -164,9 +164,8 @@ class DotPrinter {
 
 }  // namespace detail
 
-/// Input for Graphviz's `dot`: calls are grouped by module, and edges show their dtype and shape.
-template <class = void>
-[[nodiscard]] std::string to_dot(const ResolvedModel& model, const TextOptions& options = {}) {
+template <class>
+std::string to_dot(const ResolvedModel& model, const TextOptions& options) {
   return detail::DotPrinter<>(options).run(model);
 }
 

@@ -14,8 +14,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 [[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
 /// In PyTorch, a step of a path is a module or a tensor, never both.
-template <class = void>
-void check_weight_name(const Model& model, std::string_view name) {
+inline void check_weight_name(const Model& model, std::string_view name) {
   const auto is_below = [](std::string_view inner, std::string_view outer) {
     return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
   };

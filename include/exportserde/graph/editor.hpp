@@ -1,25 +1,24 @@
 // Changing a model, or building one from nothing, with its signature and value tables kept consistent.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "exportserde/graph/describe.hpp"
-#include "exportserde/graph/edit_checks.hpp"
-#include "exportserde/graph/python_names.hpp"
-#include "exportserde/graph/rewrite.hpp"
-#include "exportserde/graph/weights.hpp"
-#include "exportserde/schema/tree_builders.hpp"
-#include "exportserde/symbolic/bounds.hpp"
+#include "exportserde/graph/call_parts.hpp"
+#include "exportserde/graph/resolve.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+template <class>
+class NamePool;
+template <class>
+class Describer;
+}  // namespace detail
 
 /// See `Editor`. It is a template so that only its users compile it.
 template <class = void>
@@ -28,334 +27,93 @@ class BasicEditor {
   using Arguments = std::vector<CallArgument>;
 
   /// An empty model becomes a program without inputs and outputs.
-  explicit BasicEditor(Model& model, OpSignatures signatures = {})
-      : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
+  explicit BasicEditor(Model& model, OpSignatures signatures = {});
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
-  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {})
-      : model_(&model),
-        module_(&model.program.graph_module),
-        graph_(&graph),
-        signatures_(std::move(signatures)),
-        names_(graph),
-        describer_(module_->graph) {
-    detail::check_spec_counts(*module_);
-    if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
-    module_->module_call_graph.push_back(
-        {.signature = ModuleCallSignature{
-             .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
-    model.program.opset_version["aten"] = 10;
-    model.program.verifiers = {"TRAINING"};
-  }
+  BasicEditor(Model& model, Graph& graph, OpSignatures signatures = {});
+
+  BasicEditor(const BasicEditor& other);
+  BasicEditor(BasicEditor&& other) noexcept;
+  BasicEditor& operator=(const BasicEditor& other);
+  BasicEditor& operator=(BasicEditor&& other) noexcept;
+  ~BasicEditor();
 
   /// The value of this name.
-  [[nodiscard]] Argument value(std::string_view value_name) const {
-    const std::string name(value_name);
-    if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
-    if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
-    if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
-    if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-    if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
-    return detail::tensor_named(name);
-  }
+  [[nodiscard]] Argument value(std::string_view value_name) const;
 
   /// The value of the weight with a name such as `fc.weight`.
-  [[nodiscard]] Argument weight(std::string_view name) const { return module_->graph.inputs.at(weight_position(name)); }
+  [[nodiscard]] Argument weight(std::string_view name) const;
 
   /// The dtype, shape and device of a tensor.
-  [[nodiscard]] ValueType type(const Argument& tensor) const {
-    const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
-    ValueType found{.dtype = meta.dtype, .device = meta.device};
-    for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
-    return found;
-  }
+  [[nodiscard]] ValueType type(const Argument& tensor) const;
 
   /// The position of the call that gives a value; nothing for an input.
-  [[nodiscard]] std::optional<std::size_t> producer(const Argument& result) const {
-    const std::string name = name_of(result);
-    std::optional<std::size_t> found;
-    for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
-        if (each == name) found = i;
-      });
-    }
-    return found;
-  }
+  [[nodiscard]] std::optional<std::size_t> producer(const Argument& result) const;
 
   /// A new symbol for the shapes of inputs. It is named as PyTorch's are, and `example` is a typical size.
-  Expr add_symbol(std::int64_t example, RangeConstraint range = {.min_val = 0}) {
-    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-    std::string name;
-    for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_.examples().contains(name); ++i)
-      name = detail::concat({"s", i});
-    ranges[name] = range;
-    describer_.examples()[name] = example;
-    return Expr::symbol(name);
-  }
+  Expr add_symbol(std::int64_t example, RangeConstraint range = {.min_val = 0});
 
   /// Adds a positional argument after the others. Example inputs, if the model has any, gain a tensor of zeros.
-  Argument add_input(std::string_view name, const ValueType& of_type) {
-    ModuleCallSignature& call = root_signature();
-    if (call.in_spec.children_spec.size() != 2)
-      detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
-    TreeSpec& positional = call.in_spec.children_spec[0];
-    std::size_t place = graph_->inputs.size();
-    place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
-    if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
-    const std::string unique = fresh(name);
-    Argument input = describer_.define(*graph_, unique, of_type);
-    insert_input(place, input, {user_input, {input}});
-    if (auto& names = call.forward_arg_names)
-      insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
-    positional.children_spec.emplace_back();
-    for (const Expr& size : of_type.shape) declare_derived(size);
-    return input;
-  }
+  Argument add_input(std::string_view name, const ValueType& of_type);
 
   /// Adds a result. One result is returned as it is, and several as a tuple.
-  void add_output(const Argument& output) {
-    TreeSpec& spec = root_signature().out_spec;
-    for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
-    if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
-      spec = {};
-    } else if (spec.type == detail::tuple_type) {
-      spec.children_spec.emplace_back();
-    } else {
-      spec = tuple_spec({spec, {}});
-    }
-    graph_->outputs.push_back(output);
-    module_->signature.output_specs.push_back({user_output, {output}});
-  }
+  void add_output(const Argument& output);
 
   /// Adds a weight under a name such as `fc.weight`.
-  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter) {
-    root_signature();
-    detail::check_weight_name(*model_, name);
-    detail::check_view(tensor);
-    const bool is_constant = kind == WeightKind::constant;
-    tensor.is_parameter = kind == WeightKind::parameter;
-    const std::string_view other_prefix = is_constant ? "c_" : "b_";
-    const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
-    InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
-    if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
-    if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
-    graph_->tensor_values[input.name] = detail::meta_of(tensor);
-    (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
-    const std::vector<InputSpec>& specs = module_->signature.input_specs;
-    std::size_t place = specs.size();
-    while (place > 0 && rank(specs[place - 1]) > rank(spec)) --place;
-    insert_input(place, {as_tensor, input}, std::move(spec));
-    return {as_tensor, input};
-  }
+  Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter);
 
   /// `replace_weights` for one.
-  void replace_weight(std::string_view name, const Tensor& tensor) {
-    replace_weights(*model_, {{std::string(name), tensor}});
-  }
+  void replace_weight(std::string_view name, const Tensor& tensor);
 
   /// Removes a weight and its data. Throws if it is used or mutated.
-  void remove_weight(std::string_view name) {
-    root_signature();
-    const std::size_t index = weight_position(name);
-    const auto place = detail::weight_place(module_->signature.input_specs[index]);
-    require_unused(*place->value);
-    for (const OutputSpec& spec : module_->signature.output_specs) {
-      visit(spec, otherwise([&](const auto& held) {
-              bool is_about_it = false;
-              if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
-              if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-              if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
-            }));
-    }
-    graph_->tensor_values.erase(*place->value);
-    (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
-    erase_at(graph_->inputs, index);
-    erase_at(module_->signature.input_specs, index);
-  }
+  void remove_weight(std::string_view name);
 
   /// New calls go before the call at this position, in the order in which they are added. At first they go last.
-  void insert_before(std::size_t position) {
-    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-    position_ = position;
-  }
+  void insert_before(std::size_t position);
 
   /// Adds a call with one result. Throws if the arguments do not fit the operator or are not defined yet.
-  Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
-    return add_call_with_results(op, arguments, {result})[0];
-  }
+  Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result);
 
   /// The same for any number of results, be they a tuple or a list.
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
-                                              const std::vector<ValueType>& types) {
-    const std::size_t position = position_.value_or(graph_->nodes.size());
-    if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
-    Node node = checked_node(position, op, arguments, types.size());
-    const bool gives_list = detail::returns_list(signatures_.find(op));
-    node.name = fresh(detail::op_stem(op_name(op)));
-    const bool is_single = types.size() == 1 && !gives_list;
-    std::vector<Argument> results;
-    for (const ValueType& each : types)
-      results.push_back(describer_.define(*graph_, is_single ? *node.name : fresh("getitem"), each));
-    node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
-    insert_at(graph_->nodes, position, std::move(node));
-    if (position_) ++*position_;
-    return results;
-  }
+                                              const std::vector<ValueType>& types);
 
   /// Gives a call another operator and other arguments. Its results and metadata stay.
-  void replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
-    Node& old = node_at(position);
-    const OpSignature* signature = signatures_.find(op);
-    const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
-    if (signature != nullptr && detail::returns_list(signature) != gave_list)
-      detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
-    Node node = checked_node(position, op, arguments, old.outputs.size());
-    old.target = std::move(node.target);
-    old.inputs = std::move(node.inputs);
-  }
+  void replace_call(std::size_t position, std::string_view op, const Arguments& arguments);
 
   /// Throws if a result is used.
-  void erase_call(std::size_t position) {
-    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
-    erase_at(graph_->nodes, position);
-    detail::prune_tables(*graph_);
-    if (position_ && position < *position_) --*position_;
-  }
+  void erase_call(std::size_t position);
 
   /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
   /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
-  void replace_uses(const Argument& from, const Argument& to) {
-    if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
-    const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
-    const std::optional<std::size_t> last_kept = producer(to);
-    if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
-    for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
-      detail::for_each_use(graph_->nodes[i], renaming);
-    detail::for_each_name_in(graph_->outputs, renaming);
-    if (graph_ != &module_->graph) return;
-    detail::for_each_preserved_name(*module_, renaming);
-    detail::update_signature(*module_);
-  }
+  void replace_uses(const Argument& from, const Argument& to);
 
   /// Gives a value another name, which must be a free identifier, and returns it under that name. For an input, the
   /// parameter of `forward` keeps its name, and so does the input in ONNX.
-  Argument rename(const Argument& from, std::string_view name) {
-    const std::string old = name_of(from);
-    if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_.take(name)))
-      detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
-    detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
-    return value(name);
-  }
+  Argument rename(const Argument& from, std::string_view name);
 
  private:
-  template <class T>
-  static void insert_at(std::vector<T>& items, std::size_t index, T item) {
-    items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
-  }
-  template <class T>
-  static void erase_at(std::vector<T>& items, std::size_t index) {
-    items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
-  }
-
-  /// The order of the kinds of input in PyTorch's own programs.
-  static int rank(const InputSpec& spec) {
-    return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
-                 on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
-  }
-
   /// The tables have the names that a pass has added since the last edit.
-  [[nodiscard]] bool is_unavailable(std::string_view name) const {
-    bool is_described = false;
-    detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-    return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
-  }
-
-  std::string fresh(std::string_view wish) {
-    std::string name = names_.fresh(wish);
-    while (is_unavailable(name)) name = names_.fresh(wish);
-    return name;
-  }
-
-  ModuleCallSignature& root_signature() {
-    ModuleCallSignature* call = detail::root_signature(model_->program);
-    if (graph_ != &module_->graph || call == nullptr)
-      detail::refuse_edit({"only the top graph of a program has a signature"});
-    return *call;
-  }
-
-  void insert_input(std::size_t place, Argument input, InputSpec spec) {
-    insert_at(graph_->inputs, place, std::move(input));
-    insert_at(module_->signature.input_specs, place, std::move(spec));
-  }
-
+  [[nodiscard]] bool is_unavailable(std::string_view name) const;
+  std::string fresh(std::string_view wish);
+  ModuleCallSignature& root_signature();
+  void insert_input(std::size_t place, Argument input, InputSpec spec);
   /// PyTorch looks up the range of an input's size by its text, and checks only sizes that it finds.
-  void declare_derived(const Expr& size) {
-    Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-    if (size.integer() || ranges.contains(to_string(size))) return;
-    const RangeConstraint range = bounds(size, ranges);
-    ranges[to_string(size)] = range;
-  }
-
-  PyValue example_of(const ValueType& of_type) {
-    if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_.examples())};
-    Tensor zeros = detail::tensor_like(describer_.meta(of_type));
-    zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
-    return {as_tensor, zeros};
-  }
-
-  [[nodiscard]] std::string name_of(const Argument& argument) const {
-    std::string found;
-    for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
-    if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
-    return found;
-  }
-
-  Node& node_at(std::size_t position) {
-    if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-    return graph_->nodes[position];
-  }
-
-  [[nodiscard]] std::size_t weight_position(std::string_view name) const {
-    const std::vector<InputSpec>& specs = module_->signature.input_specs;
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      const auto place = detail::weight_place(specs[i]);
-      if (place && *place->name == name) return i;
-    }
-    detail::refuse_edit({"there is no weight ", detail::quote(name)});
-  }
-
-  void require_unused(const std::string& name) const {
-    const auto check = [&](const std::string& used) {
-      if (used == name) detail::refuse_edit({"the value ", detail::quote(name), " is still used"});
-    };
-    for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
-    detail::for_each_name_in(graph_->outputs, check);
-    if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
-  }
-
+  void declare_derived(const Expr& size);
+  PyValue example_of(const ValueType& of_type);
+  [[nodiscard]] std::string name_of(const Argument& argument) const;
+  Node& node_at(std::size_t position);
+  [[nodiscard]] std::size_t weight_position(std::string_view name) const;
+  void require_unused(const std::string& name) const;
   [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
-                                  std::size_t result_count) const {
-    detail::check_operator(model_->program, op, signatures_.find(op), result_count);
-    std::vector<NamedArgument> inputs;
-    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-    Node node = detail::make_node(op, std::move(inputs), signatures_);
-    Dict<bool> used;
-    detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
-    for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
-      detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-        if (used.contains(name))
-          detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
-      });
-    }
-    return node;
-  }
+                                  std::size_t result_count) const;
 
   Model* model_;
   GraphModule* module_;
   Graph* graph_;
   OpSignatures signatures_;
-  detail::NamePool<> names_;
-  detail::Describer<> describer_;
+  Box<detail::NamePool<void>> names_;
+  Box<detail::Describer<void>> describer_;
   std::optional<std::size_t> position_;  ///< Unset for the end.
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/reflect/visit.hpp"

@@ -10,15 +10,15 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/graph/resolve.hpp"
+#include "exportserde/graph/api.hpp"
+#include "exportserde/schema/tree_api.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
 #include "exportserde/symbolic/guard_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
-template <class = void>
-bool is_bound(const Expr& expr, const SymbolValues& values) {
+inline bool is_bound(const Expr& expr, const SymbolValues& values) {
   bool all = true;
   for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
   return all;
@@ -36,28 +36,6 @@ void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
   const std::int64_t slope = minus(evaluate_size(size, trial), offset);
   if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
 }
-
-}  // namespace detail
-
-/// What `bind_sizes` finds.
-struct Sizes {
-  SymbolValues symbols{};
-  /// Guards that speak of more than shapes, such as of strides, or that do not parse.
-  std::vector<std::string> unchecked_guards{};
-
-  /// The shape of any value of the model; nothing if it depends on the data.
-  template <class = void>
-  [[nodiscard]] std::optional<std::vector<std::int64_t>> shape(const Value& value) const {
-    std::vector<std::int64_t> sizes;
-    for (const Expr& size : value.shape) {
-      if (!detail::is_bound(size, symbols)) return {};
-      sizes.push_back(evaluate_size(size, symbols));
-    }
-    return sizes;
-  }
-};
-
-namespace detail {
 
 template <class = void>
 class SizeBinder {
@@ -195,12 +173,19 @@ class SizeBinder {
 
 }  // namespace detail
 
-/// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
-/// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
-/// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
-template <class = void>
-[[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
+template <class>
+Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
   return detail::SizeBinder<>(model).run(shapes);
+}
+
+template <class>
+std::optional<std::vector<std::int64_t>> Sizes::shape(const Value& value) const {
+  std::vector<std::int64_t> sizes;
+  for (const Expr& size : value.shape) {
+    if (!detail::is_bound(size, symbols)) return {};
+    sizes.push_back(evaluate_size(size, symbols));
+  }
+  return sizes;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

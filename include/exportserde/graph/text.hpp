@@ -9,15 +9,11 @@
 #include <type_traits>
 #include <vector>
 
-#include "exportserde/graph/resolve.hpp"
+#include "exportserde/core/real_text.hpp"
+#include "exportserde/graph/api.hpp"
 #include "exportserde/tensor/device.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// For `to_text` and `to_dot`.
-struct TextOptions {
-  bool defaults = false;  ///< Also shows the arguments that the file leaves out.
-};
 
 namespace detail {
 
@@ -194,10 +190,8 @@ class TextPrinter {
 
 }  // namespace detail
 
-/// Lines that read like Python, for people: each call with the types of its results, under the module and the line of
-/// source that made it. Text from the file is made safe for a terminal.
-template <class = void>
-[[nodiscard]] std::string to_text(const ResolvedModel& model, const TextOptions& options = {}) {
+template <class>
+std::string to_text(const ResolvedModel& model, const TextOptions& options) {
   return detail::TextPrinter<>(model, options).run();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/schema/graph.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -27,32 +28,48 @@ constexpr ValueKind symbol_kind() {
   return std::is_same_v<T, SymFloatArgument> ? ValueKind::sym_float : ValueKind::sym_bool;
 }
 
-template <class Part, class Function>
-void names_in_part(Part& part, Function& function) {
-  using T = std::remove_const_t<Part>;
+using NameVisitor = FunctionRef<void(const std::string&, ValueKind)>;
+
+template <class T>
+void names_in_part(const T& part, NameVisitor function) {
   if constexpr (std::is_same_v<T, TensorArgument>) {
     function(part.name, ValueKind::tensor);
   } else if constexpr (std::is_same_v<T, CustomObjArgument>) {
     function(part.name, ValueKind::object);
   } else if constexpr (OneOf<T, SymIntArgument, SymFloatArgument, SymBoolArgument>) {
-    if (auto* name = part.get_if(as_name)) function(*name, symbol_kind<T>());
+    if (const std::string* name = part.get_if(as_name)) function(*name, symbol_kind<T>());
   } else if constexpr (TaggedUnion<T>) {
     with_case<T>(held_index(part), [&](auto held) { names_in_part(held.of(part), function); });
   } else if constexpr (Map<T>) {
-    for (auto& item : part) names_in_part(item.second, function);
+    for (const auto& item : part) names_in_part(item.second, function);
   } else if constexpr (List<T>) {
     if constexpr (std::is_class_v<typename T::value_type>) {
-      for (auto& item : part) names_in_part(item, function);
+      for (const auto& item : part) names_in_part(item, function);
     }
   }
 }
 
-template <class A, class Function>
-void subgraphs_in(A& argument, Function& function) {
-  if (auto* subgraph = argument.get_if(as_graph)) function(*subgraph);
-  if (auto* members = argument.get_if(as_string_to_argument)) {
-    for (auto& member : *members) subgraphs_in(member.second, function);
-  }
+inline void subgraphs_in(const Node& node, FunctionRef<void(const GraphArgument&)> function) {
+  const auto search = [&](const auto& self, const Argument& argument) -> void {
+    if (const GraphArgument* subgraph = argument.get_if(as_graph)) function(*subgraph);
+    if (const auto* members = argument.get_if(as_string_to_argument)) {
+      for (const auto& member : *members) self(self, member.second);
+    }
+  };
+  for (const NamedArgument& input : node.inputs) search(search, input.arg);
+}
+
+template <class = void>
+void graphs_in(const Graph& graph, FunctionRef<void(const Graph&)> function) {
+  function(graph);
+  for (const Node& node : graph.nodes)
+    subgraphs_in(node, [&](const GraphArgument& subgraph) { graphs_in(*subgraph.graph, function); });
+}
+
+/// The walks are compiled once, for const objects. This gives a part back the constness of its whole.
+template <class Whole, class Part>
+auto& as_part_of(const Part& part) {
+  return const_cast<std::conditional_t<std::is_const_v<Whole>, const Part, Part>&>(part);
 }
 
 }  // namespace detail
@@ -61,22 +78,20 @@ void subgraphs_in(A& argument, Function& function) {
 /// which have names of their own. Unless the argument is const, `function` may change the name.
 template <detail::MaybeConst<Argument> A, class Function>
 void for_each_name(A& argument, Function function) {
-  detail::names_in_part(argument, function);
+  detail::names_in_part<Argument>(
+      argument, [&](const std::string& name, ValueKind kind) { function(detail::as_part_of<A>(name), kind); });
 }
 
 /// Calls `function(GraphArgument&)` for each subgraph that a node takes.
 template <detail::MaybeConst<Node> N, class Function>
 void for_each_subgraph(N& node, Function function) {
-  for (auto& input : node.inputs) detail::subgraphs_in(input.arg, function);
+  detail::subgraphs_in(node, [&](const GraphArgument& subgraph) { function(detail::as_part_of<N>(subgraph)); });
 }
 
 /// Calls `function(graph)` for a graph and then for its subgraphs, to any depth.
 template <detail::MaybeConst<Graph> G, class Function>
 void for_each_graph(G& graph, Function&& function) {
-  function(graph);
-  for (auto& node : graph.nodes) {
-    for_each_subgraph(node, [&](auto& subgraph) { for_each_graph(*subgraph.graph, function); });
-  }
+  detail::graphs_in(graph, [&](const Graph& each) { function(detail::as_part_of<G>(each)); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

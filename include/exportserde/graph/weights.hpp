@@ -6,7 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/graph/resolve.hpp"
+#include "exportserde/graph/api.hpp"
+#include "exportserde/tensor/expansion.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/tensor/restride.hpp"
 
@@ -84,12 +85,8 @@ void describe_weight_layouts(Model& model) {
 
 }  // namespace detail
 
-/// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
-/// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
-/// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
-/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
-template <class = void>
-std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {}) {
+template <class>
+std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits) {
   Model changed{.state_dict = model.state_dict, .constants = model.constants};
   detail::add_absent_weights(model.program.graph_module, changed,
                              [&](const std::string& name) { return tensors.contains(name); });

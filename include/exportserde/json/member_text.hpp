@@ -23,8 +23,7 @@ void for_each_member(std::string_view object, const Limits& limits, Take take) {
 }
 
 /// The text of the member `key`. Throws if there is none.
-template <class = void>
-std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
+inline std::string_view member_text(std::string_view object, std::string_view key, const Limits& limits) {
   std::optional<std::string_view> found;
   for_each_member(object, limits, [&](std::string_view name, std::string_view text) {
     if (name == key) found = text;

@@ -13,10 +13,13 @@
 
 #include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
+#include "exportserde/core/bits.hpp"
 #include "exportserde/core/budget.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/scanner.hpp"
 #include "exportserde/json/value.hpp"
+#include "exportserde/reflect/filling.hpp"
 #include "exportserde/reflect/kinds.hpp"
 #include "exportserde/reflect/options.hpp"
 
@@ -48,6 +51,11 @@ class Reader {
   /// In place of a field's index: every key so far was where it was expected.
   static constexpr std::size_t expected = ~std::size_t{0};
 
+  struct Position {
+    std::size_t found = expected;  ///< The field whose key has just been read.
+    std::size_t count = 0;         ///< How many fields have been read.
+  };
+
   template <class T>
   void read(T& out) {
     if constexpr (Stored<T>) {
@@ -65,7 +73,11 @@ class Reader {
     } else if constexpr (std::is_same_v<T, Bytes>) {
       read_bytes(out);
     } else if constexpr (Optional<T>) {
-      in_.null() ? out.reset() : read(out.emplace(typename T::value_type{}));
+      if (!in_.null()) {
+        read(engage(out));
+      } else if (out) {
+        make_empty(out);
+      }
     } else if constexpr (Boxed<T>) {
       charge(sizeof(*out));
       read(*out);
@@ -89,12 +101,11 @@ class Reader {
     const char* const start = in_.position();
     const double value = in_.real();
     const auto narrowed = static_cast<T>(value);
-    if (__builtin_isinf(narrowed) && !__builtin_isinf(value))
-      in_.fail_at(start, {"the number is too large for a float"});
+    if (is_infinite(narrowed) && !is_infinite(value)) in_.fail_at(start, {"the number is too large for a float"});
     return narrowed;
   }
 
-  [[gnu::noinline]] void read_string(std::string& out) { assign(out, in_.string()); }
+  [[EXPORTSERDE_NOINLINE]] void read_string(std::string& out) { assign(out, in_.string()); }
 
   template <class = void>
   void read_bytes(Bytes& out) {
@@ -105,26 +116,26 @@ class Reader {
   }
 
   template <class Item>
-  [[gnu::noinline]] void read_list(std::vector<Item>& out) {
-    out.clear();
+  [[EXPORTSERDE_NOINLINE]] void read_list(std::vector<Item>& out) {
+    if (!out.empty()) make_empty(out);
     in_.open('[');
     if (in_.close(']')) return;
-    out.reserve(sizeof(Item) <= 128 ? 4 : 1);
+    make_room(out, sizeof(Item) <= 128 ? 4 : 1);
     charge(out.capacity() * sizeof(Item));
     do {
       if (out.size() == out.capacity()) charge(out.size() * sizeof(Item));
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(in_.boolean());
       } else {
-        read(out.emplace_back());
+        read(append_default(out));
       }
     } while (in_.more(']'));
   }
 
   template <class Value>
-  [[gnu::noinline]] void read_map(Dict<Value>& out) {
+  [[EXPORTSERDE_NOINLINE]] void read_map(Dict<Value>& out) {
     constexpr std::size_t item_size = sizeof(typename Dict<Value>::value_type);
-    out.clear();
+    if (!out.empty()) make_empty(out);
     in_.open('{');
     if (in_.close('}')) return;
     charge(4 * item_size);
@@ -140,32 +151,41 @@ class Reader {
   /// Each field is first expected in its place and with Python's spacing, which takes one comparison for its key.
   /// Whatever else comes goes through `next_field`, which all records share.
   template <class T>
-  [[gnu::noinline]] void read_record(T& out) {
+  [[EXPORTSERDE_NOINLINE]] void read_record(T& out) {
     std::array<bool, field_count<T>> seen{};
     const Members members{member_names<T>, required_members<T>, seen, open_object()};
-    std::size_t found = expected;
-    std::size_t count = 0;
-    with_fields<T>([&]<class... F>(F...) {
-      do {
-        ((found == F::index ||
-                  (found == expected && count == F::index && in_.take_exactly(key_text < F, F::index == 0 >))
-              ? (read(F::of(out)), seen[F::index] = true, void(++count))
-              : void()),
-         ...);
-        if (count == sizeof...(F) && in_.close('}')) break;
-      } while ((found = next_field(members, found == expected && count == 0)) != sizeof...(F));
-    });
+    read_fields(out, fields_of<T>, members, seen);
     if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
-  [[gnu::noinline]] const char* open_object() {
+  template <class T, class... F>
+  [[EXPORTSERDE_ALWAYS_INLINE]] void read_fields(T& out, const Sequence<F...>& /*fields*/, const Members& members,
+                                                 std::span<bool> seen) {
+    Position at;
+    do {
+      (read_if_next<F>(out, at, seen), ...);
+      if (at.count == sizeof...(F) && in_.close('}')) break;
+      at.found = next_field(members, at.found == expected && at.count == 0);
+    } while (at.found != sizeof...(F));
+  }
+
+  template <class F, class T>
+  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, std::span<bool> seen) {
+    const bool is_due = at.found == expected && at.count == F::index;
+    if (at.found != F::index && !(is_due && in_.take_exactly(key_text < F, F::index == 0 >))) return;
+    read(F::of(out));
+    seen[F::index] = true;
+    ++at.count;
+  }
+
+  [[EXPORTSERDE_NOINLINE]] const char* open_object() {
     in_.open('{');
     return in_.last_taken();
   }
 
   /// Reads up to the value of the next known field and returns its index, or else ends the record.
   template <class = void>
-  [[gnu::noinline]] std::size_t next_field(const Members& members, bool is_first) {
+  [[EXPORTSERDE_NOINLINE]] std::size_t next_field(const Members& members, bool is_first) {
     const std::size_t count = members.names.size();
     for (bool go = is_first ? !in_.close('}') : in_.more('}'); go; go = in_.more('}')) {
       const char* const start = in_.position();
@@ -184,17 +204,21 @@ class Reader {
   }
 
   template <class T>
-  [[gnu::noinline]] void read_union(T& out) {
+  void read_union(T& out) {
+    read_case(out, cases_of<T>);
+  }
+
+  template <class T, class... C>
+  [[EXPORTSERDE_NOINLINE]] void read_case(T& out, const Sequence<C...>& /*cases*/) {
     const char* const start = open_object();
     std::size_t index = 0;
-    const bool is_expected = with_cases<T>(
-        [&]<class... C>(C...) { return ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...); });
+    const bool is_expected = ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...);
     if (!is_expected) index = read_tag(start, UnionAccess::names<T>);
-    with_case<T>(index, [&](auto alternative) { read(alternative.emplace(out)); });
+    ((index == C::index ? read(C::emplace(out)) : void()), ...);
     if (!in_.close('}') && in_.more('}')) fail_not_one_tag(start);
   }
 
-  [[gnu::noinline]] std::size_t read_tag(const char* start, Names names) {
+  [[EXPORTSERDE_NOINLINE]] std::size_t read_tag(const char* start, Names names) {
     if (in_.peek() == '}') fail_not_one_tag(start);
     const std::string_view key = in_.key();
     const std::size_t index = position_of(names, key);
@@ -258,10 +282,10 @@ class Reader {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail_duplicate(const char* start, std::string_view key) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_duplicate(const char* start, std::string_view key) const {
     in_.fail_at(start, {"duplicate key ", quote(key)});
   }
-  [[noreturn, gnu::cold]] void fail_not_one_tag(const char* start) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_not_one_tag(const char* start) const {
     in_.fail_at(start, {"a union must have exactly one key"});
   }
 

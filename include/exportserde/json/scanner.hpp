@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "exportserde/core/budget.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/real_text.hpp"
@@ -33,7 +34,7 @@ class Scanner {
   }
 
   /// The next character, or NUL at the end.
-  [[gnu::always_inline]] char peek() {
+  [[EXPORTSERDE_ALWAYS_INLINE]] char peek() {
     if (at_ != end_ && static_cast<unsigned char>(*at_) > ' ') [[likely]] {
       return *at_;
     }
@@ -48,26 +49,24 @@ class Scanner {
 
   [[nodiscard]] const char* last_taken() const { return at_ - 1; }
 
-#pragma GCC diagnostic push
-#ifndef __clang__  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
-#pragma GCC diagnostic ignored "-Wstringop-overread"
-#endif
+  // With -Og, -O1 or -Os, g++ 12 takes a `FixedString` for an array of one character.
+  EXPORTSERDE_SILENCE_GCC("-Wstringop-overread")
   /// Takes `text` if it comes next. With a constant, this is one or two wide comparisons.
-  [[gnu::always_inline]] bool take_exactly(std::string_view text) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool take_exactly(std::string_view text) {
     if (remaining() < text.size() || std::memcmp(at_, text.data(), text.size()) != 0) return false;
     at_ += text.size();
     return true;
   }
-#pragma GCC diagnostic pop
+  EXPORTSERDE_END_SILENCE
 
-  [[gnu::always_inline]] bool take(char c) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool take(char c) {
     if (peek() != c) return false;
     ++at_;
     return true;
   }
 
   /// Takes the `{` or `[` of a container, which `close` or `more` ends.
-  [[gnu::always_inline]] void open(char bracket) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] void open(char bracket) {
     if (at_ == end_ || *at_ != bracket || depth_ >= max_depth_) [[unlikely]] {
       return open_after_space(bracket);
     }
@@ -83,7 +82,7 @@ class Scanner {
   }
 
   /// After an item: takes a comma and returns true, or closes the container.
-  [[gnu::noinline]] bool more(char bracket) {
+  [[EXPORTSERDE_NOINLINE]] bool more(char bracket) {
     if (take_exactly(", ")) return true;
     if (close(bracket)) return false;
     if (!take(',')) fail_expecting(bracket == '}' ? "',' or '}'" : "',' or ']'");
@@ -91,14 +90,14 @@ class Scanner {
   }
 
   /// A member's name and its colon. The view lasts until the next string is read.
-  [[gnu::noinline]] std::string_view key() {
+  [[EXPORTSERDE_NOINLINE]] std::string_view key() {
     const std::string_view name = string();
     if (!take_exactly(": ") && !take(':')) fail_expecting("':'");
     return name;
   }
 
   /// The view lasts until the next string is read.
-  [[gnu::always_inline]] std::string_view string() {
+  [[EXPORTSERDE_ALWAYS_INLINE]] std::string_view string() {
     if (!take('"')) fail_expecting("a string");
     const char* const first = at_;
     const char* const stop = skip_plain(first, end_);
@@ -107,9 +106,9 @@ class Scanner {
     return {first, stop};
   }
 
-  [[gnu::noinline]] bool null() { return peek() == 'n' && take_exactly("null"); }
+  [[EXPORTSERDE_NOINLINE]] bool null() { return peek() == 'n' && take_exactly("null"); }
 
-  [[gnu::noinline]] bool boolean() {
+  [[EXPORTSERDE_NOINLINE]] bool boolean() {
     peek();
     if (take_exactly("false")) return false;
     if (!take_exactly("true")) fail_expecting("true or false");
@@ -117,7 +116,7 @@ class Scanner {
   }
 
   template <class Integer>
-  [[gnu::noinline]] Integer integer() {
+  [[EXPORTSERDE_NOINLINE]] Integer integer() {
     if constexpr (sizeof(Integer) >= 4) {  // Most numbers are short and positive, and need no check of their range.
       const char* at = position();
       const char* const last = remaining() > 9 ? at + 9 : at;
@@ -132,7 +131,7 @@ class Scanner {
   }
 
   /// Also takes `NaN`, `Infinity` and `-Infinity`, bare or in quotes.
-  [[gnu::noinline]] double real() {
+  [[EXPORTSERDE_NOINLINE]] double real() {
     const char* const first = position();
     const bool is_quoted = take('"');
     if (const std::optional<double> value = non_finite(); value && (!is_quoted || take_exactly("\""))) return *value;
@@ -151,7 +150,7 @@ class Scanner {
   }
 
   /// Checks one value and passes over it.
-  [[gnu::noinline]] void skip_value() {
+  [[EXPORTSERDE_NOINLINE]] void skip_value() {
     const char c = peek();
     if (c == '{' || c == '[') {
       const char bracket = c == '{' ? '}' : ']';
@@ -175,11 +174,12 @@ class Scanner {
 
   [[nodiscard]] std::string path_at(const char* where) const { return path_after({start_, where}); }
 
-  [[noreturn, gnu::cold]] void fail_at(const char* where, Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message,
+                                              ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
-  [[noreturn, gnu::cold]] void fail_too_large(const Budget& budget, std::size_t wanted) {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_large(const Budget& budget, std::size_t wanted) {
     fail_at(position(), {"the data exceeds ", budget.refusal(wanted, remaining())}, ErrorCode::limit);
   }
 
@@ -196,30 +196,30 @@ class Scanner {
 
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
 
-  [[gnu::noinline]] void open_after_space(char bracket) {
+  [[EXPORTSERDE_NOINLINE]] void open_after_space(char bracket) {
     if (!take(bracket)) fail_expecting(bracket == '{' ? "an object" : "a list");
     if (++depth_ > max_depth_) fail_too_deep();
   }
 
-  [[gnu::noinline]] char skip_space() {
+  [[EXPORTSERDE_NOINLINE]] char skip_space() {
     while (at_ != end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
     return at_ == end_ ? '\0' : *at_;
   }
 
-  [[noreturn, gnu::cold]] void fail_expecting(std::string_view expected) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_expecting(std::string_view expected) const {
     if (at_ == end_) fail_at(at_, {"the JSON is truncated: expected ", expected});
     const char* stop = at_ + 1;
     while (stop != end_ && stop - at_ < 24 && *stop != ',' && *stop != '}' && *stop != '\n') ++stop;
     fail_at(at_, {"expected ", expected, ", found ", std::string_view(at_, stop)});
   }
 
-  [[noreturn, gnu::cold]] void fail_too_deep() const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_deep() const {
     constexpr std::size_t added_by_upgrades = 16;
     const std::string limit = depth_limit_text(max_depth_, deepest_from_here() + added_by_upgrades);
     fail_at(at_ - 1, {"the nesting exceeds ", limit}, ErrorCode::limit);
   }
 
-  [[nodiscard, gnu::cold]] std::size_t deepest_from_here() const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::size_t deepest_from_here() const {
     std::size_t deepest = depth_;
     bool is_in_string = false;
     for (std::size_t i = 0, depth = depth_; i < remaining() && depth != 0; ++i) {
@@ -240,7 +240,7 @@ class Scanner {
     return {};
   }
 
-  [[gnu::noinline]] Number number(std::string_view expected) {
+  [[EXPORTSERDE_NOINLINE]] Number number(std::string_view expected) {
     const char* const first = position();
     const auto digits = [&] {
       const char* const before = at_;
@@ -261,7 +261,7 @@ class Scanner {
   }
 
   template <class Integer>
-  [[gnu::noinline]] Integer any_integer() {
+  [[EXPORTSERDE_NOINLINE]] Integer any_integer() {
     const auto [text, is_integer] = number("an integer");
     const char* const first = at_ - text.size();
     if (!is_integer) fail_at(first, {"expected an integer, found ", text});
@@ -272,7 +272,7 @@ class Scanner {
   }
 
   /// The rest of a string that is plain from `at_` up to `at`.
-  [[gnu::noinline]] std::string_view escaped_string(const char* at) {
+  [[EXPORTSERDE_NOINLINE]] std::string_view escaped_string(const char* at) {
     auto& [source, value] = recent_.with_first_escape_at(static_cast<std::size_t>(at - at_));
     if (!source.empty() && take_exactly(source)) return value.view();
     value.clear();

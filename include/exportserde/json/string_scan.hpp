@@ -7,10 +7,11 @@
 #include <string_view>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/compiler.hpp"
 
-#if defined(__SSE2__)
+#if defined(EXPORTSERDE_SSE2)
 #include <emmintrin.h>
-#elif defined(__ARM_NEON)
+#elif defined(EXPORTSERDE_NEON)
 #include <arm_neon.h>
 #endif
 
@@ -30,7 +31,7 @@ inline std::size_t plain_prefix_portable(const char* block) {
 
 // NOLINTBEGIN(portability-simd-intrinsics): the portable twin is above
 inline std::size_t plain_prefix(const char* block) {
-#if defined(__SSE2__)
+#if defined(EXPORTSERDE_SSE2)
   const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
   // Adding one makes DEL negative, like the bytes above it, so one signed comparison finds both ends of the range.
   const __m128i outside = _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8(1)), _mm_set1_epi8(' ' + 1));
@@ -38,7 +39,7 @@ inline std::size_t plain_prefix(const char* block) {
       _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
   const auto found = static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(outside, marks)));
   return static_cast<std::size_t>(std::countr_zero(found | (1U << block_size)));
-#elif defined(__ARM_NEON)
+#elif defined(EXPORTSERDE_NEON)
   const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const std::uint8_t*>(block));
   const uint8x16_t outside = vcgtq_u8(vsubq_u8(bytes, vdupq_n_u8(' ')), vdupq_n_u8('~' - ' '));
   const uint8x16_t marks = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\')));

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/growth.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
@@ -21,7 +22,7 @@ class TextBuffer {
   ~TextBuffer() = default;
 
   /// A place with room for `count` characters at the end of the text. `grow_to` keeps what was written there.
-  [[gnu::always_inline]] char* room_for(std::size_t count) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] char* room_for(std::size_t count) {
     if (static_cast<std::size_t>(limit_ - end_) < count) [[unlikely]] {
       expand(count);
     }
@@ -29,8 +30,8 @@ class TextBuffer {
   }
   void grow_to(char* end) { end_ = end; }
 
-  [[gnu::always_inline]] void append(char c) { append({&c, 1}); }
-  [[gnu::always_inline]] void append(std::string_view text) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] void append(char c) { append({&c, 1}); }
+  [[EXPORTSERDE_ALWAYS_INLINE]] void append(std::string_view text) {
     char* const at = room_for(text.size());
     std::memcpy(at, text.data(), text.size());
     end_ = at + text.size();
@@ -51,7 +52,7 @@ class TextBuffer {
   }
 
  private:
-  [[gnu::noinline]] void expand(std::size_t count) {
+  [[EXPORTSERDE_NOINLINE]] void expand(std::size_t count) {
     const std::size_t used = size();
     text_.resize(reserve_ahead(text_, used + count));
     end_ = text_.data() + used;

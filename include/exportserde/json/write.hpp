@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "exportserde/core/base64.hpp"
+#include "exportserde/core/bits.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/json/escapes.hpp"
 #include "exportserde/json/keys.hpp"
@@ -92,21 +94,21 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_integer(T value) {
+  [[EXPORTSERDE_NOINLINE]] void write_integer(T value) {
     constexpr std::size_t longest = 20;
     char* const at = out_.room_for(longest);
     out_.grow_to(std::to_chars(at, at + longest, value).ptr);
   }
 
   template <class T>
-  [[gnu::noinline]] void write_real(T value, bool bare_non_finite) {
-    if (__builtin_isfinite(value)) return out_.append(real_text(value));
+  [[EXPORTSERDE_NOINLINE]] void write_real(T value, bool bare_non_finite) {
+    if (is_finite_real(value)) return out_.append(real_text(value));
     const std::string_view infinity = value > 0 ? "Infinity" : "-Infinity";
-    const std::string_view word = __builtin_isnan(value) ? "NaN" : infinity;
+    const std::string_view word = is_nan(value) ? "NaN" : infinity;
     bare_non_finite ? out_.append(word) : write_string(word);
   }
 
-  [[gnu::noinline]] void write_string(std::string_view text) {
+  [[EXPORTSERDE_NOINLINE]] void write_string(std::string_view text) {
     const std::size_t plain = plain_length(text);
     char* const at = out_.room_for(plain + 2);
     at[0] = '"';
@@ -118,7 +120,7 @@ class Writer {
     out_.append('"');
   }
 
-  [[gnu::noinline]] void write_escaped(std::string_view text, Escaped& recent) {
+  [[EXPORTSERDE_NOINLINE]] void write_escaped(std::string_view text, Escaped& recent) {
     if (text == recent.text) return out_.repeat(recent.offset, recent.size);
     recent.text = text;
     recent.offset = out_.size();
@@ -154,7 +156,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_items(const T& items) {
+  [[EXPORTSERDE_NOINLINE]] void write_items(const T& items) {
     out_.append(Map<T> ? '{' : '[');
     bool is_first = true;
     for (const typename T::value_type& item : items) {
@@ -171,7 +173,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_record(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value) {
     with_prepared(value, [&](const T& record) {
       out_.append('{');
       bool is_first = true;
@@ -198,7 +200,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] void write_union(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] void write_union(const T& value) {
     out_.append('{');
     with_case<T>(held_index(value), [&]<class C>(C) {
       out_.append(key_text<C, true>);

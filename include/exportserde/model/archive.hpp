@@ -58,7 +58,7 @@ struct Archive {
   [[nodiscard]] const Model& model() const& {
     if (models.size() == 1) return models.begin()->second;
     if (!models.empty() && !models.contains("model"))
-      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one (--model)"});
+      detail::fail(ErrorCode::invalid_argument, {"the archive has the models ", names(), "; pick one of them"});
     return model("model");
   }
   [[nodiscard]] Model& model() & { return const_cast<Model&>(std::as_const(*this).model()); }
@@ -85,5 +85,11 @@ struct Archive {
     return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
   }
 };
+
+/// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
+/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
+/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
+template <class = void>
+void check_expansion(const Archive& archive, const Limits& limits = {});
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -6,11 +6,8 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
-/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
-/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
-template <class = void>
-void check_expansion(const Archive& archive, const Limits& limits = {}) {
+template <class>
+void check_expansion(const Archive& archive, const Limits& limits) {
   detail::Expansion<> expansion;
   const auto add_part = [&](const PyValue& part) {
     if (const Tensor* tensor = part.get_if(as_tensor)) expansion.add(*tensor);

@@ -14,7 +14,7 @@
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/fold_math.hpp"
 #include "exportserde/onnx/kernels.hpp"
-#include "exportserde/symbolic/bounds.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -226,5 +226,9 @@ class Builder {
   Dict<Val> constants_;
   std::vector<Dict<SizeSource>> size_frames_;
 };
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class Builder<>;
+#endif
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -13,6 +13,7 @@
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/tensor/meta.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -113,7 +114,7 @@ class Exporter {
   Val weight_value(const Weight& weight) {
     if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
       unsupported({"the model lacks the weight ", quote(weight.name),
-                   "; give it one (convert --weights), or leave the weights out (--no-export-params)"});
+                   "; give it one with apply_checkpoint, or set export_params to false"});
     const Tensor described = tensor_like(*weight.value->meta);
     const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
     if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "exportserde/core/atomic_file.hpp"
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/protobuf/write.hpp"
 
@@ -38,24 +39,13 @@ Rope move_data_out(onnx::GraphProto& graph, const std::string& location) {
   return data;
 }
 
-/// To a stream or to memory.
-template <class Out>
-void write_model(onnx::ModelProto& model, Out& out, bool wants_external_data, const Progress& progress) {
-  const Rope whole = protobuf::Writer().write_document(model);
-  if (wants_external_data || size_of(whole) > max_message_size) {
-    fail(ErrorCode::invalid_argument,
-         {"external data, which a model above 2 GiB needs, can only be written to a path"});
-  }
-  write_rope(whole, out, progress);
-}
-
 /// The data joins the files of `out`, so that neither replaces an old one before both are whole.
 template <class = void>
 void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wants_external_data,
                        const Progress& progress) {
   if (!wants_external_data) {
     const Rope whole = protobuf::Writer().write_document(model);
-    if (size_of(whole) <= max_message_size) return write_rope(whole, out, progress);
+    if (size_of(whole) <= max_message_size) return write_rope(whole, {.pending = out}, progress);
   }
   const std::filesystem::path data_path = std::filesystem::path(out.file->target().given) += ".data";
   const Rope data = move_data_out(model.graph, path_text(data_path.filename()));
@@ -67,9 +57,25 @@ void write_model_files(onnx::ModelProto& model, const PendingFile& out, bool wan
       fail(ErrorCode::io, {"external data, which a model above 2 GiB needs, has no place beside a stream or a device; "
                            "name a file as the output"});
     }
-    write_rope(data, out.group->add(data_path), progress);
+    write_rope(data, {.pending = out.group->add(data_path)}, progress);
   }
-  write_rope(rest, out);
+  write_rope(rest, {.pending = out});
+}
+
+template <class = void>
+void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_data, const Progress& progress) {
+  if (out.pending.file != nullptr) return write_model_files(model, out.pending, wants_external_data, progress);
+  if (out.memory == nullptr && out.stream == nullptr) {
+    OutputFiles files;
+    write_model_files(model, files.add(out.path), wants_external_data, progress);
+    return files.commit();
+  }
+  const Rope whole = protobuf::Writer().write_document(model);
+  if (wants_external_data || size_of(whole) > max_message_size) {
+    fail(ErrorCode::invalid_argument,
+         {"external data, which a model above 2 GiB needs, can only be written to a path"});
+  }
+  write_rope(whole, out, progress);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/onnx/custom_calls.hpp"
 #include "exportserde/onnx/ops/all.hpp"
 #include "exportserde/onnx/options.hpp"
 
@@ -181,8 +182,7 @@ class GraphLowering {
   Vals lowered(const Call& call, const Frame& frame) {
     if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
       const C inner(*graph_, call, call.op, frame, inliner_);
-      onnx::Site site(inner);
-      return onnx::Site::unwrapped((*custom)(site));
+      return CustomAccess::run(*custom, inner);
     }
     const auto& builtin = Lowerings<C>::builtin();
     const auto* real = builtin.real.find(call.op);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "exportserde/core.hpp"
-#include "exportserde/reflect.hpp"
+#include "exportserde/core/blob.hpp"
+#include "exportserde/reflect/equal.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "exportserde/graph/resolve.hpp"
+#include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "exportserde/core/rope.hpp"
+#include "exportserde/core/limits.hpp"
+#include "exportserde/core/progress.hpp"
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/onnx/custom.hpp"
 

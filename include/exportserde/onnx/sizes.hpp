@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "exportserde/onnx/builder.hpp"
-#include "exportserde/symbolic.hpp"
+#include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 

@@ -10,26 +10,13 @@
 
 #include "exportserde/graph/ties.hpp"
 #include "exportserde/graph/weights.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/checkpoint_keys.hpp"
 #include "exportserde/passes/devices.hpp"
 #include "exportserde/tensor/cast.hpp"
 #include "exportserde/tensor/checkpoint.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// For `apply_checkpoint`. A refusal says which of these would get past it.
-struct CheckpointOptions {
-  /// A key that starts with `strip_prefix` gets `add_prefix` in its place, if the model has a weight of that name.
-  std::string strip_prefix{};
-  std::string add_prefix{};
-  /// Converts a tensor to the dtype of its weight. A float is rounded to the nearest; an integer must fit.
-  bool cast_weights = false;
-  /// For a weight that the checkpoint lacks, the key whose tensor it takes: `{{"lm_head.weight", "shared.weight"}}`.
-  Dict<std::string> tie{};
-  /// Where all that is on the meta device goes.
-  Device device{.type = "cpu"};
-  Limits limits{};
-};
 
 namespace detail {
 
@@ -276,13 +263,9 @@ class CheckpointMatcher {
 
 }  // namespace detail
 
-/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
-/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
-/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
-/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
-template <class = void>
+template <class>
 std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
-                                          const CheckpointOptions& options = {}) {
+                                          const CheckpointOptions& options) {
   std::vector<std::string> warnings;
   const Dict<Tensor> tensors = detail::CheckpointMatcher<>(model, checkpoint, options, warnings).run();
   Model changed = model;

@@ -5,13 +5,15 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/graph/rewrite.hpp"
 #include "exportserde/model/model.hpp"
-#include "exportserde/symbolic/parse.hpp"
-#include "exportserde/symbolic/print.hpp"
+#include "exportserde/passes/api.hpp"
+#include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -119,11 +121,10 @@ class Canonicalizer {
 
 }  // namespace detail
 
-/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
-/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
-/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
-template <class Program = ExportedProgram>  // With the type spelled out, Clang compiles the comparison for everyone.
-bool canonicalize(Model& model, const OpSignatures& signatures = {}) {
+template <class Deferred>
+bool canonicalize(Model& model, const OpSignatures& signatures) {
+  // Unless the type depends on the parameter, Clang compiles the comparison for everyone.
+  using Program = std::conditional_t<std::is_void_v<Deferred>, ExportedProgram, void>;
   Program program = model.program;
   detail::Canonicalizer<>(program, signatures).run();
   if (program == model.program) return false;

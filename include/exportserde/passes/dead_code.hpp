@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "exportserde/model/model.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/effects.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -42,10 +43,8 @@ bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& si
 
 }  // namespace detail
 
-/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
-/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
-template <class = void>
-bool remove_dead_code(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool remove_dead_code(Model& model, const OpSignatures& signatures) {
   return detail::remove_dead_nodes(model.program.graph_module, model.program.graph_module.graph, signatures);
 }
 

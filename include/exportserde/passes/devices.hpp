@@ -7,7 +7,9 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 #include "exportserde/tensor/device.hpp"
 
@@ -94,9 +96,7 @@ class DeviceMapper {
 
 }  // namespace detail
 
-/// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
-/// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
-template <class = void>
+template <class>
 bool remap_devices(Model& model, std::function<Device(const Device&)> map) {
   Model moved = model;
   if (!detail::DeviceMapper<>(std::move(map)).run(moved)) return false;
@@ -104,8 +104,7 @@ bool remap_devices(Model& model, std::function<Device(const Device&)> map) {
   return true;
 }
 
-/// `remap_devices` with one device for everything.
-template <class = void>
+template <class>
 bool move_to_device(Model& model, const Device& device) {
   return remap_devices(model, [&](const Device&) { return device; });
 }

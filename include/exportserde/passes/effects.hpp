@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/graph/rewrite.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -25,8 +26,7 @@ inline bool is_zero(const Argument* number) {
 }
 
 /// Dropout of any kind that is switched off, and so returns its argument itself.
-template <class = void>
-bool is_idle_dropout(const BoundNode& bound) {
+inline bool is_idle_dropout(const BoundNode& bound) {
   std::string_view stem = aten_stem(bound);
   if (stem.ends_with('_')) stem.remove_suffix(1);
   return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
@@ -41,8 +41,7 @@ bool only_seems_to_write(const BoundNode& bound) {
 }
 
 /// A normalisation that updates its running statistics, which its signature does not say.
-template <class = void>
-bool updates_statistics(const BoundNode& bound) {
+inline bool updates_statistics(const BoundNode& bound) {
   const Argument* mean = bound.find("running_mean");
   return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
                                      "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&

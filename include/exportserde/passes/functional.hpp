@@ -10,6 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
+#include "exportserde/graph/spec_counts.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/functional_writes.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 
@@ -261,8 +264,7 @@ void check_no_shared_write(const Model& model, const Graph& original, const std:
 }
 
 /// The spec that says that `value` is the new contents of an input. A constant that changes is a buffer from then on.
-template <class = void>
-OutputSpec mutation_spec(InputSpec& input, const std::string& input_name, const TensorArgument& value) {
+inline OutputSpec mutation_spec(InputSpec& input, const std::string& input_name, const TensorArgument& value) {
   if (const auto* held = input.get_if(tensor_constant))
     input = {buffer, {held->arg, held->tensor_constant_name, false}};
   if (const auto* held = input.get_if(buffer)) return {buffer_mutation, {value, held->buffer_name}};
@@ -294,14 +296,8 @@ void declare_mutations(GraphModule& module, const std::vector<Update>& updates) 
 
 }  // namespace detail
 
-/// Replaces every call that writes, in place, through views or to `out=`, with calls that do not. The new contents of
-/// inputs and weights become outputs, which `ResolvedModel::mutations` lists. If anything writes, it first runs
-/// `inline_grad_mode`.
-///
-/// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
-/// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
-template <class = void>
-bool make_functional(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool make_functional(Model& model, const OpSignatures& signatures) {
   const GraphModule& original = model.program.graph_module;
   if (!detail::has_writes(original.graph, signatures)) return false;
   (void)resolve(model, signatures);  // Checks that every value is defined once, and described.

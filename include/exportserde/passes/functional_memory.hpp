@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/passes/functional_views.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
+#include "exportserde/graph/signature_table.hpp"
 #include "exportserde/passes/functional_views.hpp"
 #include "exportserde/tensor/dtype.hpp"
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/passes/effects.hpp"
 #include "exportserde/passes/graph_writer.hpp"
 #include "exportserde/tensor/promotion.hpp"

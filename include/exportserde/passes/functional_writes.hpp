@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/passes/functional_memory.hpp"
 #include "exportserde/passes/functional_ops.hpp"
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exportserde/model/model.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/effects.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -142,9 +143,7 @@ class WrapperInliner {
 
 }  // namespace detail
 
-/// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
-/// off. The results are the same under `torch.no_grad()`; gradients are not.
-template <class = void>
+template <class>
 bool inline_grad_mode(Model& model) {
   return detail::WrapperInliner<>(model.program.graph_module, model.program.graph_module.graph).run(false);
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/graph/describe.hpp"
+#include "exportserde/graph/graph_resolver.hpp"
 #include "exportserde/graph/rewrite.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

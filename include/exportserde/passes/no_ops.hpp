@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/graph/binding.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -89,10 +91,8 @@ class NoOpRemover {
 
 }  // namespace detail
 
-/// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
-/// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
-template <class = void>
-bool remove_no_ops(Model& model, const OpSignatures& signatures = {}) {
+template <class>
+bool remove_no_ops(Model& model, const OpSignatures& signatures) {
   bool changed = false;
   const bool keeps_casts = detail::has_unreliable_dtypes(model.program);
   GraphModule& module = model.program.graph_module;

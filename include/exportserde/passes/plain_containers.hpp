@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "exportserde/model/model.hpp"
-#include "exportserde/schema/tree_builders.hpp"
+#include "exportserde/passes/api.hpp"
+#include "exportserde/schema/tree_api.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/symbolic/guard_names.hpp"
 
@@ -74,8 +75,7 @@ PyValue python_key(const Json& key) {
 }
 
 /// The attribute `name` of a pickled object, which keeps them in a dict, or in a pair of dicts if it has slots.
-template <class = void>
-PyValue* attribute(PyValue& state, std::string_view name) {
+inline PyValue* attribute(PyValue& state, std::string_view name) {
   if (auto* parts = state.get_if(as_tuple)) {
     for (PyValue& part : *parts) {
       if (PyValue* found = attribute(part, name)) return found;
@@ -131,8 +131,8 @@ void rewrite_example(const TreeSpec& spec, PyValue& value) {
   if (!has_replacement(spec)) return;
   const std::vector<PyValue*> parts = parts_of(spec, value);
   if (parts.size() != spec.children_spec.size()) {
-    fail(ErrorCode::unsupported, {"the example inputs do not show the members of ", to_string(spec),
-                                  "; leave the example inputs out (--no-example-inputs)"});
+    fail(ErrorCode::unsupported,
+         {"the example inputs do not show the members of ", to_string(spec), "; remove the example inputs first"});
   }
   for (std::size_t i = 0; i < parts.size(); ++i) rewrite_example(spec.children_spec[i], *parts[i]);
   const std::optional<Replacement> replacement = replacement_of(spec);
@@ -251,10 +251,7 @@ class GuardRewriter {
 
 }  // namespace detail::plain
 
-/// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
-/// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
-/// and guards follow. Returns whether anything changed; after an error, nothing has.
-template <class = void>
+template <class>
 bool make_containers_plain(Model& model) {
   namespace plain = detail::plain;
   GraphModule& module = model.program.graph_module;

@@ -14,6 +14,7 @@
 #include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/passes/api.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -207,8 +208,7 @@ bool reaches_into_storages(const Graph& graph, Dict<bool> aliases) {
 
 }  // namespace detail
 
-/// Removes the stack traces of all calls, which hold the author's paths and lines of source.
-template <class = void>
+template <class>
 bool remove_stack_traces(Model& model) {
   bool has_changed = false;
   for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
@@ -217,10 +217,8 @@ bool remove_stack_traces(Model& model) {
   return has_changed;
 }
 
-/// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
-/// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
-template <class = void>
-bool trim_storages(Model& model, const Limits& limits = {}) {
+template <class>
+bool trim_storages(Model& model, const Limits& limits) {
   detail::Expansion<> copies;
   detail::count_trimming(model, copies);
   copies.check(limits);
@@ -246,9 +244,7 @@ bool trim_storages(Model& model, const Limits& limits = {}) {
   return true;
 }
 
-/// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
-/// derives its checks of the inputs from those.
-template <class = void>
+template <class>
 bool zero_example_inputs(Model& model) {
   if (!model.example_inputs) return false;
   detail::StorageTrimmer<> trimmer(true);

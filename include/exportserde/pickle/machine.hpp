@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/bits.hpp"
 #include "exportserde/core/budget.hpp"
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/error.hpp"
@@ -114,7 +115,7 @@ class Machine {
       case Op::int4: push({Kind::integer, number<std::int32_t>()}); break;
       case Op::long1: push_long(sized<std::uint8_t>()); break;
       case Op::long4: push_long(sized<std::uint32_t>()); break;
-      case Op::real: push({Kind::real, static_cast<std::int64_t>(__builtin_bswap64(number<std::uint64_t>()))}); break;
+      case Op::real: push({Kind::real, static_cast<std::int64_t>(byte_swapped(number<std::uint64_t>()))}); break;
       case Op::text1: push_text(sized<std::uint8_t>()); break;
       case Op::text4: push_text(sized<std::uint32_t>()); break;
       case Op::text8: push_text(sized<std::uint64_t>()); break;

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/json/read.hpp"
 #include "exportserde/pickle/value.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/meta.hpp"

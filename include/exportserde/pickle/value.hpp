@@ -105,15 +105,13 @@ void for_each_part(Value& value, Function&& function) {
 namespace detail {
 
 /// The entries of a dict, or of an instance of a class such as `OrderedDict`; else null.
-template <class = void>
-const std::vector<PyItem>* entries_of(const PyValue& value) {
+inline const std::vector<PyItem>* entries_of(const PyValue& value) {
   if (const auto* instance = value.get_if(as_instance)) return &(*instance)->entries;
   return value.get_if(as_dict);
 }
 
 /// `module.name` of a global; else empty.
-template <class = void>
-std::string global_name(const PyValue& value) {
+inline std::string global_name(const PyValue& value) {
   const PyGlobal* global = value.get_if(as_global);
   return global != nullptr ? concat({global->module, ".", global->name}) : std::string();
 }

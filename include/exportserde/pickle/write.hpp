@@ -9,11 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/json/write.hpp"
+#include "exportserde/core/bits.hpp"
 #include "exportserde/pickle/opcodes.hpp"
 #include "exportserde/pickle/storages.hpp"
 #include "exportserde/pickle/value.hpp"
 #include "exportserde/reflect/visit.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/zip/write.hpp"
@@ -42,7 +43,7 @@ class Writer {
     visit(value, on(as_none, [&] { put(Op::none); }), on(as_bool, [&](bool flag) { write_bool(flag); }),
           on(as_int, [&](std::int64_t number) { write_integer(number); }),
           on(as_big_int, [&](const Bytes& digits) { write_long(digits); }),
-          on(as_float, [&](double real) { put(Op::real, __builtin_bswap64(std::bit_cast<std::uint64_t>(real))); }),
+          on(as_float, [&](double real) { put(Op::real, byte_swapped(std::bit_cast<std::uint64_t>(real))); }),
           on(as_string, [&](const std::string& text) { write_text(text); }),
           on(as_bytes, [&](const Bytes& bytes) { write_bytes(bytes); }),
           on(as_tensor, [&](const Tensor& tensor) { write_shared(tensor); }),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/protobuf/wire.hpp"
 
@@ -65,7 +66,7 @@ class Scanner {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), {}, at_);
   }
 

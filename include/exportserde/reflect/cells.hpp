@@ -45,6 +45,20 @@ constexpr auto& cell(AnyCells& cells) {
   if constexpr (I >= 8) return cell<I - 8>(cells.rest);
 }
 
+// These three depend only on the type, which many cases share.
+template <class T>
+constexpr void copy_cell(T& vacant, const T& value) {
+  std::construct_at(&vacant, value);
+}
+template <class T>
+constexpr void move_cell(T& vacant, T& value) {
+  std::construct_at(&vacant, static_cast<T&&>(value));
+}
+template <class T>
+constexpr void destroy_cell(T& value) {
+  value.~T();
+}
+
 /// Constant evaluation wants the unions around a cell alive before a value is made in it.
 template <class AnyCells>
 constexpr void open_cell(AnyCells& cells, std::size_t index) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "exportserde/core/bits.hpp"
 #include "exportserde/reflect/kinds.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -16,7 +17,7 @@ template <class T>
 constexpr bool equal(const T& a, const T& b) {
   if constexpr (detail::Real<T>) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
-    return bits(a) == bits(b) || (__builtin_isnan(a) && __builtin_isnan(b));
+    return bits(a) == bits(b) || (detail::is_nan(a) && detail::is_nan(b));
   } else if constexpr (Record<T>) {
     return detail::with_fields<T>([&](auto... field) { return (exportserde::equal(field.of(a), field.of(b)) && ...); });
   } else if constexpr (TaggedUnion<T>) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/text.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -36,17 +37,31 @@ constexpr FixedString<Size> fixed_string(std::initializer_list<std::string_view>
   return text;
 }
 
-/// Ends in the spelling of the template argument, then punctuation.
+/// Each ends in the spelling of its template argument, and then what `without_ending` takes off.
 template <auto Value>
 constexpr const char* spell_value() {
-  return static_cast<const char*>(__PRETTY_FUNCTION__);
+  return EXPORTSERDE_THIS_FUNCTION;
 }
 template <class T>
 constexpr const char* spell_type() {
-  return static_cast<const char*>(__PRETTY_FUNCTION__);
+  return EXPORTSERDE_THIS_FUNCTION;
 }
 
-constexpr std::string_view last_word(std::string_view text) {
+/// GCC and Clang end with `T = Name]`, and MSVC with `<Name>(void)` or `<Name<int> >(void)`.
+constexpr std::string_view without_ending(std::string_view text) {
+  constexpr std::string_view parameters = "(void)";
+  if (text.ends_with(parameters)) text.remove_suffix(parameters.size());
+  text.remove_suffix(1);
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// The last identifier or number of the template argument, outside any template arguments of its own.
+constexpr std::string_view spelled_name(std::string_view function) {
+  std::string_view text = without_ending(function);
+  for (int open = 0; text.back() == '>' || open > 0; text.remove_suffix(1)) {
+    if (text.back() == '>') ++open;
+    if (text.back() == '<') --open;
+  }
   const auto is_part = [](char c) { return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80; };
   while (!is_part(text.back())) text.remove_suffix(1);
   std::size_t start = text.size();
@@ -62,13 +77,8 @@ union Specimen {  // NOLINT(*-special-member-functions)
   char nothing;
   T value;
 };
-#ifdef __clang__  // Clang 16 lets a union be `constexpr` only if all of its members can.
 template <class T>
-[[clang::no_destroy]] inline constinit const Specimen<T> specimen{};
-#else
-template <class T>
-inline constexpr Specimen<T> specimen{};
-#endif
+EXPORTSERDE_IMMORTAL Specimen<T> specimen{};
 
 /// Clang before 18 takes the address of a member as a template argument only inside a class.
 template <class Member>
@@ -83,7 +93,7 @@ constexpr Address<Member> address_of(const Member& member) {
 // PFR has names of its own from Boost 1.84, but not for types in an unnamed namespace; this way serves both.
 template <class T, std::size_t I>
 inline constexpr auto stored_member_name = [] {
-  constexpr auto name = last_word(spell_value<address_of(boost::pfr::get<I>(specimen<T>.value))>());
+  constexpr auto name = spelled_name(spell_value<address_of(boost::pfr::get<I>(specimen<T>.value))>());
   return fixed_string<name.size()>({name});
 }();
 
@@ -92,20 +102,12 @@ inline constexpr std::string_view member_name = stored_member_name<T, I>.view();
 
 /// The name of a class or an enum, without its namespace and its template arguments.
 template <class T>
-inline constexpr std::string_view type_name = [] {
-  std::string_view text = spell_type<T>();
-  text.remove_suffix(1);
-  for (int open = 0; text.back() == '>' || open > 0; text.remove_suffix(1)) {
-    if (text.back() == '>') ++open;
-    if (text.back() == '<') --open;
-  }
-  return last_word(text);
-}();
+inline constexpr std::string_view type_name = spelled_name(spell_type<T>());
 
 /// The name of an enumerator, or nothing for a value that has none.
 template <auto Value>
 constexpr std::string_view enumerator_name() {
-  const std::string_view word = last_word(spell_value<Value>());
+  const std::string_view word = spelled_name(spell_value<Value>());
   return is_digit(word[0]) ? std::string_view() : word;
 }
 

@@ -73,19 +73,30 @@ constexpr std::size_t count_fields() {
 template <Record T>
 inline constexpr std::size_t field_count = count_fields<T>();
 
+/// The type of `fields_of` and `cases_of`, from which a function can deduce their items.
+template <class... Items>
+using Sequence = boost::hana::basic_tuple<Items...>;
+
 template <class T, std::size_t... I>
 constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
   return boost::hana::basic_tuple<Field<T, I>...>{};
 }
 
-/// A Hana tuple with one `Field` for each member.
+}  // namespace detail
+
+/// The members of `T` as a Hana sequence. Each item is a field with the constants `name`, `id`, `index`, `is_defaulted`
+/// and `is_required`, the member's `Type`, and `of(record)`, which gives the member itself.
+///
+///     constexpr auto required = hana::filter(fields_of<Node>, [](auto f) { return hana::bool_c<f.is_required>; });
 template <Record T>
-inline constexpr auto fields = make_fields<T>(std::make_index_sequence<field_count<T>>{});
+inline constexpr auto fields_of = detail::make_fields<T>(std::make_index_sequence<detail::field_count<T>>{});
+
+namespace detail {
 
 /// Returns `function(field...)`.
 template <Record T, class Function>
 constexpr decltype(auto) with_fields(Function function) {
-  return boost::hana::unpack(fields<T>, function);
+  return boost::hana::unpack(fields_of<T>, function);
 }
 
 template <Record T>
@@ -98,8 +109,7 @@ inline constexpr auto required_members =
 
 }  // namespace detail
 
-/// Calls `function(field)` for each member of `T`, in order. A field has the constants `name`, `id`, `index`,
-/// `is_defaulted` and `is_required`, the member's `Type`, and `of(record)`, which gives the member itself.
+/// Calls `function(field)` for each item of `fields_of<T>`, in order.
 template <Record T, class Function>
 constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/reflect/cells.hpp"
 #include "exportserde/reflect/ids.hpp"
@@ -34,8 +36,14 @@ struct Case {
 };
 
 namespace detail {
+
 struct UnionAccess;
+
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_other_case(std::string_view expected, std::string_view found) {
+  fail(ErrorCode::invalid_argument, {"expected ", expected, ", found ", found});
 }
+
+}  // namespace detail
 
 /// Holds exactly one of its cases: the first, unless told otherwise. Derive from it to name the union.
 ///
@@ -65,10 +73,13 @@ class Union {
   using ValueOf = typename CaseAt<index_of<T>>::Type;
 
  public:
-  constexpr Union() { construct<0>(); }
+  constexpr Union() { construct_default<0>(); }
   template <detail::FixedString Name>
   constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value) {
-    construct<index_of<Tag<Name>>>(std::move(value));
+    (void)&check_cases;
+    detail::open_cell(cells_, index_of<Tag<Name>>);
+    detail::move_cell(detail::cell<index_of<Tag<Name>>>(cells_), value);
+    index_ = index_of<Tag<Name>>;
   }
   constexpr Union(const Union& other) { copy_from(other, indices_); }
   constexpr Union(Union&& other) noexcept { move_from(other, indices_); }
@@ -78,7 +89,7 @@ class Union {
     *this = Union(other);
     return *this;
   }
-  constexpr Union& operator=(Union&& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] constexpr Union& operator=(Union&& other) noexcept {
     Union taken(std::move(other));  // It may be a part of this one.
     destroy(indices_);
     move_from(taken, indices_);
@@ -100,7 +111,7 @@ class Union {
   }
   template <class T>
   [[nodiscard]] constexpr const ValueOf<T>* get_if(T /*tag*/) const {
-    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells_) : nullptr;
+    return index_ == index_of<T> ? &detail::cell<index_of<T>>(cells()) : nullptr;
   }
 
   /// The value. Throws if another case is held.
@@ -111,7 +122,7 @@ class Union {
   template <class T>
   [[nodiscard]] constexpr const ValueOf<T>& get(T wanted) const {
     const auto* value = get_if(wanted);
-    if (value == nullptr) detail::fail(ErrorCode::invalid_argument, {"expected ", T::name, ", found ", tag()});
+    if (value == nullptr) detail::fail_other_case(T::name, tag());
     return *value;
   }
 
@@ -126,29 +137,36 @@ class Union {
                   "exportserde: an ID must be between 1 and 32767");
   }
 
-  template <std::size_t I, class... Arguments>
-  constexpr auto& construct(Arguments&&... arguments) {
+  template <std::size_t I>
+  constexpr auto& construct_default() {
     (void)&check_cases;
     detail::open_cell(cells_, I);
-    auto& value = *std::construct_at(&detail::cell<I>(cells_), std::forward<Arguments>(arguments)...);
+    auto& value = *std::construct_at(&detail::cell<I>(cells_));
     index_ = I;
     return value;
   }
 
   // Each of these three is compiled once for a union, however many records and containers hold it.
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
-    (void)((other.index_ == I && (construct<I>(detail::cell<I>(other.cells_)), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
+    detail::open_cell(cells_, other.index_);
+    ((other.index_ == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
+    index_ = other.index_;
   }
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
-    (void)((other.index_ == I && (construct<I>(std::move(detail::cell<I>(other.cells_))), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
+    detail::open_cell(cells_, other.index_);
+    ((other.index_ == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
+    index_ = other.index_;
   }
   template <std::size_t... I>
-  [[gnu::noinline]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
-    (void)((index_ == I && (std::destroy_at(&detail::cell<I>(cells_)), true)) || ...);
+  [[EXPORTSERDE_NOINLINE]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
+    ((index_ == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
     index_ = sizeof...(I);
   }
+
+  /// Not const, so that `cell` is compiled once for each case. Const members only read through it.
+  [[nodiscard]] constexpr auto& cells() const { return const_cast<Union*>(this)->cells_; }
 
   detail::Cells<typename Cases::Type...> cells_;
   std::uint16_t index_ = sizeof...(Cases);
@@ -176,14 +194,14 @@ struct UnionAccess {
   static constexpr std::size_t index(const Union<Cases...>& value) {
     return value.index_;
   }
-  template <class U>
-  static constexpr auto& cells(U& value) {
-    return static_cast<std::conditional_t<std::is_const_v<U>, const UnionBase<U>, UnionBase<U>>&>(value).cells_;
+  template <class... Cases>
+  static constexpr auto& cells(const Union<Cases...>& value) {
+    return value.cells();
   }
   template <std::size_t I, class... Cases>
   static constexpr auto& emplace(Union<Cases...>& value) {
     value.destroy(value.indices_);
-    return value.template construct<I>();
+    return value.template construct_default<I>();
   }
 };
 
@@ -215,12 +233,26 @@ constexpr std::size_t held_index(const U& value) {
   return UnionAccess::index(value);
 }
 
+template <class U, std::size_t... I>
+constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
+  return boost::hana::basic_tuple<Alternative<U, I>...>{};
+}
+
+}  // namespace detail
+
+/// The cases of `U` as a Hana sequence. Each item has the constants `tag`, `name`, `id` and `index`, the value's
+/// `Type`, and `of(value)`, which gives the value of a union that holds this case.
+///
+///     constexpr int last_id = hana::fold(cases_of<Argument>, 0, [](int id, auto c) { return std::max(id, c.id); });
+template <TaggedUnion U>
+inline constexpr auto cases_of = detail::make_cases<U>(std::make_index_sequence<detail::case_count<U>>{});
+
+namespace detail {
+
 /// Returns `function(alternative...)`.
 template <TaggedUnion U, class Function>
 constexpr decltype(auto) with_cases(Function function) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>) -> decltype(auto) {
-    return function(Alternative<U, I>{}...);
-  }(std::make_index_sequence<case_count<U>>{});
+  return boost::hana::unpack(cases_of<U>, function);
 }
 
 /// Calls `function(alternative)` for the case at `index`.
@@ -231,8 +263,7 @@ constexpr void with_case(std::size_t index, Function function) {
 
 }  // namespace detail
 
-/// Calls `function(alternative)` for each case of `U`, in order. An alternative has the constants `tag`, `name`, `id`
-/// and `index`, and the value's `Type`.
+/// Calls `function(alternative)` for each item of `cases_of<U>`, in order.
 template <TaggedUnion U, class Function>
 constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });

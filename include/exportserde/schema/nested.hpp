@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/schema/tree_keys.hpp"
+#include "exportserde/schema/tree_api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -61,15 +61,6 @@ class Nested {
 };
 
 namespace detail {
-
-template <class = void>
-std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec) {
-  const auto keys = dict_keys(spec);
-  if (!keys) return field_names(spec);
-  std::vector<std::string> names;
-  for (const Json& key : *keys) names.push_back(key.is<std::string>() ? key.get<std::string>() : key_literal(key));
-  return names;
-}
 
 template <class Leaf>
 void flatten_into(const TreeSpec& spec, const Nested<Leaf>& value, const std::string& path, std::vector<Leaf>& leaves) {

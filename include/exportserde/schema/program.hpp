@@ -99,49 +99,6 @@ inline bool is_registered_namedtuple(const TreeSpec& spec) {
   return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
 }
 
-template <class = void>
-[[noreturn]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
-  fail(ErrorCode::invalid_argument,
-       {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
-        " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});
-}
-
 }  // namespace detail
-
-template <class>
-void GraphModule::after_read() {
-  // Any number of specs may name one namedtuple, and each gets a copy of its fields.
-  constexpr std::size_t most_copied = std::size_t{16} << 20U;
-  std::size_t copied = 0;
-  detail::for_each_tree_node(*this, [&](TreeSpec& spec) {
-    const NamedTupleDef* known = treespec_namedtuple_fields.find(spec.context);
-    if (known == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    if (const std::string* own = spec.metadata.find(detail::namedtuple_fields_key)) {
-      if (from_json<std::vector<std::string>>(*own, {detail::fixed_limits}) != known->field_names)
-        detail::fail_namedtuple_conflict(spec, *known);
-    } else if (known->field_names.size() == spec.children_spec.size()) {
-      copied += (spec.metadata[detail::namedtuple_fields_key] = to_json(known->field_names)).size();
-      if (copied > most_copied)
-        detail::fail(ErrorCode::limit, {"the field names of namedtuples exceed ", most_copied, " bytes"});
-    }
-  });
-}
-
-template <class>
-std::optional<GraphModule> GraphModule::before_write() const {
-  Dict<NamedTupleDef> table = treespec_namedtuple_fields;
-  detail::for_each_tree_node(*this, [&](const TreeSpec& spec) {
-    const std::string* own = spec.metadata.find(detail::namedtuple_fields_key);
-    if (own == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    const auto names = from_json<std::vector<std::string>>(*own, {detail::fixed_limits});
-    const auto [known, is_new] = table.try_emplace(spec.context);
-    if (is_new) known->second.field_names = names;
-    if (known->second.field_names != names) detail::fail_namedtuple_conflict(spec, known->second);
-  });
-  if (table.size() == treespec_namedtuple_fields.size()) return {};
-  GraphModule completed = *this;
-  completed.treespec_namedtuple_fields = std::move(table);
-  return completed;
-}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

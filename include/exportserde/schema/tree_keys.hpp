@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/schema/tree_spec.hpp"
+#include "exportserde/schema/codecs.hpp"
+#include "exportserde/schema/tree_api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
 /// A context is the container's own business, so one that is not JSON is no error: it gives null.
-template <class = void>
-Json parsed_or_null(std::string_view text) {
+inline Json parsed_or_null(std::string_view text) {
   try {
     return from_json<Json>(text, {fixed_limits});
   } catch (const Error&) {
@@ -22,8 +22,7 @@ Json parsed_or_null(std::string_view text) {
   }
 }
 
-template <class = void>
-std::optional<std::vector<std::string>> names_in(const Json& list, std::size_t count) {
+inline std::optional<std::vector<std::string>> names_in(const Json& list, std::size_t count) {
   const auto* items = list.get_if<Json::List>();
   if (items == nullptr || items->size() != count) return {};
   std::vector<std::string> names;
@@ -36,9 +35,8 @@ std::optional<std::vector<std::string>> names_in(const Json& list, std::size_t c
 
 }  // namespace detail
 
-/// The name of each child of a namedtuple or a dataclass. Nothing for another spec, or if the file lacks the names.
-template <class = void>
-[[nodiscard]] std::optional<std::vector<std::string>> field_names(const TreeSpec& spec) {
+template <class>
+std::optional<std::vector<std::string>> field_names(const TreeSpec& spec) {
   const std::size_t count = spec.children_spec.size();
   if (const std::string* names = spec.metadata.find(detail::namedtuple_fields_key)) {
     return detail::names_in(detail::parsed_or_null(*names), count);
@@ -51,23 +49,14 @@ template <class = void>
   return detail::names_in((*parts)[parts->size() - 2], count);
 }
 
-/// The key of each child of a mapping: a dict of any kind, or a class that flattens like one, such as Hugging Face's
-/// outputs. Keys are usually strings or integers. Nothing for another spec.
-template <class = void>
-[[nodiscard]] std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec) {
+template <class>
+std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec) {
   if (!spec.type || spec.type == detail::namedtuple_type || field_names(spec)) return {};
   const Json context = detail::parsed_or_null(spec.context);
   const Json* wrapped = context.find("dict_context");
   const auto* keys = (wrapped != nullptr ? *wrapped : context).get_if<Json::List>();
   if (keys == nullptr || keys->size() != spec.children_spec.size()) return {};
   return *keys;
-}
-
-/// The number of inputs or outputs of the graph that a spec stands for.
-[[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
-  std::size_t count = spec.type ? 0 : 1;
-  for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);
-  return count;
 }
 
 namespace detail {
@@ -85,8 +74,7 @@ std::string key_literal(const Json& key) {
   return concat({qualified.substr(qualified.rfind(':') + 1), ".", name->get<std::string>()});
 }
 
-/// The step from a spec to each of its children: `.name`, `["key"]` or `[0]`.
-template <class = void>
+template <class>
 std::vector<std::string> child_steps(const TreeSpec& spec) {
   std::vector<std::string> steps;
   if (const auto names = field_names(spec)) {
@@ -99,8 +87,14 @@ std::vector<std::string> child_steps(const TreeSpec& spec) {
   return steps;
 }
 
-/// One long key above many leaves would otherwise take memory out of all proportion to the file.
-inline constexpr std::size_t max_path_size = 4096;
+template <class>
+std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec) {
+  const auto keys = dict_keys(spec);
+  if (!keys) return field_names(spec);
+  std::vector<std::string> names;
+  for (const Json& key : *keys) names.push_back(key.is<std::string>() ? key.get<std::string>() : key_literal(key));
+  return names;
+}
 
 template <class = void>
 void add_leaf_paths(const TreeSpec& spec, const std::string& path, std::vector<std::string>& paths) {
@@ -114,17 +108,15 @@ void add_leaf_paths(const TreeSpec& spec, const std::string& path, std::vector<s
 
 }  // namespace detail
 
-/// The way to each leaf, in the order of the graph's values: `[0]["a"]`, `.logits`, or empty for a lone leaf.
-template <class = void>
-[[nodiscard]] std::vector<std::string> leaf_paths(const TreeSpec& spec) {
+template <class>
+std::vector<std::string> leaf_paths(const TreeSpec& spec) {
   std::vector<std::string> paths;
   detail::add_leaf_paths(spec, "", paths);
   return paths;
 }
 
-/// `leaf_paths` for an `in_spec`, with its two halves named: `args[0]["a"]`, `kwargs["mask"]`.
-template <class = void>
-[[nodiscard]] std::vector<std::string> input_paths(const TreeSpec& in_spec) {
+template <class>
+std::vector<std::string> input_paths(const TreeSpec& in_spec) {
   if (in_spec.type != detail::tuple_type || in_spec.children_spec.size() != 2) return leaf_paths(in_spec);
   std::vector<std::string> paths;
   detail::add_leaf_paths(in_spec.children_spec[0], "args", paths);
@@ -132,9 +124,8 @@ template <class = void>
   return paths;
 }
 
-/// The spec as a Python expression with `*` for each leaf: `((*, {"a": *}), Span(start=*, end=*))`.
-template <class = void>
-[[nodiscard]] std::string to_string(const TreeSpec& spec) {
+template <class>
+std::string to_string(const TreeSpec& spec) {
   if (!spec.type) return "*";
   const auto names = field_names(spec);
   const auto keys = dict_keys(spec);

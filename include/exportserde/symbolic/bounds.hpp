@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "exportserde/schema/program.hpp"
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -73,12 +74,12 @@ class Bounder {
 
   static std::int64_t plus(std::int64_t a, std::int64_t b) {
     std::int64_t sum = 0;
-    return !is_finite(a) || !is_finite(b) || __builtin_add_overflow(a, b, &sum) ? infinity : sum;
+    return !is_finite(a) || !is_finite(b) || add_overflows(a, b, sum) ? infinity : sum;
   }
 
   static std::int64_t times(std::int64_t a, std::int64_t b) {
     std::int64_t product = 0;
-    if (!__builtin_mul_overflow(a, b, &product)) return product;
+    if (!multiply_overflows(a, b, product)) return product;
     return (a < 0) == (b < 0) ? infinity : -infinity;
   }
 
@@ -125,10 +126,8 @@ class Bounder {
 
 }  // namespace detail
 
-/// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
-/// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
-template <class = void>
-[[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
+template <class>
+RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
   const detail::Bounder<> bounder(ranges);
   const auto derived = bounder.of(expr);
   const auto declared = bounder.declared(to_string(expr));

@@ -11,14 +11,10 @@
 #include <string_view>
 #include <utility>
 
-#include "exportserde/core/dict.hpp"
-#include "exportserde/schema/tensor_meta.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/symbolic/print.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// The value of each symbol, by name.
-using SymbolValues = Dict<std::int64_t>;
 
 namespace detail {
 
@@ -214,10 +210,8 @@ class Evaluator {
 
 }  // namespace detail
 
-/// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
-/// if an integer overflows 64 bits.
-template <class = void>
-[[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {}) {
+template <class>
+SymExprHint evaluate(const Expr& expr, const SymbolValues& values) {
   try {
     const detail::Quantity result = detail::Evaluator<>(values).value(expr);
     if (result.is_truth) return {as_bool, result.holds()};
@@ -227,9 +221,8 @@ template <class = void>
   }
 }
 
-/// `evaluate` for a size. Throws unless the value is an integer.
-template <class = void>
-[[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {}) {
+template <class>
+std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values) {
   const SymExprHint result = evaluate(expr, values);
   if (!result.is(as_int)) detail::fail(ErrorCode::invalid_argument, {to_string(expr), " is no integer"});
   return result.get(as_int);

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "exportserde/core/real_text.hpp"
-#include "exportserde/schema/tensor_meta.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/symbolic/functions.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -351,31 +351,26 @@ void check_plain_size(std::string_view text) {
 
 }  // namespace detail
 
-/// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
-/// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
-template <class = void>
-[[nodiscard]] Expr parse_expr(std::string_view text) {
+template <class>
+Expr parse_expr(std::string_view text) {
   return detail::ExprParser<>(text, detail::Grammar::size).parse();
 }
 
-/// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
-/// `L['x'].size()[0]`.
-template <class = void>
-[[nodiscard]] Expr parse_guard(std::string_view text) {
+template <class>
+Expr parse_guard(std::string_view text) {
   return detail::ExprParser<>(text, detail::Grammar::guard).parse();
 }
 
-/// The number or the parsed expression that a symbolic value of the schema holds.
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymInt& value) {
+template <class>
+Expr to_expr(const SymInt& value) {
   return value.is(as_int) ? Expr(value.get(as_int)) : parse_expr(value.get(as_expr).expr_str);
 }
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymFloat& value) {
+template <class>
+Expr to_expr(const SymFloat& value) {
   return value.is(as_float) ? Expr::real(value.get(as_float)) : parse_expr(value.get(as_expr).expr_str);
 }
-template <class = void>
-[[nodiscard]] Expr to_expr(const SymBool& value) {
+template <class>
+Expr to_expr(const SymBool& value) {
   return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : parse_expr(value.get(as_expr).expr_str);
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "exportserde/core/real_text.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/symbolic/functions.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -116,15 +117,13 @@ inline std::string sympy_real(double value) {
 
 }  // namespace detail
 
-/// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
-template <class = void>
-[[nodiscard]] std::string to_string(const Expr& expr) {
+template <class>
+std::string to_string(const Expr& expr) {
   return detail::InfixPrinter<>::print(expr);
 }
 
-/// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
-template <class = void>
-[[nodiscard]] std::string to_sympy(const Expr& expr) {
+template <class>
+std::string to_sympy(const Expr& expr) {
   using detail::concat;
   const auto operands = expr.operands();
   switch (expr.kind()) {

@@ -31,8 +31,7 @@ void for_each_batch(const Tensor& tensor, Function function) {
 }
 
 /// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
-template <class = void>
-bool survives_cast(const Tensor& tensor, ScalarType dtype) {
+inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   const bool is_to_float = dtype_category(dtype) == 2;
   if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
   bool survives = true;

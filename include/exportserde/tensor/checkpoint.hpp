@@ -15,15 +15,6 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What `load_checkpoint` returns and `apply_checkpoint` takes.
-struct Checkpoint {
-  Dict<Tensor> tensors{};
-  /// For a key that its writer says it has left out as a duplicate, the key that it kept.
-  Dict<std::string> aliases{};
-  /// Each file that was read, an index too. The tensors are mapped from them.
-  std::vector<std::filesystem::path> files{};
-};
-
 namespace detail {
 
 /// The files of the checkpoint in a folder: its index, or `model.safetensors`, or else all its safetensors files.
@@ -166,10 +157,8 @@ class CheckpointReader {
 
 }  // namespace detail
 
-/// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
-/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
-template <class = void>
-[[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {}) {
+template <class>
+Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits) {
   detail::CheckpointReader<> reader(limits);
   for (const std::filesystem::path& path : paths) reader.read(path);
   return std::move(reader).finish();

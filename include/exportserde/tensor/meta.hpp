@@ -8,8 +8,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class = void>
-TensorMeta meta_of(const Tensor& tensor) {
+inline TensorMeta meta_of(const Tensor& tensor) {
   TensorMeta meta{.dtype = tensor.dtype,
                   .requires_grad = tensor.requires_grad,
                   .device = tensor.device,
@@ -29,8 +28,7 @@ inline std::int64_t example_value(const SymInt& size) {
 }
 
 /// A tensor of that description, with no data.
-template <class = void>
-Tensor tensor_like(const TensorMeta& meta) {
+inline Tensor tensor_like(const TensorMeta& meta) {
   Tensor tensor{.dtype = meta.dtype,
                 .storage_offset = example_value(meta.storage_offset),
                 .device = meta.device,

@@ -14,8 +14,8 @@
 
 #include "exportserde/core/file.hpp"
 #include "exportserde/core/rope.hpp"
-#include "exportserde/json/read.hpp"
-#include "exportserde/json/write.hpp"
+#include "exportserde/schema/codecs.hpp"
+#include "exportserde/tensor/api.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -78,8 +78,7 @@ Tensor read_tensor(const Json& entry, ByteView data, const std::shared_ptr<const
 }
 
 /// The format forbids tensors that overlap, but a header can give the same bytes to any number of them.
-template <class = void>
-void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
+inline void check_overlap(const Dict<Tensor>& tensors, std::uint64_t file_size, const Limits& limits) {
   std::uint64_t size = 0;
   for (const auto& item : tensors) size = capped_sum(size, item.second.storage->size());
   const std::uint64_t excess = excess_over(size, file_size);
@@ -113,28 +112,18 @@ Dict<Tensor> read_tensors(const std::shared_ptr<const Blob>& file, const Limits&
 
 }  // namespace detail::safetensors
 
-/// For `save_safetensors`.
-struct SafetensorsOptions {
-  Limits limits{};  ///< On what zero strides and overlapping views add to the file.
-  Progress progress{};
-};
-
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
-/// writes anything, for a tensor without data or of a dtype that the format lacks.
-template <Output Out>
-void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
-  namespace format = detail::safetensors;
-  if (tensors.contains(format::metadata_key))
-    detail::fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
+template <class>
+void detail::write_safetensors(const Dict<Tensor>& tensors, const Sink& output, const SafetensorsOptions& options) {
+  namespace format = safetensors;
+  if (tensors.contains(format::metadata_key)) fail(ErrorCode::unsupported, {"no tensor can be named __metadata__"});
   Json::Object header{{std::string(format::metadata_key), Json::Object{{"format", "pt"}}}};
   std::vector<const Tensor*> order;
-  detail::Expansion<> expansion;
+  Expansion<> expansion;
   std::int64_t size = 0;
   for (std::size_t width = 16; width != 0; width /= 2) {  // The widest first, which keeps all of them aligned.
     for (const auto& item : tensors) {
       if (element_size(item.second.dtype) != width) continue;
-      header[item.first] =
-          detail::at_path(detail::key_step(item.first), [&] { return format::place(item.second, expansion, size); });
+      header[item.first] = at_path(key_step(item.first), [&] { return format::place(item.second, expansion, size); });
       order.push_back(&item.second);
     }
   }
@@ -142,25 +131,23 @@ void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const Safetenso
   std::string text = to_json(Json(std::move(header)));
   text.append((8 - text.size() % 8) % 8, ' ');
   Bytes start;
-  detail::append_le(start, std::uint64_t{text.size()});
-  detail::append(start, bytes_of(text));
-  detail::Meter meter(options.progress, static_cast<std::uint64_t>(size));
-  detail::write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](auto write) {
+  append_le(start, std::uint64_t{text.size()});
+  append(start, bytes_of(text));
+  Meter meter(options.progress, static_cast<std::uint64_t>(size));
+  write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](Write write) {
     write(start);
     for (const Tensor* tensor : order)
-      detail::for_each_run(*tensor, options.limits, [&](ByteView run) { detail::stream_bytes(run, meter, write); });
+      for_each_run(*tensor, options.limits, [&](ByteView run) { stream_bytes(run, meter, write); });
   });
 }
 
-/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
-template <class = void>
-[[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {}) {
+template <class>
+Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits) {
   return detail::safetensors::read_tensors(std::make_shared<const Blob>(file), limits);
 }
 
-/// The same for a file, which is mapped.
-template <class = void>
-[[nodiscard]] Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits = {}) {
+template <class>
+Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& limits) {
   const Blob file = detail::read_file(path);
   return detail::in_entry(detail::path_text(path), [&] { return load_safetensors(file, limits); });
 }

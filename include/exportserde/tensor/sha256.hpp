@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <string>
 
-#include "exportserde/tensor/tensor.hpp"
+#include "exportserde/core/bits.hpp"
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/tensor/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -28,7 +30,7 @@ class Sha256 {
   [[nodiscard]] std::string finish() && {
     Bytes trailer(1 + (119 - size_ % 64) % 64);
     trailer[0] = std::byte{0x80};
-    append_le(trailer, __builtin_bswap64(size_ * 8));
+    append_le(trailer, byte_swapped(size_ * 8));
     add(trailer);
     std::string digest;
     for (const std::uint32_t word : state_) append_hex(digest, word, 8);
@@ -48,7 +50,7 @@ class Sha256 {
         0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
         0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
     std::array<std::uint32_t, 64> words{};
-    for (std::size_t i = 0; i < 16; ++i) words[i] = __builtin_bswap32(load_le<std::uint32_t>(&pending_[4 * i]));
+    for (std::size_t i = 0; i < 16; ++i) words[i] = byte_swapped(load_le<std::uint32_t>(&pending_[4 * i]));
     for (std::size_t i = 16; i < 64; ++i) {
       const std::uint32_t older = words[i - 15];
       const std::uint32_t newer = words[i - 2];
@@ -56,7 +58,7 @@ class Sha256 {
                  (std::rotr(newer, 17) ^ std::rotr(newer, 19) ^ (newer >> 10U));
     }
     std::array<std::uint32_t, 8> working = state_;
-#pragma GCC unroll 8
+    EXPORTSERDE_UNROLL(8)
     for (std::size_t i = 0; i < 64; ++i) {
       const auto [a, b, c, d, e, f, g, h] = working;
       const std::uint32_t first =
@@ -76,16 +78,15 @@ class Sha256 {
 
 }  // namespace detail
 
-/// The digest in lower-case hexadecimal.
-[[nodiscard]] inline std::string sha256(ByteView bytes) {
+template <class>
+std::string sha256(ByteView bytes) {
   detail::Sha256 hash;
   hash.add(bytes);
   return std::move(hash).finish();
 }
 
-/// The digest of `tensor.packed(limits)`, without making that copy.
-template <class = void>
-[[nodiscard]] std::string sha256(const Tensor& tensor, const Limits& limits = {}) {
+template <class>
+std::string sha256(const Tensor& tensor, const Limits& limits) {
   detail::Sha256 hash;
   detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
   return std::move(hash).finish();

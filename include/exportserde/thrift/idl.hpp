@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "exportserde/core/bits.hpp"
 #include "exportserde/core/dict.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/reflect/options.hpp"
@@ -98,7 +99,7 @@ class IdlWriter {
     } else if constexpr (Integer<T> || Enum<T>) {
       return concat({static_cast<std::int64_t>(value)});
     } else if constexpr (Real<T>) {
-      if (__builtin_isfinite(value)) return real_text(value);
+      if (is_finite_real(value)) return real_text(value);
     } else if constexpr (std::is_same_v<T, std::string>) {
       if (printable(value) == value) return quote(value);
     } else if constexpr (List<T> || Map<T>) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/thrift/wire.hpp"
@@ -71,7 +72,7 @@ class Scanner {
   }
 
   /// Moves `field` on to the next one. Returns false at the end of the record.
-  [[gnu::always_inline]] constexpr bool next(FieldHeader& field) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr bool next(FieldHeader& field) {
     const unsigned head = byte();
     if (head == 0) return false;
     const int near_id = field.id + static_cast<int>(head >> 4U);
@@ -94,13 +95,13 @@ class Scanner {
     if (wire != Wire::boolean && wire != Wire::bool_false) skip(wire);
   }
 
-  [[noreturn, gnu::cold]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
     throw Error(code, concat(message), {}, at_);
   }
 
  private:
-  [[noreturn, gnu::cold]] void fail_truncated() const { fail({"the data is truncated"}); }
-  [[noreturn, gnu::cold]] void fail_size(std::uint64_t size) const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_truncated() const { fail({"the data is truncated"}); }
+  [[noreturn, EXPORTSERDE_COLD]] void fail_size(std::uint64_t size) const {
     fail({"the data is truncated: a length of ", size, " is declared, but ", remaining(), " bytes remain"});
   }
 
@@ -109,13 +110,13 @@ class Scanner {
     return size;
   }
 
-  [[gnu::noinline]] constexpr int far_id(unsigned head, int near_id) {
+  [[EXPORTSERDE_NOINLINE]] constexpr int far_id(unsigned head, int near_id) {
     const std::int64_t id = head >= 16 ? near_id : zigzag();
     if (!std::in_range<std::int16_t>(id)) fail({"the field ID ", id, " exceeds 16 bits"});
     return static_cast<int>(id);
   }
 
-  [[gnu::noinline]] constexpr std::uint64_t long_varint(unsigned first) {
+  [[EXPORTSERDE_NOINLINE]] constexpr std::uint64_t long_varint(unsigned first) {
     std::uint64_t value = first & 0x7FU;
     for (unsigned shift = 7;; shift += 7) {
       const std::uint64_t next = byte();
@@ -125,7 +126,7 @@ class Scanner {
     }
   }
 
-  [[noreturn, gnu::cold]] void fail_too_deep() const {
+  [[noreturn, EXPORTSERDE_COLD]] void fail_too_deep() const {
     fail({"the nesting exceeds ", depth_limit_text(max_depth_)}, ErrorCode::limit);
   }
 

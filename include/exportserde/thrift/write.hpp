@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/growth.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/reflect/options.hpp"
@@ -35,8 +36,16 @@ class Writer {
  private:
   using Cursor = std::byte*;
 
+  // It comes before its callers, or Clang cannot evaluate them in a constant expression.
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write(Cursor at, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put(Cursor at, T byte) {
+    at = with_room(at, 1);
+    *at = static_cast<std::byte>(byte);
+    return at + 1;
+  }
+
+  template <class T>
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write(Cursor at, const T& value) {
     if constexpr (Stored<T>) {
       return write_stored(at, value);
     } else if constexpr (std::is_same_v<T, bool>) {
@@ -77,7 +86,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_binary(Cursor at, const T& data) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_binary(Cursor at, const T& data) {
     at = with_room(put_size(at, data.size()), data.size());
     if constexpr (std::is_same_v<T, std::string>) {
       if (!copy_checking_ascii(data, at)) check_utf8(data);
@@ -87,12 +96,12 @@ class Writer {
     return at + data.size();
   }
 
-  [[gnu::noinline]] static void check_utf8(std::string_view text) {
+  [[EXPORTSERDE_NOINLINE]] static void check_utf8(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string is not valid UTF-8"});
   }
 
   template <class Item>
-  [[gnu::noinline]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_list(Cursor at, const std::vector<Item>& items) {
     const std::size_t size = items.size();
     at = put_nibbles(at, size < 15 ? size : 15, wire_of<Item>(structured_));
     if (size >= 15) at = put_size(at, size);
@@ -107,7 +116,7 @@ class Writer {
   }
 
   template <class Value>
-  [[gnu::noinline]] Cursor write_map(Cursor at, const Dict<Value>& items) {
+  [[EXPORTSERDE_NOINLINE]] Cursor write_map(Cursor at, const Dict<Value>& items) {
     at = put_size(at, items.size());
     if (!items.empty()) at = put_nibbles(at, static_cast<std::size_t>(Wire::binary), wire_of<Value>(structured_));
     for (const auto& [key, value] : items) {
@@ -122,11 +131,12 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_record(Cursor at, const T& record) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& record) {
     if constexpr (HasBeforeWrite<T>) {
-      if (const std::optional<T> replacement = record.before_write()) return write_fields(at, *replacement, fields<T>);
+      if (const std::optional<T> replacement = record.before_write())
+        return write_fields(at, *replacement, fields_of<T>);
     }
-    return write_fields(at, record, fields<T>);
+    return write_fields(at, record, fields_of<T>);
   }
 
   template <class T, template <class...> class Tuple, class... F>
@@ -142,7 +152,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::noinline]] constexpr Cursor write_union(Cursor at, const T& value) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_union(Cursor at, const T& value) {
     try {
       with_case<T>(held_index(value), [&](auto held) {
         int last_id = 0;
@@ -156,7 +166,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_field(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (Optional<T>) {
       return value ? write_present(at, last_id, id, *value) : at;
     } else {
@@ -165,7 +175,7 @@ class Writer {
   }
 
   template <class T>
-  [[gnu::always_inline]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (wire_of<T>() == Wire::boolean) {
       if (wire_of<T>(structured_) == Wire::boolean) {  // The header holds the byte of a bool, and takes its place.
         at = write(at, value) - 1;
@@ -175,44 +185,38 @@ class Writer {
     return write(put_header(at, last_id, id, wire_of<T>(structured_)), value);
   }
 
-  [[gnu::always_inline]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_header(Cursor at, int& last_id, int id, Wire wire) {
     const int step = id - std::exchange(last_id, id);
     if (step > 0 && step <= 15) return put_nibbles(at, static_cast<std::size_t>(step), wire);
     return put_signed(put_nibbles(at, 0, wire), id);
   }
 
-  [[gnu::always_inline]] constexpr Cursor put_size(Cursor at, std::size_t size) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_size(Cursor at, std::size_t size) {
     if (!std::in_range<std::int32_t>(size)) fail_size(size);
     return put_varint(at, size);
   }
-  [[gnu::always_inline]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_signed(Cursor at, std::int64_t value) {
     return put_varint(at, (static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0));
   }
-  [[gnu::always_inline]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_varint(Cursor at, std::uint64_t value) {
     constexpr std::size_t longest = 10;
     at = with_room(at, longest);
     for (; value >= 0x80; value >>= 7U) *at++ = static_cast<std::byte>(value | 0x80U);
     *at = static_cast<std::byte>(value);
     return at + 1;
   }
-  [[gnu::always_inline]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor put_nibbles(Cursor at, std::size_t high, Wire low) {
     return put(at, (high << 4U) | static_cast<std::size_t>(low));
-  }
-  template <class T>
-  [[gnu::always_inline]] constexpr Cursor put(Cursor at, T byte) {
-    at = with_room(at, 1);
-    *at = static_cast<std::byte>(byte);
-    return at + 1;
   }
 
   /// The same place in the output, which may have moved, with room for `count` bytes.
-  [[gnu::always_inline]] constexpr Cursor with_room(Cursor at, std::size_t count) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor with_room(Cursor at, std::size_t count) {
     if (static_cast<std::size_t>(limit_ - at) < count) [[unlikely]] {
       return expand(at, count);
     }
     return at;
   }
-  [[gnu::noinline]] constexpr Cursor expand(Cursor at, std::size_t count) {
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor expand(Cursor at, std::size_t count) {
     const std::size_t used = size_up_to(at);
     const std::size_t ahead = reserve_ahead(out_, used + count);
     // With libstdc++ 12, Clang cannot evaluate a `resize` that value-initializes.
@@ -222,10 +226,10 @@ class Writer {
   }
   [[nodiscard]] constexpr std::size_t size_up_to(Cursor at) const { return static_cast<std::size_t>(at - out_.data()); }
 
-  [[noreturn, gnu::cold]] static void fail_size(std::size_t size) {
+  [[noreturn, EXPORTSERDE_COLD]] static void fail_size(std::size_t size) {
     fail(ErrorCode::unsupported, {"Thrift cannot hold a length of ", size});
   }
-  [[noreturn, gnu::cold]] static void fail_enum(std::int64_t value) {
+  [[noreturn, EXPORTSERDE_COLD]] static void fail_enum(std::int64_t value) {
     fail(ErrorCode::invalid_argument, {"the enum value ", value, " exceeds 32 bits"});
   }
 

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/executorch.hpp"
+#include "exportserde/schema/planned_memory.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
@@ -14,7 +16,7 @@ inline bool allocates_list(const Node& node) {
 }
 
 template <class = void>
-void allocated_lists(Graph& graph) {
+[[EXPORTSERDE_COLD]] void allocated_lists(Graph& graph) {
   Dict<Node*> unused;
   Node* unnamed = nullptr;  // Before 1.0 nodes have no names, and an allocation comes right before its use.
   for (Node& node : graph.nodes) {
@@ -33,7 +35,7 @@ void allocated_lists(Graph& graph) {
 
 /// The first node to take a whole allocated list is the one that fills it.
 template <class = void>
-void to_allocation_names(Graph& graph) {
+[[EXPORTSERDE_COLD]] void to_allocation_names(Graph& graph) {
   Dict<Node*> unused;  // By the first tensor.
   std::size_t count = 0;
   for (Node& node : graph.nodes) {

@@ -4,13 +4,14 @@
 
 #include <string>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Visits each argument, and each item of a list of optional tensors.
 template <class = void>
-void each_optional(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_optional(Json& module, Visit visit) {
   each_argument(module, [&](Json& argument) {
     visit(argument);
     if (argument.find("as_optional_tensors") == nullptr) return;
@@ -19,7 +20,7 @@ void each_optional(Json& module, const Visit& visit) {
 }
 
 template <class = void>
-void argument_forms(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void argument_forms(OldProgram& old) {
   each_optional(old.module(), [](Json& argument) {
     if (Json* none = argument.find("as_none")) *none = true;
     if (Json* name = argument.find("as_tensor"); name != nullptr && name->is<std::string>())
@@ -31,7 +32,7 @@ void argument_forms(OldProgram& old) {
 }
 
 template <class = void>
-void to_executorch_argument_forms(Json& module) {
+[[EXPORTSERDE_COLD]] void to_executorch_argument_forms(Json& module) {
   each_optional(module, [](Json& argument) {
     if (Json* none = argument.find("as_none")) *none = Json::List();
   });

@@ -1,10 +1,12 @@
-// The order of the steps that lead from each earlier schema to the current one.
+// The order of the steps that lead from each earlier schema to the current one. Few files need them, so the steps are
+// marked as cold, which makes them smaller and quicker to compile.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/upgrade/allocated_lists.hpp"
 #include "exportserde/upgrade/argument_forms.hpp"
@@ -38,7 +40,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 /// Between releases, forms change at other times than the number does. So each step looks for the form that it changes
 /// and leaves any other alone, and the number only tells from when on that form can no longer occur.
 template <class = void>
-void upgrade_document(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void upgrade_document(OldProgram& old) {
   struct Step {
     const char* name;
     void (*run)(OldProgram&);
@@ -77,7 +79,8 @@ void upgrade_document(OldProgram& old) {
 
 /// The steps for which the records of the current schema have room. `program` still has the version of its file.
 template <class = void>
-void upgrade_records(ExportedProgram& program, bool is_executorch, std::vector<std::string>& warnings) {
+[[EXPORTSERDE_COLD]] void upgrade_records(ExportedProgram& program, bool is_executorch,
+                                          std::vector<std::string>& warnings) {
   if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);

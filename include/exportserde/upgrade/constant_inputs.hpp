@@ -3,12 +3,13 @@
 
 #include <cstddef>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void constant_inputs(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void constant_inputs(OldProgram& old) {
   Dict<std::size_t> taken;
   add_value_names(old.graph(), taken);
   Json::List& specs = items_of(old.module().at("signature"), "input_specs");

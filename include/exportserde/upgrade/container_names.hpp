@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/schema/namedtuples.hpp"
 #include "exportserde/schema/program.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 
@@ -12,7 +14,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Later releases know a class only by the name under which it is registered, so it keeps the name that it has.
 template <class = void>
-void container_names(GraphModule& module, std::vector<std::string>& warnings) {
+[[EXPORTSERDE_COLD]] void container_names(GraphModule& module, std::vector<std::string>& warnings) {
   Dict<bool> classes;
   for_each_tree_node(module, [&](TreeSpec& spec) {
     if (!spec.type || !spec.metadata.contains(context_form_key)) return;

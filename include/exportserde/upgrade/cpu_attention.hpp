@@ -5,12 +5,13 @@
 #include <span>
 #include <string>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/traverse.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void cpu_attention(Graph& graph) {
+[[EXPORTSERDE_COLD]] void cpu_attention(Graph& graph) {
   const auto is_attention = [](const Node& node) {
     return node.target == "torch.ops.aten._scaled_dot_product_flash_attention.default" && node.outputs.size() >= 7;
   };

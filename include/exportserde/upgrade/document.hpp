@@ -4,15 +4,15 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "exportserde/json/read.hpp"
-#include "exportserde/json/write.hpp"
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/zip/read.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -95,7 +95,7 @@ class DocumentReader {
 };
 
 template <class = void>
-Json read_document(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] Json read_document(std::string_view text, const Limits& limits) {
   return DocumentReader<>(text, limits).read();
 }
 
@@ -120,26 +120,14 @@ struct OldProgram {
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
 
-template <class = void>
-Json::List& items_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<Json::List>();
-}
-template <class = void>
-Json::Object& members_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<Json::Object>();
-}
-template <class = void>
-std::string& string_of(Json& parent, std::string_view key) {
-  return parent.at(key).get<std::string>();
-}
-template <class = void>
-void put(Json& parent, std::string_view key, Json value) {
-  parent.get<Json::Object>()[key] = std::move(value);
-}
+inline Json::List& items_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::List>(); }
+inline Json::Object& members_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::Object>(); }
+inline std::string& string_of(Json& parent, std::string_view key) { return parent.at(key).get<std::string>(); }
+inline void put(Json& parent, std::string_view key, Json value) { parent.get<Json::Object>()[key] = std::move(value); }
 
 /// Removes a member and returns it, or null.
 template <class = void>
-Json take(Json& parent, std::string_view key) {
+[[EXPORTSERDE_COLD]] Json take(Json& parent, std::string_view key) {
   Json* member = parent.find(key);
   if (member == nullptr) return {};
   Json value = std::move(*member);
@@ -148,21 +136,19 @@ Json take(Json& parent, std::string_view key) {
 }
 
 /// An object with one member, as a union is.
-template <class = void>
-Json tagged(std::string_view tag, Json value) {
+inline Json tagged(std::string_view tag, Json value) {
   Json::Object object;
   object[tag] = std::move(value);
   return object;
 }
 
 template <class = void>
-Json tensor_argument(std::string_view name) {
+[[EXPORTSERDE_COLD]] Json tensor_argument(std::string_view name) {
   return tagged("as_tensor", tagged("name", name));
 }
 
 /// `wanted`, or that with a number, whichever is not yet among `taken`. It is added to them.
-template <class = void>
-std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
+inline std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
   std::string name(wanted);
   while (!taken.try_emplace(name).second) name = concat({wanted, "_", ++taken[wanted]});
   return name;
@@ -170,11 +156,11 @@ std::string claim_name(std::string_view wanted, Dict<std::size_t>& taken) {
 
 // The walks below follow the schema rather than looking for keys, since a value may be named `dtype` or `as_none`.
 
-using Visit = std::function<void(Json&)>;
+using Visit = FunctionRef<void(Json&)>;
 
 /// Visits a graph and then its subgraphs.
 template <class = void>
-void each_graph(Json& graph, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_graph(Json& graph, Visit visit) {
   visit(graph);
   for (Json& node : items_of(graph, "nodes")) {
     for (Json& input : items_of(node, "inputs")) {
@@ -184,7 +170,7 @@ void each_graph(Json& graph, const Visit& visit) {
 }
 
 template <class = void>
-void each_node(Json& root, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_node(Json& root, Visit visit) {
   each_graph(root, [&](Json& graph) {
     for (Json& node : items_of(graph, "nodes")) visit(node);
   });
@@ -192,7 +178,7 @@ void each_node(Json& root, const Visit& visit) {
 
 /// Visits the items of the `inputs` and `outputs` of a graph, a node or a module's signature.
 template <class = void>
-void each_input_and_output(Json& owner, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_input_and_output(Json& owner, Visit visit) {
   for (const char* side : {"inputs", "outputs"}) {
     for (Json& item : items_of(owner, side)) visit(item.find("arg") != nullptr ? item.at("arg") : item);
   }
@@ -200,14 +186,14 @@ void each_input_and_output(Json& owner, const Visit& visit) {
 
 /// Visits the arguments of a graph and of its nodes, but not those within subgraphs.
 template <class = void>
-void each_own_argument(Json& graph, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_own_argument(Json& graph, Visit visit) {
   each_input_and_output(graph, visit);
   for (Json& node : items_of(graph, "nodes")) each_input_and_output(node, visit);
 }
 
 /// Visits each input spec that has the tag `kind`, or each such output spec.
 template <class = void>
-void each_spec(Json& module, std::string_view side, std::string_view kind, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_spec(Json& module, std::string_view side, std::string_view kind, Visit visit) {
   for (Json& spec : items_of(module.at("signature"), side)) {
     if (Json* body = spec.find(kind)) visit(*body);
   }
@@ -215,7 +201,7 @@ void each_spec(Json& module, std::string_view side, std::string_view kind, const
 
 /// Visits every `Argument` of a graph module, and every `ConstantValue`, which has some of the same tags.
 template <class = void>
-void each_argument(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_argument(Json& module, Visit visit) {
   each_graph(module.at("graph"), [&](Json& graph) { each_own_argument(graph, visit); });
   each_spec(module, "input_specs", "user_input", [&](Json& spec) { visit(spec.at("arg")); });
   each_spec(module, "input_specs", "constant_input", [&](Json& spec) { visit(spec.at("value")); });
@@ -227,7 +213,7 @@ void each_argument(Json& module, const Visit& visit) {
 
 /// Visits each value in one table, such as `tensor_values`, of a graph and its subgraphs.
 template <class = void>
-void each_value(Json& root, std::string_view table, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_value(Json& root, std::string_view table, Visit visit) {
   each_graph(root, [&](Json& graph) {
     for (auto& item : members_of(graph, table)) visit(item.second);
   });
@@ -235,8 +221,8 @@ void each_value(Json& root, std::string_view table, const Visit& visit) {
 
 /// Visits every `SymExpr`.
 template <class = void>
-void each_expression(Json& root, const Visit& visit) {
-  const Visit if_symbolic = [&](Json& value) {
+[[EXPORTSERDE_COLD]] void each_expression(Json& root, Visit visit) {
+  const auto if_symbolic = [&](Json& value) {
     if (Json* expression = value.find("as_expr")) visit(*expression);
   };
   each_value(root, "sym_int_values", if_symbolic);
@@ -249,8 +235,7 @@ void each_expression(Json& root, const Visit& visit) {
 }
 
 /// The names of the tensors and numbers in one graph's tables, for `claim_name`.
-template <class = void>
-void add_value_names(Json& graph, Dict<std::size_t>& names) {
+inline void add_value_names(Json& graph, Dict<std::size_t>& names) {
   for (const char* table : {"tensor_values", "sym_int_values", "sym_bool_values"}) {
     for (const auto& item : members_of(graph, table)) names.try_emplace(item.first);
   }

@@ -21,8 +21,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Before 2.8 an optional tensor is written as the tensor, or as None.
-template <class = void>
-void to_plain_optionals(Graph& graph) {
+inline void to_plain_optionals(Graph& graph) {
   const auto unwrap = [](Argument& argument) {
     const OptionalTensorArgument* optional = argument.get_if(as_optional_tensor);
     if (optional == nullptr) return;
@@ -34,8 +33,7 @@ void to_plain_optionals(Graph& graph) {
   }
 }
 
-template <class = void>
-void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::vector<std::string>& warnings) {
+inline void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::vector<std::string>& warnings) {
   const auto warn_if = [&](bool is_there, std::int64_t since, std::string_view what) {
     if (is_there && predates(program.schema_version, since))
       warnings.push_back(concat({to_string(format), " has no place for ", what, ", so that is dropped"}));
@@ -52,8 +50,7 @@ void warn_of_dropped_fields(const ExportedProgram& program, Format format, std::
 }
 
 /// ExecuTorch looks for the values in a submodule's signature before it has the graph, so it loads no such program.
-template <class = void>
-void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& warnings) {
+inline void drop_submodule_signatures(GraphModule& module, std::vector<std::string>& warnings) {
   for (ModuleCallEntry& entry : module.module_call_graph) {
     if (entry.fqn.empty() || !entry.signature) continue;
     entry.signature.reset();

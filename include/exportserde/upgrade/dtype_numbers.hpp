@@ -3,13 +3,14 @@
 
 #include <cstdint>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void each_dtype(Json& module, const Visit& visit) {
+[[EXPORTSERDE_COLD]] void each_dtype(Json& module, Visit visit) {
   each_value(module.at("graph"), "tensor_values", [&](Json& meta) { visit(meta.at("dtype")); });
   each_argument(module, [&](Json& argument) {
     if (Json* dtype = argument.find("as_scalar_type")) visit(*dtype);
@@ -17,12 +18,12 @@ void each_dtype(Json& module, const Visit& visit) {
 }
 
 template <class = void>
-void dtype_numbers(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void dtype_numbers(OldProgram& old) {
   each_dtype(old.module(), [](Json& dtype) { dtype = static_cast<int>(from_executorch(dtype.get<std::int64_t>())); });
 }
 
 template <class = void>
-void to_executorch_dtype_numbers(Json& module) {
+[[EXPORTSERDE_COLD]] void to_executorch_dtype_numbers(Json& module) {
   each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/rewrite.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 #include "exportserde/upgrade/out_variants.hpp"
@@ -25,7 +26,7 @@ inline bool is_executorch_only(const Node& node) {
 
 /// Whether PyTorch could not load the program as it is.
 template <class = void>
-bool needs_executorch(const ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] bool needs_executorch(const ExportedProgram& program) {
   bool found = std::ranges::find(program.verifiers, "EDGE") != program.verifiers.end();
   for_each_graph(program.graph_module.graph,
                  [&](const Graph& graph) { found = found || std::ranges::any_of(graph.nodes, is_executorch_only); });
@@ -34,7 +35,7 @@ bool needs_executorch(const ExportedProgram& program) {
 
 /// The memory format that has this order of axes.
 template <class = void>
-MemoryFormat memory_format_of(const Argument& dim_order) {
+[[EXPORTSERDE_COLD]] MemoryFormat memory_format_of(const Argument& dim_order) {
   if (dim_order.is(as_none)) return MemoryFormat::PreserveFormat;
   using Order = std::vector<std::int64_t>;
   const Order& order = dim_order.get(as_ints);
@@ -46,7 +47,7 @@ MemoryFormat memory_format_of(const Argument& dim_order) {
 
 /// ExecuTorch replaces three operators by its own, which take an order of axes instead of a memory format.
 template <class = void>
-void from_dim_order(Node& node) {
+[[EXPORTSERDE_COLD]] void from_dim_order(Node& node) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 3> originals{{
       {"torch.ops.dim_order_ops._clone_dim_order.default", "torch.ops.aten.clone.default"},
       {"torch.ops.dim_order_ops._to_dim_order_copy.default", "torch.ops.aten._to_copy.default"},
@@ -73,7 +74,7 @@ inline std::string from_primitive(std::string_view name) {
 }
 
 template <class = void>
-void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
+[[EXPORTSERDE_COLD]] void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
   if (is_delegate(node))
     fail(ErrorCode::unsupported, {"only ExecuTorch can run a delegate; convert the program from before delegation"});
   if (node.target.starts_with(edge_prefix)) node.target.replace(0, edge_prefix.size(), "torch.ops.");
@@ -90,7 +91,7 @@ void from_edge_call(Node& node, MemoryUnplanner<>& memory) {
 
 /// Throws, with the node and the reason, unless the result computes just the same.
 template <class = void>
-void to_aten_dialect(ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] void to_aten_dialect(ExportedProgram& program) {
   for_each_graph(program.graph_module.graph, [](Graph& graph) {
     MemoryUnplanner<> memory(graph);
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {

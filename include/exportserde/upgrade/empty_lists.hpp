@@ -4,14 +4,15 @@
 #include <optional>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/graph/signature_table.hpp"
 #include "exportserde/upgrade/call_results.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
-template <class = void>
-Argument empty_list_of(std::string_view type) {
+inline Argument empty_list_of(std::string_view type) {
   if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
   if (type.starts_with("Tensor")) return {as_tensors, {}};
   if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};
@@ -20,7 +21,7 @@ Argument empty_list_of(std::string_view type) {
 }
 
 template <class = void>
-void empty_lists(Graph& graph) {
+[[EXPORTSERDE_COLD]] void empty_lists(Graph& graph) {
   for (Node& node : graph.nodes) {
     for (NamedArgument& input : node.inputs) {
       if (!input.arg.is(as_bools) || !input.arg.get(as_bools).empty()) continue;

@@ -6,13 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/symbol_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
-template <class = void>
-std::string axis_symbol(Json& graph, const Json& axis) {
+inline std::string axis_symbol(Json& graph, const Json& axis) {
   const Json& sizes = graph.at("tensor_values").at(axis.at(0).get<std::string>()).at("sizes");
   const Json* expression = sizes.at(static_cast<std::size_t>(axis.at(1).get<std::int64_t>())).find("as_expr");
   if (expression == nullptr) return {};
@@ -22,7 +22,7 @@ std::string axis_symbol(Json& graph, const Json& axis) {
 }
 
 template <class = void>
-void equal_sizes(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void equal_sizes(OldProgram& old) {
   const Json pairs = take(old.json, "equality_constraints");
   if (pairs.is_null()) return;
   Dict<std::string> same_as;  // A forest, whose paths get shorter with each search.

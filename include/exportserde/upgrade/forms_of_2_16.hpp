@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/expressible.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -15,7 +16,7 @@ inline bool has_no_results(const Node& node) { return is_higher_order(node) && n
 
 /// The first place with a symbolic bool that only 2.16 reads there; empty if there is none.
 template <class = void>
-std::string place_of_late_bool(const GraphModule& module) {
+[[EXPORTSERDE_COLD]] std::string place_of_late_bool(const GraphModule& module) {
   const auto has_bool = [](const std::vector<Argument>& arguments) {
     return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.is(as_sym_bool); });
   };
@@ -36,7 +37,7 @@ std::string place_of_late_bool(const GraphModule& module) {
 }
 
 template <class = void>
-bool has_forms_of_2_16(const ExportedProgram& program) {
+[[EXPORTSERDE_COLD]] bool has_forms_of_2_16(const ExportedProgram& program) {
   bool found = !place_of_late_bool(program.graph_module).empty();
   for_each_graph(program.graph_module.graph,
                  [&](const Graph& graph) { found = found || std::ranges::any_of(graph.nodes, has_no_results); });
@@ -45,7 +46,7 @@ bool has_forms_of_2_16(const ExportedProgram& program) {
 
 /// Earlier releases load a call without results only if it says that it returns None. The bools they cannot load.
 template <class = void>
-void to_forms_before_2_16(ExportedProgram& program, Format format) {
+[[EXPORTSERDE_COLD]] void to_forms_before_2_16(ExportedProgram& program, Format format) {
   if (const std::string place = place_of_late_bool(program.graph_module); !place.empty()) {
     fail(ErrorCode::unsupported,
          {"there is a symbolic bool in ", place, ", which ", to_string(format), " lacks; torch-2.16 has that"});

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "exportserde/core/base64.hpp"
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/pickle/read.hpp"
 #include "exportserde/upgrade/document.hpp"
 
@@ -77,14 +78,14 @@ class ConstantLifter {
       names.push_back(renamed[name] = claim_name(name, taken_));
       old_->model->constants[names.back()] = decode(name, text.template get<std::string>());
     }
-    const Visit rename = [&](Json& tensor) {
+    const auto rename = [&](Json& tensor) {
       if (const std::string* name = renamed.find(string_of(tensor, "name"))) tensor.at("name") = *name;
     };
     each_own_argument(graph, [&](Json& argument) { each_tensor(argument, rename); });
     return names;
   }
 
-  static void each_tensor(Json& argument, const Visit& visit) {
+  static void each_tensor(Json& argument, Visit visit) {
     if (Json* tensor = argument.find("as_tensor")) visit(*tensor);
     if (Json* list = argument.find("as_tensors")) std::ranges::for_each(list->get<Json::List>(), visit);
     if (Json* list = argument.find("as_optional_tensors")) {
@@ -116,7 +117,7 @@ class ConstantLifter {
 };
 
 template <class = void>
-void graph_constants(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void graph_constants(OldProgram& old) {
   ConstantLifter<>(old).run();
 }
 

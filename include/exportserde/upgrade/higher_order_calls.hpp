@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -14,7 +15,7 @@ inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"a
 
 /// Up to 2.2, `map_impl` takes the number of mapped tensors and then all tensors; later it takes two lists.
 template <class = void>
-void group_map_operands(Json::List& inputs) {
+[[EXPORTSERDE_COLD]] void group_map_operands(Json::List& inputs) {
   const Json* count = inputs.size() > 1 ? inputs[1].at("arg").find("as_int") : nullptr;
   if (count == nullptr) return;
   Json::List mapped;
@@ -29,7 +30,7 @@ void group_map_operands(Json::List& inputs) {
 }
 
 template <class = void>
-void higher_order_calls(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void higher_order_calls(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     std::string& target = string_of(node, "target");
     if (target.starts_with("torch._higher_order_ops.") || target == "torch.ops.map_impl")

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -23,7 +24,7 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
 /// `layers.0.up` for `getattr(L['self'].layers, '0').up`: the words after `L[` are the steps of the path.
 /// The model is `self`, or `fn` if it is one of PyTorch's own modules; a function may refer to several by their names.
 template <class = void>
-std::string module_path(std::string_view expression) {
+[[EXPORTSERDE_COLD]] std::string module_path(std::string_view expression) {
   std::vector<std::string_view> steps = split(expression.substr(expression.find('[') + 1), ".,()[]'\" ");
   if (!steps.empty() && (steps[0] == "self" || steps[0] == "fn")) steps.erase(steps.begin());
   std::erase(steps, "_modules");
@@ -31,7 +32,7 @@ std::string module_path(std::string_view expression) {
 }
 
 template <class = void>
-std::string module_stack_item(std::string_view item, OldProgram& old) {
+[[EXPORTSERDE_COLD]] std::string module_stack_item(std::string_view item, OldProgram& old) {
   const std::size_t open = item.find(":(");
   const std::size_t comma = item.rfind(',');
   if (open == std::string_view::npos || comma == std::string_view::npos || comma < open || !item.ends_with(')'))
@@ -46,7 +47,7 @@ std::string module_stack_item(std::string_view item, OldProgram& old) {
 }
 
 template <class = void>
-void module_stacks(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void module_stacks(OldProgram& old) {
   each_node(old.graph(), [&](Json& node) {
     Json::Object& metadata = members_of(node, "metadata");
     if (!metadata.contains("source_fn_stack")) metadata.rename("source_fn", "source_fn_stack");

@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name of the value that a node is, or null if it gives none or several.
 template <class = void>
-const Json* sole_value_name(Json& node) {
+[[EXPORTSERDE_COLD]] const Json* sole_value_name(Json& node) {
   const Json::List& outputs = items_of(node, "outputs");
   if (outputs.size() != 1) return nullptr;
   if (const Json* tensor = outputs[0].find("as_tensor")) return tensor->find("name");
@@ -21,7 +22,7 @@ const Json* sole_value_name(Json& node) {
 
 /// Names the nodes that have no name. Returns whether there were any.
 template <class = void>
-bool name_nodes(Json& root) {
+[[EXPORTSERDE_COLD]] bool name_nodes(Json& root) {
   bool has_changed = false;
   each_graph(root, [&](Json& graph) {
     Dict<std::size_t> taken;

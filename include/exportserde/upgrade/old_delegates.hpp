@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/upgrade/node_names.hpp"
 #include "exportserde/upgrade/program_header.hpp"
@@ -14,7 +15,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Returns whether the store had the old form.
 template <class = void>
-bool renew_named_data(Json& store) {
+[[EXPORTSERDE_COLD]] bool renew_named_data(Json& store) {
   Json::List& buffers = items_of(store, "buffers");
   if (buffers.empty() || !buffers[0].is<Json::Object>()) return false;
   const auto renew_entries = [&](Json& entries) {
@@ -32,7 +33,7 @@ bool renew_named_data(Json& store) {
 
 /// Rewrites the delegates that ExecuTorch 1.5 cannot read, and no others. Returns whether there were any.
 template <class = void>
-bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
+[[EXPORTSERDE_COLD]] bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
   // Each level is a whole document again, so the time and the stack that they take multiply.
   constexpr std::size_t deepest = 16;
   bool has_changed = false;
@@ -62,7 +63,7 @@ bool renew_delegates(Json& graph, const Limits& limits, std::size_t depth) {
 }
 
 template <class = void>
-void old_delegates(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void old_delegates(OldProgram& old) {
   if (is_before(old.version, executorch_schema)) renew_delegates(old.graph(), old.opener->limits(), 0);
 }
 

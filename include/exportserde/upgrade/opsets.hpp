@@ -7,26 +7,18 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/schema/program.hpp"
+#include "exportserde/upgrade/operator_upgrader.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
-/// Rewrites the calls of one operator, whose meaning changed with a version of its operator set.
-struct OperatorUpgrader {
-  std::string opset = "aten";
-  std::int64_t version{};  ///< The first that has the new meaning.
-  std::string target{};    ///< As in the older program, such as `torch.ops.aten.div.Tensor`.
-  /// Returns the nodes that take the place of a call. It describes any new values in the tables of the graph, whose
-  /// `nodes` it must leave alone.
-  std::function<std::vector<Node>(Node call, Graph& graph)> replace{};
-};
 
 namespace detail::upgrade {
 
 /// Each call goes through one upgrader at most, so that none sees what another of its version made.
 template <class = void>
-void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target) {
+[[EXPORTSERDE_COLD]] void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target) {
   for (Node& node : std::exchange(root.nodes, {})) {
     for_each_subgraph(node, [&](GraphArgument& subgraph) { apply_upgraders(*subgraph.graph, by_target); });
     if (const auto* upgrader = by_target.find(node.target)) {
@@ -38,8 +30,8 @@ void apply_upgraders(Graph& root, const Dict<const OperatorUpgrader*>& by_target
 }
 
 template <class = void>
-void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected,
-                    const std::vector<OperatorUpgrader>& upgraders) {
+[[EXPORTSERDE_COLD]] void upgrade_opsets(ExportedProgram& program, const Dict<std::int64_t>& expected,
+                                         const std::vector<OperatorUpgrader>& upgraders) {
   for (auto& [opset, version] : program.opset_version) {
     const std::int64_t* wanted = expected.find(opset);
     if (wanted == nullptr) continue;

@@ -9,9 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/graph/signature_table.hpp"
 #include "exportserde/graph/traverse.hpp"
-#include "exportserde/json/write.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/schema/program.hpp"
 
@@ -22,7 +24,7 @@ inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is
 /// Whether two overloads take the same arguments, but for the `out` tensors of one, and the options that say what
 /// tensor to make, which only the other has.
 template <class = void>
-bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
+[[EXPORTSERDE_COLD]] bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
   std::vector<const OpParameter*> own;
   for (const OpParameter& parameter : candidate.arguments) {
     const std::string& name = parameter.name;
@@ -111,7 +113,7 @@ class MemoryUnplanner {
 /// Once a graph writes back to its buffers and inputs itself, ExecuTorch takes their new values from its outputs but
 /// leaves them in its signature.
 template <class = void>
-void drop_written_back_specs(GraphModule& module) {
+[[EXPORTSERDE_COLD]] void drop_written_back_specs(GraphModule& module) {
   std::vector<OutputSpec>& specs = module.signature.output_specs;
   if (specs.size() <= module.graph.outputs.size()) return;
   std::erase_if(specs, [](const OutputSpec& spec) { return spec.is(buffer_mutation) || spec.is(user_input_mutation); });

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/upgrade/document.hpp"
 
@@ -16,7 +17,7 @@ inline Json version_json(const SchemaVersion& version) {
 
 /// The dialect of a program from before it was stored.
 template <class = void>
-std::string_view evident_dialect(Json& graph) {
+[[EXPORTSERDE_COLD]] std::string_view evident_dialect(Json& graph) {
   bool is_edge = false;
   each_node(graph, [&](Json& node) {
     const std::string& target = string_of(node, "target");
@@ -26,7 +27,7 @@ std::string_view evident_dialect(Json& graph) {
 }
 
 template <class = void>
-void program_header(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void program_header(OldProgram& old) {
   const Json dialect = take(old.json, "dialect");
   if (old.json.find("verifiers") == nullptr)
     put(old.json, "verifiers", Json::List(1, dialect.is_null() ? Json(evident_dialect(old.graph())) : dialect));
@@ -35,7 +36,7 @@ void program_header(OldProgram& old) {
 }
 
 template <class = void>
-void to_executorch_header(Json& program) {
+[[EXPORTSERDE_COLD]] void to_executorch_header(Json& program) {
   Json verifiers = take(program, "verifiers");
   put(program, "dialect", "");
   put(program, "verifiers", std::move(verifiers));

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "exportserde/json/write.hpp"
 #include "exportserde/model/format.hpp"
+#include "exportserde/schema/codecs.hpp"
 #include "exportserde/schema/program.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

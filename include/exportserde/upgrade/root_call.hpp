@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/schema/tree_builders.hpp"
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/schema/tree_api.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 #include "exportserde/upgrade/document.hpp"
 
@@ -13,14 +14,14 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// A call with just a tuple and a dict of strings has the same spec; 2.1 itself took either call for the other.
 template <class = void>
-bool has_keywords(const TreeSpec& spec) {
+[[EXPORTSERDE_COLD]] bool has_keywords(const TreeSpec& spec) {
   const std::vector<TreeSpec>& parts = spec.children_spec;
   return parts.size() == 2 && parts[0].type == tuple_type && parts[1].type == dict_type &&
          !parts[1].children_spec.empty() && names_in(parsed_or_null(parts[1].context), parts[1].children_spec.size());
 }
 
 template <class = void>
-void root_call(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void root_call(OldProgram& old) {
   take(old.json, "example_inputs");
   Json signature = take(old.module(), "call_spec");
   if (signature.is_null()) return;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/graph.hpp"
 #include "exportserde/upgrade/document.hpp"
 
@@ -112,7 +113,7 @@ class ScanRewriter {
 };
 
 template <class = void>
-void scan_axes(Graph& graph) {
+[[EXPORTSERDE_COLD]] void scan_axes(Graph& graph) {
   const auto is_scan = [](const Node& node) {
     return node.target == scan_target || node.target == associative_scan_target;
   };
@@ -120,7 +121,7 @@ void scan_axes(Graph& graph) {
 }
 
 template <class = void>
-void to_old_scan_axes(Graph& graph) {
+[[EXPORTSERDE_COLD]] void to_old_scan_axes(Graph& graph) {
   for (Node& node : graph.nodes) {
     std::vector<NamedArgument>& inputs = node.inputs;
     if (node.target == scan_target && inputs.size() == 4)

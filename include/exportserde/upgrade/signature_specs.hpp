@@ -6,13 +6,15 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The spec of kind `tag` for a tensor that `table` names, with the table's entry as its `field`; else null.
 template <class = void>
-Json spec_from_table(const Json& argument, const Json* table, std::string_view tag, const std::string& field) {
+[[EXPORTSERDE_COLD]] Json spec_from_table(const Json& argument, const Json* table, std::string_view tag,
+                                          const std::string& field) {
   const Json* tensor = argument.find("as_tensor");
   const Json* target =
       tensor != nullptr && table != nullptr ? table->find(tensor->at("name").get<std::string>()) : nullptr;
@@ -25,7 +27,7 @@ Json spec_from_table(const Json& argument, const Json* table, std::string_view t
 
 /// The outputs are the new values of buffers, then the user's, then gradients. One value may be in several places.
 template <class = void>
-Json output_spec(const Json& output, std::size_t index, Json& tables) {
+[[EXPORTSERDE_COLD]] Json output_spec(const Json& output, std::size_t index, Json& tables) {
   const std::size_t mutations = members_of(tables, "buffers_to_mutate").size();
   const Json* backward = tables.find("backward_signature");
   Json spec;
@@ -48,7 +50,7 @@ Json output_spec(const Json& output, std::size_t index, Json& tables) {
 }
 
 template <class = void>
-void signature_specs(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void signature_specs(OldProgram& old) {
   Json& tables = old.module().at("signature");
   if (tables.find("input_specs") != nullptr) return;
   Json::List inputs;

@@ -7,15 +7,15 @@
 #include <string>
 #include <string_view>
 
-#include "exportserde/symbolic/parse.hpp"
-#include "exportserde/symbolic/print.hpp"
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An expression that cannot be parsed stays as it is. Judging it is left to `verify`.
 template <class = void>
-std::optional<Expr> parsed_expression(std::string_view text) {
+[[EXPORTSERDE_COLD]] std::optional<Expr> parsed_expression(std::string_view text) {
   try {
     return parse_expr(text);
   } catch (const Error&) {
@@ -24,7 +24,7 @@ std::optional<Expr> parsed_expression(std::string_view text) {
 }
 
 template <class = void>
-void size_expressions(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void size_expressions(OldProgram& old) {
   Dict<std::string> converted;
   each_expression(old.graph(), [&](Json& expression) {
     std::string& text = string_of(expression, "expr_str");
@@ -40,7 +40,7 @@ void size_expressions(OldProgram& old) {
 
 /// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
 template <class = void>
-bool is_plain_arithmetic(const Expr& expr) {
+[[EXPORTSERDE_COLD]] bool is_plain_arithmetic(const Expr& expr) {
   constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
                              ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
                              ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
@@ -50,7 +50,7 @@ bool is_plain_arithmetic(const Expr& expr) {
 
 /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
 template <class = void>
-void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
+[[EXPORTSERDE_COLD]] void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
   Dict<std::string> converted;
   each_expression(graph, [&](Json& expression) {
     std::string& text = string_of(expression, "expr_str");

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -26,7 +27,7 @@ std::string with_words_renamed(std::string_view text, Rename rename) {
 
 /// Narrows `range` to what `other` allows too.
 template <class = void>
-void intersect(Json& range, const Json& other) {
+[[EXPORTSERDE_COLD]] void intersect(Json& range, const Json& other) {
   const auto narrow = [&](const char* side, bool is_lower) {
     const auto* theirs = other.at(side).get_if<std::int64_t>();
     const auto* ours = range.at(side).get_if<std::int64_t>();
@@ -51,7 +52,7 @@ void rename_symbols(OldProgram& old, Rename rename) {
 }
 
 template <class = void>
-void symbol_names(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void symbol_names(OldProgram& old) {
   rename_symbols(old, [](std::string_view word) {
     const bool is_from_data = word.size() > 1 && word[0] == 'i' && std::ranges::all_of(word.substr(1), is_digit);
     return is_from_data ? concat({"u", word.substr(1)}) : std::string(word);

@@ -5,12 +5,13 @@
 #include <cstdint>
 #include <limits>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void unbounded_ranges(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void unbounded_ranges(OldProgram& old) {
   // The stand-in is 2^63 - 2, but a derived size such as `s0 - 1` or `2*s0` has its bound computed from that.
   // ExecuTorch has no stand-in, so its large bounds are real ones.
   constexpr std::int64_t huge = std::int64_t{1} << 62U;
@@ -27,8 +28,7 @@ void unbounded_ranges(OldProgram& old) {
   }
 }
 
-template <class = void>
-void to_infinite_ranges(Json& program) {
+inline void to_infinite_ranges(Json& program) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   for (auto& item : members_of(program, "range_constraints")) {
     const Json* low = item.second.find("min_val");

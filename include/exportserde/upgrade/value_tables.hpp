@@ -4,12 +4,13 @@
 #include <cstdint>
 #include <string>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void value_tables(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void value_tables(OldProgram& old) {
   each_value(old.graph(), "tensor_values", [](Json& meta) {
     if (meta.find("meta") != nullptr) meta = take(meta, "meta");
     Json& offset = meta.at("storage_offset");

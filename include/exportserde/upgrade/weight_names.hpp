@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/document.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20,7 +21,7 @@ inline std::string plain_weight_name(std::string_view name, const Dict<std::stri
 }
 
 template <class = void>
-void weight_names(OldProgram& old) {
+[[EXPORTSERDE_COLD]] void weight_names(OldProgram& old) {
   Dict<Tensor>& weights = old.model->state_dict;
   Dict<std::size_t> taken;
   Dict<std::string> renamed;

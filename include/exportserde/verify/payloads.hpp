@@ -13,8 +13,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class = void>
-void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
+inline void verify_view(const Tensor& tensor, const Place& place, Findings& findings) {
   findings.passes("bad-view", place, [&] {
     dtype_info(tensor.dtype);
     check_view(tensor);

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "exportserde/graph/resolve.hpp"
+#include "exportserde/graph/spec_counts.hpp"
+#include "exportserde/schema/tree_api.hpp"
 #include "exportserde/upgrade/edge_dialect.hpp"
 #include "exportserde/verify/findings.hpp"
 

@@ -7,8 +7,7 @@
 #include <string_view>
 
 #include "exportserde/schema/program.hpp"
-#include "exportserde/symbolic/parse.hpp"
-#include "exportserde/symbolic/print.hpp"
+#include "exportserde/symbolic/api.hpp"
 #include "exportserde/verify/findings.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

@@ -10,6 +10,7 @@
 
 #include "exportserde/archive/delegates.hpp"
 #include "exportserde/archive/load.hpp"
+#include "exportserde/verify/api.hpp"
 #include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
 #include "exportserde/verify/dialects.hpp"
@@ -134,16 +135,10 @@ class Verifier {
   Dict<bool> unknown_operators_;
 };
 
-template <class File>
-concept Loadable = requires(const File& file) { exportserde::load(file); };
-
 }  // namespace detail
 
-/// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
-/// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
-/// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
-template <class = void>
-[[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {}) {
+template <class>
+Report verify(const Archive& archive, const VerifyOptions& options) {
   detail::Findings findings;
   const detail::Allowance allowance(options.limits, archive.origin.internal.size);
   VerifyOptions counted = options;
@@ -152,18 +147,16 @@ template <class = void>
   return std::move(findings).report();
 }
 
-/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
-/// `unreadable`. It throws only if the system cannot read it.
-template <detail::Loadable File>
-[[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
-  std::optional<Archive> archive;
-  try {
-    archive = load(file, {.limits = options.limits});
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::io) throw;
-    return {{{.code = "unreadable", .message = error.what()}}};
+template <class>
+std::string to_json(const Report& report) {
+  Json::List findings;
+  for (const Finding& finding : report.findings) {
+    findings.emplace_back(Json::Object{{"code", finding.code},
+                                       {"severity", to_string(finding.severity)},
+                                       {"path", printable(finding.path)},
+                                       {"message", printable(finding.message)}});
   }
-  return verify(*archive, options);
+  return to_json(Json(Json::Object{{"ok", report.ok()}, {"findings", std::move(findings)}}));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -6,10 +6,11 @@
 #include <cstdint>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/compiler.hpp"
 
-#if defined(__x86_64__)
+#if defined(EXPORTSERDE_GNU) && defined(__x86_64__)
 #include <wmmintrin.h>
-#elif defined(__aarch64__) && defined(__linux__)
+#elif defined(EXPORTSERDE_GNU) && defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -42,7 +43,7 @@ inline std::uint32_t crc_update_portable(std::uint32_t remainder, ByteView bytes
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
     const std::uint64_t word = load_le<std::uint64_t>(bytes.data()) ^ remainder;
     remainder = 0;
-#pragma GCC unroll 8
+    EXPORTSERDE_UNROLL(8)
     for (std::size_t i = 0; i < 8; ++i) remainder ^= tables[7 - i][(word >> (8 * i)) & 0xFFU];
   }
   for (const std::byte byte : bytes) {
@@ -51,7 +52,7 @@ inline std::uint32_t crc_update_portable(std::uint32_t remainder, ByteView bytes
   return remainder;
 }
 
-#if defined(__x86_64__)
+#if defined(EXPORTSERDE_GNU) && defined(__x86_64__)
 // NOLINTBEGIN(portability-simd-intrinsics): the portable twin is above
 
 /// x^n modulo the polynomial, placed for a carry-less multiplication of bit-reversed operands.
@@ -63,7 +64,7 @@ constexpr long long crc_power(int n) {
 
 /// Moves 128 bits forward by `Distance` bits of the message, keeping their effect, and adds the bits found there.
 template <int Distance>
-[[gnu::target("pclmul")]] inline __m128i crc_fold(__m128i earlier, __m128i later) {
+[[EXPORTSERDE_TARGET("pclmul")]] inline __m128i crc_fold(__m128i earlier, __m128i later) {
   constexpr long long for_first_half = crc_power(Distance + 32);
   constexpr long long for_second_half = crc_power(Distance - 32);
   const __m128i powers = _mm_set_epi64x(for_second_half, for_first_half);
@@ -72,7 +73,7 @@ template <int Distance>
 }
 
 /// Folds the message down to 16 bytes with the same remainder, in four lanes to hide the latency of multiplying.
-[[gnu::target("pclmul")]] inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
+[[EXPORTSERDE_TARGET("pclmul")]] inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
   if (bytes.size() < 128) return crc_update_portable(remainder, bytes);
   const auto lane = [&](std::size_t i) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes.data()) + i); };
   __m128i a = _mm_xor_si128(lane(0), _mm_cvtsi32_si128(static_cast<int>(remainder)));
@@ -80,7 +81,7 @@ template <int Distance>
   __m128i c = lane(2);
   __m128i d = lane(3);
   for (bytes = bytes.subspan(64); bytes.size() >= 64; bytes = bytes.subspan(64)) {
-    if (bytes.size() > 4096) __builtin_prefetch(&bytes[4096]);  // The processor's own stops at each page.
+    if (bytes.size() > 4096) EXPORTSERDE_PREFETCH(&bytes[4096]);  // The processor's own stops at each page.
     a = crc_fold<512>(a, lane(0));
     b = crc_fold<512>(b, lane(1));
     c = crc_fold<512>(c, lane(2));
@@ -91,15 +92,16 @@ template <int Distance>
   return crc_update_portable(crc_update_portable(0, folded), bytes);
 }
 
-inline bool has_crc_hardware() { return __builtin_cpu_supports("pclmul"); }
+inline bool has_crc_hardware() { return EXPORTSERDE_CPU_SUPPORTS("pclmul"); }
 
 // NOLINTEND(portability-simd-intrinsics)
-#elif defined(__aarch64__) && (defined(__linux__) || defined(__ARM_FEATURE_CRC32))
+#elif defined(EXPORTSERDE_GNU) && defined(__aarch64__) && (defined(__linux__) || defined(__ARM_FEATURE_CRC32))
 
 inline std::uint32_t crc_update_hardware(std::uint32_t remainder, ByteView bytes) {
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
     // Assembly, because GCC and Clang hide the intrinsic behind different flags.
-    asm(".arch_extension crc\n\tcrc32x %w0, %w0, %x1" : "+r"(remainder) : "r"(load_le<std::uint64_t>(bytes.data())));
+    EXPORTSERDE_ASSEMBLY(
+        ".arch_extension crc\n\tcrc32x %w0, %w0, %x1" : "+r"(remainder) : "r"(load_le<std::uint64_t>(bytes.data())));
   }
   return crc_update_portable(remainder, bytes);
 }

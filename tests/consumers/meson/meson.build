@@ -1,3 +1,4 @@
 project('consumer', 'cpp', default_options: ['cpp_std=c++20'])
 
-executable('consumer', 'consumer.cpp', dependencies: dependency('exportserde'))
+library = get_option('separate') ? 'exportserde-compiled' : 'exportserde'
+executable('consumer', 'consumer.cpp', dependencies: dependency(library, fallback: 'exportserde'))

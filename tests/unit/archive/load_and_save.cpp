@@ -1,3 +1,4 @@
+#include <exportserde/pickle/write.hpp>
 #include <exportserde/verify.hpp>
 #include <sstream>
 #include <string>

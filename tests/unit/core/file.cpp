@@ -7,7 +7,7 @@ namespace file_test {
 namespace fs = std::filesystem;
 
 void write(const fs::path& path, const std::string& text, const es::Progress& progress = {}) {
-  es::detail::write_rope({es::Blob(text)}, path, progress);
+  es::detail::write_rope({es::Blob(text)}, {.path = path}, progress);
 }
 
 TEST_CASE("a write that fails leaves the old file whole and nothing beside it") {

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 template <class Out>
 void write(const Out& output, const std::string& text, const es::Progress& progress = {}) {
-  es::detail::write_rope({es::Blob(text)}, output, progress);
+  es::detail::write_rope({es::Blob(text)}, es::detail::sink_for(output), progress);
 }
 
 std::ptrdiff_t file_count(const support::Scratch& scratch) {

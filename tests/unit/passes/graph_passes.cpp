@@ -1,5 +1,6 @@
 #include <exportserde/archive.hpp>
 #include <exportserde/graph.hpp>
+#include <exportserde/graph/rewrite.hpp>
 #include <exportserde/passes.hpp>
 #include <string>
 

@@ -1,5 +1,7 @@
 #include <cstdint>
 #include <exportserde/pickle.hpp>
+#include <exportserde/pickle/read.hpp>
+#include <exportserde/pickle/write.hpp>
 #include <limits>
 #include <string>
 #include <string_view>

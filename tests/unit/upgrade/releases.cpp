@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <exportserde/upgrade/chain.hpp>
 #include <exportserde/verify.hpp>
 #include <string>
 #include <utility>

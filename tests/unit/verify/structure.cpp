@@ -1,4 +1,5 @@
 // Each finding of a plain `verify`, provoked by one change to a sound file.
+#include <exportserde/archive/delegates.hpp>
 #include <string>
 
 #include "support/findings.hpp"

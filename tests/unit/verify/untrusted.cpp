@@ -1,5 +1,6 @@
 // Each finding of `verify` on an untrusted file. Nothing here is ever run; `marker` stands for a stranger's code.
 #include <cmath>
+#include <exportserde/graph/rewrite.hpp>
 #include <string>
 #include <string_view>
 
@@ -244,7 +245,7 @@ TEST_CASE("no variable takes a name that the generated code uses") {
     });
   };
   for (const bool of_input : {true, false}) {
-    for (const char* name : {"self", "torch", "pytree", "fx_pytree", "getattr", "\uFF53elf"})
+    for (const char* name : {"self", "Self", "__self__", "torch", "pytree", "fx_pytree", "getattr", "\uFF53elf"})
       CHECK_MESSAGE(with_name(of_input, name) == "untrusted-name", std::string(name));
     for (const char* name : {"to", "double", "input", "slice", "complex"}) CHECK(with_name(of_input, name).empty());
   }
@@ -272,7 +273,8 @@ TEST_CASE("a subgraph, a delegate or a weight is no attribute that the module ha
   for (const char* name : {"graph._codegen", "forward", "layers._modules", "layers.0.weight.T"})
     CHECK_MESSAGE(with_constant(mlp, name) == "untrusted-name", std::string(name));
   CHECK(with_constant(cond, "true_graph_0.graph") == "untrusted-name");
-  for (const char* name : {"layers.graph.code", "_tensor_constant0", "self"}) CHECK(with_constant(mlp, name).empty());
+  for (const char* name : {"layers.graph.code", "_tensor_constant0", "self.w"}) CHECK(with_constant(mlp, name).empty());
+  for (const char* name : {"self", "Self"}) CHECK_FALSE(with_constant(mlp, name).empty());
 }
 
 TEST_CASE("an upgrade drops nothing that has not been judged") {

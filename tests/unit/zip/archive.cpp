@@ -1,4 +1,6 @@
 #include <exportserde/zip.hpp>
+#include <exportserde/zip/read.hpp>
+#include <exportserde/zip/write.hpp>
 
 #include "support/test.hpp"
 

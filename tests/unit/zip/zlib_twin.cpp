@@ -1,6 +1,8 @@
 // CRC-32 and inflate, compared with zlib's.
 #define ZLIB_CONST
 #include <zlib.h>
+#include <exportserde/zip/crc32.hpp>
+#include <exportserde/zip/inflate.hpp>
 
 #include <exportserde/zip.hpp>
 

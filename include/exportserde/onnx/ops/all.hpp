@@ -4,19 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "exportserde/onnx/ops/activation.hpp"
-#include "exportserde/onnx/ops/attention.hpp"
-#include "exportserde/onnx/ops/backward.hpp"
-#include "exportserde/onnx/ops/control_flow.hpp"
-#include "exportserde/onnx/ops/embedding.hpp"
-#include "exportserde/onnx/ops/loss.hpp"
-#include "exportserde/onnx/ops/padding.hpp"
-#include "exportserde/onnx/ops/quantization.hpp"
-#include "exportserde/onnx/ops/random.hpp"
-#include "exportserde/onnx/ops/recurrent.hpp"
-#include "exportserde/onnx/ops/resampling.hpp"
-#include "exportserde/onnx/ops/scatter.hpp"
-#include "exportserde/onnx/ops/spectral.hpp"
+#include "exportserde/onnx/table.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -27,6 +15,12 @@ inline constexpr std::array<std::string_view, 3> library_signatures{
     "int sampling_ratio, bool aligned) -> Tensor",
     "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
 };
+
+// The families are in two groups, each of which is a unit of its own under separate compilation.
+template <class C>
+void add_math_families(Table<C>& real, Table<C>& complex);
+template <class C>
+void add_layout_families(Table<C>& real, Table<C>& complex);
 
 template <class C>
 struct Lowerings {
@@ -41,15 +35,8 @@ struct Lowerings {
 
  private:
   Lowerings() {
-    for (const auto add :
-         {add_activations<C>,   add_attention<C>, add_backward<C>,   add_binary<C>,     add_control_flow<C>,
-          add_convolutions<C>,  add_creation<C>,  add_embeddings<C>, add_indexing<C>,   add_losses<C>,
-          add_normalization<C>, add_padding<C>,   add_pooling<C>,    add_products<C>,   add_quantization<C>,
-          add_random<C>,        add_recurrent<C>, add_reductions<C>, add_resampling<C>, add_scatter<C>,
-          add_slicing<C>,       add_sorting<C>,   add_spectral<C>,   add_unary<C>,      add_views<C>}) {
-      add(real);
-    }
-    for (const auto add : {add_complex_math<C>, add_control_flow<C>, add_spectral<C>}) add(complex);
+    add_math_families(real, complex);
+    add_layout_families(real, complex);
   }
 };
 

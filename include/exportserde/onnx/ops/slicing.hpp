@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "exportserde/onnx/table.hpp"
+#include "exportserde/symbolic/evaluate.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 

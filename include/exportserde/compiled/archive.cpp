@@ -1,0 +1,24 @@
+// Loading and saving, compiled once.
+#include "exportserde/archive/delegates.hpp"
+#include "exportserde/archive/load.hpp"
+#include "exportserde/archive/sanitize.hpp"
+#include "exportserde/archive/save.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template Archive load(const Blob&, const LoadOptions&);
+template Archive load(ByteView, const LoadOptions&);
+template Archive load(std::istream&, const LoadOptions&);
+template Archive load(std::istream&&, const LoadOptions&);
+template Archive load(const SerializedArtifact&, const LoadOptions&);
+template Archive load(const std::filesystem::path&, const LoadOptions&);
+template Delegate read_delegate(const Node&, const LoadOptions&);
+template DebugRecords read_debug_records(const Archive&, const Limits&);
+template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
+template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
+template std::vector<std::string> sanitize(Archive&, const Limits&);
+template std::vector<std::string> write_delegate(Node&, const Delegate&);
+template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
+                                 const std::vector<std::string>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

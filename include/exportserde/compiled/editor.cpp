@@ -1,0 +1,10 @@
+// The editor, compiled once.
+#include "exportserde/graph/editing.hpp"
+#include "exportserde/graph/weights.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template std::vector<std::string> replace_weights(Model&, const Dict<Tensor>&, const Limits&);
+template class BasicEditor<>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

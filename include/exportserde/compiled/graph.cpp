@@ -1,0 +1,29 @@
+// The resolved view, compiled once.
+#include "exportserde/graph/dot.hpp"
+#include "exportserde/graph/model_resolver.hpp"
+#include "exportserde/graph/signature_parser.hpp"
+#include "exportserde/graph/signature_table.hpp"
+#include "exportserde/graph/sizes.hpp"
+#include "exportserde/graph/stacks.hpp"
+#include "exportserde/model/expansion.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template void check_expansion(const Archive&, const Limits&);
+template OpSignature parse_op_signature(std::string_view);
+template void OpSignatures::add(OpSignature);
+template void OpSignatures::add(std::string_view);
+template const OpSignature* OpSignatures::find(std::string_view) const;
+template std::vector<ModuleFrame> module_stack(const Node&);
+template std::vector<SourceLocation> stack_trace(const Node&);
+template std::string Call::module_path() const;
+template std::optional<SourceLocation> Call::source() const;
+template std::optional<Expr> Operand::item(std::size_t) const;
+template ResolvedModel resolve(const Model&, OpSignatures);
+template std::string type_text(const Value&);
+template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
+template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template std::string to_text(const ResolvedModel&, const TextOptions&);
+template std::string to_dot(const ResolvedModel&, const TextOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -1,0 +1,9 @@
+// Verifying, compiled once.
+#include "exportserde/verify/verify.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template Report verify(const Archive&, const VerifyOptions&);
+template std::string to_json(const Report&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

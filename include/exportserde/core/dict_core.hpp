@@ -1,0 +1,134 @@
+// All of a `Dict` that does not depend on its type of value, so that it is compiled once.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/core/hash.hpp"
+#include "exportserde/core/segments.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Room for items that each start with their key, and a hash table of their positions once there are many. The table
+/// uses open addressing. A slot keeps its hash, so a search reads hardly any key but the one that it finds, and growing
+/// reads none. The owner constructs and destroys the items, and passes their size.
+class DictCore {
+ public:
+  /// Where a key is, or where its item is to be constructed.
+  struct Place {
+    std::byte* item;
+    std::uint32_t hash;
+    bool is_new;
+  };
+
+  DictCore() = default;
+  DictCore(const DictCore&) = delete;
+  DictCore(DictCore&& other) noexcept
+      : items_(std::move(other.items_)),
+        size_(std::exchange(other.size_, 0)),
+        slots_(std::move(other.slots_)),
+        seed_(other.seed_) {}
+  DictCore& operator=(const DictCore&) = delete;
+  DictCore& operator=(DictCore&&) = delete;
+  [[EXPORTSERDE_NOINLINE]] ~DictCore() = default;
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
+    return items_.at(position, item_size);
+  }
+  [[EXPORTSERDE_NOINLINE]] void reserve(std::size_t count, std::size_t item_size) { items_.reserve(count, item_size); }
+
+  /// The item with this key, or null.
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::byte* find(std::string_view key, std::size_t item_size) const {
+    return search(key, item_size).item;
+  }
+
+  /// If the key is new, the caller constructs its item there, and then calls `add`.
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Place place_of(std::string_view key, std::size_t item_size) {
+    Place place = search(key, item_size);
+    if (!place.is_new) return place;
+    if (size_ >= searched_linearly) {
+      const bool had_table = !slots_.empty();
+      make_room_in_table(item_size);
+      if (!had_table) place.hash = hash_of(key);
+    }
+    place.item = items_.room_at(size_, item_size);
+    return place;
+  }
+
+  void add(const Place& place) noexcept {
+    ++size_;
+    if (!slots_.empty()) enter({place.hash, static_cast<std::uint32_t>(size_)});
+  }
+
+  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    slots_.swap(other.slots_);
+    std::swap(seed_, other.seed_);
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t hash;
+    std::uint32_t number;  ///< One more than the position; 0 in a free slot.
+  };
+
+  static constexpr std::size_t searched_linearly = 8;
+
+  static const std::string& key_of(const std::byte* item) {
+    return *std::launder(reinterpret_cast<const std::string*>(item));
+  }
+  [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
+  [[nodiscard]] std::uint32_t hash_of(std::string_view key) const {
+    return static_cast<std::uint32_t>(hash(key, seed_));
+  }
+
+  [[nodiscard]] Place search(std::string_view key, std::size_t item_size) const {
+    if (slots_.empty()) {
+      for (std::size_t position = 0; position != size_; ++position) {
+        if (std::byte* const item = at(position, item_size); key_of(item) == key) return {item, 0, false};
+      }
+      return {nullptr, 0, true};
+    }
+    const std::uint32_t wanted = hash_of(key);
+    for (std::size_t i = wanted; slots_[i & mask()].number != 0; ++i) {
+      const Slot slot = slots_[i & mask()];
+      if (slot.hash != wanted) continue;
+      if (std::byte* const item = at(slot.number - 1, item_size); key_of(item) == key) return {item, wanted, false};
+    }
+    return {nullptr, wanted, true};
+  }
+
+  [[EXPORTSERDE_NOINLINE]] void enter(Slot slot) noexcept {
+    std::size_t i = slot.hash;
+    while (slots_[i & mask()].number != 0) ++i;
+    slots_[i & mask()] = slot;
+  }
+
+  /// For one more key. It makes the table if there is none.
+  void make_room_in_table(std::size_t item_size) {
+    if (2 * (size_ + 1) <= slots_.size()) return;
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(3 * (size_ + 1))));
+    for (const Slot slot : old) {
+      if (slot.number != 0) enter(slot);
+    }
+    if (!old.empty()) return;
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data());  // The system randomises addresses.
+    for (std::uint32_t i = 0; i < size_; ++i) enter({hash_of(key_of(at(i, item_size))), i + 1});
+  }
+
+  Segments items_;
+  std::size_t size_ = 0;
+  std::vector<Slot> slots_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,35 @@
+// Converting a model to ONNX.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "exportserde/core/output.hpp"
+#include "exportserde/model/model.hpp"
+#include "exportserde/onnx/options.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class = void>
+OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions& options);
+
+}  // namespace detail
+
+/// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
+/// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
+/// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
+///
+/// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
+template <Output Out>
+OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
+  return detail::write_onnx(model, detail::sink_for(output), options);
+}
+
+/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
+/// `out=` forms convert too, as does all arithmetic on sizes.
+template <class = void>
+[[nodiscard]] std::vector<std::string> onnx_operators();
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -1,0 +1,95 @@
+// The passes.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/model/model.hpp"
+#include "exportserde/tensor/api.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// Replaces every call that writes, in place, through views or to `out=`, with calls that do not. The new contents of
+/// inputs and weights become outputs, which `ResolvedModel::mutations` lists. If anything writes, it first runs
+/// `inline_grad_mode`.
+///
+/// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
+/// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
+template <class = void>
+bool make_functional(Model& model, const OpSignatures& signatures = {});
+
+/// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
+/// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
+template <class = void>
+bool remove_dead_code(Model& model, const OpSignatures& signatures = {});
+
+/// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
+/// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
+template <class = void>
+bool remove_no_ops(Model& model, const OpSignatures& signatures = {});
+
+/// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
+/// off. The results are the same under `torch.no_grad()`; gradients are not.
+template <class = void>
+bool inline_grad_mode(Model& model);
+
+/// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
+/// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
+/// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+template <class = void>
+bool canonicalize(Model& model, const OpSignatures& signatures = {});
+
+/// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
+/// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
+template <class = void>
+bool remap_devices(Model& model, std::function<Device(const Device&)> map);
+
+/// `remap_devices` with one device for everything.
+template <class = void>
+bool move_to_device(Model& model, const Device& device);
+
+/// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
+/// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
+/// and guards follow. Returns whether anything changed; after an error, nothing has.
+template <class = void>
+bool make_containers_plain(Model& model);
+
+/// Removes the stack traces of all calls, which hold the author's paths and lines of source.
+template <class = void>
+bool remove_stack_traces(Model& model);
+
+/// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
+/// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
+template <class = void>
+bool trim_storages(Model& model, const Limits& limits = {});
+
+/// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
+/// derives its checks of the inputs from those.
+template <class = void>
+bool zero_example_inputs(Model& model);
+
+/// For `apply_checkpoint`. A refusal says which of these would get past it.
+struct CheckpointOptions {
+  /// A key that starts with `strip_prefix` gets `add_prefix` in its place, if the model has a weight of that name.
+  std::string strip_prefix{};
+  std::string add_prefix{};
+  /// Converts a tensor to the dtype of its weight. A float is rounded to the nearest; an integer must fit.
+  bool cast_weights = false;
+  /// For a weight that the checkpoint lacks, the key whose tensor it takes: `{{"lm_head.weight", "shared.weight"}}`.
+  Dict<std::string> tie{};
+  /// Where all that is on the meta device goes.
+  Device device{.type = "cpu"};
+  Limits limits{};
+};
+
+/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
+/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
+/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
+/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
+template <class = void>
+std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
+                                          const CheckpointOptions& options = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
