@@ -16,7 +16,7 @@ include_directories(..)
 add_executable(codecs codecs.cpp)
 target_link_libraries(codecs PRIVATE exportserde::exportserde)
 add_executable(open-model open_model.cpp)
-target_link_libraries(open-model PRIVATE exportserde::exportserde)
+target_link_libraries(open-model PRIVATE exportserde::compiled)
 
 find_package(simdjson REQUIRED)
 add_executable(simdjson peers/simdjson.cpp)

@@ -16,12 +16,12 @@ def duration(seconds):
     return f"{rounded(seconds, 3)} s" if seconds >= 1 else f"{rounded(seconds * 1000, 3)} ms"
 
 
+def megabytes(size):
+    return f"{rounded(size / 1e6, 2)} MB"
+
+
 def times(ratio):
     return f"{rounded(ratio, 2)}×"
-
-
-def verdict(target, is_met):
-    return target if is_met else f"{target}, **missed**"
 
 
 @dataclass
@@ -40,16 +40,14 @@ class Row:
     ours: Figure
     peer: str
     theirs: Figure
-    target: float
 
     @property
     def speedup(self):
         return self.theirs.warm / self.ours.warm
 
     def cells(self):
-        target = verdict(f"{float(rounded(self.target, 2)):g}×", self.speedup >= self.target)
         ours, theirs = duration(self.ours.warm), duration(self.theirs.warm)
-        return [self.work, self.input, ours, self.peer, theirs, times(self.speedup), target]
+        return [self.work, self.input, ours, self.peer, theirs, times(self.speedup)]
 
     def cold_cells(self):
         def cold(figure):
@@ -62,11 +60,28 @@ class Row:
 class Footprint:
     work: str
     bytes: int
-    limit: float | None = None
 
     def cells(self):
-        target = verdict(f"{self.limit / 1e6:.0f} MB", self.bytes < self.limit) if self.limit else ""
-        return [self.work, f"{rounded(self.bytes / 1e6, 2)} MB", target]
+        return [self.work, megabytes(self.bytes)]
+
+
+@dataclass
+class Compilation:
+    """In seconds of processor time, beside those of the file that uses nlohmann/json."""
+
+    file: str
+    mode: str
+    seconds: float
+    bytes: int
+    yardstick: float
+
+    @property
+    def ratio(self):
+        return self.seconds / self.yardstick
+
+    def cells(self):
+        figures = [duration(self.seconds), duration(self.yardstick), times(self.ratio), megabytes(self.bytes)]
+        return [self.file, self.mode, *figures]
 
 
 def table(head, rows):
@@ -76,9 +91,9 @@ def table(head, rows):
 
 
 def chart(rows):
-    """A bar for each row, from 1× to its speed-up on a logarithmic axis, with a mark at the target."""
+    """A bar for each row, from 1× to its speed-up on a logarithmic axis."""
     width, left, right, top, pitch = 860, 400, 800, 78, 19
-    ratios = [ratio for row in rows for ratio in (row.speedup, row.target)]
+    ratios = [row.speedup for row in rows]
     low, high = math.log(min(*ratios, 1) / 1.3), math.log(max(ratios) * 1.1)
 
     def x(ratio):
@@ -93,11 +108,10 @@ def chart(rows):
         start = y
         for row in group:
             ends = sorted((x(1), x(row.speedup)))
-            colour = "#2b6cb0" if row.speedup >= row.target else "#dd8a2b"
+            colour = "#2b6cb0" if row.speedup >= 1 else "#dd8a2b"
             marks += [
                 text(left - 12, y + 11, row.input, ' text-anchor="end"'),
                 f'<rect x="{ends[0]}" y="{y}" width="{max(ends[1] - ends[0], 1):.1f}" height="13" fill="{colour}"/>',
-                f'<rect x="{x(row.target) - 1:.1f}" y="{y - 2}" width="2" height="17" fill="#111"/>',
                 text(width - 16, y + 11, times(row.speedup), ' text-anchor="end" font-weight="bold"'),
             ]
             y += pitch
@@ -115,9 +129,7 @@ def chart(rows):
             ' font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#111">',
             f'<rect width="{width}" height="{y}" fill="#fff"/>',
             text(16, 24, "How many times as fast as each peer exportserde is", ' font-size="16" font-weight="bold"'),
-            text(
-                16, 42, "The axis is logarithmic. A black mark is the target; an orange bar misses it.", ' fill="#666"'
-            ),
+            text(16, 42, "The axis is logarithmic. An orange bar means that the peer is faster.", ' fill="#666"'),
             *grid,
             *marks,
             "</svg>\n",
@@ -125,18 +137,20 @@ def chart(rows):
     )
 
 
-def write_report(page, rows, footprints, machine):
+def write_report(page, rows, compilations, footprints, machine):
     picture = page.with_suffix(".svg")
     picture.write_text(chart(rows))
-    warm = ["Work", "Input", "exportserde:", "Peer", "Peer's time:", "Speed-up:", "Target:"]
+    warm = ["Work", "Input", "exportserde:", "Peer", "Peer's time:", "Speed-up:"]
     cold = ["Work", "Input", "First call:", "Freeing:", "Peer", "Peer's first call:", "Peer's freeing:"]
     parts = [
         BEGIN,
         f"![The speed-ups of the table below]({picture.name})",
         f"Measured on: {'; '.join(machine)}.",
         table(warm, [row.cells() for row in rows]),
+        "### Compiling",
+        table(["File", "Mode", "Time:", "nlohmann/json:", "Ratio:", "Memory:"], [row.cells() for row in compilations]),
         "### Memory",
-        table(["Work", "Peak:", "Target:"], [footprint.cells() for footprint in footprints]),
+        table(["Work", "Peak:"], [footprint.cells() for footprint in footprints]),
         "### First call and freeing",
         table(cold, [row.cold_cells() for row in rows if row.ours.first]),
         END,

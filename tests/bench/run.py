@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from report import Figure, Footprint, Row, write_report
+from report import Compilation, Figure, Footprint, Row, write_report
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -30,20 +30,22 @@ SLOW_ROUNDS = 3
 
 PROGRAMS = {"llama": "Llama", "llama_core": "Llama, decomposed", "resnet50": "ResNet-50"}
 PEERS = {"simdjson": "simdjson", "pytorch": "PyTorch's header", "apache-thrift": "Apache Thrift"}
-# For each work: its title, and for each peer the speed-up that is aimed at.
+# For each work: its title and its peers.
 CODECS = {
-    "json-decode": ("JSON to structs", {"simdjson": 1 / 1.8, "pytorch": 20}),
-    "json-encode": ("Structs to JSON", {"pytorch": 25}),
-    "thrift-decode": ("Thrift decode", {"apache-thrift": 2}),
-    "thrift-encode": ("Thrift encode", {"apache-thrift": 3}),
+    "json-decode": ("JSON to structs", ["simdjson", "pytorch"]),
+    "json-encode": ("Structs to JSON", ["pytorch"]),
+    "thrift-decode": ("Thrift decode", ["apache-thrift"]),
+    "thrift-encode": ("Thrift encode", ["apache-thrift"]),
 }
-
-OUR_DECODE = """
-auto decode(const std::string& text) { return exportserde::from_json<exportserde::ExportedProgram>(text); }
-"""
-THEIR_DECODE = f"""#include <{TYPES}>
-auto decode(const std::string& text) {{ return nlohmann::json::parse(text).get<torch::_export::ExportedProgram>(); }}
-"""
+COMPILED = {
+    "The README's example": ROOT / "tests" / "examples" / "first_look.cpp",
+    "`load` and `resolve`": HERE / "load_and_resolve.cpp",
+    "The importer example": ROOT / "tests" / "examples" / "importer.cpp",
+    "The editing example": ROOT / "tests" / "examples" / "editing.cpp",
+    "The header alone": ROOT / "include" / "exportserde.hpp",
+}
+NLOHMANN = HERE / "peers" / "nlohmann.cpp"
+MODES = {"separate": "-DEXPORTSERDE_SEPARATE_COMPILATION", "header-only": "-UEXPORTSERDE_SEPARATE_COMPILATION"}
 
 
 def run(*command, **options):
@@ -76,9 +78,9 @@ def wall_rounds(*commands, before=lambda: None):
     return [[seconds(command) for command in commands] for _ in range(1 + ROUNDS)][1:]
 
 
-def median_row(work, subject, peer, pairs, target):
+def median_row(work, subject, peer, pairs):
     """The round with the median speed-up. The speed of a shared machine drifts, but little within a round."""
-    rows = sorted((Row(work, subject, ours, peer, theirs, target) for ours, theirs in pairs), key=lambda r: r.speedup)
+    rows = sorted((Row(work, subject, ours, peer, theirs) for ours, theirs in pairs), key=lambda r: r.speedup)
     return rows[len(rows) // 2]
 
 
@@ -107,12 +109,12 @@ class Benchmark:
             )
 
     def codecs(self):
-        for work, (title, targets) in CODECS.items():
-            rounds = {name: self.codec_rounds(work, name, ["codecs", *targets]) for name in PROGRAMS}
-            for peer, target in targets.items():
+        for work, (title, peers) in CODECS.items():
+            rounds = {name: self.codec_rounds(work, name, ["codecs", *peers]) for name in PROGRAMS}
+            for peer in peers:
                 for name, title_of_input in PROGRAMS.items():
                     pairs = [(each["codecs"], each[peer]) for each in rounds[name]]
-                    yield median_row(title, title_of_input, PEERS[peer], pairs, target)
+                    yield median_row(title, title_of_input, PEERS[peer], pairs)
 
     def codec_rounds(self, work, name, programs):
         file = self.inputs / f"{name}.{work.split('-')[0]}"
@@ -123,16 +125,16 @@ class Benchmark:
 
     def commands(self):
         bert, copy = self.inputs / "bert.pt2", self.folder / "copy.pt2"
-        for command, target in [("info", 5), ("verify", 1 / 1.5)]:
+        for command in ("info", "verify"):
             pairs = wall_rounds((self.cli, command, bert), ("cksum", bert))
-            yield median_row(f"`{command}`", "BERT", "`cksum`", pairs, target)
-        self.footprints.append(Footprint("`info` on BERT, resident", usage(self.cli, "info", bert)[1], 40e6))
+            yield median_row(f"`{command}`", "BERT", "`cksum`", pairs)
+        self.footprints.append(Footprint("`info` on BERT, resident", usage(self.cli, "info", bert)[1]))
 
         convert = (self.cli, "convert", bert, "-o", copy)
         cp = ("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', bert, copy)
         pairs = wall_rounds(convert, cp, before=lambda: copy.unlink(missing_ok=True))
-        yield median_row("`convert`", "BERT", "`cp` and `sync`", pairs, 1 / 1.5)
-        self.footprints.append(Footprint("`convert` on BERT, heap", peak_heap(*convert), 64e6))
+        yield median_row("`convert`", "BERT", "`cp` and `sync`", pairs)
+        self.footprints.append(Footprint("`convert` on BERT, heap", peak_heap(*convert)))
         copy.unlink()
 
     def opening(self):
@@ -144,40 +146,22 @@ class Benchmark:
 
         llama = self.inputs / "llama.pt2"
         pairs = [both() for _ in range(SLOW_ROUNDS)]
-        yield median_row("Load, resolve, verify", "Llama", "`torch.export.load`", pairs, 200)
+        yield median_row("Load, resolve, verify", "Llama", "`torch.export.load`", pairs)
 
-    def compilations(self):
-        def compiled(source, *includes):
-            seconds, memory = usage(
-                *COMPILE, *(f"-I{each}" for each in includes), "-xc++", "-c", "-", "-o", os.devnull, input=source
-            )
-            return Figure(seconds), memory
 
-        include, precompiled = ROOT / "include", self.folder / "precompiled"
-        precompiled.mkdir(exist_ok=True)
-        run(*COMPILE, f"-I{include}", include / "exportserde.hpp", "-o", precompiled / "exportserde.hpp.gch")
-        whole = "#include <exportserde.hpp>\n"
-        parts = "#include <exportserde/json.hpp>\n#include <exportserde/schema.hpp>\n"
-        cases = [
-            ("Compile a decode", "`exportserde.hpp`", 2, (whole + OUR_DECODE, include)),
-            ("Compile a decode", "`json.hpp`, `schema.hpp`", 2, (parts + OUR_DECODE, include)),
-            ("Compile a decode", "a precompiled header", 2, (whole + OUR_DECODE, precompiled, include)),
-            ("Compile no call", "`exportserde.hpp`", 10, (whole, include)),
-            ("Compile no call", "a precompiled header", 10, (whole, precompiled, include)),
-        ]
-        *our_rounds, their_rounds = zip(
-            *(
-                [*(compiled(*case[-1]) for case in cases), compiled(THEIR_DECODE, TORCH_INCLUDE)]
-                for _ in range(SLOW_ROUNDS)
-            ),
-            strict=True,
-        )
-        for (work, headers, target, _), rounds in zip(cases, our_rounds, strict=True):
-            pairs = [(ours[0], theirs[0]) for ours, theirs in zip(rounds, their_rounds, strict=True)]
-            yield median_row(work, headers, PEERS["pytorch"], pairs, target)
-            if work == "Compile a decode":
-                self.footprints.append(Footprint(f"{work} with {headers}", rounds[0][1], 500e6))
-        self.footprints.append(Footprint("Compile a decode with PyTorch's header", their_rounds[0][1]))
+def compilations():
+    def compiled(source, *flags):
+        return usage(*COMPILE, *flags, f"-I{ROOT / 'include'}", "-xc++", "-c", source, "-o", os.devnull)
+
+    for title, source in COMPILED.items():
+        for mode, flag in MODES.items():
+            rounds = []
+            for _ in range(SLOW_ROUNDS):
+                before, (seconds, memory), after = (
+                    compiled(*arguments) for arguments in ([NLOHMANN], [source, flag], [NLOHMANN])
+                )
+                rounds.append(Compilation(title, mode, seconds, memory, (before[0] + after[0]) / 2))
+            yield sorted(rounds, key=lambda each: each.ratio)[SLOW_ROUNDS // 2]
 
 
 def machine():
@@ -207,13 +191,17 @@ def main():
     print(f"Building and making inputs in {benchmark.folder}; the first time, this takes minutes.", flush=True)
     benchmark.prepare()
     rows = []
-    for part in (benchmark.codecs, benchmark.commands, benchmark.opening, benchmark.compilations):
+    for part in (benchmark.codecs, benchmark.commands, benchmark.opening):
         for row in part():
             print(" | ".join(row.cells()), flush=True)
             rows.append(row)
     for footprint in benchmark.footprints:
         print(" | ".join(footprint.cells()))
-    write_report(arguments.page, rows, benchmark.footprints, machine())
+    compiled = []
+    for each in compilations():
+        print(" | ".join(each.cells()), flush=True)
+        compiled.append(each)
+    write_report(arguments.page, rows, compiled, benchmark.footprints, machine())
 
 
 if __name__ == "__main__":
