@@ -2818,7 +2818,6 @@ inline void note_ignored_field(std::vector<std::string>& list, std::string_view 
 }
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/visit.hpp
@@ -6177,7 +6176,6 @@ inline bool is_registered_namedtuple(const TreeSpec& spec) {
 }
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 #ifdef EXPORTSERDE_SEPARATE_COMPILATION
@@ -6420,7 +6418,6 @@ template <class = void>
 std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec);
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -8535,6 +8532,7 @@ class BasicEditor {
   GraphModule* module_;
   Graph* graph_;
   OpSignatures signatures_;
+  // In boxes, so that this header need not define them.
   Box<detail::NamePool<void>> names_;
   Box<detail::Describer<void>> describer_;
   std::optional<std::size_t> position_;  ///< Unset for the end.
@@ -8866,7 +8864,6 @@ struct Report {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class File>
@@ -8880,7 +8877,7 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {});
 
-/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
+/// Loads and checks a file: a path, bytes, a `Blob` or an artifact. One that does not load has the finding
 /// `unreadable`. It throws only if the system cannot read it.
 template <detail::Loadable File>
 [[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {
@@ -9214,7 +9211,6 @@ struct OnnxResult {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>
@@ -10205,7 +10201,6 @@ inline bool collide(const Location& a, const Location& b) {
 // Writing to an `Output`, and replacing the files of an `OutputFiles` together.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 inline std::string shown(const Location& location) {
@@ -11219,7 +11214,6 @@ class Writer {
 // Keeping the field names of namedtuples the same in the tree specs and in the table of their graph module.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>
@@ -11273,7 +11267,6 @@ std::optional<GraphModule> GraphModule::before_write() const {
 // Reading the calls by which ExecuTorch plans memory.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.
@@ -11519,7 +11512,6 @@ std::string to_string(const TreeSpec& spec) {
 // The string in which PyTorch stores a tree spec.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 inline constexpr std::int64_t tree_spec_protocol = 1;
@@ -11983,7 +11975,6 @@ Dict<Tensor> load_safetensors(const std::filesystem::path& path, const Limits& l
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The files of the checkpoint in a folder: its index, or `model.safetensors`, or else all its safetensors files.
@@ -12590,7 +12581,6 @@ std::string to_sympy(const Expr& expr) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 [[noreturn]] inline void fail_division() { fail(ErrorCode::invalid_argument, {"division by zero"}); }
@@ -14528,7 +14518,6 @@ class Describer {
 // A model as text, in the manner of PyTorch's own printout.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// An ExecuTorch delegate is a string of any size.
@@ -15186,7 +15175,7 @@ inline bool is_name_of_generated_code(std::string_view name) {
 constexpr bool is_module_attribute(std::string_view name) {
   return is_listed(
       name,
-      "T_destination ___needs_generation_tag_patch "
+      "T_destination ___has_generation_tag_patch ___needs_generation_tag_patch "
       "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
       "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
       "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
@@ -15241,7 +15230,6 @@ inline std::size_t check_spec_counts(const GraphModule& module) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class T>
@@ -15592,7 +15580,6 @@ Node BasicEditor<Deferred>::checked_node(std::size_t position, std::string_view 
 // Building the resolved view of one graph.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Parses each distinct size once: a large model repeats a few dozen of them.
@@ -15787,7 +15774,6 @@ std::optional<Expr> Operand::item(std::size_t index) const {
 // Building the resolved view of a model.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>
@@ -17731,7 +17717,6 @@ inline constexpr std::array<const char*, 1788> op_table{
 // Reading the signature of an operator from PyTorch's text.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>
@@ -17900,7 +17885,6 @@ OpSignature parse_op_signature(std::string_view text) {
 // Looking an operator up among those that were added, and in the built-in table.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The built-in table, by operator. A row is parsed when it is first asked for.
@@ -17988,7 +17972,6 @@ const OpSignature* OpSignatures::find(std::string_view target) const {
 // Reading the stacks in a node's metadata.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The path in `key,path`, where either may hold commas. A key is an address, a mangled name, or ends with the path.
@@ -18613,15 +18596,12 @@ inline bool returns_tuple_of_one(const Node& node) {
   return is_higher_order(node) && node.outputs.size() == 1 && !node.is_hop_single_tensor_return.value_or(true);
 }
 
-/// Also gives no output to an operator that returns None, and no name to a positional argument of a higher-order call:
+/// Also gives no output to a call that returns None, and no name to a positional argument of a higher-order call:
 /// that is how those releases tell.
 template <class = void>
 [[EXPORTSERDE_COLD]] void to_old_call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) {
-      node.outputs.clear();
-      if (is_higher_order(node)) node.outputs.push_back({as_tensors, {}});  // It loads only with a result.
-    }
+    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) node.outputs.clear();
     if (returns_tuple_of_one(node) && node.outputs[0].is(as_tensor))
       node.outputs[0] = Argument{as_tensors, {node.outputs[0].get(as_tensor)}};
     if (!is_higher_order(node)) continue;
@@ -19962,6 +19942,8 @@ class ExpressibilityCheck {
     if (predates(version_, 7) && upgrade::returns_tuple_of_one(node) && !node.outputs[0].is(as_tensor) &&
         !node.outputs[0].is(as_none))
       refuse(place(), "a tuple of one result that is no tensor");
+    if (format_ == Format::torch_2_6 && node.outputs.size() == 1 && node.outputs[0].is(as_none))
+      for_each_subgraph(node, [&](const GraphArgument&) { refuse(place(), "a subgraph and no result"); });
   }
 
   template <class Place>
@@ -20801,7 +20783,6 @@ bool move_to_device(Model& model, const Device& device) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Finds the tensor for each weight of a model, and changes nothing.
@@ -23550,7 +23531,6 @@ std::string write_program(const Model& model, Saving& saving) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The entries that hold the parts of one model.
@@ -33055,7 +33035,6 @@ void add_math_families(Table<C>& real, Table<C>& complex) {
 // The steps from a model to an ONNX file.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class Deferred>

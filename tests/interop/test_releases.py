@@ -41,10 +41,16 @@ def test_an_earlier_release_computes_the_same(release, tmp_path):
     for path in CASES:
         convert(path, tmp_path)
     # 2.6 cannot run any while_loop that it has loaded, its own included.
-    runnable = [path for path in tmp_path.glob("*.pt2") if release != "2.6" or not path.name.startswith("loop")]
+    lacking = ("loop", "resultless") if release == "2.6" else ()
+    runnable = [path for path in tmp_path.glob("*.pt2") if not path.name.startswith(lacking)]
     files = [convert(path, tmp_path, f"torch-{release}") for path in sorted(runnable)]
     done = run(python_with(release), ROOT / "tests" / "interop" / "release_results.py", *files)
     assert len(done.splitlines()) == len(files)
+
+
+def test_a_call_without_results_is_refused_for_2_6(tmp_path):
+    words = "convert", RELEASES / "resultless-2.16.pt2", "-o", tmp_path / "out.pt2", "--to", "torch-2.6"
+    assert "has a subgraph and no result" in cli(*words, status=1)
 
 
 def test_files_from_between_releases_compute_the_same(tmp_path):

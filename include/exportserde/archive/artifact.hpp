@@ -11,7 +11,6 @@
 #include "exportserde/archive/program_json.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The entries that hold the parts of one model.

@@ -15,7 +15,6 @@
 #include "exportserde/core/path_conflicts.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 inline std::string shown(const Location& location) {

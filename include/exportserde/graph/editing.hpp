@@ -20,7 +20,6 @@
 #include "exportserde/tensor/meta.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class T>

@@ -112,6 +112,7 @@ class BasicEditor {
   GraphModule* module_;
   Graph* graph_;
   OpSignatures signatures_;
+  // In boxes, so that this header need not define them.
   Box<detail::NamePool<void>> names_;
   Box<detail::Describer<void>> describer_;
   std::optional<std::size_t> position_;  ///< Unset for the end.

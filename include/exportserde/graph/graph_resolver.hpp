@@ -13,7 +13,6 @@
 #include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Parses each distinct size once: a large model repeats a few dozen of them.

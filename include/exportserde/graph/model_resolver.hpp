@@ -16,7 +16,6 @@
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>

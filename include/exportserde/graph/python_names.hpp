@@ -43,7 +43,7 @@ inline bool is_name_of_generated_code(std::string_view name) {
 constexpr bool is_module_attribute(std::string_view name) {
   return is_listed(
       name,
-      "T_destination ___needs_generation_tag_patch "
+      "T_destination ___has_generation_tag_patch ___needs_generation_tag_patch "
       "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
       "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
       "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "

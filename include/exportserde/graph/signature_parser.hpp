@@ -15,7 +15,6 @@
 #include "exportserde/graph/op_signature.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>

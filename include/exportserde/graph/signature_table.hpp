@@ -13,7 +13,6 @@
 #include "exportserde/graph/op_table.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The built-in table, by operator. A row is parsed when it is first asked for.

@@ -12,7 +12,6 @@
 #include "exportserde/graph/call.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The path in `key,path`, where either may hold commas. A key is an address, a mangled name, or ends with the path.

@@ -14,7 +14,6 @@
 #include "exportserde/tensor/device.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// An ExecuTorch delegate is a string of any size.

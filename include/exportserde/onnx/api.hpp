@@ -9,7 +9,6 @@
 #include "exportserde/onnx/options.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>

@@ -14,7 +14,6 @@
 #include "exportserde/passes/functional.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class Deferred>

@@ -17,7 +17,6 @@
 #include "exportserde/tensor/checkpoint.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Finds the tensor for each weight of a model, and changes nothing.

@@ -38,5 +38,4 @@ inline void note_ignored_field(std::vector<std::string>& list, std::string_view 
 }
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -10,7 +10,6 @@
 #include "exportserde/schema/codecs.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class = void>

@@ -12,7 +12,6 @@
 #include "exportserde/schema/executorch.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// Reads `(2, 3);7`: a Python tuple of sizes, and a dtype.

@@ -100,5 +100,4 @@ inline bool is_registered_namedtuple(const TreeSpec& spec) {
 }
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI

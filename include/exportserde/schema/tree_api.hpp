@@ -73,5 +73,4 @@ template <class = void>
 std::optional<std::vector<std::string>> mapping_keys(const TreeSpec& spec);
 
 }  // namespace detail
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI

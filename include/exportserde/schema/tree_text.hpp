@@ -8,7 +8,6 @@
 #include "exportserde/schema/codecs.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 inline constexpr std::int64_t tree_spec_protocol = 1;

@@ -15,7 +15,6 @@
 #include "exportserde/symbolic/print.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 [[noreturn]] inline void fail_division() { fail(ErrorCode::invalid_argument, {"division by zero"}); }

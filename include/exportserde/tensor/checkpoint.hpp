@@ -14,7 +14,6 @@
 #include "exportserde/tensor/safetensors.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 /// The files of the checkpoint in a folder: its index, or `model.safetensors`, or else all its safetensors files.

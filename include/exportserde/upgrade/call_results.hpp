@@ -28,15 +28,12 @@ inline bool returns_tuple_of_one(const Node& node) {
   return is_higher_order(node) && node.outputs.size() == 1 && !node.is_hop_single_tensor_return.value_or(true);
 }
 
-/// Also gives no output to an operator that returns None, and no name to a positional argument of a higher-order call:
+/// Also gives no output to a call that returns None, and no name to a positional argument of a higher-order call:
 /// that is how those releases tell.
 template <class = void>
 [[EXPORTSERDE_COLD]] void to_old_call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) {
-      node.outputs.clear();
-      if (is_higher_order(node)) node.outputs.push_back({as_tensors, {}});  // It loads only with a result.
-    }
+    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) node.outputs.clear();
     if (returns_tuple_of_one(node) && node.outputs[0].is(as_tensor))
       node.outputs[0] = Argument{as_tensors, {node.outputs[0].get(as_tensor)}};
     if (!is_higher_order(node)) continue;

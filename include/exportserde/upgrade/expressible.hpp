@@ -68,6 +68,8 @@ class ExpressibilityCheck {
     if (predates(version_, 7) && upgrade::returns_tuple_of_one(node) && !node.outputs[0].is(as_tensor) &&
         !node.outputs[0].is(as_none))
       refuse(place(), "a tuple of one result that is no tensor");
+    if (format_ == Format::torch_2_6 && node.outputs.size() == 1 && node.outputs[0].is(as_none))
+      for_each_subgraph(node, [&](const GraphArgument&) { refuse(place(), "a subgraph and no result"); });
   }
 
   template <class Place>

@@ -9,7 +9,6 @@
 #include "exportserde/verify/report.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-
 namespace detail {
 
 template <class File>
@@ -23,7 +22,7 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {});
 
-/// Loads and checks a file: a path, or anything else that `load` takes. One that does not load has the finding
+/// Loads and checks a file: a path, bytes, a `Blob` or an artifact. One that does not load has the finding
 /// `unreadable`. It throws only if the system cannot read it.
 template <detail::Loadable File>
 [[nodiscard]] Report verify(const File& file, const VerifyOptions& options = {}) {

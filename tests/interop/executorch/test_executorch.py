@@ -306,6 +306,8 @@ def to_xnnpack(model, args):
 def test_stale_names_of_outputs_are_no_fault(lower, tmp_path):
     model, args, path = Ranked(), (torch.randn(2, 4),), tmp_path / "stale.pt2"
     program = lower(model, args).to_executorch().exported_program()
+    if not delegates(program):  # Only such a program converts to PyTorch, so it gets a stale name too.
+        program.graph_signature.output_specs[0].arg.name = "earlier"
     exir.save(program, str(path))
     assert not errors(path, "--untrusted")
     assert "stale-output" in cli("verify", path)
