@@ -9694,6 +9694,12 @@ inline std::filesystem::path followed(const std::filesystem::path& path) {
   fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
 }
 
+/// Windows would move a read-only file or a folder aside to make room.
+inline void check_replaceable(const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only | win32::attribute_directory))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+}
+
 inline void* standard_handle(int descriptor) {
   return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
 }

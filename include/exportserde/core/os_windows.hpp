@@ -87,6 +87,12 @@ inline std::filesystem::path followed(const std::filesystem::path& path) {
   fail(ErrorCode::io, {action, " ", path_text(path), ": ", cause.message()});
 }
 
+/// Windows would move a read-only file or a folder aside to make room.
+inline void check_replaceable(const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only | win32::attribute_directory))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+}
+
 inline void* standard_handle(int descriptor) {
   return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
 }
@@ -138,6 +144,7 @@ class OsFile {
 
   /// A new file at `path` that is to replace `target`, and has its access control list from the start.
   static OsFile create(const std::filesystem::path& path, const Location& target) {
+    check_replaceable(target);  // With the rights of a read-only file, the new one could not be removed again.
     constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
     Bytes descriptor(room);
     win32::Dword size = 0;
@@ -238,8 +245,7 @@ inline bool rename_in_two_steps(const std::filesystem::path& path, const std::fi
 
 /// Puts the file at `path` in the place of `target`, unless that is read-only.
 inline void rename_over(const std::filesystem::path& path, const Location& target) {
-  if (has_attribute(target.name, win32::attribute_read_only))
-    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+  check_replaceable(target);
   if (move_over(path, target.name)) return;
   const win32::Dword refusal = win32::get_last_error();
   // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.

@@ -41,10 +41,7 @@ TEST_CASE("a rename that fails undoes those before it") {
     es::OutputFiles files;
     for (const char* name : {"blocked", "old", "new"}) write(files.add(scratch / name), "text");
     fs::create_directories(scratch / "blocked/folder");
-    // Windows moves even a folder aside, unless it is read-only.
-    fs::permissions(scratch / "blocked", fs::perms::owner_read | fs::perms::owner_exec);
     CHECK_FAILS("blocked: ", files.commit());
-    fs::permissions(scratch / "blocked", fs::perms::owner_all);
   }
   CHECK(support::contents(scratch / "old") == "old");
   CHECK(file_count(scratch) == 2);
