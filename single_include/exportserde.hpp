@@ -1275,7 +1275,7 @@ class DictCore {
     return static_cast<std::uint32_t>(hash(key, seed_));
   }
 
-  [[nodiscard]] Place search(std::string_view key, std::size_t item_size) const {
+  [[nodiscard, EXPORTSERDE_ALWAYS_INLINE]] Place search(std::string_view key, std::size_t item_size) const {
     if (slots_.empty()) {
       for (std::size_t position = 0; position != size_; ++position) {
         if (std::byte* const item = at(position, item_size); key_of(item) == key) return {item, 0, false};
@@ -2399,20 +2399,22 @@ class Union {
   // Each of these three is compiled once for a union, however many records and containers hold it.
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
-    detail::open_cell(cells_, other.index_);
-    ((other.index_ == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
-    index_ = other.index_;
+    const std::uint16_t held = other.index_;
+    detail::open_cell(cells_, held);
+    ((held == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
+    index_ = held;
   }
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
-    detail::open_cell(cells_, other.index_);
-    ((other.index_ == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
-    index_ = other.index_;
+    const std::uint16_t held = other.index_;
+    detail::open_cell(cells_, held);
+    ((held == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
+    index_ = held;
   }
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
-    ((index_ == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
-    index_ = sizeof...(I);
+    const std::uint16_t held = std::exchange(index_, std::uint16_t{sizeof...(I)});
+    ((held == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
   }
 
   /// Not const, so that `cell` is compiled once for each case. Const members only read through it.
@@ -2774,11 +2776,6 @@ template <class Container>
 template <class Item>
 [[EXPORTSERDE_NOINLINE]] constexpr void make_room(std::vector<Item>& out, std::size_t count) {
   out.reserve(count);
-}
-
-template <class Item>
-[[EXPORTSERDE_NOINLINE]] constexpr Item& append_default(std::vector<Item>& out) {
-  return out.emplace_back();
 }
 
 /// Gives an optional a new default value, and returns that.
@@ -3777,7 +3774,7 @@ class Reader {
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(in_.boolean());
       } else {
-        read(append_default(out));
+        read(out.emplace_back());
       }
     } while (in_.more(']'));
   }
@@ -4847,7 +4844,7 @@ class Reader {
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(at_->boolean());
       } else {
-        read(append_default(out));
+        read(out.emplace_back());
       }
     }
   }
@@ -9654,6 +9651,12 @@ inline bool has_attribute(const std::filesystem::path& path, win32::Dword attrib
   return attributes != win32::invalid_attributes && (attributes & attribute) != 0;
 }
 
+/// Windows would move a read-only file or a folder aside to make room.
+inline void check_replaceable(const Location& target) {
+  if (has_attribute(target.name, win32::attribute_read_only | win32::attribute_directory))
+    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+}
+
 // MinGW's std::filesystem knows neither devices nor links, so the next functions ask the system.
 
 /// Whether `path` is a pipe, or a device such as `NUL`.
@@ -9751,6 +9754,7 @@ class OsFile {
 
   /// A new file at `path` that is to replace `target`, and has its access control list from the start.
   static OsFile create(const std::filesystem::path& path, const Location& target) {
+    check_replaceable(target);  // With the rights of a read-only file, the new one could not be removed again.
     constexpr win32::Dword room = 1U << 17U;  // A list has at most 64 KiB.
     Bytes descriptor(room);
     win32::Dword size = 0;
@@ -9851,8 +9855,7 @@ inline bool rename_in_two_steps(const std::filesystem::path& path, const std::fi
 
 /// Puts the file at `path` in the place of `target`, unless that is read-only.
 inline void rename_over(const std::filesystem::path& path, const Location& target) {
-  if (has_attribute(target.name, win32::attribute_read_only))
-    fail_with_last_error("cannot write", target.given, win32::error_access_denied);
+  check_replaceable(target);
   if (move_over(path, target.name)) return;
   const win32::Dword refusal = win32::get_last_error();
   // Windows refuses that while the target is open or mapped, as it is when a model is saved over itself.

@@ -91,7 +91,7 @@ class DictCore {
     return static_cast<std::uint32_t>(hash(key, seed_));
   }
 
-  [[nodiscard]] Place search(std::string_view key, std::size_t item_size) const {
+  [[nodiscard, EXPORTSERDE_ALWAYS_INLINE]] Place search(std::string_view key, std::size_t item_size) const {
     if (slots_.empty()) {
       for (std::size_t position = 0; position != size_; ++position) {
         if (std::byte* const item = at(position, item_size); key_of(item) == key) return {item, 0, false};

@@ -127,7 +127,7 @@ class Reader {
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(in_.boolean());
       } else {
-        read(append_default(out));
+        read(out.emplace_back());
       }
     } while (in_.more(']'));
   }

@@ -22,11 +22,6 @@ template <class Item>
   out.reserve(count);
 }
 
-template <class Item>
-[[EXPORTSERDE_NOINLINE]] constexpr Item& append_default(std::vector<Item>& out) {
-  return out.emplace_back();
-}
-
 /// Gives an optional a new default value, and returns that.
 template <class T>
 [[EXPORTSERDE_NOINLINE]] constexpr T& engage(std::optional<T>& out) {

@@ -149,20 +149,22 @@ class Union {
   // Each of these three is compiled once for a union, however many records and containers hold it.
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void copy_from(const Union& other, std::index_sequence<I...> /*unused*/) {
-    detail::open_cell(cells_, other.index_);
-    ((other.index_ == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
-    index_ = other.index_;
+    const std::uint16_t held = other.index_;
+    detail::open_cell(cells_, held);
+    ((held == I ? detail::copy_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells())) : void()), ...);
+    index_ = held;
   }
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void move_from(Union& other, std::index_sequence<I...> /*unused*/) noexcept {
-    detail::open_cell(cells_, other.index_);
-    ((other.index_ == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
-    index_ = other.index_;
+    const std::uint16_t held = other.index_;
+    detail::open_cell(cells_, held);
+    ((held == I ? detail::move_cell(detail::cell<I>(cells_), detail::cell<I>(other.cells_)) : void()), ...);
+    index_ = held;
   }
   template <std::size_t... I>
   [[EXPORTSERDE_NOINLINE]] constexpr void destroy(std::index_sequence<I...> /*unused*/) noexcept {
-    ((index_ == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
-    index_ = sizeof...(I);
+    const std::uint16_t held = std::exchange(index_, std::uint16_t{sizeof...(I)});
+    ((held == I ? detail::destroy_cell(detail::cell<I>(cells_)) : void()), ...);
   }
 
   /// Not const, so that `cell` is compiled once for each case. Const members only read through it.

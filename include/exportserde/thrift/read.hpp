@@ -85,7 +85,7 @@ class Reader {
       if constexpr (std::is_same_v<Item, bool>) {
         out.push_back(at_->boolean());
       } else {
-        read(append_default(out));
+        read(out.emplace_back());
       }
     }
   }
