@@ -17,26 +17,28 @@ void link_exportserde_compiled_or_define_EXPORTSERDE_IMPLEMENTATION_in_one_file(
 #endif
 
 #if defined(EXPORTSERDE_GNU) && defined(__ELF__)
-// A linker refuses a symbol that is thread-local in one file and not in another, and prints its name. Both modes of a
-// release must have the same symbol, so it is outside the library's namespace. Nothing reads it.
+// A linker refuses a symbol that is thread-local in one file and not in another, and prints its name. lld looks only
+// one way, so each mode has one of each kind. Both modes of a release must have the same symbols, so they are outside
+// the library's namespace. Nothing reads them.
 namespace exportserde_link_check {
 
-// NOLINTBEGIN(readability-identifier-naming, *-non-const-global-variables)
+// NOLINTBEGIN(*-macro-usage, readability-identifier-naming)
+#define EXPORTSERDE_MARK(storage, name)                        \
+  template <int... Version>                                    \
+  extern storage bool name;                                    \
+  template <>                                                  \
+  [[EXPORTSERDE_USED, EXPORTSERDE_HIDDEN]] inline storage bool \
+      name<EXPORTSERDE_VERSION_MAJOR, EXPORTSERDE_VERSION_MINOR, EXPORTSERDE_VERSION_PATCH> = false
+
 #ifdef EXPORTSERDE_SEPARATE_COMPILATION
-template <int... Version>
-extern thread_local bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none;
-template <>
-[[EXPORTSERDE_USED, EXPORTSERDE_HIDDEN]] inline thread_local bool
-    define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none<
-        EXPORTSERDE_VERSION_MAJOR, EXPORTSERDE_VERSION_MINOR, EXPORTSERDE_VERSION_PATCH> = false;
+EXPORTSERDE_MARK(thread_local, define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none);
+EXPORTSERDE_MARK(, define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none_of_them);
 #else
-template <int... Version>
-extern bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none;
-template <>
-[[EXPORTSERDE_USED, EXPORTSERDE_HIDDEN]] inline bool define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none<
-    EXPORTSERDE_VERSION_MAJOR, EXPORTSERDE_VERSION_MINOR, EXPORTSERDE_VERSION_PATCH> = false;
+EXPORTSERDE_MARK(, define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none);
+EXPORTSERDE_MARK(thread_local, define_EXPORTSERDE_SEPARATE_COMPILATION_in_all_files_or_in_none_of_them);
 #endif
-// NOLINTEND(readability-identifier-naming, *-non-const-global-variables)
+#undef EXPORTSERDE_MARK
+// NOLINTEND(*-macro-usage, readability-identifier-naming)
 
 }  // namespace exportserde_link_check
 #elif defined(_MSC_VER) && defined(EXPORTSERDE_SEPARATE_COMPILATION)
