@@ -97,13 +97,13 @@ inline void* standard_handle(int descriptor) {
   return win32::get_standard_handle(win32::standard_input_id - static_cast<win32::Dword>(descriptor));
 }
 
-/// A pipe or a device has no number, so its handle stands in.
-inline std::optional<FileFacts> facts_from(void* handle) {
-  if (const win32::Dword type = win32::get_file_type(handle); type != win32::type_disk)
-    return FileFacts{type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0,
-                     reinterpret_cast<std::uintptr_t>(handle)};
+/// A pipe or a device has no number, so its handle stands in. So it does for a file of which the system tells nothing,
+/// as Wine does not of a redirected standard output.
+inline FileFacts facts_from(void* handle) {
+  const win32::Dword type = win32::get_file_type(handle);
   win32::FileInfo info;
-  if (win32::get_file_info(handle, &info) == 0) return {};
+  if (type != win32::type_disk || win32::get_file_info(handle, &info) == 0)
+    return {type == win32::type_pipe ? FileKind::pipe : FileKind::device, 0, reinterpret_cast<std::uintptr_t>(handle)};
   const auto joined = [](std::uint64_t high, std::uint64_t low) { return (high << 32U) | low; };
   return FileFacts{(info.attributes & win32::attribute_directory) != 0 ? FileKind::folder : FileKind::regular,
                    info.volume, joined(info.index_high, info.index_low), info.link_count,
@@ -114,7 +114,7 @@ inline std::optional<FileFacts> facts_from(void* handle) {
 inline std::optional<FileFacts> facts_of(const std::filesystem::path& path) {
   if (is_device(path)) return FileFacts{FileKind::device};
   const auto handle = open_handle(path, 0, win32::flag_open_folder);
-  return handle ? facts_from(handle.get()) : std::nullopt;
+  return handle ? std::optional(facts_from(handle.get())) : std::nullopt;
 }
 
 inline Location locate(const std::filesystem::path& path) {
