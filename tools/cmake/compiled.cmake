@@ -6,6 +6,7 @@ if(NOT TARGET exportserde-compiled AND CMAKE_CXX_COMPILER_LOADED)
   add_library(exportserde::compiled ALIAS exportserde-compiled)
   target_compile_definitions(exportserde-compiled PUBLIC EXPORTSERDE_SEPARATE_COMPILATION)
   target_link_libraries(exportserde-compiled PUBLIC exportserde::exportserde)
-  target_compile_options(exportserde-compiled PRIVATE $<$<CXX_COMPILER_ID:MSVC>:/bigobj>)
+  # A plain object file of Windows has room for too few functions.
+  target_compile_options(exportserde-compiled PRIVATE $<$<BOOL:${MSVC}>:/bigobj> $<$<BOOL:${MINGW}>:-Wa$<COMMA>-mbig-obj>)
   set_target_properties(exportserde-compiled PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
 endif()
