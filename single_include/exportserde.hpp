@@ -18099,11 +18099,9 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 Dict<bool> used_weights(const GraphModule& module) {
   Dict<bool> values;
-  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
-  for (const Node& node : module.graph.nodes) {
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
-  }
-  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
+  const auto note = [&](const std::string& value) { values.try_emplace(value); };
+  for (const Node& node : module.graph.nodes) for_each_use(node, note);
+  for_each_name_in(module.graph.outputs, note);
   Dict<bool> used;
   for (const InputSpec& spec : module.signature.input_specs) {
     const auto place = weight_place(spec);
@@ -18126,7 +18124,7 @@ Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& w
   Dict<std::string> ties;
   for (const Node& node : module.graph.nodes) {
     std::vector<ModuleFrame> modules;
-    const auto look_at = [&](const std::string& value, ValueKind) {
+    const auto look_at = [&](const std::string& value) {
       const std::string* taken = weight_of.find(value);
       if (taken == nullptr) return;
       if (modules.empty()) modules = module_stack(node);
@@ -18136,7 +18134,7 @@ Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& w
       if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
         ties[own] = *taken;
     };
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
+    for_each_use(node, look_at);
   }
   return ties;
 }
@@ -19211,6 +19209,11 @@ constexpr SchemaVersion schema_of(Format format) {
   return is_bare(format) ? SchemaVersion{} : executorch_schema;
 }
 
+/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
+inline bool may_have_old_forms(const SchemaVersion& version) {
+  return is_before(version, schema_of(Format::torch_2_8));
+}
+
 /// The newest of the releases with the first schema that has all of `version`. Releases after 2.14 changed forms but
 /// not the number, so among those it is the one that `torch_version` names, such as `2.15.0+cpu`.
 inline Format release_for(const SchemaVersion& version, std::string_view torch_version) {
@@ -19787,7 +19790,7 @@ template <class = void>
 template <class = void>
 [[EXPORTSERDE_COLD]] void upgrade_records(ExportedProgram& program, bool is_executorch,
                                           std::vector<std::string>& warnings) {
-  if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
+  if (!may_have_old_forms(program.schema_version)) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {
@@ -23188,7 +23191,7 @@ class Loading {
     const SchemaVersion& version = program.schema_version;
     SchemaVersion& noted = archive_.origin.schema_version;
     if (!writer_ || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_8))) archive_.origin.internal.was_upgraded = true;
+    if (may_have_old_forms(version)) archive_.origin.internal.was_upgraded = true;
     const Format release = release_for(version, program.torch_version);
     writer_ = is_executorch ? Format::executorch : (std::max)(writer_.value_or(release), release);
   }
@@ -23452,11 +23455,6 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
   for (auto& [text_now, spelling] : old.size_spellings) origin.internal.size_spellings[text_now] = std::move(spelling);
   adopt_version(model.program, loading, old.is_executorch);
-}
-
-/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
-inline bool may_have_old_forms(const SchemaVersion& version) {
-  return is_before(version, schema_of(Format::torch_2_8));
 }
 
 template <class = void>
@@ -23957,7 +23955,7 @@ class DelegateReader {
     // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
     const std::uint64_t limit = opener_.limits().max_decoded_bytes;
     std::uint64_t& left = opener_.ledger().decoding_left;
-    if (limit != Limits{}.max_decoded_bytes) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
+    if (!decoding_grows(opener_.limits())) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
     Loading<> loading({.limits = opener_.limits()});
     return decode_delegate(text, loading);
   }

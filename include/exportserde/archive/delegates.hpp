@@ -121,7 +121,7 @@ class DelegateReader {
     // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
     const std::uint64_t limit = opener_.limits().max_decoded_bytes;
     std::uint64_t& left = opener_.ledger().decoding_left;
-    if (limit != Limits{}.max_decoded_bytes) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
+    if (!decoding_grows(opener_.limits())) left = (std::min)(limit, capped_sum(left, ordinary_growth * text.size()));
     Loading<> loading({.limits = opener_.limits()});
     return decode_delegate(text, loading);
   }

@@ -88,7 +88,7 @@ class Loading {
     const SchemaVersion& version = program.schema_version;
     SchemaVersion& noted = archive_.origin.schema_version;
     if (!writer_ || is_before(noted, version)) noted = version;
-    if (is_before(version, schema_of(Format::torch_2_8))) archive_.origin.internal.was_upgraded = true;
+    if (may_have_old_forms(version)) archive_.origin.internal.was_upgraded = true;
     const Format release = release_for(version, program.torch_version);
     writer_ = is_executorch ? Format::executorch : (std::max)(writer_.value_or(release), release);
   }

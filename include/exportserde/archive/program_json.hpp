@@ -71,11 +71,6 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   adopt_version(model.program, loading, old.is_executorch);
 }
 
-/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
-inline bool may_have_old_forms(const SchemaVersion& version) {
-  return is_before(version, schema_of(Format::torch_2_8));
-}
-
 template <class = void>
 void read_recent_program(std::string_view text, const std::optional<SchemaVersion>& version, const ReadOptions& options,
                          Model& model, Loading<>& loading) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "exportserde/graph/provenance.hpp"
-#include "exportserde/graph/traverse.hpp"
+#include "exportserde/graph/rewrite.hpp"
 #include "exportserde/model/model.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -14,11 +14,9 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 Dict<bool> used_weights(const GraphModule& module) {
   Dict<bool> values;
-  const auto note = [&](const std::string& value, ValueKind) { values.try_emplace(value); };
-  for (const Node& node : module.graph.nodes) {
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, note);
-  }
-  for (const Argument& output : module.graph.outputs) for_each_name(output, note);
+  const auto note = [&](const std::string& value) { values.try_emplace(value); };
+  for (const Node& node : module.graph.nodes) for_each_use(node, note);
+  for_each_name_in(module.graph.outputs, note);
   Dict<bool> used;
   for (const InputSpec& spec : module.signature.input_specs) {
     const auto place = weight_place(spec);
@@ -41,7 +39,7 @@ Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& w
   Dict<std::string> ties;
   for (const Node& node : module.graph.nodes) {
     std::vector<ModuleFrame> modules;
-    const auto look_at = [&](const std::string& value, ValueKind) {
+    const auto look_at = [&](const std::string& value) {
       const std::string* taken = weight_of.find(value);
       if (taken == nullptr) return;
       if (modules.empty()) modules = module_stack(node);
@@ -51,7 +49,7 @@ Dict<std::string> ties_in_graph(const GraphModule& module, const Dict<Tensor>& w
       if (unused != nullptr && unused->dtype == weights.at(*taken).dtype && unused->sizes == weights.at(*taken).sizes)
         ties[own] = *taken;
     };
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, look_at);
+    for_each_use(node, look_at);
   }
   return ties;
 }

@@ -81,7 +81,7 @@ template <class = void>
 template <class = void>
 [[EXPORTSERDE_COLD]] void upgrade_records(ExportedProgram& program, bool is_executorch,
                                           std::vector<std::string>& warnings) {
-  if (!is_before(program.schema_version, schema_of(Format::torch_2_8))) return;
+  if (!may_have_old_forms(program.schema_version)) return;
   const bool is_early = is_before(program.schema_version, schema_of(Format::torch_2_4));
   if (is_early) container_names(program.graph_module, warnings);
   for_each_graph(program.graph_module.graph, [&](Graph& graph) {

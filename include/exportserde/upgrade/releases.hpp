@@ -55,6 +55,11 @@ constexpr SchemaVersion schema_of(Format format) {
   return is_bare(format) ? SchemaVersion{} : executorch_schema;
 }
 
+/// A build between two releases may have raised the number to 8 and still write forms of schema 7.
+inline bool may_have_old_forms(const SchemaVersion& version) {
+  return is_before(version, schema_of(Format::torch_2_8));
+}
+
 /// The newest of the releases with the first schema that has all of `version`. Releases after 2.14 changed forms but
 /// not the number, so among those it is the one that `torch_version` names, such as `2.15.0+cpu`.
 inline Format release_for(const SchemaVersion& version, std::string_view torch_version) {
