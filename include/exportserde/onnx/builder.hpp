@@ -81,7 +81,7 @@ class Builder {
 
   /// Whether a node may be folded over this input.
   [[nodiscard]] bool is_known(Val value) const {
-    return value->data && value->data->has_data() && (folds_weights_ || value->sources.empty());
+    return value->data && value->data->has_data() && !value->is_state && (folds_weights_ || value->sources.empty());
   }
 
   /// A node with one result, which has the dtype of the first input.

@@ -44,6 +44,7 @@ struct Wire {
   bool is_named = false;
   bool is_graph_output = false;
   bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
+  bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
 
 /// A handle to a wire, or to none: an optional input that is left out.

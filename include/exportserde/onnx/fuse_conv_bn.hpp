@@ -20,7 +20,7 @@ Step* fusable_convolution(const Step& norm) {
   const Val between = norm.inputs[0];
   Step* const conv = between->producer;
   if (conv == nullptr || !is_among(conv->type, {"Conv", "ConvTranspose"})) return nullptr;
-  const auto is_stored = [](Val value) { return value && value->data && value->data->has_data(); };
+  const auto is_stored = [](Val value) { return value && value->data && value->data->has_data() && !value->is_state; };
   const bool is_fusable = between->uses == 1 && between->scope == norm.outputs[0]->scope &&
                           std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), is_stored) &&
                           std::all_of(conv->inputs.begin() + 1, conv->inputs.end(), is_stored);
