@@ -6,6 +6,7 @@
 #include "exportserde/schema/tree_text.hpp"
 #include "exportserde/symbolic/bounds.hpp"
 #include "exportserde/symbolic/parse.hpp"
+#include "exportserde/symbolic/strides.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -37,5 +38,16 @@ template std::string to_sympy(const Expr&);
 template SymExprHint evaluate(const Expr&, const SymbolValues&);
 template std::int64_t evaluate_size(const Expr&, const SymbolValues&);
 template RangeConstraint bounds(const Expr&, const Dict<RangeConstraint>&);
+template Expr simplify(const Expr&);
+template Expr substitute(const Expr&, const Dict<Expr>&);
+template Truth decide(const Expr&, const Dict<RangeConstraint>&);
+template Truth is_equal(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template Truth is_less(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template Truth is_at_most(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template std::optional<detail::Linear> detail::linear_form(const Expr&);
+template std::optional<std::vector<std::int64_t>> detail::dense_order(std::span<const Expr>, std::span<const Expr>,
+                                                                      const Dict<RangeConstraint>&);
+template bool detail::are_same_strides(std::span<const Expr>, std::span<const Expr>, std::span<const Expr>,
+                                       const Dict<RangeConstraint>&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

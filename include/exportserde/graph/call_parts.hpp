@@ -33,8 +33,8 @@ struct ListItem {
   // NOLINTBEGIN(*-explicit-*): items are written bare
   ListItem(Argument value) : argument(std::move(value)) {}
   ListItem(std::nullopt_t /*none*/) : argument(as_none, true) {}
-  template <std::same_as<bool> Truth>
-  ListItem(Truth value) : argument(as_bool, value) {}
+  template <std::same_as<bool> Bool>
+  ListItem(Bool value) : argument(as_bool, value) {}
   template <Integer Whole>
   ListItem(Whole value) : argument(as_int, static_cast<std::int64_t>(value)) {}
   template <Real Number>

@@ -27,14 +27,9 @@ inline bool is_bound(const Expr& expr, const SymbolValues& values) {
 /// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
 template <class = void>
 void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
-  SymbolValues trial;
-  for_each_symbol(size, [&](const std::string& name) { trial[name] = 0; });
-  if (trial.size() != 1 || values.contains(trial.begin()->first)) return;
-  const auto minus = [](std::int64_t a, std::int64_t b) { return checked_add(a, checked_multiply(b, -1)); };
-  const std::int64_t offset = evaluate_size(size, trial);
-  trial.begin()->second = 1;
-  const std::int64_t slope = minus(evaluate_size(size, trial), offset);
-  if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
+  const std::optional<Linear> linear = linear_form(size);
+  if (!linear || values.contains(linear->symbol.name())) return;
+  values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
 }
 
 template <class = void>

@@ -1,9 +1,12 @@
-// Reading, writing, evaluating and bounding expressions.
+// Reading, writing, evaluating, simplifying and comparing expressions.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "exportserde/schema/program.hpp"
 #include "exportserde/symbolic/expr.hpp"
@@ -53,4 +56,73 @@ template <class = void>
 template <class = void>
 [[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges);
 
+/// The normal form: integer arithmetic becomes a sum of products in a fixed order, with like terms collected. It has
+/// the same value wherever `expr` has one, given that a symbol named like `s0` is a size and so is never negative.
+/// Arithmetic on floats keeps its order. An expression that overflows or is very large comes back as it is.
+///
+///     simplify(parse_expr("(2*s0 + 3)//2 + s0"))  // 2*s0 + 1
+template <class = void>
+[[nodiscard]] Expr simplify(const Expr& expr);
+
+/// Replaces symbols by name, all at once, and simplifies nothing. Throws if the result is deeper than an `Expr` may be.
+///
+///     simplify(substitute(parse_expr("s0*s1 + s0"), {{"s1", 3}}))  // 4*s0
+template <class = void>
+[[nodiscard]] Expr substitute(const Expr& expr, const Dict<Expr>& replacements);
+
+/// Whether a condition always holds, never holds, or neither could be proved.
+enum class Truth : std::uint8_t { no, yes, unknown };
+
+/// Proves or refutes a condition for all values of its symbols in their `ranges`, leaving aside those at which it
+/// divides by zero. A range that starts at 1 or 2 also admits 0 and 1, as PyTorch's check of the inputs does, and a
+/// symbol named like `s0` is never negative. The work is bounded, and nothing is thrown.
+///
+///     decide(parse_expr("4*(s0//4) <= s0"), program.range_constraints)  // Truth::yes
+template <class = void>
+[[nodiscard]] Truth decide(const Expr& condition, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a == b`. The operator `==` of `Expr` compares the trees instead.
+///
+///     if (is_equal(x.shape[0], y.shape[0], ranges) == Truth::yes) skip_broadcast();
+template <class = void>
+[[nodiscard]] Truth is_equal(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a < b`.
+///
+///     is_less(parse_expr("s0 % 3"), 3)  // Truth::yes
+template <class = void>
+[[nodiscard]] Truth is_less(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a <= b`.
+///
+///     is_at_most(1, parse_expr("s0"), {{"s0", {2, 64}}})  // Truth::unknown, since the size may be 0
+template <class = void>
+[[nodiscard]] Truth is_at_most(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+namespace detail {
+
+/// The size `slope*symbol + offset`. The slope is not zero.
+struct Linear {
+  Expr symbol{};
+  std::int64_t slope = 1;
+  std::int64_t offset = 0;
+};
+
+/// The parts of a size that is linear in one symbol, however it is written. Nothing for any other size.
+template <class = void>
+[[nodiscard]] std::optional<Linear> linear_form(const Expr& size);
+
+/// The axes from the outermost in memory to the innermost, if it is proved that the elements then lie with no gap and
+/// no overlap. A contiguous tensor gives 0, 1, 2 and so on.
+template <class = void>
+[[nodiscard]] std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes,
+                                                                   std::span<const Expr> strides,
+                                                                   const Dict<RangeConstraint>& ranges);
+
+/// Whether it is proved that the strides `a` and `b` put each element of a tensor in the same place.
+template <class = void>
+[[nodiscard]] bool are_same_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
+                                    const Dict<RangeConstraint>& ranges);
+
+}  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -27,6 +27,12 @@ class Bounder {
   explicit Bounder(const Dict<RangeConstraint>& ranges) : ranges_(&ranges) {}
 
   static bool is_finite(std::int64_t value) { return value > -infinity && value < infinity; }
+  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
+  static Interval magnitude(Interval a) {
+    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
+  }
+  /// The range of an operation on two values of these ranges.
+  static Interval combined(ExprKind kind, Interval a, Interval b) { return outward(binary(kind, a, b)); }
 
   [[nodiscard]] Interval declared(std::string_view key) const {
     const RangeConstraint* range = ranges_->find(key);
@@ -53,7 +59,7 @@ class Bounder {
       default: break;
     }
     Interval result = of(operands[0]);  // Rounding stays within integer bounds.
-    for (const Expr& operand : operands.subspan(1)) result = outward(binary(kind, result, of(operand)));
+    for (const Expr& operand : operands.subspan(1)) result = combined(kind, result, of(operand));
     return result;
   }
 
@@ -62,11 +68,7 @@ class Bounder {
   static Interval outward(Interval a) {
     return {is_finite(a.low) ? a.low : -infinity, is_finite(a.high) ? a.high : infinity};
   }
-  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
   static Interval negated(Interval a) { return {-a.high, -a.low}; }
-  static Interval magnitude(Interval a) {
-    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
-  }
   static Interval around(double x) {
     if (std::isnan(x) || std::abs(x) >= 0x1p62) return {};
     return {static_cast<std::int64_t>(std::floor(x)), static_cast<std::int64_t>(std::ceil(x))};
