@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "exportserde/onnx/sizes.hpp"
+#include "exportserde/onnx/small_sizes.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -52,7 +52,21 @@ std::optional<Shape> broadcast_shape(const Vals& values) {
     if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
     for (std::size_t i = 0; i < own.size(); ++i) {
       Expr& size = shape[shape.size() - own.size() + i];
-      if (size == 1 || (own[i].integer() && own[i] != 1)) size = own[i];
+      if (size == 1 || (own[i] != 1 && (own[i].integer() || is_corrected(size)))) size = own[i];
+    }
+  }
+  return shape;
+}
+
+/// The same for a size that is computed from it: where two dynamic sizes may differ, either of them may be the 1.
+template <class = void>
+Shape exact_broadcast_shape(const Vals& values) {
+  Shape shape = broadcast_shape(values).value_or(Shape());
+  for (const Val value : values) {
+    for (std::int64_t axis = -value.rank(); axis < 0; ++axis) {
+      Expr& size = shape[shape.count() + axis];
+      if (size.integer() || value.size(axis) == 1 || value.graph().is_same(size, value.size(axis))) continue;
+      size = Expr::apply(ExprKind::where, {Expr::apply(ExprKind::equal, {size, 1}), value.size(axis), size});
     }
   }
   return shape;
@@ -124,14 +138,6 @@ Val le(const Term& a, const Term& b) {
   return apply("LessOrEqual", {a, b});
 }
 template <class = void>
-Val maximum(const Term& a, const Term& b) {
-  return apply("Max", {a, b});
-}
-template <class = void>
-Val minimum(const Term& a, const Term& b) {
-  return apply("Min", {a, b});
-}
-template <class = void>
 Val magnitude(Val x) {
   return is_unsigned(x.dtype()) ? x : apply("Abs", {x});
 }
@@ -150,13 +156,34 @@ Val where(Val condition, const Term& a, const Term& b) {
   return graph.op("Where", inputs, {}, {dtype, broadcast_shape(inputs)});
 }
 
-/// The bounds are numbers, and either may be missing.
+/// ONNX Runtime 1.26 gets `Max`, `Min`, `Clip`, `Sign`, `ReduceMax` and `ReduceMin` of int64 wrong where two values
+/// differ only in their low 32 bits, and one has the highest of those set. Its comparisons are right.
+inline bool is_misordered(Val result) {
+  return !result->data && (result.dtype() == int64 || result.dtype() == ScalarType::UINT32);
+}
+
+template <class = void>
+Val maximum(const Term& a, const Term& b) {
+  const Val direct = apply("Max", {a, b});
+  return is_misordered(direct) ? where(lt(a, b), b, a) : direct;
+}
+template <class = void>
+Val minimum(const Term& a, const Term& b) {
+  const Val direct = apply("Min", {a, b});
+  return is_misordered(direct) ? where(lt(b, a), b, a) : direct;
+}
+
+/// The bounds are numbers, and either may be missing. `Clip` would take the largest finite number for that one.
 template <class = void>
 Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high) {
-  const auto bound = [&](const std::optional<Term>& term) {
-    return term ? value_of(x.graph(), *term, x.dtype()) : Val();
+  if (!low && !high) return x;
+  const auto bound = [&](const std::optional<Term>& term, double missing) {
+    return term || is_real(x.dtype()) ? value_of(x.graph(), term.value_or(missing), x.dtype()) : Val();
   };
-  return low || high ? x.graph().op("Clip", {x, bound(low), bound(high)}, {}, x->type) : x;
+  const Val direct = x.graph().op("Clip", {x, bound(low, -infinity), bound(high, infinity)}, {}, x->type);
+  if (!is_misordered(direct)) return direct;
+  const Val raised = low ? maximum(x, *low) : x;
+  return high ? minimum(raised, *high) : raised;
 }
 
 /// The largest value of a dtype, or the smallest.

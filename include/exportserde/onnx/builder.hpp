@@ -11,9 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/fold_math.hpp"
-#include "exportserde/onnx/kernels.hpp"
+#include "exportserde/onnx/node_types.hpp"
 #include "exportserde/symbolic/api.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
@@ -30,7 +31,7 @@ template <class>
 class Builder {
  public:
   Builder(std::int64_t opset, bool folds_weights, const Dict<RangeConstraint>& ranges)
-      : opset_(opset), folds_weights_(folds_weights), ranges_(&ranges), scope_(&scopes_.emplace_back()) {}
+      : opset_(opset), folds_weights_(folds_weights), ranges_(ranges), scope_(&scopes_.emplace_back()) {}
   Builder(const Builder&) = delete;
   Builder(Builder&&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -45,9 +46,27 @@ class Builder {
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
   /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
   [[nodiscard]] std::vector<Dict<SizeSource>>& size_frames() { return size_frames_; }
-  [[nodiscard]] bool is_at_least(const Expr& size, std::int64_t low) const {
-    return (size.integer() ? size.integer() : bounds(size, *ranges_).min_val) >= low;
+  /// Those of the program, and of the sizes that `new_size` has added.
+  [[nodiscard]] const Dict<RangeConstraint>& ranges() const { return ranges_; }
+  /// Whether it is proved for all sizes that the program accepts, 0 and 1 among them.
+  [[nodiscard]] bool is_at_least(const Expr& size, const Expr& low) const {
+    return is_at_most(low, size, ranges_) == Truth::yes;
   }
+  [[nodiscard]] bool is_same(const Expr& a, const Expr& b) const {
+    return a == b || is_equal(a, b, ranges_) == Truth::yes;
+  }
+  [[nodiscard]] bool may_be_zero(const Expr& size) const { return !is_at_least(size, 1); }
+
+  /// A symbol for a size that the program has none for. The same `kind` and `key` give the same symbol.
+  Expr new_size(std::string_view kind, const std::string& key) {
+    const auto [item, is_new] = new_sizes_.try_emplace(concat({kind, key}));
+    if (is_new) item->second = Expr::symbol(concat({"#", kind, new_sizes_.size()}));
+    ranges_[item->second.name()].min_val = 0;
+    return item->second;
+  }
+
+  /// The nodes that may be asked for grow with the program, so that a small one cannot take long or fill the memory.
+  void allow_work_for(std::size_t values) { work_left_ += values * work_per_value; }
 
   /// Returns the call that nodes were credited to until now.
   const Call* set_origin(const Call* call) { return std::exchange(origin_, call); }
@@ -81,32 +100,29 @@ class Builder {
 
   /// Whether a node may be folded over this input.
   [[nodiscard]] bool is_known(Val value) const {
-    return value->data && value->data->has_data() && !value->is_state && (folds_weights_ || value->sources.empty());
+    return value->data && value->data->has_data() && !value->is_state && !value->is_unfolded &&
+           (folds_weights_ || value->sources.empty());
   }
 
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
-    return op(type, inputs, attributes, {inputs.at(0).dtype()});
+    return op(type, inputs, attributes, {inputs[0].dtype()});
   }
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes, Type result) {
     return ops(type, inputs, attributes, {std::move(result)})[0];
   }
 
-  /// A node with any results.
-  Vals ops(std::string_view type, Vals inputs, const Attributes& attributes, std::vector<Type> results) {
+  /// A node with any results. Where its operator does not take a dtype, it computes in a wider one.
+  Vals ops(std::string_view type, Vals inputs, const Attributes& attributes, const Types& results) {
     while (!inputs.empty() && !inputs.back()) inputs.pop_back();
-    const std::size_t first = type == "Where" ? 1 : 0;
-    const ScalarType own = inputs.at(first).dtype();
-    const ScalarType working = working_dtype(type, own, opset_);
-    if (working == own) return shared(type, inputs, attributes, std::move(results));
-    for (std::size_t i = first; i < inputs.size(); ++i) {
-      if (inputs[i] && inputs[i].dtype() == own) inputs[i] = cast(inputs[i], working);
+    spend();
+    if (type.starts_with("Random")) return with_casts(type, inputs, attributes, results);  // No two draw the same.
+    const std::string key = key_of(type, inputs, attributes, results.size());
+    for (const Scope* scope = scope_; scope != nullptr; scope = scope->parent) {
+      if (const Vals* known = scope->made.find(key)) return with_shapes(*known, results);
     }
-    std::vector<Type> wide = results;
-    for (Type& result : wide) result.dtype = result.dtype == own && !is_predicate(type) ? working : result.dtype;
-    Vals outputs = shared(type, inputs, attributes, std::move(wide));
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = cast(outputs[i], results[i].dtype);
-    return outputs;
+    const Val value = results.size() == 1 ? folded(type, inputs, attributes, results[0].dtype) : Val();
+    return scope_->made[key] = value ? Vals{value} : with_casts(type, inputs, attributes, results);
   }
 
   Val cast(Val value, ScalarType dtype) {
@@ -116,9 +132,10 @@ class Builder {
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
   }
 
-  /// A node exactly as it is given.
-  Vals verbatim(std::string_view type, Vals inputs, Attributes attributes, std::vector<Type> results,
-                Bodies bodies = {}) {
+  /// A node exactly as it is given. Throws if it is one of ONNX's own, and its dtypes do not fit its operator.
+  Vals verbatim(std::string_view type, Vals inputs, Attributes attributes, Types results, Bodies bodies = {}) {
+    const std::string_view name = type.substr(type.starts_with("::") ? 2 : 0);
+    if (name.find("::") == std::string_view::npos) NodeTypes<>(name, opset_).check(inputs, results);
     Step& step = steps_.emplace_back();
     step = {std::string(type), std::move(inputs), std::move(attributes), std::move(bodies), {}, origin_};
     for (Type& result : results) step.outputs.emplace_back(wire(std::move(result), scope_))->producer = &step;
@@ -127,8 +144,7 @@ class Builder {
   }
 
   /// A body for `verbatim`. `fill` takes its inputs, adds its nodes and returns its outputs.
-  template <class Fill>
-  Scope* body(const std::vector<Type>& inputs, Fill fill) {
+  Scope* body(const Types& inputs, FunctionRef<Vals(const Vals&)> fill) {
     Scope* const inner = &scopes_.emplace_back(Scope{.parent = scope_});
     scope_ = inner;
     try {
@@ -159,8 +175,16 @@ class Builder {
   static constexpr std::size_t most_growth = std::size_t{64} << 10U;
   static constexpr std::size_t most_sources = 256;
   static constexpr std::size_t most_wires = 2'000'000;
+  static constexpr std::size_t least_work = 50'000;
+  static constexpr std::size_t work_per_value = 256;
+
+  void spend() {
+    if (work_left_ == 0) fail(ErrorCode::limit, {"the ONNX graph would grow out of all proportion to the program"});
+    --work_left_;
+  }
 
   Val wire(Type type, const Scope* scope) {
+    spend();
     if (wires_.size() == most_wires) fail(ErrorCode::limit, {"the ONNX graph would have over ", most_wires, " values"});
     Wire& added = wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .scope = scope});
     added.type = std::move(type);
@@ -179,17 +203,19 @@ class Builder {
     return key;
   }
 
-  Vals shared(std::string_view type, const Vals& inputs, const Attributes& attributes, std::vector<Type> results) {
-    if (is_random(type)) return verbatim(type, inputs, attributes, std::move(results));
-    const std::string key = key_of(type, inputs, attributes, results.size());
-    for (const Scope* scope = scope_; scope != nullptr; scope = scope->parent) {
-      if (const Vals* known = scope->made.find(key)) return with_shapes(*known, results);
+  Vals with_casts(std::string_view type, Vals inputs, const Attributes& attributes, const Types& results) {
+    const NodeTypes<> types(type, opset_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) inputs[i] = cast(inputs[i], types.for_input(i, inputs[i].dtype()));
     }
-    const Val value = results.size() == 1 ? folded(type, inputs, attributes, results[0].dtype) : Val();
-    return scope_->made[key] = value ? Vals{value} : verbatim(type, inputs, attributes, std::move(results));
+    Types wide = results;
+    for (std::size_t i = 0; i < wide.size(); ++i) wide[i].dtype = types.for_output(i, wide[i].dtype);
+    Vals outputs = verbatim(type, std::move(inputs), attributes, std::move(wide));
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = cast(outputs[i], results[i].dtype);
+    return outputs;
   }
 
-  static Vals with_shapes(Vals values, const std::vector<Type>& types) {
+  static Vals with_shapes(Vals values, const Types& types) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i].shaped(types[i].shape);
     return values;
   }
@@ -214,7 +240,8 @@ class Builder {
 
   std::int64_t opset_;
   bool folds_weights_;
-  const Dict<RangeConstraint>* ranges_;
+  Dict<RangeConstraint> ranges_;
+  std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
@@ -224,6 +251,7 @@ class Builder {
   Scope* scope_;
   const Call* origin_ = nullptr;
   Dict<Val> constants_;
+  Dict<Expr> new_sizes_;
   std::vector<Dict<SizeSource>> size_frames_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "exportserde/onnx/layout.hpp"
+#include "exportserde/onnx/indices.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -30,7 +30,7 @@ Complex unpack(Val packed) {
 /// The type that stands for a value of the program.
 template <class = void>
 Type type_for(const Value& value) {
-  return {part_dtype(value.dtype), is_complex(value.dtype) ? chained(value.shape, {2}) : value.shape};
+  return {part_dtype(value.dtype), is_complex(value.dtype) ? chained(Shape(value.shape), {2}) : Shape(value.shape)};
 }
 
 /// The same bytes as a real tensor.

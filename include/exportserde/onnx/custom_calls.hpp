@@ -62,7 +62,7 @@ Wire Site::constant(const Tensor& data) const {
 template <class>
 std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes,
                              std::size_t result_count) {
-  const std::vector<detail::lower::Type> unknown(result_count);
+  const detail::lower::Types unknown(result_count);
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
   return detail::lower::CustomAccess::wrapped(

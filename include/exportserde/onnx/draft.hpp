@@ -16,7 +16,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
-using Shape = std::vector<Expr>;
+using Shape = List<Expr>;
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;
@@ -44,6 +44,7 @@ struct Wire {
   bool is_named = false;
   bool is_graph_output = false;
   bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
+  bool is_unfolded = false;      ///< A weight that folding would store more than once.
   bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
 
@@ -69,8 +70,8 @@ class Val {
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
   /// Counts from the end if `axis` is negative.
-  [[nodiscard]] std::size_t index(std::int64_t axis) const {
-    return checked_axis(axis < 0 ? axis + rank() : axis, shape().size());
+  [[nodiscard]] std::int64_t index(std::int64_t axis) const {
+    return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + rank() : axis, shape().size()));
   }
   [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
 
@@ -80,11 +81,18 @@ class Val {
     return *this;
   }
 
+  /// Records a simpler spelling of the shape, unless the value is a constant or is the program's already.
+  [[nodiscard]] Val with_shape(Shape known) const {
+    if (!(*this)->data && !wire_->is_from_program) wire_->type.shape = std::move(known);
+    return *this;
+  }
+
  private:
   Wire* wire_ = nullptr;
 };
 
-using Vals = std::vector<Val>;
+using Vals = List<Val>;
+using Types = List<Type>;
 using Bodies = std::vector<std::pair<std::string_view, Scope*>>;
 
 /// A node of the draft.

@@ -1,15 +1,10 @@
 // PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/tensor/promotion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-using Ints = std::vector<std::int64_t>;
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;

@@ -11,6 +11,7 @@
 
 #include "exportserde/onnx/attribute.hpp"
 #include "exportserde/onnx/dtypes.hpp"
+#include "exportserde/onnx/list.hpp"
 #include "exportserde/tensor/elements.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -45,14 +46,6 @@ struct ConstantNode {
 };
 
 using Folded = std::optional<Tensor>;
-
-/// `axis` as an index into `count` items. Throws if it is none.
-inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is not below ", count});
-  }
-  return static_cast<std::size_t>(axis);
-}
 
 template <class = void>
 Ints broadcast_sizes(Ints a, Ints b) {

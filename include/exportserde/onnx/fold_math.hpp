@@ -47,6 +47,15 @@ struct MathFolder {
   static T smaller(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
   static T truth(bool holds) { return holds ? 1 : 0; }
 
+  static T power(T base, T exponent, T /*unused*/) {
+    if constexpr (is_real) {
+      return std::pow(base, exponent);
+    } else {
+      if (exponent < 0) return base == 1 || base == -1 ? power(base, exponent & 1, 0) : 0;
+      return exponent == 0 ? 1 : mul(power(mul(base, base, 0), exponent / 2, 0), exponent % 2 == 0 ? 1 : base, 0);
+    }
+  }
+
   static Operation find(std::string_view type) {
     static constexpr auto common = std::to_array<Named>({
         {"Add", add},
@@ -60,7 +69,7 @@ struct MathFolder {
         {"Abs", [](T a, T, T) { return a <= 0 ? sub(0, a, 0) : a; }},
         {"Relu", [](T a, T, T) { return larger(a, 0, 0); }},
         {"Sign", [](T a, T, T) { return truth(a > 0) - truth(a < 0); }},
-        {"Pow", [](T a, T b, T) { return converted<T>(std::pow(static_cast<double>(a), static_cast<double>(b))); }},
+        {"Pow", power},
         {"Equal", [](T a, T b, T) { return truth(a == b); }},
         {"Less", [](T a, T b, T) { return truth(a < b); }},
         {"LessOrEqual", [](T a, T b, T) { return truth(a <= b); }},

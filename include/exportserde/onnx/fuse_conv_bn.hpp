@@ -88,7 +88,7 @@ void fuse_conv_bn(Builder<>& graph) {
   for_each_live(graph.top(), [&](Step& step) {
     Step* const conv = fusable_convolution(step);
     if (conv == nullptr) return;
-    const Tensor& kernel = *conv->inputs.at(1)->data;
+    const Tensor& kernel = *conv->inputs[1]->data;
     const std::size_t size = bytes_for(kernel.numel(), kernel.dtype);
     if (size > room) return;
     room -= size;

@@ -1,4 +1,5 @@
-// Operators that move or reduce the axes of a value. They keep its shape known, and add no node that changes nothing.
+// Operators that move, cut or join the axes of a value. They keep its shape known, and add no node that changes
+// nothing.
 #pragma once
 
 #include <algorithm>
@@ -31,49 +32,29 @@ inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
   return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
 }
 
-template <class Item>
-std::vector<Item> chained(std::vector<Item> first, const std::vector<Item>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// The sizes of the axes from `first` on, below `last`.
-template <class = void>
-Shape sizes_between(const Shape& shape, std::int64_t first, std::int64_t last = to_the_end) {
-  last = (std::min)(last, std::ssize(shape));
-  if (first < 0 || first > last) fail(ErrorCode::malformed, {"a tensor has too few axes"});
-  return {shape.begin() + first, shape.begin() + last};
-}
-
 /// The shape of `x` with `sizes` in place of one axis.
 template <class = void>
 Shape shape_with(Val x, std::int64_t axis, const Shape& sizes) {
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(x.index(axis))), sizes.begin(), sizes.end());
-  return shape;
+  return x.shape().spliced(x.index(axis), x.index(axis) + 1, sizes);
 }
 
-/// Whether a size may be 0 for a reason that the caller does not see in the inputs' shapes.
-template <class = void>
-bool depends_on_data(const Expr& size) {
-  bool depends = false;
-  for_each_symbol(size, [&](const std::string& name) { depends = depends || !name.starts_with('s'); });
-  return depends;
-}
-
-/// A constant for `Reshape` that stands for `shape`: 0 copies a size of `x`, and one -1 takes what is left.
+/// A constant for `Reshape` that stands for `shape`: 0 copies a size of `x`, and one -1 takes what is left. Nothing is
+/// left to tell that size by if another is 0.
 template <class = void>
 std::optional<Ints> reshape_pattern(Val x, const Shape& shape) {
   const auto is_dynamic = [](const Expr& size) { return !size.integer(); };
   const bool is_alone = std::ranges::count_if(shape, is_dynamic) == 1;
   Ints pattern;
+  Expr copied = 1;
   for (const Expr& size : shape) {
-    const std::size_t i = pattern.size();
-    if (size == 0 || (!is_alone && depends_on_data(size))) return {};
-    const bool is_copied = !is_alone && x.has_shape() && i < x.shape().size() && x.shape()[i] == size;
+    const std::int64_t axis = pattern.count();
+    if (size.integer() && size.integer() <= 0) return {};
+    const bool is_copied = !is_alone && x.has_shape() && axis < x.rank() && x.size(axis) == size;
+    if (is_copied) copied = copied * size;
     pattern.push_back(size.integer().value_or(is_copied ? 0 : -1));
   }
-  return std::ranges::count(pattern, -1) <= 1 ? std::optional(pattern) : std::nullopt;
+  const auto inferred = std::ranges::count(pattern, -1);
+  return inferred == 0 || (inferred == 1 && !x.graph().may_be_zero(copied)) ? std::optional(pattern) : std::nullopt;
 }
 
 template <class = void>
@@ -92,10 +73,16 @@ Val reshape(Val x, const Shape& shape) {
   return graph.op("Reshape", {source, size_vector(graph, shape)}, {{"allowzero", 1}}).shaped(shape);
 }
 
+/// A scalar counts as a vector of one element.
+template <class = void>
+Val with_an_axis(Val x) {
+  return x.rank() == 0 ? reshape(x, {1}) : x;
+}
+
 /// Joins the axes from `first` on into one.
 template <class = void>
 Val flattened(Val x, std::int64_t first = 0) {
-  return reshape(x, chained(sizes_between(x.shape(), 0, first), {product(sizes_between(x.shape(), first))}));
+  return reshape(x, chained(x.shape().before(first), {product(x.shape().from(first))}));
 }
 
 /// `axes` are those of the result, in rising order.
@@ -103,7 +90,7 @@ template <class = void>
 Val unsqueeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
   Shape shape = x.shape();
-  for (const std::int64_t axis : axes) shape.insert(shape.begin() + wrapped_axis(axis, std::ssize(shape) + 1), 1);
+  for (const std::int64_t axis : axes) shape = shape.spliced(axis, axis, Shape(1, 1));
   const bool follows_reshape =
       x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
@@ -131,10 +118,13 @@ Val along(Val vector, std::int64_t axis, std::int64_t rank) {
 
 template <class = void>
 Val transpose(Val x, Ints order) {
+  if (!std::ranges::is_permutation(order, axes_between(0, x.rank())))
+    fail(ErrorCode::malformed, {"the axes ", join(order, ", "), " are no order of ", x.rank(), " axes"});
   Shape shape;
   for (const std::int64_t axis : order) shape.push_back(x.size(axis));
   if (const Step* earlier = made_by(x, "Transpose")) {
-    for (std::int64_t& axis : order) axis = earlier->attributes[0].proto().ints[x.index(axis)];
+    const Ints first = earlier->attributes[0].proto().ints;
+    for (std::int64_t& axis : order) axis = first[x.index(axis)];
     x = earlier->inputs[0];
   }
   if (order == axes_between(0, x.rank())) return x;
@@ -151,9 +141,8 @@ Val swap_axes(Val x, std::int64_t a, std::int64_t b) {
 
 template <class = void>
 Val move_axis(Val x, std::int64_t from, std::int64_t to) {
-  Ints order = axes_between(0, x.rank());
-  order.erase(order.begin() + static_cast<std::ptrdiff_t>(x.index(from)));
-  order.insert(order.begin() + static_cast<std::ptrdiff_t>(x.index(to)), static_cast<std::int64_t>(x.index(from)));
+  Ints order = axes_between(0, x.rank()).spliced(x.index(from), x.index(from) + 1, {});
+  order = order.spliced(x.index(to), x.index(to), {x.index(from)});
   return transpose(x, order);
 }
 
@@ -169,18 +158,21 @@ Ints other_axes(const Ints& axes, std::int64_t rank) {
 template <class = void>
 Ints inverse_order(const Ints& order) {
   Ints inverse(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i)
-    inverse[checked_axis(order[i], order.size())] = static_cast<std::int64_t>(i);
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
   return inverse;
 }
 
+/// An axis of a dynamic size may have to grow too, since that size may be 1.
 template <class = void>
-Val expand(Val x, const Shape& shape) {
-  if (x.rank() > std::ssize(shape)) x = reshape(x, sizes_between(x.shape(), x.rank() - std::ssize(shape)));
+Val expand(Val x, Shape shape) {
+  if (x.rank() > std::ssize(shape)) x = reshape(x, x.shape().from(x.rank() - std::ssize(shape)));
   if (x.shape() == shape) return x;
   Shape grown = shape;
   for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
-    if (x.size(axis) != 1) *(grown.end() + axis) = 1;
+    const Expr& own = x.size(axis);
+    Expr& wanted = grown[grown.count() + axis];
+    if (own != 1 && (own.integer() || is_corrected(own) || x.graph().is_same(own, wanted))) wanted = 1;
+    if (is_corrected(own)) shape[shape.count() + axis] = own;
   }
   if (x.rank() == std::ssize(shape) && grown == Shape(shape.size(), 1)) return x;
   return x.graph().op("Expand", {x, size_vector(x.graph(), grown)}).shaped(shape);
@@ -199,7 +191,7 @@ Val iota(Builder<>& graph, const Expr& count) {
 
 template <class = void>
 Val concatenate(Vals parts, std::int64_t axis) {
-  const Val first = parts.at(0);
+  const Val first = parts[0];
   std::erase_if(parts, [&](Val part) { return part.size(axis) == 0; });
   if (parts.size() <= 1) return parts.empty() ? first : parts[0];
   Expr total = 0;
@@ -239,7 +231,7 @@ template <class = void>
 Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   Builder<>& graph = x.graph();
   Vals parts;
-  std::vector<Type> types;
+  Types types;
   Expr start = 0;
   for (const Expr& length : lengths) {
     types.push_back({x.dtype(), shape_with(x, axis, {length})});
@@ -250,47 +242,10 @@ Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   return graph.ops("Split", {x, size_vector(graph, lengths)}, {{"axis", x.index(axis)}}, types);
 }
 
-/// The slices of `x` at `indices`, whose axes take the place of `axis`.
-template <class = void>
-Val gather(Val x, std::int64_t axis, Val indices) {
-  if (indices.dtype() != ScalarType::INT) indices = cast(indices, int64);
-  return x.graph().op("Gather", {x, indices}, {{"axis", x.index(axis)}}).shaped(shape_with(x, axis, indices.shape()));
-}
-
-template <class = void>
-Val select(Val x, std::int64_t axis, const Expr& index) {
-  return gather(x, axis, scalar(x.graph(), index, int64));
-}
-
-/// `torch.gather`.
-template <class = void>
-Val gather_elements(Val x, std::int64_t axis, Val indices) {
-  return x.graph().op("GatherElements", {x, cast(indices, int64)}, {{"axis", x.index(axis)}}).shaped(indices.shape());
-}
-
-/// `torch.scatter`, where `reduction` is `none`, `add`, `mul`, `max` or `min`.
-template <class = void>
-Val scatter_elements(Val x, std::int64_t axis, Val indices, Val updates, std::string_view reduction = "none") {
-  const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
-  const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), indices.shape())};
-  const Attributes attributes{{"axis", x.index(axis)}, {"reduction", reduction}};
-  return cast(x.graph().op("ScatterElements", inputs, attributes).shaped(x.shape()), x.dtype());
-}
-
-/// Puts `updates` at the places in the first axes of `x` that the last axis of `indices` spells.
-template <class = void>
-Val scatter_rows(Val x, Val indices, Val updates, std::string_view reduction = "none") {
-  const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
-  const Shape shape =
-      chained(sizes_between(indices.shape(), 0, indices.rank() - 1), sizes_between(x.shape(), fixed(indices.size(-1))));
-  const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), shape)};
-  return cast(x.graph().op("ScatterND", inputs, {{"reduction", reduction}}).shaped(x.shape()), x.dtype());
-}
-
 /// `before` and `after` belong to the last axes. `fill` is for the mode `constant`.
 template <class = void>
 Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view mode = "constant") {
-  if (std::ssize(before) > x.rank()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
+  if (before.count() > x.rank() || after.count() > x.rank()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
   before.insert(before.begin(), x.shape().size() - before.size(), 0);
   after.insert(after.begin(), x.shape().size() - after.size(), 0);
   Shape shape = x.shape();
@@ -299,40 +254,6 @@ Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view
   if (amounts == Shape(amounts.size(), 0)) return x;
   const Val value = mode == "constant" ? value_of(x.graph(), fill, x.dtype()) : Val();
   return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
-}
-
-/// `kind` is what follows `Reduce` in the operator's name. With no axes there is nothing to reduce.
-template <class = void>
-Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = false) {
-  if (axes.empty()) return x;
-  Shape shape;
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (keeps_axes || !has_axis(axes, axis)) shape.push_back(has_axis(axes, axis) ? 1 : x.size(axis));
-  }
-  return x.graph().op(concat({"Reduce", kind}), {x, x.graph().ints(axes)}, {{"keepdims", keeps_axes}}).shaped(shape);
-}
-
-/// The number of elements that a reduction over `axes` takes for each result.
-template <class = void>
-Expr count_along(Val x, const Ints& axes) {
-  Expr count = 1;
-  for (const std::int64_t axis : axes) count = count * x.size(axis);
-  return count;
-}
-
-template <class = void>
-Val running_sum(Val x, std::int64_t axis) {
-  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
-}
-
-/// Of two values with at least two axes each.
-template <class = void>
-Val matmul(Val a, Val b) {
-  const auto batch_of = [](Val x) {
-    return x.graph().placeholder({x.dtype(), sizes_between(x.shape(), 0, x.rank() - 2)});
-  };
-  const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
-  return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

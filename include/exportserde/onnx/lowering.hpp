@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -53,12 +54,14 @@ class GraphLowering {
     if (inputs.size() != source.inputs().size()) {
       fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
     }
+    if (seen_.insert(&source).second) graph_->allow_work_for(mentions_in(source));
     Frame frame{Vals(source.values().size()), needed_values(source)};
     graph_->size_frames().emplace_back();
     try {
       bind_inputs(source, inputs, frame);
       for (const Call& call : source.calls()) lower(call, frame);
       Vals outputs = outputs_of(source, frame);
+      if (graph_->size_frames().size() == 1) declare_as_recorded(source, outputs);
       graph_->size_frames().pop_back();
       return outputs;
     } catch (const Error&) {
@@ -71,6 +74,14 @@ class GraphLowering {
 
  private:
   using C = Site<Deferred>;
+
+  static std::size_t mentions_in(const ResolvedGraph& source) {
+    std::size_t count = source.values().size() + source.outputs().size();
+    for (const Call& call : source.calls()) {
+      for (const Operand& operand : call.arguments) count += operand.is_list() ? operand.values.size() : 0;
+    }
+    return count;
+  }
 
   static bool is_needed(const Call& call, const std::vector<bool>& needed) {
     return std::ranges::any_of(call.results,
@@ -112,6 +123,15 @@ class GraphLowering {
       }
     }
     return outputs;
+  }
+
+  /// The model's outputs show the program's sizes, since corrected ones have no name.
+  static void declare_as_recorded(const ResolvedGraph& source, const Vals& outputs) {
+    for (std::size_t i = 0; const Operand& output : source.outputs()) {
+      const Val value = outputs[i++];
+      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_corrected<>))
+        value->type = type_for(output.value());
+    }
   }
 
   void define_sizes(const Value& value, Val holder, bool only_plain) {
@@ -218,12 +238,24 @@ class GraphLowering {
          {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
   }
 
+  /// The recorded shape, but for the sizes that have been corrected.
+  void keep_corrected_sizes(const Shape& found, Shape& recorded) const {
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (is_corrected(found[i]) && SizeLowering<>(*graph_).is_computable(found[i])) recorded[i] = found[i];
+    }
+  }
+
   void bind(const Value& value, Val result, Frame& frame) {
-    const Type type = type_for(value);
+    Type type = type_for(value);
     if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
     result = cast(result, type.dtype);
-    if (result.has_shape()) check_shape(result.shape(), *type.shape);
-    if (!result->is_from_program && !result->data) {
+    if (result.has_shape()) {
+      check_shape(result.shape(), *type.shape);
+      keep_corrected_sizes(result.shape(), *type.shape);
+    }
+    if (result->is_from_program) {
+      if (std::ranges::any_of(result.shape(), is_corrected<>)) result->type = type;
+    } else if (!result->data) {
       result->type = type;
       result->name = value.name;
       result->is_from_program = true;
@@ -235,6 +267,7 @@ class GraphLowering {
   Builder<>* graph_;
   const OnnxOptions* options_;
   Obstacles<> obstacles_;
+  std::set<const ResolvedGraph*> seen_;
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
 };
 

@@ -12,6 +12,7 @@
 
 #include "exportserde/graph/resolved_graph.hpp"
 #include "exportserde/onnx/complex.hpp"
+#include "exportserde/onnx/loops.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -56,12 +57,12 @@ class Site {
   // ---- Results
 
   [[nodiscard]] ScalarType dtype(std::size_t result = 0) const { return part_dtype(call_->out(result).dtype); }
-  [[nodiscard]] const Shape& shape(std::size_t result = 0) const { return call_->out(result).shape; }
+  [[nodiscard]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
   [[nodiscard]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
-    const Shape& sizes = shape(result);
+    const std::vector<Expr>& sizes = call_->out(result).shape;
     return sizes[checked_axis(axis < 0 ? axis + std::ssize(sizes) : axis, sizes.size())];
   }
-  [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(call_->out().shape); }
   [[nodiscard]] bool needs(std::size_t result) const {
     const auto& results = call_->results;
     return result < results.size() && results[result] != nullptr && frame_->is_needed[results[result]->index];
@@ -112,14 +113,22 @@ class Site {
     return items;
   }
 
+  /// Of a tensor, as the program records them.
+  [[nodiscard]] Shape strides(Key key) const {
+    if (!operand(key).is_tensor()) fail(ErrorCode::malformed, {"a number stands where a tensor must"});
+    Shape found;
+    for (const SymInt& stride : operand(key).value().meta->strides) found.push_back(to_expr(stride));
+    return found;
+  }
+
   [[nodiscard]] Expr number(Key key) const { return read<Expr>(key); }
   [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return has(key) ? number(key) : fallback; }
-  [[nodiscard]] Shape numbers(Key key) const { return has(key) ? read<Shape>(key) : Shape(); }
+  [[nodiscard]] Shape numbers(Key key) const { return has(key) ? read<std::vector<Expr>>(key) : std::vector<Expr>(); }
   [[nodiscard]] std::int64_t integer(Key key) const { return read<std::int64_t>(key); }
   [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const {
     return has(key) ? integer(key) : fallback;
   }
-  [[nodiscard]] Ints integers(Key key) const { return has(key) ? read<Ints>(key) : Ints(); }
+  [[nodiscard]] Ints integers(Key key) const { return has(key) ? Ints(read<std::vector<std::int64_t>>(key)) : Ints(); }
   [[nodiscard]] double real(Key key) const { return read<double>(key); }
   [[nodiscard]] double real(Key key, double fallback) const { return has(key) ? real(key) : fallback; }
   [[nodiscard]] bool flag(Key key) const { return has(key) && read<bool>(key); }
@@ -131,6 +140,9 @@ class Site {
     if (items.empty()) items = fallback;
     if (items.size() == 1) items = Ints(static_cast<std::size_t>(count), items[0]);
     if (std::ssize(items) != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+    }
     return items;
   }
 
@@ -202,16 +214,25 @@ class Site {
 /// Gives `value` a shape in which the size of `axis` is only known when the graph runs.
 template <class = void>
 Val measured(Val value, Shape shape, std::int64_t axis) {
-  const Expr size = Expr::symbol(concat({"#", value->id}));
-  shape.at(static_cast<std::size_t>(axis)) = size;
+  const Expr size = value.graph().new_size("measured", concat({value->id}));
+  shape[axis] = size;
   SizeLowering<>(value.graph()).define({value, axis, size});
   return value.shaped(shape);
+}
+
+/// The shape of a result that has the sizes of the first argument. Unlike the recorded one, it keeps corrected sizes.
+Shape shape_like_input(auto& c) { return c.operand(0).is_tensor() ? c.tensor(0).shape().before(c.rank()) : c.shape(); }
+
+/// For a value that differs from the result at most by axes of size 1.
+Val in_result_rank(auto& c, Val value) {
+  if (value.rank() == c.rank()) return value;
+  return reshape(value, c.shape());
 }
 
 /// `Exp` for `exp`.
 inline std::string capitalized(std::string_view name) {
   std::string text(name);
-  text.at(0) = static_cast<char>(text[0] - 'a' + 'A');
+  text[0] = static_cast<char>(text[0] - 'a' + 'A');
   return text;
 }
 

@@ -22,8 +22,8 @@ class SizeLowering {
     if (is_computable(source.expr)) return;
     Dict<SizeSource>& frame = graph_->size_frames().back();
     frame[to_string(source.expr)] = source;
-    const Expr* symbol = linear_in(source.expr);
-    if (symbol != nullptr && find(symbol->name()) == nullptr) frame[symbol->name()] = source;
+    const std::optional<Linear> linear = linear_form(source.expr);
+    if (linear && find(linear->symbol.name()) == nullptr) frame[linear->symbol.name()] = source;
   }
 
   [[nodiscard]] bool is_computable(const Expr& expr) const {
@@ -39,7 +39,7 @@ class SizeLowering {
       return graph_->constant(tensor_of<double>(kind == ExprKind::real ? float64 : boolean, {1}, {expr.literal()}));
     }
     if (const SizeSource* source = find(to_string(expr)))
-      return source->expr == expr ? read(*source) : solved(*source, expr);
+      return kind == ExprKind::symbol && source->expr != expr ? solved(*source) : read(*source);
     if (kind == ExprKind::symbol) unsupported({"no input or result shows the size ", expr.name()});
     const auto operands = expr.operands();
     if (kind == ExprKind::where) {
@@ -61,34 +61,22 @@ class SizeLowering {
     return nullptr;
   }
 
-  /// The symbol of a size like `4*s0 + 1`, or null.
-  static const Expr* linear_in(const Expr& expr) {
-    if (expr.kind() == ExprKind::symbol) return &expr;
-    if (expr.kind() != ExprKind::add && expr.kind() != ExprKind::multiply) return nullptr;
-    const Expr* only = nullptr;
-    for (const Expr& operand : expr.operands()) {
-      if (operand.integer()) continue;
-      if (only != nullptr) return nullptr;
-      only = &operand;
-    }
-    return only != nullptr ? linear_in(*only) : nullptr;
-  }
-
   Val apply(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return graph_->op(type, inputs, attributes, {is_predicate(type) ? boolean : inputs[0].dtype(), Shape(1, 1)});
   }
 
   Val read(const SizeSource& source) {
+    if (!source.axis && source.value->type.shape == Shape(1, 1)) return source.value;
     if (!source.axis) return apply("Reshape", {source.value, graph_->ints({1})});
     return graph_->op("Shape", {source.value}, {{"start", *source.axis}, {"end", *source.axis + 1}},
                       {int64, Shape(1, 1)});
   }
 
-  Val solved(const SizeSource& source, const Expr& symbol) {
-    const std::int64_t offset = evaluate_size(source.expr, {{symbol.name(), 0}});
-    const std::int64_t slope = evaluate_size(source.expr - offset, {{symbol.name(), 1}});
-    const Val shifted = offset == 0 ? read(source) : apply("Sub", {read(source), value(offset)});
-    return slope == 1 ? shifted : apply("Div", {shifted, value(slope)});
+  /// The symbol of a source that is linear in it.
+  Val solved(const SizeSource& source) {
+    const Linear linear = *linear_form(source.expr);
+    const Val shifted = linear.offset == 0 ? read(source) : apply("Sub", {read(source), value(linear.offset)});
+    return linear.slope == 1 ? shifted : apply("Div", {shifted, value(linear.slope)});
   }
 
   std::pair<Val, Val> alike(Val a, Val b, ScalarType least = boolean) {
@@ -204,7 +192,7 @@ std::int64_t fixed(const Expr& size) {
 }
 
 template <class = void>
-Expr product(std::span<const Expr> sizes) {
+Expr product(const Shape& sizes) {
   Expr result = 1;
   for (const Expr& size : sizes) result = result * size;
   return result;
@@ -220,6 +208,15 @@ Expr combine(ExprKind kind, const Expr& a, const Expr& b) {
 template <class = void>
 Expr quotient(const Expr& a, const Expr& b) {
   return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
+}
+
+template <class = void>
+Expr at_least(const Expr& size, const Expr& low) {
+  return combine(ExprKind::max, size, low);
+}
+template <class = void>
+Expr at_most(const Expr& size, const Expr& high) {
+  return combine(ExprKind::min, size, high);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -64,8 +64,8 @@ class Table {
   }
 
   /// Every operator that `find` knows.
-  [[nodiscard]] std::vector<std::string> ops() const {
-    std::vector<std::string> all;
+  [[nodiscard]] List<std::string> ops() const {
+    List<std::string> all;
     for (const auto& [op, entry] : entries_) {
       all.push_back(op);
       const std::string overload = op.substr(op.rfind('.'));

@@ -38,7 +38,7 @@ Val prelu(auto& c) {
   const auto weight = c.input("weight");
   const bool is_per_channel = c.name() == "prelu" && weight.rank() == 1 && weight.size(0) != 1;
   const auto slope = is_per_channel ? along(weight, 1, x.rank()) : weight;
-  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope});
+  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope}, {}, x->type);
 }
 
 /// A row in which every score is minus infinity gives zeros, not NaN.
@@ -49,11 +49,11 @@ Val safe_softmax(Val x, std::int64_t axis) {
 }
 
 Val softmax(auto& c) {
-  const auto x = c.rank() == 0 ? reshape(c.input(), {1}) : c.input();
+  const auto x = with_an_axis(c.input());
   const bool is_log = c.name().ends_with("log_softmax");
   const auto y = c.name() == "_safe_softmax" ? safe_softmax(x, c.axis())
                                              : apply(is_log ? "LogSoftmax" : "Softmax", {x}, {{"axis", c.axis()}});
-  return reshape(y, c.shape());
+  return in_result_rank(c, y);
 }
 
 template <class C>

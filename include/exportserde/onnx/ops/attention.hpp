@@ -3,21 +3,24 @@
 
 #include <cmath>
 
-#include "exportserde/onnx/ops/reduction.hpp"
+#include "exportserde/onnx/ops/random.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Repeats each head of keys or values for the group of query heads that shares it.
 template <class = void>
 Val repeat_heads(Val x, const Expr& heads) {
-  if (x.rank() < 3 || x.size(-3) == heads || x.size(-3) == 1) return x;
+  if (x.rank() < 3 || x.graph().is_same(x.size(-3), heads) || x.size(-3) == 1) return x;
   const Val spread = unsqueeze(x, {x.rank() - 2});
-  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, x.size(-3))})), shape_with(x, -3, {heads}));
+  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, at_least(x.size(-3), 1))})),
+                 shape_with(x, -3, {heads}));
 }
 
 Val attention(auto& c) {
   const auto query = c.input("query");
-  const auto grouped = [&](Val x) { return query.rank() >= 3 ? repeat_heads(x, query.size(-3)) : x; };
+  // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
+  const bool has_groups = c.flag("enable_gqa") || c.name() != "scaled_dot_product_attention";
+  const auto grouped = [&](Val x) { return has_groups ? repeat_heads(x, query.size(-3)) : x; };
   const auto key = grouped(c.input("key"));
   const auto depth = scalar(c, query.size(-1), float64);
   const auto scale = cast(c.has("scale") ? c.tensor("scale") : 1 / square_root(depth), query.dtype());
@@ -38,10 +41,7 @@ Val attention(auto& c) {
   }
   auto weights = apply("Softmax", {scores}, {{"axis", -1}});
   if (has_no_key) weights = where(has_no_key, 0, weights);
-  if (c.real("dropout_p") > 0) {
-    weights =
-        c.graph().op("Dropout", {weights, c.tensor("dropout_p", float32), scalar(c, 1, boolean)}, {}, weights->type);
-  }
+  if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
   return matmul(weights, grouped(c.input("value")));
 }
 

@@ -15,13 +15,13 @@ Val convolution_input_gradient(Val gradient, Val weight, const Window& window, s
                                const Shape& shape) {
   Window bare = window;
   bare.before = bare.after = Ints(window.kernel.size(), 0);
-  Shape covered = sizes_between(shape, 0, 2);
+  Shape covered = shape.before(2);
   Shape before;
   Shape after;
   for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    covered.push_back((gradient.shape().at(i + 2) - 1) * window.stride[i] + window.reach(i));
+    covered.push_back((gradient.shape()[i + 2] - 1) * window.stride[i] + window.reach(i));
     before.emplace_back(0);
-    after.push_back(combine(ExprKind::max, shape.at(i + 2) + window.before[i] - covered.back(), 0));
+    after.push_back(at_least(shape[i + 2] + window.before[i] - covered.back(), 0));
   }
   Val x = pad(transposed_convolution(gradient, weight, {}, bare, groups, bare.before).shaped(covered), before, after);
   for (std::size_t i = 0; i < window.kernel.size(); ++i)
@@ -33,8 +33,8 @@ Val convolution_input_gradient(Val gradient, Val weight, const Window& window, s
 template <class = void>
 Val convolution_weight_gradient(Val image, Val gradient, const Window& window, std::int64_t groups,
                                 const Shape& shape) {
-  const Shape spatial = sizes_between(image.shape(), 2);
-  const Val grouped = reshape(image, chained({image.size(0), groups, shape.at(1)}, spatial));
+  const Shape spatial = image.shape().from(2);
+  const Val grouped = reshape(image, chained({image.size(0), groups, shape[1]}, spatial));
   const Val rows = reshape(swap_axes(grouped, 0, 2), chained({shape[1], image.size(0) * groups}, spatial));
   const Attributes attributes{{"dilations", window.stride},
                               {"group", groups},
@@ -42,7 +42,7 @@ Val convolution_weight_gradient(Val image, Val gradient, const Window& window, s
                               {"strides", window.dilation}};
   Shape reached{shape[1], shape[0]};
   for (std::size_t i = 0; i < spatial.size(); ++i) {
-    const Expr span = (gradient.shape().at(i + 2) - 1) * window.stride[i] + 1;
+    const Expr span = (gradient.shape()[i + 2] - 1) * window.stride[i] + 1;
     reached.push_back(quotient(spatial[i] + window.before[i] + window.after[i] - span, window.dilation[i]) + 1);
   }
   Val x = image.graph().op("Conv", {rows, swap_axes(gradient, 0, 1)}, attributes).shaped(reached);
@@ -61,37 +61,47 @@ Vals convolution_backward(auto& c) {
     return {convolution_input_gradient(gradient, weight, window, groups, x.shape()),
             convolution_weight_gradient(x, gradient, window, groups, weight.shape()), for_bias};
   }
-  Shape reached = sizes_between(x.shape(), 0, 2);
+  Shape reached = x.shape().before(2);
   for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    reached.push_back(quotient(gradient.shape().at(i + 2) + 2 * window.before[i] - window.reach(i), window.stride[i]) +
-                      1);
+    reached.push_back(quotient(gradient.shape()[i + 2] + 2 * window.before[i] - window.reach(i), window.stride[i]) + 1);
   }
   Val for_input = plain_convolution(gradient, weight, {}, window, groups).shaped(reached);
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) for_input = narrow(for_input, axis, 0, x.size(axis));
   return {for_input, convolution_weight_gradient(gradient, x, window, groups, weight.shape()), for_bias};
 }
 
+/// Shares out each item of `x` along an axis among the places of its window, in an axis of `size`.
+template <class = void>
+Val spread_over_windows(Val x, std::int64_t axis, const Windows& windows, const Expr& size) {
+  const auto aligned = [&](Val matrix) { return along_two(matrix, axis, x.rank() + 1); };
+  const Val shares = where(aligned(windows.is_own), unsqueeze(x, {axis + 1}) / aligned(windows.lengths), 0);
+  const Shape shape = shape_with(x, axis, {product(windows.places.shape())});
+  const Val places = expand(along(flattened(windows.places), axis, x.rank()), shape);
+  const Val zeros = full(x.graph(), shape_with(x, axis, {size}), 0, x.dtype());
+  return scatter_elements(zeros, axis, places, reshape(shares, shape), "add");
+}
+
 Val average_pool_backward(auto& c) {
   const Window window = pooling_window(c);
   auto x = c.input("grad_output");
-  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    const std::int64_t axis = x.rank() - window.rank() + static_cast<std::int64_t>(i);
+  for (std::int64_t i = 0; i < window.rank(); ++i) {
+    const std::int64_t axis = x.rank() - window.rank() + i;
     const Expr& size = c.size(axis);
     const auto starts = unsqueeze(iota(c, x.size(axis)), {1}) * window.stride[i] - window.before[i];
-    const Spans spans{starts, starts + window.kernel[i]};
+    const auto places = starts + iota(c, window.kernel[i]);
     const std::int64_t counted = c.flag("count_include_pad") ? window.before[i] : 0;
-    const auto lengths = minimum(spans.ends, size + counted) - maximum(spans.starts, -counted);
-    const auto matrix = coverage(spans, size, x.dtype());
-    x = mix_axis(x, axis, c.has("divisor_override") ? matrix : matrix / cast(lengths, x.dtype()));
+    const auto lengths = minimum(starts + window.kernel[i], size + counted) - maximum(starts, -counted);
+    const auto inside = clip(places, 0, size - 1);
+    const Windows windows{inside, eq(inside, places), c.has("divisor_override") ? full(c, {1, 1}, 1, int64) : lengths};
+    x = spread_over_windows(x, axis, windows, size);
   }
   return x / c.real("divisor_override", 1);
 }
 
 Val adaptive_average_backward(auto& c) {
   auto x = c.input("grad_output");
-  for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis) {
-    x = mix_axis(x, axis, averaging_matrix(c, c.size(axis), x.size(axis), x.dtype()));
-  }
+  for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis)
+    x = spread_over_windows(x, axis, adaptive_windows(c, c.size(axis), x.size(axis)), c.size(axis));
   return x;
 }
 
@@ -115,9 +125,9 @@ Val normalization_gradient(Val gradient, Val normal, Val inverse_deviation, cons
 
 Vals layer_norm_backward(auto& c) {
   const auto gradient = c.tensor("grad_out");
-  const std::int64_t first = gradient.rank() - std::ssize(c.numbers("normalized_shape"));
+  const std::int64_t first = gradient.rank() - c.numbers("normalized_shape").count();
   const Ints axes = axes_between(first, gradient.rank());
-  const Shape kept = chained(sizes_between(gradient.shape(), 0, first), Shape(axes.size(), 1));
+  const Shape kept = chained(gradient.shape().before(first), Shape(axes.size(), 1));
   const auto scale = reshape(c.tensor("rstd"), kept);
   const auto normal = (c.tensor("input") - reshape(c.tensor("mean"), kept)) * scale;
   return {normalization_gradient(c.has("weight") ? gradient * c.tensor("weight") : gradient, normal, scale, axes),

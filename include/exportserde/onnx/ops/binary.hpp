@@ -6,24 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "exportserde/onnx/ops/unary.hpp"
+#include "exportserde/onnx/ops/division.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Python's `a % b`, which has the sign of `b`.
-template <class = void>
-Val floor_remainder(Val a, Val b) {
-  if (!is_real(a.dtype())) return apply("Mod", {a, b});
-  const Val rest = apply("Mod", {a, b}, {{"fmod", 1}});
-  return where(~eq(rest, 0) & ~eq(lt(rest, 0), lt(b, 0)), rest + b, rest);
-}
-
-/// Python's `a // b`. Flooring the rounded quotient would be one too high for `1 // 0.1`.
-template <class = void>
-Val floor_quotient(Val a, Val b) {
-  const Val exact = (a - floor_remainder(a, b)) / b;
-  return is_real(a.dtype()) ? where(eq(b, 0), a / b, apply("Round", {exact})) : exact;
-}
 
 template <class = void>
 Val arctangent(Val y, Val x) {
@@ -39,14 +24,12 @@ Val log_add_exp(Val a, Val b) {
   return maximum(a, b) + log_one_plus(apply("Exp", {-gap}));
 }
 
-/// The first two arguments in the dtype of the result, or in float32 if float16 cannot hold a number among them.
-std::pair<Val, Val> operands(auto& c) {
-  ScalarType dtype = c.dtype();
-  for (const Term& term : {c.term(0), c.term(1)}) {
-    const double size = term.value || term.number.kind() > ExprKind::real ? 0 : std::abs(term.number.literal());
-    if (dtype == ScalarType::HALF && size != 0 && (size < 0x1p-14 || size > largest_finite(dtype))) dtype = float32;
-  }
-  return {c.tensor(0, dtype), c.tensor(1, dtype)};
+/// Scaled by the longer side, so that no square overflows or vanishes. An infinite side wins even over a NaN.
+template <class = void>
+Val hypotenuse(Val a, Val b) {
+  const Val longer = maximum(magnitude(a), magnitude(b));
+  const Val ratio = where(eq(longer, 0), 0, minimum(magnitude(a), magnitude(b)) / longer);
+  return where(is_infinite(a) | is_infinite(b), infinity, longer * square_root(1 + ratio * ratio));
 }
 
 Val add_or_subtract(auto& c) {
@@ -55,25 +38,6 @@ Val add_or_subtract(auto& c) {
   if (c.term(1).is(0) && c.name() != "rsub") return a;
   b = b * c.number("alpha", 1);
   return c.name() == "add" ? a + b : a - b;
-}
-
-Val divide(auto& c) {
-  const auto [a, b] = operands(c);
-  const auto mode = c.text("rounding_mode");
-  if (mode == "floor" || c.name() == "floor_divide") return floor_quotient(a, b);
-  if (c.term(1).is(1) && mode.empty()) return a;
-  return mode == "trunc" ? truncated(a / b) : a / b;
-}
-
-Val power(auto& c) {
-  const auto exponent = c.term(1);
-  if (exponent.is(1)) return c.input();
-  if (exponent.is(2)) return c.input() * c.input();
-  if (exponent.is(0.5)) return square_root(c.input());
-  const auto [a, b] = operands(c);
-  const auto result = apply("Pow", {a, b});
-  if (is_real(a.dtype()) || !exponent.value) return result;
-  return where(lt(b, 0) & ~eq(magnitude(a), 1), 0, result);
 }
 
 Val compare(auto& c) {
@@ -165,26 +129,17 @@ void add_comparisons(Table<C>& table) {
 
 template <class C>
 void add_binary(Table<C>& table) {
-  table.add_aliases(
-      "arctan2=atan2 divide=div multiply=mul special_xlogy=xlogy subtract=sub true_divide=div float_power=pow");
+  table.add_aliases("arctan2=atan2 multiply=mul special_xlogy=xlogy subtract=sub");
   table.add_linear("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", add_or_subtract<C>);
   table.add("mul.Tensor mul.Scalar", [](C& c) {
     const auto [a, b] = operands(c);
     return c.term(1).is(1) ? a : a * b;
   });
-  table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode floor_divide floor_divide.Scalar", divide<C>);
-  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
-            [](C& c) { return floor_remainder(c.input(0), c.input(1)); });
-  table.add("fmod.Tensor fmod.Scalar", [](C& c) {
-    const auto [a, b] = operands(c);
-    return is_real(a.dtype()) ? apply("Mod", {a, b}, {{"fmod", 1}}) : a - a / b * b;
-  });
-  table.add("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power<C>);
   table.add("atan2", [](C& c) { return arctangent(c.input(0), c.input(1)); });
-  table.add("hypot", [](C& c) { return square_root(c.input(0) * c.input(0) + c.input(1) * c.input(1)); });
+  table.add("hypot", [](C& c) { return hypotenuse(c.input(0), c.input(1)); });
   table.add("ldexp.Tensor", [](C& c) { return c.input(0) * apply("Pow", {2, c.input(1)}); });
   table.add("copysign.Tensor copysign.Scalar",
-            [](C& c) { return where(has_sign_bit(c.input(1)), -magnitude(c.input()), magnitude(c.input())); });
+            [](C& c) { return magnitude(c.input()) * (1 - 2 * cast(has_sign_bit(c.input(1)), c.dtype())); });
   table.add("logaddexp", [](C& c) { return log_add_exp(c.input(0), c.input(1)); });
   table.add("logaddexp2", [](C& c) {
     return log_add_exp(c.input(0) * std::numbers::ln2, c.input(1) * std::numbers::ln2) / std::numbers::ln2;
@@ -192,7 +147,13 @@ void add_binary(Table<C>& table) {
   table.add("xlogy.Tensor xlogy.Scalar_Self xlogy.Scalar_Other", [](C& c) {
     return where(eq(c.input(0), 0) & ~is_nan(c.input(1)), 0, c.input(0) * apply("Log", {c.input(1)}));
   });
-  table.add("lerp.Tensor lerp.Scalar", [](C& c) { return c.input(0) + c.input(2) * (c.input(1) - c.input(0)); });
+  table.add("lerp.Tensor lerp.Scalar", [](C& c) {
+    // From the nearer end, so that a weight of 1 gives the end itself.
+    const auto weight = c.input(2);
+    const auto is_near_start = lt(magnitude(weight), 0.5);
+    return where(is_near_start, c.input(0), c.input(1)) +
+           where(is_near_start, weight, weight - 1) * (c.input(1) - c.input(0));
+  });
   table.add("addcmul", [](C& c) { return c.input(0) + c.input(1) * c.number("value") * c.input(2); });
   table.add("addcdiv", [](C& c) { return c.input(0) + c.input(1) * c.number("value") / c.input(2); });
   add_comparisons(table);

@@ -38,7 +38,7 @@ void add_complex_math(Table<C>& table) {
   });
   table.add("conj _conj conj_physical _conj_physical",
             [](C& c) { return pack({complex_input(c).real, -complex_input(c).imag}); });
-  table.add("abs", [](C& c) { return reduce("L2", c.input(), {c.rank()}); });
+  table.add("abs", [](C& c) { return hypotenuse(complex_input(c).real, complex_input(c).imag); });
   table.add("angle", [](C& c) { return arctangent(complex_input(c).imag, complex_input(c).real); });
   table.add("exp", [](C& c) { return from_polar(apply("Exp", {complex_input(c).real}), complex_input(c).imag); });
   table.add("mul.Tensor mul.Scalar", [](C& c) {
@@ -46,8 +46,8 @@ void add_complex_math(Table<C>& table) {
   });
   table.add("div.Tensor div.Scalar", [](C& c) {
     const Complex z = complex_input(c, 1);
-    const Val square = z.real * z.real + z.imag * z.imag;
-    return complex_product(complex_input(c, 0), {z.real / square, -z.imag / square},
+    const Val length = hypotenuse(z.real, z.imag);  // Its square may overflow.
+    return complex_product(complex_input(c, 0), {z.real / length / length, -z.imag / length / length},
                            [](Val a, Val b) { return a * b; });
   });
   table.add("matmul mm bmm",

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "exportserde/onnx/table.hpp"
 
@@ -18,8 +17,8 @@ Vals operands_from(auto& c, int first) {
   return all;
 }
 
-std::vector<Type> result_types(auto& c) {
-  std::vector<Type> types;
+Types result_types(auto& c) {
+  Types types;
   for (const Value* result : c.call().results)
     types.push_back(result != nullptr ? type_for(*result) : Type{int64, Shape()});
   return types;
@@ -27,7 +26,7 @@ std::vector<Type> result_types(auto& c) {
 
 /// The outputs of a body in the dtypes that the node has for them. A `None` among them gets a stand-in.
 template <class = void>
-Vals conformed(Builder<>& graph, Vals outputs, const std::vector<Type>& types) {
+Vals conformed(Builder<>& graph, Vals outputs, const Types& types) {
   if (outputs.size() != types.size())
     fail(ErrorCode::malformed, {"a subgraph has ", outputs.size(), " outputs, not ", types.size()});
   for (std::size_t i = 0; i < outputs.size(); ++i)
@@ -42,7 +41,7 @@ Val condition_of(Val value) {
 
 Vals cond(auto& c) {
   const Vals operands = operands_from(c, 3);
-  const std::vector<Type> types = result_types(c);
+  const Types types = result_types(c);
   const auto branch = [&](int position) {
     return c.graph().body({}, [&](const Vals&) { return conformed(c, c.run(position, operands), types); });
   };
@@ -50,28 +49,20 @@ Vals cond(auto& c) {
                             {{"then_branch", branch(1)}, {"else_branch", branch(2)}});
 }
 
-/// ONNX tests at the end of the body, so the condition is lowered twice: there, and before the loop.
 Vals while_loop(auto& c) {
-  const std::vector<Type> types = result_types(c);
-  const Vals carried = conformed(c, c.tensors(2), types);
+  const Types types = result_types(c);
   const Vals shared = operands_from(c, 3);
-  const auto goes_on = [&](const Vals& state) { return condition_of(c.run(0, chained(state, shared)).at(0)); };
-  std::vector<Type> state_types{{int64, Shape()}, {boolean, Shape()}};
-  for (const Val each : carried) state_types.push_back(each->type);
-  const Val first = goes_on(carried);
-  Scope* const body = c.graph().body(state_types, [&](const Vals& inputs) {
-    const Vals next = conformed(c, c.run(1, chained({inputs.begin() + 2, inputs.end()}, shared)), types);
-    return chained({goes_on(next)}, next);
-  });
-  return c.graph().verbatim("Loop", chained({Val(), first}, carried), {}, types, {{"body", body}});
+  return loop(
+      conformed(c, c.tensors(2), types),
+      [&](const Vals& state) { return condition_of(c.run(0, chained(state, shared))[0]); },
+      [&](const Vals& state) { return conformed(c, c.run(1, chained(state, shared)), types); });
 }
 
 /// Runs the subgraph on the state and on each row of `sequences`, and stacks what it gives beside the next state.
 Vals scan_rows(auto& c, const Vals& state, const Vals& sequences, const Vals& shared) {
-  const std::vector<Type> types = result_types(c);
-  std::vector<Type> input_types;
-  for (const Val each : state) input_types.push_back(each->type);
-  for (const Val each : sequences) input_types.push_back({each.dtype(), sizes_between(each.shape(), 1)});
+  const Types types = result_types(c);
+  Types input_types = types_of(state);
+  for (const Val each : sequences) input_types.push_back({each.dtype(), each.shape().from(1)});
   Scope* const body = c.graph().body(
       input_types, [&](const Vals& inputs) { return conformed(c, c.run(0, chained(inputs, shared)), types); });
   return c.graph().verbatim("Scan", chained(state, sequences), {{"num_scan_inputs", sequences.size()}}, types,

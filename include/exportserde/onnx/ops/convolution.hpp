@@ -16,7 +16,7 @@ struct Window {
   Ints before{};
   Ints after{};
 
-  [[nodiscard]] std::int64_t rank() const { return std::ssize(kernel); }
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
   /// How many elements it spans along an axis.
   [[nodiscard]] std::int64_t reach(std::size_t i) const {
     return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
@@ -32,7 +32,7 @@ Attributes window_attributes(const Window& window) {
 }
 
 Window window_of(auto& c, const Ints& kernel, const Ints& default_stride) {
-  const std::int64_t rank = std::ssize(kernel);
+  const std::int64_t rank = kernel.count();
   Window window{kernel, c.per_axis("stride", rank, default_stride), c.per_axis("dilation", rank, {1})};
   const bool is_named = c.has("padding") && c.operand("padding").argument->is(as_string);
   window.before = window.after = is_named ? Ints(kernel.size(), 0) : c.per_axis("padding", rank, {0});
@@ -46,7 +46,7 @@ Window window_of(auto& c, const Ints& kernel, const Ints& default_stride) {
 template <class = void>
 Ints kernel_of(Val weight) {
   Ints kernel;
-  for (const Expr& size : sizes_between(weight.shape(), 2)) kernel.push_back(fixed(size));
+  for (const Expr& size : weight.shape().from(2)) kernel.push_back(fixed(size));
   return kernel;
 }
 
@@ -54,7 +54,7 @@ Ints kernel_of(Val weight) {
 template <class Lower>
 Val batched(Val x, std::int64_t spatial, const Shape& result, Lower lower) {
   if (x.rank() > spatial + 1) return lower(x).shaped(result);
-  return squeeze(lower(unsqueeze(x, {0})).shaped(chained<Expr>({1}, result)), {0});
+  return squeeze(lower(unsqueeze(x, {0})).shaped(chained(Shape(1, 1), result)), {0});
 }
 
 /// `extra` is PyTorch's `output_padding`. ONNX Runtime takes it only below the stride, so it first eats the padding.
@@ -95,7 +95,7 @@ Val shuffled(auto& c, std::int64_t first, const Shape& split, const Ints& order)
   const auto x = c.input();
   Ints whole = axes_between(0, first);
   for (const std::int64_t axis : order) whole.push_back(first + axis);
-  return reshape(transpose(reshape(x, chained(sizes_between(x.shape(), 0, first), split)), whole), c.shape());
+  return reshape(transpose(reshape(x, chained(x.shape().before(first), split)), whole), c.shape());
 }
 
 Val pixel_shuffle(auto& c) {
@@ -116,7 +116,7 @@ Val pixel_unshuffle(auto& c) {
 Val channel_shuffle(auto& c) {
   const auto x = c.input();
   const auto groups = c.number("groups");
-  return shuffled(c, 1, {groups, quotient(x.size(1), groups), product(sizes_between(x.shape(), 2))}, {1, 0, 2});
+  return shuffled(c, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2});
 }
 
 Val im2col(auto& c) {
@@ -136,7 +136,7 @@ Val col2im(auto& c) {
   const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
   const Attributes attributes{
       {"dilations", window.dilation}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  const auto image = size_vector(c, sizes_between(c.shape(), c.rank() - 2));
+  const auto image = size_vector(c, c.shape().from(c.rank() - 2));
   return batched(c.input(), 1, c.shape(),
                  [&](Val x) { return c.graph().op("Col2Im", {x, image, c.graph().ints(window.kernel)}, attributes); });
 }

@@ -7,12 +7,16 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// `count` evenly spaced doubles, with both ends.
+/// `count` evenly spaced doubles. As in PyTorch, each half counts from its own end, so that both ends are exact.
 template <class = void>
 Val evenly_spaced(Builder<>& graph, const Term& first, const Term& last, const Expr& count) {
   const Val start = value_of(graph, first, float64);
-  const Val step = (value_of(graph, last, float64) - start) / combine(ExprKind::max, count - 1, 1);
-  return start + cast(iota(graph, count), float64) * step;
+  const Val end = value_of(graph, last, float64);
+  if (count == 1) return unsqueeze(start, {0});
+  const Val step = (end - start) / at_least(count - 1, 1);
+  const Val places = iota(graph, count);
+  return where(lt(places, at_least(quotient(count, 2), 1)), start + cast(places, float64) * step,
+               end - cast((count - 1) - places, float64) * step);
 }
 
 /// The result's own length counts, so that no rounding in a runtime's `Range` can add an item.
@@ -32,13 +36,18 @@ Val arange(auto& c) {
 
 Val window(auto& c) {
   const Expr& length = c.size(0);
-  if (length == 1) return full(c, c.shape(), 1, c.dtype());
   const bool is_periodic = !c.has("periodic") || c.flag("periodic");
   const auto angle = cast(iota(c, length), float64) * (2 * std::numbers::pi) / (is_periodic ? length : length - 1);
   const auto cosine = [&](int times) { return apply("Cos", {angle * times}); };
-  if (c.name() == "hann_window") return 0.5 - 0.5 * cosine(1);
-  if (c.name() == "hamming_window") return c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
-  return 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
+  Val values = 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
+  if (c.name() == "hann_window") values = 0.5 - 0.5 * cosine(1);
+  if (c.name() == "hamming_window") values = c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
+  return where(eq(scalar(c, length, int64), 1), 1, values);
+}
+
+/// That of the first argument, unless the call has one for the size.
+Shape filled_shape(auto& c) {
+  return c.name().ends_with("_like") || c.name() == "fill" || c.name() == "zero" ? shape_like_input(c) : c.shape();
 }
 
 template <class C>
@@ -46,10 +55,10 @@ void add_creation(Table<C>& table) {
   table.add_linear(
       "zeros zeros_like new_zeros zero empty.memory_format empty_like empty_strided empty_permuted new_empty "
       "new_empty_strided _efficientzerotensor memory::alloc",
-      [](C& c) { return full(c, c.shape(), 0, c.dtype()); });
-  table.add("ones ones_like new_ones", [](C& c) { return full(c, c.shape(), 1, c.dtype()); });
-  table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), c.shape()); });
-  table.add_linear("fill.Scalar fill.Tensor", [](C& c) { return expand(c.input("value"), c.shape()); });
+      [](C& c) { return full(c, filled_shape(c), 0, c.dtype()); });
+  table.add("ones ones_like new_ones", [](C& c) { return full(c, filled_shape(c), 1, c.dtype()); });
+  table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), filled_shape(c)); });
+  table.add_linear("fill.Scalar fill.Tensor", [](C& c) { return expand(c.input("value"), filled_shape(c)); });
   table.add_linear("scalar_tensor", [](C& c) { return c.input(); });
   table.add("arange arange.start arange.start_step", arange<C>);
   table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor",

@@ -22,11 +22,11 @@ struct Subscript {
   Shape shape;  ///< To which the indices broadcast.
 
   /// Where the axes of `shape` stand in the result: in place if the indexed axes are neighbours, and else first.
-  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == std::ssize(axes) ? axes[0] : 0; }
+  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == axes.count() ? axes[0] : 0; }
 
   /// The order that moves the axes of `shape` from the front of a result of `rank` to their place.
   [[nodiscard]] Ints result_order(std::int64_t rank) const {
-    const std::int64_t count = std::ssize(shape);
+    const std::int64_t count = shape.count();
     return chained(chained(axes_between(count, count + place()), axes_between(0, count)),
                    axes_between(count + place(), rank));
   }
@@ -37,7 +37,7 @@ template <class = void>
 Val index_tuples(const Subscript& subscript) {
   Vals parts;
   for (const Val index : subscript.indices) parts.push_back(expand(cast(index, int64), subscript.shape));
-  return stack(parts, std::ssize(subscript.shape));
+  return stack(parts, subscript.shape.count());
 }
 
 Subscript subscript_of(auto& c) {
@@ -52,7 +52,7 @@ Subscript subscript_of(auto& c) {
     }
   }
   if (subscript.axes.empty()) unsupported({"a subscript with no index"});
-  subscript.shape = *broadcast_shape(subscript.indices);
+  subscript.shape = exact_broadcast_shape(subscript.indices);
   return subscript;
 }
 
@@ -61,33 +61,27 @@ Val index(auto& c) {
   const Subscript subscript = subscript_of(c);
   if (subscript.axes.size() == 1) return gather(x, subscript.axes[0], subscript.indices[0]);
   const auto rows = transpose(x, chained(subscript.axes, other_axes(subscript.axes, x.rank())));
-  const Shape shape = chained(subscript.shape, sizes_between(rows.shape(), std::ssize(subscript.axes)));
+  const Shape shape = chained(subscript.shape, rows.shape().from(subscript.axes.count()));
   const auto picked = c.graph().op("GatherND", {rows, index_tuples(subscript)}).shaped(shape);
   return transpose(picked, subscript.result_order(picked.rank()));
-}
-
-/// A scalar counts as a vector of one element.
-template <class = void>
-Val with_an_axis(Val x) {
-  return x.rank() == 0 ? reshape(x, {1}) : x;
 }
 
 Val gather_along(auto& c) {
   auto x = c.input();
   auto indices = c.tensor(c.name() == "gather" ? "index" : "indices");
 
-  if (!c.has("dim")) return reshape(gather(flattened(x), 0, indices), c.shape());
+  if (!c.has("dim")) return gather(flattened(x), 0, flattened(indices));
   if (c.name() == "take_along_dim") {
     Shape wide = c.shape();
-    wide.at(x.index(c.axis())) = x.size(c.axis());
+    wide[x.index(c.axis())] = x.size(c.axis());
     x = expand(x, wide);
     indices = expand(indices, c.shape());
   }
-  return reshape(gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)), c.shape());
+  return in_result_rank(c, gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)));
 }
 
 Val masked_select(auto& c) {
-  const Shape shape = *broadcast_shape({c.input(), c.tensor("mask")});
+  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
   const auto places = select(nonzero_coordinates(flattened(expand(c.tensor("mask"), shape))), 0, 0);
   return gather(flattened(expand(c.input(), shape)), 0, places);
 }
@@ -104,19 +98,21 @@ Val marks_up_to(Val marks, const Expr& count) {
 template <class = void>
 Val repeated_indices(Val counts) {
   const Val ends = running_sum(cast(counts, int64), 0);
-  const Expr total = Expr::symbol(concat({"#total", ends->id}));
+  const Expr total = counts.graph().new_size("total", concat({ends->id}));
   SizeLowering<>(counts.graph()).define({reduce("Sum", cast(counts, int64), {0}), {}, total});
   return marks_up_to(ends, total);
 }
 
 Val repeat_interleave(auto& c) {
-  const auto x = c.has("dim") ? c.input() : flattened(c.input());
+  const auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
   if (c.operand("repeats").is_tensor()) {
     return gather(x, axis, repeated_indices(expand(c.tensor("repeats"), {x.size(axis)})));
   }
   const auto spread = unsqueeze(x, {axis + 1});
-  return reshape(expand(spread, shape_with(spread, axis + 1, {c.number("repeats")})), c.shape());
+  const Expr repeats = c.number("repeats");
+  return reshape(expand(spread, shape_with(spread, axis + 1, {repeats})),
+                 shape_with(x, axis, {x.size(axis) * repeats}));
 }
 
 template <class C>
@@ -124,7 +120,7 @@ void add_indexing(Table<C>& table) {
   table.add_aliases("_unsafe_index=index argwhere=nonzero");
   table.add_linear("index.Tensor", index<C>);
   table.add_linear("index_select", [](C& c) {
-    return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.shape());
+    return in_result_rank(c, gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))));
   });
   table.add_linear("gather take_along_dim", gather_along<C>);
   table.add_linear("take", [](C& c) { return gather(flattened(c.input()), 0, c.tensor("index")); });

@@ -17,7 +17,7 @@ template <class C>
 void add_layout_families(Table<C>& real, Table<C>& complex) {
   for (const auto add : {add_backward<C>, add_control_flow<C>, add_convolutions<C>, add_creation<C>, add_embeddings<C>,
                          add_indexing<C>, add_padding<C>, add_pooling<C>, add_random<C>, add_resampling<C>,
-                         add_scatter<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
+                         add_scatter<C>, add_searching<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
     add(real);
   add_control_flow(complex);
 }

@@ -24,23 +24,20 @@ Val inverse_deviation(Val variance, double epsilon) {
   return apply("Reciprocal", {square_root(variance + epsilon)});
 }
 
-/// The inputs of `BatchNormalization`, which may have three dtypes. ONNX Runtime takes one.
-Vals batch_norm_inputs(auto& c) {
+/// `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
+Val batch_norm_inference(auto& c) {
   Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.tensor("running_mean"),
               c.tensor("running_var")};
   ScalarType dtype = c.dtype();
   for (const char* name : {"weight", "running_mean"})
     dtype = c.has(name) ? promoted(dtype, c.tensor(name).dtype()) : dtype;
   for (Val& input : inputs) input = cast(input, dtype);
-  return inputs;
-}
-
-Val batch_norm_inference(auto& c) {
-  return c.graph().op("BatchNormalization", batch_norm_inputs(c), {{"epsilon", c.real("eps")}});
+  return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
 }
 
 /// The results are those of `_native_batch_norm_legit_functional`: the output, the mean and inverse deviation of the
-/// batch, and the running mean and variance.
+/// batch, and the running mean and variance. Training is written out, since in that mode ONNX Runtime's
+/// `BatchNormalization` overwrites its inputs, so that each call would start from other statistics.
 Vals batch_norm(auto& c) {
   if (!c.flag("training")) {
     const auto empty = [&](std::size_t i) {
@@ -52,35 +49,32 @@ Vals batch_norm(auto& c) {
   const Ints axes = other_axes({1}, x.rank());
   const Moments batch = moments(x, axes);
   const Val scale = inverse_deviation(batch.variance, c.real("eps"));
-  Vals results{{}, squeeze(batch.mean, axes), squeeze(scale, axes)};
-  if (!c.has("running_mean")) {
-    results[0] = with_channel_affine(c, cast(batch.centered * scale, c.dtype()));
-    return results;
-  }
-  const double momentum = c.real("momentum");
-  const Vals inputs = batch_norm_inputs(c);
-  const Attributes attributes{{"epsilon", c.real("eps")}, {"momentum", 1 - momentum}, {"training_mode", 1}};
-  const Vals trained =
-      c.graph().ops("BatchNormalization", inputs, attributes, {inputs[0]->type, inputs[3]->type, inputs[4]->type});
-  results[0] = trained[0];
-  // ONNX tracks the variance of the batch, and PyTorch its unbiased estimate.
+  const Vals results{with_channel_affine(c, cast(batch.centered * scale, c.dtype())), squeeze(batch.mean, axes),
+                     squeeze(scale, axes)};
+  if (!c.has("running_mean")) return results;
+  const auto count = scalar(c, count_along(x, axes), x.dtype());
+  const auto updated = [&](const char* name, Val of_batch) {
+    const auto running = c.tensor(name, x.dtype());
+    const auto moved = running * (1 - c.real("momentum")) + squeeze(of_batch, axes) * c.real("momentum");
+    return c.graph().may_be_zero(count_along(x, axes)) ? where(eq(count, 0), running, moved) : moved;
+  };
   return chained(results,
-                 {trained[1], trained[2] + squeeze(batch.variance, axes) * momentum / (count_along(x, axes) - 1)});
+                 {updated("running_mean", batch.mean), updated("running_var", batch.variance * (count / (count - 1)))});
 }
 
 Vals layer_norm(auto& c) {
   const auto x = c.input();
-  const std::int64_t first = x.rank() - std::ssize(c.numbers("normalized_shape"));
-  const auto scale = c.has("weight") ? c.input("weight") : full(c, sizes_between(x.shape(), first), 1, x.dtype());
+  const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
+  const auto scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
   const Moments found = moments(cast(x, precise_dtype(x.dtype())), axes_between(first, x.rank()));
-  return {
-      c.graph().op("LayerNormalization", {x, scale, c.optional("bias")}, {{"axis", first}, {"epsilon", c.real("eps")}}),
-      found.mean, inverse_deviation(found.variance, c.real("eps"))};
+  return {c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
+                       {{"axis", first}, {"epsilon", c.real("eps")}}, x->type),
+          found.mean, inverse_deviation(found.variance, c.real("eps"))};
 }
 
 Vals rms_norm(auto& c) {
   const auto x = c.tensor(0, precise_dtype(c.dtype()));
-  const Ints axes = axes_between(x.rank() - std::ssize(c.numbers("normalized_shape")), x.rank());
+  const Ints axes = axes_between(x.rank() - c.numbers("normalized_shape").count(), x.rank());
   const double least =
       x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   const auto deviation = square_root(reduce("Mean", x * x, axes, true) + c.real("eps", least));
@@ -96,7 +90,7 @@ Val instance_normalized(Val x, Val scale, Val bias, double epsilon) {
 /// `x` with the axes batch, group, and all that a group has.
 template <class = void>
 Val in_groups(Val x, std::int64_t groups) {
-  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(sizes_between(x.shape(), 2))});
+  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(x.shape().from(2))});
 }
 
 /// Not by `GroupNormalization`, whose meaning changed in opset 21.

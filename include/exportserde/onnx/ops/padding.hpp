@@ -19,8 +19,8 @@ Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& aft
   if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
   if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
   if (mode == "wrap") {  // It wraps what cropping leaves.
-    const Expr first = combine(ExprKind::max, -before, 0);
-    return gather(x, axis, apply("Mod", {places - first, size - first - combine(ExprKind::max, -after, 0)}) + first);
+    const Expr first = at_least(-before, 0);
+    return gather(x, axis, apply("Mod", {places - first, size - first - at_least(-after, 0)}) + first);
   }
   Shape one(static_cast<std::size_t>(x.rank() - axis), 0);
   one[0] = 1;
@@ -40,7 +40,7 @@ Val padded(auto& c, std::string_view mode) {
   }
   const bool crops = std::ranges::any_of(amounts, [](const Expr& amount) { return amount.integer().value_or(0) < 0; });
   if (!crops && mode != "wrap") return pad(x, before, after, fill, mode);
-  std::int64_t axis = x.rank() - std::ssize(before);
+  std::int64_t axis = x.rank() - before.count();
   for (std::size_t i = 0; i < before.size(); ++i, ++axis) {
     if (before[i] != 0 || after[i] != 0)
       x = pad_by_indices(x, wrapped_axis(axis, x.rank()), before[i], after[i], fill, mode);

@@ -12,7 +12,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The 2 of `max_pool2d_with_indices`.
-inline std::int64_t spatial_rank(std::string_view name) { return name.at(name.find_first_of("123")) - '0'; }
+inline std::int64_t spatial_rank(std::string_view name) { return name[name.find_first_of("123")] - '0'; }
 
 /// Runtimes disagree on `ceil_mode`, so it becomes padding at the end: enough for one more window, unless that
 /// would start in the padding.
@@ -23,6 +23,22 @@ Window pooling_window(auto& c) {
     window.after[i] = (std::min)(window.before[i] + window.stride[i], window.reach(i)) - 1;
   }
   return window;
+}
+
+/// ONNX Runtime 1.26 merges a `Pad` of zeros into the pooling after it, which then ignores those zeros. It leaves a
+/// `Pad` alone that lists its axes. The nodes that are looked through are those that its optimizer may remove.
+template <class = void>
+Val with_padding_kept(Val x) {
+  constexpr int most_between = 16;
+  Step* step = x->producer;
+  for (int i = 0; i < most_between && step != nullptr; ++i, step = step->inputs[0]->producer) {
+    if (step->type == "Pad" && step->inputs.size() == 3)
+      step->inputs.push_back(x.graph().ints(axes_between(0, step->inputs[0].rank())));
+    if (!is_among(step->type, {"Add", "Sub", "Mul", "Div", "Cast", "Concat", "Expand", "Reshape", "Slice", "Squeeze",
+                               "Transpose", "Unsqueeze"}))
+      break;
+  }
+  return x;
 }
 
 /// Moves the padding from the window into the input.
@@ -45,17 +61,17 @@ Vals max_pool(auto& c) {
   const bool is_too_wide = !std::ranges::equal(window.after, window.kernel, std::less());
   const Ints margins = is_too_wide ? window.before : Ints(window.kernel.size(), 0);
   if (is_too_wide) x = prepadded(x, window, margins, Ints(window.after), extreme(x.dtype(), false));
-  const Shape shape = has_batch ? c.shape() : chained<Expr>({1}, c.shape());
-  std::vector<Type> types{{x.dtype(), shape}};
+  const Shape shape = has_batch ? c.shape() : chained(Shape(1, 1), c.shape());
+  Types types{{x.dtype(), shape}};
   if (c.needs(1)) types.push_back({int64, shape});
-  Vals results = c.graph().ops("MaxPool", {x}, window_attributes(window), types);
+  Vals results = c.graph().ops("MaxPool", {with_padding_kept(x)}, window_attributes(window), types);
   if (c.needs(1)) {
     // ONNX counts through the whole padded tensor, and PyTorch within one plane of the input.
     Val rest = results[1];
     results[1] = scalar(c, 0);
     for (std::int64_t axis = -1; axis >= -window.rank(); --axis) {
-      const Val place = apply("Mod", {rest, x.size(axis)}) - *(margins.end() + axis);
-      results[1] = results[1] + place * product(sizes_between(image.shape(), image.rank() + axis + 1));
+      const Val place = apply("Mod", {rest, x.size(axis)}) - margins[margins.count() + axis];
+      results[1] = results[1] + place * product(image.shape().from(image.rank() + axis + 1));
       rest = rest / x.size(axis);
     }
   }
@@ -74,49 +90,49 @@ Val averaged(auto& c, Val x) {
   }
   Attributes attributes = window_attributes(window);
   attributes.emplace_back("count_include_pad", counts_padding);
-  const Val means = x.graph().op("AveragePool", {x}, attributes);
+  const Val means = x.graph().op("AveragePool", {with_padding_kept(x)}, attributes);
   if (!c.has("divisor_override")) return means;
   return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));
 }
 
-/// Window `i` of `count` covers the places from `starts[i]` on, below `ends[i]`. Both are columns.
-struct Spans {
-  Val starts;
-  Val ends;
+/// Windows along one axis, each as a row of places. One that is shorter than the row repeats its nearest place.
+struct Windows {
+  Val places;
+  Val is_own;   ///< False for a repeated place.
+  Val lengths;  ///< A column.
 };
 
 template <class = void>
-Spans adaptive_spans(Builder<>& graph, const Expr& size, const Expr& count) {
+Windows adaptive_windows(Builder<>& graph, const Expr& size, const Expr& count) {
   const Val i = unsqueeze(iota(graph, count), {1});
-  return {i * size / count, (i * size + (size + count - 1)) / count};
+  const Val starts = i * size / count;
+  const Val ends = (i * size + (size + count - 1)) / count;
+  const Val places = starts + iota(graph, count == 1 ? size : quotient(size + count - 1, at_least(count, 1)) + 1);
+  return {where(lt(places, ends), places, ends - 1), lt(places, ends), ends - starts};
 }
 
-/// A row for each span, with 1 at the places of `size` that it covers.
+/// A matrix as a value that broadcasts along `axis` and the next of a tensor of `rank`.
 template <class = void>
-Val coverage(const Spans& spans, const Expr& size, ScalarType dtype) {
-  const Val places = iota(spans.starts.graph(), size);
-  return cast(le(spans.starts, places) & lt(places, spans.ends), dtype);
+Val along_two(Val matrix, std::int64_t axis, std::int64_t rank) {
+  return unsqueeze(matrix, axes_between(2, rank - axis));
 }
 
+/// A product with a matrix of weights would be shorter, but would spread a NaN or an infinity to every window.
 template <class = void>
-Val averaging_matrix(Builder<>& graph, const Expr& size, const Expr& count, ScalarType dtype) {
-  const Spans spans = adaptive_spans(graph, size, count);
-  return coverage(spans, size, dtype) / cast(spans.ends - spans.starts, dtype);
-}
-
-/// Multiplies one axis by a matrix that has a row for each of its items.
-template <class = void>
-Val mix_axis(Val x, std::int64_t axis, Val matrix) {
-  return move_axis(matmul(move_axis(x, axis, -1), matrix), -1, axis);
+Val window_means(Val x, std::int64_t axis, const Windows& windows) {
+  const Val items = gather(x, axis, windows.places);
+  const Val sums = reduce("Sum", where(along_two(windows.is_own, axis, items.rank()), items, 0), {axis + 1});
+  return sums / along(cast(squeeze(windows.lengths, {1}), x.dtype()), axis, x.rank());
 }
 
 Val adaptive_average(auto& c) {
   auto x = c.input();
   const std::int64_t first = x.rank() - spatial_rank(c.name());
-  const Shape wanted = sizes_between(c.shape(), first);
+  const Shape wanted = c.shape().from(first);
   if (wanted == Shape(wanted.size(), 1)) {
-    return first == 2 && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
-                                              : reduce("Mean", x, axes_between(first, x.rank()), true);
+    const bool has_channels = first == 2 && !c.graph().may_be_zero(x.size(1));
+    return has_channels && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
+                                                : reduce("Mean", x, axes_between(first, x.rank()), true);
   }
   Ints kernel;
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
@@ -126,35 +142,31 @@ Val adaptive_average(auto& c) {
   }
   if (kernel == Ints(wanted.size(), 1)) return x;
   if (kernel.size() == wanted.size()) {
-    return batched(x, std::ssize(kernel), c.shape(), [&](Val batch) {
-      return c.graph().op("AveragePool", {batch}, {{"kernel_shape", kernel}, {"strides", kernel}});
+    return batched(x, kernel.count(), c.shape(), [&](Val batch) {
+      return c.graph().op("AveragePool", {with_padding_kept(batch)}, {{"kernel_shape", kernel}, {"strides", kernel}});
     });
   }
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
     const Expr& count = c.size(axis);
     if (count != x.size(axis))
-      x = mix_axis(x, axis, swap_axes(averaging_matrix(c, x.size(axis), count, x.dtype()), 0, 1));
+      x = window_means(cast(x, precise_dtype(x.dtype())), axis, adaptive_windows(c, x.size(axis), count));
   }
   return x;
 }
 
-/// Lists the places in each window, where a short window repeats its last, and takes the best of those.
+/// Lists the places in each window, and takes the best of those.
 Vals adaptive_max(auto& c) {
   const auto x = c.input();
   const std::int64_t first = x.rank() - spatial_rank(c.name());
   auto places = full(c, {1, 1}, 0, int64);
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Expr& count = c.size(axis);
-    const Expr longest = count == 1 ? x.size(axis) : quotient(x.size(axis) + count - 1, count) + 1;
-    const Spans spans = adaptive_spans(c, x.size(axis), count);
-    const auto own = minimum(spans.starts + iota(c, longest), spans.ends - 1);
+    const auto own = adaptive_windows(c, x.size(axis), c.size(axis)).places;
     const auto both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
-    places = reshape(both, {places.size(0) * count, places.size(1) * longest});
+    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
   }
   const auto windows = gather(flattened(x, first), first, places);
-  const auto best = arg_extreme(windows, -1, true, true);
-  return in_result_shape(
-      c, {reduce("Max", windows, {first + 1}), gather_elements(expand(places, windows.shape()), -1, best)});
+  const auto best = gather_elements(expand(places, windows.shape()), -1, arg_extreme("Max", windows, -1));
+  return {reshape(reduce_extreme("Max", windows, {first + 1}, false), c.shape()), reshape(best, c.shape())};
 }
 
 /// Writes or adds each value at its index within a plane.

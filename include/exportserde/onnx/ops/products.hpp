@@ -1,11 +1,9 @@
-// Lowerings of matrix products and distances.
+// Lowerings of matrix products.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
-#include <string>
 
 #include "exportserde/onnx/ops/reduction.hpp"
 #include "exportserde/onnx/ops/views.hpp"
@@ -23,8 +21,9 @@ template <class = void>
 Val gemm(Val a, Val b, Val bias) {
   if (!is_real(a.dtype())) return matmul(a, b) + bias;
   const Step* transposition = made_by(b, "Transpose");
-  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias});
-  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}});
+  const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
+  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
+  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}}, type);
 }
 
 /// `torch.matmul`, which also takes vectors.
@@ -48,36 +47,6 @@ Val linear(Val x, Val weight, Val bias) {
   return bias ? product + bias : product;
 }
 
-Val einsum(auto& c) {
-  std::string equation = c.text("equation");
-  std::erase(equation, ' ');
-  Vals inputs;
-  for (const Val each : c.tensors("tensors")) inputs.push_back(cast(each, c.dtype()));
-
-  // In ONNX every ellipsis must stand for the same number of axes.
-  std::vector<std::pair<std::int64_t, std::int64_t>> ellipses;  // The first axis and the count, or -1.
-  std::int64_t longest = 0;
-  std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
-  for (const Val each : inputs) {
-    const std::string_view labels = rest.substr(0, rest.find(','));
-    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
-    const bool has_one = labels.find('.') != std::string_view::npos;
-    ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
-    longest = (std::max)(longest, ellipses.back().second);
-  }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto [first, count] = ellipses[i];
-    if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
-  }
-  // Nor does it sum over an ellipsis.
-  const std::size_t arrow = equation.find("->");
-  const bool sums_ellipsis = equation.find('.') < arrow && arrow != std::string::npos && equation.rfind('.') < arrow;
-  if (!sums_ellipsis) return c.graph().op("Einsum", inputs, {{"equation", equation}});
-  const auto kept = c.graph().op("Einsum", inputs, {{"equation", equation.insert(arrow + 2, "...")}});
-  return longest == 0 ? kept
-                      : c.graph().op("ReduceSum", {kept, c.graph().ints(axes_between(0, longest))}, {{"keepdims", 0}});
-}
-
 Val tensordot(auto& c) {
   const auto as_matrix = [&](Val x, Ints summed) {
     for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
@@ -98,8 +67,7 @@ Val grouped_matmul(auto& c) {
   const auto ends = c.tensor("offs", int64);
   const auto starts = narrow(pad(ends, {1}, {0}), 0, 0, ends.size(0));
   const auto zeros = full(c, c.shape(), 0, c.dtype());
-  const std::vector<Type> types{
-      zeros->type, {c.dtype(), sizes_between(matrices.shape(), 1)}, {int64, Shape()}, {int64, Shape()}};
+  const Types types{zeros->type, {c.dtype(), matrices.shape().from(1)}, {int64, Shape()}, {int64, Shape()}};
   Scope* const body = c.graph().body(types, [&](const Vals& inputs) {
     const Val own = measured(c.graph().op("Range", {inputs[2], inputs[3], scalar(c, 1)}), Shape(1, 0), 0);
     return Vals{scatter_rows(inputs[0], unsqueeze(own, {1}), matmul(gather(rows, 0, own), inputs[1]))};
@@ -127,31 +95,9 @@ Val cross(auto& c) {
   return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
 }
 
-/// Between each row of `a` and each row of `b`.
-template <class = void>
-Val distances(Val a, Val b, double order) {
-  const Val gaps = unsqueeze(a, {a.rank() - 1}) - unsqueeze(b, {b.rank() - 2});
-  return vector_norm(gaps, order, {gaps.rank() - 1}, false);
-}
-
-Val pairwise_distances(auto& c) {
-  const auto x = c.input();
-  const auto rows = iota(c, x.size(0));
-  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
-  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
-  return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
-}
-
-Val cosine_similarity(auto& c) {
-  const Shape shape = *broadcast_shape({c.input(0), c.input(1)});
-  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), std::ssize(shape))};
-  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
-  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
-}
-
 template <class C>
 void add_products(Table<C>& table) {
-  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross _cdist_forward=cdist _pdist_forward=pdist");
+  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross");
   table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
   table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
   table.add("addmm", [](C& c) {
@@ -175,31 +121,25 @@ void add_products(Table<C>& table) {
     const auto a = c.input(0);
     const auto b = c.input(1);
     if (a.rank() == 0 || b.rank() == 0) return a * b;
-    const auto rows = reshape(b, {product(sizes_between(b.shape(), 0, b.rank() - 1)), b.size(-1)});
+    const auto rows = reshape(b, {product(b.shape().before(b.rank() - 1)), b.size(-1)});
     return reshape(linear(a, rows, {}), c.shape());
   });
   table.add("kron", kronecker<C>);
   table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
   table.add("linalg_multi_dot chain_matmul", [](C& c) {
     const auto factors = c.tensors(0);
-    return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);
+    Val result = factors[0];
+    for (const Val factor : factors.from(1)) result = any_matmul(result, factor);
+    return result;
   });
-  table.add("einsum", einsum<C>);
+
   table.add("tensordot", tensordot<C>);
   table.add("trace", [](C& c) {
     const auto x = c.input();
-    const auto places = diagonal_places(c, combine(ExprKind::min, x.size(0), x.size(1)), x.size(1));
+    const auto places = diagonal_places(c, at_most(x.size(0), x.size(1)), x.size(1));
     return reduce("Sum", gather(flattened(x), 0, places), {0});
   });
   table.add("cross", cross<C>);
-  table.add("cdist", [](C& c) { return distances(c.input(0), c.input(1), c.real("p")); });
-  table.add("pdist", pairwise_distances<C>);
-  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
-  table.add("pairwise_distance", [](C& c) {
-    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
-  });
-  table.add("cosine_similarity", cosine_similarity<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

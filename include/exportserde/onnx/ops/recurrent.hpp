@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "exportserde/onnx/ops/products.hpp"
 #include "exportserde/onnx/ops/slicing.hpp"
@@ -24,14 +23,14 @@ struct CellWeights {
 template <class = void>
 Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
   const Val from_input = linear(x, weights.input, weights.input_bias);
-  const Val from_state = linear(state.at(0), weights.hidden, weights.hidden_bias);
+  const Val from_state = linear(state[0], weights.hidden, weights.hidden_bias);
   const auto gates = [](Val all, std::size_t count) {
     return split(all, -1, Shape(count, quotient(all.size(-1), count)));
   };
   const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
   if (kind.starts_with("lstm")) {
     const Vals g = gates(from_input + from_state, 4);
-    const Val cell = sigmoid(g[1]) * state.at(1) + sigmoid(g[0]) * apply("Tanh", {g[2]});
+    const Val cell = sigmoid(g[1]) * state[1] + sigmoid(g[0]) * apply("Tanh", {g[2]});
     const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
     return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
   }
@@ -48,15 +47,15 @@ Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeight
 template <class = void>
 Val reordered_gates(Val weight, const Ints& order) {
   if (order.size() == 1) return weight;
-  const std::int64_t size = fixed(weight.size(0)) / std::ssize(order);
-  Ints rows;
-  for (const std::int64_t gate : order) rows = chained(rows, axes_between(gate * size, (gate + 1) * size));
-  return gather(weight, 0, weight.graph().ints(rows));
+  const Vals gates = split(weight, 0, Shape(order.size(), quotient(weight.size(0), order.size())));
+  Vals reordered;
+  for (const std::int64_t gate : order) reordered.push_back(gates[gate]);
+  return concatenate(reordered, 0);
 }
 
 /// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
 template <class = void>
-Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<CellWeights>& directions) {
+Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeights>& directions) {
   Ints order{0};
   if (kind == "lstm") order = {0, 3, 1, 2};
   if (kind == "gru") order = {1, 0, 2};
@@ -73,30 +72,28 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<Cel
                         {"hidden_size", fixed(hidden)}};
   if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
   if (order.size() == 1)
-    attributes.emplace_back("activations",
-                            std::vector<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
-  std::vector<Type> types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
+    attributes.emplace_back("activations", List<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+  Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
   const Vals inputs = chained({x, stacked(&CellWeights::input), stacked(&CellWeights::hidden), bias, Val()}, state);
   const Vals results = x.graph().ops(type, inputs, attributes, types);
-  state.assign(results.begin() + 1, results.end());
+  state = results.from(1);
   return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
 }
 
 /// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
 template <class = void>
-Val looped_layer(Val x, Vals& state, const std::vector<CellWeights>& directions) {
+Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
   Builder<>& graph = x.graph();
-  std::array<Vals, 3> parts;
+  List<Vals> parts(3);
   for (std::size_t i = 0; i < directions.size(); ++i) {
     const Val hidden = select(state[0], 0, i);
     const Val cell = select(state[1], 0, i);
-    Scope* const body =
-        graph.body({hidden->type, cell->type, {x.dtype(), sizes_between(x.shape(), 1)}}, [&](const Vals& inputs) {
-          const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
-          return Vals{next[0], next[1], next[0]};
-        });
+    Scope* const body = graph.body({hidden->type, cell->type, {x.dtype(), x.shape().from(1)}}, [&](const Vals& inputs) {
+      const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
+      return Vals{next[0], next[1], next[0]};
+    });
     const Ints backwards{static_cast<std::int64_t>(i)};
     const Attributes attributes{
         {"num_scan_inputs", 1}, {"scan_input_directions", backwards}, {"scan_output_directions", backwards}};
@@ -116,15 +113,12 @@ Vals recurrent_layers(auto& c) {
   const std::size_t count = c.flag("bidirectional") ? 2 : 1;
   const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
   std::size_t taken = 0;
-  const auto take = [&](bool is_there) {
-    return is_there ? cast(parameters[checked_axis(static_cast<std::int64_t>(taken++), parameters.size())], c.dtype())
-                    : Val();
-  };
+  const auto take = [&](bool is_there) { return is_there ? cast(parameters[taken++], c.dtype()) : Val(); };
 
   auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
-  std::vector<Vals> finals(initial.size());
+  List<Vals> finals(initial.size());
   for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
-    std::vector<CellWeights> directions(count);
+    List<CellWeights> directions(count);
     for (CellWeights& weights : directions) {
       weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
     }

@@ -22,13 +22,15 @@ template <class = void>
 Val reduce_extreme(std::string_view kind, Val x, const Ints& axes, bool keeps_axes) {
   const Val extremes = reduce(kind, x, axes, keeps_axes);
   if (!is_real(x.dtype()) || axes.empty()) return extremes;
-  return extremes + reduce("Sum", where(is_nan(x), x, 0), axes, keeps_axes);
+  return extremes + reduce("Sum", only_nans(x), axes, keeps_axes);
 }
 
+/// The mean of no elements is NaN. ONNX leaves that open, and ONNX Runtime gives 0.
 template <class = void>
 Val mean_over(Val x, const Ints& axes, bool keeps_axes) {
-  if (count_along(x, axes) == 0) return reduce("Sum", x, axes, keeps_axes) * std::nan("");
-  return reduce("Mean", x, axes, keeps_axes);
+  const Expr count = count_along(x, axes);
+  if (!x.graph().may_be_zero(count)) return reduce("Mean", x, axes, keeps_axes);
+  return cast(reduce("Sum", cast(x, precise_dtype(x.dtype())), axes, keeps_axes) / count, x.dtype());
 }
 
 struct Moments {
@@ -52,8 +54,9 @@ Vals variance(auto& c) {
   const double correction = c.has("unbiased") ? c.real("unbiased") : c.real("correction", 1);
   const auto count = scalar(c, count_along(x, axes), x.dtype());
   const Val corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
-  return {reshape(c.name().starts_with("std") ? square_root(corrected) : corrected, c.shape()),
-          reshape(found.mean, c.shape())};
+  const Ints dropped = c.flag("keepdim") ? Ints() : axes;
+  return {squeeze(c.name().starts_with("std") ? square_root(corrected) : corrected, dropped),
+          squeeze(found.mean, dropped)};
 }
 
 template <class = void>
@@ -85,16 +88,11 @@ Val log_sum_exp(Val x, const Ints& axes, bool keeps_axes) {
 }
 
 /// The results of `step(so_far, item)` along an axis, from `first` on.
-template <class Step>
-Val accumulate(Val x, std::int64_t axis, const Expr& first, Step step) {
+template <class = void>
+Val accumulate(Val x, std::int64_t axis, const Expr& first, FunctionRef<Val(Val, Val)> step) {
   if (x.rank() == 0 || product(x.shape()) == 0) return x;
-  Builder<>& graph = x.graph();
-  const Val items = move_axis(x, axis, 0);
-  const Type one{x.dtype(), sizes_between(items.shape(), 1)};
-  Scope* const body = graph.body({one, one}, [&](const Vals& inputs) { return Vals(2, step(inputs[0], inputs[1])); });
-  const Vals inputs{full(graph, *one.shape, first, x.dtype()), items};
-  return move_axis(graph.verbatim("Scan", inputs, {{"num_scan_inputs", 1}}, {one, items->type}, {{"body", body}})[1], 0,
-                   axis);
+  const Val start = full(x.graph(), shape_with(x, axis, {}), first, x.dtype());
+  return scan({start}, x, axis, [&](const Vals& given) { return Vals(2, step(given[0], given[1])); });
 }
 
 /// Among equal extremes the index is that of the last.
@@ -102,10 +100,11 @@ Vals running_extreme(auto& c) {
   const auto x = c.input();
   if (x.rank() == 0) return {x, scalar(c, 0)};
   const bool is_max = c.name() == "cummax";
-  const auto pick = [](std::string_view type) { return [type](Val a, Val b) { return apply(type, {a, b}); }; };
-  const auto values = accumulate(x, c.axis(), extreme(x.dtype(), !is_max), pick(is_max ? "Max" : "Min"));
+  const auto larger = [](Val a, Val b) { return maximum(a, b); };
+  const auto better = [&](Val a, Val b) { return is_max ? maximum(a, b) : minimum(a, b); };
+  const auto values = accumulate(x, c.axis(), extreme(x.dtype(), !is_max), better);
   const auto places = where(eq(x, values) | is_nan(x), along(iota(c, x.size(c.axis())), c.axis(), x.rank()), 0);
-  return {values, accumulate(places, c.axis(), 0, pick("Max"))};
+  return {values, accumulate(places, c.axis(), 0, larger)};
 }
 
 Val sum_to_size(auto& c) {
@@ -113,7 +112,7 @@ Val sum_to_size(auto& c) {
   Ints axes;
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     const std::int64_t own = axis - (x.rank() - c.rank());
-    if (own < 0 || c.shape()[static_cast<std::size_t>(own)] == 1) axes.push_back(axis);
+    if (own < 0 || c.shape()[own] == 1) axes.push_back(axis);
   }
   return reshape(reduce("Sum", x, axes, true), c.shape());
 }
@@ -159,7 +158,9 @@ void add_reductions(Table<C>& table) {
   table.add("logsumexp", [](C& c) { return log_sum_exp(c.input(), c.reduced_axes(), c.flag("keepdim")); });
   table.add_linear("cumsum", [](C& c) { return c.rank() == 0 ? c.input() : running_sum(c.input(), c.axis()); });
   table.add("cumprod", [](C& c) { return accumulate(c.input(), c.axis(), 1, [](Val a, Val b) { return a * b; }); });
-  table.add("logcumsumexp", [](C& c) { return accumulate(c.input(), c.axis(), Expr::real(-infinity), log_add_exp<>); });
+  table.add("logcumsumexp", [](C& c) {
+    return accumulate(c.input(), c.axis(), Expr::real(-infinity), [](Val a, Val b) { return log_add_exp(a, b); });
+  });
   table.add("cummax cummin", running_extreme<C>);
 }
 

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "exportserde/onnx/ops/creation.hpp"
 #include "exportserde/onnx/ops/pooling.hpp"
@@ -14,52 +13,52 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
-std::vector<double> scale_factors(auto& c) {
-  std::vector<double> factors;
+List<double> scale_factors(auto& c) {
+  List<double> factors;
   for (const Expr& factor : c.numbers("scale_factors")) factors.push_back(factor.literal());
   for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
     if (c.has(name)) factors.push_back(c.real(name));
   }
-  if (std::ssize(factors) != c.rank() - 2) factors.clear();
+  if (factors.count() != c.rank() - 2) factors.clear();
   return factors;
 }
 
-Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) {
-  std::vector<float> scales{1, 1};
+Val resized(auto& c, const List<double>& factors, Attributes attributes) {
+  List<float> scales{1, 1};
   for (const double factor : factors) scales.push_back(static_cast<float>(factor));
   if (!factors.empty())
     return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
                         attributes);
   attributes.emplace_back("axes", axes_between(2, c.rank()));
-  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, sizes_between(c.shape(), 2))}, attributes);
+  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, c.shape().from(2))}, attributes);
 }
 
 /// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
 /// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
-Val pixel_step(auto& c, std::int64_t axis, const std::vector<double>& factors) {
+Val pixel_step(auto& c, std::int64_t axis, const List<double>& factors) {
   const Expr& count = c.size(axis);
   const Expr size = c.input().size(axis);
   const auto by_sizes = scalar(c, size, float32) / count;
   if (factors.empty()) return by_sizes;
-  const auto by_factor = scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
+  const auto by_factor = scalar(c, Expr::real(1 / factors[axis - 2]), float32);
   if (c.name().find("exact") != std::string_view::npos || c.rank() < 4) return by_factor;
   const auto outputs = scalar(c, count, int64);
   const auto step = where(eq(outputs, size), by_sizes, where(eq(outputs, size * 2), by_sizes, by_factor));
-  const SymInt& channel_stride = c.operand(0).value().meta->strides.at(1);
-  if (c.size(1).integer() > 3 && channel_stride == SymInt(as_int, 1)) return step;
+  const Expr channel_stride = c.strides(0)[1];
+  if (c.size(1).integer() > 3 && channel_stride == 1) return step;
   return c.rank() == 4 ? where(le(scalar(c, c.size(2) + c.size(3), int64), 128), step, by_factor) : by_factor;
 }
 
 /// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
-Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
+Val source_places(auto& c, std::int64_t axis, const List<double>& factors, double centre) {
   return (cast(iota(c, c.size(axis)), float32) + centre) * pixel_step(c, axis, factors);
 }
 
 /// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
 Val upsample_nearest(auto& c) {
   auto x = c.input();
-  const std::vector<double> factors = scale_factors(c);
-  std::vector<double> whole;
+  const List<double> factors = scale_factors(c);
+  List<double> whole;
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
     const auto size = x.size(axis).integer();
     const auto count = c.size(axis).integer();
@@ -68,7 +67,7 @@ Val upsample_nearest(auto& c) {
       factor = factor == 0 ? factors[x.index(axis) - 2] : 0;
     if (factor >= 1 && factor == std::floor(factor)) whole.push_back(factor);
   }
-  if (std::ssize(whole) == x.rank() - 2 && is_real(x.dtype())) {
+  if (whole.count() == x.rank() - 2 && is_real(x.dtype())) {
     return resized(c, whole,
                    {{"coordinate_transformation_mode", "asymmetric"}, {"mode", "nearest"}, {"nearest_mode", "floor"}});
   }
@@ -89,7 +88,7 @@ Val upsample_smooth(auto& c) {
                         {"mode", is_cubic ? "cubic" : "linear"}};
   if (antialiases)
     attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
-  std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
+  List<double> factors = aligns ? List<double>() : scale_factors(c);
   // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
   bool may_overshoot = false;
   for (std::size_t i = 0; i < factors.size(); ++i) {
@@ -111,23 +110,23 @@ Val upsample_smooth(auto& c) {
 Val grid_sample(auto& c) {
   const bool has_new_names = c.graph().opset() >= 20;
   if (c.rank() != 4 && !has_new_names) unsupported({"three spatial axes before opset 20"});
-  const std::array<std::string_view, 3> modes{has_new_names ? "linear" : "bilinear", "nearest",
-                                              has_new_names ? "cubic" : "bicubic"};
-  const std::array<std::string_view, 3> paddings{"zeros", "border", "reflection"};
+  const List<std::string_view> modes{has_new_names ? "linear" : "bilinear", "nearest",
+                                     has_new_names ? "cubic" : "bicubic"};
+  const List<std::string_view> paddings{"zeros", "border", "reflection"};
   const Attributes attributes{{"align_corners", c.flag("align_corners")},
-                              {"mode", modes[checked_axis(c.integer("interpolation_mode"), modes.size())]},
-                              {"padding_mode", paddings[checked_axis(c.integer("padding_mode"), paddings.size())]}};
+                              {"mode", modes[c.integer("interpolation_mode")]},
+                              {"padding_mode", paddings[c.integer("padding_mode")]}};
   return c.graph().op("GridSample", {c.input(), c.input("grid")}, attributes);
 }
 
 Val affine_grid(auto& c) {
-  const Shape spatial = sizes_between(c.shape(), 1, c.rank() - 1);
-  const std::int64_t rank = std::ssize(spatial);
+  const Shape spatial = c.shape().between(1, c.rank() - 1);
+  const std::int64_t rank = spatial.count();
   Vals coordinates;
   for (std::int64_t axis = rank; axis-- > 0;) {
-    const Expr& count = spatial[static_cast<std::size_t>(axis)];
+    const Expr& count = spatial[axis];
     const auto doubled = cast(iota(c, count) * 2 - (count - 1), c.dtype());
-    const Expr span = c.flag("align_corners") ? combine(ExprKind::max, count - 1, 1) : count;
+    const Expr span = c.flag("align_corners") ? at_least(count - 1, 1) : count;
     coordinates.push_back(expand(along(doubled / span, axis, rank), spatial));
   }
   coordinates.push_back(full(c, spatial, 1, c.dtype()));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <string_view>
 
@@ -18,15 +19,15 @@ Val index_put(auto& c) {
   const auto is_given = [](Val each) { return static_cast<bool>(each); };
   const auto first = std::ranges::find_if(given, is_given);
   if (std::ranges::count_if(given, is_given) == 1 && first->dtype() == boolean && product(values.shape()) == 1) {
-    const std::int64_t covered = (first - given.begin()) + first->rank();
+    const std::int64_t covered = std::distance(given.begin(), first) + first->rank();
     const auto mask = unsqueeze(*first, axes_between(first->rank(), first->rank() + x.rank() - covered));
     return where(mask, adds ? x + reshape(values, {}) : reshape(values, {}), x);
   }
   const Subscript subscript = subscript_of(c);
   const Ints order = chained(subscript.axes, other_axes(subscript.axes, x.rank()));
   const auto rows = transpose(x, order);
-  const std::int64_t rank = std::ssize(subscript.shape) + x.rank() - std::ssize(subscript.axes);
-  if (values.rank() > rank) values = reshape(values, sizes_between(values.shape(), values.rank() - rank));
+  const std::int64_t rank = subscript.shape.count() + x.rank() - subscript.axes.count();
+  if (values.rank() > rank) values = reshape(values, values.shape().from(values.rank() - rank));
   values =
       transpose(unsqueeze(values, axes_between(0, rank - values.rank())), inverse_order(subscript.result_order(rank)));
   return transpose(scatter_rows(rows, index_tuples(subscript), values, adds ? "add" : "none"), inverse_order(order));
@@ -60,7 +61,7 @@ Val scatter(auto& c) {
   for (std::int64_t axis = 0; axis < updates.rank(); ++axis) updates = narrow(updates, axis, 0, indices.size(axis));
   const std::string kind = c.name() == "scatter_add" ? "sum" : c.text("reduce");
   const bool includes_self = !c.has("include_self") || c.flag("include_self");
-  return reshape(scatter_reduced(with_an_axis(c.input()), c.axis(), indices, updates, kind, includes_self), c.shape());
+  return in_result_rank(c, scatter_reduced(with_an_axis(c.input()), c.axis(), indices, updates, kind, includes_self));
 }
 
 /// `index_add` and its like, whose index is a vector along one axis.
@@ -71,19 +72,20 @@ Val scatter_slices(auto& c) {
   const std::string kind = c.name() == "index_add" ? "sum" : c.text("reduce");
   const bool includes_self = !c.has("include_self") || c.flag("include_self");
   const auto updates = c.input(3) * c.number("alpha", 1);
-  return reshape(scatter_reduced(x, c.axis(), indices, updates, kind, includes_self), c.shape());
+  return in_result_rank(c, scatter_reduced(x, c.axis(), indices, updates, kind, includes_self));
 }
 
 Val masked_scatter(auto& c) {
-  const auto mask = flattened(expand(c.tensor("mask"), c.shape()));
+  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
+  const auto mask = flattened(expand(c.tensor("mask"), shape));
   const auto places = select(nonzero_coordinates(mask), 0, 0);
   const auto updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
-  return reshape(scatter_elements(flattened(expand(c.input(), c.shape())), 0, places, updates), c.shape());
+  return reshape(scatter_elements(flattened(expand(c.input(), shape)), 0, places, updates), shape);
 }
 
 Val bincount(auto& c) {
   const auto x = c.tensor(0, int64);
-  const Expr length = Expr::symbol(concat({"#bins", x->id, "/", c.call().index}));
+  const Expr length = c.graph().new_size("bins", concat({x->id, "/", to_string(c.number("minlength"))}));
   const auto least = size_vector(c, {c.number("minlength")});
   SizeLowering<>(c).define({reduce("Max", concatenate({x + 1, least}, 0), {0}), {}, length});
   return scatter_elements(full(c, {length}, 0, c.dtype()), 0, x, c.has("weights") ? c.input("weights") : scalar(c, 1),
@@ -113,7 +115,7 @@ void add_scatter(Table<C>& table) {
   table.add("put", [](C& c) {
     const auto written = scatter_elements(flattened(c.input()), 0, flattened(c.tensor("index")),
                                           flattened(c.input("source")), c.flag("accumulate") ? "add" : "none");
-    return reshape(written, c.shape());
+    return reshape(written, c.input().shape());
   });
   table.add("bincount", bincount<C>);
   table.add("histc", histogram<C>);

@@ -9,9 +9,35 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// The part of `x` that the arguments of `slice` pick.
-Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
-  return slice(x, axis, c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
+/// What the arguments of `slice` pick from an axis.
+struct Cut {
+  Expr first;
+  Expr length;
+};
+
+/// A bound of a slice as a place from 0 to `size`.
+template <class = void>
+Expr place_of_bound(Builder<>& graph, const Expr& bound, const Expr& size) {
+  if (bound == 0 || bound == to_the_end) return bound == 0 ? bound : size;
+  if (graph.is_at_least(bound, 0)) return at_most(bound, size);
+  Expr from_end = at_least(size + bound, 0);
+  if (graph.is_at_least(-1, bound)) return from_end;
+  return Expr::apply(ExprKind::where, {Expr::apply(ExprKind::less, {bound, 0}), from_end, at_most(bound, size)});
+}
+
+Cut cut_of(auto& c, const Expr& size, const Expr& recorded_length) {
+  const Expr first = place_of_bound(c, c.number("start", 0), size);
+  const Expr span = at_least(place_of_bound(c, c.number("end", to_the_end), size) - first, 0);
+  const Expr step = c.number("step");
+  return {first, corrected_size(c, recorded_length, step == 1 ? span : quotient(span - 1, step) + 1)};
+}
+
+/// A length of 1 stays as it is recorded. It is wrong only for an empty tensor, and broadcasting relies on it.
+Val sliced(auto& c) {
+  const auto x = c.input();
+  const Expr& recorded = c.size(c.axis());
+  const Expr length = recorded == 1 ? recorded : cut_of(c, x.size(c.axis()), recorded).length;
+  return slice(x, c.axis(), c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
 }
 
 Val narrowed(auto& c) {
@@ -30,36 +56,32 @@ Val with_slices(Val x, std::int64_t axis, Val indices, Val part) {
   return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part);
 }
 
-/// `x` with `part`, which has a fixed length, from `start` on.
+/// `x` with `part` from the place `first` on.
 template <class = void>
-Val with_run(Val x, std::int64_t axis, std::int64_t start, Val part) {
-  const Expr first = start < 0 ? x.size(axis) + start : Expr(start);
+Val with_run(Val x, std::int64_t axis, const Expr& first, Val part) {
   const Expr end = first + part.size(axis);
-  const Val after = slice(x, axis, end, to_the_end, x.size(axis) - end);
-  return concatenate(
-      {narrow(x, axis, 0, first), part, start + fixed(part.size(axis)) == 0 ? narrow(x, axis, 0, 0) : after}, axis);
+  const Expr rest = x.graph().is_same(end, x.size(axis)) ? Expr(0) : x.size(axis) - end;
+  const Val after = slice(x, axis, end, to_the_end, rest);
+  return concatenate({narrow(x, axis, 0, first), part, after}, axis).with_shape(x.shape());
 }
 
 Val slice_scatter(auto& c) {
   const auto x = c.input();
   const auto axis = c.axis();
-  const auto part = c.input("src");
-  const auto start = c.number("start", 0);
-  const Expr& length = part.size(axis);
-  if (length == 0) return x;
-  if (length == x.size(axis)) return expand(part, x.shape());
-  if (c.number("step") == 1 && length.integer() && start.integer() && c.graph().is_at_least(x.size(axis) + start, 0)) {
-    return with_run(x, axis, fixed(start), expand(part, shape_with(x, axis, {length})));
-  }
-  return with_slices(x, axis, sliced(c, iota(c, x.size(axis)), 0, length), part);
+  const Cut cut = cut_of(c, x.size(axis), Shape(c.operand("src").value().shape)[axis]);
+  if (cut.length == 0) return x;
+  const auto part = expand(c.input("src"), shape_with(x, axis, {cut.length}));
+  if (cut.length == x.size(axis)) return part;
+  if (c.number("step") == 1) return with_run(x, axis, simplify(cut.first), part);
+  return with_slices(x, axis, iota(c, cut.length) * c.number("step") + cut.first, part);
 }
 
 Val select_scatter(auto& c) {
   const auto x = c.input();
   const auto part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
   const auto index = c.number("index");
-  if (index.integer()) return with_run(x, c.axis(), fixed(index), part);
-  return with_slices(x, c.axis(), size_vector(c, {index}), part);
+  if (!index.integer()) return with_slices(x, c.axis(), size_vector(c, {index}), part);
+  return with_run(x, c.axis(), index.integer() < 0 ? x.size(c.axis()) + index : index, part);
 }
 
 Vals split_along(auto& c, std::int64_t axis) {
@@ -127,8 +149,8 @@ Val cartesian_product(auto& c) {
   Shape grid;
   for (const Val column : columns) grid.push_back(column.size(0));
   std::int64_t i = 0;
-  for (Val& column : columns) column = expand(along(column, i++, std::ssize(grid)), grid);
-  return reshape(stack(columns, std::ssize(grid)), c.shape());
+  for (Val& column : columns) column = expand(along(column, i++, grid.count()), grid);
+  return reshape(stack(columns, grid.count()), c.shape());
 }
 
 Val block_diagonal(auto& c) {
@@ -147,26 +169,27 @@ Val tile(auto& c) {
   Shape repeats = c.numbers(1);
   if (repeats.size() < x.shape().size()) repeats.insert(repeats.begin(), x.shape().size() - repeats.size(), 1);
   if (repeats == Shape(repeats.size(), 1)) return x;
-  return c.graph().op("Tile", {x, size_vector(c, repeats)});
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < repeats.size(); ++i) shape[i] = shape[i] * repeats[i];
+  return c.graph().op("Tile", {x, size_vector(c, repeats)}).shaped(shape);
 }
 
 template <class = void>
 Val rolled(Val x, std::int64_t axis, const Expr& shift) {
   const Expr size = x.size(axis);
   if (size == 0 || shift == 0) return x;
-  const Expr cut = combine(ExprKind::modulo, -shift, size);
+  const Expr cut = combine(ExprKind::modulo, -shift, at_least(size, 1));
   if (cut == 0) return x;
-  const Val result = concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis);
-  result->type.shape = x.shape();
-  return result;
+  return concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis)
+      .with_shape(x.shape());
 }
 
 Val roll(auto& c) {
   auto x = c.input();
   const Shape shifts = c.numbers("shifts");
   const Ints axes = c.integers("dims");
-  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts.at(0)), c.shape());
-  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts.at(i));
+  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts[0]), x.shape());
+  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts[i]);
   return x;
 }
 
@@ -188,12 +211,13 @@ Val difference(auto& c) {
   Vals parts{c.optional("prepend"), c.input(), c.optional("append")};
   std::erase(parts, Val());
   auto x = concatenate(parts, c.axis());
+  const Expr exact = at_least(x.size(c.axis()) - c.number("n"), 0);
   for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
     const Expr length = x.size(c.axis()) - 1;
     const auto later = slice(x, c.axis(), 1, to_the_end, length);
     x = apply(c.dtype() == boolean ? "Xor" : "Sub", {later, slice(x, c.axis(), 0, -1, length)});
   }
-  return x;
+  return x.with_shape(shape_with(x, c.axis(), {corrected_size(c, c.size(c.axis()), exact)}));
 }
 
 template <class C>
@@ -201,7 +225,7 @@ void add_slicing(Table<C>& table) {
   table.add_aliases(
       "concat=cat concatenate=cat row_stack=vstack unsafe_chunk=chunk unsafe_split=split "
       "unsafe_split_with_sizes=split_with_sizes");
-  table.add_linear("slice.Tensor", [](C& c) { return sliced(c, c.input(), c.axis(), c.size(c.axis())); });
+  table.add_linear("slice.Tensor", sliced<C>);
   table.add_linear("narrow narrow.Tensor", narrowed<C>);
   table.add_linear("select.int", [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
   table.add_linear("slice_scatter", slice_scatter<C>);
@@ -217,7 +241,8 @@ void add_slicing(Table<C>& table) {
   table.add("meshgrid meshgrid.indexing", meshgrid<C>);
   table.add("broadcast_tensors", [](C& c) {
     auto all = c.tensors(0);
-    for (Val& each : all) each = expand(each, c.shape());
+    const Shape shape = exact_broadcast_shape(all);
+    for (Val& each : all) each = expand(each, shape);
     return all;
   });
   table.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence", [](C& c) {
@@ -243,7 +268,7 @@ void add_slicing(Table<C>& table) {
   table.add("diff", difference<C>);
   table.add_linear("tril triu", [](C& c) {
     const Vals inputs{c.input(), scalar(c, c.number("diagonal"), int64)};
-    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}});
+    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}}, inputs[0]->type);
   });
 }
 

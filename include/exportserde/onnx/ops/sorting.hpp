@@ -1,67 +1,85 @@
-// Lowerings of the operators that order, search or find the place of an extreme.
+// Lowerings of the operators that order elements, or find the place of an extreme.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "exportserde/onnx/ops/indexing.hpp"
 #include "exportserde/onnx/ops/reduction.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// The index of the first largest or smallest element.
+/// The index of the first NaN, or else of the first `Max` or `Min`, with the axis kept.
 template <class = void>
-Val arg_extreme(Val x, std::int64_t axis, bool is_largest, bool keeps_axis) {
-  const Attributes attributes{{"axis", x.index(axis)}, {"keepdims", keeps_axis}};
-  const Shape shape = shape_with(x, axis, keeps_axis ? Shape(1, 1) : Shape());
-  return x.graph().op(is_largest ? "ArgMax" : "ArgMin", {x}, attributes, {int64, shape});
+Val arg_extreme(std::string_view kind, Val x, std::int64_t axis) {
+  const Val best = first_extreme(kind, x, axis);
+  if (!is_real(x.dtype())) return best;
+  const Val first_nan = first_extreme("Max", cast(is_nan(x), ScalarType::BYTE), axis);
+  return where(gather_elements(is_nan(x), axis, first_nan), first_nan, best);
 }
 
-/// The `count` largest or smallest elements in order, and their indices. Equal ones keep their order.
+enum class Direction : std::uint8_t { rising, falling };
+
+/// The first `count` elements in order, and their indices. Equal ones keep their order, and none may be a NaN.
 template <class = void>
-Vals top(Val x, std::int64_t axis, const Expr& count, bool is_largest) {
-  const Shape shape = shape_with(x, axis, {count});
-  const Attributes attributes{{"axis", x.index(axis)}, {"largest", is_largest}};
-  return x.graph().ops("TopK", {x, size_vector(x.graph(), {count})}, attributes, {{x.dtype(), shape}, {int64, shape}});
+Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  Builder<>& graph = x.graph();
+  // ONNX Runtime 1.26 divides by the number of rows, which stops the process if that is 0, unless the count is too.
+  const Expr rows = product(x.shape().before(x.index(axis)));
+  const Expr taken = graph.may_be_zero(rows) ? count * at_most(rows, 1) : count;
+  const Shape shape = shape_with(x, axis, {taken});
+  const Attributes attributes{{"axis", x.index(axis)}, {"largest", direction == Direction::falling}};
+  Vals found = graph.ops("TopK", {x, size_vector(graph, {taken})}, attributes, {{x.dtype(), shape}, {int64, shape}});
+  for (Val& each : found) each = reshape(each, shape_with(x, axis, {count}));
+  return found;
 }
 
-Vals in_result_shape(auto& c, Vals values) {
-  for (Val& value : values) value = reshape(value, c.shape());
-  return values;
+/// `top` with NaN as the largest number, as in PyTorch. It ties with infinity.
+template <class = void>
+Vals top_with_nans(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  if (!is_real(x.dtype())) return top(x, axis, count, direction);
+  const Val indices = top(where(is_nan(x), infinity, x), axis, count, direction)[1];
+  return {gather_elements(x, axis, indices), indices};
+}
+
+/// Drops the axis of size 1 that a reduction has kept, unless the result has it.
+Val reduced_result(auto& c, Val value, std::int64_t axis) {
+  return in_result_rank(c, value.rank() > c.rank() ? squeeze(value, {axis}) : value);
 }
 
 Vals extreme_with_index(auto& c) {
   const auto x = with_an_axis(c.input());
-  const bool is_max = c.name() == "max";
-  const bool keeps = c.flag("keepdim");
-  return in_result_shape(
-      c, {reduce_extreme(is_max ? "Max" : "Min", x, {c.axis()}, keeps), arg_extreme(x, c.axis(), is_max, keeps)});
+  const std::string kind = capitalized(c.name());
+  const auto index = arg_extreme(kind, x, c.axis());
+  // The index is the shorter way to the value, but the folder knows only the other.
+  const auto direct = reduce_extreme(kind, x, {c.axis()}, true);
+  const auto value = c.needs(1) && !direct->data ? gather_elements(x, c.axis(), index) : direct;
+  return {reduced_result(c, value, c.axis()), reduced_result(c, index, c.axis())};
 }
 
 Vals sorted(auto& c) {
   const auto x = with_an_axis(c.tensor(0));
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-
-  return in_result_shape(c, top(x, axis, c.number("k", x.size(axis)), c.flag("descending") || c.flag("largest")));
+  const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
+  const Vals found = top_with_nans(x, axis, c.number("k", x.size(axis)), direction);
+  return {in_result_rank(c, found[0]), in_result_rank(c, found[1])};
 }
 
-/// `kthvalue`, and `median`, which takes the lower of two in the middle.
+/// `kthvalue`, and `median`, which takes the lower of two in the middle, or else the first NaN.
 Vals ranked(auto& c) {
-  const auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
+  auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  Vals found = top(x, axis, c.number("k", quotient(x.size(axis) + 1, 2)), false);
-  for (Val& each : found) each = select(each, axis, -1);
-  return in_result_shape(c, found);
-}
-
-/// Counts the boundaries below each value, which takes memory for every pair of the two.
-Val search_sorted(auto& c) {
-  const char* const name = c.name() == "bucketize" ? "boundaries" : "sorted_sequence";
-  const auto dtype = c.common_dtype(name, "self");
-  auto boundaries = c.tensor(name, dtype);
-  if (boundaries.rank() > 1) boundaries = unsqueeze(boundaries, {boundaries.rank() - 1});
-  const auto values = unsqueeze(c.tensor("self", dtype), {c.rank()});
-  const auto is_above = c.flag("right") || c.text("side") == "right" ? lt(values, boundaries) : le(values, boundaries);
-  return reduce("Sum", cast(~is_above, int64), {c.rank()});
+  const Expr count = c.number("k", quotient(x.size(axis) + 1, 2));
+  if (!c.has("dim") && c.graph().may_be_zero(x.size(0)))  // The median of no elements is NaN.
+    x = pad(x, {0}, {1 - at_most(x.size(0), 1)}, std::nan(""));
+  auto index = slice(top_with_nans(x, axis, at_least(count, 1), Direction::rising)[1], axis, -1, to_the_end, 1);
+  if (c.name() == "median" && is_real(x.dtype())) {
+    const auto largest = arg_extreme("Max", x, axis);
+    index = where(is_nan(gather_elements(x, axis, largest)), largest, index);
+  }
+  return {reduced_result(c, gather_elements(x, axis, index), axis), reduced_result(c, index, axis)};
 }
 
 Vals unique(auto& c) {
@@ -93,19 +111,13 @@ template <class C>
 void add_sorting(Table<C>& table) {
   table.add("argmax argmin", [](C& c) {
     const auto x = c.has("dim") ? with_an_axis(c.tensor(0)) : flattened(c.tensor(0));
-    return reshape(arg_extreme(x, c.has("dim") ? c.axis() : 0, c.name() == "argmax", c.flag("keepdim")), c.shape());
+    const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+    return reduced_result(c, arg_extreme(c.name() == "argmax" ? "Max" : "Min", x, axis), axis);
   });
   table.add("max.dim min.dim", extreme_with_index<C>);
   table.add("sort sort.stable msort topk", sorted<C>);
   table.add("argsort argsort.stable", [](C& c) { return sorted(c)[1]; });
   table.add("kthvalue median median.dim", ranked<C>);
-  table.add("bucketize.Tensor bucketize.Scalar searchsorted.Tensor searchsorted.Scalar", search_sorted<C>);
-  table.add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", [](C& c) {
-    const auto dtype = c.common_dtype(0, 1);
-    const auto matches = eq(unsqueeze(c.tensor(0, dtype), {c.rank()}), flattened(c.tensor(1, dtype)));
-    const auto found = any_or_all(matches, {c.rank()}, false, false);
-    return c.flag("invert") ? ~found : found;
-  });
   table.add("_unique _unique2 unique_dim", unique<C>);
   table.add("unique_consecutive", unique_runs<C>);
 }

@@ -14,7 +14,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 template <class = void>
 Val transform(Val x, std::int64_t axis, const Expr& length, bool is_inverse) {
   Builder<>& graph = x.graph();
-  const Expr missing = combine(ExprKind::max, length - x.size(axis), 0);
+  const Expr missing = at_least(length - x.size(axis), 0);
   if (length != x.size(axis)) {
     Shape after(x.shape().size(), 0);
     after[x.index(axis)] = missing;
@@ -36,7 +36,7 @@ template <class = void>
 Val mirrored_spectrum(Val half, std::int64_t axis, const Expr& length) {
   Builder<>& graph = half.graph();
   Shape after(half.shape().size(), 0);
-  after[half.index(axis)] = combine(ExprKind::max, quotient(length, 2) + 1 - half.size(axis), 0);
+  after[half.index(axis)] = at_least(quotient(length, 2) + 1 - half.size(axis), 0);
   const Val places = iota(graph, length);
   const Complex z = unpack(gather(pad(half, Shape(after.size(), 0), after), axis, minimum(places, length - places)));
   return pack({z.real, where(along(lt(length - places, places), axis, z.imag.rank()), -z.imag, z.imag)});
@@ -69,7 +69,7 @@ Val fourier(auto& c) {
   const bool is_halved = name.starts_with("fft_r") || c.flag("onesided");
   Ints axes = c.integers("dim");
   const Shape given = c.numbers(c.has("s") ? "s" : "n");
-  if (!c.has("dim")) axes = axes_between(given.empty() ? 0 : c.rank() - std::ssize(given), c.rank());
+  if (!c.has("dim")) axes = axes_between(given.empty() ? 0 : c.rank() - given.count(), c.rank());
 
   auto x = is_to_real ? pack(complex_input(c)) : signal_of(c);
   Expr count = 1;

@@ -27,7 +27,7 @@ Val has_sign_bit(Val x) {
 
 template <class = void>
 Val truncated(Val x) {
-  return is_real(x.dtype()) ? where(lt(x, 0), apply("Ceil", {x}), apply("Floor", {x})) : x;
+  return is_real(x.dtype()) ? where(lt(0, x), apply("Floor", {x}), apply("Ceil", {x})) : x;
 }
 
 /// Near 0 it takes back the error of rounding `1 + x`.
@@ -41,6 +41,38 @@ Val log_one_plus(Val x) {
 template <class = void>
 Val exp_minus_one(Val x) {
   return apply("Tanh", {x * 0.5}) * (apply("Exp", {x}) + 1);
+}
+
+/// ONNX Runtime 1.26 gives 1 for a NaN.
+template <class = void>
+Val error_function(Val x) {
+  return where(is_nan(x), x, apply("Erf", {x}));
+}
+
+/// `1 - erf(x)` would have no correct digit from 4 on. With `t = 2/(2 + |x|)` the tail is `t*exp(p - x*x)`, where `p`
+/// is so smooth that its interpolation at 15 Chebyshev points of `2*t - 1` is right to nine digits.
+template <class = void>
+Val complementary_error_function(Val x) {
+  x = cast(x, precise_dtype(x.dtype()));
+  const Val t = 2 / (2 + magnitude(x));
+  const Val u = 2 * t - 1;
+  Val p = scalar(x.graph(), Expr::real(-8.9115175582e-06), x.dtype());
+  for (const double coefficient :
+       {2.0713262832e-05, 4.4575918922e-05, -1.5460283095e-04, -7.5042922555e-05, 6.5791655149e-04, -1.5349322368e-04,
+        -2.3392564024e-03, 1.7604067657e-03, 8.8235523568e-03, -9.8728232884e-03, -4.6895481500e-02, 4.7343310402e-02,
+        6.7264322053e-01, -6.7179408406e-01}) {
+    p = p * u + coefficient;
+  }
+  const Val tail = t * apply("Exp", {p - x * x});
+  return where(lt(x, 0), 2 - tail, tail);
+}
+
+/// A NaN gives 0, as in PyTorch.
+template <class = void>
+Val sign(Val x) {
+  if (is_real(x.dtype())) return where(is_nan(x), 0, apply("Sign", {x}));
+  const Val direct = apply("Sign", {x});
+  return is_misordered(direct) ? cast(lt(0, x), x.dtype()) - cast(lt(x, 0), x.dtype()) : direct;
 }
 
 /// The largest finite value of a real dtype.
@@ -73,13 +105,13 @@ void add_unary(Table<C>& table) {
       "absolute=abs arccos=acos arccosh=acosh arcsin=asin arcsinh=asinh arctan=atan arctanh=atanh fix=trunc "
       "negative=neg sgn=sign special_erf=erf special_erfc=erfc special_exp2=exp2 special_expit=sigmoid "
       "special_expm1=expm1 special_log1p=log1p special_logit=logit special_round=round special_sinc=sinc");
-  table.add("acos acosh asin asinh atan atanh cos cosh erf exp log reciprocal sigmoid sin sinh sqrt tan tanh",
+  table.add("acos acosh asin asinh atan atanh cos cosh exp log reciprocal sigmoid sin sinh sqrt tan tanh",
             [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
   table.add("ceil floor",
             [](C& c) { return is_real(c.dtype()) ? apply(capitalized(c.name()), {c.input()}) : c.input(); });
   table.add("abs", [](C& c) { return magnitude(c.input()); });
   table.add_linear("neg", [](C& c) { return -c.input(); });
-  table.add("sign", [](C& c) { return where(is_nan(c.input()), 0, apply("Sign", {c.input()})); });
+  table.add("sign", [](C& c) { return sign(c.input()); });
   table.add("round round.decimals", round_to_decimals<C>);
   table.add("trunc", [](C& c) { return truncated(c.input()); });
   table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
@@ -90,8 +122,9 @@ void add_unary(Table<C>& table) {
   table.add("log1p", [](C& c) { return log_one_plus(c.input()); });
   table.add("log2", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln2; });
   table.add("log10", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln10; });
-  table.add("erfc", [](C& c) { return 1 - apply("Erf", {c.input()}); });
-  table.add("special_ndtr", [](C& c) { return (1 + apply("Erf", {c.input() / std::numbers::sqrt2})) * 0.5; });
+  table.add("erf", [](C& c) { return error_function(c.input()); });
+  table.add("erfc", [](C& c) { return complementary_error_function(c.input()); });
+  table.add("special_ndtr", [](C& c) { return (1 + error_function(c.input() / std::numbers::sqrt2)) * 0.5; });
   table.add("deg2rad", [](C& c) { return c.input() * (pi / 180); });
   table.add("rad2deg", [](C& c) { return c.input() * (180 / pi); });
   table.add("sinc", [](C& c) { return where(eq(c.input(), 0), 1, apply("Sin", {c.input() * pi}) / (c.input() * pi)); });

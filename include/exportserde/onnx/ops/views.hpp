@@ -14,7 +14,26 @@ Val squeeze_or_reshape(auto& c) {
   const auto x = c.input();
   Ints axes = c.has("dim") ? c.axes() : axes_between(0, x.rank());
   std::erase_if(axes, [&](std::int64_t axis) { return x.size(axis) != 1; });
-  return x.rank() - std::ssize(axes) == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
+  return x.rank() - axes.count() == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
+}
+
+/// The recorded shape of a view, unless a size that the call leaves open depends on a corrected one.
+Shape viewed_shape(auto& c) {
+  const Shape own = c.input().shape();
+  if (c.name().ends_with("_as")) return c.tensor("other").shape();
+  if (!std::ranges::any_of(own, is_corrected<>)) return c.shape();
+  if (c.name() == "ravel") return {product(own)};
+  if (c.name().starts_with("atleast")) return own.count() == c.rank() ? own : c.shape();
+  if (c.name() == "flatten") {
+    const std::int64_t end = c.axis("end_dim") + 1;
+    return own.spliced(c.axis("start_dim"), end, {product(own.between(c.axis("start_dim"), end))});
+  }
+  const std::int64_t first = c.name() == "unflatten" ? c.axis() : 0;
+  const std::int64_t end = c.name() == "unflatten" ? first + 1 : own.count();
+  Shape sizes = c.numbers(c.name() == "unflatten" ? 2 : 1);
+  if (const std::size_t open = position_of(sizes, Expr(-1)); open < sizes.size())
+    sizes[open] = quotient(product(own.between(first, end)), at_least(-product(sizes), 1));
+  return own.spliced(first, end, sizes);
 }
 
 Val move_dims(auto& c) {
@@ -23,8 +42,8 @@ Val move_dims(auto& c) {
   const Ints sources = c.integers("source");
   const Ints targets = c.integers("destination");
   Ints order(x.shape().size(), -1);
-  for (std::size_t i = 0; i < sources.size(); ++i) order[x.index(targets.at(i))] = wrapped_axis(sources[i], x.rank());
-  for (const std::int64_t axis : other_axes(order, x.rank())) order.at(position_of(order, -1)) = axis;
+  for (std::size_t i = 0; i < sources.size(); ++i) order[x.index(targets[i])] = wrapped_axis(sources[i], x.rank());
+  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
   return transpose(x, order);
 }
 
@@ -42,35 +61,6 @@ Val unfold(auto& c) {
   return move_axis(gather(x, axis, places), axis + 1, -1);
 }
 
-/// A value for a size or stride, to learn in which order axes lie in memory. `seed` picks one of several.
-template <class = void>
-std::int64_t sample_value(const Expr& size, std::int64_t seed) {
-  SymbolValues values;
-  for_each_symbol(size, [&](const std::string& name) {
-    values[name] = 64 * (seed + static_cast<std::int64_t>(hash(name, 0) % 7));
-  });
-  return evaluate_size(size, values);
-}
-
-/// The axes from the largest stride to the smallest, if the elements then lie in memory with no gap and none twice.
-template <class = void>
-std::optional<Ints> dense_order(const Shape& sizes, const Shape& strides) {
-  const auto stride = [&](std::int64_t axis, std::int64_t seed) {
-    return sample_value(strides.at(static_cast<std::size_t>(axis)), seed);
-  };
-  Ints order = axes_between(0, std::ssize(sizes));
-  std::ranges::sort(order, {}, [&](std::int64_t axis) { return std::pair(-stride(axis, 1), axis); });
-  for (const std::int64_t seed : {1, 2}) {
-    std::int64_t expected = 1;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-      const std::int64_t size = sample_value(sizes[static_cast<std::size_t>(*axis)], seed);
-      if (size > 1 && stride(*axis, seed) != expected) return {};
-      expected = checked_multiply(expected, std::max<std::int64_t>(size, 1));
-    }
-  }
-  return order;
-}
-
 /// The memory of the first argument, and where the view of `as_strided` starts in it.
 struct Memory {
   Ints order;
@@ -80,19 +70,18 @@ struct Memory {
 
 Memory memory_of(auto& c) {
   const Value& base = c.operand(0).value();
-  Shape strides;
-  for (const SymInt& stride : base.meta->strides) strides.push_back(to_expr(stride));
-  const std::optional<Ints> order = dense_order(base.shape, strides);
+  const Shape strides = c.strides(0);
+  const std::optional<Ints> order = dense_order(base.shape, strides, c.graph().ranges());
   if (!order) unsupported({"a tensor with gaps or overlaps in its memory"});
   const Expr own_offset = to_expr(base.meta->storage_offset);
   const Expr offset = c.has("storage_offset") ? c.number("storage_offset") - own_offset : Expr(0);
   const Shape sizes = c.numbers("size");
   Expr last = offset;
-  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride").at(i);
-  if (product(sizes) != 0 &&
-      (sample_value(offset, 1) < 0 || sample_value(last, 1) >= sample_value(product(base.shape), 1))) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride")[i];
+  // `Gather` fails on a place past the end, but would count a negative one from there.
+  const bool starts_inside = own_offset == 0 || c.graph().is_at_least(offset, 0);
+  if (product(sizes) != 0 && (!starts_inside || c.graph().is_at_least(last, product(base.shape))))
     unsupported({"a view that reaches outside the tensor that it is taken from"});
-  }
   return {*order, transpose(c.input(), *order), offset};
 }
 
@@ -101,18 +90,15 @@ Val strided_places(auto& c, const Expr& offset) {
   const Shape sizes = c.numbers("size");
   auto places = scalar(c, offset, int64);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride").at(i);
+    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride")[i];
   }
   return places;
 }
 
 Val as_strided(auto& c) {
   const Memory memory = memory_of(c);
-  const std::optional<Ints> order = dense_order(c.shape(), c.numbers("stride"));
-  const auto is_whole = [&](std::int64_t seed) {
-    return sample_value(product(c.shape()), seed) == sample_value(product(memory.ordered.shape()), seed);
-  };
-  if (!order || !is_whole(1) || !is_whole(2))
+  const std::optional<Ints> order = dense_order(c.shape(), c.numbers("stride"), c.graph().ranges());
+  if (!order || memory.offset != 0 || !c.graph().is_same(product(c.shape()), product(memory.ordered.shape())))
     return gather(flattened(memory.ordered), 0, strided_places(c, memory.offset));
   Shape sizes;
   for (const std::int64_t axis : *order) sizes.push_back(c.size(axis));
@@ -126,10 +112,12 @@ Val as_strided_scatter(auto& c) {
   return transpose(reshape(written, memory.ordered.shape()), inverse_order(memory.order));
 }
 
+std::int64_t diagonal_offset(auto& c) { return c.integer(c.name() == "diag" ? "diagonal" : "offset", 0); }
+
 /// The places of a diagonal in the two axes, once those are moved last and joined.
 Val diagonal_places(auto& c, const Expr& length, const Expr& columns) {
-  const std::int64_t offset = c.integer(c.name() == "diag" ? "diagonal" : "offset", 0);
-  return iota(c, length) * (columns + 1) + (offset >= 0 ? Expr(offset) : columns * -offset);
+  const std::int64_t offset = diagonal_offset(c);
+  return iota(c, length) * (columns + 1) + (offset >= 0 ? Expr(offset) : -columns * offset);
 }
 
 /// The order that moves the two axes of a diagonal last.
@@ -140,7 +128,9 @@ Ints diagonal_order(auto& c, std::int64_t rank) {
 
 Val diagonal(auto& c) {
   const auto x = transpose(c.input(), diagonal_order(c, c.input().rank()));
-  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, c.size(-1), x.size(-1)));
+  const Expr offset = diagonal_offset(c);
+  const Expr exact = at_least(at_most(x.size(-2) + at_most(offset, 0), x.size(-1) - at_least(offset, 0)), 0);
+  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, corrected_size(c, c.size(-1), exact), x.size(-1)));
 }
 
 Val with_diagonal(auto& c, Val base, Val values) {
@@ -168,14 +158,15 @@ void add_views(Table<C>& table) {
       "dim_order_ops::_clone_dim_order prims::convert_element_type",
       [](C& c) { return c.input(); });
   table.add("conj _conj conj_physical _conj_physical", [](C& c) { return c.input(); });
-  table.add_linear("copy", [](C& c) { return expand(c.input("src"), c.shape()); });
+  table.add_linear("copy", [](C& c) { return expand(c.input("src"), shape_like_input(c)); });
   table.add_linear(
       "view reshape _unsafe_view _reshape_alias view_as reshape_as flatten.using_ints unflatten.int ravel atleast_1d "
       "atleast_2d atleast_3d executorch.exir.memory::view",
-      [](C& c) { return reshape(c.input(), c.shape()); });
+      [](C& c) { return reshape(c.input(), viewed_shape(c)); });
   table.add_linear("squeeze squeeze.dim squeeze.dims", squeeze_or_reshape<C>);
   table.add_linear("unsqueeze", [](C& c) { return unsqueeze(c.input(), {wrapped_axis(c.integer("dim"), c.rank())}); });
-  table.add_linear("expand expand_as broadcast_to", [](C& c) { return expand(c.input(), c.shape()); });
+  table.add_linear("expand broadcast_to", [](C& c) { return expand(c.input(), c.shape()); });
+  table.add_linear("expand_as", [](C& c) { return expand(c.input(), c.tensor("other").shape()); });
   table.add_linear("permute", [](C& c) {
     Ints order = c.integers("dims");
     for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.rank());

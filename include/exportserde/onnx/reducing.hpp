@@ -1,0 +1,53 @@
+// Operators that combine the elements along axes of a value.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "exportserde/onnx/indices.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The index of the first largest or smallest element, with the axis kept. ONNX leaves open what a NaN does.
+template <class = void>
+Val first_extreme(std::string_view kind, Val x, std::int64_t axis) {
+  return x.graph().op(concat({"Arg", kind}), {x}, {{"axis", x.index(axis)}}, {int64, shape_with(x, axis, Shape(1, 1))});
+}
+
+/// `kind` is what follows `Reduce` in the operator's name. `axes` rise, and with none there is nothing to reduce.
+template <class = void>
+Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = false) {
+  if (axes.empty()) return x;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (keeps_axes || !has_axis(axes, axis)) shape.push_back(has_axis(axes, axis) ? 1 : x.size(axis));
+  }
+  const Val direct =
+      x.graph().op(concat({"Reduce", kind}), {x, x.graph().ints(axes)}, {{"keepdims", keeps_axes}}).shaped(shape);
+  if (!is_misordered(direct) || (kind != "Max" && kind != "Min")) return direct;
+  for (const std::int64_t axis : axes) x = gather_elements(x, axis, first_extreme(kind, x, axis));
+  return keeps_axes ? x : squeeze(x, axes);
+}
+
+/// The number of elements that a reduction over `axes` takes for each result.
+template <class = void>
+Expr count_along(Val x, const Ints& axes) {
+  Expr count = 1;
+  for (const std::int64_t axis : axes) count = count * x.size(axis);
+  return count;
+}
+
+template <class = void>
+Val running_sum(Val x, std::int64_t axis) {
+  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
+}
+
+/// Of two values with at least two axes each.
+template <class = void>
+Val matmul(Val a, Val b) {
+  const auto batch_of = [](Val x) { return x.graph().placeholder({x.dtype(), x.shape().before(x.rank() - 2)}); };
+  const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
+  return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
