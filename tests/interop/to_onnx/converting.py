@@ -28,20 +28,32 @@ def arrays(tree):
     ]
 
 
-def session(path):
-    onnx.checker.check_model(path, full_check=True)
+def session(path, level="ENABLE_ALL", threads=1):
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     options.log_severity_level = 4
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, f"ORT_{level}")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def run(path, inputs, **more):
-    running = session(path)
+def sessions(path, threads=1):
+    """Checks the model, and opens it with the optimizer off and at its default."""
+    onnx.checker.check_model(path, full_check=True)
+    return [session(path, level, threads) for level in ("DISABLE_ALL", "ENABLE_ALL")]
+
+
+def feeds(running, inputs, more=()):
     tensors = arrays([leaf for leaf in pytree.tree_leaves(inputs) if torch.is_tensor(leaf)])
     names = [each.name for each in running.get_inputs() if each.name not in more]
-    return running.run(None, dict(zip(names, tensors, strict=True)) | more)
+    return dict(zip(names, tensors, strict=True)) | dict(more)
+
+
+def run(path, inputs, threads=1, **more):
+    """The results of a model that draws no random numbers. Both sessions run it twice, and all four must agree."""
+    found = [running.run(None, feeds(running, inputs, more)) for running in sessions(path, threads) * 2]
+    for other in found[:-1]:
+        assert_same(other, found[-1], slack=5)
+    return found[-1]
 
 
 def assert_same(found, expected, slack=1):
@@ -50,8 +62,11 @@ def assert_same(found, expected, slack=1):
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), (
             f"{ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
         )
-        relative, absolute = TOLERANCES.get(theirs.dtype, (0, 0))
-        np.testing.assert_allclose(ours, theirs, rtol=slack * relative, atol=slack * absolute)
+        if theirs.dtype in TOLERANCES:
+            relative, absolute = TOLERANCES[theirs.dtype]
+            np.testing.assert_allclose(ours, theirs, rtol=slack * relative, atol=slack * absolute)
+        else:
+            np.testing.assert_array_equal(ours, theirs)
 
 
 def convert(program, folder, *flags):
@@ -60,18 +75,17 @@ def convert(program, folder, *flags):
     return str(folder / "model.onnx")
 
 
-def check(module, folder, *input_sets, flags=(), dynamic=None, decompose=False):
+def check(module, folder, *input_sets, flags=(), dynamic=None, decompose=False, threads=1):
     """Exports for the first inputs and compares for all. With several, every axis that differs is dynamic."""
     if not isinstance(module, torch.nn.Module):
         module = Function(module)
     if dynamic is None and len(input_sets) > 1:
         dynamic = torch.export.ShapesCollection()
-        for first, last in zip(input_sets[0], input_sets[-1], strict=True):
-            dynamic[first] = {
-                axis: torch.export.Dim.AUTO for axis in range(first.ndim) if first.shape[axis] != last.shape[axis]
-            }
+        for first, *others in zip(*input_sets, strict=True):
+            axes = [axis for axis in range(first.ndim) if any(x.shape[axis] != first.shape[axis] for x in others)]
+            dynamic[first] = dict.fromkeys(axes, torch.export.Dim.AUTO)
     program = torch.export.export(module, input_sets[0], dynamic_shapes=dynamic)
     path = convert(program.run_decompositions() if decompose else program, folder, *flags)
     for inputs in input_sets:
-        assert_same(run(path, inputs), arrays(module(*inputs)))
+        assert_same(run(path, inputs, threads), arrays(module(*inputs)))
     return onnx.load(path)

@@ -1,0 +1,157 @@
+"""A trial is an exported program with inputs and PyTorch's results. This makes one, and runs it in ONNX Runtime."""
+
+import io
+import subprocess
+from dataclasses import dataclass, field
+
+import numpy as np
+import onnx
+import sympy
+import torch
+from converting import TOLERANCES, arrays, feeds, sessions
+from harness import BUILD
+from samples.inputs import other_sizes, other_values
+from torch.utils import _pytree as pytree
+
+
+@dataclass
+class Call:
+    kind: str  # "example", or what is special about the inputs.
+    inputs: list
+    outputs: list
+    updates: dict = field(default_factory=dict)  # What it wrote to, by the name of the output in ONNX.
+    is_random: bool = False
+
+
+@dataclass
+class Trial:
+    archive: bytes
+    calls: list
+    flags: tuple = ((),)
+    is_elementwise: bool = False
+
+
+class OfTensors(torch.nn.Module):
+    """Calls `function` with the arguments of a sample, whose tensors become the inputs."""
+
+    def __init__(self, function, args, kwargs):
+        super().__init__()
+        self.function = function
+        leaves, self.spec = pytree.tree_flatten((args, kwargs))
+        self.others = [(torch.is_tensor(leaf), None if torch.is_tensor(leaf) else leaf) for leaf in leaves]
+
+    def forward(self, *x):
+        given = iter(x)
+        leaves = [next(given) if is_tensor else leaf for is_tensor, leaf in self.others]
+        args, kwargs = pytree.tree_unflatten(leaves, self.spec)
+        return pytree.tree_leaves(self.function(*args, **kwargs))
+
+
+def saved(program):
+    archive = io.BytesIO()
+    torch.export.save(program, archive)
+    return archive.getvalue()
+
+
+def recorded(module, kind, inputs):
+    """Runs the module on copies of the inputs, and puts its buffers back."""
+    copies = [x.clone() for x in inputs]
+    state = dict(module.named_buffers()) | {f"x_{i}": x for i, x in enumerate(copies)}
+    before = {name: x.clone() for name, x in state.items()}
+    generator = torch.get_rng_state()
+    try:
+        with torch.no_grad():
+            outputs = arrays(module(*copies))
+        changed = [name for name, x in state.items() if arrays(x)[0].tobytes() != arrays(before[name])[0].tobytes()]
+        updates = {f"{name}_updated": arrays(state[name])[0] for name in changed}
+    finally:
+        for name, buffer in module.named_buffers():
+            buffer.copy_(before[name])
+    return Call(kind, inputs, outputs, updates, not torch.equal(generator, torch.get_rng_state()))
+
+
+def symbolic_shapes(program):
+    """The shapes of the inputs as sympy's expressions, and the value of each of their symbols in the example."""
+    names = program.graph_signature.user_inputs
+    values = [node.meta["val"] for node in program.graph.nodes if node.op == "placeholder" and node.name in names]
+    nodes = [size.node for value in values for size in value.shape if isinstance(size, torch.SymInt)]
+    shapes = [
+        [size.node.expr if isinstance(size, torch.SymInt) else sympy.Integer(size) for size in x.shape] for x in values
+    ]
+    return shapes, {node.expr: node.hint for node in nodes if node.expr.is_Symbol}
+
+
+def dynamic_trial(function, args, kwargs, is_elementwise=False, wants_large=False):
+    """Exports with every axis dynamic that can be, and records each of the other inputs that the program accepts."""
+    leaves = pytree.tree_leaves((args, kwargs))
+    tensors = [x.detach().clone(memory_format=torch.contiguous_format) for x in leaves if torch.is_tensor(x)]
+    axes = tuple(dict.fromkeys(range(x.ndim), torch.export.Dim.AUTO) for x in tensors)
+    program = torch.export.export(
+        OfTensors(function, args, kwargs), tuple(x.clone() for x in tensors), dynamic_shapes=(axes,) if axes else None
+    )
+    archive, module = saved(program), program.module()
+    calls = [recorded(module, "example", tensors)]
+    others = [*other_sizes(tensors, *symbolic_shapes(program), wants_large), *other_values(tensors, is_elementwise)]
+    for kind, tries in others:
+        for inputs in tries:
+            try:
+                calls.append(recorded(module, kind, inputs))
+                break
+            except (RuntimeError, AssertionError, IndexError, ValueError, ZeroDivisionError):
+                continue
+    return Trial(archive, calls, is_elementwise=is_elementwise)
+
+
+def difference(ours, theirs, call, is_elementwise):
+    """What is wrong with a result, or nothing. A sum may be off by a share of the largest result beside it."""
+    if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
+        return f"{ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
+    wrong = np.asarray(ours != theirs)
+    if theirs.dtype in TOLERANCES:
+        relative, absolute = TOLERANCES[theirs.dtype]
+        scale = 1 if is_elementwise else np.abs(theirs[np.isfinite(theirs)].astype(float)).max(initial=1)
+        slack = 10 if call.kind == "large" else 1
+        wrong = ~np.isclose(ours.astype(float), theirs.astype(float), slack * relative, slack * absolute * scale, True)
+    if call.is_random or not wrong.any():
+        return None
+    return f"{wrong.sum()} of {wrong.size} differ: {ours[wrong][:3].tolist()} for {theirs[wrong][:3].tolist()}"
+
+
+def call_difference(running, call, is_elementwise):
+    try:
+        names = [each.name for each in running.get_outputs()]
+        found = dict(zip(names, running.run(None, feeds(running, call.inputs)), strict=True))
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        return str(error)
+    expected = dict(zip([name for name in names if not name.endswith("_updated")], call.outputs, strict=True))
+    for name, theirs in (expected | call.updates).items():
+        if text := difference(found[name], theirs, call, is_elementwise) if name in found else "it is missing":
+            return f"{name}: {text}"
+    return None
+
+
+def findings(trial, folder, begin):
+    """Yields a kind and a text for each difference. `begin` learns of each call before it runs."""
+    archive, path = folder / "model.pt2", str(folder / "model.onnx")
+    archive.write_bytes(trial.archive)
+    for flags in trial.flags:
+        command = [BUILD / "exportserde", "onnx", archive, "-o", path, *flags]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != 0:
+            is_refusal = done.returncode == 1 and "the result would be" not in done.stderr
+            yield "refused" if is_refusal else "failed", done.stderr
+            return
+        try:
+            plain = sessions(path)
+        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+            yield "invalid", str(error)
+            return
+        except Exception as error:
+            yield "kernel" if "NOT_IMPLEMENTED" in str(error) else "invalid", str(error)
+            return
+        threaded = sessions(path, threads=4) if any(call.kind == "large" for call in trial.calls) else []
+        for call in trial.calls:
+            begin(call)
+            runs = (plain + threaded * (call.kind == "large")) * 2
+            if text := next(filter(None, (call_difference(each, call, trial.is_elementwise) for each in runs)), None):
+                yield call.kind, f"{[tuple(x.shape) for x in call.inputs]} {text}"
