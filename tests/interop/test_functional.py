@@ -417,6 +417,46 @@ def test_dead_code_keeps_writes_that_are_seen(tmp_path):
     assert_same_behaviour(model, program)
 
 
+def functional_module(function, example, folder):
+    """The module after the pass, exported for one vector with a dynamic length."""
+    model = Model(lambda m, x, y: function(x))
+    program = torch.export.export(model, (example, torch.ones(1)), dynamic_shapes=({0: torch.export.Dim.AUTO}, None))
+    torch.export.save(program, folder / "in.pt2")
+    drive("passes", "functional", folder / "in.pt2", folder / "out.pt2")
+    return torch.export.load(folder / "out.pt2").module(check_guards=False)
+
+
+def test_a_start_whose_sign_depends_on_the_size(tmp_path):
+    def mark(x):
+        h = x.clone()
+        h.narrow(0, x.shape[0] // 2 - 3, 1).fill_(-1)
+        return h
+
+    module = functional_module(mark, torch.rand(12), tmp_path)
+    for length in 12, 7, 5, 4:
+        x = torch.rand(length)
+        torch.testing.assert_close(module(x, torch.ones(1)), mark(x))
+
+
+def test_an_out_tensor_that_fits_only_the_example(tmp_path):
+    def resized(x):
+        h = x.new_zeros(x.shape[0])
+        torch.neg(x, out=h)
+        h.resize_(x.shape[0] // 4 * 4)
+        return h + 1
+
+    module = functional_module(resized, torch.rand(8), tmp_path)
+    for length in 8, 11:
+        x = torch.rand(length)
+        torch.testing.assert_close(module(x, torch.ones(1)), resized(x))
+
+
+def write_to_a_copy_or_a_view(m, x, y):
+    h = x + y
+    h.transpose(0, 1).contiguous().add_(1)
+    return h
+
+
 @pytest.mark.parametrize(
     ("function", "words"),
     [
@@ -424,6 +464,7 @@ def test_dead_code_keeps_writes_that_are_seen(tmp_path):
         (lambda m, x, y: (x + y)[1:].resize_(2), "other memory"),
         (lambda m, x, y: x.transpose_(1, 2) + 1, 'the shape of the input "x"'),
         (lambda m, x, y: torch.einsum("abc->cba", x).add_(1), "aten.einsum.default may return a view"),
+        (write_to_a_copy_or_a_view, "where a dynamic axis has the length 1"),
         (custom_operator, None),
     ],
 )

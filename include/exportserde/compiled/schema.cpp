@@ -47,7 +47,7 @@ template Truth is_at_most(const Expr&, const Expr&, const Dict<RangeConstraint>&
 template std::optional<detail::Linear> detail::linear_form(const Expr&);
 template std::optional<std::vector<std::int64_t>> detail::dense_order(std::span<const Expr>, std::span<const Expr>,
                                                                       const Dict<RangeConstraint>&);
-template bool detail::are_same_strides(std::span<const Expr>, std::span<const Expr>, std::span<const Expr>,
-                                       const Dict<RangeConstraint>&);
+template detail::StrideMatch detail::match_strides(std::span<const Expr>, std::span<const Expr>, std::span<const Expr>,
+                                                   const Dict<RangeConstraint>&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

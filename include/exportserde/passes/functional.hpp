@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,17 +53,20 @@ class Functionalizer {
     std::string value;
   };
 
-  Functionalizer(Graph& graph, const OpSignatures& signatures, Describer<>& describer, bool autocasts)
+  Functionalizer(Graph& graph, const OpSignatures& signatures, Describer<>& describer,
+                 const Dict<RangeConstraint>& ranges, bool autocasts)
       : graph_(&graph),
         signatures_(&signatures),
         describer_(&describer),
+        ranges_(&ranges),
         autocasts_(autocasts),
         groups_(graph, signatures),
-        out_(graph, signatures, describer),
+        out_(graph, signatures, describer, ranges),
         memory_(out_, signatures) {}
 
   /// `preserved` has names that are used outside the graph. Each gets the value that it had when it was defined.
-  std::vector<Update> run(Renaming& preserved) {
+  /// `specs` describes the inputs of the top graph.
+  std::vector<Update> run(Renaming& preserved, std::span<const InputSpec> specs = {}) {
     for (const Argument& input : graph_->inputs) {
       for (const std::string& name : tensor_names(input)) memory_.add_root(name, name);
     }
@@ -74,7 +78,7 @@ class Functionalizer {
       });
     }
     for_each_name_in(graph_->outputs, [&](std::string& name) { name = memory_.read(name); });
-    const std::vector<Update> updates = updated_inputs();
+    const std::vector<Update> updates = updated_inputs(specs);
     Dict<bool> needed;
     for (const Update& update : updates) needed[update.value] = true;
     for (const auto& item : preserved.names) needed[item.second] = true;
@@ -83,13 +87,15 @@ class Functionalizer {
   }
 
  private:
-  std::vector<Update> updated_inputs() {
+  std::vector<Update> updated_inputs(std::span<const InputSpec> specs) {
     std::vector<Update> updates;
     std::size_t root = 0;
     for (std::size_t i = 0; i < graph_->inputs.size(); ++i) {
       for (const std::string& name : tensor_names(graph_->inputs[i])) {
         if (!memory_.is_root(name) || memory_.root_of(name) != root++)
           fail(ErrorCode::unsupported, {"the shape of the input ", quote(name), " is changed in place"});
+        // Whether `contiguous` copies a caller's tensor is up to the caller's strides at any size.
+        if (i < specs.size() && specs[i].is(user_input) && memory_.is_unwritten_on_long_axes(name)) continue;
         const std::string value = memory_.read(name);
         if (memory_.is_written(name)) updates.push_back({i, value});
       }
@@ -164,10 +170,11 @@ class Functionalizer {
     for (const std::string& name : results) {
       if (!graph_->tensor_values.contains(name)) continue;
       memory_.add_root(name, name);
-      if (sharing == Sharing::perhaps) memory_.entangle(effects.aliased[0], name, op_name(node.target));
+      if (sharing != Sharing::never) memory_.entangle(effects.aliased[0], name, op_name(node.target), sharing);
     }
     if (sharing == Sharing::never || results.empty()) return;
-    for (const std::string& name : effects.aliased) memory_.entangle(effects.aliased[0], name, op_name(node.target));
+    for (const std::string& name : effects.aliased)
+      memory_.entangle(effects.aliased[0], name, op_name(node.target), sharing);
   }
 
   /// Makes the subgraphs of a node functional. What they write to their inputs becomes further results of the node.
@@ -179,7 +186,8 @@ class Functionalizer {
       Renaming none;
       Graph& body = *subgraph.graph;
       bodies.emplace_back(
-          &body, Functionalizer(body, *signatures_, *describer_, autocasts_inside(node, autocasts_)).run(none));
+          &body,
+          Functionalizer(body, *signatures_, *describer_, *ranges_, autocasts_inside(node, autocasts_)).run(none));
       for (const Update& update : bodies.back().second) {
         if (!is_among(op, {"higher_order.cond", autocast_op, grad_mode_op}) || body.inputs.size() != operands.size())
           fail(ErrorCode::unsupported, {"its subgraph writes to an input"});
@@ -237,6 +245,7 @@ class Functionalizer {
   Graph* graph_;
   const OpSignatures* signatures_;
   Describer<>* describer_;
+  const Dict<RangeConstraint>* ranges_;
   bool autocasts_;
   AliasGroups<> groups_;
   GraphWriter<> out_;
@@ -311,7 +320,9 @@ bool make_functional(Model& model, const OpSignatures& signatures) {
     detail::Renaming preserved;
     detail::for_each_preserved_name(module, [&](const std::string& name) { preserved.names[name] = name; });
     detail::Describer<> describer(module.graph);
-    const auto updates = detail::Functionalizer<>(module.graph, signatures, describer, false).run(preserved);
+    const auto updates =
+        detail::Functionalizer<>(module.graph, signatures, describer, model.program.range_constraints, false)
+            .run(preserved, module.signature.input_specs);
     std::vector<bool> is_written(module.graph.inputs.size());
     for (const auto& update : updates) is_written[update.input] = true;
     detail::check_no_shared_write(model, original.graph, is_written);

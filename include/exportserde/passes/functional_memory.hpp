@@ -52,12 +52,13 @@ class Memory {
   }
 
   /// Notes that two tensors may share memory in an unknown way, so that a write to one leaves the other unknown.
-  void entangle(const std::string& a, const std::string& b, std::string_view op) {
+  void entangle(const std::string& a, const std::string& b, std::string_view op, Sharing sharing) {
     const std::size_t kept = tangle_of(tensors_[index_of(a)].root);
     const std::size_t joining = tangle_of(tensors_[index_of(b)].root);
     tensors_[joining].tangle = kept;
     tensors_[kept].tangle_written = (std::max)(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
     tensors_[kept].tangled_by = op;
+    tensors_[kept].is_tangled_on_long_axes |= tensors_[joining].is_tangled_on_long_axes || sharing == Sharing::perhaps;
   }
 
   [[nodiscard]] bool knows(std::string_view name) const { return indices_.contains(name); }
@@ -65,6 +66,10 @@ class Memory {
   [[nodiscard]] std::size_t root_of(const std::string& name) { return tensors_[index_of(name)].root; }
   [[nodiscard]] bool has_views(const std::string& name) { return tensors_[root_of(name)].views != 0; }
   [[nodiscard]] bool is_written(const std::string& name) { return tensors_[root_of(name)].written != 0; }
+  /// Whether no write can have reached a tensor, unless a dynamic axis has the length 1.
+  [[nodiscard]] bool is_unwritten_on_long_axes(const std::string& name) {
+    return !is_written(name) && !tensors_[tangle_of(root_of(name))].is_tangled_on_long_axes;
+  }
   [[nodiscard]] TensorMeta meta(const std::string& name) { return out_->meta(tensors_[index_of(name)].current); }
 
   /// The value that has the current contents of a tensor.
@@ -106,6 +111,7 @@ class Memory {
     std::size_t tangle = 0;  ///< Leads to the one root that speaks for all that are entangled.
     std::size_t tangle_written = 0;
     std::string tangled_by{};
+    bool is_tangled_on_long_axes = false;
   };
 
   std::size_t index_of(const std::string& name) {
@@ -125,7 +131,8 @@ class Memory {
     const Entry& leader = tensors_[tangle_of(root)];
     if (leader.tangle_written <= tensors_[root].seen) return;
     fail(ErrorCode::unsupported, {"a write may or may not have changed ", quote(tensors_[root].current), ", since ",
-                                  leader.tangled_by, " may return a view of its argument"});
+                                  leader.tangled_by, " may return a view of its argument",
+                                  leader.is_tangled_on_long_axes ? "" : " where a dynamic axis has the length 1"});
   }
 
   std::string read(std::size_t index) {

@@ -18,7 +18,12 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether the results of a call share memory with its first argument.
-enum class Sharing : std::uint8_t { never, always, perhaps };
+enum class Sharing : std::uint8_t {
+  never,
+  always,
+  on_short_axes,  ///< Only where a dynamic axis has the length 1, so that a tensor happens to be contiguous.
+  perhaps,
+};
 
 /// A tensor that has replaced another, and whether it is known to have the strides and offset of that one.
 struct Replacement {
@@ -31,7 +36,7 @@ class Views {
  public:
   explicit Views(GraphWriter<>& out) : out_(&out) {}
 
-  /// `reshape`, `contiguous` and `to` copy only when they must, which the strides in the trace tell.
+  /// `reshape`, `contiguous` and `to` copy only when they must, which the recorded strides tell.
   Sharing sharing(const BoundNode& bound, const Node& node) {
     const std::string_view stem = aten_stem(bound);
     if (stem.empty() || !bound.arguments[0]->is(as_tensor) || node.outputs.size() != 1) return Sharing::perhaps;
@@ -39,13 +44,17 @@ class Views {
     if (!node.outputs[0].is(as_tensor)) return Sharing::perhaps;
     const TensorMeta from = out_->meta(bound.arguments[0]->get(as_tensor).name);
     const TensorMeta to = out_->meta(node.outputs[0].get(as_tensor).name);
-    const auto when = [](bool shares) { return shares ? Sharing::always : Sharing::never; };
-    if (is_among(stem, {"reshape", "reshape_as", "flatten", "ravel"}))
-      return when(out_->is_contiguous(from) || !out_->is_contiguous(to));
+    if (is_among(stem, {"reshape", "reshape_as", "flatten", "ravel"})) {
+      // A copy would be contiguous. A view is contiguous exactly if its source is.
+      const StrideMatch result = out_->match_contiguous(to);
+      if (result == StrideMatch::different || result == StrideMatch::different_on_long_axes) return Sharing::always;
+      if (result == StrideMatch::same) return sharing_by(out_->match_contiguous(from));
+      return out_->is_contiguous(from) ? Sharing::always : Sharing::perhaps;
+    }
     if (is_among(stem, {"contiguous", "to", "type_as"})) {
       const bool is_forced = stem == "to" && !is_false(bound.find("copy"));
-      return when(!is_forced && from.dtype == to.dtype && from.device == to.device &&
-                  out_->have_same_strides(from, to));
+      if (is_forced || from.dtype != to.dtype || from.device != to.device) return Sharing::never;
+      return sharing_by(out_->match(from, to));
     }
     const bool is_view =
         is_identity(bound, from) || is_reshape(stem) || is_permutation(stem) ||
@@ -115,6 +124,16 @@ class Views {
   }
 
  private:
+  /// For a call that copies unless its argument has the wanted strides already.
+  static Sharing sharing_by(StrideMatch match) {
+    switch (match) {
+      case StrideMatch::same: return Sharing::always;
+      case StrideMatch::different: return Sharing::never;
+      case StrideMatch::different_on_long_axes: return Sharing::on_short_axes;
+      default: return Sharing::perhaps;
+    }
+  }
+
   static bool is_split(std::string_view stem) {
     return is_among(stem, {"unbind", "split", "split_with_sizes", "chunk", "tensor_split", "hsplit", "vsplit", "dsplit",
                            "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk"});
@@ -165,8 +184,7 @@ class Views {
   Node narrowing(const BoundNode& bound) {
     const std::string& source = bound.arguments[0]->get(as_tensor).name;
     const std::size_t axis = split_axis(bound, out_->meta(source).sizes.size());
-    Argument start = *bound.find("start");
-    if (out_->example({as_expr, {to_sympy(out_->expr(start))}}) < 0) start = out_->sum(out_->size(source, axis), start);
+    const Argument start = out_->from_start(*bound.find("start"), source, axis);
     return out_->node("aten.slice.Tensor", {*bound.arguments[0], axis, start, out_->sum(start, *bound.find("length"))});
   }
 

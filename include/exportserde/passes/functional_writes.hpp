@@ -154,15 +154,22 @@ class WriteRewriter {
     }
   }
 
+  /// Only `resize_` and an `out=` call can change the shape of a tensor, so only they need a proof that they keep it.
+  [[nodiscard]] bool keeps_shape(const TensorMeta& old, const TensorMeta& target) const {
+    const bool may_resize = stem_ == "resize_" || std::ranges::any_of(bound_->signature->arguments, is_out_argument);
+    return std::ranges::equal(old.sizes, target.sizes, [&](const SymInt& a, const SymInt& b) {
+      const Truth is_same = out_->are_equal(a, b);
+      return is_same == Truth::yes || (is_same == Truth::unknown && !may_resize);
+    });
+  }
+
   void store(const std::string& name, Replacement value, const TensorMeta& target) {
     if (out_->meta(value.name).dtype != target.dtype) {
       value.name = out_->add("aten._to_copy.default", {tensor_named(value.name), {"dtype", target.dtype}},
                              out_->contiguous(target.dtype, target));
     }
-    const TensorMeta old = memory_->meta(name);
-    const auto same = [&](const SymInt& a, const SymInt& b) { return out_->example(a) == out_->example(b); };
-    if (std::ranges::equal(old.sizes, target.sizes, same)) return memory_->write(name, value);
-    if (memory_->has_views(name)) fail(ErrorCode::unsupported, {"it resizes a tensor that has views"});
+    if (keeps_shape(memory_->meta(name), target)) return memory_->write(name, value);
+    if (memory_->has_views(name)) fail(ErrorCode::unsupported, {"it may resize a tensor that has views"});
     memory_->add_root(value.name, value.name);
     memory_->redirect(name, value.name);
   }
@@ -291,7 +298,8 @@ class WriteRewriter {
     if (matrix.sizes.size() != 2 || !is_false(bound_->find("wrap")) ||
         (matrix.sizes[0] != matrix.sizes[1] && !std::ranges::all_of(matrix.sizes, is_fixed)))
       fail(ErrorCode::unsupported, {"only the diagonal of a square or fixed matrix can be filled, without wrapping"});
-    const std::size_t shorter = out_->example(matrix.sizes[0]) <= out_->example(matrix.sizes[1]) ? 0 : 1;
+    const bool is_tall = is_fixed(matrix.sizes[0]) && matrix.sizes[0].get(as_int) > matrix.sizes[1].get(as_int);
+    const std::size_t shorter = is_tall ? 1 : 0;
     const Argument old = current("self");
     const Argument length = out_->size(old.get(as_tensor).name, shorter);
     const Argument shape =

@@ -21,8 +21,8 @@ class GraphWriter {
  public:
   using Arguments = std::vector<CallArgument>;
 
-  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer)
-      : graph_(&graph), signatures_(&signatures), describer_(&describer), names_(graph) {}
+  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer, const Dict<RangeConstraint>& ranges)
+      : graph_(&graph), signatures_(&signatures), describer_(&describer), ranges_(&ranges), names_(graph) {}
 
   /// Empties the graph, and returns the nodes that it had.
   std::vector<Node> start() {
@@ -46,7 +46,7 @@ class GraphWriter {
   [[nodiscard]] TensorMeta meta(std::string_view name) const { return graph_->tensor_values.at(name); }
   [[nodiscard]] TensorMeta contiguous(ScalarType dtype, const TensorMeta& like) {
     ValueType type{.dtype = dtype, .device = like.device};
-    for (const SymInt& size : like.sizes) type.shape.push_back(parse_(size));
+    type.shape = exprs(like.sizes);
     return describer_->meta(type);
   }
 
@@ -115,29 +115,31 @@ class GraphWriter {
     return symbolic.is(as_int) ? Expr(symbolic.get(as_int)) : parse_(graph_->sym_int_values.at(symbolic.get(as_name)));
   }
 
-  /// A size or stride in the trace. A symbol that has no example there counts as a number with many divisors.
-  std::int64_t example(const SymInt& size) {
-    const Expr parsed = parse_(size);
-    SymbolValues values;
-    for_each_symbol(parsed, [&](const std::string& name) {
-      const std::int64_t* known = describer_->examples().find(name);
-      values[name] = known != nullptr ? *known : 24;
-    });
-    return evaluate_size(parsed, values);
+  /// A position on an axis of a tensor, counted from its start. A negative `index` counts from the end.
+  Argument from_start(const Argument& index, const std::string& tensor, std::size_t axis) {
+    const Truth is_negative = is_less(expr(index), 0, *ranges_);
+    if (is_negative == Truth::no) return index;
+    const Argument length = size(tensor, axis);
+    if (is_negative == Truth::yes) return sum(length, index);
+    const Argument divisor = length.is(as_int) ? Argument(as_int, std::max<std::int64_t>(length.get(as_int), 1))
+                                               : operation("torch.sym_max", ExprKind::max, length, {as_int, 1});
+    return operation("operator.mod", ExprKind::modulo, index, divisor);
   }
 
-  /// Whether two tensors of one shape have the same strides, wherever those matter.
-  bool have_same_strides(const TensorMeta& a, const TensorMeta& b) {
-    if (a.strides.size() != a.sizes.size() || a.strides.size() != b.strides.size()) return false;
-    for (std::size_t i = 0; i < a.sizes.size(); ++i) {
-      if (example(a.sizes[i]) != 1 && example(a.strides[i]) != example(b.strides[i])) return false;
-    }
-    return true;
-  }
+  Truth are_equal(const SymInt& a, const SymInt& b) { return is_equal(parse_(a), parse_(b), *ranges_); }
 
-  bool is_contiguous(const TensorMeta& tensor) { return have_same_strides(tensor, contiguous(tensor.dtype, tensor)); }
-  /// Laid out as a new tensor is.
-  bool is_plain(const TensorMeta& tensor) { return is_contiguous(tensor) && example(tensor.storage_offset) == 0; }
+  /// Compares the strides of two tensors of one shape.
+  StrideMatch match(const TensorMeta& a, const TensorMeta& b) {
+    return match_strides(exprs(a.sizes), exprs(a.strides), exprs(b.strides), *ranges_);
+  }
+  StrideMatch match_contiguous(const TensorMeta& tensor) { return match(tensor, contiguous(tensor.dtype, tensor)); }
+
+  /// Whether it is proved to be contiguous at every size.
+  bool is_contiguous(const TensorMeta& tensor) { return match_contiguous(tensor) == StrideMatch::same; }
+  /// Whether it is proved to be laid out as a new tensor is.
+  bool is_plain(const TensorMeta& tensor) {
+    return are_equal(tensor.storage_offset, {as_int, 0}) == Truth::yes && is_contiguous(tensor);
+  }
 
   /// Removes the added nodes that turned out not to be needed. `needed` has names that are used outside the graph.
   void finish(Dict<bool> needed) {
@@ -155,6 +157,16 @@ class GraphWriter {
     std::size_t size = 0;
     for (const auto& [key, text] : metadata) size += sizeof(std::string) + key.size() + text.size();
     return size;
+  }
+
+  std::vector<Expr> exprs(const std::vector<SymInt>& sizes) {
+    std::vector<Expr> all;
+    for (const SymInt& each : sizes) all.push_back(parse_(each));
+    return all;
+  }
+
+  Argument operation(std::string_view op, ExprKind kind, const Argument& a, const Argument& b) {
+    return add_number(node(op, {{"a", a}, {"b", b}}), describer_->size(Expr::apply(kind, {expr(a), expr(b)})));
   }
 
   void add_helper(Node made, const std::string& name, Argument result) {
@@ -175,6 +187,7 @@ class GraphWriter {
   Graph* graph_;
   const OpSignatures* signatures_;
   Describer<>* describer_;
+  const Dict<RangeConstraint>* ranges_;
   NamePool<> names_;
   ExprCache<> parse_;
   Dict<std::string> metadata_;

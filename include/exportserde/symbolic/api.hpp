@@ -119,10 +119,17 @@ template <class = void>
                                                                    std::span<const Expr> strides,
                                                                    const Dict<RangeConstraint>& ranges);
 
-/// Whether it is proved that the strides `a` and `b` put each element of a tensor in the same place.
+/// What is proved of two lists of strides for one shape, as long as the tensor has elements.
+enum class StrideMatch : std::uint8_t {
+  same,                    ///< They put each element in the same place.
+  different,               ///< They never do.
+  different_on_long_axes,  ///< They can only do so where a dynamic axis has the length 1.
+  unknown,
+};
+
 template <class = void>
-[[nodiscard]] bool are_same_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
-                                    const Dict<RangeConstraint>& ranges);
+[[nodiscard]] StrideMatch match_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
+                                        const Dict<RangeConstraint>& ranges);
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -44,6 +44,17 @@ class StrideProver {
     return longer.decide(Expr::apply(ExprKind::equal, {a, b})) == Truth::yes;
   }
 
+  /// Whether an axis of this size is always longer than 1, and its two strides are never equal.
+  bool differ(const Expr& size, const Expr& a, const Expr& b) {
+    return prover_.decide(Expr::apply(ExprKind::greater, {size, 1})) == Truth::yes &&
+           prover_.decide(Expr::apply(ExprKind::equal, {a, b})) == Truth::no;
+  }
+
+  /// Narrows all later answers to where an axis of this size is longer than 1, if it can be.
+  void assume_long(const Expr& size) {
+    if (!is_trivial(size)) prover_.assume_at_least(size, 2);
+  }
+
  private:
   static constexpr std::size_t max_rank = 64;
 
@@ -92,18 +103,23 @@ std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes
 }
 
 template <class>
-bool are_same_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
-                      const Dict<RangeConstraint>& ranges) {
-  if (a.size() != sizes.size() || b.size() != sizes.size()) return false;
-  if (std::ranges::equal(a, b)) return true;
+StrideMatch match_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
+                          const Dict<RangeConstraint>& ranges) {
+  if (a.size() != sizes.size() || b.size() != sizes.size()) return StrideMatch::unknown;
+  if (std::ranges::equal(a, b)) return StrideMatch::same;
   try {
     StrideProver<> prover(sizes, ranges);
+    std::vector<std::size_t> doubtful;
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-      if (!prover.agree(sizes[axis], a[axis], b[axis])) return false;
+      if (!prover.agree(sizes[axis], a[axis], b[axis])) doubtful.push_back(axis);
     }
-    return true;
+    if (doubtful.empty()) return StrideMatch::same;
+    const auto differs = [&](std::size_t axis) { return prover.differ(sizes[axis], a[axis], b[axis]); };
+    if (std::ranges::any_of(doubtful, differs)) return StrideMatch::different;
+    for (const Expr& size : sizes) prover.assume_long(size);
+    return std::ranges::any_of(doubtful, differs) ? StrideMatch::different_on_long_axes : StrideMatch::unknown;
   } catch (const Error&) {
-    return false;
+    return StrideMatch::unknown;
   }
 }
 

@@ -114,6 +114,18 @@ TEST_CASE("a dense order is proved from the strides") {
   CHECK_FALSE(order_of({"2", "3"}, {"1"}));
 }
 
+TEST_CASE("strides are the same or differ by proof") {
+  using es::detail::StrideMatch;
+  using Texts = std::vector<std::string>;
+  const auto match = [](const Texts& sizes, const Texts& a, const Texts& b) {
+    return es::detail::match_strides(parsed(sizes), parsed(a), parsed(b), {});
+  };
+  CHECK(match({"s0", "1", "u0"}, {"Max(1, u0)", "5", "1"}, {"u0", "u0", "1"}) == StrideMatch::same);
+  CHECK(match({"s0", "2", "3"}, {"6", "1", "2"}, {"6", "3", "1"}) == StrideMatch::different);
+  CHECK(match({"s0", "s1"}, {"1", "s0"}, {"s1", "1"}) == StrideMatch::different_on_long_axes);
+  CHECK(match({"2", "4*(s0//4)"}, {"s0", "1"}, {"4*(s0//4)", "1"}) == StrideMatch::unknown);
+}
+
 /// Random expressions over `s0`, `s1` and `u0`.
 class RandomExprs {
  public:
