@@ -27,7 +27,7 @@ const fuzz::Target& chosen_target() {
   for (const fuzz::Target& target : fuzz::targets) {
     if (name != nullptr && target.name == name) return target;
   }
-  std::cerr << "set EXPORTSERDE_FUZZ to codecs, texts, zip, pickle or archive\n";
+  std::cerr << "set EXPORTSERDE_FUZZ to codecs, texts, zip, pickle, archive, passes or onnx\n";
   std::exit(2);
 }
 

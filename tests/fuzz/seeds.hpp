@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
 #include <set>
 #include <string>
 #include <vector>
@@ -72,6 +73,12 @@ inline Seeds seeds(const std::filesystem::path& fixtures) {
   for (std::size_t row = 0; row < es::detail::op_table.size(); row += 60) {
     const std::string_view text = es::detail::op_table.at(row);
     all["texts"].insert(es::detail::concat({"op", text.substr(text.find('('))}));
+  }
+  std::mt19937 random(1);
+  for (int count = 0; count < 40; ++count) {  // Any bytes make a program.
+    std::string bytes(300, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    for (const char* target : {"passes", "onnx"}) all[target].insert(bytes);
   }
   for (const auto& path : files_below(fixtures / "../fuzz/inputs"))
     all[path.parent_path().filename().string()].emplace(es::detail::read_file(path).text());

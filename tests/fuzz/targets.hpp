@@ -11,7 +11,8 @@
 #include <exportserde/archive.hpp>
 #include <exportserde/graph/provenance.hpp>
 #include <exportserde/graph/resolve.hpp>
-#include <exportserde/onnx/messages.hpp>
+#include <exportserde/onnx.hpp>
+#include <exportserde/passes.hpp>
 #include <exportserde/protobuf.hpp>
 #include <exportserde/symbolic.hpp>
 #include <exportserde/tensor/safetensors.hpp>
@@ -23,6 +24,7 @@
 #include <string_view>
 
 #include "fuzz/container.hpp"
+#include "fuzz/programs.hpp"
 
 namespace fuzz {
 
@@ -98,6 +100,15 @@ inline void use_expression(const es::Expr& expr) {
   es::for_each_symbol(expr, [&](const std::string& name) { values[name] = std::ssize(name) - 2; });
   attempt([&] { return es::evaluate(expr, values); });
   attempt([&] { return es::bounds(expr, {{"s0", {2, {}}}, {"s77", {0, 64}}, {"u0", {-5, 5}}}); });
+  const es::Expr normal = surely([&] { return es::simplify(expr); });
+  const es::Truth truth = surely([&] { return es::decide(expr); });
+  attempt([&] {
+    const es::SymExprHint value = es::evaluate(expr, values);
+    if (value.is(es::as_bool))
+      require(truth != (value.get(es::as_bool) ? es::Truth::no : es::Truth::yes), "a proof is wrong");
+    if (value.is(es::as_int) && normal.kind() != es::ExprKind::real)
+      require(es::evaluate(normal, values) == value, "the normal form has another value");
+  });
   attempt([&] { return es::parse_expr(es::to_string(expr)); });
   attempt([&] { return es::parse_expr(es::to_sympy(expr)); });
 }
@@ -194,12 +205,66 @@ inline void archive(std::string_view input) {
   if (is_sound) surely([&] { return es::load(saved); });
 }
 
+/// Runs each pass on a program that is made of the input, and then some of them in a row.
+inline void passes(std::string_view input) {
+  using Pass = bool (*)(es::Model&);
+  static constexpr auto all = std::to_array<Pass>({
+      [](es::Model& model) { return es::make_functional(model); },
+      [](es::Model& model) { return es::remove_dead_code(model); },
+      [](es::Model& model) { return es::remove_no_ops(model); },
+      [](es::Model& model) { return es::inline_grad_mode(model); },
+      [](es::Model& model) { return es::canonicalize(model); },
+      [](es::Model& model) { return es::move_to_device(model, {.type = "cuda"}); },
+      [](es::Model& model) { return es::make_containers_plain(model); },
+      [](es::Model& model) { return es::remove_stack_traces(model); },
+      [](es::Model& model) { return es::trim_storages(model, limits); },
+      [](es::Model& model) { return es::zero_example_inputs(model); },
+      [](es::Model& model) { return es::apply_checkpoint(model, {model.state_dict}, {.limits = limits}).empty(); },
+  });
+  Choices choose(input);
+  const es::Model original = program_from(choose);
+  const bool resolves = attempt([&] { return es::resolve(original); });
+  const auto run = [&](Pass pass, es::Model& model) {
+    attempt([&] { return pass(model); });
+    if (resolves) surely([&] { return es::resolve(model); });
+  };
+  for (const Pass pass : all) {
+    es::Model copy = original;
+    run(pass, copy);
+  }
+  es::Model model = original;
+  for (int count = 0; count < 3; ++count) run(choose.among(all), model);
+  const es::ResolvedModel resolved = es::resolve(model);
+  surely([&] { return es::input_guards(resolved); });
+}
+
+/// Converts such a program, with options that the input also chooses.
+inline void onnx(std::string_view input) {
+  Choices choose(input);
+  const es::OnnxOptions options{.opset = choose.among({20, 18, 23, 19, 21, 22}),
+                                .fold_weights = !choose.one_in(3),
+                                .fuse_conv_bn = !choose.one_in(3),
+                                .export_params = !choose.one_in(8),
+                                .keep_initializers_as_inputs = choose.one_in(8),
+                                .param_names = !choose.one_in(8),
+                                .limits = limits,
+                                .state_as_inputs = choose.one_in(4)};
+  es::Bytes bytes;
+  es::to_onnx(program_from(choose), bytes, options);
+  surely([&] { return es::from_protobuf<es::onnx::ModelProto>(bytes); });
+}
+
 struct Target {
   std::string_view name;
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 5> targets{
-    {{"codecs", codecs}, {"texts", texts}, {"zip", zip}, {"pickle", pickle}, {"archive", archive}}};
+inline constexpr std::array<Target, 7> targets{{{"codecs", codecs},
+                                                {"texts", texts},
+                                                {"zip", zip},
+                                                {"pickle", pickle},
+                                                {"archive", archive},
+                                                {"passes", passes},
+                                                {"onnx", onnx}}};
 
 }  // namespace fuzz

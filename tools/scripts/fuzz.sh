@@ -9,11 +9,17 @@ folder=${FUZZ_FOLDER:-build/fuzz}
 mkdir -p "$folder"
 export ASAN_OPTIONS=${ASAN_OPTIONS:-malloc_context_size=2}
 
-if [ ! -e "$folder/fuzz" ] || [ -n "$(find include tests/fuzz -name '*pp' -newer "$folder/fuzz")" ]; then
-  "${CXX:-clang++-19}" -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-    -D_GLIBCXX_ASSERTIONS -DEXPORTSERDE_FIXTURES="\"$PWD/tests/fixtures\"" -Iinclude -Itests tests/fuzz/main.cpp -lz \
-    -o "$folder/fuzz"
+# The library is compiled in its units, so that only those are built again that a fix touches.
+compiler=${CXX:-clang++-19}
+flags="-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+[ -e "$folder/library/build.ninja" ] || CXX=$compiler cmake -S . -B "$folder/library" -G Ninja -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_CXX_FLAGS="$flags" >/dev/null
+cmake --build "$folder/library" --target exportserde-compiled
+if [ ! -e "$folder/main.o" ] || [ -n "$(find include tests/fuzz -name '*pp' -newer "$folder/main.o")" ]; then
+  $compiler -std=c++20 $flags -DEXPORTSERDE_SEPARATE_COMPILATION -DEXPORTSERDE_FIXTURES="\"$PWD/tests/fixtures\"" \
+    -Iinclude -Itests -c tests/fuzz/main.cpp -o "$folder/main.o"
 fi
+$compiler -fsanitize=fuzzer,address,undefined "$folder/main.o" "$folder/library/libexportserde-compiled.a" -lz -o "$folder/fuzz"
 EXPORTSERDE_FUZZ=zip EXPORTSERDE_FUZZ_SEEDS=$folder/corpus "$folder/fuzz" -runs=0 2>"$folder/seeds.log"
 
 run() {
@@ -25,7 +31,7 @@ run() {
 }
 
 runs=()
-for target in ${targets:-codecs texts zip pickle archive}; do
+for target in ${targets:-codecs texts zip pickle archive passes onnx}; do
   run "$target" &
   runs+=($!)
 done
