@@ -21,6 +21,8 @@
 #include "exportserde/graph/edit_checks.hpp"
 #include "exportserde/graph/editing.hpp"
 #include "exportserde/graph/graph_resolver.hpp"
+#include "exportserde/graph/guard_sources.hpp"
+#include "exportserde/graph/guards.hpp"
 #include "exportserde/graph/model_resolver.hpp"
 #include "exportserde/graph/op_table.hpp"
 #include "exportserde/graph/python_names.hpp"

@@ -14,6 +14,7 @@
 #include "exportserde/onnx/builder.hpp"
 #include "exportserde/onnx/complex.hpp"
 #include "exportserde/onnx/custom_calls.hpp"
+#include "exportserde/onnx/dimensions.hpp"
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/dtypes.hpp"
 #include "exportserde/onnx/emit.hpp"

@@ -1,6 +1,7 @@
-// Lists the operators that convert to ONNX, and converts with a user's lowering.
+// Lists the operators that convert to ONNX, converts with a user's lowering, and reads and writes ONNX.
 #include <exportserde/archive.hpp>
 #include <exportserde/onnx.hpp>
+#include <fstream>
 #include <iostream>
 
 #include "support/driver.hpp"
@@ -35,7 +36,14 @@ void convert_with_custom_lowering(const support::Arguments& arguments) {
   es::to_onnx(es::load(arguments.at(0)).model(), std::filesystem::path(arguments.at(1)), options);
 }
 
-const bool added = support::add_driver("onnx-operators", print_operators) &&
+/// Reads an ONNX model into the library's messages, and writes those to a second file.
+void rewrite(const support::Arguments& arguments) {
+  const auto model = es::from_protobuf<es::onnx::ModelProto>(es::bytes_of(support::contents(arguments.at(0))));
+  std::ofstream(std::filesystem::path(arguments.at(1)), std::ios::binary) << es::text_of(es::to_protobuf(model));
+}
+
+const bool added = support::add_driver("onnx-rewrite", rewrite) &&
+                   support::add_driver("onnx-operators", print_operators) &&
                    support::add_driver("onnx-operator-table", print_table) &&
                    support::add_driver("onnx-custom", convert_with_custom_lowering);
 

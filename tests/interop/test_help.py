@@ -20,7 +20,7 @@ OPTIONS = {
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
     "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params"
-    " --keep-initializers-as-inputs --no-param-names --external-data --weights-out --dim",
+    " --keep-initializers-as-inputs --no-param-names --external-data --weights-out --dim --state-as-inputs",
 }
 
 

@@ -101,6 +101,7 @@ struct OnnxArguments {
   bool fuse_conv_bn = false;
   bool no_export_params = false;
   bool keep_initializers_as_inputs = false;
+  bool state_as_inputs = false;
   bool no_param_names = false;
   bool external_data = false;
   std::vector<DimArgument> dims;

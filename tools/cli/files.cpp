@@ -35,6 +35,12 @@ es::Archive with_warnings_shown(es::Archive archive) {
 
 es::Archive load(const Input& input) { return with_warnings_shown(with_chosen_model(load_whole(input), input)); }
 
+es::Archive load_to_interpret(const Input& input) {
+  es::Archive archive = with_chosen_model(load_whole(input), input);
+  archive.origin.warnings = archive.origin.program_warnings;
+  return with_warnings_shown(std::move(archive));
+}
+
 Rewrite load_to_rewrite(const Input& input) {
   es::Archive whole = load_whole(input);
   const bool keeps_all = (!input.model || whole.models.size() == 1) && whole.origin.format != es::Format::etrecord;

@@ -17,6 +17,9 @@ inline bool is_bare(es::Format format) { return format == es::Format::json || fo
 /// The archive, with only the chosen model if one is chosen. It prints the warnings.
 es::Archive load(const Input& input);
 
+/// The same for a command that only goes by what the program computes. It prints no warning about anything else.
+es::Archive load_to_interpret(const Input& input);
+
 /// An archive that is to be written again.
 struct Rewrite {
   es::Archive archive;  ///< A chosen model has the name that `torch.export.load` looks for.

@@ -80,6 +80,11 @@ void print_model(const std::string& name, const Json& model) {
   print_section("symbols", model.at("symbols"), [](const std::string& symbol, const Json& range) {
     return Row{es::printable(symbol), plain(range.at("min")) + ".." + plain(range.at("max"))};
   });
+  print_section("equal symbols", model.at("equal_symbols"), [](const std::string& symbol, const Json& first) {
+    return Row{es::printable(symbol) + " == " + plain(first)};
+  });
+  print_section("guards", model.at("guards"),
+                [](const std::string&, const Json& guard) { return Row{plain(guard.at("text"))}; });
   print_section("state dict", model.at("state_dict"), tensor_row);
   print_section("constants", model.at("constants"), tensor_row);
   print_section("example inputs", model.at("example_inputs"), tensor_row);

@@ -93,6 +93,31 @@ void add_inputs_and_outputs(const es::GraphModule& module, Json::Object& facts) 
   facts["mutations"] = mutations;
 }
 
+/// The guards of a program that does not resolve are all shown, since nothing can be proved of them.
+es::InputGuards guards_of(const es::Model& model) {
+  es::InputGuards all;
+  if (model.program.guards_code.empty() && model.program.range_constraints.empty()) return all;
+  try {
+    return es::input_guards(es::resolve(model));
+  } catch (const es::Error&) {
+    for (const std::string& text : model.program.guards_code) all.narrowing.push_back({text});
+    return all;
+  }
+}
+
+void add_guards(const es::Model& model, Json::Object& facts) {
+  const es::InputGuards found = guards_of(model);
+  Json::List guards;
+  for (const es::Guard& guard : found.narrowing) {
+    guards.emplace_back(Json::Object{{"text", guard.text},
+                                     {"condition", guard.condition ? Json(to_string(*guard.condition)) : Json()}});
+  }
+  Json::Object equal_symbols;
+  for (const auto& [name, first] : found.equal_symbols) equal_symbols[name] = first.name();
+  facts["guards"] = guards;
+  facts["equal_symbols"] = equal_symbols;
+}
+
 class Describer {
  public:
   /// Without a hasher there are no digests.
@@ -112,6 +137,7 @@ class Describer {
     Json::Object facts{{"torch_version", program.torch_version}, {"targets", targets}};
     add_inputs_and_outputs(program.graph_module, facts);
     facts["symbols"] = symbols;
+    add_guards(model, facts);
     facts["state_dict"] = table(model.state_dict);
     facts["constants"] = table(model.constants);
     facts["example_inputs"] = model.example_inputs ? examples(*model.example_inputs) : Json();

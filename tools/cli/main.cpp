@@ -241,6 +241,8 @@ class Program {
     options.add_flag("--no-export-params", arguments.no_export_params, "Makes the weights inputs, and stores none");
     options.add_flag("--keep-initializers-as-inputs", arguments.keep_initializers_as_inputs,
                      "Lists the weights as inputs too");
+    options.add_flag("--state-as-inputs", arguments.state_as_inputs,
+                     "Makes the buffers that the model writes to inputs");
     options.add_flag("--no-param-names", arguments.no_param_names, "Numbers the weights");
     options.add_flag("--external-data", arguments.external_data, "Writes large tensors to OUT.data, as above 2 GiB");
     options

@@ -51,7 +51,7 @@ int ops(const OpsArguments& arguments) {
   paths.prints();
   if (arguments.not_in) paths.reads(input_path(*arguments.not_in));  // Last, so that `>> LIST` may add to the list.
   const std::set<std::string> known = arguments.not_in ? read_list(*arguments.not_in) : std::set<std::string>();
-  const es::Archive archive = load(arguments.input);
+  const es::Archive archive = load_to_interpret(arguments.input);
   std::map<std::string, std::size_t> counts;
   for (const auto& item : archive.models) {
     for_each_graph(item.second.program.graph_module.graph, [&](const es::Graph& graph) {

@@ -8,7 +8,7 @@ namespace cli {
 
 int print(const PrintArguments& arguments) {
   Paths({arguments.input.path}).prints();
-  const es::Archive archive = load(arguments.input);
+  const es::Archive archive = load_to_interpret(arguments.input);
   const es::TextOptions options{.defaults = arguments.defaults};
   if (arguments.dot) {
     std::cout << to_dot(es::resolve(archive.model()), options);

@@ -67,6 +67,7 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   }
   Origin& origin = loading.archive().origin;
   origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
+  origin.program_warnings.insert(origin.program_warnings.end(), old.warnings.begin(), old.warnings.end());
   for (auto& [text_now, spelling] : old.size_spellings) origin.internal.size_spellings[text_now] = std::move(spelling);
   adopt_version(model.program, loading, old.is_executorch);
 }

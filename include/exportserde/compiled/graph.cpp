@@ -1,5 +1,6 @@
 // The resolved view, compiled once.
 #include "exportserde/graph/dot.hpp"
+#include "exportserde/graph/guards.hpp"
 #include "exportserde/graph/model_resolver.hpp"
 #include "exportserde/graph/signature_parser.hpp"
 #include "exportserde/graph/signature_table.hpp"
@@ -23,6 +24,7 @@ template ResolvedModel resolve(const Model&, OpSignatures);
 template std::string type_text(const Value&);
 template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
 template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template InputGuards input_guards(const ResolvedModel&);
 template std::string to_text(const ResolvedModel&, const TextOptions&);
 template std::string to_dot(const ResolvedModel&, const TextOptions&);
 

@@ -1,4 +1,4 @@
-// Binding the sizes of a model, showing it, and replacing its weights.
+// Binding the sizes of a model, reading its guards, showing it, and replacing its weights.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,29 @@ struct Sizes {
 /// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
 template <class = void>
 [[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes);
+
+/// A condition that tracing has put on the inputs. The graph may compute something else where it does not hold.
+struct Guard {
+  std::string text{};  ///< An item of `guards_code`, or the expression that a call of the graph asserts.
+  /// The same in the symbols of the inputs' shapes. Unset if the text is not understood.
+  std::optional<Expr> condition{};
+};
+
+/// What `input_guards` finds.
+struct InputGuards {
+  /// The guards that may rule out sizes within the ranges of the symbols.
+  std::vector<Guard> narrowing{};
+  /// For each symbol that guards make equal to that of an earlier axis, the earliest of those. `substitute` takes it.
+  Dict<Expr> equal_symbols{};
+};
+
+/// What a model asks of the dynamic sizes of its inputs beyond their shapes and ranges, by its guards and by those of
+/// its assertions that depend on no data. A guard is left out only if it is proved to follow from the ranges and the
+/// equal symbols, or if it is about no dynamic size.
+///
+///     for (const Guard& guard : input_guards(resolved).narrowing) std::cerr << printable(guard.text) << '\n';
+template <class = void>
+[[nodiscard]] InputGuards input_guards(const ResolvedModel& model);
 
 /// For `to_text` and `to_dot`.
 struct TextOptions {

@@ -11,9 +11,8 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
-#include "exportserde/schema/tree_api.hpp"
+#include "exportserde/graph/guard_sources.hpp"
 #include "exportserde/symbolic/evaluate.hpp"
-#include "exportserde/symbolic/guard_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -67,7 +66,7 @@ class SizeBinder {
     }
     std::size_t position = 0;
     for (const Port& input : model_->inputs()) {
-      const std::vector<std::string> spellings = guard_spellings(input, position++);
+      const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
       if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
       const bool is_tensor = input.value->kind == ValueKind::tensor;
       const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
@@ -95,28 +94,6 @@ class SizeBinder {
       fixed.push_back(*size.integer());
     }
     return fixed;
-  }
-
-  /// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
-  [[nodiscard]] std::vector<std::string> guard_spellings(const Port& input, std::size_t position) const {
-    std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
-    std::string path = input.path;
-    std::ranges::replace(path, '"', '\'');
-    if (path.starts_with("kwargs[")) {
-      const std::string steps = path.substr(path.find('['));
-      spellings.push_back("L" + steps);
-      spellings.push_back(std::string(any_kwargs) + steps);
-    }
-    const ModuleCallSignature* call = root_signature(model_->model().program);
-    if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
-    std::size_t index = 0;
-    std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
-    if (index >= call->forward_arg_names->size()) return spellings;
-    const std::string& name = (*call->forward_arg_names)[index];
-    if (name.size() > max_path_size) return spellings;
-    const std::string steps = path.substr(path.find(']') + 1);
-    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
-    return spellings;
   }
 
   void check(const Axis& axis) const {
@@ -149,16 +126,11 @@ class SizeBinder {
     }
     SymbolValues values;
     for_each_symbol(*guard, [&](const std::string& name) {
-      const std::int64_t* known = sources_.find(name);
-      if (known == nullptr) known = sources_.find(concat({any_kwargs, name.substr(name.find(']') + 1)}));
-      if (known != nullptr) values[name] = *known;
+      if (const std::int64_t* known = find_guard_source(sources_, name)) values[name] = *known;
     });
     if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
     if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
   }
-
-  /// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
-  static constexpr std::string_view any_kwargs = "**";
 
   const ResolvedModel* model_;
   std::vector<Axis> axes_;

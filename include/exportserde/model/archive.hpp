@@ -43,6 +43,9 @@ struct Origin {
   std::vector<std::string> ignored{};
   std::vector<std::string> warnings{};
   detail::LoadedFile internal{};
+  /// Those of the `warnings` that bear on what a program computes or accepts. The others matter only when the archive
+  /// is saved again, as that the Python attributes of a tensor are not kept.
+  std::vector<std::string> program_warnings{};
 };
 
 /// What `load` returns and `save` takes. Copies share the bytes of weights and entries.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/onnx/dimensions.hpp"
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/names.hpp"
 #include "exportserde/tensor/expansion.hpp"
@@ -24,7 +25,7 @@ Blob raw_data(const Tensor& tensor) {
 template <class = void>
 class Emitter {
  public:
-  Emitter(UniqueNames& names, const Dict<std::string>& dimensions, std::int64_t opset)
+  Emitter(UniqueNames& names, const DimensionNames<>& dimensions, std::int64_t opset)
       : names_(&names), dimensions_(&dimensions), opset_(opset) {}
 
   onnx::GraphProto graph(const Scope& scope, std::string_view name) {
@@ -46,13 +47,8 @@ class Emitter {
   [[nodiscard]] onnx::ValueInfoProto description(Val value) const {
     onnx::TensorTypeProto type{data_type(value.dtype())};
     if (value.has_shape()) type.shape.emplace(onnx::TensorShapeProto());
-    for (const Expr& size : value->type.shape.value_or(Shape())) {
-      onnx::Dimension& dimension = type.shape->dim.emplace_back();
-      dimension.dim_value = size.integer();
-      if (size.integer()) continue;
-      std::string name = dimension_name(size, *dimensions_);
-      if (to_string(size).find('#') == std::string::npos) dimension.dim_param = std::move(name);
-    }
+    for (const Expr& size : value->type.shape.value_or(Shape()))
+      type.shape->dim.push_back(dimensions_->dimension(size));
     return {.name = value->name, .type = onnx::TypeProto{std::move(type)}};
   }
 
@@ -102,7 +98,7 @@ class Emitter {
 
   UniqueNames* names_;
   UniqueNames node_names_;
-  const Dict<std::string>* dimensions_;
+  const DimensionNames<>* dimensions_;
   std::int64_t opset_;
   Dict<bool> domains_;
   const Call* last_origin_ = nullptr;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/api.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
@@ -46,7 +47,8 @@ class Exporter {
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
-    const Dict<std::string> dimensions = dimension_names();
+    const InputGuards guards = input_guards(*source_);
+    const DimensionNames<> dimensions = dimension_names(guards, result);
     Emitter<> emitter(names_, dimensions, options_->opset);
     onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
                            .producer_name = "exportserde",
@@ -58,8 +60,12 @@ class Exporter {
       proto.opset_import.push_back({domain.first, version != nullptr ? *version : 1});
     }
     for (std::size_t i = 0; i < output_notes_.size(); ++i) proto.graph.output[i].metadata_props = output_notes_[i];
+    for (const auto& [position, state] : numbered_states_) {
+      if (state->is_named) proto.graph.output[position].metadata_props["updates"] = state->name;
+    }
     for (const Val value : initializers) add_initializer(value, emitter, proto.graph, result);
     warn(initializers, result);
+    record(guards, proto, result);
     return proto;
   }
 
@@ -83,8 +89,18 @@ class Exporter {
   }
 
   [[nodiscard]] Vals stored_among(Vals initializers) const {
-    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
+    std::erase_if(initializers, [&](Val value) { return !is_stored(value); });
     return initializers;
+  }
+
+  /// Whether the file has the data of a weight or a constant.
+  [[nodiscard]] bool is_stored(Val value) const {
+    return value->sources.empty() || (options_->export_params && !(value->is_state && options_->state_as_inputs));
+  }
+
+  /// Whether a weight or a constant is listed among the inputs.
+  [[nodiscard]] bool can_be_fed(Val value) const {
+    return !is_stored(value) || (!value->sources.empty() && options_->keep_initializers_as_inputs);
   }
 
   /// A value for each input of the program's graph, or none for a literal or an object.
@@ -94,8 +110,13 @@ class Exporter {
       if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
       names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
     }
+    for (const Mutation& mutation : source_->mutations()) {
+      Val& state = by_index[mutation.target->index];
+      if (mutation.target->weight != nullptr && !state) state = state_value(*mutation.target->weight);
+    }
     for (const Weight& weight : source_->weights()) {
-      const Val value = by_index[weight.value->index] = weight_value(weight);
+      Val& value = by_index[weight.value->index];
+      if (!value) value = weight_value(weight);
       if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
     }
     for (const Port& port : source_->inputs()) {
@@ -110,21 +131,48 @@ class Exporter {
     return all;
   }
 
-  /// Tied weights share one value, which has the first of their names in the state dict.
-  Val weight_value(const Weight& weight) {
-    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
-      unsupported({"the model lacks the weight ", quote(weight.name),
-                   "; give it one with apply_checkpoint, or set export_params to false"});
+  /// The data of a weight, or only its dtype and shape if the model lacks it.
+  static Tensor data_of(const Weight& weight) {
     const Tensor described = tensor_like(*weight.value->meta);
     const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
     if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
       fail(ErrorCode::malformed,
            {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
     }
+    return tensor;
+  }
+
+  void require_data(const Weight& weight) const {
+    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
+      unsupported({"the model lacks the weight ", quote(weight.name),
+                   "; give it one with apply_checkpoint, or set export_params to false"});
+  }
+
+  /// What the model writes to is a weight under its own name, whether or not the state dict has it.
+  Val state_value(const Weight& weight) {
+    if (!options_->state_as_inputs) require_data(weight);
+    const Tensor tensor = data_of(weight);
+    const Val state = states_[weight.name] = graph_.initializer(as_real(tensor), {weight.name});
+    state->is_state = true;
+    names_.reserve(weight.name);
+    const std::string key = view_key(tensor);
+    if (!key.empty() && !states_by_view_.contains(key)) states_by_view_[key] = state;
+    return state;
+  }
+
+  /// Tied weights share one value, which has the first of their names in the state dict. A weight that is tied to one
+  /// that the model writes to changes with it, and so is that state.
+  Val weight_value(const Weight& weight) {
+    require_data(weight);
+    const Tensor tensor = data_of(weight);
+    if (const Val* state = states_by_view_.find(view_key(tensor))) {
+      aliases_[(*state)->sources[0]].emplace_back(weight.name);
+      return *state;
+    }
     const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const bool is_weight = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
     const std::string_view name = tied != nullptr ? tied->front() : weight.name;
-    if (!is_state) {
+    if (!is_weight) {
       const Val constant = graph_.initializer(as_real(tensor));
       constant->name = name;
       return constant;
@@ -161,8 +209,12 @@ class Exporter {
       add(all[static_cast<std::size_t>(port.argument - first)], output_name(port), {});
     for (const Gradient& gradient : source_->gradients())
       add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
-    for (const Mutation& mutation : source_->mutations())
+    for (const Mutation& mutation : source_->mutations()) {
+      const Weight* weight = mutation.target->weight;
+      if (weight != nullptr && !options_->param_names && by_value[mutation.value->index])
+        numbered_states_[values.size()] = states_.at(weight->name);
       add_about(*mutation.target, mutation.value, "_updated", "updates");
+    }
     if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
     graph_.set_outputs(values);
     for (std::size_t i = 0; i < wishes.size(); ++i) {
@@ -179,11 +231,11 @@ class Exporter {
   }
 
   /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
-  /// the constants.
+  /// the constants. A state that is never read stays if it is an input, so that each update can be fed back.
   Vals named_initializers() {
     Vals used;
     for (Wire& wire : graph_.wires()) {
-      if (wire.data && wire.uses != 0) used.emplace_back(&wire);
+      if (wire.data && (wire.uses != 0 || (wire.is_state && can_be_fed(Val(&wire))))) used.emplace_back(&wire);
     }
     const auto place = [&](Val value) {
       return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
@@ -211,8 +263,8 @@ class Exporter {
     return is_known || value == nullptr ? given : label_of(*value);
   }
 
-  [[nodiscard]] Dict<std::string> dimension_names() {
-    Dict<std::string> names;
+  [[nodiscard]] DimensionNames<> dimension_names(const InputGuards& guards, OnnxResult& result) {
+    DimensionNames<> names(guards.equal_symbols);
     const Vals& inputs = graph_.top().inputs;
     for (const OnnxDim& dim : options_->dims) {
       const std::string wanted = name_of_input(dim.input);
@@ -224,10 +276,14 @@ class Exporter {
       if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
       const Expr& size = input->shape()[dim.axis];
       if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
-      std::string& name = names[to_string(size)];
+      std::string& name = names.given_to(size);
       if (dim.name.empty()) reject({"the name is empty"});
       if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
       name = dim.name;
+      if (!is_numeral(name)) continue;
+      result.warnings.push_back(
+          concat({"axis ", dim.axis, " of ", quote(dim.input), " stays dynamic, and is only named ", quote(name),
+                  "; to fix its size, export the model with that size"}));
     }
     return names;
   }
@@ -241,11 +297,19 @@ class Exporter {
       if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
     }
     if (is_weight) result.weights[value->name] = *value->data;
-    if (is_weight && (options_->keep_initializers_as_inputs || !options_->export_params)) {
-      graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    if (can_be_fed(value)) graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    if (is_stored(value)) graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+  }
+
+  /// An ONNX model cannot refuse sizes, so its users must hear of each guard.
+  static void record(const InputGuards& guards, onnx::ModelProto& proto, OnnxResult& result) {
+    std::vector<std::string> texts;
+    for (const Guard& guard : guards.narrowing) {
+      texts.push_back(guard.text);
+      result.warnings.push_back(concat({"the ONNX model does not check the guard ", quote(guard.text),
+                                        ", and may be wrong for sizes that break it"}));
     }
-    if (!is_weight || options_->export_params)
-      graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+    if (!texts.empty()) proto.metadata_props["guards"] = to_json(texts);
   }
 
   void warn(const Vals& initializers, OnnxResult& result) const {
@@ -255,7 +319,8 @@ class Exporter {
       result.warnings.push_back(concat({derived.size(), " of the inputs, such as ", quote(derived[0]->name),
                                         ", are folded or fused tensors that no state dict holds"}));
     }
-    const bool lacks_data = std::ranges::any_of(initializers, [](Val value) { return !value->data->has_data(); });
+    const bool lacks_data =
+        std::ranges::any_of(initializers, [](Val value) { return !value->is_state && !value->data->has_data(); });
     if (lacks_data && (options_->fold_weights || options_->fuse_conv_bn)) {
       result.warnings.emplace_back("weights that have no data are neither folded nor fused");
     }
@@ -269,7 +334,10 @@ class Exporter {
   Dict<std::size_t> positions_;                     ///< In the state dict.
   Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
   Dict<Val> weights_;
-  std::map<std::size_t, Val> used_weights_;  ///< By ID.
+  Dict<Val> states_;                            ///< The weights that the model writes to.
+  Dict<Val> states_by_view_;                    ///< The same, by `view_key`.
+  std::map<std::size_t, Val> numbered_states_;  ///< Without `param_names`, by the position of the output that updates.
+  std::map<std::size_t, Val> used_weights_;     ///< By ID.
   Dict<std::vector<std::string>> aliases_;
   std::vector<Dict<std::string>> output_notes_;
 };

@@ -50,6 +50,7 @@ enum class AttributeType : std::int32_t {
   FLOATS = 6,
   INTS = 7,
   STRINGS = 8,
+  TYPE_PROTO = 13,
 };
 // NOLINTEND(readability-identifier-naming, performance-enum-size)
 
@@ -74,7 +75,8 @@ struct TensorProto {
 struct Dimension {
   std::optional<std::int64_t> dim_value{};
   std::optional<std::string> dim_param{};
-  static constexpr Ids<1, 2> ids{};
+  std::string denotation{};
+  static constexpr Ids<1, 2, defaulted(3)> ids{};
 };
 
 struct TensorShapeProto {
@@ -88,9 +90,40 @@ struct TensorTypeProto {
   static constexpr Ids<1, 2> ids{};
 };
 
+struct TypeProto;
+
+struct SequenceTypeProto {
+  std::optional<Box<TypeProto>> elem_type{};
+  static constexpr Ids<1> ids{};
+};
+
+struct MapTypeProto {
+  DataType key_type{};
+  std::optional<Box<TypeProto>> value_type{};
+  static constexpr Ids<1, 2> ids{};
+};
+
+struct OptionalTypeProto {
+  std::optional<Box<TypeProto>> elem_type{};
+  static constexpr Ids<1> ids{};
+};
+
+struct OpaqueTypeProto {
+  std::string domain{};
+  std::string name{};
+  static constexpr Ids<defaulted(1), defaulted(2)> ids{};
+};
+
+/// One of the members whose names end in `_type` is set.
 struct TypeProto {
   std::optional<TensorTypeProto> tensor_type{};
-  static constexpr Ids<1> ids{};
+  std::optional<SequenceTypeProto> sequence_type{};
+  std::optional<MapTypeProto> map_type{};
+  std::string denotation{};
+  std::optional<OpaqueTypeProto> opaque_type{};
+  std::optional<TensorTypeProto> sparse_tensor_type{};
+  std::optional<OptionalTypeProto> optional_type{};
+  static constexpr Ids<1, 4, 5, defaulted(6), 7, 8, 9> ids{};
 };
 
 struct ValueInfoProto {
@@ -114,7 +147,8 @@ struct AttributeProto {
   std::vector<std::int64_t> ints{};
   std::vector<std::string> strings{};
   AttributeType type{};
-  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20)> ids{};
+  std::optional<Box<TypeProto>> tp{};
+  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20), 14> ids{};
 };
 
 struct NodeProto {

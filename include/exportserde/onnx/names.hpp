@@ -1,4 +1,4 @@
-// The names of an ONNX graph's values and dimensions.
+// The names of an ONNX graph's values.
 #pragma once
 
 #include <charconv>
@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "exportserde/graph/resolve.hpp"
-#include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -60,20 +59,6 @@ std::string input_name(const Port& input, const ExportedProgram& program) {
 inline std::string output_name(const Port& output) {
   const std::string name = plain_name(output.path);
   return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
-}
-
-/// The text of a size, with the names that the user gave to it or to its symbols.
-template <class = void>
-std::string dimension_name(const Expr& size, const Dict<std::string>& given) {
-  const std::string text = to_string(size);
-  if (const std::string* name = given.find(text)) return *name;
-  std::string renamed;
-  for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
-    while (is_word_character(text[start]) && end < text.size() && is_word_character(text[end])) ++end;
-    const std::string_view word = std::string_view(text).substr(start, end - start);
-    renamed += given.contains(word) ? given.at(word) : word;
-  }
-  return renamed;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

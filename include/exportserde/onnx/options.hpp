@@ -20,7 +20,8 @@ struct OnnxDim {
   std::string name{};
 };
 
-/// Each option is independent of the others. A weight is a tensor of the state dict, or one derived from those.
+/// Each option is independent of the others. A weight is a tensor of the state dict, one derived from those, or a
+/// buffer that the model writes to.
 struct OnnxOptions {
   std::int64_t opset = 20;  ///< From 18 to 23.
   /// Computes now what depends only on weights, such as the transposition in a linear layer.
@@ -44,6 +45,9 @@ struct OnnxOptions {
   OpSignatures signatures{};
   Progress progress{};
   Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
+  /// Makes each buffer that the model writes to a plain input, beside its output `NAME_updated`. `OnnxResult::weights`
+  /// has the values to start from.
+  bool state_as_inputs = false;
 };
 
 /// What `to_onnx` returns.

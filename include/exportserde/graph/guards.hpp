@@ -1,0 +1,253 @@
+// What a program asks of the sizes of its inputs beyond their shapes and ranges.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/api.hpp"
+#include "exportserde/graph/guard_sources.hpp"
+#include "exportserde/symbolic/decide.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
+template <class = void>
+class GuardReader {
+ public:
+  explicit GuardReader(const ResolvedModel& model) : model_(&model) {
+    for (std::size_t position = 0; const Port& input : model.inputs()) add_input(input, position++);
+  }
+
+  /// The symbols of the inputs, in order, each with its position.
+  [[nodiscard]] const Dict<std::size_t>& symbols() const { return symbols_; }
+
+  /// Those that may bear on a dynamic size, each once.
+  std::vector<Guard> run() {
+    if (symbols_.empty()) return {};
+    for (const std::string& text : model_->model().program.guards_code) add_guard(text);
+    add_assertions(model_->graph());
+    return std::move(guards_);
+  }
+
+ private:
+  /// An input, or one of its sizes or strides. One that is no number has no value.
+  struct Source {
+    std::optional<Expr> value{};
+    bool is_dynamic = false;
+  };
+
+  void add_input(const Port& input, std::size_t position) {
+    const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
+    const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
+      const Source source{value, value && has_input_symbol(*value)};
+      for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
+    };
+    const auto add_size = [&](std::string_view part, const Expr& size) {
+      for_each_symbol(size, [&](const std::string& name) {
+        if (const auto [item, is_new] = symbols_.try_emplace(name); is_new) item->second = symbols_.size();
+      });
+      add(part, size);
+    };
+    if (input.value == nullptr) return add("", literal(*input.argument));
+    if (input.value->kind == ValueKind::object) return;
+    if (input.value->kind != ValueKind::tensor) {
+      has_number_input_ = true;
+      return add_size("", input.value->expr);
+    }
+    for (std::size_t i = 0; const Expr& size : input.value->shape) add_size(concat({".size()[", i++, "]"}), size);
+    for (std::size_t i = 0; const SymInt& stride : input.value->meta->strides)
+      add(concat({".stride()[", i++, "]"}), parsed(stride));
+    add(".storage_offset()", parsed(input.value->meta->storage_offset));
+  }
+
+  static std::optional<Expr> literal(const Argument& argument) {
+    if (argument.is(as_int)) return argument.get(as_int);
+    if (argument.is(as_float)) return Expr::real(argument.get(as_float));
+    return argument.is(as_bool) ? std::optional(Expr::boolean(argument.get(as_bool))) : std::nullopt;
+  }
+
+  /// `resolve` does not read strides, so they need not parse.
+  static std::optional<Expr> parsed(const SymInt& stride) {
+    try {
+      return to_expr(stride);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  void add(const std::string& text, std::optional<Expr> condition) {
+    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
+  }
+
+  void add_guard(const std::string& text) {
+    try {
+      const Expr guard = parse_guard(text);
+      Dict<Expr> values;
+      bool is_understood = true;
+      bool may_bear = false;
+      for_each_symbol(guard, [&](const std::string& name) {
+        const Source* source = find_guard_source(sources_, name);
+        may_bear = may_bear || (source != nullptr ? source->is_dynamic : may_name_size(name));
+        is_understood = is_understood && source != nullptr && source->value;
+        if (is_understood) values[name] = *source->value;
+      });
+      if (may_bear) add(text, is_understood ? std::optional(substitute(guard, values)) : std::nullopt);
+    } catch (const Error&) {
+      if (may_name_size(text)) add(text, {});
+    }
+  }
+
+  /// For text that is not understood.
+  [[nodiscard]] bool may_name_size(std::string_view text) const {
+    const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+    return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
+  }
+
+  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
+    bool has = false;
+    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
+    return has;
+  }
+
+  /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
+  void add_assertions(const ResolvedGraph& graph) {
+    for (const Call& call : graph.calls()) {
+      if (call.op.starts_with("higher_order.wrap_with_")) {
+        for (const Operand& operand : call.arguments) {
+          if (operand.subgraph != nullptr) add_assertions(*operand.subgraph);
+        }
+      }
+      const Value* asserted = asserted_by(call);
+      if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
+      bool is_about_inputs = true;
+      for_each_symbol(asserted->expr,
+                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
+      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
+    }
+  }
+
+  /// The symbolic truth value that a call asserts, or null. Early releases wrap it in a tensor first.
+  static const Value* asserted_by(const Call& call) {
+    const auto first_value = [](const Call& user) {
+      return !user.arguments.empty() && user.arguments[0].is_value() ? &user.arguments[0].value() : nullptr;
+    };
+    if (!call.op.starts_with("aten._assert_scalar.") && !call.op.starts_with("aten._assert_async.")) return nullptr;
+    const Value* value = first_value(call);
+    if (value != nullptr && value->producer != nullptr && value->producer->op == "aten.scalar_tensor.default")
+      value = first_value(*value->producer);
+    return value != nullptr && value->kind == ValueKind::sym_bool ? value : nullptr;
+  }
+
+  const ResolvedModel* model_;
+  Dict<Source> sources_;  ///< By their names in guards.
+  Dict<std::size_t> symbols_;
+  bool has_number_input_ = false;
+  std::set<std::string> seen_;
+  std::set<const Value*> asserted_;
+  std::vector<Guard> guards_;
+};
+
+/// Joins the symbols that guards say are equal, and drops the guards that then follow from the ranges.
+template <class = void>
+class GuardAnalysis {
+ public:
+  explicit GuardAnalysis(const ResolvedModel& model)
+      : reader_(model), ranges_(model.model().program.range_constraints) {}
+
+  InputGuards run() {
+    InputGuards result{.narrowing = reader_.run()};
+    for (Guard& guard : result.narrowing) {
+      if (guard.condition && !can_afford(*guard.condition)) guard.condition.reset();
+      if (guard.condition) join_equals(simplify(*guard.condition));
+    }
+    for (const auto& item : reader_.symbols()) {
+      if (const std::string first = first_equal_to(item.first); first != item.first) {
+        result.equal_symbols[item.first] = Expr::symbol(first);
+        narrow(first, item.first);
+      }
+    }
+    std::erase_if(result.narrowing, [&](const Guard& guard) {
+      return guard.condition && follows_from_ranges(substitute(*guard.condition, result.equal_symbols));
+    });
+    return result;
+  }
+
+ private:
+  /// A short guard can name a long size many times, so the work on all of them together has a limit.
+  bool can_afford(const Expr& condition) {
+    if (condition.node_count() > nodes_left_) return false;
+    nodes_left_ -= condition.node_count();
+    return true;
+  }
+
+  /// Finds `s0 == s1`, also where it is written as `2*s0 + 1 == 2*s1 + 1` or is one part of an `and`.
+  void join_equals(const Expr& condition) {
+    if (condition.kind() == ExprKind::logical_and) {
+      for (const Expr& part : condition.operands()) join_equals(part);
+    }
+    if (condition.kind() != ExprKind::equal) return;
+    const std::optional<Linear> a = linear_form(condition.operands()[0]);
+    const std::optional<Linear> b = linear_form(condition.operands()[1]);
+    if (!a || !b || a->slope != b->slope || a->offset != b->offset) return;
+    const Dict<std::size_t>& positions = reader_.symbols();
+    if (!positions.contains(a->symbol.name()) || !positions.contains(b->symbol.name())) return;
+    std::string earlier = first_equal_to(a->symbol.name());
+    std::string later = first_equal_to(b->symbol.name());
+    if (positions.at(later) < positions.at(earlier)) std::swap(earlier, later);
+    if (later != earlier) parents_[later] = earlier;
+  }
+
+  /// The root in the union-find of equal symbols, which is the one that the inputs have first.
+  std::string first_equal_to(std::string name) {
+    while (std::string* parent = parents_.find(name)) {
+      if (const std::string* grandparent = parents_.find(*parent)) *parent = *grandparent;
+      name = *parent;
+    }
+    return name;
+  }
+
+  /// A symbol that equals another is in the ranges of both.
+  void narrow(const std::string& name, const std::string& other) {
+    const RangeConstraint added = ranges_[other];
+    RangeConstraint& range = ranges_[name];
+    range.min_val = (std::max)(range.min_val, added.min_val);
+    if (added.max_val) range.max_val = (std::min)(range.max_val.value_or(*added.max_val), *added.max_val);
+  }
+
+  /// Unlike `decide`, this takes a minimum of 1 or 2 as it is written: a guard that only repeats it says nothing new.
+  [[nodiscard]] bool follows_from_ranges(const Expr& condition) const {
+    try {
+      Prover<> prover(ranges_);
+      std::set<std::string> assumed;
+      for_each_symbol(condition, [&](const std::string& name) {
+        const RangeConstraint* range = ranges_.find(name);
+        if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
+          prover.assume_at_least(Expr::symbol(name), *range->min_val);
+      });
+      return prover.decide(condition) == Truth::yes;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  GuardReader<> reader_;
+  Dict<RangeConstraint> ranges_;
+  Dict<std::string> parents_;
+  std::size_t nodes_left_ = 100'000;
+};
+
+}  // namespace detail
+
+template <class>
+InputGuards input_guards(const ResolvedModel& model) {
+  return detail::GuardAnalysis<>(model).run();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
