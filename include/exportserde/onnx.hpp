@@ -4,6 +4,7 @@
 #include "exportserde/onnx/api.hpp"
 #include "exportserde/onnx/attribute.hpp"
 #include "exportserde/onnx/custom.hpp"
+#include "exportserde/onnx/duplicates.hpp"
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/onnx/options.hpp"
 #include "exportserde/passes.hpp"

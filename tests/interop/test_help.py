@@ -19,7 +19,7 @@ OPTIONS = {
     " --drop-ignored --strip-prefix --add-prefix --cast-weights --tie",
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
-    "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params"
+    "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params --duplicate-weights"
     " --keep-initializers-as-inputs --no-param-names --external-data --weights-out --dim --state-as-inputs",
 }
 

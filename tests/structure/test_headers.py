@@ -96,6 +96,13 @@ def test_the_library_names_no_option_of_the_command_line():
     assert [header for header in HEADERS if re.search(r'"[^"\n]*[ (]--[a-z][^"\n]*"', header.read_text())] == []
 
 
+def test_lowerings_index_only_lists_that_check():
+    unchecked = re.compile(r"(begin|end|data)\(\) *[+-]|std::vector|std::span")
+    assert [
+        header.name for header in (LIBRARY / "onnx" / "ops").iterdir() if unchecked.search(header.read_text())
+    ] == []
+
+
 def assert_compiles(*arguments):
     done = subprocess.run(["clang++-19", "-std=c++20", "-Werror", "-xc++", *arguments], capture_output=True, text=True)
     assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if " from " not in line)

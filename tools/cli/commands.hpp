@@ -102,6 +102,7 @@ struct OnnxArguments {
   bool no_export_params = false;
   bool keep_initializers_as_inputs = false;
   bool state_as_inputs = false;
+  bool duplicate_weights = false;
   bool no_param_names = false;
   bool external_data = false;
   std::vector<DimArgument> dims;

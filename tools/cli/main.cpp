@@ -238,6 +238,7 @@ class Program {
     options.add_flag("--optimize", arguments.optimize, "Both --fold-weights and --fuse-conv-bn");
     options.add_flag("--fold-weights", arguments.fold_weights, "Computes now what depends only on weights");
     options.add_flag("--fuse-conv-bn", arguments.fuse_conv_bn, "Merges batch normalizations into their convolutions");
+    options.add_flag("--duplicate-weights", arguments.duplicate_weights, "Lets those store a tied weight twice");
     options.add_flag("--no-export-params", arguments.no_export_params, "Makes the weights inputs, and stores none");
     options.add_flag("--keep-initializers-as-inputs", arguments.keep_initializers_as_inputs,
                      "Lists the weights as inputs too");

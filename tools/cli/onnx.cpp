@@ -20,7 +20,8 @@ int onnx(const OnnxArguments& arguments) {
                           .external_data = arguments.external_data,
                           .progress = terminal_progress("writing"),
                           .limits = arguments.input.limits,
-                          .state_as_inputs = arguments.state_as_inputs};
+                          .state_as_inputs = arguments.state_as_inputs,
+                          .duplicate_weights = arguments.duplicate_weights};
   for (const DimArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.name});
   const es::OnnxResult result = es::to_onnx(archive.model(), output, options);
   if (weights_output) es::save_safetensors(result.weights, *weights_output, {arguments.input.limits});

@@ -117,7 +117,7 @@ class Builder {
     while (!inputs.empty() && !inputs.back()) inputs.pop_back();
     spend();
     if (type.starts_with("Random")) return with_casts(type, inputs, attributes, results);  // No two draw the same.
-    const std::string key = key_of(type, inputs, attributes, results.size());
+    const std::string key = step_key(type, inputs, attributes, results.size());
     for (const Scope* scope = scope_; scope != nullptr; scope = scope->parent) {
       if (const Vals* known = scope->made.find(key)) return with_shapes(*known, results);
     }
@@ -189,18 +189,6 @@ class Builder {
     Wire& added = wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .scope = scope});
     added.type = std::move(type);
     return Val(&added);
-  }
-
-  static std::string key_of(std::string_view type, const Vals& inputs, const Attributes& attributes,
-                            std::size_t count) {
-    std::string key = concat({type, "/", count});
-    for (const Val input : inputs) key += input ? concat({",", input->id}) : ",";
-    for (const onnx::Attribute& attribute : attributes) {
-      const onnx::AttributeProto& held = attribute.proto();
-      key += concat({";", held.name, "=", held.i.value_or(0), ",", std::bit_cast<std::uint32_t>(held.f.value_or(0)),
-                     ",", join(held.ints, ","), held.s.value_or(""), join(held.strings, ",")});
-    }
-    return key;
   }
 
   Vals with_casts(std::string_view type, Vals inputs, const Attributes& attributes, const Types& results) {

@@ -1,6 +1,7 @@
 // An ONNX graph while it is being built: values that know their producer, their shape and their data, with no names.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -112,8 +113,21 @@ struct Scope {
   Vals inputs{};
   std::vector<Step*> steps{};
   Vals outputs{};
-  Dict<Vals> made{};  ///< The results of its steps, by a text that says what they compute.
+  Dict<Vals> made{};  ///< The results of its steps, by `step_key`.
 };
+
+/// A text that two steps with `count` results share exactly if they compute the same.
+template <class = void>
+std::string step_key(std::string_view type, const Vals& inputs, const Attributes& attributes, std::size_t count) {
+  std::string key = concat({type, "/", count});
+  for (const Val input : inputs) key += input ? concat({",", input->id}) : ",";
+  for (const onnx::Attribute& attribute : attributes) {
+    const onnx::AttributeProto& held = attribute.proto();
+    key += concat({";", held.name, "=", held.i.value_or(0), ",", std::bit_cast<std::uint32_t>(held.f.value_or(0)), ",",
+                   join(held.ints, ","), held.s.value_or(""), join(held.strings, ",")});
+  }
+  return key;
+}
 
 /// The step of this type that makes `value`, or null.
 inline Step* made_by(Val value, std::string_view type) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
+#include "exportserde/onnx/duplicates.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
@@ -22,10 +23,12 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 template <class Deferred = void>
 class Exporter {
  public:
-  Exporter(const ResolvedModel& source, const OnnxOptions& options)
+  /// Lowers the program. No node is folded over the weights in `unfolded`.
+  Exporter(const ResolvedModel& source, const OnnxOptions& options, WeightNames unfolded = {})
       : source_(&source),
         model_(&source.model()),
         options_(&options),
+        unfolded_(std::move(unfolded)),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
     for (const auto& [name, tensor] : model_->state_dict) {
       names_.reserve(name);
@@ -33,16 +36,21 @@ class Exporter {
       positions_[name] = position;
       if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
     }
-  }
-
-  onnx::ModelProto run(OnnxResult& result) {
     GraphLowering<Deferred> lowering(graph_, *options_);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
     const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
     set_outputs(outputs);
-    if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
+  }
+
+  /// Those that folding has stored more than once, unless the options allow that.
+  [[nodiscard]] WeightNames duplicated_weights() {
+    return options_->fold_weights && !options_->duplicate_weights ? DuplicateSearch<>(graph_).run() : WeightNames();
+  }
+
+  onnx::ModelProto finish(OnnxResult& result) {
+    if (options_->fuse_conv_bn) fuse_conv_bn(graph_, *options_);
     find_live(graph_);
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
@@ -179,6 +187,7 @@ class Exporter {
     }
     Val& known = weights_[name];
     if (!known) known = graph_.initializer(as_real(tensor), {name});
+    known->is_unfolded = unfolded_.contains(name);
     if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
     return known;
   }
@@ -329,6 +338,7 @@ class Exporter {
   const ResolvedModel* source_;
   const Model* model_;
   const OnnxOptions* options_;
+  WeightNames unfolded_;
   Builder<> graph_;
   UniqueNames names_;
   Dict<std::size_t> positions_;                     ///< In the state dict.

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "exportserde/onnx/liveness.hpp"
+#include "exportserde/onnx/options.hpp"
 #include "exportserde/onnx/sizes.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -36,8 +38,9 @@ std::vector<std::string_view> sources_of(const Vals& values) {
   return sources;
 }
 
+/// The kernel and the bias with which `conv` gives the result of `norm`.
 template <class = void>
-void fuse(Step& conv, Step& norm) {
+Vals fused_weights(const Step& conv, const Step& norm) {
   const auto numbers = [](Val value) { return elements<double>(*value->data); };
   const Val kernel = conv.inputs[1];
   const Val old_bias = conv.inputs.size() > 2 ? conv.inputs[2] : Val();
@@ -71,29 +74,46 @@ void fuse(Step& conv, Step& norm) {
 
   Builder<>& graph = kernel.graph();
   const Vals& statistics = norm.inputs;
-  conv.inputs = {
-      conv.inputs[0],
+  return {
       graph.initializer(tensor_of(kernel.dtype(), kernel->data->sizes, weights),
                         sources_of({kernel, statistics[1], statistics[4]}), "fused"),
       graph.initializer(tensor_of(kernel.dtype(), {std::ssize(bias)}, bias),
                         sources_of({old_bias, statistics[2], statistics[3], statistics[1], statistics[4]}), "fused")};
-  conv.outputs = std::exchange(norm.outputs, {});
-  conv.outputs[0]->producer = &conv;
+}
+
+/// The normalizations that can be merged, in groups that have the same fused weights, as the calls of one module do.
+template <class = void>
+Dict<std::vector<Step*>> fusable_norms(Builder<>& graph) {
+  Dict<std::vector<Step*>> groups;
+  for_each_live(graph.top(), [&](Step& norm) {
+    const Step* const conv = fusable_convolution(norm);
+    if (conv == nullptr) return;
+    groups[step_key(conv->type, conv->inputs.from(1), conv->attributes, 1) +
+           step_key(norm.type, norm.inputs.from(1), norm.attributes, 1)]
+        .push_back(&norm);
+  });
+  return groups;
 }
 
 template <class = void>
-void fuse_conv_bn(Builder<>& graph) {
+void fuse_conv_bn(Builder<>& graph, const OnnxOptions& options) {
   find_live(graph);
   std::uint64_t room = graph.derivable_bytes();
-  for_each_live(graph.top(), [&](Step& step) {
-    Step* const conv = fusable_convolution(step);
-    if (conv == nullptr) return;
-    const Tensor& kernel = *conv->inputs[1]->data;
-    const std::size_t size = bytes_for(kernel.numel(), kernel.dtype);
-    if (size > room) return;
+  for (const auto& item : fusable_norms(graph)) {
+    const std::vector<Step*>& norms = item.second;
+    const Step& first = *norms[0]->inputs[0]->producer;
+    const Val kernel = first.inputs[1];
+    const std::size_t size = bytes_for(kernel->data->numel(), kernel.dtype());
+    if (size > room || (kernel->uses != norms.size() && !options.duplicate_weights)) continue;
     room -= size;
-    fuse(*conv, step);
-  });
+    const Vals weights = fused_weights(first, *norms[0]);
+    for (Step* norm : norms) {
+      Step& conv = *norm->inputs[0]->producer;
+      conv.inputs = chained(conv.inputs.before(1), weights);
+      conv.outputs = std::exchange(norm->outputs, {});
+      conv.outputs[0]->producer = &conv;
+    }
+  }
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

@@ -48,6 +48,8 @@ struct OnnxOptions {
   /// Makes each buffer that the model writes to a plain input, beside its output `NAME_updated`. `OnnxResult::weights`
   /// has the values to start from.
   bool state_as_inputs = false;
+  /// Lets folding and fusing store a weight more than once, as when a tied embedding is also needed transposed.
+  bool duplicate_weights = false;
 };
 
 /// What `to_onnx` returns.

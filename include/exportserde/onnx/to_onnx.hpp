@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "exportserde/onnx/api.hpp"
@@ -29,8 +30,11 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
   std::optional<Model> functional;
   if (has_writes(model.program.graph_module.graph, signatures)) make_functional(functional.emplace(model), signatures);
   const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
+  std::optional<lower::Exporter<Deferred>> exporter(std::in_place, resolved, options);
+  if (lower::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
+    exporter.emplace(resolved, options, std::move(duplicated));
   OnnxResult result;
-  onnx::ModelProto proto = lower::Exporter<Deferred>(resolved, options).run(result);
+  onnx::ModelProto proto = exporter->finish(result);
   lower::write_model(proto, output, options.external_data, options.progress);
   return result;
 }

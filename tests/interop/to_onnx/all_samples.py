@@ -7,6 +7,7 @@ import fnmatch
 import functools
 import logging
 import multiprocessing
+import random
 import sys
 import warnings
 from pathlib import Path
@@ -19,6 +20,8 @@ from samples.outcomes import SUBJECTS, outcome, pin, pinned, warm_up
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'dynamic/fft.*' or 'module/nn.LSTM'")
+    parser.add_argument("--share", type=float, default=1, help="the fraction of those to take, at random")
+    parser.add_argument("--seed", type=int, default=0, help="for the choice of that share")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the exports for the next run")
     parser.add_argument("--jobs", type=int, default=multiprocessing.cpu_count())
     parser.add_argument("--pin", action="store_true", help="write what was found to samples/outcomes.txt")
@@ -28,6 +31,7 @@ def main():
     warm_up()
 
     names = [name for name in SUBJECTS if any(fnmatch.fnmatchcase(name, each) for each in options.patterns)]
+    names = [name for name in names if random.Random(f"{options.seed}/{name}").random() < options.share]
     expected, outcomes, totals = pinned(), {}, collections.defaultdict(collections.Counter)
     with concurrent.futures.ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         results = pool.map(functools.partial(outcome, cache=options.cache), names)

@@ -9,7 +9,7 @@ import torch
 import torch.ao.quantization.fx._decomposed  # noqa: F401
 import torch.nn.functional as F
 import torchvision
-from converting import Function, arrays, assert_same, check, convert, run
+from converting import Function, arrays, assert_same, check, convert, feeds, run, sessions
 from harness import FIXTURES, cli, drive
 from torch import nn
 from torch._higher_order_ops import map as map_rows
@@ -314,11 +314,13 @@ def test_random_operators_have_pytorchs_distributions(tmp_path):
         )
 
     x = torch.ones(4000)
-    found = run(convert(torch.export.export(Function(draws), (x,)), tmp_path), (x,))
-    for ours, theirs in zip(found, arrays(draws(x)), strict=True):
-        assert ours.dtype == theirs.dtype
-        np.testing.assert_allclose([ours.mean(), ours.std()], [theirs.mean(), theirs.std()], atol=0.15 * theirs.std())
-    assert not np.array_equal(found[0], found[1]) and sorted(found[-1]) == list(range(4000))
+    for running in sessions(convert(torch.export.export(Function(draws), (x,)), tmp_path)):
+        found, again = (running.run(None, feeds(running, x)) for _ in range(2))
+        for ours, theirs, next_time in zip(found, arrays(draws(x)), again, strict=True):
+            assert ours.dtype == theirs.dtype and not np.array_equal(ours, next_time)
+            slack = 0.15 * theirs.std()
+            np.testing.assert_allclose([ours.mean(), ours.std()], [theirs.mean(), theirs.std()], atol=slack)
+        assert not np.array_equal(found[0], found[1]) and sorted(found[-1]) == list(range(4000))
 
 
 def test_detection_operators(tmp_path):

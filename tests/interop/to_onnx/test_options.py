@@ -40,7 +40,7 @@ def linear(folds, fuses, trains):
 
 def conv_bn(folds, fuses, trains):
     if trains:
-        return None, [*FIVE, "bn.num_batches_tracked" + ("_folded" if folds else "")]
+        return None, [*FIVE, "bn.num_batches_tracked"]
     return (["Conv"], ["conv.weight_fused", "bn.bias_fused"]) if fuses else (["Conv", "BatchNormalization"], FIVE)
 
 
@@ -80,8 +80,7 @@ def test_every_combination(tmp_path, case, trains):
 
         types = [node.op_type for node in model.graph.node]
         if operators is None:
-            (norm,) = (node for node in model.graph.node if node.op_type == "BatchNormalization")
-            assert len(norm.output) == 3 and any(a.name == "training_mode" and a.i == 1 for a in norm.attribute)
+            assert "BatchNormalization" not in types and types.count("ReduceMean") == 2
         else:
             assert types == operators
         assert [each.name for each in model.graph.input] == ["input", *(names if lists or omits else [])]

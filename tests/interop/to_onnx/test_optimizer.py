@@ -1,0 +1,95 @@
+"""Patterns that ONNX Runtime's optimizer rewrites, and near misses of them that it must leave right."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from converting import check
+
+torch.manual_seed(0)
+KERNEL, MATRIX, VECTOR = torch.randn(16, 16, 3, 3) / 8, torch.randn(8, 8), torch.randn(8)
+
+
+def padded(x, value=0.0):
+    return F.pad(x, (1, 1, 0, 1), value=value)
+
+
+def normalized(x, axis=-1, power=2, keepdim=True):
+    centered = x - x.mean(axis, keepdim=keepdim)
+    return centered / torch.sqrt(centered.abs().pow(power).mean(axis, keepdim=keepdim) + 1e-5) * VECTOR + VECTOR
+
+
+def root_mean(x, axis=-1, power=2.0, epsilon=1e-5):
+    return x / torch.sqrt(x.pow(power).mean(axis, keepdim=True) + epsilon) * VECTOR
+
+
+OF_IMAGES = {
+    "pad_max_pool": lambda x: F.max_pool2d(padded(x - 3), 2, 1),
+    "pad_twice_max_pool": lambda x: F.max_pool2d(padded(padded(x - 3)), 3, 1),
+    "pad_cast_max_pool": lambda x: F.max_pool2d(padded(x.half() - 3).float(), 2, 1),
+    "pad_max_pool_of_bytes": lambda x: F.max_pool2d(padded((x * 4 - 20).to(torch.int8)), 2, 1),
+    "pad_max_pool_indices": lambda x: F.max_pool2d(padded(x + 9), 2, 1, return_indices=True),
+    "pad_max_pool1d": lambda x: F.max_pool1d(F.pad(x[0] - 3, (1, 1)), 2, 1),
+    "pad_average": lambda x: F.avg_pool2d(padded(x), 3, 1, 1, count_include_pad=False),
+    "pad_wide_average": lambda x: F.avg_pool2d(F.pad(x, (3, 3, 3, 3)), 2),
+    "pad_adaptive_average": lambda x: F.adaptive_avg_pool2d(F.pad(x, (1, 1, 1, 1)), 5),
+    "pad_convolution": lambda x: F.conv2d(padded(x), KERNEL, stride=2, padding=1),
+    "pad_ones_convolution": lambda x: F.conv2d(padded(x, 1.0), KERNEL),
+    "convolution_plus_row": lambda x: F.conv2d(x, KERNEL, padding=1) * VECTOR + VECTOR,
+    "convolution_plus_more_axes": lambda x: F.conv2d(x, KERNEL) + KERNEL[0, :, :1, :1][None, None],
+    "convolution_plus_smaller": lambda x: (F.conv2d(x, KERNEL) + F.conv2d(x, KERNEL).mean((2, 3), True)).relu(),
+    "convolution_clamped": lambda x: F.conv2d(x, KERNEL).relu().clamp(-2, -1),
+    "convolution_average": lambda x: F.avg_pool2d(F.conv2d(x, KERNEL), 3, 2, 1, ceil_mode=True),
+    "convolution_dilated_pool": lambda x: F.max_pool2d(F.conv2d(x, KERNEL), 2, 2, 1, 2, ceil_mode=True),
+    "convolution_upsampled": lambda x: F.interpolate(F.conv2d(x, KERNEL), scale_factor=3, mode="bilinear"),
+    "transposed_reductions": lambda x: (x.permute(0, 2, 3, 1).sum((1, 3)), x.permute(3, 0, 1, 2).argmax(0)),
+    "transposed_pad_pool": lambda x: F.max_pool2d(padded(x.mT - 3).mT, 2, 1),
+    "transposed_resize": lambda x: F.interpolate(x.permute(0, 3, 1, 2), (5, 7), mode="bilinear").permute(0, 2, 3, 1),
+}
+
+OF_MATRICES = {
+    "reciprocal_of_integers": lambda x: torch.div(1, (x.abs() * 3).long() + 1, rounding_mode="trunc") * (x * 9).long(),
+    "reciprocal_of_bytes": lambda x: (1 // ((x.abs() * 3).byte() + 1)) * (x.abs() * 9).byte(),
+    "ones_that_broadcast": lambda x: (x[0, 0] * torch.ones(1, 1, 1)).exp() + (torch.zeros(1) - x).exp(),
+    "scalar_over_product": lambda x: 2 / (x.abs() @ MATRIX.abs()),
+    "scaled_integer_product": lambda x: torch.div((x * 9).long(), 4, rounding_mode="trunc") @ (MATRIX * 9).long(),
+    "scale_with_more_axes": lambda x: ((x[0] @ MATRIX) * torch.full((1, 1, 1), 2.0)).exp(),
+    "product_plus_larger": lambda x: x[0, :1] @ MATRIX + x[0],
+    "transposed_products": lambda x: (x.mT @ x.permute(0, 2, 1), x.transpose(0, 1) @ MATRIX.T, x[0].T @ VECTOR),
+    "negative_range": lambda x: x[:, torch.arange(-x.shape[1] // 2, x.shape[1] // 2)],
+    "range_to_the_end": lambda x: x[:, torch.arange(-x.shape[1], 0)],
+    "falling_range": lambda x: x.index_select(1, torch.arange(x.shape[1] - 1, -1, -1)),
+    "items_as_a_split": lambda x: (x[0], x[-1] * 2, x[:, :3], x[:, 3:] + x[:, -5:]),
+    "every_other": lambda x: x[:, ::2].exp(),
+    "half_and_back": lambda x: (x * 1000).half().float() - x * 1000,
+    "half_exp_and_back": lambda x: (x * 8).half().exp().float().isinf(),
+    "bfloat_and_back": lambda x: (x * 100).bfloat16().float() - x * 100,
+    "float8_and_back": lambda x: x.to(torch.float8_e5m2).float().exp(),
+    "byte_and_back": lambda x: (x * 300).long().to(torch.int8).long() + 1,
+    "truth_and_back": lambda x: x.long().bool().float() + 1,
+    "float_and_back": lambda x: (x.double() / 3).float().double() * 3e9 - x.double() * 1e9,
+    "norm_of_another_axis": lambda x: normalized(x, 1),
+    "norm_of_another_power": lambda x: normalized(x, power=3),
+    "norm_without_its_axis": lambda x: normalized(x[0], keepdim=False),
+    "root_mean_of_another_axis": lambda x: root_mean(x, 1, 4.0),
+    "root_mean_of_another_power": lambda x: root_mean(x, power=4.0),
+    "root_mean_of_a_tensor_power": lambda x: root_mean(x, power=torch.tensor(2.0), epsilon=VECTOR.abs()),
+    "skip_that_broadcasts": lambda x: F.layer_norm(x + x[:, :1], (8,), VECTOR, VECTOR),
+    "skip_over_two_axes": lambda x: F.layer_norm(x + x.exp(), (8, 8), MATRIX, MATRIX),
+    "skip_far_from_zero": lambda x: F.layer_norm(x + x.exp() + VECTOR, (8,), VECTOR),
+    "almost_gelu": lambda x: x * 0.5 * (1 + torch.erf(x / 1.5)),
+    "gelu_of_a_column": lambda x: F.gelu(x + VECTOR[:, None]) + F.gelu(x[..., :1] + VECTOR),
+    "almost_quick_gelu": lambda x: x * torch.sigmoid(x * VECTOR) + x * torch.sigmoid(x * -2),
+    "two_zeros": lambda x: (1 / (x.abs() * 0.0), 1 / (x.abs() * -0.0)),
+    "relu_then_clamp": lambda x: (x.relu().clamp(max=-1), x.exp().relu().clamp(min=-1), (x * 9).int().relu().clamp(2)),
+}
+
+
+@pytest.mark.parametrize("name", OF_IMAGES)
+def test_images(tmp_path, name):
+    check(OF_IMAGES[name], tmp_path, (torch.randn(2, 16, 8, 8),), flags=["--optimize"])
+
+
+@pytest.mark.parametrize("name", OF_MATRICES)
+def test_matrices(tmp_path, name):
+    lengths = (8, 6) if "range" in name else (8,)
+    check(OF_MATRICES[name], tmp_path, *[(torch.randn(2, length, 8),) for length in lengths], flags=["--optimize"])
