@@ -6,7 +6,9 @@
 #include "exportserde/onnx/custom.hpp"
 #include "exportserde/onnx/duplicates.hpp"
 #include "exportserde/onnx/messages.hpp"
+#include "exportserde/onnx/optimizer_faults.hpp"
 #include "exportserde/onnx/options.hpp"
+#include "exportserde/onnx/weight_values.hpp"
 #include "exportserde/passes.hpp"
 #include "exportserde/protobuf.hpp"
 

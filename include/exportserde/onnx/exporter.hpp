@@ -1,4 +1,4 @@
-// From a functional model to an ONNX model: its inputs, weights and outputs, and their names.
+// From a functional model to an ONNX model: its inputs and outputs, and the names of all its values.
 #pragma once
 
 #include <algorithm>
@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
-#include "exportserde/onnx/duplicates.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
+#include "exportserde/onnx/optimizer_faults.hpp"
+#include "exportserde/onnx/weight_values.hpp"
 #include "exportserde/schema/codecs.hpp"
-#include "exportserde/tensor/meta.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -24,21 +24,15 @@ template <class Deferred = void>
 class Exporter {
  public:
   /// Lowers the program. No node is folded over the weights in `unfolded`.
-  Exporter(const ResolvedModel& source, const OnnxOptions& options, WeightNames unfolded = {})
+  Exporter(const ResolvedModel& source, const OnnxOptions& options, const WeightNames& unfolded = {})
       : source_(&source),
         model_(&source.model()),
         options_(&options),
-        unfolded_(std::move(unfolded)),
-        graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
-    for (const auto& [name, tensor] : model_->state_dict) {
-      names_.reserve(name);
-      const std::size_t position = positions_.size();
-      positions_[name] = position;
-      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
-    }
+        graph_(options.opset, options.fold_weights, model_->program.range_constraints),
+        weights_(source, options, graph_, unfolded) {
     GraphLowering<Deferred> lowering(graph_, *options_);
     const Vals given = inputs();
-    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
+    if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
     const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
     set_outputs(outputs);
@@ -51,6 +45,7 @@ class Exporter {
 
   onnx::ModelProto finish(OnnxResult& result) {
     if (options_->fuse_conv_bn) fuse_conv_bn(graph_, *options_);
+    avoid_optimizer_faults(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
@@ -89,13 +84,6 @@ class Exporter {
     expansion.check(options_->limits);
   }
 
-  /// Each once, however many names it has.
-  [[nodiscard]] Vals used_weights() const {
-    Vals used;
-    for (const auto& item : used_weights_) used.push_back(item.second);
-    return used;
-  }
-
   [[nodiscard]] Vals stored_among(Vals initializers) const {
     std::erase_if(initializers, [&](Val value) { return !is_stored(value); });
     return initializers;
@@ -114,18 +102,11 @@ class Exporter {
   /// A value for each input of the program's graph, or none for a literal or an object.
   Vals inputs() {
     Vals by_index(source_->graph().values().size());
-    for (const Weight& weight : source_->weights()) {  // A bare program has no state dict.
-      if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
-      names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
-    }
-    for (const Mutation& mutation : source_->mutations()) {
-      Val& state = by_index[mutation.target->index];
-      if (mutation.target->weight != nullptr && !state) state = state_value(*mutation.target->weight);
-    }
+    for (const auto& item : model_->state_dict) names_.reserve(item.first);
     for (const Weight& weight : source_->weights()) {
-      Val& value = by_index[weight.value->index];
-      if (!value) value = weight_value(weight);
-      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
+      const Val value = by_index[weight.value->index] = weights_[weight];
+      if (weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer) names_.reserve(weight.name);
+      if (value->is_state) names_.reserve(value->sources[0]);
     }
     for (const Port& port : source_->inputs()) {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
@@ -137,59 +118,6 @@ class Exporter {
     for (const Value* input : source_->graph().inputs())
       all.push_back(input != nullptr ? by_index[input->index] : Val());
     return all;
-  }
-
-  /// The data of a weight, or only its dtype and shape if the model lacks it.
-  static Tensor data_of(const Weight& weight) {
-    const Tensor described = tensor_like(*weight.value->meta);
-    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
-    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
-      fail(ErrorCode::malformed,
-           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
-    }
-    return tensor;
-  }
-
-  void require_data(const Weight& weight) const {
-    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
-      unsupported({"the model lacks the weight ", quote(weight.name),
-                   "; give it one with apply_checkpoint, or set export_params to false"});
-  }
-
-  /// What the model writes to is a weight under its own name, whether or not the state dict has it.
-  Val state_value(const Weight& weight) {
-    if (!options_->state_as_inputs) require_data(weight);
-    const Tensor tensor = data_of(weight);
-    const Val state = states_[weight.name] = graph_.initializer(as_real(tensor), {weight.name});
-    state->is_state = true;
-    names_.reserve(weight.name);
-    const std::string key = view_key(tensor);
-    if (!key.empty() && !states_by_view_.contains(key)) states_by_view_[key] = state;
-    return state;
-  }
-
-  /// Tied weights share one value, which has the first of their names in the state dict. A weight that is tied to one
-  /// that the model writes to changes with it, and so is that state.
-  Val weight_value(const Weight& weight) {
-    require_data(weight);
-    const Tensor tensor = data_of(weight);
-    if (const Val* state = states_by_view_.find(view_key(tensor))) {
-      aliases_[(*state)->sources[0]].emplace_back(weight.name);
-      return *state;
-    }
-    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_weight = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
-    if (!is_weight) {
-      const Val constant = graph_.initializer(as_real(tensor));
-      constant->name = name;
-      return constant;
-    }
-    Val& known = weights_[name];
-    if (!known) known = graph_.initializer(as_real(tensor), {name});
-    known->is_unfolded = unfolded_.contains(name);
-    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
-    return known;
   }
 
   /// The user's outputs, then gradients, then the new contents of what the model writes to.
@@ -221,7 +149,7 @@ class Exporter {
     for (const Mutation& mutation : source_->mutations()) {
       const Weight* weight = mutation.target->weight;
       if (weight != nullptr && !options_->param_names && by_value[mutation.value->index])
-        numbered_states_[values.size()] = states_.at(weight->name);
+        numbered_states_[values.size()] = weights_[*weight];
       add_about(*mutation.target, mutation.value, "_updated", "updates");
     }
     if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
@@ -233,7 +161,10 @@ class Exporter {
   }
 
   [[nodiscard]] std::string label_of(const Value& input) const {
-    if (input.weight != nullptr) return std::string(input.weight->name);
+    if (input.weight != nullptr) {
+      const Val value = weights_[*input.weight];
+      return std::string(value->is_state ? value->sources[0] : input.weight->name);
+    }
     const auto ports = source_->inputs();
     const auto port = std::ranges::find(ports, &input, &Port::value);
     return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
@@ -246,10 +177,7 @@ class Exporter {
     for (Wire& wire : graph_.wires()) {
       if (wire.data && (wire.uses != 0 || (wire.is_state && can_be_fed(Val(&wire))))) used.emplace_back(&wire);
     }
-    const auto place = [&](Val value) {
-      return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
-    };
-    std::ranges::sort(used, {}, [&](Val value) { return std::pair(place(value), value->id); });
+    std::ranges::sort(used, {}, [&](Val value) { return std::pair(weights_.position(value), value->id); });
     for (std::size_t i = 0; i < used.size(); ++i) {
       const Val value = used[i];
       if (value->sources.empty()) {
@@ -303,7 +231,7 @@ class Exporter {
     if (is_weight && options_->param_names) {
       const std::vector<std::string> sources(value->sources.begin(), value->sources.end());
       if (!value->derivation.empty()) notes["sources"] = to_json(sources);
-      if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
+      if (const auto* aliases = weights_.aliases(value->name)) notes["aliases"] = to_json(*aliases);
     }
     if (is_weight) result.weights[value->name] = *value->data;
     if (can_be_fed(value)) graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
@@ -338,17 +266,11 @@ class Exporter {
   const ResolvedModel* source_;
   const Model* model_;
   const OnnxOptions* options_;
-  WeightNames unfolded_;
+
   Builder<> graph_;
+  WeightValues<> weights_;
   UniqueNames names_;
-  Dict<std::size_t> positions_;                     ///< In the state dict.
-  Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
-  Dict<Val> weights_;
-  Dict<Val> states_;                            ///< The weights that the model writes to.
-  Dict<Val> states_by_view_;                    ///< The same, by `view_key`.
   std::map<std::size_t, Val> numbered_states_;  ///< Without `param_names`, by the position of the output that updates.
-  std::map<std::size_t, Val> used_weights_;     ///< By ID.
-  Dict<std::vector<std::string>> aliases_;
   std::vector<Dict<std::string>> output_notes_;
 };
 

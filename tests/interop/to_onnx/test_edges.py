@@ -29,8 +29,8 @@ OF_ANY_LENGTH = {
     "rolled": lambda x: x.roll(3, 0),
     "differences": lambda x: x.diff(dim=0),
     "moments": lambda x: (x.mean(), x.mean(0), x.var(0), F.mse_loss(x, x * 2)),
-    "best_of_each_row": lambda x: (x.topk(2, 1), x.sort(1), x.argmax(1), x.median(1)),
-    "running": lambda x: (x.cumprod(0), x.cummax(0), x.logcumsumexp(0), x.cumsum(0)),
+    "best_of_each_row": lambda x: (*x.topk(2, 1), *x.sort(1), x.argmax(1), *x.median(1)),
+    "running": lambda x: (x.cumprod(0), *x.cummax(0), x.logcumsumexp(0), x.cumsum(0)),
     "evenly_spaced": lambda x: torch.linspace(0, x.shape[0] * 7 - 1, 8, dtype=torch.long),
     "searched": lambda x: (torch.searchsorted(x[:, 0].sort().values, x), torch.isin(x.round(), x[:, 0].round())),
     "distances": lambda x: torch.cdist(x, x + 1, p=1),
@@ -55,8 +55,8 @@ def test_every_accepted_length(tmp_path, name):
 
 OF_DETECTIONS = {
     "mean": lambda found: (found.mean(), found.mean(0), found.std(0)),
-    "best": lambda found: (found.topk(2, 1), found.sort(1), found.softmax(1)),
-    "running": lambda found: (found.cumprod(0), found.cumprod(1), found.cummin(0)),
+    "best": lambda found: (*found.topk(2, 1), *found.sort(1), found.softmax(1)),
+    "running": lambda found: (found.cumprod(0), found.cumprod(1), found.logcumsumexp(0)),
     "product": lambda found: (found @ found.T, found.T @ found, found.prod(0), found.norm()),
     "counted": lambda found: (found.long().unique(), found.flatten().abs().long().bincount()),
 }
@@ -85,7 +85,7 @@ def with_a_nan(*shape):
 WIDE = tensor([-(2**31) - 5, -3, 0, 2**31 + 1, 2**31 + 7, 3 * 2**30, 2**32 + 1, 2**62 + 1])
 AT_THE_EDGES = {
     "wide_clamps": (lambda x: (x.clamp(min=0), x.clamp(5, 2**31 + 3), x.relu(), x.sign(), x.maximum(x.flip(0))), WIDE),
-    "wide_extremes": (lambda x: (x[1:6].max(), x[2:].amin(), x.cummax(0), x.sort(), x.abs().argmin()), WIDE),
+    "wide_extremes": (lambda x: (x[1:6].max(), x[2:].amin(), *x.cummax(0), *x.sort(), x.abs().argmin()), WIDE),
     "wide_sums": (lambda x: (x.sum(), x.cumsum(0), x[-2:].prod(), x @ x, x.fmod(7), x % -7), WIDE),
     "one_bound": (lambda x: (x.clamp(min=0), x.clamp(max=0), F.hardtanh(x, 0, INF)), tensor([-INF, 1, INF, NAN])),
     "nan_in_a_window": (lambda x: (F.adaptive_avg_pool2d(x, 3), F.adaptive_max_pool2d(x, 3)), with_a_nan(1, 1, 7, 7)),

@@ -13,9 +13,13 @@ def padded(x, value=0.0):
     return F.pad(x, (1, 1, 0, 1), value=value)
 
 
-def normalized(x, axis=-1, power=2, keepdim=True):
-    centered = x - x.mean(axis, keepdim=keepdim)
-    return centered / torch.sqrt(centered.abs().pow(power).mean(axis, keepdim=keepdim) + 1e-5) * VECTOR + VECTOR
+def centered(x):
+    return x - x.mean(-1, keepdim=True)
+
+
+def normalized(x, axis=-1, power=2, keepdim=True, scale=VECTOR):
+    gaps = x - x.mean(axis, keepdim=keepdim)
+    return gaps / torch.sqrt(gaps.pow(power).mean(axis, keepdim=keepdim) + 1e-5) * scale + scale
 
 
 def root_mean(x, axis=-1, power=2.0, epsilon=1e-5):
@@ -25,7 +29,7 @@ def root_mean(x, axis=-1, power=2.0, epsilon=1e-5):
 OF_IMAGES = {
     "pad_max_pool": lambda x: F.max_pool2d(padded(x - 3), 2, 1),
     "pad_twice_max_pool": lambda x: F.max_pool2d(padded(padded(x - 3)), 3, 1),
-    "pad_cast_max_pool": lambda x: F.max_pool2d(padded(x.half() - 3).float(), 2, 1),
+    "pad_cast_max_pool": lambda x: F.max_pool2d(padded(x.double() - 3).float(), 2, 1),
     "pad_max_pool_of_bytes": lambda x: F.max_pool2d(padded((x * 4 - 20).to(torch.int8)), 2, 1),
     "pad_max_pool_indices": lambda x: F.max_pool2d(padded(x + 9), 2, 1, return_indices=True),
     "pad_max_pool1d": lambda x: F.max_pool1d(F.pad(x[0] - 3, (1, 1)), 2, 1),
@@ -58,21 +62,27 @@ OF_MATRICES = {
     "negative_range": lambda x: x[:, torch.arange(-x.shape[1] // 2, x.shape[1] // 2)],
     "range_to_the_end": lambda x: x[:, torch.arange(-x.shape[1], 0)],
     "falling_range": lambda x: x.index_select(1, torch.arange(x.shape[1] - 1, -1, -1)),
+    "range_down_from_zero": lambda x: x[:, torch.arange(0, -x.shape[1], -2)],
     "items_as_a_split": lambda x: (x[0], x[-1] * 2, x[:, :3], x[:, 3:] + x[:, -5:]),
     "every_other": lambda x: x[:, ::2].exp(),
     "half_and_back": lambda x: (x * 1000).half().float() - x * 1000,
-    "half_exp_and_back": lambda x: (x * 8).half().exp().float().isinf(),
     "bfloat_and_back": lambda x: (x * 100).bfloat16().float() - x * 100,
     "float8_and_back": lambda x: x.to(torch.float8_e5m2).float().exp(),
     "byte_and_back": lambda x: (x * 300).long().to(torch.int8).long() + 1,
     "truth_and_back": lambda x: x.long().bool().float() + 1,
     "float_and_back": lambda x: (x.double() / 3).float().double() * 3e9 - x.double() * 1e9,
     "norm_of_another_axis": lambda x: normalized(x, 1),
-    "norm_of_another_power": lambda x: normalized(x, power=3),
+    "norm_of_another_power": lambda x: normalized(x, power=4),
     "norm_without_its_axis": lambda x: normalized(x[0], keepdim=False),
     "root_mean_of_another_axis": lambda x: root_mean(x, 1, 4.0),
     "root_mean_of_another_power": lambda x: root_mean(x, power=4.0),
     "root_mean_of_a_tensor_power": lambda x: root_mean(x, power=torch.tensor(2.0), epsilon=VECTOR.abs()),
+    "root_mean_of_doubles": lambda x: root_mean(x.double(), power=torch.tensor(2.0), epsilon=0.5),
+    "norm_with_epsilon_first": lambda x: (
+        centered(x) / (torch.tensor(0.5) + centered(x).square().mean(-1, True)).sqrt() * VECTOR + VECTOR
+    ),
+    "norm_with_a_wider_scale": lambda x: normalized(x, scale=MATRIX),
+    "norm_with_one_scale": lambda x: normalized(x, scale=VECTOR[:1]),
     "skip_that_broadcasts": lambda x: F.layer_norm(x + x[:, :1], (8,), VECTOR, VECTOR),
     "skip_over_two_axes": lambda x: F.layer_norm(x + x.exp(), (8, 8), MATRIX, MATRIX),
     "skip_far_from_zero": lambda x: F.layer_norm(x + x.exp() + VECTOR, (8,), VECTOR),

@@ -80,7 +80,7 @@ def test_every_combination(tmp_path, case, trains):
 
         types = [node.op_type for node in model.graph.node]
         if operators is None:
-            assert "BatchNormalization" not in types and types.count("ReduceMean") == 2
+            assert types.count("BatchNormalization") == 1 and types.count("ReduceMean") == 2
         else:
             assert types == operators
         assert [each.name for each in model.graph.input] == ["input", *(names if lists or omits else [])]

@@ -29,9 +29,15 @@ Val arange(auto& c) {
   if (SizeLowering<>(c).is_computable(length) && dtype == float64) return cast(iota(c, length), dtype) * step + start;
   const auto end = c.number("end");
   if (is_real(given(end)) && dtype == int64) return iota(c, length) * step + start;
-  return c.graph()
-      .op("Range", {scalar(c, start, dtype), scalar(c, end, dtype), scalar(c, step, dtype)})
-      .shaped(c.shape());
+  const auto range = [&](const Expr& first, const Expr& last, const Expr& by) {
+    return c.graph()
+        .op("Range", {scalar(c, first, dtype), scalar(c, last, dtype), scalar(c, by, dtype)})
+        .shaped(c.shape());
+  };
+  if (dtype == float64 || (c.graph().is_at_least(start, 0) && c.graph().is_at_least(step, 0)))
+    return range(start, end, step);
+  // ONNX Runtime 1.26 turns a `Gather` at a `Range` into a `Slice`, to which a negative bound means something else.
+  return start - range(0, start - end, -step);
 }
 
 Val window(auto& c) {

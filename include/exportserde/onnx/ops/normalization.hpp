@@ -24,20 +24,19 @@ Val inverse_deviation(Val variance, double epsilon) {
   return apply("Reciprocal", {square_root(variance + epsilon)});
 }
 
-/// `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
-Val batch_norm_inference(auto& c) {
-  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.tensor("running_mean"),
-              c.tensor("running_var")};
-  ScalarType dtype = c.dtype();
-  for (const char* name : {"weight", "running_mean"})
-    dtype = c.has(name) ? promoted(dtype, c.tensor(name).dtype()) : dtype;
+/// By the given statistics. `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
+Val batch_normalized(auto& c, Val mean, Val variance) {
+  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), mean, variance};
+  const ScalarType dtype = promoted(c.has("weight") ? promoted(c.dtype(), inputs[1].dtype()) : c.dtype(), mean.dtype());
   for (Val& input : inputs) input = cast(input, dtype);
   return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
 }
 
+Val batch_norm_inference(auto& c) { return batch_normalized(c, c.tensor("running_mean"), c.tensor("running_var")); }
+
 /// The results are those of `_native_batch_norm_legit_functional`: the output, the mean and inverse deviation of the
-/// batch, and the running mean and variance. Training is written out, since in that mode ONNX Runtime's
-/// `BatchNormalization` overwrites its inputs, so that each call would start from other statistics.
+/// batch, and the running mean and variance. The statistics of training are written out, since in that mode ONNX
+/// Runtime's `BatchNormalization` overwrites its inputs, so that each call would start from other ones.
 Vals batch_norm(auto& c) {
   if (!c.flag("training")) {
     const auto empty = [&](std::size_t i) {
@@ -48,18 +47,17 @@ Vals batch_norm(auto& c) {
   const auto x = c.tensor(0, precise_dtype(c.dtype()));
   const Ints axes = other_axes({1}, x.rank());
   const Moments batch = moments(x, axes);
-  const Val scale = inverse_deviation(batch.variance, c.real("eps"));
-  const Vals results{with_channel_affine(c, cast(batch.centered * scale, c.dtype())), squeeze(batch.mean, axes),
-                     squeeze(scale, axes)};
+  const Val mean = squeeze(batch.mean, axes);
+  const Val variance = squeeze(batch.variance, axes);
+  const Vals results{batch_normalized(c, mean, variance), mean, inverse_deviation(variance, c.real("eps"))};
   if (!c.has("running_mean")) return results;
   const auto count = scalar(c, count_along(x, axes), x.dtype());
   const auto updated = [&](const char* name, Val of_batch) {
     const auto running = c.tensor(name, x.dtype());
-    const auto moved = running * (1 - c.real("momentum")) + squeeze(of_batch, axes) * c.real("momentum");
+    const auto moved = running * (1 - c.real("momentum")) + of_batch * c.real("momentum");
     return c.graph().may_be_zero(count_along(x, axes)) ? where(eq(count, 0), running, moved) : moved;
   };
-  return chained(results,
-                 {updated("running_mean", batch.mean), updated("running_var", batch.variance * (count / (count - 1)))});
+  return chained(results, {updated("running_mean", mean), updated("running_var", variance * (count / (count - 1)))});
 }
 
 Vals layer_norm(auto& c) {

@@ -25,22 +25,6 @@ Window pooling_window(auto& c) {
   return window;
 }
 
-/// ONNX Runtime 1.26 merges a `Pad` of zeros into the pooling after it, which then ignores those zeros. It leaves a
-/// `Pad` alone that lists its axes. The nodes that are looked through are those that its optimizer may remove.
-template <class = void>
-Val with_padding_kept(Val x) {
-  constexpr int most_between = 16;
-  Step* step = x->producer;
-  for (int i = 0; i < most_between && step != nullptr; ++i, step = step->inputs[0]->producer) {
-    if (step->type == "Pad" && step->inputs.size() == 3)
-      step->inputs.push_back(x.graph().ints(axes_between(0, step->inputs[0].rank())));
-    if (!is_among(step->type, {"Add", "Sub", "Mul", "Div", "Cast", "Concat", "Expand", "Reshape", "Slice", "Squeeze",
-                               "Transpose", "Unsqueeze"}))
-      break;
-  }
-  return x;
-}
-
 /// Moves the padding from the window into the input.
 template <class = void>
 Val prepadded(Val x, Window& window, const Ints& before, const Ints& after, const Term& fill) {
@@ -64,7 +48,7 @@ Vals max_pool(auto& c) {
   const Shape shape = has_batch ? c.shape() : chained(Shape(1, 1), c.shape());
   Types types{{x.dtype(), shape}};
   if (c.needs(1)) types.push_back({int64, shape});
-  Vals results = c.graph().ops("MaxPool", {with_padding_kept(x)}, window_attributes(window), types);
+  Vals results = c.graph().ops("MaxPool", {x}, window_attributes(window), types);
   if (c.needs(1)) {
     // ONNX counts through the whole padded tensor, and PyTorch within one plane of the input.
     Val rest = results[1];
@@ -90,7 +74,7 @@ Val averaged(auto& c, Val x) {
   }
   Attributes attributes = window_attributes(window);
   attributes.emplace_back("count_include_pad", counts_padding);
-  const Val means = x.graph().op("AveragePool", {with_padding_kept(x)}, attributes);
+  const Val means = x.graph().op("AveragePool", {x}, attributes);
   if (!c.has("divisor_override")) return means;
   return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));
 }
@@ -143,7 +127,7 @@ Val adaptive_average(auto& c) {
   if (kernel == Ints(wanted.size(), 1)) return x;
   if (kernel.size() == wanted.size()) {
     return batched(x, kernel.count(), c.shape(), [&](Val batch) {
-      return c.graph().op("AveragePool", {with_padding_kept(batch)}, {{"kernel_shape", kernel}, {"strides", kernel}});
+      return c.graph().op("AveragePool", {batch}, {{"kernel_shape", kernel}, {"strides", kernel}});
     });
   }
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {

@@ -59,8 +59,10 @@ Vals variance(auto& c) {
           squeeze(found.mean, dropped)};
 }
 
+/// The powers of halves are summed in float32, as in PyTorch, since they would soon overflow.
 template <class = void>
 Val vector_norm(Val x, double order, const Ints& axes, bool keeps_axes) {
+  if (is_half(x.dtype())) return cast(vector_norm(cast(x, float32), order, axes, keeps_axes), x.dtype());
   if (order == 0) return reduce("Sum", cast(~eq(x, 0), x.dtype()), axes, keeps_axes);
   if (axes.empty()) return magnitude(x);
   if (order == 2) return reduce("L2", x, axes, keeps_axes);
@@ -76,7 +78,7 @@ Val norm(auto& c) {
   const bool is_of_matrix =
       c.name() == "linalg_matrix_norm" || (c.name() == "linalg_norm" && c.has(1) && axes.size() == 2);
   if (is_named ? c.text(1) != "fro" : is_of_matrix) unsupported({"a matrix norm other than Frobenius"});
-  return vector_norm(cast(c.input(), precise_dtype(c.dtype())), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
+  return vector_norm(c.input(), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
 }
 
 template <class = void>

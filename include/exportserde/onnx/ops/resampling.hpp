@@ -23,14 +23,15 @@ List<double> scale_factors(auto& c) {
   return factors;
 }
 
-Val resized(auto& c, const List<double>& factors, Attributes attributes) {
+Val resized(auto& c, const List<double>& factors, const Attributes& attributes) {
   List<float> scales{1, 1};
   for (const double factor : factors) scales.push_back(static_cast<float>(factor));
   if (!factors.empty())
     return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
                         attributes);
-  attributes.emplace_back("axes", axes_between(2, c.rank()));
-  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, c.shape().from(2))}, attributes);
+  // With `axes` and fewer sizes, the optimizer of ONNX Runtime 1.26 breaks a `Resize` that follows a `Transpose`.
+  const Shape shape = chained(c.input().shape().before(2), c.shape().from(2));
+  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, shape)}, attributes);
 }
 
 /// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
