@@ -57,7 +57,7 @@ class Choices {
   es::ScalarType dtype() {
     using es::ScalarType;
     if (one_in(32)) return among({ScalarType::UNKNOWN, static_cast<ScalarType>(99)});
-    if (one_in(3)) return among(es::detail::dtypes).type;
+    if (one_in(3)) return among(es::detail::dtypes).dtype;
     return among({ScalarType::FLOAT, ScalarType::FLOAT, ScalarType::LONG, ScalarType::BOOL});
   }
 

@@ -68,6 +68,10 @@ class Builder {
   /// The nodes that may be asked for grow with the program, so that a small one cannot take long or fill the memory.
   void allow_work_for(std::size_t values) { work_left_ += values * work_per_value; }
 
+  /// Tells the user where the model will differ from the program.
+  void warn(const std::string& text) { warnings_.insert(text); }
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
   /// Returns the call that nodes were credited to until now.
   const Call* set_origin(const Call* call) { return std::exchange(origin_, call); }
 
@@ -240,6 +244,7 @@ class Builder {
   const Call* origin_ = nullptr;
   Dict<Val> constants_;
   Dict<Expr> new_sizes_;
+  std::set<std::string> warnings_;
   std::vector<Dict<SizeSource>> size_frames_;
 };
 

@@ -250,6 +250,7 @@ class Exporter {
   }
 
   void warn(const Vals& initializers, OnnxResult& result) const {
+    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {

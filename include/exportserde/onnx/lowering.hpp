@@ -190,9 +190,9 @@ class GraphLowering {
     Vals results;
     for (const Value* result : call.results) {
       const bool is_wanted = result != nullptr && frame.is_needed[result->index];
-      const auto is_fixed = [](const Expr& size) { return size.integer().has_value(); };
+      const auto is_known = [&](const Expr& size) { return SizeLowering<>(*graph_).is_computable(size); };
       if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
-                        !std::ranges::all_of(result->shape, is_fixed)))
+                        !std::ranges::all_of(result->shape, is_known)))
         return {};
       results.push_back(is_wanted ? full(*graph_, *type_for(*result).shape, 0, part_dtype(result->dtype)) : Val());
     }

@@ -17,12 +17,13 @@ inline bool is_predicate(std::string_view type) {
   return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN"});
 }
 
-/// The dtype for which ONNX Runtime has a kernel of the operator. For narrow dtypes ONNX allows many more.
+/// The dtype for which ONNX Runtime has a kernel of the operator. For narrow dtypes ONNX allows many more. Its
+/// `InstanceNormalization` of halves crashes on an empty tensor.
 inline ScalarType runtime_dtype(std::string_view type, ScalarType dtype) {
   if (dtype == float32 || dtype == float64) return dtype;
   if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear"})) return dtype;
   if (is_float8(dtype)) return float32;
-  if (is_half(dtype)) return is_among(type, {"Einsum", "DFT"}) ? float32 : dtype;
+  if (is_half(dtype)) return is_among(type, {"Einsum", "DFT", "InstanceNormalization"}) ? float32 : dtype;
   if (is_among(type, {"Concat", "Expand", "Gather", "GatherElements", "GatherND", "Reshape", "Shape", "Slice", "Split",
                       "Squeeze", "Tile", "Transpose", "Unsqueeze", "And", "Or", "Xor", "Not"}) ||
       type.starts_with("Bitwise")) {

@@ -87,6 +87,7 @@ AT_THE_EDGES = {
     "wide_clamps": (lambda x: (x.clamp(min=0), x.clamp(5, 2**31 + 3), x.relu(), x.sign(), x.maximum(x.flip(0))), WIDE),
     "wide_extremes": (lambda x: (x[1:6].max(), x[2:].amin(), *x.cummax(0), *x.sort(), x.abs().argmin()), WIDE),
     "wide_sums": (lambda x: (x.sum(), x.cumsum(0), x[-2:].prod(), x @ x, x.fmod(7), x % -7), WIDE),
+    "wide_pools": (lambda x: F.max_pool2d(x.outer(x)[None], 3, 2, 1, (2, 1), True, True), WIDE),
     "one_bound": (lambda x: (x.clamp(min=0), x.clamp(max=0), F.hardtanh(x, 0, INF)), tensor([-INF, 1, INF, NAN])),
     "nan_in_a_window": (lambda x: (F.adaptive_avg_pool2d(x, 3), F.adaptive_max_pool2d(x, 3)), with_a_nan(1, 1, 7, 7)),
     "floor_of_bytes": (lambda x: (x // -3, x % -3, x // 3), tensor([127, -128], dtype=torch.int8)),

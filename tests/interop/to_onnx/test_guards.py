@@ -115,6 +115,12 @@ def test_a_number_as_the_name_of_an_axis_is_a_warning(tmp_path):
     assert "stays dynamic" in warning and first_axes(model.graph.input) == ["1"]
 
 
+def test_a_squeeze_that_may_meet_a_dynamic_one_is_a_warning(tmp_path):
+    (warning,), _, _ = convert(export(torch.squeeze, torch.rand(3, 1)), tmp_path)
+    assert "dynamic axis 0" in warning
+    assert convert(export(lambda x: x.squeeze(1), torch.rand(3, 1)), tmp_path)[0] == []
+
+
 def test_what_only_matters_to_pytorch_is_no_warning(tmp_path):
     module = torch.nn.Linear(2, 2)
     example = torch.rand(3, 2)

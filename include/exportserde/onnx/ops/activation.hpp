@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "exportserde/onnx/ops/unary.hpp"
+#include "exportserde/onnx/ops/reduction.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -44,16 +44,15 @@ Val prelu(auto& c) {
 /// A row in which every score is minus infinity gives zeros, not NaN.
 template <class = void>
 Val safe_softmax(Val x, std::int64_t axis) {
-  const Val is_empty = eq(reduce("Max", x, {axis}, true), -infinity);
+  const Val is_empty = eq(reduce_extreme("Max", x, {axis}, true), -infinity);
   return where(is_empty, 0, apply("Softmax", {x}, {{"axis", axis}}));
 }
 
 Val softmax(auto& c) {
   const auto x = with_an_axis(c.input());
-  const bool is_log = c.name().ends_with("log_softmax");
-  const auto y = c.name() == "_safe_softmax" ? safe_softmax(x, c.axis())
-                                             : apply(is_log ? "LogSoftmax" : "Softmax", {x}, {{"axis", c.axis()}});
-  return in_result_rank(c, y);
+  if (c.name().ends_with("log_softmax")) return in_result_rank(c, log_softmax(x, c.axis()));
+  return in_result_rank(
+      c, c.name() == "_safe_softmax" ? safe_softmax(x, c.axis()) : apply("Softmax", {x}, {{"axis", c.axis()}}));
 }
 
 template <class C>

@@ -14,6 +14,7 @@ Val exact_distances(Val a, Val b, double order) {
   const auto from = [&](Val points, Val others) {
     const Val gaps = unsqueeze(points, {points.rank() - 1}) - others;
     const Val lengths = vector_norm(gaps, order, {gaps.rank() - 1}, false);
+    if (order == 0) return lengths + reduce("Sum", only_nans(gaps), {gaps.rank() - 1});
     return order == infinity ? maximum(lengths, 0) : lengths;  // The largest of no gaps is minus infinity.
   };
   constexpr std::int64_t most_at_once = 1 << 16;

@@ -38,7 +38,7 @@ Vals class_loss(auto& c, Val log_chances, double smoothing) {
 
 Val cross_entropy(auto& c) {
   const std::int64_t axis = c.input().rank() == 1 ? 0 : 1;
-  auto log_chances = apply("LogSoftmax", {c.input()}, {{"axis", axis}});
+  auto log_chances = log_softmax(c.input(), axis);
   const double smoothing = c.real("label_smoothing");
   if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
   const auto target =

@@ -36,8 +36,38 @@ Val prepadded(Val x, Window& window, const Ints& before, const Ints& after, cons
   return padded;
 }
 
+/// The largest value of each window, and its place in the plane. For each of the last axes, `rows` has a matrix with
+/// the places of one window in each row.
+Vals best_in_windows(auto& c, const Vals& rows) {
+  const auto x = c.input();
+  const std::int64_t first = x.rank() - rows.count();
+  auto places = full(c, {1, 1}, 0, int64);
+  for (std::int64_t axis = first; const Val own : rows) {
+    const auto both = unsqueeze(places * x.size(axis++), {1, 3}) + unsqueeze(own, {1});
+    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
+  }
+  const auto windows = gather(flattened(x, first), first, places);
+  const auto best = gather_elements(expand(places, windows.shape()), -1, arg_extreme("Max", windows, -1));
+  return {reshape(reduce_extreme("Max", windows, {first + 1}, false), c.shape()), reshape(best, c.shape())};
+}
+
+/// `MaxPool` takes no int64, and a double would lose digits. A place in the padding repeats the window's first own one.
+Vals max_pool_of_int64(auto& c, const Window& window) {
+  Vals rows;
+  for (std::int64_t i = 0; i < window.rank(); ++i) {
+    const std::int64_t axis = i - window.rank();
+    const Expr dilation = window.dilation[i];
+    const Val places = window_indices(c, c.size(axis), window.kernel[i], window.stride[i], dilation) - window.before[i];
+    const Val starts = narrow(places, 1, 0, 1);
+    const Val first = where(lt(starts, 0), apply("Mod", {starts, dilation}), starts);
+    rows.push_back(where(le(0, places) & lt(places, c.input().size(axis)), places, first));
+  }
+  return best_in_windows(c, rows);
+}
+
 Vals max_pool(auto& c) {
   Window window = pooling_window(c);
+  if (c.dtype() == int64) return max_pool_of_int64(c, window);
   const auto image = c.input();
   const bool has_batch = image.rank() > window.rank() + 1;
   auto x = has_batch ? image : unsqueeze(image, {0});
@@ -116,7 +146,7 @@ Val adaptive_average(auto& c) {
   if (wanted == Shape(wanted.size(), 1)) {
     const bool has_channels = first == 2 && !c.graph().may_be_zero(x.size(1));
     return has_channels && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
-                                                : reduce("Mean", x, axes_between(first, x.rank()), true);
+                                                : mean_over(x, axes_between(first, x.rank()), true);
   }
   Ints kernel;
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
@@ -138,19 +168,11 @@ Val adaptive_average(auto& c) {
   return x;
 }
 
-/// Lists the places in each window, and takes the best of those.
 Vals adaptive_max(auto& c) {
-  const auto x = c.input();
-  const std::int64_t first = x.rank() - spatial_rank(c.name());
-  auto places = full(c, {1, 1}, 0, int64);
-  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const auto own = adaptive_windows(c, x.size(axis), c.size(axis)).places;
-    const auto both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
-    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
-  }
-  const auto windows = gather(flattened(x, first), first, places);
-  const auto best = gather_elements(expand(places, windows.shape()), -1, arg_extreme("Max", windows, -1));
-  return {reshape(reduce_extreme("Max", windows, {first + 1}, false), c.shape()), reshape(best, c.shape())};
+  Vals places;
+  for (std::int64_t axis = c.rank() - spatial_rank(c.name()); axis < c.rank(); ++axis)
+    places.push_back(adaptive_windows(c, c.input().size(axis), c.size(axis)).places);
+  return best_in_windows(c, places);
 }
 
 /// Writes or adds each value at its index within a plane.

@@ -48,15 +48,21 @@ Val linear(Val x, Val weight, Val bias) {
 }
 
 Val tensordot(auto& c) {
-  const auto as_matrix = [&](Val x, Ints summed) {
-    for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
-    const Ints kept = other_axes(summed, x.rank());
-    return reshape(transpose(x, chained(kept, summed)), {count_along(x, kept), count_along(x, summed)});
+  Vals both{c.input(0), c.input(1)};
+  List<Ints> summed{c.integers("dims_self"), c.integers("dims_other")};
+  for (const int own : {0, 1}) {
+    for (std::size_t i = 0; i < summed[own].size(); ++i) {
+      const std::int64_t axis = summed[own][i] = wrapped_axis(summed[own][i], both[own].rank());
+      // An axis of size 1 broadcasts, so the other can be summed first.
+      if (both[1 - own].size(summed[1 - own][i]) == 1 && both[own].size(axis) != 1)
+        both[own] = reduce("Sum", both[own], {axis}, true);
+    }
+  }
+  const auto as_matrix = [](Val x, const Ints& axes) {
+    const Ints kept = other_axes(axes, x.rank());
+    return reshape(transpose(x, chained(kept, axes)), {count_along(x, kept), count_along(x, axes)});
   };
-  const auto a = as_matrix(c.input(0), c.integers("dims_self"));
-  const auto b = as_matrix(c.input(1), c.integers("dims_other"));
-  if (a.size(1) != b.size(1) && a.size(1).integer() && b.size(1).integer()) unsupported({"summed axes that broadcast"});
-  return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
+  return reshape(matmul(as_matrix(both[0], summed[0]), swap_axes(as_matrix(both[1], summed[1]), 0, 1)), c.shape());
 }
 
 /// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.

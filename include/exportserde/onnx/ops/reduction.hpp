@@ -89,6 +89,14 @@ Val log_sum_exp(Val x, const Ints& axes, bool keeps_axes) {
   return keeps_axes ? result : squeeze(result, axes);
 }
 
+/// For doubles, the `LogSoftmax` of ONNX Runtime 1.26 gives numbers where a row has a NaN.
+template <class = void>
+Val log_softmax(Val x, std::int64_t axis) {
+  if (x.dtype() != float64) return apply("LogSoftmax", {x}, {{"axis", axis}});
+  const Val shifted = x - reduce("Max", x, {axis}, true);
+  return shifted - apply("Log", {reduce("Sum", apply("Exp", {shifted}), {axis}, true)});
+}
+
 /// The results of `step(so_far, item)` along an axis, from `first` on.
 template <class = void>
 Val accumulate(Val x, std::int64_t axis, const Expr& first, FunctionRef<Val(Val, Val)> step) {

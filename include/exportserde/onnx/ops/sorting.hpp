@@ -96,6 +96,7 @@ Vals unique(auto& c) {
 /// Of the flattened tensor.
 Vals unique_runs(auto& c) {
   if (c.has("dim") && c.input().rank() > 1) unsupported({"runs of whole slices"});
+  if (c.rank() > 1) unsupported({"PyTorch records a wrong shape unless the tensor is flattened first"});
   const auto x = flattened(c.input());
   const auto places = iota(c, x.size(0));
   const auto is_first = eq(places, 0) | ~eq(x, gather(x, 0, maximum(places - 1, 0)));

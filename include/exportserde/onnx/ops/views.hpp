@@ -13,6 +13,11 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 Val squeeze_or_reshape(auto& c) {
   const auto x = c.input();
   Ints axes = c.has("dim") ? c.axes() : axes_between(0, x.rank());
+  for (const std::int64_t axis : axes) {
+    if (x.size(axis).integer() || is_equal(x.size(axis), 1, c.graph().ranges()) != Truth::unknown) continue;
+    c.graph().warn(concat({"squeeze keeps the dynamic axis ", axis, " of ", quote(c.operand(0).value().name),
+                           " even where its size is 1, since ranks are fixed in ONNX; name the axes to remove"}));
+  }
   std::erase_if(axes, [&](std::int64_t axis) { return x.size(axis) != 1; });
   return x.rank() - axes.count() == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
 }
