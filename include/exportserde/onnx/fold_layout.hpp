@@ -162,6 +162,7 @@ struct LayoutFolder {
       const std::size_t axis = checked_axis(axes[i], result.sizes.size());
       const std::int64_t size = result.sizes[axis];
       if (steps[i] == -1 && starts[i] == -1 && ends[i] < -size) {
+        if (result.numel() == 0) continue;
         Ints backwards(static_cast<std::size_t>(size));
         std::ranges::generate(backwards, [next = size]() mutable { return --next; });
         result = take(result, axis, backwards, {size});

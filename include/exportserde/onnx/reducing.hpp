@@ -42,12 +42,27 @@ Val running_sum(Val x, std::int64_t axis) {
   return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
 }
 
+/// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
+/// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
+template <class = void>
+Val kept_apart_from_product(Val x) {
+  Val source = x;
+  for (int i = 0; i < 2 && source->producer != nullptr && is_among(source->producer->type, {"Mul", "Div", "Cast"}); ++i)
+    source = source->producer->inputs[0];
+  const Step* moved = made_by(source, "Transpose");
+  if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
+  if (!x.graph().may_be_zero(moved->inputs[0].size(0))) return x;
+  return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
+}
+
 /// Of two values with at least two axes each.
 template <class = void>
 Val matmul(Val a, Val b) {
   const auto batch_of = [](Val x) { return x.graph().placeholder({x.dtype(), x.shape().before(x.rank() - 2)}); };
   const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
-  return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
+  return a.graph()
+      .op("MatMul", {kept_apart_from_product(a), kept_apart_from_product(b)})
+      .shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower

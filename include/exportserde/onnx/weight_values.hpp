@@ -91,8 +91,7 @@ class WeightValues {
     const Tensor tensor = data_of(weight);
     const std::string key = view_key(tensor);
     const bool is_first = !key.empty() && !states_by_view_.contains(key);
-    const bool takes_declared_name =
-        options_->state_as_inputs && is_first && weight.kind == WeightKind::constant && declared_names_.contains(key);
+    const bool takes_declared_name = options_->state_as_inputs && is_first && declared_names_.contains(key);
     const Val state =
         graph_->initializer(as_real(tensor), {takes_declared_name ? declared_names_.at(key) : weight.name});
     state->is_state = true;

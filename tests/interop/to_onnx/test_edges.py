@@ -58,6 +58,9 @@ OF_DETECTIONS = {
     "best": lambda found: (*found.topk(2, 1), *found.sort(1), found.softmax(1)),
     "running": lambda found: (found.cumprod(0), found.cumprod(1), found.logcumsumexp(0)),
     "product": lambda found: (found @ found.T, found.T @ found, found.prod(0), found.norm()),
+    "attention": lambda found: torch.bmm(
+        found.view(-1, 2, 2).transpose(0, 1) * 0.5, found.view(-1, 2, 2).permute(1, 2, 0)
+    ),
     "counted": lambda found: (found.long().unique(), found.flatten().abs().long().bincount()),
 }
 

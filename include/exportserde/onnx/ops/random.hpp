@@ -41,7 +41,9 @@ Vals dropout(auto& c) {
   if ((c.has("train") && !c.flag("train")) || c.real("p") == 0) return {x, full(c, x.shape(), 1, boolean)};
   if (c.name().ends_with("alpha_dropout")) unsupported({"training mode"});
   if (c.name() != "feature_dropout") return dropped_out(x, c.real("p"), x.shape());
-  return dropped_out(x, c.real("p"), chained(x.shape().before(2), Shape(x.shape().size() - 2, 1)));
+  Shape channels = x.shape().before(2);
+  channels.resize(x.shape().size(), 1);
+  return dropped_out(x, c.real("p"), channels);
 }
 
 /// With replacement, each draw is a place along the running sum of the weights. Without, each item gets a time that is

@@ -167,7 +167,9 @@ void add_reductions(Table<C>& table) {
   table.add("frobenius_norm.dim", [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), c.flag("keepdim")); });
   table.add("logsumexp", [](C& c) { return log_sum_exp(c.input(), c.reduced_axes(), c.flag("keepdim")); });
   table.add_linear("cumsum", [](C& c) { return c.rank() == 0 ? c.input() : running_sum(c.input(), c.axis()); });
-  table.add("cumprod", [](C& c) { return accumulate(c.input(), c.axis(), 1, [](Val a, Val b) { return a * b; }); });
+  table.add("cumprod", [](C& c) {
+    return accumulate(cast(c.input(), precise_dtype(c.dtype())), c.axis(), 1, [](Val a, Val b) { return a * b; });
+  });
   table.add("logcumsumexp", [](C& c) {
     return accumulate(c.input(), c.axis(), Expr::real(-infinity), [](Val a, Val b) { return log_add_exp(a, b); });
   });

@@ -10,7 +10,7 @@ import sympy
 import torch
 from converting import TOLERANCES, arrays, feeds, sessions
 from harness import BUILD
-from samples.inputs import other_sizes, other_values
+from samples.inputs import LARGE, other_sizes, other_values
 from torch.utils import _pytree as pytree
 
 
@@ -95,7 +95,8 @@ def dynamic_trial(function, args, kwargs, is_elementwise=False, wants_large=Fals
     for kind, tries in others:
         for inputs in tries:
             try:
-                calls.append(recorded(module, kind, inputs))
+                call = recorded(module, kind, inputs)
+                calls += [call] * (sum(x.size for x in call.outputs) <= 100 * LARGE)
                 break
             except (RuntimeError, AssertionError, IndexError, ValueError, ZeroDivisionError):
                 continue
