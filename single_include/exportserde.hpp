@@ -7027,10 +7027,10 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/symbolic.hpp
-// Symbolic sizes and guards as expression trees: parsing, printing, evaluation and bounds.
+// Symbolic sizes and guards as expression trees: parsing, printing, evaluation, bounds and proofs.
 
 // ---- exportserde/symbolic/api.hpp
-// Reading, writing, evaluating and bounding expressions.
+// Reading, writing, evaluating, simplifying and comparing expressions.
 
 // ---- exportserde/symbolic/expr.hpp
 // The expression tree of a symbolic size, a symbolic scalar or a guard.
@@ -7256,6 +7256,82 @@ template <class = void>
 template <class = void>
 [[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges);
 
+/// The normal form: integer arithmetic becomes a sum of products in a fixed order, with like terms collected. It has
+/// the same value wherever `expr` has one, given that a symbol named like `s0` is a size and so is never negative.
+/// Arithmetic on floats keeps its order. An expression that overflows or is very large comes back as it is.
+///
+///     simplify(parse_expr("(2*s0 + 3)//2 + s0"))  // 2*s0 + 1
+template <class = void>
+[[nodiscard]] Expr simplify(const Expr& expr);
+
+/// Replaces symbols by name, all at once, and simplifies nothing. Throws if the result is deeper than an `Expr` may be.
+///
+///     simplify(substitute(parse_expr("s0*s1 + s0"), {{"s1", 3}}))  // 4*s0
+template <class = void>
+[[nodiscard]] Expr substitute(const Expr& expr, const Dict<Expr>& replacements);
+
+/// Whether a condition always holds, never holds, or neither could be proved.
+enum class Truth : std::uint8_t { no, yes, unknown };
+
+/// Proves or refutes a condition for all values of its symbols in their `ranges`, leaving aside those at which it
+/// divides by zero. A range that starts at 1 or 2 also admits 0 and 1, as PyTorch's check of the inputs does, and a
+/// symbol named like `s0` is never negative. The work is bounded, and nothing is thrown.
+///
+///     decide(parse_expr("4*(s0//4) <= s0"), program.range_constraints)  // Truth::yes
+template <class = void>
+[[nodiscard]] Truth decide(const Expr& condition, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a == b`. The operator `==` of `Expr` compares the trees instead.
+///
+///     if (is_equal(x.shape[0], y.shape[0], ranges) == Truth::yes) skip_broadcast();
+template <class = void>
+[[nodiscard]] Truth is_equal(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a < b`.
+///
+///     is_less(parse_expr("s0 % 3"), 3)  // Truth::yes
+template <class = void>
+[[nodiscard]] Truth is_less(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+/// `decide` for `a <= b`.
+///
+///     is_at_most(1, parse_expr("s0"), {{"s0", {2, 64}}})  // Truth::unknown, since the size may be 0
+template <class = void>
+[[nodiscard]] Truth is_at_most(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
+
+namespace detail {
+
+/// The size `slope*symbol + offset`. The slope is not zero.
+struct Linear {
+  Expr symbol{};
+  std::int64_t slope = 1;
+  std::int64_t offset = 0;
+};
+
+/// The parts of a size that is linear in one symbol, however it is written. Nothing for any other size.
+template <class = void>
+[[nodiscard]] std::optional<Linear> linear_form(const Expr& size);
+
+/// The axes from the outermost in memory to the innermost, if it is proved that the elements then lie with no gap and
+/// no overlap. A contiguous tensor gives 0, 1, 2 and so on.
+template <class = void>
+[[nodiscard]] std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes,
+                                                                   std::span<const Expr> strides,
+                                                                   const Dict<RangeConstraint>& ranges);
+
+/// What is proved of two lists of strides for one shape, as long as the tensor has elements.
+enum class StrideMatch : std::uint8_t {
+  same,                    ///< They put each element in the same place.
+  different,               ///< They never do.
+  different_on_long_axes,  ///< They can only do so where a dynamic axis has the length 1.
+  unknown,
+};
+
+template <class = void>
+[[nodiscard]] StrideMatch match_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
+                                        const Dict<RangeConstraint>& ranges);
+
+}  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/pickle.hpp
@@ -7553,6 +7629,9 @@ struct Origin {
   std::vector<std::string> ignored{};
   std::vector<std::string> warnings{};
   detail::LoadedFile internal{};
+  /// Those of the `warnings` that bear on what a program computes or accepts. The others matter only when the archive
+  /// is saved again, as that the Python attributes of a tensor are not kept.
+  std::vector<std::string> program_warnings{};
 };
 
 /// What `load` returns and `save` takes. Copies share the bytes of weights and entries.
@@ -7656,7 +7735,7 @@ class SharedLimits {
 // Looking into graphs.
 
 // ---- exportserde/graph/api.hpp
-// Binding the sizes of a model, showing it, and replacing its weights.
+// Binding the sizes of a model, reading its guards, showing it, and replacing its weights.
 
 // ---- exportserde/graph/resolve.hpp
 // A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
@@ -8296,6 +8375,29 @@ struct Sizes {
 template <class = void>
 [[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes);
 
+/// A condition that tracing has put on the inputs. The graph may compute something else where it does not hold.
+struct Guard {
+  std::string text{};  ///< An item of `guards_code`, or the expression that a call of the graph asserts.
+  /// The same in the symbols of the inputs' shapes. Unset if the text is not understood.
+  std::optional<Expr> condition{};
+};
+
+/// What `input_guards` finds.
+struct InputGuards {
+  /// The guards that may rule out sizes within the ranges of the symbols.
+  std::vector<Guard> narrowing{};
+  /// For each symbol that guards make equal to that of an earlier axis, the earliest of those. `substitute` takes it.
+  Dict<Expr> equal_symbols{};
+};
+
+/// What a model asks of the dynamic sizes of its inputs beyond their shapes and ranges, by its guards and by those of
+/// its assertions that depend on no data. A guard is left out only if it is proved to follow from the ranges and the
+/// equal symbols, or if it is about no dynamic size.
+///
+///     for (const Guard& guard : input_guards(resolved).narrowing) std::cerr << printable(guard.text) << '\n';
+template <class = void>
+[[nodiscard]] InputGuards input_guards(const ResolvedModel& model);
+
 /// For `to_text` and `to_dot`.
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
@@ -8341,8 +8443,8 @@ struct ListItem {
   // NOLINTBEGIN(*-explicit-*): items are written bare
   ListItem(Argument value) : argument(std::move(value)) {}
   ListItem(std::nullopt_t /*none*/) : argument(as_none, true) {}
-  template <std::same_as<bool> Truth>
-  ListItem(Truth value) : argument(as_bool, value) {}
+  template <std::same_as<bool> Bool>
+  ListItem(Bool value) : argument(as_bool, value) {}
   template <Integer Whole>
   ListItem(Whole value) : argument(as_int, static_cast<std::int64_t>(value)) {}
   template <Real Number>
@@ -8955,6 +9057,7 @@ enum class AttributeType : std::int32_t {
   FLOATS = 6,
   INTS = 7,
   STRINGS = 8,
+  TYPE_PROTO = 13,
 };
 // NOLINTEND(readability-identifier-naming, performance-enum-size)
 
@@ -8979,7 +9082,8 @@ struct TensorProto {
 struct Dimension {
   std::optional<std::int64_t> dim_value{};
   std::optional<std::string> dim_param{};
-  static constexpr Ids<1, 2> ids{};
+  std::string denotation{};
+  static constexpr Ids<1, 2, defaulted(3)> ids{};
 };
 
 struct TensorShapeProto {
@@ -8993,9 +9097,40 @@ struct TensorTypeProto {
   static constexpr Ids<1, 2> ids{};
 };
 
+struct TypeProto;
+
+struct SequenceTypeProto {
+  std::optional<Box<TypeProto>> elem_type{};
+  static constexpr Ids<1> ids{};
+};
+
+struct MapTypeProto {
+  DataType key_type{};
+  std::optional<Box<TypeProto>> value_type{};
+  static constexpr Ids<1, 2> ids{};
+};
+
+struct OptionalTypeProto {
+  std::optional<Box<TypeProto>> elem_type{};
+  static constexpr Ids<1> ids{};
+};
+
+struct OpaqueTypeProto {
+  std::string domain{};
+  std::string name{};
+  static constexpr Ids<defaulted(1), defaulted(2)> ids{};
+};
+
+/// One of the members whose names end in `_type` is set.
 struct TypeProto {
   std::optional<TensorTypeProto> tensor_type{};
-  static constexpr Ids<1> ids{};
+  std::optional<SequenceTypeProto> sequence_type{};
+  std::optional<MapTypeProto> map_type{};
+  std::string denotation{};
+  std::optional<OpaqueTypeProto> opaque_type{};
+  std::optional<TensorTypeProto> sparse_tensor_type{};
+  std::optional<OptionalTypeProto> optional_type{};
+  static constexpr Ids<1, 4, 5, defaulted(6), 7, 8, 9> ids{};
 };
 
 struct ValueInfoProto {
@@ -9019,7 +9154,8 @@ struct AttributeProto {
   std::vector<std::int64_t> ints{};
   std::vector<std::string> strings{};
   AttributeType type{};
-  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20)> ids{};
+  std::optional<Box<TypeProto>> tp{};
+  static constexpr Ids<1, 2, 3, 4, 5, 6, 7, 8, 9, defaulted(20), 14> ids{};
 };
 
 struct NodeProto {
@@ -9173,7 +9309,8 @@ struct OnnxDim {
   std::string name{};
 };
 
-/// Each option is independent of the others. A weight is a tensor of the state dict, or one derived from those.
+/// Each option is independent of the others. A weight is a tensor of the state dict, one derived from those, or a
+/// buffer that the model writes to.
 struct OnnxOptions {
   std::int64_t opset = 20;  ///< From 18 to 23.
   /// Computes now what depends only on weights, such as the transposition in a linear layer.
@@ -9197,6 +9334,11 @@ struct OnnxOptions {
   OpSignatures signatures{};
   Progress progress{};
   Limits limits{};  ///< On what zero strides and overlapping views add to the weights.
+  /// Makes each buffer that the model writes to a plain input, beside its output `NAME_updated`. `OnnxResult::weights`
+  /// has the values to start from.
+  bool state_as_inputs = false;
+  /// Lets folding and fusing store a weight more than once, as when a tied embedding is also needed transposed.
+  bool duplicate_weights = false;
 };
 
 /// What `to_onnx` returns.
@@ -9219,7 +9361,8 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
 
 /// Writes a model as ONNX to a path, a `std::ostream`, or `Bytes`. By default each tensor of the state dict that the
 /// outputs need is an initializer with its own name and bytes; those stream from where they are mapped. What the model
-/// writes to its buffers or inputs becomes extra outputs. Assertions are left out.
+/// writes to its buffers or inputs becomes extra outputs. Assertions are left out, and each guard that narrows a
+/// dynamic size is a warning.
 ///
 /// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
 template <Output Out>
@@ -12817,6 +12960,12 @@ class Bounder {
   explicit Bounder(const Dict<RangeConstraint>& ranges) : ranges_(&ranges) {}
 
   static bool is_finite(std::int64_t value) { return value > -infinity && value < infinity; }
+  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
+  static Interval magnitude(Interval a) {
+    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
+  }
+  /// The range of an operation on two values of these ranges.
+  static Interval combined(ExprKind kind, Interval a, Interval b) { return outward(binary(kind, a, b)); }
 
   [[nodiscard]] Interval declared(std::string_view key) const {
     const RangeConstraint* range = ranges_->find(key);
@@ -12843,7 +12992,7 @@ class Bounder {
       default: break;
     }
     Interval result = of(operands[0]);  // Rounding stays within integer bounds.
-    for (const Expr& operand : operands.subspan(1)) result = outward(binary(kind, result, of(operand)));
+    for (const Expr& operand : operands.subspan(1)) result = combined(kind, result, of(operand));
     return result;
   }
 
@@ -12852,11 +13001,7 @@ class Bounder {
   static Interval outward(Interval a) {
     return {is_finite(a.low) ? a.low : -infinity, is_finite(a.high) ? a.high : infinity};
   }
-  static Interval hull(Interval a, Interval b) { return {(std::min)(a.low, b.low), (std::max)(a.high, b.high)}; }
   static Interval negated(Interval a) { return {-a.high, -a.low}; }
-  static Interval magnitude(Interval a) {
-    return {(std::max)({a.low, -a.high, std::int64_t{0}}), (std::max)(-a.low, a.high)};
-  }
   static Interval around(double x) {
     if (std::isnan(x) || std::abs(x) >= 0x1p62) return {};
     return {static_cast<std::int64_t>(std::floor(x)), static_cast<std::int64_t>(std::ceil(x))};
@@ -12925,6 +13070,959 @@ RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges) {
     return detail::Bounder<>::is_finite(value) ? std::optional(value) : std::nullopt;
   };
   return {if_finite((std::max)(derived.low, declared.low)), if_finite((std::min)(derived.high, declared.high))};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/symbolic/decide.hpp
+// Deciding conditions on sizes by proof. A condition holds if its opposite contradicts what is known.
+
+// ---- exportserde/symbolic/inequalities.hpp
+// Showing that linear inequalities have no solution in integers, by Fourier-Motzkin elimination.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An inequality is left out when its numbers overflow or there are too many. That can only hide a contradiction.
+template <class = void>
+class Inequalities {
+ public:
+  /// Says that `row[0] + row[1]*x1 + row[2]*x2 + ...` is not negative. All rows have the same length.
+  using Row = std::vector<std::int64_t>;
+
+  void add(Row row) {
+    if (std::ranges::count(row, (std::numeric_limits<std::int64_t>::min)()) != 0) return;
+    std::int64_t common = 0;
+    for (std::size_t i = 1; i < row.size(); ++i) common = std::gcd(common, row[i]);
+    if (common == 0) {
+      is_contradictory_ = is_contradictory_ || row[0] < 0;
+      return;
+    }
+    // Rounding the constant down is what uses that the unknowns are integers: 2*x - 1 >= 0 becomes x - 1 >= 0.
+    for (std::int64_t& number : row) number = floor_divide(number, common);
+    for (Row& other : rows_) {
+      if (!std::equal(row.begin() + 1, row.end(), other.begin() + 1)) continue;
+      other[0] = (std::min)(other[0], row[0]);
+      return;
+    }
+    if (rows_.size() < max_rows) rows_.push_back(std::move(row));
+  }
+
+  /// Eliminates one unknown after another. `spend` is told of the work, and may throw.
+  bool has_no_solution(FunctionRef<void(std::size_t)> spend) {
+    while (!is_contradictory_ && !rows_.empty()) {
+      const std::size_t unknown = cheapest_unknown();
+      std::vector<Row> lower;
+      std::vector<Row> upper;
+      for (Row& row : std::exchange(rows_, {}))
+        (row[unknown] == 0 ? rows_ : row[unknown] > 0 ? lower : upper).push_back(std::move(row));
+      spend(rows_.size() + 4 * lower.size() * upper.size());
+      for (const Row& low : lower) {
+        for (const Row& high : upper) add_sum(low, -high[unknown], high, low[unknown]);
+      }
+    }
+    return is_contradictory_;
+  }
+
+ private:
+  static constexpr std::size_t max_rows = 256;
+
+  /// The one whose elimination adds the fewest rows. One with coefficients of 1 goes first, since nothing is then lost
+  /// by treating it as a real number.
+  [[nodiscard]] std::size_t cheapest_unknown() const {
+    std::size_t best = 0;
+    std::size_t least = (std::numeric_limits<std::size_t>::max)();
+    for (std::size_t i = 1; i < rows_[0].size(); ++i) {
+      std::size_t lower = 0;
+      std::size_t upper = 0;
+      bool has_steep_lower = false;
+      bool has_steep_upper = false;
+      for (const Row& row : rows_) {
+        if (row[i] != 0) ++(row[i] > 0 ? lower : upper);
+        has_steep_lower = has_steep_lower || row[i] > 1;
+        has_steep_upper = has_steep_upper || row[i] < -1;
+      }
+      const std::size_t cost = lower * upper + (has_steep_lower && has_steep_upper ? max_rows : 0);
+      if (lower + upper == 0 || cost >= least) continue;
+      best = i;
+      least = cost;
+    }
+    return best;
+  }
+
+  void add_sum(const Row& a, std::int64_t a_times, const Row& b, std::int64_t b_times) {
+    Row sum(a.size());
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      std::int64_t left = 0;
+      std::int64_t right = 0;
+      if (multiply_overflows(a[i], a_times, left) || multiply_overflows(b[i], b_times, right) ||
+          add_overflows(left, right, sum[i]))
+        return;
+    }
+    add(std::move(sum));
+  }
+
+  std::vector<Row> rows_;
+  bool is_contradictory_ = false;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/symbolic/normal_form.hpp
+// Rewriting expressions: the normal form, substitution, and the slope and offset of a linear size.
+
+// ---- exportserde/symbolic/known_ranges.hpp
+// What is known of the values of integer expressions while PyTorch accepts a program's inputs.
+
+// ---- exportserde/symbolic/polynomial.hpp
+// Sums of products with integer coefficients, in which integer expressions are normalized and compared.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Gives up on an expression. The public functions catch this, and then claim nothing.
+[[noreturn]] inline void fail_too_complex() { fail(ErrorCode::limit, {"an expression is too complex"}); }
+
+/// A total order of trees: numbers, then symbols with `s2` before `s10`, then operations.
+template <class = void>
+std::strong_ordering tree_order(const Expr& a, const Expr& b) {
+  if (a.kind() != b.kind()) return a.kind() <=> b.kind();
+  if (a.integer()) return *a.integer() <=> *b.integer();
+  if (a.kind() < ExprKind::symbol)
+    return std::bit_cast<std::uint64_t>(a.literal()) <=> std::bit_cast<std::uint64_t>(b.literal());
+  if ((a.kind() == ExprKind::symbol || a.kind() == ExprKind::function) && a.name() != b.name())
+    return a.name().size() != b.name().size() ? a.name().size() <=> b.name().size() : a.name() <=> b.name();
+  if (a.operands().size() != b.operands().size()) return a.operands().size() <=> b.operands().size();
+  if (a.operands().data() == b.operands().data()) return std::strong_ordering::equal;
+  for (std::size_t i = 0; i < a.operands().size(); ++i) {
+    if (const auto order = tree_order(a.operands()[i], b.operands()[i]); std::is_neq(order)) return order;
+  }
+  return std::strong_ordering::equal;
+}
+
+struct TreeLess {
+  template <class Tree>
+  bool operator()(const Tree& a, const Tree& b) const {
+    return std::is_lt(tree_order<Tree>(a, b));
+  }
+};
+
+/// A coefficient times some atoms, in `tree_order`. An atom is an integer expression that is no number, sum or product,
+/// such as `s0` or `s0//2`. A square has its atom twice.
+struct Monomial {
+  std::int64_t coefficient = 1;
+  std::vector<Expr> atoms{};
+};
+
+/// The terms are ordered, with the highest degree first. No two have the same atoms, and no coefficient is zero.
+/// Arithmetic throws if a coefficient overflows or the result is very large.
+template <class = void>
+class BasicPolynomial {
+ public:
+  BasicPolynomial() = default;
+  BasicPolynomial(std::int64_t number) {  // NOLINT(*-explicit-*): numbers are written bare in formulas
+    if (number != 0) terms_.push_back({number});
+  }
+  explicit BasicPolynomial(std::vector<Monomial> terms) {
+    std::ranges::sort(terms, [](const Monomial& a, const Monomial& b) { return std::is_lt(order(a.atoms, b.atoms)); });
+    for (Monomial& term : terms) {
+      if (terms_.empty() || std::is_neq(order(terms_.back().atoms, term.atoms))) {
+        terms_.push_back(std::move(term));
+      } else {
+        terms_.back().coefficient = checked_add(terms_.back().coefficient, term.coefficient);
+      }
+      if (terms_.back().coefficient == 0) terms_.pop_back();
+    }
+    if (terms_.size() > max_terms || (!terms_.empty() && terms_[0].atoms.size() > max_degree)) fail_too_complex();
+  }
+
+  static BasicPolynomial product_of(std::vector<Expr> atoms) {
+    std::ranges::sort(atoms, TreeLess());
+    return BasicPolynomial(std::vector<Monomial>{{1, std::move(atoms)}});
+  }
+
+  /// Multiplies out the sums and products of an integer expression. All else in it is an atom.
+  static BasicPolynomial of(const Expr& expr) {
+    if (expr.integer()) return *expr.integer();
+    if (expr.kind() == ExprKind::add) return sum_of(expr.operands());
+    if (expr.kind() != ExprKind::multiply) return product_of({expr});
+    BasicPolynomial product = 1;
+    for (const Expr& factor : expr.operands()) product = product * of(factor);
+    return product;
+  }
+
+  [[nodiscard]] Expr expr() const {
+    std::vector<Expr> parts;
+    for (const Monomial& term : terms_) {
+      std::vector<Expr> factors = term.atoms;
+      if (term.coefficient != 1 || factors.empty()) factors.emplace(factors.begin(), term.coefficient);
+      parts.push_back(factors.size() == 1 ? factors[0] : Expr::apply(ExprKind::multiply, std::move(factors)));
+    }
+    if (parts.empty()) return 0;
+    return parts.size() == 1 ? parts[0] : Expr::apply(ExprKind::add, std::move(parts));
+  }
+
+  [[nodiscard]] std::span<const Monomial> terms() const { return terms_; }
+  /// The term that has no atom.
+  [[nodiscard]] std::int64_t offset() const {
+    return !terms_.empty() && terms_.back().atoms.empty() ? terms_.back().coefficient : 0;
+  }
+  /// The value, if there is no atom.
+  [[nodiscard]] std::optional<std::int64_t> constant() const {
+    return terms_.empty() || terms_[0].atoms.empty() ? std::optional(offset()) : std::nullopt;
+  }
+
+  /// The greatest common divisor of a positive number and the coefficients of the terms that have atoms.
+  [[nodiscard]] std::int64_t common_divisor(std::int64_t number) const {
+    for (const Monomial& term : terms_) {
+      if (!term.atoms.empty()) number = std::gcd(number, term.coefficient % number);
+    }
+    return number;
+  }
+
+  /// Divides each coefficient by a positive number, rounding down.
+  [[nodiscard]] BasicPolynomial each_divided(std::int64_t divisor) const {
+    std::vector<Monomial> terms = terms_;
+    for (Monomial& term : terms) term.coefficient = floor_divide(term.coefficient, divisor);
+    return BasicPolynomial(std::move(terms));
+  }
+
+  /// The polynomial that gives this one when it is multiplied by `divisor`, if there is one. `divisor` is not zero.
+  [[nodiscard]] std::optional<BasicPolynomial> exact_quotient(const BasicPolynomial& divisor) const {
+    const Monomial& unit = divisor.terms_.at(0);
+    BasicPolynomial quotient;
+    for (BasicPolynomial rest = *this; !rest.terms_.empty();) {
+      const Monomial& first = rest.terms_[0];
+      if (floor_modulo(first.coefficient, unit.coefficient) != 0 ||
+          !std::ranges::includes(first.atoms, unit.atoms, TreeLess()))
+        return {};
+      std::vector<Expr> atoms;
+      std::ranges::set_difference(first.atoms, unit.atoms, std::back_inserter(atoms), TreeLess());
+      const BasicPolynomial step = product_of(std::move(atoms)) * floor_divide(first.coefficient, unit.coefficient);
+      quotient = quotient + step;
+      rest = rest - step * divisor;
+    }
+    return quotient;
+  }
+
+  friend BasicPolynomial operator+(const BasicPolynomial& a, const BasicPolynomial& b) {
+    std::vector<Monomial> terms = a.terms_;
+    terms.insert(terms.end(), b.terms_.begin(), b.terms_.end());
+    return BasicPolynomial(std::move(terms));
+  }
+  friend BasicPolynomial operator-(BasicPolynomial a) {
+    for (Monomial& term : a.terms_) term.coefficient = checked_multiply(term.coefficient, -1);
+    return a;
+  }
+  friend BasicPolynomial operator-(const BasicPolynomial& a, const BasicPolynomial& b) { return a + -b; }
+  friend BasicPolynomial operator*(const BasicPolynomial& a, const BasicPolynomial& b) {
+    if (a.terms_.size() * b.terms_.size() > 4 * max_terms) fail_too_complex();
+    std::vector<Monomial> terms;
+    for (const Monomial& left : a.terms_) {
+      for (const Monomial& right : b.terms_) {
+        terms.push_back({checked_multiply(left.coefficient, right.coefficient)});
+        std::ranges::merge(left.atoms, right.atoms, std::back_inserter(terms.back().atoms), TreeLess());
+      }
+    }
+    return BasicPolynomial(std::move(terms));
+  }
+
+  /// The order of terms, by their atoms.
+  static std::strong_ordering order(const std::vector<Expr>& a, const std::vector<Expr>& b) {
+    if (a.size() != b.size()) return b.size() <=> a.size();
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (const auto found = tree_order(a[i], b[i]); std::is_neq(found)) return found;
+    }
+    return std::strong_ordering::equal;
+  }
+
+ private:
+  static constexpr std::size_t max_terms = 128;
+  static constexpr std::size_t max_degree = 64;
+
+  static BasicPolynomial sum_of(std::span<const Expr> parts) {
+    std::vector<Monomial> terms;
+    for (const Expr& part : parts) {
+      BasicPolynomial each = of(part);
+      std::ranges::move(each.terms_, std::back_inserter(terms));
+    }
+    return BasicPolynomial(std::move(terms));
+  }
+
+  std::vector<Monomial> terms_;
+};
+
+using Polynomial = BasicPolynomial<>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whether a symbol's name is one of the prefixes and a number, as PyTorch's names are.
+inline bool is_symbol_of_kind(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  return digits < name.size() && is_among(name.substr(0, digits), prefixes);
+}
+
+/// Whether the form of an expression shows that its value is an integer, and no float, fraction or truth value.
+template <class = void>
+bool is_integer_valued(const Expr& expr) {
+  const auto all = [](std::span<const Expr> operands) { return std::ranges::all_of(operands, is_integer_valued<>); };
+  switch (expr.kind()) {
+    case ExprKind::integer:
+    case ExprKind::floor:
+    case ExprKind::ceil:
+    case ExprKind::trunc:
+    case ExprKind::round: return true;
+    case ExprKind::symbol: return !is_symbol_of_kind(expr.name(), {"f", "zf", "zuf"});
+    case ExprKind::add:
+    case ExprKind::multiply:
+    case ExprKind::min:
+    case ExprKind::max:
+    case ExprKind::floor_divide:
+    case ExprKind::modulo:
+    case ExprKind::bit_and:
+    case ExprKind::bit_or:
+    case ExprKind::bit_xor:
+    case ExprKind::abs: return all(expr.operands());
+    case ExprKind::where: return all(expr.operands().subspan(1));
+    default: return false;
+  }
+}
+
+/// Intervals around polynomials. Unlike `bounds`, this does not take a minimum of 1 or 2 at its word.
+template <class = void>
+class KnownRanges {
+ public:
+  using Interval = Bounder<>::Interval;
+
+  explicit KnownRanges(const Dict<RangeConstraint>& ranges) : declared_(ranges) {}
+
+  /// Notes that a polynomial is not negative.
+  void assume(const Polynomial& fact) {
+    const auto terms = fact.terms();
+    if (fact.constant()) return;
+    if (terms.size() == 2 && terms[0].coefficient > 0 && fact.offset() < 0) {
+      // A positive product has no factor of zero, and a multiple of one atom bounds that atom.
+      const bool is_single = terms[0].atoms.size() == 1;
+      const std::int64_t offset = is_single ? floor_divide(fact.offset(), terms[0].coefficient) : -1;
+      for (const Expr& atom : terms[0].atoms) {
+        if (is_single || of_atom(atom).low >= 0) facts_.push_back(Polynomial::of(atom) + offset);
+      }
+      if (is_single) return;
+    }
+    facts_.push_back(fact);
+  }
+
+  /// The polynomials that are assumed not to be negative.
+  [[nodiscard]] const std::vector<Polynomial>& facts() const { return facts_; }
+
+  [[nodiscard]] bool is_never_negative(const Polynomial& value) const {
+    return value.constant() ? *value.constant() >= 0 : of(value).low >= 0;
+  }
+
+  [[nodiscard]] Interval of(const Polynomial& value) const {
+    Interval sum{0, 0};
+    for (const Monomial& term : value.terms()) {
+      Interval product = declared_.of(term.coefficient);
+      for (const Expr& atom : term.atoms) product = Bounder<>::combined(ExprKind::multiply, product, of_atom(atom));
+      sum = Bounder<>::combined(ExprKind::add, sum, product);
+    }
+    return narrowed(sum, value);
+  }
+
+  [[nodiscard]] Interval of_atom(const Expr& atom) const {
+    const Interval range = of_operation(atom);
+    if (range.low > range.high) return {};  // It has no value, but an `or` or an `if` may skip it.
+    return facts_.empty() ? range : narrowed(range, Polynomial::of(atom));
+  }
+
+ private:
+  [[nodiscard]] Interval narrowed(Interval range, const Polynomial& value) const {
+    for (const Polynomial& fact : facts_) {
+      if (fact.constant() || value.constant() || fact.terms()[0].atoms != value.terms()[0].atoms) continue;
+      const auto low = (value - fact).constant();
+      if (low && Bounder<>::is_finite(*low)) range.low = (std::max)(range.low, *low);
+    }
+    return range;
+  }
+
+  [[nodiscard]] Interval of_symbol(const Expr& symbol) const {
+    Interval range = declared_.of(symbol);
+    // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+    if (range.low == 1 || range.low == 2 || (range.low < 0 && is_symbol_of_kind(symbol.name(), {"s"}))) range.low = 0;
+    return range;
+  }
+
+  [[nodiscard]] Interval of_operand(const Expr& operand) const {
+    const bool is_compound = operand.kind() == ExprKind::add || operand.kind() == ExprKind::multiply;
+    if (!is_integer_valued(operand)) return of_operation(operand);
+    return is_compound ? of(Polynomial::of(operand)) : of_atom(operand);
+  }
+
+  /// This also bounds the floats below a rounding, for the operations that keep their order and make no NaN.
+  [[nodiscard]] Interval of_operation(const Expr& expr) const {
+    const auto operands = expr.operands();
+    switch (expr.kind()) {
+      case ExprKind::integer:
+      case ExprKind::real: return declared_.of(expr);
+      case ExprKind::symbol: return is_integer_valued(expr) ? of_symbol(expr) : Interval();
+      case ExprKind::where: return Bounder<>::hull(of_operand(operands[1]), of_operand(operands[2]));
+      case ExprKind::abs: return is_integer_valued(expr) ? Bounder<>::magnitude(of_operand(operands[0])) : Interval();
+      case ExprKind::floor:
+      case ExprKind::ceil:
+      case ExprKind::trunc:
+      case ExprKind::round:
+      case ExprKind::to_float:
+      case ExprKind::add:
+      case ExprKind::multiply:
+      case ExprKind::divide:
+      case ExprKind::true_divide: return within_doubles(folded(expr));
+      case ExprKind::min:
+      case ExprKind::max:
+      case ExprKind::floor_divide:
+      case ExprKind::modulo: return is_integer_valued(expr) ? folded(expr) : Interval();
+      default: return {};
+    }
+  }
+
+  [[nodiscard]] Interval folded(const Expr& expr) const {
+    Interval result = of_operand(expr.operands()[0]);
+    for (const Expr& operand : expr.operands().subspan(1))
+      result = Bounder<>::combined(expr.kind(), result, of_operand(operand));
+    return result;
+  }
+
+  /// A double may be rounded past a bound that it cannot hold exactly.
+  static Interval within_doubles(Interval range) {
+    constexpr std::int64_t exact = std::int64_t{1} << 53;
+    return {range.low < -exact ? Interval().low : (std::min)(range.low, exact),
+            range.high > exact ? Interval().high : (std::max)(range.high, -exact)};
+  }
+
+  Bounder<> declared_;
+  std::vector<Polynomial> facts_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Brings expressions into normal form, from the leaves up. Arithmetic on floats keeps its order, since it rounds.
+/// Every function throws if a number overflows or the allowance of work is used up.
+template <class = void>
+class Normalizer {
+ public:
+  explicit Normalizer(const Dict<RangeConstraint>& ranges) : known_(ranges) {}
+
+  [[nodiscard]] KnownRanges<>& known() { return known_; }
+
+  /// The normal form of an expression from outside, whose size adds to the allowance of work.
+  Expr admit(const Expr& expr) {
+    if (expr.node_count() > max_nodes) fail_too_complex();
+    allowance_ += work_per_node * expr.node_count();
+    return normal(expr);
+  }
+
+  void spend(std::size_t work) {
+    if (work > allowance_) fail_too_complex();
+    allowance_ -= work;
+  }
+
+  /// Python's `a // b`.
+  Polynomial quotient(const Polynomial& a, const Polynomial& b) {
+    if (const auto divisor = b.constant()) {
+      if (*divisor == 0) fail_division();
+      return *divisor > 0 ? quotient_by_number(a, *divisor) : quotient(-a, -b);
+    }
+    if (auto exact = cancelled(a, b)) return std::move(*exact);
+    return atom(ExprKind::floor_divide, a, b);
+  }
+
+ private:
+  static constexpr std::size_t max_nodes = 2048;
+  static constexpr std::size_t work_per_node = 512;
+
+  using Operands = std::vector<Expr>;
+
+  Expr normal(const Expr& expr) {
+    if (expr.operands().empty()) return expr;
+    Operands operands;
+    for (const Expr& operand : expr.operands()) operands.push_back(normal(operand));
+    Expr result = rewritten(Expr::apply(expr.kind(), std::move(operands), expr.name()));
+    if (result.node_count() > max_nodes) fail_too_complex();
+    spend(8 * result.node_count());
+    return result;
+  }
+
+  /// The operands are in normal form already.
+  Expr rewritten(const Expr& expr) {
+    const ExprKind kind = expr.kind();
+    const auto operands = expr.operands();
+    if (kind == ExprKind::where && is_literal(operands[0])) return operands[operands[0].literal() != 0 ? 1 : 2];
+    if (std::ranges::all_of(operands, is_literal)) return computed(expr);
+    if (std::ranges::all_of(operands, is_integer_valued<>)) return on_integers(expr);
+    if (kind != ExprKind::floor && kind != ExprKind::ceil) return expr;
+    const std::optional<Fraction> exact = fraction(operands[0]);
+    if (!exact) return expr;
+    return (kind == ExprKind::floor ? quotient(exact->above, exact->below) : -quotient(-exact->above, exact->below))
+        .expr();
+  }
+
+  static bool is_literal(const Expr& expr) { return expr.kind() < ExprKind::symbol; }
+
+  /// A result that is a float may stand for an exact fraction, and so is not put in.
+  static Expr computed(const Expr& expr) {
+    if (expr.kind() == ExprKind::function) return expr;
+    const Quantity value = Evaluator<>(SymbolValues()).value(expr);
+    if (value.is_truth) return Expr::boolean(value.holds());
+    return value.is_whole() ? Expr(value.numerator) : expr;
+  }
+
+  Expr on_integers(const Expr& expr) {
+    const auto operands = expr.operands();
+    const auto part = [&](std::size_t index) { return Polynomial::of(operands[index]); };
+    if (is_comparison(expr.kind())) return compared(expr, part(0) - part(1));
+    switch (expr.kind()) {
+      case ExprKind::add:
+      case ExprKind::multiply: return Polynomial::of(expr).expr();
+      case ExprKind::min:
+      case ExprKind::max: return extreme(expr.kind(), operands);
+      case ExprKind::floor_divide: return quotient(part(0), part(1)).expr();
+      case ExprKind::modulo: return remainder(part(0), part(1)).expr();
+      case ExprKind::power: return operands[1].integer() >= 0 ? power(part(0), *operands[1].integer()).expr() : expr;
+      case ExprKind::abs: return extreme(ExprKind::max, Operands{operands[0], (-part(0)).expr()});
+      case ExprKind::floor:
+      case ExprKind::ceil:
+      case ExprKind::trunc:
+      case ExprKind::round: return operands[0];
+      default: return expr;
+    }
+  }
+
+  /// A comparison becomes a truth value if every sign that the difference of its sides can have gives the same.
+  Expr compared(const Expr& comparison, const Polynomial& difference) {
+    const auto [low, high] = known_.of(difference);
+    const auto outcome = [&](std::int64_t value) { return computed(Expr::apply(comparison.kind(), {value, 0})); };
+    const bool is_settled = low <= high && outcome(low) == outcome(high) && (low >= 0 || high <= 0);
+    return is_settled ? outcome(low) : comparison;
+  }
+
+  Polynomial power(const Polynomial& base, std::int64_t exponent) {
+    Polynomial result = 1;
+    while (exponent-- > 0) {
+      spend(8 * (result.terms().size() + 1) * (base.terms().size() + 1));
+      result = result * base;
+    }
+    return result;
+  }
+
+  /// A flat and ordered `min` or `max`, without the operands that another always beats.
+  Expr extreme(ExprKind kind, std::span<const Expr> operands) {
+    const auto beats = [&](const Expr& a, const Expr& b) {
+      spend(4 * (a.node_count() + b.node_count()));
+      const Polynomial lead = Polynomial::of(a) - Polynomial::of(b);
+      return known_.is_never_negative(kind == ExprKind::max ? lead : -lead);
+    };
+    Operands kept;
+    for (const Expr& operand : operands) {
+      for (const Expr& next : operand.kind() == kind ? operand.operands() : std::span(&operand, 1)) {
+        if (std::ranges::any_of(kept, [&](const Expr& other) { return beats(other, next); })) continue;
+        std::erase_if(kept, [&](const Expr& other) { return beats(next, other); });
+        kept.push_back(next);
+      }
+    }
+    std::ranges::sort(kept, TreeLess());
+    return kept.size() == 1 ? kept[0] : Expr::apply(kind, std::move(kept));
+  }
+
+  static Polynomial atom(ExprKind kind, const Polynomial& a, const Polynomial& b) {
+    return Polynomial::of(Expr::apply(kind, {a.expr(), b.expr()}));
+  }
+
+  /// A divisor that may be zero is not cancelled, since that would give a value to a division by zero.
+  std::optional<Polynomial> cancelled(const Polynomial& a, const Polynomial& b) {
+    const auto [low, high] = known_.of(b);
+    spend(8 * a.terms().size() * b.terms().size());
+    return low > 0 || high < 0 ? a.exact_quotient(b) : std::nullopt;
+  }
+
+  /// The value of `a // divisor`, if the range of `a` leaves it only one.
+  std::optional<std::int64_t> only_quotient(const Polynomial& a, std::int64_t divisor) {
+    const auto [low, high] = known_.of(a);
+    if (!Bounder<>::is_finite(low) || !Bounder<>::is_finite(high)) return {};
+    const std::int64_t least = floor_divide(low, divisor);
+    return least == floor_divide(high, divisor) ? std::optional(least) : std::nullopt;
+  }
+
+  /// Whole multiples of the positive divisor move out, so that the coefficients that stay inside are below it.
+  Polynomial quotient_by_number(const Polynomial& a, std::int64_t divisor) {
+    spend(8 * a.terms().size());
+    const Polynomial whole = a.each_divided(divisor);
+    const Polynomial rest = a - whole * divisor;
+    if (const auto only = only_quotient(rest, divisor)) return whole + *only;
+    if (const std::int64_t common = rest.common_divisor(divisor); common > 1)
+      return whole + quotient_by_number(rest.each_divided(common), divisor / common);
+    for (const Monomial& term : rest.terms()) {
+      if (term.coefficient != 1 || term.atoms.size() != 1 || term.atoms[0].kind() != ExprKind::floor_divide) continue;
+      // (x//m + y)//n is (x + m*y)//(m*n).
+      const auto inner = term.atoms[0].operands();
+      const std::int64_t first = inner[1].integer().value_or(0);
+      if (first <= 0) continue;
+      const Polynomial joined = Polynomial::of(inner[0]) + (rest - Polynomial::of(term.atoms[0])) * first;
+      return whole + quotient_by_number(joined, checked_multiply(first, divisor));
+    }
+    return whole + atom(ExprKind::floor_divide, rest, divisor);
+  }
+
+  /// Python's `a % b`.
+  Polynomial remainder(const Polynomial& a, const Polynomial& b) {
+    if (!b.constant()) return cancelled(a, b) ? Polynomial(0) : atom(ExprKind::modulo, a, b);
+    const std::int64_t divisor = *b.constant();
+    if (divisor == 0) fail_division();
+    if (divisor < 0) return -remainder(-a, -b);
+    const Polynomial rest = a - a.each_divided(divisor) * divisor;
+    if (const auto only = only_quotient(rest, divisor)) return rest - b * *only;
+    const std::int64_t common = rest.common_divisor(divisor);
+    if (common == 1) return atom(ExprKind::modulo, rest, b);
+    return remainder(rest.each_divided(common), divisor / common) * common + rest.offset() % common;
+  }
+
+  struct Fraction {
+    Polynomial above;
+    Polynomial below;
+  };
+
+  /// An expression in sympy's exact arithmetic, such as `s0/2 + 1/2`, over one denominator.
+  std::optional<Fraction> fraction(const Expr& expr) {
+    const ExprKind kind = expr.kind();
+    if (is_integer_valued(expr)) return Fraction{Polynomial::of(expr), 1};
+    if (kind != ExprKind::add && kind != ExprKind::multiply && kind != ExprKind::divide) return {};
+    std::optional<Fraction> a = fraction(expr.operands()[0]);
+    for (const Expr& operand : expr.operands().subspan(1)) {
+      const std::optional<Fraction> b = fraction(operand);
+      if (!a || !b) return {};
+      spend(8 * (a->above.terms().size() + a->below.terms().size()) * operand.node_count());
+      if (kind == ExprKind::add) a = {a->above * b->below + b->above * a->below, a->below * b->below};
+      if (kind == ExprKind::multiply) a = {a->above * b->above, a->below * b->below};
+      if (kind == ExprKind::divide) a = {a->above * b->below, a->below * b->above};
+    }
+    return a;
+  }
+
+  KnownRanges<> known_;
+  std::size_t allowance_ = 32 * work_per_node;
+};
+
+}  // namespace detail
+
+template <class>
+Expr simplify(const Expr& expr) {
+  if (expr.operands().empty()) return expr;
+  try {
+    const Dict<RangeConstraint> no_ranges;
+    return detail::Normalizer<>(no_ranges).admit(expr);
+  } catch (const Error&) {
+    return expr;
+  }
+}
+
+template <class>
+Expr substitute(const Expr& expr, const Dict<Expr>& replacements) {
+  if (expr.operands().empty()) {
+    const Expr* replacement = expr.kind() == ExprKind::symbol ? replacements.find(expr.name()) : nullptr;
+    return replacement != nullptr ? *replacement : expr;
+  }
+  std::vector<Expr> operands;
+  for (const Expr& operand : expr.operands()) operands.push_back(substitute(operand, replacements));
+  return Expr::apply(expr.kind(), std::move(operands), expr.name());
+}
+
+template <class>
+std::optional<detail::Linear> detail::linear_form(const Expr& size) {
+  const Expr normal = simplify(size);
+  const bool has_offset = normal.kind() == ExprKind::add && normal.operands().size() == 2;
+  const Expr& term = has_offset ? normal.operands()[0] : normal;
+  const bool has_slope = term.kind() == ExprKind::multiply && term.operands().size() == 2;
+  const Expr& symbol = has_slope ? term.operands()[1] : term;
+  const std::optional<std::int64_t> slope = has_slope ? term.operands()[0].integer() : 1;
+  const std::optional<std::int64_t> offset = has_offset ? normal.operands()[1].integer() : 0;
+  if (symbol.kind() != ExprKind::symbol || slope.value_or(0) == 0 || !offset) return {};
+  return Linear{symbol, *slope, *offset};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Each product of atoms counts as an unknown of its own, so that a comparison is a linear inequality. What the atoms
+/// mean is added as further inequalities, and each `or`, `!=`, `min` and `max` splits the proof into cases.
+/// Like the `Normalizer`, it throws when it gives up.
+template <class = void>
+class Prover {
+ public:
+  explicit Prover(const Dict<RangeConstraint>& ranges) : normalizer_(ranges) {}
+
+  /// Narrows all later answers to where an integer expression is at least `low`.
+  void assume_at_least(const Expr& size, std::int64_t low) {
+    const Expr normal = normalizer_.admit(size);
+    if (is_integer_valued(normal)) normalizer_.known().assume(Polynomial::of(normal) - low);
+  }
+
+  Expr normal(const Expr& expr) { return normalizer_.admit(expr); }
+
+  Truth decide(const Expr& condition) {
+    const Expr normal = normalizer_.admit(condition);
+    if (normal.kind() == ExprKind::boolean) return normal.literal() != 0 ? Truth::yes : Truth::no;
+    if (is_impossible(negation(normal))) return Truth::yes;
+    return is_impossible(normal) ? Truth::no : Truth::unknown;
+  }
+
+ private:
+  using Atoms = std::vector<Expr>;
+
+  /// One branch of a proof.
+  struct Branch {
+    std::vector<Polynomial> facts{};           ///< None of these is negative.
+    std::vector<std::vector<Expr>> choices{};  ///< One condition of each list holds.
+    std::vector<Atoms> unknowns{};             ///< The products in the facts.
+  };
+
+  static Expr negation(const Expr& condition) { return Expr::apply(ExprKind::logical_not, {condition}); }
+  static Expr relation(const Expr& a, ExprKind kind, const Expr& b) { return Expr::apply(kind, {a, b}); }
+
+  bool is_impossible(const Expr& condition) {
+    Branch branch;
+    assume(branch, condition);
+    for (const Polynomial& fact : normalizer_.known().facts()) {
+      if (!is_range(fact)) add_fact(branch, fact);
+    }
+    return is_impossible(std::move(branch));
+  }
+
+  /// A fact about one atom is in that atom's range already.
+  static bool is_range(const Polynomial& fact) {
+    const Monomial& first = fact.terms()[0];
+    return first.atoms.size() == 1 && first.coefficient == 1 && fact.terms().size() == (fact.offset() == 0 ? 1U : 2U);
+  }
+
+  bool is_impossible(Branch branch) {
+    if (is_contradictory(branch)) return true;
+    if (branch.choices.empty()) return false;
+    const std::vector<Expr> choice = std::move(branch.choices.front());
+    branch.choices.erase(branch.choices.begin());
+    return std::ranges::all_of(choice, [&](const Expr& condition) {
+      normalizer_.spend(64 + 8 * branch.choices.size());
+      Branch narrower = branch;
+      assume(narrower, condition);
+      return is_impossible(std::move(narrower));
+    });
+  }
+
+  bool is_contradictory(const Branch& branch) {
+    normalizer_.spend(branch.facts.size() * (4 + branch.unknowns.size() / 4));
+    Inequalities<> system;
+    for (const Polynomial& fact : branch.facts) {
+      Inequalities<>::Row row(branch.unknowns.size() + 1);
+      for (const Monomial& term : fact.terms())
+        row.at(term.atoms.empty() ? 0 : place_of(branch, term.atoms) + 1) = term.coefficient;
+      system.add(std::move(row));
+    }
+    return system.has_no_solution([&](std::size_t work) { normalizer_.spend(work); });
+  }
+
+  static std::size_t place_of(const Branch& branch, const Atoms& atoms) {
+    const auto is_same = [&](const Atoms& other) { return std::is_eq(Polynomial::order(atoms, other)); };
+    return static_cast<std::size_t>(std::ranges::find_if(branch.unknowns, is_same) - branch.unknowns.begin());
+  }
+
+  /// Adds what a condition in normal form says of integers. What it says of floats is left out.
+  void assume(Branch& branch, const Expr& condition) {
+    const auto operands = condition.operands();
+    if (condition.kind() == ExprKind::logical_not) {
+      deny(branch, operands[0]);
+    } else if (condition.kind() == ExprKind::logical_and) {
+      for (const Expr& operand : operands) assume(branch, operand);
+    } else if (condition.kind() == ExprKind::logical_or) {
+      branch.choices.emplace_back(operands.begin(), operands.end());
+    } else if (is_comparison(condition.kind())) {
+      compare(branch, operands[0], condition.kind(), operands[1]);
+    } else if (condition.kind() == ExprKind::boolean) {
+      if (condition.literal() == 0) add_fact(branch, -1);
+    } else {
+      compare(branch, condition, ExprKind::not_equal, 0);
+    }
+  }
+
+  void deny(Branch& branch, const Expr& condition) {
+    const auto operands = condition.operands();
+    if (condition.kind() == ExprKind::logical_not) {
+      assume(branch, operands[0]);
+    } else if (condition.kind() == ExprKind::logical_or) {
+      for (const Expr& operand : operands) deny(branch, operand);
+    } else if (condition.kind() == ExprKind::logical_and) {
+      branch.choices.emplace_back();
+      for (const Expr& operand : operands) branch.choices.back().push_back(negation(operand));
+    } else if (is_comparison(condition.kind())) {
+      compare(branch, operands[0], opposite(condition.kind()), operands[1]);
+    } else if (condition.kind() == ExprKind::boolean) {
+      if (condition.literal() != 0) add_fact(branch, -1);
+    } else {
+      compare(branch, condition, ExprKind::equal, 0);
+    }
+  }
+
+  static ExprKind opposite(ExprKind comparison) {
+    switch (comparison) {
+      case ExprKind::equal: return ExprKind::not_equal;
+      case ExprKind::not_equal: return ExprKind::equal;
+      case ExprKind::less: return ExprKind::greater_equal;
+      case ExprKind::less_equal: return ExprKind::greater;
+      case ExprKind::greater: return ExprKind::less_equal;
+      default: return ExprKind::less;
+    }
+  }
+
+  void compare(Branch& branch, const Expr& a, ExprKind kind, const Expr& b) {
+    if (!is_integer_valued(a) || !is_integer_valued(b)) return;
+    if (kind == ExprKind::not_equal)
+      return branch.choices.push_back({relation(a, ExprKind::less, b), relation(a, ExprKind::greater, b)});
+    const Polynomial lead = Polynomial::of(a) - Polynomial::of(b);
+    if (kind == ExprKind::greater) add_fact(branch, lead - 1);
+    if (kind == ExprKind::less) add_fact(branch, -lead - 1);
+    if (kind == ExprKind::greater_equal || kind == ExprKind::equal) add_fact(branch, lead);
+    if (kind == ExprKind::less_equal || kind == ExprKind::equal) add_fact(branch, -lead);
+  }
+
+  void add_fact(Branch& branch, const Polynomial& fact) {
+    normalizer_.spend(fact.terms().size() * (8 + branch.unknowns.size()));
+    branch.facts.push_back(fact);
+    for (const Monomial& term : fact.terms()) {
+      if (term.atoms.empty() || place_of(branch, term.atoms) < branch.unknowns.size()) continue;
+      branch.unknowns.push_back(term.atoms);
+      if (term.atoms.size() == 1) {
+        explain_atom(branch, term.atoms[0]);
+      } else {
+        explain_product(branch, term.atoms);
+      }
+    }
+  }
+
+  void explain_atom(Branch& branch, const Expr& atom) {
+    for (const Polynomial& fact : facts_about(atom)) add_fact(branch, fact);
+    const auto operands = atom.operands();
+    const auto equals = [&](const Expr& value) { return relation(atom, ExprKind::equal, value); };
+    if (atom.kind() == ExprKind::min || atom.kind() == ExprKind::max) {
+      branch.choices.emplace_back();
+      for (const Expr& operand : operands) branch.choices.back().push_back(equals(operand));
+    } else if (atom.kind() == ExprKind::where) {
+      branch.choices.push_back({relation(operands[0], ExprKind::logical_and, equals(operands[1])),
+                                relation(negation(operands[0]), ExprKind::logical_and, equals(operands[2]))});
+    }
+  }
+
+  /// A fact about one factor stays true when it is multiplied by how far the others are above their least value.
+  void explain_product(Branch& branch, const Atoms& atoms) {
+    for (std::size_t i = 0; i < atoms.size(); ++i) {
+      if (i > 0 && atoms[i] == atoms[i - 1]) continue;
+      Atoms others = atoms;
+      others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+      const Polynomial rest = Polynomial::product_of(std::move(others));
+      const std::int64_t low = normalizer_.known().of(rest).low;
+      if (!Bounder<>::is_finite(low)) continue;
+      for (const Polynomial& fact : facts_about(atoms[i])) {
+        // A fact of a higher degree would lead to ever longer products.
+        if (!fact.constant() && fact.terms()[0].atoms.size() == 1) add_fact(branch, fact * (rest - low));
+      }
+    }
+  }
+
+  /// Polynomials that are never negative, by the range and the meaning of an atom.
+  std::vector<Polynomial> facts_about(const Expr& atom) {
+    normalizer_.spend(8 * atom.node_count());
+    const ExprKind kind = atom.kind();
+    const Polynomial self = Polynomial::of(atom);
+    std::vector<Polynomial> facts;
+    const auto [low, high] = normalizer_.known().of_atom(atom);
+    // A bound near the limit of 64 bits says little, and would overflow in a product.
+    const auto is_modest = [](std::int64_t bound) { return bound > -modest && bound < modest; };
+    if (is_modest(low)) facts.push_back(self - low);
+    if (is_modest(high)) facts.push_back(high - self);
+    if (kind == ExprKind::min || kind == ExprKind::max) {
+      for (const Expr& operand : atom.operands())
+        facts.push_back((self - Polynomial::of(operand)) * (kind == ExprKind::max ? 1 : -1));
+    }
+    if (kind != ExprKind::floor_divide && kind != ExprKind::modulo) return facts;
+    const Polynomial a = Polynomial::of(atom.operands()[0]);
+    const Polynomial b = Polynomial::of(atom.operands()[1]);
+    // Nothing may follow from a divisor that can be zero, since an `or` or an `if` may skip the division there.
+    if (!normalizer_.known().is_never_negative(b - 1)) return facts;
+    const Polynomial rest = a - b * (kind == ExprKind::modulo ? normalizer_.quotient(a, b) : self);
+    facts.insert(facts.end(), {rest, b - 1 - rest});
+    if (kind == ExprKind::modulo) facts.insert(facts.end(), {self - rest, rest - self});
+    return facts;
+  }
+
+  static constexpr std::int64_t modest = std::int64_t{1} << 48;
+
+  Normalizer<> normalizer_;
+};
+
+/// Compares two numbers or integer symbols by their ranges alone, which is all that there is to know of them.
+template <class = void>
+Truth compare_leaves(const Expr& a, ExprKind kind, const Expr& b, const Dict<RangeConstraint>& ranges) {
+  using Interval = Bounder<>::Interval;
+  const KnownRanges<> known(ranges);
+  const auto range = [&](const Expr& leaf) {
+    if (a == b) return Interval{0, 0};
+    if (leaf.integer()) return Interval{*leaf.integer(), *leaf.integer()};
+    Interval each = known.of_atom(leaf);
+    if (!Bounder<>::is_finite(each.low)) --each.low;  // One integer lies below the one that stands for infinity.
+    return each;
+  };
+  const Interval x = range(a);
+  const Interval y = range(b);
+  const auto truth = [](bool always, bool never) { return always ? Truth::yes : never ? Truth::no : Truth::unknown; };
+  if (kind == ExprKind::less) return truth(x.high < y.low, x.low >= y.high);
+  if (kind == ExprKind::less_equal) return truth(x.high <= y.low, x.low > y.high);
+  return truth(x.high <= y.low && y.high <= x.low, x.high < y.low || y.high < x.low);
+}
+
+template <class = void>
+Truth decide_comparison(const Expr& a, ExprKind kind, const Expr& b, const Dict<RangeConstraint>& ranges) {
+  const auto is_leaf = [](const Expr& side) { return side.operands().empty() && is_integer_valued(side); };
+  if (is_leaf(a) && is_leaf(b)) return compare_leaves(a, kind, b, ranges);
+  try {
+    return Prover<>(ranges).decide(Expr::apply(kind, {a, b}));
+  } catch (const Error&) {
+    return Truth::unknown;
+  }
+}
+
+}  // namespace detail
+
+template <class>
+Truth decide(const Expr& condition, const Dict<RangeConstraint>& ranges) {
+  try {
+    return detail::Prover<>(ranges).decide(condition);
+  } catch (const Error&) {
+    return Truth::unknown;
+  }
+}
+
+template <class>
+Truth is_equal(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges) {
+  return detail::decide_comparison(a, ExprKind::equal, b, ranges);
+}
+
+template <class>
+Truth is_less(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges) {
+  return detail::decide_comparison(a, ExprKind::less, b, ranges);
+}
+
+template <class>
+Truth is_at_most(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges) {
+  return detail::decide_comparison(a, ExprKind::less_equal, b, ranges);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -13308,6 +14406,123 @@ Expr to_expr(const SymBool& value) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/symbolic/strides.hpp
+// What can be proved of a tensor's place in memory from its symbolic sizes and strides.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Compares strides where they matter: while the tensor has elements, and on an axis that is longer than 1. In the
+/// first case PyTorch's `max(1, s0)` is `s0`. Like the `Prover`, it throws when it gives up.
+template <class = void>
+class StrideProver {
+ public:
+  StrideProver(std::span<const Expr> sizes, const Dict<RangeConstraint>& ranges) : prover_(ranges) {
+    // The work grows with the square of the rank or faster.
+    if (sizes.size() > max_rank) fail_too_complex();
+    for (const Expr& size : sizes) is_empty_ = is_empty_ || is_at_most(size, 0, ranges) == Truth::yes;
+    if (is_empty_) return;
+    for (const Expr& size : sizes) prover_.assume_at_least(size, 1);
+  }
+
+  /// Whether no step is ever taken along an axis of this size.
+  bool is_trivial(const Expr& size) {
+    if (is_empty_ || size.integer()) return is_empty_ || size == 1;
+    return prover_.decide(Expr::apply(ExprKind::less_equal, {size, 1})) == Truth::yes;
+  }
+
+  /// Whether two strides have the same normal form. That is quick, and enough for most.
+  bool look_alike(const Expr& a, const Expr& b) { return a == b || prover_.normal(a) == prover_.normal(b); }
+
+  /// Whether two strides are equal whenever their axis, of this size, is longer than 1.
+  bool agree(const Expr& size, const Expr& a, const Expr& b) {
+    if (look_alike(a, b) || is_trivial(size)) return true;
+    if (a.integer() && b.integer()) return false;
+    Prover<> longer = prover_;
+    longer.assume_at_least(size, 2);
+    return longer.decide(Expr::apply(ExprKind::equal, {a, b})) == Truth::yes;
+  }
+
+  /// Whether an axis of this size is always longer than 1, and its two strides are never equal.
+  bool differ(const Expr& size, const Expr& a, const Expr& b) {
+    return prover_.decide(Expr::apply(ExprKind::greater, {size, 1})) == Truth::yes &&
+           prover_.decide(Expr::apply(ExprKind::equal, {a, b})) == Truth::no;
+  }
+
+  /// Narrows all later answers to where an axis of this size is longer than 1, if it can be.
+  void assume_long(const Expr& size) {
+    if (!is_trivial(size)) prover_.assume_at_least(size, 2);
+  }
+
+ private:
+  static constexpr std::size_t max_rank = 64;
+
+  Prover<> prover_;
+  bool is_empty_ = false;
+};
+
+template <class = void>
+std::optional<std::vector<std::int64_t>> find_dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
+                                                          StrideProver<> prover) {
+  std::vector<std::size_t> left;
+  std::vector<std::int64_t> trivial;
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (prover.is_trivial(sizes[axis])) {
+      trivial.push_back(static_cast<std::int64_t>(axis));
+    } else {
+      left.insert(left.begin(), axis);
+    }
+  }
+  // From the inside out, the stride of each axis is the number of elements that the axes so far span.
+  std::vector<std::int64_t> order;
+  for (Expr span = 1; !left.empty();) {
+    auto next = std::ranges::find_if(left, [&](std::size_t i) { return prover.look_alike(strides[i], span); });
+    if (next == left.end())
+      next = std::ranges::find_if(left, [&](std::size_t i) { return prover.agree(sizes[i], strides[i], span); });
+    if (next == left.end()) return {};
+    span = span * sizes[*next];
+    order.insert(order.begin(), static_cast<std::int64_t>(*next));
+    left.erase(next);
+  }
+  // A trivial axis may go anywhere. Behind its predecessor, it leaves a contiguous tensor in its own order.
+  for (const std::int64_t axis : trivial)
+    order.insert(axis == 0 ? order.begin() : std::ranges::find(order, axis - 1) + 1, axis);
+  return order;
+}
+
+template <class>
+std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
+                                                     const Dict<RangeConstraint>& ranges) {
+  if (sizes.size() != strides.size()) return {};
+  try {
+    return find_dense_order(sizes, strides, StrideProver<>(sizes, ranges));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+template <class>
+StrideMatch match_strides(std::span<const Expr> sizes, std::span<const Expr> a, std::span<const Expr> b,
+                          const Dict<RangeConstraint>& ranges) {
+  if (a.size() != sizes.size() || b.size() != sizes.size()) return StrideMatch::unknown;
+  if (std::ranges::equal(a, b)) return StrideMatch::same;
+  try {
+    StrideProver<> prover(sizes, ranges);
+    std::vector<std::size_t> doubtful;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+      if (!prover.agree(sizes[axis], a[axis], b[axis])) doubtful.push_back(axis);
+    }
+    if (doubtful.empty()) return StrideMatch::same;
+    const auto differs = [&](std::size_t axis) { return prover.differ(sizes[axis], a[axis], b[axis]); };
+    if (std::ranges::any_of(doubtful, differs)) return StrideMatch::different;
+    for (const Expr& size : sizes) prover.assume_long(size);
+    return std::ranges::any_of(doubtful, differs) ? StrideMatch::different_on_long_axes : StrideMatch::unknown;
+  } catch (const Error&) {
+    return StrideMatch::unknown;
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/pickle/legacy_storage.hpp
 // A storage as a plain pickle holds it: a small file in the format that `torch.save` had before PyTorch 1.6.
@@ -14273,6 +15488,46 @@ inline BoundNode bind_node(const Node& node, const OpSignature* signature) {
 // ---- exportserde/graph/sizes.hpp
 // From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
 
+// ---- exportserde/graph/guard_sources.hpp
+// Finding the input of a model that a guard speaks of.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
+inline constexpr std::string_view any_kwargs = "**";
+
+/// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
+template <class = void>
+std::vector<std::string> guard_spellings(const ExportedProgram& program, const Port& input, std::size_t position) {
+  std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
+  std::string path = input.path;
+  std::ranges::replace(path, '"', '\'');
+  if (path.starts_with("kwargs[")) {
+    const std::string steps = path.substr(path.find('['));
+    spellings.push_back("L" + steps);
+    spellings.push_back(std::string(any_kwargs) + steps);
+  }
+  const ModuleCallSignature* call = root_signature(program);
+  if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
+  std::size_t index = 0;
+  std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
+  if (index >= call->forward_arg_names->size()) return spellings;
+  const std::string& name = (*call->forward_arg_names)[index];
+  if (name.size() > max_path_size) return spellings;
+  const std::string steps = path.substr(path.find(']') + 1);
+  for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
+  return spellings;
+}
+
+/// Looks up a symbol of a guard, such as `L['x'].size()[0]`, in a table whose keys start with `guard_spellings`.
+template <class Known>
+const Known* find_guard_source(const Dict<Known>& sources, std::string_view symbol) {
+  const Known* known = sources.find(symbol);
+  return known != nullptr ? known : sources.find(concat({any_kwargs, symbol.substr(symbol.find(']') + 1)}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
@@ -14285,14 +15540,9 @@ inline bool is_bound(const Expr& expr, const SymbolValues& values) {
 /// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
 template <class = void>
 void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
-  SymbolValues trial;
-  for_each_symbol(size, [&](const std::string& name) { trial[name] = 0; });
-  if (trial.size() != 1 || values.contains(trial.begin()->first)) return;
-  const auto minus = [](std::int64_t a, std::int64_t b) { return checked_add(a, checked_multiply(b, -1)); };
-  const std::int64_t offset = evaluate_size(size, trial);
-  trial.begin()->second = 1;
-  const std::int64_t slope = minus(evaluate_size(size, trial), offset);
-  if (slope != 0) values[trial.begin()->first] = floor_divide(minus(given, offset), slope);
+  const std::optional<Linear> linear = linear_form(size);
+  if (!linear || values.contains(linear->symbol.name())) return;
+  values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
 }
 
 template <class = void>
@@ -14330,7 +15580,7 @@ class SizeBinder {
     }
     std::size_t position = 0;
     for (const Port& input : model_->inputs()) {
-      const std::vector<std::string> spellings = guard_spellings(input, position++);
+      const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
       if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
       const bool is_tensor = input.value->kind == ValueKind::tensor;
       const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
@@ -14358,28 +15608,6 @@ class SizeBinder {
       fixed.push_back(*size.integer());
     }
     return fixed;
-  }
-
-  /// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
-  [[nodiscard]] std::vector<std::string> guard_spellings(const Port& input, std::size_t position) const {
-    std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
-    std::string path = input.path;
-    std::ranges::replace(path, '"', '\'');
-    if (path.starts_with("kwargs[")) {
-      const std::string steps = path.substr(path.find('['));
-      spellings.push_back("L" + steps);
-      spellings.push_back(std::string(any_kwargs) + steps);
-    }
-    const ModuleCallSignature* call = root_signature(model_->model().program);
-    if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
-    std::size_t index = 0;
-    std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
-    if (index >= call->forward_arg_names->size()) return spellings;
-    const std::string& name = (*call->forward_arg_names)[index];
-    if (name.size() > max_path_size) return spellings;
-    const std::string steps = path.substr(path.find(']') + 1);
-    for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
-    return spellings;
   }
 
   void check(const Axis& axis) const {
@@ -14412,16 +15640,11 @@ class SizeBinder {
     }
     SymbolValues values;
     for_each_symbol(*guard, [&](const std::string& name) {
-      const std::int64_t* known = sources_.find(name);
-      if (known == nullptr) known = sources_.find(concat({any_kwargs, name.substr(name.find(']') + 1)}));
-      if (known != nullptr) values[name] = *known;
+      if (const std::int64_t* known = find_guard_source(sources_, name)) values[name] = *known;
     });
     if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
     if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
   }
-
-  /// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
-  static constexpr std::string_view any_kwargs = "**";
 
   const ResolvedModel* model_;
   std::vector<Axis> axes_;
@@ -15771,6 +16994,249 @@ std::optional<Expr> Operand::item(std::size_t index) const {
   if (a.is(as_sym_bool)) return Expr::boolean(a.get(as_sym_bool).get(as_bool));
   if (a.is(as_sym_bools)) return Expr::boolean(a.get(as_sym_bools)[index].get(as_bool));
   return {};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/guards.hpp
+// What a program asks of the sizes of its inputs beyond their shapes and ranges.
+
+#include <set>
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
+template <class = void>
+class GuardReader {
+ public:
+  explicit GuardReader(const ResolvedModel& model) : model_(&model) {
+    for (std::size_t position = 0; const Port& input : model.inputs()) add_input(input, position++);
+  }
+
+  /// The symbols of the inputs, in order, each with its position.
+  [[nodiscard]] const Dict<std::size_t>& symbols() const { return symbols_; }
+
+  /// Those that may bear on a dynamic size, each once.
+  std::vector<Guard> run() {
+    if (symbols_.empty()) return {};
+    for (const std::string& text : model_->model().program.guards_code) add_guard(text);
+    add_assertions(model_->graph());
+    return std::move(guards_);
+  }
+
+ private:
+  /// An input, or one of its sizes or strides. One that is no number has no value.
+  struct Source {
+    std::optional<Expr> value{};
+    bool is_dynamic = false;
+  };
+
+  void add_input(const Port& input, std::size_t position) {
+    const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
+    const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
+      const Source source{value, value && has_input_symbol(*value)};
+      for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
+    };
+    const auto add_size = [&](std::string_view part, const Expr& size) {
+      for_each_symbol(size, [&](const std::string& name) {
+        if (const auto [item, is_new] = symbols_.try_emplace(name); is_new) item->second = symbols_.size();
+      });
+      add(part, size);
+    };
+    if (input.value == nullptr) return add("", literal(*input.argument));
+    if (input.value->kind == ValueKind::object) return;
+    if (input.value->kind != ValueKind::tensor) {
+      has_number_input_ = true;
+      return add_size("", input.value->expr);
+    }
+    for (std::size_t i = 0; const Expr& size : input.value->shape) add_size(concat({".size()[", i++, "]"}), size);
+    for (std::size_t i = 0; const SymInt& stride : input.value->meta->strides)
+      add(concat({".stride()[", i++, "]"}), parsed(stride));
+    add(".storage_offset()", parsed(input.value->meta->storage_offset));
+  }
+
+  static std::optional<Expr> literal(const Argument& argument) {
+    if (argument.is(as_int)) return argument.get(as_int);
+    if (argument.is(as_float)) return Expr::real(argument.get(as_float));
+    return argument.is(as_bool) ? std::optional(Expr::boolean(argument.get(as_bool))) : std::nullopt;
+  }
+
+  /// `resolve` does not read strides, so they need not parse.
+  static std::optional<Expr> parsed(const SymInt& stride) {
+    try {
+      return to_expr(stride);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  void add(const std::string& text, std::optional<Expr> condition) {
+    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
+  }
+
+  void add_guard(const std::string& text) {
+    try {
+      const Expr guard = parse_guard(text);
+      Dict<Expr> values;
+      bool is_understood = true;
+      bool may_bear = false;
+      for_each_symbol(guard, [&](const std::string& name) {
+        const Source* source = find_guard_source(sources_, name);
+        may_bear = may_bear || (source != nullptr ? source->is_dynamic : may_name_size(name));
+        is_understood = is_understood && source != nullptr && source->value;
+        if (is_understood) values[name] = *source->value;
+      });
+      if (may_bear) add(text, is_understood ? std::optional(substitute(guard, values)) : std::nullopt);
+    } catch (const Error&) {
+      if (may_name_size(text)) add(text, {});
+    }
+  }
+
+  /// For text that is not understood.
+  [[nodiscard]] bool may_name_size(std::string_view text) const {
+    const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+    return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
+  }
+
+  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
+    bool has = false;
+    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
+    return has;
+  }
+
+  /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
+  void add_assertions(const ResolvedGraph& graph) {
+    for (const Call& call : graph.calls()) {
+      if (call.op.starts_with("higher_order.wrap_with_")) {
+        for (const Operand& operand : call.arguments) {
+          if (operand.subgraph != nullptr) add_assertions(*operand.subgraph);
+        }
+      }
+      const Value* asserted = asserted_by(call);
+      if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
+      bool is_about_inputs = true;
+      for_each_symbol(asserted->expr,
+                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
+      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
+    }
+  }
+
+  /// The symbolic truth value that a call asserts, or null. Early releases wrap it in a tensor first.
+  static const Value* asserted_by(const Call& call) {
+    const auto first_value = [](const Call& user) {
+      return !user.arguments.empty() && user.arguments[0].is_value() ? &user.arguments[0].value() : nullptr;
+    };
+    if (!call.op.starts_with("aten._assert_scalar.") && !call.op.starts_with("aten._assert_async.")) return nullptr;
+    const Value* value = first_value(call);
+    if (value != nullptr && value->producer != nullptr && value->producer->op == "aten.scalar_tensor.default")
+      value = first_value(*value->producer);
+    return value != nullptr && value->kind == ValueKind::sym_bool ? value : nullptr;
+  }
+
+  const ResolvedModel* model_;
+  Dict<Source> sources_;  ///< By their names in guards.
+  Dict<std::size_t> symbols_;
+  bool has_number_input_ = false;
+  std::set<std::string> seen_;
+  std::set<const Value*> asserted_;
+  std::vector<Guard> guards_;
+};
+
+/// Joins the symbols that guards say are equal, and drops the guards that then follow from the ranges.
+template <class = void>
+class GuardAnalysis {
+ public:
+  explicit GuardAnalysis(const ResolvedModel& model)
+      : reader_(model), ranges_(model.model().program.range_constraints) {}
+
+  InputGuards run() {
+    InputGuards result{.narrowing = reader_.run()};
+    for (Guard& guard : result.narrowing) {
+      if (guard.condition && !can_afford(*guard.condition)) guard.condition.reset();
+      if (guard.condition) join_equals(simplify(*guard.condition));
+    }
+    for (const auto& item : reader_.symbols()) {
+      if (const std::string first = first_equal_to(item.first); first != item.first) {
+        result.equal_symbols[item.first] = Expr::symbol(first);
+        narrow(first, item.first);
+      }
+    }
+    std::erase_if(result.narrowing, [&](const Guard& guard) {
+      return guard.condition && follows_from_ranges(substitute(*guard.condition, result.equal_symbols));
+    });
+    return result;
+  }
+
+ private:
+  /// A short guard can name a long size many times, so the work on all of them together has a limit.
+  bool can_afford(const Expr& condition) {
+    if (condition.node_count() > nodes_left_) return false;
+    nodes_left_ -= condition.node_count();
+    return true;
+  }
+
+  /// Finds `s0 == s1`, also where it is written as `2*s0 + 1 == 2*s1 + 1` or is one part of an `and`.
+  void join_equals(const Expr& condition) {
+    if (condition.kind() == ExprKind::logical_and) {
+      for (const Expr& part : condition.operands()) join_equals(part);
+    }
+    if (condition.kind() != ExprKind::equal) return;
+    const std::optional<Linear> a = linear_form(condition.operands()[0]);
+    const std::optional<Linear> b = linear_form(condition.operands()[1]);
+    if (!a || !b || a->slope != b->slope || a->offset != b->offset) return;
+    const Dict<std::size_t>& positions = reader_.symbols();
+    if (!positions.contains(a->symbol.name()) || !positions.contains(b->symbol.name())) return;
+    std::string earlier = first_equal_to(a->symbol.name());
+    std::string later = first_equal_to(b->symbol.name());
+    if (positions.at(later) < positions.at(earlier)) std::swap(earlier, later);
+    if (later != earlier) parents_[later] = earlier;
+  }
+
+  /// The root in the union-find of equal symbols, which is the one that the inputs have first.
+  std::string first_equal_to(std::string name) {
+    while (std::string* parent = parents_.find(name)) {
+      if (const std::string* grandparent = parents_.find(*parent)) *parent = *grandparent;
+      name = *parent;
+    }
+    return name;
+  }
+
+  /// A symbol that equals another is in the ranges of both.
+  void narrow(const std::string& name, const std::string& other) {
+    const RangeConstraint added = ranges_[other];
+    RangeConstraint& range = ranges_[name];
+    range.min_val = (std::max)(range.min_val, added.min_val);
+    if (added.max_val) range.max_val = (std::min)(range.max_val.value_or(*added.max_val), *added.max_val);
+  }
+
+  /// Unlike `decide`, this takes a minimum of 1 or 2 as it is written: a guard that only repeats it says nothing new.
+  [[nodiscard]] bool follows_from_ranges(const Expr& condition) const {
+    try {
+      Prover<> prover(ranges_);
+      std::set<std::string> assumed;
+      for_each_symbol(condition, [&](const std::string& name) {
+        const RangeConstraint* range = ranges_.find(name);
+        if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
+          prover.assume_at_least(Expr::symbol(name), *range->min_val);
+      });
+      return prover.decide(condition) == Truth::yes;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  GuardReader<> reader_;
+  Dict<RangeConstraint> ranges_;
+  Dict<std::string> parents_;
+  std::size_t nodes_left_ = 100'000;
+};
+
+}  // namespace detail
+
+template <class>
+InputGuards input_guards(const ResolvedModel& model) {
+  return detail::GuardAnalysis<>(model).run();
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -21237,8 +22703,8 @@ class GraphWriter {
  public:
   using Arguments = std::vector<CallArgument>;
 
-  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer)
-      : graph_(&graph), signatures_(&signatures), describer_(&describer), names_(graph) {}
+  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer, const Dict<RangeConstraint>& ranges)
+      : graph_(&graph), signatures_(&signatures), describer_(&describer), ranges_(&ranges), names_(graph) {}
 
   /// Empties the graph, and returns the nodes that it had.
   std::vector<Node> start() {
@@ -21262,7 +22728,7 @@ class GraphWriter {
   [[nodiscard]] TensorMeta meta(std::string_view name) const { return graph_->tensor_values.at(name); }
   [[nodiscard]] TensorMeta contiguous(ScalarType dtype, const TensorMeta& like) {
     ValueType type{.dtype = dtype, .device = like.device};
-    for (const SymInt& size : like.sizes) type.shape.push_back(parse_(size));
+    type.shape = exprs(like.sizes);
     return describer_->meta(type);
   }
 
@@ -21331,29 +22797,31 @@ class GraphWriter {
     return symbolic.is(as_int) ? Expr(symbolic.get(as_int)) : parse_(graph_->sym_int_values.at(symbolic.get(as_name)));
   }
 
-  /// A size or stride in the trace. A symbol that has no example there counts as a number with many divisors.
-  std::int64_t example(const SymInt& size) {
-    const Expr parsed = parse_(size);
-    SymbolValues values;
-    for_each_symbol(parsed, [&](const std::string& name) {
-      const std::int64_t* known = describer_->examples().find(name);
-      values[name] = known != nullptr ? *known : 24;
-    });
-    return evaluate_size(parsed, values);
+  /// A position on an axis of a tensor, counted from its start. A negative `index` counts from the end.
+  Argument from_start(const Argument& index, const std::string& tensor, std::size_t axis) {
+    const Truth is_negative = is_less(expr(index), 0, *ranges_);
+    if (is_negative == Truth::no) return index;
+    const Argument length = size(tensor, axis);
+    if (is_negative == Truth::yes) return sum(length, index);
+    const Argument divisor = length.is(as_int) ? Argument(as_int, std::max<std::int64_t>(length.get(as_int), 1))
+                                               : operation("torch.sym_max", ExprKind::max, length, {as_int, 1});
+    return operation("operator.mod", ExprKind::modulo, index, divisor);
   }
 
-  /// Whether two tensors of one shape have the same strides, wherever those matter.
-  bool have_same_strides(const TensorMeta& a, const TensorMeta& b) {
-    if (a.strides.size() != a.sizes.size() || a.strides.size() != b.strides.size()) return false;
-    for (std::size_t i = 0; i < a.sizes.size(); ++i) {
-      if (example(a.sizes[i]) != 1 && example(a.strides[i]) != example(b.strides[i])) return false;
-    }
-    return true;
-  }
+  Truth are_equal(const SymInt& a, const SymInt& b) { return is_equal(parse_(a), parse_(b), *ranges_); }
 
-  bool is_contiguous(const TensorMeta& tensor) { return have_same_strides(tensor, contiguous(tensor.dtype, tensor)); }
-  /// Laid out as a new tensor is.
-  bool is_plain(const TensorMeta& tensor) { return is_contiguous(tensor) && example(tensor.storage_offset) == 0; }
+  /// Compares the strides of two tensors of one shape.
+  StrideMatch match(const TensorMeta& a, const TensorMeta& b) {
+    return match_strides(exprs(a.sizes), exprs(a.strides), exprs(b.strides), *ranges_);
+  }
+  StrideMatch match_contiguous(const TensorMeta& tensor) { return match(tensor, contiguous(tensor.dtype, tensor)); }
+
+  /// Whether it is proved to be contiguous at every size.
+  bool is_contiguous(const TensorMeta& tensor) { return match_contiguous(tensor) == StrideMatch::same; }
+  /// Whether it is proved to be laid out as a new tensor is.
+  bool is_plain(const TensorMeta& tensor) {
+    return are_equal(tensor.storage_offset, {as_int, 0}) == Truth::yes && is_contiguous(tensor);
+  }
 
   /// Removes the added nodes that turned out not to be needed. `needed` has names that are used outside the graph.
   void finish(Dict<bool> needed) {
@@ -21371,6 +22839,16 @@ class GraphWriter {
     std::size_t size = 0;
     for (const auto& [key, text] : metadata) size += sizeof(std::string) + key.size() + text.size();
     return size;
+  }
+
+  std::vector<Expr> exprs(const std::vector<SymInt>& sizes) {
+    std::vector<Expr> all;
+    for (const SymInt& each : sizes) all.push_back(parse_(each));
+    return all;
+  }
+
+  Argument operation(std::string_view op, ExprKind kind, const Argument& a, const Argument& b) {
+    return add_number(node(op, {{"a", a}, {"b", b}}), describer_->size(Expr::apply(kind, {expr(a), expr(b)})));
   }
 
   void add_helper(Node made, const std::string& name, Argument result) {
@@ -21391,6 +22869,7 @@ class GraphWriter {
   Graph* graph_;
   const OpSignatures* signatures_;
   Describer<>* describer_;
+  const Dict<RangeConstraint>* ranges_;
   NamePool<> names_;
   ExprCache<> parse_;
   Dict<std::string> metadata_;
@@ -21404,7 +22883,12 @@ class GraphWriter {
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether the results of a call share memory with its first argument.
-enum class Sharing : std::uint8_t { never, always, perhaps };
+enum class Sharing : std::uint8_t {
+  never,
+  always,
+  on_short_axes,  ///< Only where a dynamic axis has the length 1, so that a tensor happens to be contiguous.
+  perhaps,
+};
 
 /// A tensor that has replaced another, and whether it is known to have the strides and offset of that one.
 struct Replacement {
@@ -21417,7 +22901,7 @@ class Views {
  public:
   explicit Views(GraphWriter<>& out) : out_(&out) {}
 
-  /// `reshape`, `contiguous` and `to` copy only when they must, which the strides in the trace tell.
+  /// `reshape`, `contiguous` and `to` copy only when they must, which the recorded strides tell.
   Sharing sharing(const BoundNode& bound, const Node& node) {
     const std::string_view stem = aten_stem(bound);
     if (stem.empty() || !bound.arguments[0]->is(as_tensor) || node.outputs.size() != 1) return Sharing::perhaps;
@@ -21425,13 +22909,17 @@ class Views {
     if (!node.outputs[0].is(as_tensor)) return Sharing::perhaps;
     const TensorMeta from = out_->meta(bound.arguments[0]->get(as_tensor).name);
     const TensorMeta to = out_->meta(node.outputs[0].get(as_tensor).name);
-    const auto when = [](bool shares) { return shares ? Sharing::always : Sharing::never; };
-    if (is_among(stem, {"reshape", "reshape_as", "flatten", "ravel"}))
-      return when(out_->is_contiguous(from) || !out_->is_contiguous(to));
+    if (is_among(stem, {"reshape", "reshape_as", "flatten", "ravel"})) {
+      // A copy would be contiguous. A view is contiguous exactly if its source is.
+      const StrideMatch result = out_->match_contiguous(to);
+      if (result == StrideMatch::different || result == StrideMatch::different_on_long_axes) return Sharing::always;
+      if (result == StrideMatch::same) return sharing_by(out_->match_contiguous(from));
+      return out_->is_contiguous(from) ? Sharing::always : Sharing::perhaps;
+    }
     if (is_among(stem, {"contiguous", "to", "type_as"})) {
       const bool is_forced = stem == "to" && !is_false(bound.find("copy"));
-      return when(!is_forced && from.dtype == to.dtype && from.device == to.device &&
-                  out_->have_same_strides(from, to));
+      if (is_forced || from.dtype != to.dtype || from.device != to.device) return Sharing::never;
+      return sharing_by(out_->match(from, to));
     }
     const bool is_view =
         is_identity(bound, from) || is_reshape(stem) || is_permutation(stem) ||
@@ -21501,6 +22989,16 @@ class Views {
   }
 
  private:
+  /// For a call that copies unless its argument has the wanted strides already.
+  static Sharing sharing_by(StrideMatch match) {
+    switch (match) {
+      case StrideMatch::same: return Sharing::always;
+      case StrideMatch::different: return Sharing::never;
+      case StrideMatch::different_on_long_axes: return Sharing::on_short_axes;
+      default: return Sharing::perhaps;
+    }
+  }
+
   static bool is_split(std::string_view stem) {
     return is_among(stem, {"unbind", "split", "split_with_sizes", "chunk", "tensor_split", "hsplit", "vsplit", "dsplit",
                            "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk"});
@@ -21551,8 +23049,7 @@ class Views {
   Node narrowing(const BoundNode& bound) {
     const std::string& source = bound.arguments[0]->get(as_tensor).name;
     const std::size_t axis = split_axis(bound, out_->meta(source).sizes.size());
-    Argument start = *bound.find("start");
-    if (out_->example({as_expr, {to_sympy(out_->expr(start))}}) < 0) start = out_->sum(out_->size(source, axis), start);
+    const Argument start = out_->from_start(*bound.find("start"), source, axis);
     return out_->node("aten.slice.Tensor", {*bound.arguments[0], axis, start, out_->sum(start, *bound.find("length"))});
   }
 
@@ -21646,12 +23143,13 @@ class Memory {
   }
 
   /// Notes that two tensors may share memory in an unknown way, so that a write to one leaves the other unknown.
-  void entangle(const std::string& a, const std::string& b, std::string_view op) {
+  void entangle(const std::string& a, const std::string& b, std::string_view op, Sharing sharing) {
     const std::size_t kept = tangle_of(tensors_[index_of(a)].root);
     const std::size_t joining = tangle_of(tensors_[index_of(b)].root);
     tensors_[joining].tangle = kept;
     tensors_[kept].tangle_written = (std::max)(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
     tensors_[kept].tangled_by = op;
+    tensors_[kept].is_tangled_on_long_axes |= tensors_[joining].is_tangled_on_long_axes || sharing == Sharing::perhaps;
   }
 
   [[nodiscard]] bool knows(std::string_view name) const { return indices_.contains(name); }
@@ -21659,6 +23157,10 @@ class Memory {
   [[nodiscard]] std::size_t root_of(const std::string& name) { return tensors_[index_of(name)].root; }
   [[nodiscard]] bool has_views(const std::string& name) { return tensors_[root_of(name)].views != 0; }
   [[nodiscard]] bool is_written(const std::string& name) { return tensors_[root_of(name)].written != 0; }
+  /// Whether no write can have reached a tensor, unless a dynamic axis has the length 1.
+  [[nodiscard]] bool is_unwritten_on_long_axes(const std::string& name) {
+    return !is_written(name) && !tensors_[tangle_of(root_of(name))].is_tangled_on_long_axes;
+  }
   [[nodiscard]] TensorMeta meta(const std::string& name) { return out_->meta(tensors_[index_of(name)].current); }
 
   /// The value that has the current contents of a tensor.
@@ -21700,6 +23202,7 @@ class Memory {
     std::size_t tangle = 0;  ///< Leads to the one root that speaks for all that are entangled.
     std::size_t tangle_written = 0;
     std::string tangled_by{};
+    bool is_tangled_on_long_axes = false;
   };
 
   std::size_t index_of(const std::string& name) {
@@ -21719,7 +23222,8 @@ class Memory {
     const Entry& leader = tensors_[tangle_of(root)];
     if (leader.tangle_written <= tensors_[root].seen) return;
     fail(ErrorCode::unsupported, {"a write may or may not have changed ", quote(tensors_[root].current), ", since ",
-                                  leader.tangled_by, " may return a view of its argument"});
+                                  leader.tangled_by, " may return a view of its argument",
+                                  leader.is_tangled_on_long_axes ? "" : " where a dynamic axis has the length 1"});
   }
 
   std::string read(std::size_t index) {
@@ -22019,15 +23523,22 @@ class WriteRewriter {
     }
   }
 
+  /// Only `resize_` and an `out=` call can change the shape of a tensor, so only they need a proof that they keep it.
+  [[nodiscard]] bool keeps_shape(const TensorMeta& old, const TensorMeta& target) const {
+    const bool may_resize = stem_ == "resize_" || std::ranges::any_of(bound_->signature->arguments, is_out_argument);
+    return std::ranges::equal(old.sizes, target.sizes, [&](const SymInt& a, const SymInt& b) {
+      const Truth is_same = out_->are_equal(a, b);
+      return is_same == Truth::yes || (is_same == Truth::unknown && !may_resize);
+    });
+  }
+
   void store(const std::string& name, Replacement value, const TensorMeta& target) {
     if (out_->meta(value.name).dtype != target.dtype) {
       value.name = out_->add("aten._to_copy.default", {tensor_named(value.name), {"dtype", target.dtype}},
                              out_->contiguous(target.dtype, target));
     }
-    const TensorMeta old = memory_->meta(name);
-    const auto same = [&](const SymInt& a, const SymInt& b) { return out_->example(a) == out_->example(b); };
-    if (std::ranges::equal(old.sizes, target.sizes, same)) return memory_->write(name, value);
-    if (memory_->has_views(name)) fail(ErrorCode::unsupported, {"it resizes a tensor that has views"});
+    if (keeps_shape(memory_->meta(name), target)) return memory_->write(name, value);
+    if (memory_->has_views(name)) fail(ErrorCode::unsupported, {"it may resize a tensor that has views"});
     memory_->add_root(value.name, value.name);
     memory_->redirect(name, value.name);
   }
@@ -22156,7 +23667,8 @@ class WriteRewriter {
     if (matrix.sizes.size() != 2 || !is_false(bound_->find("wrap")) ||
         (matrix.sizes[0] != matrix.sizes[1] && !std::ranges::all_of(matrix.sizes, is_fixed)))
       fail(ErrorCode::unsupported, {"only the diagonal of a square or fixed matrix can be filled, without wrapping"});
-    const std::size_t shorter = out_->example(matrix.sizes[0]) <= out_->example(matrix.sizes[1]) ? 0 : 1;
+    const bool is_tall = is_fixed(matrix.sizes[0]) && matrix.sizes[0].get(as_int) > matrix.sizes[1].get(as_int);
+    const std::size_t shorter = is_tall ? 1 : 0;
     const Argument old = current("self");
     const Argument length = out_->size(old.get(as_tensor).name, shorter);
     const Argument shape =
@@ -22214,17 +23726,20 @@ class Functionalizer {
     std::string value;
   };
 
-  Functionalizer(Graph& graph, const OpSignatures& signatures, Describer<>& describer, bool autocasts)
+  Functionalizer(Graph& graph, const OpSignatures& signatures, Describer<>& describer,
+                 const Dict<RangeConstraint>& ranges, bool autocasts)
       : graph_(&graph),
         signatures_(&signatures),
         describer_(&describer),
+        ranges_(&ranges),
         autocasts_(autocasts),
         groups_(graph, signatures),
-        out_(graph, signatures, describer),
+        out_(graph, signatures, describer, ranges),
         memory_(out_, signatures) {}
 
   /// `preserved` has names that are used outside the graph. Each gets the value that it had when it was defined.
-  std::vector<Update> run(Renaming& preserved) {
+  /// `specs` describes the inputs of the top graph.
+  std::vector<Update> run(Renaming& preserved, std::span<const InputSpec> specs = {}) {
     for (const Argument& input : graph_->inputs) {
       for (const std::string& name : tensor_names(input)) memory_.add_root(name, name);
     }
@@ -22236,7 +23751,7 @@ class Functionalizer {
       });
     }
     for_each_name_in(graph_->outputs, [&](std::string& name) { name = memory_.read(name); });
-    const std::vector<Update> updates = updated_inputs();
+    const std::vector<Update> updates = updated_inputs(specs);
     Dict<bool> needed;
     for (const Update& update : updates) needed[update.value] = true;
     for (const auto& item : preserved.names) needed[item.second] = true;
@@ -22245,13 +23760,15 @@ class Functionalizer {
   }
 
  private:
-  std::vector<Update> updated_inputs() {
+  std::vector<Update> updated_inputs(std::span<const InputSpec> specs) {
     std::vector<Update> updates;
     std::size_t root = 0;
     for (std::size_t i = 0; i < graph_->inputs.size(); ++i) {
       for (const std::string& name : tensor_names(graph_->inputs[i])) {
         if (!memory_.is_root(name) || memory_.root_of(name) != root++)
           fail(ErrorCode::unsupported, {"the shape of the input ", quote(name), " is changed in place"});
+        // Whether `contiguous` copies a caller's tensor is up to the caller's strides at any size.
+        if (i < specs.size() && specs[i].is(user_input) && memory_.is_unwritten_on_long_axes(name)) continue;
         const std::string value = memory_.read(name);
         if (memory_.is_written(name)) updates.push_back({i, value});
       }
@@ -22326,10 +23843,11 @@ class Functionalizer {
     for (const std::string& name : results) {
       if (!graph_->tensor_values.contains(name)) continue;
       memory_.add_root(name, name);
-      if (sharing == Sharing::perhaps) memory_.entangle(effects.aliased[0], name, op_name(node.target));
+      if (sharing != Sharing::never) memory_.entangle(effects.aliased[0], name, op_name(node.target), sharing);
     }
     if (sharing == Sharing::never || results.empty()) return;
-    for (const std::string& name : effects.aliased) memory_.entangle(effects.aliased[0], name, op_name(node.target));
+    for (const std::string& name : effects.aliased)
+      memory_.entangle(effects.aliased[0], name, op_name(node.target), sharing);
   }
 
   /// Makes the subgraphs of a node functional. What they write to their inputs becomes further results of the node.
@@ -22341,7 +23859,8 @@ class Functionalizer {
       Renaming none;
       Graph& body = *subgraph.graph;
       bodies.emplace_back(
-          &body, Functionalizer(body, *signatures_, *describer_, autocasts_inside(node, autocasts_)).run(none));
+          &body,
+          Functionalizer(body, *signatures_, *describer_, *ranges_, autocasts_inside(node, autocasts_)).run(none));
       for (const Update& update : bodies.back().second) {
         if (!is_among(op, {"higher_order.cond", autocast_op, grad_mode_op}) || body.inputs.size() != operands.size())
           fail(ErrorCode::unsupported, {"its subgraph writes to an input"});
@@ -22399,6 +23918,7 @@ class Functionalizer {
   Graph* graph_;
   const OpSignatures* signatures_;
   Describer<>* describer_;
+  const Dict<RangeConstraint>* ranges_;
   bool autocasts_;
   AliasGroups<> groups_;
   GraphWriter<> out_;
@@ -22473,7 +23993,9 @@ bool make_functional(Model& model, const OpSignatures& signatures) {
     detail::Renaming preserved;
     detail::for_each_preserved_name(module, [&](const std::string& name) { preserved.names[name] = name; });
     detail::Describer<> describer(module.graph);
-    const auto updates = detail::Functionalizer<>(module.graph, signatures, describer, false).run(preserved);
+    const auto updates =
+        detail::Functionalizer<>(module.graph, signatures, describer, model.program.range_constraints, false)
+            .run(preserved, module.signature.input_specs);
     std::vector<bool> is_written(module.graph.inputs.size());
     for (const auto& update : updates) is_written[update.input] = true;
     detail::check_no_shared_write(model, original.graph, is_written);
@@ -23453,6 +24975,7 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
   }
   Origin& origin = loading.archive().origin;
   origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
+  origin.program_warnings.insert(origin.program_warnings.end(), old.warnings.begin(), old.warnings.end());
   for (auto& [text_now, spelling] : old.size_spellings) origin.internal.size_spellings[text_now] = std::move(spelling);
   adopt_version(model.program, loading, old.is_executorch);
 }
@@ -25609,8 +27132,6 @@ class SizeRules {
 // The pickles that an untrusted file may have: tensors in plain containers. Every object that a pickle makes is
 // looked at, also those that it drops again.
 
-#include <set>
-
 // ---- exportserde/verify/untrusted_zip.hpp
 // Requires a ZIP archive that every reader sees alike: PyTorch's, Python's, and one that unpacks it from the front.
 
@@ -26828,6 +28349,12 @@ std::string to_json(const Report& report) {
 // ---- exportserde/onnx/arithmetic.hpp
 // Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
 
+// ---- exportserde/onnx/small_sizes.hpp
+// Sizes that PyTorch records wrongly where a dynamic size is 0 or 1.
+//
+// Export assumes that every dynamic size is at least 2, and so records the length 2 for `x[:2]`. The program accepts a
+// shorter `x` all the same. Such a length becomes a symbol of its own, which the shapes of later values keep.
+
 // ---- exportserde/onnx/sizes.hpp
 // Computing symbolic sizes and numbers in the graph, from the shapes of the values that have their symbols.
 
@@ -26844,8 +28371,6 @@ std::string to_json(const Report& report) {
 // PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-using Ints = std::vector<std::int64_t>;
 
 inline constexpr ScalarType boolean = ScalarType::BOOL;
 inline constexpr ScalarType int64 = ScalarType::LONG;
@@ -26896,6 +28421,71 @@ constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || 
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
+// ---- exportserde/onnx/list.hpp
+// The list that lowerings use for shapes, axes and values. A program may be a stranger's, so every index is checked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// `axis` as an index into `count` items. Throws if it is none.
+inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
+  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
+    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
+  }
+  return static_cast<std::size_t>(axis);
+}
+
+/// A vector that throws an `Error` for a place that it does not have. Its methods spare a lowering all arithmetic on
+/// iterators, which nothing could check.
+template <class Item>
+class List : public std::vector<Item> {
+  using Base = std::vector<Item>;
+
+ public:
+  using Base::Base;
+  List(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
+
+  Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
+  const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
+  [[nodiscard]] const Item& front() const { return (*this)[0]; }
+  [[nodiscard]] const Item& back() const { return (*this)[count() - 1]; }
+
+  /// The size, as a signed number like the axes that it is compared with.
+  [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(this->size()); }
+
+  /// The items from `first` on, below `last`.
+  [[nodiscard]] List between(std::int64_t first, std::int64_t last) const {
+    checked_axis(last, this->size() + 1);
+    checked_axis(first, static_cast<std::size_t>(last) + 1);
+    return List(this->begin() + first, this->begin() + last);
+  }
+  [[nodiscard]] List before(std::int64_t last) const { return between(0, last); }
+  [[nodiscard]] List from(std::int64_t first) const { return between(first, count()); }
+
+  /// A copy with `items` in place of those from `first` on, below `last`.
+  [[nodiscard]] List spliced(std::int64_t first, std::int64_t last, const List& items) const {
+    List result = before(first);
+    result.insert(result.end(), items.begin(), items.end());
+    const List rest = from(last);
+    result.insert(result.end(), rest.begin(), rest.end());
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::size_t place(std::integral auto index) const {
+    return checked_axis(static_cast<std::int64_t>(index), this->size());
+  }
+};
+
+template <class Item>
+List<Item> chained(List<Item> first, const List<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+using Ints = List<std::int64_t>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 using Attributes = std::vector<onnx::Attribute>;
@@ -26928,14 +28518,6 @@ struct ConstantNode {
 };
 
 using Folded = std::optional<Tensor>;
-
-/// `axis` as an index into `count` items. Throws if it is none.
-inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is not below ", count});
-  }
-  return static_cast<std::size_t>(axis);
-}
 
 template <class = void>
 Ints broadcast_sizes(Ints a, Ints b) {
@@ -27052,6 +28634,7 @@ struct LayoutFolder {
       const std::size_t axis = checked_axis(axes[i], result.sizes.size());
       const std::int64_t size = result.sizes[axis];
       if (steps[i] == -1 && starts[i] == -1 && ends[i] < -size) {
+        if (result.numel() == 0) continue;
         Ints backwards(static_cast<std::size_t>(size));
         std::ranges::generate(backwards, [next = size]() mutable { return --next; });
         result = take(result, axis, backwards, {size});
@@ -27155,7 +28738,7 @@ struct LayoutFolder {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
-using Shape = std::vector<Expr>;
+using Shape = List<Expr>;
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;
@@ -27183,6 +28766,8 @@ struct Wire {
   bool is_named = false;
   bool is_graph_output = false;
   bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
+  bool is_unfolded = false;      ///< A weight that folding would store more than once.
+  bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
 
 /// A handle to a wire, or to none: an optional input that is left out.
@@ -27207,8 +28792,8 @@ class Val {
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
   /// Counts from the end if `axis` is negative.
-  [[nodiscard]] std::size_t index(std::int64_t axis) const {
-    return checked_axis(axis < 0 ? axis + rank() : axis, shape().size());
+  [[nodiscard]] std::int64_t index(std::int64_t axis) const {
+    return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + rank() : axis, shape().size()));
   }
   [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
 
@@ -27218,11 +28803,18 @@ class Val {
     return *this;
   }
 
+  /// Records a simpler spelling of the shape, unless the value is a constant or is the program's already.
+  [[nodiscard]] Val with_shape(Shape known) const {
+    if (!(*this)->data && !wire_->is_from_program) wire_->type.shape = std::move(known);
+    return *this;
+  }
+
  private:
   Wire* wire_ = nullptr;
 };
 
-using Vals = std::vector<Val>;
+using Vals = List<Val>;
+using Types = List<Type>;
 using Bodies = std::vector<std::pair<std::string_view, Scope*>>;
 
 /// A node of the draft.
@@ -27242,8 +28834,21 @@ struct Scope {
   Vals inputs{};
   std::vector<Step*> steps{};
   Vals outputs{};
-  Dict<Vals> made{};  ///< The results of its steps, by a text that says what they compute.
+  Dict<Vals> made{};  ///< The results of its steps, by `step_key`.
 };
+
+/// A text that two steps with `count` results share exactly if they compute the same.
+template <class = void>
+std::string step_key(std::string_view type, const Vals& inputs, const Attributes& attributes, std::size_t count) {
+  std::string key = concat({type, "/", count});
+  for (const Val input : inputs) key += input ? concat({",", input->id}) : ",";
+  for (const onnx::Attribute& attribute : attributes) {
+    const onnx::AttributeProto& held = attribute.proto();
+    key += concat({";", held.name, "=", held.i.value_or(0), ",", std::bit_cast<std::uint32_t>(held.f.value_or(0)), ",",
+                   join(held.ints, ","), held.s.value_or(""), join(held.strings, ",")});
+  }
+  return key;
+}
 
 /// The step of this type that makes `value`, or null.
 inline Step* made_by(Val value, std::string_view type) {
@@ -27299,6 +28904,15 @@ struct MathFolder {
   static T smaller(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
   static T truth(bool holds) { return holds ? 1 : 0; }
 
+  static T power(T base, T exponent, T /*unused*/) {
+    if constexpr (is_real) {
+      return std::pow(base, exponent);
+    } else {
+      if (exponent < 0) return base == 1 || base == -1 ? power(base, exponent & 1, 0) : 0;
+      return exponent == 0 ? 1 : mul(power(mul(base, base, 0), exponent / 2, 0), exponent % 2 == 0 ? 1 : base, 0);
+    }
+  }
+
   static Operation find(std::string_view type) {
     static constexpr auto common = std::to_array<Named>({
         {"Add", add},
@@ -27312,7 +28926,7 @@ struct MathFolder {
         {"Abs", [](T a, T, T) { return a <= 0 ? sub(0, a, 0) : a; }},
         {"Relu", [](T a, T, T) { return larger(a, 0, 0); }},
         {"Sign", [](T a, T, T) { return truth(a > 0) - truth(a < 0); }},
-        {"Pow", [](T a, T b, T) { return converted<T>(std::pow(static_cast<double>(a), static_cast<double>(b))); }},
+        {"Pow", power},
         {"Equal", [](T a, T b, T) { return truth(a == b); }},
         {"Less", [](T a, T b, T) { return truth(a < b); }},
         {"LessOrEqual", [](T a, T b, T) { return truth(a <= b); }},
@@ -27507,50 +29121,427 @@ Folded fold(const ConstantNode& node) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
-// ---- exportserde/onnx/kernels.hpp
-// Which dtypes an ONNX operator takes. Others are cast to a wider one for it, and its results back.
+// ---- exportserde/onnx/node_types.hpp
+// The dtypes of a node: which ones its operator allows, and in which one it computes on any other.
+
+// ---- exportserde/onnx/type_table.hpp
+// The dtypes of ONNX's operators at opsets 18 to 23. tools/scripts/write_type_table.py writes this file.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// One version of an operator. `inputs` and `outputs` have a letter for each value, and the last letter stands for any
+/// further values. A letter picks an item of `allowed`. Values with the same small letter must have the same dtype.
+struct OperatorTypes {
+  std::string_view name;
+  std::int64_t since_opset;
+  std::string_view inputs;
+  std::string_view outputs;
+  std::array<std::uint32_t, 5> allowed;  ///< Sets of dtypes, with a bit for each number of `onnx::DataType`.
+};
+
+/// Sorted by name, with the newest version of an operator first.
+// clang-format off
+inline constexpr std::array<OperatorTypes, 305> type_table{{
+{"Abs", 13, "a", "a", {0x13cfe}},
+{"Acos", 22, "a", "a", {0x10c02}},
+{"Acos", 7, "a", "a", {0xc02}},
+{"Acosh", 22, "a", "a", {0x10c02}},
+{"Acosh", 9, "a", "a", {0xc02}},
+{"Add", 14, "aa", "a", {0x13cfe}},
+{"AffineGrid", 20, "ab", "a", {0x10c02, 0x80}},
+{"And", 7, "aa", "b", {0x200, 0x200}},
+{"ArgMax", 13, "a", "b", {0x13cfe, 0x80}},
+{"ArgMin", 13, "a", "b", {0x13cfe, 0x80}},
+{"Asin", 22, "a", "a", {0x10c02}},
+{"Asin", 7, "a", "a", {0xc02}},
+{"Asinh", 22, "a", "a", {0x10c02}},
+{"Asinh", 9, "a", "a", {0xc02}},
+{"Atan", 22, "a", "a", {0x10c02}},
+{"Atan", 7, "a", "a", {0xc02}},
+{"Atanh", 22, "a", "a", {0x10c02}},
+{"Atanh", 9, "a", "a", {0xc02}},
+{"Attention", 23, "aabcab", "aaba", {0x10c02, 0x10c02, 0x13efe}},
+{"AveragePool", 22, "a", "a", {0x10c02}},
+{"AveragePool", 19, "a", "a", {0xc02}},
+{"AveragePool", 11, "a", "a", {0xc02}},
+{"BatchNormalization", 15, "abbcc", "acc", {0x10c02, 0x10c02, 0x10c02}},
+{"Bernoulli", 22, "a", "b", {0x10c02, 0x13efe}},
+{"Bernoulli", 15, "a", "b", {0xc02, 0x13efe}},
+{"BitShift", 11, "aa", "a", {0x3014}},
+{"BitwiseAnd", 18, "aa", "a", {0x30fc}},
+{"BitwiseNot", 18, "a", "a", {0x30fc}},
+{"BitwiseOr", 18, "aa", "a", {0x30fc}},
+{"BitwiseXor", 18, "aa", "a", {0x30fc}},
+{"BlackmanWindow", 17, "a", "b", {0xc0, 0x13cfe}},
+{"Cast", 23, "a", "b", {0xff3ffe, 0xff3ffe}},
+{"Cast", 21, "a", "b", {0x7f3ffe, 0x7f3ffe}},
+{"Cast", 19, "a", "b", {0x1f3ffe, 0x1f3ffe}},
+{"Cast", 13, "a", "b", {0x13ffe, 0x13ffe}},
+{"CastLike", 23, "ab", "b", {0xff3ffe, 0xff3ffe}},
+{"CastLike", 21, "ab", "b", {0x7f3ffe, 0x7f3ffe}},
+{"CastLike", 19, "ab", "b", {0x1f3ffe, 0x1f3ffe}},
+{"CastLike", 15, "ab", "b", {0x13ffe, 0x13ffe}},
+{"Ceil", 13, "a", "a", {0x10c02}},
+{"Celu", 12, "a", "a", {0x2}},
+{"CenterCropPad", 18, "ab", "a", {0x1fffe, 0xc0}},
+{"Clip", 13, "aaa", "a", {0x13cfe}},
+{"Col2Im", 18, "abb", "a", {0x1fffe, 0x80}},
+{"Compress", 11, "ab", "a", {0xfffe, 0x200}},
+{"Concat", 13, "a", "a", {0x1fffe}},
+{"ConcatFromSequence", 11, "a", "b", {0x0, 0xfffe}},
+{"Constant", 23, "", "a", {0xfffffe}},
+{"Constant", 21, "", "a", {0x7ffffe}},
+{"Constant", 19, "", "a", {0x1ffffe}},
+{"Constant", 13, "", "a", {0x1fffe}},
+{"ConstantOfShape", 23, "a", "b", {0x80, 0xff3efe}},
+{"ConstantOfShape", 21, "a", "b", {0x80, 0x7f3efe}},
+{"ConstantOfShape", 20, "a", "b", {0x80, 0x1f3efe}},
+{"ConstantOfShape", 9, "a", "b", {0x80, 0x3efe}},
+{"Conv", 22, "aaa", "a", {0x10c02}},
+{"Conv", 11, "aaa", "a", {0xc02}},
+{"ConvInteger", 10, "abab", "c", {0xc, 0xc, 0x40}},
+{"ConvTranspose", 22, "aaa", "a", {0x10c02}},
+{"ConvTranspose", 11, "aaa", "a", {0xc02}},
+{"Cos", 22, "a", "a", {0x10c02}},
+{"Cos", 7, "a", "a", {0xc02}},
+{"Cosh", 22, "a", "a", {0x10c02}},
+{"Cosh", 9, "a", "a", {0xc02}},
+{"CumSum", 14, "ab", "a", {0x13cc2, 0xc0}},
+{"DFT", 20, "abc", "a", {0x10c02, 0xc0, 0x80}},
+{"DFT", 17, "ab", "a", {0x10c02, 0xc0}},
+{"DeformConv", 22, "aaaaa", "a", {0x10c02}},
+{"DeformConv", 19, "aaaaa", "a", {0xc02}},
+{"DepthToSpace", 13, "a", "a", {0x1fffe}},
+{"DequantizeLinear", 23, "aba", "c", {0xfe007c, 0x10402, 0x10402}},
+{"DequantizeLinear", 21, "aba", "b", {0x7e007c, 0x10402}},
+{"DequantizeLinear", 19, "aba", "b", {0x1e004c, 0x10402}},
+{"DequantizeLinear", 13, "aba", "b", {0x4c, 0x2}},
+{"Det", 22, "a", "a", {0x10c02}},
+{"Det", 11, "a", "a", {0xc02}},
+{"Div", 14, "aa", "a", {0x13cfe}},
+{"Dropout", 22, "abc", "ac", {0x1f0c02, 0x1f0c02, 0x200}},
+{"Dropout", 13, "abc", "ac", {0x10c02, 0xc02, 0x200}},
+{"DynamicQuantizeLinear", 11, "a", "bcb", {0x2, 0x4, 0x2}},
+{"Einsum", 12, "a", "a", {0x3cfe}},
+{"Elu", 22, "a", "a", {0x10c02}},
+{"Elu", 6, "a", "a", {0xc02}},
+{"Equal", 19, "aa", "b", {0x13ffe, 0x200}},
+{"Equal", 13, "aa", "b", {0x13efe, 0x200}},
+{"Erf", 13, "a", "a", {0x10c02}},
+{"Exp", 13, "a", "a", {0x10c02}},
+{"Expand", 13, "ab", "a", {0x1fffe, 0x80}},
+{"EyeLike", 22, "a", "b", {0x13efe, 0x13efe}},
+{"EyeLike", 9, "a", "b", {0x3efe, 0x3efe}},
+{"Flatten", 23, "a", "a", {0xfffffe}},
+{"Flatten", 21, "a", "a", {0x7ffffe}},
+{"Flatten", 13, "a", "a", {0x1fffe}},
+{"Floor", 13, "a", "a", {0x10c02}},
+{"GRU", 22, "aaaaba", "aa", {0x10c02, 0x40}},
+{"GRU", 14, "aaaaba", "aa", {0xc02, 0x40}},
+{"Gather", 13, "ab", "a", {0x1fffe, 0xc0}},
+{"GatherElements", 13, "ab", "a", {0x1fffe, 0xc0}},
+{"GatherND", 13, "ab", "a", {0x1fffe, 0x80}},
+{"Gelu", 20, "a", "a", {0x10c02}},
+{"Gemm", 13, "aaa", "a", {0x13cc2}},
+{"GlobalAveragePool", 22, "a", "a", {0x10c02}},
+{"GlobalAveragePool", 1, "a", "a", {0xc02}},
+{"GlobalLpPool", 22, "a", "a", {0x10c02}},
+{"GlobalLpPool", 2, "a", "a", {0xc02}},
+{"GlobalMaxPool", 22, "a", "a", {0x10c02}},
+{"GlobalMaxPool", 1, "a", "a", {0xc02}},
+{"Greater", 13, "aa", "b", {0x13cfe, 0x200}},
+{"GreaterOrEqual", 16, "aa", "b", {0x13cfe, 0x200}},
+{"GridSample", 22, "ab", "a", {0x1fffe, 0x10c02}},
+{"GridSample", 20, "ab", "a", {0xfffe, 0xc02}},
+{"GridSample", 16, "ab", "a", {0xfffe, 0xc02}},
+{"GroupNormalization", 21, "aaa", "a", {0x10c02}},
+{"GroupNormalization", 18, "aaa", "a", {0x10c02}},
+{"HammingWindow", 17, "a", "b", {0xc0, 0x13cfe}},
+{"HannWindow", 17, "a", "b", {0xc0, 0x13cfe}},
+{"HardSigmoid", 22, "a", "a", {0x10c02}},
+{"HardSigmoid", 6, "a", "a", {0xc02}},
+{"HardSwish", 22, "a", "a", {0x10c02}},
+{"HardSwish", 14, "a", "a", {0xc02}},
+{"Hardmax", 13, "a", "a", {0x10c02}},
+{"Identity", 23, "a", "a", {0xfffffe}},
+{"Identity", 21, "a", "a", {0x7ffffe}},
+{"Identity", 19, "a", "a", {0x1ffffe}},
+{"Identity", 16, "a", "a", {0x1fffe}},
+{"If", 23, "a", "B", {0x200, 0xfffffe}},
+{"If", 21, "a", "B", {0x200, 0x7ffffe}},
+{"If", 19, "a", "B", {0x200, 0x1ffffe}},
+{"If", 16, "a", "B", {0x200, 0x1fffe}},
+{"ImageDecoder", 20, "a", "b", {0x4, 0x4}},
+{"InstanceNormalization", 22, "aaa", "a", {0x10c02}},
+{"InstanceNormalization", 6, "aaa", "a", {0xc02}},
+{"IsInf", 20, "a", "b", {0x1f0c02, 0x200}},
+{"IsInf", 10, "a", "b", {0x802, 0x200}},
+{"IsNaN", 20, "a", "b", {0x1f0c02, 0x200}},
+{"IsNaN", 13, "a", "b", {0x10c02, 0x200}},
+{"LRN", 13, "a", "a", {0x10c02}},
+{"LSTM", 22, "aaaabaaa", "aaa", {0x10c02, 0x40}},
+{"LSTM", 14, "aaaabaaa", "aaa", {0xc02, 0x40}},
+{"LayerNormalization", 17, "aaa", "abb", {0x10c02, 0x10002}},
+{"LeakyRelu", 16, "a", "a", {0x10c02}},
+{"Less", 13, "aa", "b", {0x13cfe, 0x200}},
+{"LessOrEqual", 16, "aa", "b", {0x13cfe, 0x200}},
+{"Log", 13, "a", "a", {0x10c02}},
+{"LogSoftmax", 13, "a", "a", {0x10c02}},
+{"Loop", 23, "abC", "C", {0x80, 0x200, 0xfffffe}},
+{"Loop", 21, "abC", "C", {0x80, 0x200, 0x7ffffe}},
+{"Loop", 19, "abC", "C", {0x80, 0x200, 0x1ffffe}},
+{"Loop", 16, "abC", "C", {0x80, 0x200, 0x1fffe}},
+{"LpNormalization", 22, "a", "a", {0x10c02}},
+{"LpNormalization", 1, "a", "a", {0xc02}},
+{"LpPool", 22, "a", "a", {0x10c02}},
+{"LpPool", 18, "a", "a", {0xc02}},
+{"MatMul", 13, "aa", "a", {0x13cc2}},
+{"MatMulInteger", 10, "abab", "c", {0xc, 0xc, 0x40}},
+{"Max", 13, "a", "a", {0x13cfe}},
+{"MaxPool", 22, "a", "ab", {0x10c0e, 0x80}},
+{"MaxPool", 12, "a", "ab", {0xc0e, 0x80}},
+{"MaxRoiPool", 22, "aa", "a", {0x10c02}},
+{"MaxRoiPool", 1, "aa", "a", {0xc02}},
+{"MaxUnpool", 22, "abb", "a", {0x10c02, 0x80}},
+{"MaxUnpool", 11, "abb", "a", {0xc02, 0x80}},
+{"Mean", 13, "a", "a", {0x10c02}},
+{"MeanVarianceNormalization", 13, "a", "a", {0x10c02}},
+{"MelWeightMatrix", 17, "aaabb", "c", {0xc0, 0x10c02, 0x13cfe}},
+{"Min", 13, "a", "a", {0x13cfe}},
+{"Mish", 22, "a", "a", {0x10c02}},
+{"Mish", 18, "a", "a", {0xc02}},
+{"Mod", 13, "aa", "a", {0x13cfe}},
+{"Mul", 14, "aa", "a", {0x13cfe}},
+{"Multinomial", 22, "a", "b", {0x10c02, 0xc0}},
+{"Multinomial", 7, "a", "b", {0xc02, 0xc0}},
+{"Neg", 13, "a", "a", {0x10cea}},
+{"NegativeLogLikelihoodLoss", 22, "aba", "a", {0x10c02, 0xc0}},
+{"NegativeLogLikelihoodLoss", 13, "aba", "a", {0xc02, 0xc0}},
+{"NonMaxSuppression", 11, "aabaa", "b", {0x2, 0x80}},
+{"NonZero", 13, "a", "b", {0x1fffe, 0x80}},
+{"Not", 1, "a", "a", {0x200}},
+{"OneHot", 11, "abc", "c", {0x3cfe, 0x3cfe, 0xfffe}},
+{"Optional", 15, "a", "b", {0xfffe, 0x0}},
+{"OptionalGetElement", 18, "a", "b", {0xfffe, 0xfffe}},
+{"OptionalHasElement", 18, "a", "b", {0xfffe, 0x200}},
+{"Or", 7, "aa", "b", {0x200, 0x200}},
+{"PRelu", 16, "aa", "a", {0x13cc2}},
+{"Pad", 23, "abac", "a", {0xfffffe, 0x80, 0xc0}},
+{"Pad", 21, "abac", "a", {0x7ffffe, 0x80, 0xc0}},
+{"Pad", 19, "abac", "a", {0x1fffe, 0x80, 0xc0}},
+{"Pad", 18, "abac", "a", {0x1fffe, 0x80, 0xc0}},
+{"Pow", 15, "ab", "a", {0x10cc2, 0x13cfe}},
+{"QLinearConv", 10, "abacbcbde", "d", {0xc, 0x2, 0xc, 0xc, 0x40}},
+{"QLinearMatMul", 21, "abacbcbd", "d", {0x1e000c, 0x10402, 0x1e000c, 0x1e000c}},
+{"QLinearMatMul", 10, "abacbcbd", "d", {0xc, 0x2, 0xc, 0xc}},
+{"QuantizeLinear", 23, "abc", "c", {0x10442, 0x10442, 0xfe003c}},
+{"QuantizeLinear", 21, "aab", "b", {0x10442, 0x7e003c}},
+{"QuantizeLinear", 19, "aab", "b", {0x10442, 0x1e000c}},
+{"QuantizeLinear", 13, "abc", "c", {0x42, 0x2, 0xc}},
+{"RMSNormalization", 23, "ab", "b", {0x10c02, 0x10c02}},
+{"RNN", 22, "aaaaba", "aa", {0x10c02, 0x40}},
+{"RNN", 14, "aaaaba", "aa", {0xc02, 0x40}},
+{"RandomNormal", 22, "", "a", {0x10c02}},
+{"RandomNormal", 1, "", "a", {0xc02}},
+{"RandomNormalLike", 22, "a", "b", {0x1fffe, 0x10c02}},
+{"RandomNormalLike", 1, "a", "b", {0xfffe, 0xc02}},
+{"RandomUniform", 22, "", "a", {0x10c02}},
+{"RandomUniform", 1, "", "a", {0xc02}},
+{"RandomUniformLike", 22, "a", "b", {0x1fffe, 0x10c02}},
+{"RandomUniformLike", 1, "a", "b", {0xfffe, 0xc02}},
+{"Range", 11, "aaa", "a", {0x8e2}},
+{"Reciprocal", 13, "a", "a", {0x10c02}},
+{"ReduceL1", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceL2", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceLogSum", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceLogSumExp", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceMax", 20, "ab", "a", {0x13ece, 0x80}},
+{"ReduceMax", 18, "ab", "a", {0x13cce, 0x80}},
+{"ReduceMean", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceMin", 20, "ab", "a", {0x13ece, 0x80}},
+{"ReduceMin", 18, "ab", "a", {0x13cce, 0x80}},
+{"ReduceProd", 18, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceSum", 13, "ab", "a", {0x13cc2, 0x80}},
+{"ReduceSumSquare", 18, "ab", "a", {0x13cc2, 0x80}},
+{"RegexFullMatch", 20, "a", "b", {0x100, 0x200}},
+{"Relu", 14, "a", "a", {0x10cea}},
+{"Reshape", 23, "ab", "a", {0xfffffe, 0x80}},
+{"Reshape", 21, "ab", "a", {0x7ffffe, 0x80}},
+{"Reshape", 19, "ab", "a", {0x1ffffe, 0x80}},
+{"Reshape", 14, "ab", "a", {0x1fffe, 0x80}},
+{"Resize", 19, "abcd", "a", {0x1fffe, 0xc02, 0x2, 0x80}},
+{"Resize", 18, "abcd", "a", {0x1fffe, 0xc02, 0x2, 0x80}},
+{"ReverseSequence", 10, "ab", "a", {0xfffe, 0x80}},
+{"RoiAlign", 22, "aab", "a", {0x10c02, 0x80}},
+{"RoiAlign", 16, "aab", "a", {0xc02, 0x80}},
+{"RotaryEmbedding", 23, "aaab", "a", {0x10402, 0x80}},
+{"Round", 22, "a", "a", {0x10c02}},
+{"Round", 11, "a", "a", {0xc02}},
+{"STFT", 17, "abab", "a", {0x10c02, 0xc0}},
+{"Scan", 23, "A", "A", {0xfffffe}},
+{"Scan", 21, "A", "A", {0x7ffffe}},
+{"Scan", 19, "A", "A", {0x1ffffe}},
+{"Scan", 16, "A", "A", {0x1fffe}},
+{"Scatter", 11, "aba", "a", {0xfffe, 0xc0}},
+{"ScatterElements", 18, "aba", "a", {0x1fffe, 0xc0}},
+{"ScatterND", 18, "aba", "a", {0x1fffe, 0x80}},
+{"Selu", 22, "a", "a", {0x10c02}},
+{"Selu", 6, "a", "a", {0xc02}},
+{"SequenceAt", 11, "ab", "c", {0x0, 0xc0, 0xfffe}},
+{"SequenceConstruct", 11, "a", "b", {0xfffe, 0x0}},
+{"SequenceEmpty", 11, "", "a", {0x0}},
+{"SequenceErase", 11, "ab", "a", {0x0, 0xc0}},
+{"SequenceInsert", 11, "abc", "a", {0x0, 0xfffe, 0xc0}},
+{"SequenceLength", 11, "a", "b", {0x0, 0x80}},
+{"SequenceMap", 17, "aB", "A", {0x0, 0xfffe}},
+{"Shape", 23, "a", "b", {0xfffffe, 0x80}},
+{"Shape", 21, "a", "b", {0x7ffffe, 0x80}},
+{"Shape", 19, "a", "b", {0x1ffffe, 0x80}},
+{"Shape", 15, "a", "b", {0x1fffe, 0x80}},
+{"Shrink", 9, "a", "a", {0x3cfe}},
+{"Sigmoid", 13, "a", "a", {0x10c02}},
+{"Sign", 13, "a", "a", {0x13cfe}},
+{"Sin", 22, "a", "a", {0x10c02}},
+{"Sin", 7, "a", "a", {0xc02}},
+{"Sinh", 22, "a", "a", {0x10c02}},
+{"Sinh", 9, "a", "a", {0xc02}},
+{"Size", 23, "a", "b", {0xfffffe, 0x80}},
+{"Size", 21, "a", "b", {0x7ffffe, 0x80}},
+{"Size", 19, "a", "b", {0x1ffffe, 0x80}},
+{"Size", 13, "a", "b", {0x1fffe, 0x80}},
+{"Slice", 13, "abbbb", "a", {0x1fffe, 0xc0}},
+{"Softmax", 13, "a", "a", {0x10c02}},
+{"SoftmaxCrossEntropyLoss", 13, "aba", "aa", {0x10c02, 0xc0}},
+{"Softplus", 22, "a", "a", {0x10c02}},
+{"Softplus", 1, "a", "a", {0xc02}},
+{"Softsign", 22, "a", "a", {0x10c02}},
+{"Softsign", 1, "a", "a", {0xc02}},
+{"SpaceToDepth", 13, "a", "a", {0x1fffe}},
+{"Split", 18, "ab", "a", {0x1fffe, 0x80}},
+{"SplitToSequence", 11, "ab", "c", {0xfffe, 0xc0, 0x0}},
+{"Sqrt", 13, "a", "a", {0x10c02}},
+{"Squeeze", 23, "ab", "a", {0xfffffe, 0x80}},
+{"Squeeze", 21, "ab", "a", {0x7ffffe, 0x80}},
+{"Squeeze", 13, "ab", "a", {0x1fffe, 0x80}},
+{"StringConcat", 20, "aa", "a", {0x100}},
+{"StringNormalizer", 10, "a", "a", {0x100}},
+{"StringSplit", 20, "a", "bc", {0x100, 0x100, 0x80}},
+{"Sub", 14, "aa", "a", {0x13cfe}},
+{"Sum", 13, "a", "a", {0x10c02}},
+{"Tan", 22, "a", "a", {0x10c02}},
+{"Tan", 7, "a", "a", {0xc02}},
+{"Tanh", 13, "a", "a", {0x10c02}},
+{"TfIdfVectorizer", 9, "a", "b", {0x1c0, 0x2}},
+{"ThresholdedRelu", 22, "a", "a", {0x10c02}},
+{"ThresholdedRelu", 10, "a", "a", {0xc02}},
+{"Tile", 13, "ab", "a", {0x1fffe, 0x80}},
+{"TopK", 11, "ab", "ac", {0x3cfe, 0x80, 0x80}},
+{"Transpose", 23, "a", "a", {0xfffffe}},
+{"Transpose", 21, "a", "a", {0x7ffffe}},
+{"Transpose", 13, "a", "a", {0x1fffe}},
+{"Trilu", 14, "ab", "a", {0x1fffe, 0x80}},
+{"Unique", 11, "a", "abbb", {0xfffe, 0x80}},
+{"Unsqueeze", 23, "ab", "a", {0xfffffe, 0x80}},
+{"Unsqueeze", 21, "ab", "a", {0x7ffffe, 0x80}},
+{"Unsqueeze", 13, "ab", "a", {0x1fffe, 0x80}},
+{"Upsample", 10, "ab", "a", {0xfffe, 0x2}},
+{"Where", 16, "abb", "b", {0x200, 0x1fffe}},
+{"Xor", 7, "aa", "b", {0x200, 0x200}},
+}};
+// clang-format on
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 inline bool is_predicate(std::string_view type) {
-  return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"});
+  return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN"});
 }
 
-/// Two such nodes differ, even with the same inputs.
-constexpr bool is_random(std::string_view type) { return type.starts_with("Random") || type == "Dropout"; }
-
-/// The dtype in which the operator computes on `dtype`. For narrow integers ONNX allows more than its runtimes have
-/// kernels for, so this goes by ONNX Runtime.
-inline ScalarType working_dtype(std::string_view type, ScalarType dtype, std::int64_t opset) {
+/// The dtype for which ONNX Runtime has a kernel of the operator. For narrow dtypes ONNX allows many more. Its
+/// `InstanceNormalization` of halves crashes on an empty tensor.
+inline ScalarType runtime_dtype(std::string_view type, ScalarType dtype) {
   if (dtype == float32 || dtype == float64) return dtype;
-  if (is_among(type, {"Cast",     "Concat",   "DequantizeLinear", "Expand",    "Gather",     "GatherElements",
-                      "GatherND", "Identity", "QuantizeLinear",   "Reshape",   "Shape",      "Slice",
-                      "Split",    "Squeeze",  "Transpose",        "Unsqueeze", "And",        "Or",
-                      "Xor",      "Not",      "BitwiseAnd",       "BitwiseOr", "BitwiseXor", "BitwiseNot",
-                      "Dropout"})) {
+  if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear"})) return dtype;
+  if (is_float8(dtype)) return float32;
+  if (is_half(dtype)) return is_among(type, {"Einsum", "DFT", "InstanceNormalization"}) ? float32 : dtype;
+  if (is_among(type, {"Concat", "Expand", "Gather", "GatherElements", "GatherND", "Reshape", "Shape", "Slice", "Split",
+                      "Squeeze", "Tile", "Transpose", "Unsqueeze", "And", "Or", "Xor", "Not"}) ||
+      type.starts_with("Bitwise")) {
     return dtype;
   }
-  if (is_float8(dtype)) return float32;
-  if (is_half(dtype)) {
-    if (is_among(type, {"Range", "Einsum", "IsInf", "DFT"})) return float32;
-    const bool has_bfloat16_from_22 =
-        is_among(type, {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan"}) ||
-        is_among(type,
-                 {"Elu", "HardSigmoid", "HardSwish", "Mish", "Round", "Selu", "Softplus", "GRU", "LSTM", "RNN"}) ||
-        is_among(type, {"AveragePool", "Conv", "ConvTranspose", "GlobalAveragePool", "GridSample",
-                        "InstanceNormalization", "MaxPool", "RoiAlign"});
-    const bool is_lacking = type == "TopK" || (opset < 22 && has_bfloat16_from_22);
-    return dtype == ScalarType::BFLOAT16 && is_lacking ? float32 : dtype;
-  }
   if (type == "MaxPool") return element_size(dtype) <= 2 ? float32 : float64;
-  if (is_among(type, {"AveragePool", "Col2Im", "Conv", "ConvTranspose", "GlobalAveragePool"})) {
-    fail(ErrorCode::unsupported, {"ONNX has no ", type, " for ", to_string(dtype)});
-  }
-  if (dtype == ScalarType::INT) return type == "Trilu" ? int64 : dtype;
-  if (dtype == boolean && is_among(type, {"Equal", "NonZero", "Tile", "Trilu"})) return dtype;
-  if ((dtype == ScalarType::BYTE || dtype == ScalarType::CHAR) && type == "Clip") return dtype;
+  if (dtype == ScalarType::INT) return is_among(type, {"Trilu", "Unique"}) ? int64 : dtype;
+  if (dtype == boolean && is_among(type, {"Equal", "NonZero", "Trilu"})) return dtype;
+  if ((dtype == ScalarType::BYTE || dtype == ScalarType::CHAR) && is_among(type, {"Clip", "ArgMax"})) return dtype;
   return dtype == ScalarType::UINT64 ? dtype : int64;
 }
+
+/// What ONNX's schema of one operator allows at one opset.
+template <class = void>
+class NodeTypes {
+ public:
+  NodeTypes(std::string_view type, std::int64_t opset) : opset_(opset) {
+    auto row = std::ranges::lower_bound(type_table, type, {}, &OperatorTypes::name);
+    while (row != type_table.end() && row->name == type && row->since_opset > opset) ++row;
+    if (row == type_table.end() || row->name != type) unsupported({"ONNX has no ", quote(type), " at opset ", opset});
+    row_ = &*row;
+  }
+
+  /// The dtype in which input `i` is passed. It holds every value of `dtype`, and a floating one stays floating.
+  [[nodiscard]] ScalarType for_input(std::size_t i, ScalarType dtype) const {
+    return working_dtype(letter(row_->inputs, i), dtype);
+  }
+  [[nodiscard]] ScalarType for_output(std::size_t i, ScalarType dtype) const {
+    return working_dtype(letter(row_->outputs, i), dtype);
+  }
+
+  /// Throws unless the schema allows the node. The values of a user's lowering may have no known dtype.
+  void check(const Vals& inputs, const Types& results) const {
+    Bindings bound{};
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) bind(letter(row_->inputs, i), inputs[i].dtype(), bound);
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) bind(letter(row_->outputs, i), results[i].dtype, bound);
+  }
+
+ private:
+  using Bindings = std::array<ScalarType, type_table[0].allowed.size()>;
+
+  [[nodiscard]] char letter(std::string_view letters, std::size_t i) const {
+    if (letters.empty()) unsupported({"ONNX's ", row_->name, " takes no input"});
+    return letters[(std::min)(i, letters.size() - 1)];
+  }
+  static std::size_t variable(char name) { return static_cast<std::size_t>(name - (name < 'a' ? 'A' : 'a')); }
+
+  [[nodiscard]] bool allows(char name, ScalarType dtype) const {
+    return (row_->allowed[variable(name)] >> static_cast<unsigned>(onnx_dtype(dtype)) & 1U) != 0;
+  }
+
+  [[noreturn]] void refuse(ScalarType dtype) const {
+    unsupported({"ONNX has no ", row_->name, " for ", to_string(dtype), " at opset ", opset_});
+  }
+
+  [[nodiscard]] ScalarType working_dtype(char name, ScalarType dtype) const {
+    const bool has_wider = dtype != float64 && dtype != ScalarType::UINT64 && row_->name != "Cast";
+    const ScalarType wider = is_real(dtype) ? float32 : int64;
+    for (const ScalarType each : {runtime_dtype(row_->name, dtype), dtype, has_wider ? wider : dtype}) {
+      if (allows(name, each)) return each;
+    }
+    refuse(dtype);
+  }
+
+  void bind(char name, ScalarType dtype, Bindings& bound) const {
+    if (dtype == ScalarType::UNKNOWN) return;
+    if (!allows(name, dtype)) refuse(dtype);
+    const ScalarType earlier = std::exchange(bound[variable(name)], dtype);
+    if (name >= 'a' && earlier != ScalarType::UNKNOWN && earlier != dtype)
+      unsupported({"ONNX's ", row_->name, " cannot mix ", to_string(earlier), " and ", to_string(dtype)});
+  }
+
+  const OperatorTypes* row_ = nullptr;
+  std::int64_t opset_;
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
@@ -27567,7 +29558,7 @@ template <class>
 class Builder {
  public:
   Builder(std::int64_t opset, bool folds_weights, const Dict<RangeConstraint>& ranges)
-      : opset_(opset), folds_weights_(folds_weights), ranges_(&ranges), scope_(&scopes_.emplace_back()) {}
+      : opset_(opset), folds_weights_(folds_weights), ranges_(ranges), scope_(&scopes_.emplace_back()) {}
   Builder(const Builder&) = delete;
   Builder(Builder&&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -27582,9 +29573,31 @@ class Builder {
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
   /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
   [[nodiscard]] std::vector<Dict<SizeSource>>& size_frames() { return size_frames_; }
-  [[nodiscard]] bool is_at_least(const Expr& size, std::int64_t low) const {
-    return (size.integer() ? size.integer() : bounds(size, *ranges_).min_val) >= low;
+  /// Those of the program, and of the sizes that `new_size` has added.
+  [[nodiscard]] const Dict<RangeConstraint>& ranges() const { return ranges_; }
+  /// Whether it is proved for all sizes that the program accepts, 0 and 1 among them.
+  [[nodiscard]] bool is_at_least(const Expr& size, const Expr& low) const {
+    return is_at_most(low, size, ranges_) == Truth::yes;
   }
+  [[nodiscard]] bool is_same(const Expr& a, const Expr& b) const {
+    return a == b || is_equal(a, b, ranges_) == Truth::yes;
+  }
+  [[nodiscard]] bool may_be_zero(const Expr& size) const { return !is_at_least(size, 1); }
+
+  /// A symbol for a size that the program has none for. The same `kind` and `key` give the same symbol.
+  Expr new_size(std::string_view kind, const std::string& key) {
+    const auto [item, is_new] = new_sizes_.try_emplace(concat({kind, key}));
+    if (is_new) item->second = Expr::symbol(concat({"#", kind, new_sizes_.size()}));
+    ranges_[item->second.name()].min_val = 0;
+    return item->second;
+  }
+
+  /// The nodes that may be asked for grow with the program, so that a small one cannot take long or fill the memory.
+  void allow_work_for(std::size_t values) { work_left_ += values * work_per_value; }
+
+  /// Tells the user where the model will differ from the program.
+  void warn(const std::string& text) { warnings_.insert(text); }
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
   /// Returns the call that nodes were credited to until now.
   const Call* set_origin(const Call* call) { return std::exchange(origin_, call); }
@@ -27618,32 +29631,29 @@ class Builder {
 
   /// Whether a node may be folded over this input.
   [[nodiscard]] bool is_known(Val value) const {
-    return value->data && value->data->has_data() && (folds_weights_ || value->sources.empty());
+    return value->data && value->data->has_data() && !value->is_state && !value->is_unfolded &&
+           (folds_weights_ || value->sources.empty());
   }
 
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
-    return op(type, inputs, attributes, {inputs.at(0).dtype()});
+    return op(type, inputs, attributes, {inputs[0].dtype()});
   }
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes, Type result) {
     return ops(type, inputs, attributes, {std::move(result)})[0];
   }
 
-  /// A node with any results.
-  Vals ops(std::string_view type, Vals inputs, const Attributes& attributes, std::vector<Type> results) {
+  /// A node with any results. Where its operator does not take a dtype, it computes in a wider one.
+  Vals ops(std::string_view type, Vals inputs, const Attributes& attributes, const Types& results) {
     while (!inputs.empty() && !inputs.back()) inputs.pop_back();
-    const std::size_t first = type == "Where" ? 1 : 0;
-    const ScalarType own = inputs.at(first).dtype();
-    const ScalarType working = working_dtype(type, own, opset_);
-    if (working == own) return shared(type, inputs, attributes, std::move(results));
-    for (std::size_t i = first; i < inputs.size(); ++i) {
-      if (inputs[i] && inputs[i].dtype() == own) inputs[i] = cast(inputs[i], working);
+    spend();
+    if (type.starts_with("Random")) return with_casts(type, inputs, attributes, results);  // No two draw the same.
+    const std::string key = step_key(type, inputs, attributes, results.size());
+    for (const Scope* scope = scope_; scope != nullptr; scope = scope->parent) {
+      if (const Vals* known = scope->made.find(key)) return with_shapes(*known, results);
     }
-    std::vector<Type> wide = results;
-    for (Type& result : wide) result.dtype = result.dtype == own && !is_predicate(type) ? working : result.dtype;
-    Vals outputs = shared(type, inputs, attributes, std::move(wide));
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = cast(outputs[i], results[i].dtype);
-    return outputs;
+    const Val value = results.size() == 1 ? folded(type, inputs, attributes, results[0].dtype) : Val();
+    return scope_->made[key] = value ? Vals{value} : with_casts(type, inputs, attributes, results);
   }
 
   Val cast(Val value, ScalarType dtype) {
@@ -27653,9 +29663,10 @@ class Builder {
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
   }
 
-  /// A node exactly as it is given.
-  Vals verbatim(std::string_view type, Vals inputs, Attributes attributes, std::vector<Type> results,
-                Bodies bodies = {}) {
+  /// A node exactly as it is given. Throws if it is one of ONNX's own, and its dtypes do not fit its operator.
+  Vals verbatim(std::string_view type, Vals inputs, Attributes attributes, Types results, Bodies bodies = {}) {
+    const std::string_view name = type.substr(type.starts_with("::") ? 2 : 0);
+    if (name.find("::") == std::string_view::npos) NodeTypes<>(name, opset_).check(inputs, results);
     Step& step = steps_.emplace_back();
     step = {std::string(type), std::move(inputs), std::move(attributes), std::move(bodies), {}, origin_};
     for (Type& result : results) step.outputs.emplace_back(wire(std::move(result), scope_))->producer = &step;
@@ -27664,8 +29675,7 @@ class Builder {
   }
 
   /// A body for `verbatim`. `fill` takes its inputs, adds its nodes and returns its outputs.
-  template <class Fill>
-  Scope* body(const std::vector<Type>& inputs, Fill fill) {
+  Scope* body(const Types& inputs, FunctionRef<Vals(const Vals&)> fill) {
     Scope* const inner = &scopes_.emplace_back(Scope{.parent = scope_});
     scope_ = inner;
     try {
@@ -27696,37 +29706,35 @@ class Builder {
   static constexpr std::size_t most_growth = std::size_t{64} << 10U;
   static constexpr std::size_t most_sources = 256;
   static constexpr std::size_t most_wires = 2'000'000;
+  static constexpr std::size_t least_work = 50'000;
+  static constexpr std::size_t work_per_value = 256;
+
+  void spend() {
+    if (work_left_ == 0) fail(ErrorCode::limit, {"the ONNX graph would grow out of all proportion to the program"});
+    --work_left_;
+  }
 
   Val wire(Type type, const Scope* scope) {
+    spend();
     if (wires_.size() == most_wires) fail(ErrorCode::limit, {"the ONNX graph would have over ", most_wires, " values"});
     Wire& added = wires_.emplace_back(Wire{.graph = this, .id = wires_.size(), .scope = scope});
     added.type = std::move(type);
     return Val(&added);
   }
 
-  static std::string key_of(std::string_view type, const Vals& inputs, const Attributes& attributes,
-                            std::size_t count) {
-    std::string key = concat({type, "/", count});
-    for (const Val input : inputs) key += input ? concat({",", input->id}) : ",";
-    for (const onnx::Attribute& attribute : attributes) {
-      const onnx::AttributeProto& held = attribute.proto();
-      key += concat({";", held.name, "=", held.i.value_or(0), ",", std::bit_cast<std::uint32_t>(held.f.value_or(0)),
-                     ",", join(held.ints, ","), held.s.value_or(""), join(held.strings, ",")});
+  Vals with_casts(std::string_view type, Vals inputs, const Attributes& attributes, const Types& results) {
+    const NodeTypes<> types(type, opset_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) inputs[i] = cast(inputs[i], types.for_input(i, inputs[i].dtype()));
     }
-    return key;
+    Types wide = results;
+    for (std::size_t i = 0; i < wide.size(); ++i) wide[i].dtype = types.for_output(i, wide[i].dtype);
+    Vals outputs = verbatim(type, std::move(inputs), attributes, std::move(wide));
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = cast(outputs[i], results[i].dtype);
+    return outputs;
   }
 
-  Vals shared(std::string_view type, const Vals& inputs, const Attributes& attributes, std::vector<Type> results) {
-    if (is_random(type)) return verbatim(type, inputs, attributes, std::move(results));
-    const std::string key = key_of(type, inputs, attributes, results.size());
-    for (const Scope* scope = scope_; scope != nullptr; scope = scope->parent) {
-      if (const Vals* known = scope->made.find(key)) return with_shapes(*known, results);
-    }
-    const Val value = results.size() == 1 ? folded(type, inputs, attributes, results[0].dtype) : Val();
-    return scope_->made[key] = value ? Vals{value} : verbatim(type, inputs, attributes, std::move(results));
-  }
-
-  static Vals with_shapes(Vals values, const std::vector<Type>& types) {
+  static Vals with_shapes(Vals values, const Types& types) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i].shaped(types[i].shape);
     return values;
   }
@@ -27751,7 +29759,8 @@ class Builder {
 
   std::int64_t opset_;
   bool folds_weights_;
-  const Dict<RangeConstraint>* ranges_;
+  Dict<RangeConstraint> ranges_;
+  std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
@@ -27761,6 +29770,8 @@ class Builder {
   Scope* scope_;
   const Call* origin_ = nullptr;
   Dict<Val> constants_;
+  Dict<Expr> new_sizes_;
+  std::set<std::string> warnings_;
   std::vector<Dict<SizeSource>> size_frames_;
 };
 
@@ -27783,8 +29794,8 @@ class SizeLowering {
     if (is_computable(source.expr)) return;
     Dict<SizeSource>& frame = graph_->size_frames().back();
     frame[to_string(source.expr)] = source;
-    const Expr* symbol = linear_in(source.expr);
-    if (symbol != nullptr && find(symbol->name()) == nullptr) frame[symbol->name()] = source;
+    const std::optional<Linear> linear = linear_form(source.expr);
+    if (linear && find(linear->symbol.name()) == nullptr) frame[linear->symbol.name()] = source;
   }
 
   [[nodiscard]] bool is_computable(const Expr& expr) const {
@@ -27800,7 +29811,7 @@ class SizeLowering {
       return graph_->constant(tensor_of<double>(kind == ExprKind::real ? float64 : boolean, {1}, {expr.literal()}));
     }
     if (const SizeSource* source = find(to_string(expr)))
-      return source->expr == expr ? read(*source) : solved(*source, expr);
+      return kind == ExprKind::symbol && source->expr != expr ? solved(*source) : read(*source);
     if (kind == ExprKind::symbol) unsupported({"no input or result shows the size ", expr.name()});
     const auto operands = expr.operands();
     if (kind == ExprKind::where) {
@@ -27822,34 +29833,22 @@ class SizeLowering {
     return nullptr;
   }
 
-  /// The symbol of a size like `4*s0 + 1`, or null.
-  static const Expr* linear_in(const Expr& expr) {
-    if (expr.kind() == ExprKind::symbol) return &expr;
-    if (expr.kind() != ExprKind::add && expr.kind() != ExprKind::multiply) return nullptr;
-    const Expr* only = nullptr;
-    for (const Expr& operand : expr.operands()) {
-      if (operand.integer()) continue;
-      if (only != nullptr) return nullptr;
-      only = &operand;
-    }
-    return only != nullptr ? linear_in(*only) : nullptr;
-  }
-
   Val apply(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return graph_->op(type, inputs, attributes, {is_predicate(type) ? boolean : inputs[0].dtype(), Shape(1, 1)});
   }
 
   Val read(const SizeSource& source) {
+    if (!source.axis && source.value->type.shape == Shape(1, 1)) return source.value;
     if (!source.axis) return apply("Reshape", {source.value, graph_->ints({1})});
     return graph_->op("Shape", {source.value}, {{"start", *source.axis}, {"end", *source.axis + 1}},
                       {int64, Shape(1, 1)});
   }
 
-  Val solved(const SizeSource& source, const Expr& symbol) {
-    const std::int64_t offset = evaluate_size(source.expr, {{symbol.name(), 0}});
-    const std::int64_t slope = evaluate_size(source.expr - offset, {{symbol.name(), 1}});
-    const Val shifted = offset == 0 ? read(source) : apply("Sub", {read(source), value(offset)});
-    return slope == 1 ? shifted : apply("Div", {shifted, value(slope)});
+  /// The symbol of a source that is linear in it.
+  Val solved(const SizeSource& source) {
+    const Linear linear = *linear_form(source.expr);
+    const Val shifted = linear.offset == 0 ? read(source) : apply("Sub", {read(source), value(linear.offset)});
+    return linear.slope == 1 ? shifted : apply("Div", {shifted, value(linear.slope)});
   }
 
   std::pair<Val, Val> alike(Val a, Val b, ScalarType least = boolean) {
@@ -27965,7 +29964,7 @@ std::int64_t fixed(const Expr& size) {
 }
 
 template <class = void>
-Expr product(std::span<const Expr> sizes) {
+Expr product(const Shape& sizes) {
   Expr result = 1;
   for (const Expr& size : sizes) result = result * size;
   return result;
@@ -27981,6 +29980,51 @@ Expr combine(ExprKind kind, const Expr& a, const Expr& b) {
 template <class = void>
 Expr quotient(const Expr& a, const Expr& b) {
   return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
+}
+
+template <class = void>
+Expr at_least(const Expr& size, const Expr& low) {
+  return combine(ExprKind::max, size, low);
+}
+template <class = void>
+Expr at_most(const Expr& size, const Expr& high) {
+  return combine(ExprKind::min, size, high);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+inline constexpr std::string_view corrected_kind = "corrected";
+
+/// Whether a size depends on one that `corrected_size` has replaced.
+template <class = void>
+bool is_corrected(const Expr& size) {
+  bool found = false;
+  for_each_symbol(size, [&](std::string_view name) { found = found || name.substr(1).starts_with(corrected_kind); });
+  return found;
+}
+
+/// `recorded` if it is proved to equal `exact` while any one symbol is 0 or 1, and else a symbol for `exact`. For
+/// larger sizes the program's guards vouch for it.
+template <class = void>
+Expr corrected_size(Builder<>& graph, const Expr& recorded, const Expr& exact) {
+  if (exact.integer()) return exact;
+  bool agrees = !is_corrected(exact);
+  for_each_symbol(exact, [&](const std::string& name) {
+    if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
+    for (const int small : {0, 1}) {
+      const Dict<Expr> value{{name, small}};
+      agrees = agrees && (graph.is_at_least(Expr::symbol(name), small + 1) ||
+                          graph.is_same(substitute(recorded, value), substitute(exact, value)));
+    }
+  });
+  SizeLowering<> sizes(graph);
+  if (agrees || !sizes.is_computable(exact)) return recorded;
+  const Expr normal = simplify(exact);
+  Expr size = graph.new_size(corrected_kind, to_string(normal));
+  sizes.define({sizes.value(normal), {}, size});
+  return size;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -28027,7 +30071,21 @@ std::optional<Shape> broadcast_shape(const Vals& values) {
     if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
     for (std::size_t i = 0; i < own.size(); ++i) {
       Expr& size = shape[shape.size() - own.size() + i];
-      if (size == 1 || (own[i].integer() && own[i] != 1)) size = own[i];
+      if (size == 1 || (own[i] != 1 && (own[i].integer() || is_corrected(size)))) size = own[i];
+    }
+  }
+  return shape;
+}
+
+/// The same for a size that is computed from it: where two dynamic sizes may differ, either of them may be the 1.
+template <class = void>
+Shape exact_broadcast_shape(const Vals& values) {
+  Shape shape = broadcast_shape(values).value_or(Shape());
+  for (const Val value : values) {
+    for (std::int64_t axis = -value.rank(); axis < 0; ++axis) {
+      Expr& size = shape[shape.count() + axis];
+      if (size.integer() || value.size(axis) == 1 || value.graph().is_same(size, value.size(axis))) continue;
+      size = Expr::apply(ExprKind::where, {Expr::apply(ExprKind::equal, {size, 1}), value.size(axis), size});
     }
   }
   return shape;
@@ -28099,14 +30157,6 @@ Val le(const Term& a, const Term& b) {
   return apply("LessOrEqual", {a, b});
 }
 template <class = void>
-Val maximum(const Term& a, const Term& b) {
-  return apply("Max", {a, b});
-}
-template <class = void>
-Val minimum(const Term& a, const Term& b) {
-  return apply("Min", {a, b});
-}
-template <class = void>
 Val magnitude(Val x) {
   return is_unsigned(x.dtype()) ? x : apply("Abs", {x});
 }
@@ -28125,13 +30175,34 @@ Val where(Val condition, const Term& a, const Term& b) {
   return graph.op("Where", inputs, {}, {dtype, broadcast_shape(inputs)});
 }
 
-/// The bounds are numbers, and either may be missing.
+/// ONNX Runtime 1.26 gets `Max`, `Min`, `Clip`, `Sign`, `ReduceMax` and `ReduceMin` of int64 wrong where two values
+/// differ only in their low 32 bits, and one has the highest of those set. Its comparisons are right.
+inline bool is_misordered(Val result) {
+  return !result->data && (result.dtype() == int64 || result.dtype() == ScalarType::UINT32);
+}
+
+template <class = void>
+Val maximum(const Term& a, const Term& b) {
+  const Val direct = apply("Max", {a, b});
+  return is_misordered(direct) ? where(lt(a, b), b, a) : direct;
+}
+template <class = void>
+Val minimum(const Term& a, const Term& b) {
+  const Val direct = apply("Min", {a, b});
+  return is_misordered(direct) ? where(lt(b, a), b, a) : direct;
+}
+
+/// The bounds are numbers, and either may be missing. `Clip` would take the largest finite number for that one.
 template <class = void>
 Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high) {
-  const auto bound = [&](const std::optional<Term>& term) {
-    return term ? value_of(x.graph(), *term, x.dtype()) : Val();
+  if (!low && !high) return x;
+  const auto bound = [&](const std::optional<Term>& term, double missing) {
+    return term || is_real(x.dtype()) ? value_of(x.graph(), term.value_or(missing), x.dtype()) : Val();
   };
-  return low || high ? x.graph().op("Clip", {x, bound(low), bound(high)}, {}, x->type) : x;
+  const Val direct = x.graph().op("Clip", {x, bound(low, -infinity), bound(high, infinity)}, {}, x->type);
+  if (!is_misordered(direct)) return direct;
+  const Val raised = low ? maximum(x, *low) : x;
+  return high ? minimum(raised, *high) : raised;
 }
 
 /// The largest value of a dtype, or the smallest.
@@ -28148,8 +30219,12 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
 // ---- exportserde/onnx/complex.hpp
 // Complex tensors, which ONNX's operators do not take. Each is a real tensor with a last axis of its two parts.
 
+// ---- exportserde/onnx/indices.hpp
+// Operators that read or write the elements of a value at given indices.
+
 // ---- exportserde/onnx/layout.hpp
-// Operators that move or reduce the axes of a value. They keep its shape known, and add no node that changes nothing.
+// Operators that move, cut or join the axes of a value. They keep its shape known, and add no node that changes
+// nothing.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -28170,49 +30245,29 @@ inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
   return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
 }
 
-template <class Item>
-std::vector<Item> chained(std::vector<Item> first, const std::vector<Item>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// The sizes of the axes from `first` on, below `last`.
-template <class = void>
-Shape sizes_between(const Shape& shape, std::int64_t first, std::int64_t last = to_the_end) {
-  last = (std::min)(last, std::ssize(shape));
-  if (first < 0 || first > last) fail(ErrorCode::malformed, {"a tensor has too few axes"});
-  return {shape.begin() + first, shape.begin() + last};
-}
-
 /// The shape of `x` with `sizes` in place of one axis.
 template <class = void>
 Shape shape_with(Val x, std::int64_t axis, const Shape& sizes) {
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(x.index(axis))), sizes.begin(), sizes.end());
-  return shape;
+  return x.shape().spliced(x.index(axis), x.index(axis) + 1, sizes);
 }
 
-/// Whether a size may be 0 for a reason that the caller does not see in the inputs' shapes.
-template <class = void>
-bool depends_on_data(const Expr& size) {
-  bool depends = false;
-  for_each_symbol(size, [&](const std::string& name) { depends = depends || !name.starts_with('s'); });
-  return depends;
-}
-
-/// A constant for `Reshape` that stands for `shape`: 0 copies a size of `x`, and one -1 takes what is left.
+/// A constant for `Reshape` that stands for `shape`: 0 copies a size of `x`, and one -1 takes what is left. Nothing is
+/// left to tell that size by if another is 0.
 template <class = void>
 std::optional<Ints> reshape_pattern(Val x, const Shape& shape) {
   const auto is_dynamic = [](const Expr& size) { return !size.integer(); };
   const bool is_alone = std::ranges::count_if(shape, is_dynamic) == 1;
   Ints pattern;
+  Expr copied = 1;
   for (const Expr& size : shape) {
-    const std::size_t i = pattern.size();
-    if (size == 0 || (!is_alone && depends_on_data(size))) return {};
-    const bool is_copied = !is_alone && x.has_shape() && i < x.shape().size() && x.shape()[i] == size;
+    const std::int64_t axis = pattern.count();
+    if (size.integer() && size.integer() <= 0) return {};
+    const bool is_copied = !is_alone && x.has_shape() && axis < x.rank() && x.size(axis) == size;
+    if (is_copied) copied = copied * size;
     pattern.push_back(size.integer().value_or(is_copied ? 0 : -1));
   }
-  return std::ranges::count(pattern, -1) <= 1 ? std::optional(pattern) : std::nullopt;
+  const auto inferred = std::ranges::count(pattern, -1);
+  return inferred == 0 || (inferred == 1 && !x.graph().may_be_zero(copied)) ? std::optional(pattern) : std::nullopt;
 }
 
 template <class = void>
@@ -28231,10 +30286,16 @@ Val reshape(Val x, const Shape& shape) {
   return graph.op("Reshape", {source, size_vector(graph, shape)}, {{"allowzero", 1}}).shaped(shape);
 }
 
+/// A scalar counts as a vector of one element.
+template <class = void>
+Val with_an_axis(Val x) {
+  return x.rank() == 0 ? reshape(x, {1}) : x;
+}
+
 /// Joins the axes from `first` on into one.
 template <class = void>
 Val flattened(Val x, std::int64_t first = 0) {
-  return reshape(x, chained(sizes_between(x.shape(), 0, first), {product(sizes_between(x.shape(), first))}));
+  return reshape(x, chained(x.shape().before(first), {product(x.shape().from(first))}));
 }
 
 /// `axes` are those of the result, in rising order.
@@ -28242,7 +30303,7 @@ template <class = void>
 Val unsqueeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
   Shape shape = x.shape();
-  for (const std::int64_t axis : axes) shape.insert(shape.begin() + wrapped_axis(axis, std::ssize(shape) + 1), 1);
+  for (const std::int64_t axis : axes) shape = shape.spliced(axis, axis, Shape(1, 1));
   const bool follows_reshape =
       x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
@@ -28270,10 +30331,13 @@ Val along(Val vector, std::int64_t axis, std::int64_t rank) {
 
 template <class = void>
 Val transpose(Val x, Ints order) {
+  if (!std::ranges::is_permutation(order, axes_between(0, x.rank())))
+    fail(ErrorCode::malformed, {"the axes ", join(order, ", "), " are no order of ", x.rank(), " axes"});
   Shape shape;
   for (const std::int64_t axis : order) shape.push_back(x.size(axis));
   if (const Step* earlier = made_by(x, "Transpose")) {
-    for (std::int64_t& axis : order) axis = earlier->attributes[0].proto().ints[x.index(axis)];
+    const Ints first = earlier->attributes[0].proto().ints;
+    for (std::int64_t& axis : order) axis = first[x.index(axis)];
     x = earlier->inputs[0];
   }
   if (order == axes_between(0, x.rank())) return x;
@@ -28290,9 +30354,8 @@ Val swap_axes(Val x, std::int64_t a, std::int64_t b) {
 
 template <class = void>
 Val move_axis(Val x, std::int64_t from, std::int64_t to) {
-  Ints order = axes_between(0, x.rank());
-  order.erase(order.begin() + static_cast<std::ptrdiff_t>(x.index(from)));
-  order.insert(order.begin() + static_cast<std::ptrdiff_t>(x.index(to)), static_cast<std::int64_t>(x.index(from)));
+  Ints order = axes_between(0, x.rank()).spliced(x.index(from), x.index(from) + 1, {});
+  order = order.spliced(x.index(to), x.index(to), {x.index(from)});
   return transpose(x, order);
 }
 
@@ -28308,18 +30371,21 @@ Ints other_axes(const Ints& axes, std::int64_t rank) {
 template <class = void>
 Ints inverse_order(const Ints& order) {
   Ints inverse(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i)
-    inverse[checked_axis(order[i], order.size())] = static_cast<std::int64_t>(i);
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
   return inverse;
 }
 
+/// An axis of a dynamic size may have to grow too, since that size may be 1.
 template <class = void>
-Val expand(Val x, const Shape& shape) {
-  if (x.rank() > std::ssize(shape)) x = reshape(x, sizes_between(x.shape(), x.rank() - std::ssize(shape)));
+Val expand(Val x, Shape shape) {
+  if (x.rank() > std::ssize(shape)) x = reshape(x, x.shape().from(x.rank() - std::ssize(shape)));
   if (x.shape() == shape) return x;
   Shape grown = shape;
   for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
-    if (x.size(axis) != 1) *(grown.end() + axis) = 1;
+    const Expr& own = x.size(axis);
+    Expr& wanted = grown[grown.count() + axis];
+    if (own != 1 && (own.integer() || is_corrected(own) || x.graph().is_same(own, wanted))) wanted = 1;
+    if (is_corrected(own)) shape[shape.count() + axis] = own;
   }
   if (x.rank() == std::ssize(shape) && grown == Shape(shape.size(), 1)) return x;
   return x.graph().op("Expand", {x, size_vector(x.graph(), grown)}).shaped(shape);
@@ -28338,7 +30404,7 @@ Val iota(Builder<>& graph, const Expr& count) {
 
 template <class = void>
 Val concatenate(Vals parts, std::int64_t axis) {
-  const Val first = parts.at(0);
+  const Val first = parts[0];
   std::erase_if(parts, [&](Val part) { return part.size(axis) == 0; });
   if (parts.size() <= 1) return parts.empty() ? first : parts[0];
   Expr total = 0;
@@ -28378,7 +30444,7 @@ template <class = void>
 Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   Builder<>& graph = x.graph();
   Vals parts;
-  std::vector<Type> types;
+  Types types;
   Expr start = 0;
   for (const Expr& length : lengths) {
     types.push_back({x.dtype(), shape_with(x, axis, {length})});
@@ -28388,6 +30454,24 @@ Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   if (parts.size() == lengths.size()) return parts;
   return graph.ops("Split", {x, size_vector(graph, lengths)}, {{"axis", x.index(axis)}}, types);
 }
+
+/// `before` and `after` belong to the last axes. `fill` is for the mode `constant`.
+template <class = void>
+Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view mode = "constant") {
+  if (before.count() > x.rank() || after.count() > x.rank()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
+  before.insert(before.begin(), x.shape().size() - before.size(), 0);
+  after.insert(after.begin(), x.shape().size() - after.size(), 0);
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = shape[i] + before[i] + after[i];
+  const Shape amounts = chained(before, after);
+  if (amounts == Shape(amounts.size(), 0)) return x;
+  const Val value = mode == "constant" ? value_of(x.graph(), fill, x.dtype()) : Val();
+  return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The slices of `x` at `indices`, whose axes take the place of `axis`.
 template <class = void>
@@ -28407,71 +30491,41 @@ Val gather_elements(Val x, std::int64_t axis, Val indices) {
   return x.graph().op("GatherElements", {x, cast(indices, int64)}, {{"axis", x.index(axis)}}).shaped(indices.shape());
 }
 
+/// The NaNs of `x`, and 0 elsewhere. Added to a result, they get past an operator that may drop them.
+template <class = void>
+Val only_nans(Val x) {
+  return where(apply("IsNaN", {x}), x, 0);
+}
+
 /// `torch.scatter`, where `reduction` is `none`, `add`, `mul`, `max` or `min`.
 template <class = void>
 Val scatter_elements(Val x, std::int64_t axis, Val indices, Val updates, std::string_view reduction = "none") {
   const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
   const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), indices.shape())};
   const Attributes attributes{{"axis", x.index(axis)}, {"reduction", reduction}};
-  return cast(x.graph().op("ScatterElements", inputs, attributes).shaped(x.shape()), x.dtype());
+  Val result = x.graph().op("ScatterElements", inputs, attributes).shaped(x.shape());
+  if (is_real(dtype) && (reduction == "max" || reduction == "min"))
+    result = result + scatter_elements(only_nans(inputs[0]), axis, indices, only_nans(inputs[2]), "add");
+  return cast(result, x.dtype());
 }
 
 /// Puts `updates` at the places in the first axes of `x` that the last axis of `indices` spells.
 template <class = void>
 Val scatter_rows(Val x, Val indices, Val updates, std::string_view reduction = "none") {
-  const ScalarType dtype = reduction == "none" ? x.dtype() : precise_dtype(x.dtype());
-  const Shape shape =
-      chained(sizes_between(indices.shape(), 0, indices.rank() - 1), sizes_between(x.shape(), fixed(indices.size(-1))));
-  const Vals inputs{cast(x, dtype), cast(indices, int64), expand(cast(updates, dtype), shape)};
-  return cast(x.graph().op("ScatterND", inputs, {{"reduction", reduction}}).shaped(x.shape()), x.dtype());
-}
+  const std::int64_t depth = fixed(indices.size(-1));
+  const Shape row = x.shape().from(depth);
+  indices = cast(indices, int64);
+  updates = expand(cast(updates, x.dtype()), chained(indices.shape().before(indices.rank() - 1), row));
+  if (reduction == "none") return x.graph().op("ScatterND", {x, indices, updates}, {}, x->type);
 
-/// `before` and `after` belong to the last axes. `fill` is for the mode `constant`.
-template <class = void>
-Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view mode = "constant") {
-  if (std::ssize(before) > x.rank()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
-  before.insert(before.begin(), x.shape().size() - before.size(), 0);
-  after.insert(after.begin(), x.shape().size() - after.size(), 0);
-  Shape shape = x.shape();
-  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = shape[i] + before[i] + after[i];
-  const Shape amounts = chained(before, after);
-  if (amounts == Shape(amounts.size(), 0)) return x;
-  const Val value = mode == "constant" ? value_of(x.graph(), fill, x.dtype()) : Val();
-  return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
-}
-
-/// `kind` is what follows `Reduce` in the operator's name. With no axes there is nothing to reduce.
-template <class = void>
-Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = false) {
-  if (axes.empty()) return x;
-  Shape shape;
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (keeps_axes || !has_axis(axes, axis)) shape.push_back(has_axis(axes, axis) ? 1 : x.size(axis));
-  }
-  return x.graph().op(concat({"Reduce", kind}), {x, x.graph().ints(axes)}, {{"keepdims", keeps_axes}}).shaped(shape);
-}
-
-/// The number of elements that a reduction over `axes` takes for each result.
-template <class = void>
-Expr count_along(Val x, const Ints& axes) {
-  Expr count = 1;
-  for (const std::int64_t axis : axes) count = count * x.size(axis);
-  return count;
-}
-
-template <class = void>
-Val running_sum(Val x, std::int64_t axis) {
-  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
-}
-
-/// Of two values with at least two axes each.
-template <class = void>
-Val matmul(Val a, Val b) {
-  const auto batch_of = [](Val x) {
-    return x.graph().placeholder({x.dtype(), sizes_between(x.shape(), 0, x.rank() - 2)});
-  };
-  const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
-  return a.graph().op("MatMul", {a, b}).shaped(chained(batch, {a.size(-2), b.size(-1)}));
+  // With a reduction, ONNX Runtime 1.26 loses updates when several threads run `ScatterND`.
+  Val places = select(indices, -1, 0);
+  for (std::int64_t axis = 1; axis < depth; ++axis)
+    places = places * x.size(axis) + apply("Mod", {select(indices, -1, axis), at_least(x.size(axis), 1)});
+  const Shape shape = chained(Shape(1, product(places.shape())), row);
+  const Val rows = reshape(x, chained(Shape(1, product(x.shape().before(depth))), row));
+  places = expand(along(flattened(places), 0, rows.rank()), shape);
+  return reshape(scatter_elements(rows, 0, places, reshape(updates, shape), reduction), x.shape());
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -28501,7 +30555,7 @@ Complex unpack(Val packed) {
 /// The type that stands for a value of the program.
 template <class = void>
 Type type_for(const Value& value) {
-  return {part_dtype(value.dtype), is_complex(value.dtype) ? chained(value.shape, {2}) : value.shape};
+  return {part_dtype(value.dtype), is_complex(value.dtype) ? chained(Shape(value.shape), {2}) : Shape(value.shape)};
 }
 
 /// The same bytes as a real tensor.
@@ -28523,6 +30577,128 @@ Tensor as_real(Tensor tensor) {
 
 // ---- exportserde/onnx/site.hpp
 // What a lowering sees of one call: its arguments as values of the draft, and the types of its results.
+
+// ---- exportserde/onnx/loops.hpp
+// Branches and loops within a lowering, as ONNX's If, Loop and Scan.
+
+// ---- exportserde/onnx/reducing.hpp
+// Operators that combine the elements along axes of a value.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The index of the first largest or smallest element, with the axis kept. ONNX leaves open what a NaN does.
+template <class = void>
+Val first_extreme(std::string_view kind, Val x, std::int64_t axis) {
+  return x.graph().op(concat({"Arg", kind}), {x}, {{"axis", x.index(axis)}}, {int64, shape_with(x, axis, Shape(1, 1))});
+}
+
+/// `kind` is what follows `Reduce` in the operator's name. `axes` rise, and with none there is nothing to reduce.
+template <class = void>
+Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = false) {
+  if (axes.empty()) return x;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (keeps_axes || !has_axis(axes, axis)) shape.push_back(has_axis(axes, axis) ? 1 : x.size(axis));
+  }
+  const Val direct =
+      x.graph().op(concat({"Reduce", kind}), {x, x.graph().ints(axes)}, {{"keepdims", keeps_axes}}).shaped(shape);
+  if (!is_misordered(direct) || (kind != "Max" && kind != "Min")) return direct;
+  for (const std::int64_t axis : axes) x = gather_elements(x, axis, first_extreme(kind, x, axis));
+  return keeps_axes ? x : squeeze(x, axes);
+}
+
+/// The number of elements that a reduction over `axes` takes for each result.
+template <class = void>
+Expr count_along(Val x, const Ints& axes) {
+  Expr count = 1;
+  for (const std::int64_t axis : axes) count = count * x.size(axis);
+  return count;
+}
+
+template <class = void>
+Val running_sum(Val x, std::int64_t axis) {
+  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
+}
+
+/// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
+/// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
+template <class = void>
+Val kept_apart_from_product(Val x) {
+  Val source = x;
+  for (int i = 0; i < 2 && source->producer != nullptr && is_among(source->producer->type, {"Mul", "Div", "Cast"}); ++i)
+    source = source->producer->inputs[0];
+  const Step* moved = made_by(source, "Transpose");
+  if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
+  if (!x.graph().may_be_zero(moved->inputs[0].size(0))) return x;
+  return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
+}
+
+/// Of two values with at least two axes each.
+template <class = void>
+Val matmul(Val a, Val b) {
+  const auto batch_of = [](Val x) { return x.graph().placeholder({x.dtype(), x.shape().before(x.rank() - 2)}); };
+  const Shape batch = *broadcast_shape({batch_of(a), batch_of(b)});
+  return a.graph()
+      .op("MatMul", {kept_apart_from_product(a), kept_apart_from_product(b)})
+      .shaped(chained(batch, {a.size(-2), b.size(-1)}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template <class = void>
+Types types_of(const Vals& values) {
+  Types types;
+  for (const Val value : values) types.push_back(value->type);
+  return types;
+}
+
+/// One of two values of the same type, by a condition on sizes. It takes an `If` only where that is undecided.
+template <class = void>
+Val choose(Builder<>& graph, const Expr& condition, FunctionRef<Val()> if_true, FunctionRef<Val()> if_false) {
+  const Truth truth = decide(condition, graph.ranges());
+  if (truth != Truth::unknown) return truth == Truth::yes ? if_true() : if_false();
+  const Val test = scalar(graph, condition, boolean);
+  Scope* const first = graph.body({}, [&](const Vals&) { return Vals{if_true()}; });
+  Scope* const second = graph.body({}, [&](const Vals&) { return Vals{if_false()}; });
+  return graph.verbatim("If", {test}, {}, types_of(first->outputs),
+                        {{"then_branch", first}, {"else_branch", second}})[0];
+}
+
+/// Replaces the state with `step` of it for as long as `goes_on`, and gives the last one. ONNX tests at the end of the
+/// body, so the condition is lowered twice: there, and before the loop.
+template <class = void>
+Vals loop(const Vals& state, FunctionRef<Val(const Vals&)> goes_on, FunctionRef<Vals(const Vals&)> step) {
+  const Val first = goes_on(state);
+  Builder<>& graph = first.graph();
+  const Types inputs = chained(Types{{int64, Shape()}, {boolean, Shape()}}, types_of(state));
+  Scope* const body = graph.body(inputs, [&](const Vals& given) {
+    const Vals next = step(given.from(2));
+    return chained(Vals{goes_on(next)}, next);
+  });
+  return graph.verbatim("Loop", chained(Vals{Val(), first}, state), {}, types_of(state), {{"body", body}});
+}
+
+/// Calls `step` with the state and then one slice of `x` along `axis`. That returns the next state and then one slice
+/// of the result. `Scan` fails where there is no slice, so an axis that may be empty gets a spare one.
+template <class = void>
+Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Vals&)> step) {
+  Builder<>& graph = x.graph();
+  const Expr count = x.size(axis);
+  Val slices = move_axis(x, axis, 0);
+  const Type one{x.dtype(), slices.shape().from(1)};
+  if (graph.may_be_zero(count))
+    slices = concatenate({slices, full(graph, shape_with(slices, 0, {1}), 0, x.dtype())}, 0);
+  Scope* const body = graph.body(chained(types_of(state), {one}), step);
+  const Val last = body->outputs.back();
+  const Types results = chained(types_of(state), {{last.dtype(), chained(Shape{slices.size(0)}, last.shape())}});
+  const Vals found =
+      graph.verbatim("Scan", chained(state, {slices}), {{"num_scan_inputs", 1}}, results, {{"body", body}});
+  return move_axis(narrow(found.back(), 0, 0, count), 0, x.index(axis));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -28567,12 +30743,12 @@ class Site {
   // ---- Results
 
   [[nodiscard]] ScalarType dtype(std::size_t result = 0) const { return part_dtype(call_->out(result).dtype); }
-  [[nodiscard]] const Shape& shape(std::size_t result = 0) const { return call_->out(result).shape; }
+  [[nodiscard]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
   [[nodiscard]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
-    const Shape& sizes = shape(result);
+    const std::vector<Expr>& sizes = call_->out(result).shape;
     return sizes[checked_axis(axis < 0 ? axis + std::ssize(sizes) : axis, sizes.size())];
   }
-  [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(call_->out().shape); }
   [[nodiscard]] bool needs(std::size_t result) const {
     const auto& results = call_->results;
     return result < results.size() && results[result] != nullptr && frame_->is_needed[results[result]->index];
@@ -28623,14 +30799,22 @@ class Site {
     return items;
   }
 
+  /// Of a tensor, as the program records them.
+  [[nodiscard]] Shape strides(Key key) const {
+    if (!operand(key).is_tensor()) fail(ErrorCode::malformed, {"a number stands where a tensor must"});
+    Shape found;
+    for (const SymInt& stride : operand(key).value().meta->strides) found.push_back(to_expr(stride));
+    return found;
+  }
+
   [[nodiscard]] Expr number(Key key) const { return read<Expr>(key); }
   [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return has(key) ? number(key) : fallback; }
-  [[nodiscard]] Shape numbers(Key key) const { return has(key) ? read<Shape>(key) : Shape(); }
+  [[nodiscard]] Shape numbers(Key key) const { return has(key) ? read<std::vector<Expr>>(key) : std::vector<Expr>(); }
   [[nodiscard]] std::int64_t integer(Key key) const { return read<std::int64_t>(key); }
   [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const {
     return has(key) ? integer(key) : fallback;
   }
-  [[nodiscard]] Ints integers(Key key) const { return has(key) ? read<Ints>(key) : Ints(); }
+  [[nodiscard]] Ints integers(Key key) const { return has(key) ? Ints(read<std::vector<std::int64_t>>(key)) : Ints(); }
   [[nodiscard]] double real(Key key) const { return read<double>(key); }
   [[nodiscard]] double real(Key key, double fallback) const { return has(key) ? real(key) : fallback; }
   [[nodiscard]] bool flag(Key key) const { return has(key) && read<bool>(key); }
@@ -28642,6 +30826,9 @@ class Site {
     if (items.empty()) items = fallback;
     if (items.size() == 1) items = Ints(static_cast<std::size_t>(count), items[0]);
     if (std::ssize(items) != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+    }
     return items;
   }
 
@@ -28713,16 +30900,25 @@ class Site {
 /// Gives `value` a shape in which the size of `axis` is only known when the graph runs.
 template <class = void>
 Val measured(Val value, Shape shape, std::int64_t axis) {
-  const Expr size = Expr::symbol(concat({"#", value->id}));
-  shape.at(static_cast<std::size_t>(axis)) = size;
+  const Expr size = value.graph().new_size("measured", concat({value->id}));
+  shape[axis] = size;
   SizeLowering<>(value.graph()).define({value, axis, size});
   return value.shaped(shape);
+}
+
+/// The shape of a result that has the sizes of the first argument. Unlike the recorded one, it keeps corrected sizes.
+Shape shape_like_input(auto& c) { return c.operand(0).is_tensor() ? c.tensor(0).shape().before(c.rank()) : c.shape(); }
+
+/// For a value that differs from the result at most by axes of size 1.
+Val in_result_rank(auto& c, Val value) {
+  if (value.rank() == c.rank()) return value;
+  return reshape(value, c.shape());
 }
 
 /// `Exp` for `exp`.
 inline std::string capitalized(std::string_view name) {
   std::string text(name);
-  text.at(0) = static_cast<char>(text[0] - 'a' + 'A');
+  text[0] = static_cast<char>(text[0] - 'a' + 'A');
   return text;
 }
 
@@ -28780,7 +30976,7 @@ Wire Site::constant(const Tensor& data) const {
 template <class>
 std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes,
                              std::size_t result_count) {
-  const std::vector<detail::lower::Type> unknown(result_count);
+  const detail::lower::Types unknown(result_count);
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
   return detail::lower::CustomAccess::wrapped(
@@ -28789,8 +30985,61 @@ std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inp
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
-// ---- exportserde/onnx/emit.hpp
-// Turning the live part of a draft into ONNX's messages.
+// ---- exportserde/onnx/dimensions.hpp
+// The names of an ONNX graph's dynamic axes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// An axis is named by the text of its size. Symbols that are equal share a name, and the user may give others.
+template <class = void>
+class DimensionNames {
+ public:
+  explicit DimensionNames(Dict<Expr> equal_symbols) : equal_symbols_(std::move(equal_symbols)) {}
+
+  /// The name that the user gave to a size, to read or to set. It is empty at first.
+  std::string& given_to(const Expr& size) { return given_[to_string(joined(size))]; }
+
+  [[nodiscard]] onnx::Dimension dimension(const Expr& size) const {
+    const Expr same = joined(size);
+    if (same.integer()) return {.dim_value = same.integer()};
+    const std::string text = to_string(same);
+    // A lowering marks a size that only the runtime knows with a symbol that no program can have.
+    if (text.find('#') != std::string::npos) return {};
+    const std::string* whole = given_.find(text);
+    return {.dim_param = whole != nullptr ? *whole : renamed(text)};
+  }
+
+ private:
+  /// The size in the first of each set of equal symbols.
+  [[nodiscard]] Expr joined(const Expr& size) const {
+    return equal_symbols_.empty() ? size : simplify(substitute(size, equal_symbols_));
+  }
+
+  /// The text with the names that the user gave to its symbols.
+  [[nodiscard]] std::string renamed(std::string_view text) const {
+    std::string result;
+    for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
+      while (is_word_character(text[start]) && end < text.size() && is_word_character(text[end])) ++end;
+      const std::string_view word = text.substr(start, end - start);
+      result += given_.contains(word) ? given_.at(word) : word;
+    }
+    return result;
+  }
+
+  Dict<Expr> equal_symbols_;
+  Dict<std::string> given_;
+};
+
+/// Whether a name for an axis looks like an attempt to fix its size.
+inline bool is_numeral(std::string_view name) {
+  if (name.starts_with('-') || name.starts_with('+')) name.remove_prefix(1);
+  return !name.empty() && std::ranges::all_of(name, is_digit);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/duplicates.hpp
+// Finding the weights that folding has stored more than once, such as an embedding that is also transposed.
 
 // ---- exportserde/onnx/liveness.hpp
 // Which steps of a draft its outputs need, and how often each value is used.
@@ -28830,8 +31079,77 @@ void for_each_live(const Scope& scope, Function&& function) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+using WeightNames = std::set<std::string_view>;
+
+/// Weights that are folded together form a group. A group is duplicated if the live initializers that come from it
+/// have more elements than it has itself.
+template <class = void>
+class DuplicateSearch {
+ public:
+  explicit DuplicateSearch(Builder<>& graph) {
+    find_live(graph);
+    for (const Wire& wire : graph.wires()) {
+      if (wire.sources.empty()) continue;
+      if (wire.derivation.empty()) weights_[wire.sources[0]] = {wire.sources[0], elements_in(wire)};
+      if (wire.uses != 0) add_stored(wire);
+    }
+  }
+
+  WeightNames run() {
+    std::map<std::string_view, Weight> groups;
+    for (const auto& [name, weight] : weights_) {
+      Weight& group = groups[root_of(name)];
+      group.own = capped_sum(group.own, weight.own);
+      group.stored = capped_sum(group.stored, weight.stored);
+    }
+    WeightNames found;
+    for (const auto& item : weights_) {
+      const Weight& group = groups[root_of(item.first)];
+      if (excess_over(group.stored, group.own) > most_spare) found.insert(item.first);
+    }
+    return found;
+  }
+
+ private:
+  /// A few numbers beside a weight, such as its norm, are no copy of it.
+  static constexpr std::uint64_t most_spare = 8;
+
+  struct Weight {
+    std::string_view parent{};  ///< In the union-find of the groups.
+    std::uint64_t own = 0;
+    std::uint64_t stored = 0;  ///< Of the initializers that have it as their first source.
+  };
+
+  static std::uint64_t elements_in(const Wire& wire) { return static_cast<std::uint64_t>(wire.data->numel()); }
+
+  /// One that is larger than its sources, as an expanded one is, counts as one copy of them.
+  void add_stored(const Wire& wire) {
+    std::uint64_t of_sources = 0;
+    for (const std::string_view source : wire.sources) {
+      of_sources = capped_sum(of_sources, weights_[source].own);
+      weights_[root_of(source)].parent = root_of(wire.sources[0]);
+    }
+    std::uint64_t& stored = weights_[wire.sources[0]].stored;
+    stored = capped_sum(stored, (std::min)(elements_in(wire), of_sources));
+  }
+
+  std::string_view root_of(std::string_view name) {
+    while (weights_[name].parent != name) name = weights_[name].parent = weights_[weights_[name].parent].parent;
+    return name;
+  }
+
+  std::map<std::string_view, Weight> weights_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/emit.hpp
+// Turning the live part of a draft into ONNX's messages.
+
 // ---- exportserde/onnx/names.hpp
-// The names of an ONNX graph's values and dimensions.
+// The names of an ONNX graph's values.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -28886,20 +31204,6 @@ inline std::string output_name(const Port& output) {
   return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
 }
 
-/// The text of a size, with the names that the user gave to it or to its symbols.
-template <class = void>
-std::string dimension_name(const Expr& size, const Dict<std::string>& given) {
-  const std::string text = to_string(size);
-  if (const std::string* name = given.find(text)) return *name;
-  std::string renamed;
-  for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
-    while (is_word_character(text[start]) && end < text.size() && is_word_character(text[end])) ++end;
-    const std::string_view word = std::string_view(text).substr(start, end - start);
-    renamed += given.contains(word) ? given.at(word) : word;
-  }
-  return renamed;
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
@@ -28915,7 +31219,7 @@ Blob raw_data(const Tensor& tensor) {
 template <class = void>
 class Emitter {
  public:
-  Emitter(UniqueNames& names, const Dict<std::string>& dimensions, std::int64_t opset)
+  Emitter(UniqueNames& names, const DimensionNames<>& dimensions, std::int64_t opset)
       : names_(&names), dimensions_(&dimensions), opset_(opset) {}
 
   onnx::GraphProto graph(const Scope& scope, std::string_view name) {
@@ -28937,13 +31241,8 @@ class Emitter {
   [[nodiscard]] onnx::ValueInfoProto description(Val value) const {
     onnx::TensorTypeProto type{data_type(value.dtype())};
     if (value.has_shape()) type.shape.emplace(onnx::TensorShapeProto());
-    for (const Expr& size : value->type.shape.value_or(Shape())) {
-      onnx::Dimension& dimension = type.shape->dim.emplace_back();
-      dimension.dim_value = size.integer();
-      if (size.integer()) continue;
-      std::string name = dimension_name(size, *dimensions_);
-      if (to_string(size).find('#') == std::string::npos) dimension.dim_param = std::move(name);
-    }
+    for (const Expr& size : value->type.shape.value_or(Shape()))
+      type.shape->dim.push_back(dimensions_->dimension(size));
     return {.name = value->name, .type = onnx::TypeProto{std::move(type)}};
   }
 
@@ -28993,7 +31292,7 @@ class Emitter {
 
   UniqueNames* names_;
   UniqueNames node_names_;
-  const Dict<std::string>* dimensions_;
+  const DimensionNames<>* dimensions_;
   std::int64_t opset_;
   Dict<bool> domains_;
   const Call* last_origin_ = nullptr;
@@ -29003,7 +31302,7 @@ class Emitter {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/exporter.hpp
-// From a functional model to an ONNX model: its inputs, weights and outputs, and their names.
+// From a functional model to an ONNX model: its inputs and outputs, and the names of all its values.
 
 // ---- exportserde/onnx/fuse_conv_bn.hpp
 // Merging a batch normalization in inference mode into the convolution before it.
@@ -29017,7 +31316,7 @@ Step* fusable_convolution(const Step& norm) {
   const Val between = norm.inputs[0];
   Step* const conv = between->producer;
   if (conv == nullptr || !is_among(conv->type, {"Conv", "ConvTranspose"})) return nullptr;
-  const auto is_stored = [](Val value) { return value && value->data && value->data->has_data(); };
+  const auto is_stored = [](Val value) { return value && value->data && value->data->has_data() && !value->is_state; };
   const bool is_fusable = between->uses == 1 && between->scope == norm.outputs[0]->scope &&
                           std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), is_stored) &&
                           std::all_of(conv->inputs.begin() + 1, conv->inputs.end(), is_stored);
@@ -29033,8 +31332,9 @@ std::vector<std::string_view> sources_of(const Vals& values) {
   return sources;
 }
 
+/// The kernel and the bias with which `conv` gives the result of `norm`.
 template <class = void>
-void fuse(Step& conv, Step& norm) {
+Vals fused_weights(const Step& conv, const Step& norm) {
   const auto numbers = [](Val value) { return elements<double>(*value->data); };
   const Val kernel = conv.inputs[1];
   const Val old_bias = conv.inputs.size() > 2 ? conv.inputs[2] : Val();
@@ -29068,29 +31368,46 @@ void fuse(Step& conv, Step& norm) {
 
   Builder<>& graph = kernel.graph();
   const Vals& statistics = norm.inputs;
-  conv.inputs = {
-      conv.inputs[0],
+  return {
       graph.initializer(tensor_of(kernel.dtype(), kernel->data->sizes, weights),
                         sources_of({kernel, statistics[1], statistics[4]}), "fused"),
       graph.initializer(tensor_of(kernel.dtype(), {std::ssize(bias)}, bias),
                         sources_of({old_bias, statistics[2], statistics[3], statistics[1], statistics[4]}), "fused")};
-  conv.outputs = std::exchange(norm.outputs, {});
-  conv.outputs[0]->producer = &conv;
+}
+
+/// The normalizations that can be merged, in groups that have the same fused weights, as the calls of one module do.
+template <class = void>
+Dict<std::vector<Step*>> fusable_norms(Builder<>& graph) {
+  Dict<std::vector<Step*>> groups;
+  for_each_live(graph.top(), [&](Step& norm) {
+    const Step* const conv = fusable_convolution(norm);
+    if (conv == nullptr) return;
+    groups[step_key(conv->type, conv->inputs.from(1), conv->attributes, 1) +
+           step_key(norm.type, norm.inputs.from(1), norm.attributes, 1)]
+        .push_back(&norm);
+  });
+  return groups;
 }
 
 template <class = void>
-void fuse_conv_bn(Builder<>& graph) {
+void fuse_conv_bn(Builder<>& graph, const OnnxOptions& options) {
   find_live(graph);
   std::uint64_t room = graph.derivable_bytes();
-  for_each_live(graph.top(), [&](Step& step) {
-    Step* const conv = fusable_convolution(step);
-    if (conv == nullptr) return;
-    const Tensor& kernel = *conv->inputs.at(1)->data;
-    const std::size_t size = bytes_for(kernel.numel(), kernel.dtype);
-    if (size > room) return;
+  for (const auto& item : fusable_norms(graph)) {
+    const std::vector<Step*>& norms = item.second;
+    const Step& first = *norms[0]->inputs[0]->producer;
+    const Val kernel = first.inputs[1];
+    const std::size_t size = bytes_for(kernel->data->numel(), kernel.dtype());
+    if (size > room || (kernel->uses != norms.size() && !options.duplicate_weights)) continue;
     room -= size;
-    fuse(*conv, step);
-  });
+    const Vals weights = fused_weights(first, *norms[0]);
+    for (Step* norm : norms) {
+      Step& conv = *norm->inputs[0]->producer;
+      conv.inputs = chained(conv.inputs.before(1), weights);
+      conv.outputs = std::exchange(norm->outputs, {});
+      conv.outputs[0]->producer = &conv;
+    }
+  }
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -29160,8 +31477,8 @@ class Table {
   }
 
   /// Every operator that `find` knows.
-  [[nodiscard]] std::vector<std::string> ops() const {
-    std::vector<std::string> all;
+  [[nodiscard]] List<std::string> ops() const {
+    List<std::string> all;
     for (const auto& [op, entry] : entries_) {
       all.push_back(op);
       const std::string overload = op.substr(op.rfind('.'));
@@ -29269,12 +31586,14 @@ class GraphLowering {
     if (inputs.size() != source.inputs().size()) {
       fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
     }
+    if (seen_.insert(&source).second) graph_->allow_work_for(mentions_in(source));
     Frame frame{Vals(source.values().size()), needed_values(source)};
     graph_->size_frames().emplace_back();
     try {
       bind_inputs(source, inputs, frame);
       for (const Call& call : source.calls()) lower(call, frame);
       Vals outputs = outputs_of(source, frame);
+      if (graph_->size_frames().size() == 1) declare_as_recorded(source, outputs);
       graph_->size_frames().pop_back();
       return outputs;
     } catch (const Error&) {
@@ -29287,6 +31606,14 @@ class GraphLowering {
 
  private:
   using C = Site<Deferred>;
+
+  static std::size_t mentions_in(const ResolvedGraph& source) {
+    std::size_t count = source.values().size() + source.outputs().size();
+    for (const Call& call : source.calls()) {
+      for (const Operand& operand : call.arguments) count += operand.is_list() ? operand.values.size() : 0;
+    }
+    return count;
+  }
 
   static bool is_needed(const Call& call, const std::vector<bool>& needed) {
     return std::ranges::any_of(call.results,
@@ -29328,6 +31655,15 @@ class GraphLowering {
       }
     }
     return outputs;
+  }
+
+  /// The model's outputs show the program's sizes, since corrected ones have no name.
+  static void declare_as_recorded(const ResolvedGraph& source, const Vals& outputs) {
+    for (std::size_t i = 0; const Operand& output : source.outputs()) {
+      const Val value = outputs[i++];
+      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_corrected<>))
+        value->type = type_for(output.value());
+    }
   }
 
   void define_sizes(const Value& value, Val holder, bool only_plain) {
@@ -29386,9 +31722,9 @@ class GraphLowering {
     Vals results;
     for (const Value* result : call.results) {
       const bool is_wanted = result != nullptr && frame.is_needed[result->index];
-      const auto is_fixed = [](const Expr& size) { return size.integer().has_value(); };
+      const auto is_known = [&](const Expr& size) { return SizeLowering<>(*graph_).is_computable(size); };
       if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
-                        !std::ranges::all_of(result->shape, is_fixed)))
+                        !std::ranges::all_of(result->shape, is_known)))
         return {};
       results.push_back(is_wanted ? full(*graph_, *type_for(*result).shape, 0, part_dtype(result->dtype)) : Val());
     }
@@ -29434,12 +31770,24 @@ class GraphLowering {
          {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
   }
 
+  /// The recorded shape, but for the sizes that have been corrected.
+  void keep_corrected_sizes(const Shape& found, Shape& recorded) const {
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (is_corrected(found[i]) && SizeLowering<>(*graph_).is_computable(found[i])) recorded[i] = found[i];
+    }
+  }
+
   void bind(const Value& value, Val result, Frame& frame) {
-    const Type type = type_for(value);
+    Type type = type_for(value);
     if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
     result = cast(result, type.dtype);
-    if (result.has_shape()) check_shape(result.shape(), *type.shape);
-    if (!result->is_from_program && !result->data) {
+    if (result.has_shape()) {
+      check_shape(result.shape(), *type.shape);
+      keep_corrected_sizes(result.shape(), *type.shape);
+    }
+    if (result->is_from_program) {
+      if (std::ranges::any_of(result.shape(), is_corrected<>)) result->type = type;
+    } else if (!result->data) {
       result->type = type;
       result->name = value.name;
       result->is_from_program = true;
@@ -29451,7 +31799,180 @@ class GraphLowering {
   Builder<>* graph_;
   const OnnxOptions* options_;
   Obstacles<> obstacles_;
+  std::set<const ResolvedGraph*> seen_;
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/optimizer_faults.hpp
+// Other spellings for the patterns that the optimizer of ONNX Runtime 1.26 rewrites wrongly. None adds a node.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// The optimizer merges a `Pad` of zeros into the pooling after it, which then ignores those zeros. It leaves a `Pad`
+/// alone that lists its axes. The nodes that are looked through are those that it may remove first.
+template <class = void>
+void keep_padding(const Step& pooling) {
+  constexpr int most_between = 16;
+  Step* step = pooling.inputs[0]->producer;
+  for (int i = 0; i < most_between && step != nullptr; ++i, step = step->inputs[0]->producer) {
+    if (step->type == "Pad" && step->inputs.size() == 3 && step->inputs[0].has_shape())
+      step->inputs.push_back(step->inputs[0].graph().ints(axes_between(0, step->inputs[0].rank())));
+    if (!is_among(step->type, {"Add", "Sub", "Mul", "Div", "Cast", "Concat", "Expand", "Reshape", "Slice", "Squeeze",
+                               "Transpose", "Unsqueeze"}))
+      break;
+  }
+}
+
+/// The optimizer takes `Sqrt(Add(ReduceMean(power), epsilon))` for a part of a layer normalization. It checks neither
+/// that the power is a square, nor that the second term is one constant of float32. It does not look for a `Sum`.
+template <class = void>
+void keep_formula(const Step& root) {
+  Step* const sum = made_by(root.inputs[0], "Add");
+  if (sum == nullptr || std::ranges::none_of(sum->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return;
+  const Step* const mean = made_by(sum->inputs[0], "ReduceMean");
+  const Step* const power = mean != nullptr ? made_by(mean->inputs[0], "Mul") : nullptr;
+  const Val epsilon = sum->inputs[1];
+  const bool is_normalization = power != nullptr && power->inputs[0] == power->inputs[1] && epsilon->data &&
+                                epsilon->sources.empty() && epsilon.rank() == 0 && epsilon.dtype() == float32;
+  if (!is_normalization) sum->type = "Sum";
+}
+
+template <class = void>
+void avoid_optimizer_faults(Builder<>& graph) {
+  find_live(graph);
+  for_each_live(graph.top(), [](const Step& step) {
+    if (step.type == "MaxPool" || step.type == "AveragePool") keep_padding(step);
+    if (step.type == "Sqrt") keep_formula(step);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/weight_values.hpp
+// The weights, constants and state of a program as initializers of the draft, one for all the names that are tied.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+template <class = void>
+class WeightValues {
+ public:
+  /// No node is folded over the weights in `unfolded`.
+  WeightValues(const ResolvedModel& source, const OnnxOptions& options, Builder<>& graph, const WeightNames& unfolded)
+      : options_(&options), graph_(&graph) {
+    for (const auto& [name, tensor] : source.model().state_dict) {
+      add_position(name);
+      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
+    }
+    for (const Weight& weight : source.weights()) {  // A bare program has no state dict.
+      add_position(weight.name);
+      if (weight.tensor == nullptr || weight.kind == WeightKind::constant) continue;
+      if (const auto [item, is_new] = declared_names_.try_emplace(view_key(*weight.tensor)); is_new)
+        item->second = weight.name;
+    }
+    for (const Mutation& mutation : source.mutations()) {
+      const Weight* weight = mutation.target->weight;
+      if (weight != nullptr && !values_.contains(weight)) values_[weight] = state_value(*weight);
+    }
+    for (const Weight& weight : source.weights()) {
+      Val& value = values_[&weight];
+      if (!value) value = weight_value(weight);
+      value->is_unfolded = !value->sources.empty() && unfolded.contains(value->sources[0]);
+      if (!weight.value->users.empty()) used_.try_emplace(value->id, value);
+    }
+  }
+
+  [[nodiscard]] Val operator[](const Weight& weight) const { return values_.at(&weight); }
+
+  /// Those that the program reads, each once.
+  [[nodiscard]] Vals used() const {
+    Vals all;
+    for (const auto& item : used_) all.push_back(item.second);
+    return all;
+  }
+
+  /// Where an initializer stands in the order of the state dict. Constants come last.
+  [[nodiscard]] std::size_t position(Val value) const {
+    return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
+  }
+
+  /// The other names of a tied weight, or null.
+  [[nodiscard]] const std::vector<std::string>* aliases(std::string_view name) const { return aliases_.find(name); }
+
+ private:
+  void add_position(std::string_view name) {
+    if (const auto [item, is_new] = positions_.try_emplace(name); is_new) item->second = positions_.size() - 1;
+  }
+
+  /// The data of a weight, or only its dtype and shape if the model lacks it.
+  static Tensor data_of(const Weight& weight) {
+    const Tensor described = tensor_like(*weight.value->meta);
+    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
+    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
+      fail(ErrorCode::malformed,
+           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
+    }
+    return tensor;
+  }
+
+  void require_data(const Weight& weight) const {
+    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
+      unsupported({"the model lacks the weight ", quote(weight.name),
+                   "; give it one with apply_checkpoint, or set export_params to false"});
+  }
+
+  /// What the model writes to is a weight, whether or not the state dict has it. Where the model reaches a buffer
+  /// through another object, as a cache of transformers, export writes to a tied constant such as `lifted_tensor_0`.
+  /// An input is then named after the buffer.
+  Val state_value(const Weight& weight) {
+    if (!options_->state_as_inputs) require_data(weight);
+    const Tensor tensor = data_of(weight);
+    const std::string key = view_key(tensor);
+    const bool is_first = !key.empty() && !states_by_view_.contains(key);
+    const bool takes_declared_name = options_->state_as_inputs && is_first && declared_names_.contains(key);
+    const Val state =
+        graph_->initializer(as_real(tensor), {takes_declared_name ? declared_names_.at(key) : weight.name});
+    state->is_state = true;
+    if (is_first) states_by_view_[key] = state;
+    return with_alias(state, weight.name);
+  }
+
+  Val with_alias(Val state, std::string_view name) {
+    if (name != state->sources[0]) aliases_[state->sources[0]].emplace_back(name);
+    return state;
+  }
+
+  /// Tied weights share one value, which has the first of their names in the state dict. A weight that is tied to one
+  /// that the model writes to changes with it, and so is that state.
+  Val weight_value(const Weight& weight) {
+    require_data(weight);
+    const Tensor tensor = data_of(weight);
+    if (const Val* state = states_by_view_.find(view_key(tensor))) return with_alias(*state, weight.name);
+    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
+    const bool is_weight = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
+    if (!is_weight) {
+      const Val constant = graph_->initializer(as_real(tensor));
+      constant->name = name;
+      return constant;
+    }
+    Val& known = weights_[name];
+    if (known) return known;
+    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
+    return known = graph_->initializer(as_real(tensor), {name});
+  }
+
+  const OnnxOptions* options_;
+  Builder<>* graph_;
+  Dict<std::size_t> positions_;
+  Dict<std::vector<std::string_view>> tied_names_;  ///< Those of the state dict, by `view_key`.
+  Dict<std::string_view> declared_names_;           ///< Of the first parameter or buffer with each `view_key`.
+  Dict<Val> weights_;                               ///< By name.
+  Dict<Val> states_by_view_;
+  std::map<const Weight*, Val> values_;
+  std::map<std::size_t, Val> used_;  ///< By ID.
+  Dict<std::vector<std::string>> aliases_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -29461,32 +31982,35 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 template <class Deferred = void>
 class Exporter {
  public:
-  Exporter(const ResolvedModel& source, const OnnxOptions& options)
+  /// Lowers the program. No node is folded over the weights in `unfolded`.
+  Exporter(const ResolvedModel& source, const OnnxOptions& options, const WeightNames& unfolded = {})
       : source_(&source),
         model_(&source.model()),
         options_(&options),
-        graph_(options.opset, options.fold_weights, model_->program.range_constraints) {
-    for (const auto& [name, tensor] : model_->state_dict) {
-      names_.reserve(name);
-      const std::size_t position = positions_.size();
-      positions_[name] = position;
-      if (const std::string key = view_key(tensor); !key.empty()) tied_names_[key].push_back(name);
-    }
-  }
-
-  onnx::ModelProto run(OnnxResult& result) {
+        graph_(options.opset, options.fold_weights, model_->program.range_constraints),
+        weights_(source, options, graph_, unfolded) {
     GraphLowering<Deferred> lowering(graph_, *options_);
     const Vals given = inputs();
-    if (options_->fold_weights || options_->fuse_conv_bn) check_views(used_weights());
+    if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
     const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
     set_outputs(outputs);
-    if (options_->fuse_conv_bn) fuse_conv_bn(graph_);
+  }
+
+  /// Those that folding has stored more than once, unless the options allow that.
+  [[nodiscard]] WeightNames duplicated_weights() {
+    return options_->fold_weights && !options_->duplicate_weights ? DuplicateSearch<>(graph_).run() : WeightNames();
+  }
+
+  onnx::ModelProto finish(OnnxResult& result) {
+    if (options_->fuse_conv_bn) fuse_conv_bn(graph_, *options_);
+    avoid_optimizer_faults(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
-    const Dict<std::string> dimensions = dimension_names();
+    const InputGuards guards = input_guards(*source_);
+    const DimensionNames<> dimensions = dimension_names(guards, result);
     Emitter<> emitter(names_, dimensions, options_->opset);
     onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
                            .producer_name = "exportserde",
@@ -29498,8 +32022,12 @@ class Exporter {
       proto.opset_import.push_back({domain.first, version != nullptr ? *version : 1});
     }
     for (std::size_t i = 0; i < output_notes_.size(); ++i) proto.graph.output[i].metadata_props = output_notes_[i];
+    for (const auto& [position, state] : numbered_states_) {
+      if (state->is_named) proto.graph.output[position].metadata_props["updates"] = state->name;
+    }
     for (const Val value : initializers) add_initializer(value, emitter, proto.graph, result);
     warn(initializers, result);
+    record(guards, proto, result);
     return proto;
   }
 
@@ -29515,28 +32043,29 @@ class Exporter {
     expansion.check(options_->limits);
   }
 
-  /// Each once, however many names it has.
-  [[nodiscard]] Vals used_weights() const {
-    Vals used;
-    for (const auto& item : used_weights_) used.push_back(item.second);
-    return used;
+  [[nodiscard]] Vals stored_among(Vals initializers) const {
+    std::erase_if(initializers, [&](Val value) { return !is_stored(value); });
+    return initializers;
   }
 
-  [[nodiscard]] Vals stored_among(Vals initializers) const {
-    std::erase_if(initializers, [&](Val value) { return !value->sources.empty() && !options_->export_params; });
-    return initializers;
+  /// Whether the file has the data of a weight or a constant.
+  [[nodiscard]] bool is_stored(Val value) const {
+    return value->sources.empty() || (options_->export_params && !(value->is_state && options_->state_as_inputs));
+  }
+
+  /// Whether a weight or a constant is listed among the inputs.
+  [[nodiscard]] bool can_be_fed(Val value) const {
+    return !is_stored(value) || (!value->sources.empty() && options_->keep_initializers_as_inputs);
   }
 
   /// A value for each input of the program's graph, or none for a literal or an object.
   Vals inputs() {
     Vals by_index(source_->graph().values().size());
-    for (const Weight& weight : source_->weights()) {  // A bare program has no state dict.
-      if (const auto [item, is_new] = positions_.try_emplace(weight.name); is_new) item->second = positions_.size() - 1;
-      names_.reserve(weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer ? weight.name : "");
-    }
+    for (const auto& item : model_->state_dict) names_.reserve(item.first);
     for (const Weight& weight : source_->weights()) {
-      const Val value = by_index[weight.value->index] = weight_value(weight);
-      if (!weight.value->users.empty()) used_weights_.try_emplace(value->id, value);
+      const Val value = by_index[weight.value->index] = weights_[weight];
+      if (weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer) names_.reserve(weight.name);
+      if (value->is_state) names_.reserve(value->sources[0]);
     }
     for (const Port& port : source_->inputs()) {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
@@ -29548,31 +32077,6 @@ class Exporter {
     for (const Value* input : source_->graph().inputs())
       all.push_back(input != nullptr ? by_index[input->index] : Val());
     return all;
-  }
-
-  /// Tied weights share one value, which has the first of their names in the state dict.
-  Val weight_value(const Weight& weight) {
-    if (weight.tensor == nullptr && options_->export_params && !weight.value->users.empty())
-      unsupported({"the model lacks the weight ", quote(weight.name),
-                   "; give it one with apply_checkpoint, or set export_params to false"});
-    const Tensor described = tensor_like(*weight.value->meta);
-    const Tensor& tensor = weight.tensor != nullptr ? *weight.tensor : described;
-    if (tensor.dtype != described.dtype || tensor.sizes != described.sizes) {
-      fail(ErrorCode::malformed,
-           {"the weight ", quote(weight.name), " is not the ", type_text(*weight.value), " that the graph takes"});
-    }
-    const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_state = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-    const std::string_view name = tied != nullptr ? tied->front() : weight.name;
-    if (!is_state) {
-      const Val constant = graph_.initializer(as_real(tensor));
-      constant->name = name;
-      return constant;
-    }
-    Val& known = weights_[name];
-    if (!known) known = graph_.initializer(as_real(tensor), {name});
-    if (tied != nullptr && tied->size() > 1) aliases_[name].assign(tied->begin() + 1, tied->end());
-    return known;
   }
 
   /// The user's outputs, then gradients, then the new contents of what the model writes to.
@@ -29601,8 +32105,12 @@ class Exporter {
       add(all[static_cast<std::size_t>(port.argument - first)], output_name(port), {});
     for (const Gradient& gradient : source_->gradients())
       add_about(*gradient.target, gradient.value, "_grad", "gradient_of");
-    for (const Mutation& mutation : source_->mutations())
+    for (const Mutation& mutation : source_->mutations()) {
+      const Weight* weight = mutation.target->weight;
+      if (weight != nullptr && !options_->param_names && by_value[mutation.value->index])
+        numbered_states_[values.size()] = weights_[*weight];
       add_about(*mutation.target, mutation.value, "_updated", "updates");
+    }
     if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
     graph_.set_outputs(values);
     for (std::size_t i = 0; i < wishes.size(); ++i) {
@@ -29612,23 +32120,23 @@ class Exporter {
   }
 
   [[nodiscard]] std::string label_of(const Value& input) const {
-    if (input.weight != nullptr) return std::string(input.weight->name);
+    if (input.weight != nullptr) {
+      const Val value = weights_[*input.weight];
+      return std::string(value->is_state ? value->sources[0] : input.weight->name);
+    }
     const auto ports = source_->inputs();
     const auto port = std::ranges::find(ports, &input, &Port::value);
     return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
   }
 
   /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
-  /// the constants.
+  /// the constants. A state that is never read stays if it is an input, so that each update can be fed back.
   Vals named_initializers() {
     Vals used;
     for (Wire& wire : graph_.wires()) {
-      if (wire.data && wire.uses != 0) used.emplace_back(&wire);
+      if (wire.data && (wire.uses != 0 || (wire.is_state && can_be_fed(Val(&wire))))) used.emplace_back(&wire);
     }
-    const auto place = [&](Val value) {
-      return value->sources.empty() ? positions_.size() : positions_.at(value->sources[0]);
-    };
-    std::ranges::sort(used, {}, [&](Val value) { return std::pair(place(value), value->id); });
+    std::ranges::sort(used, {}, [&](Val value) { return std::pair(weights_.position(value), value->id); });
     for (std::size_t i = 0; i < used.size(); ++i) {
       const Val value = used[i];
       if (value->sources.empty()) {
@@ -29651,8 +32159,8 @@ class Exporter {
     return is_known || value == nullptr ? given : label_of(*value);
   }
 
-  [[nodiscard]] Dict<std::string> dimension_names() {
-    Dict<std::string> names;
+  [[nodiscard]] DimensionNames<> dimension_names(const InputGuards& guards, OnnxResult& result) {
+    DimensionNames<> names(guards.equal_symbols);
     const Vals& inputs = graph_.top().inputs;
     for (const OnnxDim& dim : options_->dims) {
       const std::string wanted = name_of_input(dim.input);
@@ -29664,10 +32172,14 @@ class Exporter {
       if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
       const Expr& size = input->shape()[dim.axis];
       if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
-      std::string& name = names[to_string(size)];
+      std::string& name = names.given_to(size);
       if (dim.name.empty()) reject({"the name is empty"});
       if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
       name = dim.name;
+      if (!is_numeral(name)) continue;
+      result.warnings.push_back(
+          concat({"axis ", dim.axis, " of ", quote(dim.input), " stays dynamic, and is only named ", quote(name),
+                  "; to fix its size, export the model with that size"}));
     }
     return names;
   }
@@ -29678,24 +32190,34 @@ class Exporter {
     if (is_weight && options_->param_names) {
       const std::vector<std::string> sources(value->sources.begin(), value->sources.end());
       if (!value->derivation.empty()) notes["sources"] = to_json(sources);
-      if (const auto* aliases = aliases_.find(value->name)) notes["aliases"] = to_json(*aliases);
+      if (const auto* aliases = weights_.aliases(value->name)) notes["aliases"] = to_json(*aliases);
     }
     if (is_weight) result.weights[value->name] = *value->data;
-    if (is_weight && (options_->keep_initializers_as_inputs || !options_->export_params)) {
-      graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    if (can_be_fed(value)) graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
+    if (is_stored(value)) graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+  }
+
+  /// An ONNX model cannot refuse sizes, so its users must hear of each guard.
+  static void record(const InputGuards& guards, onnx::ModelProto& proto, OnnxResult& result) {
+    std::vector<std::string> texts;
+    for (const Guard& guard : guards.narrowing) {
+      texts.push_back(guard.text);
+      result.warnings.push_back(concat({"the ONNX model does not check the guard ", quote(guard.text),
+                                        ", and may be wrong for sizes that break it"}));
     }
-    if (!is_weight || options_->export_params)
-      graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
+    if (!texts.empty()) proto.metadata_props["guards"] = to_json(texts);
   }
 
   void warn(const Vals& initializers, OnnxResult& result) const {
+    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {
       result.warnings.push_back(concat({derived.size(), " of the inputs, such as ", quote(derived[0]->name),
                                         ", are folded or fused tensors that no state dict holds"}));
     }
-    const bool lacks_data = std::ranges::any_of(initializers, [](Val value) { return !value->data->has_data(); });
+    const bool lacks_data =
+        std::ranges::any_of(initializers, [](Val value) { return !value->is_state && !value->data->has_data(); });
     if (lacks_data && (options_->fold_weights || options_->fuse_conv_bn)) {
       result.warnings.emplace_back("weights that have no data are neither folded nor fused");
     }
@@ -29704,13 +32226,11 @@ class Exporter {
   const ResolvedModel* source_;
   const Model* model_;
   const OnnxOptions* options_;
+
   Builder<> graph_;
+  WeightValues<> weights_;
   UniqueNames names_;
-  Dict<std::size_t> positions_;                     ///< In the state dict.
-  Dict<std::vector<std::string_view>> tied_names_;  ///< By `view_key`.
-  Dict<Val> weights_;
-  std::map<std::size_t, Val> used_weights_;  ///< By ID.
-  Dict<std::vector<std::string>> aliases_;
+  std::map<std::size_t, Val> numbered_states_;  ///< Without `param_names`, by the position of the output that updates.
   std::vector<Dict<std::string>> output_notes_;
 };
 
@@ -29805,6 +32325,9 @@ void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_d
 
 #include <numbers>
 
+// ---- exportserde/onnx/ops/division.hpp
+// Lowerings of quotients, remainders and powers, which on integers must be exact to the last bit.
+
 // ---- exportserde/onnx/ops/unary.hpp
 // Lowerings of the elementwise functions of one tensor.
 
@@ -29828,7 +32351,7 @@ Val has_sign_bit(Val x) {
 
 template <class = void>
 Val truncated(Val x) {
-  return is_real(x.dtype()) ? where(lt(x, 0), apply("Ceil", {x}), apply("Floor", {x})) : x;
+  return is_real(x.dtype()) ? where(lt(0, x), apply("Floor", {x}), apply("Ceil", {x})) : x;
 }
 
 /// Near 0 it takes back the error of rounding `1 + x`.
@@ -29842,6 +32365,38 @@ Val log_one_plus(Val x) {
 template <class = void>
 Val exp_minus_one(Val x) {
   return apply("Tanh", {x * 0.5}) * (apply("Exp", {x}) + 1);
+}
+
+/// ONNX Runtime 1.26 gives 1 for a NaN.
+template <class = void>
+Val error_function(Val x) {
+  return where(is_nan(x), x, apply("Erf", {x}));
+}
+
+/// `1 - erf(x)` would have no correct digit from 4 on. With `t = 2/(2 + |x|)` the tail is `t*exp(p - x*x)`, where `p`
+/// is so smooth that its interpolation at 15 Chebyshev points of `2*t - 1` is right to nine digits.
+template <class = void>
+Val complementary_error_function(Val x) {
+  x = cast(x, precise_dtype(x.dtype()));
+  const Val t = 2 / (2 + magnitude(x));
+  const Val u = 2 * t - 1;
+  Val p = scalar(x.graph(), Expr::real(-8.9115175582e-06), x.dtype());
+  for (const double coefficient :
+       {2.0713262832e-05, 4.4575918922e-05, -1.5460283095e-04, -7.5042922555e-05, 6.5791655149e-04, -1.5349322368e-04,
+        -2.3392564024e-03, 1.7604067657e-03, 8.8235523568e-03, -9.8728232884e-03, -4.6895481500e-02, 4.7343310402e-02,
+        6.7264322053e-01, -6.7179408406e-01}) {
+    p = p * u + coefficient;
+  }
+  const Val tail = t * apply("Exp", {p - x * x});
+  return where(lt(x, 0), 2 - tail, tail);
+}
+
+/// A NaN gives 0, as in PyTorch.
+template <class = void>
+Val sign(Val x) {
+  if (is_real(x.dtype())) return where(is_nan(x), 0, apply("Sign", {x}));
+  const Val direct = apply("Sign", {x});
+  return is_misordered(direct) ? cast(lt(0, x), x.dtype()) - cast(lt(x, 0), x.dtype()) : direct;
 }
 
 /// The largest finite value of a real dtype.
@@ -29874,13 +32429,13 @@ void add_unary(Table<C>& table) {
       "absolute=abs arccos=acos arccosh=acosh arcsin=asin arcsinh=asinh arctan=atan arctanh=atanh fix=trunc "
       "negative=neg sgn=sign special_erf=erf special_erfc=erfc special_exp2=exp2 special_expit=sigmoid "
       "special_expm1=expm1 special_log1p=log1p special_logit=logit special_round=round special_sinc=sinc");
-  table.add("acos acosh asin asinh atan atanh cos cosh erf exp log reciprocal sigmoid sin sinh sqrt tan tanh",
+  table.add("acos acosh asin asinh atan atanh cos cosh exp log reciprocal sigmoid sin sinh sqrt tan tanh",
             [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
   table.add("ceil floor",
             [](C& c) { return is_real(c.dtype()) ? apply(capitalized(c.name()), {c.input()}) : c.input(); });
   table.add("abs", [](C& c) { return magnitude(c.input()); });
   table.add_linear("neg", [](C& c) { return -c.input(); });
-  table.add("sign", [](C& c) { return where(is_nan(c.input()), 0, apply("Sign", {c.input()})); });
+  table.add("sign", [](C& c) { return sign(c.input()); });
   table.add("round round.decimals", round_to_decimals<C>);
   table.add("trunc", [](C& c) { return truncated(c.input()); });
   table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
@@ -29891,8 +32446,9 @@ void add_unary(Table<C>& table) {
   table.add("log1p", [](C& c) { return log_one_plus(c.input()); });
   table.add("log2", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln2; });
   table.add("log10", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln10; });
-  table.add("erfc", [](C& c) { return 1 - apply("Erf", {c.input()}); });
-  table.add("special_ndtr", [](C& c) { return (1 + apply("Erf", {c.input() / std::numbers::sqrt2})) * 0.5; });
+  table.add("erf", [](C& c) { return error_function(c.input()); });
+  table.add("erfc", [](C& c) { return complementary_error_function(c.input()); });
+  table.add("special_ndtr", [](C& c) { return (1 + error_function(c.input() / std::numbers::sqrt2)) * 0.5; });
   table.add("deg2rad", [](C& c) { return c.input() * (pi / 180); });
   table.add("rad2deg", [](C& c) { return c.input() * (180 / pi); });
   table.add("sinc", [](C& c) { return where(eq(c.input(), 0), 1, apply("Sin", {c.input() * pi}) / (c.input() * pi)); });
@@ -29916,20 +32472,129 @@ void add_unary(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
+/// The first two arguments in the dtype of the result, or in float32 if float16 cannot hold a number among them.
+std::pair<Val, Val> operands(auto& c) {
+  ScalarType dtype = c.dtype();
+  for (const Term& term : {c.term(0), c.term(1)}) {
+    const double size = term.value || term.number.kind() > ExprKind::real ? 0 : std::abs(term.number.literal());
+    if (dtype == ScalarType::HALF && size != 0 && (size < 0x1p-14 || size > largest_finite(dtype))) dtype = float32;
+  }
+  return {c.tensor(0, dtype), c.tensor(1, dtype)};
+}
+
+/// Whether `x` is a constant whose elements are all above 0.
+template <class = void>
+bool is_positive(Val x) {
+  if (!x.graph().is_known(x) || !has_plain_elements(x.dtype())) return false;
+  return std::ranges::all_of(elements<double>(*x->data), [](double each) { return each > 0; });
+}
+
+/// A divisor of integers with 1 in place of -1, by which the least integer cannot be divided: it stops the process.
+template <class = void>
+Val safe_divisor(Val b) {
+  const bool is_wide = b.dtype() == int64 || b.dtype() == ScalarType::INT;
+  return is_wide && !is_positive(b) ? where(eq(b, -1), 1, b) : b;
+}
+
+/// C's `a / b` of integers.
+template <class = void>
+Val truncated_quotient(Val a, Val b) {
+  const Val divisor = safe_divisor(b);
+  return divisor == b ? a / b : where(eq(b, -1), -a, a / divisor);
+}
+
+/// C's `a % b`, which has the sign of `a`. On integers, ONNX Runtime 1.26 would work it out in doubles.
+template <class = void>
+Val truncated_remainder(Val a, Val b) {
+  return is_real(a.dtype()) ? apply("Mod", {a, b}, {{"fmod", 1}}) : a - a / safe_divisor(b) * safe_divisor(b);
+}
+
+/// Whether the quotient that leaves `rest` was rounded up towards zero.
+template <class = void>
+Val was_rounded_up(Val rest, Val b) {
+  return is_positive(b) ? lt(rest, 0) : ~eq(rest, 0) & ~eq(lt(rest, 0), lt(b, 0));
+}
+
 /// Python's `a % b`, which has the sign of `b`.
 template <class = void>
 Val floor_remainder(Val a, Val b) {
-  if (!is_real(a.dtype())) return apply("Mod", {a, b});
-  const Val rest = apply("Mod", {a, b}, {{"fmod", 1}});
-  return where(~eq(rest, 0) & ~eq(lt(rest, 0), lt(b, 0)), rest + b, rest);
+  if (!is_real(a.dtype())) return apply("Mod", {a, safe_divisor(b)});
+  const Val rest = truncated_remainder(a, b);
+  return where(was_rounded_up(rest, b), rest + b, rest);
 }
 
 /// Python's `a // b`. Flooring the rounded quotient would be one too high for `1 // 0.1`.
 template <class = void>
 Val floor_quotient(Val a, Val b) {
-  const Val exact = (a - floor_remainder(a, b)) / b;
-  return is_real(a.dtype()) ? where(eq(b, 0), a / b, apply("Round", {exact})) : exact;
+  if (is_unsigned(a.dtype())) return a / b;
+  const Val rest = truncated_remainder(a, b);
+  const Val excess = cast(was_rounded_up(rest, b), a.dtype());
+  if (!is_real(a.dtype())) return truncated_quotient(a, b) - excess;
+  const Val result = apply("Round", {(a - rest) / b}) - excess;
+  return is_positive(b) ? result : where(eq(b, 0), a / b, result);
 }
+
+Val divide(auto& c) {
+  const auto [a, b] = operands(c);
+  const auto mode = c.text("rounding_mode");
+  if (mode == "floor" || c.name() == "floor_divide") return floor_quotient(a, b);
+  if (mode == "trunc") return is_real(a.dtype()) ? truncated(a / b) : truncated_quotient(a, b);
+  return c.term(1).is(1) ? a : a / b;
+}
+
+/// By repeated squaring, since runtimes go through a double, which has only 53 bits.
+template <class = void>
+Val integer_power(Val base, std::int64_t exponent) {
+  if (exponent <= 1) return exponent == 1 ? base : full(base.graph(), base.shape(), 1, base.dtype());
+  const Val even = integer_power(base * base, exponent / 2);
+  return exponent % 2 == 0 ? even : even * base;
+}
+
+/// The same for a tensor of exponents. A negative one gives 0, unless the base is 1 or -1.
+template <class = void>
+Val integer_power(Val base, Val exponent) {
+  const Val ones = full(base.graph(), exact_broadcast_shape({base, exponent}), 1, int64);
+  const auto lowest_bit = [](Val x) { return apply("BitwiseAnd", {x, 1}); };
+  const Vals last = loop(
+      {ones, base, where(lt(exponent, 0), lowest_bit(exponent), exponent)},
+      [](const Vals& state) {
+        return lt(0, reduce("Sum", cast(lt(0, state[2]), int64), axes_between(0, state[2].rank())));
+      },
+      [&](const Vals& state) {
+        return Vals{where(eq(lowest_bit(state[2]), 1), state[0] * state[1], state[0]), state[1] * state[1],
+                    state[2] / 2};
+      });
+  return where(lt(exponent, 0) & ~eq(magnitude(base), 1), 0, last[0]);
+}
+
+Val power(auto& c) {
+  const auto exponent = c.term(1);
+  if (exponent.is(1)) return c.input();
+  if (exponent.is(2)) return c.input() * c.input();
+  if (exponent.is(0.5)) return square_root(c.input());
+  const auto [a, b] = operands(c);
+  const auto direct = apply("Pow", {a, b});
+  if (is_real(a.dtype()) || direct->data) return direct;
+  if (!exponent.value && exponent.number.integer() >= 0) return integer_power(a, fixed(exponent.number));
+  return integer_power(cast(a, int64), cast(b, int64));
+}
+
+template <class C>
+void add_division(Table<C>& table) {
+  table.add_aliases("divide=div true_divide=div float_power=pow");
+  table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode floor_divide floor_divide.Scalar", divide<C>);
+  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
+            [](C& c) { return floor_remainder(c.input(0), c.input(1)); });
+  table.add("fmod.Tensor fmod.Scalar", [](C& c) {
+    const auto [a, b] = operands(c);
+    return truncated_remainder(a, b);
+  });
+  table.add("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class = void>
 Val arctangent(Val y, Val x) {
@@ -29945,14 +32610,12 @@ Val log_add_exp(Val a, Val b) {
   return maximum(a, b) + log_one_plus(apply("Exp", {-gap}));
 }
 
-/// The first two arguments in the dtype of the result, or in float32 if float16 cannot hold a number among them.
-std::pair<Val, Val> operands(auto& c) {
-  ScalarType dtype = c.dtype();
-  for (const Term& term : {c.term(0), c.term(1)}) {
-    const double size = term.value || term.number.kind() > ExprKind::real ? 0 : std::abs(term.number.literal());
-    if (dtype == ScalarType::HALF && size != 0 && (size < 0x1p-14 || size > largest_finite(dtype))) dtype = float32;
-  }
-  return {c.tensor(0, dtype), c.tensor(1, dtype)};
+/// Scaled by the longer side, so that no square overflows or vanishes. An infinite side wins even over a NaN.
+template <class = void>
+Val hypotenuse(Val a, Val b) {
+  const Val longer = maximum(magnitude(a), magnitude(b));
+  const Val ratio = where(eq(longer, 0), 0, minimum(magnitude(a), magnitude(b)) / longer);
+  return where(is_infinite(a) | is_infinite(b), infinity, longer * square_root(1 + ratio * ratio));
 }
 
 Val add_or_subtract(auto& c) {
@@ -29961,25 +32624,6 @@ Val add_or_subtract(auto& c) {
   if (c.term(1).is(0) && c.name() != "rsub") return a;
   b = b * c.number("alpha", 1);
   return c.name() == "add" ? a + b : a - b;
-}
-
-Val divide(auto& c) {
-  const auto [a, b] = operands(c);
-  const auto mode = c.text("rounding_mode");
-  if (mode == "floor" || c.name() == "floor_divide") return floor_quotient(a, b);
-  if (c.term(1).is(1) && mode.empty()) return a;
-  return mode == "trunc" ? truncated(a / b) : a / b;
-}
-
-Val power(auto& c) {
-  const auto exponent = c.term(1);
-  if (exponent.is(1)) return c.input();
-  if (exponent.is(2)) return c.input() * c.input();
-  if (exponent.is(0.5)) return square_root(c.input());
-  const auto [a, b] = operands(c);
-  const auto result = apply("Pow", {a, b});
-  if (is_real(a.dtype()) || !exponent.value) return result;
-  return where(lt(b, 0) & ~eq(magnitude(a), 1), 0, result);
 }
 
 Val compare(auto& c) {
@@ -30071,26 +32715,17 @@ void add_comparisons(Table<C>& table) {
 
 template <class C>
 void add_binary(Table<C>& table) {
-  table.add_aliases(
-      "arctan2=atan2 divide=div multiply=mul special_xlogy=xlogy subtract=sub true_divide=div float_power=pow");
+  table.add_aliases("arctan2=atan2 multiply=mul special_xlogy=xlogy subtract=sub");
   table.add_linear("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", add_or_subtract<C>);
   table.add("mul.Tensor mul.Scalar", [](C& c) {
     const auto [a, b] = operands(c);
     return c.term(1).is(1) ? a : a * b;
   });
-  table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode floor_divide floor_divide.Scalar", divide<C>);
-  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
-            [](C& c) { return floor_remainder(c.input(0), c.input(1)); });
-  table.add("fmod.Tensor fmod.Scalar", [](C& c) {
-    const auto [a, b] = operands(c);
-    return is_real(a.dtype()) ? apply("Mod", {a, b}, {{"fmod", 1}}) : a - a / b * b;
-  });
-  table.add("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power<C>);
   table.add("atan2", [](C& c) { return arctangent(c.input(0), c.input(1)); });
-  table.add("hypot", [](C& c) { return square_root(c.input(0) * c.input(0) + c.input(1) * c.input(1)); });
+  table.add("hypot", [](C& c) { return hypotenuse(c.input(0), c.input(1)); });
   table.add("ldexp.Tensor", [](C& c) { return c.input(0) * apply("Pow", {2, c.input(1)}); });
   table.add("copysign.Tensor copysign.Scalar",
-            [](C& c) { return where(has_sign_bit(c.input(1)), -magnitude(c.input()), magnitude(c.input())); });
+            [](C& c) { return magnitude(c.input()) * (1 - 2 * cast(has_sign_bit(c.input(1)), c.dtype())); });
   table.add("logaddexp", [](C& c) { return log_add_exp(c.input(0), c.input(1)); });
   table.add("logaddexp2", [](C& c) {
     return log_add_exp(c.input(0) * std::numbers::ln2, c.input(1) * std::numbers::ln2) / std::numbers::ln2;
@@ -30098,7 +32733,13 @@ void add_binary(Table<C>& table) {
   table.add("xlogy.Tensor xlogy.Scalar_Self xlogy.Scalar_Other", [](C& c) {
     return where(eq(c.input(0), 0) & ~is_nan(c.input(1)), 0, c.input(0) * apply("Log", {c.input(1)}));
   });
-  table.add("lerp.Tensor lerp.Scalar", [](C& c) { return c.input(0) + c.input(2) * (c.input(1) - c.input(0)); });
+  table.add("lerp.Tensor lerp.Scalar", [](C& c) {
+    // From the nearer end, so that a weight of 1 gives the end itself.
+    const auto weight = c.input(2);
+    const auto is_near_start = lt(magnitude(weight), 0.5);
+    return where(is_near_start, c.input(0), c.input(1)) +
+           where(is_near_start, weight, weight - 1) * (c.input(1) - c.input(0));
+  });
   table.add("addcmul", [](C& c) { return c.input(0) + c.input(1) * c.number("value") * c.input(2); });
   table.add("addcdiv", [](C& c) { return c.input(0) + c.input(1) * c.number("value") / c.input(2); });
   add_comparisons(table);
@@ -30121,13 +32762,15 @@ template <class = void>
 Val reduce_extreme(std::string_view kind, Val x, const Ints& axes, bool keeps_axes) {
   const Val extremes = reduce(kind, x, axes, keeps_axes);
   if (!is_real(x.dtype()) || axes.empty()) return extremes;
-  return extremes + reduce("Sum", where(is_nan(x), x, 0), axes, keeps_axes);
+  return extremes + reduce("Sum", only_nans(x), axes, keeps_axes);
 }
 
+/// The mean of no elements is NaN. ONNX leaves that open, and ONNX Runtime gives 0.
 template <class = void>
 Val mean_over(Val x, const Ints& axes, bool keeps_axes) {
-  if (count_along(x, axes) == 0) return reduce("Sum", x, axes, keeps_axes) * std::nan("");
-  return reduce("Mean", x, axes, keeps_axes);
+  const Expr count = count_along(x, axes);
+  if (!x.graph().may_be_zero(count)) return reduce("Mean", x, axes, keeps_axes);
+  return cast(reduce("Sum", cast(x, precise_dtype(x.dtype())), axes, keeps_axes) / count, x.dtype());
 }
 
 struct Moments {
@@ -30151,12 +32794,15 @@ Vals variance(auto& c) {
   const double correction = c.has("unbiased") ? c.real("unbiased") : c.real("correction", 1);
   const auto count = scalar(c, count_along(x, axes), x.dtype());
   const Val corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
-  return {reshape(c.name().starts_with("std") ? square_root(corrected) : corrected, c.shape()),
-          reshape(found.mean, c.shape())};
+  const Ints dropped = c.flag("keepdim") ? Ints() : axes;
+  return {squeeze(c.name().starts_with("std") ? square_root(corrected) : corrected, dropped),
+          squeeze(found.mean, dropped)};
 }
 
+/// The powers of halves are summed in float32, as in PyTorch, since they would soon overflow.
 template <class = void>
 Val vector_norm(Val x, double order, const Ints& axes, bool keeps_axes) {
+  if (is_half(x.dtype())) return cast(vector_norm(cast(x, float32), order, axes, keeps_axes), x.dtype());
   if (order == 0) return reduce("Sum", cast(~eq(x, 0), x.dtype()), axes, keeps_axes);
   if (axes.empty()) return magnitude(x);
   if (order == 2) return reduce("L2", x, axes, keeps_axes);
@@ -30172,7 +32818,7 @@ Val norm(auto& c) {
   const bool is_of_matrix =
       c.name() == "linalg_matrix_norm" || (c.name() == "linalg_norm" && c.has(1) && axes.size() == 2);
   if (is_named ? c.text(1) != "fro" : is_of_matrix) unsupported({"a matrix norm other than Frobenius"});
-  return vector_norm(cast(c.input(), precise_dtype(c.dtype())), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
+  return vector_norm(c.input(), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
 }
 
 template <class = void>
@@ -30183,17 +32829,20 @@ Val log_sum_exp(Val x, const Ints& axes, bool keeps_axes) {
   return keeps_axes ? result : squeeze(result, axes);
 }
 
+/// For doubles, the `LogSoftmax` of ONNX Runtime 1.26 gives numbers where a row has a NaN.
+template <class = void>
+Val log_softmax(Val x, std::int64_t axis) {
+  if (x.dtype() != float64) return apply("LogSoftmax", {x}, {{"axis", axis}});
+  const Val shifted = x - reduce("Max", x, {axis}, true);
+  return shifted - apply("Log", {reduce("Sum", apply("Exp", {shifted}), {axis}, true)});
+}
+
 /// The results of `step(so_far, item)` along an axis, from `first` on.
-template <class Step>
-Val accumulate(Val x, std::int64_t axis, const Expr& first, Step step) {
+template <class = void>
+Val accumulate(Val x, std::int64_t axis, const Expr& first, FunctionRef<Val(Val, Val)> step) {
   if (x.rank() == 0 || product(x.shape()) == 0) return x;
-  Builder<>& graph = x.graph();
-  const Val items = move_axis(x, axis, 0);
-  const Type one{x.dtype(), sizes_between(items.shape(), 1)};
-  Scope* const body = graph.body({one, one}, [&](const Vals& inputs) { return Vals(2, step(inputs[0], inputs[1])); });
-  const Vals inputs{full(graph, *one.shape, first, x.dtype()), items};
-  return move_axis(graph.verbatim("Scan", inputs, {{"num_scan_inputs", 1}}, {one, items->type}, {{"body", body}})[1], 0,
-                   axis);
+  const Val start = full(x.graph(), shape_with(x, axis, {}), first, x.dtype());
+  return scan({start}, x, axis, [&](const Vals& given) { return Vals(2, step(given[0], given[1])); });
 }
 
 /// Among equal extremes the index is that of the last.
@@ -30201,10 +32850,11 @@ Vals running_extreme(auto& c) {
   const auto x = c.input();
   if (x.rank() == 0) return {x, scalar(c, 0)};
   const bool is_max = c.name() == "cummax";
-  const auto pick = [](std::string_view type) { return [type](Val a, Val b) { return apply(type, {a, b}); }; };
-  const auto values = accumulate(x, c.axis(), extreme(x.dtype(), !is_max), pick(is_max ? "Max" : "Min"));
+  const auto larger = [](Val a, Val b) { return maximum(a, b); };
+  const auto better = [&](Val a, Val b) { return is_max ? maximum(a, b) : minimum(a, b); };
+  const auto values = accumulate(x, c.axis(), extreme(x.dtype(), !is_max), better);
   const auto places = where(eq(x, values) | is_nan(x), along(iota(c, x.size(c.axis())), c.axis(), x.rank()), 0);
-  return {values, accumulate(places, c.axis(), 0, pick("Max"))};
+  return {values, accumulate(places, c.axis(), 0, larger)};
 }
 
 Val sum_to_size(auto& c) {
@@ -30212,7 +32862,7 @@ Val sum_to_size(auto& c) {
   Ints axes;
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     const std::int64_t own = axis - (x.rank() - c.rank());
-    if (own < 0 || c.shape()[static_cast<std::size_t>(own)] == 1) axes.push_back(axis);
+    if (own < 0 || c.shape()[own] == 1) axes.push_back(axis);
   }
   return reshape(reduce("Sum", x, axes, true), c.shape());
 }
@@ -30257,8 +32907,12 @@ void add_reductions(Table<C>& table) {
   table.add("frobenius_norm.dim", [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), c.flag("keepdim")); });
   table.add("logsumexp", [](C& c) { return log_sum_exp(c.input(), c.reduced_axes(), c.flag("keepdim")); });
   table.add_linear("cumsum", [](C& c) { return c.rank() == 0 ? c.input() : running_sum(c.input(), c.axis()); });
-  table.add("cumprod", [](C& c) { return accumulate(c.input(), c.axis(), 1, [](Val a, Val b) { return a * b; }); });
-  table.add("logcumsumexp", [](C& c) { return accumulate(c.input(), c.axis(), Expr::real(-infinity), log_add_exp<>); });
+  table.add("cumprod", [](C& c) {
+    return accumulate(cast(c.input(), precise_dtype(c.dtype())), c.axis(), 1, [](Val a, Val b) { return a * b; });
+  });
+  table.add("logcumsumexp", [](C& c) {
+    return accumulate(c.input(), c.axis(), Expr::real(-infinity), [](Val a, Val b) { return log_add_exp(a, b); });
+  });
   table.add("cummax cummin", running_extreme<C>);
 }
 
@@ -30282,23 +32936,19 @@ Val inverse_deviation(Val variance, double epsilon) {
   return apply("Reciprocal", {square_root(variance + epsilon)});
 }
 
-/// The inputs of `BatchNormalization`, which may have three dtypes. ONNX Runtime takes one.
-Vals batch_norm_inputs(auto& c) {
-  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.tensor("running_mean"),
-              c.tensor("running_var")};
-  ScalarType dtype = c.dtype();
-  for (const char* name : {"weight", "running_mean"})
-    dtype = c.has(name) ? promoted(dtype, c.tensor(name).dtype()) : dtype;
+/// By the given statistics. `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
+Val batch_normalized(auto& c, Val mean, Val variance) {
+  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), mean, variance};
+  const ScalarType dtype = promoted(c.has("weight") ? promoted(c.dtype(), inputs[1].dtype()) : c.dtype(), mean.dtype());
   for (Val& input : inputs) input = cast(input, dtype);
-  return inputs;
+  return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
 }
 
-Val batch_norm_inference(auto& c) {
-  return c.graph().op("BatchNormalization", batch_norm_inputs(c), {{"epsilon", c.real("eps")}});
-}
+Val batch_norm_inference(auto& c) { return batch_normalized(c, c.tensor("running_mean"), c.tensor("running_var")); }
 
 /// The results are those of `_native_batch_norm_legit_functional`: the output, the mean and inverse deviation of the
-/// batch, and the running mean and variance.
+/// batch, and the running mean and variance. The statistics of training are written out, since in that mode ONNX
+/// Runtime's `BatchNormalization` overwrites its inputs, so that each call would start from other ones.
 Vals batch_norm(auto& c) {
   if (!c.flag("training")) {
     const auto empty = [&](std::size_t i) {
@@ -30309,36 +32959,32 @@ Vals batch_norm(auto& c) {
   const auto x = c.tensor(0, precise_dtype(c.dtype()));
   const Ints axes = other_axes({1}, x.rank());
   const Moments batch = moments(x, axes);
-  const Val scale = inverse_deviation(batch.variance, c.real("eps"));
-  Vals results{{}, squeeze(batch.mean, axes), squeeze(scale, axes)};
-  if (!c.has("running_mean")) {
-    results[0] = with_channel_affine(c, cast(batch.centered * scale, c.dtype()));
-    return results;
-  }
-  const double momentum = c.real("momentum");
-  const Vals inputs = batch_norm_inputs(c);
-  const Attributes attributes{{"epsilon", c.real("eps")}, {"momentum", 1 - momentum}, {"training_mode", 1}};
-  const Vals trained =
-      c.graph().ops("BatchNormalization", inputs, attributes, {inputs[0]->type, inputs[3]->type, inputs[4]->type});
-  results[0] = trained[0];
-  // ONNX tracks the variance of the batch, and PyTorch its unbiased estimate.
-  return chained(results,
-                 {trained[1], trained[2] + squeeze(batch.variance, axes) * momentum / (count_along(x, axes) - 1)});
+  const Val mean = squeeze(batch.mean, axes);
+  const Val variance = squeeze(batch.variance, axes);
+  const Vals results{batch_normalized(c, mean, variance), mean, inverse_deviation(variance, c.real("eps"))};
+  if (!c.has("running_mean")) return results;
+  const auto count = scalar(c, count_along(x, axes), x.dtype());
+  const auto updated = [&](const char* name, Val of_batch) {
+    const auto running = c.tensor(name, x.dtype());
+    const auto moved = running * (1 - c.real("momentum")) + of_batch * c.real("momentum");
+    return c.graph().may_be_zero(count_along(x, axes)) ? where(eq(count, 0), running, moved) : moved;
+  };
+  return chained(results, {updated("running_mean", mean), updated("running_var", variance * (count / (count - 1)))});
 }
 
 Vals layer_norm(auto& c) {
   const auto x = c.input();
-  const std::int64_t first = x.rank() - std::ssize(c.numbers("normalized_shape"));
-  const auto scale = c.has("weight") ? c.input("weight") : full(c, sizes_between(x.shape(), first), 1, x.dtype());
+  const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
+  const auto scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
   const Moments found = moments(cast(x, precise_dtype(x.dtype())), axes_between(first, x.rank()));
-  return {
-      c.graph().op("LayerNormalization", {x, scale, c.optional("bias")}, {{"axis", first}, {"epsilon", c.real("eps")}}),
-      found.mean, inverse_deviation(found.variance, c.real("eps"))};
+  return {c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
+                       {{"axis", first}, {"epsilon", c.real("eps")}}, x->type),
+          found.mean, inverse_deviation(found.variance, c.real("eps"))};
 }
 
 Vals rms_norm(auto& c) {
   const auto x = c.tensor(0, precise_dtype(c.dtype()));
-  const Ints axes = axes_between(x.rank() - std::ssize(c.numbers("normalized_shape")), x.rank());
+  const Ints axes = axes_between(x.rank() - c.numbers("normalized_shape").count(), x.rank());
   const double least =
       x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   const auto deviation = square_root(reduce("Mean", x * x, axes, true) + c.real("eps", least));
@@ -30354,7 +33000,7 @@ Val instance_normalized(Val x, Val scale, Val bias, double epsilon) {
 /// `x` with the axes batch, group, and all that a group has.
 template <class = void>
 Val in_groups(Val x, std::int64_t groups) {
-  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(sizes_between(x.shape(), 2))});
+  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(x.shape().from(2))});
 }
 
 /// Not by `GroupNormalization`, whose meaning changed in opset 21.
@@ -30413,8 +33059,32 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 Val squeeze_or_reshape(auto& c) {
   const auto x = c.input();
   Ints axes = c.has("dim") ? c.axes() : axes_between(0, x.rank());
+  for (const std::int64_t axis : axes) {
+    if (x.size(axis).integer() || is_equal(x.size(axis), 1, c.graph().ranges()) != Truth::unknown) continue;
+    c.graph().warn(concat({"squeeze keeps the dynamic axis ", axis, " of ", quote(c.operand(0).value().name),
+                           " even where its size is 1, since ranks are fixed in ONNX; name the axes to remove"}));
+  }
   std::erase_if(axes, [&](std::int64_t axis) { return x.size(axis) != 1; });
-  return x.rank() - std::ssize(axes) == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
+  return x.rank() - axes.count() == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
+}
+
+/// The recorded shape of a view, unless a size that the call leaves open depends on a corrected one.
+Shape viewed_shape(auto& c) {
+  const Shape own = c.input().shape();
+  if (c.name().ends_with("_as")) return c.tensor("other").shape();
+  if (!std::ranges::any_of(own, is_corrected<>)) return c.shape();
+  if (c.name() == "ravel") return {product(own)};
+  if (c.name().starts_with("atleast")) return own.count() == c.rank() ? own : c.shape();
+  if (c.name() == "flatten") {
+    const std::int64_t end = c.axis("end_dim") + 1;
+    return own.spliced(c.axis("start_dim"), end, {product(own.between(c.axis("start_dim"), end))});
+  }
+  const std::int64_t first = c.name() == "unflatten" ? c.axis() : 0;
+  const std::int64_t end = c.name() == "unflatten" ? first + 1 : own.count();
+  Shape sizes = c.numbers(c.name() == "unflatten" ? 2 : 1);
+  if (const std::size_t open = position_of(sizes, Expr(-1)); open < sizes.size())
+    sizes[open] = quotient(product(own.between(first, end)), at_least(-product(sizes), 1));
+  return own.spliced(first, end, sizes);
 }
 
 Val move_dims(auto& c) {
@@ -30423,8 +33093,8 @@ Val move_dims(auto& c) {
   const Ints sources = c.integers("source");
   const Ints targets = c.integers("destination");
   Ints order(x.shape().size(), -1);
-  for (std::size_t i = 0; i < sources.size(); ++i) order[x.index(targets.at(i))] = wrapped_axis(sources[i], x.rank());
-  for (const std::int64_t axis : other_axes(order, x.rank())) order.at(position_of(order, -1)) = axis;
+  for (std::size_t i = 0; i < sources.size(); ++i) order[x.index(targets[i])] = wrapped_axis(sources[i], x.rank());
+  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
   return transpose(x, order);
 }
 
@@ -30442,35 +33112,6 @@ Val unfold(auto& c) {
   return move_axis(gather(x, axis, places), axis + 1, -1);
 }
 
-/// A value for a size or stride, to learn in which order axes lie in memory. `seed` picks one of several.
-template <class = void>
-std::int64_t sample_value(const Expr& size, std::int64_t seed) {
-  SymbolValues values;
-  for_each_symbol(size, [&](const std::string& name) {
-    values[name] = 64 * (seed + static_cast<std::int64_t>(hash(name, 0) % 7));
-  });
-  return evaluate_size(size, values);
-}
-
-/// The axes from the largest stride to the smallest, if the elements then lie in memory with no gap and none twice.
-template <class = void>
-std::optional<Ints> dense_order(const Shape& sizes, const Shape& strides) {
-  const auto stride = [&](std::int64_t axis, std::int64_t seed) {
-    return sample_value(strides.at(static_cast<std::size_t>(axis)), seed);
-  };
-  Ints order = axes_between(0, std::ssize(sizes));
-  std::ranges::sort(order, {}, [&](std::int64_t axis) { return std::pair(-stride(axis, 1), axis); });
-  for (const std::int64_t seed : {1, 2}) {
-    std::int64_t expected = 1;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-      const std::int64_t size = sample_value(sizes[static_cast<std::size_t>(*axis)], seed);
-      if (size > 1 && stride(*axis, seed) != expected) return {};
-      expected = checked_multiply(expected, std::max<std::int64_t>(size, 1));
-    }
-  }
-  return order;
-}
-
 /// The memory of the first argument, and where the view of `as_strided` starts in it.
 struct Memory {
   Ints order;
@@ -30480,19 +33121,18 @@ struct Memory {
 
 Memory memory_of(auto& c) {
   const Value& base = c.operand(0).value();
-  Shape strides;
-  for (const SymInt& stride : base.meta->strides) strides.push_back(to_expr(stride));
-  const std::optional<Ints> order = dense_order(base.shape, strides);
+  const Shape strides = c.strides(0);
+  const std::optional<Ints> order = dense_order(base.shape, strides, c.graph().ranges());
   if (!order) unsupported({"a tensor with gaps or overlaps in its memory"});
   const Expr own_offset = to_expr(base.meta->storage_offset);
   const Expr offset = c.has("storage_offset") ? c.number("storage_offset") - own_offset : Expr(0);
   const Shape sizes = c.numbers("size");
   Expr last = offset;
-  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride").at(i);
-  if (product(sizes) != 0 &&
-      (sample_value(offset, 1) < 0 || sample_value(last, 1) >= sample_value(product(base.shape), 1))) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride")[i];
+  // `Gather` fails on a place past the end, but would count a negative one from there.
+  const bool starts_inside = own_offset == 0 || c.graph().is_at_least(offset, 0);
+  if (product(sizes) != 0 && (!starts_inside || c.graph().is_at_least(last, product(base.shape))))
     unsupported({"a view that reaches outside the tensor that it is taken from"});
-  }
   return {*order, transpose(c.input(), *order), offset};
 }
 
@@ -30501,18 +33141,15 @@ Val strided_places(auto& c, const Expr& offset) {
   const Shape sizes = c.numbers("size");
   auto places = scalar(c, offset, int64);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride").at(i);
+    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride")[i];
   }
   return places;
 }
 
 Val as_strided(auto& c) {
   const Memory memory = memory_of(c);
-  const std::optional<Ints> order = dense_order(c.shape(), c.numbers("stride"));
-  const auto is_whole = [&](std::int64_t seed) {
-    return sample_value(product(c.shape()), seed) == sample_value(product(memory.ordered.shape()), seed);
-  };
-  if (!order || !is_whole(1) || !is_whole(2))
+  const std::optional<Ints> order = dense_order(c.shape(), c.numbers("stride"), c.graph().ranges());
+  if (!order || memory.offset != 0 || !c.graph().is_same(product(c.shape()), product(memory.ordered.shape())))
     return gather(flattened(memory.ordered), 0, strided_places(c, memory.offset));
   Shape sizes;
   for (const std::int64_t axis : *order) sizes.push_back(c.size(axis));
@@ -30526,10 +33163,12 @@ Val as_strided_scatter(auto& c) {
   return transpose(reshape(written, memory.ordered.shape()), inverse_order(memory.order));
 }
 
+std::int64_t diagonal_offset(auto& c) { return c.integer(c.name() == "diag" ? "diagonal" : "offset", 0); }
+
 /// The places of a diagonal in the two axes, once those are moved last and joined.
 Val diagonal_places(auto& c, const Expr& length, const Expr& columns) {
-  const std::int64_t offset = c.integer(c.name() == "diag" ? "diagonal" : "offset", 0);
-  return iota(c, length) * (columns + 1) + (offset >= 0 ? Expr(offset) : columns * -offset);
+  const std::int64_t offset = diagonal_offset(c);
+  return iota(c, length) * (columns + 1) + (offset >= 0 ? Expr(offset) : -columns * offset);
 }
 
 /// The order that moves the two axes of a diagonal last.
@@ -30540,7 +33179,9 @@ Ints diagonal_order(auto& c, std::int64_t rank) {
 
 Val diagonal(auto& c) {
   const auto x = transpose(c.input(), diagonal_order(c, c.input().rank()));
-  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, c.size(-1), x.size(-1)));
+  const Expr offset = diagonal_offset(c);
+  const Expr exact = at_least(at_most(x.size(-2) + at_most(offset, 0), x.size(-1) - at_least(offset, 0)), 0);
+  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, corrected_size(c, c.size(-1), exact), x.size(-1)));
 }
 
 Val with_diagonal(auto& c, Val base, Val values) {
@@ -30568,14 +33209,15 @@ void add_views(Table<C>& table) {
       "dim_order_ops::_clone_dim_order prims::convert_element_type",
       [](C& c) { return c.input(); });
   table.add("conj _conj conj_physical _conj_physical", [](C& c) { return c.input(); });
-  table.add_linear("copy", [](C& c) { return expand(c.input("src"), c.shape()); });
+  table.add_linear("copy", [](C& c) { return expand(c.input("src"), shape_like_input(c)); });
   table.add_linear(
       "view reshape _unsafe_view _reshape_alias view_as reshape_as flatten.using_ints unflatten.int ravel atleast_1d "
       "atleast_2d atleast_3d executorch.exir.memory::view",
-      [](C& c) { return reshape(c.input(), c.shape()); });
+      [](C& c) { return reshape(c.input(), viewed_shape(c)); });
   table.add_linear("squeeze squeeze.dim squeeze.dims", squeeze_or_reshape<C>);
   table.add_linear("unsqueeze", [](C& c) { return unsqueeze(c.input(), {wrapped_axis(c.integer("dim"), c.rank())}); });
-  table.add_linear("expand expand_as broadcast_to", [](C& c) { return expand(c.input(), c.shape()); });
+  table.add_linear("expand broadcast_to", [](C& c) { return expand(c.input(), c.shape()); });
+  table.add_linear("expand_as", [](C& c) { return expand(c.input(), c.tensor("other").shape()); });
   table.add_linear("permute", [](C& c) {
     Ints order = c.integers("dims");
     for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.rank());
@@ -30614,7 +33256,7 @@ struct Window {
   Ints before{};
   Ints after{};
 
-  [[nodiscard]] std::int64_t rank() const { return std::ssize(kernel); }
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
   /// How many elements it spans along an axis.
   [[nodiscard]] std::int64_t reach(std::size_t i) const {
     return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
@@ -30630,7 +33272,7 @@ Attributes window_attributes(const Window& window) {
 }
 
 Window window_of(auto& c, const Ints& kernel, const Ints& default_stride) {
-  const std::int64_t rank = std::ssize(kernel);
+  const std::int64_t rank = kernel.count();
   Window window{kernel, c.per_axis("stride", rank, default_stride), c.per_axis("dilation", rank, {1})};
   const bool is_named = c.has("padding") && c.operand("padding").argument->is(as_string);
   window.before = window.after = is_named ? Ints(kernel.size(), 0) : c.per_axis("padding", rank, {0});
@@ -30644,7 +33286,7 @@ Window window_of(auto& c, const Ints& kernel, const Ints& default_stride) {
 template <class = void>
 Ints kernel_of(Val weight) {
   Ints kernel;
-  for (const Expr& size : sizes_between(weight.shape(), 2)) kernel.push_back(fixed(size));
+  for (const Expr& size : weight.shape().from(2)) kernel.push_back(fixed(size));
   return kernel;
 }
 
@@ -30652,7 +33294,7 @@ Ints kernel_of(Val weight) {
 template <class Lower>
 Val batched(Val x, std::int64_t spatial, const Shape& result, Lower lower) {
   if (x.rank() > spatial + 1) return lower(x).shaped(result);
-  return squeeze(lower(unsqueeze(x, {0})).shaped(chained<Expr>({1}, result)), {0});
+  return squeeze(lower(unsqueeze(x, {0})).shaped(chained(Shape(1, 1), result)), {0});
 }
 
 /// `extra` is PyTorch's `output_padding`. ONNX Runtime takes it only below the stride, so it first eats the padding.
@@ -30693,7 +33335,7 @@ Val shuffled(auto& c, std::int64_t first, const Shape& split, const Ints& order)
   const auto x = c.input();
   Ints whole = axes_between(0, first);
   for (const std::int64_t axis : order) whole.push_back(first + axis);
-  return reshape(transpose(reshape(x, chained(sizes_between(x.shape(), 0, first), split)), whole), c.shape());
+  return reshape(transpose(reshape(x, chained(x.shape().before(first), split)), whole), c.shape());
 }
 
 Val pixel_shuffle(auto& c) {
@@ -30714,7 +33356,7 @@ Val pixel_unshuffle(auto& c) {
 Val channel_shuffle(auto& c) {
   const auto x = c.input();
   const auto groups = c.number("groups");
-  return shuffled(c, 1, {groups, quotient(x.size(1), groups), product(sizes_between(x.shape(), 2))}, {1, 0, 2});
+  return shuffled(c, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2});
 }
 
 Val im2col(auto& c) {
@@ -30734,7 +33376,7 @@ Val col2im(auto& c) {
   const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
   const Attributes attributes{
       {"dilations", window.dilation}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  const auto image = size_vector(c, sizes_between(c.shape(), c.rank() - 2));
+  const auto image = size_vector(c, c.shape().from(c.rank() - 2));
   return batched(c.input(), 1, c.shape(),
                  [&](Val x) { return c.graph().op("Col2Im", {x, image, c.graph().ints(window.kernel)}, attributes); });
 }
@@ -30755,7 +33397,7 @@ void add_convolutions(Table<C>& table) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
 
 // ---- exportserde/onnx/ops/sorting.hpp
-// Lowerings of the operators that order, search or find the place of an extreme.
+// Lowerings of the operators that order elements, or find the place of an extreme.
 
 // ---- exportserde/onnx/ops/indexing.hpp
 // Lowerings of the operators that read elements by index or by mask.
@@ -30765,9 +33407,35 @@ void add_convolutions(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// The part of `x` that the arguments of `slice` pick.
-Val sliced(auto& c, Val x, std::int64_t axis, const Expr& length) {
-  return slice(x, axis, c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
+/// What the arguments of `slice` pick from an axis.
+struct Cut {
+  Expr first;
+  Expr length;
+};
+
+/// A bound of a slice as a place from 0 to `size`.
+template <class = void>
+Expr place_of_bound(Builder<>& graph, const Expr& bound, const Expr& size) {
+  if (bound == 0 || bound == to_the_end) return bound == 0 ? bound : size;
+  if (graph.is_at_least(bound, 0)) return at_most(bound, size);
+  Expr from_end = at_least(size + bound, 0);
+  if (graph.is_at_least(-1, bound)) return from_end;
+  return Expr::apply(ExprKind::where, {Expr::apply(ExprKind::less, {bound, 0}), from_end, at_most(bound, size)});
+}
+
+Cut cut_of(auto& c, const Expr& size, const Expr& recorded_length) {
+  const Expr first = place_of_bound(c, c.number("start", 0), size);
+  const Expr span = at_least(place_of_bound(c, c.number("end", to_the_end), size) - first, 0);
+  const Expr step = c.number("step");
+  return {first, corrected_size(c, recorded_length, step == 1 ? span : quotient(span - 1, step) + 1)};
+}
+
+/// A length of 1 stays as it is recorded. It is wrong only for an empty tensor, and broadcasting relies on it.
+Val sliced(auto& c) {
+  const auto x = c.input();
+  const Expr& recorded = c.size(c.axis());
+  const Expr length = recorded == 1 ? recorded : cut_of(c, x.size(c.axis()), recorded).length;
+  return slice(x, c.axis(), c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
 }
 
 Val narrowed(auto& c) {
@@ -30786,36 +33454,32 @@ Val with_slices(Val x, std::int64_t axis, Val indices, Val part) {
   return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part);
 }
 
-/// `x` with `part`, which has a fixed length, from `start` on.
+/// `x` with `part` from the place `first` on.
 template <class = void>
-Val with_run(Val x, std::int64_t axis, std::int64_t start, Val part) {
-  const Expr first = start < 0 ? x.size(axis) + start : Expr(start);
+Val with_run(Val x, std::int64_t axis, const Expr& first, Val part) {
   const Expr end = first + part.size(axis);
-  const Val after = slice(x, axis, end, to_the_end, x.size(axis) - end);
-  return concatenate(
-      {narrow(x, axis, 0, first), part, start + fixed(part.size(axis)) == 0 ? narrow(x, axis, 0, 0) : after}, axis);
+  const Expr rest = x.graph().is_same(end, x.size(axis)) ? Expr(0) : x.size(axis) - end;
+  const Val after = slice(x, axis, end, to_the_end, rest);
+  return concatenate({narrow(x, axis, 0, first), part, after}, axis).with_shape(x.shape());
 }
 
 Val slice_scatter(auto& c) {
   const auto x = c.input();
   const auto axis = c.axis();
-  const auto part = c.input("src");
-  const auto start = c.number("start", 0);
-  const Expr& length = part.size(axis);
-  if (length == 0) return x;
-  if (length == x.size(axis)) return expand(part, x.shape());
-  if (c.number("step") == 1 && length.integer() && start.integer() && c.graph().is_at_least(x.size(axis) + start, 0)) {
-    return with_run(x, axis, fixed(start), expand(part, shape_with(x, axis, {length})));
-  }
-  return with_slices(x, axis, sliced(c, iota(c, x.size(axis)), 0, length), part);
+  const Cut cut = cut_of(c, x.size(axis), Shape(c.operand("src").value().shape)[axis]);
+  if (cut.length == 0) return x;
+  const auto part = expand(c.input("src"), shape_with(x, axis, {cut.length}));
+  if (cut.length == x.size(axis)) return part;
+  if (c.number("step") == 1) return with_run(x, axis, simplify(cut.first), part);
+  return with_slices(x, axis, iota(c, cut.length) * c.number("step") + cut.first, part);
 }
 
 Val select_scatter(auto& c) {
   const auto x = c.input();
   const auto part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
   const auto index = c.number("index");
-  if (index.integer()) return with_run(x, c.axis(), fixed(index), part);
-  return with_slices(x, c.axis(), size_vector(c, {index}), part);
+  if (!index.integer()) return with_slices(x, c.axis(), size_vector(c, {index}), part);
+  return with_run(x, c.axis(), index.integer() < 0 ? x.size(c.axis()) + index : index, part);
 }
 
 Vals split_along(auto& c, std::int64_t axis) {
@@ -30883,8 +33547,8 @@ Val cartesian_product(auto& c) {
   Shape grid;
   for (const Val column : columns) grid.push_back(column.size(0));
   std::int64_t i = 0;
-  for (Val& column : columns) column = expand(along(column, i++, std::ssize(grid)), grid);
-  return reshape(stack(columns, std::ssize(grid)), c.shape());
+  for (Val& column : columns) column = expand(along(column, i++, grid.count()), grid);
+  return reshape(stack(columns, grid.count()), c.shape());
 }
 
 Val block_diagonal(auto& c) {
@@ -30903,26 +33567,27 @@ Val tile(auto& c) {
   Shape repeats = c.numbers(1);
   if (repeats.size() < x.shape().size()) repeats.insert(repeats.begin(), x.shape().size() - repeats.size(), 1);
   if (repeats == Shape(repeats.size(), 1)) return x;
-  return c.graph().op("Tile", {x, size_vector(c, repeats)});
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < repeats.size(); ++i) shape[i] = shape[i] * repeats[i];
+  return c.graph().op("Tile", {x, size_vector(c, repeats)}).shaped(shape);
 }
 
 template <class = void>
 Val rolled(Val x, std::int64_t axis, const Expr& shift) {
   const Expr size = x.size(axis);
   if (size == 0 || shift == 0) return x;
-  const Expr cut = combine(ExprKind::modulo, -shift, size);
+  const Expr cut = combine(ExprKind::modulo, -shift, at_least(size, 1));
   if (cut == 0) return x;
-  const Val result = concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis);
-  result->type.shape = x.shape();
-  return result;
+  return concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis)
+      .with_shape(x.shape());
 }
 
 Val roll(auto& c) {
   auto x = c.input();
   const Shape shifts = c.numbers("shifts");
   const Ints axes = c.integers("dims");
-  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts.at(0)), c.shape());
-  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts.at(i));
+  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts[0]), x.shape());
+  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts[i]);
   return x;
 }
 
@@ -30944,12 +33609,13 @@ Val difference(auto& c) {
   Vals parts{c.optional("prepend"), c.input(), c.optional("append")};
   std::erase(parts, Val());
   auto x = concatenate(parts, c.axis());
+  const Expr exact = at_least(x.size(c.axis()) - c.number("n"), 0);
   for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
     const Expr length = x.size(c.axis()) - 1;
     const auto later = slice(x, c.axis(), 1, to_the_end, length);
     x = apply(c.dtype() == boolean ? "Xor" : "Sub", {later, slice(x, c.axis(), 0, -1, length)});
   }
-  return x;
+  return x.with_shape(shape_with(x, c.axis(), {corrected_size(c, c.size(c.axis()), exact)}));
 }
 
 template <class C>
@@ -30957,7 +33623,7 @@ void add_slicing(Table<C>& table) {
   table.add_aliases(
       "concat=cat concatenate=cat row_stack=vstack unsafe_chunk=chunk unsafe_split=split "
       "unsafe_split_with_sizes=split_with_sizes");
-  table.add_linear("slice.Tensor", [](C& c) { return sliced(c, c.input(), c.axis(), c.size(c.axis())); });
+  table.add_linear("slice.Tensor", sliced<C>);
   table.add_linear("narrow narrow.Tensor", narrowed<C>);
   table.add_linear("select.int", [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
   table.add_linear("slice_scatter", slice_scatter<C>);
@@ -30973,7 +33639,8 @@ void add_slicing(Table<C>& table) {
   table.add("meshgrid meshgrid.indexing", meshgrid<C>);
   table.add("broadcast_tensors", [](C& c) {
     auto all = c.tensors(0);
-    for (Val& each : all) each = expand(each, c.shape());
+    const Shape shape = exact_broadcast_shape(all);
+    for (Val& each : all) each = expand(each, shape);
     return all;
   });
   table.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence", [](C& c) {
@@ -30999,7 +33666,7 @@ void add_slicing(Table<C>& table) {
   table.add("diff", difference<C>);
   table.add_linear("tril triu", [](C& c) {
     const Vals inputs{c.input(), scalar(c, c.number("diagonal"), int64)};
-    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}});
+    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}}, inputs[0]->type);
   });
 }
 
@@ -31020,11 +33687,11 @@ struct Subscript {
   Shape shape;  ///< To which the indices broadcast.
 
   /// Where the axes of `shape` stand in the result: in place if the indexed axes are neighbours, and else first.
-  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == std::ssize(axes) ? axes[0] : 0; }
+  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == axes.count() ? axes[0] : 0; }
 
   /// The order that moves the axes of `shape` from the front of a result of `rank` to their place.
   [[nodiscard]] Ints result_order(std::int64_t rank) const {
-    const std::int64_t count = std::ssize(shape);
+    const std::int64_t count = shape.count();
     return chained(chained(axes_between(count, count + place()), axes_between(0, count)),
                    axes_between(count + place(), rank));
   }
@@ -31035,7 +33702,7 @@ template <class = void>
 Val index_tuples(const Subscript& subscript) {
   Vals parts;
   for (const Val index : subscript.indices) parts.push_back(expand(cast(index, int64), subscript.shape));
-  return stack(parts, std::ssize(subscript.shape));
+  return stack(parts, subscript.shape.count());
 }
 
 Subscript subscript_of(auto& c) {
@@ -31050,7 +33717,7 @@ Subscript subscript_of(auto& c) {
     }
   }
   if (subscript.axes.empty()) unsupported({"a subscript with no index"});
-  subscript.shape = *broadcast_shape(subscript.indices);
+  subscript.shape = exact_broadcast_shape(subscript.indices);
   return subscript;
 }
 
@@ -31059,33 +33726,27 @@ Val index(auto& c) {
   const Subscript subscript = subscript_of(c);
   if (subscript.axes.size() == 1) return gather(x, subscript.axes[0], subscript.indices[0]);
   const auto rows = transpose(x, chained(subscript.axes, other_axes(subscript.axes, x.rank())));
-  const Shape shape = chained(subscript.shape, sizes_between(rows.shape(), std::ssize(subscript.axes)));
+  const Shape shape = chained(subscript.shape, rows.shape().from(subscript.axes.count()));
   const auto picked = c.graph().op("GatherND", {rows, index_tuples(subscript)}).shaped(shape);
   return transpose(picked, subscript.result_order(picked.rank()));
-}
-
-/// A scalar counts as a vector of one element.
-template <class = void>
-Val with_an_axis(Val x) {
-  return x.rank() == 0 ? reshape(x, {1}) : x;
 }
 
 Val gather_along(auto& c) {
   auto x = c.input();
   auto indices = c.tensor(c.name() == "gather" ? "index" : "indices");
 
-  if (!c.has("dim")) return reshape(gather(flattened(x), 0, indices), c.shape());
+  if (!c.has("dim")) return gather(flattened(x), 0, flattened(indices));
   if (c.name() == "take_along_dim") {
     Shape wide = c.shape();
-    wide.at(x.index(c.axis())) = x.size(c.axis());
+    wide[x.index(c.axis())] = x.size(c.axis());
     x = expand(x, wide);
     indices = expand(indices, c.shape());
   }
-  return reshape(gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)), c.shape());
+  return in_result_rank(c, gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)));
 }
 
 Val masked_select(auto& c) {
-  const Shape shape = *broadcast_shape({c.input(), c.tensor("mask")});
+  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
   const auto places = select(nonzero_coordinates(flattened(expand(c.tensor("mask"), shape))), 0, 0);
   return gather(flattened(expand(c.input(), shape)), 0, places);
 }
@@ -31102,19 +33763,21 @@ Val marks_up_to(Val marks, const Expr& count) {
 template <class = void>
 Val repeated_indices(Val counts) {
   const Val ends = running_sum(cast(counts, int64), 0);
-  const Expr total = Expr::symbol(concat({"#total", ends->id}));
+  const Expr total = counts.graph().new_size("total", concat({ends->id}));
   SizeLowering<>(counts.graph()).define({reduce("Sum", cast(counts, int64), {0}), {}, total});
   return marks_up_to(ends, total);
 }
 
 Val repeat_interleave(auto& c) {
-  const auto x = c.has("dim") ? c.input() : flattened(c.input());
+  const auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
   if (c.operand("repeats").is_tensor()) {
     return gather(x, axis, repeated_indices(expand(c.tensor("repeats"), {x.size(axis)})));
   }
   const auto spread = unsqueeze(x, {axis + 1});
-  return reshape(expand(spread, shape_with(spread, axis + 1, {c.number("repeats")})), c.shape());
+  const Expr repeats = c.number("repeats");
+  return reshape(expand(spread, shape_with(spread, axis + 1, {repeats})),
+                 shape_with(x, axis, {x.size(axis) * repeats}));
 }
 
 template <class C>
@@ -31122,7 +33785,7 @@ void add_indexing(Table<C>& table) {
   table.add_aliases("_unsafe_index=index argwhere=nonzero");
   table.add_linear("index.Tensor", index<C>);
   table.add_linear("index_select", [](C& c) {
-    return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.shape());
+    return in_result_rank(c, gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))));
   });
   table.add_linear("gather take_along_dim", gather_along<C>);
   table.add_linear("take", [](C& c) { return gather(flattened(c.input()), 0, c.tensor("index")); });
@@ -31145,60 +33808,75 @@ void add_indexing(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// The index of the first largest or smallest element.
+/// The index of the first NaN, or else of the first `Max` or `Min`, with the axis kept.
 template <class = void>
-Val arg_extreme(Val x, std::int64_t axis, bool is_largest, bool keeps_axis) {
-  const Attributes attributes{{"axis", x.index(axis)}, {"keepdims", keeps_axis}};
-  const Shape shape = shape_with(x, axis, keeps_axis ? Shape(1, 1) : Shape());
-  return x.graph().op(is_largest ? "ArgMax" : "ArgMin", {x}, attributes, {int64, shape});
+Val arg_extreme(std::string_view kind, Val x, std::int64_t axis) {
+  const Val best = first_extreme(kind, x, axis);
+  if (!is_real(x.dtype())) return best;
+  const Val first_nan = first_extreme("Max", cast(is_nan(x), ScalarType::BYTE), axis);
+  return where(gather_elements(is_nan(x), axis, first_nan), first_nan, best);
 }
 
-/// The `count` largest or smallest elements in order, and their indices. Equal ones keep their order.
+enum class Direction : std::uint8_t { rising, falling };
+
+/// The first `count` elements in order, and their indices. Equal ones keep their order, and none may be a NaN.
 template <class = void>
-Vals top(Val x, std::int64_t axis, const Expr& count, bool is_largest) {
-  const Shape shape = shape_with(x, axis, {count});
-  const Attributes attributes{{"axis", x.index(axis)}, {"largest", is_largest}};
-  return x.graph().ops("TopK", {x, size_vector(x.graph(), {count})}, attributes, {{x.dtype(), shape}, {int64, shape}});
+Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  Builder<>& graph = x.graph();
+  // ONNX Runtime 1.26 divides by the number of rows, which stops the process if that is 0, unless the count is too.
+  const Expr rows = product(x.shape().before(x.index(axis)));
+  const Expr taken = graph.may_be_zero(rows) ? count * at_most(rows, 1) : count;
+  const Shape shape = shape_with(x, axis, {taken});
+  const Attributes attributes{{"axis", x.index(axis)}, {"largest", direction == Direction::falling}};
+  Vals found = graph.ops("TopK", {x, size_vector(graph, {taken})}, attributes, {{x.dtype(), shape}, {int64, shape}});
+  for (Val& each : found) each = reshape(each, shape_with(x, axis, {count}));
+  return found;
 }
 
-Vals in_result_shape(auto& c, Vals values) {
-  for (Val& value : values) value = reshape(value, c.shape());
-  return values;
+/// `top` with NaN as the largest number, as in PyTorch. It ties with infinity.
+template <class = void>
+Vals top_with_nans(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  if (!is_real(x.dtype())) return top(x, axis, count, direction);
+  const Val indices = top(where(is_nan(x), infinity, x), axis, count, direction)[1];
+  return {gather_elements(x, axis, indices), indices};
+}
+
+/// Drops the axis of size 1 that a reduction has kept, unless the result has it.
+Val reduced_result(auto& c, Val value, std::int64_t axis) {
+  return in_result_rank(c, value.rank() > c.rank() ? squeeze(value, {axis}) : value);
 }
 
 Vals extreme_with_index(auto& c) {
   const auto x = with_an_axis(c.input());
-  const bool is_max = c.name() == "max";
-  const bool keeps = c.flag("keepdim");
-  return in_result_shape(
-      c, {reduce_extreme(is_max ? "Max" : "Min", x, {c.axis()}, keeps), arg_extreme(x, c.axis(), is_max, keeps)});
+  const std::string kind = capitalized(c.name());
+  const auto index = arg_extreme(kind, x, c.axis());
+  // The index is the shorter way to the value, but the folder knows only the other.
+  const auto direct = reduce_extreme(kind, x, {c.axis()}, true);
+  const auto value = c.needs(1) && !direct->data ? gather_elements(x, c.axis(), index) : direct;
+  return {reduced_result(c, value, c.axis()), reduced_result(c, index, c.axis())};
 }
 
 Vals sorted(auto& c) {
   const auto x = with_an_axis(c.tensor(0));
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-
-  return in_result_shape(c, top(x, axis, c.number("k", x.size(axis)), c.flag("descending") || c.flag("largest")));
+  const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
+  const Vals found = top_with_nans(x, axis, c.number("k", x.size(axis)), direction);
+  return {in_result_rank(c, found[0]), in_result_rank(c, found[1])};
 }
 
-/// `kthvalue`, and `median`, which takes the lower of two in the middle.
+/// `kthvalue`, and `median`, which takes the lower of two in the middle, or else the first NaN.
 Vals ranked(auto& c) {
-  const auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
+  auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  Vals found = top(x, axis, c.number("k", quotient(x.size(axis) + 1, 2)), false);
-  for (Val& each : found) each = select(each, axis, -1);
-  return in_result_shape(c, found);
-}
-
-/// Counts the boundaries below each value, which takes memory for every pair of the two.
-Val search_sorted(auto& c) {
-  const char* const name = c.name() == "bucketize" ? "boundaries" : "sorted_sequence";
-  const auto dtype = c.common_dtype(name, "self");
-  auto boundaries = c.tensor(name, dtype);
-  if (boundaries.rank() > 1) boundaries = unsqueeze(boundaries, {boundaries.rank() - 1});
-  const auto values = unsqueeze(c.tensor("self", dtype), {c.rank()});
-  const auto is_above = c.flag("right") || c.text("side") == "right" ? lt(values, boundaries) : le(values, boundaries);
-  return reduce("Sum", cast(~is_above, int64), {c.rank()});
+  const Expr count = c.number("k", quotient(x.size(axis) + 1, 2));
+  if (!c.has("dim") && c.graph().may_be_zero(x.size(0)))  // The median of no elements is NaN.
+    x = pad(x, {0}, {1 - at_most(x.size(0), 1)}, std::nan(""));
+  auto index = slice(top_with_nans(x, axis, at_least(count, 1), Direction::rising)[1], axis, -1, to_the_end, 1);
+  if (c.name() == "median" && is_real(x.dtype())) {
+    const auto largest = arg_extreme("Max", x, axis);
+    index = where(is_nan(gather_elements(x, axis, largest)), largest, index);
+  }
+  return {reduced_result(c, gather_elements(x, axis, index), axis), reduced_result(c, index, axis)};
 }
 
 Vals unique(auto& c) {
@@ -31215,6 +33893,7 @@ Vals unique(auto& c) {
 /// Of the flattened tensor.
 Vals unique_runs(auto& c) {
   if (c.has("dim") && c.input().rank() > 1) unsupported({"runs of whole slices"});
+  if (c.rank() > 1) unsupported({"PyTorch records a wrong shape unless the tensor is flattened first"});
   const auto x = flattened(c.input());
   const auto places = iota(c, x.size(0));
   const auto is_first = eq(places, 0) | ~eq(x, gather(x, 0, maximum(places - 1, 0)));
@@ -31230,19 +33909,13 @@ template <class C>
 void add_sorting(Table<C>& table) {
   table.add("argmax argmin", [](C& c) {
     const auto x = c.has("dim") ? with_an_axis(c.tensor(0)) : flattened(c.tensor(0));
-    return reshape(arg_extreme(x, c.has("dim") ? c.axis() : 0, c.name() == "argmax", c.flag("keepdim")), c.shape());
+    const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+    return reduced_result(c, arg_extreme(c.name() == "argmax" ? "Max" : "Min", x, axis), axis);
   });
   table.add("max.dim min.dim", extreme_with_index<C>);
   table.add("sort sort.stable msort topk", sorted<C>);
   table.add("argsort argsort.stable", [](C& c) { return sorted(c)[1]; });
   table.add("kthvalue median median.dim", ranked<C>);
-  table.add("bucketize.Tensor bucketize.Scalar searchsorted.Tensor searchsorted.Scalar", search_sorted<C>);
-  table.add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", [](C& c) {
-    const auto dtype = c.common_dtype(0, 1);
-    const auto matches = eq(unsqueeze(c.tensor(0, dtype), {c.rank()}), flattened(c.tensor(1, dtype)));
-    const auto found = any_or_all(matches, {c.rank()}, false, false);
-    return c.flag("invert") ? ~found : found;
-  });
   table.add("_unique _unique2 unique_dim", unique<C>);
   table.add("unique_consecutive", unique_runs<C>);
 }
@@ -31252,7 +33925,7 @@ void add_sorting(Table<C>& table) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The 2 of `max_pool2d_with_indices`.
-inline std::int64_t spatial_rank(std::string_view name) { return name.at(name.find_first_of("123")) - '0'; }
+inline std::int64_t spatial_rank(std::string_view name) { return name[name.find_first_of("123")] - '0'; }
 
 /// Runtimes disagree on `ceil_mode`, so it becomes padding at the end: enough for one more window, unless that
 /// would start in the padding.
@@ -31276,8 +33949,38 @@ Val prepadded(Val x, Window& window, const Ints& before, const Ints& after, cons
   return padded;
 }
 
+/// The largest value of each window, and its place in the plane. For each of the last axes, `rows` has a matrix with
+/// the places of one window in each row.
+Vals best_in_windows(auto& c, const Vals& rows) {
+  const auto x = c.input();
+  const std::int64_t first = x.rank() - rows.count();
+  auto places = full(c, {1, 1}, 0, int64);
+  for (std::int64_t axis = first; const Val own : rows) {
+    const auto both = unsqueeze(places * x.size(axis++), {1, 3}) + unsqueeze(own, {1});
+    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
+  }
+  const auto windows = gather(flattened(x, first), first, places);
+  const auto best = gather_elements(expand(places, windows.shape()), -1, arg_extreme("Max", windows, -1));
+  return {reshape(reduce_extreme("Max", windows, {first + 1}, false), c.shape()), reshape(best, c.shape())};
+}
+
+/// `MaxPool` takes no int64, and a double would lose digits. A place in the padding repeats the window's first own one.
+Vals max_pool_of_int64(auto& c, const Window& window) {
+  Vals rows;
+  for (std::int64_t i = 0; i < window.rank(); ++i) {
+    const std::int64_t axis = i - window.rank();
+    const Expr dilation = window.dilation[i];
+    const Val places = window_indices(c, c.size(axis), window.kernel[i], window.stride[i], dilation) - window.before[i];
+    const Val starts = narrow(places, 1, 0, 1);
+    const Val first = where(lt(starts, 0), apply("Mod", {starts, dilation}), starts);
+    rows.push_back(where(le(0, places) & lt(places, c.input().size(axis)), places, first));
+  }
+  return best_in_windows(c, rows);
+}
+
 Vals max_pool(auto& c) {
   Window window = pooling_window(c);
+  if (c.dtype() == int64) return max_pool_of_int64(c, window);
   const auto image = c.input();
   const bool has_batch = image.rank() > window.rank() + 1;
   auto x = has_batch ? image : unsqueeze(image, {0});
@@ -31285,8 +33988,8 @@ Vals max_pool(auto& c) {
   const bool is_too_wide = !std::ranges::equal(window.after, window.kernel, std::less());
   const Ints margins = is_too_wide ? window.before : Ints(window.kernel.size(), 0);
   if (is_too_wide) x = prepadded(x, window, margins, Ints(window.after), extreme(x.dtype(), false));
-  const Shape shape = has_batch ? c.shape() : chained<Expr>({1}, c.shape());
-  std::vector<Type> types{{x.dtype(), shape}};
+  const Shape shape = has_batch ? c.shape() : chained(Shape(1, 1), c.shape());
+  Types types{{x.dtype(), shape}};
   if (c.needs(1)) types.push_back({int64, shape});
   Vals results = c.graph().ops("MaxPool", {x}, window_attributes(window), types);
   if (c.needs(1)) {
@@ -31294,8 +33997,8 @@ Vals max_pool(auto& c) {
     Val rest = results[1];
     results[1] = scalar(c, 0);
     for (std::int64_t axis = -1; axis >= -window.rank(); --axis) {
-      const Val place = apply("Mod", {rest, x.size(axis)}) - *(margins.end() + axis);
-      results[1] = results[1] + place * product(sizes_between(image.shape(), image.rank() + axis + 1));
+      const Val place = apply("Mod", {rest, x.size(axis)}) - margins[margins.count() + axis];
+      results[1] = results[1] + place * product(image.shape().from(image.rank() + axis + 1));
       rest = rest / x.size(axis);
     }
   }
@@ -31319,44 +34022,44 @@ Val averaged(auto& c, Val x) {
   return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));
 }
 
-/// Window `i` of `count` covers the places from `starts[i]` on, below `ends[i]`. Both are columns.
-struct Spans {
-  Val starts;
-  Val ends;
+/// Windows along one axis, each as a row of places. One that is shorter than the row repeats its nearest place.
+struct Windows {
+  Val places;
+  Val is_own;   ///< False for a repeated place.
+  Val lengths;  ///< A column.
 };
 
 template <class = void>
-Spans adaptive_spans(Builder<>& graph, const Expr& size, const Expr& count) {
+Windows adaptive_windows(Builder<>& graph, const Expr& size, const Expr& count) {
   const Val i = unsqueeze(iota(graph, count), {1});
-  return {i * size / count, (i * size + (size + count - 1)) / count};
+  const Val starts = i * size / count;
+  const Val ends = (i * size + (size + count - 1)) / count;
+  const Val places = starts + iota(graph, count == 1 ? size : quotient(size + count - 1, at_least(count, 1)) + 1);
+  return {where(lt(places, ends), places, ends - 1), lt(places, ends), ends - starts};
 }
 
-/// A row for each span, with 1 at the places of `size` that it covers.
+/// A matrix as a value that broadcasts along `axis` and the next of a tensor of `rank`.
 template <class = void>
-Val coverage(const Spans& spans, const Expr& size, ScalarType dtype) {
-  const Val places = iota(spans.starts.graph(), size);
-  return cast(le(spans.starts, places) & lt(places, spans.ends), dtype);
+Val along_two(Val matrix, std::int64_t axis, std::int64_t rank) {
+  return unsqueeze(matrix, axes_between(2, rank - axis));
 }
 
+/// A product with a matrix of weights would be shorter, but would spread a NaN or an infinity to every window.
 template <class = void>
-Val averaging_matrix(Builder<>& graph, const Expr& size, const Expr& count, ScalarType dtype) {
-  const Spans spans = adaptive_spans(graph, size, count);
-  return coverage(spans, size, dtype) / cast(spans.ends - spans.starts, dtype);
-}
-
-/// Multiplies one axis by a matrix that has a row for each of its items.
-template <class = void>
-Val mix_axis(Val x, std::int64_t axis, Val matrix) {
-  return move_axis(matmul(move_axis(x, axis, -1), matrix), -1, axis);
+Val window_means(Val x, std::int64_t axis, const Windows& windows) {
+  const Val items = gather(x, axis, windows.places);
+  const Val sums = reduce("Sum", where(along_two(windows.is_own, axis, items.rank()), items, 0), {axis + 1});
+  return sums / along(cast(squeeze(windows.lengths, {1}), x.dtype()), axis, x.rank());
 }
 
 Val adaptive_average(auto& c) {
   auto x = c.input();
   const std::int64_t first = x.rank() - spatial_rank(c.name());
-  const Shape wanted = sizes_between(c.shape(), first);
+  const Shape wanted = c.shape().from(first);
   if (wanted == Shape(wanted.size(), 1)) {
-    return first == 2 && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
-                                              : reduce("Mean", x, axes_between(first, x.rank()), true);
+    const bool has_channels = first == 2 && !c.graph().may_be_zero(x.size(1));
+    return has_channels && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
+                                                : mean_over(x, axes_between(first, x.rank()), true);
   }
   Ints kernel;
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
@@ -31366,35 +34069,23 @@ Val adaptive_average(auto& c) {
   }
   if (kernel == Ints(wanted.size(), 1)) return x;
   if (kernel.size() == wanted.size()) {
-    return batched(x, std::ssize(kernel), c.shape(), [&](Val batch) {
+    return batched(x, kernel.count(), c.shape(), [&](Val batch) {
       return c.graph().op("AveragePool", {batch}, {{"kernel_shape", kernel}, {"strides", kernel}});
     });
   }
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
     const Expr& count = c.size(axis);
     if (count != x.size(axis))
-      x = mix_axis(x, axis, swap_axes(averaging_matrix(c, x.size(axis), count, x.dtype()), 0, 1));
+      x = window_means(cast(x, precise_dtype(x.dtype())), axis, adaptive_windows(c, x.size(axis), count));
   }
   return x;
 }
 
-/// Lists the places in each window, where a short window repeats its last, and takes the best of those.
 Vals adaptive_max(auto& c) {
-  const auto x = c.input();
-  const std::int64_t first = x.rank() - spatial_rank(c.name());
-  auto places = full(c, {1, 1}, 0, int64);
-  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Expr& count = c.size(axis);
-    const Expr longest = count == 1 ? x.size(axis) : quotient(x.size(axis) + count - 1, count) + 1;
-    const Spans spans = adaptive_spans(c, x.size(axis), count);
-    const auto own = minimum(spans.starts + iota(c, longest), spans.ends - 1);
-    const auto both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
-    places = reshape(both, {places.size(0) * count, places.size(1) * longest});
-  }
-  const auto windows = gather(flattened(x, first), first, places);
-  const auto best = arg_extreme(windows, -1, true, true);
-  return in_result_shape(
-      c, {reduce("Max", windows, {first + 1}), gather_elements(expand(places, windows.shape()), -1, best)});
+  Vals places;
+  for (std::int64_t axis = c.rank() - spatial_rank(c.name()); axis < c.rank(); ++axis)
+    places.push_back(adaptive_windows(c, c.input().size(axis), c.size(axis)).places);
+  return best_in_windows(c, places);
 }
 
 /// Writes or adds each value at its index within a plane.
@@ -31430,13 +34121,13 @@ Val convolution_input_gradient(Val gradient, Val weight, const Window& window, s
                                const Shape& shape) {
   Window bare = window;
   bare.before = bare.after = Ints(window.kernel.size(), 0);
-  Shape covered = sizes_between(shape, 0, 2);
+  Shape covered = shape.before(2);
   Shape before;
   Shape after;
   for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    covered.push_back((gradient.shape().at(i + 2) - 1) * window.stride[i] + window.reach(i));
+    covered.push_back((gradient.shape()[i + 2] - 1) * window.stride[i] + window.reach(i));
     before.emplace_back(0);
-    after.push_back(combine(ExprKind::max, shape.at(i + 2) + window.before[i] - covered.back(), 0));
+    after.push_back(at_least(shape[i + 2] + window.before[i] - covered.back(), 0));
   }
   Val x = pad(transposed_convolution(gradient, weight, {}, bare, groups, bare.before).shaped(covered), before, after);
   for (std::size_t i = 0; i < window.kernel.size(); ++i)
@@ -31448,8 +34139,8 @@ Val convolution_input_gradient(Val gradient, Val weight, const Window& window, s
 template <class = void>
 Val convolution_weight_gradient(Val image, Val gradient, const Window& window, std::int64_t groups,
                                 const Shape& shape) {
-  const Shape spatial = sizes_between(image.shape(), 2);
-  const Val grouped = reshape(image, chained({image.size(0), groups, shape.at(1)}, spatial));
+  const Shape spatial = image.shape().from(2);
+  const Val grouped = reshape(image, chained({image.size(0), groups, shape[1]}, spatial));
   const Val rows = reshape(swap_axes(grouped, 0, 2), chained({shape[1], image.size(0) * groups}, spatial));
   const Attributes attributes{{"dilations", window.stride},
                               {"group", groups},
@@ -31457,7 +34148,7 @@ Val convolution_weight_gradient(Val image, Val gradient, const Window& window, s
                               {"strides", window.dilation}};
   Shape reached{shape[1], shape[0]};
   for (std::size_t i = 0; i < spatial.size(); ++i) {
-    const Expr span = (gradient.shape().at(i + 2) - 1) * window.stride[i] + 1;
+    const Expr span = (gradient.shape()[i + 2] - 1) * window.stride[i] + 1;
     reached.push_back(quotient(spatial[i] + window.before[i] + window.after[i] - span, window.dilation[i]) + 1);
   }
   Val x = image.graph().op("Conv", {rows, swap_axes(gradient, 0, 1)}, attributes).shaped(reached);
@@ -31476,37 +34167,47 @@ Vals convolution_backward(auto& c) {
     return {convolution_input_gradient(gradient, weight, window, groups, x.shape()),
             convolution_weight_gradient(x, gradient, window, groups, weight.shape()), for_bias};
   }
-  Shape reached = sizes_between(x.shape(), 0, 2);
+  Shape reached = x.shape().before(2);
   for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    reached.push_back(quotient(gradient.shape().at(i + 2) + 2 * window.before[i] - window.reach(i), window.stride[i]) +
-                      1);
+    reached.push_back(quotient(gradient.shape()[i + 2] + 2 * window.before[i] - window.reach(i), window.stride[i]) + 1);
   }
   Val for_input = plain_convolution(gradient, weight, {}, window, groups).shaped(reached);
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) for_input = narrow(for_input, axis, 0, x.size(axis));
   return {for_input, convolution_weight_gradient(gradient, x, window, groups, weight.shape()), for_bias};
 }
 
+/// Shares out each item of `x` along an axis among the places of its window, in an axis of `size`.
+template <class = void>
+Val spread_over_windows(Val x, std::int64_t axis, const Windows& windows, const Expr& size) {
+  const auto aligned = [&](Val matrix) { return along_two(matrix, axis, x.rank() + 1); };
+  const Val shares = where(aligned(windows.is_own), unsqueeze(x, {axis + 1}) / aligned(windows.lengths), 0);
+  const Shape shape = shape_with(x, axis, {product(windows.places.shape())});
+  const Val places = expand(along(flattened(windows.places), axis, x.rank()), shape);
+  const Val zeros = full(x.graph(), shape_with(x, axis, {size}), 0, x.dtype());
+  return scatter_elements(zeros, axis, places, reshape(shares, shape), "add");
+}
+
 Val average_pool_backward(auto& c) {
   const Window window = pooling_window(c);
   auto x = c.input("grad_output");
-  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    const std::int64_t axis = x.rank() - window.rank() + static_cast<std::int64_t>(i);
+  for (std::int64_t i = 0; i < window.rank(); ++i) {
+    const std::int64_t axis = x.rank() - window.rank() + i;
     const Expr& size = c.size(axis);
     const auto starts = unsqueeze(iota(c, x.size(axis)), {1}) * window.stride[i] - window.before[i];
-    const Spans spans{starts, starts + window.kernel[i]};
+    const auto places = starts + iota(c, window.kernel[i]);
     const std::int64_t counted = c.flag("count_include_pad") ? window.before[i] : 0;
-    const auto lengths = minimum(spans.ends, size + counted) - maximum(spans.starts, -counted);
-    const auto matrix = coverage(spans, size, x.dtype());
-    x = mix_axis(x, axis, c.has("divisor_override") ? matrix : matrix / cast(lengths, x.dtype()));
+    const auto lengths = minimum(starts + window.kernel[i], size + counted) - maximum(starts, -counted);
+    const auto inside = clip(places, 0, size - 1);
+    const Windows windows{inside, eq(inside, places), c.has("divisor_override") ? full(c, {1, 1}, 1, int64) : lengths};
+    x = spread_over_windows(x, axis, windows, size);
   }
   return x / c.real("divisor_override", 1);
 }
 
 Val adaptive_average_backward(auto& c) {
   auto x = c.input("grad_output");
-  for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis) {
-    x = mix_axis(x, axis, averaging_matrix(c, c.size(axis), x.size(axis), x.dtype()));
-  }
+  for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis)
+    x = spread_over_windows(x, axis, adaptive_windows(c, c.size(axis), x.size(axis)), c.size(axis));
   return x;
 }
 
@@ -31530,9 +34231,9 @@ Val normalization_gradient(Val gradient, Val normal, Val inverse_deviation, cons
 
 Vals layer_norm_backward(auto& c) {
   const auto gradient = c.tensor("grad_out");
-  const std::int64_t first = gradient.rank() - std::ssize(c.numbers("normalized_shape"));
+  const std::int64_t first = gradient.rank() - c.numbers("normalized_shape").count();
   const Ints axes = axes_between(first, gradient.rank());
-  const Shape kept = chained(sizes_between(gradient.shape(), 0, first), Shape(axes.size(), 1));
+  const Shape kept = chained(gradient.shape().before(first), Shape(axes.size(), 1));
   const auto scale = reshape(c.tensor("rstd"), kept);
   const auto normal = (c.tensor("input") - reshape(c.tensor("mean"), kept)) * scale;
   return {normalization_gradient(c.has("weight") ? gradient * c.tensor("weight") : gradient, normal, scale, axes),
@@ -31579,8 +34280,8 @@ Vals operands_from(auto& c, int first) {
   return all;
 }
 
-std::vector<Type> result_types(auto& c) {
-  std::vector<Type> types;
+Types result_types(auto& c) {
+  Types types;
   for (const Value* result : c.call().results)
     types.push_back(result != nullptr ? type_for(*result) : Type{int64, Shape()});
   return types;
@@ -31588,7 +34289,7 @@ std::vector<Type> result_types(auto& c) {
 
 /// The outputs of a body in the dtypes that the node has for them. A `None` among them gets a stand-in.
 template <class = void>
-Vals conformed(Builder<>& graph, Vals outputs, const std::vector<Type>& types) {
+Vals conformed(Builder<>& graph, Vals outputs, const Types& types) {
   if (outputs.size() != types.size())
     fail(ErrorCode::malformed, {"a subgraph has ", outputs.size(), " outputs, not ", types.size()});
   for (std::size_t i = 0; i < outputs.size(); ++i)
@@ -31603,7 +34304,7 @@ Val condition_of(Val value) {
 
 Vals cond(auto& c) {
   const Vals operands = operands_from(c, 3);
-  const std::vector<Type> types = result_types(c);
+  const Types types = result_types(c);
   const auto branch = [&](int position) {
     return c.graph().body({}, [&](const Vals&) { return conformed(c, c.run(position, operands), types); });
   };
@@ -31611,28 +34312,20 @@ Vals cond(auto& c) {
                             {{"then_branch", branch(1)}, {"else_branch", branch(2)}});
 }
 
-/// ONNX tests at the end of the body, so the condition is lowered twice: there, and before the loop.
 Vals while_loop(auto& c) {
-  const std::vector<Type> types = result_types(c);
-  const Vals carried = conformed(c, c.tensors(2), types);
+  const Types types = result_types(c);
   const Vals shared = operands_from(c, 3);
-  const auto goes_on = [&](const Vals& state) { return condition_of(c.run(0, chained(state, shared)).at(0)); };
-  std::vector<Type> state_types{{int64, Shape()}, {boolean, Shape()}};
-  for (const Val each : carried) state_types.push_back(each->type);
-  const Val first = goes_on(carried);
-  Scope* const body = c.graph().body(state_types, [&](const Vals& inputs) {
-    const Vals next = conformed(c, c.run(1, chained({inputs.begin() + 2, inputs.end()}, shared)), types);
-    return chained({goes_on(next)}, next);
-  });
-  return c.graph().verbatim("Loop", chained({Val(), first}, carried), {}, types, {{"body", body}});
+  return loop(
+      conformed(c, c.tensors(2), types),
+      [&](const Vals& state) { return condition_of(c.run(0, chained(state, shared))[0]); },
+      [&](const Vals& state) { return conformed(c, c.run(1, chained(state, shared)), types); });
 }
 
 /// Runs the subgraph on the state and on each row of `sequences`, and stacks what it gives beside the next state.
 Vals scan_rows(auto& c, const Vals& state, const Vals& sequences, const Vals& shared) {
-  const std::vector<Type> types = result_types(c);
-  std::vector<Type> input_types;
-  for (const Val each : state) input_types.push_back(each->type);
-  for (const Val each : sequences) input_types.push_back({each.dtype(), sizes_between(each.shape(), 1)});
+  const Types types = result_types(c);
+  Types input_types = types_of(state);
+  for (const Val each : sequences) input_types.push_back({each.dtype(), each.shape().from(1)});
   Scope* const body = c.graph().body(
       input_types, [&](const Vals& inputs) { return conformed(c, c.run(0, chained(inputs, shared)), types); });
   return c.graph().verbatim("Scan", chained(state, sequences), {{"num_scan_inputs", sequences.size()}}, types,
@@ -31666,12 +34359,16 @@ void add_control_flow(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// `count` evenly spaced doubles, with both ends.
+/// `count` evenly spaced doubles. As in PyTorch, each half counts from its own end, so that both ends are exact.
 template <class = void>
 Val evenly_spaced(Builder<>& graph, const Term& first, const Term& last, const Expr& count) {
   const Val start = value_of(graph, first, float64);
-  const Val step = (value_of(graph, last, float64) - start) / combine(ExprKind::max, count - 1, 1);
-  return start + cast(iota(graph, count), float64) * step;
+  const Val end = value_of(graph, last, float64);
+  if (count == 1) return unsqueeze(start, {0});
+  const Val step = (end - start) / at_least(count - 1, 1);
+  const Val places = iota(graph, count);
+  return where(lt(places, at_least(quotient(count, 2), 1)), start + cast(places, float64) * step,
+               end - cast((count - 1) - places, float64) * step);
 }
 
 /// The result's own length counts, so that no rounding in a runtime's `Range` can add an item.
@@ -31684,20 +34381,31 @@ Val arange(auto& c) {
   if (SizeLowering<>(c).is_computable(length) && dtype == float64) return cast(iota(c, length), dtype) * step + start;
   const auto end = c.number("end");
   if (is_real(given(end)) && dtype == int64) return iota(c, length) * step + start;
-  return c.graph()
-      .op("Range", {scalar(c, start, dtype), scalar(c, end, dtype), scalar(c, step, dtype)})
-      .shaped(c.shape());
+  const auto range = [&](const Expr& first, const Expr& last, const Expr& by) {
+    return c.graph()
+        .op("Range", {scalar(c, first, dtype), scalar(c, last, dtype), scalar(c, by, dtype)})
+        .shaped(c.shape());
+  };
+  if (dtype == float64 || (c.graph().is_at_least(start, 0) && c.graph().is_at_least(step, 0)))
+    return range(start, end, step);
+  // ONNX Runtime 1.26 turns a `Gather` at a `Range` into a `Slice`, to which a negative bound means something else.
+  return start - range(0, start - end, -step);
 }
 
 Val window(auto& c) {
   const Expr& length = c.size(0);
-  if (length == 1) return full(c, c.shape(), 1, c.dtype());
   const bool is_periodic = !c.has("periodic") || c.flag("periodic");
   const auto angle = cast(iota(c, length), float64) * (2 * std::numbers::pi) / (is_periodic ? length : length - 1);
   const auto cosine = [&](int times) { return apply("Cos", {angle * times}); };
-  if (c.name() == "hann_window") return 0.5 - 0.5 * cosine(1);
-  if (c.name() == "hamming_window") return c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
-  return 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
+  Val values = 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
+  if (c.name() == "hann_window") values = 0.5 - 0.5 * cosine(1);
+  if (c.name() == "hamming_window") values = c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
+  return where(eq(scalar(c, length, int64), 1), 1, values);
+}
+
+/// That of the first argument, unless the call has one for the size.
+Shape filled_shape(auto& c) {
+  return c.name().ends_with("_like") || c.name() == "fill" || c.name() == "zero" ? shape_like_input(c) : c.shape();
 }
 
 template <class C>
@@ -31705,10 +34413,10 @@ void add_creation(Table<C>& table) {
   table.add_linear(
       "zeros zeros_like new_zeros zero empty.memory_format empty_like empty_strided empty_permuted new_empty "
       "new_empty_strided _efficientzerotensor memory::alloc",
-      [](C& c) { return full(c, c.shape(), 0, c.dtype()); });
-  table.add("ones ones_like new_ones", [](C& c) { return full(c, c.shape(), 1, c.dtype()); });
-  table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), c.shape()); });
-  table.add_linear("fill.Scalar fill.Tensor", [](C& c) { return expand(c.input("value"), c.shape()); });
+      [](C& c) { return full(c, filled_shape(c), 0, c.dtype()); });
+  table.add("ones ones_like new_ones", [](C& c) { return full(c, filled_shape(c), 1, c.dtype()); });
+  table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), filled_shape(c)); });
+  table.add_linear("fill.Scalar fill.Tensor", [](C& c) { return expand(c.input("value"), filled_shape(c)); });
   table.add_linear("scalar_tensor", [](C& c) { return c.input(); });
   table.add("arange arange.start arange.start_step", arange<C>);
   table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor",
@@ -31789,8 +34497,8 @@ Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& aft
   if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
   if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
   if (mode == "wrap") {  // It wraps what cropping leaves.
-    const Expr first = combine(ExprKind::max, -before, 0);
-    return gather(x, axis, apply("Mod", {places - first, size - first - combine(ExprKind::max, -after, 0)}) + first);
+    const Expr first = at_least(-before, 0);
+    return gather(x, axis, apply("Mod", {places - first, size - first - at_least(-after, 0)}) + first);
   }
   Shape one(static_cast<std::size_t>(x.rank() - axis), 0);
   one[0] = 1;
@@ -31810,7 +34518,7 @@ Val padded(auto& c, std::string_view mode) {
   }
   const bool crops = std::ranges::any_of(amounts, [](const Expr& amount) { return amount.integer().value_or(0) < 0; });
   if (!crops && mode != "wrap") return pad(x, before, after, fill, mode);
-  std::int64_t axis = x.rank() - std::ssize(before);
+  std::int64_t axis = x.rank() - before.count();
   for (std::size_t i = 0; i < before.size(); ++i, ++axis) {
     if (before[i] != 0 || after[i] != 0)
       x = pad_by_indices(x, wrapped_axis(axis, x.rank()), before[i], after[i], fill, mode);
@@ -31835,59 +34543,143 @@ void add_padding(Table<C>& table) {
 // ---- exportserde/onnx/ops/random.hpp
 // Lowerings of the operators that draw random numbers. They have PyTorch's distribution, not its values.
 
+// ---- exportserde/onnx/ops/searching.hpp
+// Lowerings of the operators that look values up in a sequence. None of them makes a tensor of all pairs.
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
-/// In float32, or in float64 where the result has that.
-Val noise(auto& c, std::string_view distribution, const Shape& shape) {
-  const auto like = full(c, shape, 0, c.dtype() == float64 ? float64 : float32);
-  return c.graph().op(concat({"Random", distribution, "Like"}), {like}).shaped(shape);
+/// On which side of its equals a value is put.
+enum class Side : std::uint8_t { left, right };
+
+/// The place of each value in the last axis of `sequence`, which is one vector for all, or has a row for each row of
+/// them. It halves the range just as PyTorch does, and so agrees on NaN too.
+template <class = void>
+Val binary_search(Val sequence, Val values, Side side) {
+  Builder<>& graph = sequence.graph();
+  const Expr count = sequence.size(-1);
+  const Val padded = pad(sequence, {0}, {1});  // A search that has ended looks at its result, which may be `count`.
+  // The state is the lowest place that is left, the highest, and the most that those two can differ by.
+  const auto halved = [&](const Vals& state) {
+    const Val middle = (state[0] + state[1]) / 2;
+    const Val there = padded.rank() == 1 ? gather(padded, 0, middle) : gather_elements(padded, -1, middle);
+    const Val is_after = lt(state[0], state[1]) & ~(side == Side::right ? lt(values, there) : le(values, there));
+    return Vals{where(is_after, middle + 1, state[0]), where(is_after, state[1], middle), state[2] / 2};
+  };
+  Vals state{full(graph, values.shape(), 0, int64), full(graph, values.shape(), count, int64),
+             scalar(graph, count, int64)};
+  if (!count.integer()) return loop(state, [](const Vals& now) { return lt(0, now[2]); }, halved)[0];
+  for (std::int64_t left = *count.integer(); left > 0; left /= 2) state = halved(state);
+  return state[0];
 }
 
+Val search_sorted(auto& c) {
+  const char* const name = c.name() == "bucketize" ? "boundaries" : "sorted_sequence";
+  const auto dtype = c.common_dtype(name, "self");
+  auto sequence = c.tensor(name, dtype);
+  if (c.has("sorter")) sequence = gather_elements(sequence, -1, c.tensor("sorter"));
+  const Side side = c.flag("right") || c.text("side") == "right" ? Side::right : Side::left;
+  return binary_search(sequence, c.tensor("self", dtype), side);
+}
+
+/// A few candidates are each compared with all the values, and more are sorted and searched.
+template <class = void>
+Val is_in(Val values, Val candidates) {
+  constexpr std::int64_t most_compared = 8;
+  if (candidates.size(0).integer().value_or(most_compared + 1) <= most_compared) {
+    Val found = full(values.graph(), values.shape(), 0, boolean);
+    for (std::int64_t i = 0; i < fixed(candidates.size(0)); ++i) {
+      const Val matches = eq(values, select(candidates, 0, i));
+      found = i == 0 ? matches : found | matches;
+    }
+    return found;
+  }
+  if (is_real(candidates.dtype()))
+    candidates = gather(candidates, 0, select(nonzero_coordinates(~is_nan(candidates)), 0, 0));
+  const Val sequence = top(candidates, 0, candidates.size(0), Direction::rising)[0];
+  const Val places = binary_search(sequence, values, Side::left);
+  return lt(places, sequence.size(0)) & eq(gather(pad(sequence, {0}, {1}), 0, places), values);
+}
+
+template <class C>
+void add_searching(Table<C>& table) {
+  table.add("bucketize.Tensor bucketize.Scalar searchsorted.Tensor searchsorted.Scalar", search_sorted<C>);
+  table.add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", [](C& c) {
+    const auto dtype = c.common_dtype(0, 1);
+    const auto found = is_in(c.tensor(0, dtype), flattened(c.tensor(1, dtype)));
+    return c.flag("invert") ? ~found : found;
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// In float32, or in float64 where `dtype` is that.
+template <class = void>
+Val noise(Builder<>& graph, std::string_view distribution, const Shape& shape, ScalarType dtype) {
+  const Val like = full(graph, shape, 0, dtype == float64 ? float64 : float32);
+  return graph.op(concat({"Random", distribution, "Like"}), {like}).shaped(shape);
+}
+
+/// With the shape of the result.
+Val noise(auto& c, std::string_view distribution) {
+  return noise(c.graph(), distribution, c.name().ends_with("_like") ? shape_like_input(c) : c.shape(), c.dtype());
+}
+
+/// A float32 draw has 24 random bits, so three of them make up the 63 of an integer.
 Val random_integers(auto& c) {
+  constexpr std::int64_t piece = 1 << 21;
+  const auto draws = noise(c.graph(), "Uniform", chained(shape_like_input(c), {3}), float32);
+  const auto pieces = apply("BitwiseAnd", {cast(draws * piece, int64), piece - 1});
+  const auto bits = reduce("Sum", pieces * c.graph().ints({1, piece, piece * piece}), {c.rank()});
   const auto low = c.number("low", 0);
-  const auto scaled = cast(noise(c, "Uniform", c.shape()), float64) * (c.number("high") - low);
-  return cast(apply("Floor", {scaled}), int64) + low;
+  return apply("Mod", {bits, c.number("high") - low}) + low;
+}
+
+/// The result and the mask, which has `shape`. ONNX Runtime's optimizer removes a `Dropout` even in training mode.
+template <class = void>
+Vals dropped_out(Val x, double drop, const Shape& shape) {
+  const Val is_kept = le(drop, noise(x.graph(), "Uniform", shape, float32));
+  return {x * (cast(is_kept, x.dtype()) * (drop == 1 ? 0 : 1 / (1 - drop))), is_kept};
 }
 
 Vals dropout(auto& c) {
   const auto x = c.input();
-  const double drop = c.real("p");
-  if ((c.has("train") && !c.flag("train")) || drop == 0) return {x, full(c, x.shape(), 1, boolean)};
-  if (drop == 1) return {x * 0, full(c, x.shape(), 0, boolean)};
+  if ((c.has("train") && !c.flag("train")) || c.real("p") == 0) return {x, full(c, x.shape(), 1, boolean)};
   if (c.name().ends_with("alpha_dropout")) unsupported({"training mode"});
-  if (c.name() == "feature_dropout") {
-    const auto draws = noise(c, "Uniform", sizes_between(x.shape(), 0, 2));
-    return {x * unsqueeze(cast(le(drop, draws), x.dtype()) / (1 - drop), axes_between(2, x.rank()))};
-  }
-  const Vals inputs{x, scalar(c, Expr::real(drop), float32), scalar(c, 1, boolean)};
-  return c.graph().ops("Dropout", inputs, {}, {x->type, {boolean, x.shape()}});
+  if (c.name() != "feature_dropout") return dropped_out(x, c.real("p"), x.shape());
+  Shape channels = x.shape().before(2);
+  channels.resize(x.shape().size(), 1);
+  return dropped_out(x, c.real("p"), channels);
 }
 
-/// Each item gets a time that is exponential at the rate of its weight, and the earliest ones win.
+/// With replacement, each draw is a place along the running sum of the weights. Without, each item gets a time that is
+/// exponential at the rate of its weight, and the earliest ones win.
 Val multinomial(auto& c) {
-  const auto weights = c.tensor(0, float32);
-  const Expr& count = c.size(-1);
-  const auto speeds = [&](Val rates, const Shape& shape) {
-    return rates / -apply("Log", {noise(c, "Uniform", shape)});
-  };
-  if (!c.flag("replacement")) return top(speeds(weights, weights.shape()), -1, count, true)[1];
-  const auto rows = unsqueeze(weights, {weights.rank() - 1});
-  return arg_extreme(speeds(rows, shape_with(rows, -2, {count})), -1, true, false);
+  const auto weights = c.tensor(0, float64);
+  if (!c.flag("replacement")) {
+    const auto times = -apply("Log", {noise(c.graph(), "Uniform", weights.shape(), float64)}) / weights;
+    return top(times, -1, c.size(-1), Direction::rising)[1];
+  }
+  const auto sums = running_sum(weights, -1);
+  const auto places = noise(c.graph(), "Uniform", c.shape(), float64) * slice(sums, -1, -1, to_the_end, 1);
+  return minimum(binary_search(sums, places, Side::right), weights.size(-1) - 1);
 }
 
 template <class C>
 void add_random(Table<C>& table) {
-  table.add("rand rand.generator rand_like", [](C& c) { return noise(c, "Uniform", c.shape()); });
-  table.add("randn randn.generator randn_like", [](C& c) { return noise(c, "Normal", c.shape()); });
-  table.add("uniform",
-            [](C& c) { return noise(c, "Uniform", c.shape()) * (c.real("to") - c.real("from")) + c.real("from"); });
+  table.add("rand rand.generator rand_like", [](C& c) { return noise(c, "Uniform"); });
+  table.add("randn randn.generator randn_like", [](C& c) { return noise(c, "Normal"); });
+  table.add("uniform", [](C& c) { return noise(c, "Uniform") * (c.real("to") - c.real("from")) + c.real("from"); });
   table.add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float normal_functional",
-            [](C& c) { return noise(c, "Normal", c.shape()) * c.input("std") + c.input("mean"); });
-  table.add("exponential", [](C& c) { return -apply("Log", {1 - noise(c, "Uniform", c.shape())}) / c.real("lambd"); });
+            [](C& c) { return noise(c, "Normal") * c.input("std") + c.input("mean"); });
+  table.add("exponential", [](C& c) { return -apply("Log", {1 - noise(c, "Uniform")}) / c.real("lambd"); });
   table.add("bernoulli bernoulli.p bernoulli.Tensor",
-            [](C& c) { return lt(noise(c, "Uniform", c.shape()), c.has("p") ? c.tensor("p") : c.tensor(0)); });
+            [](C& c) { return lt(noise(c, "Uniform"), c.has("p") ? c.tensor("p") : c.tensor(0)); });
   table.add("randint randint.low randint_like randint_like.low_dtype", random_integers<C>);
-  table.add("randperm", [](C& c) { return top(noise(c, "Uniform", c.shape()), 0, c.size(0), true)[1]; });
+  table.add("randperm", [](C& c) {
+    return top(noise(c.graph(), "Uniform", c.shape(), float64), 0, c.size(0), Direction::rising)[1];
+  });
   table.add("multinomial", multinomial<C>);
   table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
 }
@@ -31900,52 +34692,53 @@ void add_random(Table<C>& table) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
-std::vector<double> scale_factors(auto& c) {
-  std::vector<double> factors;
+List<double> scale_factors(auto& c) {
+  List<double> factors;
   for (const Expr& factor : c.numbers("scale_factors")) factors.push_back(factor.literal());
   for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
     if (c.has(name)) factors.push_back(c.real(name));
   }
-  if (std::ssize(factors) != c.rank() - 2) factors.clear();
+  if (factors.count() != c.rank() - 2) factors.clear();
   return factors;
 }
 
-Val resized(auto& c, const std::vector<double>& factors, Attributes attributes) {
-  std::vector<float> scales{1, 1};
+Val resized(auto& c, const List<double>& factors, const Attributes& attributes) {
+  List<float> scales{1, 1};
   for (const double factor : factors) scales.push_back(static_cast<float>(factor));
   if (!factors.empty())
     return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
                         attributes);
-  attributes.emplace_back("axes", axes_between(2, c.rank()));
-  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, sizes_between(c.shape(), 2))}, attributes);
+  // With `axes` and fewer sizes, the optimizer of ONNX Runtime 1.26 breaks a `Resize` that follows a `Transpose`.
+  const Shape shape = chained(c.input().shape().before(2), c.shape().from(2));
+  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, shape)}, attributes);
 }
 
 /// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
 /// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
-Val pixel_step(auto& c, std::int64_t axis, const std::vector<double>& factors) {
+Val pixel_step(auto& c, std::int64_t axis, const List<double>& factors) {
   const Expr& count = c.size(axis);
   const Expr size = c.input().size(axis);
   const auto by_sizes = scalar(c, size, float32) / count;
   if (factors.empty()) return by_sizes;
-  const auto by_factor = scalar(c, Expr::real(1 / factors[static_cast<std::size_t>(axis - 2)]), float32);
+  const auto by_factor = scalar(c, Expr::real(1 / factors[axis - 2]), float32);
   if (c.name().find("exact") != std::string_view::npos || c.rank() < 4) return by_factor;
   const auto outputs = scalar(c, count, int64);
   const auto step = where(eq(outputs, size), by_sizes, where(eq(outputs, size * 2), by_sizes, by_factor));
-  const SymInt& channel_stride = c.operand(0).value().meta->strides.at(1);
-  if (c.size(1).integer() > 3 && channel_stride == SymInt(as_int, 1)) return step;
+  const Expr channel_stride = c.strides(0)[1];
+  if (c.size(1).integer() > 3 && channel_stride == 1) return step;
   return c.rank() == 4 ? where(le(scalar(c, c.size(2) + c.size(3), int64), 128), step, by_factor) : by_factor;
 }
 
 /// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
-Val source_places(auto& c, std::int64_t axis, const std::vector<double>& factors, double centre) {
+Val source_places(auto& c, std::int64_t axis, const List<double>& factors, double centre) {
   return (cast(iota(c, c.size(axis)), float32) + centre) * pixel_step(c, axis, factors);
 }
 
 /// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
 Val upsample_nearest(auto& c) {
   auto x = c.input();
-  const std::vector<double> factors = scale_factors(c);
-  std::vector<double> whole;
+  const List<double> factors = scale_factors(c);
+  List<double> whole;
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
     const auto size = x.size(axis).integer();
     const auto count = c.size(axis).integer();
@@ -31954,7 +34747,7 @@ Val upsample_nearest(auto& c) {
       factor = factor == 0 ? factors[x.index(axis) - 2] : 0;
     if (factor >= 1 && factor == std::floor(factor)) whole.push_back(factor);
   }
-  if (std::ssize(whole) == x.rank() - 2 && is_real(x.dtype())) {
+  if (whole.count() == x.rank() - 2 && is_real(x.dtype())) {
     return resized(c, whole,
                    {{"coordinate_transformation_mode", "asymmetric"}, {"mode", "nearest"}, {"nearest_mode", "floor"}});
   }
@@ -31975,7 +34768,7 @@ Val upsample_smooth(auto& c) {
                         {"mode", is_cubic ? "cubic" : "linear"}};
   if (antialiases)
     attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
-  std::vector<double> factors = aligns ? std::vector<double>() : scale_factors(c);
+  List<double> factors = aligns ? List<double>() : scale_factors(c);
   // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
   bool may_overshoot = false;
   for (std::size_t i = 0; i < factors.size(); ++i) {
@@ -31997,23 +34790,23 @@ Val upsample_smooth(auto& c) {
 Val grid_sample(auto& c) {
   const bool has_new_names = c.graph().opset() >= 20;
   if (c.rank() != 4 && !has_new_names) unsupported({"three spatial axes before opset 20"});
-  const std::array<std::string_view, 3> modes{has_new_names ? "linear" : "bilinear", "nearest",
-                                              has_new_names ? "cubic" : "bicubic"};
-  const std::array<std::string_view, 3> paddings{"zeros", "border", "reflection"};
+  const List<std::string_view> modes{has_new_names ? "linear" : "bilinear", "nearest",
+                                     has_new_names ? "cubic" : "bicubic"};
+  const List<std::string_view> paddings{"zeros", "border", "reflection"};
   const Attributes attributes{{"align_corners", c.flag("align_corners")},
-                              {"mode", modes[checked_axis(c.integer("interpolation_mode"), modes.size())]},
-                              {"padding_mode", paddings[checked_axis(c.integer("padding_mode"), paddings.size())]}};
+                              {"mode", modes[c.integer("interpolation_mode")]},
+                              {"padding_mode", paddings[c.integer("padding_mode")]}};
   return c.graph().op("GridSample", {c.input(), c.input("grid")}, attributes);
 }
 
 Val affine_grid(auto& c) {
-  const Shape spatial = sizes_between(c.shape(), 1, c.rank() - 1);
-  const std::int64_t rank = std::ssize(spatial);
+  const Shape spatial = c.shape().between(1, c.rank() - 1);
+  const std::int64_t rank = spatial.count();
   Vals coordinates;
   for (std::int64_t axis = rank; axis-- > 0;) {
-    const Expr& count = spatial[static_cast<std::size_t>(axis)];
+    const Expr& count = spatial[axis];
     const auto doubled = cast(iota(c, count) * 2 - (count - 1), c.dtype());
-    const Expr span = c.flag("align_corners") ? combine(ExprKind::max, count - 1, 1) : count;
+    const Expr span = c.flag("align_corners") ? at_least(count - 1, 1) : count;
     coordinates.push_back(expand(along(doubled / span, axis, rank), spatial));
   }
   coordinates.push_back(full(c, spatial, 1, c.dtype()));
@@ -32072,15 +34865,15 @@ Val index_put(auto& c) {
   const auto is_given = [](Val each) { return static_cast<bool>(each); };
   const auto first = std::ranges::find_if(given, is_given);
   if (std::ranges::count_if(given, is_given) == 1 && first->dtype() == boolean && product(values.shape()) == 1) {
-    const std::int64_t covered = (first - given.begin()) + first->rank();
+    const std::int64_t covered = std::distance(given.begin(), first) + first->rank();
     const auto mask = unsqueeze(*first, axes_between(first->rank(), first->rank() + x.rank() - covered));
     return where(mask, adds ? x + reshape(values, {}) : reshape(values, {}), x);
   }
   const Subscript subscript = subscript_of(c);
   const Ints order = chained(subscript.axes, other_axes(subscript.axes, x.rank()));
   const auto rows = transpose(x, order);
-  const std::int64_t rank = std::ssize(subscript.shape) + x.rank() - std::ssize(subscript.axes);
-  if (values.rank() > rank) values = reshape(values, sizes_between(values.shape(), values.rank() - rank));
+  const std::int64_t rank = subscript.shape.count() + x.rank() - subscript.axes.count();
+  if (values.rank() > rank) values = reshape(values, values.shape().from(values.rank() - rank));
   values =
       transpose(unsqueeze(values, axes_between(0, rank - values.rank())), inverse_order(subscript.result_order(rank)));
   return transpose(scatter_rows(rows, index_tuples(subscript), values, adds ? "add" : "none"), inverse_order(order));
@@ -32114,7 +34907,7 @@ Val scatter(auto& c) {
   for (std::int64_t axis = 0; axis < updates.rank(); ++axis) updates = narrow(updates, axis, 0, indices.size(axis));
   const std::string kind = c.name() == "scatter_add" ? "sum" : c.text("reduce");
   const bool includes_self = !c.has("include_self") || c.flag("include_self");
-  return reshape(scatter_reduced(with_an_axis(c.input()), c.axis(), indices, updates, kind, includes_self), c.shape());
+  return in_result_rank(c, scatter_reduced(with_an_axis(c.input()), c.axis(), indices, updates, kind, includes_self));
 }
 
 /// `index_add` and its like, whose index is a vector along one axis.
@@ -32125,19 +34918,20 @@ Val scatter_slices(auto& c) {
   const std::string kind = c.name() == "index_add" ? "sum" : c.text("reduce");
   const bool includes_self = !c.has("include_self") || c.flag("include_self");
   const auto updates = c.input(3) * c.number("alpha", 1);
-  return reshape(scatter_reduced(x, c.axis(), indices, updates, kind, includes_self), c.shape());
+  return in_result_rank(c, scatter_reduced(x, c.axis(), indices, updates, kind, includes_self));
 }
 
 Val masked_scatter(auto& c) {
-  const auto mask = flattened(expand(c.tensor("mask"), c.shape()));
+  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
+  const auto mask = flattened(expand(c.tensor("mask"), shape));
   const auto places = select(nonzero_coordinates(mask), 0, 0);
   const auto updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
-  return reshape(scatter_elements(flattened(expand(c.input(), c.shape())), 0, places, updates), c.shape());
+  return reshape(scatter_elements(flattened(expand(c.input(), shape)), 0, places, updates), shape);
 }
 
 Val bincount(auto& c) {
   const auto x = c.tensor(0, int64);
-  const Expr length = Expr::symbol(concat({"#bins", x->id, "/", c.call().index}));
+  const Expr length = c.graph().new_size("bins", concat({x->id, "/", to_string(c.number("minlength"))}));
   const auto least = size_vector(c, {c.number("minlength")});
   SizeLowering<>(c).define({reduce("Max", concatenate({x + 1, least}, 0), {0}), {}, length});
   return scatter_elements(full(c, {length}, 0, c.dtype()), 0, x, c.has("weights") ? c.input("weights") : scalar(c, 1),
@@ -32167,7 +34961,7 @@ void add_scatter(Table<C>& table) {
   table.add("put", [](C& c) {
     const auto written = scatter_elements(flattened(c.input()), 0, flattened(c.tensor("index")),
                                           flattened(c.input("source")), c.flag("accumulate") ? "add" : "none");
-    return reshape(written, c.shape());
+    return reshape(written, c.input().shape());
   });
   table.add("bincount", bincount<C>);
   table.add("histc", histogram<C>);
@@ -32181,7 +34975,7 @@ template <class C>
 void add_layout_families(Table<C>& real, Table<C>& complex) {
   for (const auto add : {add_backward<C>, add_control_flow<C>, add_convolutions<C>, add_creation<C>, add_embeddings<C>,
                          add_indexing<C>, add_padding<C>, add_pooling<C>, add_random<C>, add_resampling<C>,
-                         add_scatter<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
+                         add_scatter<C>, add_searching<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
     add(real);
   add_control_flow(complex);
 }
@@ -32226,22 +35020,21 @@ Val prelu(auto& c) {
   const auto weight = c.input("weight");
   const bool is_per_channel = c.name() == "prelu" && weight.rank() == 1 && weight.size(0) != 1;
   const auto slope = is_per_channel ? along(weight, 1, x.rank()) : weight;
-  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope});
+  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope}, {}, x->type);
 }
 
 /// A row in which every score is minus infinity gives zeros, not NaN.
 template <class = void>
 Val safe_softmax(Val x, std::int64_t axis) {
-  const Val is_empty = eq(reduce("Max", x, {axis}, true), -infinity);
+  const Val is_empty = eq(reduce_extreme("Max", x, {axis}, true), -infinity);
   return where(is_empty, 0, apply("Softmax", {x}, {{"axis", axis}}));
 }
 
 Val softmax(auto& c) {
-  const auto x = c.rank() == 0 ? reshape(c.input(), {1}) : c.input();
-  const bool is_log = c.name().ends_with("log_softmax");
-  const auto y = c.name() == "_safe_softmax" ? safe_softmax(x, c.axis())
-                                             : apply(is_log ? "LogSoftmax" : "Softmax", {x}, {{"axis", c.axis()}});
-  return reshape(y, c.shape());
+  const auto x = with_an_axis(c.input());
+  if (c.name().ends_with("log_softmax")) return in_result_rank(c, log_softmax(x, c.axis()));
+  return in_result_rank(
+      c, c.name() == "_safe_softmax" ? safe_softmax(x, c.axis()) : apply("Softmax", {x}, {{"axis", c.axis()}}));
 }
 
 template <class C>
@@ -32286,14 +35079,17 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 /// Repeats each head of keys or values for the group of query heads that shares it.
 template <class = void>
 Val repeat_heads(Val x, const Expr& heads) {
-  if (x.rank() < 3 || x.size(-3) == heads || x.size(-3) == 1) return x;
+  if (x.rank() < 3 || x.graph().is_same(x.size(-3), heads) || x.size(-3) == 1) return x;
   const Val spread = unsqueeze(x, {x.rank() - 2});
-  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, x.size(-3))})), shape_with(x, -3, {heads}));
+  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, at_least(x.size(-3), 1))})),
+                 shape_with(x, -3, {heads}));
 }
 
 Val attention(auto& c) {
   const auto query = c.input("query");
-  const auto grouped = [&](Val x) { return query.rank() >= 3 ? repeat_heads(x, query.size(-3)) : x; };
+  // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
+  const bool has_groups = c.flag("enable_gqa") || c.name() != "scaled_dot_product_attention";
+  const auto grouped = [&](Val x) { return has_groups ? repeat_heads(x, query.size(-3)) : x; };
   const auto key = grouped(c.input("key"));
   const auto depth = scalar(c, query.size(-1), float64);
   const auto scale = cast(c.has("scale") ? c.tensor("scale") : 1 / square_root(depth), query.dtype());
@@ -32314,10 +35110,7 @@ Val attention(auto& c) {
   }
   auto weights = apply("Softmax", {scores}, {{"axis", -1}});
   if (has_no_key) weights = where(has_no_key, 0, weights);
-  if (c.real("dropout_p") > 0) {
-    weights =
-        c.graph().op("Dropout", {weights, c.tensor("dropout_p", float32), scalar(c, 1, boolean)}, {}, weights->type);
-  }
+  if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
   return matmul(weights, grouped(c.input("value")));
 }
 
@@ -32332,7 +35125,7 @@ void add_attention(Table<C>& table) {
 // Lowerings of arithmetic on complex tensors.
 
 // ---- exportserde/onnx/ops/products.hpp
-// Lowerings of matrix products and distances.
+// Lowerings of matrix products.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
@@ -32347,8 +35140,9 @@ template <class = void>
 Val gemm(Val a, Val b, Val bias) {
   if (!is_real(a.dtype())) return matmul(a, b) + bias;
   const Step* transposition = made_by(b, "Transpose");
-  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias});
-  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}});
+  const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
+  if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
+  return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}}, type);
 }
 
 /// `torch.matmul`, which also takes vectors.
@@ -32372,46 +35166,22 @@ Val linear(Val x, Val weight, Val bias) {
   return bias ? product + bias : product;
 }
 
-Val einsum(auto& c) {
-  std::string equation = c.text("equation");
-  std::erase(equation, ' ');
-  Vals inputs;
-  for (const Val each : c.tensors("tensors")) inputs.push_back(cast(each, c.dtype()));
-
-  // In ONNX every ellipsis must stand for the same number of axes.
-  std::vector<std::pair<std::int64_t, std::int64_t>> ellipses;  // The first axis and the count, or -1.
-  std::int64_t longest = 0;
-  std::string_view rest = std::string_view(equation).substr(0, equation.find('-'));
-  for (const Val each : inputs) {
-    const std::string_view labels = rest.substr(0, rest.find(','));
-    rest.remove_prefix((std::min)(labels.size() + 1, rest.size()));
-    const bool has_one = labels.find('.') != std::string_view::npos;
-    ellipses.emplace_back(labels.find('.'), has_one ? each.rank() - (std::ssize(labels) - 3) : -1);
-    longest = (std::max)(longest, ellipses.back().second);
-  }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto [first, count] = ellipses[i];
-    if (count >= 0) inputs[i] = unsqueeze(inputs[i], axes_between(first, first + longest - count));
-  }
-  // Nor does it sum over an ellipsis.
-  const std::size_t arrow = equation.find("->");
-  const bool sums_ellipsis = equation.find('.') < arrow && arrow != std::string::npos && equation.rfind('.') < arrow;
-  if (!sums_ellipsis) return c.graph().op("Einsum", inputs, {{"equation", equation}});
-  const auto kept = c.graph().op("Einsum", inputs, {{"equation", equation.insert(arrow + 2, "...")}});
-  return longest == 0 ? kept
-                      : c.graph().op("ReduceSum", {kept, c.graph().ints(axes_between(0, longest))}, {{"keepdims", 0}});
-}
-
 Val tensordot(auto& c) {
-  const auto as_matrix = [&](Val x, Ints summed) {
-    for (std::int64_t& axis : summed) axis = wrapped_axis(axis, x.rank());
-    const Ints kept = other_axes(summed, x.rank());
-    return reshape(transpose(x, chained(kept, summed)), {count_along(x, kept), count_along(x, summed)});
+  Vals both{c.input(0), c.input(1)};
+  List<Ints> summed{c.integers("dims_self"), c.integers("dims_other")};
+  for (const int own : {0, 1}) {
+    for (std::size_t i = 0; i < summed[own].size(); ++i) {
+      const std::int64_t axis = summed[own][i] = wrapped_axis(summed[own][i], both[own].rank());
+      // An axis of size 1 broadcasts, so the other can be summed first.
+      if (both[1 - own].size(summed[1 - own][i]) == 1 && both[own].size(axis) != 1)
+        both[own] = reduce("Sum", both[own], {axis}, true);
+    }
+  }
+  const auto as_matrix = [](Val x, const Ints& axes) {
+    const Ints kept = other_axes(axes, x.rank());
+    return reshape(transpose(x, chained(kept, axes)), {count_along(x, kept), count_along(x, axes)});
   };
-  const auto a = as_matrix(c.input(0), c.integers("dims_self"));
-  const auto b = as_matrix(c.input(1), c.integers("dims_other"));
-  if (a.size(1) != b.size(1) && a.size(1).integer() && b.size(1).integer()) unsupported({"summed axes that broadcast"});
-  return reshape(matmul(a, swap_axes(b, 0, 1)), c.shape());
+  return reshape(matmul(as_matrix(both[0], summed[0]), swap_axes(as_matrix(both[1], summed[1]), 0, 1)), c.shape());
 }
 
 /// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
@@ -32422,8 +35192,7 @@ Val grouped_matmul(auto& c) {
   const auto ends = c.tensor("offs", int64);
   const auto starts = narrow(pad(ends, {1}, {0}), 0, 0, ends.size(0));
   const auto zeros = full(c, c.shape(), 0, c.dtype());
-  const std::vector<Type> types{
-      zeros->type, {c.dtype(), sizes_between(matrices.shape(), 1)}, {int64, Shape()}, {int64, Shape()}};
+  const Types types{zeros->type, {c.dtype(), matrices.shape().from(1)}, {int64, Shape()}, {int64, Shape()}};
   Scope* const body = c.graph().body(types, [&](const Vals& inputs) {
     const Val own = measured(c.graph().op("Range", {inputs[2], inputs[3], scalar(c, 1)}), Shape(1, 0), 0);
     return Vals{scatter_rows(inputs[0], unsqueeze(own, {1}), matmul(gather(rows, 0, own), inputs[1]))};
@@ -32451,31 +35220,9 @@ Val cross(auto& c) {
   return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
 }
 
-/// Between each row of `a` and each row of `b`.
-template <class = void>
-Val distances(Val a, Val b, double order) {
-  const Val gaps = unsqueeze(a, {a.rank() - 1}) - unsqueeze(b, {b.rank() - 2});
-  return vector_norm(gaps, order, {gaps.rank() - 1}, false);
-}
-
-Val pairwise_distances(auto& c) {
-  const auto x = c.input();
-  const auto rows = iota(c, x.size(0));
-  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
-  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
-  return gather(flattened(distances(x, x, c.real("p"))), 0, select(places, 0, 0));
-}
-
-Val cosine_similarity(auto& c) {
-  const Shape shape = *broadcast_shape({c.input(0), c.input(1)});
-  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), std::ssize(shape))};
-  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
-  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
-}
-
 template <class C>
 void add_products(Table<C>& table) {
-  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross _cdist_forward=cdist _pdist_forward=pdist");
+  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross");
   table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
   table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
   table.add("addmm", [](C& c) {
@@ -32499,31 +35246,25 @@ void add_products(Table<C>& table) {
     const auto a = c.input(0);
     const auto b = c.input(1);
     if (a.rank() == 0 || b.rank() == 0) return a * b;
-    const auto rows = reshape(b, {product(sizes_between(b.shape(), 0, b.rank() - 1)), b.size(-1)});
+    const auto rows = reshape(b, {product(b.shape().before(b.rank() - 1)), b.size(-1)});
     return reshape(linear(a, rows, {}), c.shape());
   });
   table.add("kron", kronecker<C>);
   table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
   table.add("linalg_multi_dot chain_matmul", [](C& c) {
     const auto factors = c.tensors(0);
-    return std::accumulate(factors.begin() + 1, factors.end(), factors.at(0), any_matmul<>);
+    Val result = factors[0];
+    for (const Val factor : factors.from(1)) result = any_matmul(result, factor);
+    return result;
   });
-  table.add("einsum", einsum<C>);
+
   table.add("tensordot", tensordot<C>);
   table.add("trace", [](C& c) {
     const auto x = c.input();
-    const auto places = diagonal_places(c, combine(ExprKind::min, x.size(0), x.size(1)), x.size(1));
+    const auto places = diagonal_places(c, at_most(x.size(0), x.size(1)), x.size(1));
     return reduce("Sum", gather(flattened(x), 0, places), {0});
   });
   table.add("cross", cross<C>);
-  table.add("cdist", [](C& c) { return distances(c.input(0), c.input(1), c.real("p")); });
-  table.add("pdist", pairwise_distances<C>);
-  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
-  table.add("pairwise_distance", [](C& c) {
-    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
-  });
-  table.add("cosine_similarity", cosine_similarity<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -32563,7 +35304,7 @@ void add_complex_math(Table<C>& table) {
   });
   table.add("conj _conj conj_physical _conj_physical",
             [](C& c) { return pack({complex_input(c).real, -complex_input(c).imag}); });
-  table.add("abs", [](C& c) { return reduce("L2", c.input(), {c.rank()}); });
+  table.add("abs", [](C& c) { return hypotenuse(complex_input(c).real, complex_input(c).imag); });
   table.add("angle", [](C& c) { return arctangent(complex_input(c).imag, complex_input(c).real); });
   table.add("exp", [](C& c) { return from_polar(apply("Exp", {complex_input(c).real}), complex_input(c).imag); });
   table.add("mul.Tensor mul.Scalar", [](C& c) {
@@ -32571,12 +35312,197 @@ void add_complex_math(Table<C>& table) {
   });
   table.add("div.Tensor div.Scalar", [](C& c) {
     const Complex z = complex_input(c, 1);
-    const Val square = z.real * z.real + z.imag * z.imag;
-    return complex_product(complex_input(c, 0), {z.real / square, -z.imag / square},
+    const Val length = hypotenuse(z.real, z.imag);  // Its square may overflow.
+    return complex_product(complex_input(c, 0), {z.real / length / length, -z.imag / length / length},
                            [](Val a, Val b) { return a * b; });
   });
   table.add("matmul mm bmm",
             [](C& c) { return complex_product(complex_input(c, 0), complex_input(c, 1), any_matmul<>); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/distances.hpp
+// Lowerings of distances between vectors.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// Between each row of `a` and each row of `b`. Unless they are few, the differences exist for one row of `a` at a
+/// time.
+template <class = void>
+Val exact_distances(Val a, Val b, double order) {
+  const auto from = [&](Val points, Val others) {
+    const Val gaps = unsqueeze(points, {points.rank() - 1}) - others;
+    const Val lengths = vector_norm(gaps, order, {gaps.rank() - 1}, false);
+    if (order == 0) return lengths + reduce("Sum", only_nans(gaps), {gaps.rank() - 1});
+    return order == infinity ? maximum(lengths, 0) : lengths;  // The largest of no gaps is minus infinity.
+  };
+  constexpr std::int64_t most_at_once = 1 << 16;
+  const Expr count = product(a.shape()) * product(b.shape().before(b.rank() - 1));
+  if (a.graph().is_at_least(most_at_once, count)) return from(a, unsqueeze(b, {b.rank() - 2}));
+  a = unsqueeze(a, axes_between(0, b.rank() - a.rank()));
+  return scan({}, a, -2, [&](const Vals& row) { return Vals{from(row[0], b)}; });
+}
+
+/// By a matrix product, which is much faster, but loses digits between points that are close.
+template <class = void>
+Val euclidean_distances(Val a, Val b) {
+  const auto squares = [](Val x) { return reduce("Sum", x * x, {x.rank() - 1}, true); };
+  const Val sum = matmul(a * -2, swap_axes(b, -2, -1)) + squares(a) + swap_axes(squares(b), -2, -1);
+  return square_root(maximum(sum, 0));
+}
+
+/// Takes the matrix product where PyTorch does: always, never, or by default for more than 25 points on a side.
+Val distances(auto& c) {
+  const auto a = c.tensor(0, precise_dtype(c.dtype()));
+  const auto b = c.tensor(1, precise_dtype(c.dtype()));
+  constexpr std::int64_t always = 1;
+  constexpr std::int64_t never = 2;
+  const std::int64_t mode = c.real("p") == 2 ? c.integer("compute_mode", 0) : never;
+  const Expr are_many = Expr::apply(ExprKind::greater, {at_least(a.size(-2), b.size(-2)), 25});
+  return choose(
+      c, mode == always || mode == never ? Expr::boolean(mode == always) : are_many,
+      [&] { return euclidean_distances(a, b); }, [&] { return exact_distances(a, b, c.real("p")); });
+}
+
+Val pairwise_distances(auto& c) {
+  const auto x = c.input();
+  const auto rows = iota(c, x.size(0));
+  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
+  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
+  return gather(flattened(exact_distances(x, x, c.real("p"))), 0, select(places, 0, 0));
+}
+
+Val cosine_similarity(auto& c) {
+  const Shape shape = exact_broadcast_shape({c.input(0), c.input(1)});
+  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), shape.count())};
+  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
+  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
+}
+
+template <class C>
+void add_distances(Table<C>& table) {
+  table.add_aliases("_cdist_forward=cdist _pdist_forward=pdist");
+  table.add("cdist", distances<C>);
+  table.add("pdist", pairwise_distances<C>);
+  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
+  table.add("pairwise_distance", [](C& c) {
+    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
+  });
+  table.add("cosine_similarity", cosine_similarity<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+
+// ---- exportserde/onnx/ops/einsum.hpp
+// The lowering of `einsum`. ONNX's has only small letters, and neither broadcasts a label nor sums over an ellipsis.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+
+/// A label for each of `rank` axes. A letter is its own code, and the axes of an ellipsis count up to -1.
+template <class = void>
+Ints einsum_labels(std::string_view text, std::int64_t rank) {
+  Ints labels(text.begin(), text.end());
+  if (const std::size_t dots = text.find("..."); dots != std::string_view::npos) {
+    const auto first = static_cast<std::int64_t>(dots);
+    labels = labels.spliced(first, first + 3, axes_between(labels.count() - 3 - rank, 0));
+  }
+  if (labels.count() != rank) fail(ErrorCode::malformed, {quote(text), " does not label ", rank, " axes"});
+  return labels;
+}
+
+/// The result's labels where the equation has no arrow: the ellipsis, and then in their order those that occur once.
+template <class = void>
+Ints implied_labels(const List<Ints>& operands) {
+  std::map<std::int64_t, int> counts;
+  for (const Ints& labels : operands) {
+    for (const std::int64_t label : labels) ++counts[label];
+  }
+  Ints result;
+  for (const auto& [label, count] : counts) {
+    if (label < 0 || count == 1) result.push_back(label);
+  }
+  return result;
+}
+
+/// Spells labels with small letters, in the order in which they first occur.
+template <class = void>
+class EinsumLetters {
+ public:
+  std::string operator()(const Ints& labels) {
+    std::string text;
+    for (const std::int64_t label : labels) {
+      if (!has_axis(known_, label)) known_.push_back(label);
+      if (known_.count() > 'z' - 'a' + 1) unsupported({"more labels than the alphabet has letters"});
+      text += static_cast<char>('a' + position_of(known_, label));
+    }
+    return text;
+  }
+
+ private:
+  Ints known_;
+};
+
+/// An operand's axis of size 1 is dropped where another operand has the label with another size.
+template <class = void>
+Val contraction(const Vals& operands, const List<Ints>& labels, const Ints& result_labels) {
+  std::map<std::int64_t, Expr> sizes;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    for (std::int64_t axis = 0; const std::int64_t label : labels[i]) {
+      Expr& size = sizes.try_emplace(label, 1).first->second;
+      if (size == 1) size = operands[i].size(axis);
+      ++axis;
+    }
+  }
+  EinsumLetters<> spelled;
+  std::string equation;
+  Vals inputs;
+  Val factor = scalar(operands[0].graph(), 1, operands[0].dtype());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Ints dropped;
+    Ints kept;
+    for (std::int64_t axis = 0; const std::int64_t label : labels[i]) {
+      const bool broadcasts = operands[i].size(axis) == 1 && sizes[label] != 1;
+      broadcasts ? dropped.push_back(axis) : kept.push_back(label);
+      ++axis;
+    }
+    const Val operand = squeeze(operands[i], dropped);
+    if (kept.empty()) factor = factor * operand;
+    if (!kept.empty()) equation += concat({inputs.empty() ? "" : ",", spelled(kept)});
+    if (!kept.empty()) inputs.push_back(operand);
+  }
+  if (inputs.empty()) return factor;
+  Shape shape;
+  for (const std::int64_t label : result_labels) {
+    if (!sizes.contains(label)) fail(ErrorCode::malformed, {"the result has a label that no operand has"});
+    shape.push_back(sizes[label]);
+  }
+  const Val result =
+      factor.graph().op("Einsum", inputs, {{"equation", equation + "->" + spelled(result_labels)}}).shaped(shape);
+  return inputs.size() == operands.size() ? result : result * factor;
+}
+
+Val einsum(auto& c) {
+  std::string equation = c.text("equation");
+  std::erase(equation, ' ');
+  const std::size_t arrow = equation.find("->");
+  std::string_view rest = std::string_view(equation).substr(0, arrow);
+  Vals operands;
+  List<Ints> labels;
+  for (const Val each : c.tensors("tensors")) {
+    const std::string_view own = rest.substr(0, rest.find(','));
+    rest.remove_prefix((std::min)(own.size() + 1, rest.size()));
+    operands.push_back(cast(each, c.dtype()));
+    labels.push_back(einsum_labels(own, each.rank()));
+  }
+  if (arrow == std::string::npos) return contraction(operands, labels, implied_labels(labels));
+  return contraction(operands, labels, einsum_labels(std::string_view(equation).substr(arrow + 2), c.rank()));
+}
+
+template <class C>
+void add_einsum(Table<C>& table) {
+  table.add("einsum", einsum<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
@@ -32617,7 +35543,7 @@ Vals class_loss(auto& c, Val log_chances, double smoothing) {
 
 Val cross_entropy(auto& c) {
   const std::int64_t axis = c.input().rank() == 1 ? 0 : 1;
-  auto log_chances = apply("LogSoftmax", {c.input()}, {{"axis", axis}});
+  auto log_chances = log_softmax(c.input(), axis);
   const double smoothing = c.real("label_smoothing");
   if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
   const auto target =
@@ -32784,14 +35710,14 @@ struct CellWeights {
 template <class = void>
 Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
   const Val from_input = linear(x, weights.input, weights.input_bias);
-  const Val from_state = linear(state.at(0), weights.hidden, weights.hidden_bias);
+  const Val from_state = linear(state[0], weights.hidden, weights.hidden_bias);
   const auto gates = [](Val all, std::size_t count) {
     return split(all, -1, Shape(count, quotient(all.size(-1), count)));
   };
   const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
   if (kind.starts_with("lstm")) {
     const Vals g = gates(from_input + from_state, 4);
-    const Val cell = sigmoid(g[1]) * state.at(1) + sigmoid(g[0]) * apply("Tanh", {g[2]});
+    const Val cell = sigmoid(g[1]) * state[1] + sigmoid(g[0]) * apply("Tanh", {g[2]});
     const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
     return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
   }
@@ -32808,15 +35734,15 @@ Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeight
 template <class = void>
 Val reordered_gates(Val weight, const Ints& order) {
   if (order.size() == 1) return weight;
-  const std::int64_t size = fixed(weight.size(0)) / std::ssize(order);
-  Ints rows;
-  for (const std::int64_t gate : order) rows = chained(rows, axes_between(gate * size, (gate + 1) * size));
-  return gather(weight, 0, weight.graph().ints(rows));
+  const Vals gates = split(weight, 0, Shape(order.size(), quotient(weight.size(0), order.size())));
+  Vals reordered;
+  for (const std::int64_t gate : order) reordered.push_back(gates[gate]);
+  return concatenate(reordered, 0);
 }
 
 /// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
 template <class = void>
-Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<CellWeights>& directions) {
+Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeights>& directions) {
   Ints order{0};
   if (kind == "lstm") order = {0, 3, 1, 2};
   if (kind == "gru") order = {1, 0, 2};
@@ -32833,30 +35759,28 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const std::vector<Cel
                         {"hidden_size", fixed(hidden)}};
   if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
   if (order.size() == 1)
-    attributes.emplace_back("activations",
-                            std::vector<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
-  std::vector<Type> types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
+    attributes.emplace_back("activations", List<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+  Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
   const Vals inputs = chained({x, stacked(&CellWeights::input), stacked(&CellWeights::hidden), bias, Val()}, state);
   const Vals results = x.graph().ops(type, inputs, attributes, types);
-  state.assign(results.begin() + 1, results.end());
+  state = results.from(1);
   return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
 }
 
 /// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
 template <class = void>
-Val looped_layer(Val x, Vals& state, const std::vector<CellWeights>& directions) {
+Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
   Builder<>& graph = x.graph();
-  std::array<Vals, 3> parts;
+  List<Vals> parts(3);
   for (std::size_t i = 0; i < directions.size(); ++i) {
     const Val hidden = select(state[0], 0, i);
     const Val cell = select(state[1], 0, i);
-    Scope* const body =
-        graph.body({hidden->type, cell->type, {x.dtype(), sizes_between(x.shape(), 1)}}, [&](const Vals& inputs) {
-          const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
-          return Vals{next[0], next[1], next[0]};
-        });
+    Scope* const body = graph.body({hidden->type, cell->type, {x.dtype(), x.shape().from(1)}}, [&](const Vals& inputs) {
+      const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
+      return Vals{next[0], next[1], next[0]};
+    });
     const Ints backwards{static_cast<std::int64_t>(i)};
     const Attributes attributes{
         {"num_scan_inputs", 1}, {"scan_input_directions", backwards}, {"scan_output_directions", backwards}};
@@ -32876,15 +35800,12 @@ Vals recurrent_layers(auto& c) {
   const std::size_t count = c.flag("bidirectional") ? 2 : 1;
   const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
   std::size_t taken = 0;
-  const auto take = [&](bool is_there) {
-    return is_there ? cast(parameters[checked_axis(static_cast<std::int64_t>(taken++), parameters.size())], c.dtype())
-                    : Val();
-  };
+  const auto take = [&](bool is_there) { return is_there ? cast(parameters[taken++], c.dtype()) : Val(); };
 
   auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
-  std::vector<Vals> finals(initial.size());
+  List<Vals> finals(initial.size());
   for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
-    std::vector<CellWeights> directions(count);
+    List<CellWeights> directions(count);
     for (CellWeights& weights : directions) {
       weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
     }
@@ -32918,7 +35839,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 template <class = void>
 Val transform(Val x, std::int64_t axis, const Expr& length, bool is_inverse) {
   Builder<>& graph = x.graph();
-  const Expr missing = combine(ExprKind::max, length - x.size(axis), 0);
+  const Expr missing = at_least(length - x.size(axis), 0);
   if (length != x.size(axis)) {
     Shape after(x.shape().size(), 0);
     after[x.index(axis)] = missing;
@@ -32940,7 +35861,7 @@ template <class = void>
 Val mirrored_spectrum(Val half, std::int64_t axis, const Expr& length) {
   Builder<>& graph = half.graph();
   Shape after(half.shape().size(), 0);
-  after[half.index(axis)] = combine(ExprKind::max, quotient(length, 2) + 1 - half.size(axis), 0);
+  after[half.index(axis)] = at_least(quotient(length, 2) + 1 - half.size(axis), 0);
   const Val places = iota(graph, length);
   const Complex z = unpack(gather(pad(half, Shape(after.size(), 0), after), axis, minimum(places, length - places)));
   return pack({z.real, where(along(lt(length - places, places), axis, z.imag.rank()), -z.imag, z.imag)});
@@ -32973,7 +35894,7 @@ Val fourier(auto& c) {
   const bool is_halved = name.starts_with("fft_r") || c.flag("onesided");
   Ints axes = c.integers("dim");
   const Shape given = c.numbers(c.has("s") ? "s" : "n");
-  if (!c.has("dim")) axes = axes_between(given.empty() ? 0 : c.rank() - std::ssize(given), c.rank());
+  if (!c.has("dim")) axes = axes_between(given.empty() ? 0 : c.rank() - given.count(), c.rank());
 
   auto x = is_to_real ? pack(complex_input(c)) : signal_of(c);
   Expr count = 1;
@@ -33025,9 +35946,9 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 template <class C>
 void add_math_families(Table<C>& real, Table<C>& complex) {
-  for (const auto add :
-       {add_activations<C>, add_attention<C>, add_binary<C>, add_losses<C>, add_normalization<C>, add_products<C>,
-        add_quantization<C>, add_recurrent<C>, add_reductions<C>, add_spectral<C>, add_unary<C>})
+  for (const auto add : {add_activations<C>, add_attention<C>, add_binary<C>, add_distances<C>, add_division<C>,
+                         add_einsum<C>, add_losses<C>, add_normalization<C>, add_products<C>, add_quantization<C>,
+                         add_recurrent<C>, add_reductions<C>, add_spectral<C>, add_unary<C>})
     add(real);
   for (const auto add : {add_complex_math<C>, add_spectral<C>}) add(complex);
 }
@@ -33053,8 +35974,11 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
   std::optional<Model> functional;
   if (has_writes(model.program.graph_module.graph, signatures)) make_functional(functional.emplace(model), signatures);
   const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
+  std::optional<lower::Exporter<Deferred>> exporter(std::in_place, resolved, options);
+  if (lower::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
+    exporter.emplace(resolved, options, std::move(duplicated));
   OnnxResult result;
-  onnx::ModelProto proto = lower::Exporter<Deferred>(resolved, options).run(result);
+  onnx::ModelProto proto = exporter->finish(result);
   lower::write_model(proto, output, options.external_data, options.progress);
   return result;
 }
@@ -33169,6 +36093,7 @@ template ResolvedModel resolve(const Model&, OpSignatures);
 template std::string type_text(const Value&);
 template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
 template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template InputGuards input_guards(const ResolvedModel&);
 template std::string to_text(const ResolvedModel&, const TextOptions&);
 template std::string to_dot(const ResolvedModel&, const TextOptions&);
 
@@ -33261,6 +36186,17 @@ template std::string to_sympy(const Expr&);
 template SymExprHint evaluate(const Expr&, const SymbolValues&);
 template std::int64_t evaluate_size(const Expr&, const SymbolValues&);
 template RangeConstraint bounds(const Expr&, const Dict<RangeConstraint>&);
+template Expr simplify(const Expr&);
+template Expr substitute(const Expr&, const Dict<Expr>&);
+template Truth decide(const Expr&, const Dict<RangeConstraint>&);
+template Truth is_equal(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template Truth is_less(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template Truth is_at_most(const Expr&, const Expr&, const Dict<RangeConstraint>&);
+template std::optional<detail::Linear> detail::linear_form(const Expr&);
+template std::optional<std::vector<std::int64_t>> detail::dense_order(std::span<const Expr>, std::span<const Expr>,
+                                                                      const Dict<RangeConstraint>&);
+template detail::StrideMatch detail::match_strides(std::span<const Expr>, std::span<const Expr>, std::span<const Expr>,
+                                                   const Dict<RangeConstraint>&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
