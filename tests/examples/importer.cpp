@@ -5,8 +5,9 @@ namespace es = exportserde;
 
 int main() {
   es::Archive archive = es::load("zoo/transformer_encoder.pt2");
-  es::make_functional(archive.model());  // No call writes in place,
-  es::remove_no_ops(archive.model());    // and dropout is gone.
+  // The engine has kernels for these three. Every other call is decomposed into the core.
+  const es::LowerOptions options{.keep = {"aten.linear", "aten.layer_norm", "aten.scaled_dot_product_attention"}};
+  for (const es::LeftCall& call : es::lower(archive.model(), options).left) std::cout << call.op << " is left\n";
   const es::ResolvedModel graph = es::resolve(archive.model());
 
   for (const es::Symbol& size : graph.symbols()) {
