@@ -20,7 +20,11 @@ LAYERS = [
     ["tensor", "symbolic"],
     ["pickle"],
     ["model"],
+    ["ops"],
     ["graph"],
+    ["rewrite"],
+    ["decompose"],
+    ["edit"],
     ["upgrade", "passes"],
     ["archive"],
     ["verify", "onnx"],
@@ -45,8 +49,16 @@ def reached(header, seen):
 
 
 def test_a_part_uses_only_earlier_layers():
-    pairs = {(part_of(header), part_of(other)) for header in HEADERS for other in included(header)}
+    """The one exception is that `graph.hpp` brings the editor to its users."""
+    arrows = {(header, other) for header in HEADERS for other in included(header)}
+    arrows.remove((LIBRARY / "graph.hpp", LIBRARY / "edit.hpp"))
+    pairs = {(part_of(header), part_of(other)) for header, other in arrows}
     assert {(user, used) for user, used in pairs if user != used and LAYER_OF[used] >= LAYER_OF[user]} == set()
+
+
+def test_no_earlier_part_gets_the_editor_through_the_front_header_of_graph():
+    users = {part_of(header) for header in HEADERS if LIBRARY / "graph.hpp" in included(header)}
+    assert {part for part in users if LAYER_OF[part] <= LAYER_OF["edit"]} == set()
 
 
 def test_no_header_includes_itself():
@@ -96,11 +108,11 @@ def test_the_library_names_no_option_of_the_command_line():
     assert [header for header in HEADERS if re.search(r'"[^"\n]*[ (]--[a-z][^"\n]*"', header.read_text())] == []
 
 
-def test_lowerings_index_only_lists_that_check():
-    unchecked = re.compile(r"(begin|end|data)\(\) *[+-]|std::vector|std::span")
-    assert [
-        header.name for header in (LIBRARY / "onnx" / "ops").iterdir() if unchecked.search(header.read_text())
-    ] == []
+@pytest.mark.parametrize("folder", ["decompose", "onnx/ops"])
+def test_formulas_and_lowerings_index_only_lists_that_check(folder):
+    unchecked = re.compile(r"(begin|end|data)\(\) *[+-](?!>)|std::vector|std::span")
+    headers = set((LIBRARY / folder).glob("*.hpp")) - {LIBRARY / "decompose" / "inference.hpp"}
+    assert [header.name for header in headers if unchecked.search(header.read_text())] == []
 
 
 def assert_compiles(*arguments):

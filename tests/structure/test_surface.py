@@ -41,6 +41,7 @@ def test_each_function_that_is_only_declared_is_compiled_once():
     headers = "".join(header.read_text() for header in INCLUDE.rglob("*.hpp"))
     defined_apart = Counter(re.findall(r"^template <class>\n(?!class )(?:\[\[.*?\]\] )?[^(;]*?(\w+)\(", headers, re.M))
     assert defined_apart.total() > 80
+    del defined_apart["effects_of"]  # Its header declares it early, for a recursion, and also defines it.
     assert defined_apart - compiled == Counter()
 
 

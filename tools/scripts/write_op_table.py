@@ -1,4 +1,4 @@
-"""Writes include/exportserde/graph/op_table.hpp from the installed PyTorch.
+"""Writes include/exportserde/ops/op_table.hpp from the installed PyTorch.
 
 usage: python write_op_table.py [OUTPUT]
 """
@@ -13,7 +13,7 @@ import torch.ao.quantization.fx._decomposed  # registers quantized_decomposed
 
 NAMESPACES = ("aten", "prims", "quantized_decomposed")
 MARKS = {torch.Tag.nondeterministic_seeded: " #random", torch.Tag.pointwise: " #pointwise"}
-TABLE = Path(__file__).resolve().parents[2] / "include/exportserde/graph/op_table.hpp"
+TABLE = Path(__file__).resolve().parents[2] / "include/exportserde/ops/op_table.hpp"
 
 # Every edge program has these, and PyTorch alone does not know them.
 PLACEMENT = "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
