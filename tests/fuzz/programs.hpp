@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <exportserde/graph/op_table.hpp>
-#include <exportserde/graph/signature_table.hpp>
 #include <exportserde/onnx.hpp>
+#include <exportserde/ops/op_table.hpp>
+#include <exportserde/ops/signature_table.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

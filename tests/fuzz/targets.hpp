@@ -210,6 +210,10 @@ inline void passes(std::string_view input) {
   using Pass = bool (*)(es::Model&);
   static constexpr auto all = std::to_array<Pass>({
       [](es::Model& model) { return es::make_functional(model); },
+      [](es::Model& model) { return es::lower(model).left.empty(); },
+      [](es::Model& model) {
+        return es::lower(model, {.keep = {"aten.linear", "aten.softmax", "aten.view"}}).left.empty();
+      },
       [](es::Model& model) { return es::remove_dead_code(model); },
       [](es::Model& model) { return es::remove_no_ops(model); },
       [](es::Model& model) { return es::inline_grad_mode(model); },

@@ -1,7 +1,7 @@
 #include <exportserde/archive.hpp>
 #include <exportserde/graph.hpp>
-#include <exportserde/graph/rewrite.hpp>
 #include <exportserde/passes.hpp>
+#include <exportserde/rewrite/bookkeeping.hpp>
 #include <string>
 
 #include "support/test.hpp"

@@ -1,0 +1,69 @@
+// Compares the types that a graph records with those that its operators give.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/decompose/inference.hpp"
+#include "exportserde/graph/autocast.hpp"
+#include "exportserde/graph/value_names.hpp"
+#include "exportserde/verify/findings.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A finding needs a proof that the two differ. Of several results, only those of a list count beyond the first, since
+/// the others depend on the device.
+template <class = void>
+class TypeRules {
+ public:
+  TypeRules(const ExportedProgram& program, const OpSignatures& signatures, Findings& findings)
+      : inference_(program, signatures, TypeInference<>::Strides::ignored),
+        findings_(&findings),
+        is_on_(!has_unreliable_dtypes(program)) {}
+
+  /// Switches the rules off, as under autocast, or on again. Returns whether they were on.
+  bool switch_to(bool is_on) { return std::exchange(is_on_, is_on); }
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
+  void check(const Graph& graph, const Node& node, const Place& place) {
+    constexpr std::size_t work_per_call = 256;
+    if (!is_on_ || node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
+    const std::vector<std::string> names = tensor_names(node.outputs[0]);
+    inference_.allow_work(work_per_call);
+    try {
+      const std::vector<std::optional<Traced>>& found = inference_.results(graph, node);
+      for (std::size_t i = 0; i < names.size() && i < found.size(); ++i) {
+        if (found[i] && !compare(names[i], graph.tensor_values.at(names[i]), found[i]->type, place)) return;
+      }
+    } catch (const Error& error) {  // Other rules report what is undefined or does not parse.
+      if (error.code() == ErrorCode::malformed && error.message().starts_with("the sizes "))
+        findings_->warning("result-type", place,
+                           {"the arguments of ", op_name(node.target), " do not fit: ", error.message()});
+    }
+  }
+
+ private:
+  bool compare(const std::string& name, const TensorMeta& meta, const TensorType& inferred, const Place& place) {
+    Shape recorded;
+    for (const SymInt& size : meta.sizes) recorded.push_back(parse_(size));
+    const auto is_negative = [](const Expr& size) { return size.integer().value_or(0) < 0; };
+    if (find_dtype(meta.dtype) == nullptr || std::ranges::any_of(recorded, is_negative)) return true;  // `bad-tensor`
+    const auto may_agree = [&](const Expr& a, const Expr& b) { return inference_.facts().equality(a, b) != Truth::no; };
+    if (meta.dtype == inferred.dtype && std::ranges::equal(recorded, inferred.shape, may_agree)) return true;
+    findings_->warning("result-type", place,
+                       {quote(name), " is described as ", to_string(meta.dtype), shape_text(recorded),
+                        ", but its call gives ", to_string(inferred.dtype), shape_text(inferred.shape)});
+    return false;
+  }
+
+  TypeInference<> inference_;
+  ExprCache<> parse_;
+  Findings* findings_;
+  bool is_on_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
