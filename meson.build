@@ -10,8 +10,9 @@ meson.override_dependency('exportserde', exportserde_dep)
 # Separate compilation. It is built only if something links it.
 separate = '-DEXPORTSERDE_SEPARATE_COMPILATION'
 sources = []
-foreach part : ['archive', 'codecs', 'core', 'editor', 'graph', 'onnx', 'onnx_layout', 'onnx_math',
-                'passes', 'schema', 'tensor', 'verify']
+foreach part : ['archive', 'codecs', 'core', 'decompose_elementwise', 'decompose_layer', 'decompose_layout',
+                'editor', 'graph', 'lower', 'onnx', 'onnx_layout', 'onnx_math', 'passes', 'rewrite', 'schema',
+                'tensor', 'verify']
   sources += 'include/exportserde/compiled' / part + '.cpp'
 endforeach
 exportserde_compiled_dep = declare_dependency(

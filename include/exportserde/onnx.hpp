@@ -10,10 +10,12 @@
 #include "exportserde/protobuf.hpp"
 
 #ifndef EXPORTSERDE_SEPARATE_COMPILATION
+#include "exportserde/onnx/advice.hpp"
 #include "exportserde/onnx/arithmetic.hpp"
 #include "exportserde/onnx/builder.hpp"
 #include "exportserde/onnx/complex.hpp"
 #include "exportserde/onnx/custom_calls.hpp"
+#include "exportserde/onnx/decomposed_model.hpp"
 #include "exportserde/onnx/dimensions.hpp"
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/dtypes.hpp"
@@ -26,7 +28,6 @@
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/indices.hpp"
 #include "exportserde/onnx/layout.hpp"
-#include "exportserde/onnx/list.hpp"
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/loops.hpp"
 #include "exportserde/onnx/lowering.hpp"
@@ -38,7 +39,6 @@
 #include "exportserde/onnx/reducing.hpp"
 #include "exportserde/onnx/site.hpp"
 #include "exportserde/onnx/sizes.hpp"
-#include "exportserde/onnx/small_sizes.hpp"
 #include "exportserde/onnx/table.hpp"
 #include "exportserde/onnx/to_onnx.hpp"
 #include "exportserde/onnx/type_table.hpp"

@@ -11,10 +11,10 @@
 #ifndef EXPORTSERDE_SEPARATE_COMPILATION
 #include "exportserde/tensor/cast.hpp"
 #include "exportserde/tensor/checkpoint.hpp"
+#include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/tensor/elements.hpp"
 #include "exportserde/tensor/expansion.hpp"
 #include "exportserde/tensor/meta.hpp"
-#include "exportserde/tensor/promotion.hpp"
 #include "exportserde/tensor/restride.hpp"
 #include "exportserde/tensor/safetensors.hpp"
 #include "exportserde/tensor/sha256.hpp"

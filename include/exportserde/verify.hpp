@@ -18,6 +18,7 @@
 #include "exportserde/verify/policy_walk.hpp"
 #include "exportserde/verify/signature.hpp"
 #include "exportserde/verify/sizes.hpp"
+#include "exportserde/verify/types.hpp"
 #include "exportserde/verify/untrusted_documents.hpp"
 #include "exportserde/verify/untrusted_entries.hpp"
 #include "exportserde/verify/untrusted_lookups.hpp"

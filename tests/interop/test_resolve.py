@@ -12,7 +12,7 @@ import torch.utils._sympy.functions as functions
 from harness import FIXTURES, ROOT, drive, run
 from programs import default_of, python_value
 
-TABLE = (ROOT / "include/exportserde/graph/op_table.hpp").read_text()
+TABLE = (ROOT / "include/exportserde/ops/op_table.hpp").read_text()
 
 
 @pytest.mark.skipif(

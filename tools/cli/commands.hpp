@@ -37,6 +37,7 @@ int print(const PrintArguments& arguments);
 struct OpsArguments {
   Input input;
   std::optional<std::string> not_in;
+  bool lower = false;
 };
 int ops(const OpsArguments& arguments);
 
@@ -84,6 +85,15 @@ struct ConvertArguments {
   bool drop_ignored = false;
 };
 int convert(const ConvertArguments& arguments);
+
+struct TransformArguments {
+  Input input;
+  std::string output;
+  bool lower = false;
+  std::optional<std::string> keep;
+  bool drop_ignored = false;
+};
+int transform(const TransformArguments& arguments);
 
 struct DimArgument {
   std::string input;

@@ -44,6 +44,7 @@ class Program {
     add_verify();
     add_diff();
     add_convert();
+    add_transform();
     add_sanitize();
     add_weights();
     add_onnx();
@@ -128,6 +129,19 @@ class Program {
         ->add_option("--not-in", arguments->not_in,
                      "Shows only operators that this file does not name, and fails if there are any")
         ->type_name("LIST");
+    options->add_flag("--lower", arguments->lower, "Answers for the lowered program, in which those of LIST are kept");
+  }
+
+  void add_transform() {
+    const auto [options, arguments] = add(transform, "transform", "Runs passes over the graph, and writes the result",
+                                          "model.pt2 -o lowered.pt2 --lower --keep supported.txt");
+    add_output(*options, arguments->output);
+    CLI::Option* const lower =
+        options->add_flag("--lower", arguments->lower, "Decomposes the graph into the core operators");
+    options->add_option("--keep", arguments->keep, "Leaves the operators whole that this file names")
+        ->type_name("LIST")
+        ->needs(lower);
+    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
   }
 
   void add_diff() {

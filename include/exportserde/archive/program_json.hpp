@@ -13,11 +13,11 @@
 #include "exportserde/archive/saving.hpp"
 #include "exportserde/json/member_text.hpp"
 #include "exportserde/upgrade/chain.hpp"
-#include "exportserde/upgrade/downgrade.hpp"
-#include "exportserde/upgrade/edge_dialect.hpp"
-#include "exportserde/upgrade/expressible.hpp"
-#include "exportserde/upgrade/forms_of_2_16.hpp"
-#include "exportserde/upgrade/opsets.hpp"
+#include "exportserde/upgrade/down/downgrade.hpp"
+#include "exportserde/upgrade/down/edge_dialect.hpp"
+#include "exportserde/upgrade/down/expressible.hpp"
+#include "exportserde/upgrade/down/forms_of_2_16.hpp"
+#include "exportserde/upgrade/records/opsets.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 

@@ -1,5 +1,5 @@
 // The editor, compiled once.
-#include "exportserde/graph/editing.hpp"
+#include "exportserde/edit/editing.hpp"
 #include "exportserde/graph/weights.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {

@@ -2,11 +2,12 @@
 #include "exportserde/graph/dot.hpp"
 #include "exportserde/graph/guards.hpp"
 #include "exportserde/graph/model_resolver.hpp"
-#include "exportserde/graph/signature_parser.hpp"
-#include "exportserde/graph/signature_table.hpp"
+#include "exportserde/graph/operator_counts.hpp"
 #include "exportserde/graph/sizes.hpp"
 #include "exportserde/graph/stacks.hpp"
 #include "exportserde/model/expansion.hpp"
+#include "exportserde/ops/signature_parser.hpp"
+#include "exportserde/ops/signature_table.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -24,6 +25,7 @@ template ResolvedModel resolve(const Model&, OpSignatures);
 template std::string type_text(const Value&);
 template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
 template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template Dict<std::size_t> count_operators(const Model&, const std::vector<std::string>&);
 template InputGuards input_guards(const ResolvedModel&);
 template std::string to_text(const ResolvedModel&, const TextOptions&);
 template std::string to_dot(const ResolvedModel&, const TextOptions&);

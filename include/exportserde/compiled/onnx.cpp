@@ -3,7 +3,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-template class detail::lower::Builder<>;
+template class detail::draft::Builder<>;
 template onnx::Wire onnx::Site::input(std::string_view) const;
 template std::vector<onnx::Wire> onnx::Site::inputs(std::string_view) const;
 template onnx::Wire onnx::Site::constant(const Tensor&) const;

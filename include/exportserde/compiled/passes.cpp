@@ -3,7 +3,7 @@
 #include "exportserde/passes/canonical.hpp"
 #include "exportserde/passes/dead_code.hpp"
 #include "exportserde/passes/devices.hpp"
-#include "exportserde/passes/functional.hpp"
+#include "exportserde/passes/functional/functionalizer.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 #include "exportserde/passes/no_ops.hpp"
 #include "exportserde/passes/plain_containers.hpp"

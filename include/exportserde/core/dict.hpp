@@ -24,6 +24,8 @@ namespace detail {
   fail(ErrorCode::invalid_argument, {"there is no ", quote(key)});
 }
 
+struct DictAccess;
+
 }  // namespace detail
 
 /// Lookup and insertion take constant time, and keep all references valid, so `d["b"] = d.at("a")` is safe. Erasing and
@@ -58,7 +60,11 @@ class Dict {
     return *this;
   }
   Dict& operator=(Dict&& other) noexcept {
-    Dict(std::move(other)).core_.swap(core_);
+    if (empty()) {  // As when a vector shifts its items.
+      core_.swap(other.core_);
+    } else {
+      Dict(std::move(other)).core_.swap(core_);
+    }
     return *this;
   }
 
@@ -127,6 +133,22 @@ class Dict {
   }
 
  private:
+  friend detail::DictAccess;
+
+  void erase_out_of_order(std::string_view key) {
+    std::byte* const hole = core_.find(key, sizeof(value_type));
+    if (hole == nullptr) return;
+    value_type& last = item(size() - 1);
+    std::string last_key = last.first;
+    core_.remove_last(sizeof(value_type));
+    if (&item_in(hole) != &last) {
+      core_.hand_over(key, last_key, sizeof(value_type));
+      item_in(hole).~value_type();
+      ::new (hole) value_type(std::move(last_key), std::move(last.second));
+    }
+    last.~value_type();
+  }
+
   template <class Item>
   class Iterator {
    public:
@@ -180,4 +202,15 @@ class Dict {
   detail::DictCore core_;
 };
 
+namespace detail {
+
+struct DictAccess {
+  /// Erases in constant time, by moving the last item into the gap.
+  template <class Value>
+  static void erase_out_of_order(Dict<Value>& dict, std::string_view key) {
+    dict.erase_out_of_order(key);
+  }
+};
+
+}  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI

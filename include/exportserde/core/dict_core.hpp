@@ -68,7 +68,22 @@ class DictCore {
     if (!slots_.empty()) enter({place.hash, static_cast<std::uint32_t>(size_)});
   }
 
-  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
+  /// Forgets the last item, which the caller then destroys.
+  void remove_last(std::size_t item_size) noexcept {
+    if (!slots_.empty()) free_slot(slot_of(key_of(at(size_ - 1, item_size)), item_size));
+    --size_;
+  }
+
+  /// Takes the item of `key` out of the table, and lets `other`, which is not in it, lead to that item's place.
+  void hand_over(std::string_view key, std::string_view other, std::size_t item_size) noexcept {
+    if (slots_.empty()) return;
+    const std::size_t slot = slot_of(key, item_size);
+    const std::uint32_t number = slots_[slot].number;
+    free_slot(slot);
+    enter({hash_of(other), number});
+  }
+
+  void swap(DictCore& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     slots_.swap(other.slots_);
@@ -105,6 +120,20 @@ class DictCore {
       if (std::byte* const item = at(slot.number - 1, item_size); key_of(item) == key) return {item, wanted, false};
     }
     return {nullptr, wanted, true};
+  }
+
+  /// The key must be in the table.
+  [[nodiscard]] std::size_t slot_of(std::string_view key, std::size_t item_size) const {
+    std::size_t i = hash_of(key) & mask();
+    while (key_of(at(slots_[i].number - 1, item_size)) != key) i = (i + 1) & mask();
+    return i;
+  }
+
+  /// The slots after it are entered again, since a search stops at a free one.
+  void free_slot(std::size_t slot) noexcept {
+    slots_[slot] = {};
+    for (std::size_t i = (slot + 1) & mask(); slots_[i].number != 0; i = (i + 1) & mask())
+      enter(std::exchange(slots_[i], {}));
   }
 
   [[EXPORTSERDE_NOINLINE]] void enter(Slot slot) noexcept {

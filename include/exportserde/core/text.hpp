@@ -21,6 +21,22 @@ inline bool is_among(std::string_view word, std::initializer_list<std::string_vi
   return is_found;
 }
 
+/// Calls `function(word)` for each of `words`, which are separated by single spaces.
+template <class Function>
+constexpr void for_each_word(std::string_view words, Function function) {
+  while (!words.empty()) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    function(word);
+    words.remove_prefix(word.size() < words.size() ? word.size() + 1 : word.size());
+  }
+}
+
+constexpr bool is_listed(std::string_view word, std::string_view words) {
+  bool is_found = false;
+  for_each_word(words, [&](std::string_view each) { is_found = is_found || each == word; });
+  return is_found;
+}
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_character(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');

@@ -1,6 +1,7 @@
 // Binding the sizes of a model, reading its guards, showing it, and replacing its weights.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -50,6 +51,13 @@ struct InputGuards {
 ///     for (const Guard& guard : input_guards(resolved).narrowing) std::cerr << printable(guard.text) << '\n';
 template <class = void>
 [[nodiscard]] InputGuards input_guards(const ResolvedModel& model);
+
+/// How often a model calls each operator that `except` does not name, subgraphs included. There, `aten.add` stands for
+/// all its overloads, and `aten::add.Tensor` is as good as `aten.add.Tensor`.
+///
+///     for (const auto& [op, count] : count_operators(model, supported)) std::cerr << op << " is missing\n";
+template <class = void>
+[[nodiscard]] Dict<std::size_t> count_operators(const Model& model, const std::vector<std::string>& except = {});
 
 /// For `to_text` and `to_dot`.
 struct TextOptions {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "exportserde/core/bits.hpp"
-#include "exportserde/graph/op_signature.hpp"
 #include "exportserde/graph/provenance.hpp"
 #include "exportserde/graph/traverse.hpp"
+#include "exportserde/ops/op_signature.hpp"
 #include "exportserde/symbolic/expr.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/graph/binding.hpp"
 #include "exportserde/graph/resolved_graph.hpp"
+#include "exportserde/ops/binding.hpp"
 #include "exportserde/symbolic/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {

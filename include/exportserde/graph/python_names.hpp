@@ -9,16 +9,6 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// Whether `word` is among `words`, which are separated by single spaces.
-constexpr bool is_listed(std::string_view word, std::string_view words) {
-  for (std::size_t start = 0; start < words.size();) {
-    const std::size_t end = (std::min)(words.find(' ', start), words.size());
-    if (words.substr(start, end - start) == word) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
 constexpr bool is_python_keyword(std::string_view word) {
   return is_listed(word,
                    "False None True and as assert async await break class continue def del elif else except finally "

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "exportserde/core/compiler.hpp"
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/resolved_graph.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/ops/op_signatures.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "exportserde/graph/provenance.hpp"
-#include "exportserde/graph/rewrite.hpp"
+#include "exportserde/graph/value_names.hpp"
 #include "exportserde/model/model.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

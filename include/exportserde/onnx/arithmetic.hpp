@@ -8,11 +8,10 @@
 #include <string_view>
 #include <utility>
 
-#include "exportserde/onnx/small_sizes.hpp"
+#include "exportserde/onnx/sizes.hpp"
+#include "exportserde/ops/extremes.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// An operand: a value, or a number that takes the dtype of the values beside it.
 struct Term {
@@ -48,26 +47,7 @@ std::optional<Shape> broadcast_shape(const Vals& values) {
   Shape shape;
   for (const Val value : values) {
     if (!value.has_shape()) return {};
-    const Shape& own = value.shape();
-    if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      Expr& size = shape[shape.size() - own.size() + i];
-      if (size == 1 || (own[i] != 1 && (own[i].integer() || is_corrected(size)))) size = own[i];
-    }
-  }
-  return shape;
-}
-
-/// The same for a size that is computed from it: where two dynamic sizes may differ, either of them may be the 1.
-template <class = void>
-Shape exact_broadcast_shape(const Vals& values) {
-  Shape shape = broadcast_shape(values).value_or(Shape());
-  for (const Val value : values) {
-    for (std::int64_t axis = -value.rank(); axis < 0; ++axis) {
-      Expr& size = shape[shape.count() + axis];
-      if (size.integer() || value.size(axis) == 1 || value.graph().is_same(size, value.size(axis))) continue;
-      size = Expr::apply(ExprKind::where, {Expr::apply(ExprKind::equal, {size, 1}), value.size(axis), size});
-    }
+    shape = broadcast(shape, value.shape());
   }
   return shape;
 }
@@ -186,13 +166,4 @@ Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high)
   return high ? minimum(raised, *high) : raised;
 }
 
-/// The largest value of a dtype, or the smallest.
-inline Expr extreme(ScalarType dtype, bool is_largest) {
-  if (is_real(dtype)) return Expr::real(is_largest ? infinity : -infinity);
-  const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
-  const std::int64_t largest = bits >= 63 ? (std::numeric_limits<std::int64_t>::max)() : (std::int64_t{1} << bits) - 1;
-  if (is_largest) return largest;
-  return is_unsigned(dtype) ? 0 : -largest - 1;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

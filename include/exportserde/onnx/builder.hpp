@@ -15,10 +15,10 @@
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/fold_math.hpp"
 #include "exportserde/onnx/node_types.hpp"
-#include "exportserde/symbolic/api.hpp"
+#include "exportserde/ops/size_facts.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Where the graph can read a size: `expr` is `value`, or the length of its `axis`.
 struct SizeSource {
@@ -31,7 +31,7 @@ template <class>
 class Builder {
  public:
   Builder(std::int64_t opset, bool folds_weights, const Dict<RangeConstraint>& ranges)
-      : opset_(opset), folds_weights_(folds_weights), ranges_(ranges), scope_(&scopes_.emplace_back()) {}
+      : opset_(opset), folds_weights_(folds_weights), facts_(ranges), scope_(&scopes_.emplace_back()) {}
   Builder(const Builder&) = delete;
   Builder(Builder&&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -44,33 +44,19 @@ class Builder {
   [[nodiscard]] std::uint64_t derivable_bytes() const { return derivable_bytes_; }
   [[nodiscard]] Scope& top() { return scopes_.front(); }
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
-  /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
-  [[nodiscard]] std::vector<Dict<SizeSource>>& size_frames() { return size_frames_; }
-  /// Those of the program, and of the sizes that `new_size` has added.
-  [[nodiscard]] const Dict<RangeConstraint>& ranges() const { return ranges_; }
-  /// Whether it is proved for all sizes that the program accepts, 0 and 1 among them.
-  [[nodiscard]] bool is_at_least(const Expr& size, const Expr& low) const {
-    return is_at_most(low, size, ranges_) == Truth::yes;
-  }
-  [[nodiscard]] bool is_same(const Expr& a, const Expr& b) const {
-    return a == b || is_equal(a, b, ranges_) == Truth::yes;
-  }
-  [[nodiscard]] bool may_be_zero(const Expr& size) const { return !is_at_least(size, 1); }
+  /// The sources of sizes, with a frame for each graph of the program that is being lowered.
+  [[nodiscard]] std::deque<SizeSources<SizeSource>>& size_frames() { return size_frames_; }
+  [[nodiscard]] SizeFacts<>& facts() { return facts_; }
 
   /// A symbol for a size that the program has none for. The same `kind` and `key` give the same symbol.
   Expr new_size(std::string_view kind, const std::string& key) {
     const auto [item, is_new] = new_sizes_.try_emplace(concat({kind, key}));
-    if (is_new) item->second = Expr::symbol(concat({"#", kind, new_sizes_.size()}));
-    ranges_[item->second.name()].min_val = 0;
+    if (is_new) item->second = facts_.add_symbol("#", {.min_val = 0});
     return item->second;
   }
 
   /// The nodes that may be asked for grow with the program, so that a small one cannot take long or fill the memory.
   void allow_work_for(std::size_t values) { work_left_ += values * work_per_value; }
-
-  /// Tells the user where the model will differ from the program.
-  void warn(const std::string& text) { warnings_.insert(text); }
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
   /// Returns the call that nodes were credited to until now.
   const Call* set_origin(const Call* call) { return std::exchange(origin_, call); }
@@ -232,7 +218,7 @@ class Builder {
 
   std::int64_t opset_;
   bool folds_weights_;
-  Dict<RangeConstraint> ranges_;
+  SizeFacts<> facts_;
   std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
@@ -244,12 +230,12 @@ class Builder {
   const Call* origin_ = nullptr;
   Dict<Val> constants_;
   Dict<Expr> new_sizes_;
-  std::set<std::string> warnings_;
-  std::vector<Dict<SizeSource>> size_frames_;
+
+  std::deque<SizeSources<SizeSource>> size_frames_;
 };
 
 #ifdef EXPORTSERDE_SEPARATE_COMPILATION
 extern template class Builder<>;
 #endif
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -5,7 +5,7 @@
 
 #include "exportserde/onnx/indices.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 struct Complex {
   Val real;
@@ -45,4 +45,4 @@ Tensor as_real(Tensor tensor) {
   return tensor;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -11,12 +11,12 @@
 #include "exportserde/onnx/attribute.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 struct CustomAccess;
 struct Wire;
 template <class>
 class Site;
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
@@ -28,8 +28,8 @@ class Wire {
   Wire() = default;
 
  private:
-  friend detail::lower::CustomAccess;
-  detail::lower::Wire* value_ = nullptr;
+  friend detail::draft::CustomAccess;
+  detail::draft::Wire* value_ = nullptr;
 };
 
 /// Returns a wire for each result of a call, which must have the result's dtype and shape.
@@ -60,12 +60,12 @@ class Site {
                          std::size_t result_count = 1);
 
  private:
-  friend detail::lower::CustomAccess;
+  friend detail::draft::CustomAccess;
 
-  Site(const detail::lower::Site<void>& inner, const Call& lowered, std::int64_t version)
+  Site(const detail::draft::Site<void>& inner, const Call& lowered, std::int64_t version)
       : inner_(&inner), call_(&lowered), opset_(version) {}
 
-  const detail::lower::Site<void>* inner_;
+  const detail::draft::Site<void>* inner_;
   const Call* call_;
   std::int64_t opset_;
 };

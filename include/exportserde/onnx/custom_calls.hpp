@@ -10,7 +10,7 @@
 #include "exportserde/onnx/custom.hpp"
 #include "exportserde/onnx/site.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Converts between the values of the draft and the wires that a user sees.
 struct CustomAccess {
@@ -39,34 +39,34 @@ struct CustomAccess {
   }
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 template <class>
 Wire Site::input(std::string_view name) const {
   const bool is_none = call()[name].is_none();
-  return is_none ? Wire() : detail::lower::CustomAccess::wire(inner_->tensor(name));
+  return is_none ? Wire() : detail::draft::CustomAccess::wire(inner_->tensor(name));
 }
 
 template <class>
 std::vector<Wire> Site::inputs(std::string_view name) const {
-  return detail::lower::CustomAccess::wrapped(inner_->tensors(name));
+  return detail::draft::CustomAccess::wrapped(inner_->tensors(name));
 }
 
 template <class>
 Wire Site::constant(const Tensor& data) const {
-  return detail::lower::CustomAccess::wire(inner_->graph().constant(data));
+  return detail::draft::CustomAccess::wire(inner_->graph().constant(data));
 }
 
 template <class>
 std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes,
                              std::size_t result_count) {
-  const detail::lower::Types unknown(result_count);
+  const detail::draft::Types unknown(result_count);
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
-  return detail::lower::CustomAccess::wrapped(
-      inner_->graph().verbatim(full, detail::lower::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
+  return detail::draft::CustomAccess::wrapped(
+      inner_->graph().verbatim(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

@@ -10,7 +10,7 @@
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/symbolic/api.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// An axis is named by the text of its size. Symbols that are equal share a name, and the user may give others.
 template <class = void>
@@ -58,4 +58,4 @@ inline bool is_numeral(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, is_digit);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

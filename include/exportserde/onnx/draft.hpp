@@ -12,12 +12,9 @@
 
 #include "exportserde/graph/call.hpp"
 #include "exportserde/onnx/fold_layout.hpp"
-#include "exportserde/symbolic/expr.hpp"
+#include "exportserde/ops/shapes.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
-using Shape = List<Expr>;
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;
@@ -92,8 +89,8 @@ class Val {
   Wire* wire_ = nullptr;
 };
 
-using Vals = List<Val>;
-using Types = List<Type>;
+using Vals = CheckedList<Val>;
+using Types = CheckedList<Type>;
 using Bodies = std::vector<std::pair<std::string_view, Scope*>>;
 
 /// A node of the draft.
@@ -141,6 +138,4 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
   }
 }
 
-[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

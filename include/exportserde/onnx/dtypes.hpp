@@ -1,15 +1,10 @@
-// PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
+// PyTorch's dtypes in ONNX.
 #pragma once
 
 #include "exportserde/onnx/messages.hpp"
-#include "exportserde/tensor/promotion.hpp"
+#include "exportserde/ops/promotion.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr ScalarType boolean = ScalarType::BOOL;
-inline constexpr ScalarType int64 = ScalarType::LONG;
-inline constexpr ScalarType float32 = ScalarType::FLOAT;
-inline constexpr ScalarType float64 = ScalarType::DOUBLE;
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 inline onnx::DataType onnx_dtype(ScalarType dtype) {
   using onnx::DataType;
@@ -35,22 +30,4 @@ inline onnx::DataType onnx_dtype(ScalarType dtype) {
   }
 }
 
-constexpr bool is_real(ScalarType dtype) {
-  return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
-}
-constexpr bool is_unsigned(ScalarType dtype) {
-  return dtype == ScalarType::BYTE || dtype == boolean || dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 ||
-         dtype == ScalarType::UINT64;
-}
-
-/// The dtype of the two parts of a complex number; any other dtype itself.
-constexpr ScalarType part_dtype(ScalarType dtype) {
-  if (dtype == ScalarType::COMPLEXHALF) return ScalarType::HALF;
-  if (dtype == ScalarType::COMPLEXFLOAT) return float32;
-  return dtype == ScalarType::COMPLEXDOUBLE ? float64 : dtype;
-}
-
-/// What PyTorch accumulates in.
-constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

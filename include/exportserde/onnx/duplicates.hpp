@@ -9,7 +9,7 @@
 
 #include "exportserde/onnx/liveness.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 using WeightNames = std::set<std::string_view>;
 
@@ -73,4 +73,4 @@ class DuplicateSearch {
   std::map<std::string_view, Weight> weights_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -12,7 +12,7 @@
 #include "exportserde/onnx/names.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
@@ -105,4 +105,4 @@ class Emitter {
   std::string module_path_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
+#include "exportserde/onnx/decomposed_model.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
@@ -18,23 +19,25 @@
 #include "exportserde/onnx/weight_values.hpp"
 #include "exportserde/schema/codecs.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class Deferred = void>
 class Exporter {
  public:
   /// Lowers the program. No node is folded over the weights in `unfolded`.
-  Exporter(const ResolvedModel& source, const OnnxOptions& options, const WeightNames& unfolded = {})
-      : source_(&source),
-        model_(&source.model()),
+  Exporter(const DecomposedModel<Deferred>& model, const OnnxOptions& options, const WeightNames& unfolded = {})
+      : decomposed_(&model),
+        source_(&model.graph()),
+        model_(&source_->model()),
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
-        weights_(source, options, graph_, unfolded) {
-    GraphLowering<Deferred> lowering(graph_, *options_);
+        weights_(*source_, options, graph_, unfolded) {
+    GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
     const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
+    declare_as_recorded(outputs);
     set_outputs(outputs);
   }
 
@@ -50,7 +53,7 @@ class Exporter {
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
-    const InputGuards guards = input_guards(*source_);
+    const InputGuards guards = input_guards(decomposed_->original());
     const DimensionNames<> dimensions = dimension_names(guards, result);
     Emitter<> emitter(names_, dimensions, options_->opset);
     onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
@@ -118,6 +121,15 @@ class Exporter {
     for (const Value* input : source_->graph().inputs())
       all.push_back(input != nullptr ? by_index[input->index] : Val());
     return all;
+  }
+
+  /// An output shows the sizes that the program records, and not the longer ones that also hold at 0 and 1.
+  void declare_as_recorded(const Vals& outputs) const {
+    for (std::size_t i = 0; const Operand& output : decomposed_->original().graph().outputs()) {
+      const Val value = outputs[i++];
+      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_clamped))
+        value->type = type_for(output.value());
+    }
   }
 
   /// The user's outputs, then gradients, then the new contents of what the model writes to.
@@ -250,7 +262,8 @@ class Exporter {
   }
 
   void warn(const Vals& initializers, OnnxResult& result) const {
-    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
+    const std::vector<std::string>& earlier = decomposed_->result().warnings;
+    result.warnings.insert(result.warnings.end(), earlier.begin(), earlier.end());
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {
@@ -264,6 +277,7 @@ class Exporter {
     }
   }
 
+  const DecomposedModel<Deferred>* decomposed_;
   const ResolvedModel* source_;
   const Model* model_;
   const OnnxOptions* options_;
@@ -275,4 +289,4 @@ class Exporter {
   std::vector<Dict<std::string>> output_notes_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

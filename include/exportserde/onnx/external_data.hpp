@@ -11,7 +11,7 @@
 #include "exportserde/onnx/messages.hpp"
 #include "exportserde/protobuf/write.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Protocol Buffers cannot read a larger message.
 inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
@@ -78,4 +78,4 @@ void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_d
   write_rope(whole, out, progress);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

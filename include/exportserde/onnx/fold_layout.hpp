@@ -11,10 +11,10 @@
 
 #include "exportserde/onnx/attribute.hpp"
 #include "exportserde/onnx/dtypes.hpp"
-#include "exportserde/onnx/list.hpp"
+#include "exportserde/ops/checked_list.hpp"
 #include "exportserde/tensor/elements.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 using Attributes = std::vector<onnx::Attribute>;
 
@@ -60,7 +60,7 @@ Ints broadcast_sizes(Ints a, Ints b) {
 
 /// A view with `sizes`, to which those of the tensor must broadcast.
 template <class = void>
-Tensor broadcast(Tensor tensor, const Ints& sizes) {
+Tensor expanded(Tensor tensor, const Ints& sizes) {
   Ints strides(sizes.size(), 0);
   for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
     if (tensor.sizes[i] != 1) strides[sizes.size() - tensor.sizes.size() + i] = tensor.strides[i];
@@ -137,7 +137,7 @@ struct LayoutFolder {
 
   static Folded expand(const ConstantNode& node) {
     const Ints sizes = broadcast_sizes(node[0].sizes, ints(node[1]));
-    return node.fits(sizes) ? Folded(broadcast(node[0], sizes)) : std::nullopt;
+    return node.fits(sizes) ? Folded(expanded(node[0], sizes)) : std::nullopt;
   }
 
   static Folded tile(const ConstantNode& node) {
@@ -253,12 +253,12 @@ struct LayoutFolder {
       const std::int64_t after = pads.at(result.sizes.size() + axis);
       if (!node.fits(replaced(result.sizes, axis, {checked_add(result.sizes[axis], checked_add(pads[axis], after))})))
         return {};
-      const Tensor head = broadcast(node[2], replaced(result.sizes, axis, {pads[axis]}));
-      const Tensor tail = broadcast(node[2], replaced(result.sizes, axis, {after}));
+      const Tensor head = expanded(node[2], replaced(result.sizes, axis, {pads[axis]}));
+      const Tensor tail = expanded(node[2], replaced(result.sizes, axis, {after}));
       result = joined({&head, &result, &tail}, axis);
     }
     return result;
   }
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

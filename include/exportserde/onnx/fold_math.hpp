@@ -12,7 +12,7 @@
 
 #include "exportserde/onnx/fold_layout.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// `T` is `double` or `std::int64_t`.
 template <class T>
@@ -125,7 +125,7 @@ struct MathFolder {
     if (!node.fits(sizes)) return {};
     std::array<std::vector<T>, 3> operands;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (node.has(i)) operands[i] = elements<T>(broadcast(node[i], sizes));
+      if (node.has(i)) operands[i] = elements<T>(expanded(node[i], sizes));
     }
     const auto at = [&](std::size_t operand, std::size_t i) {
       return operands[operand].empty() ? 0 : operands[operand][i];
@@ -234,8 +234,8 @@ struct MathFolder {
     const Ints sizes = batched(left[left.size() - 2], right.back());
     const double products = static_cast<double>(count_elements(sizes)) * static_cast<double>(left.back());
     if (!node.fits(sizes) || products > most_products || products == 0) return {};
-    const std::vector<T> a = elements<T>(broadcast(node[0], batched(left[left.size() - 2], left.back())));
-    const std::vector<T> b = elements<T>(broadcast(node[1], batched(left.back(), right.back())));
+    const std::vector<T> a = elements<T>(expanded(node[0], batched(left[left.size() - 2], left.back())));
+    const std::vector<T> b = elements<T>(expanded(node[1], batched(left.back(), right.back())));
     const auto rows = static_cast<std::size_t>(left[left.size() - 2]);
     const auto inner = static_cast<std::size_t>(left.back());
     const auto columns = static_cast<std::size_t>(right.back());
@@ -262,4 +262,4 @@ Folded fold(const ConstantNode& node) {
   return has_reals ? MathFolder<double>::fold(node) : MathFolder<std::int64_t>::fold(node);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -13,7 +13,7 @@
 #include "exportserde/onnx/options.hpp"
 #include "exportserde/onnx/sizes.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The convolution that `norm` can be merged into, or null.
 template <class = void>
@@ -116,4 +116,4 @@ void fuse_conv_bn(Builder<>& graph, const OnnxOptions& options) {
   }
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/layout.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The slices of `x` at `indices`, whose axes take the place of `axis`.
 template <class = void>
@@ -56,11 +56,12 @@ Val scatter_rows(Val x, Val indices, Val updates, std::string_view reduction = "
   // With a reduction, ONNX Runtime 1.26 loses updates when several threads run `ScatterND`.
   Val places = select(indices, -1, 0);
   for (std::int64_t axis = 1; axis < depth; ++axis)
-    places = places * x.size(axis) + apply("Mod", {select(indices, -1, axis), at_least(x.size(axis), 1)});
+    places =
+        places * x.size(axis) + apply("Mod", {select(indices, -1, axis), x.graph().facts().at_least(x.size(axis), 1)});
   const Shape shape = chained(Shape(1, product(places.shape())), row);
   const Val rows = reshape(x, chained(Shape(1, product(x.shape().before(depth))), row));
   places = expand(along(flattened(places), 0, rows.rank()), shape);
   return reshape(scatter_elements(rows, 0, places, reshape(updates, shape), reduction), x.shape());
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

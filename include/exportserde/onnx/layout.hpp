@@ -13,24 +13,7 @@
 
 #include "exportserde/onnx/arithmetic.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
-
-/// `first`, `first + 1` and so on, below `last`.
-inline Ints axes_between(std::int64_t first, std::int64_t last) {
-  Ints axes;
-  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
-  return axes;
-}
-
-inline bool has_axis(const Ints& axes, std::int64_t axis) { return position_of(axes, axis) != axes.size(); }
-
-/// An axis of `rank` that counts from the end if it is negative. As in PyTorch, a scalar takes the axes 0 and -1.
-inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
-  const std::int64_t count = std::max<std::int64_t>(rank, 1);
-  return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
-}
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The shape of `x` with `sizes` in place of one axis.
 template <class = void>
@@ -54,7 +37,8 @@ std::optional<Ints> reshape_pattern(Val x, const Shape& shape) {
     pattern.push_back(size.integer().value_or(is_copied ? 0 : -1));
   }
   const auto inferred = std::ranges::count(pattern, -1);
-  return inferred == 0 || (inferred == 1 && !x.graph().may_be_zero(copied)) ? std::optional(pattern) : std::nullopt;
+  return inferred == 0 || (inferred == 1 && !x.graph().facts().may_be_zero(copied)) ? std::optional(pattern)
+                                                                                    : std::nullopt;
 }
 
 template <class = void>
@@ -73,12 +57,6 @@ Val reshape(Val x, const Shape& shape) {
   return graph.op("Reshape", {source, size_vector(graph, shape)}, {{"allowzero", 1}}).shaped(shape);
 }
 
-/// A scalar counts as a vector of one element.
-template <class = void>
-Val with_an_axis(Val x) {
-  return x.rank() == 0 ? reshape(x, {1}) : x;
-}
-
 /// Joins the axes from `first` on into one.
 template <class = void>
 Val flattened(Val x, std::int64_t first = 0) {
@@ -94,6 +72,13 @@ Val unsqueeze(Val x, const Ints& axes) {
   const bool follows_reshape =
       x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
+  if (const Step* earlier = made_by(x, "Unsqueeze")) {
+    const Ints others = other_axes(axes, shape.count());
+    Ints all = axes;
+    for (const std::int64_t axis : elements<std::int64_t>(*earlier->inputs[1]->data)) all.push_back(others[axis]);
+    std::ranges::sort(all);
+    return unsqueeze(earlier->inputs[0], all);
+  }
   return x.graph().op("Unsqueeze", {x, x.graph().ints(axes)}).shaped(shape);
 }
 
@@ -118,10 +103,7 @@ Val along(Val vector, std::int64_t axis, std::int64_t rank) {
 
 template <class = void>
 Val transpose(Val x, Ints order) {
-  if (!std::ranges::is_permutation(order, axes_between(0, x.rank())))
-    fail(ErrorCode::malformed, {"the axes ", join(order, ", "), " are no order of ", x.rank(), " axes"});
-  Shape shape;
-  for (const std::int64_t axis : order) shape.push_back(x.size(axis));
+  const Shape shape = reordered(x.shape(), order);
   if (const Step* earlier = made_by(x, "Transpose")) {
     const Ints first = earlier->attributes[0].proto().ints;
     for (std::int64_t& axis : order) axis = first[x.index(axis)];
@@ -146,33 +128,16 @@ Val move_axis(Val x, std::int64_t from, std::int64_t to) {
   return transpose(x, order);
 }
 
-/// The axes of `rank` that are not among `axes`.
-template <class = void>
-Ints other_axes(const Ints& axes, std::int64_t rank) {
-  Ints others = axes_between(0, rank);
-  std::erase_if(others, [&](std::int64_t axis) { return has_axis(axes, axis); });
-  return others;
-}
-
-/// The order that undoes a transposition.
-template <class = void>
-Ints inverse_order(const Ints& order) {
-  Ints inverse(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
-  return inverse;
-}
-
 /// An axis of a dynamic size may have to grow too, since that size may be 1.
 template <class = void>
-Val expand(Val x, Shape shape) {
+Val expand(Val x, const Shape& shape) {
   if (x.rank() > std::ssize(shape)) x = reshape(x, x.shape().from(x.rank() - std::ssize(shape)));
   if (x.shape() == shape) return x;
   Shape grown = shape;
   for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
     const Expr& own = x.size(axis);
     Expr& wanted = grown[grown.count() + axis];
-    if (own != 1 && (own.integer() || is_corrected(own) || x.graph().is_same(own, wanted))) wanted = 1;
-    if (is_corrected(own)) shape[shape.count() + axis] = own;
+    if (own != 1 && (own.integer() || x.graph().facts().is_same(own, wanted))) wanted = 1;
   }
   if (x.rank() == std::ssize(shape) && grown == Shape(shape.size(), 1)) return x;
   return x.graph().op("Expand", {x, size_vector(x.graph(), grown)}).shaped(shape);
@@ -223,11 +188,6 @@ Val narrow(Val x, std::int64_t axis, const Expr& start, const Expr& length) {
 }
 
 template <class = void>
-Val reverse(Val x, std::int64_t axis) {
-  return slice(x, axis, -1, -to_the_end, x.size(axis), -1);
-}
-
-template <class = void>
 Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   Builder<>& graph = x.graph();
   Vals parts;
@@ -256,4 +216,4 @@ Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view
   return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

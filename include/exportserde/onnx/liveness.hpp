@@ -3,7 +3,7 @@
 
 #include "exportserde/onnx/builder.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 void mark_uses(const Scope& scope) {
@@ -36,4 +36,4 @@ void for_each_live(const Scope& scope, Function&& function) {
   }
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -6,7 +6,7 @@
 #include "exportserde/core/function_ref.hpp"
 #include "exportserde/onnx/reducing.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 Types types_of(const Vals& values) {
@@ -18,7 +18,7 @@ Types types_of(const Vals& values) {
 /// One of two values of the same type, by a condition on sizes. It takes an `If` only where that is undecided.
 template <class = void>
 Val choose(Builder<>& graph, const Expr& condition, FunctionRef<Val()> if_true, FunctionRef<Val()> if_false) {
-  const Truth truth = decide(condition, graph.ranges());
+  const Truth truth = graph.facts().decided(condition);
   if (truth != Truth::unknown) return truth == Truth::yes ? if_true() : if_false();
   const Val test = scalar(graph, condition, boolean);
   Scope* const first = graph.body({}, [&](const Vals&) { return Vals{if_true()}; });
@@ -49,7 +49,7 @@ Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Val
   const Expr count = x.size(axis);
   Val slices = move_axis(x, axis, 0);
   const Type one{x.dtype(), slices.shape().from(1)};
-  if (graph.may_be_zero(count))
+  if (graph.facts().may_be_zero(count))
     slices = concatenate({slices, full(graph, shape_with(slices, 0, {1}), 0, x.dtype())}, 0);
   Scope* const body = graph.body(chained(types_of(state), {one}), step);
   const Val last = body->outputs.back();
@@ -59,4 +59,4 @@ Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Val
   return move_axis(narrow(found.back(), 0, 0, count), 0, x.index(axis));
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,4 +1,4 @@
-// Walking a graph of the program, and lowering each call that its outputs need.
+// Walking a graph of the program, which has been decomposed, and lowering each call.
 #pragma once
 
 #include <algorithm>
@@ -10,19 +10,19 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/onnx/advice.hpp"
 #include "exportserde/onnx/custom_calls.hpp"
 #include "exportserde/onnx/ops/all.hpp"
 #include "exportserde/onnx/options.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// What could not be lowered, and the modules that use it.
 template <class = void>
 class Obstacles {
  public:
-  void add(const Call& call, std::string_view reason) {
-    const std::string path = call.module_path();
-    modules_[concat({call.op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
+  void add(std::string_view op, std::string_view path, std::string_view reason) {
+    modules_[concat({op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
             [path.empty() ? "the root module" : path];
   }
 
@@ -47,7 +47,14 @@ class Obstacles {
 template <class Deferred>
 class GraphLowering {
  public:
-  GraphLowering(Builder<>& graph, const OnnxOptions& options) : graph_(&graph), options_(&options) {}
+  /// `left` are the calls that the decomposition has passed on as they were.
+  GraphLowering(Builder<>& graph, const OnnxOptions& options, const std::vector<LeftCall>& left)
+      : graph_(&graph), options_(&options) {
+    for (const LeftCall& call : left) {
+      obstacles_.add(call.op, call.module_path, call.reason.empty() ? advice_on(call.op) : call.reason);
+      left_.emplace(call.op, call.name);
+    }
+  }
 
   /// Returns the outputs, with no value for a `None`. A call that cannot be lowered is noted, and the walk goes on.
   Vals run(const ResolvedGraph& source, const Vals& inputs) {
@@ -55,13 +62,13 @@ class GraphLowering {
       fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
     }
     if (seen_.insert(&source).second) graph_->allow_work_for(mentions_in(source));
-    Frame frame{Vals(source.values().size()), needed_values(source)};
-    graph_->size_frames().emplace_back();
+    Frame frame(source.values().size());
+    graph_->size_frames().emplace_back(graph_->size_frames().empty() ? nullptr : &graph_->size_frames().back());
     try {
       bind_inputs(source, inputs, frame);
       for (const Call& call : source.calls()) lower(call, frame);
       Vals outputs = outputs_of(source, frame);
-      if (graph_->size_frames().size() == 1) declare_as_recorded(source, outputs);
+
       graph_->size_frames().pop_back();
       return outputs;
     } catch (const Error&) {
@@ -83,31 +90,14 @@ class GraphLowering {
     return count;
   }
 
-  static bool is_needed(const Call& call, const std::vector<bool>& needed) {
-    return std::ranges::any_of(call.results,
-                               [&](const Value* result) { return result != nullptr && needed[result->index]; });
-  }
-
-  static std::vector<bool> needed_values(const ResolvedGraph& source) {
-    std::vector<bool> needed(source.values().size());
-    for (const Value& value : source.values()) needed[value.index] = value.is_output;
-    for (auto call = source.calls().rbegin(); call != source.calls().rend(); ++call) {
-      if (!is_needed(*call, needed)) continue;
-      for (const Operand& operand : call->arguments) {
-        for (const Value* used : operand.values) {
-          if (used != nullptr) needed[used->index] = true;
-        }
-      }
-    }
-    return needed;
-  }
+  static bool is_needed(const Value* value) { return value != nullptr && (value->is_output || !value->users.empty()); }
 
   void bind_inputs(const ResolvedGraph& source, const Vals& inputs, Frame& frame) {
     for (const bool only_plain : {true, false}) {  // A size that an input has as it is beats one that must be solved.
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Value* input = source.inputs()[i];
         if (input == nullptr || !inputs[i]) continue;
-        frame.values[input->index] = inputs[i];
+        frame[input->index] = inputs[i];
         define_sizes(*input, inputs[i], only_plain);
       }
     }
@@ -119,19 +109,10 @@ class GraphLowering {
       if (output.is_none() || output.argument->is(as_string)) {
         outputs.emplace_back();
       } else {
-        outputs.push_back(output.is_tensor() ? frame.values[output.value().index] : scalar(*graph_, output.as<Expr>()));
+        outputs.push_back(output.is_tensor() ? frame[output.value().index] : scalar(*graph_, output.as<Expr>()));
       }
     }
     return outputs;
-  }
-
-  /// The model's outputs show the program's sizes, since corrected ones have no name.
-  static void declare_as_recorded(const ResolvedGraph& source, const Vals& outputs) {
-    for (std::size_t i = 0; const Operand& output : source.outputs()) {
-      const Val value = outputs[i++];
-      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_corrected<>))
-        value->type = type_for(output.value());
-    }
   }
 
   void define_sizes(const Value& value, Val holder, bool only_plain) {
@@ -153,13 +134,14 @@ class GraphLowering {
   }
 
   void lower(const Call& call, Frame& frame) {
-    if (!is_needed(call, frame.is_needed) || is_about_sizes(call)) return;
+    if (is_about_sizes(call)) return;
+    if (left_.contains({std::string(call.op), std::string(call.name())})) return stand_in_for(call, frame);
     const Call* const outer = graph_->set_origin(&call);
     try {
       const Vals results = lowered(call, frame);
       for (std::size_t i = 0; i < call.results.size(); ++i) {
         const Value* result = call.results[i];
-        if (result == nullptr || !frame.is_needed[result->index]) continue;
+        if (!is_needed(result)) continue;
         if (i >= results.size() || !results[i]) unsupported({"its result ", i});
         bind(*result, results[i], frame);
       }
@@ -173,7 +155,11 @@ class GraphLowering {
   }
 
   void give_up(const Call& call, std::string_view reason, Frame& frame) {
-    obstacles_.add(call, reason);
+    obstacles_.add(call.op, call.module_path(), reason);
+    stand_in_for(call, frame);
+  }
+
+  void stand_in_for(const Call& call, Frame& frame) {
     for (const Value* result : call.results) {
       if (result != nullptr) bind(*result, graph_->placeholder(type_for(*result)), frame);
     }
@@ -186,10 +172,10 @@ class GraphLowering {
   }
 
   /// The results if none that is needed has any element, which few kernels are ready for.
-  Vals empty_results(const Call& call, const Frame& frame) {
+  Vals empty_results(const Call& call) {
     Vals results;
     for (const Value* result : call.results) {
-      const bool is_wanted = result != nullptr && frame.is_needed[result->index];
+      const bool is_wanted = is_needed(result);
       const auto is_known = [&](const Expr& size) { return SizeLowering<>(*graph_).is_computable(size); };
       if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
                         !std::ranges::all_of(result->shape, is_known)))
@@ -204,22 +190,18 @@ class GraphLowering {
       const C inner(*graph_, call, call.op, frame, inliner_);
       return CustomAccess::run(*custom, inner);
     }
-    const auto& builtin = Lowerings<C>::builtin();
-    const auto* real = builtin.real.find(call.op);
-    const auto* whole = has_complex(call) ? builtin.complex.find(call.op) : real;
-    if (real == nullptr && whole == nullptr) unsupported({});
-    if (call.signature == nullptr && options_->signatures.find(call.op) != nullptr)
-      unsupported({"its arguments fit no known signature"});
-    if (const Vals nothing = empty_results(call, frame); !nothing.empty()) return nothing;
-    const auto run_as = [&](const auto& entry, Part part) {
-      C site(*graph_, call, entry.name, frame, inliner_, part);
-      return entry(site);
+    const auto* entry = builtin_lowerings<C>().find(call.op);
+    if (entry == nullptr) unsupported({});
+    if (const Vals nothing = empty_results(call); !nothing.empty()) return nothing;
+    const auto run_as = [&](Part part) {
+      C site(*graph_, call, entry->name, frame, inliner_, part);
+      return (*entry)(site);
     };
-    if (whole != nullptr) return run_as(*whole, Part::whole);
-    if (!real->is_linear || call.out().dtype == boolean) unsupported({"on complex numbers"});
-    Vals results = run_as(*real, Part::real);
+    if (!has_complex(call) || entry->complex == OnComplex::whole) return run_as(Part::whole);
+    if (entry->complex == OnComplex::refused) unsupported({"on complex numbers"});
+    Vals results = run_as(Part::real);
     if (!is_complex(call.out().dtype)) return results;
-    const Vals imaginary = run_as(*real, Part::imag);
+    const Vals imaginary = run_as(Part::imag);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto part = [&](Val each) { return cast(each, part_dtype(call.out(i).dtype)).shaped(call.out(i).shape); };
       results[i] = pack({part(results[i]), part(imaginary[i])});
@@ -231,44 +213,30 @@ class GraphLowering {
   static void check_shape(const Shape& found, const Shape& recorded) {
     const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
     if (std::ranges::equal(found, recorded, agree)) return;
-    const auto spelled = [](const Shape& shape) {
-      return join(shape, ", ", [](const Expr& size) { return to_string(size); });
-    };
     fail(ErrorCode::malformed,
-         {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
-  }
-
-  /// The recorded shape, but for the sizes that have been corrected.
-  void keep_corrected_sizes(const Shape& found, Shape& recorded) const {
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (is_corrected(found[i]) && SizeLowering<>(*graph_).is_computable(found[i])) recorded[i] = found[i];
-    }
+         {"the result would be ", shape_text(found), ", but the program says ", shape_text(recorded)});
   }
 
   void bind(const Value& value, Val result, Frame& frame) {
     Type type = type_for(value);
     if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
     result = cast(result, type.dtype);
-    if (result.has_shape()) {
-      check_shape(result.shape(), *type.shape);
-      keep_corrected_sizes(result.shape(), *type.shape);
-    }
-    if (result->is_from_program) {
-      if (std::ranges::any_of(result.shape(), is_corrected<>)) result->type = type;
-    } else if (!result->data) {
+    if (result.has_shape()) check_shape(result.shape(), *type.shape);
+    if (!result->is_from_program && !result->data) {
       result->type = type;
       result->name = value.name;
       result->is_from_program = true;
     }
-    frame.values[value.index] = result;
+    frame[value.index] = result;
     define_sizes(value, result, false);
   }
 
   Builder<>* graph_;
   const OnnxOptions* options_;
   Obstacles<> obstacles_;
+  std::set<std::pair<std::string, std::string>> left_;  ///< By operator and name.
   std::set<const ResolvedGraph*> seen_;
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -8,7 +8,7 @@
 
 #include "exportserde/graph/resolve.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Hands out each name once.
 class UniqueNames {
@@ -61,4 +61,4 @@ inline std::string output_name(const Port& output) {
   return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -11,7 +11,7 @@
 #include "exportserde/onnx/draft.hpp"
 #include "exportserde/onnx/type_table.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 inline bool is_predicate(std::string_view type) {
   return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN"});
@@ -102,4 +102,4 @@ class NodeTypes {
   std::int64_t opset_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

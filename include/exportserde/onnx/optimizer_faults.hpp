@@ -6,7 +6,7 @@
 #include "exportserde/onnx/layout.hpp"
 #include "exportserde/onnx/liveness.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The optimizer merges a `Pad` of zeros into the pooling after it, which then ignores those zeros. It leaves a `Pad`
 /// alone that lists its axes. The nodes that are looked through are those that it may remove first.
@@ -46,4 +46,4 @@ void avoid_optimizer_faults(Builder<>& graph) {
   });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -8,8 +8,9 @@
 
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/progress.hpp"
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/onnx/custom.hpp"
+#include "exportserde/ops/op_signatures.hpp"
+#include "exportserde/rewrite/tracer.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -50,6 +51,8 @@ struct OnnxOptions {
   bool state_as_inputs = false;
   /// Lets folding and fusing store a weight more than once, as when a tied embedding is also needed transposed.
   bool duplicate_weights = false;
+  /// As for `lower`. An operator that also has a lowering takes that.
+  Dict<Formula> decompositions{};
 };
 
 /// What `to_onnx` returns.

@@ -6,7 +6,7 @@
 
 #include "exportserde/onnx/indices.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The index of the first largest or smallest element, with the axis kept. ONNX leaves open what a NaN does.
 template <class = void>
@@ -29,19 +29,6 @@ Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = fal
   return keeps_axes ? x : squeeze(x, axes);
 }
 
-/// The number of elements that a reduction over `axes` takes for each result.
-template <class = void>
-Expr count_along(Val x, const Ints& axes) {
-  Expr count = 1;
-  for (const std::int64_t axis : axes) count = count * x.size(axis);
-  return count;
-}
-
-template <class = void>
-Val running_sum(Val x, std::int64_t axis) {
-  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
-}
-
 /// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
 /// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
 template <class = void>
@@ -51,7 +38,7 @@ Val kept_apart_from_product(Val x) {
     source = source->producer->inputs[0];
   const Step* moved = made_by(source, "Transpose");
   if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
-  if (!x.graph().may_be_zero(moved->inputs[0].size(0))) return x;
+  if (!x.graph().facts().may_be_zero(moved->inputs[0].size(0))) return x;
   return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
 }
 
@@ -65,4 +52,4 @@ Val matmul(Val a, Val b) {
       .shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -9,7 +9,7 @@
 #include "exportserde/onnx/builder.hpp"
 #include "exportserde/symbolic/api.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Every value here is a vector of one element, as the parts of a shape are.
 template <class = void>
@@ -17,20 +17,8 @@ class SizeLowering {
  public:
   explicit SizeLowering(Builder<>& graph) : graph_(&graph) {}
 
-  /// Notes where a size can be read, unless it can be computed already.
-  void define(const SizeSource& source) {
-    if (is_computable(source.expr)) return;
-    Dict<SizeSource>& frame = graph_->size_frames().back();
-    frame[to_string(source.expr)] = source;
-    const std::optional<Linear> linear = linear_form(source.expr);
-    if (linear && find(linear->symbol.name()) == nullptr) frame[linear->symbol.name()] = source;
-  }
-
-  [[nodiscard]] bool is_computable(const Expr& expr) const {
-    bool all = true;
-    for_each_symbol(expr, [&](const std::string& name) { all = all && find(name) != nullptr; });
-    return all;
-  }
+  void define(const SizeSource& source) { graph_->size_frames().back().define(source); }
+  [[nodiscard]] bool is_computable(const Expr& expr) const { return graph_->size_frames().back().is_computable(expr); }
 
   Val value(const Expr& expr) {
     const ExprKind kind = expr.kind();
@@ -38,7 +26,7 @@ class SizeLowering {
     if (kind == ExprKind::real || kind == ExprKind::boolean) {
       return graph_->constant(tensor_of<double>(kind == ExprKind::real ? float64 : boolean, {1}, {expr.literal()}));
     }
-    if (const SizeSource* source = find(to_string(expr)))
+    if (const SizeSource* source = graph_->size_frames().back().find(to_string(expr)))
       return kind == ExprKind::symbol && source->expr != expr ? solved(*source) : read(*source);
     if (kind == ExprKind::symbol) unsupported({"no input or result shows the size ", expr.name()});
     const auto operands = expr.operands();
@@ -53,14 +41,6 @@ class SizeLowering {
   }
 
  private:
-  [[nodiscard]] const SizeSource* find(std::string_view text) const {
-    const auto& frames = graph_->size_frames();
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      if (const SizeSource* source = frame->find(text)) return source;
-    }
-    return nullptr;
-  }
-
   Val apply(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return graph_->op(type, inputs, attributes, {is_predicate(type) ? boolean : inputs[0].dtype(), Shape(1, 1)});
   }
@@ -128,7 +108,7 @@ class SizeLowering {
   Val binary(const Expr& expr, Val left, Val right) {
     const ExprKind kind = expr.kind();
     const bool is_fraction = kind == ExprKind::divide || kind == ExprKind::true_divide ||
-                             (kind == ExprKind::power && !graph_->is_at_least(expr.operands()[1], 0));
+                             (kind == ExprKind::power && !graph_->facts().is_at_least(expr.operands()[1], 0));
     const bool is_arithmetic = kind == ExprKind::add || kind == ExprKind::multiply;
     const auto [a, b] = is_fraction ? alike(left, right, float64) : alike(left, right, is_arithmetic ? int64 : boolean);
     if (kind != ExprKind::floor_divide && kind != ExprKind::modulo) {
@@ -141,7 +121,7 @@ class SizeLowering {
     }
     if (kind == ExprKind::modulo) return apply("Mod", {a, b});
     const bool truncation_is_floor =
-        graph_->is_at_least(expr.operands()[0], 0) && graph_->is_at_least(expr.operands()[1], 0);
+        graph_->facts().is_at_least(expr.operands()[0], 0) && graph_->facts().is_at_least(expr.operands()[1], 0);
     return apply("Div", {truncation_is_floor ? a : apply("Sub", {a, apply("Mod", {a, b})}), b});
   }
 
@@ -184,39 +164,4 @@ Val size_vector(Builder<>& graph, const Shape& sizes) {
   return parts.size() == 1 ? parts[0] : graph.op("Concat", parts, {{"axis", 0}}).shaped(Shape(1, sizes.size()));
 }
 
-/// The value of a size that an attribute needs.
-template <class = void>
-std::int64_t fixed(const Expr& size) {
-  if (!size.integer()) unsupported({"ONNX needs a fixed number in place of ", to_string(size)});
-  return *size.integer();
-}
-
-template <class = void>
-Expr product(const Shape& sizes) {
-  Expr result = 1;
-  for (const Expr& size : sizes) result = result * size;
-  return result;
-}
-
-/// An operation on two sizes, which is evaluated if both are numbers.
-template <class = void>
-Expr combine(ExprKind kind, const Expr& a, const Expr& b) {
-  const Expr result = Expr::apply(kind, {a, b});
-  return a.integer() && b.integer() ? Expr(evaluate_size(result)) : result;
-}
-
-template <class = void>
-Expr quotient(const Expr& a, const Expr& b) {
-  return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
-}
-
-template <class = void>
-Expr at_least(const Expr& size, const Expr& low) {
-  return combine(ExprKind::max, size, low);
-}
-template <class = void>
-Expr at_most(const Expr& size, const Expr& high) {
-  return combine(ExprKind::min, size, high);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

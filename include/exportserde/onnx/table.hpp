@@ -1,98 +1,71 @@
 // The lowerings by operator.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/onnx/site.hpp"
+#include "exportserde/ops/op_lists.hpp"
+#include "exportserde/rewrite/recorder.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-template <class Function>
-void for_each_word(std::string_view words, Function function) {
-  while (!words.empty()) {
-    const std::string_view word = words.substr(0, words.find(' '));
-    function(word);
-    words.remove_prefix((std::min)(word.size() + 1, words.size()));
-  }
-}
+/// What a lowering does with a complex tensor, which is a real one with a last axis of its two parts.
+enum class OnComplex : std::uint8_t {
+  refused,
+  by_parts,  ///< It only moves or adds elements, and so is run once for each part.
+  whole,
+};
 
-/// Operators are listed as in `relu add.Tensor torchvision::nms`. Each overload is named, so that one with another
-/// meaning is reported as missing rather than lowered wrongly.
+/// Each operator of the core has an entry, and may rely on its normal form. Any other is one that ONNX has natively.
+/// Its calls stay whole where `takes` holds of them, and are decomposed otherwise.
 template <class C>
 class Table {
  public:
+  using Test = bool (*)(const TracedCall<>&, std::int64_t opset);
+
   struct Entry {
-    std::string_view name{};
     Val (*one)(C&) = nullptr;
     Vals (*many)(C&) = nullptr;
-    bool is_linear = false;
+    OnComplex complex = OnComplex::refused;
+    Test takes = nullptr;
+    std::string_view name{};
 
     Vals operator()(C& site) const { return one != nullptr ? Vals{one(site)} : many(site); }
   };
 
-  void add(std::string_view ops, Val (*lowering)(C&)) { put(ops, {.one = lowering}); }
-  void add(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {.many = lowering}); }
-  /// For an operator that only moves or adds elements, and so works on complex tensors part by part.
-  void add_linear(std::string_view ops, Val (*lowering)(C&)) { put(ops, {.one = lowering, .is_linear = true}); }
-  void add_linear(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {.many = lowering, .is_linear = true}); }
+  void add(std::string_view ops, OnComplex complex, Val (*lowering)(C&)) { put(ops, {lowering, nullptr, complex}); }
+  void add(std::string_view ops, OnComplex complex, Vals (*lowering)(C&)) { put(ops, {nullptr, lowering, complex}); }
+  void add(std::string_view ops, Val (*lowering)(C&)) { put(ops, {lowering}); }
+  void add(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {nullptr, lowering}); }
 
-  /// Pairs such as `absolute=abs`. An alias has the overloads of its operator.
-  void add_aliases(std::string_view pairs) {
-    for_each_word(pairs, [&](std::string_view pair) {
-      aliases_[concat({"aten.", pair.substr(0, pair.find('='))})] = pair.substr(pair.find('=') + 1);
-    });
+  /// Limits the operators that were added last to some of their calls.
+  void only_if(Test takes) {
+    for_each_listed_op(last_, [&](const std::string& op, std::string_view) { entries_.at(op).takes = takes; });
   }
 
-  /// Null if there is no lowering. `view_copy` and its like are lowered as the views that they copy.
-  [[nodiscard]] const Entry* find(std::string_view op) const {
-    if (const Entry* entry = entries_.find(op)) return entry;
+  /// Null if there is no lowering.
+  [[nodiscard]] const Entry* find(std::string_view op) const { return entries_.find(op); }
 
-    const std::string_view base = op.substr(0, op.rfind('.'));
-    const std::string_view overload = op.substr(base.size());
-    if (const std::string_view* name = aliases_.find(base)) return entries_.find(concat({"aten.", *name, overload}));
-    constexpr std::string_view copy = "_copy";
-    if (!base.ends_with(copy)) return nullptr;
-    const std::string view = concat({base.substr(0, base.size() - copy.size()), overload});
-    const OpSignature* signature = OpSignatures().find(view);
-    const bool is_view = signature != nullptr && !signature->results.empty() && !signature->results[0].alias.empty();
-    return is_view ? entries_.find(view) : nullptr;
-  }
-
-  /// Every operator that `find` knows.
-  [[nodiscard]] List<std::string> ops() const {
-    List<std::string> all;
-    for (const auto& [op, entry] : entries_) {
-      all.push_back(op);
-      const std::string overload = op.substr(op.rfind('.'));
-      std::vector<std::string> others{concat({"aten.", entry.name, "_copy", overload})};
-      for (const auto& [alias, name] : aliases_) {
-        if (name == entry.name) others.push_back(alias + overload);
-      }
-      for (const std::string& other : others) {
-        if (find(other) == &entry && OpSignatures().find(other) != nullptr) all.push_back(other);
-      }
-    }
+  [[nodiscard]] std::vector<std::string> ops() const {
+    std::vector<std::string> all;
+    for (const auto& entry : entries_) all.push_back(entry.first);
     return all;
   }
 
  private:
   void put(std::string_view ops, Entry entry) {
-    for_each_word(ops, [&](std::string_view op) {
-      const std::string_view rest = op.substr(op.rfind(':') + 1);
-      entry.name = rest.substr(0, rest.find('.'));
-      const std::string full = dotted_op_name(op);
-      const bool has_overloads = !op.starts_with("higher_order::") && op.find("memory::") == std::string_view::npos;
-      entries_[has_overloads ? full : full.substr(0, full.rfind('.'))] = entry;
+    last_ = ops;
+    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
+      entry.name = name;
+      entries_[op] = entry;
     });
   }
 
   Dict<Entry> entries_;
-  Dict<std::string_view> aliases_;
+  std::string_view last_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

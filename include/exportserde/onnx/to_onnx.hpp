@@ -12,7 +12,6 @@
 #include "exportserde/onnx/api.hpp"
 #include "exportserde/onnx/exporter.hpp"
 #include "exportserde/onnx/external_data.hpp"
-#include "exportserde/passes/functional.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -22,20 +21,13 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
   if (options.opset < 18 || options.opset > 23) {
     fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
-  if (has_unreliable_dtypes(model.program)) {
-    fail(ErrorCode::unsupported, {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
-  }
-  OpSignatures signatures = options.signatures;
-  for (const std::string_view text : lower::library_signatures) signatures.add(text);
-  std::optional<Model> functional;
-  if (has_writes(model.program.graph_module.graph, signatures)) make_functional(functional.emplace(model), signatures);
-  const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
-  std::optional<lower::Exporter<Deferred>> exporter(std::in_place, resolved, options);
-  if (lower::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
-    exporter.emplace(resolved, options, std::move(duplicated));
+  const draft::DecomposedModel<Deferred> decomposed(model, options);
+  std::optional<draft::Exporter<Deferred>> exporter(std::in_place, decomposed, options);
+  if (draft::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
+    exporter.emplace(decomposed, options, std::move(duplicated));
   OnnxResult result;
   onnx::ModelProto proto = exporter->finish(result);
-  lower::write_model(proto, output, options.external_data, options.progress);
+  draft::write_model(proto, output, options.external_data, options.progress);
   return result;
 }
 
@@ -43,8 +35,16 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
 
 template <class Deferred>
 std::vector<std::string> onnx_operators() {
-  const auto& builtin = detail::lower::Lowerings<detail::lower::Site<Deferred>>::builtin();
-  std::vector<std::string> all = detail::lower::chained(builtin.real.ops(), builtin.complex.ops());
+  const auto& formulas = detail::formulas::builtin_formulas<Deferred>();
+  std::vector<std::string> all = detail::draft::builtin_lowerings<detail::draft::Site<Deferred>>().ops();
+  for (const auto& entry : formulas.entries()) all.push_back(entry.first);
+  for (const std::string_view op : detail::BuiltinSignatures<>::instance().ops()) {
+    if (formulas.find(op) != nullptr) all.emplace_back(op);
+  }
+  for (const detail::HigherOrderForm& form : detail::higher_order_forms) {
+    if (form.runs == detail::Runs::once) all.push_back(detail::concat({"higher_order.", form.name}));
+  }
+  all.insert(all.end(), {std::string(detail::allocation_target), std::string(detail::view_target)});
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;

@@ -7,7 +7,7 @@
 
 #include "exportserde/core/version.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// One version of an operator. `inputs` and `outputs` have a letter for each value, and the last letter stands for any
 /// further values. A letter picks an item of `allowed`. Values with the same small letter must have the same dtype.
@@ -330,4 +330,4 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 }};
 // clang-format on
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

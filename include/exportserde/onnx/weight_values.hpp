@@ -14,7 +14,7 @@
 #include "exportserde/onnx/options.hpp"
 #include "exportserde/tensor/meta.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 class WeightValues {
@@ -136,4 +136,4 @@ class WeightValues {
   Dict<std::vector<std::string>> aliases_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

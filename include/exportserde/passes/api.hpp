@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/ops/op_signatures.hpp"
+#include "exportserde/rewrite/tracer.hpp"
 #include "exportserde/tensor/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -19,6 +20,52 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {});
+
+/// For `lower`.
+struct LowerOptions {
+  /// The operators that stay whole, such as `aten.linear` for all its overloads, or `aten.softmax.int`.
+  std::vector<std::string> keep{};
+  /// For operators of your own, by names such as `mylib.scale.default`. They take precedence over the built-in ones.
+  Dict<Formula> decompositions{};
+  OpSignatures signatures{};
+};
+
+/// What `lower` returns.
+struct LowerResult {
+  std::vector<LeftCall> left{};
+  std::vector<std::string> warnings{};
+};
+
+/// Makes a model functional, drops its no-ops and wrappers, and decomposes each call that is not kept into operators
+/// of the core. All arguments come out in normal form, and the weights keep their names. A call that has no
+/// decomposition stays, and is reported. After an error, nothing has changed.
+///
+///     for (const LeftCall& call : lower(model, {.keep = {"aten.linear"}}).left) std::cerr << call.op << " is left\n";
+template <class = void>
+LowerResult lower(Model& model, const LowerOptions& options = {});
+
+/// An operator of the core, and what holds of its arguments after `lower`.
+struct CoreOperator {
+  std::string op{};
+  std::string normal_form{};
+};
+
+/// All that `lower` may put into a graph, beside control flow and arithmetic on sizes.
+///
+///     for (const CoreOperator& each : core_operators()) assert(engine.supports(each.op));
+template <class = void>
+[[nodiscard]] std::vector<CoreOperator> core_operators();
+
+/// Shows each call to `pattern`, and replaces it with what that returns, if anything. If it does for any call, the
+/// model is also made functional, and loses the calls that are not needed any more. After an error, nothing has
+/// changed.
+///
+///     rewrite(model, [](const Call& call, Tracer& tracer) -> std::vector<Proxy> {
+///       if (call.op != "aten.square.default") return {};
+///       return {tracer[call[0]] * tracer[call[0]]};
+///     });
+template <class = void>
+bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signatures = {});
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.

@@ -226,7 +226,7 @@ class CheckpointMatcher {
       fail(ErrorCode::invalid_argument, {difference, "; only the dtype differs: set cast_weights to true"});
     given = with_strides(given, contiguous_strides(given.sizes), options_->limits);
     if (!survives_cast(given, dtype)) {
-      if (dtype_category(dtype) != 2 || dtype_category(given.dtype) != 2)
+      if (!is_real(dtype) || !is_real(given.dtype))
         fail(ErrorCode::invalid_argument, {difference, ", and a cast would change its values"});
       warnings_->push_back(
           concat({"values of ", quote(name), " are beyond ", to_string(dtype), ", and become infinite"}));

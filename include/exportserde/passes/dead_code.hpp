@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "exportserde/graph/effects.hpp"
+#include "exportserde/graph/liveness.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/api.hpp"
-#include "exportserde/passes/effects.hpp"
+#include "exportserde/rewrite/bookkeeping.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -21,23 +23,17 @@ bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& si
                       [&](GraphArgument& inner) { changed |= remove_dead_nodes(module, *inner.graph, signatures); });
   }
   AliasGroups<> groups(graph, signatures);
-  Dict<bool> needed;
-  const auto need = [&](const std::string& name) { needed[name] = groups.of(name).is_read = true; };
+  Dict<bool> preserved;
+  if (&graph == &module.graph)
+    for_each_preserved_name(module, [&](const std::string& name) { preserved[name] = true; });
   const auto is_seen_later = [&](const std::string& name) {
     return groups.of(name).is_read || groups.of(name).has_input;
   };
-  for_each_name_in(graph.outputs, need);
-  if (&graph == &module.graph) for_each_preserved_name(module, need);
-
-  std::vector<bool> is_dead(graph.nodes.size());
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Effects& effects = groups.effects(i);
-    bool is_live = effects.is_observable || std::ranges::any_of(effects.written, is_seen_later);
-    for_each_name_in(graph.nodes[i].outputs,
-                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
-    if (is_live) for_each_use(graph.nodes[i], need);
-    is_dead[i] = !is_live;
-  }
+  const auto has_effect = [&](std::size_t i) {
+    return groups.effects(i).is_observable || std::ranges::any_of(groups.effects(i).written, is_seen_later);
+  };
+  const std::vector<bool> is_dead =
+      dead_nodes(graph, preserved, has_effect, [&](const std::string& name) { groups.of(name).is_read = true; });
   return erase_nodes(graph, is_dead) || changed;
 }
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "exportserde/graph/binding.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/ops/binding.hpp"
 #include "exportserde/passes/api.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 #include "exportserde/tensor/device.hpp"

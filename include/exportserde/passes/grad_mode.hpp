@@ -8,32 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/graph/autocast.hpp"
+#include "exportserde/graph/effects.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/api.hpp"
-#include "exportserde/passes/effects.hpp"
+#include "exportserde/rewrite/bookkeeping.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
-
-inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
-inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
-
-/// Whether autocast is on in the subgraphs of a node. The wrapper's arguments start with device, dtype and `enabled`.
-inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
-  if (op_name(node.target) != autocast_op || node.inputs.size() < 3) return autocasts_outside;
-  return autocasts_outside || !is_false(&node.inputs[2].arg);
-}
-
-/// Up to PyTorch 2.7, values in and after an autocast block are described as if it were switched off.
-template <class = void>
-bool has_unreliable_dtypes(const ExportedProgram& program) {
-  if (!is_among(std::string_view(program.torch_version).substr(0, 4), {"<=2.", "2.5.", "2.6.", "2.7."})) return false;
-  bool autocasts = false;
-  for_each_graph(program.graph_module.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) autocasts = autocasts || autocasts_inside(node, false);
-  });
-  return autocasts;
-}
 
 /// The name of the value that each argument is, or that each item of a list is; empty for a literal.
 template <class = void>
@@ -47,16 +29,12 @@ std::vector<std::string> slot_names(const std::vector<Argument>& arguments) {
   return names;
 }
 
-/// `slot_names` of what follows the last subgraph among the arguments of a node.
+/// `slot_names` of what a higher-order call passes to its subgraphs.
 template <class = void>
 std::vector<std::string> subgraph_operands(const Node& node) {
   std::vector<Argument> operands;
-  for (const NamedArgument& input : node.inputs) {
-    if (input.arg.is(as_graph)) {
-      operands.clear();
-    } else {
-      operands.push_back(input.arg);
-    }
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (is_subgraph_operand(node, i)) operands.push_back(node.inputs[i].arg);
   }
   return slot_names(operands);
 }

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/graph/binding.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/ops/binding.hpp"
 #include "exportserde/passes/api.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 
@@ -35,10 +35,9 @@ class NoOpRemover {
  private:
   /// An unknown operator may write, and a higher-order one may refuse operands that share memory.
   void note_escapes(const Node& node, const Effects& effects) {
-    const bool is_higher_order = op_name(node.target).starts_with("higher_order.");
     for_each_use(node, [&](const std::string& name) {
       if (effects.is_unknown) groups_.of(name).is_written = true;
-      if (is_higher_order) groups_.of(name).has_output = true;
+      if (is_higher_order(node)) groups_.of(name).has_output = true;
     });
   }
 

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
 #include "exportserde/model/model.hpp"
+#include "exportserde/ops/op_signatures.hpp"
 #include "exportserde/passes/api.hpp"
 #include "exportserde/tensor/expansion.hpp"
 

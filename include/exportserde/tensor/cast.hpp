@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/tensor/elements.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -32,7 +33,7 @@ void for_each_batch(const Tensor& tensor, Function function) {
 
 /// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
 inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
-  const bool is_to_float = dtype_category(dtype) == 2;
+  const bool is_to_float = is_real(dtype);
   if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
   bool survives = true;
   for_each_batch(tensor, [&](const std::vector<double>& before) {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/tensor/promotion.hpp"
+#include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/tensor/tensor.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

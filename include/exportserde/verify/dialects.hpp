@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/graph/op_signature.hpp"
+#include "exportserde/ops/op_signature.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/schema/program.hpp"
 #include "exportserde/verify/findings.hpp"

@@ -3,7 +3,7 @@
 
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/progress.hpp"
-#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/ops/op_signatures.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 

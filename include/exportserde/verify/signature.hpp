@@ -12,7 +12,7 @@
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/graph/spec_counts.hpp"
 #include "exportserde/schema/tree_api.hpp"
-#include "exportserde/upgrade/edge_dialect.hpp"
+#include "exportserde/upgrade/down/edge_dialect.hpp"
 #include "exportserde/verify/findings.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

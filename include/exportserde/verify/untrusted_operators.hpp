@@ -7,48 +7,13 @@
 #include <string>
 #include <string_view>
 
-#include "exportserde/graph/op_signatures.hpp"
+#include "exportserde/ops/higher_order.hpp"
+#include "exportserde/ops/op_signatures.hpp"
 #include "exportserde/schema/executorch.hpp"
 #include "exportserde/verify/findings.hpp"
 #include "exportserde/verify/plain_text.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// An operator that calls some of its arguments: `count` of them from position `first` on.
-struct HigherOrderForm {
-  std::string_view name;
-  std::size_t first;
-  std::size_t count;
-};
-
-inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
-    {"associative_scan", 0, 1},
-    {"auto_functionalized", 0, 1},
-    {"auto_functionalized_v2", 0, 1},
-    {"cond", 1, 2},
-    {"executorch_call_delegate", 0, 0},
-    {"hints_wrapper", 0, 1},
-    {"invoke_quant", 0, 1},
-    {"invoke_quant_packed", 0, 1},
-    {"invoke_subgraph", 0, 1},
-    {"map_impl", 0, 1},
-    {"out_dtype", 0, 1},
-    {"scan", 0, 1},
-    {"strict_mode", 0, 1},
-    {"while_loop", 0, 2},
-    {"while_loop_stack_output", 0, 2},
-    {"with_effects", 1, 1},
-    {"wrap", 0, 1},
-    {"wrap_with_autocast", 4, 1},
-    {"wrap_with_set_grad_enabled", 1, 1},
-});
-
-inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
-  constexpr std::string_view prefix = "torch.ops.higher_order.";
-  if (!target.starts_with(prefix)) return nullptr;
-  const auto* found = std::ranges::find(higher_order_forms, target.substr(prefix.size()), &HigherOrderForm::name);
-  return found != higher_order_forms.end() ? found : nullptr;
-}
 
 /// Arithmetic on sizes, the steps of `vmap` and `jvp`, and ExecuTorch's planning of memory. They have no signature in
 /// the table.

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "exportserde/graph/op_signatures.hpp"
 #include "exportserde/graph/traverse.hpp"
+#include "exportserde/ops/op_signatures.hpp"
 #include "exportserde/tensor/dtype.hpp"
 #include "exportserde/verify/findings.hpp"
 

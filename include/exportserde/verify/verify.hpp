@@ -19,6 +19,7 @@
 #include "exportserde/verify/payloads.hpp"
 #include "exportserde/verify/signature.hpp"
 #include "exportserde/verify/sizes.hpp"
+#include "exportserde/verify/types.hpp"
 #include "exportserde/verify/untrusted_entries.hpp"
 #include "exportserde/verify/untrusted_program.hpp"
 #include "exportserde/verify/values.hpp"
@@ -54,6 +55,7 @@ class Verifier {
   struct Scope {
     SizeRules<> sizes;
     DialectRules<> dialect;
+    TypeRules<> types;
     std::size_t delegate_depth;
   };
 
@@ -69,7 +71,10 @@ class Verifier {
     const Place program = place.at("program");
     const Place module = program.at("graph_module");
     const GraphModule& body = model.program.graph_module;
-    Scope scope{{model.program, options_->untrusted, *findings_}, {model.program, program, *findings_}, delegate_depth};
+    Scope scope{{model.program, options_->untrusted, *findings_},
+                {model.program, program, *findings_},
+                {model.program, options_->signatures, *findings_},
+                delegate_depth};
     SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
     if (has_weights) verify_payloads(model, place, *findings_);
@@ -91,11 +96,11 @@ class Verifier {
     Dict<ValueKind> defined = verify_values(graph, options_->signatures, place, *findings_);
     scope.sizes.check_graph(graph, place);
     for (std::size_t n = 0; n < graph.nodes.size() && !findings_->is_full(); ++n)
-      check_node(graph.nodes[n], place.at("nodes", n), scope);
+      check_node(graph, graph.nodes[n], place.at("nodes", n), scope);
     return defined;
   }
 
-  void check_node(const Node& node, const Place& place, Scope& scope) {
+  void check_node(const Graph& graph, const Node& node, const Place& place, Scope& scope) {
     const OpSignature* signature = options_->signatures.find(node.target);
     if (signature != nullptr) {
       verify_call(node, *signature, place, *findings_);
@@ -105,8 +110,11 @@ class Verifier {
     }
     scope.dialect.check(node, signature, place);
     metadata_.check(node, place);
+    scope.types.check(graph, node, place);
+    const bool checks_types = scope.types.switch_to(scope.types.is_on() && !autocasts_inside(node, false));
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
+    scope.types.switch_to(checks_types);
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
   }
 

@@ -5,14 +5,15 @@
 #include <cstdint>
 
 #include "exportserde/onnx/table.hpp"
+#include "exportserde/ops/higher_order.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The items of all arguments from `first` on. Some releases pass them as one list, and some one by one.
+/// The items of the operands from position `first` on.
 Vals operands_from(auto& c, int first) {
   Vals all;
   for (int i = first; i < std::ssize(c.call().arguments); ++i) {
-    if (c.operand(i).name.empty()) all = chained(all, c.tensors(i));
+    if (is_subgraph_operand(*c.call().node, static_cast<std::size_t>(i))) all = chained(all, c.tensors(i));
   }
   return all;
 }
@@ -69,24 +70,16 @@ Vals scan_rows(auto& c, const Vals& state, const Vals& sequences, const Vals& sh
                             {{"body", body}});
 }
 
-/// A subgraph that only marks a region, such as one under `no_grad` or `autocast`.
-Vals inline_region(auto& c) {
-  int position = 0;
-  while (c.operand(position).subgraph == nullptr) ++position;
-  return c.run(position, operands_from(c, c.name() == "invoke_subgraph" ? position + 2 : position + 1));
-}
-
 template <class C>
 void add_control_flow(Table<C>& table) {
-  table.add("higher_order::cond", cond<C>);
-  table.add("higher_order::while_loop", while_loop<C>);
-  table.add("higher_order::scan", [](C& c) {
+  table.add("higher_order::cond", OnComplex::whole, cond<C>);
+  table.add("higher_order::while_loop", OnComplex::whole, while_loop<C>);
+  table.add("higher_order::scan", OnComplex::whole, [](C& c) {
     if (c.flag("reverse") || c.integer("dim", 0) != 0) unsupported({"a direction or an axis as an argument"});
     return scan_rows(c, c.tensors(1), c.tensors(2), operands_from(c, 3));
   });
-  table.add("higher_order::map_impl", [](C& c) { return scan_rows(c, {}, c.tensors(1), operands_from(c, 2)); });
-  table.add("higher_order::wrap_with_set_grad_enabled higher_order::wrap_with_autocast higher_order::invoke_subgraph",
-            inline_region<C>);
+  table.add("higher_order::map_impl", OnComplex::whole,
+            [](C& c) { return scan_rows(c, {}, c.tensors(1), operands_from(c, 2)); });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,68 +1,20 @@
-// Lowerings of matrix products.
+// Lowerings of matrix products and distances.
 #pragma once
 
-#include <cmath>
-#include <cstddef>
 #include <cstdint>
 
+#include "exportserde/decompose/einsum.hpp"
 #include "exportserde/onnx/ops/reduction.hpp"
-#include "exportserde/onnx/ops/views.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
-Val plus_bias(auto& c, Val product) {
-  const Val scaled = product * c.number("alpha");
-  return c.real("beta") == 0 ? scaled : scaled + c.input(0) * c.number("beta");
-}
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
-  if (!is_real(a.dtype())) return matmul(a, b) + bias;
   const Step* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
   return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}}, type);
-}
-
-/// `torch.matmul`, which also takes vectors.
-template <class = void>
-Val any_matmul(Val a, Val b) {
-  if (a.rank() >= 2 && b.rank() >= 2) return matmul(a, b);
-  if (b.rank() == 1) {
-    const Val columns = any_matmul(a, unsqueeze(b, {1}));
-    return squeeze(columns, {columns.rank() - 1});
-  }
-  const Val rows = matmul(unsqueeze(a, {0}), b);
-  return squeeze(rows, {rows.rank() - 2});
-}
-
-template <class = void>
-Val linear(Val x, Val weight, Val bias) {
-  if (bias && x.rank() == 2 && weight.rank() == 2 && is_real(x.dtype())) {
-    return x.graph().op("Gemm", {x, weight, bias}, {{"transB", 1}}).shaped(Shape{x.size(0), weight.size(0)});
-  }
-  const Val product = any_matmul(x, swap_axes(weight, 0, -1));
-  return bias ? product + bias : product;
-}
-
-Val tensordot(auto& c) {
-  Vals both{c.input(0), c.input(1)};
-  List<Ints> summed{c.integers("dims_self"), c.integers("dims_other")};
-  for (const int own : {0, 1}) {
-    for (std::size_t i = 0; i < summed[own].size(); ++i) {
-      const std::int64_t axis = summed[own][i] = wrapped_axis(summed[own][i], both[own].rank());
-      // An axis of size 1 broadcasts, so the other can be summed first.
-      if (both[1 - own].size(summed[1 - own][i]) == 1 && both[own].size(axis) != 1)
-        both[own] = reduce("Sum", both[own], {axis}, true);
-    }
-  }
-  const auto as_matrix = [](Val x, const Ints& axes) {
-    const Ints kept = other_axes(axes, x.rank());
-    return reshape(transpose(x, chained(kept, axes)), {count_along(x, kept), count_along(x, axes)});
-  };
-  return reshape(matmul(as_matrix(both[0], summed[0]), swap_axes(as_matrix(both[1], summed[1]), 0, 1)), c.shape());
 }
 
 /// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
@@ -82,70 +34,72 @@ Val grouped_matmul(auto& c) {
                             {{"body", body}})[0];
 }
 
-Val kronecker(auto& c) {
-  const auto spread = [&](int operand) {
-    Ints ones;
-    for (std::int64_t axis = 0; axis < c.rank(); ++axis) ones.push_back(2 * axis + 1 - operand);
-    return unsqueeze(unsqueeze(c.input(operand), axes_between(0, c.rank() - c.input(operand).rank())), ones);
-  };
-  return reshape(spread(0) * spread(1), c.shape());
+/// The norm along the last axis.
+template <class = void>
+Val lengths_of(Val gaps, double order) {
+  const Ints last(1, gaps.rank() - 1);
+  if (order == 0) return reduce("Sum", cast(~eq(gaps, 0), gaps.dtype()) + only_nans(gaps), last);
+  if (order == 2) return reduce("L2", gaps, last);
+  if (order == infinity)
+    return maximum(reduce_extreme("Max", magnitude(gaps), last, false), 0);  // That of no gaps is -inf.
+  if (order == 1) return reduce("Sum", magnitude(gaps), last);
+  return apply("Pow", {reduce("Sum", apply("Pow", {magnitude(gaps), order}), last), 1 / order});
 }
 
-Val cross(auto& c) {
-  const auto shape = c.shape();
-  const std::int64_t axis =
-      c.has("dim") ? wrapped_axis(c.integer("dim"), c.rank()) : static_cast<std::int64_t>(position_of(shape, Expr(3)));
-  const auto turned = [&](int operand, const Ints& order) {
-    return gather(expand(c.input(operand), shape), axis, c.graph().ints(order));
+/// Between each row of `a` and each row of `b`. Unless they are few, the differences exist for one row of `a` at a
+/// time.
+template <class = void>
+Val exact_distances(Val a, Val b, double order) {
+  const auto from = [&](Val points, Val others) {
+    return lengths_of(unsqueeze(points, {points.rank() - 1}) - others, order);
   };
-  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
+  constexpr std::int64_t most_at_once = 1 << 16;
+  const Expr count = product(a.shape()) * product(b.shape().before(b.rank() - 1));
+  if (a.graph().facts().is_at_least(most_at_once, count)) return from(a, unsqueeze(b, {b.rank() - 2}));
+  a = unsqueeze(a, axes_between(0, b.rank() - a.rank()));
+  return scan({}, a, -2, [&](const Vals& row) { return Vals{from(row[0], b)}; });
+}
+
+/// By a matrix product, which is much faster, but loses digits between points that are close.
+template <class = void>
+Val euclidean_distances(Val a, Val b) {
+  const auto squares = [](Val x) { return reduce("Sum", x * x, {x.rank() - 1}, true); };
+  const Val sum = matmul(a * -2, swap_axes(b, -2, -1)) + squares(a) + swap_axes(squares(b), -2, -1);
+  return square_root(maximum(sum, 0));
+}
+
+/// Takes the matrix product where PyTorch does: always, never, or by default for more than 25 points on a side.
+Val distances(auto& c) {
+  const auto a = c.input(0);
+  const auto b = c.input(1);
+  constexpr std::int64_t always = 1;
+  constexpr std::int64_t never = 2;
+  const std::int64_t mode = c.real("p") == 2 ? c.integer("compute_mode", 0) : never;
+  const Expr are_many = Expr::apply(ExprKind::greater, {c.facts().at_least(a.size(-2), b.size(-2)), 25});
+  return choose(
+      c, mode == always || mode == never ? Expr::boolean(mode == always) : are_many,
+      [&] { return euclidean_distances(a, b); }, [&] { return exact_distances(a, b, c.real("p")); });
 }
 
 template <class C>
 void add_products(Table<C>& table) {
-  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross");
-  table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
-  table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
-  table.add("addmm", [](C& c) {
-    const bool is_plain = c.real("alpha") == 1 && c.real("beta") == 1;
-    return is_plain ? gemm(c.input(1), c.input(2), c.input(0)) : plus_bias(c, matmul(c.input(1), c.input(2)));
+  using T = const TracedCall<>;
+  table.add("matmul", [](C& c) { return matmul(c.input(0), c.input(1)); });
+  table.add("_cdist_forward", distances<C>);
+  table.add("linear", [](C& c) {
+    return c.graph().op("Gemm", {c.input(0), c.input(1), c.input(2)}, {{"transB", 1}}).shaped(c.shape());
   });
-  table.add("baddbmm addmv", [](C& c) { return plus_bias(c, any_matmul(c.input(1), c.input(2))); });
-  table.add("addbmm", [](C& c) { return plus_bias(c, reduce("Sum", matmul(c.input(1), c.input(2)), {0})); });
-  table.add("addr", [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
-  table.add("outer", [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
-  table.add("linalg_vecdot", [](C& c) {
-    const auto both = c.input(0) * c.input(1);
-    return reduce("Sum", both, {wrapped_axis(c.integer("dim"), both.rank())});
+  table.only_if([](T& c, std::int64_t) {
+    return c.has("bias") && c.first_rank() == 2 && c.tensor("weight").rank() == 2 && is_real(c.dtype());
   });
-  table.add("bilinear", [](C& c) {
-    const auto y =
-        c.graph().op("Einsum", {c.input(0), c.input("weight"), c.input(1)}, {{"equation", "...i,oij,...j->...o"}});
-    return c.has("bias") ? y + c.input("bias") : y;
+  table.add("addmm", [](C& c) { return gemm(c.input(1), c.input(2), c.input(0)); });
+  table.only_if(
+      [](T& c, std::int64_t) { return c.number("alpha") == 1 && c.number("beta") == 1 && is_real(c.dtype()); });
+  table.add("einsum", [](C& c) {
+    return c.graph().op("Einsum", c.tensors("tensors"), {{"equation", c.text("equation")}}).shaped(c.shape());
   });
-  table.add("inner", [](C& c) {
-    const auto a = c.input(0);
-    const auto b = c.input(1);
-    if (a.rank() == 0 || b.rank() == 0) return a * b;
-    const auto rows = reshape(b, {product(b.shape().before(b.rank() - 1)), b.size(-1)});
-    return reshape(linear(a, rows, {}), c.shape());
-  });
-  table.add("kron", kronecker<C>);
+  table.only_if([](T& c, std::int64_t) { return formulas::is_plain_einsum(c); });
   table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
-  table.add("linalg_multi_dot chain_matmul", [](C& c) {
-    const auto factors = c.tensors(0);
-    Val result = factors[0];
-    for (const Val factor : factors.from(1)) result = any_matmul(result, factor);
-    return result;
-  });
-
-  table.add("tensordot", tensordot<C>);
-  table.add("trace", [](C& c) {
-    const auto x = c.input();
-    const auto places = diagonal_places(c, at_most(x.size(0), x.size(1)), x.size(1));
-    return reduce("Sum", gather(flattened(x), 0, places), {0});
-  });
-  table.add("cross", cross<C>);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

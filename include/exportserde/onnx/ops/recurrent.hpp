@@ -1,47 +1,16 @@
-// Lowerings of LSTM, GRU and plain recurrent layers, and of their cells.
+// Lowerings of LSTM, GRU and plain recurrent layers.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 
+#include "exportserde/decompose/recurrent.hpp"
 #include "exportserde/onnx/ops/products.hpp"
-#include "exportserde/onnx/ops/slicing.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The weights of one layer in one direction. The last three may be absent.
-struct CellWeights {
-  Val input;
-  Val hidden;
-  Val input_bias;
-  Val hidden_bias;
-  Val projection;
-};
-
-/// One step from `state`, which is the hidden state and for an LSTM also the cell state.
-template <class = void>
-Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
-  const Val from_input = linear(x, weights.input, weights.input_bias);
-  const Val from_state = linear(state[0], weights.hidden, weights.hidden_bias);
-  const auto gates = [](Val all, std::size_t count) {
-    return split(all, -1, Shape(count, quotient(all.size(-1), count)));
-  };
-  const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
-  if (kind.starts_with("lstm")) {
-    const Vals g = gates(from_input + from_state, 4);
-    const Val cell = sigmoid(g[1]) * state[1] + sigmoid(g[0]) * apply("Tanh", {g[2]});
-    const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
-    return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
-  }
-  if (kind.starts_with("gru")) {
-    const Vals i = gates(from_input, 3);
-    const Vals h = gates(from_state, 3);
-    const Val candidate = apply("Tanh", {i[2] + sigmoid(i[0] + h[0]) * h[2]});
-    return {candidate + sigmoid(i[1] + h[1]) * (state[0] - candidate)};
-  }
-  return {apply(kind.starts_with("rnn_tanh") ? "Tanh" : "Relu", {from_input + from_state})};
-}
+using CellWeights = formulas::CellWeights<Val>;
 
 /// PyTorch's gates in the order that ONNX has them.
 template <class = void>
@@ -55,7 +24,7 @@ Val reordered_gates(Val weight, const Ints& order) {
 
 /// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
 template <class = void>
-Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeights>& directions) {
+Val fused_layer(std::string_view kind, Val x, Vals& state, const CheckedList<CellWeights>& directions) {
   Ints order{0};
   if (kind == "lstm") order = {0, 3, 1, 2};
   if (kind == "gru") order = {1, 0, 2};
@@ -72,7 +41,8 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeight
                         {"hidden_size", fixed(hidden)}};
   if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
   if (order.size() == 1)
-    attributes.emplace_back("activations", List<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+    attributes.emplace_back("activations",
+                            CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
   Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
@@ -82,16 +52,28 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeight
   return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
 }
 
-/// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
+/// The next hidden state and cell state of an LSTM with a projection.
 template <class = void>
-Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
+Vals projected_step(Val x, const Vals& state, const CellWeights& weights) {
+  const auto through = [](Val rows, Val weight, Val bias) { return gemm(rows, swap_axes(weight, 0, 1), bias); };
+  const Val all =
+      through(x, weights.input, weights.input_bias) + through(state[0], weights.hidden, weights.hidden_bias);
+  const Vals gates = split(all, 1, Shape(4, state[1].size(1)));
+  const auto gate = [&](int i) { return apply(i == 2 ? "Tanh" : "Sigmoid", {gates[i]}); };
+  const Val cell = gate(1) * state[1] + gate(0) * gate(2);
+  return {through(gate(3) * apply("Tanh", {cell}), weights.projection, {}), cell};
+}
+
+/// A layer as a loop over such steps, since ONNX's own LSTM has no projection.
+template <class = void>
+Val looped_layer(Val x, Vals& state, const CheckedList<CellWeights>& directions) {
   Builder<>& graph = x.graph();
-  List<Vals> parts(3);
+  CheckedList<Vals> parts(3);
   for (std::size_t i = 0; i < directions.size(); ++i) {
     const Val hidden = select(state[0], 0, i);
     const Val cell = select(state[1], 0, i);
     Scope* const body = graph.body({hidden->type, cell->type, {x.dtype(), x.shape().from(1)}}, [&](const Vals& inputs) {
-      const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
+      const Vals next = projected_step(inputs[2], inputs, directions[i]);
       return Vals{next[0], next[1], next[0]};
     });
     const Ints backwards{static_cast<std::int64_t>(i)};
@@ -107,24 +89,14 @@ Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
 }
 
 Vals recurrent_layers(auto& c) {
-  if (c.flag("train") && c.real("dropout") > 0 && c.integer("num_layers") > 1) unsupported({"dropout between layers"});
-  const Vals parameters = c.tensors("params");
   const Vals initial = c.tensors("hx");
-  const std::size_t count = c.flag("bidirectional") ? 2 : 1;
-  const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
-  std::size_t taken = 0;
-  const auto take = [&](bool is_there) { return is_there ? cast(parameters[taken++], c.dtype()) : Val(); };
-
-  auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
-  List<Vals> finals(initial.size());
-  for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
-    List<CellWeights> directions(count);
-    for (CellWeights& weights : directions) {
-      weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
-    }
+  Val x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
+  CheckedList<Vals> finals(initial.size());
+  for (const CheckedList<CellWeights>& directions : formulas::layer_weights<Val>(c)) {
     Vals state;
-    for (const Val each : initial) state.push_back(narrow(cast(each, c.dtype()), 0, Expr(layer) * count, count));
-    x = projects ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
+    for (const Val each : initial)
+      state.push_back(narrow(cast(each, c.dtype()), 0, finals[0].size() * directions.size(), directions.size()));
+    x = directions[0].projection ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
     for (std::size_t i = 0; i < state.size(); ++i) finals[i].push_back(state[i]);
   }
   Vals results{c.flag("batch_first") ? swap_axes(x, 0, 1) : x};
@@ -135,10 +107,9 @@ Vals recurrent_layers(auto& c) {
 template <class C>
 void add_recurrent(Table<C>& table) {
   table.add("lstm.input gru.input rnn_tanh.input rnn_relu.input", recurrent_layers<C>);
-  table.add("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell", [](C& c) {
-    return cell_step(c.name(), c.input(), c.tensors("hx"),
-                     {c.input("w_ih"), c.input("w_hh"), c.optional("b_ih"), c.optional("b_hh"), {}});
+  table.only_if([](const TracedCall<>& c, std::int64_t) {
+    return !c.flag("train") || c.real("dropout") == 0 || c.integer("num_layers") == 1;
   });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

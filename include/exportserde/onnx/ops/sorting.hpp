@@ -1,23 +1,20 @@
-// Lowerings of the operators that order elements, or find the place of an extreme.
+// Lowerings of the operators that order elements or look them up. None makes a tensor of all pairs.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
-#include "exportserde/onnx/ops/indexing.hpp"
-#include "exportserde/onnx/ops/reduction.hpp"
+#include "exportserde/onnx/table.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The index of the first NaN, or else of the first `Max` or `Min`, with the axis kept.
 template <class = void>
 Val arg_extreme(std::string_view kind, Val x, std::int64_t axis) {
   const Val best = first_extreme(kind, x, axis);
   if (!is_real(x.dtype())) return best;
-  const Val first_nan = first_extreme("Max", cast(is_nan(x), ScalarType::BYTE), axis);
-  return where(gather_elements(is_nan(x), axis, first_nan), first_nan, best);
+  const Val first_nan = first_extreme("Max", cast(apply("IsNaN", {x}), ScalarType::BYTE), axis);
+  return where(gather_elements(apply("IsNaN", {x}), axis, first_nan), first_nan, best);
 }
 
 enum class Direction : std::uint8_t { rising, falling };
@@ -28,7 +25,7 @@ Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
   Builder<>& graph = x.graph();
   // ONNX Runtime 1.26 divides by the number of rows, which stops the process if that is 0, unless the count is too.
   const Expr rows = product(x.shape().before(x.index(axis)));
-  const Expr taken = graph.may_be_zero(rows) ? count * at_most(rows, 1) : count;
+  const Expr taken = graph.facts().may_be_zero(rows) ? count * graph.facts().at_most(rows, 1) : count;
   const Shape shape = shape_with(x, axis, {taken});
   const Attributes attributes{{"axis", x.index(axis)}, {"largest", direction == Direction::falling}};
   Vals found = graph.ops("TopK", {x, size_vector(graph, {taken})}, attributes, {{x.dtype(), shape}, {int64, shape}});
@@ -40,87 +37,53 @@ Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
 template <class = void>
 Vals top_with_nans(Val x, std::int64_t axis, const Expr& count, Direction direction) {
   if (!is_real(x.dtype())) return top(x, axis, count, direction);
-  const Val indices = top(where(is_nan(x), infinity, x), axis, count, direction)[1];
+  const Val indices = top(where(apply("IsNaN", {x}), infinity, x), axis, count, direction)[1];
   return {gather_elements(x, axis, indices), indices};
 }
 
-/// Drops the axis of size 1 that a reduction has kept, unless the result has it.
-Val reduced_result(auto& c, Val value, std::int64_t axis) {
-  return in_result_rank(c, value.rank() > c.rank() ? squeeze(value, {axis}) : value);
-}
+/// On which side of its equals a value is put.
+enum class Side : std::uint8_t { left, right };
 
-Vals extreme_with_index(auto& c) {
-  const auto x = with_an_axis(c.input());
-  const std::string kind = capitalized(c.name());
-  const auto index = arg_extreme(kind, x, c.axis());
-  // The index is the shorter way to the value, but the folder knows only the other.
-  const auto direct = reduce_extreme(kind, x, {c.axis()}, true);
-  const auto value = c.needs(1) && !direct->data ? gather_elements(x, c.axis(), index) : direct;
-  return {reduced_result(c, value, c.axis()), reduced_result(c, index, c.axis())};
-}
-
-Vals sorted(auto& c) {
-  const auto x = with_an_axis(c.tensor(0));
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
-  const Vals found = top_with_nans(x, axis, c.number("k", x.size(axis)), direction);
-  return {in_result_rank(c, found[0]), in_result_rank(c, found[1])};
-}
-
-/// `kthvalue`, and `median`, which takes the lower of two in the middle, or else the first NaN.
-Vals ranked(auto& c) {
-  auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  const Expr count = c.number("k", quotient(x.size(axis) + 1, 2));
-  if (!c.has("dim") && c.graph().may_be_zero(x.size(0)))  // The median of no elements is NaN.
-    x = pad(x, {0}, {1 - at_most(x.size(0), 1)}, std::nan(""));
-  auto index = slice(top_with_nans(x, axis, at_least(count, 1), Direction::rising)[1], axis, -1, to_the_end, 1);
-  if (c.name() == "median" && is_real(x.dtype())) {
-    const auto largest = arg_extreme("Max", x, axis);
-    index = where(is_nan(gather_elements(x, axis, largest)), largest, index);
-  }
-  return {reduced_result(c, gather_elements(x, axis, index), axis), reduced_result(c, index, axis)};
+/// The place of each value in the last axis of `sequence`, which is one vector for all, or has a row for each row of
+/// them. It halves the range just as PyTorch does, and so agrees on NaN too.
+template <class = void>
+Val binary_search(Val sequence, Val values, Side side) {
+  Builder<>& graph = sequence.graph();
+  const Expr count = sequence.size(-1);
+  const Val padded = pad(sequence, {0}, {1});  // A search that has ended looks at its result, which may be `count`.
+  // The state is the lowest place that is left, the highest, and the most that those two can differ by.
+  const auto halved = [&](const Vals& state) {
+    const Val middle = (state[0] + state[1]) / 2;
+    const Val there = padded.rank() == 1 ? gather(padded, 0, middle) : gather_elements(padded, -1, middle);
+    const Val is_after = lt(state[0], state[1]) & ~(side == Side::right ? lt(values, there) : le(values, there));
+    return Vals{where(is_after, middle + 1, state[0]), where(is_after, state[1], middle), state[2] / 2};
+  };
+  Vals state{full(graph, values.shape(), 0, int64), full(graph, values.shape(), count, int64),
+             scalar(graph, count, int64)};
+  if (!count.integer()) return loop(state, [](const Vals& now) { return lt(0, now[2]); }, halved)[0];
+  for (std::int64_t left = *count.integer(); left > 0; left /= 2) state = halved(state);
+  return state[0];
 }
 
 Vals unique(auto& c) {
-  const auto x = c.input();
-  const bool has_axis = c.has("dim");
-  const Attributes attributes = has_axis ? Attributes{{"axis", c.axis()}} : Attributes();
-  const auto found =
-      c.graph().ops("Unique", {has_axis ? x : flattened(x)}, attributes, {{x.dtype()}, {int64}, {int64}, {int64}});
-  const auto none = c.graph().ints({});
-  const auto inverse = has_axis ? found[2] : reshape(found[2], x.shape());
-  return {found[0], c.flag("return_inverse") ? inverse : none, c.flag("return_counts") ? found[3] : none};
-}
-
-/// Of the flattened tensor.
-Vals unique_runs(auto& c) {
-  if (c.has("dim") && c.input().rank() > 1) unsupported({"runs of whole slices"});
-  if (c.rank() > 1) unsupported({"PyTorch records a wrong shape unless the tensor is flattened first"});
-  const auto x = flattened(c.input());
-  const auto places = iota(c, x.size(0));
-  const auto is_first = eq(places, 0) | ~eq(x, gather(x, 0, maximum(places - 1, 0)));
-  const auto starts = select(nonzero_coordinates(is_first), 0, 0);
-  const auto runs = running_sum(cast(is_first, int64), 0) - 1;
-  const auto counts = scatter_elements(full(c, starts.shape(), 0, int64), 0, runs, scalar(c, 1), "add");
-  const auto none = c.graph().ints({});
-  return {gather(x, 0, starts), c.flag("return_inverse") ? reshape(runs, c.input().shape()) : none,
-          c.flag("return_counts") ? counts : none};
+  const Val x = c.input();
+  const Attributes attributes = c.has("dim") ? Attributes{{"axis", c.axis()}} : Attributes();
+  const Vals found =
+      c.graph().ops("Unique", {c.has("dim") ? x : flattened(x)}, attributes, {{x.dtype()}, {int64}, {int64}, {int64}});
+  return {found[0], c.has("dim") ? found[2] : reshape(found[2], x.shape()), found[3]};
 }
 
 template <class C>
 void add_sorting(Table<C>& table) {
-  table.add("argmax argmin", [](C& c) {
-    const auto x = c.has("dim") ? with_an_axis(c.tensor(0)) : flattened(c.tensor(0));
-    const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-    return reduced_result(c, arg_extreme(c.name() == "argmax" ? "Max" : "Min", x, axis), axis);
+  table.add("argmax argmin",
+            [](C& c) { return arg_extreme(c.name() == "argmax" ? "Max" : "Min", c.tensor(0), c.axis()); });
+  table.add("topk sort.stable", [](C& c) {
+    const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
+    return top_with_nans(c.input(), c.axis(), c.number("k", c.input().size(c.axis())), direction);
   });
-  table.add("max.dim min.dim", extreme_with_index<C>);
-  table.add("sort sort.stable msort topk", sorted<C>);
-  table.add("argsort argsort.stable", [](C& c) { return sorted(c)[1]; });
-  table.add("kthvalue median median.dim", ranked<C>);
-  table.add("_unique _unique2 unique_dim", unique<C>);
-  table.add("unique_consecutive", unique_runs<C>);
+  table.add("_unique2 unique_dim", unique<C>);
+  table.add("searchsorted.Tensor",
+            [](C& c) { return binary_search(c.tensor(0), c.tensor(1), c.flag("right") ? Side::right : Side::left); });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,4 +1,4 @@
-"""What becomes of an operator or a module, and the file that pins it.
+"""What becomes of an operator or a module, and the files that pin it.
 
 An outcome is a set of marks such as `nan:float32`: a kind of finding, and the dtype or mode in which it was found. The
 kinds are `skipped` (PyTorch cannot export a sample), `refused`, `kernel` (ONNX Runtime has none for the dtype),
@@ -18,19 +18,22 @@ import tempfile
 from pathlib import Path
 
 import torch
-from samples import modules, operators
-from samples.trials import findings
+from samples import converted, lowered, modules, operators
 
-PINS = Path(__file__).with_name("outcomes.txt")
+TARGETS = {"onnx": converted.findings, "lowered": lowered.findings}
 SUBJECTS = operators.subjects() | modules.subjects()
 
 
-def pinned():
-    return {name: set(marks) for name, *marks in map(str.split, PINS.read_text().splitlines())}
+def pins(target):
+    return Path(__file__).with_name(f"{target}.txt")
 
 
-def pin(outcomes):
-    PINS.write_text("".join(f"{name} {' '.join(sorted(marks))}\n" for name, marks in sorted(outcomes.items()) if marks))
+def pinned(target):
+    return {name: set(marks) for name, *marks in map(str.split, pins(target).read_text().splitlines())}
+
+
+def pin(target, outcomes):
+    pins(target).write_text("".join(f"{name} {' '.join(sorted(marks))}\n" for name, marks in sorted(outcomes.items()) if marks))
 
 
 @functools.cache
@@ -62,7 +65,7 @@ def made(list_makers, kept):
     return trials
 
 
-def judge(name, groups, cache, pipe):
+def judge(name, target, groups, cache, pipe):
     """Sends each step before it is taken, so that the parent knows at which one the process ended."""
     signal.signal(signal.SIGFPE, signal.SIG_DFL)
     room = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (2 << 30)
@@ -75,7 +78,7 @@ def judge(name, groups, cache, pipe):
             pipe.send(("step", group, "invalid", ""))
             with tempfile.TemporaryDirectory() as folder:
                 begin = lambda call, group=group: pipe.send(("call", group, call.kind, ""))  # noqa: E731
-                found = list(findings(trial, Path(folder), begin)) if trial else [("skipped", "")]
+                found = list(TARGETS[target](trial, Path(folder), begin)) if trial else [("skipped", "")]
             for kind, text in found:
                 pipe.send(("finding", group, kind, f"sample {i}: {text}"))
             kinds.append(found[0][0] if found else "matches")
@@ -84,14 +87,14 @@ def judge(name, groups, cache, pipe):
             return  # Other dtypes would fare no better.
 
 
-def outcome(name, cache=None):
+def outcome(name, target, cache=None):
     """The findings by their marks, and counts of trials and calls. A child does the work, since a runtime may crash."""
     warm_up()
     context = multiprocessing.get_context("fork")
     found, counts, groups = collections.defaultdict(list), collections.Counter(), list(SUBJECTS[name])
     while groups:
         reader, writer = context.Pipe(duplex=False)
-        child = context.Process(target=judge, args=(name, groups, cache, writer))
+        child = context.Process(target=judge, args=(name, target, groups, cache, writer))
         child.start()
         writer.close()
         try:

@@ -1,0 +1,8 @@
+// One group of the decompositions, compiled once.
+#include "exportserde/decompose/layer_families.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template void add_layer_families(FormulaTable<TracedCall<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -1,0 +1,58 @@
+// Every built-in decomposition.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "exportserde/rewrite/recorder.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Of the operators with a decomposition or a lowering to ONNX that are not among the built-in signatures.
+inline constexpr auto library_signatures = std::to_array<std::string_view>({
+    "onnx::Attention.opset23(Tensor Q, Tensor K, Tensor V, Tensor? attn_mask=None, Tensor? past_key=None, Tensor? "
+    "past_value=None, *, "
+    "bool is_causal=False, SymInt kv_num_heads=0, SymInt q_num_heads=0, SymInt qk_matmul_output_mode=0, float? "
+    "scale=None, "
+    "float softcap=0., SymInt? softmax_precision=None) -> (Tensor, Tensor, Tensor, Tensor)",
+    "onnx::RotaryEmbedding.opset23(Tensor x, Tensor cos_cache, Tensor sin_cache, Tensor? position_ids=None, *, "
+    "bool interleaved=False, SymInt num_heads=0, SymInt rotary_embedding_dim=0) -> Tensor",
+    "torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, "
+    "SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt "
+    "offset_groups, "
+    "bool use_mask) -> Tensor",
+    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
+    "int sampling_ratio, bool aligned) -> Tensor",
+    "torchvision::roi_pool(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width) "
+    "-> (Tensor, Tensor)",
+    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+});
+
+template <class = void>
+OpSignatures with_library_signatures(OpSignatures signatures) {
+  for (const std::string_view text : library_signatures) signatures.add(text);
+  return signatures;
+}
+
+// The families are in three groups, each of which is a unit of its own under separate compilation.
+template <class C>
+void add_elementwise_families(FormulaTable<C>& table);
+template <class C>
+void add_layout_families(FormulaTable<C>& table);
+template <class C>
+void add_layer_families(FormulaTable<C>& table);
+
+template <class Deferred = void>
+const FormulaTable<TracedCall<Deferred>>& builtin_formulas() {
+  static const FormulaTable<TracedCall<Deferred>> all = [] {
+    FormulaTable<TracedCall<Deferred>> table;
+    add_elementwise_families(table);
+    add_layout_families(table);
+    add_layer_families(table);
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -1,0 +1,36 @@
+// Which nodes of a graph are needed.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "exportserde/core/function_ref.hpp"
+#include "exportserde/graph/value_names.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Flags each node that is no root, and whose results neither a later live node nor the caller needs. `needed` has the
+/// names that are used outside the graph. The nodes are asked about from the last to the first, and `on_needed` hears
+/// of each name that the outputs or a live node use.
+template <class = void>
+std::vector<bool> dead_nodes(const Graph& graph, Dict<bool> needed, FunctionRef<bool(std::size_t)> is_root,
+                             FunctionRef<void(const std::string&)> on_needed) {
+  for (const auto& item : needed) on_needed(item.first);
+  const auto need = [&](const std::string& name) {
+    needed[name] = true;
+    on_needed(name);
+  };
+  for_each_name_in(graph.outputs, need);
+  std::vector<bool> is_dead(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    bool is_live = is_root(i);
+    for_each_name_in(graph.nodes[i].outputs,
+                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
+    if (is_live) for_each_use(graph.nodes[i], need);
+    is_dead[i] = !is_live;
+  }
+  return is_dead;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,70 @@
+// A model with each call decomposed that ONNX does not have natively.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/onnx/ops/all.hpp"
+#include "exportserde/onnx/options.hpp"
+#include "exportserde/passes/lower/lower.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+template <class Deferred = void>
+class DecomposedModel {
+ public:
+  DecomposedModel(const Model& model, const OnnxOptions& options)
+      : signatures_(formulas::with_library_signatures(options.signatures)),
+        functional_(model, signatures_),
+        original_(resolve(functional_.get(), signatures_)),
+        model_(decomposed(options)),
+        graph_(resolve(model_, signatures_)) {}
+  DecomposedModel(const DecomposedModel&) = delete;
+  DecomposedModel(DecomposedModel&&) = delete;
+  DecomposedModel& operator=(const DecomposedModel&) = delete;
+  DecomposedModel& operator=(DecomposedModel&&) = delete;
+  ~DecomposedModel() = default;
+
+  /// It is functional, and has the same inputs and outputs.
+  [[nodiscard]] const ResolvedModel& original() const { return original_; }
+  [[nodiscard]] const ResolvedModel& graph() const { return graph_; }
+  [[nodiscard]] const LowerResult& result() const { return result_; }
+
+ private:
+  static bool is_native(const TracedCall<Deferred>& call, std::string_view op, std::int64_t opset) {
+    const auto* entry = builtin_lowerings<Site<Deferred>>().find(op);
+    if (entry == nullptr) return false;
+    const auto is_of_complex = [](const TensorType* type) { return is_complex(type->dtype); };
+    if (entry->complex == OnComplex::refused &&
+        (is_complex(call.result_dtype()) || std::ranges::any_of(call.all_types(), is_of_complex)))
+      return false;
+    return entry->takes == nullptr || entry->takes(call, opset);
+  }
+
+  Model decomposed(const OnnxOptions& options) {
+    Lowered lowered = Lowerer<Deferred>::run(
+        original_,
+        {.audience = Audience::exporter,
+         .signatures = signatures_,
+         .decompositions = &options.decompositions,
+         .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
+         .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
+         .keeps = [&](const TracedCall<Deferred>& call,
+                      std::string_view op) { return is_native(call, op, options.opset); }});
+    result_ = std::move(lowered.result);
+    Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
+    model.program.graph_module = std::move(lowered.module);
+    model.program.range_constraints = std::move(lowered.ranges);
+    return model;
+  }
+
+  OpSignatures signatures_;
+  FunctionalModel<> functional_;
+  ResolvedModel original_;
+  LowerResult result_;
+  Model model_;
+  ResolvedModel graph_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,0 +1,100 @@
+// Lowerings of the normalizations that ONNX has, of quantization, and of the Fourier transform.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "exportserde/onnx/table.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// The argument, or else a vector of `fill` with an item for each channel.
+Val per_channel(auto& c, const char* name, double fill) {
+  return c.has(name) ? c.tensor(name) : full(c, Shape(1, c.tensor(0).size(1)), fill, precise_dtype(c.dtype()));
+}
+
+/// `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
+Val batch_norm(auto& c) {
+  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.tensor("running_mean"),
+              c.tensor("running_var")};
+  const ScalarType dtype =
+      promoted(c.has("weight") ? promoted(c.dtype(), inputs[1].dtype()) : c.dtype(), inputs[3].dtype());
+  for (Val& input : inputs) input = cast(input, dtype);
+  return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
+}
+
+Val layer_norm(auto& c) {
+  const Val x = c.input();
+  const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
+  const Val scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
+  return c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
+                      {{"axis", first}, {"epsilon", c.real("eps")}}, x->type);
+}
+
+Val instance_norm(auto& c) {
+  const Vals inputs{c.input(), cast(per_channel(c, "weight", 1), c.dtype()),
+                    cast(per_channel(c, "bias", 0), c.dtype())};
+  return c.graph().op("InstanceNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
+}
+
+inline bool is_quantized_dtype(ScalarType dtype, std::int64_t opset) {
+  return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE ||
+         (opset >= 21 && (dtype == ScalarType::SHORT || dtype == ScalarType::UINT16));
+}
+
+/// `QuantizeLinear` or `DequantizeLinear`, whose scale and zero point are scalars or have an item for each place of an
+/// axis.
+Val linear_quantization(auto& c, std::string_view type, Val x, ScalarType stored, ScalarType result) {
+  const auto shaped = [&](Val parameter) { return c.has("axis") ? parameter : reshape(parameter, {}); };
+  const Val scale = shaped(c.tensor(1, float32));
+  const Val zero_point = c.has(2) ? shaped(c.tensor(2, stored)) : full(c, scale.shape(), 0, stored);
+  return c.graph().op(type, {x, scale, zero_point}, {{"axis", c.has("axis") ? c.axis("axis") : 0}},
+                      {result, x.shape()});
+}
+
+Val quantize(auto& c) {
+  const Val whole = linear_quantization(c, "QuantizeLinear", c.tensor(0, float32), c.dtype(), c.dtype());
+  const Term low = c.term("quant_min");
+  const Term high = c.term("quant_max");
+  return !low.value && low.number == lowest(c.dtype()) && high.number == highest(c.dtype()) ? whole
+                                                                                            : clip(whole, low, high);
+}
+
+/// The first axis of a `DFT` is a batch, and its inverse scales. For other lengths than powers of two, ONNX Runtime's
+/// float32 keeps only five digits.
+Val fourier(auto& c) {
+  const Val x = c.input();
+  const std::int64_t axis = c.axis() + 1;
+  const Expr& length = x.size(axis - 1);
+  const bool is_exact = length.integer() && std::has_single_bit(static_cast<std::uint64_t>(*length.integer()));
+  const Val batch = unsqueeze(is_exact ? x : cast(x, float64), {0});
+  const bool is_inverse = !c.flag("forward");
+  const Val result = c.graph().opset() >= 20
+                         ? c.graph().op("DFT", {batch, {}, scalar(c, axis)}, {{"inverse", is_inverse}}, batch->type)
+                         : c.graph().op("DFT", {batch}, {{"axis", axis}, {"inverse", is_inverse}}, batch->type);
+  return cast(squeeze(result, {0}), x.dtype()) * (is_inverse ? length : Expr(1));
+}
+
+template <class C>
+void add_layers(Table<C>& table) {
+  using T = const TracedCall<>;
+  // In training mode, ONNX Runtime's `BatchNormalization` overwrites its inputs, so that each call would differ.
+  table.add("batch_norm", batch_norm<C>);
+  table.only_if([](T& c, std::int64_t) { return !c.flag("training"); });
+  table.add("layer_norm", layer_norm<C>);
+  table.add("instance_norm", instance_norm<C>);
+  table.only_if([](T& c, std::int64_t) { return c.flag("use_input_stats"); });
+  table.add(
+      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
+      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
+      quantize<C>);
+  table.only_if([](T& c, std::int64_t opset) { return is_quantized_dtype(c.dtype(), opset); });
+  table.add(
+      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
+      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
+      [](C& c) { return linear_quantization(c, "DequantizeLinear", c.tensor(0), c.tensor(0).dtype(), float32); });
+  table.only_if([](T& c, std::int64_t opset) { return is_quantized_dtype(c.type(0).dtype, opset); });
+  table.add("_fft_c2c", OnComplex::whole, fourier<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,0 +1,88 @@
+// Reading the arguments of a call that are numbers, lists of numbers or axes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "exportserde/ops/shapes.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An argument's name or position.
+struct Key {
+  // NOLINTBEGIN(*-explicit-*): keys are written bare
+  Key(const char* text) : name(text) {}
+  Key(std::string_view text) : name(text) {}
+  Key(int index) : position(static_cast<std::size_t>(index)) {}
+  // NOLINTEND(*-explicit-*)
+  std::string_view name{};
+  std::size_t position = 0;
+};
+
+/// `Self` has `has(key)`, which is false for `None` too; `numbers(key)`, which is then empty; and `first_rank()`.
+template <class Self>
+class LiteralReader {
+ public:
+  [[nodiscard]] Expr number(Key key) const {
+    const Shape all = self().numbers(key);
+    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name), " must be one number"});
+    return all[0];
+  }
+  [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return self().has(key) ? number(key) : fallback; }
+
+  [[nodiscard]] std::int64_t integer(Key key) const { return whole(number(key)); }
+  [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const { return whole(number(key, fallback)); }
+  [[nodiscard]] Ints integers(Key key) const {
+    Ints all;
+    for (const Expr& each : self().numbers(key)) all.push_back(whole(each));
+    return all;
+  }
+
+  [[nodiscard]] double real(Key key) const { return number(key).literal(); }
+  [[nodiscard]] double real(Key key, double fallback) const { return self().has(key) ? real(key) : fallback; }
+  [[nodiscard]] bool flag(Key key) const { return real(key, 0) != 0; }
+
+  /// A list with an item for each of `count` axes, where one item stands for all and none for `fallback`.
+  [[nodiscard]] Ints per_axis(Key key, std::int64_t count, const Ints& fallback) const {
+    Ints items = integers(key);
+    if (items.empty()) items = fallback;
+    if (items.size() == 1 && count >= 0) items = Ints(static_cast<std::size_t>(count), items[0]);
+    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+    }
+    return items;
+  }
+
+  /// An axis of the first argument, counted from the front.
+  [[nodiscard]] std::int64_t axis(Key key = "dim") const { return wrapped_axis(integer(key), self().first_rank()); }
+
+  /// Axes of the first argument, in rising order. A scalar has none.
+  [[nodiscard]] Ints axes(Key key = "dim") const {
+    Ints items = self().first_rank() == 0 ? Ints() : integers(key);
+    for (std::int64_t& item : items) item = wrapped_axis(item, self().first_rank());
+    std::ranges::sort(items);
+    if (std::ranges::adjacent_find(items) != items.end()) fail(ErrorCode::malformed, {"an axis is named twice"});
+    return items;
+  }
+
+  /// The axes of a reduction, which takes all of them unless it names some.
+  [[nodiscard]] Ints reduced_axes(Key key = "dim") const {
+    return self().numbers(key).empty() ? axes_between(0, self().first_rank()) : axes(key);
+  }
+
+ private:
+  friend Self;
+  LiteralReader() = default;
+
+  [[nodiscard]] const Self& self() const { return static_cast<const Self&>(*this); }
+
+  static std::int64_t whole(const Expr& number) {
+    return number.kind() == ExprKind::boolean ? static_cast<std::int64_t>(number.literal()) : fixed(number);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

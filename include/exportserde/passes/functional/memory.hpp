@@ -1,0 +1,172 @@
+// The memory of a graph, for the functional pass: which value has the current contents of each tensor and view.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/ops/binding.hpp"
+#include "exportserde/passes/functional/views.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Tensors form trees: a root owns memory, and each child is a view of its parent. A write becomes a new value of the
+/// root, and a view is made anew when it is next read. A root keeps its strides, so every view of it stays valid.
+template <class = void>
+class Memory {
+ public:
+  Memory(GraphWriter<>& out, const OpSignatures& signatures) : out_(&out), signatures_(&signatures), views_(out) {}
+
+  /// Makes `name` a new root, whose contents are the value `contents`.
+  void add_root(const std::string& name, const std::string& contents) {
+    const std::size_t index = tensors_.size();
+    tensors_.push_back({.current = contents, .parent = index, .root = index, .seen = clock_, .tangle = index});
+    indices_[name] = index;
+  }
+
+  /// Makes `name` a view of `source`, as `step` makes it. Its contents are the value `contents` for now.
+  void add_view(const std::string& name, const std::string& contents, const std::string& source, Node step) {
+    const std::size_t parent = index_of(source);
+    const std::size_t root = tensors_[parent].root;
+    ++tensors_[root].views;
+    indices_[name] = tensors_.size();
+    tensors_.push_back({.current = contents, .parent = parent, .root = root, .seen = clock_});
+    tensors_.back().step = std::move(step);
+  }
+
+  /// Makes `name` another name of the same tensor, as the result of an in-place call is.
+  void add_name(const std::string& name, const std::string& same) {
+    const std::size_t index = index_of(same);
+    indices_[name] = index;
+  }
+
+  /// Makes every name of a tensor stand for another tensor, after a call such as `t_` has changed its shape.
+  void redirect(const std::string& name, const std::string& successor) {
+    const std::size_t index = index_of(name);
+    const std::size_t next = index_of(successor);
+    if (index != next) tensors_[index].successor = next;
+  }
+
+  /// Notes that two tensors may share memory in an unknown way, so that a write to one leaves the other unknown.
+  void entangle(const std::string& a, const std::string& b, std::string_view op, Sharing sharing) {
+    const std::size_t kept = tangle_of(tensors_[index_of(a)].root);
+    const std::size_t joining = tangle_of(tensors_[index_of(b)].root);
+    tensors_[joining].tangle = kept;
+    tensors_[kept].tangle_written = (std::max)(tensors_[kept].tangle_written, tensors_[joining].tangle_written);
+    tensors_[kept].tangled_by = op;
+    tensors_[kept].is_tangled_on_long_axes |= tensors_[joining].is_tangled_on_long_axes || sharing == Sharing::perhaps;
+  }
+
+  [[nodiscard]] bool knows(std::string_view name) const { return indices_.contains(name); }
+  [[nodiscard]] bool is_root(const std::string& name) { return tensors_[index_of(name)].root == index_of(name); }
+  [[nodiscard]] std::size_t root_of(const std::string& name) { return tensors_[index_of(name)].root; }
+  [[nodiscard]] bool has_views(const std::string& name) { return tensors_[root_of(name)].views != 0; }
+  [[nodiscard]] bool is_written(const std::string& name) { return tensors_[root_of(name)].written != 0; }
+  /// Whether no write can have reached a tensor, unless a dynamic axis has the length 1.
+  [[nodiscard]] bool is_unwritten_on_long_axes(const std::string& name) {
+    return !is_written(name) && !tensors_[tangle_of(root_of(name))].is_tangled_on_long_axes;
+  }
+  [[nodiscard]] TensorMeta meta(const std::string& name) { return out_->meta(tensors_[index_of(name)].current); }
+
+  /// The value that has the current contents of a tensor.
+  std::string read(const std::string& name) { return knows(name) ? read(index_of(name)) : name; }
+
+  /// Gives a tensor new contents of its shape and dtype.
+  void write(const std::string& name, Replacement contents) {
+    std::size_t index = index_of(name);
+    const std::size_t root = tensors_[index].root;
+    check_known(root);
+    std::vector<std::pair<std::size_t, std::string>> fresh;
+    for (; index != root; index = tensors_[index].parent) {
+      const std::size_t parent = tensors_[index].parent;
+      const BoundNode view = bind(tensors_[index].step);
+      if (Views<>::reinterprets(view)) contents = laid_out(index, contents);
+      if (contents.has_layout) fresh.emplace_back(index, contents.name);
+      const std::string stale = tensors_[parent].current;
+      contents = views_.invert(view, contents, stale, parent == root, [&] { return read(parent); });
+    }
+    fresh.emplace_back(root, laid_out(root, contents).name);
+    tensors_[root].written = tensors_[tangle_of(root)].tangle_written = ++clock_;
+    for (auto& [each, value] : fresh) {
+      tensors_[each].current = std::move(value);
+      tensors_[each].seen = clock_;
+    }
+  }
+
+ private:
+  struct Entry {
+    std::string current{};
+    std::size_t parent = 0;
+    std::size_t root = 0;
+    Node step{};
+    std::size_t seen = 0;  ///< The time at which `current` was right.
+    std::optional<std::size_t> successor{};
+    // Of a root.
+    std::size_t written = 0;
+    std::size_t views = 0;
+    std::size_t tangle = 0;  ///< Leads to the one root that speaks for all that are entangled.
+    std::size_t tangle_written = 0;
+    std::string tangled_by{};
+    bool is_tangled_on_long_axes = false;
+  };
+
+  std::size_t index_of(const std::string& name) {
+    std::size_t& index = indices_.at(name);
+    while (tensors_[index].successor) index = *tensors_[index].successor;
+    return index;
+  }
+
+  std::size_t tangle_of(std::size_t root) {
+    while (tensors_[root].tangle != root) root = tensors_[root].tangle = tensors_[tensors_[root].tangle].tangle;
+    return root;
+  }
+
+  [[nodiscard]] BoundNode bind(const Node& step) const { return bind_node(step, signatures_->find(step.target)); }
+
+  void check_known(std::size_t root) {
+    const Entry& leader = tensors_[tangle_of(root)];
+    if (leader.tangle_written <= tensors_[root].seen) return;
+    fail(ErrorCode::unsupported, {"a write may or may not have changed ", quote(tensors_[root].current), ", since ",
+                                  leader.tangled_by, " may return a view of its argument",
+                                  leader.is_tangled_on_long_axes ? "" : " where a dynamic axis has the length 1"});
+  }
+
+  std::string read(std::size_t index) {
+    const std::size_t root = tensors_[index].root;
+    check_known(root);
+    std::vector<std::size_t> stale;
+    for (std::size_t i = index; tensors_[i].seen < tensors_[root].written; i = tensors_[i].parent) stale.push_back(i);
+    for (; !stale.empty(); stale.pop_back()) {
+      Entry& view = tensors_[stale.back()];
+      const Argument source = tensor_named(tensors_[view.parent].current);
+      BoundNode bound = bind(view.step);
+      bound.arguments[0] = &source;
+      Node again{.target = view.step.target,
+                 .inputs = written_arguments(bound),
+                 .metadata = out_->emitter().rationed(view.step.metadata)};
+      view.current = out_->add(std::move(again), out_->meta(view.current));
+      view.seen = clock_;
+    }
+    return tensors_[index].current;
+  }
+
+  /// `aten.copy` gives its second argument in the layout of its first.
+  Replacement laid_out(std::size_t index, const Replacement& contents) {
+    if (contents.has_layout) return contents;
+    const std::string old = read(index);
+    return {out_->add("aten.copy.default", {tensor_named(old), tensor_named(contents.name)}, out_->meta(old)), true};
+  }
+
+  GraphWriter<>* out_;
+  const OpSignatures* signatures_;
+  Views<> views_;
+  Dict<std::size_t> indices_;
+  std::vector<Entry> tensors_;
+  std::size_t clock_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,245 @@
+// What lowering does with each call: it is inlined, decomposed, kept whole, or left as it is.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/decompose/all.hpp"
+#include "exportserde/graph/autocast.hpp"
+#include "exportserde/passes/api.hpp"
+#include "exportserde/passes/lower/vmap.hpp"
+#include "exportserde/schema/executorch.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// What `lower` and the exporter to ONNX each want.
+template <class Deferred = void>
+struct LoweringGoal {
+  Audience audience = Audience::pytorch;
+  OpSignatures signatures{};
+  const Dict<Formula>* decompositions = nullptr;
+  /// Whether the calls of an operator are wanted even without a formula. One that has a formula is asked of `keeps`.
+  std::function<bool(std::string_view op)> takes{};
+  /// Whether they are wanted exactly as they are written, formula or not.
+  std::function<bool(std::string_view op)> takes_verbatim{};
+  std::function<bool(const TracedCall<Deferred>& call, std::string_view op)> keeps{};
+};
+
+struct Lowered {
+  GraphModule module;
+  Dict<RangeConstraint> ranges;
+  LowerResult result;
+};
+
+template <class Deferred = void>
+class Lowerer {
+ public:
+  /// `source` must be functional. If a `vmap` cannot be taken out, all of them stay.
+  static Lowered run(const ResolvedModel& source, const LoweringGoal<Deferred>& goal) {
+    if (has_unreliable_dtypes(source.model().program))
+      unsupported({"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
+    Lowerer first(source, goal, {});
+    try {
+      return first.lowered();
+    } catch (const Error& error) {
+      if (!first.is_in_vmap_) throw;
+      return Lowerer(source, goal, error.message()).lowered();
+    }
+  }
+
+ private:
+  using C = TracedCall<Deferred>;
+
+  Lowerer(const ResolvedModel& source, const LoweringGoal<Deferred>& goal, std::optional<std::string> vmap_obstacle)
+      : source_(&source),
+        goal_(&goal),
+        vmap_obstacle_(std::move(vmap_obstacle)),
+        context_{.formulas = &formulas::builtin_formulas<Deferred>(),
+                 .signatures = goal.signatures,
+                 .facts = SizeFacts<>(source.model().program.range_constraints)} {
+    context_.keeps = [&goal](const C& call, std::string_view op) {
+      return !is_core(call.signature().op) && goal.keeps(call, op);
+    };
+    context_.tracks_strides = goal.audience == Audience::pytorch;
+    context_.merges_views = context_.tracks_strides;
+    // `torch.export.unflatten` lets no further value pass into a module whose signature is kept.
+    for_each_preserved_name(source.model().program.graph_module,
+                            [&](const std::string&) { context_.merges_views = false; });
+  }
+
+  static bool is_core(std::string_view op) { return Core<C>::instance().find(op) != nullptr; }
+
+  Lowered lowered() {
+    Lowered all{Rewriter<Deferred>::run(*source_, context_, goal_->audience,
+                                        [&](const Call& call, Rewriter<Deferred>& rewriter) { step(call, rewriter); }),
+                source_->model().program.range_constraints,
+                {}};
+    add_new_ranges(all.module.graph, context_.facts, all.ranges);
+    all.result = {std::move(context_.left), {context_.warnings.begin(), context_.warnings.end()}};
+    return all;
+  }
+
+  void step(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (!vmap_obstacle_ && unbatcher_.is_concerned(call)) {
+      is_in_vmap_ = true;
+      unbatcher_.rewrite(call, rewriter);
+      is_in_vmap_ = false;
+      return;
+    }
+    if (goal_->takes_verbatim(call.op)) return copy(call, rewriter, {});
+    std::string reason = vmap_obstacle_ && Unbatcher<Deferred>::is_vmap_step(call.op) ? *vmap_obstacle_ : "";
+    bool is_done = false;
+    if (Recorder<Deferred>::attempt([&] { is_done = rewrite(call, rewriter); }, &reason) && is_done) return;
+    rewriter.start_over();
+    const bool is_wanted = reason.empty() && (goal_->takes(call.op) || is_structural(call));
+    copy(call, rewriter, is_wanted ? std::nullopt : std::optional(reason));
+  }
+
+  /// Control flow and arithmetic on sizes are part of every lowered program.
+  static bool is_structural(const Call& call) {
+    const auto* rule = Core<C>::instance().find(call.op);
+    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) ||
+           is_among(call.op,
+                    {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+  }
+
+  /// Returns false if nothing is known of the operator.
+  bool rewrite(const Call& call, Rewriter<Deferred>& rewriter) {
+    Recorder<Deferred>& tracer = rewriter.tracer();
+    if (const Formula* own = goal_->decompositions->find(call.op)) {
+      const Proxies results = (*own)(call, tracer);
+      if (!results.empty()) rewriter.replace(call, results);
+      if (!results.empty()) return true;
+    }
+    if (is_higher_order(*call.node)) return rewrite_higher_order(call, rewriter);
+    if (call.signature == nullptr) return rewrite_without_signature(call, rewriter);
+    if (op_stem(call.op).starts_with("sym_") && call.results.size() == 1 && !is_core(call.op))
+      return recompute(call, rewriter);
+    if (context_.formulas->find(call.op) == nullptr) return false;
+    if (depends_on_strides(call.op) && goal_->takes(call.op)) restore_layouts(call, tracer);
+    with_autocast(call, tracer, [&] {
+      Tracer::Arguments arguments;
+      for (const Operand& operand : call.arguments) arguments.push_back(tracer.argument(operand));
+      rewriter.replace(call, tracer.dispatch(call.op, arguments, &call));
+    });
+    return true;
+  }
+
+  bool rewrite_higher_order(const Call& call, Rewriter<Deferred>& rewriter) {
+    const HigherOrderForm* form = find_higher_order_form(call.node->target);
+    if (form != nullptr && form->name == "with_effects" && goal_->audience == Audience::exporter) {
+      rewriter.replace(call, {rewriter.tracer()[call[0]]});  // The token only orders the effects, which are dropped.
+      return true;
+    }
+    if (form == nullptr || form->runs != Runs::once || goal_->takes(call.op)) return false;
+    const bool outer = std::exchange(autocasts_, autocasts_inside(*call.node, autocasts_));
+    const bool is_inlined = rewriter.inline_body(call, call[form->first]);
+    autocasts_ = outer;
+    return is_inlined;
+  }
+
+  /// ExecuTorch's planned memory, its views, and its own arithmetic on sizes.
+  bool rewrite_without_signature(const Call& call, Rewriter<Deferred>& rewriter) {
+    Recorder<Deferred>& tracer = rewriter.tracer();
+    if (call.op == allocation_target) {
+      rewriter.replace(call, {tracer.full(call.out().shape, 0, call.out().dtype)});
+    } else if (call.op == view_target || call.op == "executorch_prim.et_view.default") {
+      rewriter.replace(call, {formulas::reshape(tracer[call[0]], call.out().shape)});
+    } else if (context_.signatures.find(call.op) != nullptr) {
+      unsupported({"its arguments fit no known signature"});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// A number such as `sym_numel` is worked out from the sizes that its expression has.
+  static bool recompute(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (call.results[0] == nullptr) return true;
+    rewriter.assign(call, {rewriter.tracer().graph().value_of(call.out().expr)});
+    return true;
+  }
+
+  void copy(const Call& call, Rewriter<Deferred>& rewriter, std::optional<std::string> reason) {
+    restore_layouts(call, rewriter.tracer());
+    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, std::move(reason)); });
+  }
+
+  static bool depends_on_strides(std::string_view op) {
+    return !op.starts_with("aten.") || op_stem(op).starts_with("as_strided") ||
+           is_listed(op_stem(op), "view _unsafe_view view_as view_as_complex _reshape_alias");
+  }
+
+  /// Formulas leave tensors in other layouts, and drop `contiguous`. A call that may notice gets what it had.
+  void restore_layouts(const Call& call, Recorder<Deferred>& tracer) {
+    if (!context_.tracks_strides || !depends_on_strides(call.op)) return;
+    for (const Operand& operand : call.arguments) {
+      for (const Value* value : operand.values) {
+        if (value == nullptr || value->kind != ValueKind::tensor || value->meta->layout != Layout::Strided) continue;
+        const Proxy now = tracer[*value];
+        const TensorType wanted = tracer.recorded_type(*value);
+        const bool was_copied =
+            value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
+        const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
+                                            tracer.facts().ranges()) == StrideMatch::same;
+        const bool needs_offset = op_stem(call.op).starts_with("as_strided");
+        if (is_alike && (!was_copied || now->name == value->name) &&
+            (!needs_offset || now->type.offset == wanted.offset))
+          continue;
+        const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
+        if (needs_offset && (!order || wanted.offset != 0))
+          unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
+        const Ints axes = order.value_or(axes_between(0, wanted.rank()));
+        tracer.bind(*value, formulas::transpose(formulas::packed(formulas::transpose(now, axes)), inverse_order(axes)));
+      }
+    }
+  }
+
+  /// Under autocast, an operator casts its operands to the dtype of its result. That is made explicit while `work`
+  /// runs.
+  void with_autocast(const Call& call, Recorder<Deferred>& tracer, FunctionRef<void()> work) {
+    const Value* result = call.results.empty() ? nullptr : call.results[0];
+    if (!autocasts_ || result == nullptr || !is_real(result->dtype) || !call.op.starts_with("aten.") ||
+        !follows_autocast(call))
+      return work();
+    std::vector<std::pair<const Value*, Proxy>> before;
+    for (const Operand& operand : call.arguments) {
+      for (const Value* value : operand.values) {
+        if (value == nullptr || value->kind != ValueKind::tensor || precise_dtype(value->dtype) != float32) continue;
+        before.emplace_back(value, tracer[*value]);
+        tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
+      }
+    }
+    std::string reason;
+    const bool has_worked = Recorder<Deferred>::attempt(work, &reason);
+    for (auto each = before.rbegin(); each != before.rend(); ++each) tracer.bind(*each->first, each->second);
+    if (!has_worked) unsupported({reason});
+  }
+
+  /// Autocast narrows no elementwise operator and no normalization.
+  static bool follows_autocast(const Call& call) {
+    const Operand* dtype = call.find("dtype");
+    if (call.signature == nullptr || (dtype != nullptr && !dtype->is_none()) || is_view(*call.signature)) return false;
+    return !is_half(call.out().dtype) ||
+           (!call.signature->is_pointwise && op_stem(call.op).find("norm") == std::string_view::npos);
+  }
+
+  const ResolvedModel* source_;
+  const LoweringGoal<Deferred>* goal_;
+  std::optional<std::string> vmap_obstacle_;
+  TraceContext<Deferred> context_;
+  Unbatcher<Deferred> unbatcher_;
+  bool is_in_vmap_ = false;
+  bool autocasts_ = false;
+};
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class Lowerer<>;
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,301 @@
+// The rewriter: one sweep over a resolved graph, which copies or replaces each call and gives a new graph.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/effects.hpp"
+#include "exportserde/graph/liveness.hpp"
+#include "exportserde/graph/resolve.hpp"
+#include "exportserde/ops/higher_order.hpp"
+#include "exportserde/rewrite/graph_output.hpp"
+#include "exportserde/rewrite/recorder.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Rewrites one graph, which must be functional. Its time is linear in the graph, and the old graph does not change.
+template <class Deferred = void>
+class Rewriter {
+ public:
+  /// Decides what becomes of a call, by one of `copy`, `replace`, `assign` and `inline_body`.
+  using Step = FunctionRef<void(const Call&, Rewriter&)>;
+
+  /// The module of `source` with its graphs rewritten. The ranges of new symbols are in `context`.
+  static GraphModule run(const ResolvedModel& source, TraceContext<Deferred>& context, Audience audience, Step step) {
+    const GraphModule& old = source.model().program.graph_module;
+    const bool preserves = audience == Audience::pytorch;
+    for_each_preserved_name(old, [&](const std::string& name) {
+      context.preserved.insert(preserves ? source.graph().find(name) : nullptr);
+    });
+    context.preserved.erase(nullptr);
+    for (const Symbol& symbol : source.symbols()) context.facts.reserve(symbol.name);
+    const Describer<> describer(old.graph);
+    Rewriter top(context, describer, audience, step);
+    GraphModule module{.signature = old.signature,
+                       .module_call_graph = old.module_call_graph,
+                       .metadata = old.metadata,
+                       .treespec_namedtuple_fields = old.treespec_namedtuple_fields};
+    module.graph = top.rewritten(old.graph, source.graph(), {context.preserved.begin(), context.preserved.end()});
+    for_each_preserved_name(module, [&](std::string& name) {
+      if (const Value* value = source.graph().find(name); context.preserved.contains(value))
+        name = top.recorder_[*value]->name;
+    });
+    update_signature(module);
+    return module;
+  }
+
+  [[nodiscard]] Recorder<Deferred>& tracer() { return recorder_; }
+
+  /// The call stays as it is, but for its subgraphs, which are rewritten. With a reason, it is reported as left.
+  void copy(const Call& call, std::optional<std::string> why_left) {
+    TracedNode node{
+        .op = call.op, .is_copy = true, .why_left = std::move(why_left), .is_observable = is_observable(call)};
+    for_each_use(*call.node,
+                 [&](const std::string& name) { node.operands.push_back(recorder_[frame_.resolved->value(name)]); });
+    for (const Operand& operand : call.arguments) {
+      if (operand.subgraph == nullptr) continue;
+      const Graph& inner = *operand.argument->get(as_graph).graph;
+      node.subgraphs.push_back(
+          Rewriter(recorder_.context(), *describer_, audience_, step_).rewritten(inner, *operand.subgraph, {}));
+    }
+    for (const Value* result : call.results) {
+      if (result != nullptr) node.results.push_back(bound_like(*result));
+    }
+    graphs_of_copies_[&call] = frame_.graph;
+    recorder_.graph().add_node(std::move(node));
+  }
+
+  /// `results` take the place of the call's. They get its names, and the sizes as it records them. Throws, and changes
+  /// nothing, if they contradict its types.
+  void replace(const Call& call, Proxies results) {
+    results.resize(call.results.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (call.results[i] == nullptr || (!results[i] && !recorder_.is_needed(call.results[i]))) continue;
+      if (!results[i]) unsupported({"its result ", i});
+      results[i] = conformed(results[i], *call.results[i]);
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (call.results[i] != nullptr && results[i] && is_new(results[i])) adopt(results[i], *call.results[i]);
+    }
+    assign(call, results);
+  }
+
+  /// The same with no regard to the types that the call records.
+  void assign(const Call& call, const Proxies& results) {
+    for (std::size_t i = 0; i < results.size() && i < call.results.size(); ++i) {
+      if (call.results[i] != nullptr) recorder_.bind(*call.results[i], results[i]);
+    }
+    std::deque<TracedNode>& nodes = recorder_.graph().nodes();
+    for (std::size_t i = first_node_; audience_ == Audience::pytorch && i < nodes.size(); ++i) {
+      if (nodes[i].origin == &call && nodes[i].signature != nullptr)
+        nodes[i].is_observable = is_observable(call, *nodes[i].signature);
+    }
+  }
+
+  /// Forgets the nodes that an attempt at the current call has made, so that none of them is observable.
+  void start_over() { first_node_ = recorder_.graph().nodes().size(); }
+
+  /// Puts the calls of the subgraph of a wrapper in its place. Returns false if its values do not line up.
+  bool inline_body(const Call& wrapper, const Operand& body) {
+    std::vector<const Value*> operands;
+    for (std::size_t i = 0; i < wrapper.arguments.size(); ++i) {
+      const std::vector<const Value*>& values = wrapper.arguments[i].values;
+      if (is_subgraph_operand(*wrapper.node, i)) operands.insert(operands.end(), values.begin(), values.end());
+    }
+    std::vector<const Value*> outputs;
+    for (const Operand& output : body.graph().outputs())
+      outputs.insert(outputs.end(), output.values.begin(), output.values.end());
+    const auto inputs = body.graph().inputs();
+    if (!supplies(operands, {inputs.begin(), inputs.end()}) || !supplies(outputs, wrapper.results)) return false;
+
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != nullptr) recorder_.bind(*inputs[i], recorder_[*operands[i]]);
+    }
+    const std::size_t first_value = first_value_;
+    const Frame outer = std::exchange(frame_, {&*body.argument->get(as_graph).graph, body.subgraph, true});
+    sweep();
+    frame_ = outer;
+    first_value_ = first_value;
+    for (std::size_t i = 0; i < wrapper.results.size(); ++i) {
+      if (wrapper.results[i] == nullptr) continue;
+      const Proxy result = recorder_[*outputs[i]];
+      if (is_new(result)) give_name(result, *wrapper.results[i]);
+      recorder_.bind(*wrapper.results[i], result);
+    }
+    return true;
+  }
+
+ private:
+  /// The graph whose calls are being swept.
+  struct Frame {
+    const Graph* graph = nullptr;
+    const ResolvedGraph* resolved = nullptr;
+    bool is_inlined = false;
+  };
+
+  static constexpr std::size_t work_per_value = 256;
+
+  Rewriter(TraceContext<Deferred>& context, const Describer<>& describer, Audience audience, Step step)
+      : recorder_(context), describer_(&describer), audience_(audience), step_(step) {}
+
+  Graph rewritten(const Graph& old, const ResolvedGraph& source, const std::vector<const Value*>& preserved) {
+    frame_ = {&old, &source};
+    Proxies inputs;
+    for (const Value* input : source.inputs()) {
+      if (input != nullptr) inputs.push_back(bound_like(*input));
+    }
+    for (const auto offer : {TracedGraph<>::Offer::symbols, TracedGraph<>::Offer::all}) {
+      for (const Proxy input : inputs) recorder_.graph().offer_sizes(input, offer);
+    }
+    sweep();
+
+    std::map<const Value*, Proxy> outputs;
+    std::set<const Traced*> taken;
+    for (const Proxy input : inputs) taken.insert(input->base);
+    Proxies needed;
+    for_each_name_in(old.outputs, [&](const std::string& name) {
+      Proxy& output = outputs[&source.value(name)];
+      if (!output) output = needed.emplace_back(as_output(source.value(name), taken));
+    });
+    for (const Value* value : preserved) needed.push_back(recorder_[*value]);
+    Graph graph = GraphOutput<>(old, recorder_.context().signatures, *describer_, audience_)
+                      .write(
+                          recorder_.graph().nodes(), needed,
+                          [&](const Call& call) -> const Graph& { return *graphs_of_copies_.at(&call); },
+                          recorder_.context().left);
+    graph.outputs = old.outputs;
+    for_each_name_in(graph.outputs, [&](std::string& name) { name = outputs.at(&source.value(name))->name; });
+    return graph;
+  }
+
+  void sweep() {
+    std::size_t mentions = frame_.resolved->values().size();
+    for (const Call& call : frame_.resolved->calls()) {
+      for (const Operand& operand : call.arguments) mentions += operand.is_list() ? operand.values.size() : 0;
+    }
+    recorder_.context().work_left += work_per_value * mentions;
+    const auto is_root = [&](std::size_t) { return audience_ == Audience::pytorch; };
+    const std::vector<bool> is_dead = dead_nodes(*frame_.graph, {}, is_root, [](const std::string&) {});
+    for (const Call& call : frame_.resolved->calls()) {
+      if (is_dead[call.index]) continue;
+      recorder_.graph().set_origin(&call);
+      const auto tensor = std::ranges::find_if(
+          call.results, [](const Value* each) { return each != nullptr && each->meta != nullptr; });
+      if (tensor != call.results.end()) recorder_.set_device((*tensor)->meta->device);
+      first_value_ = recorder_.graph().value_count();
+      start_over();
+      step_(call, *this);
+    }
+  }
+
+  static bool supplies(const std::vector<const Value*>& given, const std::vector<const Value*>& wanted) {
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i] != nullptr && (i >= given.size() || given[i] == nullptr || given[i]->kind != wanted[i]->kind))
+        return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_observable(const Call& call) const {
+    return audience_ == Audience::pytorch && effects_of(*call.node, recorder_.context().signatures).is_observable;
+  }
+  /// Of a step in the formula for `call`.
+  [[nodiscard]] bool is_observable(const Call& call, const OpSignature& step) const {
+    return step.results.empty() || (step.is_random && is_observable(call));
+  }
+
+  [[nodiscard]] bool is_new(Proxy value) const { return value->id >= first_value_ && !value->has_own_name; }
+
+  void give_name(Proxy proxy, const Value& value) {
+    proxy->name = value.name;
+    proxy->has_own_name = !frame_.is_inlined;
+  }
+
+  Proxy bound_like(const Value& value) {
+    const Proxy proxy = recorder_.add_like(value);
+    give_name(proxy, value);
+    recorder_.bind(value, proxy);
+    return proxy;
+  }
+
+  Proxy conformed(Proxy result, const Value& value) {
+    if (result->kind != value.kind) fail(ErrorCode::malformed, {"its result is of another kind than the program says"});
+    const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
+    if (!std::ranges::equal(result.shape(), value.shape, agree)) {
+      fail(ErrorCode::malformed,
+           {"the result would be ", shape_text(result.shape()), ", but the program says ", shape_text(value.shape)});
+    }
+    return value.kind == ValueKind::tensor ? recorder_.cast(result, value.dtype) : result;
+  }
+
+  /// The recorded sizes are simpler than those that a formula works out, since the program's guards vouch for them.
+  void adopt(Proxy result, const Value& value) {
+    give_name(result, value);
+    if (value.kind != ValueKind::tensor) result->number = value.expr;
+    for (std::size_t i = 0; i < value.shape.size(); ++i) {
+      if (holds_at_small_sizes(value.shape[i], result.shape()[i])) result->type.shape[i] = value.shape[i];
+    }
+    recorder_.graph().offer_sizes(result);
+  }
+
+  /// Export assumes that every dynamic size is at least 2, and so records the length 2 for `x[:2]`, although the
+  /// program accepts a shorter `x`. A length of 1 stays as it is recorded, since broadcasting relies on it.
+  bool holds_at_small_sizes(const Expr& recorded, const Expr& exact) {
+    if (recorded == 1 || recorded == exact || !is_clamped(exact) || !recorder_.graph().is_computable(exact))
+      return true;
+    SizeFacts<>& facts = recorder_.facts();
+    bool holds = true;
+    for_each_symbol(exact, [&](const std::string& name) {
+      if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
+      for (const int small : {0, 1}) {
+        const Dict<Expr> value{{name, small}};
+        holds = holds && (facts.is_at_least(Expr::symbol(name), small + 1) ||
+                          facts.is_same(substitute(recorded, value), substitute(exact, value)));
+      }
+    });
+    return holds;
+  }
+
+  /// Formulas drop copies, so an output may have become a view of an input or of another output, or of one element.
+  Proxy as_output(const Value& value, std::set<const Traced*>& taken) {
+    const Proxy proxy = recorder_[value];
+    const bool is_shared =
+        !taken.insert(proxy->base).second || position_of(proxy->type.strides, Expr(0)) < proxy->type.strides.size();
+    const bool is_unchanged = value.producer == nullptr || graphs_of_copies_.contains(value.producer);
+    if (audience_ != Audience::pytorch || value.kind != ValueKind::tensor || !is_shared || is_unchanged) return proxy;
+    recorder_.graph().set_origin(value.producer);
+    return recorder_.emit("aten.clone.default", {proxy, {"memory_format", MemoryFormat::ContiguousFormat}})[0];
+  }
+
+  Recorder<Deferred> recorder_;
+  const Describer<>* describer_;
+  Audience audience_;
+  Step step_;
+  Frame frame_;
+  std::size_t first_value_ = 0;  ///< The first that was made for the current call.
+  std::size_t first_node_ = 0;
+  std::map<const Call*, const Graph*> graphs_of_copies_;
+};
+
+/// Adds the ranges of the sizes in a rewritten graph that depend on data, and that formulas have given symbols.
+template <class = void>
+void add_new_ranges(const Graph& top, const SizeFacts<>& facts, Dict<RangeConstraint>& ranges) {
+  const auto add = [&](const SymInt& size) {
+    if (!size.is(as_expr) || size.get(as_expr).hint) return;
+    for_each_symbol(to_expr(size), [&](const std::string& name) {
+      const RangeConstraint* range = facts.ranges().find(name);
+      if (range != nullptr && range->min_val && !ranges.contains(name)) ranges[name] = *range;
+    });
+  };
+  for_each_graph(top, [&](const Graph& graph) {
+    for (const auto& item : graph.tensor_values) std::ranges::for_each(item.second.sizes, add);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,41 @@
+// Before 2.6, and in ExecuTorch: a bound that is not there is an infinity, or a number near the end of 64 bits.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "exportserde/core/compiler.hpp"
+#include "exportserde/upgrade/json/document.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+template <class = void>
+[[EXPORTSERDE_COLD]] void unbounded_ranges(OldProgram& old) {
+  // The stand-in is 2^63 - 2, but a derived size such as `s0 - 1` or `2*s0` has its bound computed from that.
+  // ExecuTorch has no stand-in, so its large bounds are real ones.
+  constexpr std::int64_t huge = std::int64_t{1} << 62U;
+  const auto is_absent = [&](const Json& bound) {
+    if (const auto* real = bound.get_if<double>()) return std::abs(*real) >= static_cast<double>(huge);
+    const auto* integer = bound.get_if<std::int64_t>();
+    return integer != nullptr && !old.is_executorch && (*integer >= huge || *integer <= -huge);
+  };
+  for (auto& item : members_of(old.json, "range_constraints")) {
+    for (const char* side : {"min_val", "max_val"}) {
+      Json& bound = item.second.get<Json::Object>()[side];
+      if (is_absent(bound)) bound = nullptr;
+    }
+  }
+}
+
+inline void to_infinite_ranges(Json& program) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  for (auto& item : members_of(program, "range_constraints")) {
+    const Json* low = item.second.find("min_val");
+    const Json* high = item.second.find("max_val");
+    item.second =
+        Json::Object{{"min_val", low != nullptr ? *low : -infinity}, {"max_val", high != nullptr ? *high : infinity}};
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
