@@ -11,6 +11,7 @@
 #include "exportserde/archive/bare_layout.hpp"
 #include "exportserde/archive/delegate_releases.hpp"
 #include "exportserde/archive/delegates.hpp"
+#include "exportserde/archive/diff.hpp"
 #include "exportserde/archive/entries.hpp"
 #include "exportserde/archive/etrecord_layout.hpp"
 #include "exportserde/archive/example_inputs.hpp"

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "exportserde/archive/options.hpp"
@@ -103,5 +105,23 @@ struct DebugRecords {
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {});
+
+/// What stands for the elements of a tensor in a summary.
+using Digest = std::function<Json(const Tensor&)>;
+
+/// An archive as one document, with a digest in place of each tensor and run of bytes. The default is their SHA-256.
+template <class = void>
+[[nodiscard]] Json summarize(const Archive& archive, const Limits& limits = {}, const Digest& digest = {});
+
+/// A place at which two documents differ. A side that lacks the place is null.
+struct Difference {
+  std::string_view path{};
+  const Json* left = nullptr;
+  const Json* right = nullptr;
+};
+
+/// Reports each place at which two documents differ, such as the summaries of two archives.
+template <class = void>
+void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -1,5 +1,6 @@
 // Loading and saving, compiled once.
 #include "exportserde/archive/delegates.hpp"
+#include "exportserde/archive/diff.hpp"
 #include "exportserde/archive/load.hpp"
 #include "exportserde/archive/sanitize.hpp"
 #include "exportserde/archive/save.hpp"
@@ -17,6 +18,8 @@ template DebugRecords read_debug_records(const Archive&, const Limits&);
 template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
 template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
 template std::vector<std::string> sanitize(Archive&, const Limits&);
+template Json summarize(const Archive&, const Limits&, const Digest&);
+template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);
 template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
                                  const std::vector<std::string>&);

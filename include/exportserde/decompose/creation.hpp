@@ -129,8 +129,10 @@ void add_creation(Table<C>& table) {
                 dtype);
   });
   table.add("logspace logspace.Tensor_Tensor logspace.Tensor_Scalar logspace.Scalar_Tensor", [](C& c) {
-    return cast(power(c.real("base"), evenly_spaced(c.tensor("start"), c.tensor("end"), c.number("steps"))),
-                dtype_or(c, float32));
+    const ScalarType dtype = dtype_or(c, float32);
+    const ScalarType of_ends = is_integral(dtype) ? dtype : float64;
+    const Proxy exponents = evenly_spaced(c.tensor("start", of_ends), c.tensor("end", of_ends), c.number("steps"));
+    return cast(power(c.real("base"), exponents), dtype);
   });
   table.add("eye eye.m", complex_too, [](C& c) {
     use_given_device(c);

@@ -69,8 +69,8 @@ Proxy distance_loss(auto& c) {
 
 /// With `full`, it adds Stirling's approximation of the logarithm of `target!`.
 Proxy poisson_loss(auto& c) {
-  const Proxy x = c.input();
-  const Proxy target = c.input("target");
+  const Proxy x = c.wrapping(0);
+  const Proxy target = c.wrapping("target");
   const Proxy losses = c.flag("log_input") ? exp(x) - target * x : x - target * log(x + c.real("eps"));
   if (!c.flag("full")) return reduced_loss(c, losses);
   const Proxy stirling = target * log(target) - target + 0.5 * log(2 * std::numbers::pi * target);
@@ -80,7 +80,7 @@ Proxy poisson_loss(auto& c) {
 Proxy cosine_embedding_loss(auto& c) {
   constexpr double least_square = 1e-12;
   const Ints last(1, c.first_rank() - 1);
-  const auto dot = [&](int a, int b) { return sum(c.input(a) * c.input(b), last); };
+  const auto dot = [&](int a, int b) { return cast(sum(c.wrapping(a) * c.wrapping(b), last), c.dtype()); };
   const Proxy cosine = dot(0, 1) / sqrt((dot(0, 0) + least_square) * (dot(1, 1) + least_square));
   const Proxy target = c.tensor("target");
   return reduced_loss(
@@ -89,7 +89,7 @@ Proxy cosine_embedding_loss(auto& c) {
 
 Proxy triplet_margin_loss(auto& c) {
   const auto distance = [&](int a, int b) {
-    return aten("pairwise_distance", {c.input(a), c.input(b), c["p"], c["eps"]});
+    return aten("pairwise_distance", {c.wrapping(a), c.wrapping(b), c["p"], c["eps"]});
   };
   const Proxy apart = c.flag("swap") ? minimum(distance(0, 2), distance(1, 2)) : distance(0, 2);
   return reduced_loss(c, maximum(c.real("margin") + distance(0, 1) - apart, 0));
@@ -98,9 +98,10 @@ Proxy triplet_margin_loss(auto& c) {
 Proxy multi_margin_loss(auto& c) {
   const Proxy x = in_rank(c.input(), 2);
   const Proxy target = reshape(c.tensor("target"), {x.size(0), 1});
-  Proxy losses = power(maximum(c.number("margin") - gather(x, 1, target) + x, 0), c["p"]);
+  const Proxy margins = c.number("margin") - gather(x, 1, target) + x;
+  Proxy losses = power(margins, c["p"]);
   if (c.has("weight")) losses = losses * take(with_an_axis(c.input("weight")), 0, target);
-  const Proxy rows = sum(where(eq(iota(c, x.size(1)), target), 0, losses), {1}) / x.size(1);
+  const Proxy rows = sum(where(~eq(iota(c, x.size(1)), target) & lt(0, margins), losses, 0), {1}) / x.size(1);
   return reduced_loss(c, c.tensor("target").rank() == 0 ? reshape(rows, {}) : rows);
 }
 
@@ -111,8 +112,9 @@ Proxies multilabel_margin_loss(auto& c) {
   const Proxy counts = eq(running_sum(cast(lt(target, 0), int64), 1), 0);
   const Proxy classes = where(counts, target, 0);
   const Proxy is_target = lt(0, scatter(full(c, x.shape(), 0, int64), 1, classes, counts, "sum"));
-  const Proxy margins = maximum(1 - unsqueeze(gather(x, 1, classes), {2}) + unsqueeze(x, {1}), 0);
-  const Proxy losses = sum(where(unsqueeze(counts, {2}) & unsqueeze(~is_target, {1}), margins, 0), {1, 2}) / x.size(1);
+  const Proxy margins = 1 - unsqueeze(gather(x, 1, classes), {2}) + unsqueeze(x, {1});
+  const Proxy losses =
+      sum(where(unsqueeze(counts, {2}) & unsqueeze(~is_target, {1}) & lt(0, margins), margins, 0), {1, 2}) / x.size(1);
   const Proxies results{reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
                         reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
   return results.before(std::ssize(c.signature().results));
@@ -126,7 +128,7 @@ void add_margin_losses(Table<C>& table) {
   table.add("multilabel_margin_loss multilabel_margin_loss_forward", widens, multilabel_margin_loss<C>);
   table.add("soft_margin_loss", widens, [](C& c) { return reduced_loss(c, softplus(-c.input() * c.input("target"))); });
   table.add("margin_ranking_loss", real_math, [](C& c) {
-    return reduced_loss(c, maximum(c.real("margin") - c.input("target") * (c.input(0) - c.input(1)), 0));
+    return reduced_loss(c, maximum(-c.wrapping("target") * (c.wrapping(0) - c.wrapping(1)) + c.real("margin"), 0));
   });
   table.add("hinge_embedding_loss", widens, [](C& c) {
     const Proxy target = c.tensor("target");

@@ -54,9 +54,10 @@ Proxies batch_norm(auto& c) {
   const bool trains = c.flag("training") || c.name().starts_with("_batch_norm_with_update");
   if (!trains && c.name() == "batch_norm") return {by_running_statistics(c)};
   const Proxy none = full(c, Shape(1, 0), 0, c.dtype());
-  Proxies all = trains ? by_batch_statistics(c)
-                       : Proxies{batch_normalized(c, c.tensor("running_mean"), c.tensor("running_var")), none, none,
-                                 c.tensor("running_mean"), c.tensor("running_var")};
+  Proxies all{c.input(), none, none, c.optional("running_mean"), c.optional("running_var")};
+  if (c.first_rank() >= 2) {  // PyTorch lets an empty tensor without channels pass.
+    all = trains ? by_batch_statistics(c) : all.spliced(0, 1, {batch_normalized(c, all[3], all[4])});
+  }
   if (c.name().starts_with("_batch_norm_"))
     all = all.spliced(3, 3, {full(c, Shape(1, 0), 0, ScalarType::BYTE)});  // cuDNN's reserve.
   return all.before(std::ssize(c.signature().results));

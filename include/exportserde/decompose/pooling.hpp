@@ -35,8 +35,8 @@ Windows fixed_windows(Recorder<>& recorder, const Window& window, std::int64_t i
       window.before[i];
   const Proxy starts = narrow(places, 1, 0, 1);
   const Proxy is_own = le(0, places) & lt(places, size);
-  return {where(is_own, places, where(lt(starts, 0), modulo(starts, window.dilation[i]), starts)), is_own,
-          sum(is_own, {1}, Axes::kept)};
+  const Proxy first_own = minimum(where(lt(starts, 0), modulo(starts, window.dilation[i]), starts), size - 1);
+  return {where(is_own, places, first_own), is_own, sum(is_own, {1}, Axes::kept)};
 }
 
 /// The largest value of each window, and its place in the plane. `along_axis` gives the windows of each spatial axis.

@@ -79,13 +79,13 @@ Proxy sum_to_size(auto& c) {
   return reshape(sum(x, axes, Axes::kept), shape);
 }
 
-/// The areas between neighbouring points.
-Proxy trapezoids(auto& c) {
-  const Proxy y = c.input();
+/// Twice the areas between neighbouring points.
+Proxy doubled_trapezoids(auto& c) {
+  const Proxy y = c.wrapping(0);
   const std::int64_t axis = c.axis();
-  const Proxy heights = (slice(y, axis, 1, to_the_end) + slice(y, axis, 0, -1)) / 2;
+  const Proxy heights = slice(y, axis, 1, to_the_end) + slice(y, axis, 0, -1);
   if (!c.has("x")) return heights * c.input("dx");
-  const Proxy x = c.input("x");
+  const Proxy x = c.wrapping("x");
   return heights *
          aten("diff", {x.rank() == 1 ? along(x, axis, y.rank()) : in_rank(x, y.rank()), 1, x.rank() == 1 ? 0 : axis});
 }
@@ -116,9 +116,16 @@ void add_sums(Table<C>& table) {
     return cast(found, c.dtype() == ScalarType::BYTE ? c.dtype() : boolean);
   });
   table.add("logsumexp", real_math, log_sum_exp<C>);
-  table.add("trapezoid.x trapezoid.dx", real_math | complex_too, [](C& c) { return sum(trapezoids(c), {c.axis()}); });
-  table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too,
-            [](C& c) { return running_sum(trapezoids(c), c.axis()); });
+  table.add("trapezoid.x", real_math | complex_too, [](C& c) { return sum(doubled_trapezoids(c), {c.axis()}) / 2; });
+  table.add("trapezoid.dx", real_math | complex_too, [](C& c) {
+    const Proxy y = c.wrapping(0);
+    const Proxy ends = slice(y, c.axis(), 0, 1) + slice(y, c.axis(), -1, to_the_end);
+    return (sum(y, {c.axis()}) - sum(ends, {c.axis()}) * 0.5) * c.input("dx");
+  });
+  table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too, [](C& c) {
+    const Proxy areas = doubled_trapezoids(c);
+    return running_sum(is_integral(areas.dtype()) ? cast(areas, int64) : areas, c.axis()) / 2;
+  });
 }
 
 template <class C>

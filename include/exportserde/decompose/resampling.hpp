@@ -112,11 +112,34 @@ Taps taps_along(auto& c, std::int64_t axis, ScalarType dtype) {
   return {minimum(places, size - 1), 1 - magnitude(cast(places, dtype) - inside)};
 }
 
-/// An image of bytes is resized in floats. PyTorch rounds after each axis, and so may differ by one step.
+/// The taps that fall on one pixel, as at an edge, give all their weight to the first of them.
+Taps merged(auto& c, const Taps& taps) {
+  const Proxy order = iota(c, taps.places.size(1));
+  const Proxy is_same = eq(unsqueeze(taps.places, {2}), unsqueeze(taps.places, {1}));
+  const Proxy is_first = eq(sum(is_same & lt(order, unsqueeze(order, {1})), {2}), 0);
+  return {taps.places, where(is_first, sum(where(is_same, unsqueeze(taps.weights, {1}), 0), {2}), 0)};
+}
+
+/// PyTorch resizes bytes from the last axis to the first, with weights of 16 bits, and rounds after each axis.
+Proxy upsample_bytes(auto& c) {
+  constexpr std::int64_t most_fraction_bits = 22;
+  constexpr double weight_limit = 32767.5;
+  const Proxy units = power(2.0, cast(iota(c, most_fraction_bits + 1), float64));
+  Proxy x = c.tensor(0, ScalarType::INT);
+  for (std::int64_t axis = x.rank(); axis-- > 2;) {
+    Taps taps = taps_along(c, axis, float64);
+    if (!c.name().ends_with("_aa")) taps = merged(c, taps);
+    const Proxy unit = aten("max", {where(lt(aten("max", {taps.weights}) * units, weight_limit), units, 1)});
+    const Proxy weights = cast(taps.weights * unit + aten("sign", {taps.weights}) * 0.5, x.dtype());
+    const Proxy total = sum(take(x, axis, taps.places) * along(weights, axis, x.rank() + 1), {axis + 1});
+    const Proxy rounded = whole_quotient(total + cast(unit / 2, int64), cast(unit, int64));
+    x = clip(cast(rounded, x.dtype()), lowest(c.dtype()), highest(c.dtype()));
+  }
+  return cast(x, c.dtype());
+}
+
 Proxy upsample_smooth(auto& c) {
-  if (!is_real(c.dtype()))
-    return cast(clip(aten("round", {c.again_with(0, c.tensor(0, float32))[0]}), lowest(c.dtype()), highest(c.dtype())),
-                c.dtype());
+  if (!is_real(c.dtype())) return upsample_bytes(c);
   Proxy x = c.input();
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
     const Taps taps = taps_along(c, axis, x.dtype());

@@ -100,9 +100,12 @@ Proxies chunk(auto& c) {
 }
 
 Proxies split_with_sizes(auto& c) {
+  constexpr std::size_t most_nodes =
+      160;  // Each piece of a dynamic length adds a term to the starts of all later ones.
   Proxies pieces;
   Expr start = 0;
   for (const Expr& length : c.numbers(1)) {
+    if (start.node_count() > most_nodes) unsupported({"too many pieces have dynamic lengths"});
     pieces.push_back(narrow(c.input(), c.axis(), start, length));
     start = c.facts().normal(start + length);
   }

@@ -92,22 +92,22 @@ Proxy quantile(auto& c) {
   return reshape(move_axis(found, -1, 0), chained(c.input("q").shape(), shape));
 }
 
-/// The results that the call does not ask for are empty.
+/// The results that the call does not ask for are empty, unless it names an axis.
 Proxies as_asked(auto& c, Proxies found) {
+  if (c.has("dim")) return found;
   if (!c.flag("return_inverse")) found[1] = full(c, Shape(1, 0), 0, int64);
   if (!c.flag("return_counts")) found[2] = full(c, Shape(1, 0), 0, int64);
   return found.before(std::ssize(c.signature().results));
 }
 
 Proxies unique(auto& c) {
-  if (c.has("dim"))
-    return as_asked(c, c.recorder().emit("aten.unique_dim.default", {c.input(), c.axis(), true, true, true}));
+  if (c.has("dim")) return c.recorder().emit("aten.unique_dim.default", {c.input(), c.axis(), true, true, true});
   return as_asked(c, c.recorder().emit("aten._unique2.default", {c.input(), true, true, true}));
 }
 
 Proxies unique_runs(auto& c) {
-  if (!c.has("dim") && c.source() != nullptr && c.source()->out().shape.size() > 1)
-    unsupported({"PyTorch records a wrong shape unless the tensor is flattened first"});
+  if (c.source() != nullptr && std::ssize(c.source()->out().shape) != (c.has("dim") ? c.first_rank() : 1))
+    unsupported({"PyTorch records a wrong shape for it; flatten the tensor, or count its axis from the front"});
   const auto [x, axis] = lines_of(c);
   const Proxy places = iota(c, x.size(axis));
   const Proxy is_first =

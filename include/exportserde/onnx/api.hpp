@@ -27,7 +27,7 @@ OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options 
   return detail::write_onnx(model, detail::sink_for(output), options);
 }
 
-/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
+/// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.
 template <class = void>
 [[nodiscard]] std::vector<std::string> onnx_operators();

@@ -16,7 +16,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What a new value is. Nothing infers or checks it.
+/// What a new value is, for a call whose results the editor cannot infer.
 struct ValueType {
   ScalarType dtype = ScalarType::FLOAT;
   std::vector<Expr> shape{};

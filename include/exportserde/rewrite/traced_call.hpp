@@ -110,7 +110,9 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   [[nodiscard]] Proxy tensor(Key key, ScalarType dtype) const { return recorder_->tensor_of((*this)[key], dtype); }
   /// In the dtype that the call computes in.
   [[nodiscard]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
-  /// The same, or `None` if the argument is absent.
+  /// The same, except that integers stay as they are, for a step in which PyTorch lets them wrap around.
+  [[nodiscard]] Proxy wrapping(Key key) const { return is_integral(tensor(key).dtype()) ? tensor(key) : input(key); }
+  /// As `input`, or `None` if the argument is absent.
   [[nodiscard]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
   [[nodiscard]] Proxies tensors(Key key) const {
     if (!(*this)[key].numbers.empty()) mismatch(key, "tensors");
