@@ -45,6 +45,9 @@ def test_an_edited_network_runs(tmp_path):
     image, extra, gain = torch.randn(3, 1, 4, 4), torch.randn(6, 5), torch.randn(5)
     logits = F.linear(F.conv2d(image, wave(2, 1, 3, 3), padding=1).relu().flatten(1), wave(5, 32), torch.arange(1.0, 6))
     torch.testing.assert_close(program.module()(image, extra, gain), (*tail(logits * gain, extra), logits))
+    torch.testing.assert_close(
+        torch.export.unflatten(program)(image, extra, gain), program.module()(image, extra, gain)
+    )
 
 
 def raw(tensor):

@@ -12,11 +12,12 @@ COMMON = "-h --help --model --no-crc --max-depth --max-entries --max-inflated-by
 OPTIONS = {
     "info": "--json --hashes",
     "print": "--defaults --dot",
-    "ops": "--not-in",
+    "ops": "--not-in --lower",
     "verify": "--untrusted --operator --json",
     "diff": "--canonical",
     "convert": "-o --output --to --weights --device --no-example-inputs --structured-treespec --plain-containers"
     " --drop-ignored --strip-prefix --add-prefix --cast-weights --tie",
+    "transform": "-o --output --lower --keep --drop-ignored",
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
     "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params --duplicate-weights"

@@ -107,6 +107,8 @@ Proxy multi_margin_loss(auto& c) {
 
 /// The targets of a row end at its first negative one.
 Proxies multilabel_margin_loss(auto& c) {
+  if (c.first_rank() < 2 && c.source() != nullptr && !c.source()->out().shape.empty())
+    unsupported({"PyTorch records a wrong shape for a single row; add a batch axis"});
   const Proxy x = in_rank(c.input(), 2);
   const Proxy target = in_rank(c.tensor("target"), 2);
   const Proxy counts = eq(running_sum(cast(lt(target, 0), int64), 1), 0);

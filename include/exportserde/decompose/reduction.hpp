@@ -40,6 +40,7 @@ Proxy norm_of_matrices(auto& c, double order) {
   const Ints pair = c.has("dim") ? c.integers("dim") : Ints{0, 1};
   const Proxy x = magnitude(c.input());
   const Proxy sums = sum(x, {axis_of(x, pair[std::isinf(order) ? 1 : 0])}, Axes::kept);
+  if (count_along(sums, c.reduced_axes()) == 0) return sum(sums, c.reduced_axes(), axes_after(c));
   return reduce(order > 0 ? "amax" : "amin", sums, c.reduced_axes(), axes_after(c));
 }
 
@@ -63,7 +64,7 @@ Proxy log_sum_exp(auto& c) {
 Proxy product_of_elements(auto& c) {
   const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
   const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  const Proxy found = emit("prod.dim_int", {x, axis, true});
+  const Proxy found = cast(emit("prod.dim_int", {accumulating(x), axis, true}), x.dtype());
   return c.flag("keepdim") && c.first_rank() != 0 ? found : squeeze(found, {axis});
 }
 
@@ -122,10 +123,8 @@ void add_sums(Table<C>& table) {
     const Proxy ends = slice(y, c.axis(), 0, 1) + slice(y, c.axis(), -1, to_the_end);
     return (sum(y, {c.axis()}) - sum(ends, {c.axis()}) * 0.5) * c.input("dx");
   });
-  table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too, [](C& c) {
-    const Proxy areas = doubled_trapezoids(c);
-    return running_sum(is_integral(areas.dtype()) ? cast(areas, int64) : areas, c.axis()) / 2;
-  });
+  table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too,
+            [](C& c) { return running_sum(doubled_trapezoids(c), c.axis()) / 2; });
 }
 
 template <class C>
@@ -148,9 +147,10 @@ void add_reductions(Table<C>& table) {
   table.add("frobenius_norm.dim", complex_too,
             [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
   table.add("cumsum", to_int64 | complex_too,
-            [](C& c) { return c.first_rank() == 0 ? c.input() : running_sum(c.input(), c.axis()); });
-  table.add("cumprod logcumsumexp", to_int64 | widens,
-            [](C& c) { return c.first_rank() == 0 ? c.input() : c.emit({c.input(), c.axis()}); });
+            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
+  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
+    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
+  });
   table.add("cummax cummin", [](C& c) {
     if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
     return c.recorder().emit(c.signature().op, {c.input(), c.axis()});

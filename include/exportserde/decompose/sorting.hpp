@@ -67,7 +67,8 @@ Proxies median(auto& c) {
 /// The smallest of the most frequent values, and its last index.
 Proxies mode(auto& c) {
   const Lines lines = lines_of(c);
-  const Proxies ordered = sorted(move_axis(lines.values, lines.axis, -1), -1);
+  const Proxy x = c.dtype() == boolean ? cast(lines.values, int64) : lines.values;
+  const Proxies ordered = sorted(move_axis(x, lines.axis, -1), -1);
   const Proxy starts = aten("searchsorted.Tensor", {ordered[0], ordered[0]});
   const Proxy run_end = place_of("argmax", iota(c, starts.size(-1)) - starts, -1);
   return picked(c, lines, move_axis(gather(ordered[1], -1, run_end), -1, lines.axis));

@@ -51,7 +51,7 @@ class GraphLowering {
   GraphLowering(Builder<>& graph, const OnnxOptions& options, const std::vector<LeftCall>& left)
       : graph_(&graph), options_(&options) {
     for (const LeftCall& call : left) {
-      obstacles_.add(call.op, call.module_path, call.reason.empty() ? advice_on(call.op) : call.reason);
+      obstacles_.add(call.op, call.module_path, with_advice(call.op, call.reason));
       left_.emplace(call.op, call.name);
     }
   }

@@ -5,14 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from harness import ROOT, drive
 
 HERE = Path(__file__).parent
 
 
-def test_a_seeded_share_of_the_samples_has_its_pinned_outcomes():
-    command = [sys.executable, HERE / "all_samples.py", "--share", "0.08", "--jobs", "1"]
+@pytest.mark.parametrize(("target", "share"), [("onnx", "0.06"), ("lowered", "0.02")])
+def test_a_seeded_share_of_the_samples_has_its_pinned_outcomes(target, share):
+    command = [sys.executable, HERE / "all_samples.py", "--target", target, "--share", share, "--jobs", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -21,7 +23,7 @@ def test_the_manual_names_all_that_differs():
     named = set(re.findall(r"`([\w.]+)`", (ROOT / "docs" / "onnx-differences.md").read_text()))
     differing = {
         re.sub(r"^\w+/(nn\.functional\.|nn\.)?", "", name)
-        for name, *marks in map(str.split, (HERE / "samples" / "outcomes.txt").read_text().splitlines())
+        for name, *marks in map(str.split, (HERE / "samples" / "onnx.txt").read_text().splitlines())
         if any(not mark.startswith(("skipped:", "refused:", "kernel:")) for mark in marks)
     }
     assert differing and not differing - named

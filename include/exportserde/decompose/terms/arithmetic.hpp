@@ -53,6 +53,12 @@ Proxy cast(Proxy x, ScalarType dtype) {
   return recorder_of(x).cast(x, dtype);
 }
 
+/// PyTorch adds up and multiplies all integers in 64 bits.
+template <class = void>
+Proxy accumulating(Proxy x) {
+  return is_integral(x.dtype()) ? cast(x, int64) : x;
+}
+
 /// A tensor with no axes.
 template <class = void>
 Proxy scalar(Recorder<>& recorder, const Term& number, ScalarType dtype) {

@@ -44,7 +44,7 @@ Proxy tally(Proxy places, const Expr& count) {
 
 template <class = void>
 Proxy running_sum(Proxy x, std::int64_t axis) {
-  return emit("cumsum", {x, axis_of(x, axis)});
+  return emit("cumsum", {accumulating(x), axis_of(x, axis)});
 }
 
 /// For each of `count` places, how many of the rising `marks` are not after it.

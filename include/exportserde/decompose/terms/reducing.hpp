@@ -23,7 +23,7 @@ Proxy reduce(std::string_view op, Proxy x, const Ints& axes, Axes after) {
 /// Of truth values and integers it is an int64.
 template <class = void>
 Proxy sum(Proxy x, const Ints& axes, Axes after = Axes::dropped) {
-  return reduce("sum.dim_IntList", is_integral(x.dtype()) ? cast(x, int64) : x, axes, after);
+  return reduce("sum.dim_IntList", accumulating(x), axes, after);
 }
 
 template <class = void>

@@ -33,7 +33,9 @@ def pinned(target):
 
 
 def pin(target, outcomes):
-    pins(target).write_text("".join(f"{name} {' '.join(sorted(marks))}\n" for name, marks in sorted(outcomes.items()) if marks))
+    pins(target).write_text(
+        "".join(f"{name} {' '.join(sorted(marks))}\n" for name, marks in sorted(outcomes.items()) if marks)
+    )
 
 
 @functools.cache
