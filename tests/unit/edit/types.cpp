@@ -78,6 +78,13 @@ TEST_CASE("a new call keeps dynamic sizes, and gets a new one where the data dec
   CHECK(support::findings(s.model) == support::none);
 }
 
+TEST_CASE("a split into very many pieces of dynamic lengths is given up early") {
+  Sample s;
+  const es::Argument row = s.editor.add_input("row", {.shape = {s.editor.add_symbol(5000)}});
+  CHECK(s.editor.add_call_with_results("aten.tensor_split.sections", {row, 8}).size() == 8);
+  CHECK_FAILS("too many pieces", s.editor.add_call_with_results("aten.tensor_split.sections", {row, 1000}));
+}
+
 TEST_CASE("each of several results gets its type") {
   Sample s;
   const std::vector<es::Argument> pair = s.editor.add_call_with_results("aten.max.dim", {s.x, 1});
