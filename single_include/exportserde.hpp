@@ -644,6 +644,22 @@ inline bool is_among(std::string_view word, std::initializer_list<std::string_vi
   return is_found;
 }
 
+/// Calls `function(word)` for each of `words`, which are separated by single spaces.
+template <class Function>
+constexpr void for_each_word(std::string_view words, Function function) {
+  while (!words.empty()) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    function(word);
+    words.remove_prefix(word.size() < words.size() ? word.size() + 1 : word.size());
+  }
+}
+
+constexpr bool is_listed(std::string_view word, std::string_view words) {
+  bool is_found = false;
+  for_each_word(words, [&](std::string_view each) { is_found = is_found || each == word; });
+  return is_found;
+}
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_character(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
@@ -1252,7 +1268,22 @@ class DictCore {
     if (!slots_.empty()) enter({place.hash, static_cast<std::uint32_t>(size_)});
   }
 
-  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
+  /// Forgets the last item, which the caller then destroys.
+  void remove_last(std::size_t item_size) noexcept {
+    if (!slots_.empty()) free_slot(slot_of(key_of(at(size_ - 1, item_size)), item_size));
+    --size_;
+  }
+
+  /// Takes the item of `key` out of the table, and lets `other`, which is not in it, lead to that item's place.
+  void hand_over(std::string_view key, std::string_view other, std::size_t item_size) noexcept {
+    if (slots_.empty()) return;
+    const std::size_t slot = slot_of(key, item_size);
+    const std::uint32_t number = slots_[slot].number;
+    free_slot(slot);
+    enter({hash_of(other), number});
+  }
+
+  void swap(DictCore& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     slots_.swap(other.slots_);
@@ -1289,6 +1320,20 @@ class DictCore {
       if (std::byte* const item = at(slot.number - 1, item_size); key_of(item) == key) return {item, wanted, false};
     }
     return {nullptr, wanted, true};
+  }
+
+  /// The key must be in the table.
+  [[nodiscard]] std::size_t slot_of(std::string_view key, std::size_t item_size) const {
+    std::size_t i = hash_of(key) & mask();
+    while (key_of(at(slots_[i].number - 1, item_size)) != key) i = (i + 1) & mask();
+    return i;
+  }
+
+  /// The slots after it are entered again, since a search stops at a free one.
+  void free_slot(std::size_t slot) noexcept {
+    slots_[slot] = {};
+    for (std::size_t i = (slot + 1) & mask(); slots_[i].number != 0; i = (i + 1) & mask())
+      enter(std::exchange(slots_[i], {}));
   }
 
   [[EXPORTSERDE_NOINLINE]] void enter(Slot slot) noexcept {
@@ -1355,6 +1400,8 @@ namespace detail {
   fail(ErrorCode::invalid_argument, {"there is no ", quote(key)});
 }
 
+struct DictAccess;
+
 }  // namespace detail
 
 /// Lookup and insertion take constant time, and keep all references valid, so `d["b"] = d.at("a")` is safe. Erasing and
@@ -1389,7 +1436,11 @@ class Dict {
     return *this;
   }
   Dict& operator=(Dict&& other) noexcept {
-    Dict(std::move(other)).core_.swap(core_);
+    if (empty()) {  // As when a vector shifts its items.
+      core_.swap(other.core_);
+    } else {
+      Dict(std::move(other)).core_.swap(core_);
+    }
     return *this;
   }
 
@@ -1458,6 +1509,22 @@ class Dict {
   }
 
  private:
+  friend detail::DictAccess;
+
+  void erase_out_of_order(std::string_view key) {
+    std::byte* const hole = core_.find(key, sizeof(value_type));
+    if (hole == nullptr) return;
+    value_type& last = item(size() - 1);
+    std::string last_key = last.first;
+    core_.remove_last(sizeof(value_type));
+    if (&item_in(hole) != &last) {
+      core_.hand_over(key, last_key, sizeof(value_type));
+      item_in(hole).~value_type();
+      ::new (hole) value_type(std::move(last_key), std::move(last.second));
+    }
+    last.~value_type();
+  }
+
   template <class Item>
   class Iterator {
    public:
@@ -1511,6 +1578,17 @@ class Dict {
   detail::DictCore core_;
 };
 
+namespace detail {
+
+struct DictAccess {
+  /// Erases in constant time, by moving the last item into the gap.
+  template <class Value>
+  static void erase_out_of_order(Dict<Value>& dict, std::string_view key) {
+    dict.erase_out_of_order(key);
+  }
+};
+
+}  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/core/file_facts.hpp
@@ -7731,19 +7809,10 @@ class SharedLimits {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph.hpp
-// Looking into graphs.
+// ---- exportserde/ops.hpp
+// What is known of each operator: its signature, its traits, and for the core the types of its results.
 
-// ---- exportserde/graph/api.hpp
-// Binding the sizes of a model, reading its guards, showing it, and replacing its weights.
-
-// ---- exportserde/graph/resolve.hpp
-// A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
-
-// ---- exportserde/graph/op_signatures.hpp
-// Finding an operator's signature.
-
-// ---- exportserde/graph/op_signature.hpp
+// ---- exportserde/ops/op_signature.hpp
 // What an operator takes and returns, read from the schema text that PyTorch prints for it.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -7814,6 +7883,9 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/ops/op_signatures.hpp
+// Finding an operator's signature.
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 /// The signatures of ATen, prims, the quantized decomposed operators and ExecuTorch's dim order operators, and any
 /// that are added.
@@ -7835,6 +7907,15 @@ class OpSignatures {
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph.hpp
+// Looking into graphs. It also brings the editor, which builds on it.
+
+// ---- exportserde/graph/api.hpp
+// Binding the sizes of a model, reading its guards, showing it, and replacing its weights.
+
+// ---- exportserde/graph/resolve.hpp
+// A model as an importer wants it: inputs, weights, calls, mutations and outputs, with nothing left to look up.
 
 // ---- exportserde/graph/resolved_graph.hpp
 // One graph with every name looked up, every default bound and every size parsed.
@@ -8398,6 +8479,13 @@ struct InputGuards {
 template <class = void>
 [[nodiscard]] InputGuards input_guards(const ResolvedModel& model);
 
+/// How often a model calls each operator that `except` does not name, subgraphs included. There, `aten.add` stands for
+/// all its overloads, and `aten::add.Tensor` is as good as `aten.add.Tensor`.
+///
+///     for (const auto& [op, count] : count_operators(model, supported)) std::cerr << op << " is missing\n";
+template <class = void>
+[[nodiscard]] Dict<std::size_t> count_operators(const Model& model, const std::vector<std::string>& except = {});
+
 /// For `to_text` and `to_dot`.
 struct TextOptions {
   bool defaults = false;  ///< Also shows the arguments that the file leaves out.
@@ -8421,12 +8509,21 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/call_parts.hpp
+// ---- exportserde/edit.hpp
+// The editor. `graph.hpp` brings this part.
+
+// ---- exportserde/decompose.hpp
+// What each operator means, as a formula over the core. `graph.hpp` brings this part.
+
+// ---- exportserde/rewrite.hpp
+// Writing new graphs: the emitter, the tracer and the rewriter. `graph.hpp` brings this part.
+
+// ---- exportserde/rewrite/call_parts.hpp
 // How a new call is written down: its arguments, and the types of its results.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// What a new value is. Nothing infers or checks it.
+/// What a new value is, for a call whose results the editor cannot infer.
 struct ValueType {
   ScalarType dtype = ScalarType::FLOAT;
   std::vector<Expr> shape{};
@@ -8530,13 +8627,474 @@ class CallArgument {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/editor.hpp
+// ---- exportserde/rewrite/tracer.hpp
+// Writing formulas: calls on values that stand for tensors, with their types worked out on the way.
+
+// ---- exportserde/ops/tensor_type.hpp
+// The type of a tensor, with its place in memory.
+
+// ---- exportserde/ops/shapes.hpp
+// Arithmetic on axes, sizes and shapes.
+
+// ---- exportserde/ops/checked_list.hpp
+// The list that formulas and lowerings use for shapes, axes and values. A program may be a stranger's, so every index
+// is checked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// `axis` as an index into `count` items. Throws if it is none.
+inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
+  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
+    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
+  }
+  return static_cast<std::size_t>(axis);
+}
+
+/// A vector that throws an `Error` for a place that it does not have. Its methods spare their user all arithmetic on
+/// iterators, which nothing could check.
+template <class Item>
+class CheckedList : public std::vector<Item> {
+  using Base = std::vector<Item>;
+
+ public:
+  using Base::Base;
+  CheckedList(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
+
+  Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
+  const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
+  [[nodiscard]] const Item& front() const { return (*this)[0]; }
+  [[nodiscard]] const Item& back() const { return (*this)[count() - 1]; }
+
+  /// The size, as a signed number like the axes that it is compared with.
+  [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(this->size()); }
+
+  /// The items from `first` on, below `last`.
+  [[nodiscard]] CheckedList between(std::int64_t first, std::int64_t last) const {
+    checked_axis(last, this->size() + 1);
+    checked_axis(first, static_cast<std::size_t>(last) + 1);
+    return CheckedList(this->begin() + first, this->begin() + last);
+  }
+  [[nodiscard]] CheckedList before(std::int64_t last) const { return between(0, last); }
+  [[nodiscard]] CheckedList from(std::int64_t first) const { return between(first, count()); }
+
+  /// A copy with `items` in place of those from `first` on, below `last`.
+  [[nodiscard]] CheckedList spliced(std::int64_t first, std::int64_t last, const CheckedList& items) const {
+    CheckedList result = before(first);
+    result.insert(result.end(), items.begin(), items.end());
+    const CheckedList rest = from(last);
+    result.insert(result.end(), rest.begin(), rest.end());
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::size_t place(std::integral auto index) const {
+    return checked_axis(static_cast<std::int64_t>(index), this->size());
+  }
+};
+
+template <class Item>
+CheckedList<Item> chained(CheckedList<Item> first, const CheckedList<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+using Ints = CheckedList<std::int64_t>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
+using Shape = CheckedList<Expr>;
+
+/// The end of a slice that has none.
+inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
+
+[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
+
+/// `first`, `first + 1` and so on, below `last`.
+template <class = void>
+Ints axes_between(std::int64_t first, std::int64_t last) {
+  Ints axes;
+  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+inline bool has_axis(const Ints& axes, std::int64_t axis) { return position_of(axes, axis) != axes.size(); }
+
+/// An axis of `rank` that counts from the end if it is negative. As in PyTorch, a scalar takes the axes 0 and -1.
+inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
+  const std::int64_t count = std::max<std::int64_t>(rank, 1);
+  return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
+}
+
+/// The axes of `rank` that are not among `axes`.
+template <class = void>
+Ints other_axes(const Ints& axes, std::int64_t rank) {
+  Ints others = axes_between(0, rank);
+  std::erase_if(others, [&](std::int64_t axis) { return has_axis(axes, axis); });
+  return others;
+}
+
+/// The order that undoes a transposition.
+template <class = void>
+Ints inverse_order(const Ints& order) {
+  Ints inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
+  return inverse;
+}
+
+/// The items at the places that `order` lists. Throws unless it lists each once.
+template <class Item>
+CheckedList<Item> reordered(const CheckedList<Item>& items, const Ints& order) {
+  if (order.size() != items.size() || !other_axes(order, items.count()).empty())
+    fail(ErrorCode::malformed, {"the axes ", join(order, ", "), " are no order of ", items.size(), " axes"});
+  CheckedList<Item> result;
+  for (const std::int64_t axis : order) result.push_back(items[axis]);
+  return result;
+}
+
+/// The value of a size that may not be dynamic.
+template <class = void>
+std::int64_t fixed(const Expr& size) {
+  if (!size.integer()) unsupported({"it needs a fixed number in place of ", to_string(size)});
+  return *size.integer();
+}
+
+template <class = void>
+Expr product(const Shape& sizes) {
+  Expr result = 1;
+  for (const Expr& size : sizes) result = result * size;
+  return result;
+}
+
+/// An operation on two sizes, which is evaluated if both are numbers.
+template <class = void>
+Expr combine(ExprKind kind, const Expr& a, const Expr& b) {
+  const Expr result = Expr::apply(kind, {a, b});
+  return a.integer() && b.integer() ? Expr(evaluate_size(result)) : result;
+}
+
+template <class = void>
+Expr quotient(const Expr& a, const Expr& b) {
+  return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
+}
+
+template <class = void>
+std::string shape_text(const Shape& shape) {
+  return concat({"[", join(shape, ", ", [](const Expr& size) { return to_string(size); }), "]"});
+}
+
+/// Whether a size has a minimum or a maximum in it, as the length of a slice may.
+inline bool is_clamped(const Expr& size) {
+  return size.kind() == ExprKind::min || size.kind() == ExprKind::max ||
+         std::ranges::any_of(size.operands(), is_clamped);
+}
+
+/// Where two sizes are dynamic, PyTorch has guarded that they are equal, and this takes the simpler.
+template <class = void>
+Shape broadcast(Shape a, Shape b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  for (std::int64_t i = 0; i < b.count(); ++i) {
+    Expr& size = a[a.count() - b.count() + i];
+    if (size == b[i] || b[i] == 1) continue;
+    if (size != 1 && size.integer() && b[i].integer())
+      fail(ErrorCode::malformed, {"the sizes ", *size.integer(), " and ", *b[i].integer(), " do not broadcast"});
+    if (size == 1 || b[i].integer() || is_clamped(size)) size = b[i];
+  }
+  return a;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/tensor/dtype_kinds.hpp
+// The kinds of dtypes, and the dtypes that belong with each other.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline constexpr ScalarType boolean = ScalarType::BOOL;
+inline constexpr ScalarType int64 = ScalarType::LONG;
+inline constexpr ScalarType float32 = ScalarType::FLOAT;
+inline constexpr ScalarType float64 = ScalarType::DOUBLE;
+
+constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
+constexpr bool is_float8(ScalarType dtype) {
+  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
+}
+constexpr bool is_complex(ScalarType dtype) {
+  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
+}
+constexpr bool is_real(ScalarType dtype) {
+  return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
+}
+constexpr bool is_unsigned(ScalarType dtype) {
+  return dtype == ScalarType::BYTE || dtype == boolean || dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 ||
+         dtype == ScalarType::UINT64;
+}
+
+/// The dtype of the two parts of a complex number; any other dtype itself.
+constexpr ScalarType part_dtype(ScalarType dtype) {
+  if (dtype == ScalarType::COMPLEXHALF) return ScalarType::HALF;
+  if (dtype == ScalarType::COMPLEXFLOAT) return float32;
+  return dtype == ScalarType::COMPLEXDOUBLE ? float64 : dtype;
+}
+
+/// The narrowest complex dtype whose parts hold `dtype`.
+constexpr ScalarType complex_dtype(ScalarType dtype) {
+  if (part_dtype(dtype) == ScalarType::HALF) return ScalarType::COMPLEXHALF;
+  return part_dtype(dtype) == float64 ? ScalarType::COMPLEXDOUBLE : ScalarType::COMPLEXFLOAT;
+}
+
+/// What PyTorch accumulates in.
+constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+Shape strides_of_contiguous(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (std::size_t i = shape.size(); i > 1; --i)
+    strides[i - 2] = shape[i - 1] == 0 ? strides[i - 1] : strides[i - 1] * shape[i - 1];
+  return strides;
+}
+
+struct TensorType {
+  ScalarType dtype = ScalarType::UNKNOWN;
+  Shape shape{};
+  Device device{};
+  Shape strides{};  ///< Empty if the tensor is contiguous, as most are.
+  Expr offset{};
+
+  [[nodiscard]] std::int64_t rank() const { return shape.count(); }
+  [[nodiscard]] bool is_contiguous() const { return strides.empty(); }
+};
+
+using TensorTypes = CheckedList<TensorType>;
+
+template <class = void>
+Shape strides_of(const TensorType& type) {
+  return type.is_contiguous() ? strides_of_contiguous(type.shape) : type.strides;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+class Tracer;
+
+namespace detail {
+
+struct TracedNode;
+
+/// A value of the graph that is being traced.
+struct Traced {
+  Tracer* tracer = nullptr;
+  std::size_t id = 0;  ///< Counts the values in the order in which they are made.
+  ValueKind kind = ValueKind::tensor;
+  TensorType type{};
+  /// What a symbolic number is, or what each element of a tensor is if `full` has made it.
+  std::optional<Expr> number{};
+  TracedNode* producer = nullptr;  ///< Null for an input.
+  Traced* base = nullptr;          ///< What it may be a view of, or else itself.
+  std::string name{};              ///< Only a wish, unless it `has_own_name`.
+  bool has_own_name = false;
+  bool is_live = false;
+};
+
+}  // namespace detail
+
+/// Stands for a tensor in a formula, as `torch.fx.Proxy` does. One made by default is `None`. The operators `+ - * /`
+/// take proxies and numbers, and mean what they do in PyTorch.
+class Proxy {
+ public:
+  Proxy() = default;
+  explicit Proxy(detail::Traced* value) : value_(value) {}
+
+  explicit operator bool() const { return value_ != nullptr; }
+  friend bool operator==(Proxy a, Proxy b) = default;
+
+  [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
+  /// A `std::vector<Expr>` that checks its indices.
+  [[nodiscard]] const detail::Shape& shape() const { return (*this)->type.shape; }
+  [[nodiscard]] std::int64_t rank() const { return shape().count(); }
+  /// A negative axis counts from the end.
+  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+
+  /// For the library's own use.
+  detail::Traced* operator->() const {
+    if (value_ == nullptr) detail::fail(ErrorCode::malformed, {"a tensor is missing"});
+    return value_;
+  }
+
+ private:
+  detail::Traced* value_ = nullptr;
+};
+
+namespace detail {
+
+struct TracedArgument {
+  enum class Kind : std::uint8_t { none, one, list, literal };
+
+  Kind kind = Kind::none;
+  CheckedList<Proxy> tensors{};
+  Shape numbers{};
+  std::shared_ptr<const Argument> literal{};  ///< A string, a dtype, a device or the like.
+  std::string_view keyword{};
+};
+
+}  // namespace detail
+
+/// An argument of a call in a formula: a proxy, a number, a size, a string, a dtype, `std::nullopt`, a list such as
+/// `{a, b}` or `{x.size(0), -1}`, or any of those by keyword, as in `{"dim", -1}`.
+class ProxyArgument : public detail::TracedArgument {
+ public:
+  ProxyArgument() = default;
+
+  // NOLINTBEGIN(*-explicit-*): arguments are written bare
+  template <class T>
+  ProxyArgument(const T& value) {
+    if constexpr (std::is_same_v<T, std::nullopt_t>) {
+      kind = Kind::none;
+    } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      set_literal(Argument(as_string, std::string(value)));
+    } else if constexpr (std::is_same_v<T, ScalarType>) {
+      set_literal(Argument(as_scalar_type, value));
+    } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+      set_literal(Argument(as_memory_format, value));
+    } else if constexpr (std::is_same_v<T, Device>) {
+      set_literal(Argument(as_device, value));
+    } else if constexpr (std::is_same_v<T, Argument>) {
+      set_literal(value);
+    } else if constexpr (requires { value.begin(); }) {
+      kind = Kind::list;
+      for (const auto& item : value) append(item);
+    } else {
+      append(value);
+      kind = tensors.empty() || tensors[0] ? Kind::one : Kind::none;
+    }
+  }
+  template <class = void>
+  ProxyArgument(std::initializer_list<Proxy> items) : TracedArgument{.kind = Kind::list, .tensors = items} {}
+  template <class = void>
+  ProxyArgument(std::initializer_list<Expr> items) : TracedArgument{.kind = Kind::list, .numbers = items} {}
+  // NOLINTEND(*-explicit-*)
+
+  template <class = void>
+  ProxyArgument(std::string_view name, ProxyArgument value) : ProxyArgument(std::move(value)) {
+    keyword = name;
+  }
+
+ private:
+  template <class Literal>
+  void set_literal(Literal value) {
+    kind = Kind::literal;
+    literal = std::make_shared<const Literal>(std::move(value));
+  }
+
+  template <class T>
+  void append(const T& item) {
+    if constexpr (std::is_same_v<T, Proxy>) {
+      tensors.push_back(item);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      numbers.push_back(Expr::boolean(item));
+    } else if constexpr (std::is_floating_point_v<T>) {
+      numbers.push_back(Expr::real(item));
+    } else {
+      static_assert(std::is_convertible_v<T, Expr>, "exportserde: a formula cannot pass this as an argument");
+      numbers.push_back(item);
+    }
+  }
+};
+
+/// Takes the calls of a formula. It works out the types of their results, and the values of the sizes that they take.
+class Tracer {
+ public:
+  using Arguments = std::vector<ProxyArgument>;
+
+  Tracer() = default;
+  Tracer(const Tracer&) = delete;
+  Tracer(Tracer&&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  Tracer& operator=(Tracer&&) = delete;
+  virtual ~Tracer() = default;
+
+  /// What stands for a tensor of the old graph. It must come before the call that is being replaced.
+  [[nodiscard]] virtual Proxy operator[](const Value& value) = 0;
+  /// The same for an argument of an old call.
+  [[nodiscard]] Proxy operator[](const Operand& operand) {
+    return operand.is_none() ? Proxy() : (*this)[operand.value()];
+  }
+  /// Any argument of an old call, to pass on: a tensor, a number, a list or a string.
+  [[nodiscard]] virtual ProxyArgument argument(const Operand& operand) = 0;
+
+  /// Calls an operator that is in the core or has a decomposition, and returns its first result. Throws if the
+  /// arguments do not fit.
+  ///
+  ///     const Proxy chances = tracer.call("aten.softmax.int", {x * 0.5, -1});
+  Proxy call(std::string_view op, const Arguments& arguments) { return call_with_results(op, arguments).at(0); }
+  /// The same for any number of results, be they a tuple or a list.
+  virtual std::vector<Proxy> call_with_results(std::string_view op, const Arguments& arguments) = 0;
+};
+
+/// A call that could be neither decomposed nor kept, and so is still in the graph.
+struct LeftCall {
+  std::string op{};
+  std::string name{};         ///< As `Call::name` gives it.
+  std::string module_path{};  ///< Empty for the root module.
+  std::string reason{};       ///< Empty if nothing is known of the operator.
+};
+
+/// Gives what takes the place of each result of a call, or nothing to leave the call as it is.
+using Formula = std::function<std::vector<Proxy>(const Call&, Tracer&)>;
+
+namespace detail {
+
+template <class A, class B>
+concept EitherIsProxy = std::same_as<A, Proxy> || std::same_as<B, Proxy>;
+
+template <class = void>
+Proxy arithmetic(std::string_view op, const ProxyArgument& a, const ProxyArgument& b) {
+  return (a.tensors.empty() ? b : a).tensors[0]->tracer->call(op, {a, b});
+}
+
+}  // namespace detail
+
+template <class A, class B>
+  requires detail::EitherIsProxy<A, B>
+Proxy operator+(const A& a, const B& b) {
+  return detail::arithmetic("aten.add.Tensor", a, b);
+}
+template <class A, class B>
+  requires detail::EitherIsProxy<A, B>
+Proxy operator-(const A& a, const B& b) {
+  return detail::arithmetic("aten.sub.Tensor", a, b);
+}
+template <class A, class B>
+  requires detail::EitherIsProxy<A, B>
+Proxy operator*(const A& a, const B& b) {
+  return detail::arithmetic("aten.mul.Tensor", a, b);
+}
+template <class A, class B>
+  requires detail::EitherIsProxy<A, B>
+Proxy operator/(const A& a, const B& b) {
+  return detail::arithmetic("aten.div.Tensor", a, b);
+}
+template <std::same_as<Proxy> A>
+Proxy operator-(const A& a) {
+  return a->tracer->call("aten.neg.default", {a});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/edit/editor.hpp
 // Changing a model, or building one from nothing, with its signature and value tables kept consistent.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 template <class>
-class NamePool;
+class Emitter;
 template <class>
 class Describer;
 }  // namespace detail
@@ -8580,6 +9138,12 @@ class BasicEditor {
   /// Adds a result. One result is returned as it is, and several as a tuple.
   void add_output(const Argument& output);
 
+  /// Removes an input that nothing uses, with its example and its guards. It must be a whole argument of `forward`.
+  void remove_input(const Argument& input);
+
+  /// Removes the result at this position among `ResolvedModel::outputs` from its tuple, list or dict.
+  void remove_output(std::size_t position);
+
   /// Adds a weight under a name such as `fc.weight`.
   Argument add_weight(std::string_view name, Tensor tensor, WeightKind kind = WeightKind::parameter);
 
@@ -8592,10 +9156,15 @@ class BasicEditor {
   /// New calls go before the call at this position, in the order in which they are added. At first they go last.
   void insert_before(std::size_t position);
 
-  /// Adds a call with one result. Throws if the arguments do not fit the operator or are not defined yet.
+  /// Adds a call with one result, and works out its type. Throws if the arguments do not fit the operator or are not
+  /// defined yet, or if the operator has no decomposition. The call gets the module and the source of its neighbour.
+  Argument add_call(std::string_view op, const Arguments& arguments);
+
+  /// The same for any operator, with the type given.
   Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result);
 
-  /// The same for any number of results, be they a tuple or a list.
+  /// The same two for any number of results, be they a tuple or a list.
+  std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments);
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types);
 
@@ -8604,6 +9173,9 @@ class BasicEditor {
 
   /// Throws if a result is used.
   void erase_call(std::size_t position);
+
+  /// The same for many calls at once, in the time of one. They may use each other's results.
+  void erase_calls(const std::vector<std::size_t>& positions);
 
   /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
   /// Throws if another call uses `from` before `to` is defined; `insert_before` puts it early enough.
@@ -8625,16 +9197,18 @@ class BasicEditor {
   [[nodiscard]] std::string name_of(const Argument& argument) const;
   Node& node_at(std::size_t position);
   [[nodiscard]] std::size_t weight_position(std::string_view name) const;
-  void require_unused(const std::string& name) const;
-  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
-                                  std::size_t result_count) const;
+  void require_unused(const std::string& name, std::size_t first_position = 0) const;
+  [[nodiscard]] std::size_t next_position() const;
+  [[nodiscard]] Node checked_node(std::size_t position, std::string_view op, const Arguments& arguments);
+  /// `define(name, i)` describes result `i`.
+  std::vector<Argument> insert_call(Node node, std::size_t count,
+                                    detail::FunctionRef<Argument(const std::string&, std::size_t)> define);
 
   Model* model_;
   GraphModule* module_;
   Graph* graph_;
-  OpSignatures signatures_;
   // In boxes, so that this header need not define them.
-  Box<detail::NamePool<void>> names_;
+  Box<detail::Emitter<void>> emitter_;
   Box<detail::Describer<void>> describer_;
   std::optional<std::size_t> position_;  ///< Unset for the end.
 };
@@ -8646,7 +9220,7 @@ class BasicEditor {
 ///
 ///     Editor editor(model);
 ///     const Argument x = editor.add_input("x", {.shape = {2, 3}});
-///     editor.add_output(editor.add_call("aten.relu.default", {x}, {.shape = {2, 3}}));
+///     editor.add_output(editor.add_call("aten.relu.default", {x}));
 using Editor = BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -8687,6 +9261,52 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {});
+
+/// For `lower`.
+struct LowerOptions {
+  /// The operators that stay whole, such as `aten.linear` for all its overloads, or `aten.softmax.int`.
+  std::vector<std::string> keep{};
+  /// For operators of your own, by names such as `mylib.scale.default`. They take precedence over the built-in ones.
+  Dict<Formula> decompositions{};
+  OpSignatures signatures{};
+};
+
+/// What `lower` returns.
+struct LowerResult {
+  std::vector<LeftCall> left{};
+  std::vector<std::string> warnings{};
+};
+
+/// Makes a model functional, drops its no-ops and wrappers, and decomposes each call that is not kept into operators
+/// of the core. All arguments come out in normal form, and the weights keep their names. A call that has no
+/// decomposition stays, and is reported. After an error, nothing has changed.
+///
+///     for (const LeftCall& call : lower(model, {.keep = {"aten.linear"}}).left) std::cerr << call.op << " is left\n";
+template <class = void>
+LowerResult lower(Model& model, const LowerOptions& options = {});
+
+/// An operator of the core, and what holds of its arguments after `lower`.
+struct CoreOperator {
+  std::string op{};
+  std::string normal_form{};
+};
+
+/// All that `lower` may put into a graph, beside control flow and arithmetic on sizes.
+///
+///     for (const CoreOperator& each : core_operators()) assert(engine.supports(each.op));
+template <class = void>
+[[nodiscard]] std::vector<CoreOperator> core_operators();
+
+/// Shows each call to `pattern`, and replaces it with what that returns, if anything. If it does for any call, the
+/// model is also made functional, and loses the calls that are not needed any more. After an error, nothing has
+/// changed.
+///
+///     rewrite(model, [](const Call& call, Tracer& tracer) -> std::vector<Proxy> {
+///       if (call.op != "aten.square.default") return {};
+///       return {tracer[call[0]] * tracer[call[0]]};
+///     });
+template <class = void>
+bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signatures = {});
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
@@ -8893,6 +9513,24 @@ struct DebugRecords {
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {});
+
+/// What stands for the elements of a tensor in a summary.
+using Digest = std::function<Json(const Tensor&)>;
+
+/// An archive as one document, with a digest in place of each tensor and run of bytes. The default is their SHA-256.
+template <class = void>
+[[nodiscard]] Json summarize(const Archive& archive, const Limits& limits = {}, const Digest& digest = {});
+
+/// A place at which two documents differ. A side that lacks the place is null.
+struct Difference {
+  std::string_view path{};
+  const Json* left = nullptr;
+  const Json* right = nullptr;
+};
+
+/// Reports each place at which two documents differ, such as the summaries of two archives.
+template <class = void>
+void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -9239,12 +9877,12 @@ class Attribute {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 struct CustomAccess;
 struct Wire;
 template <class>
 class Site;
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
@@ -9256,8 +9894,8 @@ class Wire {
   Wire() = default;
 
  private:
-  friend detail::lower::CustomAccess;
-  detail::lower::Wire* value_ = nullptr;
+  friend detail::draft::CustomAccess;
+  detail::draft::Wire* value_ = nullptr;
 };
 
 /// Returns a wire for each result of a call, which must have the result's dtype and shape.
@@ -9288,12 +9926,12 @@ class Site {
                          std::size_t result_count = 1);
 
  private:
-  friend detail::lower::CustomAccess;
+  friend detail::draft::CustomAccess;
 
-  Site(const detail::lower::Site<void>& inner, const Call& lowered, std::int64_t version)
+  Site(const detail::draft::Site<void>& inner, const Call& lowered, std::int64_t version)
       : inner_(&inner), call_(&lowered), opset_(version) {}
 
-  const detail::lower::Site<void>* inner_;
+  const detail::draft::Site<void>* inner_;
   const Call* call_;
   std::int64_t opset_;
 };
@@ -9339,6 +9977,8 @@ struct OnnxOptions {
   bool state_as_inputs = false;
   /// Lets folding and fusing store a weight more than once, as when a tied embedding is also needed transposed.
   bool duplicate_weights = false;
+  /// As for `lower`. An operator that also has a lowering takes that.
+  Dict<Formula> decompositions{};
 };
 
 /// What `to_onnx` returns.
@@ -9370,7 +10010,7 @@ OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options 
   return detail::write_onnx(model, detail::sink_for(output), options);
 }
 
-/// The operators that have a built-in lowering, in alphabetical order and spelled as `op_name` does. Their in-place and
+/// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.
 template <class = void>
 [[nodiscard]] std::vector<std::string> onnx_operators();
@@ -11724,40 +12364,6 @@ TreeSpec StoredAs<TreeSpec>::load(const std::string& text) {
 // ---- exportserde/tensor/elements.hpp
 // The elements of a tensor as plain numbers, for folding and for casts.
 
-// ---- exportserde/tensor/promotion.hpp
-// The dtype in which PyTorch combines two others.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-constexpr bool is_half(ScalarType dtype) { return dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16; }
-constexpr bool is_float8(ScalarType dtype) {
-  return dtype >= ScalarType::FLOAT8E4M3FN && dtype <= ScalarType::FLOAT8E8M0FNU;
-}
-constexpr bool is_complex(ScalarType dtype) {
-  return dtype >= ScalarType::COMPLEXHALF && dtype <= ScalarType::COMPLEXDOUBLE;
-}
-
-/// 0 for bool, 1 for integers, 2 for floats and 3 for complex numbers.
-constexpr int dtype_category(ScalarType dtype) {
-  if (dtype == ScalarType::BOOL) return 0;
-  if (is_complex(dtype)) return 3;
-  const bool is_unsigned = dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 || dtype == ScalarType::UINT64;
-  return dtype <= ScalarType::LONG || is_unsigned ? 1 : 2;
-}
-
-/// PyTorch's `promote_types`.
-inline ScalarType promoted(ScalarType a, ScalarType b) {
-  if (a == b || b == ScalarType::UNKNOWN) return a;
-  if (a == ScalarType::UNKNOWN) return b;
-  if (dtype_category(a) < dtype_category(b)) std::swap(a, b);
-  if (is_complex(a) && b == ScalarType::DOUBLE) return ScalarType::COMPLEXDOUBLE;
-  if (dtype_category(a) != dtype_category(b)) return a;
-  if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
-  return dtype_category(a) == 1 ? ScalarType::SHORT : ScalarType::FLOAT;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// Whether `elements` and `tensor_of` can hold every value of the dtype.
@@ -11850,7 +12456,7 @@ void for_each_batch(const Tensor& tensor, Function function) {
 
 /// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
 inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
-  const bool is_to_float = dtype_category(dtype) == 2;
+  const bool is_to_float = is_real(dtype);
   if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
   bool survives = true;
   for_each_batch(tensor, [&](const std::vector<double>& before) {
@@ -15445,7 +16051,13 @@ void check_expansion(const Archive& archive, const Limits& limits) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/binding.hpp
+// ---- exportserde/ops/aliases.hpp
+// The operators that are other names for one.
+
+// ---- exportserde/ops/traits.hpp
+// What the name, the signature and the literal arguments of a call say about it.
+
+// ---- exportserde/ops/binding.hpp
 // Matching the arguments of a node with the signature of its operator.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -15482,698 +16094,7 @@ inline BoundNode bind_node(const Node& node, const OpSignature* signature) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/graph/describe.hpp
-// Entries of the value tables for new values, with the example values that PyTorch wants beside each expression.
-
-// ---- exportserde/graph/sizes.hpp
-// From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
-
-// ---- exportserde/graph/guard_sources.hpp
-// Finding the input of a model that a guard speaks of.
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
-inline constexpr std::string_view any_kwargs = "**";
-
-/// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
-template <class = void>
-std::vector<std::string> guard_spellings(const ExportedProgram& program, const Port& input, std::size_t position) {
-  std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
-  std::string path = input.path;
-  std::ranges::replace(path, '"', '\'');
-  if (path.starts_with("kwargs[")) {
-    const std::string steps = path.substr(path.find('['));
-    spellings.push_back("L" + steps);
-    spellings.push_back(std::string(any_kwargs) + steps);
-  }
-  const ModuleCallSignature* call = root_signature(program);
-  if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
-  std::size_t index = 0;
-  std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
-  if (index >= call->forward_arg_names->size()) return spellings;
-  const std::string& name = (*call->forward_arg_names)[index];
-  if (name.size() > max_path_size) return spellings;
-  const std::string steps = path.substr(path.find(']') + 1);
-  for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
-  return spellings;
-}
-
-/// Looks up a symbol of a guard, such as `L['x'].size()[0]`, in a table whose keys start with `guard_spellings`.
-template <class Known>
-const Known* find_guard_source(const Dict<Known>& sources, std::string_view symbol) {
-  const Known* known = sources.find(symbol);
-  return known != nullptr ? known : sources.find(concat({any_kwargs, symbol.substr(symbol.find(']') + 1)}));
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-inline bool is_bound(const Expr& expr, const SymbolValues& values) {
-  bool all = true;
-  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
-  return all;
-}
-
-/// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
-template <class = void>
-void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
-  const std::optional<Linear> linear = linear_form(size);
-  if (!linear || values.contains(linear->symbol.name())) return;
-  values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
-}
-
-template <class = void>
-class SizeBinder {
- public:
-  explicit SizeBinder(const ResolvedModel& model) : model_(&model) {}
-
-  Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
-    collect(shapes);
-    for (const Axis& axis : axes_) {
-      if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
-        sizes_.symbols[axis.size.name()] = axis.given;
-    }
-    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
-    for (const Axis& axis : axes_) check(axis);
-    for (const Axis& axis : axes_) check_range(axis, axis.size);
-    for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
-    return std::move(sizes_);
-  }
-
- private:
-  struct Axis {
-    std::string label;
-    Expr size;
-    std::int64_t given;
-  };
-
-  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
-
-  void collect(const Dict<std::vector<std::int64_t>>& shapes) {
-    for (const auto& item : shapes) {
-      const Value* value = model_->graph().find(item.first);
-      if (value == nullptr || value->producer != nullptr || value->weight != nullptr)
-        reject({"the model has no input ", quote(item.first)});
-    }
-    std::size_t position = 0;
-    for (const Port& input : model_->inputs()) {
-      const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
-      if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
-      const bool is_tensor = input.value->kind == ValueKind::tensor;
-      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
-      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
-      for (std::size_t i = 0; i < sizes.size(); ++i) {
-        axes_.push_back(
-            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
-        if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
-        for (const std::string& source : spellings)
-          sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
-      }
-    }
-  }
-
-  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
-                                               const Dict<std::vector<std::int64_t>>& shapes) {
-    if (const auto* given = shapes.find(input.name)) {
-      if (given->size() != sizes.size())
-        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
-      return *given;
-    }
-    std::vector<std::int64_t> fixed;
-    for (const Expr& size : sizes) {
-      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
-      fixed.push_back(*size.integer());
-    }
-    return fixed;
-  }
-
-  void check(const Axis& axis) const {
-    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
-    if (expected == axis.given) return;
-    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
-            axis.size.integer() ? "" : concat({", which is ", expected})});
-  }
-
-  void check_range(const Axis& axis, const Expr& size) const {
-    const auto check_part = [&](const std::string& text, std::int64_t value) {
-      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
-      if (range == nullptr) return;
-      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
-      if (range->min_val > 2 && value < range->min_val)
-        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
-      if (range->max_val && value > range->max_val)
-        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
-    };
-    check_part(to_string(size), axis.given);
-    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
-  }
-
-  void check_guard(const std::string& text) {
-    std::optional<Expr> guard;
-    try {
-      guard = parse_guard(text);
-    } catch (const Error&) {
-      return sizes_.unchecked_guards.push_back(text);
-    }
-    SymbolValues values;
-    for_each_symbol(*guard, [&](const std::string& name) {
-      if (const std::int64_t* known = find_guard_source(sources_, name)) values[name] = *known;
-    });
-    if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
-    if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
-  }
-
-  const ResolvedModel* model_;
-  std::vector<Axis> axes_;
-  SymbolValues sources_;
-  Sizes sizes_;
-};
-
-}  // namespace detail
-
-template <class>
-Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
-  return detail::SizeBinder<>(model).run(shapes);
-}
-
-template <class>
-std::optional<std::vector<std::int64_t>> Sizes::shape(const Value& value) const {
-  std::vector<std::int64_t> sizes;
-  for (const Expr& size : value.shape) {
-    if (!detail::is_bound(size, symbols)) return {};
-    sizes.push_back(evaluate_size(size, symbols));
-  }
-  return sizes;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class = void>
-class Describer {
- public:
-  /// Learns the example value of each symbol from the inputs of the top graph.
-  explicit Describer(const Graph& graph) {
-    const auto learn = [&](const SymInt& size) {
-      const SymExpr* text = size.get_if(as_expr);
-      if (text != nullptr && text->hint && text->hint->is(as_int))
-        solve_linear(to_expr(size), text->hint->get(as_int), examples_);
-    };
-    for (const Argument& input : graph.inputs) {
-      for_each_name(input, [&](const std::string& name, ValueKind) {
-        if (const SymInt* number = graph.sym_int_values.find(name)) learn(*number);
-        if (const TensorMeta* meta = graph.tensor_values.find(name)) {
-          for (const SymInt& size : meta->sizes) learn(size);
-        }
-      });
-    }
-  }
-
-  SymbolValues& examples() { return examples_; }
-
-  [[nodiscard]] SymExpr text(const Expr& expr) const {
-    return {to_sympy(expr), is_bound(expr, examples_) ? std::optional(evaluate(expr, examples_)) : std::nullopt};
-  }
-
-  [[nodiscard]] SymInt size(const Expr& expr) const {
-    return expr.integer() ? SymInt(as_int, *expr.integer()) : SymInt(as_expr, text(expr));
-  }
-
-  /// A contiguous tensor.
-  [[nodiscard]] TensorMeta meta(const ValueType& type) const {
-    TensorMeta made{.dtype = type.dtype, .device = type.device, .strides = std::vector<SymInt>(type.shape.size())};
-    for (const Expr& each : type.shape) made.sizes.push_back(size(each));
-    Expr stride = 1;
-    for (std::size_t i = type.shape.size(); i-- > 0;) {
-      made.strides[i] = size(stride);
-      if (type.shape[i] != Expr(0)) stride = stride * type.shape[i];
-    }
-    return made;
-  }
-
-  /// Enters a value in its table, and returns the argument that refers to it.
-  Argument define(Graph& graph, const std::string& name, const ValueType& type) const {
-    if (!type.expr) {
-      graph.tensor_values[name] = meta(type);
-      return {as_tensor, {name}};
-    }
-    if (type.dtype == ScalarType::DOUBLE) {
-      graph.sym_float_values[name] = {as_expr, text(*type.expr)};
-      return {as_sym_float, {as_name, name}};
-    }
-    if (type.dtype == ScalarType::BOOL) {
-      graph.sym_bool_values[name] = {as_expr, text(*type.expr)};
-      return {as_sym_bool, {as_name, name}};
-    }
-    graph.sym_int_values[name] = size(*type.expr);
-    return {as_sym_int, {as_name, name}};
-  }
-
- private:
-  SymbolValues examples_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/graph/dot.hpp
-// A model as a drawing for Graphviz, with a box around each module.
-
-// ---- exportserde/graph/text.hpp
-// A model as text, in the manner of PyTorch's own printout.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// An ExecuTorch delegate is a string of any size.
-inline std::string abridged_quote(std::string_view text) {
-  constexpr std::size_t longest = 160;
-  if (text.size() <= longest) return quote(text);
-  return concat({quote(text.substr(0, longest / 2)), "... (", text.size(), " bytes)"});
-}
-
-template <class Enum, std::size_t Count>
-std::string torch_name(Enum value, const std::array<std::string_view, Count>& names) {
-  const auto index = static_cast<std::size_t>(value);
-  return index != 0 && index < Count ? concat({"torch.", names[index]}) : concat({static_cast<int>(value)});
-}
-
-/// An argument, or any part of one, as Python would have it.
-template <class T>
-std::string python_text(const T& part) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return part ? "True" : "False";
-  } else if constexpr (std::is_same_v<T, std::int64_t>) {
-    return std::to_string(part);
-  } else if constexpr (std::is_same_v<T, double>) {
-    return real_text(part);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    return abridged_quote(part);
-  } else if constexpr (std::is_same_v<T, ScalarType>) {
-    return "torch." + to_string(part);
-  } else if constexpr (std::is_same_v<T, MemoryFormat>) {
-    return torch_name(part, std::to_array<std::string_view>(
-                                {"", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"}));
-  } else if constexpr (std::is_same_v<T, Layout>) {
-    return torch_name(part, std::to_array<std::string_view>({"", "sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr",
-                                                             "sparse_bsc", "_mkldnn", "strided"}));
-  } else if constexpr (std::is_same_v<T, Device>) {
-    return quote(to_string(part));
-  } else if constexpr (std::is_same_v<T, ComplexValue>) {
-    return concat({"complex(", real_text(part.real), ", ", real_text(part.imag), ")"});
-  } else if constexpr (TaggedUnion<T>) {
-    std::string text = "None";
-    with_case<T>(held_index(part), [&](auto held) {
-      if constexpr (held.name == "as_name" || held.name == "as_operator") {
-        text = op_name(held.of(part));
-      } else if constexpr (held.name != "as_none") {
-        text = python_text(held.of(part));
-      }
-    });
-    return text;
-  } else if constexpr (Map<T>) {
-    return concat(
-        {"{",
-         join(part, ", ", [](const auto& item) { return concat({quote(item.first), ": ", python_text(item.second)}); }),
-         "}"});
-  } else if constexpr (List<T>) {
-    return concat({"[", join(part, ", ", [](const typename T::value_type& item) { return python_text(item); }), "]"});
-  } else {
-    return part.name;
-  }
-}
-
-/// The arguments of a call. Those of a known operator are named if they have a default or must be.
-template <class = void>
-std::vector<std::string> argument_texts(const Call& call, const TextOptions& options) {
-  std::vector<std::string> texts;
-  bool by_keyword = false;
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    const Operand& operand = call.arguments[i];
-    if (const OpParameter* declared = operand.parameter) {
-      const bool is_optional_tensor = operand.is_tensor() && !by_keyword;
-      by_keyword = by_keyword || declared->is_keyword_only || (declared->default_value && !is_optional_tensor);
-    } else {
-      by_keyword = call.node->inputs[i].kind == ArgumentKind::KEYWORD;
-    }
-    if (operand.is_default() && !options.defaults) continue;
-    texts.push_back(concat({by_keyword ? operand.name : "", by_keyword ? "=" : "", python_text(*operand.argument)}));
-  }
-  return texts;
-}
-
-template <class = void>
-class TextPrinter {
- public:
-  TextPrinter(const ResolvedModel& model, const TextOptions& options) : model_(&model), options_(options) {}
-
-  std::string run() {
-    for (const Symbol& symbol : model_->symbols())
-      line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
-    line(0, {"def forward("});
-    for (const Weight& weight : model_->weights()) {
-      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
-               weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
-    }
-    for (const Value* input : model_->graph().inputs()) {
-      if (input != nullptr && input->kind == ValueKind::object) line(1, {declaration(input), ","});
-    }
-    for (const Port& input : model_->inputs()) {
-      const std::string text =
-          input.value != nullptr ? declaration(input.value) : concat({input.name, " = ", python_text(*input.argument)});
-      line(1, {text, ",  # ", input.path});
-    }
-    line(0, {"):"});
-    calls(model_->graph(), 1);
-    ending();
-    return std::move(text_);
-  }
-
- private:
-  void line(std::size_t depth, Pieces pieces) {
-    text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
-  }
-
-  static std::string range(const Symbol& symbol) {
-    return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
-                   symbol.max ? std::to_string(*symbol.max) : "inf", "]"});
-  }
-  static std::string source(const Symbol& symbol) {
-    return symbol.axis ? concat({"axis ", *symbol.axis, " of ", symbol.source->name})
-                       : std::string(symbol.source->name);
-  }
-  static std::string declaration(const Value* value) {
-    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
-  }
-
-  static std::string origin(const Call& call) {
-    std::string text = call.module_path();
-    if (const auto place = call.source(); place && !place->file.starts_with("<eval_with_key>")) {
-      text += concat({text.empty() ? "" : ", ", std::string_view(place->file).substr(place->file.rfind('/') + 1), ":",
-                      place->line, place->code.empty() ? "" : ": ", place->code});
-    }
-    return text;
-  }
-
-  void calls(const ResolvedGraph& graph, std::size_t depth) {
-    std::string last_origin;
-    for (const Call& call : graph.calls()) {
-      if (std::string here = origin(call); !here.empty() && here != last_origin) {
-        if (call.index != 0) text_ += '\n';
-        line(depth, {"# ", here});
-        last_origin = std::move(here);
-      }
-      for (const Operand& operand : call.arguments) {
-        if (operand.subgraph != nullptr) subgraph(*operand.subgraph, depth);
-      }
-      line(depth, {join(call.results, ", ", declaration), call.results.empty() ? "" : " = ", call.op, "(",
-                   join(argument_texts(call, options_), ", "), ")"});
-    }
-  }
-
-  void subgraph(const ResolvedGraph& graph, std::size_t depth) {
-    line(depth, {"def ", graph.name(), "(", join(graph.inputs(), ", ", declaration), "):"});
-    calls(graph, depth + 1);
-    line(depth + 1,
-         {"return ", join(graph.outputs(), ", ", [](const Operand& each) { return python_text(*each.argument); })});
-  }
-
-  void ending() {
-    text_ += '\n';
-    for (const Mutation& mutation : model_->mutations())
-      line(1, {mutation.target->name, ".copy_(", mutation.value->name, ")"});
-    for (const Gradient& gradient : model_->gradients())
-      line(1, {gradient.target->name, ".grad = ", gradient.value->name});
-    const std::span<const Port> outputs = model_->outputs();
-    if (outputs.size() == 1 && outputs[0].path.empty()) return line(1, {"return ", python_text(*outputs[0].argument)});
-    line(1, {"return ("});
-    for (const Port& output : outputs) line(2, {python_text(*output.argument), ",  # ", output.path});
-    line(1, {")"});
-  }
-
-  const ResolvedModel* model_;
-  TextOptions options_;
-  std::string text_;
-};
-
-}  // namespace detail
-
-template <class>
-std::string to_text(const ResolvedModel& model, const TextOptions& options) {
-  return detail::TextPrinter<>(model, options).run();
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-class DotPrinter {
- public:
-  explicit DotPrinter(const TextOptions& options) : options_(options) {}
-
-  std::string run(const ResolvedModel& model) {
-    Scope scope{.clusters = std::vector<Cluster>(1)};
-    for (const Port& input : model.inputs()) {
-      if (input.value != nullptr)
-        scope.clusters[0].text +=
-            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
-    }
-    add_calls(model.graph(), scope);
-    const auto add_output = [&](const Value* value, const std::string& title) {
-      const std::string node = concat({"out", ports_++});
-      scope.clusters[0].text += port(node, {title}, "#f8cecc");
-      if (value != nullptr) edge(scope, *value, node);
-    };
-    for (const Mutation& mutation : model.mutations())
-      add_output(mutation.value, concat({"new ", label_of(*mutation.target)}));
-    for (const Gradient& gradient : model.gradients())
-      add_output(gradient.value, concat({"gradient of ", label_of(*gradient.target)}));
-    for (const Port& output : model.outputs()) add_output(output.value, "output" + output.path);
-    return concat(
-        {"digraph model {\n"
-         "graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60, ranksep=0.3, "
-         "newrank=true];\n"
-         "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", fillcolor=\"#dae8fc\"];\n"
-         "edge [fontname=Helvetica, fontsize=9, fontcolor=gray30];\n",
-         contents(scope, 0), edges_, "}\n"});
-  }
-
- private:
-  /// A module, with the statements of its own calls.
-  struct Cluster {
-    std::string title{};
-    std::string text{};
-    std::vector<std::size_t> children{};
-  };
-
-  /// One graph.
-  struct Scope {
-    std::size_t number = 0;
-    std::vector<Cluster> clusters{};
-    Dict<std::size_t> by_path{};
-  };
-
-  /// Graphviz reads entities even in a plain string, and refuses a very long one.
-  static std::string label(const std::vector<std::string>& lines) {
-    constexpr std::size_t most_lines = 12;
-    constexpr std::size_t widest = 72;
-    std::string text;
-    for (std::size_t i = 0; i < lines.size() && i < most_lines; ++i) {
-      if (i != 0) text += "\\n";
-      for (const char c : printable(lines[i].size() > widest ? lines[i].substr(0, widest) + "..." : lines[i])) {
-        if (c == '"' || c == '\\') text += '\\';
-        text += c;
-        if (c == '&') text += "amp;";
-      }
-    }
-    return concat({"label=\"", text, lines.size() > most_lines ? "\\n...\"" : "\""});
-  }
-
-  static std::string port(const std::string& node, const std::vector<std::string>& lines, std::string_view colour) {
-    return concat({node, " [", label(lines), ", fillcolor=\"", colour, "\"];\n"});
-  }
-  static std::string_view label_of(const Value& value) {
-    return value.weight != nullptr ? value.weight->name : value.name;
-  }
-  static std::string id(const Scope& scope, const Call& call) { return concat({"g", scope.number, "c", call.index}); }
-  static std::string id(const Scope& scope, const Value& value) {
-    return value.producer != nullptr ? id(scope, *value.producer) : concat({"g", scope.number, "v", value.index});
-  }
-
-  void edge(Scope& scope, const Value& value, const std::string& to) {
-    const std::string from = id(scope, value);
-    const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
-    if (value.producer == nullptr && !is_user_input)
-      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
-    std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
-    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
-    edges_ += concat({from, " -> ", to, " [", style, "];\n"});
-  }
-
-  static Cluster& cluster_of(const Call& call, Scope& scope) {
-    constexpr std::size_t deepest = 32;
-    std::size_t index = 0;
-    std::size_t depth = 0;
-    for (const ModuleFrame& frame : module_stack(*call.node)) {
-      if (frame.path.empty() || ++depth > deepest) continue;
-      const auto [item, is_new] = scope.by_path.try_emplace(concat({index, " ", frame.path}));
-      if (is_new) {
-        scope.clusters[index].children.push_back(item->second = scope.clusters.size());
-        scope.clusters.push_back({concat({frame.path, ": ", frame.type.substr(frame.type.rfind('.') + 1)})});
-      }
-      index = item->second;
-    }
-    return scope.clusters[index];
-  }
-
-  /// Weights and literals are lines in the call's own box, which keeps the drawing narrow.
-  void add_call(const Call& call, Scope& scope) {
-    const std::string node = id(scope, call);
-    std::vector<std::string> lines{std::string(call.op)};
-    std::string inner;
-    for (const Operand& operand : call.arguments) {
-      if (operand.is_constant() && (options_.defaults || !operand.is_default()))
-        lines.push_back(concat({operand.name, operand.name.empty() ? "" : "=", python_text(*operand.argument)}));
-      if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
-      for (const Value* value : operand.values) {
-        if (value != nullptr && value->weight != nullptr) {
-          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
-        } else if (value != nullptr) {
-          edge(scope, *value, node);
-        }
-      }
-    }
-    cluster_of(call, scope).text += concat({node, " [", label(lines), "];\n", inner});
-  }
-
-  void add_calls(const ResolvedGraph& graph, Scope& scope) {
-    for (const Call& call : graph.calls()) add_call(call, scope);
-  }
-
-  std::string subgraph(const ResolvedGraph& graph, const std::string& caller) {
-    Scope scope{.number = ++graphs_, .clusters = std::vector<Cluster>(1)};
-    add_calls(graph, scope);
-    for (const Operand& output : graph.outputs()) {
-      if (output.is_value()) edge(scope, output.value(), caller);
-    }
-    return concat({"subgraph cluster_g", scope.number, " {\n", label({std::string(graph.name())}),
-                   "; style=\"rounded,dashed\";\n", contents(scope, 0), "}\n"});
-  }
-
-  static std::string contents(const Scope& scope, std::size_t index) {
-    std::string text = scope.clusters[index].text;
-    for (const std::size_t child : scope.clusters[index].children) {
-      text += concat({"subgraph cluster_g", scope.number, "m", child, " {\n", label({scope.clusters[child].title}),
-                      ";\n", contents(scope, child), "}\n"});
-    }
-    return text;
-  }
-
-  TextOptions options_;
-  std::string edges_;
-  std::size_t graphs_ = 0;
-  std::size_t ports_ = 0;
-};
-
-}  // namespace detail
-
-template <class>
-std::string to_dot(const ResolvedModel& model, const TextOptions& options) {
-  return detail::DotPrinter<>(options).run(model);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/edit_checks.hpp
-// What the editor refuses, because PyTorch could not load the result or a use would be passed over.
-
-// ---- exportserde/graph/rewrite.hpp
-// The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
-
-/// Calls `function(name)` for each value among some arguments.
-template <class Arguments, class Function>
-void for_each_name_in(Arguments& arguments, Function&& function) {
-  for (auto& argument : arguments) for_each_name(argument, [&](auto& name, ValueKind) { function(name); });
-}
-
-/// Calls `function(name)` for each value that a node takes.
-template <MaybeConst<Node> N, class Function>
-void for_each_use(N& node, Function&& function) {
-  for (auto& input : node.inputs) for_each_name(input.arg, [&](auto& name, ValueKind) { function(name); });
-}
-
-/// Calls `function(name)` for each value that a graph defines, in order.
-template <MaybeConst<Graph> G, class Function>
-void for_each_definition(G& graph, Function&& function) {
-  for_each_name_in(graph.inputs, function);
-  for (auto& node : graph.nodes) for_each_name_in(node.outputs, function);
-}
-
-/// Calls `function(name)` for each value that the kept call signature of a submodule refers to.
-template <MaybeConst<GraphModule> M, class Function>
-void for_each_preserved_name(M& module, Function&& function) {
-  for (auto& entry : module.module_call_graph) {
-    if (!entry.signature) continue;
-    for_each_name_in(entry.signature->inputs, function);
-    for_each_name_in(entry.signature->outputs, function);
-  }
-}
-
-/// Calls `function` with a pointer to each member of `Graph` that is a table of values.
-template <class Function>
-void for_each_table(Function function) {
-  function(&Graph::tensor_values);
-  function(&Graph::sym_int_values);
-  function(&Graph::sym_float_values);
-  function(&Graph::sym_bool_values);
-  function(&Graph::custom_obj_values);
-}
-
-template <class = void>
-std::vector<std::string> tensor_names(const Argument& argument) {
-  std::vector<std::string> names;
-  for_each_name(argument, [&](const std::string& name, ValueKind kind) {
-    if (kind == ValueKind::tensor) names.push_back(name);
-  });
-  return names;
-}
-
-/// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
-template <class = void>
-class NamePool {
- public:
-  explicit NamePool(const Graph& graph) {
-    for_each_definition(graph, [&](const std::string& name) { take(name); });
-    for (const Node& node : graph.nodes) {
-      if (node.name) take(*node.name);
-      for_each_subgraph(node, [&](const GraphArgument& subgraph) { take(subgraph.name); });
-    }
-  }
-
-  /// Returns whether the name was free.
-  bool take(std::string_view name) { return last_suffix_.try_emplace(name).second; }
-
-  /// `wish` as an identifier, with a number after it if that is taken.
-  std::string fresh(std::string_view wish) {
-    std::string stem = concat({wish.empty() || is_digit(wish[0]) ? "_" : "", wish});
-    std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
-    std::string name = stem;
-    while (!take(name)) name = concat({stem, "_", ++last_suffix_.at(stem)});
-    return name;
-  }
-
- private:
-  Dict<std::size_t> last_suffix_;
-};
 
 /// The `add` of `aten.add.Tensor`, and the `mul` of `operator.mul`.
 inline std::string_view op_stem(std::string_view op) {
@@ -16188,1201 +16109,1108 @@ inline std::string target_of(std::string_view op) {
   return concat({is_whole ? "" : "torch.ops.", op});
 }
 
-/// Bound arguments as PyTorch would write them: without defaults, and by keyword once one is left out.
-template <class Bound = Argument>  // With the type spelled out, Clang compiles the comparison for everyone.
-std::vector<NamedArgument> written_arguments(const BoundNode& bound) {
-  std::vector<NamedArgument> inputs;
-  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
-    const OpParameter& declared = bound.signature->arguments[i];
-    const Bound& argument = *bound.arguments[i];
-    // PyTorch cannot load a call that leaves out `from`, which is a keyword of Python.
-    if (declared.default_value == argument && declared.name != "from") continue;
-    const bool is_positional = inputs.size() == i && !declared.is_keyword_only;
-    inputs.push_back({declared.name, argument, is_positional ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD});
-  }
-  return inputs;
-}
-
-/// A node without outputs. Throws if the arguments do not fit a known operator.
-template <class = void>
-Node make_node(std::string_view op, std::vector<NamedArgument> inputs, const OpSignatures& signatures) {
-  Node node{.target = target_of(op), .inputs = std::move(inputs)};
-  if (const OpSignature* signature = signatures.find(op)) {
-    const BoundNode bound = bind_node(node, signature);
-    if (bound.signature == nullptr) {
-      const auto spell = [](const OpParameter& p) {
-        return concat({p.type, " ", p.name, p.default_value ? "=..." : ""});
-      };
-      fail(ErrorCode::invalid_argument,
-           {"the arguments do not fit ", op, "(", join(signature->arguments, ", ", spell), ")"});
-    }
-    node.inputs = written_arguments(bound);
-  }
-  return node;
-}
-
-/// Drops the descriptions of values that are gone.
-template <class = void>
-void prune_tables(Graph& graph) {
-  Dict<bool> defined;
-  for_each_definition(graph, [&](const std::string& name) { defined[name] = true; });
-  for_each_table([&](auto table) {
-    (graph.*table).erase_if([&](const std::string& name, const auto&) { return !defined.contains(name); });
-  });
-}
-
-/// Makes each spec of the signature name the value that the graph has in its place. Surplus specs come first.
-template <class = void>
-void update_signature(GraphModule& module) {
-  const auto update = [](auto& specs, const std::vector<Argument>& arguments) {
-    if (specs.size() < arguments.size()) return;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      visit(specs[specs.size() - arguments.size() + i], otherwise([&](auto& spec) {
-              if constexpr (requires { spec.arg = arguments[i]; }) {
-                spec.arg = arguments[i];
-              } else if constexpr (requires { spec.arg.name; }) {
-                for_each_name(arguments[i], [&](const std::string& name, ValueKind) { spec.arg.name = name; });
-              }
-            }));
-    }
-  };
-  update(module.signature.input_specs, module.graph.inputs);
-  update(module.signature.output_specs, module.graph.outputs);
-}
-
-/// New names for some values.
-struct Renaming {
-  Dict<std::string> names{};
-
-  void operator()(std::string& name) const {
-    if (const std::string* other = names.find(name)) name = *other;
-  }
-};
-
-/// Makes the calls and outputs of one graph of a module use other values. The definitions stay.
-template <class = void>
-void replace_uses(GraphModule& module, Graph& graph, const Renaming& renaming) {
-  for (Node& node : graph.nodes) for_each_use(node, renaming);
-  for_each_name_in(graph.outputs, renaming);
-  if (&graph != &module.graph) return;
-  for_each_preserved_name(module, renaming);
-  update_signature(module);
-}
-
-/// Renames values wherever they occur, and leaves each table in the order of the definitions.
-template <class = void>
-void rename_values(GraphModule& module, Graph& graph, const Renaming& renaming) {
-  Graph tables;
-  for_each_definition(graph, [&](std::string& name) {
-    const std::string old = name;
-    renaming(name);
-    for_each_table([&](auto table) {
-      if (auto* description = (graph.*table).find(old)) (tables.*table)[name] = std::move(*description);
-    });
-  });
-  for_each_table([&](auto table) { graph.*table = std::move(tables.*table); });
-  for (auto& [name, object] : graph.custom_obj_values) object.name = name;
-  for (Node& node : graph.nodes) {
-    if (node.name) renaming(*node.name);
-  }
-  replace_uses(module, graph, renaming);
-  if (&graph != &module.graph) return;
-  for (OutputSpec& spec : module.signature.output_specs) {
-    if (auto* mutation = spec.get_if(user_input_mutation)) renaming(mutation->user_input_name);
-    if (auto* gradient = spec.get_if(gradient_to_user_input)) renaming(gradient->user_input_name);
-  }
-}
-
-/// Removes the nodes whose flag is set, with the descriptions of their results. Returns whether there were any.
-template <class = void>
-bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
-  if (std::find(is_erased.begin(), is_erased.end(), true) == is_erased.end()) return false;
-  std::vector<Node> kept;
-  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (!is_erased[i]) kept.push_back(std::move(graph.nodes[i]));
-  }
-  graph.nodes = std::move(kept);
-  prune_tables(graph);
-  return true;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-[[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
-
-/// In PyTorch, a step of a path is a module or a tensor, never both.
-inline void check_weight_name(const Model& model, std::string_view name) {
-  const auto is_below = [](std::string_view inner, std::string_view outer) {
-    return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
-  };
-  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
-    for (const auto& [other, tensor] : *table) {
-      if (other == name || is_below(other, name) || is_below(name, other))
-        refuse_edit({"there is a weight ", quote(other), " already"});
-    }
-  }
-}
+inline bool is_out_argument(const OpParameter& declared) { return declared.is_written && declared.is_keyword_only; }
 
 inline bool returns_list(const OpSignature* signature) {
   return signature != nullptr && signature->results.size() == 1 && signature->results[0].type == "Tensor[]";
 }
 
-/// `signature` is that of `op`, if it has one.
-template <class = void>
-void check_operator(const ExportedProgram& program, std::string_view op, const OpSignature* signature,
-                    std::size_t result_count) {
-  const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
-  if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
-    refuse_edit({"there is no operator ", quote(op), "; spell it like aten.relu.default"});
-  if (signature == nullptr) return;
-  if (!returns_list(signature) && signature->results.size() != result_count)
-    refuse_edit({op, " has ", signature->results.size(), " results, not ", result_count});
-  if (signature->is_mutating() && std::ranges::count(program.verifiers, "ATEN") != 0)
-    refuse_edit({op, " writes to an argument, which the ATEN dialect of this program forbids"});
+/// Whether the first result shares memory with an argument, and nothing is written.
+inline bool is_view(const OpSignature& signature) {
+  return !signature.results.empty() && !signature.results[0].alias.empty() && !signature.is_mutating();
 }
 
-/// Up to the call at `last`, which gives `to`, only calls that `to` is computed from may use `from`.
+inline bool gives_truth_values(std::string_view stem) {
+  return stem.starts_with("logical_") ||
+         is_among(stem, {"eq", "ne", "lt", "le", "gt", "ge", "not_equal", "less", "less_equal", "greater",
+                         "greater_equal", "signbit", "isposinf", "isneginf"});
+}
+
+/// The `add_` of `aten.add_.Tensor`; empty outside ATen.
+inline std::string_view aten_stem(const BoundNode& bound) {
+  return bound.signature != nullptr && bound.signature->op.starts_with("aten.") ? op_stem(bound.signature->op) : "";
+}
+
+inline bool is_false(const Argument* flag) { return flag != nullptr && flag->is(as_bool) && !flag->get(as_bool); }
+
+inline bool is_zero(const Argument* number) {
+  if (number == nullptr) return false;
+  return (number->is(as_int) && number->get(as_int) == 0) || (number->is(as_float) && number->get(as_float) == 0);
+}
+
+/// Dropout of any kind that is switched off, and so returns its argument itself.
+inline bool is_idle_dropout(const BoundNode& bound) {
+  std::string_view stem = aten_stem(bound);
+  if (stem.ends_with('_')) stem.remove_suffix(1);
+  return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
+         (is_false(bound.find("train")) || is_zero(bound.find("p")));
+}
+
+/// A call that is marked as writing, but changes neither an element nor the shape.
 template <class = void>
-void check_no_earlier_use(const Graph& graph, const std::string& from, const std::string& to, std::size_t last) {
-  Dict<bool> sources{{to, true}};
-  for (std::size_t i = last + 1; i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    bool is_source = false;
-    for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
-    for_each_use(node, [&](const std::string& name) {
-      if (is_source) sources.try_emplace(name);
-      if (!is_source && name == from)
-        refuse_edit({"call ", i, " uses ", quote(from), " before ", quote(to), " is defined"});
-    });
-  }
+bool only_seems_to_write(const BoundNode& bound) {
+  return is_among(aten_stem(bound), {"detach_", "requires_grad_", "retain_grad", "record_stream"}) ||
+         is_idle_dropout(bound);
+}
+
+/// A normalisation that updates its running statistics, which its signature does not say.
+inline bool updates_statistics(const BoundNode& bound) {
+  const Argument* mean = bound.find("running_mean");
+  return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
+                                     "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&
+         mean != nullptr && !mean->is(as_none) && !is_false(bound.find("training")) &&
+         !is_false(bound.find("use_input_stats"));
+}
+
+/// Python's own arithmetic, and PyTorch's and ExecuTorch's on symbolic numbers.
+inline bool is_size_arithmetic(std::string_view op) {
+  return op.starts_with("operator.") || op.starts_with("math.") || op.starts_with("torch.sym_") ||
+         op == "torch._sym_sqrt" || op.ends_with(".cast_symbool_to_symint_guardless") ||
+         (op.starts_with("executorch_prim.") && op.ends_with(".Scalar"));
+}
+
+/// An operator without a signature that is known to compute its results and nothing else.
+inline bool is_pure_without_signature(std::string_view op) {
+  return is_size_arithmetic(op) || op.starts_with("executorch_prim.") ||
+         is_among(op, {"memory.alloc", "higher_order.auto_functionalized", "higher_order.auto_functionalized_v2",
+                       "higher_order.out_dtype", "higher_order.executorch_call_delegate"});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/graph/editing.hpp
-// The editor's functions.
-
-// ---- exportserde/graph/python_names.hpp
-// The names that are taken in the Python source which PyTorch generates from a graph.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// Whether `word` is among `words`, which are separated by single spaces.
-constexpr bool is_listed(std::string_view word, std::string_view words) {
-  for (std::size_t start = 0; start < words.size();) {
-    const std::size_t end = (std::min)(words.find(' ', start), words.size());
-    if (words.substr(start, end - start) == word) return true;
-    start = end + 1;
-  }
-  return false;
-}
+/// An alias takes its arguments in the same order as its operator, and has overloads of the same names.
+inline constexpr std::string_view alias_pairs =
+    "__and__=bitwise_and __lshift__=bitwise_left_shift __or__=bitwise_or __rshift__=bitwise_right_shift "
+    "__xor__=bitwise_xor _unsafe_index=index _unsafe_index_put=index_put absolute=abs arccos=acos arccosh=acosh "
+    "arcsin=asin arcsinh=asinh arctan2=atan2 arctan=atan arctanh=atanh argwhere=nonzero clip=clamp concat=cat "
+    "concatenate=cat det=linalg_det divide=div fix=trunc ger=outer greater=gt greater_equal=ge inverse=linalg_inv "
+    "less=lt less_equal=le linalg_cross=cross linalg_diagonal=diagonal linalg_matmul=matmul "
+    "matrix_power=linalg_matrix_power moveaxis=movedim multiply=mul negative=neg not_equal=ne row_stack=vstack "
+    "slogdet=linalg_slogdet special_erf=erf special_erfc=erfc special_exp2=exp2 special_expit=sigmoid "
+    "special_expm1=expm1 special_log1p=log1p special_logit=logit special_logsumexp=logsumexp special_sinc=sinc "
+    "special_xlogy=xlogy subtract=sub trapz=trapezoid true_divide=div unsafe_chunk=chunk unsafe_split=split "
+    "unsafe_split_with_sizes=split_with_sizes";
 
-constexpr bool is_python_keyword(std::string_view word) {
-  return is_listed(word,
-                   "False None True and as assert async await break class continue def del elif else except finally "
-                   "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
-}
-
-/// Whether `torch.fx` makes the variable `self` of this name. It names the variable of a weight or of a fixed input in
-/// lower case and without the underscores of `__name__`, and avoids the other names that it needs, but not this one.
-constexpr bool becomes_self(std::string_view name) {
-  if (name.size() > 4 && name.starts_with("__") && name.ends_with("__")) name = name.substr(2, name.size() - 4);
-  const auto is_same_letter = [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; };
-  return std::ranges::equal(name, std::string_view("self"), is_same_letter);
-}
-
-/// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
-/// that name would take their place.
-inline bool is_name_of_generated_code(std::string_view name) {
-  return becomes_self(name) || is_among(name, {"torch", "pytree", "fx_pytree", "getattr"});
-}
-
-/// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
-constexpr bool is_module_attribute(std::string_view name) {
-  return is_listed(
-      name,
-      "T_destination ___has_generation_tag_patch ___needs_generation_tag_patch "
-      "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
-      "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
-      "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
-      "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "
-      "_maybe_warn_non_full_backward_hook _modules _named_members _non_persistent_buffers_set _parameters "
-      "_register_load_state_dict_pre_hook _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict "
-      "_slow_forward _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl add_module apply bfloat16 "
-      "buffers call_super_init children compile cpu cuda double dump_patches eval extra_repr float forward "
-      "get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia named_buffers "
-      "named_children named_modules named_parameters parameters register_backward_hook register_buffer "
-      "register_forward_hook register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook "
-      "register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module register_parameter "
-      "register_state_dict_post_hook register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule "
-      "share_memory state_dict to to_empty train training type xpu zero_grad");
-}
-
-/// The same for a `torch.fx.GraphModule`, and for the one that `ExportedProgram.module()` returns.
-constexpr bool is_graph_module_attribute(std::string_view name) {
-  return is_module_attribute(name) ||
-         is_listed(name,
-                   "_boxed_call _code _create_node_hooks _deepcopy_hooks _deepcopy_init _erase_node_hooks _graph "
-                   "_guards_fn _in_spec _lineno_map _out_spec _prologue_start _recompile_submodules "
-                   "_register_create_node_hook _register_deepcopy_hook _register_erase_node_hook "
-                   "_register_replace_node_hook _replace_hooks _set_replace_hook _tracer_cls _tracer_extras "
-                   "_unregister_create_node_hook _unregister_deepcopy_hook _unregister_erase_node_hook "
-                   "_unregister_replace_node_hook _wrapped_call add_submodule code delete_all_unused_submodules "
-                   "delete_submodule graph meta print_readable range_constraints recompile shape_env to_folder "
-                   "validate_inputs");
+/// `aten.abs.default` for `aten.absolute.default`, and the view for an operator like `view_copy`. Any other operator
+/// comes back as it is.
+template <class = void>
+std::string aliased_op(std::string_view op) {
+  std::string found(op);
+  if (!op.starts_with("aten.")) return found;
+  const std::string_view stem = op_stem(op);
+  const std::string_view overload = op.substr(op.rfind('.'));
+  for_each_word(alias_pairs, [&](std::string_view pair) {
+    const std::size_t equals = pair.find('=');
+    if (pair.substr(0, equals) == stem) found = concat({"aten.", pair.substr(equals + 1), overload});
+  });
+  constexpr std::string_view copy = "_copy";
+  if (!stem.ends_with(copy)) return found;
+  const OpSignature* view = OpSignatures().find(concat({"aten.", stem.substr(0, stem.size() - copy.size()), overload}));
+  return view != nullptr && is_view(*view) ? view->op : found;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/graph/spec_counts.hpp
-// Matching the specs of a signature with the inputs and outputs of its graph.
+// ---- exportserde/ops/argument_types.hpp
+// Whether an argument is of the type that an operator's signature declares.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
-/// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
-inline std::size_t check_spec_counts(const GraphModule& module) {
-  const std::vector<OutputSpec>& outputs = module.signature.output_specs;
-  std::size_t stale = 0;
-  while (outputs.size() - stale > module.graph.outputs.size() &&
-         (outputs[stale].is(buffer_mutation) || outputs[stale].is(user_input_mutation)))
-    ++stale;
-  const std::size_t inputs = module.signature.input_specs.size();
-  if (inputs == module.graph.inputs.size() && outputs.size() - stale == module.graph.outputs.size()) return stale;
-  fail(ErrorCode::malformed, {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
-                              " outputs, but its signature has ", inputs, " and ", outputs.size()});
+template <class... Tags>
+bool is_any(const Argument& argument, Tags... tags) {
+  return (argument.is(tags) || ...);
+}
+
+template <class = void>
+bool is_empty_list(const Argument& argument) {
+  return visit(argument, otherwise([]<class T>(const T& value) {
+                 if constexpr (List<T>) return value.empty();
+                 return false;
+               }));
+}
+
+/// As lenient as PyTorch: a number may stand for a tensor, and a tensor for a number. Other types take anything.
+template <class = void>
+bool fits_type(const Argument& value, std::string_view type) {
+  const std::string_view item = type.substr(0, type.find_first_of("?["));
+  if (value.is(as_none)) return type.ends_with('?') || type == "Tensor";
+  const bool is_number = is_any(value, as_int, as_float, as_bool, as_complex, as_sym_int, as_sym_float, as_sym_bool);
+  const bool takes_numbers =
+      item == "int" || item == "SymInt" || item == "float" || item == "bool" || item == "SymBool" || item == "Scalar";
+  if (type.find('[') != std::string_view::npos) {
+    if (is_empty_list(value)) return true;
+    if (item == "Tensor") return is_any(value, as_tensors, as_optional_tensors, as_nested_tensors);
+    return !takes_numbers || (is_number && fixed_list_size(type) != 0) ||
+           is_any(value, as_ints, as_floats, as_bools, as_sym_ints, as_sym_floats, as_sym_bools, as_int_lists,
+                  as_float_lists, as_tensors);
+  }
+  if (item == "Tensor" || takes_numbers) {
+    const bool is_enum = item == "int" && is_any(value, as_scalar_type, as_layout, as_memory_format);
+    return is_number || is_enum || is_any(value, as_tensor, as_optional_tensor);
+  }
+  if (item == "str") return value.is(as_string);
+  if (item == "Device") return is_any(value, as_device, as_string, as_int);
+  if (item == "ScalarType")
+    return value.is(as_int) || (value.is(as_scalar_type) && find_dtype(value.get(as_scalar_type)) != nullptr);
+  if (item == "Layout") return is_any(value, as_layout, as_int);
+  return item != "MemoryFormat" || is_any(value, as_memory_format, as_int);
+}
+
+/// Whether PyTorch, when it runs a call of `op`, takes a Python number where the signature has a tensor.
+inline bool takes_numbers_as_tensors(std::string_view op) {
+  std::string_view stem = op_stem(op);
+  if (stem.ends_with('_')) stem.remove_suffix(1);
+  return op.starts_with("prims.") ||
+         (op.starts_with("aten.") &&
+          is_listed(stem, "add sub subtract mul multiply div divide true_divide floor_divide to _to_copy copy _conj"));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
+// ---- exportserde/ops/core.hpp
+// The core: the operators that every other is decomposed into, each with its normal form and its type rule.
 
-template <class T>
-void insert_at(std::vector<T>& items, std::size_t index, T item) {
-  items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
-}
-template <class T>
-void erase_at(std::vector<T>& items, std::size_t index) {
-  items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
-}
+// ---- exportserde/ops/core_types.hpp
+// The types of the results of core operators. `c` is a call in normal form, whose tensors have types.
 
-/// The order of the kinds of input in PyTorch's own programs.
-inline int input_rank(const InputSpec& spec) {
-  return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
-               on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
-}
+// ---- exportserde/ops/layouts.hpp
+// The strides that PyTorch gives to the results of operators.
 
-}  // namespace detail
+// ---- exportserde/ops/size_facts.hpp
+// What is proved about the sizes of one program. A graph asks the same few questions, so the answers are kept.
 
-template <class Deferred>
-BasicEditor<Deferred>::BasicEditor(Model& model, OpSignatures signatures)
-    : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-template <class Deferred>
-BasicEditor<Deferred>::BasicEditor(Model& model, Graph& graph, OpSignatures signatures)
-    : model_(&model),
-      module_(&model.program.graph_module),
-      graph_(&graph),
-      signatures_(std::move(signatures)),
-      names_(detail::NamePool<>(graph)),
-      describer_(detail::Describer<>(module_->graph)) {
-  detail::check_spec_counts(*module_);
-  if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
-  module_->module_call_graph.push_back(
-      {.signature = ModuleCallSignature{
-           .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
-  model.program.opset_version["aten"] = 10;
-  model.program.verifiers = {"TRAINING"};
-}
-
-template <class Deferred>
-BasicEditor<Deferred>::BasicEditor(const BasicEditor&) = default;
-template <class Deferred>
-BasicEditor<Deferred>::BasicEditor(BasicEditor&&) noexcept = default;
-template <class Deferred>
-BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(const BasicEditor&) = default;
-template <class Deferred>
-BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(BasicEditor&&) noexcept = default;
-template <class Deferred>
-BasicEditor<Deferred>::~BasicEditor() = default;
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::value(std::string_view value_name) const {
-  const std::string name(value_name);
-  if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
-  if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
-  if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
-  if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
-  if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
-  return detail::tensor_named(name);
-}
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::weight(std::string_view name) const {
-  return module_->graph.inputs.at(weight_position(name));
-}
-
-template <class Deferred>
-ValueType BasicEditor<Deferred>::type(const Argument& tensor) const {
-  const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
-  ValueType found{.dtype = meta.dtype, .device = meta.device};
-  for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
-  return found;
-}
-
-template <class Deferred>
-std::optional<std::size_t> BasicEditor<Deferred>::producer(const Argument& result) const {
-  const std::string name = name_of(result);
-  std::optional<std::size_t> found;
-  for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
-    detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
-      if (each == name) found = i;
-    });
-  }
-  return found;
-}
-
-template <class Deferred>
-Expr BasicEditor<Deferred>::add_symbol(std::int64_t example, RangeConstraint range) {
-  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-  std::string name;
-  for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_->examples().contains(name); ++i)
-    name = detail::concat({"s", i});
-  ranges[name] = range;
-  describer_->examples()[name] = example;
-  return Expr::symbol(name);
-}
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::add_input(std::string_view name, const ValueType& of_type) {
-  ModuleCallSignature& call = root_signature();
-  if (call.in_spec.children_spec.size() != 2) detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
-  TreeSpec& positional = call.in_spec.children_spec[0];
-  std::size_t place = graph_->inputs.size();
-  place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
-  if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
-  const std::string unique = fresh(name);
-  Argument input = describer_->define(*graph_, unique, of_type);
-  insert_input(place, input, {user_input, {input}});
-  if (auto& names = call.forward_arg_names)
-    detail::insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
-  positional.children_spec.emplace_back();
-  for (const Expr& size : of_type.shape) declare_derived(size);
-  return input;
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::add_output(const Argument& output) {
-  TreeSpec& spec = root_signature().out_spec;
-  for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
-  if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
-    spec = {};
-  } else if (spec.type == detail::tuple_type) {
-    spec.children_spec.emplace_back();
-  } else {
-    spec = tuple_spec({spec, {}});
-  }
-  graph_->outputs.push_back(output);
-  module_->signature.output_specs.push_back({user_output, {output}});
-}
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::add_weight(std::string_view name, Tensor tensor, WeightKind kind) {
-  root_signature();
-  detail::check_weight_name(*model_, name);
-  detail::check_view(tensor);
-  const bool is_constant = kind == WeightKind::constant;
-  tensor.is_parameter = kind == WeightKind::parameter;
-  const std::string_view other_prefix = is_constant ? "c_" : "b_";
-  const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
-  InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
-  if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
-  if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
-  graph_->tensor_values[input.name] = detail::meta_of(tensor);
-  (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
-  const std::vector<InputSpec>& specs = module_->signature.input_specs;
-  std::size_t place = specs.size();
-  while (place > 0 && detail::input_rank(specs[place - 1]) > detail::input_rank(spec)) --place;
-  insert_input(place, {as_tensor, input}, std::move(spec));
-  return {as_tensor, input};
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::replace_weight(std::string_view name, const Tensor& tensor) {
-  replace_weights(*model_, {{std::string(name), tensor}});
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::remove_weight(std::string_view name) {
-  root_signature();
-  const std::size_t index = weight_position(name);
-  const auto place = detail::weight_place(module_->signature.input_specs[index]);
-  require_unused(*place->value);
-  for (const OutputSpec& spec : module_->signature.output_specs) {
-    visit(spec, otherwise([&](const auto& held) {
-            bool is_about_it = false;
-            if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
-            if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-            if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
-          }));
-  }
-  graph_->tensor_values.erase(*place->value);
-  (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
-  detail::erase_at(graph_->inputs, index);
-  detail::erase_at(module_->signature.input_specs, index);
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::insert_before(std::size_t position) {
-  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-  position_ = position;
-}
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
-  return add_call_with_results(op, arguments, {result})[0];
-}
-
-template <class Deferred>
-std::vector<Argument> BasicEditor<Deferred>::add_call_with_results(std::string_view op, const Arguments& arguments,
-                                                                   const std::vector<ValueType>& types) {
-  const std::size_t position = position_.value_or(graph_->nodes.size());
-  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
-  Node node = checked_node(position, op, arguments, types.size());
-  const bool gives_list = detail::returns_list(signatures_.find(op));
-  node.name = fresh(detail::op_stem(op_name(op)));
-  const bool is_single = types.size() == 1 && !gives_list;
-  std::vector<Argument> results;
-  for (const ValueType& each : types)
-    results.push_back(describer_->define(*graph_, is_single ? *node.name : fresh("getitem"), each));
-  node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
-  detail::insert_at(graph_->nodes, position, std::move(node));
-  if (position_) ++*position_;
-  return results;
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
-  Node& old = node_at(position);
-  const OpSignature* signature = signatures_.find(op);
-  const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
-  if (signature != nullptr && detail::returns_list(signature) != gave_list)
-    detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
-  Node node = checked_node(position, op, arguments, old.outputs.size());
-  old.target = std::move(node.target);
-  old.inputs = std::move(node.inputs);
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::erase_call(std::size_t position) {
-  detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { require_unused(name); });
-  detail::erase_at(graph_->nodes, position);
-  detail::prune_tables(*graph_);
-  if (position_ && position < *position_) --*position_;
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::replace_uses(const Argument& from, const Argument& to) {
-  if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
-  const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
-  const std::optional<std::size_t> last_kept = producer(to);
-  if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
-  for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
-    detail::for_each_use(graph_->nodes[i], renaming);
-  detail::for_each_name_in(graph_->outputs, renaming);
-  if (graph_ != &module_->graph) return;
-  detail::for_each_preserved_name(*module_, renaming);
-  detail::update_signature(*module_);
-}
-
-template <class Deferred>
-Argument BasicEditor<Deferred>::rename(const Argument& from, std::string_view name) {
-  const std::string old = name_of(from);
-  if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !names_->take(name)))
-    detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
-  detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
-  return value(name);
-}
-
-template <class Deferred>
-bool BasicEditor<Deferred>::is_unavailable(std::string_view name) const {
-  bool is_described = false;
-  detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
-  return is_described || detail::is_python_keyword(name) || detail::is_name_of_generated_code(name);
-}
-
-template <class Deferred>
-std::string BasicEditor<Deferred>::fresh(std::string_view wish) {
-  std::string name = names_->fresh(wish);
-  while (is_unavailable(name)) name = names_->fresh(wish);
-  return name;
-}
-
-template <class Deferred>
-ModuleCallSignature& BasicEditor<Deferred>::root_signature() {
-  ModuleCallSignature* call = detail::root_signature(model_->program);
-  if (graph_ != &module_->graph || call == nullptr)
-    detail::refuse_edit({"only the top graph of a program has a signature"});
-  return *call;
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::insert_input(std::size_t place, Argument input, InputSpec spec) {
-  detail::insert_at(graph_->inputs, place, std::move(input));
-  detail::insert_at(module_->signature.input_specs, place, std::move(spec));
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::declare_derived(const Expr& size) {
-  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
-  if (size.integer() || ranges.contains(to_string(size))) return;
-  const RangeConstraint range = bounds(size, ranges);
-  ranges[to_string(size)] = range;
-}
-
-template <class Deferred>
-PyValue BasicEditor<Deferred>::example_of(const ValueType& of_type) {
-  if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_->examples())};
-  Tensor zeros = detail::tensor_like(describer_->meta(of_type));
-  zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
-  return {as_tensor, zeros};
-}
-
-template <class Deferred>
-std::string BasicEditor<Deferred>::name_of(const Argument& argument) const {
-  std::string found;
-  for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
-  if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
-  return found;
-}
-
-template <class Deferred>
-Node& BasicEditor<Deferred>::node_at(std::size_t position) {
-  if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
-  return graph_->nodes[position];
-}
-
-template <class Deferred>
-std::size_t BasicEditor<Deferred>::weight_position(std::string_view name) const {
-  const std::vector<InputSpec>& specs = module_->signature.input_specs;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    const auto place = detail::weight_place(specs[i]);
-    if (place && *place->name == name) return i;
-  }
-  detail::refuse_edit({"there is no weight ", detail::quote(name)});
-}
-
-template <class Deferred>
-void BasicEditor<Deferred>::require_unused(const std::string& name) const {
-  const auto check = [&](const std::string& used) {
-    if (used == name) detail::refuse_edit({"the value ", detail::quote(name), " is still used"});
-  };
-  for (const Node& node : graph_->nodes) detail::for_each_use(node, check);
-  detail::for_each_name_in(graph_->outputs, check);
-  if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
-}
-
-template <class Deferred>
-Node BasicEditor<Deferred>::checked_node(std::size_t position, std::string_view op, const Arguments& arguments,
-                                         std::size_t result_count) const {
-  detail::check_operator(model_->program, op, signatures_.find(op), result_count);
-  std::vector<NamedArgument> inputs;
-  for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-  Node node = detail::make_node(op, std::move(inputs), signatures_);
-  Dict<bool> used;
-  detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
-  for (std::size_t i = position; i < graph_->nodes.size(); ++i) {
-    detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& name) {
-      if (used.contains(name)) detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
-    });
-  }
-  return node;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/graph_resolver.hpp
-// Building the resolved view of one graph.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// Parses each distinct size once: a large model repeats a few dozen of them.
+/// A proof holds for all sizes that the program accepts, 0 and 1 among them.
 template <class = void>
-class ExprCache {
+class SizeFacts {
  public:
-  template <class Symbolic>
-  Expr operator()(const Symbolic& value) {
-    const SymExpr* text = value.get_if(as_expr);
-    if (text == nullptr) return to_expr(value);
-    if (const Expr* known = parsed_.find(text->expr_str)) return *known;
-    Expr expr = parse_expr(text->expr_str);
-    parsed_[text->expr_str] = expr;
-    return expr;
+  explicit SizeFacts(const Dict<RangeConstraint>& ranges) : ranges_(ranges) {}
+
+  [[nodiscard]] const Dict<RangeConstraint>& ranges() const { return ranges_; }
+
+  /// A new symbol, named by `prefix` and a number.
+  Expr add_symbol(std::string_view prefix, const RangeConstraint& range) {
+    std::string name;
+    while (name.empty() || ranges_.contains(name)) name = concat({prefix, next_number_++});
+    ranges_[name] = range;
+    return Expr::symbol(name);
+  }
+
+  void set_least(const Expr& symbol, std::int64_t least) { ranges_[symbol.name()].min_val = least; }
+
+  /// Keeps `add_symbol` from using the name of a symbol that has no range.
+  void reserve(const std::string& name) { ranges_.try_emplace(name); }
+
+  Expr normal(const Expr& size) {
+    if (size.operands().empty()) return size;
+    const auto [item, is_new] = normal_forms_.try_emplace(to_string(size));
+    if (is_new) item->second = simplify(size);
+    return item->second;
+  }
+
+  Truth decided(const Expr& condition) {
+    const auto [item, is_new] = truths_.try_emplace(to_string(condition));
+    if (is_new) item->second = decide(condition, ranges_);
+    return item->second;
+  }
+
+  bool is_at_least(const Expr& size, const Expr& low) {
+    if (size.integer() && low.integer()) return size.integer() >= low.integer();
+    return size == low || decided(Expr::apply(ExprKind::less_equal, {low, size})) == Truth::yes;
+  }
+
+  Truth equality(const Expr& a, const Expr& b) {
+    if (a == b) return Truth::yes;
+    return a.integer() && b.integer() ? Truth::no : decided(Expr::apply(ExprKind::equal, {a, b}));
+  }
+  bool is_same(const Expr& a, const Expr& b) { return equality(a, b) == Truth::yes; }
+  bool may_be_zero(const Expr& size) { return !is_at_least(size, 1); }
+
+  Expr at_least(const Expr& size, const Expr& low) {
+    if (is_at_least(size, low)) return size;
+    return is_at_least(low, size) ? low : Expr::apply(ExprKind::max, {size, low});
+  }
+  Expr at_most(const Expr& size, const Expr& high) {
+    if (is_at_least(high, size)) return size;
+    return is_at_least(size, high) ? high : Expr::apply(ExprKind::min, {size, high});
+  }
+
+  /// Whether `a < b` while each symbol is at least 2. PyTorch orders strides on that assumption.
+  bool is_usually_less(const Expr& a, const Expr& b) {
+    if (a.integer() && b.integer()) return a.integer() < b.integer();
+    Dict<Expr> raised;
+    const Expr condition = Expr::apply(ExprKind::less, {a, b});
+    for_each_symbol(condition, [&](const std::string& name) { raised[name] = Expr::symbol("s_" + name) + 2; });
+    for (const auto& item : raised) ranges_["s_" + item.first].min_val = 0;
+    return decided(substitute(condition, raised)) == Truth::yes;
   }
 
  private:
-  Dict<Expr> parsed_;
+  Dict<RangeConstraint> ranges_;
+  Dict<Expr> normal_forms_;
+  Dict<Truth> truths_;
+  std::size_t next_number_ = 0;
 };
 
-template <class = void>
-class GraphResolver {
+/// Where a graph can read each dynamic size, by the size's text. `Source` has the size as its member `expr`.
+template <class Source>
+class SizeSources {
  public:
-  GraphResolver(const Graph& graph, const OpSignatures& signatures, ExprCache<>& parse, ResolvedGraph& resolved)
-      : graph_(&graph), signatures_(&signatures), parse_(&parse), resolved_(&resolved) {}
+  /// Those of `outer` can be read too.
+  explicit SizeSources(const SizeSources* outer = nullptr) : outer_(outer) {}
 
-  void run() {
-    reserve();
-    for (const Argument& input : graph_->inputs) at_path("inputs", [&] { define(input, nullptr, resolved_->inputs_); });
-    for (const Node& node : graph_->nodes) {
-      try {
-        add_call(node);
-      } catch (Error& error) {
-        error.prepend_path(concat({"nodes[", resolved_->calls_.size() - 1, "]"}));
-        throw;
-      }
-    }
-    for (const Argument& output : graph_->outputs) {
-      resolved_->outputs_.push_back(at_path("outputs", [&] { return operand({.argument = &output}); }));
-    }
+  /// Notes where a size can be read, unless it can be computed already. One like `2*s0` also stands for its symbol.
+  void define(const Source& source) {
+    if (is_computable(source.expr)) return;
+    sources_[to_string(source.expr)] = source;
+    const std::optional<Linear> linear = linear_form(source.expr);
+    if (linear && find(linear->symbol.name()) == nullptr) sources_[linear->symbol.name()] = source;
   }
 
-  /// For the model's view, which knows the weights.
-  Value& value(const Value& known) { return resolved_->values_[known.index]; }
+  [[nodiscard]] bool is_computable(const Expr& expr) const {
+    bool all = true;
+    for_each_symbol(expr, [&](const std::string& name) { all = all && find(name) != nullptr; });
+    return all;
+  }
+
+  [[nodiscard]] const Source* find(std::string_view text) const {
+    const Source* source = sources_.find(text);
+    return source != nullptr || outer_ == nullptr ? source : outer_->find(text);
+  }
 
  private:
-  /// Values and calls point to each other, so their arrays must never grow.
-  void reserve() {
-    std::size_t count = 0;
-    const auto add = [&](const std::vector<Argument>& arguments) {
-      for (const Argument& argument : arguments)
-        for_each_name(argument, [&](const std::string&, ValueKind) { ++count; });
-    };
-    add(graph_->inputs);
-    for (const Node& node : graph_->nodes) add(node.outputs);
-    resolved_->values_.reserve(count);
-    resolved_->indices_.reserve(count);
-    resolved_->calls_.reserve(graph_->nodes.size());
-  }
-
-  /// Appends a slot for each item of a list, or one slot: `find(name, kind)` for a reference, and null for a literal.
-  static void add_slots(const Argument& argument, std::vector<const Value*>& slots,
-                        FunctionRef<const Value*(const std::string&, ValueKind)> find) {
-    const auto add_named = [&](const std::string& name, ValueKind kind) { slots.push_back(find(name, kind)); };
-    const auto add = [&](const auto& part) {
-      const std::size_t before = slots.size();
-      names_in_part(part, add_named);
-      if (slots.size() == before) slots.push_back(nullptr);
-    };
-    with_case<Argument>(held_index(argument), [&](auto held) {
-      if constexpr (List<typename decltype(held)::Type>) {
-        for (const auto& item : held.of(argument)) add(item);
-      } else {
-        add(held.of(argument));
-      }
-    });
-  }
-
-  void define(const Argument& argument, const Call* producer, std::vector<const Value*>& slots) {
-    add_slots(argument, slots, [&](const std::string& name, ValueKind kind) -> const Value* {
-      const auto [item, is_new] = resolved_->indices_.try_emplace(name);
-      if (!is_new) fail(ErrorCode::malformed, {"the value ", quote(name), " is defined twice"});
-      item->second = resolved_->values_.size();
-      Value& added = resolved_->values_.emplace_back();
-      added.name = name;
-      added.kind = kind;
-      added.index = item->second;
-      added.producer = producer;
-      describe(added);
-      return &added;
-    });
-  }
-
-  template <class Description>
-  static const Description& described(const Dict<Description>& table, std::string_view name) {
-    const Description* found = table.find(name);
-    if (found == nullptr) fail(ErrorCode::malformed, {"the graph does not describe the value ", quote(name)});
-    return *found;
-  }
-
-  void describe(Value& added) {
-    if (added.kind == ValueKind::tensor) {
-      added.meta = &described(graph_->tensor_values, added.name);
-      added.dtype = added.meta->dtype;
-      added.shape.reserve(added.meta->sizes.size());
-      for (const SymInt& size : added.meta->sizes) added.shape.push_back((*parse_)(size));
-    } else if (added.kind == ValueKind::sym_int) {
-      added.dtype = ScalarType::LONG;
-      added.expr = (*parse_)(described(graph_->sym_int_values, added.name));
-    } else if (added.kind == ValueKind::sym_float) {
-      added.dtype = ScalarType::DOUBLE;
-      added.expr = (*parse_)(described(graph_->sym_float_values, added.name));
-    } else if (added.kind == ValueKind::sym_bool) {
-      added.dtype = ScalarType::BOOL;
-      added.expr = (*parse_)(described(graph_->sym_bool_values, added.name));
-    }
-  }
-
-  Operand operand(Operand made) {
-    add_slots(*made.argument, made.values, [&](const std::string& name, ValueKind) -> const Value* {
-      const Value* known = resolved_->find(name);
-      if (known == nullptr) fail(ErrorCode::malformed, {"the value ", quote(name), " is used before it is defined"});
-      Value& used = value(*known);
-      if (made.call == nullptr) {
-        used.is_output = true;
-      } else if (used.users.empty() || used.users.back() != made.call) {
-        used.users.push_back(made.call);
-      }
-      return known;
-    });
-    if (const GraphArgument* subgraph = made.argument->get_if(as_graph)) {
-      ResolvedGraph& inner = *resolved_->subgraphs_.emplace_back(std::make_unique<ResolvedGraph>());
-      inner.name_ = subgraph->name;
-      at_path(subgraph->name, [&] { GraphResolver(*subgraph->graph, *signatures_, *parse_, inner).run(); });
-      made.subgraph = &inner;
-    }
-    return made;
-  }
-
-  void add_call(const Node& node) {
-    Call& call = resolved_->calls_.emplace_back();
-    const BoundNode bound = bind_node(node, signatures_->find(node.target));
-    call = {
-        .op = op_name(node.target), .node = &node, .index = resolved_->calls_.size() - 1, .signature = bound.signature};
-    if (bound.signature == nullptr) {
-      for (const NamedArgument& input : node.inputs)
-        call.arguments.push_back(operand({.name = input.name, .argument = &input.arg, .call = &call}));
-    }
-    call.arguments.reserve(bound.arguments.size());
-    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
-      const OpParameter& declared = bound.signature->arguments[i];
-      call.arguments.push_back(
-          operand({.name = declared.name, .argument = bound.arguments[i], .parameter = &declared, .call = &call}));
-    }
-    for (const Argument& output : node.outputs) define(output, &call, call.results);
-  }
-
-  const Graph* graph_;
-  const OpSignatures* signatures_;
-  ExprCache<>* parse_;
-  ResolvedGraph* resolved_;
+  const SizeSources* outer_;
+  Dict<Source> sources_;
 };
 
-}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-template <class>
-std::optional<Expr> Operand::item(std::size_t index) const {
-  if (index >= values.size()) return {};
-  if (const Value* symbolic = values[index]) {
-    const bool is_number = symbolic->kind != ValueKind::tensor && symbolic->kind != ValueKind::object;
-    return is_number ? std::optional(symbolic->expr) : std::nullopt;
-  }
-  const Argument& a = *argument;
-  if (a.is(as_int)) return a.get(as_int);
-  if (a.is(as_ints)) return a.get(as_ints)[index];
-  if (a.is(as_sym_int)) return a.get(as_sym_int).get(as_int);
-  if (a.is(as_sym_ints)) return a.get(as_sym_ints)[index].get(as_int);
-  if (a.is(as_float)) return Expr::real(a.get(as_float));
-  if (a.is(as_floats)) return Expr::real(a.get(as_floats)[index]);
-  if (a.is(as_sym_float)) return Expr::real(a.get(as_sym_float).get(as_float));
-  if (a.is(as_sym_floats)) return Expr::real(a.get(as_sym_floats)[index].get(as_float));
-  if (a.is(as_bool)) return Expr::boolean(a.get(as_bool));
-  if (a.is(as_bools)) return Expr::boolean(a.get(as_bools)[index]);
-  if (a.is(as_sym_bool)) return Expr::boolean(a.get(as_sym_bool).get(as_bool));
-  if (a.is(as_sym_bools)) return Expr::boolean(a.get(as_sym_bools)[index].get(as_bool));
-  return {};
-}
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/guards.hpp
-// What a program asks of the sizes of its inputs beyond their shapes and ranges.
-
-#include <set>
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-/// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
 template <class = void>
-class GuardReader {
+class Layouts {
  public:
-  explicit GuardReader(const ResolvedModel& model) : model_(&model) {
-    for (std::size_t position = 0; const Port& input : model.inputs()) add_input(input, position++);
+  explicit Layouts(SizeFacts<>& facts) : facts_(&facts) {}
+
+  /// `type` with these strides, which it leaves out if they are those of a contiguous tensor.
+  TensorType strided(TensorType type, Shape strides) {
+    if (strides.size() != type.shape.size()) fail(ErrorCode::malformed, {"a tensor lacks a stride for each axis"});
+    const Shape plain = strides_of_contiguous(type.shape);
+    bool is_plain = true;
+    for (std::int64_t axis = 0; is_plain && axis < type.rank(); ++axis)
+      is_plain = type.shape[axis] == 1 || are_alike(strides[axis], plain[axis]);
+    type.strides = is_plain ? Shape() : std::move(strides);
+    return type;
   }
 
-  /// The symbols of the inputs, in order, each with its position.
-  [[nodiscard]] const Dict<std::size_t>& symbols() const { return symbols_; }
-
-  /// Those that may bear on a dynamic size, each once.
-  std::vector<Guard> run() {
-    if (symbols_.empty()) return {};
-    for (const std::string& text : model_->model().program.guards_code) add_guard(text);
-    add_assertions(model_->graph());
-    return std::move(guards_);
+  /// A new tensor whose axes lie in memory in `order`, from the outermost on.
+  TensorType dense(TensorType type, const Ints& order) {
+    type.offset = 0;
+    const Shape strides = reordered(strides_of_contiguous(reordered(type.shape, order)), inverse_order(order));
+    return strided(std::move(type), strides);
   }
 
- private:
-  /// An input, or one of its sizes or strides. One that is no number has no value.
-  struct Source {
-    std::optional<Expr> value{};
-    bool is_dynamic = false;
-  };
-
-  void add_input(const Port& input, std::size_t position) {
-    const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
-    const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
-      const Source source{value, value && has_input_symbol(*value)};
-      for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
-    };
-    const auto add_size = [&](std::string_view part, const Expr& size) {
-      for_each_symbol(size, [&](const std::string& name) {
-        if (const auto [item, is_new] = symbols_.try_emplace(name); is_new) item->second = symbols_.size();
-      });
-      add(part, size);
-    };
-    if (input.value == nullptr) return add("", literal(*input.argument));
-    if (input.value->kind == ValueKind::object) return;
-    if (input.value->kind != ValueKind::tensor) {
-      has_number_input_ = true;
-      return add_size("", input.value->expr);
-    }
-    for (std::size_t i = 0; const Expr& size : input.value->shape) add_size(concat({".size()[", i++, "]"}), size);
-    for (std::size_t i = 0; const SymInt& stride : input.value->meta->strides)
-      add(concat({".stride()[", i++, "]"}), parsed(stride));
-    add(".storage_offset()", parsed(input.value->meta->storage_offset));
-  }
-
-  static std::optional<Expr> literal(const Argument& argument) {
-    if (argument.is(as_int)) return argument.get(as_int);
-    if (argument.is(as_float)) return Expr::real(argument.get(as_float));
-    return argument.is(as_bool) ? std::optional(Expr::boolean(argument.get(as_bool))) : std::nullopt;
-  }
-
-  /// `resolve` does not read strides, so they need not parse.
-  static std::optional<Expr> parsed(const SymInt& stride) {
-    try {
-      return to_expr(stride);
-    } catch (const Error&) {
-      return {};
-    }
-  }
-
-  void add(const std::string& text, std::optional<Expr> condition) {
-    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
-  }
-
-  void add_guard(const std::string& text) {
-    try {
-      const Expr guard = parse_guard(text);
-      Dict<Expr> values;
-      bool is_understood = true;
-      bool may_bear = false;
-      for_each_symbol(guard, [&](const std::string& name) {
-        const Source* source = find_guard_source(sources_, name);
-        may_bear = may_bear || (source != nullptr ? source->is_dynamic : may_name_size(name));
-        is_understood = is_understood && source != nullptr && source->value;
-        if (is_understood) values[name] = *source->value;
-      });
-      if (may_bear) add(text, is_understood ? std::optional(substitute(guard, values)) : std::nullopt);
-    } catch (const Error&) {
-      if (may_name_size(text)) add(text, {});
-    }
-  }
-
-  /// For text that is not understood.
-  [[nodiscard]] bool may_name_size(std::string_view text) const {
-    const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
-    return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
-  }
-
-  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
-    bool has = false;
-    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
-    return has;
-  }
-
-  /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
-  void add_assertions(const ResolvedGraph& graph) {
-    for (const Call& call : graph.calls()) {
-      if (call.op.starts_with("higher_order.wrap_with_")) {
-        for (const Operand& operand : call.arguments) {
-          if (operand.subgraph != nullptr) add_assertions(*operand.subgraph);
-        }
-      }
-      const Value* asserted = asserted_by(call);
-      if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
-      bool is_about_inputs = true;
-      for_each_symbol(asserted->expr,
-                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
-      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
-    }
-  }
-
-  /// The symbolic truth value that a call asserts, or null. Early releases wrap it in a tensor first.
-  static const Value* asserted_by(const Call& call) {
-    const auto first_value = [](const Call& user) {
-      return !user.arguments.empty() && user.arguments[0].is_value() ? &user.arguments[0].value() : nullptr;
-    };
-    if (!call.op.starts_with("aten._assert_scalar.") && !call.op.starts_with("aten._assert_async.")) return nullptr;
-    const Value* value = first_value(call);
-    if (value != nullptr && value->producer != nullptr && value->producer->op == "aten.scalar_tensor.default")
-      value = first_value(*value->producer);
-    return value != nullptr && value->kind == ValueKind::sym_bool ? value : nullptr;
-  }
-
-  const ResolvedModel* model_;
-  Dict<Source> sources_;  ///< By their names in guards.
-  Dict<std::size_t> symbols_;
-  bool has_number_input_ = false;
-  std::set<std::string> seen_;
-  std::set<const Value*> asserted_;
-  std::vector<Guard> guards_;
-};
-
-/// Joins the symbols that guards say are equal, and drops the guards that then follow from the ranges.
-template <class = void>
-class GuardAnalysis {
- public:
-  explicit GuardAnalysis(const ResolvedModel& model)
-      : reader_(model), ranges_(model.model().program.range_constraints) {}
-
-  InputGuards run() {
-    InputGuards result{.narrowing = reader_.run()};
-    for (Guard& guard : result.narrowing) {
-      if (guard.condition && !can_afford(*guard.condition)) guard.condition.reset();
-      if (guard.condition) join_equals(simplify(*guard.condition));
-    }
-    for (const auto& item : reader_.symbols()) {
-      if (const std::string first = first_equal_to(item.first); first != item.first) {
-        result.equal_symbols[item.first] = Expr::symbol(first);
-        narrow(first, item.first);
+  /// A new tensor with its axes in the order that the operands agree on, as an elementwise operator gives it.
+  TensorType like(TensorType type, const CheckedList<const TensorType*>& operands) {
+    type.strides = {};
+    type.offset = 0;
+    if (std::ranges::all_of(operands, &TensorType::is_contiguous)) return type;
+    CheckedList<Shape> strides;
+    for (const TensorType* operand : operands) strides.push_back(broadcast_strides(*operand, type.shape));
+    // An insertion sort from the innermost axis on, which passes over pairs that no operand orders.
+    Ints order = axes_between(0, type.rank());
+    std::ranges::reverse(order);
+    for (std::int64_t next = 1; next < order.count(); ++next) {
+      for (std::int64_t moving = next, other = next - 1; other >= 0; --other) {
+        const Truth is_outer = lies_outside(order[other], order[moving], strides, type.shape);
+        if (is_outer == Truth::no) break;
+        if (is_outer == Truth::yes) std::swap(order[other], order[std::exchange(moving, other)]);
       }
     }
-    std::erase_if(result.narrowing, [&](const Guard& guard) {
-      return guard.condition && follows_from_ranges(substitute(*guard.condition, result.equal_symbols));
-    });
-    return result;
+    std::ranges::reverse(order);
+    return dense(std::move(type), order);
   }
 
- private:
-  /// A short guard can name a long size many times, so the work on all of them together has a limit.
-  bool can_afford(const Expr& condition) {
-    if (condition.node_count() > nodes_left_) return false;
-    nodes_left_ -= condition.node_count();
+  /// Whether the channels are the innermost axis of a batch of images or volumes.
+  bool has_channels_last(const TensorType& type) {
+    if (type.is_contiguous() || (type.rank() != 4 && type.rank() != 5) || type.strides[1] == 0) return false;
+    Expr least = 0;
+    const Ints order = channels_last(type.rank());
+    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+      if (type.shape[*axis] == 1) continue;
+      if (facts_->is_usually_less(type.strides[*axis], least)) return false;
+      least = type.strides[*axis] * type.shape[*axis];
+    }
     return true;
   }
 
-  /// Finds `s0 == s1`, also where it is written as `2*s0 + 1 == 2*s1 + 1` or is one part of an `and`.
-  void join_equals(const Expr& condition) {
-    if (condition.kind() == ExprKind::logical_and) {
-      for (const Expr& part : condition.operands()) join_equals(part);
-    }
-    if (condition.kind() != ExprKind::equal) return;
-    const std::optional<Linear> a = linear_form(condition.operands()[0]);
-    const std::optional<Linear> b = linear_form(condition.operands()[1]);
-    if (!a || !b || a->slope != b->slope || a->offset != b->offset) return;
-    const Dict<std::size_t>& positions = reader_.symbols();
-    if (!positions.contains(a->symbol.name()) || !positions.contains(b->symbol.name())) return;
-    std::string earlier = first_equal_to(a->symbol.name());
-    std::string later = first_equal_to(b->symbol.name());
-    if (positions.at(later) < positions.at(earlier)) std::swap(earlier, later);
-    if (later != earlier) parents_[later] = earlier;
+  static Ints channels_last(std::int64_t rank) {
+    return chained(chained(Ints(1, 0), axes_between(2, rank)), Ints(1, 1));
   }
 
-  /// The root in the union-find of equal symbols, which is the one that the inputs have first.
-  std::string first_equal_to(std::string name) {
-    while (std::string* parent = parents_.find(name)) {
-      if (const std::string* grandparent = parents_.find(*parent)) *parent = *grandparent;
-      name = *parent;
-    }
-    return name;
+  /// A new tensor that has its channels last if `model` has, and is contiguous otherwise.
+  TensorType in_format_of(TensorType type, const TensorType& model) {
+    const bool follows = model.rank() == type.rank() && has_channels_last(model);
+    const Ints order = follows ? channels_last(type.rank()) : axes_between(0, type.rank());
+    return dense(std::move(type), order);
   }
 
-  /// A symbol that equals another is in the ranges of both.
-  void narrow(const std::string& name, const std::string& other) {
-    const RangeConstraint added = ranges_[other];
-    RangeConstraint& range = ranges_[name];
-    range.min_val = (std::max)(range.min_val, added.min_val);
-    if (added.max_val) range.max_val = (std::min)(range.max_val.value_or(*added.max_val), *added.max_val);
+  /// The strides of `type` as a view of `shape`: 0 on each axis that it is repeated along.
+  static Shape broadcast_strides(const TensorType& type, const Shape& shape) {
+    Shape strides = chained(Shape(shape.before(shape.count() - type.rank()).size(), 0), strides_of(type));
+    for (std::int64_t axis = -type.rank(); axis < 0; ++axis) {
+      if (type.shape[type.rank() + axis] == 1 && shape[shape.count() + axis] != 1) strides[shape.count() + axis] = 0;
+    }
+    return strides;
   }
 
-  /// Unlike `decide`, this takes a minimum of 1 or 2 as it is written: a guard that only repeats it says nothing new.
-  [[nodiscard]] bool follows_from_ranges(const Expr& condition) const {
-    try {
-      Prover<> prover(ranges_);
-      std::set<std::string> assumed;
-      for_each_symbol(condition, [&](const std::string& name) {
-        const RangeConstraint* range = ranges_.find(name);
-        if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
-          prover.assume_at_least(Expr::symbol(name), *range->min_val);
-      });
-      return prover.decide(condition) == Truth::yes;
-    } catch (const Error&) {
-      return false;
+  /// A view if each run of axes that is contiguous within itself maps to whole axes of `shape`, and else a copy.
+  TensorType reshaped(const TensorType& from, const Shape& shape) {
+    TensorType to{from.dtype, shape, from.device, {}, from.offset};
+    if (from.is_contiguous()) return to;
+    Shape strides(shape.size(), 1);
+    std::int64_t filled = shape.count();
+    for (std::int64_t end = from.rank(); end > 0;) {
+      const Expr step = from.strides[end - 1];
+      Expr run = from.shape[--end];
+      if (run == 1) continue;
+      for (; end > 0 && (from.shape[end - 1] == 1 || are_alike(from.strides[end - 1], run * step)); --end)
+        run = run * from.shape[end - 1];
+      Expr covered = 1;
+      for (; filled > 0 && !are_alike(covered, run); covered = covered * shape[filled])
+        strides[--filled] = covered * step;
+      if (!are_alike(covered, run)) return {from.dtype, shape, from.device};
     }
-  }
-
-  GuardReader<> reader_;
-  Dict<RangeConstraint> ranges_;
-  Dict<std::string> parents_;
-  std::size_t nodes_left_ = 100'000;
-};
-
-}  // namespace detail
-
-template <class>
-InputGuards input_guards(const ResolvedModel& model) {
-  return detail::GuardAnalysis<>(model).run();
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/graph/model_resolver.hpp
-// Building the resolved view of a model.
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-class ModelResolver {
- public:
-  ModelResolver(const Model& model, OpSignatures signatures)
-      : module_(&model.program.graph_module),
-        parts_(std::make_shared<ResolvedModel::Parts>(ResolvedModel::Parts{&model, std::move(signatures)})),
-        graph_(module_->graph, parts_->signatures, parse_, parts_->graph) {}
-
-  ResolvedModel run() {
-    const std::size_t stale = check_spec_counts(*module_);
-    at_path("graph", [&] { graph_.run(); });
-    if (parts_->graph.inputs().size() != module_->graph.inputs.size())
-      fail(ErrorCode::malformed, {"an input of the graph is a list"});
-    parts_->weights.reserve(module_->graph.inputs.size());
-    for (std::size_t i = 0; i < module_->graph.inputs.size(); ++i) add_input(i);
-    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i)
-      add_output(module_->signature.output_specs[stale + i], parts_->graph.outputs()[i]);
-    if (const ModuleCallSignature* call = root_signature(parts_->model->program)) {
-      set_paths(parts_->inputs, input_paths(call->in_spec));
-      set_paths(parts_->outputs, leaf_paths(call->out_spec));
-    }
-    add_symbols();
-    return ResolvedModel(parts_);
+    return strided(std::move(to), std::move(strides));
   }
 
  private:
-  static WeightKind kind_of(const InputSpec& spec) {
-    if (const auto* held = spec.get_if(buffer))
-      return held->persistent ? WeightKind::buffer : WeightKind::non_persistent_buffer;
-    return spec.is(parameter) ? WeightKind::parameter : WeightKind::constant;
-  }
+  bool are_alike(const Expr& a, const Expr& b) { return a == b || facts_->normal(a) == facts_->normal(b); }
 
-  void add_input(std::size_t index) {
-    const InputSpec& spec = module_->signature.input_specs[index];
-    const Value* value = parts_->graph.inputs()[index];
-    if (const auto place = weight_place(spec)) {
-      if (value == nullptr || value->kind != ValueKind::tensor || value->name != *place->value)
-        fail(ErrorCode::malformed, {"input ", index, " of the graph is not ", quote(*place->value)});
-      Weight& weight = parts_->weights.emplace_back();
-      weight = {*place->name, kind_of(spec), value, find_weight(*parts_->model, *place)};
-      graph_.value(*value).weight = &weight;
-      weight_values_[weight.name] = value;
-      if (const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : ""; !key.empty()) {
-        const Weight*& first = first_with_view_[key];
-        weight.tied_to = first;
-        if (first == nullptr) first = &weight;
-      }
-    } else if (spec.is(user_input) || spec.is(constant_input)) {
-      Port port{.value = value, .argument = &module_->graph.inputs[index]};
-      if (value != nullptr) port.name = value->name;
-      if (spec.is(constant_input)) port.name = spec.get(constant_input).name;
-      parts_->inputs.push_back(std::move(port));
+  /// Whether axis `a` has longer steps than axis `b`, by the first operand that tells.
+  Truth lies_outside(std::int64_t a, std::int64_t b, const CheckedList<Shape>& operands, const Shape& shape) {
+    for (const Shape& strides : operands) {
+      if (strides[a] == 0 || strides[b] == 0) continue;
+      if (facts_->is_usually_less(strides[a], strides[b])) return Truth::no;
+      if (!are_alike(strides[a], strides[b])) return Truth::yes;
+      if (facts_->is_usually_less(shape[b], shape[a])) return Truth::yes;
     }
+    return Truth::unknown;
   }
 
-  static const Value* required(const Value* target, std::string_view name) {
-    if (target == nullptr || target->producer != nullptr)
-      fail(ErrorCode::malformed, {"an output belongs to ", quote(name), ", which is no input"});
-    return target;
-  }
-  const Value* weight_named(std::string_view name) { return required(weight_values_[name], name); }
-  const Value* input_named(std::string_view name) { return required(parts_->graph.find(name), name); }
-
-  void add_output(const OutputSpec& spec, const Operand& output) {
-    const auto mutates = [&](const Value* target) { parts_->mutations.push_back({target, &output.value()}); };
-    const auto derives = [&](const Value* target) { parts_->gradients.push_back({target, &output.value()}); };
-    visit(spec, on(buffer_mutation, [&](const auto& s) { mutates(weight_named(s.buffer_name)); }),
-          on(parameter_mutation, [&](const auto& s) { mutates(weight_named(s.parameter_name)); }),
-          on(user_input_mutation, [&](const auto& s) { mutates(input_named(s.user_input_name)); }),
-          on(gradient_to_parameter, [&](const auto& s) { derives(weight_named(s.parameter_name)); }),
-          on(gradient_to_user_input, [&](const auto& s) { derives(input_named(s.user_input_name)); }), on(token, [] {}),
-          otherwise([&] {
-            const Value* value = output.is_value() ? &output.value() : nullptr;
-            parts_->outputs.push_back({value != nullptr ? value->name : "", {}, value, output.argument});
-          }));
-  }
-
-  static void set_paths(std::vector<Port>& ports, std::vector<std::string> paths) {
-    for (std::size_t i = 0; i < ports.size() && i < paths.size(); ++i) ports[i].path = std::move(paths[i]);
-  }
-
-  void add_symbols() {
-    for (const bool whole_only : {true, false}) {
-      for (const Port& input : parts_->inputs) {
-        if (input.value != nullptr) add_symbols_of(*input.value, whole_only);
-      }
-    }
-    for (const Value& value : parts_->graph.values()) add_symbols_of(value, false);
-    for_each_call(parts_->graph, [&](const Call& call) {
-      for (const Value* result : call.results) {
-        if (result != nullptr) add_symbols_of(*result, false);
-      }
-    });
-  }
-
-  void add_symbols_of(const Value& value, bool whole_only) {
-    const auto add = [&](const Expr& expr, std::optional<std::size_t> axis) {
-      if (whole_only && expr.kind() != ExprKind::symbol) return;
-      for_each_symbol(expr, [&](const std::string& name) {
-        if (!seen_symbols_.try_emplace(name).second) return;
-        const RangeConstraint* declared = parts_->model->program.range_constraints.find(name);
-        const RangeConstraint range = declared != nullptr ? *declared : RangeConstraint{};
-        parts_->symbols.push_back({name, range.min_val, range.max_val, &value, axis});
-      });
-    };
-    add(value.expr, {});
-    for (std::size_t axis = 0; axis < value.shape.size(); ++axis) add(value.shape[axis], axis);
-  }
-
-  const GraphModule* module_;
-  std::shared_ptr<ResolvedModel::Parts> parts_;
-  ExprCache<> parse_;
-  GraphResolver<> graph_;
-  Dict<const Value*> weight_values_;
-  Dict<const Weight*> first_with_view_;
-  Dict<bool> seen_symbols_;
+  SizeFacts<>* facts_;
 };
 
-}  // namespace detail
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-template <class>
-ResolvedModel resolve(const Model& model, OpSignatures signatures) {
-  return detail::ModelResolver<>(model, std::move(signatures)).run();
+// ---- exportserde/ops/literals.hpp
+// Reading the arguments of a call that are numbers, lists of numbers or axes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An argument's name or position.
+struct Key {
+  // NOLINTBEGIN(*-explicit-*): keys are written bare
+  Key(const char* text) : name(text) {}
+  Key(std::string_view text) : name(text) {}
+  Key(int index) : position(static_cast<std::size_t>(index)) {}
+  // NOLINTEND(*-explicit-*)
+  std::string_view name{};
+  std::size_t position = 0;
+};
+
+/// `Self` has `has(key)`, which is false for `None` too; `numbers(key)`, which is then empty; and `first_rank()`.
+template <class Self>
+class LiteralReader {
+ public:
+  [[nodiscard]] Expr number(Key key) const {
+    const Shape all = self().numbers(key);
+    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name), " must be one number"});
+    return all[0];
+  }
+  [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return self().has(key) ? number(key) : fallback; }
+
+  [[nodiscard]] std::int64_t integer(Key key) const { return whole(number(key)); }
+  [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const { return whole(number(key, fallback)); }
+  [[nodiscard]] Ints integers(Key key) const {
+    Ints all;
+    for (const Expr& each : self().numbers(key)) all.push_back(whole(each));
+    return all;
+  }
+
+  [[nodiscard]] double real(Key key) const { return number(key).literal(); }
+  [[nodiscard]] double real(Key key, double fallback) const { return self().has(key) ? real(key) : fallback; }
+  [[nodiscard]] bool flag(Key key) const { return real(key, 0) != 0; }
+
+  /// A list with an item for each of `count` axes, where one item stands for all and none for `fallback`.
+  [[nodiscard]] Ints per_axis(Key key, std::int64_t count, const Ints& fallback) const {
+    Ints items = integers(key);
+    if (items.empty()) items = fallback;
+    if (items.size() == 1 && count >= 0) items = Ints(static_cast<std::size_t>(count), items[0]);
+    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+    }
+    return items;
+  }
+
+  /// An axis of the first argument, counted from the front.
+  [[nodiscard]] std::int64_t axis(Key key = "dim") const { return wrapped_axis(integer(key), self().first_rank()); }
+
+  /// Axes of the first argument, in rising order. A scalar has none.
+  [[nodiscard]] Ints axes(Key key = "dim") const {
+    Ints items = self().first_rank() == 0 ? Ints() : integers(key);
+    for (std::int64_t& item : items) item = wrapped_axis(item, self().first_rank());
+    std::ranges::sort(items);
+    if (std::ranges::adjacent_find(items) != items.end()) fail(ErrorCode::malformed, {"an axis is named twice"});
+    return items;
+  }
+
+  /// The axes of a reduction, which takes all of them unless it names some.
+  [[nodiscard]] Ints reduced_axes(Key key = "dim") const {
+    return self().numbers(key).empty() ? axes_between(0, self().first_rank()) : axes(key);
+  }
+
+ private:
+  friend Self;
+  LiteralReader() = default;
+
+  [[nodiscard]] const Self& self() const { return static_cast<const Self&>(*this); }
+
+  static std::int64_t whole(const Expr& number) {
+    return number.kind() == ExprKind::boolean ? static_cast<std::int64_t>(number.literal()) : fixed(number);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/ops/promotion.hpp
+// The dtype in which PyTorch combines several others.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// 0 for bool, 1 for integers, 2 for floats and 3 for complex numbers.
+constexpr int dtype_category(ScalarType dtype) {
+  if (dtype == boolean) return 0;
+  if (is_complex(dtype)) return 3;
+  return dtype <= int64 || is_unsigned(dtype) ? 1 : 2;
 }
 
-template <class>
-std::string type_text(const Value& value) {
-  if (value.kind == ValueKind::object) return "object";
-  if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
-  const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });
-  return detail::concat({to_string(value.dtype), "[", sizes, "]"});
+constexpr bool is_integral(ScalarType dtype) { return dtype_category(dtype) < 2; }
+
+/// PyTorch's `promote_types`. An unknown dtype stands for none.
+inline ScalarType promoted(ScalarType a, ScalarType b) {
+  if (a == b || b == ScalarType::UNKNOWN) return a;
+  if (a == ScalarType::UNKNOWN) return b;
+  if (dtype_category(a) < dtype_category(b)) std::swap(a, b);
+  if (is_complex(a)) return complex_dtype(promoted(part_dtype(a), part_dtype(b)));
+  if (dtype_category(a) != dtype_category(b)) return a;
+  if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
+  return dtype_category(a) == 1 ? ScalarType::SHORT : float32;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI
+/// int64, float64 or bool, as Python would hold the number.
+inline ScalarType number_dtype(const Expr& number) {
+  const ExprKind kind = number.kind();
+  if (kind == ExprKind::symbol) return number.name().starts_with('z') ? float64 : int64;
+  if (kind == ExprKind::boolean || is_comparison(kind) || kind == ExprKind::logical_not ||
+      kind == ExprKind::logical_and || kind == ExprKind::logical_or)
+    return boolean;
+  if (kind == ExprKind::real || kind == ExprKind::true_divide || kind == ExprKind::to_float ||
+      kind == ExprKind::function)
+    return float64;
+  if (kind >= ExprKind::floor && kind <= ExprKind::round) return int64;
+  for (const Expr& operand : number.operands()) {
+    if (number_dtype(operand) == float64) return float64;
+  }
+  return int64;
+}
 
-// ---- exportserde/graph/op_table.hpp
+/// PyTorch's `result_type`. Tensors with axes outweigh those without, and those outweigh numbers, unless the lighter
+/// ones are of a higher category.
+class Promotion {
+ public:
+  void add_tensor(ScalarType dtype, std::size_t rank) {
+    ScalarType& so_far = rank == 0 ? without_axes_ : with_axes_;
+    so_far = promoted(so_far, dtype);
+  }
+
+  /// A Python float counts as PyTorch's default dtype.
+  void add_number(ScalarType dtype) { numbers_ = promoted(numbers_, dtype == float64 ? float32 : dtype); }
+
+  /// Unknown if nothing was added.
+  [[nodiscard]] ScalarType result() const { return outweighed(with_axes_, outweighed(without_axes_, numbers_)); }
+
+ private:
+  static ScalarType outweighed(ScalarType heavy, ScalarType light) {
+    if (heavy == ScalarType::UNKNOWN) return light;
+    if (light == ScalarType::UNKNOWN || dtype_category(light) <= dtype_category(heavy)) return heavy;
+    return is_complex(light) && is_real(heavy) ? complex_dtype(heavy) : light;
+  }
+
+  ScalarType with_axes_ = ScalarType::UNKNOWN;
+  ScalarType without_axes_ = ScalarType::UNKNOWN;
+  ScalarType numbers_ = ScalarType::UNKNOWN;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/ops/windows.hpp
+// The sliding windows of convolutions and poolings.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Each member has an item for each spatial axis.
+struct Window {
+  Ints kernel{};
+  Ints stride{};
+  Ints dilation{};
+  Ints before{};
+  Ints after{};
+
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
+  /// How many elements it spans along an axis.
+  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
+    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
+  }
+};
+
+/// How often the window fits along its axis `i`, where the input has `size`.
+template <class = void>
+Expr window_count(const Window& window, std::int64_t i, const Expr& size) {
+  return quotient(size + window.before[i] + window.after[i] - window.reach(i), window.stride[i]) + 1;
+}
+
+/// The 2 of `max_pool2d_with_indices`, and 0 if the name has none.
+inline std::int64_t spatial_rank(std::string_view name) {
+  for (std::size_t i = 0; i + 1 < name.size(); ++i) {
+    if (is_digit(name[i]) && name[i + 1] == 'd') return name[i] - '0';
+  }
+  return 0;
+}
+
+/// From the arguments `stride`, `dilation` and `padding`, which may be `"same"` or `"valid"`.
+Window window_of(const auto& c, const Ints& kernel, const Ints& default_stride) {
+  const std::int64_t rank = kernel.count();
+  Window window{kernel, c.per_axis("stride", rank, default_stride), c.per_axis("dilation", rank, {1})};
+  const std::string_view named = c.text("padding");
+  window.before = window.after = named.empty() ? c.per_axis("padding", rank, {0}) : Ints(kernel.size(), 0);
+  for (std::int64_t i = 0; i < rank; ++i) {
+    if (kernel[i] < 1 || window.stride[i] < 1 || window.dilation[i] < 1 || window.before[i] < 0)
+      fail(ErrorCode::malformed, {"a window needs positive sizes and steps"});
+    if (named != "same") continue;
+    window.before[i] = (window.reach(i) - 1) / 2;
+    window.after[i] = window.reach(i) - 1 - window.before[i];
+  }
+  return window;
+}
+
+/// The kernel is the last axes of the weight, which must be fixed.
+Window convolution_window(const auto& c) {
+  Ints kernel;
+  for (const Expr& size : c.tensor("weight").shape().from(2)) kernel.push_back(fixed(size));
+  return window_of(c, kernel, {1});
+}
+
+/// `ceil_mode` becomes padding at the end: enough for one more window, unless that would start in the padding.
+Window pooling_window(const auto& c) {
+  const Ints kernel = c.per_axis("kernel_size", spatial_rank(c.name()), {});
+  Window window = window_of(c, kernel, kernel);
+  for (std::int64_t i = 0; c.flag("ceil_mode") && i < window.rank(); ++i)
+    window.after[i] = (std::min)(window.before[i] + window.stride[i], window.reach(i)) - 1;
+  return window;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::core_types {
+
+inline void require(bool holds, std::string_view claim) {
+  if (!holds) fail(ErrorCode::malformed, {claim});
+}
+
+/// Passes two sizes unless they are proved to differ.
+void require_same(auto& c, const Expr& a, const Expr& b) {
+  if (c.facts().equality(a, b) == Truth::no)
+    fail(ErrorCode::malformed, {"the sizes ", to_string(a), " and ", to_string(b), " must be equal"});
+}
+
+/// A contiguous tensor with the dtype and the device of the first argument.
+TensorType resized(auto& c, const Shape& shape) { return {c.type(0).dtype, shape, c.type(0).device}; }
+
+template <class = void>
+TensorTypes with_indices(const TensorType& values) {
+  TensorType indices = values;
+  indices.dtype = int64;
+  return {values, indices};
+}
+
+TensorTypes made(auto& c) { return {{c.given_dtype("dtype"), c.numbers("size"), c.given_device()}}; }
+
+TensorTypes range(auto& c) {
+  const Expr start = c.number("start");
+  const Expr end = c.number("end");
+  const Expr step = c.number("step");
+  Expr length;
+  if (number_dtype(start) == int64 && number_dtype(end) == int64 && number_dtype(step) == int64) {
+    length = step == 1 ? end - start : -quotient(start - end, step);
+  } else {
+    const Expr minus_start = start.kind() == ExprKind::real ? -start : Expr::apply(ExprKind::multiply, {-1, start});
+    const Expr span = start == 0 ? end : Expr::apply(ExprKind::add, {end, minus_start});
+    length = Expr::apply(ExprKind::ceil, {Expr::apply(ExprKind::true_divide, {span, step})});
+    if ((std::max)({start.kind(), end.kind(), step.kind()}) < ExprKind::symbol) length = evaluate_size(length);
+  }
+  return {{c.given_dtype("dtype"), Shape(1, length), c.given_device()}};
+}
+
+TensorTypes elementwise(auto& c) {
+  const CheckedList<const TensorType*> operands = c.all_types();
+  const bool is_choice = c.name() == "where";
+  TensorType result{operands.back()->dtype, {}, operands.back()->device};
+  for (const TensorType* operand : operands) {
+    result.shape = broadcast(result.shape, operand->shape);
+    if (operand->rank() != 0) result.device = operand->device;
+  }
+  require(operands[is_choice ? 1 : 0]->dtype == result.dtype, "the operands must have one dtype");
+  if (is_among(c.name(), {"eq", "lt", "le", "isnan"})) result.dtype = boolean;
+  return {c.layouts().like(result, operands)};
+}
+
+/// A new tensor with the shape of the first argument, and its order of axes.
+TensorTypes copied(auto& c) { return {c.layouts().like(c.type(0), {&c.type(0)})}; }
+
+TensorTypes same_shape(auto& c) { return {resized(c, c.type(0).shape)}; }
+
+TensorTypes converted(auto& c) {
+  TensorType result = copied(c)[0];
+  result.dtype = c.given_dtype("dtype");
+  if (c.has("device")) result.device = c.given_device();
+  return {result};
+}
+
+TensorTypes reshaped(auto& c) {
+  const Expr before = product(c.type(0).shape);
+  const Expr after = product(c.numbers(1));
+  if (before.integer() && after.integer()) require_same(c, before, after);
+  return {c.layouts().reshaped(c.type(0), c.numbers(1))};
+}
+
+TensorTypes permuted(auto& c) {
+  TensorType result = c.type(0);
+  const Shape strides = reordered(strides_of(result), c.integers(1));
+  result.shape = reordered(result.shape, c.integers(1));
+  return {c.layouts().strided(result, strides)};
+}
+
+TensorTypes expanded(auto& c) {
+  TensorType result = c.type(0);
+  result.shape = c.numbers(1);
+  for (std::int64_t axis = 0; axis < c.type(0).rank(); ++axis) {
+    const Expr& own = c.type(0).shape[axis];
+    const Expr& wanted = result.shape[axis + result.rank() - c.type(0).rank()];
+    if (own.integer() && own != 1) require_same(c, own, wanted);
+  }
+  return {c.layouts().strided(result, Layouts<>::broadcast_strides(c.type(0), result.shape))};
+}
+
+TensorTypes sliced(auto& c) {
+  TensorType result = c.type(0);
+  Shape strides = strides_of(result);
+  const std::int64_t axis = c.integer("dim");
+  const Expr span = c.number("end") - c.number("start");
+  result.shape[axis] = c.number("step") == 1 ? span : quotient(span + c.number("step") - 1, c.number("step"));
+  result.offset = result.offset + c.number("start") * strides[axis];
+  strides[axis] = strides[axis] * c.number("step");
+  return {c.layouts().strided(result, strides)};
+}
+
+TensorTypes joined(auto& c) {
+  const CheckedList<const TensorType*> parts = c.all_types();
+  const std::int64_t axis = c.integer("dim");
+  TensorType result{parts[0]->dtype, parts[0]->shape, parts[0]->device};
+  bool are_channels_last = true;
+  result.shape[axis] = 0;
+  for (const TensorType* part : parts) {
+    require(part->rank() == result.rank(), "the tensors to join must have one rank");
+    for (const std::int64_t other : other_axes({axis}, result.rank()))
+      require_same(c, part->shape[other], result.shape[other]);
+    result.shape[axis] = result.shape[axis] + part->shape[axis];
+    are_channels_last = are_channels_last && c.layouts().has_channels_last(*part);
+  }
+  return {are_channels_last ? c.layouts().in_format_of(result, *parts[0]) : result};
+}
+
+TensorTypes padded(auto& c) {
+  Shape shape = c.type(0).shape;
+  const Shape amounts = c.numbers("pad");
+  for (std::int64_t i = 0; i < amounts.count(); ++i)
+    shape[shape.count() - 1 - i / 2] = shape[shape.count() - 1 - i / 2] + amounts[i];
+  return {c.layouts().in_format_of(resized(c, shape), c.type(0))};
+}
+
+TensorTypes indexed(auto& c) {
+  const std::int64_t end = c.tensors("indices").count();
+  const CheckedList<const TensorType*> indices = c.all_types().from(1);
+  return {resized(c, c.type(0).shape.spliced(end - indices.count(), end, indices[0]->shape))};
+}
+
+TensorTypes gathered(auto& c) {
+  require(c.type("index").rank() == c.type(0).rank(), "the indices must have the rank of the tensor");
+  return {resized(c, c.type("index").shape)};
+}
+
+TensorTypes nonzero(auto& c) {
+  const TensorType result{int64, Shape{c.new_data_size(), c.type(0).rank()}, c.type(0).device};
+  return {c.layouts().dense(result, {1, 0})};
+}
+
+TensorTypes reduced(auto& c) {
+  const Ints axes = c.integers("dim");
+  TensorType result = resized(c, {});
+  for (std::int64_t axis = 0; const Expr& size : c.type(0).shape) {
+    const bool is_reduced = has_axis(axes, axis++);
+    if (!is_reduced || c.flag("keepdim")) result.shape.push_back(is_reduced ? 1 : size);
+  }
+  if (c.name().starts_with("arg")) result.dtype = int64;
+  return {result};
+}
+
+TensorTypes topk(auto& c) {
+  const std::int64_t axis = c.integer("dim");
+  return with_indices(resized(c, c.type(0).shape.spliced(axis, axis + 1, c.numbers("k"))));
+}
+
+TensorTypes unique(auto& c) {
+  const TensorType& x = c.type(0);
+  const Shape count(1, c.new_data_size());
+  if (!c.has("dim")) return {resized(c, count), {int64, x.shape, x.device}, {int64, count, x.device}};
+  const std::int64_t axis = c.integer("dim");
+  return {resized(c, x.shape.spliced(axis, axis + 1, count)),
+          {int64, Shape(1, x.shape[axis]), x.device},
+          {int64, count, x.device}};
+}
+
+/// Of two batches of matrices. `inner` is the axis of the second, from the end, that matches the first one's last.
+TensorType pairwise(auto& c, std::int64_t inner) {
+  const Shape& a = c.type(0).shape;
+  const Shape& b = c.type(1).shape;
+  require_same(c, a.back(), b[b.count() - inner]);
+  const Shape batch = broadcast(a.before(a.count() - 2), b.before(b.count() - 2));
+  return resized(c, chained(batch, Shape{a[a.count() - 2], b[b.count() - 3 + inner]}));
+}
+
+TensorTypes convolved(auto& c) {
+  const TensorType& x = c.type(0);
+  const TensorType& weight = c.type("weight");
+  const Window window = convolution_window(c);
+  const bool is_transposed = c.flag("transposed");
+  require(x.rank() == weight.rank(), "the input and the weight of a convolution must have one rank");
+  require_same(c, x.shape[1], is_transposed ? weight.shape[0] : weight.shape[1] * c.number("groups"));
+  Shape shape{x.shape[0], is_transposed ? weight.shape[1] * c.number("groups") : weight.shape[0]};
+  for (std::int64_t i = 0; i < window.rank(); ++i) {
+    const Expr& size = x.shape[i + 2];
+    const Expr spread = (size - 1) * window.stride[i] + window.reach(i) - 2 * window.before[i];
+    shape.push_back(is_transposed ? spread + c.numbers("output_padding")[i] : window_count(window, i, size));
+  }
+  return {c.layouts().in_format_of(resized(c, shape), c.layouts().has_channels_last(weight) ? weight : x)};
+}
+
+TensorTypes pooled(auto& c) {
+  const Window window = pooling_window(c);
+  Shape shape = c.type(0).shape;
+  require(shape.count() == window.rank() + 2, "a pooling takes a batch with channels");
+  for (std::int64_t i = 0; i < window.rank(); ++i) shape[i + 2] = window_count(window, i, shape[i + 2]);
+  return {c.layouts().in_format_of(resized(c, shape), c.type(0))};
+}
+
+TensorTypes sampled(auto& c) {
+  const Shape& grid = c.type("grid").shape;
+  require(grid.count() == c.type(0).rank(), "the grid must have the rank of the input");
+  return {resized(c, chained(c.type(0).shape.before(2), grid.between(1, grid.count() - 1)))};
+}
+
+TensorTypes in_parts(auto& c) {
+  const TensorType& z = c.type(0);
+  Shape strides = strides_of(z);
+  for (Expr& stride : strides) stride = stride * 2;
+  const TensorType result{part_dtype(z.dtype), chained(z.shape, Shape(1, 2)), z.device, {}, z.offset * 2};
+  return {c.layouts().strided(result, chained(strides, Shape(1, 1)))};
+}
+
+TensorTypes from_parts(auto& c) {
+  const TensorType& x = c.type(0);
+  require_same(c, x.shape.back(), 2);
+  Shape strides = strides_of(x).before(x.rank() - 1);
+  for (Expr& stride : strides) stride = quotient(stride, 2);
+  const TensorType result{complex_dtype(x.dtype), x.shape.before(x.rank() - 1), x.device, {}, quotient(x.offset, 2)};
+  return {c.layouts().strided(result, strides)};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::core_types
+
+// ---- exportserde/ops/op_lists.hpp
+// Lists of operators, as the tables of the library and its users write them.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Calls `function(op, name)` for each of a list such as `relu add.Tensor torchvision::nms`: with its whole spelling,
+/// such as `aten.add.Tensor`, and with its bare name, such as `add`.
+template <class Function>
+void for_each_listed_op(std::string_view ops, Function function) {
+  for_each_word(ops, [&](std::string_view op) {
+    const std::string_view rest = op.substr(op.rfind(':') + 1);
+    std::string whole = dotted_op_name(op);
+    if (op.starts_with("higher_order::")) whole.resize(whole.rfind('.'));  // These have no overloads.
+    function(whole, rest.substr(0, rest.find('.')));
+  });
+}
+
+/// A user's list. `aten::add.Tensor` and a whole target are as good as `aten.add.Tensor`, and a name without an
+/// overload, such as `aten.add`, stands for all of them.
+class OperatorSet {
+ public:
+  template <class Names>
+  explicit OperatorSet(const Names& names) {
+    for (std::string name : names) {
+      if (const std::size_t colons = name.find("::"); colons != std::string::npos) name.replace(colons, 2, ".");
+      names_[op_name(name)] = true;
+    }
+  }
+
+  [[nodiscard]] bool contains(std::string_view op) const {
+    return names_.contains(op) || names_.contains(op.substr(0, op.rfind('.')));
+  }
+
+ private:
+  Dict<bool> names_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// `C` is a call whose tensors have types.
+template <class C>
+class Core {
+ public:
+  using Rule = TensorTypes (*)(C&);
+
+  /// A row of docs/core.md. Operators without a rule deal in symbolic numbers, and are copied as they are.
+  struct Group {
+    std::string_view ops;
+    Rule rule;
+    std::string_view form;
+  };
+
+  static const Core& instance() {
+    static const Core core;
+    return core;
+  }
+
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
+  [[nodiscard]] const Rule* find(std::string_view op) const { return rules_.find(op); }
+
+ private:
+  Core() {
+    add_sources();
+    add_elementwise();
+    add_moves();
+    add_reductions();
+    add_windows();
+  }
+
+  void add(std::string_view ops, Rule rule, std::string_view form) {
+    groups_.push_back({ops, rule, form});
+    for_each_listed_op(ops, [&](const std::string& op, std::string_view) { rules_[op] = rule; });
+  }
+
+  void add_sources() {
+    using namespace core_types;
+    add("sym_size.int _assert_scalar", nullptr, "They give a symbolic size, and assert a condition on sizes");
+    add("_local_scalar_dense", same_shape<C>, "The tensor has no axes. The result is a symbolic number");
+    add("_assert_async.msg", [](C&) { return TensorTypes(); }, "It asserts that a tensor of one element is not zero");
+    add("full rand randn randint.low", made<C>,
+        "`dtype` and `device` are given. `full` with no axes stands for a number");
+    add("arange.start_step", range<C>, "`dtype` is int64 or float64");
+  }
+
+  void add_elementwise() {
+    using namespace core_types;
+    add("_to_copy", converted<C>, "`dtype` is given, and `device` if it changes. It is the only operator that casts");
+    add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh",
+        elementwise<C>, "The tensor is of a floating dtype");
+    add("abs bitwise_not", elementwise<C>, "`bitwise_not` is also the negation of truth values");
+    add("add.Tensor sub.Tensor mul.Tensor fmod.Tensor pow.Tensor_Tensor maximum minimum eq.Tensor lt.Tensor le.Tensor "
+        "bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor",
+        elementwise<C>, "Two tensors of one dtype broadcast. `alpha` is 1");
+    add("div.Tensor", elementwise<C>, "The same, of a floating dtype");
+    add("div.Tensor_mode remainder.Tensor", elementwise<C>, "The same, of integers. `rounding_mode` is `trunc`");
+    add("where.self", elementwise<C>, "The condition is bool, and the other two have one dtype");
+  }
+
+  void add_moves() {
+    using namespace core_types;
+    add("reshape", reshaped<C>, "No size is -1");
+    add("expand", expanded<C>, "No size is -1");
+    add("permute", permuted<C>, "It lists every axis");
+    add("slice.Tensor", sliced<C>, "`0 <= start <= end <= size`, and `step` is positive");
+    add("cat", joined<C>, "There are at least two tensors, of one dtype and rank");
+    add("flip", copied<C>, "The axes rise");
+    add("clone", same_shape<C>,
+        "The result is contiguous. It only keeps an output apart from an input, or gives a call that is kept the "
+        "layout that it had");
+    add("constant_pad_nd", padded<C>,
+        "`pad` has two items for each axis, from the last one on. A dynamic item may be negative, and then crops");
+    add("index.Tensor", indexed<C>,
+        "One integer tensor follows a `None` for each axis before it, or several of one shape are for the first axes. "
+        "An index may be negative");
+    add("index_put", copied<C>,
+        "The indices are int64 tensors of one shape for the first axes, and may be negative. `values` does not "
+        "broadcast");
+    add("gather", gathered<C>, "The indices are int64");
+    add("scatter.src scatter_reduce.two", copied<C>,
+        "`src` has the shape of the int64 indices. `reduce` is `sum`, `prod`, `amax` or `amin`, and `include_self` is "
+        "true");
+    add("nonzero", nonzero<C>, "The tensor is bool, and has an axis");
+    add("view_as_real", in_parts<C>, "Complex tensors are only moved, added, summed and transformed");
+    add("view_as_complex", from_parts<C>, "The tensor is contiguous");
+  }
+
+  void add_reductions() {
+    using namespace core_types;
+    add("sum.dim_IntList amax amin", reduced<C>,
+        "There is at least one axis, and they rise. A sum keeps the dtype of its tensor");
+    add("prod.dim_int argmax argmin", reduced<C>, "`dim` is given, and `keepdim` is true");
+    add("cumsum cumprod logcumsumexp _softmax", same_shape<C>, "The tensor has an axis, and keeps its dtype");
+    add("cummax cummin", [](C& c) { return with_indices(same_shape(c)[0]); }, "The tensor has an axis");
+    add("topk", topk<C>, "`sorted` is true");
+    add("sort.stable", [](C& c) { return with_indices(copied(c)[0]); }, "`stable` is true");
+    add("_unique2 unique_dim", unique<C>, "The result is sorted, and comes with the inverse and the counts");
+    add(
+        "searchsorted.Tensor", [](C& c) { return TensorTypes{{int64, c.type(1).shape, c.type(1).device}}; },
+        "The two tensors have one dtype, and `right` is the only option");
+  }
+
+  void add_windows() {
+    using namespace core_types;
+    add(
+        "matmul", [](C& c) { return TensorTypes{pairwise(c, 2)}; },
+        "Both tensors have at least two axes, and those before broadcast");
+    add("_cdist_forward", [](C& c) { return TensorTypes{pairwise(c, 1)}; }, "The same. `compute_mode` is given");
+    add("convolution", convolved<C>, "The input is a batch, and each list has an item for each spatial axis");
+    add("max_pool2d max_pool3d avg_pool2d avg_pool3d", pooled<C>, "The same");
+    add("grid_sampler", sampled<C>, "There are two or three spatial axes");
+    add("_fft_c2c", same_shape<C>, "It transforms one axis, and does not scale");
+  }
+
+  std::vector<Group> groups_;
+  Dict<Rule> rules_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/ops/extremes.hpp
+// The ends of the range of a dtype.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+inline Expr highest(ScalarType dtype) {
+  if (is_real(dtype)) return Expr::real(infinity);
+  if (dtype == boolean) return 1;
+  const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
+  return bits >= 63 ? (std::numeric_limits<std::int64_t>::max)() : (std::int64_t{1} << bits) - 1;
+}
+
+inline Expr lowest(ScalarType dtype) {
+  if (is_real(dtype)) return Expr::real(-infinity);
+  return is_unsigned(dtype) ? Expr(0) : -highest(dtype) - 1;
+}
+
+/// Of a floating dtype.
+inline double largest_finite(ScalarType dtype) {
+  if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
+  return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/ops/higher_order.hpp
+// Where each higher-order operator takes what it calls, and the values that it passes on.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+enum class Runs : std::uint8_t {
+  once,  ///< A wrapper, which only marks a region.
+  otherwise,
+};
+
+/// An operator that calls `count` of its arguments, from position `first` on. Its operands start at `operands`.
+struct HigherOrderForm {
+  std::string_view name;
+  std::size_t first;
+  std::size_t count;
+  std::size_t operands;
+  Runs runs = Runs::otherwise;
+};
+
+inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
+    {"associative_scan", 0, 1, 1},
+    {"auto_functionalized", 0, 1, 1},
+    {"auto_functionalized_v2", 0, 1, 1},
+    {"cond", 1, 2, 3},
+    {"executorch_call_delegate", 0, 0, 1},
+    {"hints_wrapper", 0, 1, 1, Runs::once},
+    {"invoke_quant", 0, 1, 1, Runs::once},
+    {"invoke_quant_packed", 0, 1, 1, Runs::once},
+    {"invoke_subgraph", 0, 1, 2, Runs::once},
+    {"map_impl", 0, 1, 1},
+    {"out_dtype", 0, 1, 2},
+    {"scan", 0, 1, 1},
+    {"strict_mode", 0, 1, 1, Runs::once},
+    {"while_loop", 0, 2, 2},
+    {"while_loop_stack_output", 0, 2, 2},
+    {"with_effects", 1, 1, 2},
+    {"wrap", 0, 1, 1, Runs::once},
+    {"wrap_with_autocast", 4, 1, 5, Runs::once},
+    {"wrap_with_set_grad_enabled", 1, 1, 2, Runs::once},
+});
+
+inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
+inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
+
+inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
+
+/// Null for any other target.
+inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
+  constexpr std::string_view prefix = "torch.ops.higher_order.";
+  if (!target.starts_with(prefix)) return nullptr;
+  const auto* found = std::ranges::find(higher_order_forms, target.substr(prefix.size()), &HigherOrderForm::name);
+  return found != higher_order_forms.end() ? found : nullptr;
+}
+
+/// Whether the argument at `position` is passed on to a subgraph. Some releases pass operands as one list, and some
+/// one by one. A keyword argument or a dict is about the call itself.
+inline bool is_subgraph_operand(const Node& node, std::size_t position) {
+  const HigherOrderForm* form = find_higher_order_form(node.target);
+  const NamedArgument& input = node.inputs.at(position);
+  return form != nullptr && position >= form->operands && input.name.empty() && !input.arg.is(as_string_to_argument);
+}
+
+/// Whether autocast is on in the subgraphs of a node. The wrapper's arguments start with device, dtype and `enabled`.
+inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
+  if (op_name(node.target) != autocast_op || node.inputs.size() < 3) return autocasts_outside;
+  const bool* is_enabled = node.inputs[2].arg.get_if(as_bool);
+  return autocasts_outside || is_enabled == nullptr || *is_enabled;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/ops/op_table.hpp
 // The operator signatures of PyTorch 2.16. tools/scripts/write_op_table.py writes this file.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -19184,7 +19012,7 @@ inline constexpr std::array<const char*, 1788> op_table{
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/graph/signature_parser.hpp
+// ---- exportserde/ops/signature_parser.hpp
 // Reading the signature of an operator from PyTorch's text.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -19352,7 +19180,7 @@ OpSignature parse_op_signature(std::string_view text) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/graph/signature_table.hpp
+// ---- exportserde/ops/signature_table.hpp
 // Looking an operator up among those that were added, and in the built-in table.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -19380,6 +19208,12 @@ class BuiltinSignatures {
       entry->parsed->is_pointwise = tags.find("#pointwise") != std::string_view::npos;
     }
     return entry->parsed.get();
+  }
+
+  [[nodiscard]] std::vector<std::string_view> ops() const {
+    std::vector<std::string_view> all;
+    for (const auto& entry : entries_) all.push_back(entry.first);
+    return all;
   }
 
   /// `aten.add.Tensor` and the others for `aten.add`.
@@ -19435,6 +19269,1540 @@ template <class>
 const OpSignature* OpSignatures::find(std::string_view target) const {
   const auto* added = added_.find(op_name(target));
   return added != nullptr ? added->get() : detail::BuiltinSignatures<>::instance().find(op_name(target));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/ops/twins.hpp
+// The pure operator that computes what an in-place or `out=` operator writes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Where a pure operator has an argument of its in-place twin. Dropout calls `self` `input`.
+template <class = void>
+std::optional<std::size_t> twin_position(const OpSignature& pure, const OpParameter& declared) {
+  const auto spelled = [](std::string_view type) {
+    std::string plain(type.substr(type.starts_with("Sym") ? 3 : 0));
+    std::erase_if(plain, is_digit);
+    std::ranges::replace(plain, 'I', 'i');
+    return plain;
+  };
+  auto position = pure.position(declared.name);
+  if (!position && declared.name == "self") position = pure.position("input");
+  return position && spelled(pure.arguments[*position].type) == spelled(declared.type) ? position : std::nullopt;
+}
+
+/// Whether a pure operator takes all that a mutating one does but its `out`, and besides only a factory's options.
+template <class = void>
+bool is_twin(const OpSignature& pure, const OpSignature& mutating) {
+  std::vector<bool> is_matched(pure.arguments.size());
+  for (const OpParameter& declared : mutating.arguments) {
+    if (is_out_argument(declared)) continue;
+    const auto position = twin_position(pure, declared);
+    if (!position) return false;
+    is_matched[*position] = true;
+  }
+  for (std::size_t i = 0; i < is_matched.size(); ++i) {
+    const OpParameter& extra = pure.arguments[i];
+    if (!is_matched[i] && !(extra.default_value && is_among(extra.name, {"dtype", "layout", "device", "pin_memory"})))
+      return false;
+  }
+  return !pure.is_mutating();
+}
+
+/// `aten.add.Tensor` for `aten.add_.Tensor` and for `aten.add.out`; null if there is none.
+template <class = void>
+const OpSignature* pure_twin(const OpSignature& mutating) {
+  std::string stem(op_stem(mutating.op));
+  if (stem.starts_with("__i") && stem.ends_with("__")) {
+    stem.erase(2, 1);
+  } else if (stem.ends_with('_') && !stem.ends_with("__")) {
+    stem.pop_back();
+  }
+  const std::string base = concat({mutating.op.substr(0, mutating.op.find('.')), ".", stem});
+  BuiltinSignatures<>& table = BuiltinSignatures<>::instance();
+  for (const std::string& family : {base + "_functional", base}) {
+    for (const std::string_view op : table.overloads(family)) {
+      if (is_twin(*table.find(op), mutating)) return table.find(op);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/autocast.hpp
+// Whether the dtypes that a program records can be relied on.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Up to PyTorch 2.7, values in and after an autocast block are described as if it were switched off.
+template <class = void>
+bool has_unreliable_dtypes(const ExportedProgram& program) {
+  if (!is_among(std::string_view(program.torch_version).substr(0, 4), {"<=2.", "2.5.", "2.6.", "2.7."})) return false;
+  bool autocasts = false;
+  for_each_graph(program.graph_module.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) autocasts = autocasts || autocasts_inside(node, false);
+  });
+  return autocasts;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/dot.hpp
+// A model as a drawing for Graphviz, with a box around each module.
+
+// ---- exportserde/graph/text.hpp
+// A model as text, in the manner of PyTorch's own printout.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// An ExecuTorch delegate is a string of any size.
+inline std::string abridged_quote(std::string_view text) {
+  constexpr std::size_t longest = 160;
+  if (text.size() <= longest) return quote(text);
+  return concat({quote(text.substr(0, longest / 2)), "... (", text.size(), " bytes)"});
+}
+
+template <class Enum, std::size_t Count>
+std::string torch_name(Enum value, const std::array<std::string_view, Count>& names) {
+  const auto index = static_cast<std::size_t>(value);
+  return index != 0 && index < Count ? concat({"torch.", names[index]}) : concat({static_cast<int>(value)});
+}
+
+/// An argument, or any part of one, as Python would have it.
+template <class T>
+std::string python_text(const T& part) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return part ? "True" : "False";
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return std::to_string(part);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return real_text(part);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return abridged_quote(part);
+  } else if constexpr (std::is_same_v<T, ScalarType>) {
+    return "torch." + to_string(part);
+  } else if constexpr (std::is_same_v<T, MemoryFormat>) {
+    return torch_name(part, std::to_array<std::string_view>(
+                                {"", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"}));
+  } else if constexpr (std::is_same_v<T, Layout>) {
+    return torch_name(part, std::to_array<std::string_view>({"", "sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr",
+                                                             "sparse_bsc", "_mkldnn", "strided"}));
+  } else if constexpr (std::is_same_v<T, Device>) {
+    return quote(to_string(part));
+  } else if constexpr (std::is_same_v<T, ComplexValue>) {
+    return concat({"complex(", real_text(part.real), ", ", real_text(part.imag), ")"});
+  } else if constexpr (TaggedUnion<T>) {
+    std::string text = "None";
+    with_case<T>(held_index(part), [&](auto held) {
+      if constexpr (held.name == "as_name" || held.name == "as_operator") {
+        text = op_name(held.of(part));
+      } else if constexpr (held.name != "as_none") {
+        text = python_text(held.of(part));
+      }
+    });
+    return text;
+  } else if constexpr (Map<T>) {
+    return concat(
+        {"{",
+         join(part, ", ", [](const auto& item) { return concat({quote(item.first), ": ", python_text(item.second)}); }),
+         "}"});
+  } else if constexpr (List<T>) {
+    return concat({"[", join(part, ", ", [](const typename T::value_type& item) { return python_text(item); }), "]"});
+  } else {
+    return part.name;
+  }
+}
+
+/// The arguments of a call. Those of a known operator are named if they have a default or must be.
+template <class = void>
+std::vector<std::string> argument_texts(const Call& call, const TextOptions& options) {
+  std::vector<std::string> texts;
+  bool by_keyword = false;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const Operand& operand = call.arguments[i];
+    if (const OpParameter* declared = operand.parameter) {
+      const bool is_optional_tensor = operand.is_tensor() && !by_keyword;
+      by_keyword = by_keyword || declared->is_keyword_only || (declared->default_value && !is_optional_tensor);
+    } else {
+      by_keyword = call.node->inputs[i].kind == ArgumentKind::KEYWORD;
+    }
+    if (operand.is_default() && !options.defaults) continue;
+    texts.push_back(concat({by_keyword ? operand.name : "", by_keyword ? "=" : "", python_text(*operand.argument)}));
+  }
+  return texts;
+}
+
+template <class = void>
+class TextPrinter {
+ public:
+  TextPrinter(const ResolvedModel& model, const TextOptions& options) : model_(&model), options_(options) {}
+
+  std::string run() {
+    for (const Symbol& symbol : model_->symbols())
+      line(0, {"# ", symbol.name, " in ", range(symbol), ", from ", source(symbol)});
+    line(0, {"def forward("});
+    for (const Weight& weight : model_->weights()) {
+      line(1, {declaration(weight.value), ",  # ", to_string(weight.kind), " ", weight.name,
+               weight.tied_to != nullptr ? concat({", tied to ", weight.tied_to->name}) : ""});
+    }
+    for (const Value* input : model_->graph().inputs()) {
+      if (input != nullptr && input->kind == ValueKind::object) line(1, {declaration(input), ","});
+    }
+    for (const Port& input : model_->inputs()) {
+      const std::string text =
+          input.value != nullptr ? declaration(input.value) : concat({input.name, " = ", python_text(*input.argument)});
+      line(1, {text, ",  # ", input.path});
+    }
+    line(0, {"):"});
+    calls(model_->graph(), 1);
+    ending();
+    return std::move(text_);
+  }
+
+ private:
+  void line(std::size_t depth, Pieces pieces) {
+    text_.append(4 * depth, ' ').append(printable(concat(pieces))) += '\n';
+  }
+
+  static std::string range(const Symbol& symbol) {
+    return concat({"[", symbol.min ? std::to_string(*symbol.min) : "-inf", ", ",
+                   symbol.max ? std::to_string(*symbol.max) : "inf", "]"});
+  }
+  static std::string source(const Symbol& symbol) {
+    return symbol.axis ? concat({"axis ", *symbol.axis, " of ", symbol.source->name})
+                       : std::string(symbol.source->name);
+  }
+  static std::string declaration(const Value* value) {
+    return value != nullptr ? concat({value->name, ": ", type_text(*value)}) : "_";
+  }
+
+  static std::string origin(const Call& call) {
+    std::string text = call.module_path();
+    if (const auto place = call.source(); place && !place->file.starts_with("<eval_with_key>")) {
+      text += concat({text.empty() ? "" : ", ", std::string_view(place->file).substr(place->file.rfind('/') + 1), ":",
+                      place->line, place->code.empty() ? "" : ": ", place->code});
+    }
+    return text;
+  }
+
+  void calls(const ResolvedGraph& graph, std::size_t depth) {
+    std::string last_origin;
+    for (const Call& call : graph.calls()) {
+      if (std::string here = origin(call); !here.empty() && here != last_origin) {
+        if (call.index != 0) text_ += '\n';
+        line(depth, {"# ", here});
+        last_origin = std::move(here);
+      }
+      for (const Operand& operand : call.arguments) {
+        if (operand.subgraph != nullptr) subgraph(*operand.subgraph, depth);
+      }
+      line(depth, {join(call.results, ", ", declaration), call.results.empty() ? "" : " = ", call.op, "(",
+                   join(argument_texts(call, options_), ", "), ")"});
+    }
+  }
+
+  void subgraph(const ResolvedGraph& graph, std::size_t depth) {
+    line(depth, {"def ", graph.name(), "(", join(graph.inputs(), ", ", declaration), "):"});
+    calls(graph, depth + 1);
+    line(depth + 1,
+         {"return ", join(graph.outputs(), ", ", [](const Operand& each) { return python_text(*each.argument); })});
+  }
+
+  void ending() {
+    text_ += '\n';
+    for (const Mutation& mutation : model_->mutations())
+      line(1, {mutation.target->name, ".copy_(", mutation.value->name, ")"});
+    for (const Gradient& gradient : model_->gradients())
+      line(1, {gradient.target->name, ".grad = ", gradient.value->name});
+    const std::span<const Port> outputs = model_->outputs();
+    if (outputs.size() == 1 && outputs[0].path.empty()) return line(1, {"return ", python_text(*outputs[0].argument)});
+    line(1, {"return ("});
+    for (const Port& output : outputs) line(2, {python_text(*output.argument), ",  # ", output.path});
+    line(1, {")"});
+  }
+
+  const ResolvedModel* model_;
+  TextOptions options_;
+  std::string text_;
+};
+
+}  // namespace detail
+
+template <class>
+std::string to_text(const ResolvedModel& model, const TextOptions& options) {
+  return detail::TextPrinter<>(model, options).run();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+template <class = void>
+class DotPrinter {
+ public:
+  explicit DotPrinter(const TextOptions& options) : options_(options) {}
+
+  std::string run(const ResolvedModel& model) {
+    Scope scope{.clusters = std::vector<Cluster>(1)};
+    for (const Port& input : model.inputs()) {
+      if (input.value != nullptr)
+        scope.clusters[0].text +=
+            port(id(scope, *input.value), {std::string(input.name), type_text(*input.value)}, "#d5e8d4");
+    }
+    add_calls(model.graph(), scope);
+    const auto add_output = [&](const Value* value, const std::string& title) {
+      const std::string node = concat({"out", ports_++});
+      scope.clusters[0].text += port(node, {title}, "#f8cecc");
+      if (value != nullptr) edge(scope, *value, node);
+    };
+    for (const Mutation& mutation : model.mutations())
+      add_output(mutation.value, concat({"new ", label_of(*mutation.target)}));
+    for (const Gradient& gradient : model.gradients())
+      add_output(gradient.value, concat({"gradient of ", label_of(*gradient.target)}));
+    for (const Port& output : model.outputs()) add_output(output.value, "output" + output.path);
+    return concat(
+        {"digraph model {\n"
+         "graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60, ranksep=0.3, "
+         "newrank=true];\n"
+         "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", fillcolor=\"#dae8fc\"];\n"
+         "edge [fontname=Helvetica, fontsize=9, fontcolor=gray30];\n",
+         contents(scope, 0), edges_, "}\n"});
+  }
+
+ private:
+  /// A module, with the statements of its own calls.
+  struct Cluster {
+    std::string title{};
+    std::string text{};
+    std::vector<std::size_t> children{};
+  };
+
+  /// One graph.
+  struct Scope {
+    std::size_t number = 0;
+    std::vector<Cluster> clusters{};
+    Dict<std::size_t> by_path{};
+  };
+
+  /// Graphviz reads entities even in a plain string, and refuses a very long one.
+  static std::string label(const std::vector<std::string>& lines) {
+    constexpr std::size_t most_lines = 12;
+    constexpr std::size_t widest = 72;
+    std::string text;
+    for (std::size_t i = 0; i < lines.size() && i < most_lines; ++i) {
+      if (i != 0) text += "\\n";
+      for (const char c : printable(lines[i].size() > widest ? lines[i].substr(0, widest) + "..." : lines[i])) {
+        if (c == '"' || c == '\\') text += '\\';
+        text += c;
+        if (c == '&') text += "amp;";
+      }
+    }
+    return concat({"label=\"", text, lines.size() > most_lines ? "\\n...\"" : "\""});
+  }
+
+  static std::string port(const std::string& node, const std::vector<std::string>& lines, std::string_view colour) {
+    return concat({node, " [", label(lines), ", fillcolor=\"", colour, "\"];\n"});
+  }
+  static std::string_view label_of(const Value& value) {
+    return value.weight != nullptr ? value.weight->name : value.name;
+  }
+  static std::string id(const Scope& scope, const Call& call) { return concat({"g", scope.number, "c", call.index}); }
+  static std::string id(const Scope& scope, const Value& value) {
+    return value.producer != nullptr ? id(scope, *value.producer) : concat({"g", scope.number, "v", value.index});
+  }
+
+  void edge(Scope& scope, const Value& value, const std::string& to) {
+    const std::string from = id(scope, value);
+    const bool is_user_input = value.producer == nullptr && value.weight == nullptr && scope.number == 0;
+    if (value.producer == nullptr && !is_user_input)
+      scope.clusters[0].text += port(from, {std::string(label_of(value)), type_text(value)}, "#eeeeee");
+    std::string style = value.kind == ValueKind::tensor ? "" : "style=dashed, color=gray60";
+    if (value.producer != nullptr && style.empty()) style = label({" " + type_text(value)});
+    edges_ += concat({from, " -> ", to, " [", style, "];\n"});
+  }
+
+  static Cluster& cluster_of(const Call& call, Scope& scope) {
+    constexpr std::size_t deepest = 32;
+    std::size_t index = 0;
+    std::size_t depth = 0;
+    for (const ModuleFrame& frame : module_stack(*call.node)) {
+      if (frame.path.empty() || ++depth > deepest) continue;
+      const auto [item, is_new] = scope.by_path.try_emplace(concat({index, " ", frame.path}));
+      if (is_new) {
+        scope.clusters[index].children.push_back(item->second = scope.clusters.size());
+        scope.clusters.push_back({concat({frame.path, ": ", frame.type.substr(frame.type.rfind('.') + 1)})});
+      }
+      index = item->second;
+    }
+    return scope.clusters[index];
+  }
+
+  /// Weights and literals are lines in the call's own box, which keeps the drawing narrow.
+  void add_call(const Call& call, Scope& scope) {
+    const std::string node = id(scope, call);
+    std::vector<std::string> lines{std::string(call.op)};
+    std::string inner;
+    for (const Operand& operand : call.arguments) {
+      if (operand.is_constant() && (options_.defaults || !operand.is_default()))
+        lines.push_back(concat({operand.name, operand.name.empty() ? "" : "=", python_text(*operand.argument)}));
+      if (operand.subgraph != nullptr) inner += subgraph(*operand.subgraph, node);
+      for (const Value* value : operand.values) {
+        if (value != nullptr && value->weight != nullptr) {
+          lines.push_back(concat({value->weight->name, ": ", type_text(*value)}));
+        } else if (value != nullptr) {
+          edge(scope, *value, node);
+        }
+      }
+    }
+    cluster_of(call, scope).text += concat({node, " [", label(lines), "];\n", inner});
+  }
+
+  void add_calls(const ResolvedGraph& graph, Scope& scope) {
+    for (const Call& call : graph.calls()) add_call(call, scope);
+  }
+
+  std::string subgraph(const ResolvedGraph& graph, const std::string& caller) {
+    Scope scope{.number = ++graphs_, .clusters = std::vector<Cluster>(1)};
+    add_calls(graph, scope);
+    for (const Operand& output : graph.outputs()) {
+      if (output.is_value()) edge(scope, output.value(), caller);
+    }
+    return concat({"subgraph cluster_g", scope.number, " {\n", label({std::string(graph.name())}),
+                   "; style=\"rounded,dashed\";\n", contents(scope, 0), "}\n"});
+  }
+
+  static std::string contents(const Scope& scope, std::size_t index) {
+    std::string text = scope.clusters[index].text;
+    for (const std::size_t child : scope.clusters[index].children) {
+      text += concat({"subgraph cluster_g", scope.number, "m", child, " {\n", label({scope.clusters[child].title}),
+                      ";\n", contents(scope, child), "}\n"});
+    }
+    return text;
+  }
+
+  TextOptions options_;
+  std::string edges_;
+  std::size_t graphs_ = 0;
+  std::size_t ports_ = 0;
+};
+
+}  // namespace detail
+
+template <class>
+std::string to_dot(const ResolvedModel& model, const TextOptions& options) {
+  return detail::DotPrinter<>(options).run(model);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/effects.hpp
+// What a call does besides giving results, and which values of a graph may share memory.
+
+// ---- exportserde/graph/value_names.hpp
+// Walking over the names of values in nodes, graphs and modules.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline Argument tensor_named(std::string name) { return {as_tensor, {std::move(name)}}; }
+
+/// Calls `function(name)` for each value among some arguments.
+template <class Arguments, class Function>
+void for_each_name_in(Arguments& arguments, Function&& function) {
+  for (auto& argument : arguments) for_each_name(argument, [&](auto& name, ValueKind) { function(name); });
+}
+
+/// Calls `function(name)` for each value that a node takes.
+template <MaybeConst<Node> N, class Function>
+void for_each_use(N& node, Function&& function) {
+  for (auto& input : node.inputs) for_each_name(input.arg, [&](auto& name, ValueKind) { function(name); });
+}
+
+/// Calls `function(name)` for each value that a graph defines, in order.
+template <MaybeConst<Graph> G, class Function>
+void for_each_definition(G& graph, Function&& function) {
+  for_each_name_in(graph.inputs, function);
+  for (auto& node : graph.nodes) for_each_name_in(node.outputs, function);
+}
+
+/// Calls `function(name)` for each value that the kept call signature of a submodule refers to.
+template <MaybeConst<GraphModule> M, class Function>
+void for_each_preserved_name(M& module, Function&& function) {
+  for (auto& entry : module.module_call_graph) {
+    if (!entry.signature) continue;
+    for_each_name_in(entry.signature->inputs, function);
+    for_each_name_in(entry.signature->outputs, function);
+  }
+}
+
+/// Calls `function` with a pointer to each member of `Graph` that is a table of values.
+template <class Function>
+void for_each_table(Function function) {
+  function(&Graph::tensor_values);
+  function(&Graph::sym_int_values);
+  function(&Graph::sym_float_values);
+  function(&Graph::sym_bool_values);
+  function(&Graph::custom_obj_values);
+}
+
+template <class = void>
+std::vector<std::string> tensor_names(const Argument& argument) {
+  std::vector<std::string> names;
+  for_each_name(argument, [&](const std::string& name, ValueKind kind) {
+    if (kind == ValueKind::tensor) names.push_back(name);
+  });
+  return names;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An operator that may return its argument or a view of it, which its signature does not say.
+template <class = void>
+bool aliases_unmarked(const BoundNode& bound) {
+  const std::string_view stem = aten_stem(bound);
+  if (stem == "einsum") return tensor_names(*bound.arguments[1]).size() == 1;
+  return is_idle_dropout(bound) || stem.starts_with("_cast_") ||
+         is_among(stem,
+                  {"type_as", "_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk", "atleast_1d",
+                   "atleast_2d", "atleast_3d", "broadcast_tensors", "meshgrid", "cartesian_prod", "conj_physical",
+                   "sum_to_size", "to_dense", "data", "lift", "flatten_dense_tensors", "unflatten_dense_tensors"});
+}
+
+struct Effects {
+  std::vector<std::string> written{};  ///< The arguments that it may change.
+  std::vector<std::string> aliased{};  ///< The arguments with which its results may share memory.
+  /// It must run even if nothing reads what it gives or writes: an assertion, a draw of random numbers, the unknown.
+  bool is_observable = false;
+  bool is_unknown = false;
+};
+
+template <class = void>
+Effects effects_of(const Node& node, const OpSignatures& signatures);
+
+/// The values of one graph, in groups that may share memory. No value shares memory with one of another group.
+template <class = void>
+class AliasGroups {
+ public:
+  struct Group {
+    bool is_written = false;
+    bool has_input = false;
+    bool has_output = false;
+    bool is_read = false;  ///< For the caller's use.
+  };
+
+  AliasGroups(const Graph& graph, const OpSignatures& signatures) {
+    for_each_name_in(graph.inputs, [&](const std::string& name) { of(name).has_input = true; });
+    for (const Node& node : graph.nodes) {
+      const Effects& effects = effects_.emplace_back(effects_of(node, signatures));
+      for (const std::string& name : effects.written) of(name).is_written = true;
+      if (effects.aliased.empty() || node.outputs.empty()) continue;
+      for (const std::string& name : effects.aliased) merge(effects.aliased[0], name);
+      for_each_name_in(node.outputs, [&](const std::string& name) { merge(effects.aliased[0], name); });
+    }
+    for_each_name_in(graph.outputs, [&](const std::string& name) { of(name).has_output = true; });
+  }
+
+  /// Valid until the next call.
+  Group& of(std::string_view name) { return members_[leader(name)].group; }
+  [[nodiscard]] const Effects& effects(std::size_t node) const { return effects_[node]; }
+
+  [[nodiscard]] bool has_observable_call() const { return std::ranges::any_of(effects_, &Effects::is_observable); }
+
+  void merge(std::string_view a, std::string_view b) {
+    const std::size_t kept = leader(a);
+    const std::size_t joining = leader(b);
+    Group& group = members_[kept].group;
+    const Group other = members_[joining].group;
+    group = {group.is_written || other.is_written, group.has_input || other.has_input,
+             group.has_output || other.has_output};
+    members_[joining].parent = kept;
+  }
+
+ private:
+  struct Member {
+    std::size_t parent;
+    Group group{};
+  };
+
+  std::size_t leader(std::string_view name) {
+    const auto [item, is_new] = indices_.try_emplace(name);
+    if (is_new) members_.push_back({item->second = members_.size()});
+    std::size_t index = item->second;
+    while (members_[index].parent != index) {
+      members_[index].parent = members_[members_[index].parent].parent;
+      index = members_[index].parent;
+    }
+    return index;
+  }
+
+  Dict<std::size_t> indices_;
+  std::vector<Member> members_;
+  std::vector<Effects> effects_;
+};
+
+template <class = void>
+void add_tensor_names(std::vector<std::string>& names, const Argument& argument) {
+  for (std::string& name : tensor_names(argument)) names.push_back(std::move(name));
+}
+
+template <class = void>
+Effects declared_effects(const BoundNode& bound) {
+  const OpSignature& signature = *bound.signature;
+  const bool returns_alias = std::ranges::any_of(signature.results, [](const auto& r) { return !r.alias.empty(); });
+  const bool aliases_any = aliases_unmarked(bound);
+  const bool writes = !only_seems_to_write(bound);
+  const bool updates = updates_statistics(bound);
+  Effects effects;
+  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+    const OpParameter& declared = signature.arguments[i];
+    if ((writes && declared.is_written) || (updates && declared.name.starts_with("running_")))
+      add_tensor_names(effects.written, *bound.arguments[i]);
+    if ((returns_alias && !declared.alias.empty()) || (aliases_any && declared.name != "other"))
+      add_tensor_names(effects.aliased, *bound.arguments[i]);
+  }
+  const bool draws = signature.is_random && !is_false(bound.find("train")) && !is_false(bound.find("training")) &&
+                     !is_zero(bound.find("dropout_p")) && !is_idle_dropout(bound);
+  effects.is_observable = draws || (signature.results.empty() && !signature.is_mutating());
+  return effects;
+}
+
+/// Which operand is which input of a subgraph depends on the operator, so what holds for one counts for all.
+template <class = void>
+void add_inner_effects(const Graph& graph, const OpSignatures& signatures, const std::vector<std::string>& operands,
+                       Effects& effects) {
+  AliasGroups<> inner(graph, signatures);
+  bool writes = false;
+  bool aliases = false;
+  for_each_name_in(graph.inputs, [&](const std::string& name) { writes = writes || inner.of(name).is_written; });
+  for (const Argument& output : graph.outputs) {
+    for (const std::string& name : tensor_names(output)) {
+      AliasGroups<>::Group& group = inner.of(name);
+      aliases = std::exchange(group.is_read, true) || group.has_input || aliases;
+    }
+  }
+  if (writes && effects.written.empty()) effects.written = operands;
+  if (aliases && effects.aliased.empty()) effects.aliased = operands;
+  effects.is_observable = effects.is_observable || inner.has_observable_call();
+}
+
+template <class>
+Effects effects_of(const Node& node, const OpSignatures& signatures) {
+  const BoundNode bound = bind_node(node, signatures.find(node.target));
+  if (bound.signature != nullptr) return declared_effects(bound);
+  if (is_pure_without_signature(op_name(node.target))) return {};
+  std::vector<std::string> operands;
+  for (const NamedArgument& input : node.inputs) add_tensor_names(operands, input.arg);
+  if (operands.empty()) {  // Its results may still share memory with each other.
+    for (const Argument& output : node.outputs) add_tensor_names(operands, output);
+  }
+  Effects effects{.is_unknown = true};
+  for_each_subgraph(node, [&](const GraphArgument& subgraph) {
+    effects.is_unknown = false;
+    add_inner_effects(*subgraph.graph, signatures, operands, effects);
+  });
+  if (effects.is_unknown) return {.aliased = operands, .is_observable = true, .is_unknown = true};
+  return effects;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/graph_resolver.hpp
+// Building the resolved view of one graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Parses each distinct size once: a large model repeats a few dozen of them.
+template <class = void>
+class ExprCache {
+ public:
+  template <class Symbolic>
+  Expr operator()(const Symbolic& value) {
+    const SymExpr* text = value.get_if(as_expr);
+    if (text == nullptr) return to_expr(value);
+    if (const Expr* known = parsed_.find(text->expr_str)) return *known;
+    Expr expr = parse_expr(text->expr_str);
+    parsed_[text->expr_str] = expr;
+    return expr;
+  }
+
+ private:
+  Dict<Expr> parsed_;
+};
+
+template <class = void>
+class GraphResolver {
+ public:
+  GraphResolver(const Graph& graph, const OpSignatures& signatures, ExprCache<>& parse, ResolvedGraph& resolved)
+      : graph_(&graph), signatures_(&signatures), parse_(&parse), resolved_(&resolved) {}
+
+  void run() {
+    reserve();
+    for (const Argument& input : graph_->inputs) at_path("inputs", [&] { define(input, nullptr, resolved_->inputs_); });
+    for (const Node& node : graph_->nodes) {
+      try {
+        add_call(node);
+      } catch (Error& error) {
+        error.prepend_path(concat({"nodes[", resolved_->calls_.size() - 1, "]"}));
+        throw;
+      }
+    }
+    for (const Argument& output : graph_->outputs) {
+      resolved_->outputs_.push_back(at_path("outputs", [&] { return operand({.argument = &output}); }));
+    }
+  }
+
+  /// For the model's view, which knows the weights.
+  Value& value(const Value& known) { return resolved_->values_[known.index]; }
+
+ private:
+  /// Values and calls point to each other, so their arrays must never grow.
+  void reserve() {
+    std::size_t count = 0;
+    const auto add = [&](const std::vector<Argument>& arguments) {
+      for (const Argument& argument : arguments)
+        for_each_name(argument, [&](const std::string&, ValueKind) { ++count; });
+    };
+    add(graph_->inputs);
+    for (const Node& node : graph_->nodes) add(node.outputs);
+    resolved_->values_.reserve(count);
+    resolved_->indices_.reserve(count);
+    resolved_->calls_.reserve(graph_->nodes.size());
+  }
+
+  /// Appends a slot for each item of a list, or one slot: `find(name, kind)` for a reference, and null for a literal.
+  static void add_slots(const Argument& argument, std::vector<const Value*>& slots,
+                        FunctionRef<const Value*(const std::string&, ValueKind)> find) {
+    const auto add_named = [&](const std::string& name, ValueKind kind) { slots.push_back(find(name, kind)); };
+    const auto add = [&](const auto& part) {
+      const std::size_t before = slots.size();
+      names_in_part(part, add_named);
+      if (slots.size() == before) slots.push_back(nullptr);
+    };
+    with_case<Argument>(held_index(argument), [&](auto held) {
+      if constexpr (List<typename decltype(held)::Type>) {
+        for (const auto& item : held.of(argument)) add(item);
+      } else {
+        add(held.of(argument));
+      }
+    });
+  }
+
+  void define(const Argument& argument, const Call* producer, std::vector<const Value*>& slots) {
+    add_slots(argument, slots, [&](const std::string& name, ValueKind kind) -> const Value* {
+      const auto [item, is_new] = resolved_->indices_.try_emplace(name);
+      if (!is_new) fail(ErrorCode::malformed, {"the value ", quote(name), " is defined twice"});
+      item->second = resolved_->values_.size();
+      Value& added = resolved_->values_.emplace_back();
+      added.name = name;
+      added.kind = kind;
+      added.index = item->second;
+      added.producer = producer;
+      describe(added);
+      return &added;
+    });
+  }
+
+  template <class Description>
+  static const Description& described(const Dict<Description>& table, std::string_view name) {
+    const Description* found = table.find(name);
+    if (found == nullptr) fail(ErrorCode::malformed, {"the graph does not describe the value ", quote(name)});
+    return *found;
+  }
+
+  void describe(Value& added) {
+    if (added.kind == ValueKind::tensor) {
+      added.meta = &described(graph_->tensor_values, added.name);
+      added.dtype = added.meta->dtype;
+      added.shape.reserve(added.meta->sizes.size());
+      for (const SymInt& size : added.meta->sizes) added.shape.push_back((*parse_)(size));
+    } else if (added.kind == ValueKind::sym_int) {
+      added.dtype = ScalarType::LONG;
+      added.expr = (*parse_)(described(graph_->sym_int_values, added.name));
+    } else if (added.kind == ValueKind::sym_float) {
+      added.dtype = ScalarType::DOUBLE;
+      added.expr = (*parse_)(described(graph_->sym_float_values, added.name));
+    } else if (added.kind == ValueKind::sym_bool) {
+      added.dtype = ScalarType::BOOL;
+      added.expr = (*parse_)(described(graph_->sym_bool_values, added.name));
+    }
+  }
+
+  Operand operand(Operand made) {
+    add_slots(*made.argument, made.values, [&](const std::string& name, ValueKind) -> const Value* {
+      const Value* known = resolved_->find(name);
+      if (known == nullptr) fail(ErrorCode::malformed, {"the value ", quote(name), " is used before it is defined"});
+      Value& used = value(*known);
+      if (made.call == nullptr) {
+        used.is_output = true;
+      } else if (used.users.empty() || used.users.back() != made.call) {
+        used.users.push_back(made.call);
+      }
+      return known;
+    });
+    if (const GraphArgument* subgraph = made.argument->get_if(as_graph)) {
+      ResolvedGraph& inner = *resolved_->subgraphs_.emplace_back(std::make_unique<ResolvedGraph>());
+      inner.name_ = subgraph->name;
+      at_path(subgraph->name, [&] { GraphResolver(*subgraph->graph, *signatures_, *parse_, inner).run(); });
+      made.subgraph = &inner;
+    }
+    return made;
+  }
+
+  void add_call(const Node& node) {
+    Call& call = resolved_->calls_.emplace_back();
+    const BoundNode bound = bind_node(node, signatures_->find(node.target));
+    call = {
+        .op = op_name(node.target), .node = &node, .index = resolved_->calls_.size() - 1, .signature = bound.signature};
+    if (bound.signature == nullptr) {
+      for (const NamedArgument& input : node.inputs)
+        call.arguments.push_back(operand({.name = input.name, .argument = &input.arg, .call = &call}));
+    }
+    call.arguments.reserve(bound.arguments.size());
+    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+      const OpParameter& declared = bound.signature->arguments[i];
+      call.arguments.push_back(
+          operand({.name = declared.name, .argument = bound.arguments[i], .parameter = &declared, .call = &call}));
+    }
+    for (const Argument& output : node.outputs) define(output, &call, call.results);
+  }
+
+  const Graph* graph_;
+  const OpSignatures* signatures_;
+  ExprCache<>* parse_;
+  ResolvedGraph* resolved_;
+};
+
+}  // namespace detail
+
+template <class>
+std::optional<Expr> Operand::item(std::size_t index) const {
+  if (index >= values.size()) return {};
+  if (const Value* symbolic = values[index]) {
+    const bool is_number = symbolic->kind != ValueKind::tensor && symbolic->kind != ValueKind::object;
+    return is_number ? std::optional(symbolic->expr) : std::nullopt;
+  }
+  const Argument& a = *argument;
+  if (a.is(as_int)) return a.get(as_int);
+  if (a.is(as_ints)) return a.get(as_ints)[index];
+  if (a.is(as_sym_int)) return a.get(as_sym_int).get(as_int);
+  if (a.is(as_sym_ints)) return a.get(as_sym_ints)[index].get(as_int);
+  if (a.is(as_float)) return Expr::real(a.get(as_float));
+  if (a.is(as_floats)) return Expr::real(a.get(as_floats)[index]);
+  if (a.is(as_sym_float)) return Expr::real(a.get(as_sym_float).get(as_float));
+  if (a.is(as_sym_floats)) return Expr::real(a.get(as_sym_floats)[index].get(as_float));
+  if (a.is(as_bool)) return Expr::boolean(a.get(as_bool));
+  if (a.is(as_bools)) return Expr::boolean(a.get(as_bools)[index]);
+  if (a.is(as_sym_bool)) return Expr::boolean(a.get(as_sym_bool).get(as_bool));
+  if (a.is(as_sym_bools)) return Expr::boolean(a.get(as_sym_bools)[index].get(as_bool));
+  return {};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/guard_sources.hpp
+// Finding the input of a model that a guard speaks of.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Stands for `L['kwargs']`: the file does not say what `forward` calls that parameter.
+inline constexpr std::string_view any_kwargs = "**";
+
+/// What guards may call an input: by its place among all, or by the parameter of `forward` that took it.
+template <class = void>
+std::vector<std::string> guard_spellings(const ExportedProgram& program, const Port& input, std::size_t position) {
+  std::vector<std::string> spellings{concat({"L['flat_args'][", position, "]"})};
+  std::string path = input.path;
+  std::ranges::replace(path, '"', '\'');
+  if (path.starts_with("kwargs[")) {
+    const std::string steps = path.substr(path.find('['));
+    spellings.push_back("L" + steps);
+    spellings.push_back(std::string(any_kwargs) + steps);
+  }
+  const ModuleCallSignature* call = root_signature(program);
+  if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names) return spellings;
+  std::size_t index = 0;
+  std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), index);
+  if (index >= call->forward_arg_names->size()) return spellings;
+  const std::string& name = (*call->forward_arg_names)[index];
+  if (name.size() > max_path_size) return spellings;
+  const std::string steps = path.substr(path.find(']') + 1);
+  for (const std::string& root : guard_names_of(name)) spellings.push_back(root + steps);
+  return spellings;
+}
+
+/// Looks up a symbol of a guard, such as `L['x'].size()[0]`, in a table whose keys start with `guard_spellings`.
+template <class Known>
+const Known* find_guard_source(const Dict<Known>& sources, std::string_view symbol) {
+  const Known* known = sources.find(symbol);
+  return known != nullptr ? known : sources.find(concat({any_kwargs, symbol.substr(symbol.find(']') + 1)}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/guards.hpp
+// What a program asks of the sizes of its inputs beyond their shapes and ranges.
+
+#include <set>
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
+template <class = void>
+class GuardReader {
+ public:
+  explicit GuardReader(const ResolvedModel& model) : model_(&model) {
+    for (std::size_t position = 0; const Port& input : model.inputs()) add_input(input, position++);
+  }
+
+  /// The symbols of the inputs, in order, each with its position.
+  [[nodiscard]] const Dict<std::size_t>& symbols() const { return symbols_; }
+
+  /// Those that may bear on a dynamic size, each once.
+  std::vector<Guard> run() {
+    if (symbols_.empty()) return {};
+    for (const std::string& text : model_->model().program.guards_code) add_guard(text);
+    add_assertions(model_->graph());
+    return std::move(guards_);
+  }
+
+ private:
+  /// An input, or one of its sizes or strides. One that is no number has no value.
+  struct Source {
+    std::optional<Expr> value{};
+    bool is_dynamic = false;
+  };
+
+  void add_input(const Port& input, std::size_t position) {
+    const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
+    const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
+      const Source source{value, value && has_input_symbol(*value)};
+      for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
+    };
+    const auto add_size = [&](std::string_view part, const Expr& size) {
+      for_each_symbol(size, [&](const std::string& name) {
+        if (const auto [item, is_new] = symbols_.try_emplace(name); is_new) item->second = symbols_.size();
+      });
+      add(part, size);
+    };
+    if (input.value == nullptr) return add("", literal(*input.argument));
+    if (input.value->kind == ValueKind::object) return;
+    if (input.value->kind != ValueKind::tensor) {
+      has_number_input_ = true;
+      return add_size("", input.value->expr);
+    }
+    for (std::size_t i = 0; const Expr& size : input.value->shape) add_size(concat({".size()[", i++, "]"}), size);
+    for (std::size_t i = 0; const SymInt& stride : input.value->meta->strides)
+      add(concat({".stride()[", i++, "]"}), parsed(stride));
+    add(".storage_offset()", parsed(input.value->meta->storage_offset));
+  }
+
+  static std::optional<Expr> literal(const Argument& argument) {
+    if (argument.is(as_int)) return argument.get(as_int);
+    if (argument.is(as_float)) return Expr::real(argument.get(as_float));
+    return argument.is(as_bool) ? std::optional(Expr::boolean(argument.get(as_bool))) : std::nullopt;
+  }
+
+  /// `resolve` does not read strides, so they need not parse.
+  static std::optional<Expr> parsed(const SymInt& stride) {
+    try {
+      return to_expr(stride);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  void add(const std::string& text, std::optional<Expr> condition) {
+    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
+  }
+
+  void add_guard(const std::string& text) {
+    try {
+      const Expr guard = parse_guard(text);
+      Dict<Expr> values;
+      bool is_understood = true;
+      bool may_bear = false;
+      for_each_symbol(guard, [&](const std::string& name) {
+        const Source* source = find_guard_source(sources_, name);
+        may_bear = may_bear || (source != nullptr ? source->is_dynamic : may_name_size(name));
+        is_understood = is_understood && source != nullptr && source->value;
+        if (is_understood) values[name] = *source->value;
+      });
+      if (may_bear) add(text, is_understood ? std::optional(substitute(guard, values)) : std::nullopt);
+    } catch (const Error&) {
+      if (may_name_size(text)) add(text, {});
+    }
+  }
+
+  /// For text that is not understood.
+  [[nodiscard]] bool may_name_size(std::string_view text) const {
+    const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+    return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
+  }
+
+  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
+    bool has = false;
+    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
+    return has;
+  }
+
+  /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
+  void add_assertions(const ResolvedGraph& graph) {
+    for (const Call& call : graph.calls()) {
+      if (call.op.starts_with("higher_order.wrap_with_")) {
+        for (const Operand& operand : call.arguments) {
+          if (operand.subgraph != nullptr) add_assertions(*operand.subgraph);
+        }
+      }
+      const Value* asserted = asserted_by(call);
+      if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
+      bool is_about_inputs = true;
+      for_each_symbol(asserted->expr,
+                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
+      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
+    }
+  }
+
+  /// The symbolic truth value that a call asserts, or null. Early releases wrap it in a tensor first.
+  static const Value* asserted_by(const Call& call) {
+    const auto first_value = [](const Call& user) {
+      return !user.arguments.empty() && user.arguments[0].is_value() ? &user.arguments[0].value() : nullptr;
+    };
+    if (!call.op.starts_with("aten._assert_scalar.") && !call.op.starts_with("aten._assert_async.")) return nullptr;
+    const Value* value = first_value(call);
+    if (value != nullptr && value->producer != nullptr && value->producer->op == "aten.scalar_tensor.default")
+      value = first_value(*value->producer);
+    return value != nullptr && value->kind == ValueKind::sym_bool ? value : nullptr;
+  }
+
+  const ResolvedModel* model_;
+  Dict<Source> sources_;  ///< By their names in guards.
+  Dict<std::size_t> symbols_;
+  bool has_number_input_ = false;
+  std::set<std::string> seen_;
+  std::set<const Value*> asserted_;
+  std::vector<Guard> guards_;
+};
+
+/// Joins the symbols that guards say are equal, and drops the guards that then follow from the ranges.
+template <class = void>
+class GuardAnalysis {
+ public:
+  explicit GuardAnalysis(const ResolvedModel& model)
+      : reader_(model), ranges_(model.model().program.range_constraints) {}
+
+  InputGuards run() {
+    InputGuards result{.narrowing = reader_.run()};
+    for (Guard& guard : result.narrowing) {
+      if (guard.condition && !can_afford(*guard.condition)) guard.condition.reset();
+      if (guard.condition) join_equals(simplify(*guard.condition));
+    }
+    for (const auto& item : reader_.symbols()) {
+      if (const std::string first = first_equal_to(item.first); first != item.first) {
+        result.equal_symbols[item.first] = Expr::symbol(first);
+        narrow(first, item.first);
+      }
+    }
+    std::erase_if(result.narrowing, [&](const Guard& guard) {
+      return guard.condition && follows_from_ranges(substitute(*guard.condition, result.equal_symbols));
+    });
+    return result;
+  }
+
+ private:
+  /// A short guard can name a long size many times, so the work on all of them together has a limit.
+  bool can_afford(const Expr& condition) {
+    if (condition.node_count() > nodes_left_) return false;
+    nodes_left_ -= condition.node_count();
+    return true;
+  }
+
+  /// Finds `s0 == s1`, also where it is written as `2*s0 + 1 == 2*s1 + 1` or is one part of an `and`.
+  void join_equals(const Expr& condition) {
+    if (condition.kind() == ExprKind::logical_and) {
+      for (const Expr& part : condition.operands()) join_equals(part);
+    }
+    if (condition.kind() != ExprKind::equal) return;
+    const std::optional<Linear> a = linear_form(condition.operands()[0]);
+    const std::optional<Linear> b = linear_form(condition.operands()[1]);
+    if (!a || !b || a->slope != b->slope || a->offset != b->offset) return;
+    const Dict<std::size_t>& positions = reader_.symbols();
+    if (!positions.contains(a->symbol.name()) || !positions.contains(b->symbol.name())) return;
+    std::string earlier = first_equal_to(a->symbol.name());
+    std::string later = first_equal_to(b->symbol.name());
+    if (positions.at(later) < positions.at(earlier)) std::swap(earlier, later);
+    if (later != earlier) parents_[later] = earlier;
+  }
+
+  /// The root in the union-find of equal symbols, which is the one that the inputs have first.
+  std::string first_equal_to(std::string name) {
+    while (std::string* parent = parents_.find(name)) {
+      if (const std::string* grandparent = parents_.find(*parent)) *parent = *grandparent;
+      name = *parent;
+    }
+    return name;
+  }
+
+  /// A symbol that equals another is in the ranges of both.
+  void narrow(const std::string& name, const std::string& other) {
+    const RangeConstraint added = ranges_[other];
+    RangeConstraint& range = ranges_[name];
+    range.min_val = (std::max)(range.min_val, added.min_val);
+    if (added.max_val) range.max_val = (std::min)(range.max_val.value_or(*added.max_val), *added.max_val);
+  }
+
+  /// Unlike `decide`, this takes a minimum of 1 or 2 as it is written: a guard that only repeats it says nothing new.
+  [[nodiscard]] bool follows_from_ranges(const Expr& condition) const {
+    try {
+      Prover<> prover(ranges_);
+      std::set<std::string> assumed;
+      for_each_symbol(condition, [&](const std::string& name) {
+        const RangeConstraint* range = ranges_.find(name);
+        if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
+          prover.assume_at_least(Expr::symbol(name), *range->min_val);
+      });
+      return prover.decide(condition) == Truth::yes;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  GuardReader<> reader_;
+  Dict<RangeConstraint> ranges_;
+  Dict<std::string> parents_;
+  std::size_t nodes_left_ = 100'000;
+};
+
+}  // namespace detail
+
+template <class>
+InputGuards input_guards(const ResolvedModel& model) {
+  return detail::GuardAnalysis<>(model).run();
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/liveness.hpp
+// Which nodes of a graph are needed.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Flags each node that is no root, and whose results neither a later live node nor the caller needs. `needed` has the
+/// names that are used outside the graph. The nodes are asked about from the last to the first, and `on_needed` hears
+/// of each name that the outputs or a live node use.
+template <class = void>
+std::vector<bool> dead_nodes(const Graph& graph, Dict<bool> needed, FunctionRef<bool(std::size_t)> is_root,
+                             FunctionRef<void(const std::string&)> on_needed) {
+  for (const auto& item : needed) on_needed(item.first);
+  const auto need = [&](const std::string& name) {
+    needed[name] = true;
+    on_needed(name);
+  };
+  for_each_name_in(graph.outputs, need);
+  std::vector<bool> is_dead(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    bool is_live = is_root(i);
+    for_each_name_in(graph.nodes[i].outputs,
+                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
+    if (is_live) for_each_use(graph.nodes[i], need);
+    is_dead[i] = !is_live;
+  }
+  return is_dead;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/model_resolver.hpp
+// Building the resolved view of a model.
+
+// ---- exportserde/graph/spec_counts.hpp
+// Matching the specs of a signature with the inputs and outputs of its graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Throws unless the signature has a spec for each input and output. After memory planning, ExecuTorch keeps the specs
+/// of mutations that have become `copy_` calls and are outputs no longer. Those come first, and it returns their count.
+inline std::size_t check_spec_counts(const GraphModule& module) {
+  const std::vector<OutputSpec>& outputs = module.signature.output_specs;
+  std::size_t stale = 0;
+  while (outputs.size() - stale > module.graph.outputs.size() &&
+         (outputs[stale].is(buffer_mutation) || outputs[stale].is(user_input_mutation)))
+    ++stale;
+  const std::size_t inputs = module.signature.input_specs.size();
+  if (inputs == module.graph.inputs.size() && outputs.size() - stale == module.graph.outputs.size()) return stale;
+  fail(ErrorCode::malformed, {"the graph has ", module.graph.inputs.size(), " inputs and ", module.graph.outputs.size(),
+                              " outputs, but its signature has ", inputs, " and ", outputs.size()});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+template <class = void>
+class ModelResolver {
+ public:
+  ModelResolver(const Model& model, OpSignatures signatures)
+      : module_(&model.program.graph_module),
+        parts_(std::make_shared<ResolvedModel::Parts>(ResolvedModel::Parts{&model, std::move(signatures)})),
+        graph_(module_->graph, parts_->signatures, parse_, parts_->graph) {}
+
+  ResolvedModel run() {
+    const std::size_t stale = check_spec_counts(*module_);
+    at_path("graph", [&] { graph_.run(); });
+    if (parts_->graph.inputs().size() != module_->graph.inputs.size())
+      fail(ErrorCode::malformed, {"an input of the graph is a list"});
+    parts_->weights.reserve(module_->graph.inputs.size());
+    for (std::size_t i = 0; i < module_->graph.inputs.size(); ++i) add_input(i);
+    for (std::size_t i = 0; i < module_->graph.outputs.size(); ++i)
+      add_output(module_->signature.output_specs[stale + i], parts_->graph.outputs()[i]);
+    if (const ModuleCallSignature* call = root_signature(parts_->model->program)) {
+      set_paths(parts_->inputs, input_paths(call->in_spec));
+      set_paths(parts_->outputs, leaf_paths(call->out_spec));
+    }
+    add_symbols();
+    return ResolvedModel(parts_);
+  }
+
+ private:
+  static WeightKind kind_of(const InputSpec& spec) {
+    if (const auto* held = spec.get_if(buffer))
+      return held->persistent ? WeightKind::buffer : WeightKind::non_persistent_buffer;
+    return spec.is(parameter) ? WeightKind::parameter : WeightKind::constant;
+  }
+
+  void add_input(std::size_t index) {
+    const InputSpec& spec = module_->signature.input_specs[index];
+    const Value* value = parts_->graph.inputs()[index];
+    if (const auto place = weight_place(spec)) {
+      if (value == nullptr || value->kind != ValueKind::tensor || value->name != *place->value)
+        fail(ErrorCode::malformed, {"input ", index, " of the graph is not ", quote(*place->value)});
+      Weight& weight = parts_->weights.emplace_back();
+      weight = {*place->name, kind_of(spec), value, find_weight(*parts_->model, *place)};
+      graph_.value(*value).weight = &weight;
+      weight_values_[weight.name] = value;
+      if (const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : ""; !key.empty()) {
+        const Weight*& first = first_with_view_[key];
+        weight.tied_to = first;
+        if (first == nullptr) first = &weight;
+      }
+    } else if (spec.is(user_input) || spec.is(constant_input)) {
+      Port port{.value = value, .argument = &module_->graph.inputs[index]};
+      if (value != nullptr) port.name = value->name;
+      if (spec.is(constant_input)) port.name = spec.get(constant_input).name;
+      parts_->inputs.push_back(std::move(port));
+    }
+  }
+
+  static const Value* required(const Value* target, std::string_view name) {
+    if (target == nullptr || target->producer != nullptr)
+      fail(ErrorCode::malformed, {"an output belongs to ", quote(name), ", which is no input"});
+    return target;
+  }
+  const Value* weight_named(std::string_view name) { return required(weight_values_[name], name); }
+  const Value* input_named(std::string_view name) { return required(parts_->graph.find(name), name); }
+
+  void add_output(const OutputSpec& spec, const Operand& output) {
+    const auto mutates = [&](const Value* target) { parts_->mutations.push_back({target, &output.value()}); };
+    const auto derives = [&](const Value* target) { parts_->gradients.push_back({target, &output.value()}); };
+    visit(spec, on(buffer_mutation, [&](const auto& s) { mutates(weight_named(s.buffer_name)); }),
+          on(parameter_mutation, [&](const auto& s) { mutates(weight_named(s.parameter_name)); }),
+          on(user_input_mutation, [&](const auto& s) { mutates(input_named(s.user_input_name)); }),
+          on(gradient_to_parameter, [&](const auto& s) { derives(weight_named(s.parameter_name)); }),
+          on(gradient_to_user_input, [&](const auto& s) { derives(input_named(s.user_input_name)); }), on(token, [] {}),
+          otherwise([&] {
+            const Value* value = output.is_value() ? &output.value() : nullptr;
+            parts_->outputs.push_back({value != nullptr ? value->name : "", {}, value, output.argument});
+          }));
+  }
+
+  static void set_paths(std::vector<Port>& ports, std::vector<std::string> paths) {
+    for (std::size_t i = 0; i < ports.size() && i < paths.size(); ++i) ports[i].path = std::move(paths[i]);
+  }
+
+  void add_symbols() {
+    for (const bool whole_only : {true, false}) {
+      for (const Port& input : parts_->inputs) {
+        if (input.value != nullptr) add_symbols_of(*input.value, whole_only);
+      }
+    }
+    for (const Value& value : parts_->graph.values()) add_symbols_of(value, false);
+    for_each_call(parts_->graph, [&](const Call& call) {
+      for (const Value* result : call.results) {
+        if (result != nullptr) add_symbols_of(*result, false);
+      }
+    });
+  }
+
+  void add_symbols_of(const Value& value, bool whole_only) {
+    const auto add = [&](const Expr& expr, std::optional<std::size_t> axis) {
+      if (whole_only && expr.kind() != ExprKind::symbol) return;
+      for_each_symbol(expr, [&](const std::string& name) {
+        if (!seen_symbols_.try_emplace(name).second) return;
+        const RangeConstraint* declared = parts_->model->program.range_constraints.find(name);
+        const RangeConstraint range = declared != nullptr ? *declared : RangeConstraint{};
+        parts_->symbols.push_back({name, range.min_val, range.max_val, &value, axis});
+      });
+    };
+    add(value.expr, {});
+    for (std::size_t axis = 0; axis < value.shape.size(); ++axis) add(value.shape[axis], axis);
+  }
+
+  const GraphModule* module_;
+  std::shared_ptr<ResolvedModel::Parts> parts_;
+  ExprCache<> parse_;
+  GraphResolver<> graph_;
+  Dict<const Value*> weight_values_;
+  Dict<const Weight*> first_with_view_;
+  Dict<bool> seen_symbols_;
+};
+
+}  // namespace detail
+
+template <class>
+ResolvedModel resolve(const Model& model, OpSignatures signatures) {
+  return detail::ModelResolver<>(model, std::move(signatures)).run();
+}
+
+template <class>
+std::string type_text(const Value& value) {
+  if (value.kind == ValueKind::object) return "object";
+  if (value.kind != ValueKind::tensor) return detail::concat({"Sym(", to_string(value.expr), ")"});
+  const std::string sizes = detail::join(value.shape, ", ", [](const Expr& size) { return to_string(size); });
+  return detail::concat({to_string(value.dtype), "[", sizes, "]"});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/operator_counts.hpp
+// Counting the calls of each operator.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template <class>
+Dict<std::size_t> count_operators(const Model& model, const std::vector<std::string>& except) {
+  const detail::OperatorSet skipped(except);
+  Dict<std::size_t> counts;
+  for_each_graph(model.program.graph_module.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (!skipped.contains(op_name(node.target))) ++counts[op_name(node.target)];
+    }
+  });
+  return counts;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/graph/python_names.hpp
+// The names that are taken in the Python source which PyTorch generates from a graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+constexpr bool is_python_keyword(std::string_view word) {
+  return is_listed(word,
+                   "False None True and as assert async await break class continue def del elif else except finally "
+                   "for from global if import in is lambda nonlocal not or pass raise return try while with yield");
+}
+
+/// Whether `torch.fx` makes the variable `self` of this name. It names the variable of a weight or of a fixed input in
+/// lower case and without the underscores of `__name__`, and avoids the other names that it needs, but not this one.
+constexpr bool becomes_self(std::string_view name) {
+  if (name.size() > 4 && name.starts_with("__") && name.ends_with("__")) name = name.substr(2, name.size() - 4);
+  const auto is_same_letter = [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; };
+  return std::ranges::equal(name, std::string_view("self"), is_same_letter);
+}
+
+/// Whether the generated `forward` reaches its module, its operators or its helpers through this name. A variable of
+/// that name would take their place.
+inline bool is_name_of_generated_code(std::string_view name) {
+  return becomes_self(name) || is_among(name, {"torch", "pytree", "fx_pytree", "getattr"});
+}
+
+/// Whether every `torch.nn.Module` has this attribute. Those like `__class__` are not listed.
+constexpr bool is_module_attribute(std::string_view name) {
+  return is_listed(
+      name,
+      "T_destination ___has_generation_tag_patch ___needs_generation_tag_patch "
+      "_apply _backward_hooks _backward_pre_hooks _buffers _call_impl _compiled_call_impl "
+      "_forward_hooks _forward_hooks_always_called _forward_hooks_with_kwargs _forward_pre_hooks "
+      "_forward_pre_hooks_with_kwargs _get_backward_hooks _get_backward_pre_hooks _get_name _is_full_backward_hook "
+      "_load_from_state_dict _load_state_dict_post_hooks _load_state_dict_pre_hooks "
+      "_maybe_warn_non_full_backward_hook _modules _named_members _non_persistent_buffers_set _parameters "
+      "_register_load_state_dict_pre_hook _register_state_dict_hook _replicate_for_data_parallel _save_to_state_dict "
+      "_slow_forward _state_dict_hooks _state_dict_pre_hooks _version _wrapped_call_impl add_module apply bfloat16 "
+      "buffers call_super_init children compile cpu cuda double dump_patches eval extra_repr float forward "
+      "get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia named_buffers "
+      "named_children named_modules named_parameters parameters register_backward_hook register_buffer "
+      "register_forward_hook register_forward_pre_hook register_full_backward_hook register_full_backward_pre_hook "
+      "register_load_state_dict_post_hook register_load_state_dict_pre_hook register_module register_parameter "
+      "register_state_dict_post_hook register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule "
+      "share_memory state_dict to to_empty train training type xpu zero_grad");
+}
+
+/// The same for a `torch.fx.GraphModule`, and for the one that `ExportedProgram.module()` returns.
+constexpr bool is_graph_module_attribute(std::string_view name) {
+  return is_module_attribute(name) ||
+         is_listed(name,
+                   "_boxed_call _code _create_node_hooks _deepcopy_hooks _deepcopy_init _erase_node_hooks _graph "
+                   "_guards_fn _in_spec _lineno_map _out_spec _prologue_start _recompile_submodules "
+                   "_register_create_node_hook _register_deepcopy_hook _register_erase_node_hook "
+                   "_register_replace_node_hook _replace_hooks _set_replace_hook _tracer_cls _tracer_extras "
+                   "_unregister_create_node_hook _unregister_deepcopy_hook _unregister_erase_node_hook "
+                   "_unregister_replace_node_hook _wrapped_call add_submodule code delete_all_unused_submodules "
+                   "delete_submodule graph meta print_readable range_constraints recompile shape_env to_folder "
+                   "validate_inputs");
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/graph/sizes.hpp
+// From concrete input shapes to the value of every symbol, with the checks that PyTorch makes before it runs a model.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+inline bool is_bound(const Expr& expr, const SymbolValues& values) {
+  bool all = true;
+  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
+  return all;
+}
+
+/// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
+template <class = void>
+void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
+  const std::optional<Linear> linear = linear_form(size);
+  if (!linear || values.contains(linear->symbol.name())) return;
+  values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
+}
+
+template <class = void>
+class SizeBinder {
+ public:
+  explicit SizeBinder(const ResolvedModel& model) : model_(&model) {}
+
+  Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
+    collect(shapes);
+    for (const Axis& axis : axes_) {
+      if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
+        sizes_.symbols[axis.size.name()] = axis.given;
+    }
+    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
+    for (const Axis& axis : axes_) check(axis);
+    for (const Axis& axis : axes_) check_range(axis, axis.size);
+    for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
+    return std::move(sizes_);
+  }
+
+ private:
+  struct Axis {
+    std::string label;
+    Expr size;
+    std::int64_t given;
+  };
+
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+  void collect(const Dict<std::vector<std::int64_t>>& shapes) {
+    for (const auto& item : shapes) {
+      const Value* value = model_->graph().find(item.first);
+      if (value == nullptr || value->producer != nullptr || value->weight != nullptr)
+        reject({"the model has no input ", quote(item.first)});
+    }
+    std::size_t position = 0;
+    for (const Port& input : model_->inputs()) {
+      const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
+      if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
+      const bool is_tensor = input.value->kind == ValueKind::tensor;
+      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
+      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
+      for (std::size_t i = 0; i < sizes.size(); ++i) {
+        axes_.push_back(
+            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
+        if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
+        for (const std::string& source : spellings)
+          sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
+      }
+    }
+  }
+
+  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
+                                               const Dict<std::vector<std::int64_t>>& shapes) {
+    if (const auto* given = shapes.find(input.name)) {
+      if (given->size() != sizes.size())
+        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
+      return *given;
+    }
+    std::vector<std::int64_t> fixed;
+    for (const Expr& size : sizes) {
+      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
+      fixed.push_back(*size.integer());
+    }
+    return fixed;
+  }
+
+  void check(const Axis& axis) const {
+    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
+    if (expected == axis.given) return;
+    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
+            axis.size.integer() ? "" : concat({", which is ", expected})});
+  }
+
+  void check_range(const Axis& axis, const Expr& size) const {
+    const auto check_part = [&](const std::string& text, std::int64_t value) {
+      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
+      if (range == nullptr) return;
+      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+      if (range->min_val > 2 && value < range->min_val)
+        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
+      if (range->max_val && value > range->max_val)
+        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
+    };
+    check_part(to_string(size), axis.given);
+    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
+  }
+
+  void check_guard(const std::string& text) {
+    std::optional<Expr> guard;
+    try {
+      guard = parse_guard(text);
+    } catch (const Error&) {
+      return sizes_.unchecked_guards.push_back(text);
+    }
+    SymbolValues values;
+    for_each_symbol(*guard, [&](const std::string& name) {
+      if (const std::int64_t* known = find_guard_source(sources_, name)) values[name] = *known;
+    });
+    if (!is_bound(*guard, values)) return sizes_.unchecked_guards.push_back(text);
+    if (evaluate(*guard, values) == SymExprHint(as_bool, false)) reject({"the shapes break the guard ", text});
+  }
+
+  const ResolvedModel* model_;
+  std::vector<Axis> axes_;
+  SymbolValues sources_;
+  Sizes sizes_;
+};
+
+}  // namespace detail
+
+template <class>
+Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes) {
+  return detail::SizeBinder<>(model).run(shapes);
+}
+
+template <class>
+std::optional<std::vector<std::int64_t>> Sizes::shape(const Value& value) const {
+  std::vector<std::int64_t> sizes;
+  for (const Expr& size : value.shape) {
+    if (!detail::is_bound(size, symbols)) return {};
+    sizes.push_back(evaluate_size(size, symbols));
+  }
+  return sizes;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -19719,63 +21087,7200 @@ std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tenso
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/upgrade/allocated_lists.hpp
-// ExecuTorch: an out variant that writes to a list of tensors names the node that allocates them, which is no value.
-// In memory it has the list itself, so that every name that a graph uses is defined.
+// ---- exportserde/edit/checks.hpp
+// What the editor refuses, because PyTorch could not load the result or a use would be passed over.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+// ---- exportserde/rewrite/bookkeeping.hpp
+// The bookkeeping of any change to a graph: fresh names, the value tables, and the signature.
 
-inline bool allocates_list(const Node& node) {
-  return node.target == allocation_target && !node.inputs.empty() && node.inputs[0].name == "alloc_list";
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The names in use in one graph. Values, nodes and subgraphs share one namespace once PyTorch has loaded them.
+template <class = void>
+class NamePool {
+ public:
+  explicit NamePool(const Graph& graph) {
+    for_each_definition(graph, [&](const std::string& name) { take(name); });
+    for (const Node& node : graph.nodes) {
+      if (node.name) take(*node.name);
+      for_each_subgraph(node, [&](const GraphArgument& subgraph) { take(subgraph.name); });
+    }
+  }
+
+  /// Returns whether the name was free.
+  bool take(std::string_view name) { return last_suffix_.try_emplace(name).second; }
+
+  /// `wish` as an identifier, with a number after it if that is taken.
+  std::string fresh(std::string_view wish) {
+    std::string stem = concat({wish.empty() || is_digit(wish[0]) ? "_" : "", wish});
+    std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+    std::string name = stem;
+    while (!take(name)) name = concat({stem, "_", ++last_suffix_.at(stem)});
+    return name;
+  }
+
+ private:
+  Dict<std::size_t> last_suffix_;
+};
+
+/// Bound arguments as PyTorch would write them: without defaults, and by keyword once one is left out.
+template <class Bound = Argument>  // With the type spelled out, Clang compiles the comparison for everyone.
+std::vector<NamedArgument> written_arguments(const BoundNode& bound) {
+  std::vector<NamedArgument> inputs;
+  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+    const OpParameter& declared = bound.signature->arguments[i];
+    const Bound& argument = *bound.arguments[i];
+    // PyTorch cannot load a call that leaves out `from`, which is a keyword of Python.
+    if (declared.default_value == argument && declared.name != "from") continue;
+    const bool is_positional = inputs.size() == i && !declared.is_keyword_only;
+    inputs.push_back({declared.name, argument, is_positional ? ArgumentKind::POSITIONAL : ArgumentKind::KEYWORD});
+  }
+  return inputs;
 }
 
+/// A node without outputs. Throws if the arguments do not fit a known operator.
 template <class = void>
-[[EXPORTSERDE_COLD]] void allocated_lists(Graph& graph) {
-  Dict<Node*> unused;
-  Node* unnamed = nullptr;  // Before 1.0 nodes have no names, and an allocation comes right before its use.
+Node make_node(std::string_view op, std::vector<NamedArgument> inputs, const OpSignatures& signatures) {
+  Node node{.target = target_of(op), .inputs = std::move(inputs)};
+  if (const OpSignature* signature = signatures.find(op)) {
+    const BoundNode bound = bind_node(node, signature);
+    if (bound.signature == nullptr) {
+      const auto spell = [](const OpParameter& p) {
+        return concat({p.type, " ", p.name, p.default_value ? "=..." : ""});
+      };
+      fail(ErrorCode::invalid_argument,
+           {"the arguments do not fit ", op, "(", join(signature->arguments, ", ", spell), ")"});
+    }
+    node.inputs = written_arguments(bound);
+  }
+  return node;
+}
+
+/// Drops the descriptions of values that are gone.
+template <class = void>
+void prune_tables(Graph& graph) {
+  Dict<bool> defined;
+  for_each_definition(graph, [&](const std::string& name) { defined[name] = true; });
+  for_each_table([&](auto table) {
+    (graph.*table).erase_if([&](const std::string& name, const auto&) { return !defined.contains(name); });
+  });
+}
+
+/// Makes each spec of the signature name the value that the graph has in its place. Surplus specs come first.
+template <class = void>
+void update_signature(GraphModule& module) {
+  const auto update = [](auto& specs, const std::vector<Argument>& arguments) {
+    if (specs.size() < arguments.size()) return;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      visit(specs[specs.size() - arguments.size() + i], otherwise([&](auto& spec) {
+              if constexpr (requires { spec.arg = arguments[i]; }) {
+                spec.arg = arguments[i];
+              } else if constexpr (requires { spec.arg.name; }) {
+                for_each_name(arguments[i], [&](const std::string& name, ValueKind) { spec.arg.name = name; });
+              }
+            }));
+    }
+  };
+  update(module.signature.input_specs, module.graph.inputs);
+  update(module.signature.output_specs, module.graph.outputs);
+}
+
+/// New names for some values.
+struct Renaming {
+  Dict<std::string> names{};
+
+  void operator()(std::string& name) const {
+    if (const std::string* other = names.find(name)) name = *other;
+  }
+};
+
+/// Makes the calls and outputs of one graph of a module use other values. The definitions stay.
+template <class = void>
+void replace_uses(GraphModule& module, Graph& graph, const Renaming& renaming) {
+  for (Node& node : graph.nodes) for_each_use(node, renaming);
+  for_each_name_in(graph.outputs, renaming);
+  if (&graph != &module.graph) return;
+  for_each_preserved_name(module, renaming);
+  update_signature(module);
+}
+
+/// Renames values wherever they occur, and leaves each table in the order of the definitions.
+template <class = void>
+void rename_values(GraphModule& module, Graph& graph, const Renaming& renaming) {
+  Graph tables;
+  for_each_definition(graph, [&](std::string& name) {
+    const std::string old = name;
+    renaming(name);
+    for_each_table([&](auto table) {
+      if (auto* description = (graph.*table).find(old)) (tables.*table)[name] = std::move(*description);
+    });
+  });
+  for_each_table([&](auto table) { graph.*table = std::move(tables.*table); });
+  for (auto& [name, object] : graph.custom_obj_values) object.name = name;
   for (Node& node : graph.nodes) {
-    if (allocates_list(node)) (node.name ? unused[*node.name] : unnamed) = &node;
-    for (NamedArgument& input : node.inputs) {
-      const TensorArgument* tensor = input.arg.get_if(as_tensor);
-      if (tensor == nullptr || graph.tensor_values.contains(tensor->name)) continue;
-      Node** named = unused.find(tensor->name);
-      Node* allocation = std::exchange(named != nullptr ? *named : unnamed, nullptr);
-      if (allocation == nullptr) continue;
-      allocation->name = tensor->name;
-      input.arg = {as_tensors, tensor_outputs(*allocation)};
+    if (node.name) renaming(*node.name);
+  }
+  replace_uses(module, graph, renaming);
+  if (&graph != &module.graph) return;
+  for (OutputSpec& spec : module.signature.output_specs) {
+    if (auto* mutation = spec.get_if(user_input_mutation)) renaming(mutation->user_input_name);
+    if (auto* gradient = spec.get_if(gradient_to_user_input)) renaming(gradient->user_input_name);
+  }
+}
+
+/// Removes the nodes whose flag is set, with the descriptions of their results. Returns whether there were any.
+template <class = void>
+bool erase_nodes(Graph& graph, const std::vector<bool>& is_erased) {
+  if (std::find(is_erased.begin(), is_erased.end(), true) == is_erased.end()) return false;
+  std::vector<Node> kept;
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (!is_erased[i]) kept.push_back(std::move(graph.nodes[i]));
+  }
+  graph.nodes = std::move(kept);
+  prune_tables(graph);
+  return true;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+[[noreturn]] inline void refuse_edit(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+template <class T>
+void insert_at(std::vector<T>& items, std::size_t index, T item) {
+  items.insert(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)), std::move(item));
+}
+template <class T>
+void erase_at(std::vector<T>& items, std::size_t index) {
+  items.erase(std::next(items.begin(), static_cast<std::ptrdiff_t>(index)));
+}
+
+/// In PyTorch, a step of a path is a module or a tensor, never both.
+inline void check_weight_name(const Model& model, std::string_view name) {
+  const auto is_below = [](std::string_view inner, std::string_view outer) {
+    return inner.starts_with(outer) && inner.substr(outer.size()).starts_with('.');
+  };
+  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+    for (const auto& [other, tensor] : *table) {
+      if (other == name || is_below(other, name) || is_below(name, other))
+        refuse_edit({"there is a weight ", quote(other), " already"});
     }
   }
 }
 
-/// The first node to take a whole allocated list is the one that fills it.
+/// `signature` is that of `op`, if it has one.
 template <class = void>
-[[EXPORTSERDE_COLD]] void to_allocation_names(Graph& graph) {
-  Dict<Node*> unused;  // By the first tensor.
-  std::size_t count = 0;
-  for (Node& node : graph.nodes) {
-    if (allocates_list(node)) {
-      // ExecuTorch numbers allocations as it loads them, whatever names the file has.
-      if (!node.name) node.name = count == 0 ? "alloc" : concat({"alloc_", count});
-      if (const auto tensors = tensor_outputs(node); !tensors.empty()) unused[tensors[0].name] = &node;
+void check_operator(const ExportedProgram& program, std::string_view op, const OpSignature* signature,
+                    std::size_t result_count) {
+  const bool is_dotted = op.find('.') != std::string_view::npos && op.find(':') == std::string_view::npos;
+  if (signature == nullptr && (!is_dotted || op_name(op).starts_with("aten.")))
+    refuse_edit({"there is no operator ", quote(op), "; spell it like aten.relu.default"});
+  if (signature == nullptr) return;
+  if (!returns_list(signature) && signature->results.size() != result_count)
+    refuse_edit({op, " has ", signature->results.size(), " results, not ", result_count});
+  if (signature->is_mutating() && std::ranges::count(program.verifiers, "ATEN") != 0)
+    refuse_edit({op, " writes to an argument, which the ATEN dialect of this program forbids"});
+}
+
+/// PyTorch would load a call with an argument of the wrong type, and fail only when it runs.
+template <class = void>
+void check_argument_types(const BoundNode& bound) {
+  for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
+    const OpParameter& declared = bound.signature->arguments[i];
+    const Argument& given = *bound.arguments[i];
+    const bool wants_tensor =
+        (declared.type == "Tensor" || declared.type == "Tensor?") && !takes_numbers_as_tensors(bound.signature->op);
+    const bool wants_integer = declared.type.starts_with("int") || declared.type.starts_with("SymInt");
+    if (!fits_type(given, declared.type) || (wants_tensor && !is_any(given, as_tensor, as_optional_tensor, as_none)) ||
+        (wants_integer && is_any(given, as_float, as_floats, as_sym_float)) ||
+        (declared.type == "Tensor" && given.is(as_none)))
+      refuse_edit({bound.signature->op, " takes ", declared.type, " as ", quote(declared.name), ", not ",
+                   given.tag().substr(3)});
+  }
+}
+
+[[noreturn]] inline void refuse_use_of(std::string_view name) {
+  refuse_edit({"the value ", quote(name), " is still used"});
+}
+
+/// An output may be the new contents or the gradient of an input that no call uses.
+template <class = void>
+void check_not_updated(const GraphModule& module, const std::string& input) {
+  for (const OutputSpec& spec : module.signature.output_specs) {
+    const auto* mutation = spec.get_if(user_input_mutation);
+    const auto* gradient = spec.get_if(gradient_to_user_input);
+    if ((mutation != nullptr && mutation->user_input_name == input) ||
+        (gradient != nullptr && gradient->user_input_name == input))
+      refuse_edit({"an output belongs to the input ", quote(input)});
+  }
+}
+
+/// Up to the call at `last`, which gives `to`, only calls that `to` is computed from may use `from`.
+template <class = void>
+void check_no_earlier_use(const Graph& graph, const std::string& from, const std::string& to, std::size_t last) {
+  Dict<bool> sources{{to, true}};
+  for (std::size_t i = last + 1; i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    bool is_source = false;
+    for_each_name_in(node.outputs, [&](const std::string& name) { is_source |= sources.contains(name); });
+    for_each_use(node, [&](const std::string& name) {
+      if (is_source) sources.try_emplace(name);
+      if (!is_source && name == from)
+        refuse_edit({"call ", i, " uses ", quote(from), " before ", quote(to), " is defined"});
+    });
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/edit/editing.hpp
+// The editor's functions.
+
+// ---- exportserde/edit/interface.hpp
+// Taking an input or an output out of the nesting in which the caller has it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Removes the leaf of this number from the tuple, list or dict that holds it. Returns its place there.
+template <class = void>
+std::size_t remove_leaf(TreeSpec& spec, std::size_t leaf) {
+  for (std::size_t place = 0; place < spec.children_spec.size(); ++place) {
+    TreeSpec& child = spec.children_spec[place];
+    if (leaf >= leaf_count(child)) {
+      leaf -= leaf_count(child);
+      continue;
     }
-    if (node.target == allocation_target) ++count;
-    for (NamedArgument& input : node.inputs) {
-      const auto* list = input.arg.get_if(as_tensors);
-      Node** found = list != nullptr && !list->empty() ? unused.find(list->front().name) : nullptr;
-      const Node* allocation = found != nullptr ? std::exchange(*found, nullptr) : nullptr;
-      if (allocation == nullptr || *list != tensor_outputs(*allocation)) continue;
-      input.arg = {as_tensor, {*allocation->name}};
+    if (child.type) return remove_leaf(child, leaf);
+    if (spec.type == dict_type) {
+      std::vector<Json> keys = dict_keys(spec).value_or(std::vector<Json>());
+      if (keys.size() != spec.children_spec.size()) break;
+      erase_at(keys, place);
+      spec.context = to_json(Json(keys));
+    } else if (spec.type != tuple_type && spec.type != list_type) {
+      refuse_edit({"a field of ", quote(*spec.type), " cannot be removed; call make_containers_plain first"});
+    }
+    erase_at(spec.children_spec, place);
+    return place;
+  }
+  refuse_edit({"the tree spec does not match the graph"});
+}
+
+/// Guards name an input by its place or by its parameter.
+template <class = void>
+std::vector<std::vector<std::string>> input_spellings(const ExportedProgram& program) {
+  std::vector<std::vector<std::string>> all;
+  for (const std::string& path : input_paths(root_signature(program)->in_spec))
+    all.push_back(guard_spellings(program, {.path = path}, all.size()));
+  return all;
+}
+
+/// Drops the guards about the input that was at `removed`, and calls the later inputs what they are called now.
+template <class = void>
+void renumber_guards(ExportedProgram& program, const std::vector<std::vector<std::string>>& before,
+                     std::size_t removed) {
+  const std::vector<std::vector<std::string>> after = input_spellings(program);
+  std::erase_if(program.guards_code, [&](const std::string& guard) {
+    return std::ranges::any_of(before[removed],
+                               [&](const std::string& old) { return guard.find(old) != std::string::npos; });
+  });
+  for (std::size_t input = removed; input < after.size(); ++input) {
+    for (std::size_t i = 0; i < after[input].size() && i < before[input + 1].size(); ++i) {
+      const std::string& old = before[input + 1][i];
+      for (std::string& guard : program.guards_code) {
+        for (std::size_t at = guard.find(old); at != std::string::npos;
+             at = guard.find(old, at + after[input][i].size()))
+          guard.replace(at, old.size(), after[input][i]);
+      }
     }
   }
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+/// Takes the input of this number out of the call's signature, the example inputs and the guards.
+template <class = void>
+void remove_parameter(Model& model, std::size_t number) {
+  ModuleCallSignature& call = *root_signature(model.program);
+  const std::vector<std::string> paths = input_paths(call.in_spec);
+  if (number >= paths.size() || paths[number].find(']') + 1 != paths[number].size())
+    refuse_edit({"only an input that is a whole argument of forward can be removed"});
+  const std::vector<std::vector<std::string>> spellings = input_spellings(model.program);
+  const bool is_positional = paths[number].starts_with("args[");
+  const std::size_t positional_count = call.in_spec.children_spec[0].children_spec.size();
+  const std::optional<std::vector<std::string>> keywords = mapping_keys(call.in_spec.children_spec[1]);
+  const std::size_t place = remove_leaf(call.in_spec, number);
+  const std::size_t parameter = is_positional ? place : positional_count + place;
+  if (call.forward_arg_names && parameter < call.forward_arg_names->size())
+    erase_at(*call.forward_arg_names, parameter);
+  if (model.example_inputs && is_positional && place < model.example_inputs->args.size())
+    erase_at(model.example_inputs->args, place);
+  if (model.example_inputs && !is_positional && keywords) model.example_inputs->kwargs.erase(keywords->at(place));
+  renumber_guards(model.program, spellings, number);
+}
 
-// ---- exportserde/upgrade/argument_forms.hpp
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/edit/types.hpp
+// The types that the editor gives to the results of calls.
+
+// ---- exportserde/decompose/inference.hpp
+// The types of the results of a node, from its decomposition and the descriptions of its arguments.
+
+// ---- exportserde/decompose/all.hpp
+// Every built-in decomposition.
+
+// ---- exportserde/rewrite/recorder.hpp
+// The tracer at work: each call is recorded whole, or is decomposed by its formula down to the core.
+
+#include <unordered_map>
+
+// ---- exportserde/rewrite/normal_arguments.hpp
+// Binding the arguments of a traced call, and spelling them out for a call that stays whole.
+
+// ---- exportserde/rewrite/traced_call.hpp
+// What a built-in formula sees of its call.
+
+// ---- exportserde/rewrite/formula_table.hpp
+// The built-in formulas by operator, each with what is to be known of its dtypes and its layout.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+using Proxies = CheckedList<Proxy>;
+
+/// A set of the flags below. With none, a call computes in the dtype that it is given, or else in that of its first
+/// tensor, and its results are contiguous unless PyTorch tags it as pointwise.
+using Traits = std::uint32_t;
+
+namespace traits {
+inline constexpr Traits promotes = 1U << 0U;        ///< The dtype is PyTorch's `result_type` of the operands.
+inline constexpr Traits to_real = 1U << 1U;         ///< Integers become float32.
+inline constexpr Traits to_int64 = 1U << 2U;        ///< Integers become int64, as in a sum.
+inline constexpr Traits widens = 1U << 3U;          ///< Halves are computed in float32, and rounded at the end.
+inline constexpr Traits complex_too = 1U << 4U;     ///< The formula is right for complex numbers as well.
+inline constexpr Traits keeps_layout = 1U << 5U;    ///< The result has the first tensor's order of axes in memory.
+inline constexpr Traits keeps_format = 1U << 6U;    ///< It has its channels last if the first tensor has.
+inline constexpr Traits has_own_layout = 1U << 7U;  ///< It has the strides that the formula gives.
+inline constexpr Traits real_math = promotes | to_real | widens;
+}  // namespace traits
+
+/// Each overload is named, so that one with another meaning is reported as missing and not decomposed wrongly. `C` is
+/// a `TracedCall`; as a template parameter, it leaves the formulas to be compiled by those who use them.
+template <class C>
+class FormulaTable {
+ public:
+  struct Entry {
+    Traits traits = 0;
+    Proxy (*one)(C&) = nullptr;
+    Proxies (*many)(C&) = nullptr;
+    std::string op{};
+    std::string_view name{};
+  };
+
+  void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, {traits, formula, nullptr}); }
+  void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, {traits, nullptr, formula}); }
+  void add(std::string_view ops, Proxy (*formula)(C&)) { add(ops, 0, formula); }
+  void add(std::string_view ops, Proxies (*formula)(C&)) { add(ops, 0, formula); }
+
+  /// That of the operator, or of the one that it is an alias of. Null if there is none.
+  [[nodiscard]] const Entry* find(std::string_view op) const {
+    const Entry* entry = entries_.find(op);
+    return entry != nullptr ? entry : entries_.find(aliased_op(op));
+  }
+
+  [[nodiscard]] const Dict<Entry>& entries() const { return entries_; }
+
+ private:
+  void put(std::string_view ops, Entry entry) {
+    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
+      entry.op = op;
+      entry.name = name;
+      entries_[op] = entry;
+    });
+  }
+
+  Dict<Entry> entries_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+using TracedArguments = CheckedList<ProxyArgument>;
+
+template <class>
+class Recorder;
+
+/// The arguments in the order of the signature, with the defaults filled in.
+template <class Deferred = void>
+class TracedCall : public LiteralReader<TracedCall<Deferred>> {
+  using Kind = TracedArgument::Kind;
+
+ public:
+  /// `source` is the call of the old graph, if this is one and not a step of a formula.
+  TracedCall(Recorder<Deferred>& recorder, const OpSignature& signature, TracedArguments arguments, Traits traits = 0,
+             const Call* source = nullptr)
+      : recorder_(&recorder),
+        signature_(&signature),
+        arguments_(std::move(arguments)),
+        traits_(traits),
+        source_(source) {}
+
+  operator Recorder<Deferred>&() const { return *recorder_; }  // NOLINT(*-explicit-*): it stands for that in helpers
+  [[nodiscard]] Recorder<Deferred>& recorder() const { return *recorder_; }
+  [[nodiscard]] SizeFacts<>& facts() const { return recorder_->facts(); }
+  [[nodiscard]] Layouts<> layouts() const { return Layouts<>(facts()); }
+  [[nodiscard]] Expr new_data_size() const { return recorder_->new_data_size(); }
+
+  [[nodiscard]] const OpSignature& signature() const { return *signature_; }
+  /// Of the operator, without its overload.
+  [[nodiscard]] std::string_view name() const { return op_stem(signature_->op); }
+  [[nodiscard]] const TracedArguments& arguments() const { return arguments_; }
+
+  // ---- What only a call of the old graph knows
+
+  [[nodiscard]] const Call* source() const { return source_; }
+
+  [[nodiscard]] bool needs(std::size_t result) const {
+    if (source_ == nullptr || recorder_->is_inferring()) return true;
+    return result < source_->results.size() && recorder_->is_needed(source_->results[result]);
+  }
+
+  /// With the strides that it has in the program as it was written.
+  [[nodiscard]] TensorType original_type(Key key) const {
+    return source_ != nullptr ? recorder_->recorded_type((*source_)[place(key).value()].value()) : type(key);
+  }
+
+  // ---- Arguments
+
+  [[nodiscard]] const ProxyArgument& operator[](Key key) const {
+    static const ProxyArgument none;
+    return place(key) ? arguments_[*place(key)] : none;
+  }
+
+  /// Whether the overload has this argument, and it is not `None`.
+  [[nodiscard]] bool has(Key key) const { return (*this)[key].kind != Kind::none; }
+  [[nodiscard]] bool has_tensor(Key key) const {
+    return (*this)[key].kind == Kind::one && !(*this)[key].tensors.empty();
+  }
+
+  [[nodiscard]] Shape numbers(Key key) const {
+    const ProxyArgument& given = (*this)[key];
+    if (given.kind == Kind::literal || (given.kind != Kind::none && !given.tensors.empty())) mismatch(key, "numbers");
+    return given.numbers;
+  }
+
+  /// Empty unless the argument is a string.
+  [[nodiscard]] std::string_view text(Key key) const {
+    const std::string* found = literal(key, as_string);
+    return found != nullptr ? std::string_view(*found) : std::string_view();
+  }
+
+  template <class Tag>
+  [[nodiscard]] auto literal(Key key, Tag tag) const {
+    return (*this)[key].literal ? (*this)[key].literal->get_if(tag) : nullptr;
+  }
+
+  [[nodiscard]] ScalarType given_dtype(Key key) const {
+    const ScalarType* dtype = literal(key, as_scalar_type);
+    if (dtype == nullptr || find_dtype(*dtype) == nullptr) mismatch(key, "a dtype");
+    return *dtype;
+  }
+  [[nodiscard]] Device given_device() const {
+    const Device* device = literal("device", as_device);
+    return device != nullptr ? *device : recorder_->device();
+  }
+
+  /// A number that stands for a tensor becomes one of int64, float64 or bool with no axes.
+  [[nodiscard]] Proxy tensor(Key key) const {
+    if (has_tensor(key)) return (*this)[key].tensors[0];
+    return tensor(key,
+                  literal(key, as_complex) != nullptr ? ScalarType::COMPLEXDOUBLE : number_dtype(this->number(key)));
+  }
+  [[nodiscard]] Proxy tensor(Key key, ScalarType dtype) const { return recorder_->tensor_of((*this)[key], dtype); }
+  /// In the dtype that the call computes in.
+  [[nodiscard]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
+  /// The same, except that integers stay as they are, for a step in which PyTorch lets them wrap around.
+  [[nodiscard]] Proxy wrapping(Key key) const { return is_integral(tensor(key).dtype()) ? tensor(key) : input(key); }
+  /// As `input`, or `None` if the argument is absent.
+  [[nodiscard]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
+  [[nodiscard]] Proxies tensors(Key key) const {
+    if (!(*this)[key].numbers.empty()) mismatch(key, "tensors");
+    return (*this)[key].tensors;
+  }
+
+  [[nodiscard]] const TensorType& type(Key key) const { return tensor(key)->type; }
+  [[nodiscard]] CheckedList<const TensorType*> all_types() const {
+    CheckedList<const TensorType*> all;
+    for (const ProxyArgument& argument : arguments_) {
+      for (const Proxy each : argument.tensors) {
+        if (each && each->kind == ValueKind::tensor) all.push_back(&each->type);
+      }
+    }
+    return all;
+  }
+  [[nodiscard]] std::int64_t first_rank() const { return all_types().empty() ? 0 : all_types()[0]->rank(); }
+
+  // ---- Dtypes
+
+  /// That of the result, by the traits of the formula.
+  [[nodiscard]] ScalarType result_dtype() const {
+    if (literal("dtype", as_scalar_type) != nullptr) return given_dtype("dtype");
+    const CheckedList<const TensorType*> all = all_types();
+    const ScalarType own = (traits_ & traits::promotes) != 0 ? common_dtype() : all.empty() ? float32 : all[0]->dtype;
+    if (!is_integral(own) || (traits_ & (traits::to_real | traits::to_int64)) == 0) return own;
+    return (traits_ & traits::to_real) != 0 ? float32 : int64;
+  }
+  /// The one that the call computes in.
+  [[nodiscard]] ScalarType dtype() const {
+    const ScalarType result = result_dtype();
+    return (traits_ & traits::widens) != 0 && is_half(result) ? float32 : result;
+  }
+
+  // ---- Calling
+
+  /// Adds a call of this operator, which is in the core. The arguments must be in normal form.
+  Proxy emit(const Tracer::Arguments& normal) const { return recorder_->emit(signature_->op, normal)[0]; }
+
+  /// Calls this operator with one argument replaced.
+  [[nodiscard]] Proxies again_with(Key key, const ProxyArgument& value) const {
+    TracedArguments changed = arguments_;
+    changed[place(key).value()] = value;
+    return recorder_->call_with_results(signature_->op, changed);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> place(Key key) const {
+    if (!key.name.empty()) return signature_->position(key.name);
+    return key.position < arguments_.size() ? std::optional(key.position) : std::nullopt;
+  }
+
+  [[noreturn]] void mismatch(Key key, std::string_view expected) const {
+    const std::string_view name = place(key) ? std::string_view(signature_->arguments[*place(key)].name) : key.name;
+    fail(ErrorCode::malformed, {"the argument ", quote(name), " must be ", expected});
+  }
+
+  /// Of the arguments that hold data, and not indices or settings.
+  [[nodiscard]] ScalarType common_dtype() const {
+    Promotion promotion;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const OpParameter& declared = signature_->arguments[i];
+      if (is_among(declared.name, {"index", "indices", "mask", "condition", "sorter"})) continue;
+      for (const Proxy each : arguments_[i].tensors) {
+        if (each) promotion.add_tensor(each.dtype(), each.shape().size());
+      }
+      const bool is_operand =
+          declared.type.starts_with("Tensor") ||
+          (declared.type.starts_with("Scalar") &&
+           is_among(declared.name, {"self", "other", "exponent", "min", "max", "element", "test_element", "x", "n"}));
+      if (!is_operand) continue;
+      for (const Expr& each : arguments_[i].numbers) promotion.add_number(number_dtype(each));
+      if (arguments_[i].literal && arguments_[i].literal->is(as_complex))
+        promotion.add_number(ScalarType::COMPLEXFLOAT);
+    }
+    return promotion.result() != ScalarType::UNKNOWN ? promotion.result() : float32;
+  }
+
+  Recorder<Deferred>* recorder_;
+  const OpSignature* signature_;
+  TracedArguments arguments_;
+  Traits traits_;
+  const Call* source_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An argument that refers to no value.
+template <class = void>
+ProxyArgument literal_argument(const Argument& given) {
+  if (given.is(as_none)) return {};
+  if (given.is(as_int)) return given.get(as_int);
+  if (given.is(as_float)) return given.get(as_float);
+  if (given.is(as_bool)) return given.get(as_bool);
+  if (given.is(as_ints)) return given.get(as_ints);
+  if (given.is(as_floats)) return given.get(as_floats);
+  return given;
+}
+
+/// In the order of the signature, with the defaults filled in. Throws if they do not fit it.
+template <class = void>
+TracedArguments bound_arguments(const OpSignature& signature, const Tracer::Arguments& given) {
+  TracedArguments bound(signature.arguments.size());
+  std::vector<bool> is_given(bound.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const std::size_t place =
+        given[i].keyword.empty() ? i : signature.position(given[i].keyword).value_or(bound.size());
+    if (place >= bound.size() || is_given[place])
+      fail(ErrorCode::invalid_argument, {"the arguments do not fit ", signature.op});
+    bound[place] = given[i];
+    bound[place].keyword = {};
+    is_given[place] = true;
+  }
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    const OpParameter& declared = signature.arguments[i];
+    if (is_given[i]) continue;
+    if (!declared.default_value) fail(ErrorCode::invalid_argument, {signature.op, " needs ", quote(declared.name)});
+    bound[i] = literal_argument(*declared.default_value);
+  }
+  return bound;
+}
+
+/// The rank from which the axes of a call count back, or -1 if that is not plain.
+std::int64_t rank_for_axes(const auto& c) {
+  const std::string_view name = c.name();
+  if (is_among(name, {"unsqueeze", "stack", "diag_embed"})) return c.first_rank() + 1;
+  const bool has_other_meaning = is_listed(name,
+                                           "tile _weight_norm _weight_norm_interface norm_except_dim cosine_similarity "
+                                           "cross linalg_cross linalg_vecdot trapezoid cumulative_trapezoid");
+  return has_other_meaning || c.first_rank() == 0 ? -1 : c.first_rank();
+}
+
+/// No axis is negative, and each list that describes a window has an item for each spatial axis.
+TracedArguments normal_arguments(const auto& c) {
+  TracedArguments all = c.arguments();
+  const bool has_kernel = c.has("kernel_size") || (c.has("dilation") && c.has_tensor("weight"));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const OpParameter& declared = c.signature().arguments[i];
+    if (all[i].kind == TracedArgument::Kind::none || all[i].literal || !all[i].tensors.empty()) continue;
+    if (is_listed(declared.name, "dim dims dim0 dim1 dim2 start_dim end_dim dimension axis0 axis1")) {
+      const std::int64_t rank = rank_for_axes(c);
+      for (Expr& axis : all[i].numbers) axis = rank < 0 ? axis : wrapped_axis(fixed(axis), rank);
+    } else if (has_kernel && is_listed(declared.name, "kernel_size stride padding dilation output_padding")) {
+      const auto declared_size = static_cast<std::int64_t>(fixed_list_size(declared.type));
+      const std::int64_t count = declared_size != 0 ? declared_size : c.tensor("weight").rank() - 2;
+      all[i] = c.per_axis(std::string_view(declared.name), count,
+                          declared.name == "stride" ? c.integers("kernel_size") : Ints());
+    } else if (const std::size_t count = fixed_list_size(declared.type);
+               count != 0 && all[i].kind == TracedArgument::Kind::one) {
+      all[i] = Shape(count, all[i].numbers[0]);
+    }
+  }
+  return all;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/rewrite/traced_graph.hpp
+// A graph while it is being traced: its values and nodes, and the nodes that compute its sizes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+struct TracedNode {
+  std::string_view op{};
+  const OpSignature* signature = nullptr;  ///< Null for arithmetic on sizes, and for a copy.
+  TracedArguments arguments{};
+  /// Each value that it takes. For a copy they are in the order of its node, and else in that of `arguments`.
+  Proxies operands{};
+  Proxies results{};
+  const Call* origin = nullptr;           ///< The call of the old graph that it was made for.
+  bool is_copy = false;                   ///< It is that call itself.
+  std::vector<Graph> subgraphs{};         ///< Those of a copy, as they have been rewritten.
+  std::optional<std::string> why_left{};  ///< Set for a copy that was not wanted.
+  bool is_observable = false;             ///< It stays even if nothing uses its results.
+};
+
+/// Nothing is ever taken back: what a formula adds before it fails is dead, and is not written.
+template <class = void>
+class TracedGraph {
+ public:
+  TracedGraph(Tracer& tracer, SizeFacts<>& facts) : tracer_(&tracer), facts_(&facts) {}
+
+  [[nodiscard]] std::deque<TracedNode>& nodes() { return nodes_; }
+  [[nodiscard]] std::size_t value_count() const { return values_.size(); }
+  [[nodiscard]] const Call* origin() const { return origin_; }
+  void set_origin(const Call* call) { origin_ = call; }
+
+  Proxy add_value(TensorType type, ValueKind kind = ValueKind::tensor, std::optional<Expr> number = {}) {
+    Traced& added = values_.emplace_back(Traced{tracer_, values_.size(), kind, std::move(type), std::move(number)});
+    added.base = &added;
+    return Proxy(&added);
+  }
+
+  Proxy add_number(const Expr& number) {
+    const ScalarType dtype = number_dtype(number);
+    const ValueKind kind = dtype == int64     ? ValueKind::sym_int
+                           : dtype == boolean ? ValueKind::sym_bool
+                                              : ValueKind::sym_float;
+    return add_value({dtype}, kind, number);
+  }
+
+  /// Adds a node, after those that compute the symbolic numbers among its arguments.
+  TracedNode& add_node(TracedNode node) {
+    for (const ProxyArgument& argument : node.arguments) {
+      for (const Proxy each : argument.tensors) {
+        if (each) node.operands.push_back(each);
+      }
+      for (const Expr& each : argument.numbers) {
+        if (!is_literal(each)) node.operands.push_back(value_of(each));
+      }
+    }
+    node.origin = origin_;
+    TracedNode& added = nodes_.emplace_back(std::move(node));
+    for (const Proxy result : added.results) {
+      if (result) result->producer = &added;
+      if (result) offer_sizes(result);
+    }
+    return added;
+  }
+
+  /// Notes the sizes that can be read from a value. With `Offer::symbols`, only those that are a plain symbol.
+  enum class Offer : std::uint8_t { symbols, all };
+  void offer_sizes(Proxy value, Offer offer = Offer::all) {
+    const auto add = [&](const Expr& size, std::optional<std::int64_t> axis) {
+      if (is_literal(size) || (offer == Offer::symbols && size.kind() != ExprKind::symbol)) return;
+      for_each_symbol(size, [&](const std::string& name) { facts_->reserve(name); });
+      sources_.define({value, axis, facts_->normal(size)});
+    };
+    if (value->kind != ValueKind::tensor && value->number) {
+      add(*value->number, {});
+      Proxy& known = numbers_[to_string(facts_->normal(*value->number))];
+      if (!known) known = value;
+    }
+    for (std::int64_t axis = 0; const Expr& size : value.shape()) add(size, axis++);
+  }
+
+  static bool is_literal(const Expr& number) { return number.kind() < ExprKind::symbol; }
+  [[nodiscard]] bool is_computable(const Expr& number) const { return sources_.is_computable(number); }
+
+  /// The value of a symbolic number, which is computed unless the graph has it already.
+  Proxy value_of(const Expr& given) {
+    const Expr number = facts_->normal(given);
+    const std::string text = to_string(number);
+    if (const Proxy* known = numbers_.find(text)) return *known;
+    if (const Source* source = sources_.find(text))
+      return source->expr == number ? read(*source) : solved(number, *source);
+    if (number.operands().empty()) unsupported({"no input or result shows the size ", text});
+    const auto operands = number.operands();
+    if (operands.size() == 1) return add_arithmetic(operator_of(number), {operands[0]}, number);
+    const std::vector<Expr> most(operands.begin(), operands.end() - 1);
+    return add_arithmetic(operator_of(number),
+                          {most.size() == 1 ? most[0] : Expr::apply(number.kind(), most), operands.back()}, number);
+  }
+
+ private:
+  /// `expr` is `value`, or the length of its `axis`.
+  struct Source {
+    Proxy value{};
+    std::optional<std::int64_t> axis{};
+    Expr expr{};
+  };
+
+  Proxy add_arithmetic(std::string_view op, const Shape& operands, const Expr& number) {
+    TracedArguments arguments;
+    for (const Expr& operand : operands) arguments.emplace_back(arguments.empty() ? "a" : "b", operand);
+    return add_node({.op = op, .arguments = arguments, .results = {add_number(number)}}).results[0];
+  }
+
+  Proxy read(const Source& source) {
+    if (!source.axis) return source.value;
+    const OpSignature* signature = OpSignatures().find("aten.sym_size.int");
+    return add_node({signature->op, signature, {source.value, *source.axis}, {}, {add_number(source.expr)}}).results[0];
+  }
+
+  /// The symbol of a source that is linear in it.
+  Proxy solved(const Expr& symbol, const Source& source) {
+    const Linear linear = *linear_form(source.expr);
+    if (!numbers_.contains(to_string(source.expr))) read(source);
+    const Expr multiple = symbol * linear.slope;
+    const Proxy shifted =
+        linear.offset == 0 ? Proxy() : add_arithmetic("operator.add", {source.expr, -Expr(linear.offset)}, multiple);
+    return linear.slope == 1 ? shifted : add_arithmetic("operator.floordiv", {multiple, linear.slope}, symbol);
+  }
+
+  static std::string_view operator_of(const Expr& number) {
+    switch (number.kind()) {
+      case ExprKind::add: return "operator.add";
+      case ExprKind::multiply: return "operator.mul";
+      case ExprKind::min: return "torch.sym_min";
+      case ExprKind::max: return "torch.sym_max";
+      case ExprKind::true_divide: return "operator.truediv";
+      case ExprKind::floor_divide: return "operator.floordiv";
+      case ExprKind::modulo: return "operator.mod";
+      case ExprKind::power: return "operator.pow";
+      case ExprKind::trunc: return "math.trunc";
+      case ExprKind::to_float: return "torch.sym_float";
+      default: unsupported({"no call of PyTorch computes the size ", to_string(number)});
+    }
+  }
+
+  Tracer* tracer_;
+  SizeFacts<>* facts_;
+  std::deque<Traced> values_;
+  std::deque<TracedNode> nodes_;
+  const Call* origin_ = nullptr;
+  SizeSources<Source> sources_;
+  Dict<Proxy> numbers_;  ///< By the text of their normal form.
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// What the recorders of a program's graphs share.
+template <class Deferred = void>
+struct TraceContext {
+  const FormulaTable<TracedCall<Deferred>>* formulas = nullptr;
+  OpSignatures signatures{};
+  SizeFacts<> facts{{}};
+  /// Whether a call stays whole, under the name `op`. Without it, all is decomposed.
+  std::function<bool(const TracedCall<Deferred>& call, std::string_view op)> keeps{};
+  bool tracks_strides = true;
+  bool merges_views = false;           ///< Whether a view of a view may be taken from the source of that one.
+  std::set<const Value*> preserved{};  ///< The values that are needed although no call and no output uses them.
+  std::set<std::string> warnings{};
+  std::vector<LeftCall> left{};
+  /// The calls that formulas may still make, so that a small program cannot take long or fill the memory.
+  std::size_t work_left = 150'000;
+  ExprCache<> parse{};
+};
+
+template <class Deferred = void>
+class Recorder final : public Tracer {
+  using C = TracedCall<Deferred>;
+  using Entry = typename FormulaTable<C>::Entry;
+  using Kind = TracedArgument::Kind;
+
+ public:
+  using Tracer::operator[];
+
+  explicit Recorder(TraceContext<Deferred>& context) : context_(&context), graph_(*this, context.facts) {}
+
+  [[nodiscard]] TraceContext<Deferred>& context() const { return *context_; }
+  [[nodiscard]] SizeFacts<>& facts() const { return context_->facts; }
+  [[nodiscard]] TracedGraph<>& graph() { return graph_; }
+  /// Where new tensors are made.
+  [[nodiscard]] const Device& device() const { return device_; }
+  void set_device(const Device& device) { device_ = device; }
+  /// Whether only the types of the results are wanted, so that nothing is recorded.
+  [[nodiscard]] bool is_inferring() const { return inferring_ != 0; }
+
+  Expr new_data_size() { return facts().add_symbol("u", {.min_val = 0}); }
+
+  // ---- The old graph
+
+  void bind(const Value& value, Proxy proxy) { proxies_[&value] = proxy; }
+
+  Proxy operator[](const Value& value) override {
+    const auto found = proxies_.find(&value);
+    if (found == proxies_.end() || !found->second)
+      fail(ErrorCode::invalid_argument, {"the value ", quote(value.name), " is not defined before this call"});
+    return found->second;
+  }
+
+  ProxyArgument argument(const Operand& operand) override {
+    const Argument& given = *operand.argument;
+    if (operand.is_none()) return {};
+    if (operand.is_tensor()) return (*this)[operand.value()];
+    if (given.is(as_tensors) || given.is(as_optional_tensors)) {
+      Proxies items;
+      for (const Value* item : operand.values) items.push_back(item != nullptr ? (*this)[*item] : Proxy());
+      return items;
+    }
+    if (is_any(given, as_int, as_float, as_bool, as_sym_int, as_sym_float, as_sym_bool)) return operand.as<Expr>();
+    if (is_any(given, as_ints, as_floats, as_bools, as_sym_ints, as_sym_floats, as_sym_bools))
+      return operand.as<std::vector<Expr>>();
+    if (!operand.is_constant())
+      unsupported({"the argument ", quote(operand.name), " is of a kind that no formula takes"});
+    return given;
+  }
+
+  [[nodiscard]] bool is_needed(const Value* value) const {
+    return value != nullptr && (value->is_output || !value->users.empty() || context_->preserved.contains(value));
+  }
+
+  [[nodiscard]] TensorType recorded_type(const Value& value) const {
+    return described(*value.meta, /*wants_strides=*/true);
+  }
+
+  [[nodiscard]] TensorType type_of(const TensorMeta& meta) const { return described(meta, context_->tracks_strides); }
+
+  [[nodiscard]] TensorType described(const TensorMeta& meta, bool wants_strides) const {
+    if (meta.layout != Layout::Strided) unsupported({"a tensor that is not dense"});
+    const auto parsed = [&](const std::vector<SymInt>& sizes) {
+      Shape all;
+      for (const SymInt& size : sizes) all.push_back(context_->parse(size));
+      return all;
+    };
+    const TensorType type{meta.dtype, parsed(meta.sizes), meta.device, {}, context_->parse(meta.storage_offset)};
+    if (!wants_strides) return type;
+    return Layouts<>(facts()).strided(type, parsed(meta.strides));
+  }
+
+  /// A new value of the type that the old graph records. Strides that make no sense count as contiguous.
+  Proxy add_like(const Value& value) {
+    const bool is_number = value.kind != ValueKind::tensor && value.kind != ValueKind::object;
+    const Proxy added =
+        graph_.add_value({value.dtype, value.shape}, value.kind, is_number ? std::optional(value.expr) : std::nullopt);
+    if (value.kind != ValueKind::tensor) return added;
+    added->type.device = value.meta->device;
+    if (context_->tracks_strides) attempt([&] { added->type = recorded_type(value); });
+    return added;
+  }
+
+  // ---- Calls
+
+  std::vector<Proxy> call_with_results(std::string_view op, const Arguments& arguments) override {
+    return dispatch(op, arguments, nullptr);
+  }
+
+  /// `source` is the call of the old graph that this is, or null.
+  Proxies dispatch(std::string_view op, const Arguments& arguments, const Call* source) {
+    const OpSignature& own = signature_of(op);
+    const Entry* entry = context_->formulas->find(op);
+    if (entry == nullptr) unsupported({source != nullptr ? "" : op, source != nullptr ? "" : " has no decomposition"});
+    C c = call_for(own, *entry, arguments, source);
+    for (const OpSignature* name : {&own, &c.signature()}) {
+      if (!is_inferring() && context_->keeps && context_->keeps(c, name->op)) return keep(c, *entry, *name);
+      if (name == &c.signature()) break;
+    }
+    return decompose(c, *entry);
+  }
+
+  /// The types that a call has when PyTorch runs it whole.
+  Proxies infer(std::string_view op, const Arguments& arguments, const Call* source) {
+    const OpSignature& own = signature_of(op);
+    const Entry* entry = context_->formulas->find(op);
+    if (entry == nullptr) unsupported({op, " has no decomposition"});
+    C c = call_for(own, *entry, arguments, source);
+    return inferred(c, *entry, own);
+  }
+
+  /// Records a call of a core operator, whose arguments are in normal form.
+  Proxies emit(std::string_view op, const Arguments& arguments) {
+    spend();
+    const OpSignature& signature = signature_of(op);
+    C c(*this, signature, bound_arguments(signature, arguments));
+    if (const TracedNode* same = earlier(signature, c.arguments())) return same->results;
+    Proxies results;
+    for (TensorType& type : (*Core<C>::instance().find(op))(c)) {
+      for (Expr& size : type.shape) size = checked_size(size);
+      if (!context_->tracks_strides) type.strides.clear();
+      const bool is_number = signature.results[0].type == "Scalar";
+      results.push_back(is_number ? number_from_data(type.dtype) : graph_.add_value(std::move(type)));
+    }
+    if (op == "aten.full.default") results[0]->number = c.number("fill_value");
+    return record(signature, c.arguments(), results);
+  }
+
+  Proxies record(const OpSignature& signature, const TracedArguments& arguments, const Proxies& results) {
+    for (const Proxy result : results) {
+      if (result && is_view(signature)) result->base = arguments[0].tensors[0]->base;
+    }
+    if (!is_inferring()) graph_.add_node({signature.op, &signature, in_normal_numbers(arguments), {}, results});
+    return results;
+  }
+
+  // ---- Casts and numbers, which every call needs
+
+  Proxy cast(Proxy x, ScalarType dtype) {
+    if (x.dtype() == dtype) return x;
+    return emit("aten._to_copy.default", {x, {"dtype", dtype}})[0];
+  }
+
+  Proxy full(const Shape& shape, const Expr& number, ScalarType dtype) {
+    if (is_float8(dtype)) return cast(full(shape, number, float32), dtype);
+    return emit("aten.full.default", {shape, representable(number, dtype), {"dtype", dtype}, {"device", device_}})[0];
+  }
+
+  /// A tensor, or a number as a tensor with no axes.
+  Proxy tensor_of(const ProxyArgument& given, ScalarType dtype) {
+    if (given.kind == Kind::one)
+      return given.tensors.empty() ? full({}, given.numbers[0], dtype) : cast(given.tensors[0], dtype);
+    const ComplexValue* z = given.literal ? given.literal->get_if(as_complex) : nullptr;
+    if (z == nullptr) fail(ErrorCode::malformed, {"a tensor is missing"});
+    const auto part = [&](double number) { return full({}, Expr::real(number), part_dtype(complex_dtype(dtype))); };
+    return cast(call("aten.complex.default", {part(z->real), part(z->imag)}), dtype);
+  }
+
+  /// Runs `work`, and returns whether it ended without an error. One that says that a limit is reached is passed on.
+  static bool attempt(FunctionRef<void()> work, std::string* reason = nullptr) {
+    try {
+      work();
+      return true;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::limit || error.code() == ErrorCode::checksum) throw;
+      if (reason != nullptr) *reason = error.message();
+      return false;
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_nested = 64;
+  static constexpr std::size_t most_axes = 64;
+
+  /// Counts a level for as long as it lives.
+  class Level {
+   public:
+    explicit Level(std::size_t& count) : count_(&++count) {}
+    Level(const Level&) = delete;
+    Level(Level&&) = delete;
+    Level& operator=(const Level&) = delete;
+    Level& operator=(Level&&) = delete;
+    ~Level() { --*count_; }
+
+   private:
+    std::size_t* count_;
+  };
+
+  void spend() {
+    if (context_->work_left == 0) fail(ErrorCode::limit, {"the graph would grow out of all proportion to the program"});
+    --context_->work_left;
+  }
+
+  [[nodiscard]] const OpSignature& signature_of(std::string_view op) const {
+    const OpSignature* signature = context_->signatures.find(op);
+    if (signature == nullptr) fail(ErrorCode::invalid_argument, {"there is no operator ", quote(op)});
+    return *signature;
+  }
+
+  /// A call of an alias becomes one of the operator that it stands for.
+  C call_for(const OpSignature& own, const Entry& entry, const Arguments& arguments, const Call* source) {
+    spend();
+    TracedArguments bound = bound_arguments(own, arguments);
+    const OpSignature& meant = own.op == entry.op ? own : signature_of(entry.op);
+    if (&meant != &own) bound = bound_arguments(meant, bound);
+    return C(*this, meant, std::move(bound), entry.traits, source);
+  }
+
+  Proxies decompose(C& c, const Entry& entry) {
+    const Level level(depth_);
+    if (depth_ > most_nested) unsupported({"its formula does not end"});
+    bool has_complex = is_complex(c.result_dtype());
+    for (const TensorType* type : c.all_types()) {
+      has_complex = has_complex || is_complex(type->dtype);
+      if (type->shape.size() > most_axes) unsupported({"more than ", most_axes, " axes"});
+    }
+    if (has_complex && (entry.traits & traits::complex_too) == 0) unsupported({"on complex numbers"});
+    Proxies results = entry.one != nullptr ? Proxies{entry.one(c)} : entry.many(c);
+    for (Proxy& result : results) {
+      const bool is_widened = (entry.traits & traits::widens) != 0 && is_half(c.result_dtype());
+      if (is_widened && result && result.dtype() == float32) result = cast(result, c.result_dtype());
+    }
+    return results;
+  }
+
+  Proxies inferred(C& c, const Entry& entry, const OpSignature& own) {
+    const Level level(inferring_);
+    Proxies results = decompose(c, entry);
+    for (Proxy& result : results) {
+      if (result)
+        result = graph_.add_value(whole_layout(c, entry, own, result), result->kind,
+                                  result->kind != ValueKind::tensor ? result->number : std::nullopt);
+    }
+    return results;
+  }
+
+  /// The steps of a formula may leave a result in another layout than the operator gives it.
+  TensorType whole_layout(const C& c, const Entry& entry, const OpSignature& own, Proxy result) {
+    const TensorType plain{result.dtype(), result.shape(), result->type.device};
+    const CheckedList<const TensorType*> operands = c.all_types();
+    if (!context_->tracks_strides || operands.empty() || (is_view(c.signature()) && !is_view(own))) return plain;
+    if (is_view(own) || (entry.traits & traits::has_own_layout) != 0) return result->type;
+    if (plain.rank() < operands[0]->rank()) return plain;
+    if ((entry.traits & traits::keeps_format) != 0) return c.layouts().in_format_of(plain, *operands[0]);
+    if ((entry.traits & traits::keeps_layout) != 0) return c.layouts().like(plain, operands.before(1));
+    return c.signature().is_pointwise ? c.layouts().like(plain, operands) : plain;
+  }
+
+  /// Where the formula does not cover the arguments, the types that the old graph records serve instead.
+  Proxies keep(C& c, const Entry& entry, const OpSignature& name) {
+    Proxies results;
+    if (c.source() == nullptr) {
+      results = inferred(c, entry, name);
+    } else {
+      attempt([&] { results = inferred(c, entry, name); });
+      results.resize(c.source()->results.size());
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        if (!results[i] && c.source()->results[i] != nullptr) results[i] = add_like(*c.source()->results[i]);
+      }
+    }
+    const bool is_whole = std::ranges::all_of(results, [](Proxy each) { return static_cast<bool>(each); });
+    if (!is_whole || results.size() < name.results.size()) unsupported({"the types of its results are not all known"});
+    return record(name, normal_arguments(c).before(static_cast<std::int64_t>(name.arguments.size())), results);
+  }
+
+  /// A formula may ask for the same cast or number several times.
+  const TracedNode* earlier(const OpSignature& signature, const TracedArguments& arguments) {
+    constexpr std::size_t most_searched = 24;
+    if (signature.is_random || is_inferring()) return nullptr;
+    const auto is_same_number = [](const Expr& a, const Expr& b) {
+      return a == b && (a.kind() != ExprKind::real || std::signbit(a.literal()) == std::signbit(b.literal()));
+    };
+    const auto is_same = [&](const ProxyArgument& a, const ProxyArgument& b) {
+      return a.kind == b.kind && a.tensors == b.tensors && std::ranges::equal(a.numbers, b.numbers, is_same_number) &&
+             (a.literal == b.literal || *a.literal == *b.literal);
+    };
+    std::size_t searched = 0;
+    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend() && searched++ < most_searched; ++node) {
+      if (node->origin != graph_.origin()) break;
+      if (node->signature == &signature && std::ranges::equal(node->arguments, arguments, is_same)) return &*node;
+    }
+    return nullptr;
+  }
+
+  Expr checked_size(const Expr& size) {
+    constexpr std::size_t most_nodes = 2000;
+    if (size.node_count() > most_nodes) unsupported({"a size grows too complicated"});
+    Expr normal = facts().normal(size);
+    if (normal.integer().value_or(0) < 0 || number_dtype(normal) != int64)
+      fail(ErrorCode::malformed, {"a tensor would have the size ", to_string(normal)});
+    return normal;
+  }
+
+  [[nodiscard]] TracedArguments in_normal_numbers(TracedArguments arguments) const {
+    for (ProxyArgument& argument : arguments) {
+      for (Expr& number : argument.numbers) number = facts().normal(number);
+    }
+    return arguments;
+  }
+
+  /// Export describes a truth value that depends on data by an integer that is 0 or 1.
+  Proxy number_from_data(ScalarType dtype) {
+    if (dtype == boolean) return graph_.add_number(Expr::apply(ExprKind::equal, {facts().add_symbol("u", {0, 1}), 1}));
+    return graph_.add_number(facts().add_symbol(is_real(dtype) ? "zuf" : "u", {}));
+  }
+
+  /// `full` refuses a number that its dtype does not hold, where a cast would wrap around or overflow.
+  static Expr representable(const Expr& number, ScalarType dtype) {
+    if (!TracedGraph<>::is_literal(number)) return number;
+    const double value = number.literal();
+    if (dtype == boolean) return Expr::boolean(value != 0);
+    if (!is_integral(dtype)) {
+      const bool overflows = std::abs(value) > largest_finite(part_dtype(dtype));
+      return overflows ? Expr::real(std::copysign(infinity, value)) : number.integer() ? number : Expr::real(value);
+    }
+    constexpr double least_too_large = 0x1p63;
+    const std::int64_t whole =
+        number.integer().value_or(std::abs(value) < least_too_large ? static_cast<std::int64_t>(value) : 0);
+    const std::size_t spare_bits = 64 - 8 * element_size(dtype);
+    const std::uint64_t raised = static_cast<std::uint64_t>(whole) << spare_bits;
+    return is_unsigned(dtype) ? static_cast<std::int64_t>(raised >> spare_bits)
+                              : static_cast<std::int64_t>(raised) >> spare_bits;
+  }
+
+  TraceContext<Deferred>* context_;
+  TracedGraph<> graph_;
+  std::unordered_map<const Value*, Proxy> proxies_;
+  Device device_{.type = "cpu"};
+  std::size_t inferring_ = 0;
+  std::size_t depth_ = 0;
+};
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class TracedCall<>;
+extern template class Recorder<>;
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Of the operators with a decomposition or a lowering to ONNX that are not among the built-in signatures.
+inline constexpr auto library_signatures = std::to_array<std::string_view>({
+    "onnx::Attention.opset23(Tensor Q, Tensor K, Tensor V, Tensor? attn_mask=None, Tensor? past_key=None, Tensor? "
+    "past_value=None, *, "
+    "bool is_causal=False, SymInt kv_num_heads=0, SymInt q_num_heads=0, SymInt qk_matmul_output_mode=0, float? "
+    "scale=None, "
+    "float softcap=0., SymInt? softmax_precision=None) -> (Tensor, Tensor, Tensor, Tensor)",
+    "onnx::RotaryEmbedding.opset23(Tensor x, Tensor cos_cache, Tensor sin_cache, Tensor? position_ids=None, *, "
+    "bool interleaved=False, SymInt num_heads=0, SymInt rotary_embedding_dim=0) -> Tensor",
+    "torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, "
+    "SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt "
+    "offset_groups, "
+    "bool use_mask) -> Tensor",
+    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
+    "int sampling_ratio, bool aligned) -> Tensor",
+    "torchvision::roi_pool(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width) "
+    "-> (Tensor, Tensor)",
+    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+});
+
+template <class = void>
+OpSignatures with_library_signatures(OpSignatures signatures) {
+  for (const std::string_view text : library_signatures) signatures.add(text);
+  return signatures;
+}
+
+// The families are in three groups, each of which is a unit of its own under separate compilation.
+template <class C>
+void add_elementwise_families(FormulaTable<C>& table);
+template <class C>
+void add_layout_families(FormulaTable<C>& table);
+template <class C>
+void add_layer_families(FormulaTable<C>& table);
+
+template <class Deferred = void>
+const FormulaTable<TracedCall<Deferred>>& builtin_formulas() {
+  static const FormulaTable<TracedCall<Deferred>> all = [] {
+    FormulaTable<TracedCall<Deferred>> table;
+    add_elementwise_families(table);
+    add_layout_families(table);
+    add_layer_families(table);
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class Deferred = void>
+class TypeInference {
+ public:
+  enum class Strides : std::uint8_t { ignored, inferred };
+
+  TypeInference(const ExportedProgram& program, const OpSignatures& signatures, Strides strides)
+      : context_{.formulas = &formulas::builtin_formulas<Deferred>(),
+                 .signatures = signatures,
+                 .facts = SizeFacts<>(program.range_constraints),
+                 .tracks_strides = strides == Strides::inferred} {}
+
+  [[nodiscard]] SizeFacts<>& facts() { return context_.facts; }
+  void allow_work(std::size_t calls) { context_.work_left += calls; }
+
+  /// A type for each result, or none for one that the formula does not give. Throws `unsupported` if nothing is known
+  /// of the call, and another error if its arguments do not fit together.
+  const std::vector<std::optional<Traced>>& results(const Graph& graph, const Node& node) {
+    Recorder<Deferred> recorder(context_);
+    const BoundNode bound = bind_node(node, context_.signatures.find(node.target));
+    Tracer::Arguments arguments;
+    if (bound.signature == nullptr) {
+      for (const NamedArgument& input : node.inputs) arguments.push_back(argument_in(graph, input.arg, recorder));
+    }
+    for (const Argument* each : bound.arguments) arguments.push_back(argument_in(graph, *each, recorder));
+    const std::string key = key_of(node.target, arguments);
+    if (const auto* known = known_.find(key); known != nullptr && !context_.tracks_strides) return *known;
+    std::vector<std::optional<Traced>> found;
+    for (const Proxy each : inferred(op_name(node.target), bound.signature, arguments, recorder))
+      found.push_back(each ? std::optional(Traced{.kind = each->kind, .type = each->type, .number = each->number})
+                           : std::nullopt);
+    return known_[key] = std::move(found);
+  }
+
+ private:
+  static Proxies inferred(std::string_view op, const OpSignature* signature, const Tracer::Arguments& arguments,
+                          Recorder<Deferred>& recorder) {
+    const TracedArguments given = arguments;
+    if (op == "aten.sym_size.int")
+      return {recorder.graph().add_number(given[0].tensors[0].size(fixed(given[1].numbers[0])))};
+    if (is_size_arithmetic(op))
+      return {recorder.graph().add_number(computed(op_stem(op), given[0].numbers[0], given.back().numbers[0]))};
+    if (signature == nullptr) unsupported({"nothing is known of ", op});
+    for (const ProxyArgument& each : arguments) {
+      if (!each.tensors.empty() && each.tensors[0] && each.tensors[0].rank() != 0)
+        recorder.set_device(each.tensors[0]->type.device);
+    }
+    const bool is_in_place =
+        signature->is_mutating() && signature->results.size() == 1 && signature->arguments[0].is_written;
+    if (!is_in_place) return recorder.infer(op, arguments, nullptr);
+    const OpSignature* twin = pure_twin(*signature);
+    if (twin == nullptr || is_view(*twin) || op_stem(op).starts_with("resize") || op_stem(op) == "set_")
+      unsupported({op, " may change a shape"});
+    return {given[0].tensors[0]};
+  }
+
+  static Expr computed(std::string_view name, const Expr& a, const Expr& b) {
+    if (number_dtype(a) == int64 && number_dtype(b) == int64) {
+      if (name == "add" || name == "sub") return name == "add" ? a + b : a - b;
+      if (name == "mul" || name == "floordiv") return name == "mul" ? a * b : quotient(a, b);
+      if (name == "mod") return combine(ExprKind::modulo, a, b);
+      if (name == "sym_max" || name == "sym_min")
+        return combine(name == "sym_max" ? ExprKind::max : ExprKind::min, a, b);
+    }
+    unsupported({"the result of ", name, " on these numbers is not worked out"});
+  }
+
+  ProxyArgument argument_in(const Graph& graph, const Argument& given, Recorder<Deferred>& recorder) {
+    const auto tensor = [&](const TensorArgument& named) {
+      return recorder.graph().add_value(recorder.type_of(graph.tensor_values.at(named.name)));
+    };
+    const auto size = [&](const SymIntArgument& each) {
+      return each.is(as_int) ? Expr(each.get(as_int)) : context_.parse(graph.sym_int_values.at(each.get(as_name)));
+    };
+    if (given.is(as_tensor)) return tensor(given.get(as_tensor));
+    if (given.is(as_sym_int)) return size(given.get(as_sym_int));
+    Proxies tensors;
+    Shape sizes;
+    if (const auto* items = given.get_if(as_tensors)) {
+      for (const TensorArgument& each : *items) tensors.push_back(tensor(each));
+    } else if (const auto* optionals = given.get_if(as_optional_tensors)) {
+      for (const OptionalTensorArgument& each : *optionals)
+        tensors.push_back(each.is(as_tensor) ? tensor(each.get(as_tensor)) : Proxy());
+    } else if (const auto* numbers = given.get_if(as_sym_ints)) {
+      for (const SymIntArgument& each : *numbers) sizes.push_back(size(each));
+    } else {
+      for_each_name(
+          given, [](const std::string&, ValueKind) { unsupported({"an argument is a symbolic float or an object"}); });
+      return literal_argument(given);
+    }
+    return sizes.empty() ? ProxyArgument(tensors) : ProxyArgument(sizes);
+  }
+
+  /// The layers of a model repeat the same few calls.
+  static std::string key_of(std::string_view target, const Tracer::Arguments& arguments) {
+    std::string key(target);
+    for (const ProxyArgument& each : arguments) {
+      key += concat({";", static_cast<int>(each.kind), each.numbers.empty() ? "" : shape_text(each.numbers)});
+      for (const Proxy tensor : each.tensors)
+        key += tensor ? concat({",", static_cast<int>(tensor.dtype()), shape_text(tensor.shape())}) : ",";
+      if (each.literal && each.literal->is(as_string)) key += quote(each.literal->get(as_string));
+      if (each.literal && each.literal->is(as_scalar_type))
+        key += concat({static_cast<int>(each.literal->get(as_scalar_type))});
+    }
+    return key;
+  }
+
+  TraceContext<Deferred> context_;
+  Dict<std::vector<std::optional<Traced>>> known_;
+};
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class TypeInference<>;
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/rewrite/describe.hpp
+// Entries of the value tables for new values, with the example values that PyTorch wants beside each expression.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+class Describer {
+ public:
+  /// Learns the example value of each symbol from the inputs of the top graph.
+  explicit Describer(const Graph& graph) {
+    const auto learn = [&](const SymInt& size) {
+      const SymExpr* text = size.get_if(as_expr);
+      if (text != nullptr && text->hint && text->hint->is(as_int))
+        solve_linear(to_expr(size), text->hint->get(as_int), examples_);
+    };
+    for (const Argument& input : graph.inputs) {
+      for_each_name(input, [&](const std::string& name, ValueKind) {
+        if (const SymInt* number = graph.sym_int_values.find(name)) learn(*number);
+        if (const TensorMeta* meta = graph.tensor_values.find(name)) {
+          for (const SymInt& size : meta->sizes) learn(size);
+        }
+      });
+    }
+  }
+
+  SymbolValues& examples() { return examples_; }
+
+  [[nodiscard]] SymExpr text(const Expr& expr) const {
+    return {to_sympy(expr), is_bound(expr, examples_) ? std::optional(evaluate(expr, examples_)) : std::nullopt};
+  }
+
+  [[nodiscard]] SymInt size(const Expr& expr) const {
+    return expr.integer() ? SymInt(as_int, *expr.integer()) : SymInt(as_expr, text(expr));
+  }
+
+  [[nodiscard]] TensorMeta meta(const TensorType& type) const {
+    TensorMeta made{.dtype = type.dtype, .device = type.device, .storage_offset = size(type.offset)};
+    for (const Expr& each : type.shape) made.sizes.push_back(size(each));
+    for (const Expr& each : strides_of(type)) made.strides.push_back(size(each));
+    return made;
+  }
+
+  /// A contiguous tensor.
+  [[nodiscard]] TensorMeta meta(const ValueType& type) const {
+    return meta(TensorType{type.dtype, type.shape, type.device});
+  }
+
+  /// Enters a value in its table, and returns the argument that refers to it.
+  Argument define(Graph& graph, const std::string& name, const ValueType& type) const {
+    if (!type.expr) {
+      graph.tensor_values[name] = meta(type);
+      return {as_tensor, {name}};
+    }
+    if (type.dtype == ScalarType::DOUBLE) {
+      graph.sym_float_values[name] = {as_expr, text(*type.expr)};
+      return {as_sym_float, {as_name, name}};
+    }
+    if (type.dtype == ScalarType::BOOL) {
+      graph.sym_bool_values[name] = {as_expr, text(*type.expr)};
+      return {as_sym_bool, {as_name, name}};
+    }
+    graph.sym_int_values[name] = size(*type.expr);
+    return {as_sym_int, {as_name, name}};
+  }
+
+ private:
+  SymbolValues examples_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+class ResultTypes {
+ public:
+  ResultTypes(ExportedProgram& program, Graph& graph, const OpSignatures& signatures, const Describer<>& describer)
+      : program_(&program),
+        graph_(&graph),
+        describer_(&describer),
+        inference_(program, signatures, TypeInference<>::Strides::inferred) {}
+
+  /// Throws if they cannot be worked out.
+  std::vector<Traced> of(const Node& node) {
+    std::vector<Traced> all;
+    try {
+      for (const std::optional<Traced>& each : inference_.results(*graph_, node)) {
+        if (!each) unsupported({"not all its results have a formula"});
+        all.push_back(*each);
+      }
+    } catch (const Error& error) {
+      const bool is_unknown = error.code() == ErrorCode::unsupported;
+      refuse_edit({is_unknown ? "give the types of the results of " : "the arguments do not fit ", op_name(node.target),
+                   ": ", error.message()});
+    }
+    return all;
+  }
+
+  /// Enters a result in its table, and the range of any size in it that depends on data.
+  Argument define(const std::string& name, const Traced& result) {
+    const auto add_range = [&](const std::string& symbol) {
+      const RangeConstraint* range = inference_.facts().ranges().find(symbol);
+      if (range != nullptr && symbol.starts_with('u') && !program_->range_constraints.contains(symbol))
+        program_->range_constraints[symbol] = *range;
+    };
+    for (const Expr& size : result.type.shape) for_each_symbol(size, add_range);
+    if (result.kind != ValueKind::tensor) {
+      for_each_symbol(*result.number, add_range);
+      return describer_->define(*graph_, name, {.dtype = result.type.dtype, .expr = result.number});
+    }
+    graph_->tensor_values[name] = describer_->meta(result.type);
+    return tensor_named(name);
+  }
+
+  /// Gives the tensors that a node makes the strides that they will have, where that is known and their described
+  /// shapes are right. Returns the names of those that change.
+  std::vector<std::string> correct_strides(const Node& node) {
+    std::vector<std::string> names;
+    for_each_name_in(node.outputs, [&](const std::string& name) { names.push_back(name); });
+    std::vector<std::optional<Traced>> found;
+    try {
+      found = inference_.results(*graph_, node);
+    } catch (const Error&) {
+      return {};
+    }
+    std::vector<std::string> changed;
+    for (std::size_t i = 0; i < names.size() && i < found.size(); ++i) {
+      TensorMeta* meta = graph_->tensor_values.find(names[i]);
+      const auto is_same = [&](const SymInt& a, const Expr& b) {
+        return inference_.facts().equality(to_expr(a), b) != Truth::no;
+      };
+      if (meta == nullptr || !found[i] || !std::ranges::equal(meta->sizes, found[i]->type.shape, is_same)) continue;
+      const TensorMeta inferred = describer_->meta(found[i]->type);
+      if (meta->strides != inferred.strides || meta->storage_offset != inferred.storage_offset)
+        changed.push_back(names[i]);
+      meta->strides = inferred.strides;
+      meta->storage_offset = inferred.storage_offset;
+    }
+    return changed;
+  }
+
+  /// The same for each call from `position` on that takes a value whose strides have changed, and so on.
+  void pass_on_strides(std::size_t position, const std::vector<std::string>& first_changed) {
+    Dict<bool> changed;
+    for (const std::string& name : first_changed) changed[name] = true;
+    for (; !changed.empty() && position < graph_->nodes.size(); ++position) {
+      bool is_affected = false;
+      for_each_use(graph_->nodes[position],
+                   [&](const std::string& name) { is_affected = is_affected || changed.contains(name); });
+      if (!is_affected) continue;
+      for (const std::string& name : correct_strides(graph_->nodes[position])) changed[name] = true;
+    }
+  }
+
+ private:
+  ExportedProgram* program_;
+  Graph* graph_;
+  const Describer<>* describer_;
+  TypeInference<> inference_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/rewrite/emitter.hpp
+// Making the nodes that are added to a graph: their names, their arguments and their metadata.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The editor, the rewriter and the passes all make their nodes here.
+template <class = void>
+class Emitter {
+ public:
+  /// New names differ from all that `graph` has now.
+  Emitter(const Graph& graph, OpSignatures signatures) : signatures_(std::move(signatures)), names_(graph) {
+    for (const Node& each : graph.nodes) {
+      metadata_room_ += 32 * size_of(each.metadata);
+      const std::string* stack = each.metadata.find(module_stack_key);
+      if (stack != nullptr && root_stack_ == default_root && stack->starts_with("L__self__,,"))
+        root_stack_ = stack->substr(0, stack->find(';'));
+    }
+  }
+
+  [[nodiscard]] const OpSignatures& signatures() const { return signatures_; }
+
+  /// Returns whether the name was free.
+  bool take(std::string_view name) { return !is_reserved(name) && names_.take(name); }
+
+  std::string fresh(std::string_view wish) {
+    std::string name = names_.fresh(wish);
+    while (is_reserved(name)) name = names_.fresh(wish);
+    return name;
+  }
+
+  /// The nodes that follow replace this one, and get all its metadata.
+  void stand_in_for(const Node& node) { metadata_ = node.metadata; }
+
+  /// They get only its module.
+  void stand_in_module_of(const Node& node) {
+    metadata_.clear();
+    if (const std::string* stack = node.metadata.find(module_stack_key)) metadata_[module_stack_key] = *stack;
+  }
+
+  /// The nodes that follow are beside this one, if there is any, and get its module and its source.
+  void stand_beside(const Node* neighbour) {
+    const Node none;
+    stand_in_module_of(neighbour != nullptr ? *neighbour : none);
+    if (const std::string* trace = neighbour != nullptr ? neighbour->metadata.find("stack_trace") : nullptr)
+      metadata_["stack_trace"] = *trace;
+    metadata_room_ += size_of(metadata_);
+  }
+
+  /// A copy of some metadata, or none once the copies outweigh by far what the graph had.
+  Dict<std::string> rationed(const Dict<std::string>& metadata) {
+    const std::size_t size = metadata_room_ == 0 ? 1 : size_of(metadata);
+    const bool fits = size <= metadata_room_;
+    metadata_room_ = fits ? metadata_room_ - size : 0;
+    return fits ? metadata : Dict<std::string>();
+  }
+
+  /// A node without results. It always has a module stack, since `torch.export.unflatten` needs one. Throws if the
+  /// arguments do not fit a known operator.
+  Node node(std::string_view op, std::vector<NamedArgument> inputs) {
+    Node made = make_node(op, std::move(inputs), signatures_);
+    made.metadata = rationed(metadata_);
+    if (!made.metadata.contains(module_stack_key)) made.metadata[module_stack_key] = root_stack_;
+    return made;
+  }
+
+  Node node(std::string_view op, const std::vector<CallArgument>& arguments) {
+    std::vector<NamedArgument> inputs;
+    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
+    return node(op, std::move(inputs));
+  }
+
+ private:
+  static constexpr std::string_view module_stack_key = "nn_module_stack";
+  static constexpr std::string_view default_root = "L__self__,,torch.nn.modules.module.Module";
+
+  static bool is_reserved(std::string_view name) { return is_python_keyword(name) || is_name_of_generated_code(name); }
+
+  static std::size_t size_of(const Dict<std::string>& metadata) {
+    std::size_t size = 0;
+    for (const auto& [key, text] : metadata) size += sizeof(std::string) + key.size() + text.size();
+    return size;
+  }
+
+  OpSignatures signatures_;
+  NamePool<> names_;
+  Dict<std::string> metadata_;
+  std::string root_stack_{default_root};
+  std::size_t metadata_room_ = std::size_t{32} << 20U;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// The order of the kinds of input in PyTorch's own programs.
+inline int input_rank(const InputSpec& spec) {
+  return visit(spec, on(token, [] { return 0; }), on(parameter, [] { return 1; }), on(buffer, [] { return 2; }),
+               on(tensor_constant, [] { return 3; }), on(custom_obj, [] { return 3; }), otherwise([] { return 4; }));
+}
+
+}  // namespace detail
+
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(Model& model, OpSignatures signatures)
+    : BasicEditor(model, model.program.graph_module.graph, std::move(signatures)) {}
+
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(Model& model, Graph& graph, OpSignatures signatures)
+    : model_(&model),
+      module_(&model.program.graph_module),
+      graph_(&graph),
+      emitter_(detail::Emitter<>(graph, std::move(signatures))),
+      describer_(detail::Describer<>(module_->graph)) {
+  detail::check_spec_counts(*module_);
+  if (!module_->module_call_graph.empty() || !graph.inputs.empty() || !graph.outputs.empty()) return;
+  module_->module_call_graph.push_back(
+      {.signature = ModuleCallSignature{
+           .in_spec = call_spec({}), .out_spec = tuple_spec({}), .forward_arg_names = std::vector<std::string>()}});
+  model.program.opset_version["aten"] = 10;
+  model.program.verifiers = {"TRAINING"};
+}
+
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(const BasicEditor&) = default;
+template <class Deferred>
+BasicEditor<Deferred>::BasicEditor(BasicEditor&&) noexcept = default;
+template <class Deferred>
+BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(const BasicEditor&) = default;
+template <class Deferred>
+BasicEditor<Deferred>& BasicEditor<Deferred>::operator=(BasicEditor&&) noexcept = default;
+template <class Deferred>
+BasicEditor<Deferred>::~BasicEditor() = default;
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::value(std::string_view value_name) const {
+  const std::string name(value_name);
+  if (graph_->sym_int_values.contains(name)) return {as_sym_int, {as_name, name}};
+  if (graph_->sym_float_values.contains(name)) return {as_sym_float, {as_name, name}};
+  if (graph_->sym_bool_values.contains(name)) return {as_sym_bool, {as_name, name}};
+  if (const auto* object = graph_->custom_obj_values.find(name)) return {as_custom_obj, *object};
+  if (!graph_->tensor_values.contains(name)) detail::refuse_edit({"there is no value ", detail::quote(name)});
+  return detail::tensor_named(name);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::weight(std::string_view name) const {
+  return module_->graph.inputs.at(weight_position(name));
+}
+
+template <class Deferred>
+ValueType BasicEditor<Deferred>::type(const Argument& tensor) const {
+  const TensorMeta& meta = graph_->tensor_values.at(tensor.get(as_tensor).name);
+  ValueType found{.dtype = meta.dtype, .device = meta.device};
+  for (const SymInt& size : meta.sizes) found.shape.push_back(to_expr(size));
+  return found;
+}
+
+template <class Deferred>
+std::optional<std::size_t> BasicEditor<Deferred>::producer(const Argument& result) const {
+  const std::string name = name_of(result);
+  std::optional<std::size_t> found;
+  for (std::size_t i = graph_->nodes.size(); i-- > 0 && !found;) {
+    detail::for_each_name_in(graph_->nodes[i].outputs, [&](const std::string& each) {
+      if (each == name) found = i;
+    });
+  }
+  return found;
+}
+
+template <class Deferred>
+Expr BasicEditor<Deferred>::add_symbol(std::int64_t example, RangeConstraint range) {
+  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+  std::string name;
+  for (std::size_t i = 0; name.empty() || ranges.contains(name) || describer_->examples().contains(name); ++i)
+    name = detail::concat({"s", i});
+  ranges[name] = range;
+  describer_->examples()[name] = example;
+  return Expr::symbol(name);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_input(std::string_view name, const ValueType& of_type) {
+  ModuleCallSignature& call = root_signature();
+  if (call.in_spec.children_spec.size() != 2) detail::refuse_edit({"the model's inputs are not a pair (args, kwargs)"});
+  TreeSpec& positional = call.in_spec.children_spec[0];
+  std::size_t place = graph_->inputs.size();
+  place -= (std::min)(place, leaf_count(call.in_spec.children_spec[1]));
+  if (model_->example_inputs) model_->example_inputs->args.push_back(example_of(of_type));
+  const std::string unique = fresh(name);
+  Argument input = describer_->define(*graph_, unique, of_type);
+  insert_input(place, input, {user_input, {input}});
+  if (auto& names = call.forward_arg_names)
+    detail::insert_at(*names, (std::min)(names->size(), positional.children_spec.size()), unique);
+  positional.children_spec.emplace_back();
+  for (const Expr& size : of_type.shape) declare_derived(size);
+  return input;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::add_output(const Argument& output) {
+  TreeSpec& spec = root_signature().out_spec;
+  for_each_name(output, [&](const std::string& name, ValueKind) { (void)value(name); });
+  if (spec.type == detail::tuple_type && spec.children_spec.empty()) {
+    spec = {};
+  } else if (spec.type == detail::tuple_type) {
+    spec.children_spec.emplace_back();
+  } else {
+    spec = tuple_spec({spec, {}});
+  }
+  graph_->outputs.push_back(output);
+  module_->signature.output_specs.push_back({user_output, {output}});
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::remove_input(const Argument& input) {
+  root_signature();
+  const std::string name = name_of(input);
+  std::vector<InputSpec>& specs = module_->signature.input_specs;
+  const std::size_t index = detail::position_of(graph_->inputs, input);
+  if (index >= specs.size() || !specs[index].is(user_input))
+    detail::refuse_edit({detail::quote(name), " is no input of forward"});
+  require_unused(name);
+  detail::check_not_updated(*module_, name);
+  const auto is_given = [](const InputSpec& spec) { return spec.is(user_input) || spec.is(constant_input); };
+  detail::remove_parameter(*model_,
+                           static_cast<std::size_t>(std::ranges::count_if(std::span(specs).first(index), is_given)));
+  detail::erase_at(graph_->inputs, index);
+  detail::erase_at(specs, index);
+  detail::prune_tables(*graph_);
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::remove_output(std::size_t position) {
+  TreeSpec& spec = root_signature().out_spec;
+  std::vector<OutputSpec>& specs = module_->signature.output_specs;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (specs[i].is(user_output) || specs[i].is(loss_output)) places.push_back(i);
+  }
+  if (position >= places.size()) detail::refuse_edit({"there is no output ", position});
+  spec.type ? (void)detail::remove_leaf(spec, position) : (void)(spec = tuple_spec({}));
+  detail::erase_at(graph_->outputs, places[position] - (specs.size() - graph_->outputs.size()));
+  detail::erase_at(specs, places[position]);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_weight(std::string_view name, Tensor tensor, WeightKind kind) {
+  root_signature();
+  detail::check_weight_name(*model_, name);
+  detail::check_view(tensor);
+  const bool is_constant = kind == WeightKind::constant;
+  tensor.is_parameter = kind == WeightKind::parameter;
+  const std::string_view other_prefix = is_constant ? "c_" : "b_";
+  const TensorArgument input{fresh(detail::concat({tensor.is_parameter ? "p_" : other_prefix, name}))};
+  InputSpec spec{buffer, {input, std::string(name), kind == WeightKind::buffer}};
+  if (tensor.is_parameter) spec = {parameter, {input, std::string(name)}};
+  if (is_constant) spec = {tensor_constant, {input, std::string(name)}};
+  graph_->tensor_values[input.name] = detail::meta_of(tensor);
+  (detail::weight_place(spec)->is_in_state_dict ? model_->state_dict : model_->constants)[name] = std::move(tensor);
+  const std::vector<InputSpec>& specs = module_->signature.input_specs;
+  std::size_t place = specs.size();
+  while (place > 0 && detail::input_rank(specs[place - 1]) > detail::input_rank(spec)) --place;
+  insert_input(place, {as_tensor, input}, std::move(spec));
+  return {as_tensor, input};
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_weight(std::string_view name, const Tensor& tensor) {
+  replace_weights(*model_, {{std::string(name), tensor}});
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::remove_weight(std::string_view name) {
+  root_signature();
+  const std::size_t index = weight_position(name);
+  const auto place = detail::weight_place(module_->signature.input_specs[index]);
+  require_unused(*place->value);
+  for (const OutputSpec& spec : module_->signature.output_specs) {
+    visit(spec, otherwise([&](const auto& held) {
+            bool is_about_it = false;
+            if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
+            if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
+            if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
+          }));
+  }
+  graph_->tensor_values.erase(*place->value);
+  (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
+  detail::erase_at(graph_->inputs, index);
+  detail::erase_at(module_->signature.input_specs, index);
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::insert_before(std::size_t position) {
+  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
+  position_ = position;
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_call(std::string_view op, const Arguments& arguments) {
+  const OpSignature* signature = emitter_->signatures().find(op);
+  if (detail::returns_list(signature)) detail::refuse_edit({op, " gives a list; call add_call_with_results"});
+  detail::check_operator(model_->program, op, signature, 1);
+  return add_call_with_results(op, arguments).at(0);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::add_call(std::string_view op, const Arguments& arguments, const ValueType& result) {
+  return add_call_with_results(op, arguments, {result})[0];
+}
+
+template <class Deferred>
+std::vector<Argument> BasicEditor<Deferred>::add_call_with_results(std::string_view op, const Arguments& arguments) {
+  Node node = checked_node(next_position(), op, arguments);
+  detail::ResultTypes<> types(model_->program, *graph_, emitter_->signatures(), *describer_);
+  const std::vector<detail::Traced> results = types.of(node);
+  detail::check_operator(model_->program, op, emitter_->signatures().find(op), results.size());
+  return insert_call(std::move(node), results.size(),
+                     [&](const std::string& name, std::size_t i) { return types.define(name, results[i]); });
+}
+
+template <class Deferred>
+std::vector<Argument> BasicEditor<Deferred>::add_call_with_results(std::string_view op, const Arguments& arguments,
+                                                                   const std::vector<ValueType>& types) {
+  const std::size_t position = next_position();
+  detail::check_operator(model_->program, op, emitter_->signatures().find(op), types.size());
+  const std::vector<Argument> results =
+      insert_call(checked_node(position, op, arguments), types.size(),
+                  [&](const std::string& name, std::size_t i) { return describer_->define(*graph_, name, types[i]); });
+  detail::ResultTypes<>(model_->program, *graph_, emitter_->signatures(), *describer_)
+      .correct_strides(graph_->nodes[position]);
+  return results;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_call(std::size_t position, std::string_view op, const Arguments& arguments) {
+  Node& old = node_at(position);
+  const OpSignature* signature = emitter_->signatures().find(op);
+  const bool gave_list = old.outputs.size() == 1 && old.outputs[0].is(as_tensors);
+  if (signature != nullptr && detail::returns_list(signature) != gave_list)
+    detail::refuse_edit({"only one of ", op, " and the call that it replaces gives a list"});
+  detail::check_operator(model_->program, op, signature, old.outputs.size());
+  Node node = checked_node(position, op, arguments);
+  old.target = std::move(node.target);
+  old.inputs = std::move(node.inputs);
+  detail::ResultTypes<> types(model_->program, *graph_, emitter_->signatures(), *describer_);
+  types.pass_on_strides(position + 1, types.correct_strides(old));
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::erase_call(std::size_t position) {
+  const Node& node = node_at(position);
+  detail::for_each_name_in(node.outputs, [&](const std::string& name) { require_unused(name, position + 1); });
+  detail::for_each_name_in(node.outputs, [&](const std::string& name) {
+    detail::for_each_table([&](auto table) { detail::DictAccess::erase_out_of_order(graph_->*table, name); });
+  });
+  detail::erase_at(graph_->nodes, position);
+  if (position_ && position < *position_) --*position_;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::erase_calls(const std::vector<std::size_t>& positions) {
+  std::vector<bool> is_erased(graph_->nodes.size());
+  Dict<bool> gone;
+  for (const std::size_t position : positions) {
+    detail::for_each_name_in(node_at(position).outputs, [&](const std::string& name) { gone[name] = true; });
+    is_erased[position] = true;
+  }
+  const auto check = [&](const std::string& name) {
+    if (gone.contains(name)) detail::refuse_use_of(name);
+  };
+  std::size_t erased_before = 0;
+  for (std::size_t i = 0; i < is_erased.size(); ++i) {
+    if (!is_erased[i]) detail::for_each_use(graph_->nodes[i], check);
+    if (is_erased[i] && position_ > i) ++erased_before;
+  }
+  detail::for_each_name_in(graph_->outputs, check);
+  if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
+  detail::erase_nodes(*graph_, is_erased);
+  if (position_) *position_ -= erased_before;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::replace_uses(const Argument& from, const Argument& to) {
+  if (from.tag() != to.tag()) detail::refuse_edit({"cannot replace ", from.tag(), " with ", to.tag()});
+  const detail::Renaming renaming{{{name_of(from), name_of(to)}}};
+  const std::optional<std::size_t> last_kept = producer(to);
+  if (last_kept) detail::check_no_earlier_use(*graph_, name_of(from), name_of(to), *last_kept);
+  for (std::size_t i = last_kept ? *last_kept + 1 : 0; i < graph_->nodes.size(); ++i)
+    detail::for_each_use(graph_->nodes[i], renaming);
+  detail::for_each_name_in(graph_->outputs, renaming);
+  const TensorMeta* old = graph_->tensor_values.find(name_of(from));
+  if (old != nullptr && old->strides != graph_->tensor_values.at(name_of(to)).strides)
+    detail::ResultTypes<>(model_->program, *graph_, emitter_->signatures(), *describer_)
+        .pass_on_strides(last_kept ? *last_kept + 1 : 0, {name_of(to)});
+  if (graph_ != &module_->graph) return;
+  detail::for_each_preserved_name(*module_, renaming);
+  detail::update_signature(*module_);
+}
+
+template <class Deferred>
+Argument BasicEditor<Deferred>::rename(const Argument& from, std::string_view name) {
+  const std::string old = name_of(from);
+  if (old != name && (!detail::is_identifier(name) || is_unavailable(name) || !emitter_->take(name)))
+    detail::refuse_edit({"the name ", detail::quote(name), " is taken or is no identifier"});
+  detail::rename_values(*module_, *graph_, {{{old, std::string(name)}}});
+  return value(name);
+}
+
+template <class Deferred>
+bool BasicEditor<Deferred>::is_unavailable(std::string_view name) const {
+  bool is_described = false;
+  detail::for_each_table([&](auto table) { is_described = is_described || (graph_->*table).contains(name); });
+  return is_described;
+}
+
+template <class Deferred>
+std::string BasicEditor<Deferred>::fresh(std::string_view wish) {
+  std::string name = emitter_->fresh(wish);
+  while (is_unavailable(name)) name = emitter_->fresh(wish);
+  return name;
+}
+
+template <class Deferred>
+ModuleCallSignature& BasicEditor<Deferred>::root_signature() {
+  ModuleCallSignature* call = detail::root_signature(model_->program);
+  if (graph_ != &module_->graph || call == nullptr)
+    detail::refuse_edit({"only the top graph of a program has a signature"});
+  return *call;
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::insert_input(std::size_t place, Argument input, InputSpec spec) {
+  detail::insert_at(graph_->inputs, place, std::move(input));
+  detail::insert_at(module_->signature.input_specs, place, std::move(spec));
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::declare_derived(const Expr& size) {
+  Dict<RangeConstraint>& ranges = model_->program.range_constraints;
+  if (size.integer() || ranges.contains(to_string(size))) return;
+  const RangeConstraint range = bounds(size, ranges);
+  ranges[to_string(size)] = range;
+}
+
+template <class Deferred>
+PyValue BasicEditor<Deferred>::example_of(const ValueType& of_type) {
+  if (of_type.expr) return {as_int, evaluate_size(*of_type.expr, describer_->examples())};
+  Tensor zeros = detail::tensor_like(describer_->meta(of_type));
+  zeros.storage = Blob(Bytes(detail::bytes_for(zeros.numel(), zeros.dtype)));
+  return {as_tensor, zeros};
+}
+
+template <class Deferred>
+std::string BasicEditor<Deferred>::name_of(const Argument& argument) const {
+  std::string found;
+  for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
+  if (value(found) != argument) detail::refuse_edit({"expected one value of the graph, found ", argument.tag()});
+  return found;
+}
+
+template <class Deferred>
+Node& BasicEditor<Deferred>::node_at(std::size_t position) {
+  if (position >= graph_->nodes.size()) detail::refuse_edit({"there is no call ", position});
+  return graph_->nodes[position];
+}
+
+template <class Deferred>
+std::size_t BasicEditor<Deferred>::weight_position(std::string_view name) const {
+  const std::vector<InputSpec>& specs = module_->signature.input_specs;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const auto place = detail::weight_place(specs[i]);
+    if (place && *place->name == name) return i;
+  }
+  detail::refuse_edit({"there is no weight ", detail::quote(name)});
+}
+
+template <class Deferred>
+void BasicEditor<Deferred>::require_unused(const std::string& name, std::size_t first_position) const {
+  const auto check = [&](const std::string& used) {
+    if (used == name) detail::refuse_use_of(name);
+  };
+  for (std::size_t i = first_position; i < graph_->nodes.size(); ++i) {
+    for (const NamedArgument& input : graph_->nodes[i].inputs) {
+      const TensorArgument* tensor = input.arg.get_if(as_tensor);  // The usual case, for which the walk is slow.
+      tensor != nullptr ? check(tensor->name)
+                        : for_each_name(input.arg, [&](const std::string& used, ValueKind) { check(used); });
+    }
+  }
+  detail::for_each_name_in(graph_->outputs, check);
+  if (graph_ == &module_->graph) detail::for_each_preserved_name(*module_, check);
+}
+
+template <class Deferred>
+std::size_t BasicEditor<Deferred>::next_position() const {
+  const std::size_t position = position_.value_or(graph_->nodes.size());
+  if (position > graph_->nodes.size()) detail::refuse_edit({"there is no call ", position, " to insert before"});
+  return position;
+}
+
+template <class Deferred>
+Node BasicEditor<Deferred>::checked_node(std::size_t position, std::string_view op, const Arguments& arguments) {
+  const std::vector<Node>& nodes = graph_->nodes;
+  emitter_->stand_beside(nodes.empty() ? nullptr : &nodes[position == 0 ? 0 : position - 1]);
+  Node node = emitter_->node(op, arguments);
+  detail::check_argument_types(detail::bind_node(node, emitter_->signatures().find(op)));
+  Dict<bool> used;
+  detail::for_each_use(node, [&](const std::string& name) { used[name_of(value(name))] = true; });
+  for (std::size_t i = position; i < nodes.size(); ++i) {
+    detail::for_each_name_in(nodes[i].outputs, [&](const std::string& name) {
+      if (used.contains(name)) detail::refuse_edit({"the value ", detail::quote(name), " is defined after this call"});
+    });
+  }
+  return node;
+}
+
+template <class Deferred>
+std::vector<Argument> BasicEditor<Deferred>::insert_call(
+    Node node, std::size_t count, detail::FunctionRef<Argument(const std::string&, std::size_t)> define) {
+  const bool gives_list = detail::returns_list(emitter_->signatures().find(node.target));
+  node.name = fresh(detail::op_stem(op_name(node.target)));
+  std::vector<Argument> results;
+  for (std::size_t i = 0; i < count; ++i)
+    results.push_back(define(count == 1 && !gives_list ? *node.name : fresh("getitem"), i));
+  node.outputs = gives_list ? std::vector{CallArgument(results).named().arg} : results;
+  detail::insert_at(graph_->nodes, next_position(), std::move(node));
+  if (position_) ++*position_;
+  return results;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/decompose/activation.hpp
+// Activation functions and softmax.
+
+#include <numbers>
+
+// ---- exportserde/decompose/unary.hpp
+// The elementwise functions of one tensor.
+
+// ---- exportserde/decompose/terms/complex.hpp
+// Complex tensors as their two parts.
+
+// ---- exportserde/decompose/terms/reducing.hpp
+// Operators that combine the elements along axes of a proxy.
+
+// ---- exportserde/decompose/terms/indices.hpp
+// Operators that read or write the elements of a proxy at given indices.
+
+// ---- exportserde/decompose/terms/layout.hpp
+// Operators that move, cut or join the axes of a proxy.
+
+// ---- exportserde/decompose/terms/arithmetic.hpp
+// Elementwise operators on proxies, so that a decomposition reads like the formula that it stands for.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+using namespace traits;  // NOLINT(*-using-namespace): each row of a table names them
+
+/// A proxy, or a number that takes the dtype of the proxies beside it.
+using Term = ProxyArgument;
+
+template <class C>
+using Table = FormulaTable<C>;
+
+template <class = void>
+Recorder<>& recorder_of(Proxy x) {
+  return static_cast<Recorder<>&>(*x->tracer);  // NOLINT(*-downcast): there is no other tracer
+}
+
+template <class = void>
+SizeFacts<>& facts_of(Proxy x) {
+  return recorder_of(x).facts();
+}
+
+/// Calls an operator that is spelled as in `add.Tensor` or `relu`. A proxy must be among the arguments.
+template <class = void>
+Proxies aten_results(std::string_view op, const Tracer::Arguments& arguments) {
+  for (const Term& argument : arguments) {
+    for (const Proxy each : argument.tensors) {
+      if (each) return each->tracer->call_with_results(dotted_op_name(op), arguments);
+    }
+  }
+  fail(ErrorCode::malformed, {"a tensor is missing"});
+}
+
+template <class = void>
+Proxy aten(std::string_view op, const Tracer::Arguments& arguments) {
+  return aten_results(op, arguments)[0];
+}
+
+/// Adds a call of a core operator whose arguments are in normal form. The first must be a tensor.
+template <class = void>
+Proxy emit(std::string_view op, const Tracer::Arguments& normal) {
+  return recorder_of(normal[0].tensors[0]).emit(dotted_op_name(op), normal)[0];
+}
+
+template <class = void>
+Proxy cast(Proxy x, ScalarType dtype) {
+  return recorder_of(x).cast(x, dtype);
+}
+
+/// PyTorch adds up and multiplies all integers in 64 bits.
+template <class = void>
+Proxy accumulating(Proxy x) {
+  return is_integral(x.dtype()) ? cast(x, int64) : x;
+}
+
+/// A tensor with no axes.
+template <class = void>
+Proxy scalar(Recorder<>& recorder, const Term& number, ScalarType dtype) {
+  return recorder.tensor_of(number, dtype);
+}
+
+/// The number that a term is, or that a tensor with no axes is known to hold.
+template <class = void>
+std::optional<Expr> number_in(const Term& term) {
+  if (term.kind != Term::Kind::one) return {};
+  if (term.tensors.empty()) return term.numbers[0];
+  return term.tensors[0].rank() == 0 ? term.tensors[0]->number : std::nullopt;
+}
+
+template <class = void>
+bool is_number(const Term& term, double wanted) {
+  const std::optional<Expr> number = number_in(term);
+  return number && number->kind() < ExprKind::symbol && number->literal() == wanted;
+}
+
+// These three take truth values.
+template <class = void>
+Proxy operator&(Proxy a, Proxy b) {
+  return aten("bitwise_and.Tensor", {a, b});
+}
+template <class = void>
+Proxy operator|(Proxy a, Proxy b) {
+  return aten("bitwise_or.Tensor", {a, b});
+}
+template <class = void>
+Proxy operator~(Proxy a) {
+  return aten("bitwise_not", {a});
+}
+
+template <class = void>
+Proxy eq(const Term& a, const Term& b) {
+  return aten("eq.Tensor", {a, b});
+}
+template <class = void>
+Proxy lt(const Term& a, const Term& b) {
+  return aten("lt.Tensor", {a, b});
+}
+template <class = void>
+Proxy le(const Term& a, const Term& b) {
+  return aten("le.Tensor", {a, b});
+}
+template <class = void>
+Proxy where(Proxy condition, const Term& a, const Term& b) {
+  return aten("where.self", {condition, a, b});
+}
+template <class = void>
+Proxy maximum(const Term& a, const Term& b) {
+  return aten("maximum", {a, b});
+}
+template <class = void>
+Proxy minimum(const Term& a, const Term& b) {
+  return aten("minimum", {a, b});
+}
+/// The bounds are numbers, and either may be `std::nullopt`.
+template <class = void>
+Proxy clip(Proxy x, const Term& low, const Term& high) {
+  return aten("clamp", {x, low, high});
+}
+template <class = void>
+Proxy power(const Term& base, const Term& exponent) {
+  return aten("pow.Tensor_Tensor", {base, exponent});
+}
+
+/// C's `a / b` of integers.
+template <class = void>
+Proxy whole_quotient(const Term& a, const Term& b) {
+  return aten("div.Tensor_mode", {a, b, "trunc"});
+}
+/// Python's `a % b`.
+template <class = void>
+Proxy modulo(const Term& a, const Term& b) {
+  return aten("remainder.Tensor", {a, b});
+}
+
+template <class = void>
+Proxy magnitude(Proxy x) {
+  return aten("abs", {x});
+}
+template <class = void>
+Proxy sqrt(Proxy x) {
+  return aten("sqrt", {x});
+}
+template <class = void>
+Proxy exp(Proxy x) {
+  return aten("exp", {x});
+}
+template <class = void>
+Proxy log(Proxy x) {
+  return aten("log", {x});
+}
+template <class = void>
+Proxy is_nan(Proxy x) {
+  return aten("isnan", {x});
+}
+template <class = void>
+Proxy is_infinite(Proxy x) {
+  return aten("isinf", {x});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// An axis of `x`, counted from the front.
+inline std::int64_t axis_of(Proxy x, std::int64_t axis) {
+  return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + x.rank() : axis, x.shape().size()));
+}
+
+/// The shape of `x` with `sizes` in place of one axis.
+template <class = void>
+Shape shape_with(Proxy x, std::int64_t axis, const Shape& sizes) {
+  return x.shape().spliced(axis_of(x, axis), axis_of(x, axis) + 1, sizes);
+}
+
+template <class = void>
+bool has_shape(Proxy x, const Shape& shape) {
+  SizeFacts<>& facts = facts_of(x);
+  return std::ranges::equal(x.shape(), shape,
+                            [&](const Expr& a, const Expr& b) { return facts.normal(a) == facts.normal(b); });
+}
+
+/// The call of `op` that has made `x`, if a view of `x` may be taken from that call's source instead.
+template <class = void>
+const TracedNode* view_before(Proxy x, std::string_view op) {
+  const TracedNode* node = x->producer;
+  return recorder_of(x).context().merges_views && node != nullptr && !node->is_copy && node->op == op ? node : nullptr;
+}
+
+template <class = void>
+Proxy reshape(Proxy x, const Shape& shape) {
+  if (has_shape(x, shape)) return x;
+  const TracedNode* before = view_before(x, "aten.reshape.default");
+  return before != nullptr ? reshape(before->operands[0], shape) : emit("reshape", {x, shape});
+}
+
+/// A scalar counts as a vector of one element.
+template <class = void>
+Proxy with_an_axis(Proxy x) {
+  return x.rank() == 0 ? reshape(x, Shape(1, 1)) : x;
+}
+
+/// Joins the axes from `first` on into one.
+template <class = void>
+Proxy flattened(Proxy x, std::int64_t first = 0) {
+  return reshape(x, chained(x.shape().before(first), Shape(1, product(x.shape().from(first)))));
+}
+
+/// `axes` are those of the result, in rising order.
+template <class = void>
+Proxy unsqueeze(Proxy x, const Ints& axes) {
+  for (const std::int64_t axis : axes) x = aten("unsqueeze", {x, axis});
+  return x;
+}
+
+template <class = void>
+Proxy squeeze(Proxy x, const Ints& axes) {
+  return axes.empty() ? x : aten("squeeze.dims", {x, axes});
+}
+
+/// With axes of size 1 in front, or with such axes taken from the front.
+template <class = void>
+Proxy in_rank(Proxy x, std::int64_t rank) {
+  return x.rank() > rank ? reshape(x, x.shape().from(x.rank() - rank)) : unsqueeze(x, axes_between(0, rank - x.rank()));
+}
+
+/// `x` as a value whose axes broadcast along those from `axis` on of a tensor of `rank`.
+template <class = void>
+Proxy along(Proxy x, std::int64_t axis, std::int64_t rank) {
+  return unsqueeze(x, axes_between(x.rank(), rank - axis));
+}
+
+template <class = void>
+Proxy transpose(Proxy x, Ints order) {
+  if (const TracedNode* before = view_before(x, "aten.permute.default")) {
+    for (std::int64_t& axis : order) axis = fixed(before->arguments[1].numbers[axis]);
+    x = before->operands[0];
+  }
+  return order == axes_between(0, x.rank()) ? x : emit("permute", {x, order});
+}
+
+template <class = void>
+Proxy swap_axes(Proxy x, std::int64_t a, std::int64_t b) {
+  if (x.rank() == 0) return x;
+  Ints order = axes_between(0, x.rank());
+  std::swap(order[axis_of(x, a)], order[axis_of(x, b)]);
+  return transpose(x, order);
+}
+
+template <class = void>
+Proxy move_axis(Proxy x, std::int64_t from, std::int64_t to) {
+  const Ints others = other_axes({axis_of(x, from)}, x.rank());
+  return transpose(x, others.spliced(axis_of(x, to), axis_of(x, to), {axis_of(x, from)}));
+}
+
+template <class = void>
+Proxy expand(Proxy x, const Shape& shape) {
+  if (x.rank() > shape.count()) x = in_rank(x, shape.count());
+  return has_shape(x, shape) ? x : emit("expand", {x, shape});
+}
+
+/// The shape that tensors broadcast to, for use as sizes: of two dynamic sizes that may differ, either may be the 1.
+template <class = void>
+Shape broadcast_shape(const Proxies& tensors) {
+  Shape shape;
+  for (const Proxy x : tensors) shape = broadcast(shape, x.shape());
+  for (const Proxy x : tensors) {
+    SizeFacts<>& facts = facts_of(x);
+    for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
+      Expr& size = shape[shape.count() + axis];
+      if (size.integer() || x.size(axis) == 1 || facts.is_same(size, x.size(axis))) continue;
+      size = facts.at_least(size, x.size(axis)) * facts.at_most(facts.at_most(size, x.size(axis)), 1);
+    }
+  }
+  return shape;
+}
+
+template <class = void>
+Proxy full(Recorder<>& recorder, const Shape& shape, const Term& value, ScalarType dtype) {
+  const bool is_plain = value.kind == Term::Kind::one && value.tensors.empty();
+  return is_plain ? recorder.full(shape, value.numbers[0], dtype) : expand(scalar(recorder, value, dtype), shape);
+}
+
+/// 0, 1 and so on, below `count`.
+template <class = void>
+Proxy iota(Recorder<>& recorder, const Expr& count) {
+  return recorder.emit("aten.arange.start_step", {0, count, 1, {"dtype", int64}, {"device", recorder.device()}})[0];
+}
+
+template <class = void>
+Proxy concatenate(Proxies parts, std::int64_t axis) {
+  const Proxy first = parts[0];
+  std::erase_if(parts, [&](Proxy part) { return part.size(axis) == 0; });
+  if (parts.size() <= 1) return parts.empty() ? first : parts[0];
+  return recorder_of(first).emit("aten.cat.default", {parts, axis_of(first, axis)})[0];
+}
+
+template <class = void>
+Proxy stack(Proxies parts, std::int64_t axis) {
+  for (Proxy& part : parts) part = unsqueeze(part, {axis});
+  return concatenate(std::move(parts), axis);
+}
+
+/// Python's `x[start:end:step]` along an axis.
+template <class = void>
+Proxy slice(Proxy x, std::int64_t axis, const Expr& start, const Expr& end, const Expr& step = 1) {
+  return aten("slice.Tensor", {x, axis, start, end, step});
+}
+
+/// `length` items from `start` on, all of which the axis must have.
+template <class = void>
+Proxy narrow(Proxy x, std::int64_t axis, const Expr& start, const Expr& length) {
+  SizeFacts<>& facts = facts_of(x);
+  if (start == 0 && facts.is_same(length, x.size(axis))) return x;
+  const Expr end = facts.normal(start + length);
+  if (start.integer().value_or(0) < 0 ||
+      (end.integer() && x.size(axis).integer() && end.integer() > x.size(axis).integer()))
+    fail(ErrorCode::malformed, {"a part reaches outside an axis of ", to_string(x.size(axis))});
+  return emit("slice.Tensor", {x, axis_of(x, axis), start, end, 1});
+}
+
+template <class = void>
+Proxy select(Proxy x, std::int64_t axis, const Expr& index) {
+  return aten("select.int", {x, axis, index});
+}
+
+template <class = void>
+Proxies split(Proxy x, std::int64_t axis, const Shape& lengths) {
+  return aten_results("split_with_sizes", {x, lengths, axis});
+}
+
+/// `before` and `after` belong to the last axes.
+template <class = void>
+Proxy pad(Proxy x, const Shape& before, const Shape& after, const Term& fill = 0) {
+  Shape amounts;
+  for (std::size_t i = before.size(); i-- > 0;) amounts.insert(amounts.end(), {before[i], after[i]});
+  return aten("constant_pad_nd", {x, amounts, fill});
+}
+
+/// Cuts an axis to `length`, or adds `fill` at its end.
+template <class = void>
+Proxy with_length(Proxy x, std::int64_t axis, const Expr& length, const Term& fill = 0) {
+  Shape after(x.shape().from(axis_of(x, axis)).size(), 0);
+  after[0] = facts_of(x).at_least(length - x.size(axis), 0);
+  return narrow(pad(x, Shape(after.size(), 0), after, fill), axis, 0, length);
+}
+
+/// An index that counts from the end if it is negative, counted from the start.
+template <class = void>
+Expr from_start(SizeFacts<>& facts, const Expr& index, const Expr& size) {
+  if (facts.is_at_least(index, 0)) return index;
+  return index + size * facts.at_most(facts.at_least(-index, 0), 1);
+}
+
+/// A copy that is contiguous.
+template <class = void>
+Proxy packed(Proxy x) {
+  return emit("clone", {x, {"memory_format", MemoryFormat::ContiguousFormat}});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The slices of `x` at `indices`, whose axes take the place of `axis`.
+template <class = void>
+Proxy take(Proxy x, std::int64_t axis, Proxy indices) {
+  if (indices.dtype() != ScalarType::INT) indices = cast(indices, int64);
+  return emit("index.Tensor", {x, chained(Proxies(x.shape().before(axis_of(x, axis)).size()), {indices})});
+}
+
+/// `torch.gather`.
+template <class = void>
+Proxy gather(Proxy x, std::int64_t axis, Proxy indices) {
+  return emit("gather", {x, axis_of(x, axis), cast(indices, int64)});
+}
+
+/// `torch.scatter`, or with a `reduction` such as `sum` `torch.scatter_reduce`. The updates broadcast.
+template <class = void>
+Proxy scatter(Proxy x, std::int64_t axis, Proxy indices, const Term& updates, std::string_view reduction = {}) {
+  const Proxy source = full(recorder_of(x), indices.shape(), updates, x.dtype());
+  if (reduction.empty()) return emit("scatter.src", {x, axis_of(x, axis), cast(indices, int64), source});
+  return emit("scatter_reduce.two", {x, axis_of(x, axis), cast(indices, int64), source, reduction});
+}
+
+/// The same for whole slices, whose places along `axis` are a vector.
+template <class = void>
+Proxy scatter_slices(Proxy x, std::int64_t axis, Proxy places, const Term& updates, std::string_view reduction = {}) {
+  const Proxy indices = expand(along(places, axis_of(x, axis), x.rank()), shape_with(x, axis, places.shape()));
+  return scatter(x, axis, indices, updates, reduction);
+}
+
+/// How often each number below `count` is among `places`.
+template <class = void>
+Proxy tally(Proxy places, const Expr& count) {
+  return scatter(full(recorder_of(places), Shape(1, count), 0, int64), 0, places, 1, "sum");
+}
+
+template <class = void>
+Proxy running_sum(Proxy x, std::int64_t axis) {
+  return emit("cumsum", {accumulating(x), axis_of(x, axis)});
+}
+
+/// For each of `count` places, how many of the rising `marks` are not after it.
+template <class = void>
+Proxy marks_up_to(Proxy marks, const Expr& count) {
+  return narrow(running_sum(tally(marks, count + 1), 0), 0, 0, count);
+}
+
+/// The places at which a vector is true.
+template <class = void>
+Proxy true_places(Proxy mask) {
+  return select(aten("nonzero", {mask}), 1, 0);
+}
+
+/// The first `count` of those, and the length of the vector for any that are missing. No size depends on data.
+template <class = void>
+Proxy first_true_places(Proxy mask, const Expr& count) {
+  return marks_up_to(minimum(running_sum(cast(mask, int64), 0), count), count);
+}
+
+/// The places along an axis that windows cover: `count` rows of `size` each.
+template <class = void>
+Proxy window_places(Recorder<>& recorder, const Expr& count, const Expr& size, const Expr& step,
+                    const Expr& dilation = 1) {
+  return unsqueeze(iota(recorder, count) * step, {1}) + iota(recorder, size) * dilation;
+}
+
+/// A size that the data gives, in a tensor with no axes.
+template <class = void>
+Expr size_from(Proxy number) {
+  const Proxy value = emit("_local_scalar_dense", {cast(number, int64)});
+  facts_of(number).set_least(*value->number, 0);
+  return *value->number;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Whether the reduced axes stay, with the size 1.
+enum class Axes : std::uint8_t { dropped, kept };
+
+/// By the argument `keepdim`.
+Axes axes_after(const auto& c) { return c.flag("keepdim") ? Axes::kept : Axes::dropped; }
+
+/// `op` is `sum.dim_IntList`, `amax` or `amin`. `axes` rise, and with none there is nothing to reduce.
+template <class = void>
+Proxy reduce(std::string_view op, Proxy x, const Ints& axes, Axes after) {
+  return axes.empty() ? x : emit(op, {x, axes, after == Axes::kept});
+}
+
+/// Of truth values and integers it is an int64.
+template <class = void>
+Proxy sum(Proxy x, const Ints& axes, Axes after = Axes::dropped) {
+  return reduce("sum.dim_IntList", accumulating(x), axes, after);
+}
+
+template <class = void>
+Proxy mean(Proxy x, const Ints& axes, Axes after = Axes::dropped) {
+  return axes.empty() ? x : aten("mean.dim", {x, axes, after == Axes::kept});
+}
+
+/// Both are well defined where there is no element.
+template <class = void>
+Proxy any_of(Proxy x, const Ints& axes, Axes after = Axes::dropped) {
+  return axes.empty() ? cast(x, boolean) : lt(0, sum(cast(x, boolean), axes, after));
+}
+template <class = void>
+Proxy all_of(Proxy x, const Ints& axes, Axes after = Axes::dropped) {
+  return axes.empty() ? cast(x, boolean) : eq(sum(~cast(x, boolean), axes, after), 0);
+}
+
+template <class = void>
+Proxy vector_norm(Proxy x, double order, const Ints& axes, Axes after = Axes::dropped) {
+  if (axes.empty()) return order == 0 ? cast(~eq(x, 0), x.dtype()) : magnitude(x);
+  return aten("linalg_vector_norm", {x, order, axes, after == Axes::kept});
+}
+
+/// `op` is `argmax` or `argmin`. The axis is kept.
+template <class = void>
+Proxy place_of(std::string_view op, Proxy x, std::int64_t axis) {
+  return emit(op, {x.dtype() == boolean ? cast(x, ScalarType::BYTE) : x, axis_of(x, axis), true});
+}
+
+template <class = void>
+Ints all_axes(Proxy x) {
+  return axes_between(0, x.rank());
+}
+
+/// The number of elements that a reduction over `axes` takes for each result.
+template <class = void>
+Expr count_along(Proxy x, const Ints& axes) {
+  Expr count = 1;
+  for (const std::int64_t axis : axes) count = count * x.size(axis);
+  return count;
+}
+
+struct Moments {
+  Proxy mean;
+  Proxy centered;
+  Proxy variance;
+};
+
+/// With the axes kept, and no correction.
+template <class = void>
+Moments moments(Proxy x, const Ints& axes) {
+  const Proxy average = mean(x, axes, Axes::kept);
+  const Proxy centered = x - average;
+  return {average, centered, mean(centered * centered, axes, Axes::kept)};
+}
+
+template <class = void>
+Proxy matmul(Proxy a, Proxy b) {
+  return aten("matmul", {a, b});
+}
+
+/// With the last two axes swapped.
+template <class = void>
+Proxy mirrored(Proxy matrices) {
+  return swap_axes(matrices, -2, -1);
+}
+
+/// The values in rising order and their indices. NaN comes last.
+template <class = void>
+Proxies sorted(Proxy x, std::int64_t axis) {
+  return aten_results("sort.stable", {x, true, axis});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+struct Complex {
+  Proxy real;
+  Proxy imag;
+};
+
+template <class = void>
+Proxy joined(const Complex& z) {
+  const Shape shape = broadcast_shape({z.real, z.imag});
+  return aten("view_as_complex", {stack({expand(z.real, shape), expand(z.imag, shape)}, shape.count())});
+}
+
+/// A tensor that is not complex has the imaginary part 0.
+template <class = void>
+Complex parts(Proxy z) {
+  if (!is_complex(z.dtype())) return {z, full(recorder_of(z), z.shape(), 0, z.dtype())};
+  const Proxy both = emit("view_as_real", {z});
+  return {select(both, -1, 0), select(both, -1, 1)};
+}
+
+template <class = void>
+Proxy conjugate(Proxy z) {
+  if (!is_complex(z.dtype())) return z;
+  const Complex own = parts(z);
+  return joined({own.real, -own.imag});
+}
+
+/// `times` multiplies two real tensors.
+template <class = void>
+Proxy complex_product(const Complex& a, const Complex& b, FunctionRef<Proxy(Proxy, Proxy)> times) {
+  return joined({times(a.real, b.real) - times(a.imag, b.imag), times(a.real, b.imag) + times(a.imag, b.real)});
+}
+
+template <class = void>
+Proxy from_polar(Proxy length, Proxy angle) {
+  return joined({length * aten("cos", {angle}), length * aten("sin", {angle})});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Truth values in the shape of `x`, all the same.
+template <class = void>
+Proxy everywhere(Proxy x, const Term& truth) {
+  return full(recorder_of(x), x.shape(), truth, boolean);
+}
+
+/// True for -0.0 too.
+template <class = void>
+Proxy has_sign_bit(Proxy x) {
+  return is_real(x.dtype()) ? lt(x, 0) | lt(1 / x, 0) : lt(x, 0);
+}
+
+template <class = void>
+Proxy truncated(Proxy x) {
+  return is_real(x.dtype()) ? where(lt(0, x), aten("floor", {x}), aten("ceil", {x})) : x;
+}
+
+/// Near 0 it takes back the error of rounding `1 + x`.
+template <class = void>
+Proxy log_one_plus(Proxy x) {
+  const Proxy total = 1 + x;
+  return log(total) - where(lt(magnitude(x), 0.5), (total - 1 - x) / total, 0);
+}
+
+/// A product, which unlike the difference keeps its digits near 0.
+template <class = void>
+Proxy exp_minus_one(Proxy x) {
+  return aten("tanh", {x * 0.5}) * (exp(x) + 1);
+}
+
+/// `erfc(|x|)*exp(x*x)`. With `t = 2/(2 + |x|)` that is `t*exp(p)`, where `p` is so smooth that its interpolation at 15
+/// Chebyshev points of `2*t - 1` is right to nine digits. `1 - erf(x)` would have no correct digit from 4 on.
+template <class = void>
+Proxy scaled_error_tail(Proxy x) {
+  const Proxy t = 2 / (2 + magnitude(x));
+  const Proxy u = 2 * t - 1;
+  Proxy p = scalar(recorder_of(x), -8.9115175582e-06, x.dtype());
+  for (const double coefficient :
+       {2.0713262832e-05, 4.4575918922e-05, -1.5460283095e-04, -7.5042922555e-05, 6.5791655149e-04, -1.5349322368e-04,
+        -2.3392564024e-03, 1.7604067657e-03, 8.8235523568e-03, -9.8728232884e-03, -4.6895481500e-02, 4.7343310402e-02,
+        6.7264322053e-01, -6.7179408406e-01}) {
+    p = p * u + coefficient;
+  }
+  return t * exp(p);
+}
+
+Proxy round_to_decimals(auto& c) {
+  const Proxy x = c.input();
+  const auto decimals = static_cast<double>(c.integer("decimals"));
+  const double factor = std::pow(10.0, std::abs(decimals));
+  if (!is_real(x.dtype())) return x;
+  return decimals < 0 ? aten("round", {x / factor}) * factor : aten("round", {x * factor}) / factor;
+}
+
+Proxy nan_to_num(auto& c) {
+  const Proxy x = c.input();
+  if (!is_real(x.dtype())) return x;
+  const double largest = largest_finite(x.dtype());
+  const Proxy numbers = where(is_nan(x), c.real("nan", 0), x);
+  return where(eq(x, infinity), c.real("posinf", largest),
+               where(eq(x, -infinity), c.real("neginf", -largest), numbers));
+}
+
+template <class C>
+void add_real_functions(Table<C>& table) {
+  using std::numbers::ln10;
+  using std::numbers::ln2;
+  using std::numbers::pi;
+  table.add("acos acosh asin asinh atan atanh cos cosh erf log sigmoid sin sinh sqrt tan tanh", to_real,
+            [](C& c) { return c.emit({c.input()}); });
+  table.add("exp", to_real | complex_too, [](C& c) {
+    const Proxy x = c.input();
+    return is_complex(x.dtype()) ? from_polar(exp(parts(x).real), parts(x).imag) : c.emit({x});
+  });
+  table.add("reciprocal", to_real | complex_too, [](C& c) { return 1 / c.input(); });
+  table.add("rsqrt", to_real, [](C& c) { return aten("reciprocal", {sqrt(c.input())}); });
+  table.add("exp2", to_real, [](C& c) { return power(2, c.input()); });
+  table.add("expm1", real_math, [](C& c) { return exp_minus_one(c.input()); });
+  table.add("log1p", real_math, [](C& c) { return log_one_plus(c.input()); });
+  table.add("log2", real_math, [](C& c) { return log(c.input()) / ln2; });
+  table.add("log10", real_math, [](C& c) { return log(c.input()) / ln10; });
+  table.add("deg2rad", to_real, [](C& c) { return c.input() * (pi / 180); });
+  table.add("rad2deg", to_real, [](C& c) { return c.input() * (180 / pi); });
+  table.add("sinc", real_math,
+            [](C& c) { return where(eq(c.input(), 0), 1, aten("sin", {c.input() * pi}) / (c.input() * pi)); });
+  table.add("logit", real_math, [](C& c) {
+    const Proxy x = c.has("eps") ? clip(c.input(), c.real("eps"), 1 - c.real("eps")) : c.input();
+    return log(x / (1 - x));
+  });
+  table.add("special_entr", real_math, [](C& c) {
+    const Proxy x = c.input();
+    return where(lt(x, 0), -infinity, where(eq(x, 0), 0, -x * log(x)));
+  });
+}
+
+template <class C>
+void add_error_functions(Table<C>& table) {
+  using std::numbers::sqrt2;
+  table.add("erfc", real_math, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy tail = scaled_error_tail(x) * exp(-(x * x));
+    return where(lt(x, 0), 2 - tail, tail);
+  });
+  table.add("special_erfcx", real_math, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy tail = scaled_error_tail(x);
+    return where(lt(x, 0), 2 * exp(x * x) - tail, tail);
+  });
+  table.add("special_ndtr", real_math | keeps_layout,
+            [](C& c) { return (1 + aten("erf", {c.input() / sqrt2})) * 0.5; });
+  table.add("special_log_ndtr", real_math, [](C& c) {
+    const Proxy t = c.input() / sqrt2;
+    const Proxy half_tail = scaled_error_tail(t) * 0.5;
+    return where(lt(t, 0), log(half_tail) - t * t, log_one_plus(-half_tail * exp(-(t * t))));
+  });
+}
+
+template <class C>
+void add_predicates(Table<C>& table) {
+  table.add("isnan", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : everywhere(c.input(), false); });
+  table.add("isinf", [](C& c) {
+    return is_real(c.dtype()) ? eq(magnitude(c.input()), infinity) : everywhere(c.input(), false);
+  });
+  table.add("isfinite",
+            [](C& c) { return is_real(c.dtype()) ? lt(magnitude(c.input()), infinity) : everywhere(c.input(), true); });
+  table.add("isposinf", [](C& c) { return is_infinite(c.input()) & lt(0, c.input()); });
+  table.add("isneginf", [](C& c) { return is_infinite(c.input()) & lt(c.input(), 0); });
+  table.add("isreal", complex_too | keeps_layout, [](C& c) { return eq(parts(c.input()).imag, 0); });
+  table.add("signbit", [](C& c) { return has_sign_bit(c.input()); });
+  table.add("logical_not", [](C& c) { return ~c.tensor(0, boolean); });
+  table.add("bitwise_not", [](C& c) { return c.emit({c.input()}); });
+}
+
+template <class C>
+void add_unary(Table<C>& table) {
+  table.add("ceil floor round", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : c.input(); });
+  table.add("round.decimals special_round", widens | keeps_layout, round_to_decimals<C>);
+  table.add("trunc", [](C& c) { return truncated(c.input()); });
+  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
+  table.add("abs", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("hypot", {parts(x).real, parts(x).imag});
+    return is_unsigned(x.dtype()) ? x : c.emit({x});
+  });
+  table.add("neg", complex_too, [](C& c) { return c.input() * -1; });
+  table.add("sign sgn", [](C& c) {
+    const Proxy x = c.input();
+    const Proxy is_positive = cast(lt(0, x), x.dtype());
+    return is_unsigned(x.dtype()) ? is_positive : is_positive - cast(lt(x, 0), x.dtype());
+  });
+  table.add("square", complex_too, [](C& c) { return aten("pow.Tensor_Scalar", {c.input(), 2}); });
+  table.add("nan_to_num", nan_to_num<C>);
+  table.add("angle", to_real | complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("atan2", {parts(x).imag, parts(x).real});
+    return where(lt(x, 0), std::numbers::pi, where(is_nan(x), x, 0));
+  });
+  add_real_functions(table);
+  add_error_functions(table);
+  add_predicates(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class = void>
+Proxy sigmoid(Proxy x) {
+  return aten("sigmoid", {x});
+}
+template <class = void>
+Proxy softplus(Proxy x) {
+  return aten("softplus", {x});
+}
+
+Proxy gelu(auto& c) {
+  const Proxy x = c.input();
+  if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
+  const Proxy cubic = x + x * x * x * 0.044715;
+  return x * (aten("tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
+}
+
+Proxy elu(auto& c) {
+  const Proxy x = c.input();
+  const double input_scale = c.name() == "celu" ? 1 / c.real("alpha") : c.real("input_scale");
+  return where(lt(0, x), x, exp_minus_one(x * input_scale) * c.real("alpha")) * c.real("scale", 1);
+}
+
+Proxy smooth_ramp(auto& c) {
+  const Proxy scaled = c.input() * c.real("beta");
+  const Proxy smooth = maximum(scaled, 0) + log_one_plus(exp(-magnitude(scaled)));
+  return where(lt(c.real("threshold"), scaled), c.input(), smooth / c.real("beta"));
+}
+
+Proxy prelu(auto& c) {
+  const Proxy x = c.input();
+  const Proxy weight = c.input("weight");
+  if (c.name() == "_prelu_kernel") return where(lt(0, x), x, x * weight);
+  const bool is_per_channel = weight.rank() == 1 && weight.size(0) != 1;
+  return aten("_prelu_kernel",
+              {x, is_per_channel ? along(weight, 1, x.rank()) : in_rank(weight, (std::min)(weight.rank(), x.rank()))});
+}
+
+/// Any spelling of softmax or of its logarithm. `step` is given a tensor that has an axis.
+Proxy along_its_axis(auto& c, FunctionRef<Proxy(Proxy, std::int64_t)> step) {
+  const Proxy x = c.flag("half_to_float") ? c.tensor(0, float32) : c.input();
+  return reshape(step(with_an_axis(x), c.axis()), x.shape());
+}
+
+template <class = void>
+Proxy softmax(Proxy x, std::int64_t axis) {
+  return emit("_softmax", {x, axis_of(x, axis), false});
+}
+
+template <class = void>
+Proxy log_softmax(Proxy x, std::int64_t axis) {
+  return aten("_log_softmax", {x, axis, false});
+}
+
+template <class C>
+void add_softmax(Table<C>& table) {
+  table.add("softmax.int _softmax special_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return softmax(x, axis); }); });
+  table.add("log_softmax.int special_log_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return log_softmax(x, axis); }); });
+  table.add("_log_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy given, std::int64_t axis) {
+      const Proxy x = cast(given, precise_dtype(given.dtype()));
+      const Proxy shifted = x.size(axis) == 0 ? x : x - reduce("amax", x, {axis}, Axes::kept);
+      return cast(shifted - log(sum(exp(shifted), {axis}, Axes::kept)), given.dtype());
+    });
+  });
+  // A row in which every score is minus infinity gives zeros, not NaN.
+  table.add("_safe_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy x, std::int64_t axis) {
+      return where(all_of(eq(x, -infinity), {axis}, Axes::kept), 0, softmax(x, axis));
+    });
+  });
+}
+
+template <class C>
+void add_activations(Table<C>& table) {
+  constexpr Traits smooth = widens | keeps_layout;
+  table.add("relu", [](C& c) { return maximum(c.input(), scalar(c, 0, c.dtype())); });
+  table.add("relu6", keeps_layout, [](C& c) { return clip(c.input(), 0, 6); });
+  table.add("hardtanh", keeps_layout, [](C& c) {
+    const auto bound = [&](const char* name) {
+      if (is_real(c.dtype())) return Term(c[name]);
+      const Proxy whole = c.input(name);
+      return whole->number ? Term(*whole->number) : Term(whole);
+    };
+    return clip(c.input(), bound("min_val"), bound("max_val"));
+  });
+  table.add("leaky_relu", keeps_layout,
+            [](C& c) { return where(lt(0, c.input()), c.input(), c.input() * c.real("negative_slope")); });
+  table.add("rrelu", keeps_layout, [](C& c) {
+    if (c.flag("training")) unsupported({"training mode"});
+    return aten("leaky_relu", {c.input(), (c.real("lower") + c.real("upper")) / 2});
+  });
+  table.add("prelu _prelu_kernel", keeps_layout, prelu<C>);
+  table.add("elu celu", smooth, elu<C>);
+  table.add("selu", keeps_layout,
+            [](C& c) { return aten("elu", {c.input(), 1.6732632423543772, 1.0507009873554805}); });
+  table.add("mish", smooth, [](C& c) { return c.input() * aten("tanh", {softplus(c.input())}); });
+  table.add("gelu", smooth, gelu<C>);
+  table.add("silu", keeps_layout, [](C& c) { return c.input() * sigmoid(c.input()); });
+  table.add("hardsigmoid", smooth, [](C& c) { return clip(c.input() + 3, 0, 6) / 6; });
+  table.add("hardswish", smooth, [](C& c) { return c.input() * aten("hardsigmoid", {c.input()}); });
+  table.add("softplus", smooth, smooth_ramp<C>);
+  table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -softplus(-c.input()); });
+  table.add("threshold", keeps_layout,
+            [](C& c) { return where(le(c.input(), c["threshold"]), c.input("value"), c.input()); });
+  table.add("hardshrink", keeps_layout, [](C& c) { return where(le(magnitude(c.input()), c["lambd"]), 0, c.input()); });
+  table.add("softshrink", keeps_layout,
+            [](C& c) { return c.input() - clip(c.input(), -c.number("lambd"), c["lambd"]); });
+  table.add("glu", keeps_layout, [](C& c) {
+    const Proxies halves = split(c.input(), c.axis(), Shape(2, quotient(c.input().size(c.axis()), 2)));
+    return halves[0] * sigmoid(halves[1]);
+  });
+  add_softmax(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/attention.hpp
+// Scaled dot product attention, and the operators of `torch.onnx.ops`.
+
+// ---- exportserde/decompose/random.hpp
+// The operators that draw random numbers. They have PyTorch's distribution, but not its values for a seed.
+
+// ---- exportserde/decompose/creation.hpp
+// The operators that make a tensor from numbers, and those that read a number from a tensor.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// `count` evenly spaced doubles. As in PyTorch, each half counts from its own end, so that both ends are exact.
+template <class = void>
+Proxy evenly_spaced(Proxy first, Proxy last, const Expr& count) {
+  const Proxy start = cast(first, float64);
+  const Proxy end = cast(last, float64);
+  if (count == 1) return unsqueeze(start, {0});
+  SizeFacts<>& facts = facts_of(first);
+  const Proxy step = (end - start) / facts.at_least(count - 1, 1);
+  const Proxy places = iota(recorder_of(first), count);
+  return where(lt(places, facts.at_least(quotient(count, 2), 1)), start + cast(places, float64) * step,
+               end - cast((count - 1) - places, float64) * step);
+}
+
+/// The dtype that the call names, or else `fallback`.
+ScalarType dtype_or(auto& c, ScalarType fallback) { return c.has("dtype") ? c.given_dtype("dtype") : fallback; }
+
+/// Where the call names a device, what it makes goes there.
+void use_given_device(auto& c) {
+  c.recorder().set_device(c.has("device") || !c.has_tensor(0) ? c.given_device() : c.type(0).device);
+}
+
+Proxy arange(auto& c) {
+  use_given_device(c);
+  Shape bounds{c.number("start", 0), c.number("end"), c.number("step", 1)};
+  const auto is_whole = [](const Expr& number) { return number_dtype(number) != float64; };
+  const ScalarType dtype = dtype_or(c, std::ranges::all_of(bounds, is_whole) ? int64 : float32);
+  for (Expr& each : bounds) {  // For int64, PyTorch cuts the fractions off first.
+    if (each.kind() == ExprKind::boolean || (dtype == int64 && each.kind() == ExprKind::real))
+      each = *scalar(c, each, int64)->number;
+  }
+  const ScalarType own = is_whole(bounds[0]) && is_whole(bounds[2]) ? int64 : float64;
+  const Tracer::Arguments normal{
+      bounds[0], bounds[1], bounds[2], {"dtype", is_whole(bounds[1]) ? own : float64}, {"device", c.given_device()}};
+  return cast(c.recorder().emit("aten.arange.start_step", normal)[0], dtype);
+}
+
+/// With the size that the call gives, or else that of its first argument.
+Proxy filled(auto& c, const Term& value) {
+  use_given_device(c);
+  const bool is_untyped = c.name() == "full" && !c.has("dtype");
+  const ScalarType own = is_untyped ? c.tensor("fill_value").dtype() : c.dtype();
+  const ScalarType dtype =
+      is_untyped && part_dtype(own) == float64 ? (is_complex(own) ? ScalarType::COMPLEXFLOAT : float32) : own;
+  return full(c, c.has("size") ? c.numbers("size") : c.tensor(0).shape(), value, dtype);
+}
+
+Proxy window(auto& c) {
+  use_given_device(c);
+  const Expr length = c.number(0);
+  const bool is_periodic = !c.has("periodic") || c.flag("periodic");
+  const Proxy angle = cast(iota(c, length), float64) * (2 * std::numbers::pi) / (is_periodic ? length : length - 1);
+  const auto cosine = [&](int times) { return aten("cos", {angle * times}); };
+  Proxy values = 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
+  if (c.name() == "hann_window") values = 0.5 - 0.5 * cosine(1);
+  if (c.name() == "hamming_window") values = c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
+  if (c.name() == "bartlett_window") values = 1 - magnitude(angle / std::numbers::pi - 1);
+  return cast(where(eq(scalar(c, length, int64), 1), 1, values), c.dtype());
+}
+
+/// The rows and the columns of the elements on one side of a diagonal.
+Proxy triangle_indices(auto& c) {
+  use_given_device(c);
+  const std::int64_t rows = c.per_axis("row", 1, {})[0];
+  const std::int64_t columns = c.per_axis("col", 1, {})[0];
+  const bool is_upper = c.name() == "triu_indices";
+  const std::int64_t offset = c.per_axis("offset", 1, {})[0];
+  // Row `i` has `i + shift` elements in the lower triangle, as far as there are columns. This is their sum.
+  const std::int64_t shift = is_upper ? offset : offset + 1;
+  const auto ramp = [](std::int64_t end) { return end <= 0 ? 0 : checked_multiply(end, end - 1) / 2; };
+  const std::int64_t below = ramp(rows + shift) - ramp(shift) - ramp(rows + shift - columns) + ramp(shift - columns);
+  const Proxy is_below = lt(iota(c, columns), unsqueeze(iota(c, rows), {1}) + shift);
+  const Proxy places =
+      first_true_places(flattened(is_upper ? ~is_below : is_below), is_upper ? rows * columns - below : below);
+  const Expr width = std::max<std::int64_t>(columns, 1);
+  return cast(stack({whole_quotient(places, width), modulo(places, width)}, 0), dtype_or(c, int64));
+}
+
+Proxy frequencies(auto& c) {
+  use_given_device(c);
+  const Expr count = c.number("n");
+  const Proxy places = iota(c, c.name() == "fft_rfftfreq" ? quotient(count, 2) + 1 : count);
+  const Proxy signed_places =
+      c.name() == "fft_rfftfreq" ? places : where(lt(places, quotient(count + 1, 2)), places, places - count);
+  return cast(cast(signed_places, float64) / count / c.real("d"), c.dtype());
+}
+
+Proxy one_hot(auto& c) {
+  const Proxy x = c.tensor(0);
+  const Expr count = c.number("num_classes") == -1 ? size_from(reduce("amax", x, all_axes(x), Axes::dropped) + 1)
+                                                   : c.number("num_classes");
+  return cast(eq(unsqueeze(x, {x.rank()}), iota(c, count)), int64);
+}
+
+template <class C>
+void add_fills(Table<C>& table) {
+  table.add(
+      "zeros new_zeros empty.memory_format empty_strided empty_permuted new_empty new_empty_strided "
+      "_efficientzerotensor",
+      complex_too, [](C& c) { return filled(c, 0); });
+  table.add("zeros_like zero empty_like", complex_too | keeps_layout, [](C& c) { return filled(c, 0); });
+  table.add("ones new_ones", complex_too, [](C& c) { return filled(c, 1); });
+  table.add("ones_like", complex_too | keeps_layout, [](C& c) { return filled(c, 1); });
+  table.add("full new_full", complex_too, [](C& c) { return filled(c, c["fill_value"]); });
+  table.add("full_like fill.Scalar fill.Tensor", complex_too | keeps_layout, [](C& c) { return filled(c, c[1]); });
+  table.add("scalar_tensor", complex_too, [](C& c) {
+    use_given_device(c);
+    return c.input();
+  });
+}
+
+template <class C>
+void add_creation(Table<C>& table) {
+  table.add("arange arange.start arange.start_step", arange<C>);
+  table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor", [](C& c) {
+    const ScalarType dtype = dtype_or(c, float32);
+    return cast(evenly_spaced(c.tensor("start", precise_dtype(dtype)), c.tensor("end", precise_dtype(dtype)),
+                              c.number("steps")),
+                dtype);
+  });
+  table.add("logspace logspace.Tensor_Tensor logspace.Tensor_Scalar logspace.Scalar_Tensor", [](C& c) {
+    const ScalarType dtype = dtype_or(c, float32);
+    const ScalarType of_ends = is_integral(dtype) ? dtype : float64;
+    const Proxy exponents = evenly_spaced(c.tensor("start", of_ends), c.tensor("end", of_ends), c.number("steps"));
+    return cast(power(c.real("base"), exponents), dtype);
+  });
+  table.add("eye eye.m", complex_too, [](C& c) {
+    use_given_device(c);
+    return cast(eq(unsqueeze(iota(c, c.number("n")), {1}), iota(c, c.number("m", c.number("n")))), c.dtype());
+  });
+  table.add("one_hot", one_hot<C>);
+  table.add(
+      "hann_window hann_window.periodic hamming_window hamming_window.periodic hamming_window.periodic_alpha "
+      "hamming_window.periodic_alpha_beta blackman_window blackman_window.periodic bartlett_window "
+      "bartlett_window.periodic",
+      window<C>);
+  table.add("tril_indices triu_indices", triangle_indices<C>);
+  table.add("fft_fftfreq fft_rfftfreq", frequencies<C>);
+  table.add("_local_scalar_dense item", [](C& c) { return emit("_local_scalar_dense", {reshape(c.input(), {})}); });
+  table.add("is_nonzero", [](C& c) { return emit("_local_scalar_dense", {reshape(c.tensor(0, boolean), {})}); });
+  table.add("_assert_async _assert_async.msg",
+            [](C& c) { return c.recorder().emit("aten._assert_async.msg", {c.input(), c.text("assert_msg")}); });
+  table.add("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size", complex_too,
+            [](C&) { return Proxies(); });
+  add_fills(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// `op` is `rand` or `randn`. The draws are in float32, or in float64 where `dtype` is that.
+template <class = void>
+Proxy noise(Recorder<>& recorder, std::string_view op, const Shape& shape, ScalarType dtype) {
+  return recorder.emit(dotted_op_name(op),
+                       {shape, {"dtype", dtype == float64 ? float64 : float32}, {"device", recorder.device()}})[0];
+}
+
+/// The size that the call gives, or else the one that its tensors broadcast to.
+Shape drawn_shape(auto& c) {
+  use_given_device(c);
+  Proxies tensors;
+  for (const Term& argument : c.arguments()) tensors = chained(tensors, argument.tensors);
+  return c.has("size") ? c.numbers("size") : broadcast_shape(tensors);
+}
+
+Proxy noise(auto& c, std::string_view op) { return noise(c.recorder(), op, drawn_shape(c), c.dtype()); }
+
+Proxy random_integers(auto& c) {
+  const Shape shape = drawn_shape(c);
+  const Tracer::Arguments normal{
+      c.number("low", 0), c["high"], shape, {"dtype", int64}, {"device", c.recorder().device()}};
+  return cast(c.recorder().emit("aten.randint.low", normal)[0], c.dtype());
+}
+
+/// The result and the mask, which has `shape`.
+template <class = void>
+Proxies dropped_out(Proxy x, double drop, const Shape& shape) {
+  const Proxy is_kept = le(drop, noise(recorder_of(x), "rand", shape, float32));
+  return {x * (cast(is_kept, x.dtype()) * (drop == 1 ? 0 : 1 / (1 - drop))), is_kept};
+}
+
+Proxies dropout(auto& c) {
+  const Proxy x = c.input();
+  const auto results = std::ssize(c.signature().results);
+  if ((c.has("train") && !c.flag("train")) || c.real("p") == 0)
+    return results == 1 ? Proxies{x} : Proxies{x, full(c, x.shape(), true, boolean)};
+  Shape shape = c.name().starts_with("feature_") ? x.shape().before(2) : x.shape();
+  shape.resize(x.shape().size(), 1);
+  const Proxies dropped = dropped_out(x, c.real("p"), shape);
+  if (!c.name().ends_with("alpha_dropout") || c.real("p") == 1) return dropped.before(results);
+  // Dropped elements get the limit of SELU, and then the mean and the variance are put right.
+  constexpr double limit = 1.7580993408473766;
+  const double factor = 1 / std::sqrt((limit * limit * c.real("p") + 1) * (1 - c.real("p")));
+  return {(where(dropped[1], x, -limit) + limit * c.real("p")) * factor};
+}
+
+/// With replacement, each draw is a place along the running sum of the weights. Without, each item gets a time that is
+/// exponential at the rate of its weight, and the earliest ones win.
+Proxy multinomial(auto& c) {
+  const Proxy weights = c.tensor(0, float64);
+  if (!c.flag("replacement")) {
+    const Proxy times = -log(noise(c.recorder(), "rand", weights.shape(), float64)) / weights;
+    return aten_results("topk", {times, c["num_samples"], -1, false})[1];
+  }
+  const Proxy sums = running_sum(weights, -1);
+  const Proxy draws = noise(c.recorder(), "rand", shape_with(weights, -1, c.numbers("num_samples")), float64);
+  const Proxy places = draws * narrow(sums, -1, sums.size(-1) - 1, 1);
+  return minimum(aten("searchsorted.Tensor", {sums, places, {"right", true}}), weights.size(-1) - 1);
+}
+
+template <class C>
+void add_random(Table<C>& table) {
+  table.add("rand rand.generator rand_like", keeps_layout, [](C& c) { return cast(noise(c, "rand"), c.dtype()); });
+  table.add("randn randn.generator randn_like", keeps_layout, [](C& c) { return cast(noise(c, "randn"), c.dtype()); });
+  table.add("uniform", widens | keeps_layout,
+            [](C& c) { return noise(c, "rand") * (c.real("to") - c.real("from")) + c.real("from"); });
+  table.add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float normal_functional", widens,
+            [](C& c) { return noise(c, "randn") * c.input("std") + c.input("mean"); });
+  table.add("exponential", widens | keeps_layout, [](C& c) { return -log(1 - noise(c, "rand")) / c.real("lambd"); });
+  table.add("bernoulli bernoulli.p bernoulli.Tensor",
+            [](C& c) { return cast(lt(noise(c, "rand"), c.has("p") ? c["p"] : c[0]), c.dtype()); });
+  table.add("randint randint.low randint_like randint_like.low_dtype", keeps_layout, random_integers<C>);
+  table.add("randperm", [](C& c) {
+    use_given_device(c);
+    return cast(sorted(noise(c.recorder(), "rand", c.numbers("n"), float64), 0)[1], dtype_or(c, int64));
+  });
+  table.add("multinomial", multinomial<C>);
+  table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", has_own_layout, dropout<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Repeats each head of keys or values for the group of query heads that shares it.
+template <class = void>
+Proxy repeat_heads(Proxy x, const Expr& heads) {
+  if (x.rank() < 3 || facts_of(x).is_same(x.size(-3), heads) || x.size(-3) == 1) return x;
+  const Proxy spread = unsqueeze(x, {x.rank() - 2});
+  const Shape copies(1, quotient(heads, facts_of(x).at_least(x.size(-3), 1)));
+  return reshape(expand(spread, shape_with(spread, -3, copies)), shape_with(x, -3, Shape(1, heads)));
+}
+
+/// Scaling before the product keeps it within the range of a half.
+Proxy attention_scores(auto& c, Proxy query, Proxy key) {
+  const Expr& depth = query.size(-1);
+  if (c.has("scale")) return matmul(query * c.number("scale"), mirrored(key));
+  if (depth.integer()) return matmul(query * (1 / std::sqrt(depth.literal())), mirrored(key));
+  return matmul(query * cast(1 / sqrt(scalar(c, depth, float64)), query.dtype()), mirrored(key));
+}
+
+/// By the arguments `is_causal` and `attn_mask`.
+Proxy masked_scores(auto& c, Proxy scores) {
+  if (c.flag("is_causal"))
+    scores = where(le(iota(c, scores.size(-1)), unsqueeze(iota(c, scores.size(-2)), {1})), scores, -infinity);
+  if (!c.has("attn_mask")) return scores;
+  const Proxy mask = c.tensor("attn_mask");
+  return scores +
+         (mask.dtype() == boolean ? where(mask, scalar(c, 0, scores.dtype()), -infinity) : cast(mask, scores.dtype()));
+}
+
+/// PyTorch's fused kernel, which takes the usual calls, lays its result out like the query.
+Proxy in_attention_layout(auto& c, Proxy result) {
+  const TensorType& query = c.type("query");
+  bool is_fused = result.shape() == query.shape && c.real("dropout_p") == 0;
+  for (const char* name : {"query", "key", "value"}) {
+    const TensorType& each = c.type(name);
+    is_fused = is_fused && each.rank() == 4 && each.shape[0] == query.shape[0] && strides_of(each).back() == 1;
+  }
+  if (c.has("attn_mask") && c.type("attn_mask").rank() != 0)
+    is_fused = is_fused && strides_of(c.type("attn_mask")).back() == 1;
+  return is_fused ? c.recorder().graph().add_value(c.layouts().like(result->type, {&query})) : result;
+}
+
+/// A query that the mask gives no key has the result 0.
+Proxy attention(auto& c) {
+  const Proxy query = c.input("query");
+  // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
+  const bool has_groups = c.flag("enable_gqa") || c.name() != "scaled_dot_product_attention";
+  const auto grouped = [&](const char* name) {
+    return has_groups ? repeat_heads(c.input(name), query.size(-3)) : c.input(name);
+  };
+  Proxy weights = softmax(masked_scores(c, attention_scores(c, query, grouped("key"))), -1);
+  if (c.has("attn_mask")) {
+    const Proxy mask = with_an_axis(c.tensor("attn_mask"));
+    const Proxy is_seen = mask.dtype() == boolean ? mask : ~eq(mask, -infinity);
+    weights = where(any_of(is_seen, {mask.rank() - 1}, Axes::kept), weights, 0);
+  }
+  if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
+  const Proxy result = matmul(weights, grouped("value"));
+  return c.recorder().is_inferring() ? in_attention_layout(c, result) : result;
+}
+
+/// `[batch, length, heads*depth]` as `[batch, heads, length, depth]`. A tensor of four axes has that form already.
+template <class = void>
+Proxy with_heads(Proxy x, const Expr& heads) {
+  return x.rank() == 4 ? x : swap_axes(reshape(x, {x.size(0), x.size(1), heads, quotient(x.size(2), heads)}), 1, 2);
+}
+
+template <class = void>
+Proxy without_heads(Proxy x, std::int64_t rank) {
+  return rank == 4 ? x : flattened(swap_axes(x, 1, 2), 2);
+}
+
+/// As PyTorch computes it, with the cap after the mask. The last result is the scores at the stage that the call names.
+Proxies onnx_attention(auto& c) {
+  const Proxy query = with_heads(c.input("Q"), c.number("q_num_heads"));
+  const auto with_past = [&](const char* name, const char* past) {
+    const Proxy now = with_heads(c.input(name), c.number("kv_num_heads"));
+    return c.has(past) ? concatenate({c.input(past), now}, 2) : now;
+  };
+  const Proxy key = with_past("K", "past_key");
+  const Proxy value = with_past("V", "past_value");
+  Proxies stages{attention_scores(c, query, repeat_heads(key, query.size(1)))};
+  stages.push_back(masked_scores(c, stages[0]));
+  stages.push_back(c.real("softcap") > 0 ? c.real("softcap") * aten("tanh", {stages[1] / c.real("softcap")})
+                                         : stages[1]);
+  stages.push_back(
+      cast(softmax(cast(stages[2], c.has("softmax_precision") ? precise_dtype(c.dtype()) : c.dtype()), -1), c.dtype()));
+  const bool is_plain = c.real("softcap") == 0 && c.integer("qk_matmul_output_mode") == 0 &&
+                        !c.has("softmax_precision") &&
+                        (!c.has("attn_mask") || c.tensor("attn_mask").dtype() == boolean);
+  const Proxy found = is_plain ? aten("scaled_dot_product_attention",
+                                      {query, key, value, c["attn_mask"], 0.0, c["is_causal"], c["scale"], true})
+                               : matmul(stages[3], repeat_heads(value, query.size(1)));
+  return {without_heads(found, c.first_rank()), key, value, stages[c.integer("qk_matmul_output_mode")]};
+}
+
+/// Turns pairs of the first elements of each head, which are neighbours or else half that part apart.
+Proxy rotary_embedding(auto& c) {
+  const Proxy x = with_heads(c.input(), c.number("num_heads"));
+  const Expr length = c.number("rotary_embedding_dim") == 0 ? x.size(3) : c.number("rotary_embedding_dim");
+  const auto table = [&](const char* name) {
+    return unsqueeze(c.has("position_ids") ? take(c.input(name), 0, c.tensor("position_ids")) : c.input(name), {1});
+  };
+  const std::int64_t axis = c.flag("interleaved") ? 4 : 3;
+  const Shape halves = c.flag("interleaved") ? Shape{quotient(length, 2), 2} : Shape{2, quotient(length, 2)};
+  const Proxy pairs = reshape(narrow(x, 3, 0, length), shape_with(x, 3, halves));
+  const Proxy a = select(pairs, axis, 0);
+  const Proxy b = select(pairs, axis, 1);
+  const Proxy turned =
+      stack({a * table("cos_cache") - b * table("sin_cache"), a * table("sin_cache") + b * table("cos_cache")}, axis);
+  return without_heads(concatenate({flattened(turned, 3), narrow(x, 3, length, x.size(3) - length)}, 3),
+                       c.first_rank());
+}
+
+template <class C>
+void add_attention(Table<C>& table) {
+  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", has_own_layout, attention<C>);
+  table.add("onnx::Attention.opset23", onnx_attention<C>);
+  table.add("onnx::RotaryEmbedding.opset23", rotary_embedding<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/backward.hpp
+// The backward operators that are part of PyTorch's Core ATen, and a few simple others.
+
+// ---- exportserde/decompose/normalization.hpp
+// Batch, layer, group, instance and weight normalization.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class = void>
+Proxy inverse_deviation(Proxy variance, double epsilon) {
+  return aten("rsqrt", {variance + epsilon});
+}
+
+/// Applies the optional `weight` and `bias`, whose axes stand from `axis` on.
+Proxy with_affine(auto& c, Proxy x, std::int64_t axis) {
+  if (c.has("weight")) x = x * along(c.tensor("weight", x.dtype()), axis, x.rank());
+  return c.has("bias") ? x + along(c.tensor("bias", x.dtype()), axis, x.rank()) : x;
+}
+
+/// A call of `batch_norm` in inference mode, with the given statistics.
+Proxy batch_normalized(auto& c, Proxy average, Proxy variance) {
+  return aten("batch_norm", {c.tensor(0), c["weight"], c["bias"], average, variance, false, 0.0, c["eps"], false});
+}
+
+/// The factor and the shift depend only on weights, so that an engine can work them out once.
+Proxy by_running_statistics(auto& c) {
+  Proxy factor = inverse_deviation(c.input("running_var"), c.real("eps"));
+  if (c.has("weight")) factor = factor * c.input("weight");
+  const Proxy moved = c.input("running_mean") * factor;
+  const Proxy x = c.input();
+  return x * along(factor, 1, x.rank()) + along(c.has("bias") ? c.input("bias") - moved : -moved, 1, x.rank());
+}
+
+/// The output, the mean and inverse deviation of the batch, and the running mean and variance.
+Proxies by_batch_statistics(auto& c) {
+  const Proxy x = c.input();
+  const Ints axes = other_axes({1}, x.rank());
+  const Moments batch = moments(x, axes);
+  const Proxy average = squeeze(batch.mean, axes);
+  const Proxy variance = squeeze(batch.variance, axes);
+  const Proxies results{batch_normalized(c, average, variance), average, inverse_deviation(variance, c.real("eps"))};
+  if (!c.has("running_mean")) return results;
+  const Proxy count = scalar(c, count_along(x, axes), x.dtype());
+  const auto updated = [&](const char* name, Proxy of_batch) {
+    const Proxy moved = c.input(name) * (1 - c.real("momentum")) + of_batch * c.real("momentum");
+    return c.facts().may_be_zero(count_along(x, axes)) ? where(eq(count, 0), c.input(name), moved) : moved;
+  };
+  return chained(results, {updated("running_mean", average), updated("running_var", variance * (count / (count - 1)))});
+}
+
+Proxies batch_norm(auto& c) {
+  const bool trains = c.flag("training") || c.name().starts_with("_batch_norm_with_update");
+  if (!trains && c.name() == "batch_norm") return {by_running_statistics(c)};
+  const Proxy none = full(c, Shape(1, 0), 0, c.dtype());
+  Proxies all{c.input(), none, none, c.optional("running_mean"), c.optional("running_var")};
+  if (c.first_rank() >= 2) {  // PyTorch lets an empty tensor without channels pass.
+    all = trains ? by_batch_statistics(c) : all.spliced(0, 1, {batch_normalized(c, all[3], all[4])});
+  }
+  if (c.name().starts_with("_batch_norm_"))
+    all = all.spliced(3, 3, {full(c, Shape(1, 0), 0, ScalarType::BYTE)});  // cuDNN's reserve.
+  return all.before(std::ssize(c.signature().results));
+}
+
+/// Over the axes from `first` on.
+Proxy standardized(auto& c, std::int64_t first) {
+  const Moments found = moments(c.input(), axes_between(first, c.first_rank()));
+  return found.centered * inverse_deviation(found.variance, c.real("eps"));
+}
+
+std::int64_t first_normalized_axis(const auto& c) { return c.first_rank() - c.numbers("normalized_shape").count(); }
+
+Proxies native_layer_norm(auto& c) {
+  const Moments found = moments(c.input(), axes_between(first_normalized_axis(c), c.first_rank()));
+  return {aten("layer_norm", {c[0], c[1], c["weight"], c["bias"], c["eps"]}), found.mean,
+          inverse_deviation(found.variance, c.real("eps"))};
+}
+
+Proxies rms_norm(auto& c) {
+  const Proxy x = c.input();
+  const double least =
+      x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  const Proxy deviation =
+      sqrt(mean(x * x, axes_between(first_normalized_axis(c), x.rank()), Axes::kept) + c.real("eps", least));
+  return Proxies{with_affine(c, x / deviation, first_normalized_axis(c)), 1 / deviation}.before(
+      std::ssize(c.signature().results));
+}
+
+/// `x` with the axes batch, group, and all that a group has.
+template <class = void>
+Proxy in_groups(Proxy x, const Expr& groups) {
+  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(x.shape().from(2))});
+}
+
+Proxy group_norm(auto& c) {
+  const Proxy x = c.input();
+  const Proxy none;
+  const Proxy normal =
+      aten("instance_norm", {in_groups(x, c.number("num_groups")), none, none, none, none, true, 0.0, c["eps"], false});
+  return with_affine(c, reshape(normal, x.shape()), 1);
+}
+
+Proxies native_group_norm(auto& c) {
+  const Moments found = moments(in_groups(c.input(), c.number("group")), {2});
+  return {aten("group_norm", {c[0], c["group"], c["weight"], c["bias"], c["eps"]}), squeeze(found.mean, {2}),
+          squeeze(inverse_deviation(found.variance, c.real("eps")), {2})};
+}
+
+Proxies weight_norm(auto& c) {
+  const Proxy v = c.input("v");
+  const std::int64_t axis = c.integer("dim");
+  const Proxy lengths =
+      vector_norm(v, 2, other_axes(axis == -1 ? Ints() : Ints(1, axis_of(v, axis)), v.rank()), Axes::kept);
+  return Proxies{v * (c.input("g") / lengths), lengths}.before(std::ssize(c.signature().results));
+}
+
+template <class C>
+void add_normalization(Table<C>& table) {
+  table.add(
+      "batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit.no_stats "
+      "_native_batch_norm_legit_no_training _native_batch_norm_legit_functional _batch_norm_no_update "
+      "_batch_norm_with_update_functional",
+      widens | keeps_format, batch_norm<C>);
+  table.add("instance_norm", widens, [](C& c) {
+    if (!c.flag("use_input_stats")) return batch_normalized(c, c.tensor("running_mean"), c.tensor("running_var"));
+    return with_affine(c, standardized(c, 2), 1);
+  });
+  table.add("layer_norm", widens,
+            [](C& c) { return with_affine(c, standardized(c, first_normalized_axis(c)), first_normalized_axis(c)); });
+  table.add("native_layer_norm", widens, native_layer_norm<C>);
+  table.add("rms_norm _fused_rms_norm", widens | keeps_layout, rms_norm<C>);
+  table.add("group_norm", keeps_format, group_norm<C>);
+  table.add("native_group_norm", widens | keeps_format, native_group_norm<C>);
+  table.add("_weight_norm _weight_norm_interface", weight_norm<C>);
+  table.add("renorm", [](C& c) {
+    const Proxy size = vector_norm(c.input(), c.real("p"), other_axes({c.axis()}, c.first_rank()), Axes::kept);
+    return where(lt(c["maxnorm"], size), c.input() * (c.number("maxnorm") / (size + 1e-7)), c.input());
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/pooling.hpp
+// Pooling, with fixed and with adaptive windows.
+
+// ---- exportserde/decompose/convolution.hpp
+// Convolutions, and the operators that move between pixels and channels.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Runs `step` on a batch, which it makes of an input that has only channels and `spatial` axes.
+template <class = void>
+Proxies on_a_batch(Proxy x, std::int64_t spatial, FunctionRef<Proxies(Proxy)> step) {
+  if (x.rank() > spatial + 1) return step(x);
+  Proxies results = step(unsqueeze(x, {0}));
+  for (Proxy& each : results) each = squeeze(each, {0});
+  return results;
+}
+
+template <class = void>
+Shape as_sizes(const Ints& numbers) {
+  return {numbers.begin(), numbers.end()};
+}
+
+/// Where the window has more padding after than before, as `"same"` may need, the rest is added to the input.
+template <class = void>
+Proxy convolved(Proxy x, Proxy weight, Proxy bias, const Window& window, const Expr& groups) {
+  Shape rest;
+  for (std::int64_t i = 0; i < window.rank(); ++i) rest.emplace_back(window.after[i] - window.before[i]);
+  return emit("convolution", {pad(x, Shape(rest.size(), 0), rest), weight, bias, window.stride, window.before,
+                              window.dilation, false, Ints(rest.size(), 0), groups});
+}
+
+template <class = void>
+Proxy convolved_backwards(Proxy x, Proxy weight, Proxy bias, const Window& window, const Expr& groups,
+                          const Ints& extra) {
+  return emit("convolution", {x, weight, bias, window.stride, window.before, window.dilation, true, extra, groups});
+}
+
+Proxies convolution(auto& c) {
+  const Window window = convolution_window(c);
+  return on_a_batch(c.input(), window.rank(), [&](Proxy x) -> Proxies {
+    if (!c.flag("transposed") && !c.name().starts_with("conv_transpose"))
+      return {convolved(x, c.input("weight"), c.optional("bias"), window, c.number("groups"))};
+    const Ints extra = c.per_axis("output_padding", window.rank(), {0});
+    return {convolved_backwards(x, c.input("weight"), c.optional("bias"), window, c.number("groups"), extra)};
+  });
+}
+
+/// Gives the last axes of `x` the sizes `split`, puts those in `order`, and joins them into the sizes `joint`.
+template <class = void>
+Proxy shuffled(Proxy x, std::int64_t first, const Shape& split, const Ints& order, const Shape& joint) {
+  Ints whole = axes_between(0, first);
+  for (const std::int64_t axis : order) whole.push_back(first + axis);
+  const Shape outer = x.shape().before(first);
+  return reshape(transpose(reshape(x, chained(outer, split)), whole), chained(outer, joint));
+}
+
+Proxy pixel_shuffle(auto& c) {
+  const Proxy x = c.input();
+  const Expr factor = c.number(1);
+  const Expr channels = quotient(x.size(-3), factor * factor);
+  return shuffled(x, x.rank() - 3, {channels, factor, factor, x.size(-2), x.size(-1)}, {0, 3, 1, 4, 2},
+                  {channels, x.size(-2) * factor, x.size(-1) * factor});
+}
+
+Proxy pixel_unshuffle(auto& c) {
+  const Proxy x = c.input();
+  const Expr factor = c.number(1);
+  const Expr height = quotient(x.size(-2), factor);
+  const Expr width = quotient(x.size(-1), factor);
+  return shuffled(x, x.rank() - 3, {x.size(-3), height, factor, width, factor}, {0, 2, 4, 1, 3},
+                  {x.size(-3) * factor * factor, height, width});
+}
+
+Proxy channel_shuffle(auto& c) {
+  const Proxy x = c.input();
+  const Expr groups = c.number("groups");
+  return shuffled(x, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2},
+                  x.shape().from(1));
+}
+
+/// The places in a padded and flattened image that each window covers, with a column for each window.
+Proxy column_places(auto& c, const Window& window, const Shape& image) {
+  const auto along_axis = [&](std::int64_t i) {
+    return window_places(c, window.kernel[i], window_count(window, i, image[i]), window.dilation[i], window.stride[i]);
+  };
+  const Proxy places =
+      unsqueeze(along_axis(0) * (image[1] + 2 * window.before[1]), {1, 3}) + unsqueeze(along_axis(1), {1});
+  return reshape(places, {places.size(0) * places.size(1), places.size(2) * places.size(3)});
+}
+
+Proxy im2col(auto& c) {
+  const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
+  const Proxy x = c.input();
+  const std::int64_t first = x.rank() - 2;
+  const Proxy planes = flattened(pad(x, as_sizes(window.before), as_sizes(window.after)), first);
+  return aten("flatten.using_ints",
+              {take(planes, first, column_places(c, window, x.shape().from(first))), first - 1, first});
+}
+
+Proxy col2im(auto& c) {
+  const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
+  const Proxy x = c.input();
+  const Shape image = c.numbers("output_size");
+  const Shape padded{image[0] + 2 * window.before[0], image[1] + 2 * window.before[1]};
+  const Shape outer =
+      chained(x.shape().before(x.rank() - 2), Shape(1, quotient(x.size(-2), product(as_sizes(window.kernel)))));
+  const Proxy places = flattened(column_places(c, window, image));
+  const Proxy zeros = full(c, chained(outer, Shape(1, product(padded))), 0, c.dtype());
+  const Proxy sums = scatter_slices(zeros, -1, places, reshape(x, chained(outer, places.shape())), "sum");
+  return narrow(narrow(reshape(sums, chained(outer, padded)), -2, window.before[0], image[0]), -1, window.before[1],
+                image[1]);
+}
+
+template <class C>
+void add_convolutions(Table<C>& table) {
+  table.add(
+      "convolution _convolution conv1d conv2d conv3d conv1d.padding conv2d.padding conv3d.padding conv_transpose1d "
+      "conv_transpose2d.input conv_transpose3d.input",
+      has_own_layout, convolution<C>);
+  table.add("pixel_shuffle", complex_too | keeps_format, pixel_shuffle<C>);
+  table.add("pixel_unshuffle", complex_too | keeps_format, pixel_unshuffle<C>);
+  table.add("channel_shuffle native_channel_shuffle", complex_too | keeps_format, channel_shuffle<C>);
+  table.add("im2col", complex_too, im2col<C>);
+  table.add("col2im", col2im<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Windows along one axis, each as a row of places. One that is shorter than the row repeats one of its places.
+struct Windows {
+  Proxy places;
+  Proxy is_own;   ///< False for a repeated place.
+  Proxy lengths;  ///< A column.
+};
+
+template <class = void>
+Windows adaptive_windows(Recorder<>& recorder, const Expr& size, const Expr& count) {
+  const Proxy i = unsqueeze(iota(recorder, count), {1});
+  const Proxy starts = whole_quotient(i * size, count);
+  const Proxy ends = whole_quotient(i * size + (size + count - 1), count);
+  const Proxy places =
+      starts + iota(recorder, count == 1 ? size : quotient(size + count - 1, recorder.facts().at_least(count, 1)) + 1);
+  return {where(lt(places, ends), places, ends - 1), lt(places, ends), ends - starts};
+}
+
+/// Along the axis `i` of a fixed window. A place in the padding repeats the window's first own one.
+template <class = void>
+Windows fixed_windows(Recorder<>& recorder, const Window& window, std::int64_t i, const Expr& size) {
+  const Proxy places =
+      window_places(recorder, window_count(window, i, size), window.kernel[i], window.stride[i], window.dilation[i]) -
+      window.before[i];
+  const Proxy starts = narrow(places, 1, 0, 1);
+  const Proxy is_own = le(0, places) & lt(places, size);
+  const Proxy first_own = minimum(where(lt(starts, 0), modulo(starts, window.dilation[i]), starts), size - 1);
+  return {where(is_own, places, first_own), is_own, sum(is_own, {1}, Axes::kept)};
+}
+
+/// The largest value of each window, and its place in the plane. `along_axis` gives the windows of each spatial axis.
+Proxies best_in_windows(auto& c, FunctionRef<Windows(std::int64_t i, const Expr& size)> along_axis) {
+  const Proxy x = c.input();
+  const std::int64_t first = x.rank() - spatial_rank(c.name());
+  Shape shape = x.shape().before(first);
+  Proxy places = full(c, Shape(2, 1), 0, int64);
+  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
+    const Proxy own = along_axis(axis - first, x.size(axis)).places;
+    const Proxy both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
+    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
+    shape.push_back(own.size(0));
+  }
+  const Proxy windows = take(flattened(x, first), first, places);
+  const Proxy best = gather(expand(places, windows.shape()), -1, place_of("argmax", windows, -1));
+  const Proxies results{reshape(reduce("amax", windows, {first + 1}, Axes::dropped), shape), reshape(best, shape)};
+  return results.before(std::ssize(c.signature().results));
+}
+
+/// The call as a pooling of the core. One with a single spatial axis gets another in front.
+Proxy pooled(auto& c, std::string_view kind, Proxy x) {
+  const Window window = pooling_window(c);
+  const bool is_line = window.rank() == 1;
+  const auto list = [&](const Ints& items, std::int64_t neutral) {
+    return chained(Ints(is_line ? 1 : 0, neutral), items);
+  };
+  Tracer::Arguments normal{is_line ? unsqueeze(x, {2}) : x, list(window.kernel, 1), list(window.stride, 1),
+                           list(window.before, 0)};
+  if (kind == "max") normal.insert(normal.end(), {list(window.dilation, 1), c["ceil_mode"]});
+  if (kind == "avg") normal.insert(normal.end(), {c["ceil_mode"], c["count_include_pad"], c["divisor_override"]});
+  const Proxy found = emit(concat({kind, window.rank() == 3 ? "_pool3d" : "_pool2d"}), normal);
+  return is_line ? squeeze(found, {2}) : found;
+}
+
+/// Indices are found by a choice among the windows. So are the values of int64, for which few engines have a pooling.
+Proxies max_pool(auto& c) {
+  const std::int64_t spatial = spatial_rank(c.name());
+  if (c.first_rank() == spatial + 1) return on_a_batch(c.input(), spatial, [&](Proxy x) { return c.again_with(0, x); });
+  const bool has_indices = c.name().ends_with("indices");
+  if (c.dtype() != int64 && !(has_indices && c.needs(1))) return {pooled(c, "max", c.input())};
+  return best_in_windows(
+      c, [&](std::int64_t i, const Expr& size) { return fixed_windows(c, pooling_window(c), i, size); });
+}
+
+Proxies average_pool(auto& c) {
+  const std::int64_t spatial = spatial_rank(c.name());
+  if (c.first_rank() == spatial + 1) return on_a_batch(c.input(), spatial, [&](Proxy x) { return c.again_with(0, x); });
+  return {pooled(c, "avg", c.input())};
+}
+
+/// The size that an adaptive pooling gives to each spatial axis.
+Shape adaptive_sizes(const auto& c) {
+  const Shape sizes = c.numbers("output_size");
+  return sizes.size() == 1 ? Shape(static_cast<std::size_t>(spatial_rank(c.name())), sizes[0]) : sizes;
+}
+
+/// A product with a matrix of weights would be shorter, but would spread a NaN or an infinity to every window.
+template <class = void>
+Proxy window_means(Proxy x, std::int64_t axis, const Windows& windows) {
+  const Proxy items = take(x, axis, windows.places);
+  return sum(where(along(windows.is_own, axis, items.rank()), items, 0), {axis + 1}) /
+         along(squeeze(windows.lengths, {1}), axis, x.rank());
+}
+
+Proxy adaptive_average(auto& c) {
+  Proxy x = c.input();
+  const Shape wanted = adaptive_sizes(c);
+  const std::int64_t first = x.rank() - wanted.count();
+  if (wanted == Shape(wanted.size(), 1)) return mean(x, axes_between(first, x.rank()), Axes::kept);
+  Ints kernel;
+  for (std::int64_t i = 0; i < wanted.count(); ++i) {
+    const auto size = x.size(first + i).integer();
+    const auto count = wanted[i].integer();
+    if (size && count > 0 && *size % *count == 0) kernel.push_back(*size / *count);
+  }
+  if (kernel == Ints(wanted.size(), 1)) return x;
+  if (kernel.size() == wanted.size()) return aten(concat({"avg_pool", kernel.size(), "d"}), {x, kernel});
+  x = cast(x, precise_dtype(x.dtype()));
+  for (std::int64_t i = 0; i < wanted.count(); ++i) {
+    if (wanted[i] != x.size(first + i))
+      x = window_means(x, first + i, adaptive_windows(c, x.size(first + i), wanted[i]));
+  }
+  return cast(x, c.dtype());
+}
+
+/// Writes each value at its index within a plane, with a reduction or none.
+template <class = void>
+Proxy unpooled(Proxy values, Proxy indices, const Shape& plane, std::string_view reduction) {
+  const std::int64_t first = values.rank() - plane.count();
+  const Shape outer = values.shape().before(first);
+  const Proxy zeros = full(recorder_of(values), chained(outer, Shape(1, product(plane))), 0, values.dtype());
+  return reshape(scatter(zeros, first, flattened(indices, first), flattened(values, first), reduction),
+                 chained(outer, plane));
+}
+
+template <class C>
+void add_pooling(Table<C>& table) {
+  table.add("max_pool1d max_pool2d max_pool3d max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices",
+            keeps_format, max_pool<C>);
+  table.add("avg_pool1d avg_pool2d avg_pool3d", keeps_format, average_pool<C>);
+  table.add("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d",
+            keeps_format, adaptive_average<C>);
+  table.add("adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", keeps_format, [](C& c) {
+    return best_in_windows(
+        c, [&](std::int64_t i, const Expr& size) { return adaptive_windows(c, size, adaptive_sizes(c)[i]); });
+  });
+  table.add("max_unpool2d max_unpool3d", keeps_format,
+            [](C& c) { return unpooled(c.input(), c.tensor("indices"), c.numbers("output_size"), {}); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// What a convolution with `window` passes back to an input of `shape`.
+template <class = void>
+Proxy convolution_input_gradient(Proxy gradient, Proxy weight, const Window& window, const Expr& groups,
+                                 const Shape& shape) {
+  Window bare = window;
+  bare.before = bare.after = Ints(window.kernel.size(), 0);
+  Proxy x = convolved_backwards(gradient, weight, {}, bare, groups, bare.before);
+  for (std::int64_t i = 0; i < window.rank(); ++i)
+    x = narrow(with_length(x, i + 2, shape[i + 2] + window.before[i]), i + 2, window.before[i], shape[i + 2]);
+  return x;
+}
+
+/// The weight's gradient is a convolution of `image` with `gradient` as the kernel, and with the batch as channels.
+template <class = void>
+Proxy convolution_weight_gradient(Proxy image, Proxy gradient, const Window& window, const Expr& groups,
+                                  const Shape& shape) {
+  const Shape spatial = image.shape().from(2);
+  const Proxy grouped = reshape(image, chained({image.size(0), groups, shape[1]}, spatial));
+  const Proxy rows = reshape(swap_axes(grouped, 0, 2), chained({shape[1], image.size(0) * groups}, spatial));
+  Window swapped = window;
+  std::swap(swapped.stride, swapped.dilation);
+  Proxy x = convolved(rows, swap_axes(gradient, 0, 1), {}, swapped, groups);
+  for (std::int64_t i = 0; i < window.rank(); ++i) x = narrow(x, i + 2, 0, window.kernel[i]);
+  return swap_axes(x, 0, 1);
+}
+
+Proxies convolution_backward(auto& c) {
+  const Proxy gradient = c.input("grad_output");
+  const Proxy x = c.input("input");
+  const Proxy weight = c.input("weight");
+  const Window window = convolution_window(c);
+  const Expr groups = c.number("groups");
+  const Proxy for_bias = sum(gradient, other_axes({1}, gradient.rank()));
+  if (!c.flag("transposed")) {
+    return {convolution_input_gradient(gradient, weight, window, groups, x.shape()),
+            convolution_weight_gradient(x, gradient, window, groups, weight.shape()), for_bias};
+  }
+  Proxy for_input = convolved(gradient, weight, {}, window, groups);
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) for_input = narrow(for_input, axis, 0, x.size(axis));
+  return {for_input, convolution_weight_gradient(gradient, x, window, groups, weight.shape()), for_bias};
+}
+
+/// Shares out each item of the gradient among the places of its window, along each spatial axis in turn.
+Proxy spread_over_windows(auto& c,
+                          FunctionRef<Windows(std::int64_t i, const Expr& size, const Expr& count)> along_axis) {
+  Proxy x = c.input("grad_output");
+  const std::int64_t first = x.rank() - spatial_rank(c.name());
+  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
+    const Expr size = c.tensor("self").size(axis);
+    const Windows windows = along_axis(axis - first, size, x.size(axis));
+    const auto aligned = [&](Proxy matrix) { return along(matrix, axis, x.rank() + 1); };
+    const Proxy shares = where(aligned(windows.is_own), unsqueeze(x, {axis + 1}) / aligned(windows.lengths), 0);
+    const Proxy zeros = full(c, shape_with(x, axis, Shape(1, size)), 0, x.dtype());
+    x = scatter_slices(zeros, axis, flattened(windows.places), aten("flatten.using_ints", {shares, axis, axis + 1}),
+                       "sum");
+  }
+  return x;
+}
+
+Proxy average_pool_backward(auto& c) {
+  const Window window = pooling_window(c);
+  const Proxy spread = spread_over_windows(c, [&](std::int64_t i, const Expr& size, const Expr& count) {
+    Windows windows = fixed_windows(c, window, i, size);
+    const Proxy room = (size + 2 * window.before[i]) - unsqueeze(iota(c, count), {1}) * window.stride[i];
+    if (c.flag("count_include_pad")) windows.lengths = minimum(room, window.kernel[i]);
+    if (c.has("divisor_override")) windows.lengths = full(c, Shape(2, 1), 1, int64);
+    return windows;
+  });
+  return spread / c.real("divisor_override", 1);
+}
+
+Proxy embedding_backward(auto& c) {
+  const Proxy indices = flattened(c.tensor("indices", int64));
+  const Expr width = c.input().size(-1);
+  Proxy rows = reshape(c.input(), {indices.size(0), width});
+  if (c.flag("scale_grad_by_freq"))
+    rows = rows / unsqueeze(take(tally(indices, c.number("num_weights")), 0, indices), {1});
+  rows = where(unsqueeze(eq(indices, c["padding_idx"]), {1}), 0, rows);
+  return scatter_slices(full(c, {c.number("num_weights"), width}, 0, c.dtype()), 0, indices, rows, "sum");
+}
+
+/// What a normalization over `axes` passes back, from the gradient of its `normal` output.
+template <class = void>
+Proxy normalization_gradient(Proxy gradient, Proxy normal, Proxy scale, const Ints& axes) {
+  return (gradient - mean(gradient, axes, Axes::kept) - normal * mean(gradient * normal, axes, Axes::kept)) * scale;
+}
+
+Proxies layer_norm_backward(auto& c) {
+  const Proxy gradient = c.input("grad_out");
+  const Ints outer = axes_between(0, first_normalized_axis(c));
+  const Ints axes = other_axes(outer, gradient.rank());
+  const Shape kept = chained(gradient.shape().before(outer.count()), Shape(axes.size(), 1));
+  const Proxy scale = reshape(c.input("rstd"), kept);
+  const Proxy normal = (c.input("input") - reshape(c.input("mean"), kept)) * scale;
+  return {normalization_gradient(c.has("weight") ? gradient * c.input("weight") : gradient, normal, scale, axes),
+          sum(gradient * normal, outer), sum(gradient, outer)};
+}
+
+Proxies group_norm_backward(auto& c) {
+  const Proxy gradient = c.input("grad_out");
+  const Expr groups = c.number("group");
+  const Proxy scale = unsqueeze(c.input("rstd"), {2});
+  const Proxy normal = (in_groups(c.input("input"), groups) - unsqueeze(c.input("mean"), {2})) * scale;
+  const Proxy weighted = c.has("weight") ? gradient * along(c.input("weight"), 1, gradient.rank()) : gradient;
+  const Ints axes = other_axes({1}, gradient.rank());
+  return {reshape(normalization_gradient(in_groups(weighted, groups), normal, scale, {2}), gradient.shape()),
+          sum(gradient * reshape(normal, gradient.shape()), axes), sum(gradient, axes)};
+}
+
+template <class C>
+void add_backward(Table<C>& table) {
+  table.add("convolution_backward", convolution_backward<C>);
+  table.add("avg_pool2d_backward avg_pool3d_backward", average_pool_backward<C>);
+  table.add("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward", [](C& c) {
+    return spread_over_windows(
+        c, [&](std::int64_t, const Expr& size, const Expr& count) { return adaptive_windows(c, size, count); });
+  });
+  table.add("max_pool2d_with_indices_backward max_pool3d_with_indices_backward", [](C& c) {
+    return unpooled(c.input(), c.tensor("indices"),
+                    c.tensor("self").shape().from(c.first_rank() - spatial_rank(c.name())), "sum");
+  });
+  table.add("embedding_dense_backward", embedding_backward<C>);
+  table.add("native_layer_norm_backward", layer_norm_backward<C>);
+  table.add("native_group_norm_backward", group_norm_backward<C>);
+  table.add("native_dropout_backward", [](C& c) { return c.input() * c.input("mask") * c.real("scale"); });
+  table.add("_softmax_backward_data", widens,
+            [](C& c) { return (c.input(0) - sum(c.input(0) * c.input(1), c.axes(), Axes::kept)) * c.input(1); });
+  table.add("_log_softmax_backward_data", widens,
+            [](C& c) { return c.input(0) - exp(c.input(1)) * sum(c.input(0), c.axes(), Axes::kept); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/binary.hpp
+// Arithmetic, comparisons and choices between tensors that broadcast.
+
+// ---- exportserde/decompose/division.hpp
+// Quotients, remainders and powers, which on integers must be exact to the last bit.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The first two arguments in `dtype`, or in float32 if float16 cannot hold a number among them.
+std::pair<Proxy, Proxy> operands(auto& c, ScalarType dtype) {
+  for (const int i : {0, 1}) {
+    const Shape& given = c[i].numbers;
+    const double size = given.empty() || given[0].kind() > ExprKind::real ? 0 : std::abs(given[0].literal());
+    if (dtype == ScalarType::HALF && size != 0 && (size < 0x1p-14 || size > largest_finite(dtype))) dtype = float32;
+  }
+  return {c.tensor(0, dtype), c.tensor(1, dtype)};
+}
+
+template <class = void>
+bool is_positive(Proxy x) {
+  const std::optional<Expr> number = number_in(x);
+  return number && (number->kind() == ExprKind::real ? number->literal() > 0 : facts_of(x).is_at_least(*number, 1));
+}
+
+/// Whether the quotient that leaves `rest` was rounded up towards zero.
+template <class = void>
+Proxy was_rounded_up(Proxy rest, Proxy b) {
+  return is_positive(b) ? lt(rest, 0) : ~eq(rest, 0) & ~eq(lt(rest, 0), lt(b, 0));
+}
+
+/// Python's `a // b`. Flooring the rounded quotient would be one too high for `1 // 0.1`.
+template <class = void>
+Proxy floor_quotient(Proxy a, Proxy b) {
+  if (is_unsigned(a.dtype())) return whole_quotient(a, b);
+  const Proxy rest = emit("fmod.Tensor", {a, b});
+  const Proxy excess = cast(was_rounded_up(rest, b), a.dtype());
+  if (!is_real(a.dtype())) return whole_quotient(a, b) - excess;
+  const Proxy result = aten("round", {(a - rest) / b}) - excess;
+  return is_positive(b) ? result : where(eq(b, 0), a / b, result);
+}
+
+/// The square of the divisor's length may overflow, so it divides by the length twice.
+template <class = void>
+Proxy complex_quotient(Proxy a, Proxy b) {
+  const Proxy length = magnitude(b);
+  const Complex z = parts(b);
+  return a * joined({z.real / length / length, -z.imag / length / length});
+}
+
+Proxy divide(auto& c) {
+  const std::string_view mode = c.name() == "floor_divide" ? "floor" : c.text("rounding_mode");
+  const ScalarType dtype = mode.empty() && is_integral(c.dtype()) ? float32 : c.dtype();
+  if (is_number(c[1], 1) && c.has_tensor(0) && (mode.empty() || is_integral(dtype))) return c.tensor(0, dtype);
+  if (is_complex(dtype)) {
+    if (is_complex(c.tensor(1).dtype())) return complex_quotient(c.input(0), c.input(1));
+    const Proxy divisor = c.tensor(1, part_dtype(dtype));
+    return joined({parts(c.input(0)).real / divisor, parts(c.input(0)).imag / divisor});
+  }
+  const auto [a, b] = operands(c, dtype);
+  if (mode == "floor") return cast(floor_quotient(a, b), dtype);
+  if (is_integral(dtype)) return emit("div.Tensor_mode", {a, b, "trunc"});
+  const Proxy result = emit("div.Tensor", {a, b});
+  return cast(mode.empty() ? result : truncated(result), dtype);
+}
+
+Proxy remainder(auto& c) {
+  const auto [a, b] = operands(c, c.dtype());
+  if (is_integral(a.dtype())) return emit("remainder.Tensor", {a, b});
+  const Proxy rest = emit("fmod.Tensor", {a, b});
+  return cast(where(was_rounded_up(rest, b), rest + b, rest), c.dtype());
+}
+
+/// By repeated squaring, since an engine may go through a double, which has only 53 bits.
+template <class = void>
+Proxy integer_power(Proxy base, std::int64_t exponent) {
+  if (exponent <= 1) return exponent == 1 ? base : full(recorder_of(base), base.shape(), 1, base.dtype());
+  const Proxy even = integer_power(base * base, exponent / 2);
+  return exponent % 2 == 0 ? even : even * base;
+}
+
+Proxy raise(auto& c) {
+  const ScalarType dtype = c.name() == "float_power" ? promoted(c.dtype(), float64) : c.dtype();
+  const Proxy base = c.tensor(0, dtype);
+  if (is_number(c[1], 1)) return base;
+  if (is_number(c[1], 2)) return base * base;
+  if (is_complex(dtype)) unsupported({"on complex numbers"});
+  if (is_number(c[1], 0.5)) return sqrt(base);
+  const std::optional<Expr> exponent = number_in(c[1]);
+  if (is_integral(dtype) && exponent && exponent->integer() >= 0) return integer_power(base, fixed(*exponent));
+  const auto [a, b] = operands(c, dtype);
+  return cast(emit("pow.Tensor_Tensor", {a, b}), dtype);
+}
+
+template <class C>
+void add_division(Table<C>& table) {
+  table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", promotes | complex_too, divide<C>);
+  table.add("floor_divide floor_divide.Scalar", promotes | keeps_layout, divide<C>);
+  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", promotes, remainder<C>);
+  table.add("fmod.Tensor fmod.Scalar", promotes, [](C& c) {
+    const auto [a, b] = operands(c, c.dtype());
+    return cast(emit("fmod.Tensor", {a, b}), c.dtype());
+  });
+  table.add(
+      "pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar float_power.Tensor_Tensor float_power.Tensor_Scalar "
+      "float_power.Scalar",
+      promotes | complex_too, raise<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class = void>
+Proxy arctangent(Proxy y, Proxy x) {
+  using std::numbers::pi;
+  const Proxy slope = where(eq(y, 0) & ~is_nan(x), y, y / x);
+  const Proxy angle = aten("atan", {where(is_infinite(x) & is_infinite(y), aten("sign", {x * y}), slope)});
+  return where(has_sign_bit(x), where(has_sign_bit(y), angle - pi, angle + pi), angle);
+}
+
+template <class = void>
+Proxy log_add_exp(Proxy a, Proxy b) {
+  const Proxy gap = where(eq(a, b), 0, magnitude(a - b));  // Infinities that are equal have no difference.
+  return maximum(a, b) + log_one_plus(exp(-gap));
+}
+
+/// Scaled by the longer side, so that no square overflows or vanishes. An infinite side wins even over a NaN.
+template <class = void>
+Proxy hypotenuse(Proxy a, Proxy b) {
+  const Proxy longer = maximum(magnitude(a), magnitude(b));
+  const Proxy ratio = where(eq(longer, 0), 0, minimum(magnitude(a), magnitude(b)) / longer);
+  return where(is_infinite(a) | is_infinite(b), infinity, longer * sqrt(1 + ratio * ratio));
+}
+
+Proxy add_or_subtract(auto& c) {
+  if (is_number(c[1], 0) && c.name() != "rsub") return c.input(0);
+  auto [a, b] = operands(c, c.dtype());
+  if (c.name() == "rsub") std::swap(a, b);
+  if (!is_number(c["alpha"], 1)) b = b * c.tensor("alpha", b.dtype());
+  return cast(emit(c.name() == "add" ? "add.Tensor" : "sub.Tensor", {a, b}), c.dtype());
+}
+
+Proxy multiply(auto& c) {
+  if (is_number(c[0], 1) || is_number(c[1], 1)) return c.input(is_number(c[1], 1) ? 0 : 1);
+  if (!is_complex(c.dtype())) {
+    const auto [a, b] = operands(c, c.dtype());
+    return cast(emit("mul.Tensor", {a, b}), c.dtype());
+  }
+  for (const int i : {0, 1}) {
+    if (is_complex(c.tensor(i).dtype())) continue;
+    const Proxy factor = c.tensor(i, part_dtype(c.dtype()));
+    const Complex z = parts(c.input(1 - i));
+    return joined({z.real * factor, z.imag * factor});
+  }
+  return complex_product(parts(c.input(0)), parts(c.input(1)), [](Proxy a, Proxy b) { return a * b; });
+}
+
+Proxy shift(auto& c) {
+  const auto bits = static_cast<std::int64_t>(8 * element_size(c.dtype()));
+  const Proxy x = cast(c.input(0), int64);
+  const Proxy count = cast(c.input(1), int64);
+  const bool goes_left = c.name() == "bitwise_left_shift";
+  const std::int64_t most = goes_left ? 63 : 62;
+  const std::optional<Expr> known = number_in(c[1]);
+  if (known && known->integer() >= 0 && known->integer() < (std::min)(bits, most)) {
+    const Proxy factor = scalar(c, std::int64_t{1} << fixed(*known), int64);
+    return cast(goes_left ? x * factor : floor_quotient(x, factor), c.dtype());
+  }
+  const Proxy factor = take(power(2, iota(c, most + 1)), 0, clip(count, 0, most));
+  const Proxy is_too_far = lt(count, 0) | le(bits, count);
+  if (goes_left) return cast(where(is_too_far, 0, x * factor), c.dtype());
+  return cast(where(is_too_far | eq(count, 63), -cast(lt(x, 0), int64), floor_quotient(x, factor)), c.dtype());
+}
+
+Proxy clamp(auto& c) {
+  const auto is_plain = [&](const char* name) { return !c.has_tensor(name); };
+  const Proxy x = c.input();
+  if (is_plain("min") && is_plain("max") && (c.name() != "clamp" || x != c.tensor(0)))
+    return clip(x, c["min"], c["max"]);
+  const Proxy raised = c.has("min") ? maximum(x, c.input("min")) : x;
+  return c.has("max") ? minimum(raised, c.input("max")) : raised;
+}
+
+Proxy is_close(auto& c) {
+  const Proxy a = c.input(0);
+  const Proxy b = c.input(1);
+  const Proxy gap = magnitude(a - b);
+  const Proxy close = eq(a, b) | (~is_infinite(gap) & le(gap, magnitude(b) * c.real("rtol") + c.real("atol")));
+  return c.flag("equal_nan") ? close | (is_nan(a) & is_nan(b)) : close;
+}
+
+/// From the nearer end, so that a weight of 1 gives the end itself.
+Proxy lerp(auto& c) {
+  const Proxy weight = c.input(2);
+  const Proxy is_near_start = lt(magnitude(weight), 0.5);
+  return where(is_near_start, c.input(0), c.input(1)) +
+         where(is_near_start, weight, weight - 1) * (c.input(1) - c.input(0));
+}
+
+template <class C>
+void add_comparisons(Table<C>& table) {
+  table.add("eq.Tensor eq.Scalar", promotes, [](C& c) { return emit("eq.Tensor", {c.input(0), c.input(1)}); });
+  table.add("lt.Tensor lt.Scalar", promotes, [](C& c) { return emit("lt.Tensor", {c.input(0), c.input(1)}); });
+  table.add("le.Tensor le.Scalar", promotes, [](C& c) { return emit("le.Tensor", {c.input(0), c.input(1)}); });
+  table.add("ne.Tensor ne.Scalar", promotes, [](C& c) { return ~eq(c.input(0), c.input(1)); });
+  table.add("gt.Tensor gt.Scalar", promotes, [](C& c) { return lt(c.input(1), c.input(0)); });
+  table.add("ge.Tensor ge.Scalar", promotes, [](C& c) { return le(c.input(1), c.input(0)); });
+  table.add("isclose", real_math | keeps_layout, is_close<C>);
+  table.add("maximum max.other", promotes, [](C& c) { return emit("maximum", {c.input(0), c.input(1)}); });
+  table.add("minimum min.other", promotes, [](C& c) { return emit("minimum", {c.input(0), c.input(1)}); });
+  table.add("fmax", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
+  table.add("fmin", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
+  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", promotes, clamp<C>);
+  table.add("where.self where.ScalarSelf where.ScalarOther where.Scalar", promotes | complex_too | has_own_layout,
+            [](C& c) { return emit("where.self", {c.tensor(0, boolean), c.input(1), c.input(2)}); });
+  table.add("masked_fill.Scalar masked_fill.Tensor", complex_too,
+            [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
+  table.add("heaviside", promotes,
+            [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
+}
+
+template <class C>
+void add_bit_operations(Table<C>& table) {
+  table.add(
+      "bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor bitwise_or.Tensor bitwise_or.Scalar "
+      "bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar bitwise_xor.Scalar_Tensor",
+      promotes, [](C& c) { return emit(concat({c.name(), ".Tensor"}), {c.input(0), c.input(1)}); });
+  table.add("logical_and logical_or logical_xor", [](C& c) {
+    return emit(concat({"bitwise", c.name().substr(c.name().find('_')), ".Tensor"}),
+                {c.tensor(0, boolean), c.tensor(1, boolean)});
+  });
+  table.add(
+      "bitwise_left_shift.Tensor bitwise_left_shift.Scalar bitwise_left_shift.Tensor_Scalar "
+      "bitwise_left_shift.Scalar_Tensor bitwise_right_shift.Tensor bitwise_right_shift.Scalar "
+      "bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor",
+      promotes, shift<C>);
+}
+
+template <class C>
+void add_binary(Table<C>& table) {
+  using std::numbers::ln2;
+  table.add("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", promotes | complex_too,
+            add_or_subtract<C>);
+  table.add("mul.Tensor mul.Scalar", promotes | complex_too, multiply<C>);
+  table.add("atan2", real_math, [](C& c) { return arctangent(c.input(0), c.input(1)); });
+  table.add("hypot", real_math, [](C& c) { return hypotenuse(c.input(0), c.input(1)); });
+  table.add("ldexp.Tensor", real_math, [](C& c) { return c.input(0) * power(2, c.input(1)); });
+  table.add("copysign.Tensor copysign.Scalar", promotes | to_real,
+            [](C& c) { return magnitude(c.input()) * (1 - 2 * cast(has_sign_bit(c.input(1)), c.dtype())); });
+  table.add("logaddexp", real_math, [](C& c) { return log_add_exp(c.input(0), c.input(1)); });
+  table.add("logaddexp2", real_math, [](C& c) { return log_add_exp(c.input(0) * ln2, c.input(1) * ln2) / ln2; });
+  table.add("xlogy.Tensor xlogy.Scalar_Self xlogy.Scalar_Other", real_math,
+            [](C& c) { return where(eq(c.input(0), 0) & ~is_nan(c.input(1)), 0, c.input(0) * log(c.input(1))); });
+  table.add("special_xlog1py special_xlog1py.self_scalar special_xlog1py.other_scalar", real_math, [](C& c) {
+    return where(eq(c.input(0), 0) & ~is_nan(c.input(1)), 0, c.input(0) * log_one_plus(c.input(1)));
+  });
+  table.add("lerp.Tensor lerp.Scalar", promotes | widens, lerp<C>);
+  table.add("addcmul", promotes | widens | complex_too,
+            [](C& c) { return c.input(0) + c.input(1) * c.input("value") * c.input(2); });
+  table.add("addcdiv", promotes | widens | complex_too,
+            [](C& c) { return c.input(0) + c.input(1) * c.input("value") / c.input(2); });
+  table.add("complex", [](C& c) { return joined({c.input(0), c.input(1)}); });
+  table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
+  add_comparisons(table);
+  add_bit_operations(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/einsum.hpp
+// `einsum`: first as an equation in plain form, and then as matrix products.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// A tensor with a label for each axis. A letter is its own code, and the axes of an ellipsis count up to -1.
+struct Labelled {
+  Proxy tensor;
+  Ints labels;
+};
+
+template <class = void>
+Ints einsum_labels(std::string_view text, std::int64_t ellipsis_rank) {
+  Ints labels;
+  for (const char letter : text) labels.push_back(static_cast<unsigned char>(letter));
+  const std::size_t dots = text.find("...");
+  if (dots == std::string_view::npos) return labels;
+  const auto first = static_cast<std::int64_t>(dots);
+  return labels.spliced(first, first + 3, axes_between(-ellipsis_rank, 0));
+}
+
+struct Equation {
+  CheckedList<Labelled> operands;
+  Ints result;
+};
+
+/// Without an arrow, the result has the ellipsis, and then in their order the labels that occur once.
+Equation equation_of(const auto& c) {
+  std::string text(c.text("equation"));
+  std::erase(text, ' ');
+  const std::size_t arrow = text.find("->");
+  std::string_view rest = std::string_view(text).substr(0, arrow);
+  Equation equation;
+  std::map<std::int64_t, int> counts;
+  for (const Proxy each : c.tensors("tensors")) {
+    const std::string_view own = rest.substr(0, rest.find(','));
+    rest.remove_prefix((std::min)(own.size() + 1, rest.size()));
+    const Ints labels = einsum_labels(own, each.rank() + 3 - std::ssize(own));
+    if (labels.count() != each.rank())
+      fail(ErrorCode::malformed, {quote(own), " does not label ", each.rank(), " axes"});
+    equation.operands.push_back({each, labels});
+    for (const std::int64_t label : labels) ++counts[label];
+  }
+  for (const auto& [label, count] : counts) {
+    if (label < 0 || count == 1) equation.result.push_back(label);
+  }
+  if (arrow != std::string::npos)
+    equation.result = einsum_labels(text.substr(arrow + 2), counts.empty() ? 0 : -counts.begin()->first);
+  return equation;
+}
+
+/// The axes of size 1 of an operand whose labels have another size elsewhere.
+template <class = void>
+Ints broadcast_axes(const Labelled& operand, const Equation& equation) {
+  Ints axes = all_axes(operand.tensor);
+  std::erase_if(axes, [&](std::int64_t axis) {
+    return operand.tensor.size(axis) != 1 || std::ranges::none_of(equation.operands, [&](const Labelled& other) {
+             const std::size_t place = position_of(other.labels, operand.labels[axis]);
+             return place < other.labels.size() && other.tensor.shape()[place] != 1;
+           });
+  });
+  return axes;
+}
+
+/// With an arrow, and with small letters in the order in which the labels first occur.
+template <class = void>
+std::string plain_text(const Equation& equation) {
+  Ints known;
+  const auto spelled = [&](const Ints& labels) {
+    std::string text;
+    for (const std::int64_t label : labels) {
+      if (!has_axis(known, label)) known.push_back(label);
+      if (known.count() > 'z' - 'a' + 1) unsupported({"more labels than the alphabet has letters"});
+      text += static_cast<char>('a' + position_of(known, label));
+    }
+    return text;
+  };
+  const std::string left = join(equation.operands, ",", [&](const Labelled& each) { return spelled(each.labels); });
+  const std::size_t count = known.size();
+  const std::string right = spelled(equation.result);
+  if (known.size() != count) fail(ErrorCode::malformed, {"the result has a label that no operand has"});
+  return left + "->" + right;
+}
+
+/// Whether the equation is in plain text, and its operands have one dtype, have axes, and do not broadcast.
+bool is_plain_einsum(const auto& c) {
+  const Equation equation = equation_of(c);
+  return plain_text(equation) == c.text("equation") &&
+         std::ranges::all_of(equation.operands, [&](const Labelled& each) {
+           return each.tensor.dtype() == c.dtype() && !each.labels.empty() && broadcast_axes(each, equation).empty();
+         });
+}
+
+/// Takes the diagonal of each label that occurs twice, and sums over those that are not `needed`.
+template <class = void>
+Labelled reduced_to(Labelled x, const Ints& needed) {
+  for (std::int64_t axis = x.labels.count(); axis-- > 0;) {
+    const std::int64_t label = x.labels[axis];
+    const auto first = static_cast<std::int64_t>(position_of(x.labels, label));
+    if (first == axis && has_axis(needed, label)) continue;
+    x.tensor = first == axis ? cast(sum(x.tensor, {axis}), x.tensor.dtype())
+                             : move_axis(aten("diagonal", {x.tensor, 0, first, axis}), -1, first);
+    x.labels = x.labels.spliced(axis, axis + 1, {});
+  }
+  return x;
+}
+
+/// With its axes in the order of `labels`.
+template <class = void>
+Proxy arranged(const Labelled& x, Ints labels) {
+  for (std::int64_t& label : labels) label = static_cast<std::int64_t>(position_of(x.labels, label));
+  return transpose(x.tensor, labels);
+}
+
+/// One matrix product, which sums over the shared labels that are not `needed`.
+template <class = void>
+Labelled contracted(const Labelled& left, const Labelled& right, const Ints& needed) {
+  const Labelled a = reduced_to(left, chained(needed, right.labels));
+  const Labelled b = reduced_to(right, chained(needed, a.labels));
+  Ints batch;
+  Ints summed;
+  Ints rows;
+  Ints columns = b.labels;
+  for (const std::int64_t label : a.labels)
+    (!has_axis(b.labels, label) ? rows : has_axis(needed, label) ? batch : summed).push_back(label);
+  std::erase_if(columns, [&](std::int64_t label) { return has_axis(a.labels, label); });
+  const auto as_matrices = [&](Proxy x, std::int64_t first_count) {
+    const Shape rest = x.shape().from(batch.count());
+    return reshape(x, chained(x.shape().before(batch.count()),
+                              {product(rest.before(first_count)), product(rest.from(first_count))}));
+  };
+  const Proxy x = arranged(a, chained(chained(batch, rows), summed));
+  const Proxy y = arranged(b, chained(chained(batch, summed), columns));
+  const Proxy found = matmul(as_matrices(x, rows.count()), as_matrices(y, summed.count()));
+  const Shape shape = chained(x.shape().before(x.rank() - summed.count()), y.shape().from(y.rank() - columns.count()));
+  return {reshape(found, shape), chained(chained(batch, rows), columns)};
+}
+
+Proxy in_plain_form(auto& c, const Equation& equation) {
+  Equation plain{{}, equation.result};
+  Proxies tensors;
+  Proxy factor = scalar(c, 1, c.dtype());
+  for (const Labelled& each : equation.operands) {
+    const Ints dropped = broadcast_axes(each, equation);
+    Labelled operand{squeeze(cast(each.tensor, c.dtype()), dropped), {}};
+    for (const std::int64_t axis : other_axes(dropped, each.tensor.rank())) operand.labels.push_back(each.labels[axis]);
+    if (operand.labels.empty()) factor = factor * operand.tensor;
+    if (!operand.labels.empty()) tensors.push_back(plain.operands.emplace_back(operand).tensor);
+  }
+  return tensors.empty() ? factor : aten("einsum", {plain_text(plain), tensors}) * factor;
+}
+
+Proxy einsum(auto& c) {
+  const Equation equation = equation_of(c);
+  if (!is_plain_einsum(c)) return in_plain_form(c, equation);
+  Labelled result = equation.operands[0];
+  for (std::int64_t i = 1; i < equation.operands.count(); ++i) {
+    Ints needed = equation.result;
+    for (const Labelled& later : equation.operands.from(i + 1)) needed = chained(needed, later.labels);
+    result = contracted(result, equation.operands[i], needed);
+  }
+  return arranged(reduced_to(result, equation.result), equation.result);
+}
+
+template <class C>
+void add_einsum(Table<C>& table) {
+  table.add("einsum", promotes | complex_too | has_own_layout, einsum<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/elementwise_families.hpp
+// The families of operators that compute on elements, or reduce them.
+
+// ---- exportserde/decompose/loss.hpp
+// The loss functions.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// PyTorch's numbers for what becomes of the losses of the elements.
+inline constexpr std::int64_t keep_losses = 0;
+inline constexpr std::int64_t mean_loss = 1;
+
+Proxy reduced_loss(auto& c, Proxy losses) {
+  if (c.integer("reduction") == keep_losses) return losses;
+  return c.integer("reduction") == mean_loss ? mean(losses, all_axes(losses)) : sum(losses, all_axes(losses));
+}
+
+/// The loss and the total weight, for a class in each place of `target`.
+Proxies class_loss(auto& c, Proxy log_chances, double smoothing) {
+  const std::int64_t axis = log_chances.rank() == 1 ? 0 : 1;
+  const Proxy target = reshape(c.tensor("target", int64), shape_with(log_chances, axis, {}));
+  const Proxy counts = ~eq(target, c["ignore_index"]);
+  const Proxy classes = where(counts, target, 0);
+  const Proxy weighted =
+      c.has("weight") ? log_chances * along(c.input("weight"), axis, log_chances.rank()) : log_chances;
+  Proxy picked = squeeze(gather(weighted, axis, unsqueeze(classes, {axis})), {axis});
+  if (smoothing > 0) picked = picked * (1 - smoothing) + mean(weighted, {axis}) * smoothing;
+  const Proxy losses = where(counts, -picked, 0);
+  const Proxy weights =
+      c.has("weight") ? where(counts, take(c.input("weight"), 0, classes), 0) : cast(counts, c.dtype());
+  const Proxy total = sum(weights, all_axes(losses));
+  if (c.integer("reduction") == keep_losses) return {losses, axis == 0 ? total : scalar(c, 0, c.dtype())};
+  return {c.integer("reduction") == mean_loss ? sum(losses, all_axes(losses)) / total : sum(losses, all_axes(losses)),
+          total};
+}
+
+Proxy cross_entropy(auto& c) {
+  const std::int64_t axis = c.first_rank() == 1 ? 0 : 1;
+  Proxy log_chances = log_softmax(c.input(), axis);
+  const double smoothing = c.real("label_smoothing");
+  if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
+  const Proxy target = c.input("target") * (1 - smoothing) + scalar(c, smoothing, c.dtype()) / log_chances.size(axis);
+  if (c.has("weight")) log_chances = log_chances * along(c.input("weight"), axis, log_chances.rank());
+  return reduced_loss(c, -sum(log_chances * target, {axis}));
+}
+
+Proxy binary_cross_entropy(auto& c) {
+  constexpr double least_log = -100;
+  const Proxy x = c.input();
+  const Proxy target = c.input("target");
+  const bool takes_logits = c.name().ends_with("logits");
+  const Proxy if_true = takes_logits ? softplus(-x) : -maximum(log(x), least_log);
+  const Proxy if_false = takes_logits ? softplus(x) : -maximum(log(1 - x), least_log);
+  const Proxy losses =
+      (c.has("pos_weight") ? target * c.input("pos_weight") : target) * if_true + (1 - target) * if_false;
+  return reduced_loss(c, c.has("weight") ? losses * c.input("weight") : losses);
+}
+
+Proxy distance_loss(auto& c) {
+  const Proxy gap = magnitude(c.input(0) - c.input(1));
+  const double bend = c.real("beta", c.real("delta", 0));
+  if (c.name() == "mse_loss") return reduced_loss(c, gap * gap);
+  if (bend == 0) return reduced_loss(c, gap);
+  const Proxy huber = where(lt(gap, bend), gap * gap * 0.5, (gap - bend / 2) * bend);
+  return reduced_loss(c, c.name() == "huber_loss" ? huber : huber / bend);
+}
+
+/// With `full`, it adds Stirling's approximation of the logarithm of `target!`.
+Proxy poisson_loss(auto& c) {
+  const Proxy x = c.wrapping(0);
+  const Proxy target = c.wrapping("target");
+  const Proxy losses = c.flag("log_input") ? exp(x) - target * x : x - target * log(x + c.real("eps"));
+  if (!c.flag("full")) return reduced_loss(c, losses);
+  const Proxy stirling = target * log(target) - target + 0.5 * log(2 * std::numbers::pi * target);
+  return reduced_loss(c, losses + where(le(target, 1), 0, stirling));
+}
+
+Proxy cosine_embedding_loss(auto& c) {
+  constexpr double least_square = 1e-12;
+  const Ints last(1, c.first_rank() - 1);
+  const auto dot = [&](int a, int b) { return cast(sum(c.wrapping(a) * c.wrapping(b), last), c.dtype()); };
+  const Proxy cosine = dot(0, 1) / sqrt((dot(0, 0) + least_square) * (dot(1, 1) + least_square));
+  const Proxy target = c.tensor("target");
+  return reduced_loss(
+      c, where(eq(target, 1), 1 - cosine, where(eq(target, -1), maximum(cosine - c.real("margin"), 0), 0)));
+}
+
+Proxy triplet_margin_loss(auto& c) {
+  const auto distance = [&](int a, int b) {
+    return aten("pairwise_distance", {c.wrapping(a), c.wrapping(b), c["p"], c["eps"]});
+  };
+  const Proxy apart = c.flag("swap") ? minimum(distance(0, 2), distance(1, 2)) : distance(0, 2);
+  return reduced_loss(c, maximum(c.real("margin") + distance(0, 1) - apart, 0));
+}
+
+Proxy multi_margin_loss(auto& c) {
+  const Proxy x = in_rank(c.input(), 2);
+  const Proxy target = reshape(c.tensor("target"), {x.size(0), 1});
+  const Proxy margins = c.number("margin") - gather(x, 1, target) + x;
+  Proxy losses = power(margins, c["p"]);
+  if (c.has("weight")) losses = losses * take(with_an_axis(c.input("weight")), 0, target);
+  const Proxy rows = sum(where(~eq(iota(c, x.size(1)), target) & lt(0, margins), losses, 0), {1}) / x.size(1);
+  return reduced_loss(c, c.tensor("target").rank() == 0 ? reshape(rows, {}) : rows);
+}
+
+/// The targets of a row end at its first negative one.
+Proxies multilabel_margin_loss(auto& c) {
+  if (c.first_rank() < 2 && c.source() != nullptr && !c.source()->out().shape.empty())
+    unsupported({"PyTorch records a wrong shape for a single row; add a batch axis"});
+  const Proxy x = in_rank(c.input(), 2);
+  const Proxy target = in_rank(c.tensor("target"), 2);
+  const Proxy counts = eq(running_sum(cast(lt(target, 0), int64), 1), 0);
+  const Proxy classes = where(counts, target, 0);
+  const Proxy is_target = lt(0, scatter(full(c, x.shape(), 0, int64), 1, classes, counts, "sum"));
+  const Proxy margins = 1 - unsqueeze(gather(x, 1, classes), {2}) + unsqueeze(x, {1});
+  const Proxy losses =
+      sum(where(unsqueeze(counts, {2}) & unsqueeze(~is_target, {1}) & lt(0, margins), margins, 0), {1, 2}) / x.size(1);
+  const Proxies results{reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
+                        reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
+  return results.before(std::ssize(c.signature().results));
+}
+
+template <class C>
+void add_margin_losses(Table<C>& table) {
+  table.add("cosine_embedding_loss", real_math, cosine_embedding_loss<C>);
+  table.add("triplet_margin_loss", real_math, triplet_margin_loss<C>);
+  table.add("multi_margin_loss", widens, multi_margin_loss<C>);
+  table.add("multilabel_margin_loss multilabel_margin_loss_forward", widens, multilabel_margin_loss<C>);
+  table.add("soft_margin_loss", widens, [](C& c) { return reduced_loss(c, softplus(-c.input() * c.input("target"))); });
+  table.add("margin_ranking_loss", real_math, [](C& c) {
+    return reduced_loss(c, maximum(-c.wrapping("target") * (c.wrapping(0) - c.wrapping(1)) + c.real("margin"), 0));
+  });
+  table.add("hinge_embedding_loss", widens, [](C& c) {
+    const Proxy target = c.tensor("target");
+    return reduced_loss(
+        c, where(eq(target, 1), 0, maximum(c.real("margin") - c.input(), 0)) + where(eq(target, -1), 0, c.input()));
+  });
+}
+
+template <class C>
+void add_losses(Table<C>& table) {
+  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
+  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
+            [](C& c) { return class_loss(c, c.input(), 0).before(std::ssize(c.signature().results)); });
+  table.add("cross_entropy_loss", widens, cross_entropy<C>);
+  table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
+  table.add("poisson_nll_loss", real_math, poisson_loss<C>);
+  table.add("kl_div", promotes | widens, [](C& c) {
+    const Proxy target = c.input("target");
+    if (c.flag("log_target")) return reduced_loss(c, exp(target) * (target - c.input()));
+    return reduced_loss(c, where(eq(target, 0), 0, target * log(target)) - target * c.input());
+  });
+  add_margin_losses(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/quantization.hpp
+// Quantizing and dequantizing, and the fake forms that training for them leaves.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The scale or the zero point of a call, in a shape that broadcasts with its input.
+Proxy quantization_parameter(auto& c, int position, ScalarType dtype) {
+  const Proxy parameter = c.tensor(position, dtype);
+  return c.has("axis") ? along(parameter, c.axis("axis"), c.first_rank()) : reshape(parameter, {});
+}
+
+/// The sum is taken in float64 where float32 would not hold the integers.
+Proxy quantize(auto& c) {
+  const ScalarType stored = c.given_dtype("dtype");
+  if (!is_integral(stored)) unsupported({"the dtype ", to_string(stored)});
+  const ScalarType wide = element_size(stored) > 2 ? float64 : float32;
+  const Proxy steps = aten("round", {c.tensor(0, float32) * (1 / quantization_parameter(c, 1, float32))});
+  return cast(clip(cast(steps, wide) + quantization_parameter(c, 2, wide), c["quant_min"], c["quant_max"]), stored);
+}
+
+Proxy dequantize(auto& c) {
+  const Proxy steps = c.has(2) ? c.tensor(0, float32) - quantization_parameter(c, 2, float32) : c.tensor(0, float32);
+  return cast(steps * quantization_parameter(c, 1, float32), c.has("out_dtype") ? c.given_dtype("out_dtype") : float32);
+}
+
+/// Through the narrowest integers that hold the range.
+Proxy fake_quantize(auto& c) {
+  if (c.has_tensor("zero_point") && is_real(c.tensor("zero_point").dtype())) unsupported({"a real zero point"});
+  ScalarType stored = ScalarType::INT;
+  for (const ScalarType each : {ScalarType::CHAR, ScalarType::BYTE}) {
+    if (c.integer("quant_min") >= fixed(lowest(each)) && c.integer("quant_max") <= fixed(highest(each))) stored = each;
+  }
+  const std::string_view form = c.has("axis")           ? "per_channel"
+                                : c.has_tensor("scale") ? "per_tensor.tensor"
+                                                        : "per_tensor";
+  const auto call = [&](std::string_view op, Proxy x) {
+    Tracer::Arguments arguments{
+        x, c[1], c[2], {"quant_min", c["quant_min"]}, {"quant_max", c["quant_max"]}, {"dtype", stored}};
+    if (c.has("axis")) arguments.emplace_back("axis", c.axis("axis"));
+    return aten(concat({"quantized_decomposed::", op, form}), arguments);
+  };
+  return cast(call("dequantize_", call("quantize_", c.tensor(0, float32))), c.dtype());
+}
+
+/// The scale and zero point with which the range of the input, widened to hold 0, fills that of the integers.
+Proxies choose_quantizer(auto& c) {
+  const Proxy x = flattened(c.tensor(0, float32));
+  const Proxy low = minimum(reduce("amin", x, {0}, Axes::kept), 0);
+  const Proxy high = maximum(reduce("amax", x, {0}, Axes::kept), 0);
+  const Proxy scale = maximum((high - low) / (c.real("quant_max") - c.real("quant_min")), c.real("eps"));
+  const Proxy zero_point = clip(c.real("quant_min") - aten("round", {low / scale}), c["quant_min"], c["quant_max"]);
+  return {cast(scale, float64), cast(zero_point, int64)};
+}
+
+template <class C>
+void add_quantization(Table<C>& table) {
+  table.add(
+      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
+      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
+      keeps_layout, quantize<C>);
+  table.add(
+      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
+      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
+      keeps_layout, dequantize<C>);
+  table.add("quantized_decomposed::choose_qparams.tensor", choose_quantizer<C>);
+  table.add(
+      "fake_quantize_per_tensor_affine fake_quantize_per_tensor_affine.tensor_qparams fake_quantize_per_channel_affine "
+      "fake_quantize_per_tensor_affine_cachemask fake_quantize_per_channel_affine_cachemask",
+      keeps_layout, fake_quantize<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/reduction.hpp
+// Sums, extremes, moments and norms over axes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+Proxies variance(auto& c) {
+  const Proxy x = c.input();
+  const Ints axes = c.reduced_axes();
+  const Moments found = moments(x, axes);
+  const double correction = c.has("unbiased") ? c.real("unbiased") : c.real("correction", 1);
+  const Proxy count = scalar(c, count_along(x, axes), x.dtype());
+  const Proxy corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
+  const Ints dropped = c.flag("keepdim") ? Ints() : axes;
+  const Proxies results{squeeze(c.name().starts_with("std") ? sqrt(corrected) : corrected, dropped),
+                        squeeze(found.mean, dropped)};
+  return results.before(std::ssize(c.signature().results));
+}
+
+Proxy norm_of_elements(auto& c) {
+  const Ints axes = c.reduced_axes();
+  const double order = c.real("ord");
+  if (axes.empty()) return vector_norm(c.input(), order, axes);
+  if (is_complex(c.dtype())) return vector_norm(magnitude(c.input()), order, axes, axes_after(c));
+  const Proxy x = c.input();
+  if (order == 0) return sum(cast(~eq(x, 0), x.dtype()), axes, axes_after(c));
+  if (order == 2) return sqrt(sum(x * x, axes, axes_after(c)));
+  if (std::isinf(order)) return reduce(order > 0 ? "amax" : "amin", magnitude(x), axes, axes_after(c));
+  return power(sum(power(magnitude(x), order), axes, axes_after(c)), 1 / order);
+}
+
+/// The largest or smallest sum of a column for the orders 1 and -1, and of a row for infinite ones.
+Proxy norm_of_matrices(auto& c, double order) {
+  if (std::abs(order) != 1 && !std::isinf(order)) unsupported({"a matrix norm that needs singular values"});
+  const Ints pair = c.has("dim") ? c.integers("dim") : Ints{0, 1};
+  const Proxy x = magnitude(c.input());
+  const Proxy sums = sum(x, {axis_of(x, pair[std::isinf(order) ? 1 : 0])}, Axes::kept);
+  if (count_along(sums, c.reduced_axes()) == 0) return sum(sums, c.reduced_axes(), axes_after(c));
+  return reduce(order > 0 ? "amax" : "amin", sums, c.reduced_axes(), axes_after(c));
+}
+
+/// The order is the second argument. For a matrix, only the Frobenius norm is that of its elements.
+Proxy norm(auto& c) {
+  const Ints axes = c.reduced_axes();
+  if (!c.text(1).empty() && c.text(1) != "fro") unsupported({"a matrix norm that needs singular values"});
+  const bool has_order = c.has(1) && c.text(1).empty();
+  if (has_order && c.name() != "norm" && axes.size() == 2) return norm_of_matrices(c, c.real(1));
+  return vector_norm(c.input(), has_order ? c.real(1) : 2, axes, axes_after(c));
+}
+
+Proxy log_sum_exp(auto& c) {
+  const Proxy x = c.input();
+  const Ints axes = c.reduced_axes();
+  const Proxy peak = count_along(x, axes) == 0 ? scalar(c, 0, x.dtype()) : reduce("amax", x, axes, Axes::kept);
+  const Proxy shift = where(is_infinite(peak), 0, peak);
+  return squeeze(log(sum(exp(x - shift), axes, Axes::kept)) + shift, c.flag("keepdim") ? Ints() : axes);
+}
+
+Proxy product_of_elements(auto& c) {
+  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
+  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  const Proxy found = cast(emit("prod.dim_int", {accumulating(x), axis, true}), x.dtype());
+  return c.flag("keepdim") && c.first_rank() != 0 ? found : squeeze(found, {axis});
+}
+
+Proxy sum_to_size(auto& c) {
+  const Proxy x = c.tensor(0);
+  const Shape shape = c.numbers("size");
+  if (has_shape(x, shape)) return x;
+  Ints axes;
+  for (const std::int64_t axis : all_axes(x)) {
+    const std::int64_t own = axis - (x.rank() - shape.count());
+    if (own < 0 || shape[own] == 1) axes.push_back(axis);
+  }
+  return reshape(sum(x, axes, Axes::kept), shape);
+}
+
+/// Twice the areas between neighbouring points.
+Proxy doubled_trapezoids(auto& c) {
+  const Proxy y = c.wrapping(0);
+  const std::int64_t axis = c.axis();
+  const Proxy heights = slice(y, axis, 1, to_the_end) + slice(y, axis, 0, -1);
+  if (!c.has("x")) return heights * c.input("dx");
+  const Proxy x = c.wrapping("x");
+  return heights *
+         aten("diff", {x.rank() == 1 ? along(x, axis, y.rank()) : in_rank(x, y.rank()), 1, x.rank() == 1 ? 0 : axis});
+}
+
+template <class C>
+void add_sums(Table<C>& table) {
+  table.add("sum sum.dim_IntList prims::sum", to_int64 | complex_too, [](C& c) {
+    return cast(sum(c.input(), c.reduced_axes(c.has("dims") ? "dims" : "dim"), axes_after(c)), c.dtype());
+  });
+  table.add("mean", complex_too, [](C& c) { return mean(c.input(), c.reduced_axes()); });
+  table.add("mean.dim", widens | complex_too, [](C& c) {
+    return sum(c.input(), c.reduced_axes(), axes_after(c)) / count_along(c.input(), c.reduced_axes());
+  });
+  table.add("nansum nanmean", to_int64 | widens, [](C& c) {
+    const Proxy is_missing = is_nan(c.tensor(0));
+    const Proxy total =
+        cast(sum(where(is_missing, scalar(c, 0, c.dtype()), c.input()), c.reduced_axes(), axes_after(c)), c.dtype());
+    return c.name() == "nansum" ? total : total / cast(sum(~is_missing, c.reduced_axes(), axes_after(c)), c.dtype());
+  });
+  table.add("sum_to_size", complex_too, sum_to_size<C>);
+  table.add("prod prod.dim_int", to_int64, product_of_elements<C>);
+  table.add("count_nonzero count_nonzero.dim_IntList",
+            [](C& c) { return sum(c.tensor(0, boolean), c.reduced_axes()); });
+  table.add("any any.dim any.dims all all.dim all.dims", [](C& c) {
+    const Ints axes = c.has("dim") ? c.axes() : c.reduced_axes();
+    const Proxy found =
+        c.name() == "all" ? all_of(c.input(), axes, axes_after(c)) : any_of(c.input(), axes, axes_after(c));
+    return cast(found, c.dtype() == ScalarType::BYTE ? c.dtype() : boolean);
+  });
+  table.add("logsumexp", real_math, log_sum_exp<C>);
+  table.add("trapezoid.x", real_math | complex_too, [](C& c) { return sum(doubled_trapezoids(c), {c.axis()}) / 2; });
+  table.add("trapezoid.dx", real_math | complex_too, [](C& c) {
+    const Proxy y = c.wrapping(0);
+    const Proxy ends = slice(y, c.axis(), 0, 1) + slice(y, c.axis(), -1, to_the_end);
+    return (sum(y, {c.axis()}) - sum(ends, {c.axis()}) * 0.5) * c.input("dx");
+  });
+  table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too,
+            [](C& c) { return running_sum(doubled_trapezoids(c), c.axis()) / 2; });
+}
+
+template <class C>
+void add_reductions(Table<C>& table) {
+  table.add("max amax", [](C& c) { return reduce("amax", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("min amin", [](C& c) { return reduce("amin", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("aminmax", [](C& c) {
+    return Proxies{reduce("amin", c.input(), c.reduced_axes(), axes_after(c)),
+                   reduce("amax", c.input(), c.reduced_axes(), axes_after(c))};
+  });
+  table.add(
+      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
+      "std_mean.dim std_mean.correction",
+      widens, variance<C>);
+  table.add("linalg_vector_norm", widens | complex_too, norm_of_elements<C>);
+  table.add(
+      "linalg_norm linalg_norm.ord_str linalg_matrix_norm linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
+      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
+      complex_too, norm<C>);
+  table.add("frobenius_norm.dim", complex_too,
+            [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
+  table.add("cumsum", to_int64 | complex_too,
+            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
+  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
+    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
+  });
+  table.add("cummax cummin", [](C& c) {
+    if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
+    return c.recorder().emit(c.signature().op, {c.input(), c.axis()});
+  });
+  add_sums(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/sorting.hpp
+// The operators that order elements, or look them up in an ordered sequence.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The tensor that a call works along, with an axis, and that axis. Without `dim` it is flattened.
+struct Lines {
+  Proxy values;
+  std::int64_t axis;
+};
+
+Lines lines_of(auto& c) {
+  return c.has("dim") ? Lines{with_an_axis(c.input()), c.axis()} : Lines{flattened(c.input()), 0};
+}
+
+/// A result for each line, in the rank that the call's `keepdim` asks for.
+Proxy per_line(auto& c, Proxy found) {
+  if (c.flag("keepdim")) return in_rank(found, c.first_rank());
+  return squeeze(found, {c.has("dim") ? c.axis() : 0});
+}
+
+/// The elements at an index for each line, and that index, as far as the operator has results.
+Proxies picked(auto& c, const Lines& lines, Proxy index) {
+  return Proxies{per_line(c, gather(lines.values, lines.axis, index)), per_line(c, index)}.before(
+      std::ssize(c.signature().results));
+}
+
+Proxies extreme_with_index(auto& c) {
+  const Lines lines = lines_of(c);
+  Proxies results = picked(c, lines, place_of(concat({"arg", c.name()}), lines.values, lines.axis));
+  if (!c.needs(1)) results[0] = reduce(concat({"a", c.name()}), c.input(), c.axes(), axes_after(c));
+  return results;
+}
+
+Proxies in_order(auto& c) {
+  const Proxy x = with_an_axis(c.input());
+  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  Proxies found = c.has("k") ? c.recorder().emit("aten.topk.default", {x, c["k"], axis, c["largest"], true})
+                             : c.recorder().emit("aten.sort.stable", {x, true, axis, c.flag("descending")});
+  for (Proxy& each : found) each = in_rank(each, c.first_rank());
+  return found;
+}
+
+/// The lower of two in the middle. `median` gives the first NaN if there is one, and `nanmedian` passes over them.
+Proxies median(auto& c) {
+  Lines lines = lines_of(c);
+  if (!c.has("dim"))
+    lines.values = with_length(lines.values, 0, c.facts().at_least(lines.values.size(0), 1), std::nan(""));
+  const auto [x, axis] = lines;
+  const Proxy order = sorted(x, axis)[1];
+  if (c.name() == "nanmedian") {
+    const Proxy count = sum(~is_nan(x), {axis}, Axes::kept);
+    return picked(c, lines, gather(order, axis, whole_quotient(maximum(count - 1, 0), 2)));
+  }
+  const Proxy middle = narrow(order, axis, quotient(x.size(axis) + 1, 2) - 1, 1);
+  if (!is_real(x.dtype())) return picked(c, lines, middle);
+  const Proxy largest = place_of("argmax", x, axis);
+  return picked(c, lines, where(is_nan(gather(x, axis, largest)), largest, middle));
+}
+
+/// The smallest of the most frequent values, and its last index.
+Proxies mode(auto& c) {
+  const Lines lines = lines_of(c);
+  const Proxy x = c.dtype() == boolean ? cast(lines.values, int64) : lines.values;
+  const Proxies ordered = sorted(move_axis(x, lines.axis, -1), -1);
+  const Proxy starts = aten("searchsorted.Tensor", {ordered[0], ordered[0]});
+  const Proxy run_end = place_of("argmax", iota(c, starts.size(-1)) - starts, -1);
+  return picked(c, lines, move_axis(gather(ordered[1], -1, run_end), -1, lines.axis));
+}
+
+/// `quantile` gives NaN for a line that has one, and `nanquantile` passes over them.
+Proxy quantile(auto& c) {
+  const Lines lines = lines_of(c);
+  const Proxy x = sorted(move_axis(lines.values, lines.axis, -1), -1)[0];
+  const Proxy count = sum(~is_nan(x), {x.rank() - 1}, Axes::kept);
+  const Proxy ranks = with_an_axis(c.input("q")) * cast(maximum(count - 1, 0), x.dtype());
+  const std::string_view method = c.text("interpolation");
+  const auto at = [&](std::string_view rounding) { return gather(x, -1, aten(rounding, {ranks})); };
+  Proxy found = at(method == "higher" ? "ceil" : method == "nearest" ? "round" : "floor");
+  if (method == "linear") found = aten("lerp.Tensor", {found, at("ceil"), ranks - aten("floor", {ranks})});
+  if (method == "midpoint") found = aten("lerp.Scalar", {found, at("ceil"), 0.5});
+  if (c.name() == "quantile") found = where(lt(count, x.size(-1)), std::nan(""), found);
+  Shape shape = shape_with(lines.values, lines.axis, {});
+  if (c.flag("keepdim"))
+    shape = c.has("dim") && c.first_rank() != 0 ? shape_with(lines.values, lines.axis, Shape(1, 1))
+                                                : Shape(c.input().shape().size(), 1);
+  return reshape(move_axis(found, -1, 0), chained(c.input("q").shape(), shape));
+}
+
+/// The results that the call does not ask for are empty, unless it names an axis.
+Proxies as_asked(auto& c, Proxies found) {
+  if (c.has("dim")) return found;
+  if (!c.flag("return_inverse")) found[1] = full(c, Shape(1, 0), 0, int64);
+  if (!c.flag("return_counts")) found[2] = full(c, Shape(1, 0), 0, int64);
+  return found.before(std::ssize(c.signature().results));
+}
+
+Proxies unique(auto& c) {
+  if (c.has("dim")) return c.recorder().emit("aten.unique_dim.default", {c.input(), c.axis(), true, true, true});
+  return as_asked(c, c.recorder().emit("aten._unique2.default", {c.input(), true, true, true}));
+}
+
+Proxies unique_runs(auto& c) {
+  if (c.source() != nullptr && std::ssize(c.source()->out().shape) != (c.has("dim") ? c.first_rank() : 1))
+    unsupported({"PyTorch records a wrong shape for it; flatten the tensor, or count its axis from the front"});
+  const auto [x, axis] = lines_of(c);
+  const Proxy places = iota(c, x.size(axis));
+  const Proxy is_first =
+      eq(places, 0) | ~all_of(eq(x, take(x, axis, maximum(places - 1, 0))), other_axes({axis}, x.rank()));
+  const Proxy starts = true_places(is_first);
+  const Proxy runs = running_sum(cast(is_first, int64), 0) - 1;
+  return as_asked(
+      c, {take(x, axis, starts), c.has("dim") ? runs : reshape(runs, c.input().shape()), tally(runs, starts.size(0))});
+}
+
+Proxy search_sorted(auto& c) {
+  Proxy sequence = c.input(c.name() == "bucketize" ? "boundaries" : "sorted_sequence");
+  if (c.has("sorter")) sequence = gather(sequence, -1, c.tensor("sorter"));
+  const Proxy places =
+      emit("searchsorted.Tensor", {sequence, c.input("self"), {"right", c.flag("right") || c.text("side") == "right"}});
+  return cast(places, c.flag("out_int32") ? ScalarType::INT : int64);
+}
+
+/// A few candidates are each compared with all the values. More are sorted and searched, with no tensor of all pairs.
+template <class = void>
+Proxy is_in(Proxy values, Proxy candidates) {
+  constexpr std::int64_t most_compared = 8;
+  if (candidates.size(0).integer().value_or(most_compared + 1) <= most_compared) {
+    Proxy found = full(recorder_of(values), values.shape(), false, boolean);
+    for (const std::int64_t i : axes_between(0, fixed(candidates.size(0)))) {
+      const Proxy matches = eq(values, select(candidates, 0, i));
+      found = i == 0 ? matches : found | matches;
+    }
+    return found;
+  }
+  if (is_real(candidates.dtype())) candidates = take(candidates, 0, true_places(~is_nan(candidates)));
+  const Proxy sequence = sorted(candidates, 0)[0];
+  const Proxy places = aten("searchsorted.Tensor", {sequence, values});
+  return lt(places, sequence.size(0)) & eq(take(pad(sequence, Shape(1, 0), Shape(1, 1)), 0, places), values);
+}
+
+template <class C>
+void add_sorting(Table<C>& table) {
+  table.add("argmax argmin",
+            [](C& c) { return per_line(c, place_of(c.name(), lines_of(c).values, lines_of(c).axis)); });
+  table.add("max.dim min.dim", extreme_with_index<C>);
+  table.add("topk", in_order<C>);
+  table.add("sort sort.stable", keeps_layout, in_order<C>);
+  table.add("msort", keeps_layout, [](C& c) { return in_order(c)[0]; });
+  table.add("argsort argsort.stable", keeps_layout, [](C& c) { return in_order(c)[1]; });
+  table.add("kthvalue", [](C& c) {
+    const Lines lines = lines_of(c);
+    return picked(c, lines, narrow(sorted(lines.values, lines.axis)[1], lines.axis, c.number("k") - 1, 1));
+  });
+  table.add("median median.dim nanmedian nanmedian.dim", median<C>);
+  table.add("mode", mode<C>);
+  table.add("quantile quantile.scalar nanquantile nanquantile.scalar", quantile<C>);
+  table.add("_unique _unique2 unique_dim", unique<C>);
+  table.add("unique_consecutive", unique_runs<C>);
+  table.add("bucketize.Tensor bucketize.Scalar searchsorted.Tensor searchsorted.Scalar", promotes, search_sorted<C>);
+  table.add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", promotes, [](C& c) {
+    const Proxy found = is_in(c.input(0), flattened(c.input(1)));
+    return c.flag("invert") ? ~found : found;
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class C>
+void add_elementwise_families(FormulaTable<C>& table) {
+  add_unary(table);
+  add_division(table);
+  add_binary(table);
+  add_activations(table);
+  add_creation(table);
+  add_random(table);
+  add_reductions(table);
+  add_sorting(table);
+  add_losses(table);
+  add_quantization(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/embedding.hpp
+// Embeddings, and bags of them.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
+Proxy bag_numbers(auto& c) {
+  const Proxy indices = c.tensor("indices");
+  if (indices.rank() == 2) return flattened(expand(unsqueeze(iota(c, indices.size(0)), {1}), indices.shape()));
+  return marks_up_to(c.tensor("offsets", int64), indices.size(0)) - 1;
+}
+
+Proxy embedding_bag(auto& c) {
+  const Proxy weight = c.input("weight");
+  const Proxy indices = flattened(c.tensor("indices", int64));
+  const Expr count = c.tensor("indices").rank() == 2 ? c.tensor("indices").size(0)
+                                                     : c.tensor("offsets").size(0) - c.integer("include_last_offset");
+  Proxy rows = take(weight, 0, indices);
+  if (c.has("per_sample_weights")) rows = rows * unsqueeze(flattened(c.input("per_sample_weights")), {1});
+
+  // Padding goes into one more bag, which is dropped.
+  Proxy bags = bag_numbers(c);
+  const std::int64_t padding = c.integer("padding_idx", -1);
+  if (c.has("padding_idx") && (padding >= 0 || c.name() == "embedding_bag"))
+    bags = where(eq(indices, from_start(c.facts(), padding, weight.size(0))), count, bags);
+  const auto collect = [&](Proxy items, double start, std::string_view reduction) {
+    const Proxy empty = full(c, shape_with(items, 0, Shape(1, count + 1)), start, c.dtype());
+    return narrow(scatter_slices(empty, 0, bags, items, reduction), 0, 0, count);
+  };
+  constexpr std::int64_t sum_mode = 0;
+  constexpr std::int64_t mean_mode = 1;
+  if (c.integer("mode") == sum_mode) return collect(rows, 0, "sum");
+  const Proxy sizes = collect(full(c, Shape{indices.size(0), 1}, 1, c.dtype()), 0, "sum");
+  if (c.integer("mode") == mean_mode) return collect(rows, 0, "sum") / maximum(sizes, 1);
+  return where(eq(sizes, 0), 0, collect(rows, -infinity, "amax"));
+}
+
+/// Shortens the rows that are looked up and are longer than `max_norm`.
+Proxy embedding_renorm(auto& c) {
+  const Proxy weight = c.input();
+  const Proxy is_used = unsqueeze(lt(0, tally(flattened(c.tensor("indices")), weight.size(0))), {1});
+  return where(is_used, aten("renorm", {weight, c["norm_type"], 0, c["max_norm"]}), weight);
+}
+
+template <class C>
+void add_embeddings(Table<C>& table) {
+  table.add("embedding", complex_too, [](C& c) { return take(c.input("weight"), 0, c.tensor("indices")); });
+  table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
+  table.add("embedding_renorm", embedding_renorm<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/indexing.hpp
+// The operators that read elements by index or by mask.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// A list of indices as Python's subscript has it, with masks turned into coordinates.
+struct Subscript {
+  Ints axes;
+  Proxies indices;
+  Shape shape;  ///< To which the indices broadcast.
+
+  /// Where the axes of `shape` stand in the result: in place if the indexed axes are neighbours, and else first.
+  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == axes.count() ? axes[0] : 0; }
+
+  /// The order that moves the axes of `shape` from the front of a result of `rank` to their place.
+  template <class = void>
+  [[nodiscard]] Ints result_order(std::int64_t rank) const {
+    const std::int64_t count = shape.count();
+    return chained(chained(axes_between(count, count + place()), axes_between(0, count)),
+                   axes_between(count + place(), rank));
+  }
+
+  template <class = void>
+  [[nodiscard]] Proxies expanded() const {
+    Proxies all;
+    for (const Proxy index : indices) all.push_back(expand(cast(index, int64), shape));
+    return all;
+  }
+};
+
+inline bool is_mask(Proxy index) { return index && (index.dtype() == boolean || index.dtype() == ScalarType::BYTE); }
+
+template <class = void>
+Subscript subscript_of(const Proxies& given) {
+  Subscript subscript;
+  std::int64_t axis = 0;
+  for (const Proxy index : given) {
+    if (is_mask(index) && index.rank() == 0) unsupported({"a mask with no axes"});
+    const Proxy coordinates = is_mask(index) ? swap_axes(aten("nonzero", {index}), 0, 1) : Proxy();
+    for (std::int64_t i = 0; i < (coordinates ? index.rank() : 1); ++i, ++axis) {
+      if (index) subscript.axes.push_back(axis);
+      if (index) subscript.indices.push_back(coordinates ? select(coordinates, 0, i) : index);
+    }
+  }
+  if (subscript.axes.empty()) unsupported({"a subscript with no index"});
+  subscript.shape = broadcast_shape(subscript.indices);
+  return subscript;
+}
+
+template <class = void>
+Proxy index(Proxy x, const Proxies& given) {
+  const Subscript subscript = subscript_of(given);
+  if (subscript.axes.size() == 1) return take(x, subscript.axes[0], subscript.indices[0]);
+  const Proxy rows = transpose(x, chained(subscript.axes, other_axes(subscript.axes, x.rank())));
+  const Proxy picked = emit("index.Tensor", {rows, subscript.expanded()});
+  return transpose(picked, subscript.result_order(picked.rank()));
+}
+
+/// An index that may be negative, as a place from the start.
+template <class = void>
+Proxy wrapped(Proxy indices, const Expr& size) {
+  return modulo(cast(indices, int64), facts_of(indices).at_least(size, 1));
+}
+
+/// The indices of a call whose mask leaves out those that are out of range, each moved into its axis.
+Proxies indices_in_range(auto& c) {
+  Proxies indices = c.tensors("indices");
+  for (std::int64_t axis = 0; axis < indices.count(); ++axis) {
+    if (indices[axis]) indices[axis] = clip(indices[axis], -c.input().size(axis), c.input().size(axis) - 1);
+  }
+  return indices;
+}
+
+Proxy gather_along(auto& c) {
+  const Proxy indices = c.tensor("index");
+  if (product(indices.shape()) == 0) return full(c, indices.shape(), 0, c.dtype());
+  return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(indices)), indices.shape());
+}
+
+Proxy take_along(auto& c) {
+  const Proxy x = c.input();
+  const Proxy indices = c.tensor("indices");
+  if (!c.has("dim")) return take(flattened(x), 0, flattened(indices));
+  const std::int64_t axis = c.axis();
+  const auto others = [&](Proxy each) { return full(c, shape_with(each, axis, Shape(1, 1)), 0, boolean); };
+  const Shape shape = broadcast_shape({others(x), others(indices)});
+  const auto spread = [&](Proxy each) {
+    return expand(each, shape.spliced(axis, axis + 1, Shape(1, each.size(axis))));
+  };
+  return gather(spread(x), axis, spread(wrapped(indices, x.size(axis))));
+}
+
+Proxy masked_select(auto& c) {
+  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+  return take(flattened(expand(c.input(), shape)), 0, true_places(flattened(expand(c.tensor("mask"), shape))));
+}
+
+Proxy nonzero(auto& c) { return narrow(emit("nonzero", {with_an_axis(c.tensor(0, boolean))}), 1, 0, c.first_rank()); }
+
+Proxy nonzero_static(auto& c) {
+  const Proxy x = c.tensor(0, boolean);
+  if (x.rank() == 0) return full(c, Shape{c.number("size"), 0}, 0, int64);
+  const Proxy places = first_true_places(flattened(x), c.number("size"));
+  Proxies coordinates;
+  for (const std::int64_t axis : all_axes(x))
+    coordinates.push_back(
+        wrapped(whole_quotient(places, c.facts().at_least(product(x.shape().from(axis + 1)), 1)), x.size(axis)));
+  return where(unsqueeze(lt(places, product(x.shape())), {1}), stack(coordinates, 1), c["fill_value"]);
+}
+
+/// 0 as often as the first count says, then 1, and so on.
+Proxy repeated_indices(auto& c, Proxy counts) {
+  const Expr total = c.has("output_size") ? c.number("output_size") : size_from(sum(counts, {0}));
+  return marks_up_to(running_sum(cast(counts, int64), 0), total);
+}
+
+Proxy repeat_interleave(auto& c) {
+  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
+  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  if (c.has_tensor("repeats"))
+    return take(x, axis, repeated_indices(c, expand(c.tensor("repeats"), Shape(1, x.size(axis)))));
+  const Proxy spread = unsqueeze(x, {axis + 1});
+  const Expr repeats = c.number("repeats");
+  return reshape(expand(spread, shape_with(spread, axis + 1, Shape(1, repeats))),
+                 shape_with(x, axis, Shape(1, x.size(axis) * repeats)));
+}
+
+template <class C>
+void add_indexing(Table<C>& table) {
+  table.add("index.Tensor", complex_too, [](C& c) { return index(c.input(), c.tensors("indices")); });
+  table.add("_unsafe_masked_index", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy source = product(x.shape()) == 0 ? pad(x, Shape(x.shape().size(), 0), Shape(x.shape().size(), 1)) : x;
+    return where(c.tensor("mask"), index(source, indices_in_range(c)), c.input("fill"));
+  });
+  table.add("index_select", complex_too, [](C& c) {
+    return in_rank(take(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.first_rank());
+  });
+  table.add("gather", complex_too, gather_along<C>);
+  table.add("take_along_dim", complex_too, take_along<C>);
+  table.add("take", complex_too, [](C& c) { return take(flattened(c.input()), 0, c.tensor("index")); });
+  table.add("masked_select", complex_too, masked_select<C>);
+  table.add("nonzero", has_own_layout, nonzero<C>);
+  table.add("nonzero_numpy where", [](C& c) {
+    return aten_results("unbind.int", {swap_axes(aten("nonzero", {with_an_axis(c.tensor(0))}), 0, 1)});
+  });
+  table.add("nonzero_static", nonzero_static<C>);
+  table.add("repeat_interleave.Tensor", [](C& c) { return cast(repeated_indices(c, c.input()), c.dtype()); });
+  table.add("repeat_interleave.self_int repeat_interleave.self_Tensor", complex_too, repeat_interleave<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/joining.hpp
+// The operators that join tensors, or repeat, shift or turn one.
+
+// ---- exportserde/decompose/slicing.hpp
+// The operators that cut tensors apart, or write to a part of one.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// A bound of a slice as a place from 0 to `size`.
+template <class = void>
+Expr clamped_bound(SizeFacts<>& facts, const Expr& bound, const Expr& size) {
+  if (bound == 0 || bound == to_the_end) return bound == 0 ? bound : size;
+  if (facts.is_at_least(bound, 0)) return facts.at_most(bound, size);
+  if (bound.integer() <= -to_the_end && bound.integer()) return 0;
+  const Expr place = facts.at_least(from_start(facts, bound, size), 0);
+  return facts.is_at_least(-1, bound) ? place : facts.at_most(place, size);
+}
+
+/// What the arguments of `slice` pick from an axis.
+struct Cut {
+  Expr start;
+  Expr end;
+  Expr step;
+};
+
+Cut cut_of(auto& c, const Expr& size) {
+  const Expr start = clamped_bound(c.facts(), c.number("start", 0), size);
+  const Expr end = clamped_bound(c.facts(), c.number("end", to_the_end), size);
+  const Expr step = c.number("step");
+  if (step.integer().value_or(1) < 1) fail(ErrorCode::malformed, {"the step of a slice must be positive"});
+  constexpr std::int64_t longest_step = std::int64_t{1} << 31U;  // A longer one would overflow a stride.
+  return {start, end == size ? end : c.facts().at_least(end, start), step.integer() > longest_step ? size + 1 : step};
+}
+
+Proxy sliced(auto& c) {
+  const Proxy x = c.input();
+  const Cut cut = cut_of(c, x.size(c.axis()));
+  if (cut.start == 0 && cut.end == x.size(c.axis()) && cut.step == 1) return x;
+  return c.emit({x, c.axis(), cut.start, cut.end, cut.step});
+}
+
+Proxy narrowed(auto& c) {
+  const Proxy x = c.input();
+  if (c.has_tensor("start")) return take(x, c.axis(), iota(c, c.number("length")) + c.tensor("start", int64));
+  return narrow(x, c.axis(), from_start(c.facts(), c.number("start"), x.size(c.axis())), c.number("length"));
+}
+
+/// `x` with `part` from the place `first` on.
+template <class = void>
+Proxy with_run(Proxy x, std::int64_t axis, const Expr& first, Proxy part) {
+  const Expr end = first + part.size(axis);
+  const Expr rest = facts_of(x).normal(x.size(axis) - end);
+  return concatenate({narrow(x, axis, 0, first), part, narrow(x, axis, end, rest)}, axis);
+}
+
+Proxy slice_scatter(auto& c) {
+  const Proxy x = c.input();
+  const std::int64_t axis = c.axis();
+  const Cut cut = cut_of(c, x.size(axis));
+  const Expr length = c.facts().normal(quotient(cut.end - cut.start + cut.step - 1, cut.step));
+  if (length == 0) return x;
+  const Proxy part = expand(c.input("src"), shape_with(x, axis, Shape(1, length)));
+  if (cut.step == 1) return with_run(x, axis, cut.start, part);
+  return scatter_slices(x, axis, iota(c, length) * cut.step + cut.start, part);
+}
+
+Proxy select_scatter(auto& c) {
+  const Proxy x = c.input();
+  const Proxy part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
+  return with_run(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), part);
+}
+
+/// The number of pieces. Where it depends on a dynamic size, the program's guards have fixed it.
+std::int64_t piece_count(auto& c, const Expr& count) {
+  const std::int64_t found = !count.integer() && c.source() != nullptr ? std::ssize(c.source()->results) : fixed(count);
+  if (found < 0 || std::cmp_greater(found, c.recorder().context().work_left)) unsupported({found, " pieces"});
+  return found;
+}
+
+/// Pieces of `length`, and a last one with the rest.
+Proxies split_evenly(auto& c, const Expr& length, std::int64_t count) {
+  Shape lengths(static_cast<std::size_t>(count), length);
+  lengths[count - 1] = c.input().size(c.axis()) - length * (count - 1);
+  return split(c.input(), c.axis(), lengths);
+}
+
+Proxies split_by_length(auto& c) {
+  const Expr size = c.input().size(c.axis());
+  const Expr length = c.number(1);
+  return split_evenly(c, length, size == 0 ? 1 : piece_count(c, quotient(size + length - 1, length)));
+}
+
+Proxies chunk(auto& c) {
+  const Expr size = c.input().size(c.axis());
+  const Expr length = c.facts().normal(quotient(size + c.number("chunks") - 1, c.number("chunks")));
+  const bool has_all = size == 0 || (!size.integer() && c.source() == nullptr);
+  return split_evenly(c, length, piece_count(c, has_all ? c.number("chunks") : quotient(size + length - 1, length)));
+}
+
+Proxies split_with_sizes(auto& c) {
+  constexpr std::size_t most_nodes =
+      160;  // Each piece of a dynamic length adds a term to the starts of all later ones.
+  Proxies pieces;
+  Expr start = 0;
+  for (const Expr& length : c.numbers(1)) {
+    if (start.node_count() > most_nodes) unsupported({"too many pieces have dynamic lengths"});
+    pieces.push_back(narrow(c.input(), c.axis(), start, length));
+    start = c.facts().normal(start + length);
+  }
+  return pieces;
+}
+
+/// Into a number of sections, or at indices. Those need not rise, so the pieces may overlap.
+Proxies tensor_split(auto& c, std::int64_t axis) {
+  const Proxy x = c.input();
+  if (c.has("sections")) {
+    const std::int64_t count = piece_count(c, c.number("sections"));
+    Shape lengths;
+    for (std::int64_t i = 0; i < count; ++i) lengths.push_back(quotient(x.size(axis) + (count - 1 - i), count));
+    return split(x, axis, lengths);
+  }
+  const Shape bounds = chained(chained(Shape(1, 0), c.numbers("indices")), Shape(1, to_the_end));
+  Proxies pieces;
+  for (std::size_t i = 1; i < bounds.size(); ++i) pieces.push_back(slice(x, axis, bounds[i - 1], bounds[i]));
+  return pieces;
+}
+
+Proxy difference(auto& c) {
+  if (c.integer("n") == 0) return c.input();
+  Proxies pieces{c.optional("prepend"), c.input(), c.optional("append")};
+  std::erase(pieces, Proxy());
+  Proxy x = concatenate(pieces, c.axis());
+  for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
+    const Proxy later = slice(x, c.axis(), 1, to_the_end);
+    const Proxy earlier = slice(x, c.axis(), 0, -1);
+    x = c.dtype() == boolean ? aten("bitwise_xor.Tensor", {later, earlier}) : later - earlier;
+  }
+  return x;
+}
+
+template <class C>
+void add_slicing(Table<C>& table) {
+  constexpr Traits views = complex_too | has_own_layout;
+  table.add("slice.Tensor", views, sliced<C>);
+  table.add("narrow narrow.Tensor", views, narrowed<C>);
+  table.add("select.int", views, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy one = narrow(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), 1);
+    return reshape(one, shape_with(x, c.axis(), {}));
+  });
+  table.add("slice_scatter", complex_too | keeps_layout, slice_scatter<C>);
+  table.add("select_scatter", complex_too | keeps_layout, select_scatter<C>);
+  table.add("split_with_sizes", views, split_with_sizes<C>);
+  table.add("split.sizes", views, [](C& c) { return split(c.input(), c.axis(), c.numbers(1)); });
+  table.add("split.Tensor", views, split_by_length<C>);
+  table.add("chunk", views, chunk<C>);
+  table.add("tensor_split.sections tensor_split.indices", views, [](C& c) { return tensor_split(c, c.axis()); });
+  table.add("vsplit.int vsplit.array", views, [](C& c) { return tensor_split(c, 0); });
+  table.add("hsplit.int hsplit.array", views, [](C& c) { return tensor_split(c, c.first_rank() == 1 ? 0 : 1); });
+  table.add("dsplit.int dsplit.array", views, [](C& c) { return tensor_split(c, 2); });
+  table.add("unbind.int", views, [](C& c) {
+    Proxies pieces;
+    for (const std::int64_t i : axes_between(0, piece_count(c, c.input().size(c.axis()))))
+      pieces.push_back(select(c.input(), c.axis(), i));
+    return pieces;
+  });
+  table.add("diff", promotes | complex_too | has_own_layout, difference<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The tensors of the first argument, in the dtype of the result.
+Proxies pieces_of(auto& c) {
+  Proxies pieces = c.tensors(0);
+  for (Proxy& each : pieces) each = cast(each, c.dtype());
+  return pieces;
+}
+
+/// PyTorch lets an empty vector stand among tensors of any shape.
+Proxy cat(auto& c) {
+  const Proxies all = pieces_of(c);
+  Proxies pieces = all;
+  std::erase_if(pieces, [](Proxy each) { return each.shape() == Shape(1, 0); });
+  return pieces.empty() ? all[0] : concatenate(pieces, c.integer("dim"));
+}
+
+/// `hstack` and its like, which first give each piece enough axes.
+Proxy stack_raised(auto& c) {
+  Proxies pieces = pieces_of(c);
+  for (Proxy& each : pieces) {
+    if (c.name() == "column_stack" && each.rank() < 2) each = unsqueeze(with_an_axis(each), {1});
+    each = aten(c.name() == "dstack" ? "atleast_3d" : c.name() == "vstack" ? "atleast_2d" : "atleast_1d", {each});
+  }
+  const std::int64_t axis = c.name() == "dstack" ? 2 : c.name() == "vstack" || pieces[0].rank() == 1 ? 0 : 1;
+  return aten("cat", {pieces, axis});
+}
+
+/// Each vector along an axis of its own, repeated along the others.
+template <class = void>
+Proxies grids(Proxies vectors) {
+  Shape shape;
+  for (const Proxy each : vectors) shape.push_back(product(each.shape()));
+  for (std::int64_t axis = 0; Proxy & each : vectors)
+    each = expand(along(flattened(each), axis++, shape.count()), shape);
+  return vectors;
+}
+
+Proxies meshgrid(auto& c) {
+  Proxies vectors = c.tensors(0);
+  if (c.text("indexing") != "xy" || vectors.size() < 2) return grids(vectors);
+  std::swap(vectors[0], vectors[1]);
+  vectors = grids(vectors);
+  std::swap(vectors[0], vectors[1]);
+  return vectors;
+}
+
+template <class = void>
+Proxy cartesian_product(const Proxies& vectors) {
+  Proxies columns = grids(vectors);
+  for (Proxy& each : columns) each = flattened(each);
+  return stack(columns, 1);
+}
+
+/// The tuples of indices that rise, or with replacement do not fall, are picked from all tuples.
+Proxy combinations(auto& c) {
+  const std::int64_t size = fixed(c.input().size(0));
+  const std::int64_t length = piece_count(c, c.number("r"));
+  if (length == 0) return full(c, Shape(1, 0), 0, c.dtype());
+  const bool repeats = c.flag("with_replacement");
+  std::int64_t count = 1;
+  for (std::int64_t i = 0; i < length; ++i)
+    count = checked_multiply(count, std::max<std::int64_t>(repeats ? size + i : size - i, 0)) / (i + 1);
+  const Proxy tuples = cartesian_product(Proxies(static_cast<std::size_t>(length), iota(c, size)));
+  const Proxy is_wanted = all_of(le(repeats ? 0 : 1, aten("diff", {tuples})), {1});
+  return take(c.input(), 0, take(tuples, 0, first_true_places(is_wanted, count)));
+}
+
+Proxy block_diagonal(auto& c) {
+  Proxies rows = pieces_of(c);
+  Expr after = 0;
+  for (Proxy& block : rows) {
+    block = in_rank(block, 2);
+    after = after + block.size(1);
+  }
+  Expr before = 0;
+  for (Proxy& block : rows) {
+    after = after - block.size(1);
+    block = pad(block, Shape(1, std::exchange(before, before + block.size(1))), Shape(1, after));
+  }
+  return concatenate(rows, 0);
+}
+
+Proxy pad_sequence(auto& c) {
+  Proxies sequences = pieces_of(c);
+  Expr longest = 0;
+  for (const Proxy each : sequences) longest = c.facts().at_least(longest, each.size(0));
+  for (Proxy& each : sequences) {
+    const Shape none(each.shape().size(), 0);
+    const Shape missing = none.spliced(0, 1, Shape(1, longest - each.size(0)));
+    const bool is_left = c.text("padding_side") == "left";
+    each = pad(each, is_left ? missing : none, is_left ? none : missing, c["padding_value"]);
+  }
+  return stack(sequences, c.flag("batch_first") ? 0 : 1);
+}
+
+/// Each tensor is padded to a multiple of the number of chunks, and each row of the result has one chunk of each.
+Proxy chunk_cat(auto& c) {
+  Proxies pieces = pieces_of(c);
+  const std::int64_t axis = c.axis();
+  const Expr count = c.number("num_chunks");
+  for (Proxy& each : pieces) {
+    const Expr length = quotient(each.size(axis) + count - 1, count);
+    const Shape row{count, length * product(each.shape().from(axis + 1))};
+    each = reshape(with_length(each, axis, length * count), chained(each.shape().before(axis), row));
+  }
+  return concatenate(pieces, axis + 1);
+}
+
+Proxy repeat(auto& c) {
+  const Shape repeats = c.numbers(1);
+  if (repeats.count() != c.first_rank()) return aten("repeat", {in_rank(c.input(), repeats.count()), repeats});
+  const Proxy x = c.input();
+  Shape apart;
+  Shape spread;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (repeats[axis] != 1) apart.emplace_back(1);
+    if (repeats[axis] != 1) spread.push_back(repeats[axis]);
+    apart.push_back(spread.emplace_back(x.size(axis)));
+    shape.push_back(repeats[axis] * x.size(axis));
+  }
+  return reshape(expand(reshape(x, apart), spread), shape);
+}
+
+template <class = void>
+Proxy rolled(Proxy x, std::int64_t axis, const Expr& shift) {
+  const Expr size = x.size(axis);
+  if (size == 0 || shift == 0) return x;
+  const Expr cut = combine(ExprKind::modulo, -shift, facts_of(x).at_least(size, 1));
+  return concatenate({narrow(x, axis, cut, size - cut), narrow(x, axis, 0, cut)}, axis);
+}
+
+Proxy roll(auto& c) {
+  Proxy x = c.input();
+  const Shape shifts = c.numbers("shifts");
+  const Ints axes = c.integers("dims");
+  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts[0]), x.shape());
+  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts[i]);
+  return x;
+}
+
+template <class = void>
+Proxy flipped(Proxy x, const Ints& axes) {
+  return aten("flip", {x, axes});
+}
+
+Proxy rotate(auto& c) {
+  const Ints axes = c.per_axis("dims", 2, {0, 1});
+  const std::int64_t turns = floor_modulo(c.integer("k"), 4);
+  if (turns % 2 == 0) return flipped(c.input(), turns == 0 ? Ints() : axes);
+  return swap_axes(flipped(c.input(), {axes[turns == 1 ? 1 : 0]}), axes[0], axes[1]);
+}
+
+template <class C>
+void add_shifts(Table<C>& table) {
+  table.add("repeat", complex_too, repeat<C>);
+  table.add("tile", complex_too, [](C& c) {
+    const Shape ones(axes_between(c.numbers(1).count(), c.first_rank()).size(), 1);
+    return aten("repeat", {c.input(), chained(ones, c.numbers(1))});
+  });
+  table.add("roll", complex_too | keeps_format, roll<C>);
+  table.add("fft_fftshift fft_ifftshift", complex_too, [](C& c) {
+    Proxy x = c.input();
+    for (const std::int64_t axis : c.reduced_axes()) {
+      const Expr half = quotient(x.size(axis), 2);
+      x = rolled(x, axis, c.name() == "fft_fftshift" ? half : -half);
+    }
+    return x;
+  });
+  table.add("flip", complex_too | keeps_layout,
+            [](C& c) { return c.axes("dims").empty() ? c.input() : c.emit({c.input(), c.axes("dims")}); });
+  table.add("fliplr flipud", complex_too | keeps_layout,
+            [](C& c) { return flipped(c.input(), {c.name() == "fliplr" ? 1 : 0}); });
+  table.add("rot90", complex_too | has_own_layout, rotate<C>);
+}
+
+template <class C>
+void add_joining(Table<C>& table) {
+  constexpr Traits joins = promotes | complex_too;
+  table.add("cat", joins | keeps_format, cat<C>);
+  table.add("stack", joins,
+            [](C& c) { return stack(pieces_of(c), wrapped_axis(c.integer("dim"), c.first_rank() + 1)); });
+  table.add("hstack vstack dstack column_stack", joins, stack_raised<C>);
+  table.add("meshgrid meshgrid.indexing", complex_too | has_own_layout, meshgrid<C>);
+  table.add("cartesian_prod", complex_too,
+            [](C& c) { return c.tensors(0).size() == 1 ? c.tensors(0)[0] : cartesian_product(c.tensors(0)); });
+  table.add("combinations", complex_too, combinations<C>);
+  table.add("block_diag", joins, block_diagonal<C>);
+  table.add("pad_sequence", complex_too, pad_sequence<C>);
+  table.add("_chunk_cat", complex_too, chunk_cat<C>);
+  add_shifts(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/layer_families.hpp
+// The families of operators that the layers of networks call.
+
+// ---- exportserde/decompose/linear_algebra.hpp
+// Determinants, inverses and other linear algebra of small matrices, written out for each column.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The side of a square matrix, which must be fixed and small.
+template <class = void>
+std::int64_t side_of(Proxy matrices) {
+  constexpr std::int64_t longest = 32;
+  const std::int64_t side = fixed(matrices.size(-1));
+  if (side > longest) unsupported({"a matrix with more than ", longest, " rows"});
+  return side;
+}
+
+template <class = void>
+Shape batch_of(Proxy matrices) {
+  return matrices.shape().before(matrices.rank() - 2);
+}
+
+template <class = void>
+Proxy identity_like(Proxy matrices) {
+  const Proxy places = iota(recorder_of(matrices), matrices.size(-1));
+  return expand(cast(eq(unsqueeze(places, {1}), places), matrices.dtype()), matrices.shape());
+}
+
+/// 0, or the number of the first step that fails, as LAPACK's `info`. `failed` has a last axis of the steps.
+template <class = void>
+Proxy first_failure(Proxy failed) {
+  const Proxy padded = pad(failed, Shape(1, 1), Shape(1, 0));
+  return cast(squeeze(place_of("argmax", padded, -1), {failed.rank() - 1}), ScalarType::INT);
+}
+
+struct Elimination {
+  Proxy solution;
+  Proxy pivots;  ///< Along a last axis. One has the other sign if rows were swapped for it.
+};
+
+/// Gauss-Jordan elimination with partial pivoting, for `a @ solution == b`. The solution is not finite if `a` is
+/// singular.
+template <class = void>
+Elimination eliminated(Proxy a, Proxy b) {
+  const std::int64_t side = side_of(a);
+  const Shape batch = broadcast(batch_of(a), batch_of(b));
+  const auto spread = [&](Proxy x) { return expand(x, chained(batch, x.shape().from(x.rank() - 2))); };
+  Proxy rows = concatenate({spread(a), spread(b)}, -1);
+  const Proxy places = unsqueeze(iota(recorder_of(a), side), {1});
+  Proxies pivots{full(recorder_of(a), chained(batch, Shape{1, 0}), 0, a.dtype())};
+  for (std::int64_t k = 0; k < side; ++k) {  // Each step uses up the first column.
+    const Proxy best = place_of("argmax", magnitude(narrow(narrow(rows, -1, 0, 1), -2, k, side - k)), -2) + k;
+    rows = gather(rows, -2, expand(where(eq(places, k), best, where(eq(places, best), k, places)), rows.shape()));
+    const Proxy column = narrow(rows, -1, 0, 1);
+    const Proxy pivot = narrow(column, -2, k, 1);
+    rows = narrow(rows, -1, 1, rows.size(-1) - 1);
+    const Proxy row = narrow(rows, -2, k, 1);
+    rows = where(eq(places, k), row / pivot, rows - column / where(eq(pivot, 0), 1, pivot) * row);
+    pivots.push_back(where(eq(best, k), pivot, -pivot));
+  }
+  return {rows, squeeze(concatenate(pivots, -1), {batch.count()})};
+}
+
+template <class = void>
+Proxy pivots_of(Proxy a) {
+  return eliminated(a, narrow(a, -1, 0, 0)).pivots;
+}
+
+/// The sign of the determinant, and the logarithm of its magnitude.
+template <class = void>
+Proxies log_determinant(Proxy a) {
+  const Proxy pivots = pivots_of(a);
+  return {aten("prod.dim_int", {aten("sign", {pivots}), -1}), sum(log(magnitude(pivots)), {pivots.rank() - 1})};
+}
+
+/// A result, and for an operator that ends in `_ex` also where it failed.
+Proxies with_info(auto& c, Proxy result, Proxy failed) {
+  return Proxies{result, first_failure(failed)}.before(std::ssize(c.signature().results));
+}
+
+/// For `a @ x == b`, or unless the call has `left`, for `x @ a == b`.
+Elimination solved_from_its_side(auto& c, Proxy a, Proxy b) {
+  if (c.flag("left")) return eliminated(a, b);
+  const Elimination found = eliminated(mirrored(a), mirrored(b));
+  return {mirrored(found.solution), found.pivots};
+}
+
+Proxies solve(auto& c) {
+  const Proxy a = c.input(0);
+  const Proxy b = c.input(1);
+  const bool is_vector = b.rank() == 1 || b.shape() == a.shape().before(a.rank() - 1);
+  const Elimination found = solved_from_its_side(c, a, is_vector ? unsqueeze(b, {b.rank()}) : b);
+  return with_info(c, is_vector ? squeeze(found.solution, {found.solution.rank() - 1}) : found.solution,
+                   eq(pivots_of(a), 0));
+}
+
+/// The triangle of a matrix that the call's `upper` names.
+Proxy triangle_of(auto& c, Proxy a) { return aten(c.flag("upper") ? "triu" : "tril", {a}); }
+
+Proxy solve_triangular(auto& c) {
+  const Proxy a = triangle_of(c, c.input(0));
+  return solved_from_its_side(c, c.flag("unitriangular") ? where(cast(identity_like(a), boolean), 1, a) : a, c.input(1))
+      .solution;
+}
+
+/// Each step takes one column of the factor, and subtracts its share from the rest.
+Proxies cholesky(auto& c) {
+  Proxy rest = c.flag("upper") ? mirrored(c.input()) : c.input();
+  Proxies columns{narrow(rest, -1, 0, 0)};
+  for (const std::int64_t k : axes_between(0, side_of(rest))) {
+    const Proxy column = narrow(rest, -1, k, 1);
+    columns.push_back(column / sqrt(narrow(column, -2, k, 1)));
+    rest = rest - columns.back() * mirrored(columns.back());
+  }
+  const Proxy lower = aten("tril", {concatenate(columns, -1)});
+  return with_info(c, c.flag("upper") ? mirrored(lower) : lower, ~lt(0, aten("diagonal", {lower, 0, -2, -1})));
+}
+
+/// Solves for the matrix that has `factor` as its Cholesky factor.
+Proxy solved_by_factor(auto& c, Proxy factor, Proxy b) {
+  const Proxy lower = c.flag("upper") ? mirrored(triangle_of(c, factor)) : triangle_of(c, factor);
+  return eliminated(mirrored(lower), eliminated(lower, b).solution).solution;
+}
+
+template <class = void>
+Proxy matrix_power(Proxy a, std::uint64_t exponent) {
+  if (exponent <= 1) return exponent == 1 ? a : identity_like(a);
+  const Proxy even = matrix_power(matmul(a, a), exponent / 2);
+  return exponent % 2 == 0 ? even : matmul(even, a);
+}
+
+Proxy tensor_solve(auto& c) {
+  Proxy a = c.input(0);
+  const Ints moved = c.axes("dims").empty() ? Ints() : c.integers("dims");
+  if (!moved.empty()) a = aten("movedim.intlist", {a, moved, axes_between(a.rank() - moved.count(), a.rank())});
+  const Shape shape = a.shape().from(c.input(1).rank());
+  return reshape(eliminated(reshape(a, Shape(2, product(shape))), reshape(c.input(1), {product(shape), 1})).solution,
+                 shape);
+}
+
+template <class C>
+void add_linear_algebra(Table<C>& table) {
+  table.add("linalg_det _linalg_det", [](C& c) { return aten("prod.dim_int", {pivots_of(c.input()), -1}); });
+  table.add("linalg_slogdet _linalg_slogdet", [](C& c) { return log_determinant(c.input()); });
+  table.add("logdet", [](C& c) {
+    const Proxies found = log_determinant(c.input());
+    return log(found[0]) + found[1];
+  });
+  table.add("linalg_inv linalg_inv_ex", [](C& c) {
+    const Elimination found = eliminated(c.input(), identity_like(c.input()));
+    return with_info(c, found.solution, eq(found.pivots, 0));
+  });
+  table.add("linalg_solve linalg_solve_ex", solve<C>);
+  table.add("linalg_solve_triangular", solve_triangular<C>);
+  table.add("cholesky linalg_cholesky linalg_cholesky_ex", cholesky<C>);
+  table.add("cholesky_solve", [](C& c) { return solved_by_factor(c, c.input(1), c.input(0)); });
+  table.add("cholesky_inverse", [](C& c) { return solved_by_factor(c, c.input(), identity_like(c.input())); });
+  table.add("linalg_matrix_power", [](C& c) {
+    const auto exponent = static_cast<std::uint64_t>(c.integer("n"));
+    return c.integer("n") < 0 ? matrix_power(aten("linalg_inv", {c.input()}), 0 - exponent)
+                              : matrix_power(c.input(), exponent);
+  });
+  table.add("linalg_tensorinv", [](C& c) {
+    const Shape rows = c.input().shape().from(c.integer("ind"));
+    return reshape(aten("linalg_inv", {reshape(c.input(), Shape(2, product(rows)))}),
+                   chained(rows, c.input().shape().before(c.integer("ind"))));
+  });
+  table.add("linalg_tensorsolve", tensor_solve<C>);
+  table.add("linalg_vander", to_int64, [](C& c) {
+    const Proxy x = with_an_axis(c.input());
+    return power(unsqueeze(x, {x.rank()}), cast(iota(c, c.number("N", x.size(-1))), x.dtype()));
+  });
+
+  table.add("_linalg_check_errors", [](C& c) {
+    return aten_results("_assert_async.msg", {all_of(eq(c.input(), 0), all_axes(c.input())), c["api_name"]});
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/products.hpp
+// Matrix products, and distances between vectors.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// `torch.matmul`, which also takes vectors.
+Proxy any_matmul(auto& c) {
+  const Proxy a = c.input(0);
+  const Proxy b = c.input(1);
+  if (b.rank() == 1) {
+    const Proxy columns = matmul(a, unsqueeze(b, {1}));
+    return squeeze(columns, {columns.rank() - 1});
+  }
+  if (a.rank() == 1) {
+    const Proxy rows = matmul(unsqueeze(a, {0}), b);
+    return squeeze(rows, {rows.rank() - 2});
+  }
+  if (!is_complex(a.dtype())) return emit("matmul", {a, b});
+  return complex_product(parts(a), parts(b), [](Proxy left, Proxy right) { return matmul(left, right); });
+}
+
+/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
+Proxy plus_bias(auto& c, Proxy found) {
+  const Proxy scaled = found * c.input("alpha");
+  return is_number(c["beta"], 0) ? scaled : scaled + c.input(0) * c.input("beta");
+}
+
+template <class = void>
+Proxy linear(Proxy x, Proxy weight, Proxy bias) {
+  return aten("linear", {x, weight, bias});
+}
+
+Proxy tensordot(auto& c) {
+  Proxies both{c.input(0), c.input(1)};
+  CheckedList<Ints> summed{c.integers("dims_self"), c.integers("dims_other")};
+  for (const int own : {0, 1}) {
+    for (std::size_t i = 0; i < summed[own].size(); ++i) {
+      const std::int64_t axis = summed[own][i] = axis_of(both[own], summed[own][i]);
+      // An axis of size 1 broadcasts, so the other can be summed first.
+      if (both[1 - own].size(summed[1 - own][i]) == 1 && both[own].size(axis) != 1)
+        both[own] = cast(sum(both[own], {axis}, Axes::kept), c.dtype());
+    }
+  }
+  Shape shape;
+  for (const int own : {0, 1}) {
+    const Proxy x = both[own];
+    const Ints kept = other_axes(summed[own], x.rank());
+    for (const std::int64_t axis : kept) shape.push_back(x.size(axis));
+    both[own] = reshape(transpose(x, chained(kept, summed[own])), {count_along(x, kept), count_along(x, summed[own])});
+  }
+  return reshape(matmul(both[0], mirrored(both[1])), shape);
+}
+
+/// The product of three tensors, each with further axes of size 1, summed over some axes.
+Proxy trilinear(auto& c) {
+  const std::int64_t rank = c.first_rank() + c.numbers("expand1").count();
+  const auto axes = [&](int position) {
+    Ints all = c.integers(position);
+    for (std::int64_t& axis : all) axis = wrapped_axis(axis, rank);
+    return other_axes(other_axes(all, rank), rank);
+  };
+  const auto letters = [&](const Ints& left_out) {
+    std::string text;
+    for (const std::int64_t axis : other_axes(left_out, rank)) text += static_cast<char>('a' + checked_axis(axis, 26));
+    return text;
+  };
+  const std::string equation =
+      concat({letters(axes(3)), ",", letters(axes(4)), ",", letters(axes(5)), "->", letters(axes(6))});
+  return aten("einsum", {equation, {c.input(0), c.input(1), c.input(2)}});
+}
+
+Proxy kronecker(auto& c) {
+  const std::int64_t rank = (std::max)(c.input(0).rank(), c.input(1).rank());
+  const Proxy a = in_rank(c.input(0), rank);
+  const Proxy b = in_rank(c.input(1), rank);
+  Shape outer;
+  Shape inner;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    outer.insert(outer.end(), {a.size(axis), 1});
+    inner.insert(inner.end(), {1, b.size(axis)});
+    shape.push_back(a.size(axis) * b.size(axis));
+  }
+  return reshape(reshape(a, outer) * reshape(b, inner), shape);
+}
+
+Proxy cross(auto& c) {
+  const Shape shape = broadcast(c.input(0).shape(), c.input(1).shape());
+  const std::int64_t axis = c.has("dim") ? wrapped_axis(c.integer("dim"), shape.count())
+                                         : static_cast<std::int64_t>(position_of(shape, Expr(3)));
+  const auto turned = [&](int operand, int steps) {
+    return take(in_rank(c.input(operand), shape.count()), axis, modulo(iota(c, 3) + steps, 3));
+  };
+  return turned(0, 1) * turned(1, 2) - turned(0, 2) * turned(1, 1);
+}
+
+Proxy inner(auto& c) {
+  const Proxy a = c.input(0);
+  const Proxy b = c.input(1);
+  return a.rank() == 0 || b.rank() == 0 ? a * b : aten("tensordot", {a, b, Ints(1, -1), Ints(1, -1)});
+}
+
+Proxy cosine_similarity(auto& c) {
+  const Shape shape = broadcast_shape({c.input(0), c.input(1)});
+  const Ints axes = shape.empty() ? Ints() : Ints(1, wrapped_axis(c.integer("dim"), shape.count()));
+  const auto unit = [&](Proxy x) { return x / maximum(vector_norm(x, 2, axes, Axes::kept), c.real("eps")); };
+  return sum(unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
+}
+
+/// The part of `cdist` above its diagonal, worked out with no matrix product.
+Proxy pdist(auto& c) {
+  constexpr std::int64_t never_by_product = 2;
+  const Proxy x = c.input();
+  const Proxy rows = iota(c, x.size(0));
+  const Proxy places =
+      first_true_places(flattened(lt(unsqueeze(rows, {1}), rows)), quotient(x.size(0) * (x.size(0) - 1), 2));
+  return take(flattened(aten("cdist", {x, x, c["p"], never_by_product})), 0, places);
+}
+
+template <class C>
+void add_distances(Table<C>& table) {
+  table.add("cdist _cdist_forward", widens, [](C& c) {
+    return emit("_cdist_forward", {c.input(0), c.input(1), c["p"], c.integer("compute_mode", 0)});
+  });
+  table.add("pdist _pdist_forward", pdist<C>);
+  table.add("dist", promotes | complex_too,
+            [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}); });
+  table.add("pairwise_distance", [](C& c) {
+    const Proxy gaps = c.tensor(0) - c.tensor(1) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), all_axes(gaps).from(std::max<std::int64_t>(gaps.rank() - 1, 0)),
+                       axes_after(c));
+  });
+  table.add("cosine_similarity", real_math, cosine_similarity<C>);
+}
+
+template <class C>
+void add_products(Table<C>& table) {
+  constexpr Traits products = promotes | complex_too;
+  table.add("matmul mm bmm mv dot", products, any_matmul<C>);
+  table.add("vdot", products, [](C& c) { return matmul(conjugate(c.input(0)), c.input(1)); });
+  table.add("_int_mm", [](C& c) { return matmul(c.tensor(0, ScalarType::INT), c.tensor(1, ScalarType::INT)); });
+  table.add("linear", products, [](C& c) {
+    const Proxy found = matmul(c.input(), swap_axes(c.input("weight"), 0, -1));
+    return c.has("bias") ? found + c.input("bias") : found;
+  });
+  table.add("addmm baddbmm addmv", products, [](C& c) { return plus_bias(c, matmul(c.input(1), c.input(2))); });
+  table.add("addbmm", products,
+            [](C& c) { return plus_bias(c, cast(sum(matmul(c.input(1), c.input(2)), {0}), c.dtype())); });
+  table.add("addr", products, [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
+  table.add("outer", products, [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
+  table.add("linalg_vecdot", products, [](C& c) {
+    const Proxy both = conjugate(c.input(0)) * c.input(1);
+    return sum(both, {axis_of(both, c.integer("dim"))});
+  });
+  table.add("bilinear", promotes, [](C& c) {
+    const Proxy y = aten("einsum", {"...i,oij,...j->...o", {c.input(0), c.input("weight"), c.input(1)}});
+    return c.has("bias") ? y + c.input("bias") : y;
+  });
+  table.add("_trilinear", promotes, trilinear<C>);
+  table.add("inner", products, inner<C>);
+  table.add("kron", products, kronecker<C>);
+  table.add("linalg_multi_dot chain_matmul", products, [](C& c) {
+    Proxy result = c.tensors(0)[0];
+    for (const Proxy factor : c.tensors(0).from(1)) result = matmul(result, factor);
+    return result;
+  });
+  table.add("tensordot", products, tensordot<C>);
+  table.add("cross", products, cross<C>);
+  add_distances(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/recurrent.hpp
+// LSTM, GRU and plain recurrent layers, written out for each step, and their cells.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The weights of one layer in one direction. The last three may be absent.
+template <class Tensor>
+struct CellWeights {
+  Tensor input;
+  Tensor hidden;
+  Tensor input_bias;
+  Tensor hidden_bias;
+  Tensor projection;
+};
+
+/// From the flat list of a layer's call: for each layer, the weights of each direction.
+template <class Tensor>
+CheckedList<CheckedList<CellWeights<Tensor>>> layer_weights(const auto& c) {
+  const CheckedList<Tensor> parameters = c.tensors("params");
+  const CheckedList<Tensor> initial = c.tensors("hx");
+  const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
+  std::size_t taken = 0;
+  const auto next = [&](bool is_there) { return is_there ? cast(parameters[taken++], c.dtype()) : Tensor(); };
+  CheckedList<CheckedList<CellWeights<Tensor>>> layers;
+  while (layers.count() < c.integer("num_layers")) {
+    for (CellWeights<Tensor>& weights : layers.emplace_back(c.flag("bidirectional") ? 2U : 1U))
+      weights = {next(true), next(true), next(c.flag("has_biases")), next(c.flag("has_biases")), next(projects)};
+  }
+  return layers;
+}
+
+/// One step from `state`, which is the hidden state and for an LSTM also the cell state. `from_input` is the input
+/// after its own weights.
+template <class = void>
+Proxies cell_step(std::string_view kind, Proxy from_input, const Proxies& state, const CellWeights<Proxy>& weights) {
+  const Proxy from_state = linear(state[0], weights.hidden, weights.hidden_bias);
+  const auto gates = [](Proxy all, std::size_t count) {
+    return split(all, -1, Shape(count, quotient(all.size(-1), count)));
+  };
+  if (kind.starts_with("lstm")) {
+    const Proxies g = gates(from_input + from_state, 4);
+    const Proxy cell = sigmoid(g[1]) * state[1] + sigmoid(g[0]) * aten("tanh", {g[2]});
+    const Proxy hidden = sigmoid(g[3]) * aten("tanh", {cell});
+    return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
+  }
+  if (kind.starts_with("gru")) {
+    const Proxies i = gates(from_input, 3);
+    const Proxies h = gates(from_state, 3);
+    const Proxy candidate = aten("tanh", {i[2] + sigmoid(i[0] + h[0]) * h[2]});
+    return {candidate + sigmoid(i[1] + h[1]) * (state[0] - candidate)};
+  }
+  return {aten(kind.starts_with("rnn_tanh") ? "tanh" : "relu", {from_input + from_state})};
+}
+
+/// The hidden state after each step of one direction. `state` becomes the last state.
+Proxy hidden_states(auto& c, Proxy x, Proxies& state, const CellWeights<Proxy>& weights, bool goes_back) {
+  const Proxy from_inputs = linear(x, weights.input, weights.input_bias);
+  if (c.recorder().is_inferring()) return expand(state[0], chained(Shape(1, x.size(0)), state[0].shape()));
+  constexpr std::int64_t work_per_step = 128;
+  const std::int64_t length = fixed(x.size(0));
+  if (std::cmp_greater(length, c.recorder().context().work_left / work_per_step))
+    unsupported({"too many steps to write out"});
+  Proxies all(static_cast<std::size_t>(length));
+  for (std::int64_t i = 0; i < length; ++i) {
+    const std::int64_t time = goes_back ? length - 1 - i : i;
+    state = cell_step(c.name(), select(from_inputs, 0, time), state, weights);
+    all[time] = state[0];
+  }
+  return stack(all, 0);
+}
+
+Proxies recurrent_layers(auto& c) {
+  const Proxies initial = c.tensors("hx");
+  Proxy x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
+  CheckedList<Proxies> finals(initial.size());
+  for (const CheckedList<CellWeights<Proxy>>& directions : layer_weights<Proxy>(c)) {
+    if (!finals[0].empty()) x = aten("dropout", {x, c["dropout"], c["train"]});
+    Proxies outputs;
+    for (const CellWeights<Proxy>& weights : directions) {
+      Proxies state;
+      for (const Proxy each : initial) state.push_back(select(cast(each, c.dtype()), 0, finals[0].size()));
+      outputs.push_back(hidden_states(c, x, state, weights, !outputs.empty()));
+      for (std::size_t i = 0; i < state.size(); ++i) finals[i].push_back(state[i]);
+    }
+    x = concatenate(outputs, 2);
+  }
+  Proxies results{c.flag("batch_first") ? swap_axes(x, 0, 1) : x};
+  for (const Proxies& each : finals) results.push_back(stack(each, 0));
+  return results;
+}
+
+template <class C>
+void add_recurrent(Table<C>& table) {
+  table.add("lstm.input gru.input rnn_tanh.input rnn_relu.input", has_own_layout, recurrent_layers<C>);
+  table.add("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell", [](C& c) {
+    const Proxy from_input = linear(c.input(), c.input("w_ih"), c.optional("b_ih"));
+    return cell_step(c.name(), from_input, c.tensors("hx"), {{}, c.input("w_hh"), {}, c.optional("b_hh"), {}});
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/resampling.hpp
+// Resizing images, and sampling them at a grid.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
+CheckedList<double> scale_factors(const auto& c) {
+  CheckedList<double> factors;
+  for (const Expr& factor : c.numbers("scale_factors")) factors.push_back(factor.literal());
+  for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
+    if (c.has(name)) factors.push_back(c.real(name));
+  }
+  constexpr double widest = 1 << 20;
+  if (!std::ranges::all_of(factors, [](double factor) { return factor > 1 / widest && factor < widest; }))
+    factors.clear();
+  return factors.count() == c.first_rank() - 2 ? factors : CheckedList<double>();
+}
+
+/// The size of the result along a spatial axis, which counts the batch and the channels too.
+Expr resized_size(const auto& c, std::int64_t axis) {
+  if (c.has("output_size")) return c.numbers("output_size")[axis - 2];
+  const Expr size = c.tensor(0).size(axis);
+  const double factor = scale_factors(c)[axis - 2];
+  if (factor == std::floor(factor)) return size * static_cast<std::int64_t>(factor);
+  const Expr scaled = Expr::apply(ExprKind::multiply, {Expr::real(factor), Expr::apply(ExprKind::to_float, {size})});
+  const Expr count = Expr::apply(ExprKind::trunc, {scaled});
+  return size.integer() ? Expr(evaluate_size(count)) : count;
+}
+
+/// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
+/// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
+Proxy nearest_step(auto& c, std::int64_t axis) {
+  const CheckedList<double> factors = scale_factors(c);
+  const Expr count = resized_size(c, axis);
+  const Expr size = c.input().size(axis);
+  const Proxy by_sizes = scalar(c, size, float32) / count;
+  if (factors.empty()) return by_sizes;
+  const Proxy by_factor = scalar(c, 1 / factors[axis - 2], float32);
+  if (c.name().find("exact") != std::string_view::npos || c.first_rank() < 4) return by_factor;
+  const Proxy outputs = scalar(c, count, int64);
+  const Proxy step = where(eq(outputs, size) | eq(outputs, size * 2), by_sizes, by_factor);
+  if (c.input().size(1).integer() > 3 && strides_of(c.original_type(0))[1] == 1) return step;
+  if (c.first_rank() != 4) return by_factor;
+  return where(le(scalar(c, resized_size(c, 2) + resized_size(c, 3), int64), 128), step, by_factor);
+}
+
+/// It picks in the float32 arithmetic that PyTorch has.
+Proxy upsample_nearest(auto& c) {
+  Proxy x = c.input();
+  const double centre = c.name().find("exact") != std::string_view::npos ? 0.5 : 0;
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    const Proxy places = (cast(iota(c, resized_size(c, axis)), float32) + centre) * nearest_step(c, axis);
+    x = take(x, axis, minimum(cast(places, int64), x.size(axis) - 1));
+  }
+  return x;
+}
+
+/// Keys's cubic, for distances below 2.
+template <class = void>
+Proxy cubic_weights(Proxy gaps, double a) {
+  return where(lt(gaps, 1), ((a + 2) * gaps - (a + 3)) * gaps * gaps + 1, (((gaps - 5) * gaps + 8) * gaps - 4) * a);
+}
+
+/// For each output pixel along an axis, a row of the input pixels that it is made of, and their weights.
+struct Taps {
+  Proxy places;
+  Proxy weights;
+};
+
+/// A window as wide as the step, whose weights add up to 1.
+Taps antialiased_taps(auto& c, std::int64_t axis, Proxy step, Proxy outputs) {
+  const Expr size = c.input().size(axis);
+  const std::int64_t radius = c.name().find("cubic") != std::string_view::npos ? 2 : 1;
+  const CheckedList<double> factors = scale_factors(c);
+  const Expr longest_step = quotient(size, c.facts().at_least(outputs.size(0) - 1, 1)) + 1 +
+                            (factors.empty() ? 0 : static_cast<std::int64_t>(1 / factors[axis - 2]));
+  const Proxy width = maximum(step, 1);
+  const Proxy centres = step * (outputs + 0.5);
+  const Proxy places = maximum(cast(centres - width * radius + 0.5, int64), 0) +
+                       iota(c, c.facts().at_most(longest_step * (2 * radius) + 1, size));
+  const Proxy gaps = magnitude((cast(places, step.dtype()) - centres + 0.5) / width);
+  const Proxy weights =
+      where(lt(places, size) & lt(gaps, radius), radius == 2 ? cubic_weights(gaps, -0.5) : 1 - gaps, 0);
+  const Proxy total = sum(weights, {1}, Axes::kept);
+  return {minimum(places, size - 1), weights / where(eq(total, 0), 1, total)};
+}
+
+Taps taps_along(auto& c, std::int64_t axis, ScalarType dtype) {
+  const Expr size = c.input().size(axis);
+  const Expr count = resized_size(c, axis);
+  const bool aligns = c.flag("align_corners");
+  const CheckedList<double> factors = scale_factors(c);
+  Proxy step = factors.empty() ? scalar(c, size, dtype) / count : scalar(c, 1 / factors[axis - 2], dtype);
+  if (aligns) step = scalar(c, (size - 1) * c.facts().at_most(count - 1, 1), dtype) / c.facts().at_least(count - 1, 1);
+  const Proxy outputs = unsqueeze(cast(iota(c, count), dtype), {1});
+  if (c.name().ends_with("_aa")) return antialiased_taps(c, axis, step, outputs);
+  const Proxy sources = aligns ? step * outputs : step * (outputs + 0.5) - 0.5;
+  if (c.name().find("cubic") != std::string_view::npos) {
+    const Proxy places = aten("floor", {sources}) + (cast(iota(c, 4), dtype) - 1);
+    return {clip(cast(places, int64), 0, size - 1), cubic_weights(magnitude(places - sources), -0.75)};
+  }
+  const Proxy inside = where(eq(scalar(c, count, int64), size), outputs, maximum(sources, 0));  // PyTorch copies then.
+  const Proxy places = cast(inside, int64) + iota(c, 2);
+  return {minimum(places, size - 1), 1 - magnitude(cast(places, dtype) - inside)};
+}
+
+/// The taps that fall on one pixel, as at an edge, give all their weight to the first of them.
+Taps merged(auto& c, const Taps& taps) {
+  const Proxy order = iota(c, taps.places.size(1));
+  const Proxy is_same = eq(unsqueeze(taps.places, {2}), unsqueeze(taps.places, {1}));
+  const Proxy is_first = eq(sum(is_same & lt(order, unsqueeze(order, {1})), {2}), 0);
+  return {taps.places, where(is_first, sum(where(is_same, unsqueeze(taps.weights, {1}), 0), {2}), 0)};
+}
+
+/// PyTorch resizes bytes from the last axis to the first, with weights of 16 bits, and rounds after each axis.
+Proxy upsample_bytes(auto& c) {
+  constexpr std::int64_t most_fraction_bits = 22;
+  constexpr double weight_limit = 32767.5;
+  const Proxy units = power(2.0, cast(iota(c, most_fraction_bits + 1), float64));
+  Proxy x = c.tensor(0, ScalarType::INT);
+  for (std::int64_t axis = x.rank(); axis-- > 2;) {
+    Taps taps = taps_along(c, axis, float64);
+    if (!c.name().ends_with("_aa")) taps = merged(c, taps);
+    const Proxy unit = aten("max", {where(lt(aten("max", {taps.weights}) * units, weight_limit), units, 1)});
+    const Proxy weights = cast(taps.weights * unit + aten("sign", {taps.weights}) * 0.5, x.dtype());
+    const Proxy total = sum(take(x, axis, taps.places) * along(weights, axis, x.rank() + 1), {axis + 1});
+    const Proxy rounded = whole_quotient(total + cast(unit / 2, int64), cast(unit, int64));
+    x = clip(cast(rounded, x.dtype()), lowest(c.dtype()), highest(c.dtype()));
+  }
+  return cast(x, c.dtype());
+}
+
+Proxy upsample_smooth(auto& c) {
+  if (!is_real(c.dtype())) return upsample_bytes(c);
+  Proxy x = c.input();
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
+    const Taps taps = taps_along(c, axis, x.dtype());
+    x = sum(take(x, axis, taps.places) * along(taps.weights, axis, x.rank() + 1), {axis + 1});
+  }
+  return x;
+}
+
+Proxy affine_grid(auto& c) {
+  const Shape spatial = c.numbers("size").from(2);
+  const std::int64_t rank = spatial.count();
+  Proxies coordinates;
+  for (std::int64_t axis = rank; axis-- > 0;) {
+    const Expr& count = spatial[axis];
+    const Proxy doubled = cast(iota(c, count) * 2 - (count - 1), c.dtype());
+    const Expr span = c.flag("align_corners") ? c.facts().at_least(count - 1, 1) : count;
+    coordinates.push_back(expand(along(doubled / span, axis, rank), spatial));
+  }
+  coordinates.push_back(full(c, spatial, 1, c.dtype()));
+  const Proxy points =
+      matmul(reshape(stack(coordinates, rank), {product(spatial), rank + 1}), mirrored(c.input("theta")));
+  return reshape(points, shape_with(points, 1, spatial));
+}
+
+template <class C>
+void add_resampling(Table<C>& table) {
+  table.add(
+      "upsample_nearest1d upsample_nearest1d.vec upsample_nearest2d upsample_nearest2d.vec upsample_nearest3d "
+      "upsample_nearest3d.vec _upsample_nearest_exact1d _upsample_nearest_exact1d.vec _upsample_nearest_exact2d "
+      "_upsample_nearest_exact2d.vec _upsample_nearest_exact3d _upsample_nearest_exact3d.vec",
+      keeps_format, upsample_nearest<C>);
+  table.add(
+      "upsample_linear1d upsample_linear1d.vec upsample_bilinear2d upsample_bilinear2d.vec upsample_trilinear3d "
+      "upsample_trilinear3d.vec upsample_bicubic2d upsample_bicubic2d.vec _upsample_bilinear2d_aa "
+      "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa _upsample_bicubic2d_aa.vec",
+      widens | keeps_format, upsample_smooth<C>);
+  table.add("grid_sampler grid_sampler_2d grid_sampler_3d", widens,
+            [](C& c) { return emit("grid_sampler", {c.input(0), c.input(1), c[2], c[3], c[4]}); });
+  table.add("affine_grid_generator", affine_grid<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/spectral.hpp
+// Fourier transforms.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+enum class Direction : std::uint8_t { forward, inverse };
+
+/// Of `length` points along `axis`, with no scaling. `x` is cut or padded to that length.
+template <class = void>
+Proxy transformed(Proxy x, std::int64_t axis, const Expr& length, Direction direction) {
+  const Proxy signal = cast(with_length(x, axis, length), complex_dtype(x.dtype()));
+  return emit("_fft_c2c", {signal, Ints(1, axis_of(x, axis)), 0, direction == Direction::forward});
+}
+
+/// The whole spectrum of a real signal of `length`, from its first half.
+template <class = void>
+Proxy mirrored_spectrum(Proxy half, std::int64_t axis, const Expr& length) {
+  const Proxy places = iota(recorder_of(half), length);
+  const Complex z =
+      parts(take(with_length(half, axis, quotient(length, 2) + 1), axis, minimum(places, length - places)));
+  return joined({z.real, where(along(lt(length - places, places), axis_of(half, axis), half.rank()), -z.imag, z.imag)});
+}
+
+/// 0 for no scaling, 1 for the root of the number of points, and 2 for that number.
+std::int64_t scaling_of(const auto& c) {
+  if (c.has("normalization")) return c.integer("normalization");
+  if (c.text("norm") == "ortho") return 1;
+  return (c.text("norm") == "forward") != c.name().starts_with("fft_i") ? 2 : 0;
+}
+
+template <class = void>
+Proxy scaled_by_count(Proxy x, std::int64_t scaling, const Expr& count) {
+  if (scaling == 0) return x;
+  const Proxy divisor = scalar(recorder_of(x), count, part_dtype(x.dtype()));
+  return x / (scaling == 1 ? sqrt(divisor) : divisor);
+}
+
+/// Every transform over one or more axes. The Hermitian ones are the real ones in the other direction.
+Proxy fourier(auto& c) {
+  const auto is_one_of = [&](std::string_view prefix, std::string_view other) {
+    return c.name().starts_with(prefix) || c.name().starts_with(other);
+  };
+  const bool is_to_real = is_one_of("fft_irfft", "fft_hfft") || c.name() == "_fft_c2r";
+  const bool is_halved = is_one_of("fft_rfft", "fft_ihfft") || c.flag("onesided");
+  const bool is_inverse = is_one_of("fft_i", "_fft_c2r") || (c.has("forward") && !c.flag("forward"));
+  const Shape given = c.numbers(c.has("s") ? "s" : c.has("n") ? "n" : "last_dim_size");
+  const Ints axes = c.has("dim") ? c.integers("dim")
+                                 : axes_between(given.empty() ? 0 : c.first_rank() - given.count(), c.first_rank());
+  const Shape lengths = chained(Shape(axes.before(axes.count() - given.count()).size(), -1), given);
+
+  Proxy x = c.input();
+  Expr count = 1;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t axis = axis_of(x, axes[i]);
+    const bool is_last = i + 1 == axes.size();
+    const Expr length = lengths[i] != -1 ? lengths[i] : is_last && is_to_real ? 2 * (x.size(axis) - 1) : x.size(axis);
+    if (is_last && is_to_real) x = mirrored_spectrum(x, axis, length);
+    x = transformed(x, axis, length, is_inverse ? Direction::inverse : Direction::forward);
+    if (is_last && is_halved) x = narrow(x, axis, 0, quotient(length, 2) + 1);
+    count = count * length;
+  }
+  return scaled_by_count(is_to_real ? parts(x).real : x, scaling_of(c), count);
+}
+
+/// The call's window, in the middle of a frame.
+Proxy frame_window(auto& c) {
+  const Expr length = c.number("n_fft");
+  const Proxy window = c.has("window") ? c.tensor("window")
+                                       : full(c, Shape(1, c.number("win_length", length)), 1, part_dtype(c.dtype()));
+  const Expr before = quotient(length - window.size(0), 2);
+  return pad(window, Shape(1, before), Shape(1, length - window.size(0) - before));
+}
+
+Expr hop_length(const auto& c) { return c.number("hop_length", quotient(c.number("n_fft"), 4)); }
+
+Proxy short_time_fourier(auto& c) {
+  if (c.flag("align_to_window")) unsupported({"frames that are aligned to the window"});
+  const Expr length = c.number("n_fft");
+  Proxy x = c.input();
+  if (c.flag("center")) x = aten("pad", {x, Shape(2, quotient(length, 2)), c["pad_mode"]});
+  const Proxy frames =
+      take(x, -1, window_places(c, quotient(x.size(-1) - length, hop_length(c)) + 1, length, hop_length(c))) *
+      frame_window(c);
+  const bool is_halved = c.has("onesided") ? c.flag("onesided") : !is_complex(frames.dtype());
+  const Proxy spectra =
+      narrow(transformed(frames, -1, length, Direction::forward), -1, 0, is_halved ? quotient(length, 2) + 1 : length);
+  const Proxy result = scaled_by_count(mirrored(spectra), c.flag("normalized") ? 1 : 0, length);
+  const bool stays_complex = c.has("return_complex") ? c.flag("return_complex") : is_complex(frames.dtype());
+  return stays_complex ? result : emit("view_as_real", {result});
+}
+
+/// Adds up the frames where they overlap, and divides by the same sum of the squared window.
+Proxy inverse_short_time_fourier(auto& c) {
+  if (c.flag("return_complex")) unsupported({"a complex signal"});
+  const Expr length = c.number("n_fft");
+  const Proxy spectra = mirrored(c.input());
+  const Proxy window = frame_window(c);
+  const Proxy frames = aten("fft_irfft", {spectra, length, -1, c.flag("normalized") ? "ortho" : "backward"}) * window;
+  const Proxy places = window_places(c, frames.size(-2), length, hop_length(c));
+  const Expr total = length + hop_length(c) * (frames.size(-2) - 1);
+  const Expr start = c.flag("center") ? quotient(length, 2) : Expr(0);
+  const Expr wanted = c.number("length", total - 2 * start);
+  const auto overlapped = [&](Proxy each) {
+    const Proxy zeros = full(c, chained(each.shape().before(each.rank() - 2), Shape(1, total)), 0, each.dtype());
+    const Proxy sums = scatter_slices(zeros, -1, flattened(places), flattened(each, each.rank() - 2), "sum");
+    return narrow(sums, -1, start, c.facts().at_most(wanted, total - start));
+  };
+  return with_length(overlapped(frames) / overlapped(expand(window * window, places.shape())), -1, wanted);
+}
+
+template <class C>
+void add_spectral(Table<C>& table) {
+  table.add(
+      "_fft_r2c _fft_c2r _fft_c2c fft_fft fft_ifft fft_rfft fft_irfft fft_hfft fft_ihfft fft_fft2 fft_ifft2 fft_rfft2 "
+      "fft_irfft2 fft_hfft2 fft_ihfft2 fft_fftn fft_ifftn fft_rfftn fft_irfftn fft_hfftn fft_ihfftn",
+      to_real | complex_too, fourier<C>);
+  table.add("stft stft.center", complex_too, short_time_fourier<C>);
+  table.add("istft", complex_too, inverse_short_time_fourier<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class C>
+void add_layer_families(FormulaTable<C>& table) {
+  add_products(table);
+  add_einsum(table);
+  add_linear_algebra(table);
+  add_convolutions(table);
+  add_pooling(table);
+  add_resampling(table);
+  add_normalization(table);
+  add_attention(table);
+  add_recurrent(table);
+  add_spectral(table);
+  add_backward(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/layout_families.hpp
+// The families of operators that move elements.
+
+// ---- exportserde/decompose/padding.hpp
+// Padding, which with a negative amount crops.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// One axis padded by a choice of indices.
+template <class = void>
+Proxy pad_by_indices(Proxy x, std::int64_t axis, const Expr& before, const Expr& after, std::string_view mode) {
+  const Expr& size = x.size(axis);
+  const Proxy places = iota(recorder_of(x), size + before + after) - before;
+  if (mode == "reflect") return take(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
+  if (mode == "replicate") return take(x, axis, clip(places, 0, size - 1));
+  if (mode != "circular") unsupported({"the mode ", quote(mode)});
+  const Expr first = facts_of(x).at_least(-before, 0);  // It wraps what cropping leaves.
+  return take(x, axis, modulo(places - first, size - first - facts_of(x).at_least(-after, 0)) + first);
+}
+
+/// The amounts are in pairs, from the last axis backwards.
+Proxy pad_with_own(auto& c) {
+  Proxy x = c.input();
+  const Shape amounts = c.numbers(1);
+  for (std::int64_t i = 0; i < amounts.count(); i += 2) {
+    if (amounts[i] != 0 || amounts[i + 1] != 0)
+      x = pad_by_indices(x, -1 - i / 2, amounts[i], amounts[i + 1], c.text("mode"));
+  }
+  return x;
+}
+
+/// Cropping comes last, since it may take more than the tensor had.
+Proxy pad_with_constant(auto& c) {
+  const Proxy x = c.input();
+  Shape amounts = c.numbers(1);
+  if (amounts.size() > 2 * x.shape().size()) fail(ErrorCode::malformed, {"a tensor has too few axes"});
+  amounts.resize(2 * x.shape().size(), 0);
+  Shape added = amounts;
+  for (Expr& amount : added) amount = amount.integer() ? c.facts().at_least(amount, 0) : c.facts().normal(amount);
+  const std::optional<Expr> fill = c.has("value") ? c.tensor("value", precise_dtype(c.dtype()))->number : Expr(0);
+  if (!fill) unsupported({"a complex fill"});
+  Proxy result = added == Shape(added.size(), 0) ? x : emit("constant_pad_nd", {x, added, *fill});
+  for (std::int64_t i = 0; i < amounts.count(); i += 2) {
+    const std::int64_t axis = -1 - i / 2;
+    result = narrow(result, axis, c.facts().normal(added[i] - amounts[i]), x.size(axis) + amounts[i] + amounts[i + 1]);
+  }
+  return result;
+}
+
+template <class C>
+void add_padding(Table<C>& table) {
+  constexpr Traits pads = complex_too | keeps_format;
+  table.add("constant_pad_nd", pads, pad_with_constant<C>);
+  table.add("pad", pads, [](C& c) { return c.text("mode") == "constant" ? pad_with_constant(c) : pad_with_own(c); });
+  table.add("reflection_pad1d reflection_pad2d reflection_pad3d", pads,
+            [](C& c) { return aten("pad", {c.input(), c.numbers(1), "reflect"}); });
+  table.add("replication_pad1d replication_pad2d replication_pad3d", pads,
+            [](C& c) { return aten("pad", {c.input(), c.numbers(1), "replicate"}); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/scatter.hpp
+// The operators that write elements by index or by mask.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+Proxy index_put(auto& c) {
+  const Proxy x = c.input();
+  const Proxy values = c.input("values");
+  const bool adds = c.flag("accumulate");
+  const Proxies given = c.tensors("indices");
+  const auto is_given = [](Proxy each) { return static_cast<bool>(each); };
+  const auto first = std::ranges::find_if(given, is_given);
+  if (std::ranges::count_if(given, is_given) == 1 && first->dtype() == boolean && product(values.shape()) == 1) {
+    const Proxy mask = along(*first, std::distance(given.begin(), first), x.rank());
+    return where(mask, adds ? x + reshape(values, {}) : reshape(values, {}), x);
+  }
+  const Subscript subscript = subscript_of(given);
+  const Ints order = chained(subscript.axes, other_axes(subscript.axes, x.rank()));
+  const Proxy rows = transpose(x, order);
+  const Shape shape = chained(subscript.shape, rows.shape().from(subscript.axes.count()));
+  const Proxy updates = transpose(in_rank(values, shape.count()), inverse_order(subscript.result_order(shape.count())));
+  return transpose(emit("index_put", {rows, subscript.expanded(), expand(updates, shape), adds}), inverse_order(order));
+}
+
+/// Writes with the call's reduction, if it has one. `indices` has the rank of `x`.
+Proxy scatter_as_told(auto& c, Proxy x, Proxy indices, Proxy updates) {
+  std::string_view kind = c.name().ends_with("_add") ? "sum" : c.text("reduce");
+  if (kind == "add" || kind == "multiply") kind = kind == "add" ? "sum" : "prod";
+  if (!kind.empty() && is_complex(x.dtype())) unsupported({"on complex numbers"});
+  const bool includes_self = !c.has("include_self") || c.flag("include_self");
+  const Expr neutral = kind == "amax"   ? lowest(x.dtype())
+                       : kind == "amin" ? highest(x.dtype())
+                                        : Expr(kind == "prod" ? 1 : 0);
+  const Proxy start = includes_self ? x : scatter(x, c.axis(), indices, neutral);
+  const Proxy total = scatter(start, c.axis(), indices, updates, kind == "mean" ? "sum" : kind);
+  if (kind != "mean") return total;
+  const Proxy count =
+      maximum(scatter(full(c, x.shape(), includes_self ? 1 : 0, x.dtype()), c.axis(), indices, 1, "sum"), 1);
+  return is_real(x.dtype()) ? total / count : floor_quotient(total, count);
+}
+
+Proxy scatter_elements(auto& c) {
+  const Proxy indices = with_an_axis(c.tensor("index"));
+  if (product(indices.shape()) == 0) return c.input();
+  Proxy updates = c.input(3);
+  for (const std::int64_t axis : all_axes(updates)) updates = narrow(updates, axis, 0, indices.size(axis));
+  return reshape(scatter_as_told(c, with_an_axis(c.input()), indices, updates), c.input().shape());
+}
+
+/// `index_add` and its like, whose index is a vector along one axis.
+Proxy write_slices(auto& c) {
+  const Proxy x = with_an_axis(c.input());
+  const Proxy given = with_an_axis(c.tensor("index"));
+  const Proxy places = c.name() == "index_fill" ? wrapped(given, x.size(c.axis())) : given;
+  const Proxy indices = expand(along(places, c.axis(), x.rank()), shape_with(x, c.axis(), places.shape()));
+  const Proxy updates = c.has("alpha") ? c.input(3) * c.input("alpha") : c.input(3);
+  return reshape(scatter_as_told(c, x, indices, updates), c.input().shape());
+}
+
+Proxy masked_scatter(auto& c) {
+  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+  const Proxy places = true_places(flattened(expand(c.tensor("mask"), shape)));
+  const Proxy updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
+  return reshape(scatter(flattened(expand(c.input(), shape)), 0, places, updates), shape);
+}
+
+Proxy bincount(auto& c) {
+  const Proxy x = c.tensor(0, int64);
+  const Proxy least = full(c, Shape(1, 1), c["minlength"], int64);
+  const Expr length = size_from(reduce("amax", concatenate({x + 1, least}, 0), {0}, Axes::dropped));
+  if (!c.has("weights")) return tally(x, length);
+  const Proxy weights = c.tensor("weights");
+  return scatter(full(c, Shape(1, length), 0, weights.dtype() == float32 ? float32 : float64), 0, x, weights, "sum");
+}
+
+Proxy histogram(auto& c) {
+  const Proxy x = flattened(c.tensor(0, promoted(c.dtype(), float32)));
+  const bool has_range = c.real("min") != c.real("max");
+  Proxy low = has_range ? c.tensor("min", x.dtype()) : reduce("amin", x, {0}, Axes::dropped);
+  Proxy high = has_range ? c.tensor("max", x.dtype()) : reduce("amax", x, {0}, Axes::dropped);
+  const Proxy margin = cast(eq(low, high), x.dtype());
+  low = low - margin;
+  high = high + margin;
+  const Expr bins = c.number("bins");
+  const Proxy is_inside = le(low, x) & le(x, high);
+  const Proxy places = cast(where(is_inside, (x - low) * bins / (high - low), 0), int64);
+  return cast(scatter(full(c, Shape(1, bins), 0, int64), 0, minimum(places, bins - 1), is_inside, "sum"), c.dtype());
+}
+
+template <class C>
+void add_scatter(Table<C>& table) {
+  constexpr Traits writes = complex_too | keeps_layout;
+  table.add("index_put _index_put_impl", writes, index_put<C>);
+  table.add("_unsafe_masked_index_put_accumulate", writes, [](C& c) {
+    if (product(c.input().shape()) == 0) return c.input();
+    return aten("index_put", {c.input(), indices_in_range(c),
+                              where(c.tensor("mask"), c.input("values"), scalar(c, 0, c.dtype())), true});
+  });
+  table.add("scatter.src scatter.value scatter.reduce scatter.value_reduce scatter_add scatter_reduce.two", writes,
+            scatter_elements<C>);
+  table.add("index_add index_copy index_fill.int_Scalar index_fill.int_Tensor index_reduce", writes, write_slices<C>);
+  table.add("masked_scatter", complex_too, masked_scatter<C>);
+  table.add("put", writes, [](C& c) {
+    const Proxies places{flattened(c.tensor("index"))};
+    return reshape(aten("index_put", {flattened(c.input()), places, flattened(c.input("source")), c["accumulate"]}),
+                   c.input().shape());
+  });
+  table.add("bincount", bincount<C>);
+  table.add("histc", histogram<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/strided.hpp
+// The views that only strides can express: windows, diagonals and `as_strided`. Each becomes a choice of indices.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Where only the type of a view is wanted: `values` as that view of the first argument.
+Proxy typed_as_view(auto& c, Proxy values, const Shape& strides, const Expr& offset) {
+  if (!c.recorder().is_inferring()) return values;
+  const TensorType type{values.dtype(), values.shape(), values->type.device, {}, offset};
+  return c.recorder().graph().add_value(c.layouts().strided(type, strides));
+}
+
+Proxy unfold(auto& c) {
+  const Proxy x = c.input();
+  if (x.rank() == 0) return expand(x, c.numbers("size"));
+  const std::int64_t axis = c.axis("dimension");
+  const Expr count = quotient(x.size(axis) - c.number("size"), c.number("step")) + 1;
+  const Proxy windows =
+      move_axis(take(x, axis, window_places(c, count, c.number("size"), c.number("step"))), axis + 1, -1);
+  Shape strides = strides_of(x->type);
+  strides.push_back(Expr(strides[axis]));
+  strides[axis] = strides[axis] * c.number("step");
+  return typed_as_view(c, windows, strides, x->type.offset);
+}
+
+/// The elements of the first argument in the order of its memory, and where the view of `as_strided` starts among them.
+struct Storage {
+  Ints order;
+  Proxy ordered;
+  Expr offset;
+};
+
+Storage storage_of(auto& c) {
+  const TensorType base = c.original_type(0);
+  const std::optional<Ints> order = dense_order(base.shape, strides_of(base), c.facts().ranges());
+  if (!order) unsupported({"a tensor with gaps or overlaps in its memory"});
+  const Expr offset = c.number("storage_offset", base.offset) - base.offset;
+  const Shape sizes = c.numbers("size");
+  Expr last = offset;
+  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride")[i];
+  // An index past the end is an error, but a negative one would count from there.
+  const bool starts_inside = base.offset == 0 || c.facts().is_at_least(offset, 0);
+  if (product(sizes) != 0 && (!starts_inside || c.facts().is_at_least(last, product(base.shape))))
+    unsupported({"a view that reaches outside the tensor that it is taken from"});
+  return {*order, transpose(c.input(), *order), c.facts().normal(offset)};
+}
+
+/// The place in memory of each element of the view.
+Proxy strided_places(auto& c, const Expr& offset) {
+  const Shape sizes = c.numbers("size");
+  Proxy places = scalar(c, offset, int64);
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride")[i];
+  return places;
+}
+
+Proxy as_strided(auto& c) {
+  const Shape shape = c.numbers("size");
+  if (c.recorder().is_inferring())
+    return typed_as_view(c, full(c, shape, 0, c.dtype()), c.numbers("stride"),
+                         c.number("storage_offset", c.type(0).offset));
+  const Storage storage = storage_of(c);
+  const std::optional<Ints> order = dense_order(shape, c.numbers("stride"), c.facts().ranges());
+  if (!order || storage.offset != 0 || !c.facts().is_same(product(shape), product(storage.ordered.shape())))
+    return take(flattened(storage.ordered), 0, strided_places(c, storage.offset));
+  return transpose(reshape(storage.ordered, reordered(shape, *order)), inverse_order(*order));
+}
+
+Proxy as_strided_scatter(auto& c) {
+  const Storage storage = storage_of(c);
+  const Proxy written =
+      scatter(flattened(storage.ordered), 0, flattened(strided_places(c, storage.offset)), flattened(c.input("src")));
+  return transpose(reshape(written, storage.ordered.shape()), inverse_order(storage.order));
+}
+
+/// A diagonal of two axes of a tensor.
+struct Diagonal {
+  Ints order;  ///< It moves the two axes last.
+  Expr offset;
+
+  /// Where it is in the two axes, once those are joined.
+  template <class = void>
+  [[nodiscard]] Proxy places(Recorder<>& recorder, const Expr& length, const Expr& columns) const {
+    return iota(recorder, length) * (columns + 1) + (offset.integer() >= 0 ? offset : -columns * offset);
+  }
+};
+
+Diagonal diagonal_in(auto& c, std::int64_t rank) {
+  const Ints pair{wrapped_axis(c.integer("dim1", 0), rank), wrapped_axis(c.integer("dim2", 1), rank)};
+  return {chained(other_axes(pair, rank), pair), c.integer(c.name() == "diag" ? "diagonal" : "offset", 0)};
+}
+
+Proxy diagonal(auto& c) {
+  SizeFacts<>& facts = c.facts();
+  const Diagonal line = diagonal_in(c, c.first_rank());
+  const Proxy x = transpose(c.input(), line.order);
+  const Expr down = facts.at_least(-line.offset, 0);
+  const Expr right = facts.at_least(line.offset, 0);
+  const Expr length = facts.at_least(facts.at_most(x.size(-2) - down, x.size(-1) - right), 0);
+  const Proxy values = take(flattened(x, x.rank() - 2), -1, line.places(c, length, x.size(-1)));
+  const Shape steps = strides_of(x->type).from(x.rank() - 2);
+  const Shape strides = chained(strides_of(x->type).before(x.rank() - 2), Shape(1, steps[0] + steps[1]));
+  return typed_as_view(c, values, strides,
+                       x->type.offset + (length == 0 ? Expr(0) : down * steps[0] + right * steps[1]));
+}
+
+Proxy with_diagonal(auto& c, Proxy base, Proxy values) {
+  const Diagonal line = diagonal_in(c, base.rank());
+  const Proxy x = transpose(base, line.order);
+  const Proxy written =
+      scatter_slices(flattened(x, x.rank() - 2), -1, line.places(c, values.size(-1), x.size(-1)), values);
+  return transpose(reshape(written, x.shape()), inverse_order(line.order));
+}
+
+Proxy diag_embed(auto& c, Proxy values) {
+  const Diagonal line = diagonal_in(c, values.rank() + 1);
+  const Expr side = values.size(-1) + c.facts().at_least(line.offset, -line.offset);
+  const Shape shape = reordered(shape_with(values, -1, Shape(2, side)), inverse_order(line.order));
+  return with_diagonal(c, full(c, shape, 0, c.dtype()), values);
+}
+
+template <class C>
+void add_strided(Table<C>& table) {
+  table.add("unfold", complex_too, unfold<C>);
+  table.add("as_strided", complex_too, as_strided<C>);
+  table.add("as_strided_scatter", complex_too | keeps_layout, as_strided_scatter<C>);
+  table.add("diagonal", complex_too, diagonal<C>);
+  table.add("diagonal_scatter", complex_too | keeps_layout,
+            [](C& c) { return with_diagonal(c, c.input(), c.input("src")); });
+  table.add("diag_embed", complex_too, [](C& c) { return diag_embed(c, c.input()); });
+  table.add("diagflat", complex_too, [](C& c) { return diag_embed(c, flattened(c.input())); });
+  table.add("diag", complex_too, [](C& c) { return c.first_rank() == 1 ? diag_embed(c, c.input()) : diagonal(c); });
+  table.add("trace", to_int64 | complex_too, [](C& c) { return sum(aten("diagonal", {c.input()}), {0}); });
+  table.add("tril triu", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy offsets = iota(c, x.size(-1)) - unsqueeze(iota(c, x.size(-2)), {1});
+    return where(c.name() == "tril" ? le(offsets, c["diagonal"]) : le(c["diagonal"], offsets), x,
+                 scalar(c, 0, c.dtype()));
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/views.hpp
+// The operators that view, copy or cast one tensor.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// Adds the factors of a size to `factors`, with those of nested products spread out.
+template <class = void>
+void add_factors(const Expr& size, Shape& factors) {
+  if (size.kind() != ExprKind::multiply) return factors.push_back(size);
+  for (const Expr& operand : size.operands()) add_factors(operand, factors);
+}
+
+/// A quotient whose divisor is not zero, so that a factor of both sides cancels.
+template <class = void>
+Expr cancelled_quotient(const Expr& dividend, const Expr& divisor) {
+  Shape above;
+  Shape below;
+  add_factors(dividend, above);
+  add_factors(divisor, below);
+  for (Expr& factor : below) {
+    const std::size_t place = position_of(above, factor);
+    if (factor != 0 && place != above.size()) above[place] = factor = 1;
+  }
+  return quotient(product(above), product(below));
+}
+
+/// The sizes that a call gives for `count` elements, with the -1 among them worked out. `first` is their first axis in
+/// the result. The size that the program records is simpler than the quotient, and is right unless `count` is clamped.
+Shape with_open_size(auto& c, Shape sizes, const Expr& count, std::int64_t first = 0) {
+  const std::size_t open = position_of(sizes, Expr(-1));
+  if (open == sizes.size()) return sizes;
+  if (c.source() != nullptr && !c.recorder().is_inferring() && !count.integer() && !is_clamped(count)) {
+    sizes[open] = Shape(c.source()->out().shape).from(first)[open];
+    if (c.recorder().graph().is_computable(sizes[open])) return sizes;
+  }
+  sizes[open] = 1;
+  sizes[open] = cancelled_quotient(count, product(sizes));
+  return sizes;
+}
+
+Proxy unflatten(auto& c) {
+  const Proxy x = c.input();
+  return reshape(x, shape_with(x, c.axis(), with_open_size(c, c.numbers("sizes"), x.size(c.axis()), c.axis())));
+}
+
+Proxy flatten(auto& c) {
+  const Shape shape = with_an_axis(c.input()).shape();
+  const std::int64_t end = c.axis("end_dim") + 1;
+  return reshape(c.input(),
+                 shape.spliced(c.axis("start_dim"), end, Shape(1, product(shape.between(c.axis("start_dim"), end)))));
+}
+
+/// `atleast_2d` and its like.
+template <class = void>
+Proxy with_axes(Proxy x, std::int64_t count) {
+  if (x.rank() >= count) return x;
+  return count == 3 ? unsqueeze(in_rank(x, 2), {2}) : in_rank(x, count);
+}
+
+Proxy squeeze_ones(auto& c) {
+  const Proxy x = c.input();
+  Ints axes = c.has("dim") ? c.axes() : all_axes(x);
+  for (const std::int64_t axis : axes) {
+    if (c.source() == nullptr || c.facts().equality(x.size(axis), 1) != Truth::unknown) continue;
+    c.recorder().context().warnings.insert(
+        concat({"squeeze keeps the dynamic axis ", axis, " of ", quote((*c.source())[0].value().name),
+                " even where its size is 1, since ranks are fixed; name the axes to remove"}));
+  }
+  std::erase_if(axes, [&](std::int64_t axis) { return x.size(axis) != 1; });
+  if (c.signature().op != "aten.squeeze.dims" || axes.size() != c.numbers("dim").size()) return squeeze(x, axes);
+  Shape shape;
+  for (const std::int64_t axis : other_axes(axes, x.rank())) shape.push_back(x.size(axis));
+  return reshape(x, shape);
+}
+
+Proxy expand_to(auto& c) {
+  const Proxy x = c.input();
+  Shape shape = c.numbers("size");
+  for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
+    Expr& size = shape[shape.count() + axis];
+    if (size == -1 || is_clamped(x.size(axis))) size = x.size(axis);
+  }
+  return expand(x, shape);
+}
+
+Proxy move_dims(auto& c) {
+  const Proxy x = c.input();
+  if (x.rank() == 0) return x;
+  const Ints sources = c.integers("source");
+  const Ints targets = c.integers("destination");
+  Ints order(x.shape().size(), -1);
+  for (std::size_t i = 0; i < sources.size(); ++i) order[axis_of(x, targets[i])] = axis_of(x, sources[i]);
+  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
+  return transpose(x, order);
+}
+
+/// A copy changes no value, so a graph needs none. Only its type tells the layout that the call asks for.
+Proxy in_given_format(auto& c, Proxy x) {
+  if (!c.recorder().is_inferring()) return x;
+  const MemoryFormat* format = c.literal("memory_format", as_memory_format);
+  Ints order = c.integers("dim_order");
+  if (format != nullptr && *format == MemoryFormat::ContiguousFormat) order = all_axes(x);
+  if (format != nullptr && (*format == MemoryFormat::ChannelsLast || *format == MemoryFormat::ChannelsLast3d))
+    order = Layouts<>::channels_last(x.rank());
+  const bool may_return_itself = is_view(c.signature()) && !c.flag("copy") && x == c.tensor(0);
+  if (order.empty())
+    return may_return_itself ? x : c.recorder().graph().add_value(c.layouts().like(x->type, {&x->type}));
+  const TensorType wanted = c.layouts().dense(x->type, order);
+  return may_return_itself && wanted.strides == x->type.strides ? x : c.recorder().graph().add_value(wanted);
+}
+
+Proxy convert(auto& c) {
+  const Proxy x = c.tensor(0);
+  const ScalarType dtype = c.has_tensor("other") ? c.type("other").dtype : c.dtype();
+  const Device device = c.has_tensor("other") ? c.type("other").device
+                        : c.has("device")     ? c.given_device()
+                                              : x->type.device;
+  if (const Layout* layout = c.literal("layout", as_layout); layout != nullptr && *layout != Layout::Strided)
+    unsupported({"a tensor that is not dense"});
+  const bool stays = device.type == x->type.device.type && (!device.index || device.index == x->type.device.index);
+  if (dtype == boolean && is_complex(x.dtype())) return ~eq(parts(x).real, 0) | ~eq(parts(x).imag, 0);
+  return in_given_format(c, stays ? cast(x, dtype) : emit("_to_copy", {x, {"dtype", dtype}, {"device", device}}));
+}
+
+/// PyTorch gives the result the strides of the target, gaps included, unless that repeats its elements.
+Proxy copy_into(auto& c) {
+  const TensorType& target = c.type(0);
+  Proxy source = c.input("src");
+  if (source->type.device != target.device)
+    source = emit("_to_copy", {source, {"dtype", c.dtype()}, {"device", target.device}});
+  const Proxy result = expand(source, target.shape);
+  if (!c.recorder().is_inferring()) return result;
+  const bool repeats = position_of(target.strides, Expr(0)) != target.strides.size();
+  return c.recorder().graph().add_value(repeats ? c.layouts().like(target, {&target}) : target);
+}
+
+template <class C>
+void add_copies(Table<C>& table) {
+  table.add("alias detach lift lift_fresh positive resolve_conj resolve_neg data _lazy_clone",
+            complex_too | has_own_layout, [](C& c) { return c.input(); });
+  table.add(
+      "clone contiguous _to_copy to.dtype to.dtype_layout to.device to.other type_as "
+      "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order prims::convert_element_type",
+      complex_too | has_own_layout, convert<C>);
+  table.add("chalf", complex_too | keeps_layout, [](C& c) { return c.tensor(0, ScalarType::COMPLEXHALF); });
+  table.add("copy", complex_too | has_own_layout, copy_into<C>);
+  // It keeps the first elements, and fills with zeros what PyTorch leaves undefined.
+  table.add("resize resize_as", complex_too, [](C& c) {
+    const Shape shape = c.has("size") ? c.numbers("size") : c.tensor(1).shape();
+    return reshape(with_length(flattened(c.input()), 0, product(shape)), shape);
+  });
+}
+
+template <class C>
+void add_complex_views(Table<C>& table) {
+  table.add("view_as_real", complex_too, [](C& c) { return c.emit({c.input()}); });
+  table.add("view_as_complex",
+            [](C& c) { return c.emit({c.recorder().is_inferring() ? c.input() : packed(c.input())}); });
+  table.add("real", complex_too, [](C& c) { return is_complex(c.dtype()) ? parts(c.input()).real : c.input(); });
+  table.add("imag", complex_too, [](C& c) { return parts(c.input()).imag; });
+  table.add("conj _conj conj_physical _conj_physical", complex_too,
+            [](C& c) { return c.recorder().is_inferring() ? c.input() : conjugate(c.input()); });
+}
+
+template <class C>
+void add_transpositions(Table<C>& table) {
+  table.add("permute", complex_too, [](C& c) {
+    Ints order = c.integers("dims");
+    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.first_rank());
+    return transpose(c.input(), order);
+  });
+  table.add("transpose.int swapaxes swapdims", complex_too,
+            [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
+  table.add("t numpy_T", complex_too, [](C& c) {
+    const Ints axes = all_axes(c.input());
+    return transpose(c.input(), {axes.rbegin(), axes.rend()});
+  });
+  table.add("mT", complex_too, [](C& c) { return mirrored(c.input()); });
+  table.add("mH adjoint matrix_H", complex_too, [](C& c) { return aten("conj", {mirrored(c.input())}); });
+  table.add("movedim.int movedim.intlist", complex_too, move_dims<C>);
+}
+
+template <class C>
+void add_views(Table<C>& table) {
+  table.add("view reshape _unsafe_view _reshape_alias", complex_too | has_own_layout,
+            [](C& c) { return reshape(c.input(), with_open_size(c, c.numbers(1), product(c.input().shape()))); });
+  table.add("view_as reshape_as", complex_too, [](C& c) { return reshape(c.input(), c.tensor("other").shape()); });
+  table.add("flatten.using_ints", complex_too, flatten<C>);
+  table.add("unflatten.int", complex_too, unflatten<C>);
+  table.add("ravel", complex_too, [](C& c) { return flattened(c.input()); });
+  table.add("atleast_1d atleast_2d atleast_3d", complex_too | has_own_layout,
+            [](C& c) { return with_axes(c.input(), spatial_rank(c.name())); });
+  table.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence", complex_too | has_own_layout, [](C& c) {
+    Proxies all = c.tensors(0);
+    for (Proxy& each : all) each = with_axes(each, spatial_rank(c.name()));
+    return all;
+  });
+  table.add("squeeze squeeze.dim squeeze.dims", complex_too, squeeze_ones<C>);
+  table.add("unsqueeze", complex_too, [](C& c) {
+    const std::int64_t axis = wrapped_axis(c.integer("dim"), c.first_rank() + 1);
+    return reshape(c.input(), c.input().shape().spliced(axis, axis, Shape(1, 1)));
+  });
+  table.add("expand broadcast_to", complex_too, expand_to<C>);
+  table.add("expand_as", complex_too, [](C& c) { return expand(c.input(), c.tensor("other").shape()); });
+  table.add("broadcast_tensors", complex_too | has_own_layout, [](C& c) {
+    Proxies all = c.tensors(0);
+    const Shape shape = broadcast_shape(all);
+    for (Proxy& each : all) each = expand(each, shape);
+    return all;
+  });
+  add_copies(table);
+  add_complex_views(table);
+  add_transpositions(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template <class C>
+void add_layout_families(FormulaTable<C>& table) {
+  add_views(table);
+  add_strided(table);
+  add_slicing(table);
+  add_joining(table);
+  add_padding(table);
+  add_indexing(table);
+  add_scatter(table);
+  add_embeddings(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/rewrite/graph_output.hpp
+// Writing the live nodes of a traced graph as a graph of the schema.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Whom the new graph is for.
+enum class Audience : std::uint8_t {
+  pytorch,   ///< It keeps assertions and random draws, and no output shares memory that it did not share before.
+  exporter,  ///< Only the values of the outputs count.
+};
+
+template <class = void>
+class GraphOutput {
+ public:
+  /// The new graph has the inputs of `old`.
+  GraphOutput(const Graph& old, const OpSignatures& signatures, const Describer<>& describer, Audience audience)
+      : audience_(audience), old_(&old), describer_(&describer), emitter_(old, signatures) {
+    graph_.inputs = old.inputs;
+    graph_.is_single_tensor_return = old.is_single_tensor_return;
+    for_each_name_in(old.inputs, [&](const std::string& name) { copy_description(old, name, name); });
+  }
+
+  /// Where the description of each copied call's results is, for a call that is not of the old graph itself.
+  using GraphOf = FunctionRef<const Graph&(const Call&)>;
+
+  /// Writes the nodes that `needed` come from, and those that are observable. Each value then has its final name.
+  Graph write(std::deque<TracedNode>& nodes, const Proxies& needed, GraphOf graph_of, std::vector<LeftCall>& left) && {
+    for (const Proxy each : needed) each->is_live = true;
+    std::vector<TracedNode*> live;
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      if (!node->is_observable && std::ranges::none_of(node->results, [](Proxy each) { return each && each->is_live; }))
+        continue;
+      for (const Proxy operand : node->operands) operand->is_live = true;
+      live.push_back(&*node);
+    }
+    const Call* origin = nullptr;
+    for (auto each = live.rbegin(); each != live.rend(); ++each) {
+      TracedNode& node = **each;
+      if (!node.is_copy && node.origin != nullptr && std::exchange(origin, node.origin) != node.origin)
+        audience_ == Audience::pytorch ? emitter_.stand_in_for(*node.origin->node)
+                                       : emitter_.stand_in_module_of(*node.origin->node);
+      const Node& added = graph_.nodes.emplace_back(node.is_copy ? copied(node, graph_of(*node.origin)) : made(node));
+      if (!node.why_left) continue;
+      const std::string name = added.name.value_or(node.results.empty() ? "" : node.results[0]->name);
+      left.push_back({std::string(node.op), name, node.origin->module_path(), *node.why_left});
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  void copy_description(const Graph& from, const std::string& old_name, const std::string& name) {
+    for_each_table([&](auto table) {
+      if (const auto* description = (from.*table).find(old_name)) (graph_.*table)[name] = *description;
+    });
+  }
+
+  const std::string& named(Proxy value, std::string_view wish) {
+    if (!std::exchange(value->has_own_name, true))
+      value->name = emitter_.fresh(value->name.empty() ? wish : value->name);
+    return value->name;
+  }
+
+  Node copied(TracedNode& traced, const Graph& from) {
+    Node node = *traced.origin->node;
+    const bool is_inlined = &from != old_;
+    std::size_t next = 0;
+    for_each_use(node, [&](std::string& name) { name = traced.operands[next++]->name; });
+    next = 0;
+    for_each_subgraph(node, [&](GraphArgument& inner) {
+      if (next < traced.subgraphs.size()) *inner.graph = std::move(traced.subgraphs[next++]);
+      if (is_inlined) inner.name = emitter_.fresh(inner.name);
+    });
+    next = 0;
+    bool is_named = false;
+    for_each_name_in(node.outputs, [&](std::string& name) {
+      const std::string old_name = std::exchange(name, named(traced.results[next++], name));
+      copy_description(from, old_name, name);
+      if (!is_named && node.name == old_name) node.name = name;
+      is_named = is_named || node.name == name;
+    });
+    if (is_inlined && node.name && !is_named) node.name = emitter_.fresh(*node.name);
+    return node;
+  }
+
+  Node made(const TracedNode& traced) {
+    std::vector<NamedArgument> inputs;
+    std::size_t next = 0;
+    for (std::size_t i = 0; i < traced.arguments.size(); ++i) {
+      const ProxyArgument& given = traced.arguments[i];
+      const std::string_view type =
+          traced.signature != nullptr ? std::string_view(traced.signature->arguments[i].type) : "";
+      inputs.push_back({std::string(given.keyword), written(given, type, [&] { return traced.operands[next++]; })});
+    }
+    Node node = emitter_.node(traced.op, std::move(inputs));
+    const std::string_view stem = op_stem(traced.op);
+    const bool is_single = traced.results.size() == 1 && !returns_list(traced.signature);
+    std::vector<Argument> results;
+    for (const Proxy result : traced.results) results.push_back(defined(result, is_single ? stem : "getitem"));
+    node.name = is_single ? traced.results[0]->name : emitter_.fresh(stem);
+    node.outputs = returns_list(traced.signature) ? std::vector{CallArgument(results).named().arg} : results;
+    return node;
+  }
+
+  Argument defined(Proxy value, std::string_view wish) {
+    const std::string& name = named(value, wish);
+    if (value->kind != ValueKind::tensor)
+      return describer_->define(graph_, name, {.dtype = value.dtype(), .expr = value->number});
+    graph_.tensor_values[name] = describer_->meta(value->type);
+    return tensor_named(name);
+  }
+
+  static Argument reference(Proxy value) {
+    if (value->kind == ValueKind::sym_int) return {as_sym_int, {as_name, value->name}};
+    if (value->kind == ValueKind::sym_float) return {as_sym_float, {as_name, value->name}};
+    return value->kind == ValueKind::sym_bool ? Argument(as_sym_bool, {as_name, value->name})
+                                              : tensor_named(value->name);
+  }
+
+  /// `type` is the one that the signature declares. `next_operand` gives the value for each tensor and symbolic number.
+  static Argument written(const ProxyArgument& given, std::string_view type, FunctionRef<Proxy()> next_operand) {
+    if (given.kind == TracedArgument::Kind::none) return {as_none, true};
+    if (given.literal) return *given.literal;
+    std::vector<Argument> items;
+    for (const Proxy each : given.tensors) items.push_back(each ? reference(next_operand()) : Argument(as_none, true));
+    for (const Expr& each : given.numbers) {
+      if (!TracedGraph<>::is_literal(each)) {
+        items.push_back(reference(next_operand()));
+      } else if (type.starts_with("bool") || each.kind() == ExprKind::boolean) {
+        items.emplace_back(as_bool, each.literal() != 0);
+      } else if (each.integer() && !type.starts_with("float")) {
+        items.emplace_back(as_int, *each.integer());
+      } else {
+        items.emplace_back(as_float, each.literal());
+      }
+    }
+    if (given.kind == TracedArgument::Kind::one) return items.at(0);
+    return items.empty() && type.starts_with("Tensor") ? Argument(as_tensors, {}) : list_argument(items);
+  }
+
+  Audience audience_;
+  const Graph* old_;
+  const Describer<>* describer_;
+  Emitter<> emitter_;
+  Graph graph_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/rewrite/rewriter.hpp
+// The rewriter: one sweep over a resolved graph, which copies or replaces each call and gives a new graph.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Rewrites one graph, which must be functional. Its time is linear in the graph, and the old graph does not change.
+template <class Deferred = void>
+class Rewriter {
+ public:
+  /// Decides what becomes of a call, by one of `copy`, `replace`, `assign` and `inline_body`.
+  using Step = FunctionRef<void(const Call&, Rewriter&)>;
+
+  /// The module of `source` with its graphs rewritten. The ranges of new symbols are in `context`.
+  static GraphModule run(const ResolvedModel& source, TraceContext<Deferred>& context, Audience audience, Step step) {
+    const GraphModule& old = source.model().program.graph_module;
+    const bool preserves = audience == Audience::pytorch;
+    for_each_preserved_name(old, [&](const std::string& name) {
+      context.preserved.insert(preserves ? source.graph().find(name) : nullptr);
+    });
+    context.preserved.erase(nullptr);
+    for (const Symbol& symbol : source.symbols()) context.facts.reserve(symbol.name);
+    const Describer<> describer(old.graph);
+    Rewriter top(context, describer, audience, step);
+    GraphModule module{.signature = old.signature,
+                       .module_call_graph = old.module_call_graph,
+                       .metadata = old.metadata,
+                       .treespec_namedtuple_fields = old.treespec_namedtuple_fields};
+    module.graph = top.rewritten(old.graph, source.graph(), {context.preserved.begin(), context.preserved.end()});
+    for_each_preserved_name(module, [&](std::string& name) {
+      if (const Value* value = source.graph().find(name); context.preserved.contains(value))
+        name = top.recorder_[*value]->name;
+    });
+    update_signature(module);
+    return module;
+  }
+
+  [[nodiscard]] Recorder<Deferred>& tracer() { return recorder_; }
+
+  /// The call stays as it is, but for its subgraphs, which are rewritten. With a reason, it is reported as left.
+  void copy(const Call& call, std::optional<std::string> why_left) {
+    TracedNode node{
+        .op = call.op, .is_copy = true, .why_left = std::move(why_left), .is_observable = is_observable(call)};
+    for_each_use(*call.node,
+                 [&](const std::string& name) { node.operands.push_back(recorder_[frame_.resolved->value(name)]); });
+    for (const Operand& operand : call.arguments) {
+      if (operand.subgraph == nullptr) continue;
+      const Graph& inner = *operand.argument->get(as_graph).graph;
+      node.subgraphs.push_back(
+          Rewriter(recorder_.context(), *describer_, audience_, step_).rewritten(inner, *operand.subgraph, {}));
+    }
+    for (const Value* result : call.results) {
+      if (result != nullptr) node.results.push_back(bound_like(*result));
+    }
+    graphs_of_copies_[&call] = frame_.graph;
+    recorder_.graph().add_node(std::move(node));
+  }
+
+  /// `results` take the place of the call's. They get its names, and the sizes as it records them. Throws, and changes
+  /// nothing, if they contradict its types.
+  void replace(const Call& call, Proxies results) {
+    results.resize(call.results.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (call.results[i] == nullptr || (!results[i] && !recorder_.is_needed(call.results[i]))) continue;
+      if (!results[i]) unsupported({"its result ", i});
+      results[i] = conformed(results[i], *call.results[i]);
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (call.results[i] != nullptr && results[i] && is_new(results[i])) adopt(results[i], *call.results[i]);
+    }
+    assign(call, results);
+  }
+
+  /// The same with no regard to the types that the call records.
+  void assign(const Call& call, const Proxies& results) {
+    for (std::size_t i = 0; i < results.size() && i < call.results.size(); ++i) {
+      if (call.results[i] != nullptr) recorder_.bind(*call.results[i], results[i]);
+    }
+    std::deque<TracedNode>& nodes = recorder_.graph().nodes();
+    for (std::size_t i = first_node_; audience_ == Audience::pytorch && i < nodes.size(); ++i) {
+      if (nodes[i].origin == &call && nodes[i].signature != nullptr)
+        nodes[i].is_observable = is_observable(call, *nodes[i].signature);
+    }
+  }
+
+  /// Forgets the nodes that an attempt at the current call has made, so that none of them is observable.
+  void start_over() { first_node_ = recorder_.graph().nodes().size(); }
+
+  /// Puts the calls of the subgraph of a wrapper in its place. Returns false if its values do not line up.
+  bool inline_body(const Call& wrapper, const Operand& body) {
+    std::vector<const Value*> operands;
+    for (std::size_t i = 0; i < wrapper.arguments.size(); ++i) {
+      const std::vector<const Value*>& values = wrapper.arguments[i].values;
+      if (is_subgraph_operand(*wrapper.node, i)) operands.insert(operands.end(), values.begin(), values.end());
+    }
+    std::vector<const Value*> outputs;
+    for (const Operand& output : body.graph().outputs())
+      outputs.insert(outputs.end(), output.values.begin(), output.values.end());
+    const auto inputs = body.graph().inputs();
+    if (!supplies(operands, {inputs.begin(), inputs.end()}) || !supplies(outputs, wrapper.results)) return false;
+
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != nullptr) recorder_.bind(*inputs[i], recorder_[*operands[i]]);
+    }
+    const std::size_t first_value = first_value_;
+    const Frame outer = std::exchange(frame_, {&*body.argument->get(as_graph).graph, body.subgraph, true});
+    sweep();
+    frame_ = outer;
+    first_value_ = first_value;
+    for (std::size_t i = 0; i < wrapper.results.size(); ++i) {
+      if (wrapper.results[i] == nullptr) continue;
+      const Proxy result = recorder_[*outputs[i]];
+      if (is_new(result)) give_name(result, *wrapper.results[i]);
+      recorder_.bind(*wrapper.results[i], result);
+    }
+    return true;
+  }
+
+ private:
+  /// The graph whose calls are being swept.
+  struct Frame {
+    const Graph* graph = nullptr;
+    const ResolvedGraph* resolved = nullptr;
+    bool is_inlined = false;
+  };
+
+  static constexpr std::size_t work_per_value = 256;
+
+  Rewriter(TraceContext<Deferred>& context, const Describer<>& describer, Audience audience, Step step)
+      : recorder_(context), describer_(&describer), audience_(audience), step_(step) {}
+
+  Graph rewritten(const Graph& old, const ResolvedGraph& source, const std::vector<const Value*>& preserved) {
+    frame_ = {&old, &source};
+    Proxies inputs;
+    for (const Value* input : source.inputs()) {
+      if (input != nullptr) inputs.push_back(bound_like(*input));
+    }
+    for (const auto offer : {TracedGraph<>::Offer::symbols, TracedGraph<>::Offer::all}) {
+      for (const Proxy input : inputs) recorder_.graph().offer_sizes(input, offer);
+    }
+    sweep();
+
+    std::map<const Value*, Proxy> outputs;
+    std::set<const Traced*> taken;
+    for (const Proxy input : inputs) taken.insert(input->base);
+    Proxies needed;
+    for_each_name_in(old.outputs, [&](const std::string& name) {
+      Proxy& output = outputs[&source.value(name)];
+      if (!output) output = needed.emplace_back(as_output(source.value(name), taken));
+    });
+    for (const Value* value : preserved) needed.push_back(recorder_[*value]);
+    Graph graph = GraphOutput<>(old, recorder_.context().signatures, *describer_, audience_)
+                      .write(
+                          recorder_.graph().nodes(), needed,
+                          [&](const Call& call) -> const Graph& { return *graphs_of_copies_.at(&call); },
+                          recorder_.context().left);
+    graph.outputs = old.outputs;
+    for_each_name_in(graph.outputs, [&](std::string& name) { name = outputs.at(&source.value(name))->name; });
+    return graph;
+  }
+
+  void sweep() {
+    std::size_t mentions = frame_.resolved->values().size();
+    for (const Call& call : frame_.resolved->calls()) {
+      for (const Operand& operand : call.arguments) mentions += operand.is_list() ? operand.values.size() : 0;
+    }
+    recorder_.context().work_left += work_per_value * mentions;
+    const auto is_root = [&](std::size_t) { return audience_ == Audience::pytorch; };
+    const std::vector<bool> is_dead = dead_nodes(*frame_.graph, {}, is_root, [](const std::string&) {});
+    for (const Call& call : frame_.resolved->calls()) {
+      if (is_dead[call.index]) continue;
+      recorder_.graph().set_origin(&call);
+      const auto tensor = std::ranges::find_if(
+          call.results, [](const Value* each) { return each != nullptr && each->meta != nullptr; });
+      if (tensor != call.results.end()) recorder_.set_device((*tensor)->meta->device);
+      first_value_ = recorder_.graph().value_count();
+      start_over();
+      step_(call, *this);
+    }
+  }
+
+  static bool supplies(const std::vector<const Value*>& given, const std::vector<const Value*>& wanted) {
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i] != nullptr && (i >= given.size() || given[i] == nullptr || given[i]->kind != wanted[i]->kind))
+        return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_observable(const Call& call) const {
+    return audience_ == Audience::pytorch && effects_of(*call.node, recorder_.context().signatures).is_observable;
+  }
+  /// Of a step in the formula for `call`.
+  [[nodiscard]] bool is_observable(const Call& call, const OpSignature& step) const {
+    return step.results.empty() || (step.is_random && is_observable(call));
+  }
+
+  [[nodiscard]] bool is_new(Proxy value) const { return value->id >= first_value_ && !value->has_own_name; }
+
+  void give_name(Proxy proxy, const Value& value) {
+    proxy->name = value.name;
+    proxy->has_own_name = !frame_.is_inlined;
+  }
+
+  Proxy bound_like(const Value& value) {
+    const Proxy proxy = recorder_.add_like(value);
+    give_name(proxy, value);
+    recorder_.bind(value, proxy);
+    return proxy;
+  }
+
+  Proxy conformed(Proxy result, const Value& value) {
+    if (result->kind != value.kind) fail(ErrorCode::malformed, {"its result is of another kind than the program says"});
+    const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
+    if (!std::ranges::equal(result.shape(), value.shape, agree)) {
+      fail(ErrorCode::malformed,
+           {"the result would be ", shape_text(result.shape()), ", but the program says ", shape_text(value.shape)});
+    }
+    return value.kind == ValueKind::tensor ? recorder_.cast(result, value.dtype) : result;
+  }
+
+  /// The recorded sizes are simpler than those that a formula works out, since the program's guards vouch for them.
+  void adopt(Proxy result, const Value& value) {
+    give_name(result, value);
+    if (value.kind != ValueKind::tensor) result->number = value.expr;
+    for (std::size_t i = 0; i < value.shape.size(); ++i) {
+      if (holds_at_small_sizes(value.shape[i], result.shape()[i])) result->type.shape[i] = value.shape[i];
+    }
+    recorder_.graph().offer_sizes(result);
+  }
+
+  /// Export assumes that every dynamic size is at least 2, and so records the length 2 for `x[:2]`, although the
+  /// program accepts a shorter `x`. A length of 1 stays as it is recorded, since broadcasting relies on it.
+  bool holds_at_small_sizes(const Expr& recorded, const Expr& exact) {
+    if (recorded == 1 || recorded == exact || !is_clamped(exact) || !recorder_.graph().is_computable(exact))
+      return true;
+    SizeFacts<>& facts = recorder_.facts();
+    bool holds = true;
+    for_each_symbol(exact, [&](const std::string& name) {
+      if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
+      for (const int small : {0, 1}) {
+        const Dict<Expr> value{{name, small}};
+        holds = holds && (facts.is_at_least(Expr::symbol(name), small + 1) ||
+                          facts.is_same(substitute(recorded, value), substitute(exact, value)));
+      }
+    });
+    return holds;
+  }
+
+  /// Formulas drop copies, so an output may have become a view of an input or of another output, or of one element.
+  Proxy as_output(const Value& value, std::set<const Traced*>& taken) {
+    const Proxy proxy = recorder_[value];
+    const bool is_shared =
+        !taken.insert(proxy->base).second || position_of(proxy->type.strides, Expr(0)) < proxy->type.strides.size();
+    const bool is_unchanged = value.producer == nullptr || graphs_of_copies_.contains(value.producer);
+    if (audience_ != Audience::pytorch || value.kind != ValueKind::tensor || !is_shared || is_unchanged) return proxy;
+    recorder_.graph().set_origin(value.producer);
+    return recorder_.emit("aten.clone.default", {proxy, {"memory_format", MemoryFormat::ContiguousFormat}})[0];
+  }
+
+  Recorder<Deferred> recorder_;
+  const Describer<>* describer_;
+  Audience audience_;
+  Step step_;
+  Frame frame_;
+  std::size_t first_value_ = 0;  ///< The first that was made for the current call.
+  std::size_t first_node_ = 0;
+  std::map<const Call*, const Graph*> graphs_of_copies_;
+};
+
+/// Adds the ranges of the sizes in a rewritten graph that depend on data, and that formulas have given symbols.
+template <class = void>
+void add_new_ranges(const Graph& top, const SizeFacts<>& facts, Dict<RangeConstraint>& ranges) {
+  const auto add = [&](const SymInt& size) {
+    if (!size.is(as_expr) || size.get(as_expr).hint) return;
+    for_each_symbol(to_expr(size), [&](const std::string& name) {
+      const RangeConstraint* range = facts.ranges().find(name);
+      if (range != nullptr && range->min_val && !ranges.contains(name)) ranges[name] = *range;
+    });
+  };
+  for_each_graph(top, [&](const Graph& graph) {
+    for (const auto& item : graph.tensor_values) std::ranges::for_each(item.second.sizes, add);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/upgrade/chain.hpp
+// The order of the steps that lead from each earlier schema to the current one. Few files need them, so the steps are
+// marked as cold, which makes them smaller and quicker to compile.
+
+// ---- exportserde/upgrade/json/argument_forms.hpp
 // Before 2.6, and in ExecuTorch: None is `[]` and a constant bool is an `as_int`. Before 2.4, a tensor in a list of
 // optional ones is a bare name.
 
-// ---- exportserde/upgrade/document.hpp
+// ---- exportserde/upgrade/json/document.hpp
 // A program of another schema as a tree of JSON values, which the steps of an upgrade or a downgrade edit.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20041,52 +28546,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/call_results.hpp
-// Before 2.7, and in ExecuTorch: a higher-order call that returns a tuple of one tensor has a list as its output.
-// Later it has the tensor, and `is_hop_single_tensor_return` tells it from a call that returns the tensor bare.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
-
-inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
-
-inline void call_results(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (!is_higher_order(node) || node.is_hop_single_tensor_return) continue;
-    const bool has_one = node.outputs.size() == 1;
-    node.is_hop_single_tensor_return = has_one && !node.outputs[0].is(as_tensors);
-    if (!has_one || !node.outputs[0].is(as_tensors)) continue;
-    const std::vector<Argument> list = std::exchange(node.outputs, {});
-    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.emplace_back(as_tensor, tensor);
-  }
-}
-
-/// Whether a node returns a tuple with one item.
-inline bool returns_tuple_of_one(const Node& node) {
-  return is_higher_order(node) && node.outputs.size() == 1 && !node.is_hop_single_tensor_return.value_or(true);
-}
-
-/// Also gives no output to a call that returns None, and no name to a positional argument of a higher-order call:
-/// that is how those releases tell.
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_old_call_results(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) node.outputs.clear();
-    if (returns_tuple_of_one(node) && node.outputs[0].is(as_tensor))
-      node.outputs[0] = Argument{as_tensors, {node.outputs[0].get(as_tensor)}};
-    if (!is_higher_order(node)) continue;
-    for (NamedArgument& input : node.inputs) {
-      if (input.kind == ArgumentKind::POSITIONAL) input.name.clear();
-    }
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
-
-// ---- exportserde/upgrade/chain.hpp
-// The order of the steps that lead from each earlier schema to the current one. Few files need them, so the steps are
-// marked as cold, which makes them smaller and quicker to compile.
-
-// ---- exportserde/upgrade/constant_inputs.hpp
+// ---- exportserde/upgrade/json/constant_inputs.hpp
 // Before 2.4: an input that was a literal at export is a `user_input` that holds it, and has no name.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20110,7 +28570,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/container_names.hpp
+// ---- exportserde/upgrade/json/container_names.hpp
 // Before 2.4: the tree spec of a namedtuple describes its class, and before 2.3 that of a dataclass names it twice.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20147,51 +28607,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/cpu_attention.hpp
-// Before 2.3: flash attention on the CPU has the operator that is now for GPUs alone, and lacks two of its results.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
-
-template <class = void>
-[[EXPORTSERDE_COLD]] void cpu_attention(Graph& graph) {
-  const auto is_attention = [](const Node& node) {
-    return node.target == "torch.ops.aten._scaled_dot_product_flash_attention.default" && node.outputs.size() >= 7;
-  };
-  if (std::ranges::none_of(graph.nodes, is_attention)) return;
-  Dict<bool> used;
-  const auto use = [&](const std::string& name, ValueKind) { used.try_emplace(name); };
-  for (const Argument& output : graph.outputs) for_each_name(output, use);
-  for (const Node& node : graph.nodes) {
-    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, use);
-  }
-
-  Dict<bool> dropped;
-  for (Node& node : graph.nodes) {
-    if (!is_attention(node)) continue;
-    const TensorMeta* result = graph.tensor_values.find(node.outputs[0].get(as_tensor).name);
-    bool can_move = result != nullptr && result->device.type == "cpu";
-    // Only the output and its logsumexp have a meaning on the CPU.
-    const std::span<const Argument> rest = std::span(node.outputs).subspan(2);
-    for (const Argument& output : rest)
-      for_each_name(output, [&](const std::string& name, ValueKind) { can_move = can_move && !used.contains(name); });
-    if (can_move) {
-      for (const Argument& output : rest)
-        for_each_name(output, [&](const std::string& name, ValueKind) { dropped.try_emplace(name); });
-      node.target = "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default";
-      node.outputs.resize(2);
-      std::erase_if(node.inputs, [](const NamedArgument& input) {
-        return input.name == "return_debug_mask" && input.arg.is(as_bool);
-      });
-    } else if (node.outputs.size() == 7) {
-      node.outputs.insert(node.outputs.begin() + 4, 2, {as_none, true});  // `max_q` and `max_k`, which are numbers.
-    }
-  }
-  graph.tensor_values.erase_if([&](const std::string& name, const TensorMeta&) { return dropped.contains(name); });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
-
-// ---- exportserde/upgrade/dtype_numbers.hpp
+// ---- exportserde/upgrade/json/dtype_numbers.hpp
 // ExecuTorch: the dtypes after bfloat16 have other numbers than in PyTorch.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20216,39 +28632,10 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/empty_lists.hpp
-// Before 2.4: an empty list is `as_bools`, whatever the operator takes.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
-
-/// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
-inline Argument empty_list_of(std::string_view type) {
-  if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
-  if (type.starts_with("Tensor")) return {as_tensors, {}};
-  if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};
-  if (type.starts_with("float")) return {as_floats, {}};
-  return type.starts_with("str") ? Argument{as_strings, {}} : Argument{as_bools, {}};
-}
-
-template <class = void>
-[[EXPORTSERDE_COLD]] void empty_lists(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    for (NamedArgument& input : node.inputs) {
-      if (!input.arg.is(as_bools) || !input.arg.get(as_bools).empty()) continue;
-      const OpSignature* signature = BuiltinSignatures<>::instance().find(op_name(node.target));
-      const auto position = signature != nullptr ? signature->position(input.name) : std::nullopt;
-      if (position) input.arg = empty_list_of(signature->arguments[*position].type);
-      if (is_higher_order(node) && input.name.empty()) input.arg = {as_tensors, {}};
-    }
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
-
-// ---- exportserde/upgrade/equal_sizes.hpp
+// ---- exportserde/upgrade/json/equal_sizes.hpp
 // 2.1: `equality_constraints` lists the axes of inputs that must have one size. Later they share a symbol.
 
-// ---- exportserde/upgrade/symbol_names.hpp
+// ---- exportserde/upgrade/json/symbol_names.hpp
 // Before 2.3: a size that depends on data is `i0`, which later releases take for an index. They call it `u0`.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20340,7 +28727,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/graph_constants.hpp
+// ---- exportserde/upgrade/json/graph_constants.hpp
 // 2.1: each graph holds its constant tensors itself. Later they are inputs, which a call passes on to its subgraphs.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20452,7 +28839,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/higher_order_calls.hpp
+// ---- exportserde/upgrade/json/higher_order_calls.hpp
 // Before 2.5: higher-order operators live in other modules, and some take other arguments.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20490,7 +28877,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/module_stacks.hpp
+// ---- exportserde/upgrade/json/module_stacks.hpp
 // 2.1: `nn_module_stack` has `key:(expression,class)` for `key,path,class`, and `source_fn` is not yet a stack.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20544,10 +28931,10 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/old_delegates.hpp
+// ---- exportserde/upgrade/json/old_delegates.hpp
 // ExecuTorch before 1.1: a delegate's program may lack node names, and its named data has alignments by buffer.
 
-// ---- exportserde/upgrade/node_names.hpp
+// ---- exportserde/upgrade/down/node_names.hpp
 // ExecuTorch from 1.0: every node must have a name, which is its first key.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20590,7 +28977,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/program_header.hpp
+// ---- exportserde/upgrade/json/program_header.hpp
 // Before 2.5, and in ExecuTorch: a program has a `dialect`, which became the list `verifiers`.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20823,7 +29210,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/persistent_buffers.hpp
+// ---- exportserde/upgrade/json/persistent_buffers.hpp
 // Before 2.3: every buffer is in the state dict, so its spec need not say so.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20837,7 +29224,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/root_call.hpp
+// ---- exportserde/upgrade/json/root_call.hpp
 // 2.1: the model's tree specs are in `call_spec`, and `in_spec` is `(args, kwargs)` only if there are keywords.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -20868,7 +29255,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/scan_axes.hpp
+// ---- exportserde/upgrade/json/scan_axes.hpp
 // 2.6: `scan` takes an axis and a direction. Later it always runs forward along axis 0, and calls around it do the
 // rest.
 
@@ -20993,7 +29380,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/signature_specs.hpp
+// ---- exportserde/upgrade/json/signature_specs.hpp
 // 2.1: the signature is a few tables by value name, instead of one spec for each input and output.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21054,7 +29441,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/size_expressions.hpp
+// ---- exportserde/upgrade/json/size_expressions.hpp
 // Before 2.6, and in ExecuTorch: size expressions are infix text, instead of sympy's constructors.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21113,7 +29500,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/unbounded_ranges.hpp
+// ---- exportserde/upgrade/json/unbounded_ranges.hpp
 // Before 2.6, and in ExecuTorch: a bound that is not there is an infinity, or a number near the end of 64 bits.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21148,7 +29535,7 @@ inline void to_infinite_ranges(Json& program) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/value_tables.hpp
+// ---- exportserde/upgrade/json/value_tables.hpp
 // Before 2.3: the descriptions of values have wrappers that later went, and lack unions that later came.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21169,7 +29556,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/weight_names.hpp
+// ---- exportserde/upgrade/json/weight_names.hpp
 // 2.1: weights have the tracer's names, such as `L__self___layers_0.bias` for `layers.0.bias`.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21204,6 +29591,170 @@ template <class = void>
   rename_in("output_specs", "buffer_mutation", "buffer_name");
   rename_in("output_specs", "gradient_to_parameter", "parameter_name");
   for (auto& [name, tensor] : std::exchange(weights, {})) weights[rename(name)] = std::move(tensor);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
+// ---- exportserde/upgrade/records/allocated_lists.hpp
+// ExecuTorch: an out variant that writes to a list of tensors names the node that allocates them, which is no value.
+// In memory it has the list itself, so that every name that a graph uses is defined.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+inline bool allocates_list(const Node& node) {
+  return node.target == allocation_target && !node.inputs.empty() && node.inputs[0].name == "alloc_list";
+}
+
+template <class = void>
+[[EXPORTSERDE_COLD]] void allocated_lists(Graph& graph) {
+  Dict<Node*> unused;
+  Node* unnamed = nullptr;  // Before 1.0 nodes have no names, and an allocation comes right before its use.
+  for (Node& node : graph.nodes) {
+    if (allocates_list(node)) (node.name ? unused[*node.name] : unnamed) = &node;
+    for (NamedArgument& input : node.inputs) {
+      const TensorArgument* tensor = input.arg.get_if(as_tensor);
+      if (tensor == nullptr || graph.tensor_values.contains(tensor->name)) continue;
+      Node** named = unused.find(tensor->name);
+      Node* allocation = std::exchange(named != nullptr ? *named : unnamed, nullptr);
+      if (allocation == nullptr) continue;
+      allocation->name = tensor->name;
+      input.arg = {as_tensors, tensor_outputs(*allocation)};
+    }
+  }
+}
+
+/// The first node to take a whole allocated list is the one that fills it.
+template <class = void>
+[[EXPORTSERDE_COLD]] void to_allocation_names(Graph& graph) {
+  Dict<Node*> unused;  // By the first tensor.
+  std::size_t count = 0;
+  for (Node& node : graph.nodes) {
+    if (allocates_list(node)) {
+      // ExecuTorch numbers allocations as it loads them, whatever names the file has.
+      if (!node.name) node.name = count == 0 ? "alloc" : concat({"alloc_", count});
+      if (const auto tensors = tensor_outputs(node); !tensors.empty()) unused[tensors[0].name] = &node;
+    }
+    if (node.target == allocation_target) ++count;
+    for (NamedArgument& input : node.inputs) {
+      const auto* list = input.arg.get_if(as_tensors);
+      Node** found = list != nullptr && !list->empty() ? unused.find(list->front().name) : nullptr;
+      const Node* allocation = found != nullptr ? std::exchange(*found, nullptr) : nullptr;
+      if (allocation == nullptr || *list != tensor_outputs(*allocation)) continue;
+      input.arg = {as_tensor, {*allocation->name}};
+    }
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
+// ---- exportserde/upgrade/records/call_results.hpp
+// Before 2.7, and in ExecuTorch: a higher-order call that returns a tuple of one tensor has a list as its output.
+// Later it has the tensor, and `is_hop_single_tensor_return` tells it from a call that returns the tensor bare.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+inline void call_results(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (!is_higher_order(node) || node.is_hop_single_tensor_return) continue;
+    const bool has_one = node.outputs.size() == 1;
+    node.is_hop_single_tensor_return = has_one && !node.outputs[0].is(as_tensors);
+    if (!has_one || !node.outputs[0].is(as_tensors)) continue;
+    const std::vector<Argument> list = std::exchange(node.outputs, {});
+    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.emplace_back(as_tensor, tensor);
+  }
+}
+
+/// Whether a node returns a tuple with one item.
+inline bool returns_tuple_of_one(const Node& node) {
+  return is_higher_order(node) && node.outputs.size() == 1 && !node.is_hop_single_tensor_return.value_or(true);
+}
+
+/// Also gives no output to a call that returns None, and no name to a positional argument of a higher-order call:
+/// that is how those releases tell.
+template <class = void>
+[[EXPORTSERDE_COLD]] void to_old_call_results(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.outputs.size() == 1 && node.outputs[0].is(as_none)) node.outputs.clear();
+    if (returns_tuple_of_one(node) && node.outputs[0].is(as_tensor))
+      node.outputs[0] = Argument{as_tensors, {node.outputs[0].get(as_tensor)}};
+    if (!is_higher_order(node)) continue;
+    for (NamedArgument& input : node.inputs) {
+      if (input.kind == ArgumentKind::POSITIONAL) input.name.clear();
+    }
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
+// ---- exportserde/upgrade/records/cpu_attention.hpp
+// Before 2.3: flash attention on the CPU has the operator that is now for GPUs alone, and lacks two of its results.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+template <class = void>
+[[EXPORTSERDE_COLD]] void cpu_attention(Graph& graph) {
+  const auto is_attention = [](const Node& node) {
+    return node.target == "torch.ops.aten._scaled_dot_product_flash_attention.default" && node.outputs.size() >= 7;
+  };
+  if (std::ranges::none_of(graph.nodes, is_attention)) return;
+  Dict<bool> used;
+  const auto use = [&](const std::string& name, ValueKind) { used.try_emplace(name); };
+  for (const Argument& output : graph.outputs) for_each_name(output, use);
+  for (const Node& node : graph.nodes) {
+    for (const NamedArgument& input : node.inputs) for_each_name(input.arg, use);
+  }
+
+  Dict<bool> dropped;
+  for (Node& node : graph.nodes) {
+    if (!is_attention(node)) continue;
+    const TensorMeta* result = graph.tensor_values.find(node.outputs[0].get(as_tensor).name);
+    bool can_move = result != nullptr && result->device.type == "cpu";
+    // Only the output and its logsumexp have a meaning on the CPU.
+    const std::span<const Argument> rest = std::span(node.outputs).subspan(2);
+    for (const Argument& output : rest)
+      for_each_name(output, [&](const std::string& name, ValueKind) { can_move = can_move && !used.contains(name); });
+    if (can_move) {
+      for (const Argument& output : rest)
+        for_each_name(output, [&](const std::string& name, ValueKind) { dropped.try_emplace(name); });
+      node.target = "torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default";
+      node.outputs.resize(2);
+      std::erase_if(node.inputs, [](const NamedArgument& input) {
+        return input.name == "return_debug_mask" && input.arg.is(as_bool);
+      });
+    } else if (node.outputs.size() == 7) {
+      node.outputs.insert(node.outputs.begin() + 4, 2, {as_none, true});  // `max_q` and `max_k`, which are numbers.
+    }
+  }
+  graph.tensor_values.erase_if([&](const std::string& name, const TensorMeta&) { return dropped.contains(name); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
+// ---- exportserde/upgrade/records/empty_lists.hpp
+// Before 2.4: an empty list is `as_bools`, whatever the operator takes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+/// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
+inline Argument empty_list_of(std::string_view type) {
+  if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
+  if (type.starts_with("Tensor")) return {as_tensors, {}};
+  if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};
+  if (type.starts_with("float")) return {as_floats, {}};
+  return type.starts_with("str") ? Argument{as_strings, {}} : Argument{as_bools, {}};
+}
+
+template <class = void>
+[[EXPORTSERDE_COLD]] void empty_lists(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (NamedArgument& input : node.inputs) {
+      if (!input.arg.is(as_bools) || !input.arg.get(as_bools).empty()) continue;
+      const OpSignature* signature = BuiltinSignatures<>::instance().find(op_name(node.target));
+      const auto position = signature != nullptr ? signature->position(input.name) : std::nullopt;
+      if (position) input.arg = empty_list_of(signature->arguments[*position].type);
+      if (is_higher_order(node) && input.name.empty()) input.arg = {as_tensors, {}};
+    }
+  }
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
@@ -21269,7 +29820,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/downgrade.hpp
+// ---- exportserde/upgrade/down/downgrade.hpp
 // Writing a program for an earlier release of PyTorch, or for ExecuTorch.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -21353,10 +29904,10 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/edge_dialect.hpp
+// ---- exportserde/upgrade/down/edge_dialect.hpp
 // Turning ExecuTorch's edge operators back into the operators of PyTorch that they stand for.
 
-// ---- exportserde/upgrade/expressible.hpp
+// ---- exportserde/upgrade/down/expressible.hpp
 // Refusing what an earlier version of schema 8, or ExecuTorch's schema, cannot say.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -21448,35 +29999,10 @@ class ExpressibilityCheck {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/upgrade/out_variants.hpp
+// ---- exportserde/upgrade/down/out_variants.hpp
 // Undoing ExecuTorch's memory planning: calls that write to allocations become calls that return their results.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
-
-inline bool is_out_parameter(const OpParameter& parameter) { return parameter.is_written && parameter.is_keyword_only; }
-
-/// Whether two overloads take the same arguments, but for the `out` tensors of one, and the options that say what
-/// tensor to make, which only the other has.
-template <class = void>
-[[EXPORTSERDE_COLD]] bool is_functional_form(const OpSignature& candidate, const OpSignature& out_variant) {
-  std::vector<const OpParameter*> own;
-  for (const OpParameter& parameter : candidate.arguments) {
-    const std::string& name = parameter.name;
-    const bool is_option = name == "dtype" || name == "layout" || name == "device" || name == "pin_memory";
-    if (!is_option || out_variant.position(name)) own.push_back(&parameter);
-  }
-  std::size_t matched = 0;
-  for (const OpParameter& parameter : out_variant.arguments) {
-    if (is_out_parameter(parameter)) continue;
-    if (matched == own.size()) return false;
-    const OpParameter& other = *own[matched++];
-    if (other.name != parameter.name || other.type != parameter.type || other.is_written != parameter.is_written ||
-        to_json(other.default_value) != to_json(parameter.default_value)) {
-      return false;
-    }
-  }
-  return matched == own.size();
-}
 
 /// Rewrites the calls of one graph, in their order.
 template <class = void>
@@ -21488,14 +30014,9 @@ class MemoryUnplanner {
   void rewrite(Node& node) {
     for (const Allocation& allocation : allocations(node)) allocated_[allocation.name] = allocation.dtype;
     if (std::ranges::none_of(node.inputs, [&](const NamedArgument& input) { return is_allocated(input.arg); })) return;
-    BuiltinSignatures<>& table = BuiltinSignatures<>::instance();
-    const std::string op(op_name(node.target));
-    if (const OpSignature* out_variant = table.find(op)) {
-      for (const std::string_view overload : table.overloads(op.substr(0, op.rfind('.')))) {
-        const OpSignature& candidate = *table.find(overload);
-        if (is_functional_form(candidate, *out_variant)) return to_functional(node, *out_variant, candidate);
-      }
-    }
+    const OpSignature* out_variant = OpSignatures().find(node.target);
+    const OpSignature* functional = out_variant != nullptr ? pure_twin(*out_variant) : nullptr;
+    if (functional != nullptr) return to_functional(node, *out_variant, *functional);
     fail(ErrorCode::unsupported, {"it writes to planned memory, and no overload that returns its result is known"});
   }
 
@@ -21522,7 +30043,7 @@ class MemoryUnplanner {
     std::optional<ScalarType> dtype;
     for (NamedArgument& input : std::exchange(node.inputs, {})) {
       const std::optional<std::size_t> position = out_variant.position(input.name);
-      const bool is_out = position && is_out_parameter(out_variant.arguments[*position]);
+      const bool is_out = position && is_out_argument(out_variant.arguments[*position]);
       if (is_out != is_allocated(input.arg))
         fail(ErrorCode::unsupported, {"its argument ", quote(input.name), " is not used as memory planning leaves it"});
       if (!is_out) {
@@ -21654,7 +30175,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/forms_of_2_16.hpp
+// ---- exportserde/upgrade/down/forms_of_2_16.hpp
 // 2.16: under the same schema number, a symbolic bool may be in a signature or among several results, and a
 // higher-order call may have no results.
 
@@ -21708,7 +30229,7 @@ template <class = void>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
-// ---- exportserde/upgrade/opsets.hpp
+// ---- exportserde/upgrade/records/opsets.hpp
 // Bringing a program to the versions of operator sets that its reader expects.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -21829,219 +30350,8 @@ std::optional<PrefixChange> likely_prefix_change(const Dict<Tensor>& weights, co
 // ---- exportserde/passes/grad_mode.hpp
 // Inlining the subgraphs that export makes of `torch.no_grad()` and similar blocks.
 
-// ---- exportserde/passes/effects.hpp
-// What a call does besides giving results, and which values of a graph may share memory.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The `add_` of `aten.add_.Tensor`; empty outside ATen.
-inline std::string_view aten_stem(const BoundNode& bound) {
-  return bound.signature != nullptr && bound.signature->op.starts_with("aten.") ? op_stem(bound.signature->op) : "";
-}
-
-inline bool is_false(const Argument* flag) { return flag != nullptr && flag->is(as_bool) && !flag->get(as_bool); }
-
-inline bool is_zero(const Argument* number) {
-  if (number == nullptr) return false;
-  return (number->is(as_int) && number->get(as_int) == 0) || (number->is(as_float) && number->get(as_float) == 0);
-}
-
-/// Dropout of any kind that is switched off, and so returns its argument itself.
-inline bool is_idle_dropout(const BoundNode& bound) {
-  std::string_view stem = aten_stem(bound);
-  if (stem.ends_with('_')) stem.remove_suffix(1);
-  return is_among(stem, {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}) &&
-         (is_false(bound.find("train")) || is_zero(bound.find("p")));
-}
-
-/// A call that is marked as writing, but changes neither an element nor the shape.
-template <class = void>
-bool only_seems_to_write(const BoundNode& bound) {
-  return is_among(aten_stem(bound), {"detach_", "requires_grad_", "retain_grad", "record_stream"}) ||
-         is_idle_dropout(bound);
-}
-
-/// A normalisation that updates its running statistics, which its signature does not say.
-inline bool updates_statistics(const BoundNode& bound) {
-  const Argument* mean = bound.find("running_mean");
-  return is_among(aten_stem(bound), {"batch_norm", "native_batch_norm", "_batch_norm_impl_index", "cudnn_batch_norm",
-                                     "miopen_batch_norm", "batch_norm_update_stats", "instance_norm"}) &&
-         mean != nullptr && !mean->is(as_none) && !is_false(bound.find("training")) &&
-         !is_false(bound.find("use_input_stats"));
-}
-
-/// An operator that may return its argument or a view of it, which its signature does not say.
-template <class = void>
-bool aliases_unmarked(const BoundNode& bound) {
-  const std::string_view stem = aten_stem(bound);
-  if (stem == "einsum") return tensor_names(*bound.arguments[1]).size() == 1;
-  return is_idle_dropout(bound) || stem.starts_with("_cast_") ||
-         is_among(stem,
-                  {"type_as", "_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk", "atleast_1d",
-                   "atleast_2d", "atleast_3d", "broadcast_tensors", "meshgrid", "cartesian_prod", "conj_physical",
-                   "sum_to_size", "to_dense", "data", "lift", "flatten_dense_tensors", "unflatten_dense_tensors"});
-}
-
-/// An operator without a signature that is known to compute its results and nothing else.
-inline bool is_pure_without_signature(std::string_view op) {
-  return op.starts_with("operator.") || op.starts_with("math.") || op.starts_with("torch.sym_") ||
-         op.starts_with("executorch_prim.") ||
-         is_among(op, {"torch._sym_sqrt", "memory.alloc", "higher_order.auto_functionalized",
-                       "higher_order.auto_functionalized_v2", "higher_order.out_dtype",
-                       "higher_order.executorch_call_delegate"});
-}
-
-struct Effects {
-  std::vector<std::string> written{};  ///< The arguments that it may change.
-  std::vector<std::string> aliased{};  ///< The arguments with which its results may share memory.
-  /// It must run even if nothing reads what it gives or writes: an assertion, a draw of random numbers, the unknown.
-  bool is_observable = false;
-  bool is_unknown = false;
-};
-
-/// The values of one graph, in groups that may share memory. No value shares memory with one of another group.
-template <class = void>
-class AliasGroups {
- public:
-  struct Group {
-    bool is_written = false;
-    bool has_input = false;
-    bool has_output = false;
-    bool is_read = false;  ///< For the caller's use.
-  };
-
-  AliasGroups(const Graph& graph, const OpSignatures& signatures) : signatures_(&signatures) {
-    for_each_name_in(graph.inputs, [&](const std::string& name) { of(name).has_input = true; });
-    for (const Node& node : graph.nodes) {
-      const Effects& effects = effects_.emplace_back(effects_of(node));
-      for (const std::string& name : effects.written) of(name).is_written = true;
-      if (effects.aliased.empty() || node.outputs.empty()) continue;
-      for (const std::string& name : effects.aliased) merge(effects.aliased[0], name);
-      for_each_name_in(node.outputs, [&](const std::string& name) { merge(effects.aliased[0], name); });
-    }
-    for_each_name_in(graph.outputs, [&](const std::string& name) { of(name).has_output = true; });
-  }
-
-  /// Valid until the next call.
-  Group& of(std::string_view name) { return members_[leader(name)].group; }
-  [[nodiscard]] const Effects& effects(std::size_t node) const { return effects_[node]; }
-
-  void merge(std::string_view a, std::string_view b) {
-    const std::size_t kept = leader(a);
-    const std::size_t joining = leader(b);
-    Group& group = members_[kept].group;
-    const Group other = members_[joining].group;
-    group = {group.is_written || other.is_written, group.has_input || other.has_input,
-             group.has_output || other.has_output};
-    members_[joining].parent = kept;
-  }
-
- private:
-  struct Member {
-    std::size_t parent;
-    Group group{};
-  };
-
-  std::size_t leader(std::string_view name) {
-    const auto [item, is_new] = indices_.try_emplace(name);
-    if (is_new) members_.push_back({item->second = members_.size()});
-    std::size_t index = item->second;
-    while (members_[index].parent != index) {
-      members_[index].parent = members_[members_[index].parent].parent;
-      index = members_[index].parent;
-    }
-    return index;
-  }
-
-  static void add(std::vector<std::string>& names, const Argument& argument) {
-    for (std::string& name : tensor_names(argument)) names.push_back(std::move(name));
-  }
-
-  [[nodiscard]] Effects effects_of(const Node& node) const {
-    const BoundNode bound = bind_node(node, signatures_->find(node.target));
-    if (bound.signature != nullptr) return declared_effects(bound);
-    if (is_pure_without_signature(op_name(node.target))) return {};
-    std::vector<std::string> operands;
-    for (const NamedArgument& input : node.inputs) add(operands, input.arg);
-    if (operands.empty()) {  // Its results may still share memory with each other.
-      for (const Argument& output : node.outputs) add(operands, output);
-    }
-    Effects effects{.is_unknown = true};
-    for_each_subgraph(node, [&](const GraphArgument& subgraph) {
-      effects.is_unknown = false;
-      add_inner_effects(*subgraph.graph, operands, effects);
-    });
-    if (effects.is_unknown) return {.aliased = operands, .is_observable = true, .is_unknown = true};
-    return effects;
-  }
-
-  /// Which operand is which input of a subgraph depends on the operator, so what holds for one counts for all.
-  void add_inner_effects(const Graph& graph, const std::vector<std::string>& operands, Effects& effects) const {
-    AliasGroups inner(graph, *signatures_);
-    bool writes = false;
-    bool aliases = false;
-    for_each_name_in(graph.inputs, [&](const std::string& name) { writes = writes || inner.of(name).is_written; });
-    for (const Argument& output : graph.outputs) {
-      for (const std::string& name : tensor_names(output)) {
-        Group& group = inner.of(name);
-        aliases = std::exchange(group.is_read, true) || group.has_input || aliases;
-      }
-    }
-    if (writes && effects.written.empty()) effects.written = operands;
-    if (aliases && effects.aliased.empty()) effects.aliased = operands;
-    effects.is_observable = effects.is_observable || std::ranges::any_of(inner.effects_, &Effects::is_observable);
-  }
-
-  static Effects declared_effects(const BoundNode& bound) {
-    const OpSignature& signature = *bound.signature;
-    const bool returns_alias = std::ranges::any_of(signature.results, [](const auto& r) { return !r.alias.empty(); });
-    const bool aliases_any = aliases_unmarked(bound);
-    const bool writes = !only_seems_to_write(bound);
-    const bool updates = updates_statistics(bound);
-    Effects effects;
-    for (std::size_t i = 0; i < bound.arguments.size(); ++i) {
-      const OpParameter& declared = signature.arguments[i];
-      if ((writes && declared.is_written) || (updates && declared.name.starts_with("running_")))
-        add(effects.written, *bound.arguments[i]);
-      if ((returns_alias && !declared.alias.empty()) || (aliases_any && declared.name != "other"))
-        add(effects.aliased, *bound.arguments[i]);
-    }
-    const bool draws = signature.is_random && !is_false(bound.find("train")) && !is_false(bound.find("training")) &&
-                       !is_zero(bound.find("dropout_p")) && !is_idle_dropout(bound);
-    effects.is_observable = draws || (signature.results.empty() && !signature.is_mutating());
-    return effects;
-  }
-
-  const OpSignatures* signatures_;
-  Dict<std::size_t> indices_;
-  std::vector<Member> members_;
-  std::vector<Effects> effects_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
-
-inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
-inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
-
-/// Whether autocast is on in the subgraphs of a node. The wrapper's arguments start with device, dtype and `enabled`.
-inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
-  if (op_name(node.target) != autocast_op || node.inputs.size() < 3) return autocasts_outside;
-  return autocasts_outside || !is_false(&node.inputs[2].arg);
-}
-
-/// Up to PyTorch 2.7, values in and after an autocast block are described as if it were switched off.
-template <class = void>
-bool has_unreliable_dtypes(const ExportedProgram& program) {
-  if (!is_among(std::string_view(program.torch_version).substr(0, 4), {"<=2.", "2.5.", "2.6.", "2.7."})) return false;
-  bool autocasts = false;
-  for_each_graph(program.graph_module.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) autocasts = autocasts || autocasts_inside(node, false);
-  });
-  return autocasts;
-}
 
 /// The name of the value that each argument is, or that each item of a list is; empty for a literal.
 template <class = void>
@@ -22055,16 +30365,12 @@ std::vector<std::string> slot_names(const std::vector<Argument>& arguments) {
   return names;
 }
 
-/// `slot_names` of what follows the last subgraph among the arguments of a node.
+/// `slot_names` of what a higher-order call passes to its subgraphs.
 template <class = void>
 std::vector<std::string> subgraph_operands(const Node& node) {
   std::vector<Argument> operands;
-  for (const NamedArgument& input : node.inputs) {
-    if (input.arg.is(as_graph)) {
-      operands.clear();
-    } else {
-      operands.push_back(input.arg);
-    }
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (is_subgraph_operand(node, i)) operands.push_back(node.inputs[i].arg);
   }
   return slot_names(operands);
 }
@@ -22466,7 +30772,7 @@ class CheckpointMatcher {
       fail(ErrorCode::invalid_argument, {difference, "; only the dtype differs: set cast_weights to true"});
     given = with_strides(given, contiguous_strides(given.sizes), options_->limits);
     if (!survives_cast(given, dtype)) {
-      if (dtype_category(dtype) != 2 || dtype_category(given.dtype) != 2)
+      if (!is_real(dtype) || !is_real(given.dtype))
         fail(ErrorCode::invalid_argument, {difference, ", and a cast would change its values"});
       warnings_->push_back(
           concat({"values of ", quote(name), " are beyond ", to_string(dtype), ", and become infinite"}));
@@ -22652,23 +30958,17 @@ bool remove_dead_nodes(GraphModule& module, Graph& graph, const OpSignatures& si
                       [&](GraphArgument& inner) { changed |= remove_dead_nodes(module, *inner.graph, signatures); });
   }
   AliasGroups<> groups(graph, signatures);
-  Dict<bool> needed;
-  const auto need = [&](const std::string& name) { needed[name] = groups.of(name).is_read = true; };
+  Dict<bool> preserved;
+  if (&graph == &module.graph)
+    for_each_preserved_name(module, [&](const std::string& name) { preserved[name] = true; });
   const auto is_seen_later = [&](const std::string& name) {
     return groups.of(name).is_read || groups.of(name).has_input;
   };
-  for_each_name_in(graph.outputs, need);
-  if (&graph == &module.graph) for_each_preserved_name(module, need);
-
-  std::vector<bool> is_dead(graph.nodes.size());
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Effects& effects = groups.effects(i);
-    bool is_live = effects.is_observable || std::ranges::any_of(effects.written, is_seen_later);
-    for_each_name_in(graph.nodes[i].outputs,
-                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
-    if (is_live) for_each_use(graph.nodes[i], need);
-    is_dead[i] = !is_live;
-  }
+  const auto has_effect = [&](std::size_t i) {
+    return groups.effects(i).is_observable || std::ranges::any_of(groups.effects(i).written, is_seen_later);
+  };
+  const std::vector<bool> is_dead =
+      dead_nodes(graph, preserved, has_effect, [&](const std::string& name) { groups.of(name).is_read = true; });
   return erase_nodes(graph, is_dead) || changed;
 }
 
@@ -22681,20 +30981,14 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/passes/functional.hpp
-// Making a graph functional: no call changes a tensor, and the new contents of inputs and weights are outputs.
+// ---- exportserde/passes/functional/dtypes.hpp
+// The dtype that the pure twin of an in-place or `out=` call gives.
 
-// ---- exportserde/passes/functional_writes.hpp
-// The calls that write, for the functional pass: each becomes pure calls and an update of the memory.
-
-// ---- exportserde/passes/functional_memory.hpp
-// The memory of a graph, for the functional pass: which value has the current contents of each tensor and view.
-
-// ---- exportserde/passes/functional_views.hpp
+// ---- exportserde/passes/functional/views.hpp
 // Views, for the functional pass: when a call makes one, and how a change to it is carried back to its source.
 
-// ---- exportserde/passes/graph_writer.hpp
-// Writing a graph's nodes anew, for a pass that replaces one call with several.
+// ---- exportserde/passes/functional/graph_writer.hpp
+// Writing a graph's nodes anew for the functional pass, which works on names and recorded strides.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -22703,27 +30997,18 @@ class GraphWriter {
  public:
   using Arguments = std::vector<CallArgument>;
 
-  GraphWriter(Graph& graph, const OpSignatures& signatures, Describer<>& describer, const Dict<RangeConstraint>& ranges)
-      : graph_(&graph), signatures_(&signatures), describer_(&describer), ranges_(&ranges), names_(graph) {}
+  GraphWriter(Graph& graph, const OpSignatures& signatures, const Describer<>& describer,
+              const Dict<RangeConstraint>& ranges)
+      : graph_(&graph), describer_(&describer), ranges_(&ranges), emitter_(graph, signatures) {}
 
   /// Empties the graph, and returns the nodes that it had.
   std::vector<Node> start() {
     // Each write through a chain of views costs the length of the chain, which a hostile graph could square.
     room_ = 64 * (graph_->nodes.size() + graph_->tensor_values.size()) + 4096;
-    for (const Node& each : graph_->nodes) metadata_room_ += 32 * size_of(each.metadata);
     return std::exchange(graph_->nodes, {});
   }
 
-  /// The nodes that follow get the metadata of this one.
-  void stand_in_for(const Node& node) { metadata_ = node.metadata; }
-
-  /// A copy of some metadata, or none once the copies outweigh by far what the graph had.
-  Dict<std::string> rationed(const Dict<std::string>& metadata) {
-    const std::size_t size = metadata_room_ == 0 ? 1 : size_of(metadata);
-    const bool fits = size <= metadata_room_;
-    metadata_room_ = fits ? metadata_room_ - size : 0;
-    return fits ? metadata : Dict<std::string>();
-  }
+  Emitter<>& emitter() { return emitter_; }
 
   [[nodiscard]] TensorMeta meta(std::string_view name) const { return graph_->tensor_values.at(name); }
   [[nodiscard]] TensorMeta contiguous(ScalarType dtype, const TensorMeta& like) {
@@ -22732,20 +31017,14 @@ class GraphWriter {
     return describer_->meta(type);
   }
 
-  std::string fresh(std::string_view stem) { return names_.fresh(stem); }
+  std::string fresh(std::string_view stem) { return emitter_.fresh(stem); }
   std::string define(std::string_view stem, TensorMeta described) {
     std::string name = fresh(stem);
     graph_->tensor_values[name] = std::move(described);
     return name;
   }
 
-  Node node(std::string_view op, const Arguments& arguments) {
-    std::vector<NamedArgument> inputs;
-    for (const CallArgument& argument : arguments) inputs.push_back(argument.named());
-    Node made = make_node(op, std::move(inputs), *signatures_);
-    made.metadata = rationed(metadata_);
-    return made;
-  }
+  Node node(std::string_view op, const Arguments& arguments) { return emitter_.node(op, arguments); }
 
   /// Appends a node that stays whether or not it is used.
   void keep(Node made) {
@@ -22825,22 +31104,12 @@ class GraphWriter {
 
   /// Removes the added nodes that turned out not to be needed. `needed` has names that are used outside the graph.
   void finish(Dict<bool> needed) {
-    const auto need = [&](const std::string& name) { needed[name] = true; };
-    for_each_name_in(graph_->outputs, need);
-    for (std::size_t i = graph_->nodes.size(); i-- > 0;) {
-      is_helper_[i] = is_helper_[i] && !needed.contains(*graph_->nodes[i].name);
-      if (!is_helper_[i]) for_each_use(graph_->nodes[i], need);
-    }
-    if (!erase_nodes(*graph_, is_helper_)) prune_tables(*graph_);
+    const auto stays = [&](std::size_t i) { return !is_helper_[i]; };
+    if (!erase_nodes(*graph_, dead_nodes(*graph_, std::move(needed), stays, [](const std::string&) {})))
+      prune_tables(*graph_);
   }
 
  private:
-  static std::size_t size_of(const Dict<std::string>& metadata) {
-    std::size_t size = 0;
-    for (const auto& [key, text] : metadata) size += sizeof(std::string) + key.size() + text.size();
-    return size;
-  }
-
   std::vector<Expr> exprs(const std::vector<SymInt>& sizes) {
     std::vector<Expr> all;
     for (const SymInt& each : sizes) all.push_back(parse_(each));
@@ -22867,15 +31136,13 @@ class GraphWriter {
   }
 
   Graph* graph_;
-  const OpSignatures* signatures_;
-  Describer<>* describer_;
+  const Describer<>* describer_;
   const Dict<RangeConstraint>* ranges_;
-  NamePool<> names_;
+  Emitter<> emitter_;
   ExprCache<> parse_;
-  Dict<std::string> metadata_;
+
   std::vector<bool> is_helper_;
   std::size_t room_ = 0;
-  std::size_t metadata_room_ = 0;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -23105,6 +31372,59 @@ class Views {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// The dtype in which a pure call gives what its twin would have cast to `target`. Of lists, it takes item `index`.
+template <class = void>
+ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t index, const GraphWriter<>& out) {
+  const std::string_view stem = aten_stem(pure);
+  if (gives_truth_values(stem)) return ScalarType::BOOL;
+  if (const Argument* told = pure.find("dtype"); told != nullptr && !told->is(as_none)) return target;
+  const bool is_foreach = stem.starts_with("_foreach_");
+  const bool joins = stem.ends_with("stack") || is_among(stem, {"cat", "concat", "concatenate"});
+  // Many aliases lack the tag, but they have an in-place form. Other operators may give indices or counts.
+  const bool computes =
+      pure.signature->is_pointwise || !BuiltinSignatures<>::instance().overloads(concat({"aten.", stem, "_"})).empty();
+  if (!computes && !joins && dtype_category(target) < 2) return target;
+
+  Promotion promotion;
+  const auto add = [&](const std::string& name) {
+    const TensorMeta tensor = out.meta(name);
+    promotion.add_tensor(tensor.dtype, tensor.sizes.size());
+  };
+  bool has_float = false;
+  for (std::size_t i = 0; i < pure.arguments.size(); ++i) {
+    if (is_among(pure.signature->arguments[i].name,
+                 {"index", "indices", "mask", "condition", "src", "source", "value", "p", "scalars"}))
+      continue;
+    has_float = has_float || pure.arguments[i]->is(as_float) || pure.arguments[i]->is(as_sym_float);
+    const auto* items = pure.arguments[i]->get_if(as_tensors);
+    if (is_foreach && items != nullptr && index < items->size()) {
+      add((*items)[index].name);
+    } else {
+      for (const std::string& tensor : tensor_names(*pure.arguments[i])) add(tensor);
+    }
+  }
+  const ScalarType common = promotion.result();
+  if (common == ScalarType::UNKNOWN || dtype_category(common) > dtype_category(target)) return target;
+  if (is_complex(target) && !is_complex(common) && !computes && !joins) return target;
+  if (stem.starts_with("float_power")) return target;
+  if (dtype_category(common) >= 2 || dtype_category(target) < 2 || joins) return common;
+  if (has_float && computes) return ScalarType::FLOAT;
+  fail(ErrorCode::unsupported, {"it computes on integers into a tensor of ", to_string(target)});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/passes/functional/functionalizer.hpp
+// Making a graph functional: no call changes a tensor, and the new contents of inputs and weights are outputs.
+
+// ---- exportserde/passes/functional/writes.hpp
+// The calls that write, for the functional pass: each becomes pure calls and an update of the memory.
+
+// ---- exportserde/passes/functional/memory.hpp
+// The memory of a graph, for the functional pass: which value has the current contents of each tensor and view.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
 /// Tensors form trees: a root owns memory, and each child is a view of its parent. A write becomes a new value of the
 /// root, and a view is made anew when it is next read. A root keeps its strides, so every view of it stays valid.
 template <class = void>
@@ -23238,7 +31558,7 @@ class Memory {
       bound.arguments[0] = &source;
       Node again{.target = view.step.target,
                  .inputs = written_arguments(bound),
-                 .metadata = out_->rationed(view.step.metadata)};
+                 .metadata = out_->emitter().rationed(view.step.metadata)};
       view.current = out_->add(std::move(again), out_->meta(view.current));
       view.seen = clock_;
     }
@@ -23259,129 +31579,6 @@ class Memory {
   std::vector<Entry> tensors_;
   std::size_t clock_ = 0;
 };
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/passes/functional_ops.hpp
-// In-place and `out=` operators, for the functional pass: their pure counterparts, and the dtypes that those give.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-inline bool is_out_argument(const OpParameter& declared) { return declared.is_written && declared.is_keyword_only; }
-
-/// Where a pure operator has an argument of its in-place twin. Dropout calls `self` `input`.
-template <class = void>
-std::optional<std::size_t> twin_position(const OpSignature& pure, const OpParameter& declared) {
-  const auto spelled = [](std::string_view type) {
-    std::string plain(type.substr(type.starts_with("Sym") ? 3 : 0));
-    std::erase_if(plain, is_digit);
-    std::ranges::replace(plain, 'I', 'i');
-    return plain;
-  };
-  auto position = pure.position(declared.name);
-  if (!position && declared.name == "self") position = pure.position("input");
-  return position && spelled(pure.arguments[*position].type) == spelled(declared.type) ? position : std::nullopt;
-}
-
-/// Whether a pure operator takes all that a mutating one does but its `out`, and besides only a factory's options.
-template <class = void>
-bool is_twin(const OpSignature& pure, const OpSignature& mutating) {
-  std::vector<bool> is_matched(pure.arguments.size());
-  for (const OpParameter& declared : mutating.arguments) {
-    if (is_out_argument(declared)) continue;
-    const auto position = twin_position(pure, declared);
-    if (!position) return false;
-    is_matched[*position] = true;
-  }
-  for (std::size_t i = 0; i < is_matched.size(); ++i) {
-    const OpParameter& extra = pure.arguments[i];
-    if (!is_matched[i] && !(extra.default_value && is_among(extra.name, {"dtype", "layout", "device", "pin_memory"})))
-      return false;
-  }
-  return !pure.is_mutating();
-}
-
-/// `aten.add.Tensor` for `aten.add_.Tensor` and for `aten.add.out`; null if there is none.
-template <class = void>
-const OpSignature* pure_twin(const OpSignature& mutating) {
-  std::string stem(op_stem(mutating.op));
-  if (stem.starts_with("__i") && stem.ends_with("__")) {
-    stem.erase(2, 1);
-  } else if (stem.ends_with('_') && !stem.ends_with("__")) {
-    stem.pop_back();
-  }
-  const std::string base = concat({mutating.op.substr(0, mutating.op.find('.')), ".", stem});
-  BuiltinSignatures<>& table = BuiltinSignatures<>::instance();
-  for (const std::string& family : {base + "_functional", base}) {
-    for (const std::string_view op : table.overloads(family)) {
-      if (is_twin(*table.find(op), mutating)) return table.find(op);
-    }
-  }
-  return nullptr;
-}
-
-inline bool gives_truth_values(std::string_view stem) {
-  return stem.starts_with("logical_") ||
-         is_among(stem, {"eq", "ne", "lt", "le", "gt", "ge", "not_equal", "less", "less_equal", "greater",
-                         "greater_equal", "signbit", "isposinf", "isneginf"});
-}
-
-/// PyTorch's `result_type`: tensors with axes outweigh those without, unless those are of a higher category.
-class Promotion {
- public:
-  void add(const TensorMeta& tensor) {
-    ScalarType& so_far = tensor.sizes.empty() ? without_axes_ : with_axes_;
-    so_far = promoted(so_far, tensor.dtype);
-  }
-
-  /// Unknown if there was no tensor.
-  [[nodiscard]] ScalarType result() const {
-    if (with_axes_ == ScalarType::UNKNOWN) return without_axes_;
-    const bool is_higher =
-        without_axes_ != ScalarType::UNKNOWN && dtype_category(without_axes_) > dtype_category(with_axes_);
-    return is_higher ? without_axes_ : with_axes_;
-  }
-
- private:
-  ScalarType with_axes_ = ScalarType::UNKNOWN;
-  ScalarType without_axes_ = ScalarType::UNKNOWN;
-};
-
-/// The dtype in which a pure call gives what its twin would have cast to `target`. Of lists, it takes item `index`.
-template <class = void>
-ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t index, const GraphWriter<>& out) {
-  const std::string_view stem = aten_stem(pure);
-  if (gives_truth_values(stem)) return ScalarType::BOOL;
-  if (const Argument* told = pure.find("dtype"); told != nullptr && !told->is(as_none)) return target;
-  const bool is_foreach = stem.starts_with("_foreach_");
-  const bool joins = stem.ends_with("stack") || is_among(stem, {"cat", "concat", "concatenate"});
-  // Many aliases lack the tag, but they have an in-place form. Other operators may give indices or counts.
-  const bool computes =
-      pure.signature->is_pointwise || !BuiltinSignatures<>::instance().overloads(concat({"aten.", stem, "_"})).empty();
-  if (!computes && !joins && dtype_category(target) < 2) return target;
-
-  Promotion promotion;
-  bool has_float = false;
-  for (std::size_t i = 0; i < pure.arguments.size(); ++i) {
-    if (is_among(pure.signature->arguments[i].name,
-                 {"index", "indices", "mask", "condition", "src", "source", "value", "p", "scalars"}))
-      continue;
-    has_float = has_float || pure.arguments[i]->is(as_float) || pure.arguments[i]->is(as_sym_float);
-    const auto* items = pure.arguments[i]->get_if(as_tensors);
-    if (is_foreach && items != nullptr && index < items->size()) {
-      promotion.add(out.meta((*items)[index].name));
-    } else {
-      for (const std::string& tensor : tensor_names(*pure.arguments[i])) promotion.add(out.meta(tensor));
-    }
-  }
-  const ScalarType common = promotion.result();
-  if (common == ScalarType::UNKNOWN || dtype_category(common) > dtype_category(target)) return target;
-  if (is_complex(target) && !is_complex(common) && !computes && !joins) return target;
-  if (stem.starts_with("float_power")) return target;
-  if (dtype_category(common) >= 2 || dtype_category(target) < 2 || joins) return common;
-  if (has_float && computes) return ScalarType::FLOAT;
-  fail(ErrorCode::unsupported, {"it computes on integers into a tensor of ", to_string(target)});
-}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -23778,7 +31975,7 @@ class Functionalizer {
 
   void rewrite_at(std::size_t index, Node& node) {
     try {
-      out_.stand_in_for(node);
+      out_.emitter().stand_in_for(node);
       rewrite(node, groups_.effects(index));
     } catch (const Error& error) {
       fail(error.code(),
@@ -23901,12 +32098,12 @@ class Functionalizer {
   void return_inputs(Graph& body, const std::vector<Update>& own, const std::vector<Update>& wanted) {
     std::vector<Argument> contents = body.inputs;
     for (const Update& update : own) contents[update.input] = tensor_named(update.value);
-    NamePool<> names(body);
+    Emitter<> inner(body, *signatures_);
     for (const Update& update : wanted) {
       if (contents.size() <= update.input) fail(ErrorCode::malformed, {"its subgraphs differ in their inputs"});
       Node copy =
           out_.node("aten.clone.default", {contents[update.input], {"memory_format", MemoryFormat::ContiguousFormat}});
-      copy.name = names.fresh("clone");
+      copy.name = inner.fresh("clone");
       copy.outputs = {tensor_named(*copy.name)};
       body.tensor_values[*copy.name] = out_.meta(update.value);
       body.outputs.push_back(copy.outputs[0]);
@@ -24012,6 +32209,462 @@ bool make_functional(Model& model, const OpSignatures& signatures) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/passes/lower/lower.hpp
+// Lowering a model to the core, and rewriting it by a pattern.
+
+// ---- exportserde/passes/lower/lowerer.hpp
+// What lowering does with each call: it is inlined, decomposed, kept whole, or left as it is.
+
+// ---- exportserde/passes/lower/vmap.hpp
+// Taking `vmap` out of a graph: each batched value gets a leading axis for each level of nesting.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A value that is not batched at some level has the size 1 on that level's axis.
+template <class Deferred = void>
+class Unbatcher {
+ public:
+  static bool is_vmap_step(std::string_view op) {
+    constexpr std::string_view prefix = "torch._functorch.predispatch.";
+    return op.starts_with(prefix) && is_listed(op.substr(prefix.size()),
+                                               "lazy_load_decompositions _vmap_increment_nesting "
+                                               "_vmap_decrement_nesting _add_batch_dim _remove_batch_dim");
+  }
+
+  [[nodiscard]] bool is_concerned(const Call& call) const { return is_vmap_step(call.op) || depth_of(call) != 0; }
+
+  /// Throws for a call that it cannot batch.
+  void rewrite(const Call& call, Rewriter<Deferred>& rewriter) {
+    tracer_ = &rewriter.tracer();
+    if (call.op.ends_with("._add_batch_dim")) return settle(call, rewriter, entered(call), level_of(call[2]));
+    if (call.op.ends_with("._remove_batch_dim")) return settle(call, rewriter, left(call), level_of(call[1]) - 1);
+    if (is_vmap_step(call.op) || call.op == "aten._assert_tensor_metadata.default") return;
+    const std::string op = aliased_op(call.op);
+    if (op == "aten.sym_size.int") return rewriter.assign(call, {tracer_->graph().value_of(call.out().expr)});
+    if (op_stem(op).starts_with("new_"))
+      return settle(call, rewriter, called(call, [&](const Value& x) { return (*tracer_)[x]; }), 0);
+    const std::int64_t depth = depth_of(call);
+    const Proxy result = op == "aten.index.Tensor"                          ? indexed(call, depth)
+                         : is_listed(op_stem(op), "select slice unsqueeze") ? along_an_axis(call, depth)
+                                                                            : elementwise(call, op, depth);
+    settle(call, rewriter, formulas::cast(result, call.out().dtype), depth);
+  }
+
+ private:
+  static std::int64_t level_of(const Operand& level) {
+    return static_cast<std::int64_t>(checked_axis(level.as<std::int64_t>(), 32));
+  }
+
+  [[nodiscard]] std::int64_t depth_of(const Value* value) const {
+    const auto found = depths_.find(value);
+    return found != depths_.end() ? found->second : 0;
+  }
+  [[nodiscard]] std::int64_t depth_of(const Call& call) const {
+    std::int64_t depth = 0;
+    for (const Operand& operand : call.arguments) {
+      for (const Value* value : operand.values) depth = (std::max)(depth, depth_of(value));
+    }
+    return depth;
+  }
+
+  void settle(const Call& call, Rewriter<Deferred>& rewriter, Proxy result, std::int64_t depth) {
+    if (depth == 0) return rewriter.replace(call, {result});
+    if (call.out().is_output || call.results.size() != 1) unsupported({"a batched value leaves its vmap"});
+    rewriter.assign(call, {result});
+    depths_[&call.out()] = depth;
+  }
+
+  /// With `depth` batch axes, and then `rank` axes.
+  Proxy aligned(const Value& value, std::int64_t depth, std::int64_t rank) {
+    const std::int64_t own = depth_of(&value);
+    return formulas::unsqueeze((*tracer_)[value], axes_between(own, depth + rank - std::ssize(value.shape)));
+  }
+  Proxy aligned(const Value& value, std::int64_t depth) { return aligned(value, depth, std::ssize(value.shape)); }
+
+  Proxy entered(const Call& call) {
+    const Value& x = call[0].value();
+    const std::int64_t outer = level_of(call[2]) - 1;
+    return formulas::move_axis(aligned(x, outer), outer + wrapped_axis(call[1].as<std::int64_t>(), std::ssize(x.shape)),
+                               outer);
+  }
+
+  Proxy left(const Call& call) {
+    const std::int64_t outer = level_of(call[1]) - 1;
+    const Proxy x = aligned(call[0].value(), outer + 1);
+    const Proxy whole = formulas::expand(x, formulas::shape_with(x, outer, Shape(1, call[2].as<Expr>())));
+    return formulas::move_axis(whole, outer, outer + wrapped_axis(call[3].as<std::int64_t>(), x.rank() - outer));
+  }
+
+  Proxy called(const Call& call, FunctionRef<Proxy(const Value&)> tensor, std::int64_t skipped_axes = 0) {
+    Tracer::Arguments arguments;
+    for (const Operand& operand : call.arguments) {
+      const bool is_shifted = operand.name == "dim" && operand.as<std::int64_t>() >= 0;
+      arguments.push_back(operand.is_tensor() ? tensor(operand.value())
+                          : is_shifted        ? ProxyArgument(operand.as<Expr>() + skipped_axes)
+                                              : tracer_->argument(operand));
+    }
+    return tracer_->call(call.op, arguments);
+  }
+
+  Proxy along_an_axis(const Call& call, std::int64_t depth) {
+    return called(call, [&](const Value& x) { return aligned(x, depth); }, depth);
+  }
+
+  /// A batch of scalars has axes, which would give it another weight in the promotion of dtypes.
+  Proxy elementwise(const Call& call, std::string_view op, std::int64_t depth) {
+    const OpSignature* signature = OpSignatures().find(op);
+    if (signature == nullptr || (!signature->is_pointwise &&
+                                 !is_listed(op_stem(op), "to _to_copy where masked_fill floor_divide detach alias")))
+      unsupported({call.op, " under vmap"});
+    Promotion logical;
+    Promotion batched;
+    const Proxy result = called(call, [&](const Value& x) {
+      const Proxy operand = depth_of(&x) == 0 ? (*tracer_)[x] : aligned(x, depth, std::ssize(call.out().shape));
+      logical.add_tensor(x.dtype, x.shape.size());
+      batched.add_tensor(x.dtype, operand.shape().size());
+      return operand;
+    });
+    if (logical.result() != batched.result()) unsupported({call.op, " of mixed dtypes under vmap"});
+    return result;
+  }
+
+  /// Each batch axis of the tensor gets an index that runs along it.
+  Proxy indexed(const Call& call, std::int64_t depth) {
+    const Value& source = call[0].value();
+    const Proxy x = (*tracer_)[source];
+    std::int64_t rank = 0;
+    for (const Value* index : call[1].values) {
+      if (index == nullptr || index->dtype == boolean)
+        unsupported({"an index that is no tensor of integers under vmap"});
+      rank = (std::max)(rank, std::ssize(index->shape));
+    }
+    Proxies indices;
+    for (const std::int64_t axis : axes_between(0, depth_of(&source)))
+      indices.push_back(formulas::along(formulas::iota(*tracer_, x.size(axis)), axis, depth + rank));
+    for (const Value* index : call[1].values) indices.push_back(aligned(*index, depth, rank));
+    return formulas::aten("index.Tensor", {x, indices});
+  }
+
+  Recorder<Deferred>* tracer_ = nullptr;
+  std::map<const Value*, std::int64_t> depths_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// What `lower` and the exporter to ONNX each want.
+template <class Deferred = void>
+struct LoweringGoal {
+  Audience audience = Audience::pytorch;
+  OpSignatures signatures{};
+  const Dict<Formula>* decompositions = nullptr;
+  /// Whether the calls of an operator are wanted even without a formula. One that has a formula is asked of `keeps`.
+  std::function<bool(std::string_view op)> takes{};
+  /// Whether they are wanted exactly as they are written, formula or not.
+  std::function<bool(std::string_view op)> takes_verbatim{};
+  std::function<bool(const TracedCall<Deferred>& call, std::string_view op)> keeps{};
+};
+
+struct Lowered {
+  GraphModule module;
+  Dict<RangeConstraint> ranges;
+  LowerResult result;
+};
+
+template <class Deferred = void>
+class Lowerer {
+ public:
+  /// `source` must be functional. If a `vmap` cannot be taken out, all of them stay.
+  static Lowered run(const ResolvedModel& source, const LoweringGoal<Deferred>& goal) {
+    if (has_unreliable_dtypes(source.model().program))
+      unsupported({"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
+    Lowerer first(source, goal, {});
+    try {
+      return first.lowered();
+    } catch (const Error& error) {
+      if (!first.is_in_vmap_) throw;
+      return Lowerer(source, goal, error.message()).lowered();
+    }
+  }
+
+ private:
+  using C = TracedCall<Deferred>;
+
+  Lowerer(const ResolvedModel& source, const LoweringGoal<Deferred>& goal, std::optional<std::string> vmap_obstacle)
+      : source_(&source),
+        goal_(&goal),
+        vmap_obstacle_(std::move(vmap_obstacle)),
+        context_{.formulas = &formulas::builtin_formulas<Deferred>(),
+                 .signatures = goal.signatures,
+                 .facts = SizeFacts<>(source.model().program.range_constraints)} {
+    context_.keeps = [&goal](const C& call, std::string_view op) {
+      return !is_core(call.signature().op) && goal.keeps(call, op);
+    };
+    context_.tracks_strides = goal.audience == Audience::pytorch;
+    context_.merges_views = context_.tracks_strides;
+    // `torch.export.unflatten` lets no further value pass into a module whose signature is kept.
+    for_each_preserved_name(source.model().program.graph_module,
+                            [&](const std::string&) { context_.merges_views = false; });
+  }
+
+  static bool is_core(std::string_view op) { return Core<C>::instance().find(op) != nullptr; }
+
+  Lowered lowered() {
+    Lowered all{Rewriter<Deferred>::run(*source_, context_, goal_->audience,
+                                        [&](const Call& call, Rewriter<Deferred>& rewriter) { step(call, rewriter); }),
+                source_->model().program.range_constraints,
+                {}};
+    add_new_ranges(all.module.graph, context_.facts, all.ranges);
+    all.result = {std::move(context_.left), {context_.warnings.begin(), context_.warnings.end()}};
+    return all;
+  }
+
+  void step(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (!vmap_obstacle_ && unbatcher_.is_concerned(call)) {
+      is_in_vmap_ = true;
+      unbatcher_.rewrite(call, rewriter);
+      is_in_vmap_ = false;
+      return;
+    }
+    if (goal_->takes_verbatim(call.op)) return copy(call, rewriter, {});
+    std::string reason = vmap_obstacle_ && Unbatcher<Deferred>::is_vmap_step(call.op) ? *vmap_obstacle_ : "";
+    bool is_done = false;
+    if (Recorder<Deferred>::attempt([&] { is_done = rewrite(call, rewriter); }, &reason) && is_done) return;
+    rewriter.start_over();
+    const bool is_wanted = reason.empty() && (goal_->takes(call.op) || is_structural(call));
+    copy(call, rewriter, is_wanted ? std::nullopt : std::optional(reason));
+  }
+
+  /// Control flow and arithmetic on sizes are part of every lowered program.
+  static bool is_structural(const Call& call) {
+    const auto* rule = Core<C>::instance().find(call.op);
+    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) ||
+           is_among(call.op,
+                    {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+  }
+
+  /// Returns false if nothing is known of the operator.
+  bool rewrite(const Call& call, Rewriter<Deferred>& rewriter) {
+    Recorder<Deferred>& tracer = rewriter.tracer();
+    if (const Formula* own = goal_->decompositions->find(call.op)) {
+      const Proxies results = (*own)(call, tracer);
+      if (!results.empty()) rewriter.replace(call, results);
+      if (!results.empty()) return true;
+    }
+    if (is_higher_order(*call.node)) return rewrite_higher_order(call, rewriter);
+    if (call.signature == nullptr) return rewrite_without_signature(call, rewriter);
+    if (op_stem(call.op).starts_with("sym_") && call.results.size() == 1 && !is_core(call.op))
+      return recompute(call, rewriter);
+    if (context_.formulas->find(call.op) == nullptr) return false;
+    if (depends_on_strides(call.op) && goal_->takes(call.op)) restore_layouts(call, tracer);
+    with_autocast(call, tracer, [&] {
+      Tracer::Arguments arguments;
+      for (const Operand& operand : call.arguments) arguments.push_back(tracer.argument(operand));
+      rewriter.replace(call, tracer.dispatch(call.op, arguments, &call));
+    });
+    return true;
+  }
+
+  bool rewrite_higher_order(const Call& call, Rewriter<Deferred>& rewriter) {
+    const HigherOrderForm* form = find_higher_order_form(call.node->target);
+    if (form != nullptr && form->name == "with_effects" && goal_->audience == Audience::exporter) {
+      rewriter.replace(call, {rewriter.tracer()[call[0]]});  // The token only orders the effects, which are dropped.
+      return true;
+    }
+    if (form == nullptr || form->runs != Runs::once || goal_->takes(call.op)) return false;
+    const bool outer = std::exchange(autocasts_, autocasts_inside(*call.node, autocasts_));
+    const bool is_inlined = rewriter.inline_body(call, call[form->first]);
+    autocasts_ = outer;
+    return is_inlined;
+  }
+
+  /// ExecuTorch's planned memory, its views, and its own arithmetic on sizes.
+  bool rewrite_without_signature(const Call& call, Rewriter<Deferred>& rewriter) {
+    Recorder<Deferred>& tracer = rewriter.tracer();
+    if (call.op == allocation_target) {
+      rewriter.replace(call, {tracer.full(call.out().shape, 0, call.out().dtype)});
+    } else if (call.op == view_target || call.op == "executorch_prim.et_view.default") {
+      rewriter.replace(call, {formulas::reshape(tracer[call[0]], call.out().shape)});
+    } else if (context_.signatures.find(call.op) != nullptr) {
+      unsupported({"its arguments fit no known signature"});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// A number such as `sym_numel` is worked out from the sizes that its expression has.
+  static bool recompute(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (call.results[0] == nullptr) return true;
+    rewriter.assign(call, {rewriter.tracer().graph().value_of(call.out().expr)});
+    return true;
+  }
+
+  void copy(const Call& call, Rewriter<Deferred>& rewriter, std::optional<std::string> reason) {
+    restore_layouts(call, rewriter.tracer());
+    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, std::move(reason)); });
+  }
+
+  static bool depends_on_strides(std::string_view op) {
+    return !op.starts_with("aten.") || op_stem(op).starts_with("as_strided") ||
+           is_listed(op_stem(op), "view _unsafe_view view_as view_as_complex _reshape_alias");
+  }
+
+  /// Formulas leave tensors in other layouts, and drop `contiguous`. A call that may notice gets what it had.
+  void restore_layouts(const Call& call, Recorder<Deferred>& tracer) {
+    if (!context_.tracks_strides || !depends_on_strides(call.op)) return;
+    for (const Operand& operand : call.arguments) {
+      for (const Value* value : operand.values) {
+        if (value == nullptr || value->kind != ValueKind::tensor || value->meta->layout != Layout::Strided) continue;
+        const Proxy now = tracer[*value];
+        const TensorType wanted = tracer.recorded_type(*value);
+        const bool was_copied =
+            value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
+        const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
+                                            tracer.facts().ranges()) == StrideMatch::same;
+        const bool needs_offset = op_stem(call.op).starts_with("as_strided");
+        if (is_alike && (!was_copied || now->name == value->name) &&
+            (!needs_offset || now->type.offset == wanted.offset))
+          continue;
+        const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
+        if (needs_offset && (!order || wanted.offset != 0))
+          unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
+        const Ints axes = order.value_or(axes_between(0, wanted.rank()));
+        tracer.bind(*value, formulas::transpose(formulas::packed(formulas::transpose(now, axes)), inverse_order(axes)));
+      }
+    }
+  }
+
+  /// Under autocast, an operator casts its operands to the dtype of its result. That is made explicit while `work`
+  /// runs.
+  void with_autocast(const Call& call, Recorder<Deferred>& tracer, FunctionRef<void()> work) {
+    const Value* result = call.results.empty() ? nullptr : call.results[0];
+    if (!autocasts_ || result == nullptr || !is_real(result->dtype) || !call.op.starts_with("aten.") ||
+        !follows_autocast(call))
+      return work();
+    std::vector<std::pair<const Value*, Proxy>> before;
+    for (const Operand& operand : call.arguments) {
+      for (const Value* value : operand.values) {
+        if (value == nullptr || value->kind != ValueKind::tensor || precise_dtype(value->dtype) != float32) continue;
+        before.emplace_back(value, tracer[*value]);
+        tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
+      }
+    }
+    std::string reason;
+    const bool has_worked = Recorder<Deferred>::attempt(work, &reason);
+    for (auto each = before.rbegin(); each != before.rend(); ++each) tracer.bind(*each->first, each->second);
+    if (!has_worked) unsupported({reason});
+  }
+
+  /// Autocast narrows no elementwise operator and no normalization.
+  static bool follows_autocast(const Call& call) {
+    const Operand* dtype = call.find("dtype");
+    if (call.signature == nullptr || (dtype != nullptr && !dtype->is_none()) || is_view(*call.signature)) return false;
+    return !is_half(call.out().dtype) ||
+           (!call.signature->is_pointwise && op_stem(call.op).find("norm") == std::string_view::npos);
+  }
+
+  const ResolvedModel* source_;
+  const LoweringGoal<Deferred>* goal_;
+  std::optional<std::string> vmap_obstacle_;
+  TraceContext<Deferred> context_;
+  Unbatcher<Deferred> unbatcher_;
+  bool is_in_vmap_ = false;
+  bool autocasts_ = false;
+};
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class Lowerer<>;
+#endif
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// A model that is functional: the given one, or else a copy that has been made so.
+template <class = void>
+class FunctionalModel {
+ public:
+  FunctionalModel(const Model& model, const OpSignatures& signatures) : given_(&model) {
+    if (has_writes(model.program.graph_module.graph, signatures)) make_functional(copy_.emplace(model), signatures);
+  }
+
+  [[nodiscard]] const Model& get() const { return copy_ ? *copy_ : *given_; }
+
+ private:
+  const Model* given_;
+  std::optional<Model> copy_;
+};
+
+/// The calls that a lowered program keeps from ExecuTorch's dialects become those of PyTorch's own.
+template <class = void>
+void use_aten_dialect(ExportedProgram& program) {
+  program.verifiers = {"TRAINING"};
+  for_each_graph(program.graph_module.graph, [](Graph& graph) {
+    for (Node& node : graph.nodes) {
+      if (node.target.starts_with("executorch.exir.dialects."))
+        node.target = target_of(std::string(op_name(node.target)));
+    }
+  });
+}
+
+}  // namespace detail
+
+template <class Deferred>
+LowerResult lower(Model& model, const LowerOptions& options) {
+  const detail::OperatorSet kept(options.keep);
+  const detail::LoweringGoal<Deferred> goal{
+      .signatures = detail::formulas::with_library_signatures(options.signatures),
+      .decompositions = &options.decompositions,
+      .takes = [&](std::string_view op) { return kept.contains(op); },
+      .takes_verbatim = [&](std::string_view op) { return kept.contains(op) && options.decompositions.contains(op); },
+      .keeps = [&](const auto&, std::string_view op) { return kept.contains(op); }};
+  const detail::FunctionalModel<> functional(model, goal.signatures);
+  detail::Lowered lowered = detail::Lowerer<Deferred>::run(resolve(functional.get(), goal.signatures), goal);
+  model.program.graph_module = std::move(lowered.module);
+  model.program.range_constraints = std::move(lowered.ranges);
+  detail::use_aten_dialect(model.program);
+  return std::move(lowered.result);
+}
+
+template <class Deferred>
+bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signatures) {
+  detail::TraceContext<Deferred> context{.formulas = &detail::formulas::builtin_formulas<Deferred>(),
+                                         .signatures = detail::formulas::with_library_signatures(signatures),
+                                         .facts = detail::SizeFacts<>(model.program.range_constraints),
+                                         .keeps = [](const auto&, std::string_view) { return true; }};
+  const detail::FunctionalModel<> functional(model, context.signatures);
+  bool has_matched = false;
+  const auto step = [&](const Call& call, detail::Rewriter<Deferred>& rewriter) {
+    try {
+      const detail::Proxies results = pattern(call, rewriter.tracer());
+      has_matched = has_matched || !results.empty();
+      results.empty() ? rewriter.copy(call, {}) : rewriter.replace(call, results);
+    } catch (const Error& error) {
+      detail::fail(error.code(), {call.op, " (", call.name(), "): ", error.message()});
+    }
+  };
+  GraphModule module = detail::Rewriter<Deferred>::run(resolve(functional.get(), context.signatures), context,
+                                                       detail::Audience::pytorch, step);
+  if (!has_matched) return false;
+  detail::add_new_ranges(module.graph, context.facts, model.program.range_constraints);
+  model.program.graph_module = std::move(module);
+  return true;
+}
+
+template <class Deferred>
+std::vector<CoreOperator> core_operators() {
+  std::vector<CoreOperator> all;
+  for (const auto& group : detail::Core<detail::TracedCall<Deferred>>::instance().groups())
+    detail::for_each_listed_op(
+        group.ops, [&](const std::string& op, std::string_view) { all.push_back({op, std::string(group.form)}); });
+  return all;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
 // ---- exportserde/passes/no_ops.hpp
 // Removing calls that give back their argument unchanged at inference.
 
@@ -24039,10 +32692,9 @@ class NoOpRemover {
  private:
   /// An unknown operator may write, and a higher-order one may refuse operands that share memory.
   void note_escapes(const Node& node, const Effects& effects) {
-    const bool is_higher_order = op_name(node.target).starts_with("higher_order.");
     for_each_use(node, [&](const std::string& name) {
       if (effects.is_unknown) groups_.of(name).is_written = true;
-      if (is_higher_order) groups_.of(name).has_output = true;
+      if (is_higher_order(node)) groups_.of(name).has_output = true;
     });
   }
 
@@ -25627,6 +34279,159 @@ std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& sa
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/archive/diff.hpp
+// Where two archives differ. Tensors compare by their elements, however those are stored.
+
+#include <cctype>
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
+
+/// An archive as one document, with a digest in place of each run of bytes.
+template <class = void>
+class Summarizer {
+ public:
+  Summarizer(const Limits& limits, Digest digest) : limits_(limits), digest_(std::move(digest)) {}
+
+  [[nodiscard]] Json archive(const Archive& archive) const {
+    return Json::Object{{"models", each(archive.models, [&](const Model& item) { return model(item); })},
+                        {"extra_files", each(archive.extra_files, [](const std::string& text) { return Json(text); })},
+                        {"other_entries", each(archive.other_entries, [&](const Blob& bytes) { return blob(bytes); })}};
+  }
+
+ private:
+  template <class Value, class Summarize>
+  static Json each(const Dict<Value>& items, Summarize summarize) {
+    Json::Object all;
+    for (const auto& [name, item] : items) all[name] = summarize(item);
+    return all;
+  }
+
+  [[nodiscard]] Json model(const Model& model) const {
+    const auto one_tensor = [&](const Tensor& item) { return tensor(item); };
+    return Json::Object{
+        {"program", from_json<Json>(to_json(model.program), {.limits = unlimited_memory()})},
+        {"state_dict", each(model.state_dict, one_tensor)},
+        {"constants", each(model.constants, one_tensor)},
+        {"custom_objects", each(model.custom_objects, [&](const CustomObject& item) { return blob(item.pickle); })},
+        {"example_inputs", model.example_inputs ? examples(*model.example_inputs) : Json()}};
+  }
+
+  /// The program has passed the limit once, and takes more room as a document of no fixed shape.
+  [[nodiscard]] Limits unlimited_memory() const {
+    return {.max_depth = limits_.max_depth, .max_decoded_bytes = SIZE_MAX};
+  }
+
+  [[nodiscard]] Json blob(const Blob& bytes) const {
+    return digest_(make_tensor(ScalarType::BYTE, {static_cast<std::int64_t>(bytes.size())}, bytes));
+  }
+
+  [[nodiscard]] Json tensor(const Tensor& tensor) const {
+    Json::Object facts{{"dtype", to_string(tensor.dtype)},
+                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
+                       {"device", to_string(tensor.device)},
+                       {"sha256", digest_(tensor)}};
+    if (tensor.pickled) facts["pickle"] = blob(*tensor.pickled);
+    return facts;
+  }
+
+  [[nodiscard]] Json examples(const ExampleInputs& inputs) const {
+    Json::List args;
+    for (const PyValue& value : inputs.args) args.push_back(parts(value));
+    return Json::Object{{"args", args}, {"kwargs", each(inputs.kwargs, [&](const PyValue& v) { return parts(v); })}};
+  }
+
+  /// A lone value, or a container and all that it holds, in the order of the pickle.
+  [[nodiscard]] Json parts(const PyValue& whole) const {
+    const auto plain = [](const auto& value) { return Json(value); };
+    const auto bytes = [&](const Bytes& value) { return blob(Blob(value)); };
+    Json::List all;
+    for_each_part(whole, [&](const PyValue& part) {
+      all.push_back(visit(part, on(as_none, [] { return Json(); }), on(as_bool, plain), on(as_int, plain),
+                          on(as_float, plain), on(as_string, plain), on(as_big_int, bytes), on(as_bytes, bytes),
+                          on(as_tensor, [&](const Tensor& value) { return tensor(value); }),
+                          on(as_storage, [&](const PyStorage& value) { return blob(value.data); }),
+                          on(as_global, [](const PyGlobal& g) { return Json(g.module + "." + g.name); }),
+                          otherwise([&] { return Json(part.tag()); })));
+    });
+    return all.size() == 1 ? all[0] : all;
+  }
+
+  Limits limits_;
+  Digest digest_;
+};
+
+template <class = void>
+class Comparison {
+ public:
+  explicit Comparison(const std::function<void(const Difference&)>& report) : report_(&report) {}
+
+  /// Either side may be absent.
+  void compare(const Json* a, const Json* b) {
+    if (a != nullptr && b != nullptr) {
+      if (a->is<Json::Object>() && b->is<Json::Object>())
+        return members(a->get<Json::Object>(), b->get<Json::Object>());
+      if (a->is<Json::List>() && b->is<Json::List>()) return items(a->get<Json::List>(), b->get<Json::List>());
+      if (are_same(*a, *b)) return;
+    }
+    (*report_)({.path = path_, .left = a, .right = b});
+  }
+
+ private:
+  /// A NaN equals itself, and the two zeros differ.
+  static bool are_same(const Json& a, const Json& b) { return a.is<double>() ? to_json(a) == to_json(b) : a == b; }
+
+  void step(const std::string& text, const Json* a, const Json* b) {
+    const std::size_t size = path_.size();
+    path_ += text.substr(size == 0 && text[0] == '.' ? 1 : 0);
+    compare(a, b);
+    path_.resize(size);
+  }
+
+  void members(const Json::Object& a, const Json::Object& b) {
+    const auto step_to = [](const std::string& key) {
+      const bool is_word = std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+      return is_word && !key.empty() ? "." + key : "[" + to_json(key) + "]";
+    };
+    for (const auto& [key, value] : a) step(step_to(key), &value, b.find(key));
+    for (const auto& [key, value] : b) {
+      if (!a.contains(key)) step(step_to(key), nullptr, &value);
+    }
+  }
+
+  /// Of lists of two lengths, the common end is set aside, so that one inserted item is one difference.
+  void items(const Json::List& a, const Json::List& b) {
+    std::size_t left = a.size();
+    std::size_t right = b.size();
+    while (left != right && left != 0 && right != 0 && are_same(a[left - 1], b[right - 1])) {
+      --left;
+      --right;
+    }
+    for (std::size_t i = 0; i < std::max(left, right); ++i)
+      step("[" + std::to_string(i) + "]", i < left ? &a[i] : nullptr, i < right ? &b[i] : nullptr);
+  }
+
+  const std::function<void(const Difference&)>* report_;
+  std::string path_;
+};
+
+}  // namespace detail
+
+template <class>
+Json summarize(const Archive& archive, const Limits& limits, const Digest& digest) {
+  if (digest) return detail::Summarizer<>(limits, digest).archive(archive);
+  check_expansion(archive, limits);
+  const auto hash = [&](const Tensor& tensor) { return tensor.has_data() ? Json(sha256(tensor, limits)) : Json(); };
+  return detail::Summarizer<>(limits, hash).archive(archive);
+}
+
+template <class>
+void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report) {
+  detail::Comparison<>(report).compare(&left, &right);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
 // ---- exportserde/archive/etrecord_layout.hpp
 // ExecuTorch's ETRecord: the stages of a model, and what its profiler needs to map events back to them.
 
@@ -26271,46 +35076,6 @@ class Findings {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class... Tags>
-bool is_any(const Argument& argument, Tags... tags) {
-  return (argument.is(tags) || ...);
-}
-
-template <class = void>
-bool is_empty_list(const Argument& argument) {
-  return visit(argument, otherwise([]<class T>(const T& value) {
-                 if constexpr (List<T>) return value.empty();
-                 return false;
-               }));
-}
-
-/// As lenient as PyTorch: a number may stand for a tensor, and a tensor for a number. Other types take anything.
-template <class = void>
-bool fits_type(const Argument& value, std::string_view type) {
-  const std::string_view item = type.substr(0, type.find_first_of("?["));
-  if (value.is(as_none)) return type.ends_with('?') || type == "Tensor";
-  const bool is_number = is_any(value, as_int, as_float, as_bool, as_complex, as_sym_int, as_sym_float, as_sym_bool);
-  const bool takes_numbers =
-      item == "int" || item == "SymInt" || item == "float" || item == "bool" || item == "SymBool" || item == "Scalar";
-  if (type.find('[') != std::string_view::npos) {
-    if (is_empty_list(value)) return true;
-    if (item == "Tensor") return is_any(value, as_tensors, as_optional_tensors, as_nested_tensors);
-    return !takes_numbers || (is_number && fixed_list_size(type) != 0) ||
-           is_any(value, as_ints, as_floats, as_bools, as_sym_ints, as_sym_floats, as_sym_bools, as_int_lists,
-                  as_float_lists, as_tensors);
-  }
-  if (item == "Tensor" || takes_numbers) {
-    const bool is_enum = item == "int" && is_any(value, as_scalar_type, as_layout, as_memory_format);
-    return is_number || is_enum || is_any(value, as_tensor, as_optional_tensor);
-  }
-  if (item == "str") return value.is(as_string);
-  if (item == "Device") return is_any(value, as_device, as_string, as_int);
-  if (item == "ScalarType")
-    return value.is(as_int) || (value.is(as_scalar_type) && find_dtype(value.get(as_scalar_type)) != nullptr);
-  if (item == "Layout") return is_any(value, as_layout, as_int);
-  return item != "MemoryFormat" || is_any(value, as_memory_format, as_int);
-}
 
 template <class = void>
 void verify_call(const Node& node, const OpSignature& signature, const Place& place, Findings& findings) {
@@ -27124,6 +35889,64 @@ class SizeRules {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/verify/types.hpp
+// Compares the types that a graph records with those that its operators give.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A finding needs a proof that the two differ. Of several results, only those of a list count beyond the first, since
+/// the others depend on the device.
+template <class = void>
+class TypeRules {
+ public:
+  TypeRules(const ExportedProgram& program, const OpSignatures& signatures, Findings& findings)
+      : inference_(program, signatures, TypeInference<>::Strides::ignored),
+        findings_(&findings),
+        is_on_(!has_unreliable_dtypes(program)) {}
+
+  /// Switches the rules off, as under autocast, or on again. Returns whether they were on.
+  bool switch_to(bool is_on) { return std::exchange(is_on_, is_on); }
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
+  void check(const Graph& graph, const Node& node, const Place& place) {
+    constexpr std::size_t work_per_call = 256;
+    if (!is_on_ || node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
+    const std::vector<std::string> names = tensor_names(node.outputs[0]);
+    inference_.allow_work(work_per_call);
+    try {
+      const std::vector<std::optional<Traced>>& found = inference_.results(graph, node);
+      for (std::size_t i = 0; i < names.size() && i < found.size(); ++i) {
+        if (found[i] && !compare(names[i], graph.tensor_values.at(names[i]), found[i]->type, place)) return;
+      }
+    } catch (const Error& error) {  // Other rules report what is undefined or does not parse.
+      if (error.code() == ErrorCode::malformed && error.message().starts_with("the sizes "))
+        findings_->warning("result-type", place,
+                           {"the arguments of ", op_name(node.target), " do not fit: ", error.message()});
+    }
+  }
+
+ private:
+  bool compare(const std::string& name, const TensorMeta& meta, const TensorType& inferred, const Place& place) {
+    Shape recorded;
+    for (const SymInt& size : meta.sizes) recorded.push_back(parse_(size));
+    const auto is_negative = [](const Expr& size) { return size.integer().value_or(0) < 0; };
+    if (find_dtype(meta.dtype) == nullptr || std::ranges::any_of(recorded, is_negative)) return true;  // `bad-tensor`
+    const auto may_agree = [&](const Expr& a, const Expr& b) { return inference_.facts().equality(a, b) != Truth::no; };
+    if (meta.dtype == inferred.dtype && std::ranges::equal(recorded, inferred.shape, may_agree)) return true;
+    findings_->warning("result-type", place,
+                       {quote(name), " is described as ", to_string(meta.dtype), shape_text(recorded),
+                        ", but its call gives ", to_string(inferred.dtype), shape_text(inferred.shape)});
+    return false;
+  }
+
+  TypeInference<> inference_;
+  ExprCache<> parse_;
+  Findings* findings_;
+  bool is_on_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/verify/untrusted_documents.hpp
 // Looks at a program of an earlier schema, or at a delegate, as it is in the file. The release that wrote it sees
 // pickles, names and sizes there that loading has since decoded, renamed or dropped.
@@ -27817,42 +36640,6 @@ class NameAllowlist {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// An operator that calls some of its arguments: `count` of them from position `first` on.
-struct HigherOrderForm {
-  std::string_view name;
-  std::size_t first;
-  std::size_t count;
-};
-
-inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
-    {"associative_scan", 0, 1},
-    {"auto_functionalized", 0, 1},
-    {"auto_functionalized_v2", 0, 1},
-    {"cond", 1, 2},
-    {"executorch_call_delegate", 0, 0},
-    {"hints_wrapper", 0, 1},
-    {"invoke_quant", 0, 1},
-    {"invoke_quant_packed", 0, 1},
-    {"invoke_subgraph", 0, 1},
-    {"map_impl", 0, 1},
-    {"out_dtype", 0, 1},
-    {"scan", 0, 1},
-    {"strict_mode", 0, 1},
-    {"while_loop", 0, 2},
-    {"while_loop_stack_output", 0, 2},
-    {"with_effects", 1, 1},
-    {"wrap", 0, 1},
-    {"wrap_with_autocast", 4, 1},
-    {"wrap_with_set_grad_enabled", 1, 1},
-});
-
-inline const HigherOrderForm* find_higher_order_form(std::string_view target) {
-  constexpr std::string_view prefix = "torch.ops.higher_order.";
-  if (!target.starts_with(prefix)) return nullptr;
-  const auto* found = std::ranges::find(higher_order_forms, target.substr(prefix.size()), &HigherOrderForm::name);
-  return found != higher_order_forms.end() ? found : nullptr;
-}
-
 /// Arithmetic on sizes, the steps of `vmap` and `jvp`, and ExecuTorch's planning of memory. They have no signature in
 /// the table.
 inline bool is_builtin_function(std::string_view target) {
@@ -28239,6 +37026,7 @@ class Verifier {
   struct Scope {
     SizeRules<> sizes;
     DialectRules<> dialect;
+    TypeRules<> types;
     std::size_t delegate_depth;
   };
 
@@ -28254,7 +37042,10 @@ class Verifier {
     const Place program = place.at("program");
     const Place module = program.at("graph_module");
     const GraphModule& body = model.program.graph_module;
-    Scope scope{{model.program, options_->untrusted, *findings_}, {model.program, program, *findings_}, delegate_depth};
+    Scope scope{{model.program, options_->untrusted, *findings_},
+                {model.program, program, *findings_},
+                {model.program, options_->signatures, *findings_},
+                delegate_depth};
     SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
     if (has_weights) verify_payloads(model, place, *findings_);
@@ -28276,11 +37067,11 @@ class Verifier {
     Dict<ValueKind> defined = verify_values(graph, options_->signatures, place, *findings_);
     scope.sizes.check_graph(graph, place);
     for (std::size_t n = 0; n < graph.nodes.size() && !findings_->is_full(); ++n)
-      check_node(graph.nodes[n], place.at("nodes", n), scope);
+      check_node(graph, graph.nodes[n], place.at("nodes", n), scope);
     return defined;
   }
 
-  void check_node(const Node& node, const Place& place, Scope& scope) {
+  void check_node(const Graph& graph, const Node& node, const Place& place, Scope& scope) {
     const OpSignature* signature = options_->signatures.find(node.target);
     if (signature != nullptr) {
       verify_call(node, *signature, place, *findings_);
@@ -28290,8 +37081,11 @@ class Verifier {
     }
     scope.dialect.check(node, signature, place);
     metadata_.check(node, place);
+    scope.types.check(graph, node, place);
+    const bool checks_types = scope.types.switch_to(scope.types.is_on() && !autocasts_inside(node, false));
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
+    scope.types.switch_to(checks_types);
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
   }
 
@@ -28346,14 +37140,25 @@ std::string to_json(const Report& report) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/onnx/advice.hpp
+// What a user can do about an operator that does not convert.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// The operators that can be refused here, and that PyTorch's decompositions turn into ones that convert.
+inline constexpr std::string_view decomposed_by_pytorch = "aten.gradient aten.tensor_split";
+
+/// Why a call was left, and what can be done about it. Either may be missing.
+inline std::string with_advice(std::string_view op, const std::string& reason) {
+  if (!is_listed(op.substr(0, op.rfind('.')), decomposed_by_pytorch)) return reason;
+  return reason + (reason.empty() ? "" : "; ") +
+         "call run_decompositions() in PyTorch before saving, which replaces it";
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
 // ---- exportserde/onnx/arithmetic.hpp
 // Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
-
-// ---- exportserde/onnx/small_sizes.hpp
-// Sizes that PyTorch records wrongly where a dynamic size is 0 or 1.
-//
-// Export assumes that every dynamic size is at least 2, and so records the length 2 for `x[:2]`. The program accepts a
-// shorter `x` all the same. Such a length becomes a symbol of its own, which the shapes of later values keep.
 
 // ---- exportserde/onnx/sizes.hpp
 // Computing symbolic sizes and numbers in the graph, from the shapes of the values that have their symbols.
@@ -28368,14 +37173,9 @@ std::string to_json(const Report& report) {
 // Evaluating the ONNX operators that only move elements. Most of them give a view, and copy nothing.
 
 // ---- exportserde/onnx/dtypes.hpp
-// PyTorch's dtypes in ONNX, and the kinds of them that lowerings tell apart.
+// PyTorch's dtypes in ONNX.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr ScalarType boolean = ScalarType::BOOL;
-inline constexpr ScalarType int64 = ScalarType::LONG;
-inline constexpr ScalarType float32 = ScalarType::FLOAT;
-inline constexpr ScalarType float64 = ScalarType::DOUBLE;
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 inline onnx::DataType onnx_dtype(ScalarType dtype) {
   using onnx::DataType;
@@ -28401,92 +37201,9 @@ inline onnx::DataType onnx_dtype(ScalarType dtype) {
   }
 }
 
-constexpr bool is_real(ScalarType dtype) {
-  return dtype == float32 || dtype == float64 || is_half(dtype) || is_float8(dtype);
-}
-constexpr bool is_unsigned(ScalarType dtype) {
-  return dtype == ScalarType::BYTE || dtype == boolean || dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 ||
-         dtype == ScalarType::UINT64;
-}
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-/// The dtype of the two parts of a complex number; any other dtype itself.
-constexpr ScalarType part_dtype(ScalarType dtype) {
-  if (dtype == ScalarType::COMPLEXHALF) return ScalarType::HALF;
-  if (dtype == ScalarType::COMPLEXFLOAT) return float32;
-  return dtype == ScalarType::COMPLEXDOUBLE ? float64 : dtype;
-}
-
-/// What PyTorch accumulates in.
-constexpr ScalarType precise_dtype(ScalarType dtype) { return is_half(dtype) || is_float8(dtype) ? float32 : dtype; }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/list.hpp
-// The list that lowerings use for shapes, axes and values. A program may be a stranger's, so every index is checked.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// `axis` as an index into `count` items. Throws if it is none.
-inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
-  }
-  return static_cast<std::size_t>(axis);
-}
-
-/// A vector that throws an `Error` for a place that it does not have. Its methods spare a lowering all arithmetic on
-/// iterators, which nothing could check.
-template <class Item>
-class List : public std::vector<Item> {
-  using Base = std::vector<Item>;
-
- public:
-  using Base::Base;
-  List(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
-
-  Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
-  const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
-  [[nodiscard]] const Item& front() const { return (*this)[0]; }
-  [[nodiscard]] const Item& back() const { return (*this)[count() - 1]; }
-
-  /// The size, as a signed number like the axes that it is compared with.
-  [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(this->size()); }
-
-  /// The items from `first` on, below `last`.
-  [[nodiscard]] List between(std::int64_t first, std::int64_t last) const {
-    checked_axis(last, this->size() + 1);
-    checked_axis(first, static_cast<std::size_t>(last) + 1);
-    return List(this->begin() + first, this->begin() + last);
-  }
-  [[nodiscard]] List before(std::int64_t last) const { return between(0, last); }
-  [[nodiscard]] List from(std::int64_t first) const { return between(first, count()); }
-
-  /// A copy with `items` in place of those from `first` on, below `last`.
-  [[nodiscard]] List spliced(std::int64_t first, std::int64_t last, const List& items) const {
-    List result = before(first);
-    result.insert(result.end(), items.begin(), items.end());
-    const List rest = from(last);
-    result.insert(result.end(), rest.begin(), rest.end());
-    return result;
-  }
-
- private:
-  [[nodiscard]] std::size_t place(std::integral auto index) const {
-    return checked_axis(static_cast<std::int64_t>(index), this->size());
-  }
-};
-
-template <class Item>
-List<Item> chained(List<Item> first, const List<Item>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-using Ints = List<std::int64_t>;
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 using Attributes = std::vector<onnx::Attribute>;
 
@@ -28532,7 +37249,7 @@ Ints broadcast_sizes(Ints a, Ints b) {
 
 /// A view with `sizes`, to which those of the tensor must broadcast.
 template <class = void>
-Tensor broadcast(Tensor tensor, const Ints& sizes) {
+Tensor expanded(Tensor tensor, const Ints& sizes) {
   Ints strides(sizes.size(), 0);
   for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
     if (tensor.sizes[i] != 1) strides[sizes.size() - tensor.sizes.size() + i] = tensor.strides[i];
@@ -28609,7 +37326,7 @@ struct LayoutFolder {
 
   static Folded expand(const ConstantNode& node) {
     const Ints sizes = broadcast_sizes(node[0].sizes, ints(node[1]));
-    return node.fits(sizes) ? Folded(broadcast(node[0], sizes)) : std::nullopt;
+    return node.fits(sizes) ? Folded(expanded(node[0], sizes)) : std::nullopt;
   }
 
   static Folded tile(const ConstantNode& node) {
@@ -28725,20 +37442,17 @@ struct LayoutFolder {
       const std::int64_t after = pads.at(result.sizes.size() + axis);
       if (!node.fits(replaced(result.sizes, axis, {checked_add(result.sizes[axis], checked_add(pads[axis], after))})))
         return {};
-      const Tensor head = broadcast(node[2], replaced(result.sizes, axis, {pads[axis]}));
-      const Tensor tail = broadcast(node[2], replaced(result.sizes, axis, {after}));
+      const Tensor head = expanded(node[2], replaced(result.sizes, axis, {pads[axis]}));
+      const Tensor tail = expanded(node[2], replaced(result.sizes, axis, {after}));
       result = joined({&head, &result, &tail}, axis);
     }
     return result;
   }
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
-using Shape = List<Expr>;
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;
@@ -28813,8 +37527,8 @@ class Val {
   Wire* wire_ = nullptr;
 };
 
-using Vals = List<Val>;
-using Types = List<Type>;
+using Vals = CheckedList<Val>;
+using Types = CheckedList<Type>;
 using Bodies = std::vector<std::pair<std::string_view, Scope*>>;
 
 /// A node of the draft.
@@ -28862,14 +37576,12 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
   }
 }
 
-[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/fold_math.hpp
 // Evaluating the ONNX operators that compute. Real numbers are worked in doubles, and rounded after each node.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// `T` is `double` or `std::int64_t`.
 template <class T>
@@ -28982,7 +37694,7 @@ struct MathFolder {
     if (!node.fits(sizes)) return {};
     std::array<std::vector<T>, 3> operands;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (node.has(i)) operands[i] = elements<T>(broadcast(node[i], sizes));
+      if (node.has(i)) operands[i] = elements<T>(expanded(node[i], sizes));
     }
     const auto at = [&](std::size_t operand, std::size_t i) {
       return operands[operand].empty() ? 0 : operands[operand][i];
@@ -29091,8 +37803,8 @@ struct MathFolder {
     const Ints sizes = batched(left[left.size() - 2], right.back());
     const double products = static_cast<double>(count_elements(sizes)) * static_cast<double>(left.back());
     if (!node.fits(sizes) || products > most_products || products == 0) return {};
-    const std::vector<T> a = elements<T>(broadcast(node[0], batched(left[left.size() - 2], left.back())));
-    const std::vector<T> b = elements<T>(broadcast(node[1], batched(left.back(), right.back())));
+    const std::vector<T> a = elements<T>(expanded(node[0], batched(left[left.size() - 2], left.back())));
+    const std::vector<T> b = elements<T>(expanded(node[1], batched(left.back(), right.back())));
     const auto rows = static_cast<std::size_t>(left[left.size() - 2]);
     const auto inner = static_cast<std::size_t>(left.back());
     const auto columns = static_cast<std::size_t>(right.back());
@@ -29119,7 +37831,7 @@ Folded fold(const ConstantNode& node) {
   return has_reals ? MathFolder<double>::fold(node) : MathFolder<std::int64_t>::fold(node);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/node_types.hpp
 // The dtypes of a node: which ones its operator allows, and in which one it computes on any other.
@@ -29127,7 +37839,7 @@ Folded fold(const ConstantNode& node) {
 // ---- exportserde/onnx/type_table.hpp
 // The dtypes of ONNX's operators at opsets 18 to 23. tools/scripts/write_type_table.py writes this file.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// One version of an operator. `inputs` and `outputs` have a letter for each value, and the last letter stands for any
 /// further values. A letter picks an item of `allowed`. Values with the same small letter must have the same dtype.
@@ -29450,9 +38162,9 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 }};
 // clang-format on
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 inline bool is_predicate(std::string_view type) {
   return is_among(type, {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN"});
@@ -29543,9 +38255,9 @@ class NodeTypes {
   std::int64_t opset_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Where the graph can read a size: `expr` is `value`, or the length of its `axis`.
 struct SizeSource {
@@ -29558,7 +38270,7 @@ template <class>
 class Builder {
  public:
   Builder(std::int64_t opset, bool folds_weights, const Dict<RangeConstraint>& ranges)
-      : opset_(opset), folds_weights_(folds_weights), ranges_(ranges), scope_(&scopes_.emplace_back()) {}
+      : opset_(opset), folds_weights_(folds_weights), facts_(ranges), scope_(&scopes_.emplace_back()) {}
   Builder(const Builder&) = delete;
   Builder(Builder&&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -29571,33 +38283,19 @@ class Builder {
   [[nodiscard]] std::uint64_t derivable_bytes() const { return derivable_bytes_; }
   [[nodiscard]] Scope& top() { return scopes_.front(); }
   [[nodiscard]] std::deque<Wire>& wires() { return wires_; }
-  /// The sources of sizes by their text, with a frame for each graph of the program that is being lowered.
-  [[nodiscard]] std::vector<Dict<SizeSource>>& size_frames() { return size_frames_; }
-  /// Those of the program, and of the sizes that `new_size` has added.
-  [[nodiscard]] const Dict<RangeConstraint>& ranges() const { return ranges_; }
-  /// Whether it is proved for all sizes that the program accepts, 0 and 1 among them.
-  [[nodiscard]] bool is_at_least(const Expr& size, const Expr& low) const {
-    return is_at_most(low, size, ranges_) == Truth::yes;
-  }
-  [[nodiscard]] bool is_same(const Expr& a, const Expr& b) const {
-    return a == b || is_equal(a, b, ranges_) == Truth::yes;
-  }
-  [[nodiscard]] bool may_be_zero(const Expr& size) const { return !is_at_least(size, 1); }
+  /// The sources of sizes, with a frame for each graph of the program that is being lowered.
+  [[nodiscard]] std::deque<SizeSources<SizeSource>>& size_frames() { return size_frames_; }
+  [[nodiscard]] SizeFacts<>& facts() { return facts_; }
 
   /// A symbol for a size that the program has none for. The same `kind` and `key` give the same symbol.
   Expr new_size(std::string_view kind, const std::string& key) {
     const auto [item, is_new] = new_sizes_.try_emplace(concat({kind, key}));
-    if (is_new) item->second = Expr::symbol(concat({"#", kind, new_sizes_.size()}));
-    ranges_[item->second.name()].min_val = 0;
+    if (is_new) item->second = facts_.add_symbol("#", {.min_val = 0});
     return item->second;
   }
 
   /// The nodes that may be asked for grow with the program, so that a small one cannot take long or fill the memory.
   void allow_work_for(std::size_t values) { work_left_ += values * work_per_value; }
-
-  /// Tells the user where the model will differ from the program.
-  void warn(const std::string& text) { warnings_.insert(text); }
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
   /// Returns the call that nodes were credited to until now.
   const Call* set_origin(const Call* call) { return std::exchange(origin_, call); }
@@ -29759,7 +38457,7 @@ class Builder {
 
   std::int64_t opset_;
   bool folds_weights_;
-  Dict<RangeConstraint> ranges_;
+  SizeFacts<> facts_;
   std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
@@ -29771,17 +38469,17 @@ class Builder {
   const Call* origin_ = nullptr;
   Dict<Val> constants_;
   Dict<Expr> new_sizes_;
-  std::set<std::string> warnings_;
-  std::vector<Dict<SizeSource>> size_frames_;
+
+  std::deque<SizeSources<SizeSource>> size_frames_;
 };
 
 #ifdef EXPORTSERDE_SEPARATE_COMPILATION
 extern template class Builder<>;
 #endif
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Every value here is a vector of one element, as the parts of a shape are.
 template <class = void>
@@ -29789,20 +38487,8 @@ class SizeLowering {
  public:
   explicit SizeLowering(Builder<>& graph) : graph_(&graph) {}
 
-  /// Notes where a size can be read, unless it can be computed already.
-  void define(const SizeSource& source) {
-    if (is_computable(source.expr)) return;
-    Dict<SizeSource>& frame = graph_->size_frames().back();
-    frame[to_string(source.expr)] = source;
-    const std::optional<Linear> linear = linear_form(source.expr);
-    if (linear && find(linear->symbol.name()) == nullptr) frame[linear->symbol.name()] = source;
-  }
-
-  [[nodiscard]] bool is_computable(const Expr& expr) const {
-    bool all = true;
-    for_each_symbol(expr, [&](const std::string& name) { all = all && find(name) != nullptr; });
-    return all;
-  }
+  void define(const SizeSource& source) { graph_->size_frames().back().define(source); }
+  [[nodiscard]] bool is_computable(const Expr& expr) const { return graph_->size_frames().back().is_computable(expr); }
 
   Val value(const Expr& expr) {
     const ExprKind kind = expr.kind();
@@ -29810,7 +38496,7 @@ class SizeLowering {
     if (kind == ExprKind::real || kind == ExprKind::boolean) {
       return graph_->constant(tensor_of<double>(kind == ExprKind::real ? float64 : boolean, {1}, {expr.literal()}));
     }
-    if (const SizeSource* source = find(to_string(expr)))
+    if (const SizeSource* source = graph_->size_frames().back().find(to_string(expr)))
       return kind == ExprKind::symbol && source->expr != expr ? solved(*source) : read(*source);
     if (kind == ExprKind::symbol) unsupported({"no input or result shows the size ", expr.name()});
     const auto operands = expr.operands();
@@ -29825,14 +38511,6 @@ class SizeLowering {
   }
 
  private:
-  [[nodiscard]] const SizeSource* find(std::string_view text) const {
-    const auto& frames = graph_->size_frames();
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      if (const SizeSource* source = frame->find(text)) return source;
-    }
-    return nullptr;
-  }
-
   Val apply(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return graph_->op(type, inputs, attributes, {is_predicate(type) ? boolean : inputs[0].dtype(), Shape(1, 1)});
   }
@@ -29900,7 +38578,7 @@ class SizeLowering {
   Val binary(const Expr& expr, Val left, Val right) {
     const ExprKind kind = expr.kind();
     const bool is_fraction = kind == ExprKind::divide || kind == ExprKind::true_divide ||
-                             (kind == ExprKind::power && !graph_->is_at_least(expr.operands()[1], 0));
+                             (kind == ExprKind::power && !graph_->facts().is_at_least(expr.operands()[1], 0));
     const bool is_arithmetic = kind == ExprKind::add || kind == ExprKind::multiply;
     const auto [a, b] = is_fraction ? alike(left, right, float64) : alike(left, right, is_arithmetic ? int64 : boolean);
     if (kind != ExprKind::floor_divide && kind != ExprKind::modulo) {
@@ -29913,7 +38591,7 @@ class SizeLowering {
     }
     if (kind == ExprKind::modulo) return apply("Mod", {a, b});
     const bool truncation_is_floor =
-        graph_->is_at_least(expr.operands()[0], 0) && graph_->is_at_least(expr.operands()[1], 0);
+        graph_->facts().is_at_least(expr.operands()[0], 0) && graph_->facts().is_at_least(expr.operands()[1], 0);
     return apply("Div", {truncation_is_floor ? a : apply("Sub", {a, apply("Mod", {a, b})}), b});
   }
 
@@ -29956,82 +38634,9 @@ Val size_vector(Builder<>& graph, const Shape& sizes) {
   return parts.size() == 1 ? parts[0] : graph.op("Concat", parts, {{"axis", 0}}).shaped(Shape(1, sizes.size()));
 }
 
-/// The value of a size that an attribute needs.
-template <class = void>
-std::int64_t fixed(const Expr& size) {
-  if (!size.integer()) unsupported({"ONNX needs a fixed number in place of ", to_string(size)});
-  return *size.integer();
-}
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-template <class = void>
-Expr product(const Shape& sizes) {
-  Expr result = 1;
-  for (const Expr& size : sizes) result = result * size;
-  return result;
-}
-
-/// An operation on two sizes, which is evaluated if both are numbers.
-template <class = void>
-Expr combine(ExprKind kind, const Expr& a, const Expr& b) {
-  const Expr result = Expr::apply(kind, {a, b});
-  return a.integer() && b.integer() ? Expr(evaluate_size(result)) : result;
-}
-
-template <class = void>
-Expr quotient(const Expr& a, const Expr& b) {
-  return b == 1 ? a : combine(ExprKind::floor_divide, a, b);
-}
-
-template <class = void>
-Expr at_least(const Expr& size, const Expr& low) {
-  return combine(ExprKind::max, size, low);
-}
-template <class = void>
-Expr at_most(const Expr& size, const Expr& high) {
-  return combine(ExprKind::min, size, high);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr std::string_view corrected_kind = "corrected";
-
-/// Whether a size depends on one that `corrected_size` has replaced.
-template <class = void>
-bool is_corrected(const Expr& size) {
-  bool found = false;
-  for_each_symbol(size, [&](std::string_view name) { found = found || name.substr(1).starts_with(corrected_kind); });
-  return found;
-}
-
-/// `recorded` if it is proved to equal `exact` while any one symbol is 0 or 1, and else a symbol for `exact`. For
-/// larger sizes the program's guards vouch for it.
-template <class = void>
-Expr corrected_size(Builder<>& graph, const Expr& recorded, const Expr& exact) {
-  if (exact.integer()) return exact;
-  bool agrees = !is_corrected(exact);
-  for_each_symbol(exact, [&](const std::string& name) {
-    if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
-    for (const int small : {0, 1}) {
-      const Dict<Expr> value{{name, small}};
-      agrees = agrees && (graph.is_at_least(Expr::symbol(name), small + 1) ||
-                          graph.is_same(substitute(recorded, value), substitute(exact, value)));
-    }
-  });
-  SizeLowering<> sizes(graph);
-  if (agrees || !sizes.is_computable(exact)) return recorded;
-  const Expr normal = simplify(exact);
-  Expr size = graph.new_size(corrected_kind, to_string(normal));
-  sizes.define({sizes.value(normal), {}, size});
-  return size;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// An operand: a value, or a number that takes the dtype of the values beside it.
 struct Term {
@@ -30067,26 +38672,7 @@ std::optional<Shape> broadcast_shape(const Vals& values) {
   Shape shape;
   for (const Val value : values) {
     if (!value.has_shape()) return {};
-    const Shape& own = value.shape();
-    if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      Expr& size = shape[shape.size() - own.size() + i];
-      if (size == 1 || (own[i] != 1 && (own[i].integer() || is_corrected(size)))) size = own[i];
-    }
-  }
-  return shape;
-}
-
-/// The same for a size that is computed from it: where two dynamic sizes may differ, either of them may be the 1.
-template <class = void>
-Shape exact_broadcast_shape(const Vals& values) {
-  Shape shape = broadcast_shape(values).value_or(Shape());
-  for (const Val value : values) {
-    for (std::int64_t axis = -value.rank(); axis < 0; ++axis) {
-      Expr& size = shape[shape.count() + axis];
-      if (size.integer() || value.size(axis) == 1 || value.graph().is_same(size, value.size(axis))) continue;
-      size = Expr::apply(ExprKind::where, {Expr::apply(ExprKind::equal, {size, 1}), value.size(axis), size});
-    }
+    shape = broadcast(shape, value.shape());
   }
   return shape;
 }
@@ -30205,16 +38791,7 @@ Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high)
   return high ? minimum(raised, *high) : raised;
 }
 
-/// The largest value of a dtype, or the smallest.
-inline Expr extreme(ScalarType dtype, bool is_largest) {
-  if (is_real(dtype)) return Expr::real(is_largest ? infinity : -infinity);
-  const std::size_t bits = 8 * element_size(dtype) - (is_unsigned(dtype) ? 0 : 1);
-  const std::int64_t largest = bits >= 63 ? (std::numeric_limits<std::int64_t>::max)() : (std::int64_t{1} << bits) - 1;
-  if (is_largest) return largest;
-  return is_unsigned(dtype) ? 0 : -largest - 1;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/complex.hpp
 // Complex tensors, which ONNX's operators do not take. Each is a real tensor with a last axis of its two parts.
@@ -30226,24 +38803,7 @@ inline Expr extreme(ScalarType dtype, bool is_largest) {
 // Operators that move, cut or join the axes of a value. They keep its shape known, and add no node that changes
 // nothing.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
-
-/// `first`, `first + 1` and so on, below `last`.
-inline Ints axes_between(std::int64_t first, std::int64_t last) {
-  Ints axes;
-  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
-  return axes;
-}
-
-inline bool has_axis(const Ints& axes, std::int64_t axis) { return position_of(axes, axis) != axes.size(); }
-
-/// An axis of `rank` that counts from the end if it is negative. As in PyTorch, a scalar takes the axes 0 and -1.
-inline std::int64_t wrapped_axis(std::int64_t axis, std::int64_t rank) {
-  const std::int64_t count = std::max<std::int64_t>(rank, 1);
-  return static_cast<std::int64_t>(checked_axis(axis < 0 ? axis + count : axis, static_cast<std::size_t>(count)));
-}
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The shape of `x` with `sizes` in place of one axis.
 template <class = void>
@@ -30267,7 +38827,8 @@ std::optional<Ints> reshape_pattern(Val x, const Shape& shape) {
     pattern.push_back(size.integer().value_or(is_copied ? 0 : -1));
   }
   const auto inferred = std::ranges::count(pattern, -1);
-  return inferred == 0 || (inferred == 1 && !x.graph().may_be_zero(copied)) ? std::optional(pattern) : std::nullopt;
+  return inferred == 0 || (inferred == 1 && !x.graph().facts().may_be_zero(copied)) ? std::optional(pattern)
+                                                                                    : std::nullopt;
 }
 
 template <class = void>
@@ -30286,12 +38847,6 @@ Val reshape(Val x, const Shape& shape) {
   return graph.op("Reshape", {source, size_vector(graph, shape)}, {{"allowzero", 1}}).shaped(shape);
 }
 
-/// A scalar counts as a vector of one element.
-template <class = void>
-Val with_an_axis(Val x) {
-  return x.rank() == 0 ? reshape(x, {1}) : x;
-}
-
 /// Joins the axes from `first` on into one.
 template <class = void>
 Val flattened(Val x, std::int64_t first = 0) {
@@ -30307,6 +38862,13 @@ Val unsqueeze(Val x, const Ints& axes) {
   const bool follows_reshape =
       x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
+  if (const Step* earlier = made_by(x, "Unsqueeze")) {
+    const Ints others = other_axes(axes, shape.count());
+    Ints all = axes;
+    for (const std::int64_t axis : elements<std::int64_t>(*earlier->inputs[1]->data)) all.push_back(others[axis]);
+    std::ranges::sort(all);
+    return unsqueeze(earlier->inputs[0], all);
+  }
   return x.graph().op("Unsqueeze", {x, x.graph().ints(axes)}).shaped(shape);
 }
 
@@ -30331,10 +38893,7 @@ Val along(Val vector, std::int64_t axis, std::int64_t rank) {
 
 template <class = void>
 Val transpose(Val x, Ints order) {
-  if (!std::ranges::is_permutation(order, axes_between(0, x.rank())))
-    fail(ErrorCode::malformed, {"the axes ", join(order, ", "), " are no order of ", x.rank(), " axes"});
-  Shape shape;
-  for (const std::int64_t axis : order) shape.push_back(x.size(axis));
+  const Shape shape = reordered(x.shape(), order);
   if (const Step* earlier = made_by(x, "Transpose")) {
     const Ints first = earlier->attributes[0].proto().ints;
     for (std::int64_t& axis : order) axis = first[x.index(axis)];
@@ -30359,33 +38918,16 @@ Val move_axis(Val x, std::int64_t from, std::int64_t to) {
   return transpose(x, order);
 }
 
-/// The axes of `rank` that are not among `axes`.
-template <class = void>
-Ints other_axes(const Ints& axes, std::int64_t rank) {
-  Ints others = axes_between(0, rank);
-  std::erase_if(others, [&](std::int64_t axis) { return has_axis(axes, axis); });
-  return others;
-}
-
-/// The order that undoes a transposition.
-template <class = void>
-Ints inverse_order(const Ints& order) {
-  Ints inverse(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
-  return inverse;
-}
-
 /// An axis of a dynamic size may have to grow too, since that size may be 1.
 template <class = void>
-Val expand(Val x, Shape shape) {
+Val expand(Val x, const Shape& shape) {
   if (x.rank() > std::ssize(shape)) x = reshape(x, x.shape().from(x.rank() - std::ssize(shape)));
   if (x.shape() == shape) return x;
   Shape grown = shape;
   for (std::int64_t axis = -x.rank(); axis < 0; ++axis) {
     const Expr& own = x.size(axis);
     Expr& wanted = grown[grown.count() + axis];
-    if (own != 1 && (own.integer() || is_corrected(own) || x.graph().is_same(own, wanted))) wanted = 1;
-    if (is_corrected(own)) shape[shape.count() + axis] = own;
+    if (own != 1 && (own.integer() || x.graph().facts().is_same(own, wanted))) wanted = 1;
   }
   if (x.rank() == std::ssize(shape) && grown == Shape(shape.size(), 1)) return x;
   return x.graph().op("Expand", {x, size_vector(x.graph(), grown)}).shaped(shape);
@@ -30436,11 +38978,6 @@ Val narrow(Val x, std::int64_t axis, const Expr& start, const Expr& length) {
 }
 
 template <class = void>
-Val reverse(Val x, std::int64_t axis) {
-  return slice(x, axis, -1, -to_the_end, x.size(axis), -1);
-}
-
-template <class = void>
 Vals split(Val x, std::int64_t axis, const Shape& lengths) {
   Builder<>& graph = x.graph();
   Vals parts;
@@ -30469,9 +39006,9 @@ Val pad(Val x, Shape before, Shape after, const Term& fill = 0, std::string_view
   return x.graph().op("Pad", {x, size_vector(x.graph(), amounts), value}, {{"mode", mode}}).shaped(shape);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The slices of `x` at `indices`, whose axes take the place of `axis`.
 template <class = void>
@@ -30521,16 +39058,17 @@ Val scatter_rows(Val x, Val indices, Val updates, std::string_view reduction = "
   // With a reduction, ONNX Runtime 1.26 loses updates when several threads run `ScatterND`.
   Val places = select(indices, -1, 0);
   for (std::int64_t axis = 1; axis < depth; ++axis)
-    places = places * x.size(axis) + apply("Mod", {select(indices, -1, axis), at_least(x.size(axis), 1)});
+    places =
+        places * x.size(axis) + apply("Mod", {select(indices, -1, axis), x.graph().facts().at_least(x.size(axis), 1)});
   const Shape shape = chained(Shape(1, product(places.shape())), row);
   const Val rows = reshape(x, chained(Shape(1, product(x.shape().before(depth))), row));
   places = expand(along(flattened(places), 0, rows.rank()), shape);
   return reshape(scatter_elements(rows, 0, places, reshape(updates, shape), reduction), x.shape());
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 struct Complex {
   Val real;
@@ -30570,7 +39108,7 @@ Tensor as_real(Tensor tensor) {
   return tensor;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/custom_calls.hpp
 // Running a user's lowering, and what it may ask of its site.
@@ -30584,7 +39122,7 @@ Tensor as_real(Tensor tensor) {
 // ---- exportserde/onnx/reducing.hpp
 // Operators that combine the elements along axes of a value.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The index of the first largest or smallest element, with the axis kept. ONNX leaves open what a NaN does.
 template <class = void>
@@ -30607,19 +39145,6 @@ Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = fal
   return keeps_axes ? x : squeeze(x, axes);
 }
 
-/// The number of elements that a reduction over `axes` takes for each result.
-template <class = void>
-Expr count_along(Val x, const Ints& axes) {
-  Expr count = 1;
-  for (const std::int64_t axis : axes) count = count * x.size(axis);
-  return count;
-}
-
-template <class = void>
-Val running_sum(Val x, std::int64_t axis) {
-  return x.graph().op("CumSum", {x, scalar(x.graph(), x.index(axis))}, {}, x->type);
-}
-
 /// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
 /// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
 template <class = void>
@@ -30629,7 +39154,7 @@ Val kept_apart_from_product(Val x) {
     source = source->producer->inputs[0];
   const Step* moved = made_by(source, "Transpose");
   if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
-  if (!x.graph().may_be_zero(moved->inputs[0].size(0))) return x;
+  if (!x.graph().facts().may_be_zero(moved->inputs[0].size(0))) return x;
   return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
 }
 
@@ -30643,9 +39168,9 @@ Val matmul(Val a, Val b) {
       .shaped(chained(batch, {a.size(-2), b.size(-1)}));
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 Types types_of(const Vals& values) {
@@ -30657,7 +39182,7 @@ Types types_of(const Vals& values) {
 /// One of two values of the same type, by a condition on sizes. It takes an `If` only where that is undecided.
 template <class = void>
 Val choose(Builder<>& graph, const Expr& condition, FunctionRef<Val()> if_true, FunctionRef<Val()> if_false) {
-  const Truth truth = decide(condition, graph.ranges());
+  const Truth truth = graph.facts().decided(condition);
   if (truth != Truth::unknown) return truth == Truth::yes ? if_true() : if_false();
   const Val test = scalar(graph, condition, boolean);
   Scope* const first = graph.body({}, [&](const Vals&) { return Vals{if_true()}; });
@@ -30688,7 +39213,7 @@ Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Val
   const Expr count = x.size(axis);
   Val slices = move_axis(x, axis, 0);
   const Type one{x.dtype(), slices.shape().from(1)};
-  if (graph.may_be_zero(count))
+  if (graph.facts().may_be_zero(count))
     slices = concatenate({slices, full(graph, shape_with(slices, 0, {1}), 0, x.dtype())}, 0);
   Scope* const body = graph.body(chained(types_of(state), {one}), step);
   const Val last = body->outputs.back();
@@ -30698,24 +39223,12 @@ Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Val
   return move_axis(narrow(found.back(), 0, 0, count), 0, x.index(axis));
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// An argument's name or position.
-struct Key {
-  Key(const char* text) : name(text) {}                          // NOLINT(*-explicit-*): keys are written bare
-  Key(std::string_view text) : name(text) {}                     // NOLINT(*-explicit-*)
-  Key(int index) : position(static_cast<std::size_t>(index)) {}  // NOLINT(*-explicit-*)
-  std::string_view name{};
-  std::size_t position = 0;
-};
-
-/// What is known of each value of one graph of the program, by its index.
-struct Frame {
-  Vals values;
-  std::vector<bool> is_needed;
-};
+/// What stands for each value of one graph of the program, by its index.
+using Frame = Vals;
 
 /// Lowers a subgraph into the current scope, and returns its outputs.
 using Inliner = std::function<Vals(const ResolvedGraph&, const Vals&)>;
@@ -30727,8 +39240,8 @@ class GraphLowering;
 enum class Part : std::uint8_t { whole, real, imag };
 
 /// Lowerings take this as a template parameter, so that they are compiled only by those who export.
-template <class = void>
-class Site {
+template <class Deferred = void>
+class Site : public LiteralReader<Site<Deferred>> {
  public:
   Site(Builder<>& graph, const Call& call, std::string_view name, const Frame& frame, const Inliner& inliner,
        Part part = Part::whole)
@@ -30736,8 +39249,9 @@ class Site {
 
   operator Builder<>&() const { return *graph_; }  // NOLINT(*-explicit-*): it stands for the graph in every helper
   [[nodiscard]] Builder<>& graph() const { return *graph_; }
+  [[nodiscard]] SizeFacts<>& facts() const { return graph_->facts(); }
   [[nodiscard]] const Call& call() const { return *call_; }
-  /// Of the operator, without its overload; for an alias, that of the operator that it stands for.
+  /// Of the operator, without its overload.
   [[nodiscard]] std::string_view name() const { return name_; }
 
   // ---- Results
@@ -30751,7 +39265,8 @@ class Site {
   [[nodiscard]] std::int64_t rank() const { return std::ssize(call_->out().shape); }
   [[nodiscard]] bool needs(std::size_t result) const {
     const auto& results = call_->results;
-    return result < results.size() && results[result] != nullptr && frame_->is_needed[results[result]->index];
+    return result < results.size() && results[result] != nullptr &&
+           (results[result]->is_output || !results[result]->users.empty());
   }
 
   // ---- Arguments
@@ -30799,75 +39314,15 @@ class Site {
     return items;
   }
 
-  /// Of a tensor, as the program records them.
-  [[nodiscard]] Shape strides(Key key) const {
-    if (!operand(key).is_tensor()) fail(ErrorCode::malformed, {"a number stands where a tensor must"});
-    Shape found;
-    for (const SymInt& stride : operand(key).value().meta->strides) found.push_back(to_expr(stride));
-    return found;
+  [[nodiscard]] Shape numbers(Key key) const {
+    if (!has(key)) return {};
+    return operand(key).is_list() ? operand(key).template as<std::vector<Expr>>()
+                                  : Shape(1, operand(key).template as<Expr>());
   }
 
-  [[nodiscard]] Expr number(Key key) const { return read<Expr>(key); }
-  [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return has(key) ? number(key) : fallback; }
-  [[nodiscard]] Shape numbers(Key key) const { return has(key) ? read<std::vector<Expr>>(key) : std::vector<Expr>(); }
-  [[nodiscard]] std::int64_t integer(Key key) const { return read<std::int64_t>(key); }
-  [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const {
-    return has(key) ? integer(key) : fallback;
-  }
-  [[nodiscard]] Ints integers(Key key) const { return has(key) ? Ints(read<std::vector<std::int64_t>>(key)) : Ints(); }
-  [[nodiscard]] double real(Key key) const { return read<double>(key); }
-  [[nodiscard]] double real(Key key, double fallback) const { return has(key) ? real(key) : fallback; }
-  [[nodiscard]] bool flag(Key key) const { return has(key) && read<bool>(key); }
-  [[nodiscard]] std::string text(Key key) const { return has(key) ? read<std::string>(key) : std::string(); }
-
-  /// A list with an item for each of `count` axes, where one item stands for all and none for `fallback`.
-  [[nodiscard]] Ints per_axis(Key key, std::int64_t count, const Ints& fallback) const {
-    Ints items = integers(key);
-    if (items.empty()) items = fallback;
-    if (items.size() == 1) items = Ints(static_cast<std::size_t>(count), items[0]);
-    if (std::ssize(items) != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
-    for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
-      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
-    }
-    return items;
-  }
-
-  /// An axis of the first argument, counted from the front.
-  [[nodiscard]] std::int64_t axis(Key key = "dim") const { return wrapped_axis(integer(key), first_rank()); }
-
-  /// Axes of the first argument, in rising order. A scalar has none.
-  [[nodiscard]] Ints axes(Key key = "dim") const {
-    Ints items = first_rank() == 0 ? Ints() : integers(key);
-    for (std::int64_t& item : items) item = wrapped_axis(item, first_rank());
-    std::ranges::sort(items);
-    return items;
-  }
-
-  /// The axes of a reduction, which takes all of them unless it names some.
-  [[nodiscard]] Ints reduced_axes(Key key = "dim") const {
-    return integers(key).empty() ? axes_between(0, first_rank()) : axes(key);
-  }
-
-  /// `torch.result_type`: a number, and then a tensor with no axes, counts only if it is of a higher category.
-  [[nodiscard]] ScalarType common_dtype(Key a, Key b) const {
-    const auto rated = [&](const Operand& given) {
-      if (given.is_tensor()) return std::pair(given.value().shape.empty() ? 1 : 2, given.value().dtype);
-      const ScalarType own = scalar(*graph_, given.as<Expr>()).dtype();
-      return std::pair(0, own == float64 ? float32 : own);
-    };
-    const auto [low, high] = std::minmax({rated(operand(a)), rated(operand(b))});
-    const bool low_counts = low.first == high.first || dtype_category(low.second) > dtype_category(high.second);
-    return low_counts ? promoted(low.second, high.second) : high.second;
-  }
-
-  [[nodiscard]] Vals run(Key subgraph, const Vals& inputs) const {
-    return (*inliner_)(operand(subgraph).graph(), inputs);
-  }
-
- private:
-  template <class T>
-  [[nodiscard]] T read(Key key) const {
-    return operand(key).template as<T>();
+  /// Empty unless the argument is a string.
+  [[nodiscard]] std::string_view text(Key key) const {
+    return has(key) && operand(key).argument->is(as_string) ? operand(key).template as<std::string_view>() : "";
   }
 
   [[nodiscard]] std::int64_t first_rank() const {
@@ -30875,6 +39330,11 @@ class Site {
     return first.values.empty() || first.values[0] == nullptr ? 0 : std::ssize(first.values[0]->shape);
   }
 
+  [[nodiscard]] Vals run(Key subgraph, const Vals& inputs) const {
+    return (*inliner_)(operand(subgraph).graph(), inputs);
+  }
+
+ private:
   /// Whether an argument holds elements of the result, rather than indices or a factor.
   static bool is_data(const Operand& given) {
     return is_among(given.name,
@@ -30882,7 +39342,7 @@ class Site {
   }
 
   [[nodiscard]] Val part_of(const Operand& given, const Value& value) const {
-    const Val whole = frame_->values[value.index];
+    const Val whole = (*frame_)[value.index];
     if (!whole) unsupported({"the value ", quote(value.name), " is no tensor that ONNX can hold"});
     if (part_ == Part::whole) return whole;
     if (is_complex(value.dtype)) return part_ == Part::real ? unpack(whole).real : unpack(whole).imag;
@@ -30906,15 +39366,6 @@ Val measured(Val value, Shape shape, std::int64_t axis) {
   return value.shaped(shape);
 }
 
-/// The shape of a result that has the sizes of the first argument. Unlike the recorded one, it keeps corrected sizes.
-Shape shape_like_input(auto& c) { return c.operand(0).is_tensor() ? c.tensor(0).shape().before(c.rank()) : c.shape(); }
-
-/// For a value that differs from the result at most by axes of size 1.
-Val in_result_rank(auto& c, Val value) {
-  if (value.rank() == c.rank()) return value;
-  return reshape(value, c.shape());
-}
-
 /// `Exp` for `exp`.
 inline std::string capitalized(std::string_view name) {
   std::string text(name);
@@ -30922,9 +39373,9 @@ inline std::string capitalized(std::string_view name) {
   return text;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Converts between the values of the draft and the wires that a user sees.
 struct CustomAccess {
@@ -30953,42 +39404,192 @@ struct CustomAccess {
   }
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
 
 template <class>
 Wire Site::input(std::string_view name) const {
   const bool is_none = call()[name].is_none();
-  return is_none ? Wire() : detail::lower::CustomAccess::wire(inner_->tensor(name));
+  return is_none ? Wire() : detail::draft::CustomAccess::wire(inner_->tensor(name));
 }
 
 template <class>
 std::vector<Wire> Site::inputs(std::string_view name) const {
-  return detail::lower::CustomAccess::wrapped(inner_->tensors(name));
+  return detail::draft::CustomAccess::wrapped(inner_->tensors(name));
 }
 
 template <class>
 Wire Site::constant(const Tensor& data) const {
-  return detail::lower::CustomAccess::wire(inner_->graph().constant(data));
+  return detail::draft::CustomAccess::wire(inner_->graph().constant(data));
 }
 
 template <class>
 std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inputs, std::vector<Attribute> attributes,
                              std::size_t result_count) {
-  const detail::lower::Types unknown(result_count);
+  const detail::draft::Types unknown(result_count);
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
-  return detail::lower::CustomAccess::wrapped(
-      inner_->graph().verbatim(full, detail::lower::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
+  return detail::draft::CustomAccess::wrapped(
+      inner_->graph().verbatim(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
 
+// ---- exportserde/onnx/decomposed_model.hpp
+// A model with each call decomposed that ONNX does not have natively.
+
+// ---- exportserde/onnx/ops/all.hpp
+// Every built-in lowering.
+
+// ---- exportserde/onnx/table.hpp
+// The lowerings by operator.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// What a lowering does with a complex tensor, which is a real one with a last axis of its two parts.
+enum class OnComplex : std::uint8_t {
+  refused,
+  by_parts,  ///< It only moves or adds elements, and so is run once for each part.
+  whole,
+};
+
+/// Each operator of the core has an entry, and may rely on its normal form. Any other is one that ONNX has natively.
+/// Its calls stay whole where `takes` holds of them, and are decomposed otherwise.
+template <class C>
+class Table {
+ public:
+  using Test = bool (*)(const TracedCall<>&, std::int64_t opset);
+
+  struct Entry {
+    Val (*one)(C&) = nullptr;
+    Vals (*many)(C&) = nullptr;
+    OnComplex complex = OnComplex::refused;
+    Test takes = nullptr;
+    std::string_view name{};
+
+    Vals operator()(C& site) const { return one != nullptr ? Vals{one(site)} : many(site); }
+  };
+
+  void add(std::string_view ops, OnComplex complex, Val (*lowering)(C&)) { put(ops, {lowering, nullptr, complex}); }
+  void add(std::string_view ops, OnComplex complex, Vals (*lowering)(C&)) { put(ops, {nullptr, lowering, complex}); }
+  void add(std::string_view ops, Val (*lowering)(C&)) { put(ops, {lowering}); }
+  void add(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {nullptr, lowering}); }
+
+  /// Limits the operators that were added last to some of their calls.
+  void only_if(Test takes) {
+    for_each_listed_op(last_, [&](const std::string& op, std::string_view) { entries_.at(op).takes = takes; });
+  }
+
+  /// Null if there is no lowering.
+  [[nodiscard]] const Entry* find(std::string_view op) const { return entries_.find(op); }
+
+  [[nodiscard]] std::vector<std::string> ops() const {
+    std::vector<std::string> all;
+    for (const auto& entry : entries_) all.push_back(entry.first);
+    return all;
+  }
+
+ private:
+  void put(std::string_view ops, Entry entry) {
+    last_ = ops;
+    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
+      entry.name = name;
+      entries_[op] = entry;
+    });
+  }
+
+  Dict<Entry> entries_;
+  std::string_view last_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+// The families are in two groups, each of which is a unit of its own under separate compilation.
+template <class C>
+void add_math_families(Table<C>& table);
+template <class C>
+void add_layout_families(Table<C>& table);
+
+template <class C>
+const Table<C>& builtin_lowerings() {
+  static const Table<C> all = [] {
+    Table<C> table;
+    add_math_families(table);
+    add_layout_families(table);
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+template <class Deferred = void>
+class DecomposedModel {
+ public:
+  DecomposedModel(const Model& model, const OnnxOptions& options)
+      : signatures_(formulas::with_library_signatures(options.signatures)),
+        functional_(model, signatures_),
+        original_(resolve(functional_.get(), signatures_)),
+        model_(decomposed(options)),
+        graph_(resolve(model_, signatures_)) {}
+  DecomposedModel(const DecomposedModel&) = delete;
+  DecomposedModel(DecomposedModel&&) = delete;
+  DecomposedModel& operator=(const DecomposedModel&) = delete;
+  DecomposedModel& operator=(DecomposedModel&&) = delete;
+  ~DecomposedModel() = default;
+
+  /// It is functional, and has the same inputs and outputs.
+  [[nodiscard]] const ResolvedModel& original() const { return original_; }
+  [[nodiscard]] const ResolvedModel& graph() const { return graph_; }
+  [[nodiscard]] const LowerResult& result() const { return result_; }
+
+ private:
+  static bool is_native(const TracedCall<Deferred>& call, std::string_view op, std::int64_t opset) {
+    const auto* entry = builtin_lowerings<Site<Deferred>>().find(op);
+    if (entry == nullptr) return false;
+    const auto is_of_complex = [](const TensorType* type) { return is_complex(type->dtype); };
+    if (entry->complex == OnComplex::refused &&
+        (is_complex(call.result_dtype()) || std::ranges::any_of(call.all_types(), is_of_complex)))
+      return false;
+    return entry->takes == nullptr || entry->takes(call, opset);
+  }
+
+  Model decomposed(const OnnxOptions& options) {
+    Lowered lowered = Lowerer<Deferred>::run(
+        original_,
+        {.audience = Audience::exporter,
+         .signatures = signatures_,
+         .decompositions = &options.decompositions,
+         .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
+         .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
+         .keeps = [&](const TracedCall<Deferred>& call,
+                      std::string_view op) { return is_native(call, op, options.opset); }});
+    result_ = std::move(lowered.result);
+    Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
+    model.program.graph_module = std::move(lowered.module);
+    model.program.range_constraints = std::move(lowered.ranges);
+    return model;
+  }
+
+  OpSignatures signatures_;
+  FunctionalModel<> functional_;
+  ResolvedModel original_;
+  LowerResult result_;
+  Model model_;
+  ResolvedModel graph_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
 // ---- exportserde/onnx/dimensions.hpp
 // The names of an ONNX graph's dynamic axes.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// An axis is named by the text of its size. Symbols that are equal share a name, and the user may give others.
 template <class = void>
@@ -31036,7 +39637,7 @@ inline bool is_numeral(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, is_digit);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/duplicates.hpp
 // Finding the weights that folding has stored more than once, such as an embedding that is also transposed.
@@ -31044,7 +39645,7 @@ inline bool is_numeral(std::string_view name) {
 // ---- exportserde/onnx/liveness.hpp
 // Which steps of a draft its outputs need, and how often each value is used.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 void mark_uses(const Scope& scope) {
@@ -31077,9 +39678,9 @@ void for_each_live(const Scope& scope, Function&& function) {
   }
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 using WeightNames = std::set<std::string_view>;
 
@@ -31143,7 +39744,7 @@ class DuplicateSearch {
   std::map<std::string_view, Weight> weights_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/emit.hpp
 // Turning the live part of a draft into ONNX's messages.
@@ -31151,7 +39752,7 @@ class DuplicateSearch {
 // ---- exportserde/onnx/names.hpp
 // The names of an ONNX graph's values.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Hands out each name once.
 class UniqueNames {
@@ -31204,9 +39805,9 @@ inline std::string output_name(const Port& output) {
   return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The elements in row-major order. A contiguous tensor is not copied.
 template <class = void>
@@ -31299,7 +39900,7 @@ class Emitter {
   std::string module_path_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/exporter.hpp
 // From a functional model to an ONNX model: its inputs and outputs, and the names of all its values.
@@ -31307,7 +39908,7 @@ class Emitter {
 // ---- exportserde/onnx/fuse_conv_bn.hpp
 // Merging a batch normalization in inference mode into the convolution before it.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The convolution that `norm` can be merged into, or null.
 template <class = void>
@@ -31410,151 +40011,21 @@ void fuse_conv_bn(Builder<>& graph, const OnnxOptions& options) {
   }
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/lowering.hpp
-// Walking a graph of the program, and lowering each call that its outputs need.
+// Walking a graph of the program, which has been decomposed, and lowering each call.
 
 #include <stdexcept>
 
-// ---- exportserde/onnx/ops/all.hpp
-// Every built-in lowering.
-
-// ---- exportserde/onnx/table.hpp
-// The lowerings by operator.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-template <class Function>
-void for_each_word(std::string_view words, Function function) {
-  while (!words.empty()) {
-    const std::string_view word = words.substr(0, words.find(' '));
-    function(word);
-    words.remove_prefix((std::min)(word.size() + 1, words.size()));
-  }
-}
-
-/// Operators are listed as in `relu add.Tensor torchvision::nms`. Each overload is named, so that one with another
-/// meaning is reported as missing rather than lowered wrongly.
-template <class C>
-class Table {
- public:
-  struct Entry {
-    std::string_view name{};
-    Val (*one)(C&) = nullptr;
-    Vals (*many)(C&) = nullptr;
-    bool is_linear = false;
-
-    Vals operator()(C& site) const { return one != nullptr ? Vals{one(site)} : many(site); }
-  };
-
-  void add(std::string_view ops, Val (*lowering)(C&)) { put(ops, {.one = lowering}); }
-  void add(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {.many = lowering}); }
-  /// For an operator that only moves or adds elements, and so works on complex tensors part by part.
-  void add_linear(std::string_view ops, Val (*lowering)(C&)) { put(ops, {.one = lowering, .is_linear = true}); }
-  void add_linear(std::string_view ops, Vals (*lowering)(C&)) { put(ops, {.many = lowering, .is_linear = true}); }
-
-  /// Pairs such as `absolute=abs`. An alias has the overloads of its operator.
-  void add_aliases(std::string_view pairs) {
-    for_each_word(pairs, [&](std::string_view pair) {
-      aliases_[concat({"aten.", pair.substr(0, pair.find('='))})] = pair.substr(pair.find('=') + 1);
-    });
-  }
-
-  /// Null if there is no lowering. `view_copy` and its like are lowered as the views that they copy.
-  [[nodiscard]] const Entry* find(std::string_view op) const {
-    if (const Entry* entry = entries_.find(op)) return entry;
-
-    const std::string_view base = op.substr(0, op.rfind('.'));
-    const std::string_view overload = op.substr(base.size());
-    if (const std::string_view* name = aliases_.find(base)) return entries_.find(concat({"aten.", *name, overload}));
-    constexpr std::string_view copy = "_copy";
-    if (!base.ends_with(copy)) return nullptr;
-    const std::string view = concat({base.substr(0, base.size() - copy.size()), overload});
-    const OpSignature* signature = OpSignatures().find(view);
-    const bool is_view = signature != nullptr && !signature->results.empty() && !signature->results[0].alias.empty();
-    return is_view ? entries_.find(view) : nullptr;
-  }
-
-  /// Every operator that `find` knows.
-  [[nodiscard]] List<std::string> ops() const {
-    List<std::string> all;
-    for (const auto& [op, entry] : entries_) {
-      all.push_back(op);
-      const std::string overload = op.substr(op.rfind('.'));
-      std::vector<std::string> others{concat({"aten.", entry.name, "_copy", overload})};
-      for (const auto& [alias, name] : aliases_) {
-        if (name == entry.name) others.push_back(alias + overload);
-      }
-      for (const std::string& other : others) {
-        if (find(other) == &entry && OpSignatures().find(other) != nullptr) all.push_back(other);
-      }
-    }
-    return all;
-  }
-
- private:
-  void put(std::string_view ops, Entry entry) {
-    for_each_word(ops, [&](std::string_view op) {
-      const std::string_view rest = op.substr(op.rfind(':') + 1);
-      entry.name = rest.substr(0, rest.find('.'));
-      const std::string full = dotted_op_name(op);
-      const bool has_overloads = !op.starts_with("higher_order::") && op.find("memory::") == std::string_view::npos;
-      entries_[has_overloads ? full : full.substr(0, full.rfind('.'))] = entry;
-    });
-  }
-
-  Dict<Entry> entries_;
-  Dict<std::string_view> aliases_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Of the operators with a lowering that are not PyTorch's own.
-inline constexpr std::array<std::string_view, 3> library_signatures{
-    "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
-    "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
-    "int sampling_ratio, bool aligned) -> Tensor",
-    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
-};
-
-// The families are in two groups, each of which is a unit of its own under separate compilation.
-template <class C>
-void add_math_families(Table<C>& real, Table<C>& complex);
-template <class C>
-void add_layout_families(Table<C>& real, Table<C>& complex);
-
-template <class C>
-struct Lowerings {
-  Table<C> real;
-  /// For a call that takes or gives a complex tensor.
-  Table<C> complex;
-
-  static const Lowerings& builtin() {
-    static const Lowerings all;
-    return all;
-  }
-
- private:
-  Lowerings() {
-    add_math_families(real, complex);
-    add_layout_families(real, complex);
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// What could not be lowered, and the modules that use it.
 template <class = void>
 class Obstacles {
  public:
-  void add(const Call& call, std::string_view reason) {
-    const std::string path = call.module_path();
-    modules_[concat({call.op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
+  void add(std::string_view op, std::string_view path, std::string_view reason) {
+    modules_[concat({op, reason.empty() ? "" : " (", reason, reason.empty() ? "" : ")"})]
             [path.empty() ? "the root module" : path];
   }
 
@@ -31579,7 +40050,14 @@ class Obstacles {
 template <class Deferred>
 class GraphLowering {
  public:
-  GraphLowering(Builder<>& graph, const OnnxOptions& options) : graph_(&graph), options_(&options) {}
+  /// `left` are the calls that the decomposition has passed on as they were.
+  GraphLowering(Builder<>& graph, const OnnxOptions& options, const std::vector<LeftCall>& left)
+      : graph_(&graph), options_(&options) {
+    for (const LeftCall& call : left) {
+      obstacles_.add(call.op, call.module_path, with_advice(call.op, call.reason));
+      left_.emplace(call.op, call.name);
+    }
+  }
 
   /// Returns the outputs, with no value for a `None`. A call that cannot be lowered is noted, and the walk goes on.
   Vals run(const ResolvedGraph& source, const Vals& inputs) {
@@ -31587,13 +40065,13 @@ class GraphLowering {
       fail(ErrorCode::malformed, {"a subgraph takes ", source.inputs().size(), " inputs, not ", inputs.size()});
     }
     if (seen_.insert(&source).second) graph_->allow_work_for(mentions_in(source));
-    Frame frame{Vals(source.values().size()), needed_values(source)};
-    graph_->size_frames().emplace_back();
+    Frame frame(source.values().size());
+    graph_->size_frames().emplace_back(graph_->size_frames().empty() ? nullptr : &graph_->size_frames().back());
     try {
       bind_inputs(source, inputs, frame);
       for (const Call& call : source.calls()) lower(call, frame);
       Vals outputs = outputs_of(source, frame);
-      if (graph_->size_frames().size() == 1) declare_as_recorded(source, outputs);
+
       graph_->size_frames().pop_back();
       return outputs;
     } catch (const Error&) {
@@ -31615,31 +40093,14 @@ class GraphLowering {
     return count;
   }
 
-  static bool is_needed(const Call& call, const std::vector<bool>& needed) {
-    return std::ranges::any_of(call.results,
-                               [&](const Value* result) { return result != nullptr && needed[result->index]; });
-  }
-
-  static std::vector<bool> needed_values(const ResolvedGraph& source) {
-    std::vector<bool> needed(source.values().size());
-    for (const Value& value : source.values()) needed[value.index] = value.is_output;
-    for (auto call = source.calls().rbegin(); call != source.calls().rend(); ++call) {
-      if (!is_needed(*call, needed)) continue;
-      for (const Operand& operand : call->arguments) {
-        for (const Value* used : operand.values) {
-          if (used != nullptr) needed[used->index] = true;
-        }
-      }
-    }
-    return needed;
-  }
+  static bool is_needed(const Value* value) { return value != nullptr && (value->is_output || !value->users.empty()); }
 
   void bind_inputs(const ResolvedGraph& source, const Vals& inputs, Frame& frame) {
     for (const bool only_plain : {true, false}) {  // A size that an input has as it is beats one that must be solved.
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Value* input = source.inputs()[i];
         if (input == nullptr || !inputs[i]) continue;
-        frame.values[input->index] = inputs[i];
+        frame[input->index] = inputs[i];
         define_sizes(*input, inputs[i], only_plain);
       }
     }
@@ -31651,19 +40112,10 @@ class GraphLowering {
       if (output.is_none() || output.argument->is(as_string)) {
         outputs.emplace_back();
       } else {
-        outputs.push_back(output.is_tensor() ? frame.values[output.value().index] : scalar(*graph_, output.as<Expr>()));
+        outputs.push_back(output.is_tensor() ? frame[output.value().index] : scalar(*graph_, output.as<Expr>()));
       }
     }
     return outputs;
-  }
-
-  /// The model's outputs show the program's sizes, since corrected ones have no name.
-  static void declare_as_recorded(const ResolvedGraph& source, const Vals& outputs) {
-    for (std::size_t i = 0; const Operand& output : source.outputs()) {
-      const Val value = outputs[i++];
-      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_corrected<>))
-        value->type = type_for(output.value());
-    }
   }
 
   void define_sizes(const Value& value, Val holder, bool only_plain) {
@@ -31685,13 +40137,14 @@ class GraphLowering {
   }
 
   void lower(const Call& call, Frame& frame) {
-    if (!is_needed(call, frame.is_needed) || is_about_sizes(call)) return;
+    if (is_about_sizes(call)) return;
+    if (left_.contains({std::string(call.op), std::string(call.name())})) return stand_in_for(call, frame);
     const Call* const outer = graph_->set_origin(&call);
     try {
       const Vals results = lowered(call, frame);
       for (std::size_t i = 0; i < call.results.size(); ++i) {
         const Value* result = call.results[i];
-        if (result == nullptr || !frame.is_needed[result->index]) continue;
+        if (!is_needed(result)) continue;
         if (i >= results.size() || !results[i]) unsupported({"its result ", i});
         bind(*result, results[i], frame);
       }
@@ -31705,7 +40158,11 @@ class GraphLowering {
   }
 
   void give_up(const Call& call, std::string_view reason, Frame& frame) {
-    obstacles_.add(call, reason);
+    obstacles_.add(call.op, call.module_path(), reason);
+    stand_in_for(call, frame);
+  }
+
+  void stand_in_for(const Call& call, Frame& frame) {
     for (const Value* result : call.results) {
       if (result != nullptr) bind(*result, graph_->placeholder(type_for(*result)), frame);
     }
@@ -31718,10 +40175,10 @@ class GraphLowering {
   }
 
   /// The results if none that is needed has any element, which few kernels are ready for.
-  Vals empty_results(const Call& call, const Frame& frame) {
+  Vals empty_results(const Call& call) {
     Vals results;
     for (const Value* result : call.results) {
-      const bool is_wanted = result != nullptr && frame.is_needed[result->index];
+      const bool is_wanted = is_needed(result);
       const auto is_known = [&](const Expr& size) { return SizeLowering<>(*graph_).is_computable(size); };
       if (is_wanted && (position_of(result->shape, Expr(0)) == result->shape.size() ||
                         !std::ranges::all_of(result->shape, is_known)))
@@ -31736,22 +40193,18 @@ class GraphLowering {
       const C inner(*graph_, call, call.op, frame, inliner_);
       return CustomAccess::run(*custom, inner);
     }
-    const auto& builtin = Lowerings<C>::builtin();
-    const auto* real = builtin.real.find(call.op);
-    const auto* whole = has_complex(call) ? builtin.complex.find(call.op) : real;
-    if (real == nullptr && whole == nullptr) unsupported({});
-    if (call.signature == nullptr && options_->signatures.find(call.op) != nullptr)
-      unsupported({"its arguments fit no known signature"});
-    if (const Vals nothing = empty_results(call, frame); !nothing.empty()) return nothing;
-    const auto run_as = [&](const auto& entry, Part part) {
-      C site(*graph_, call, entry.name, frame, inliner_, part);
-      return entry(site);
+    const auto* entry = builtin_lowerings<C>().find(call.op);
+    if (entry == nullptr) unsupported({});
+    if (const Vals nothing = empty_results(call); !nothing.empty()) return nothing;
+    const auto run_as = [&](Part part) {
+      C site(*graph_, call, entry->name, frame, inliner_, part);
+      return (*entry)(site);
     };
-    if (whole != nullptr) return run_as(*whole, Part::whole);
-    if (!real->is_linear || call.out().dtype == boolean) unsupported({"on complex numbers"});
-    Vals results = run_as(*real, Part::real);
+    if (!has_complex(call) || entry->complex == OnComplex::whole) return run_as(Part::whole);
+    if (entry->complex == OnComplex::refused) unsupported({"on complex numbers"});
+    Vals results = run_as(Part::real);
     if (!is_complex(call.out().dtype)) return results;
-    const Vals imaginary = run_as(*real, Part::imag);
+    const Vals imaginary = run_as(Part::imag);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto part = [&](Val each) { return cast(each, part_dtype(call.out(i).dtype)).shaped(call.out(i).shape); };
       results[i] = pack({part(results[i]), part(imaginary[i])});
@@ -31763,52 +40216,38 @@ class GraphLowering {
   static void check_shape(const Shape& found, const Shape& recorded) {
     const auto agree = [](const Expr& a, const Expr& b) { return !a.integer() || !b.integer() || a == b; };
     if (std::ranges::equal(found, recorded, agree)) return;
-    const auto spelled = [](const Shape& shape) {
-      return join(shape, ", ", [](const Expr& size) { return to_string(size); });
-    };
     fail(ErrorCode::malformed,
-         {"the result would be [", spelled(found), "], but the program says [", spelled(recorded), "]"});
-  }
-
-  /// The recorded shape, but for the sizes that have been corrected.
-  void keep_corrected_sizes(const Shape& found, Shape& recorded) const {
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (is_corrected(found[i]) && SizeLowering<>(*graph_).is_computable(found[i])) recorded[i] = found[i];
-    }
+         {"the result would be ", shape_text(found), ", but the program says ", shape_text(recorded)});
   }
 
   void bind(const Value& value, Val result, Frame& frame) {
     Type type = type_for(value);
     if (result.dtype() == ScalarType::UNKNOWN) result->type.dtype = type.dtype;
     result = cast(result, type.dtype);
-    if (result.has_shape()) {
-      check_shape(result.shape(), *type.shape);
-      keep_corrected_sizes(result.shape(), *type.shape);
-    }
-    if (result->is_from_program) {
-      if (std::ranges::any_of(result.shape(), is_corrected<>)) result->type = type;
-    } else if (!result->data) {
+    if (result.has_shape()) check_shape(result.shape(), *type.shape);
+    if (!result->is_from_program && !result->data) {
       result->type = type;
       result->name = value.name;
       result->is_from_program = true;
     }
-    frame.values[value.index] = result;
+    frame[value.index] = result;
     define_sizes(value, result, false);
   }
 
   Builder<>* graph_;
   const OnnxOptions* options_;
   Obstacles<> obstacles_;
+  std::set<std::pair<std::string, std::string>> left_;  ///< By operator and name.
   std::set<const ResolvedGraph*> seen_;
   Inliner inliner_ = [this](const ResolvedGraph& source, const Vals& inputs) { return run(source, inputs); };
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/optimizer_faults.hpp
 // Other spellings for the patterns that the optimizer of ONNX Runtime 1.26 rewrites wrongly. None adds a node.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// The optimizer merges a `Pad` of zeros into the pooling after it, which then ignores those zeros. It leaves a `Pad`
 /// alone that lists its axes. The nodes that are looked through are those that it may remove first.
@@ -31848,12 +40287,12 @@ void avoid_optimizer_faults(Builder<>& graph) {
   });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/weight_values.hpp
 // The weights, constants and state of a program as initializers of the draft, one for all the names that are tied.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class = void>
 class WeightValues {
@@ -31975,25 +40414,27 @@ class WeightValues {
   Dict<std::vector<std::string>> aliases_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class Deferred = void>
 class Exporter {
  public:
   /// Lowers the program. No node is folded over the weights in `unfolded`.
-  Exporter(const ResolvedModel& source, const OnnxOptions& options, const WeightNames& unfolded = {})
-      : source_(&source),
-        model_(&source.model()),
+  Exporter(const DecomposedModel<Deferred>& model, const OnnxOptions& options, const WeightNames& unfolded = {})
+      : decomposed_(&model),
+        source_(&model.graph()),
+        model_(&source_->model()),
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
-        weights_(source, options, graph_, unfolded) {
-    GraphLowering<Deferred> lowering(graph_, *options_);
+        weights_(*source_, options, graph_, unfolded) {
+    GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
     const Vals outputs = lowering.run(source_->graph(), given);
     lowering.obstacles().throw_if_any();
+    declare_as_recorded(outputs);
     set_outputs(outputs);
   }
 
@@ -32009,7 +40450,7 @@ class Exporter {
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
-    const InputGuards guards = input_guards(*source_);
+    const InputGuards guards = input_guards(decomposed_->original());
     const DimensionNames<> dimensions = dimension_names(guards, result);
     Emitter<> emitter(names_, dimensions, options_->opset);
     onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
@@ -32077,6 +40518,15 @@ class Exporter {
     for (const Value* input : source_->graph().inputs())
       all.push_back(input != nullptr ? by_index[input->index] : Val());
     return all;
+  }
+
+  /// An output shows the sizes that the program records, and not the longer ones that also hold at 0 and 1.
+  void declare_as_recorded(const Vals& outputs) const {
+    for (std::size_t i = 0; const Operand& output : decomposed_->original().graph().outputs()) {
+      const Val value = outputs[i++];
+      if (value && output.is_tensor() && std::ranges::any_of(value.shape(), is_clamped))
+        value->type = type_for(output.value());
+    }
   }
 
   /// The user's outputs, then gradients, then the new contents of what the model writes to.
@@ -32209,7 +40659,8 @@ class Exporter {
   }
 
   void warn(const Vals& initializers, OnnxResult& result) const {
-    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
+    const std::vector<std::string>& earlier = decomposed_->result().warnings;
+    result.warnings.insert(result.warnings.end(), earlier.begin(), earlier.end());
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {
@@ -32223,6 +40674,7 @@ class Exporter {
     }
   }
 
+  const DecomposedModel<Deferred>* decomposed_;
   const ResolvedModel* source_;
   const Model* model_;
   const OnnxOptions* options_;
@@ -32234,12 +40686,12 @@ class Exporter {
   std::vector<Dict<std::string>> output_notes_;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/external_data.hpp
 // Writing an ONNX model, with its large tensors in a second file where it needs or wants that.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Protocol Buffers cannot read a larger message.
 inline constexpr std::uint64_t max_message_size = 0x7FFF'FFFF;
@@ -32306,1976 +40758,21 @@ void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_d
   write_rope(whole, out, progress);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/ops/layout_families.hpp
 // The families of operators that move elements, pick them, or slide a window over them.
 
-// ---- exportserde/onnx/ops/backward.hpp
-// Lowerings of the backward operators that are part of Core ATen.
-
-// ---- exportserde/onnx/ops/normalization.hpp
-// Lowerings of batch, layer, group, instance and weight normalization.
-
-// ---- exportserde/onnx/ops/reduction.hpp
-// Lowerings of sums, extremes, moments and norms over axes.
-
-// ---- exportserde/onnx/ops/binary.hpp
-// Lowerings of arithmetic, comparisons and choices between tensors that broadcast.
-
-#include <numbers>
-
-// ---- exportserde/onnx/ops/division.hpp
-// Lowerings of quotients, remainders and powers, which on integers must be exact to the last bit.
-
-// ---- exportserde/onnx/ops/unary.hpp
-// Lowerings of the elementwise functions of one tensor.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-template <class = void>
-Val is_nan(Val x) {
-  return is_real(x.dtype()) ? apply("IsNaN", {x}) : full(x.graph(), x.shape(), 0, boolean);
-}
-
-template <class = void>
-Val is_infinite(Val x) {
-  return is_real(x.dtype()) ? eq(magnitude(x), infinity) : full(x.graph(), x.shape(), 0, boolean);
-}
-
-/// True for -0.0 too.
-template <class = void>
-Val has_sign_bit(Val x) {
-  return is_real(x.dtype()) ? lt(x, 0) | lt(1 / x, 0) : lt(x, 0);
-}
-
-template <class = void>
-Val truncated(Val x) {
-  return is_real(x.dtype()) ? where(lt(0, x), apply("Floor", {x}), apply("Ceil", {x})) : x;
-}
-
-/// Near 0 it takes back the error of rounding `1 + x`.
-template <class = void>
-Val log_one_plus(Val x) {
-  const Val sum = 1 + x;
-  return apply("Log", {sum}) - where(lt(magnitude(x), 0.5), (sum - 1 - x) / sum, 0);
-}
-
-/// A product, which unlike the difference keeps its digits near 0.
-template <class = void>
-Val exp_minus_one(Val x) {
-  return apply("Tanh", {x * 0.5}) * (apply("Exp", {x}) + 1);
-}
-
-/// ONNX Runtime 1.26 gives 1 for a NaN.
-template <class = void>
-Val error_function(Val x) {
-  return where(is_nan(x), x, apply("Erf", {x}));
-}
-
-/// `1 - erf(x)` would have no correct digit from 4 on. With `t = 2/(2 + |x|)` the tail is `t*exp(p - x*x)`, where `p`
-/// is so smooth that its interpolation at 15 Chebyshev points of `2*t - 1` is right to nine digits.
-template <class = void>
-Val complementary_error_function(Val x) {
-  x = cast(x, precise_dtype(x.dtype()));
-  const Val t = 2 / (2 + magnitude(x));
-  const Val u = 2 * t - 1;
-  Val p = scalar(x.graph(), Expr::real(-8.9115175582e-06), x.dtype());
-  for (const double coefficient :
-       {2.0713262832e-05, 4.4575918922e-05, -1.5460283095e-04, -7.5042922555e-05, 6.5791655149e-04, -1.5349322368e-04,
-        -2.3392564024e-03, 1.7604067657e-03, 8.8235523568e-03, -9.8728232884e-03, -4.6895481500e-02, 4.7343310402e-02,
-        6.7264322053e-01, -6.7179408406e-01}) {
-    p = p * u + coefficient;
-  }
-  const Val tail = t * apply("Exp", {p - x * x});
-  return where(lt(x, 0), 2 - tail, tail);
-}
-
-/// A NaN gives 0, as in PyTorch.
-template <class = void>
-Val sign(Val x) {
-  if (is_real(x.dtype())) return where(is_nan(x), 0, apply("Sign", {x}));
-  const Val direct = apply("Sign", {x});
-  return is_misordered(direct) ? cast(lt(0, x), x.dtype()) - cast(lt(x, 0), x.dtype()) : direct;
-}
-
-/// The largest finite value of a real dtype.
-inline double largest_finite(ScalarType dtype) {
-  if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
-  return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
-}
-
-Val round_to_decimals(auto& c) {
-  const auto x = c.input();
-  const auto decimals = static_cast<double>(c.integer("decimals", 0));
-  const double factor = std::pow(10.0, std::abs(decimals));
-  if (!is_real(x.dtype())) return x;
-  return decimals < 0 ? apply("Round", {x / factor}) * factor : apply("Round", {x * factor}) / factor;
-}
-
-Val nan_to_num(auto& c) {
-  auto x = c.input();
-  if (!is_real(x.dtype())) return x;
-  const double largest = largest_finite(x.dtype());
-  const auto numbers = where(is_nan(x), c.real("nan", 0), x);
-  return where(eq(x, infinity), c.real("posinf", largest),
-               where(eq(x, -infinity), c.real("neginf", -largest), numbers));
-}
-
-template <class C>
-void add_unary(Table<C>& table) {
-  using std::numbers::pi;
-  table.add_aliases(
-      "absolute=abs arccos=acos arccosh=acosh arcsin=asin arcsinh=asinh arctan=atan arctanh=atanh fix=trunc "
-      "negative=neg sgn=sign special_erf=erf special_erfc=erfc special_exp2=exp2 special_expit=sigmoid "
-      "special_expm1=expm1 special_log1p=log1p special_logit=logit special_round=round special_sinc=sinc");
-  table.add("acos acosh asin asinh atan atanh cos cosh exp log reciprocal sigmoid sin sinh sqrt tan tanh",
-            [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
-  table.add("ceil floor",
-            [](C& c) { return is_real(c.dtype()) ? apply(capitalized(c.name()), {c.input()}) : c.input(); });
-  table.add("abs", [](C& c) { return magnitude(c.input()); });
-  table.add_linear("neg", [](C& c) { return -c.input(); });
-  table.add("sign", [](C& c) { return sign(c.input()); });
-  table.add("round round.decimals", round_to_decimals<C>);
-  table.add("trunc", [](C& c) { return truncated(c.input()); });
-  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
-  table.add("square", [](C& c) { return c.input() * c.input(); });
-  table.add("rsqrt", [](C& c) { return apply("Reciprocal", {square_root(c.input())}); });
-  table.add("exp2", [](C& c) { return apply("Pow", {2, c.input()}); });
-  table.add("expm1", [](C& c) { return exp_minus_one(c.input()); });
-  table.add("log1p", [](C& c) { return log_one_plus(c.input()); });
-  table.add("log2", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln2; });
-  table.add("log10", [](C& c) { return apply("Log", {c.input()}) / std::numbers::ln10; });
-  table.add("erf", [](C& c) { return error_function(c.input()); });
-  table.add("erfc", [](C& c) { return complementary_error_function(c.input()); });
-  table.add("special_ndtr", [](C& c) { return (1 + error_function(c.input() / std::numbers::sqrt2)) * 0.5; });
-  table.add("deg2rad", [](C& c) { return c.input() * (pi / 180); });
-  table.add("rad2deg", [](C& c) { return c.input() * (180 / pi); });
-  table.add("sinc", [](C& c) { return where(eq(c.input(), 0), 1, apply("Sin", {c.input() * pi}) / (c.input() * pi)); });
-  table.add("logit", [](C& c) {
-    const auto x = c.has("eps") ? clip(c.input(), c.real("eps"), 1 - c.real("eps")) : c.input();
-    return apply("Log", {x / (1 - x)});
-  });
-  table.add("angle", [](C& c) { return where(lt(c.input(), 0), pi, where(is_nan(c.input()), c.input(), 0)); });
-  table.add("nan_to_num", nan_to_num<C>);
-  table.add("isnan", [](C& c) { return is_nan(c.tensor(0)); });
-  table.add("isinf", [](C& c) { return is_infinite(c.tensor(0)); });
-  table.add("isfinite", [](C& c) { return ~(is_nan(c.tensor(0)) | is_infinite(c.tensor(0))); });
-  table.add("isposinf", [](C& c) { return is_infinite(c.tensor(0)) & lt(0, c.tensor(0)); });
-  table.add("isneginf", [](C& c) { return is_infinite(c.tensor(0)) & lt(c.tensor(0), 0); });
-  table.add("signbit", [](C& c) { return has_sign_bit(c.tensor(0)); });
-  table.add("logical_not", [](C& c) { return ~c.tensor(0, boolean); });
-  table.add("bitwise_not", [](C& c) { return c.dtype() == boolean ? ~c.input() : apply("BitwiseNot", {c.input()}); });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The first two arguments in the dtype of the result, or in float32 if float16 cannot hold a number among them.
-std::pair<Val, Val> operands(auto& c) {
-  ScalarType dtype = c.dtype();
-  for (const Term& term : {c.term(0), c.term(1)}) {
-    const double size = term.value || term.number.kind() > ExprKind::real ? 0 : std::abs(term.number.literal());
-    if (dtype == ScalarType::HALF && size != 0 && (size < 0x1p-14 || size > largest_finite(dtype))) dtype = float32;
-  }
-  return {c.tensor(0, dtype), c.tensor(1, dtype)};
-}
-
-/// Whether `x` is a constant whose elements are all above 0.
-template <class = void>
-bool is_positive(Val x) {
-  if (!x.graph().is_known(x) || !has_plain_elements(x.dtype())) return false;
-  return std::ranges::all_of(elements<double>(*x->data), [](double each) { return each > 0; });
-}
-
-/// A divisor of integers with 1 in place of -1, by which the least integer cannot be divided: it stops the process.
-template <class = void>
-Val safe_divisor(Val b) {
-  const bool is_wide = b.dtype() == int64 || b.dtype() == ScalarType::INT;
-  return is_wide && !is_positive(b) ? where(eq(b, -1), 1, b) : b;
-}
-
-/// C's `a / b` of integers.
-template <class = void>
-Val truncated_quotient(Val a, Val b) {
-  const Val divisor = safe_divisor(b);
-  return divisor == b ? a / b : where(eq(b, -1), -a, a / divisor);
-}
-
-/// C's `a % b`, which has the sign of `a`. On integers, ONNX Runtime 1.26 would work it out in doubles.
-template <class = void>
-Val truncated_remainder(Val a, Val b) {
-  return is_real(a.dtype()) ? apply("Mod", {a, b}, {{"fmod", 1}}) : a - a / safe_divisor(b) * safe_divisor(b);
-}
-
-/// Whether the quotient that leaves `rest` was rounded up towards zero.
-template <class = void>
-Val was_rounded_up(Val rest, Val b) {
-  return is_positive(b) ? lt(rest, 0) : ~eq(rest, 0) & ~eq(lt(rest, 0), lt(b, 0));
-}
-
-/// Python's `a % b`, which has the sign of `b`.
-template <class = void>
-Val floor_remainder(Val a, Val b) {
-  if (!is_real(a.dtype())) return apply("Mod", {a, safe_divisor(b)});
-  const Val rest = truncated_remainder(a, b);
-  return where(was_rounded_up(rest, b), rest + b, rest);
-}
-
-/// Python's `a // b`. Flooring the rounded quotient would be one too high for `1 // 0.1`.
-template <class = void>
-Val floor_quotient(Val a, Val b) {
-  if (is_unsigned(a.dtype())) return a / b;
-  const Val rest = truncated_remainder(a, b);
-  const Val excess = cast(was_rounded_up(rest, b), a.dtype());
-  if (!is_real(a.dtype())) return truncated_quotient(a, b) - excess;
-  const Val result = apply("Round", {(a - rest) / b}) - excess;
-  return is_positive(b) ? result : where(eq(b, 0), a / b, result);
-}
-
-Val divide(auto& c) {
-  const auto [a, b] = operands(c);
-  const auto mode = c.text("rounding_mode");
-  if (mode == "floor" || c.name() == "floor_divide") return floor_quotient(a, b);
-  if (mode == "trunc") return is_real(a.dtype()) ? truncated(a / b) : truncated_quotient(a, b);
-  return c.term(1).is(1) ? a : a / b;
-}
-
-/// By repeated squaring, since runtimes go through a double, which has only 53 bits.
-template <class = void>
-Val integer_power(Val base, std::int64_t exponent) {
-  if (exponent <= 1) return exponent == 1 ? base : full(base.graph(), base.shape(), 1, base.dtype());
-  const Val even = integer_power(base * base, exponent / 2);
-  return exponent % 2 == 0 ? even : even * base;
-}
-
-/// The same for a tensor of exponents. A negative one gives 0, unless the base is 1 or -1.
-template <class = void>
-Val integer_power(Val base, Val exponent) {
-  const Val ones = full(base.graph(), exact_broadcast_shape({base, exponent}), 1, int64);
-  const auto lowest_bit = [](Val x) { return apply("BitwiseAnd", {x, 1}); };
-  const Vals last = loop(
-      {ones, base, where(lt(exponent, 0), lowest_bit(exponent), exponent)},
-      [](const Vals& state) {
-        return lt(0, reduce("Sum", cast(lt(0, state[2]), int64), axes_between(0, state[2].rank())));
-      },
-      [&](const Vals& state) {
-        return Vals{where(eq(lowest_bit(state[2]), 1), state[0] * state[1], state[0]), state[1] * state[1],
-                    state[2] / 2};
-      });
-  return where(lt(exponent, 0) & ~eq(magnitude(base), 1), 0, last[0]);
-}
-
-Val power(auto& c) {
-  const auto exponent = c.term(1);
-  if (exponent.is(1)) return c.input();
-  if (exponent.is(2)) return c.input() * c.input();
-  if (exponent.is(0.5)) return square_root(c.input());
-  const auto [a, b] = operands(c);
-  const auto direct = apply("Pow", {a, b});
-  if (is_real(a.dtype()) || direct->data) return direct;
-  if (!exponent.value && exponent.number.integer() >= 0) return integer_power(a, fixed(exponent.number));
-  return integer_power(cast(a, int64), cast(b, int64));
-}
-
-template <class C>
-void add_division(Table<C>& table) {
-  table.add_aliases("divide=div true_divide=div float_power=pow");
-  table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode floor_divide floor_divide.Scalar", divide<C>);
-  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
-            [](C& c) { return floor_remainder(c.input(0), c.input(1)); });
-  table.add("fmod.Tensor fmod.Scalar", [](C& c) {
-    const auto [a, b] = operands(c);
-    return truncated_remainder(a, b);
-  });
-  table.add("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-template <class = void>
-Val arctangent(Val y, Val x) {
-  using std::numbers::pi;
-  const Val slope = where(eq(y, 0) & ~is_nan(x), y, y / x);
-  const Val angle = apply("Atan", {where(is_infinite(x) & is_infinite(y), apply("Sign", {x * y}), slope)});
-  return where(has_sign_bit(x), where(has_sign_bit(y), angle - pi, angle + pi), angle);
-}
-
-template <class = void>
-Val log_add_exp(Val a, Val b) {
-  const Val gap = where(eq(a, b), 0, magnitude(a - b));  // Infinities that are equal have no difference.
-  return maximum(a, b) + log_one_plus(apply("Exp", {-gap}));
-}
-
-/// Scaled by the longer side, so that no square overflows or vanishes. An infinite side wins even over a NaN.
-template <class = void>
-Val hypotenuse(Val a, Val b) {
-  const Val longer = maximum(magnitude(a), magnitude(b));
-  const Val ratio = where(eq(longer, 0), 0, minimum(magnitude(a), magnitude(b)) / longer);
-  return where(is_infinite(a) | is_infinite(b), infinity, longer * square_root(1 + ratio * ratio));
-}
-
-Val add_or_subtract(auto& c) {
-  auto [a, b] = operands(c);
-  if (c.name() == "rsub") std::swap(a, b);
-  if (c.term(1).is(0) && c.name() != "rsub") return a;
-  b = b * c.number("alpha", 1);
-  return c.name() == "add" ? a + b : a - b;
-}
-
-Val compare(auto& c) {
-  const auto dtype = c.common_dtype(0, 1);
-  const auto a = c.tensor(0, dtype);
-  const auto b = c.tensor(1, dtype);
-  if (c.name() == "eq") return eq(a, b);
-  if (c.name() == "ne") return ~eq(a, b);
-  if (c.name() == "lt") return lt(a, b);
-  if (c.name() == "le") return le(a, b);
-  return apply(c.name() == "gt" ? "Greater" : "GreaterOrEqual", {a, b});
-}
-
-/// `logical_and`, `bitwise_or` and their like.
-Val combine_bits(auto& c) {
-  const std::string type = capitalized(c.name().substr(c.name().find('_') + 1));
-  return apply(c.dtype() == boolean ? type : "Bitwise" + type, {c.input(0), c.input(1)});
-}
-
-/// ONNX shifts only unsigned integers.
-Val shift(auto& c) {
-  const auto bits = static_cast<std::int64_t>(8 * element_size(c.dtype()));
-  const auto x = c.tensor(0, int64);
-  const auto count = c.tensor(1, int64);
-  const auto is_too_far = lt(count, 0) | le(bits, count);
-  Ints powers;
-  for (unsigned i = 0; i < 64; ++i) powers.push_back(static_cast<std::int64_t>(std::uint64_t{1} << i));
-  const bool goes_left = c.name() == "bitwise_left_shift";
-  const auto factor = gather(c.graph().ints(powers), 0, clip(count, 0, goes_left ? 63 : 62));
-  if (goes_left) return where(is_too_far, 0, x * factor);
-  return where(is_too_far | eq(count, 63), -cast(lt(x, 0), int64), floor_quotient(x, factor));
-}
-
-Val clamp(auto& c) {
-  auto x = c.input();
-  const auto bound = [&](const char* name) { return c.has(name) ? std::optional(c.term(name)) : std::nullopt; };
-  const std::optional<Term> low = bound("min");
-  const std::optional<Term> high = bound("max");
-  const auto is_number = [](const std::optional<Term>& term) {
-    return !term || (!term->value && (term->number.kind() != ExprKind::real || !std::isnan(term->number.literal())));
-  };
-  if (is_number(low) && is_number(high)) return clip(x, low, high);
-  if (low) x = maximum(x, c.input("min"));
-  return high ? minimum(x, c.input("max")) : x;
-}
-
-Val is_close(auto& c) {
-  const auto dtype = promoted(c.common_dtype(0, 1), float32);
-  const auto a = c.tensor(0, dtype);
-  const auto b = c.tensor(1, dtype);
-  const auto gap = magnitude(a - b);
-  const auto close = eq(a, b) | (~is_infinite(gap) & le(gap, magnitude(b) * c.real("rtol") + c.real("atol")));
-  return c.flag("equal_nan") ? close | (is_nan(a) & is_nan(b)) : close;
-}
-
-template <class C>
-void add_comparisons(Table<C>& table) {
-  table.add_aliases(
-      "greater=gt greater_equal=ge less=lt less_equal=le not_equal=ne __and__=bitwise_and __or__=bitwise_or "
-      "__xor__=bitwise_xor __lshift__=bitwise_left_shift __rshift__=bitwise_right_shift clip=clamp");
-  table.add(
-      "eq.Tensor eq.Scalar ne.Tensor ne.Scalar lt.Tensor lt.Scalar le.Tensor le.Scalar gt.Tensor gt.Scalar ge.Tensor "
-      "ge.Scalar",
-      compare<C>);
-  table.add("isclose", is_close<C>);
-  table.add(
-      "logical_and logical_or logical_xor bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor "
-      "bitwise_or.Tensor bitwise_or.Scalar bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar "
-      "bitwise_xor.Scalar_Tensor",
-      combine_bits<C>);
-  table.add(
-      "bitwise_left_shift.Tensor bitwise_left_shift.Scalar bitwise_left_shift.Tensor_Scalar "
-      "bitwise_left_shift.Scalar_Tensor bitwise_right_shift.Tensor bitwise_right_shift.Scalar "
-      "bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor",
-      shift<C>);
-  table.add("maximum max.other", [](C& c) { return maximum(c.input(0), c.input(1)); });
-  table.add("minimum min.other", [](C& c) { return minimum(c.input(0), c.input(1)); });
-  table.add("fmax",
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
-  table.add("fmin",
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
-  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", clamp<C>);
-  table.add_linear("where.self where.ScalarSelf where.ScalarOther where.Scalar",
-                   [](C& c) { return where(c.tensor(0, boolean), c.input(1), c.input(2)); });
-  table.add_linear("masked_fill.Scalar masked_fill.Tensor",
-                   [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
-  table.add("heaviside", [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
-}
-
-template <class C>
-void add_binary(Table<C>& table) {
-  table.add_aliases("arctan2=atan2 multiply=mul special_xlogy=xlogy subtract=sub");
-  table.add_linear("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", add_or_subtract<C>);
-  table.add("mul.Tensor mul.Scalar", [](C& c) {
-    const auto [a, b] = operands(c);
-    return c.term(1).is(1) ? a : a * b;
-  });
-  table.add("atan2", [](C& c) { return arctangent(c.input(0), c.input(1)); });
-  table.add("hypot", [](C& c) { return hypotenuse(c.input(0), c.input(1)); });
-  table.add("ldexp.Tensor", [](C& c) { return c.input(0) * apply("Pow", {2, c.input(1)}); });
-  table.add("copysign.Tensor copysign.Scalar",
-            [](C& c) { return magnitude(c.input()) * (1 - 2 * cast(has_sign_bit(c.input(1)), c.dtype())); });
-  table.add("logaddexp", [](C& c) { return log_add_exp(c.input(0), c.input(1)); });
-  table.add("logaddexp2", [](C& c) {
-    return log_add_exp(c.input(0) * std::numbers::ln2, c.input(1) * std::numbers::ln2) / std::numbers::ln2;
-  });
-  table.add("xlogy.Tensor xlogy.Scalar_Self xlogy.Scalar_Other", [](C& c) {
-    return where(eq(c.input(0), 0) & ~is_nan(c.input(1)), 0, c.input(0) * apply("Log", {c.input(1)}));
-  });
-  table.add("lerp.Tensor lerp.Scalar", [](C& c) {
-    // From the nearer end, so that a weight of 1 gives the end itself.
-    const auto weight = c.input(2);
-    const auto is_near_start = lt(magnitude(weight), 0.5);
-    return where(is_near_start, c.input(0), c.input(1)) +
-           where(is_near_start, weight, weight - 1) * (c.input(1) - c.input(0));
-  });
-  table.add("addcmul", [](C& c) { return c.input(0) + c.input(1) * c.number("value") * c.input(2); });
-  table.add("addcdiv", [](C& c) { return c.input(0) + c.input(1) * c.number("value") / c.input(2); });
-  add_comparisons(table);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Whether any element is true; with `is_all`, whether all are. Both are well defined where there is none.
-template <class = void>
-Val any_or_all(Val x, const Ints& axes, bool keeps_axes, bool is_all) {
-  const Val truth = cast(x, boolean);
-  const Val count = reduce("Sum", cast(is_all ? ~truth : truth, int64), axes, keeps_axes);
-  return is_all ? eq(count, 0) : lt(0, count);
-}
-
-/// `kind` is `Max` or `Min`. A NaN is the result, as in PyTorch; ONNX leaves that open.
-template <class = void>
-Val reduce_extreme(std::string_view kind, Val x, const Ints& axes, bool keeps_axes) {
-  const Val extremes = reduce(kind, x, axes, keeps_axes);
-  if (!is_real(x.dtype()) || axes.empty()) return extremes;
-  return extremes + reduce("Sum", only_nans(x), axes, keeps_axes);
-}
-
-/// The mean of no elements is NaN. ONNX leaves that open, and ONNX Runtime gives 0.
-template <class = void>
-Val mean_over(Val x, const Ints& axes, bool keeps_axes) {
-  const Expr count = count_along(x, axes);
-  if (!x.graph().may_be_zero(count)) return reduce("Mean", x, axes, keeps_axes);
-  return cast(reduce("Sum", cast(x, precise_dtype(x.dtype())), axes, keeps_axes) / count, x.dtype());
-}
-
-struct Moments {
-  Val mean;
-  Val centered;
-  Val variance;
-};
-
-/// With the axes kept, and no correction.
-template <class = void>
-Moments moments(Val x, const Ints& axes) {
-  const Val mean = mean_over(x, axes, true);
-  const Val centered = x - mean;
-  return {mean, centered, mean_over(centered * centered, axes, true)};
-}
-
-Vals variance(auto& c) {
-  const auto x = c.tensor(0, precise_dtype(c.dtype()));
-  const Ints axes = c.reduced_axes();
-  const Moments found = moments(x, axes);
-  const double correction = c.has("unbiased") ? c.real("unbiased") : c.real("correction", 1);
-  const auto count = scalar(c, count_along(x, axes), x.dtype());
-  const Val corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
-  const Ints dropped = c.flag("keepdim") ? Ints() : axes;
-  return {squeeze(c.name().starts_with("std") ? square_root(corrected) : corrected, dropped),
-          squeeze(found.mean, dropped)};
-}
-
-/// The powers of halves are summed in float32, as in PyTorch, since they would soon overflow.
-template <class = void>
-Val vector_norm(Val x, double order, const Ints& axes, bool keeps_axes) {
-  if (is_half(x.dtype())) return cast(vector_norm(cast(x, float32), order, axes, keeps_axes), x.dtype());
-  if (order == 0) return reduce("Sum", cast(~eq(x, 0), x.dtype()), axes, keeps_axes);
-  if (axes.empty()) return magnitude(x);
-  if (order == 2) return reduce("L2", x, axes, keeps_axes);
-  if (order == 1) return reduce("Sum", magnitude(x), axes, keeps_axes);
-  if (std::isinf(order)) return reduce_extreme(order > 0 ? "Max" : "Min", magnitude(x), axes, keeps_axes);
-  return apply("Pow", {reduce("Sum", apply("Pow", {magnitude(x), order}), axes, keeps_axes), 1 / order});
-}
-
-/// The order is the second argument. For a matrix, only the Frobenius norm is that of its elements.
-Val norm(auto& c) {
-  const Ints axes = c.reduced_axes();
-  const bool is_named = c.has(1) && c.operand(1).argument->is(as_string);
-  const bool is_of_matrix =
-      c.name() == "linalg_matrix_norm" || (c.name() == "linalg_norm" && c.has(1) && axes.size() == 2);
-  if (is_named ? c.text(1) != "fro" : is_of_matrix) unsupported({"a matrix norm other than Frobenius"});
-  return vector_norm(c.input(), is_named ? 2 : c.real(1, 2), axes, c.flag("keepdim"));
-}
-
-template <class = void>
-Val log_sum_exp(Val x, const Ints& axes, bool keeps_axes) {
-  const Val peak = reduce("Max", x, axes, true);
-  const Val shift = where(is_infinite(peak), 0, peak);
-  const Val result = apply("Log", {reduce("Sum", apply("Exp", {x - shift}), axes, true)}) + shift;
-  return keeps_axes ? result : squeeze(result, axes);
-}
-
-/// For doubles, the `LogSoftmax` of ONNX Runtime 1.26 gives numbers where a row has a NaN.
-template <class = void>
-Val log_softmax(Val x, std::int64_t axis) {
-  if (x.dtype() != float64) return apply("LogSoftmax", {x}, {{"axis", axis}});
-  const Val shifted = x - reduce("Max", x, {axis}, true);
-  return shifted - apply("Log", {reduce("Sum", apply("Exp", {shifted}), {axis}, true)});
-}
-
-/// The results of `step(so_far, item)` along an axis, from `first` on.
-template <class = void>
-Val accumulate(Val x, std::int64_t axis, const Expr& first, FunctionRef<Val(Val, Val)> step) {
-  if (x.rank() == 0 || product(x.shape()) == 0) return x;
-  const Val start = full(x.graph(), shape_with(x, axis, {}), first, x.dtype());
-  return scan({start}, x, axis, [&](const Vals& given) { return Vals(2, step(given[0], given[1])); });
-}
-
-/// Among equal extremes the index is that of the last.
-Vals running_extreme(auto& c) {
-  const auto x = c.input();
-  if (x.rank() == 0) return {x, scalar(c, 0)};
-  const bool is_max = c.name() == "cummax";
-  const auto larger = [](Val a, Val b) { return maximum(a, b); };
-  const auto better = [&](Val a, Val b) { return is_max ? maximum(a, b) : minimum(a, b); };
-  const auto values = accumulate(x, c.axis(), extreme(x.dtype(), !is_max), better);
-  const auto places = where(eq(x, values) | is_nan(x), along(iota(c, x.size(c.axis())), c.axis(), x.rank()), 0);
-  return {values, accumulate(places, c.axis(), 0, larger)};
-}
-
-Val sum_to_size(auto& c) {
-  const auto x = c.input();
-  Ints axes;
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    const std::int64_t own = axis - (x.rank() - c.rank());
-    if (own < 0 || c.shape()[own] == 1) axes.push_back(axis);
-  }
-  return reshape(reduce("Sum", x, axes, true), c.shape());
-}
-
-template <class C>
-void add_reductions(Table<C>& table) {
-  table.add_aliases("special_logsumexp=logsumexp");
-  table.add_linear("sum sum.dim_IntList prims::sum", [](C& c) {
-    return reduce("Sum", c.input(), c.reduced_axes(c.has("dims") ? "dims" : "dim"), c.flag("keepdim"));
-  });
-  table.add_linear("mean mean.dim", [](C& c) { return mean_over(c.input(), c.reduced_axes(), c.flag("keepdim")); });
-  table.add("prod prod.dim_int", [](C& c) { return reduce("Prod", c.input(), c.reduced_axes(), c.flag("keepdim")); });
-  table.add("nansum nanmean", [](C& c) {
-    const auto is_missing = is_nan(c.tensor(0));
-    const auto total = reduce("Sum", where(is_missing, 0, c.input()), c.reduced_axes(), c.flag("keepdim"));
-    if (c.name() == "nansum") return total;
-    return total / reduce("Sum", cast(~is_missing, c.dtype()), c.reduced_axes(), c.flag("keepdim"));
-  });
-  table.add("sum_to_size", sum_to_size<C>);
-  table.add("max amax min amin", [](C& c) {
-    return reduce_extreme(c.name().ends_with("max") ? "Max" : "Min", c.input(), c.reduced_axes(), c.flag("keepdim"));
-  });
-  table.add("aminmax", [](C& c) {
-    const auto of = [&](const char* kind) {
-      return reduce_extreme(kind, c.input(), c.reduced_axes(), c.flag("keepdim"));
-    };
-    return Vals{of("Min"), of("Max")};
-  });
-  table.add("any any.dim any.dims all all.dim all.dims", [](C& c) {
-    return any_or_all(c.tensor(0), c.has("dim") ? c.axes() : c.reduced_axes(), c.flag("keepdim"), c.name() == "all");
-  });
-  table.add("count_nonzero count_nonzero.dim_IntList",
-            [](C& c) { return reduce("Sum", cast(c.tensor(0, boolean), int64), c.reduced_axes()); });
-  table.add(
-      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
-      "std_mean.dim std_mean.correction",
-      variance<C>);
-  table.add(
-      "linalg_vector_norm linalg_norm linalg_norm.ord_str linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
-      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
-      norm<C>);
-  table.add("frobenius_norm.dim", [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), c.flag("keepdim")); });
-  table.add("logsumexp", [](C& c) { return log_sum_exp(c.input(), c.reduced_axes(), c.flag("keepdim")); });
-  table.add_linear("cumsum", [](C& c) { return c.rank() == 0 ? c.input() : running_sum(c.input(), c.axis()); });
-  table.add("cumprod", [](C& c) {
-    return accumulate(cast(c.input(), precise_dtype(c.dtype())), c.axis(), 1, [](Val a, Val b) { return a * b; });
-  });
-  table.add("logcumsumexp", [](C& c) {
-    return accumulate(c.input(), c.axis(), Expr::real(-infinity), [](Val a, Val b) { return log_add_exp(a, b); });
-  });
-  table.add("cummax cummin", running_extreme<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The argument, or else a vector of `fill` with an item for each channel.
-Val per_channel(auto& c, const char* name, double fill) {
-  return c.has(name) ? c.tensor(name) : full(c, {c.tensor(0).size(1)}, fill, precise_dtype(c.dtype()));
-}
-
-/// Applies the optional `weight` and `bias`, which have an item for each channel.
-Val with_channel_affine(auto& c, Val x) {
-  if (c.has("weight")) x = x * along(c.input("weight"), 1, x.rank());
-  return c.has("bias") ? x + along(c.input("bias"), 1, x.rank()) : x;
-}
-
-template <class = void>
-Val inverse_deviation(Val variance, double epsilon) {
-  return apply("Reciprocal", {square_root(variance + epsilon)});
-}
-
-/// By the given statistics. `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
-Val batch_normalized(auto& c, Val mean, Val variance) {
-  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), mean, variance};
-  const ScalarType dtype = promoted(c.has("weight") ? promoted(c.dtype(), inputs[1].dtype()) : c.dtype(), mean.dtype());
-  for (Val& input : inputs) input = cast(input, dtype);
-  return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
-}
-
-Val batch_norm_inference(auto& c) { return batch_normalized(c, c.tensor("running_mean"), c.tensor("running_var")); }
-
-/// The results are those of `_native_batch_norm_legit_functional`: the output, the mean and inverse deviation of the
-/// batch, and the running mean and variance. The statistics of training are written out, since in that mode ONNX
-/// Runtime's `BatchNormalization` overwrites its inputs, so that each call would start from other ones.
-Vals batch_norm(auto& c) {
-  if (!c.flag("training")) {
-    const auto empty = [&](std::size_t i) {
-      return c.needs(i) && c.shape(i) == Shape(1, 0) ? full(c, {0}, 0, c.dtype(i)) : Val();
-    };
-    return {batch_norm_inference(c), empty(1), empty(2), c.tensor("running_mean"), c.tensor("running_var")};
-  }
-  const auto x = c.tensor(0, precise_dtype(c.dtype()));
-  const Ints axes = other_axes({1}, x.rank());
-  const Moments batch = moments(x, axes);
-  const Val mean = squeeze(batch.mean, axes);
-  const Val variance = squeeze(batch.variance, axes);
-  const Vals results{batch_normalized(c, mean, variance), mean, inverse_deviation(variance, c.real("eps"))};
-  if (!c.has("running_mean")) return results;
-  const auto count = scalar(c, count_along(x, axes), x.dtype());
-  const auto updated = [&](const char* name, Val of_batch) {
-    const auto running = c.tensor(name, x.dtype());
-    const auto moved = running * (1 - c.real("momentum")) + of_batch * c.real("momentum");
-    return c.graph().may_be_zero(count_along(x, axes)) ? where(eq(count, 0), running, moved) : moved;
-  };
-  return chained(results, {updated("running_mean", mean), updated("running_var", variance * (count / (count - 1)))});
-}
-
-Vals layer_norm(auto& c) {
-  const auto x = c.input();
-  const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
-  const auto scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
-  const Moments found = moments(cast(x, precise_dtype(x.dtype())), axes_between(first, x.rank()));
-  return {c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
-                       {{"axis", first}, {"epsilon", c.real("eps")}}, x->type),
-          found.mean, inverse_deviation(found.variance, c.real("eps"))};
-}
-
-Vals rms_norm(auto& c) {
-  const auto x = c.tensor(0, precise_dtype(c.dtype()));
-  const Ints axes = axes_between(x.rank() - c.numbers("normalized_shape").count(), x.rank());
-  const double least =
-      x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  const auto deviation = square_root(reduce("Mean", x * x, axes, true) + c.real("eps", least));
-  return {c.has("weight") ? x / deviation * c.tensor("weight", x.dtype()) : x / deviation, 1 / deviation};
-}
-
-template <class = void>
-Val instance_normalized(Val x, Val scale, Val bias, double epsilon) {
-  return x.graph().op("InstanceNormalization", {x, cast(scale, x.dtype()), cast(bias, x.dtype())},
-                      {{"epsilon", epsilon}}, x->type);
-}
-
-/// `x` with the axes batch, group, and all that a group has.
-template <class = void>
-Val in_groups(Val x, std::int64_t groups) {
-  return reshape(x, {x.size(0), groups, quotient(x.size(1), groups) * product(x.shape().from(2))});
-}
-
-/// Not by `GroupNormalization`, whose meaning changed in opset 21.
-Vals group_norm(auto& c) {
-  const auto x = c.input();
-  const std::int64_t groups = c.integer(c.has("group") ? "group" : "num_groups");
-  const auto grouped = in_groups(x, groups);
-  const auto normal =
-      instance_normalized(grouped, full(c, {groups}, 1, x.dtype()), full(c, {groups}, 0, x.dtype()), c.real("eps"));
-  const Moments found = moments(cast(grouped, precise_dtype(x.dtype())), {2});
-  return {with_channel_affine(c, reshape(normal, x.shape())), squeeze(found.mean, {2}),
-          squeeze(inverse_deviation(found.variance, c.real("eps")), {2})};
-}
-
-Val weight_norm(auto& c) {
-  const auto v = c.input("v");
-  const std::int64_t axis = c.integer("dim");
-  const Ints axes = other_axes(axis == -1 ? Ints() : Ints{wrapped_axis(axis, v.rank())}, v.rank());
-  return v * (c.input("g") / vector_norm(v, 2, axes, true));
-}
-
-template <class C>
-void add_normalization(Table<C>& table) {
-  table.add(
-      "batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit.no_stats "
-      "_native_batch_norm_legit_no_training _native_batch_norm_legit_functional _batch_norm_no_update",
-      batch_norm<C>);
-  table.add("instance_norm", [](C& c) {
-    if (!c.flag("use_input_stats")) return batch_norm_inference(c);
-    return instance_normalized(c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.real("eps"));
-  });
-  table.add("layer_norm native_layer_norm", layer_norm<C>);
-  table.add("rms_norm _fused_rms_norm", rms_norm<C>);
-  table.add("group_norm native_group_norm", group_norm<C>);
-  table.add("_weight_norm _weight_norm_interface", weight_norm<C>);
-  table.add("renorm", [](C& c) {
-    const auto size = vector_norm(c.input(), c.real("p"), other_axes({c.axis()}, c.rank()), true);
-    return where(lt(c.real("maxnorm"), size), c.input() * (c.real("maxnorm") / (size + 1e-7)), c.input());
-  });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/pooling.hpp
-// Lowerings of pooling, with fixed and with adaptive windows.
-
-// ---- exportserde/onnx/ops/convolution.hpp
-// Lowerings of convolutions, and of the operators that move between pixels and channels.
-
-// ---- exportserde/onnx/ops/views.hpp
-// Lowerings of the operators that view, copy or cast one tensor.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Where the result has fewer or more axes of size 1, and nothing else changes.
-Val squeeze_or_reshape(auto& c) {
-  const auto x = c.input();
-  Ints axes = c.has("dim") ? c.axes() : axes_between(0, x.rank());
-  for (const std::int64_t axis : axes) {
-    if (x.size(axis).integer() || is_equal(x.size(axis), 1, c.graph().ranges()) != Truth::unknown) continue;
-    c.graph().warn(concat({"squeeze keeps the dynamic axis ", axis, " of ", quote(c.operand(0).value().name),
-                           " even where its size is 1, since ranks are fixed in ONNX; name the axes to remove"}));
-  }
-  std::erase_if(axes, [&](std::int64_t axis) { return x.size(axis) != 1; });
-  return x.rank() - axes.count() == c.rank() ? squeeze(x, axes) : reshape(x, c.shape());
-}
-
-/// The recorded shape of a view, unless a size that the call leaves open depends on a corrected one.
-Shape viewed_shape(auto& c) {
-  const Shape own = c.input().shape();
-  if (c.name().ends_with("_as")) return c.tensor("other").shape();
-  if (!std::ranges::any_of(own, is_corrected<>)) return c.shape();
-  if (c.name() == "ravel") return {product(own)};
-  if (c.name().starts_with("atleast")) return own.count() == c.rank() ? own : c.shape();
-  if (c.name() == "flatten") {
-    const std::int64_t end = c.axis("end_dim") + 1;
-    return own.spliced(c.axis("start_dim"), end, {product(own.between(c.axis("start_dim"), end))});
-  }
-  const std::int64_t first = c.name() == "unflatten" ? c.axis() : 0;
-  const std::int64_t end = c.name() == "unflatten" ? first + 1 : own.count();
-  Shape sizes = c.numbers(c.name() == "unflatten" ? 2 : 1);
-  if (const std::size_t open = position_of(sizes, Expr(-1)); open < sizes.size())
-    sizes[open] = quotient(product(own.between(first, end)), at_least(-product(sizes), 1));
-  return own.spliced(first, end, sizes);
-}
-
-Val move_dims(auto& c) {
-  const auto x = c.input();
-  if (x.rank() == 0) return x;
-  const Ints sources = c.integers("source");
-  const Ints targets = c.integers("destination");
-  Ints order(x.shape().size(), -1);
-  for (std::size_t i = 0; i < sources.size(); ++i) order[x.index(targets[i])] = wrapped_axis(sources[i], x.rank());
-  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
-  return transpose(x, order);
-}
-
-/// The places along an axis that the windows of `Tensor.unfold` cover: `count` rows of `size` each.
-template <class = void>
-Val window_indices(Builder<>& graph, const Expr& count, const Expr& size, const Expr& step, const Expr& dilation = 1) {
-  return unsqueeze(iota(graph, count) * step, {1}) + iota(graph, size) * dilation;
-}
-
-Val unfold(auto& c) {
-  const auto x = c.input();
-  if (x.rank() == 0) return expand(x, c.shape());
-  const auto axis = c.axis("dimension");
-  const auto places = window_indices(c, c.size(axis), c.number("size"), c.number("step"));
-  return move_axis(gather(x, axis, places), axis + 1, -1);
-}
-
-/// The memory of the first argument, and where the view of `as_strided` starts in it.
-struct Memory {
-  Ints order;
-  Val ordered;
-  Expr offset;
-};
-
-Memory memory_of(auto& c) {
-  const Value& base = c.operand(0).value();
-  const Shape strides = c.strides(0);
-  const std::optional<Ints> order = dense_order(base.shape, strides, c.graph().ranges());
-  if (!order) unsupported({"a tensor with gaps or overlaps in its memory"});
-  const Expr own_offset = to_expr(base.meta->storage_offset);
-  const Expr offset = c.has("storage_offset") ? c.number("storage_offset") - own_offset : Expr(0);
-  const Shape sizes = c.numbers("size");
-  Expr last = offset;
-  for (std::size_t i = 0; i < sizes.size(); ++i) last = last + (sizes[i] - 1) * c.numbers("stride")[i];
-  // `Gather` fails on a place past the end, but would count a negative one from there.
-  const bool starts_inside = own_offset == 0 || c.graph().is_at_least(offset, 0);
-  if (product(sizes) != 0 && (!starts_inside || c.graph().is_at_least(last, product(base.shape))))
-    unsupported({"a view that reaches outside the tensor that it is taken from"});
-  return {*order, transpose(c.input(), *order), offset};
-}
-
-/// The place in memory of each element of the view.
-Val strided_places(auto& c, const Expr& offset) {
-  const Shape sizes = c.numbers("size");
-  auto places = scalar(c, offset, int64);
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    places = unsqueeze(places, {places.rank()}) + iota(c, sizes[i]) * c.numbers("stride")[i];
-  }
-  return places;
-}
-
-Val as_strided(auto& c) {
-  const Memory memory = memory_of(c);
-  const std::optional<Ints> order = dense_order(c.shape(), c.numbers("stride"), c.graph().ranges());
-  if (!order || memory.offset != 0 || !c.graph().is_same(product(c.shape()), product(memory.ordered.shape())))
-    return gather(flattened(memory.ordered), 0, strided_places(c, memory.offset));
-  Shape sizes;
-  for (const std::int64_t axis : *order) sizes.push_back(c.size(axis));
-  return transpose(reshape(memory.ordered, sizes), inverse_order(*order));
-}
-
-Val as_strided_scatter(auto& c) {
-  const Memory memory = memory_of(c);
-  const auto places = flattened(strided_places(c, memory.offset));
-  const auto written = scatter_elements(flattened(memory.ordered), 0, places, flattened(c.input("src")));
-  return transpose(reshape(written, memory.ordered.shape()), inverse_order(memory.order));
-}
-
-std::int64_t diagonal_offset(auto& c) { return c.integer(c.name() == "diag" ? "diagonal" : "offset", 0); }
-
-/// The places of a diagonal in the two axes, once those are moved last and joined.
-Val diagonal_places(auto& c, const Expr& length, const Expr& columns) {
-  const std::int64_t offset = diagonal_offset(c);
-  return iota(c, length) * (columns + 1) + (offset >= 0 ? Expr(offset) : -columns * offset);
-}
-
-/// The order that moves the two axes of a diagonal last.
-Ints diagonal_order(auto& c, std::int64_t rank) {
-  const Ints pair{wrapped_axis(c.integer("dim1", 0), rank), wrapped_axis(c.integer("dim2", 1), rank)};
-  return chained(other_axes(pair, rank), pair);
-}
-
-Val diagonal(auto& c) {
-  const auto x = transpose(c.input(), diagonal_order(c, c.input().rank()));
-  const Expr offset = diagonal_offset(c);
-  const Expr exact = at_least(at_most(x.size(-2) + at_most(offset, 0), x.size(-1) - at_least(offset, 0)), 0);
-  return gather(flattened(x, x.rank() - 2), -1, diagonal_places(c, corrected_size(c, c.size(-1), exact), x.size(-1)));
-}
-
-Val with_diagonal(auto& c, Val base, Val values) {
-  const Ints order = diagonal_order(c, base.rank());
-  const Val x = transpose(base, order);
-  const auto places = expand(diagonal_places(c, values.size(-1), x.size(-1)), values.shape());
-  return transpose(reshape(scatter_elements(flattened(x, x.rank() - 2), -1, places, values), x.shape()),
-                   inverse_order(order));
-}
-
-Val diag_embed(auto& c) { return with_diagonal(c, full(c, c.shape(), 0, c.dtype()), c.input()); }
-
-/// Keeps the first elements, and fills with zeros what PyTorch leaves undefined.
-Val resize(auto& c) {
-  const auto flat = flattened(c.input());
-  return reshape(pad(flat, {0}, {product(c.shape()) - flat.size(0)}), c.shape());
-}
-
-template <class C>
-void add_views(Table<C>& table) {
-  table.add_aliases("moveaxis=movedim linalg_diagonal=diagonal");
-  table.add_linear(
-      "alias clone contiguous detach lift lift_fresh lift_fresh_copy positive resolve_conj resolve_neg _to_copy "
-      "to.dtype to.dtype_layout to.device to.other type_as data _lazy_clone real dim_order_ops::_to_dim_order_copy "
-      "dim_order_ops::_clone_dim_order prims::convert_element_type",
-      [](C& c) { return c.input(); });
-  table.add("conj _conj conj_physical _conj_physical", [](C& c) { return c.input(); });
-  table.add_linear("copy", [](C& c) { return expand(c.input("src"), shape_like_input(c)); });
-  table.add_linear(
-      "view reshape _unsafe_view _reshape_alias view_as reshape_as flatten.using_ints unflatten.int ravel atleast_1d "
-      "atleast_2d atleast_3d executorch.exir.memory::view",
-      [](C& c) { return reshape(c.input(), viewed_shape(c)); });
-  table.add_linear("squeeze squeeze.dim squeeze.dims", squeeze_or_reshape<C>);
-  table.add_linear("unsqueeze", [](C& c) { return unsqueeze(c.input(), {wrapped_axis(c.integer("dim"), c.rank())}); });
-  table.add_linear("expand broadcast_to", [](C& c) { return expand(c.input(), c.shape()); });
-  table.add_linear("expand_as", [](C& c) { return expand(c.input(), c.tensor("other").shape()); });
-  table.add_linear("permute", [](C& c) {
-    Ints order = c.integers("dims");
-    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.rank());
-    return transpose(c.input(), order);
-  });
-  table.add_linear("transpose.int swapaxes swapdims",
-                   [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
-  table.add_linear("t numpy_T", [](C& c) {
-    const Ints axes = axes_between(0, c.rank());
-    return transpose(c.input(), {axes.rbegin(), axes.rend()});
-  });
-  table.add_linear("mT", [](C& c) { return swap_axes(c.input(), -2, -1); });
-  table.add("mH adjoint matrix_H", [](C& c) { return swap_axes(c.input(), -2, -1); });
-  table.add_linear("movedim.int movedim.intlist", move_dims<C>);
-  table.add_linear("unfold", unfold<C>);
-  table.add_linear("as_strided", as_strided<C>);
-  table.add_linear("as_strided_scatter", as_strided_scatter<C>);
-  table.add_linear("diagonal", diagonal<C>);
-  table.add_linear("diagonal_scatter", [](C& c) { return with_diagonal(c, c.input(), c.input("src")); });
-  table.add_linear("diag_embed", diag_embed<C>);
-  table.add_linear("diagflat",
-                   [](C& c) { return with_diagonal(c, full(c, c.shape(), 0, c.dtype()), flattened(c.input())); });
-  table.add_linear("diag", [](C& c) { return c.rank() == 1 ? diagonal(c) : diag_embed(c); });
-  table.add_linear("resize resize_as", resize<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The shape of a sliding window, with an item for each spatial axis.
-struct Window {
-  Ints kernel{};
-  Ints stride{};
-  Ints dilation{};
-  Ints before{};
-  Ints after{};
-
-  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
-  /// How many elements it spans along an axis.
-  [[nodiscard]] std::int64_t reach(std::size_t i) const {
-    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
-  }
-};
-
-template <class = void>
-Attributes window_attributes(const Window& window) {
-  Attributes attributes{
-      {"kernel_shape", window.kernel}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.emplace_back("dilations", window.dilation);
-  return attributes;
-}
-
-Window window_of(auto& c, const Ints& kernel, const Ints& default_stride) {
-  const std::int64_t rank = kernel.count();
-  Window window{kernel, c.per_axis("stride", rank, default_stride), c.per_axis("dilation", rank, {1})};
-  const bool is_named = c.has("padding") && c.operand("padding").argument->is(as_string);
-  window.before = window.after = is_named ? Ints(kernel.size(), 0) : c.per_axis("padding", rank, {0});
-  for (std::size_t i = 0; is_named && c.text("padding") == "same" && i < kernel.size(); ++i) {
-    window.before[i] = (window.reach(i) - 1) / 2;
-    window.after[i] = window.reach(i) - 1 - window.before[i];
-  }
-  return window;
-}
-
-template <class = void>
-Ints kernel_of(Val weight) {
-  Ints kernel;
-  for (const Expr& size : weight.shape().from(2)) kernel.push_back(fixed(size));
-  return kernel;
-}
-
-/// Runs `lower` on a batch, which it makes of an input that has `spatial` axes and channels only.
-template <class Lower>
-Val batched(Val x, std::int64_t spatial, const Shape& result, Lower lower) {
-  if (x.rank() > spatial + 1) return lower(x).shaped(result);
-  return squeeze(lower(unsqueeze(x, {0})).shaped(chained(Shape(1, 1), result)), {0});
-}
-
-/// `extra` is PyTorch's `output_padding`. ONNX Runtime takes it only below the stride, so it first eats the padding.
-template <class = void>
-Val transposed_convolution(Val x, Val weight, Val bias, Window window, std::int64_t groups, Ints extra) {
-  for (std::size_t i = 0; i < extra.size(); ++i) {
-    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : (std::min)(extra[i], window.after[i]);
-    extra[i] -= eaten;
-    window.after[i] -= eaten;
-  }
-  Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", groups);
-  attributes.emplace_back("output_padding", extra);
-  return x.graph().op("ConvTranspose", {x, weight, bias}, attributes);
-}
-
-template <class = void>
-Val plain_convolution(Val x, Val weight, Val bias, const Window& window, std::int64_t groups) {
-  Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", groups);
-  return x.graph().op("Conv", {x, weight, bias}, attributes);
-}
-
-Val convolution(auto& c) {
-  const auto weight = c.input("weight");
-  const Window window = window_of(c, kernel_of(weight), {1});
-  return batched(c.input(), window.rank(), c.shape(), [&](Val x) {
-    if (!c.flag("transposed") && !c.name().starts_with("conv_transpose")) {
-      return plain_convolution(x, weight, c.optional("bias"), window, c.integer("groups"));
-    }
-    const Ints extra = c.per_axis("output_padding", window.rank(), {0});
-    return transposed_convolution(x, weight, c.optional("bias"), window, c.integer("groups"), extra);
-  });
-}
-
-/// Gives the last axes of `x` the sizes `split`, puts those in `order`, and joins them as the result has them.
-Val shuffled(auto& c, std::int64_t first, const Shape& split, const Ints& order) {
-  const auto x = c.input();
-  Ints whole = axes_between(0, first);
-  for (const std::int64_t axis : order) whole.push_back(first + axis);
-  return reshape(transpose(reshape(x, chained(x.shape().before(first), split)), whole), c.shape());
-}
-
-Val pixel_shuffle(auto& c) {
-  const auto x = c.input();
-  const std::int64_t factor = c.integer(1);
-  if (x.rank() == 4 && is_real(x.dtype()))
-    return c.graph().op("DepthToSpace", {x}, {{"blocksize", factor}, {"mode", "CRD"}});
-  const Expr& channels = c.size(-3);
-  return shuffled(c, x.rank() - 3, {channels, factor, factor, x.size(-2), x.size(-1)}, {0, 3, 1, 4, 2});
-}
-
-Val pixel_unshuffle(auto& c) {
-  const auto x = c.input();
-  const Shape split{x.size(-3), c.size(-2), c.integer(1), c.size(-1), c.integer(1)};
-  return shuffled(c, x.rank() - 3, split, {0, 2, 4, 1, 3});
-}
-
-Val channel_shuffle(auto& c) {
-  const auto x = c.input();
-  const auto groups = c.number("groups");
-  return shuffled(c, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2});
-}
-
-Val im2col(auto& c) {
-  const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
-  const Shape margins(window.before.begin(), window.before.end());
-  auto x = pad(c.input(), margins, margins);
-  const std::int64_t first = x.rank() - 2;
-  for (const std::size_t i : {1U, 0U}) {
-    const std::int64_t axis = first + static_cast<std::int64_t>(i);
-    const Expr count = quotient(x.size(axis) - window.reach(i), window.stride[i]) + 1;
-    x = gather(x, axis, window_indices(c, window.kernel[i], count, window.dilation[i], window.stride[i]));
-  }
-  return reshape(swap_axes(x, first + 1, first + 2), c.shape());
-}
-
-Val col2im(auto& c) {
-  const Window window = window_of(c, c.per_axis("kernel_size", 2, {}), {1});
-  const Attributes attributes{
-      {"dilations", window.dilation}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  const auto image = size_vector(c, c.shape().from(c.rank() - 2));
-  return batched(c.input(), 1, c.shape(),
-                 [&](Val x) { return c.graph().op("Col2Im", {x, image, c.graph().ints(window.kernel)}, attributes); });
-}
-
-template <class C>
-void add_convolutions(Table<C>& table) {
-  table.add(
-      "convolution _convolution conv1d conv2d conv3d conv1d.padding conv2d.padding conv3d.padding conv_transpose1d "
-      "conv_transpose2d.input conv_transpose3d.input",
-      convolution<C>);
-  table.add("pixel_shuffle", pixel_shuffle<C>);
-  table.add("pixel_unshuffle", pixel_unshuffle<C>);
-  table.add("channel_shuffle native_channel_shuffle", channel_shuffle<C>);
-  table.add("im2col", im2col<C>);
-  table.add("col2im", col2im<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/sorting.hpp
-// Lowerings of the operators that order elements, or find the place of an extreme.
-
-// ---- exportserde/onnx/ops/indexing.hpp
-// Lowerings of the operators that read elements by index or by mask.
-
-// ---- exportserde/onnx/ops/slicing.hpp
-// Lowerings of the operators that cut tensors apart, join them, or repeat or shift them.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// What the arguments of `slice` pick from an axis.
-struct Cut {
-  Expr first;
-  Expr length;
-};
-
-/// A bound of a slice as a place from 0 to `size`.
-template <class = void>
-Expr place_of_bound(Builder<>& graph, const Expr& bound, const Expr& size) {
-  if (bound == 0 || bound == to_the_end) return bound == 0 ? bound : size;
-  if (graph.is_at_least(bound, 0)) return at_most(bound, size);
-  Expr from_end = at_least(size + bound, 0);
-  if (graph.is_at_least(-1, bound)) return from_end;
-  return Expr::apply(ExprKind::where, {Expr::apply(ExprKind::less, {bound, 0}), from_end, at_most(bound, size)});
-}
-
-Cut cut_of(auto& c, const Expr& size, const Expr& recorded_length) {
-  const Expr first = place_of_bound(c, c.number("start", 0), size);
-  const Expr span = at_least(place_of_bound(c, c.number("end", to_the_end), size) - first, 0);
-  const Expr step = c.number("step");
-  return {first, corrected_size(c, recorded_length, step == 1 ? span : quotient(span - 1, step) + 1)};
-}
-
-/// A length of 1 stays as it is recorded. It is wrong only for an empty tensor, and broadcasting relies on it.
-Val sliced(auto& c) {
-  const auto x = c.input();
-  const Expr& recorded = c.size(c.axis());
-  const Expr length = recorded == 1 ? recorded : cut_of(c, x.size(c.axis()), recorded).length;
-  return slice(x, c.axis(), c.number("start", 0), c.number("end", to_the_end), length, c.number("step"));
-}
-
-Val narrowed(auto& c) {
-  const auto x = c.input();
-  const Expr& length = c.size(c.axis());
-  if (c.operand("start").is_tensor()) return gather(x, c.axis(), iota(c, length) + c.tensor("start", int64));
-  const auto start = c.number("start");
-  if (c.graph().is_at_least(start, 0)) return narrow(x, c.axis(), start, length);
-  if (start.integer()) return narrow(x, c.axis(), x.size(c.axis()) + start, length);
-  return gather(x, c.axis(), iota(c, length) + start);
-}
-
-/// `x` with `part` at the places `indices` of one axis.
-template <class = void>
-Val with_slices(Val x, std::int64_t axis, Val indices, Val part) {
-  return scatter_elements(x, axis, expand(along(indices, axis, x.rank()), part.shape()), part);
-}
-
-/// `x` with `part` from the place `first` on.
-template <class = void>
-Val with_run(Val x, std::int64_t axis, const Expr& first, Val part) {
-  const Expr end = first + part.size(axis);
-  const Expr rest = x.graph().is_same(end, x.size(axis)) ? Expr(0) : x.size(axis) - end;
-  const Val after = slice(x, axis, end, to_the_end, rest);
-  return concatenate({narrow(x, axis, 0, first), part, after}, axis).with_shape(x.shape());
-}
-
-Val slice_scatter(auto& c) {
-  const auto x = c.input();
-  const auto axis = c.axis();
-  const Cut cut = cut_of(c, x.size(axis), Shape(c.operand("src").value().shape)[axis]);
-  if (cut.length == 0) return x;
-  const auto part = expand(c.input("src"), shape_with(x, axis, {cut.length}));
-  if (cut.length == x.size(axis)) return part;
-  if (c.number("step") == 1) return with_run(x, axis, simplify(cut.first), part);
-  return with_slices(x, axis, iota(c, cut.length) * c.number("step") + cut.first, part);
-}
-
-Val select_scatter(auto& c) {
-  const auto x = c.input();
-  const auto part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
-  const auto index = c.number("index");
-  if (!index.integer()) return with_slices(x, c.axis(), size_vector(c, {index}), part);
-  return with_run(x, c.axis(), index.integer() < 0 ? x.size(c.axis()) + index : index, part);
-}
-
-Vals split_along(auto& c, std::int64_t axis) {
-  const auto x = c.input();
-  Shape lengths;
-  for (std::size_t i = 0; i < c.call().results.size(); ++i) lengths.push_back(c.size(axis, i));
-  return split(x, axis, lengths);
-}
-
-/// Its indices need not rise, so its parts may overlap.
-Vals split_at_indices(auto& c, std::int64_t axis) {
-  if (!c.has("indices")) return split_along(c, axis);
-  const Shape ends = chained(c.numbers("indices"), {to_the_end});
-  Vals parts;
-  for (std::size_t i = 0; i < ends.size(); ++i) {
-    parts.push_back(slice(c.input(), axis, i == 0 ? Expr(0) : ends[i - 1], ends[i], c.size(axis, i)));
-  }
-  return parts;
-}
-
-Vals unbind(auto& c) {
-  Vals parts;
-  for (std::size_t i = 0; i < c.call().results.size(); ++i) parts.push_back(select(c.input(), c.axis(), i));
-  return parts;
-}
-
-/// PyTorch lets an empty vector stand among tensors of any shape.
-Val join_tensors(auto& c) {
-  const bool is_stack = c.name() == "stack";
-  Vals parts;
-  for (const Val part : c.tensors(0)) {
-    if (is_stack || part.shape() != Shape(1, 0)) parts.push_back(cast(part, c.dtype()));
-  }
-  const std::int64_t axis = wrapped_axis(c.integer("dim"), c.rank());
-  return is_stack ? stack(parts, axis) : concatenate(parts, axis);
-}
-
-/// `hstack` and its like, which first give each part the rank of the result.
-Val join_raised(auto& c) {
-  const auto name = c.name();
-  const std::int64_t axis = name == "dstack" ? 2 : static_cast<std::int64_t>(name != "vstack" && c.rank() > 1);
-  Vals parts;
-  for (const Val part : c.tensors(0)) {
-    Shape shape = part.shape();
-    if (shape.size() <= 1 && (name == "vstack" || name == "dstack")) shape.insert(shape.begin(), 1);
-    shape.resize(c.shape().size(), 1);
-    parts.push_back(reshape(cast(part, c.dtype()), shape));
-  }
-  return concatenate(parts, axis);
-}
-
-Vals meshgrid(auto& c) {
-  Vals grids = c.tensors(0);
-  std::int64_t i = 0;
-  for (Val& grid : grids) {
-    const std::int64_t axis = c.text("indexing") == "xy" && c.rank() > 1 && i < 2 ? 1 - i : i;
-    grid = expand(along(flattened(grid), axis, c.rank()), c.shape());
-    ++i;
-  }
-  return grids;
-}
-
-Val cartesian_product(auto& c) {
-  Vals columns = c.tensors(0);
-  Shape grid;
-  for (const Val column : columns) grid.push_back(column.size(0));
-  std::int64_t i = 0;
-  for (Val& column : columns) column = expand(along(column, i++, grid.count()), grid);
-  return reshape(stack(columns, grid.count()), c.shape());
-}
-
-Val block_diagonal(auto& c) {
-  Vals rows;
-  Expr before = 0;
-  for (const Val each : c.tensors(0)) {
-    const Val block = unsqueeze(cast(each, c.dtype()), axes_between(0, 2 - each.rank()));
-    rows.push_back(pad(block, {before}, {c.size(1) - before - block.size(1)}));
-    before = before + block.size(1);
-  }
-  return concatenate(rows, 0);
-}
-
-Val tile(auto& c) {
-  const auto x = unsqueeze(c.input(), axes_between(0, c.rank() - c.input().rank()));
-  Shape repeats = c.numbers(1);
-  if (repeats.size() < x.shape().size()) repeats.insert(repeats.begin(), x.shape().size() - repeats.size(), 1);
-  if (repeats == Shape(repeats.size(), 1)) return x;
-  Shape shape = x.shape();
-  for (std::size_t i = 0; i < repeats.size(); ++i) shape[i] = shape[i] * repeats[i];
-  return c.graph().op("Tile", {x, size_vector(c, repeats)}).shaped(shape);
-}
-
-template <class = void>
-Val rolled(Val x, std::int64_t axis, const Expr& shift) {
-  const Expr size = x.size(axis);
-  if (size == 0 || shift == 0) return x;
-  const Expr cut = combine(ExprKind::modulo, -shift, at_least(size, 1));
-  if (cut == 0) return x;
-  return concatenate({slice(x, axis, cut, to_the_end, size - cut), narrow(x, axis, 0, cut)}, axis)
-      .with_shape(x.shape());
-}
-
-Val roll(auto& c) {
-  auto x = c.input();
-  const Shape shifts = c.numbers("shifts");
-  const Ints axes = c.integers("dims");
-  if (axes.empty()) return reshape(rolled(flattened(x), 0, shifts[0]), x.shape());
-  for (std::size_t i = 0; i < axes.size(); ++i) x = rolled(x, axes[i], shifts[i]);
-  return x;
-}
-
-Val flip(auto& c, const Ints& axes) {
-  auto x = c.input();
-  for (const std::int64_t axis : axes) x = reverse(x, axis);
-  return x;
-}
-
-Val rotate(auto& c) {
-  const Ints axes = c.per_axis("dims", 2, {0, 1});
-  const std::int64_t turns = floor_modulo(c.integer("k"), 4);
-  if (turns % 2 == 0) return flip(c, turns == 0 ? Ints() : axes);
-  return swap_axes(flip(c, {axes[turns == 1 ? 1 : 0]}), axes[0], axes[1]);
-}
-
-Val difference(auto& c) {
-  if (c.integer("n") == 0) return c.input();
-  Vals parts{c.optional("prepend"), c.input(), c.optional("append")};
-  std::erase(parts, Val());
-  auto x = concatenate(parts, c.axis());
-  const Expr exact = at_least(x.size(c.axis()) - c.number("n"), 0);
-  for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
-    const Expr length = x.size(c.axis()) - 1;
-    const auto later = slice(x, c.axis(), 1, to_the_end, length);
-    x = apply(c.dtype() == boolean ? "Xor" : "Sub", {later, slice(x, c.axis(), 0, -1, length)});
-  }
-  return x.with_shape(shape_with(x, c.axis(), {corrected_size(c, c.size(c.axis()), exact)}));
-}
-
-template <class C>
-void add_slicing(Table<C>& table) {
-  table.add_aliases(
-      "concat=cat concatenate=cat row_stack=vstack unsafe_chunk=chunk unsafe_split=split "
-      "unsafe_split_with_sizes=split_with_sizes");
-  table.add_linear("slice.Tensor", sliced<C>);
-  table.add_linear("narrow narrow.Tensor", narrowed<C>);
-  table.add_linear("select.int", [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
-  table.add_linear("slice_scatter", slice_scatter<C>);
-  table.add_linear("select_scatter", select_scatter<C>);
-  table.add_linear("split.Tensor split.sizes split_with_sizes chunk", [](C& c) { return split_along(c, c.axis()); });
-  table.add_linear("tensor_split.sections tensor_split.indices", [](C& c) { return split_at_indices(c, c.axis()); });
-  table.add_linear("vsplit.int vsplit.array", [](C& c) { return split_at_indices(c, 0); });
-  table.add_linear("hsplit.int hsplit.array", [](C& c) { return split_at_indices(c, c.rank() == 1 ? 0 : 1); });
-  table.add_linear("dsplit.int dsplit.array", [](C& c) { return split_at_indices(c, 2); });
-  table.add_linear("unbind.int", unbind<C>);
-  table.add_linear("cat stack", join_tensors<C>);
-  table.add_linear("hstack vstack dstack column_stack", join_raised<C>);
-  table.add("meshgrid meshgrid.indexing", meshgrid<C>);
-  table.add("broadcast_tensors", [](C& c) {
-    auto all = c.tensors(0);
-    const Shape shape = exact_broadcast_shape(all);
-    for (Val& each : all) each = expand(each, shape);
-    return all;
-  });
-  table.add("atleast_1d.Sequence atleast_2d.Sequence atleast_3d.Sequence", [](C& c) {
-    auto all = c.tensors(0);
-    for (std::size_t i = 0; i < all.size(); ++i) all[i] = reshape(all[i], c.shape(i));
-    return all;
-  });
-  table.add("cartesian_prod", cartesian_product<C>);
-  table.add_linear("block_diag", block_diagonal<C>);
-  table.add_linear("repeat tile", tile<C>);
-  table.add_linear("roll", roll<C>);
-  table.add_linear("fft_fftshift fft_ifftshift", [](C& c) {
-    auto x = c.input();
-    for (const std::int64_t axis : c.reduced_axes()) {
-      const Expr half = quotient(x.size(axis), 2);
-      x = rolled(x, axis, c.name() == "fft_fftshift" ? half : -half);
-    }
-    return x;
-  });
-  table.add_linear("flip", [](C& c) { return flip(c, c.axes("dims")); });
-  table.add_linear("fliplr flipud", [](C& c) { return flip(c, {c.name() == "fliplr" ? 1 : 0}); });
-  table.add_linear("rot90", rotate<C>);
-  table.add("diff", difference<C>);
-  table.add_linear("tril triu", [](C& c) {
-    const Vals inputs{c.input(), scalar(c, c.number("diagonal"), int64)};
-    return c.graph().op("Trilu", inputs, {{"upper", c.name() == "triu"}}, inputs[0]->type);
-  });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The coordinates of the elements that are not zero: a row for each axis.
-template <class = void>
-Val nonzero_coordinates(Val x) {
-  return measured(x.graph().op("NonZero", {cast(x, boolean)}, {}, {int64}), {x.rank(), 0}, 1);
-}
-
-/// A list of indices as Python's subscript has it, with masks turned into coordinates.
-struct Subscript {
-  Ints axes;
-  Vals indices;
-  Shape shape;  ///< To which the indices broadcast.
-
-  /// Where the axes of `shape` stand in the result: in place if the indexed axes are neighbours, and else first.
-  [[nodiscard]] std::int64_t place() const { return axes.back() - axes.front() + 1 == axes.count() ? axes[0] : 0; }
-
-  /// The order that moves the axes of `shape` from the front of a result of `rank` to their place.
-  [[nodiscard]] Ints result_order(std::int64_t rank) const {
-    const std::int64_t count = shape.count();
-    return chained(chained(axes_between(count, count + place()), axes_between(0, count)),
-                   axes_between(count + place(), rank));
-  }
-};
-
-/// The indices with a last axis that has one for each indexed axis.
-template <class = void>
-Val index_tuples(const Subscript& subscript) {
-  Vals parts;
-  for (const Val index : subscript.indices) parts.push_back(expand(cast(index, int64), subscript.shape));
-  return stack(parts, subscript.shape.count());
-}
-
-Subscript subscript_of(auto& c) {
-  Subscript subscript;
-  std::int64_t axis = 0;
-  for (const Val index : c.tensors("indices")) {
-    const bool is_mask = index && (index.dtype() == boolean || index.dtype() == ScalarType::BYTE);
-    if (is_mask && index.rank() == 0) unsupported({"a mask with no axes"});
-    for (std::int64_t i = 0; i < (is_mask ? index.rank() : 1); ++i, ++axis) {
-      if (index) subscript.axes.push_back(axis);
-      if (index) subscript.indices.push_back(is_mask ? select(nonzero_coordinates(index), 0, i) : index);
-    }
-  }
-  if (subscript.axes.empty()) unsupported({"a subscript with no index"});
-  subscript.shape = exact_broadcast_shape(subscript.indices);
-  return subscript;
-}
-
-Val index(auto& c) {
-  const auto x = c.input();
-  const Subscript subscript = subscript_of(c);
-  if (subscript.axes.size() == 1) return gather(x, subscript.axes[0], subscript.indices[0]);
-  const auto rows = transpose(x, chained(subscript.axes, other_axes(subscript.axes, x.rank())));
-  const Shape shape = chained(subscript.shape, rows.shape().from(subscript.axes.count()));
-  const auto picked = c.graph().op("GatherND", {rows, index_tuples(subscript)}).shaped(shape);
-  return transpose(picked, subscript.result_order(picked.rank()));
-}
-
-Val gather_along(auto& c) {
-  auto x = c.input();
-  auto indices = c.tensor(c.name() == "gather" ? "index" : "indices");
-
-  if (!c.has("dim")) return gather(flattened(x), 0, flattened(indices));
-  if (c.name() == "take_along_dim") {
-    Shape wide = c.shape();
-    wide[x.index(c.axis())] = x.size(c.axis());
-    x = expand(x, wide);
-    indices = expand(indices, c.shape());
-  }
-  return in_result_rank(c, gather_elements(with_an_axis(x), c.axis(), with_an_axis(indices)));
-}
-
-Val masked_select(auto& c) {
-  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
-  const auto places = select(nonzero_coordinates(flattened(expand(c.tensor("mask"), shape))), 0, 0);
-  return gather(flattened(expand(c.input(), shape)), 0, places);
-}
-
-/// For each of `count` places, how many of the rising `marks` are not after it.
-template <class = void>
-Val marks_up_to(Val marks, const Expr& count) {
-  Builder<>& graph = marks.graph();
-  const Val tally = scatter_elements(full(graph, {count + 1}, 0, int64), 0, marks, scalar(graph, 1), "add");
-  return narrow(running_sum(tally, 0), 0, 0, count);
-}
-
-/// 0 as often as the first count says, then 1, and so on.
-template <class = void>
-Val repeated_indices(Val counts) {
-  const Val ends = running_sum(cast(counts, int64), 0);
-  const Expr total = counts.graph().new_size("total", concat({ends->id}));
-  SizeLowering<>(counts.graph()).define({reduce("Sum", cast(counts, int64), {0}), {}, total});
-  return marks_up_to(ends, total);
-}
-
-Val repeat_interleave(auto& c) {
-  const auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  if (c.operand("repeats").is_tensor()) {
-    return gather(x, axis, repeated_indices(expand(c.tensor("repeats"), {x.size(axis)})));
-  }
-  const auto spread = unsqueeze(x, {axis + 1});
-  const Expr repeats = c.number("repeats");
-  return reshape(expand(spread, shape_with(spread, axis + 1, {repeats})),
-                 shape_with(x, axis, {x.size(axis) * repeats}));
-}
-
-template <class C>
-void add_indexing(Table<C>& table) {
-  table.add_aliases("_unsafe_index=index argwhere=nonzero");
-  table.add_linear("index.Tensor", index<C>);
-  table.add_linear("index_select", [](C& c) {
-    return in_result_rank(c, gather(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))));
-  });
-  table.add_linear("gather take_along_dim", gather_along<C>);
-  table.add_linear("take", [](C& c) { return gather(flattened(c.input()), 0, c.tensor("index")); });
-  table.add_linear("masked_select", masked_select<C>);
-  table.add("nonzero", [](C& c) {
-    const auto rows = transpose(nonzero_coordinates(with_an_axis(c.tensor(0))), {1, 0});
-    return narrow(rows, 1, 0, c.tensor(0).rank());
-  });
-  table.add("nonzero_numpy where", [](C& c) {
-    Vals rows;
-    const auto all = nonzero_coordinates(with_an_axis(c.tensor(0)));
-    for (std::size_t i = 0; i < c.call().results.size(); ++i) rows.push_back(select(all, 0, i));
-    return rows;
-  });
-  table.add("repeat_interleave.Tensor", [](C& c) { return repeated_indices(c.tensor(0)); });
-  table.add_linear("repeat_interleave.self_int repeat_interleave.self_Tensor", repeat_interleave<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The index of the first NaN, or else of the first `Max` or `Min`, with the axis kept.
-template <class = void>
-Val arg_extreme(std::string_view kind, Val x, std::int64_t axis) {
-  const Val best = first_extreme(kind, x, axis);
-  if (!is_real(x.dtype())) return best;
-  const Val first_nan = first_extreme("Max", cast(is_nan(x), ScalarType::BYTE), axis);
-  return where(gather_elements(is_nan(x), axis, first_nan), first_nan, best);
-}
-
-enum class Direction : std::uint8_t { rising, falling };
-
-/// The first `count` elements in order, and their indices. Equal ones keep their order, and none may be a NaN.
-template <class = void>
-Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
-  Builder<>& graph = x.graph();
-  // ONNX Runtime 1.26 divides by the number of rows, which stops the process if that is 0, unless the count is too.
-  const Expr rows = product(x.shape().before(x.index(axis)));
-  const Expr taken = graph.may_be_zero(rows) ? count * at_most(rows, 1) : count;
-  const Shape shape = shape_with(x, axis, {taken});
-  const Attributes attributes{{"axis", x.index(axis)}, {"largest", direction == Direction::falling}};
-  Vals found = graph.ops("TopK", {x, size_vector(graph, {taken})}, attributes, {{x.dtype(), shape}, {int64, shape}});
-  for (Val& each : found) each = reshape(each, shape_with(x, axis, {count}));
-  return found;
-}
-
-/// `top` with NaN as the largest number, as in PyTorch. It ties with infinity.
-template <class = void>
-Vals top_with_nans(Val x, std::int64_t axis, const Expr& count, Direction direction) {
-  if (!is_real(x.dtype())) return top(x, axis, count, direction);
-  const Val indices = top(where(is_nan(x), infinity, x), axis, count, direction)[1];
-  return {gather_elements(x, axis, indices), indices};
-}
-
-/// Drops the axis of size 1 that a reduction has kept, unless the result has it.
-Val reduced_result(auto& c, Val value, std::int64_t axis) {
-  return in_result_rank(c, value.rank() > c.rank() ? squeeze(value, {axis}) : value);
-}
-
-Vals extreme_with_index(auto& c) {
-  const auto x = with_an_axis(c.input());
-  const std::string kind = capitalized(c.name());
-  const auto index = arg_extreme(kind, x, c.axis());
-  // The index is the shorter way to the value, but the folder knows only the other.
-  const auto direct = reduce_extreme(kind, x, {c.axis()}, true);
-  const auto value = c.needs(1) && !direct->data ? gather_elements(x, c.axis(), index) : direct;
-  return {reduced_result(c, value, c.axis()), reduced_result(c, index, c.axis())};
-}
-
-Vals sorted(auto& c) {
-  const auto x = with_an_axis(c.tensor(0));
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
-  const Vals found = top_with_nans(x, axis, c.number("k", x.size(axis)), direction);
-  return {in_result_rank(c, found[0]), in_result_rank(c, found[1])};
-}
-
-/// `kthvalue`, and `median`, which takes the lower of two in the middle, or else the first NaN.
-Vals ranked(auto& c) {
-  auto x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-  const Expr count = c.number("k", quotient(x.size(axis) + 1, 2));
-  if (!c.has("dim") && c.graph().may_be_zero(x.size(0)))  // The median of no elements is NaN.
-    x = pad(x, {0}, {1 - at_most(x.size(0), 1)}, std::nan(""));
-  auto index = slice(top_with_nans(x, axis, at_least(count, 1), Direction::rising)[1], axis, -1, to_the_end, 1);
-  if (c.name() == "median" && is_real(x.dtype())) {
-    const auto largest = arg_extreme("Max", x, axis);
-    index = where(is_nan(gather_elements(x, axis, largest)), largest, index);
-  }
-  return {reduced_result(c, gather_elements(x, axis, index), axis), reduced_result(c, index, axis)};
-}
-
-Vals unique(auto& c) {
-  const auto x = c.input();
-  const bool has_axis = c.has("dim");
-  const Attributes attributes = has_axis ? Attributes{{"axis", c.axis()}} : Attributes();
-  const auto found =
-      c.graph().ops("Unique", {has_axis ? x : flattened(x)}, attributes, {{x.dtype()}, {int64}, {int64}, {int64}});
-  const auto none = c.graph().ints({});
-  const auto inverse = has_axis ? found[2] : reshape(found[2], x.shape());
-  return {found[0], c.flag("return_inverse") ? inverse : none, c.flag("return_counts") ? found[3] : none};
-}
-
-/// Of the flattened tensor.
-Vals unique_runs(auto& c) {
-  if (c.has("dim") && c.input().rank() > 1) unsupported({"runs of whole slices"});
-  if (c.rank() > 1) unsupported({"PyTorch records a wrong shape unless the tensor is flattened first"});
-  const auto x = flattened(c.input());
-  const auto places = iota(c, x.size(0));
-  const auto is_first = eq(places, 0) | ~eq(x, gather(x, 0, maximum(places - 1, 0)));
-  const auto starts = select(nonzero_coordinates(is_first), 0, 0);
-  const auto runs = running_sum(cast(is_first, int64), 0) - 1;
-  const auto counts = scatter_elements(full(c, starts.shape(), 0, int64), 0, runs, scalar(c, 1), "add");
-  const auto none = c.graph().ints({});
-  return {gather(x, 0, starts), c.flag("return_inverse") ? reshape(runs, c.input().shape()) : none,
-          c.flag("return_counts") ? counts : none};
-}
-
-template <class C>
-void add_sorting(Table<C>& table) {
-  table.add("argmax argmin", [](C& c) {
-    const auto x = c.has("dim") ? with_an_axis(c.tensor(0)) : flattened(c.tensor(0));
-    const std::int64_t axis = c.has("dim") ? c.axis() : 0;
-    return reduced_result(c, arg_extreme(c.name() == "argmax" ? "Max" : "Min", x, axis), axis);
-  });
-  table.add("max.dim min.dim", extreme_with_index<C>);
-  table.add("sort sort.stable msort topk", sorted<C>);
-  table.add("argsort argsort.stable", [](C& c) { return sorted(c)[1]; });
-  table.add("kthvalue median median.dim", ranked<C>);
-  table.add("_unique _unique2 unique_dim", unique<C>);
-  table.add("unique_consecutive", unique_runs<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The 2 of `max_pool2d_with_indices`.
-inline std::int64_t spatial_rank(std::string_view name) { return name[name.find_first_of("123")] - '0'; }
-
-/// Runtimes disagree on `ceil_mode`, so it becomes padding at the end: enough for one more window, unless that
-/// would start in the padding.
-Window pooling_window(auto& c) {
-  const Ints kernel = c.per_axis("kernel_size", spatial_rank(c.name()), {});
-  Window window = window_of(c, kernel, kernel);
-  for (std::size_t i = 0; c.flag("ceil_mode") && i < kernel.size(); ++i) {
-    window.after[i] = (std::min)(window.before[i] + window.stride[i], window.reach(i)) - 1;
-  }
-  return window;
-}
-
-/// Moves the padding from the window into the input.
-template <class = void>
-Val prepadded(Val x, Window& window, const Ints& before, const Ints& after, const Term& fill) {
-  const Val padded = pad(x, {before.begin(), before.end()}, {after.begin(), after.end()}, fill);
-  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    window.after[i] -= after[i];
-    window.before[i] -= before[i];
-  }
-  return padded;
-}
-
-/// The largest value of each window, and its place in the plane. For each of the last axes, `rows` has a matrix with
-/// the places of one window in each row.
-Vals best_in_windows(auto& c, const Vals& rows) {
-  const auto x = c.input();
-  const std::int64_t first = x.rank() - rows.count();
-  auto places = full(c, {1, 1}, 0, int64);
-  for (std::int64_t axis = first; const Val own : rows) {
-    const auto both = unsqueeze(places * x.size(axis++), {1, 3}) + unsqueeze(own, {1});
-    places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
-  }
-  const auto windows = gather(flattened(x, first), first, places);
-  const auto best = gather_elements(expand(places, windows.shape()), -1, arg_extreme("Max", windows, -1));
-  return {reshape(reduce_extreme("Max", windows, {first + 1}, false), c.shape()), reshape(best, c.shape())};
-}
-
-/// `MaxPool` takes no int64, and a double would lose digits. A place in the padding repeats the window's first own one.
-Vals max_pool_of_int64(auto& c, const Window& window) {
-  Vals rows;
-  for (std::int64_t i = 0; i < window.rank(); ++i) {
-    const std::int64_t axis = i - window.rank();
-    const Expr dilation = window.dilation[i];
-    const Val places = window_indices(c, c.size(axis), window.kernel[i], window.stride[i], dilation) - window.before[i];
-    const Val starts = narrow(places, 1, 0, 1);
-    const Val first = where(lt(starts, 0), apply("Mod", {starts, dilation}), starts);
-    rows.push_back(where(le(0, places) & lt(places, c.input().size(axis)), places, first));
-  }
-  return best_in_windows(c, rows);
-}
-
-Vals max_pool(auto& c) {
-  Window window = pooling_window(c);
-  if (c.dtype() == int64) return max_pool_of_int64(c, window);
-  const auto image = c.input();
-  const bool has_batch = image.rank() > window.rank() + 1;
-  auto x = has_batch ? image : unsqueeze(image, {0});
-  // ONNX Runtime takes no padding as long as the kernel, which a dilated one may have.
-  const bool is_too_wide = !std::ranges::equal(window.after, window.kernel, std::less());
-  const Ints margins = is_too_wide ? window.before : Ints(window.kernel.size(), 0);
-  if (is_too_wide) x = prepadded(x, window, margins, Ints(window.after), extreme(x.dtype(), false));
-  const Shape shape = has_batch ? c.shape() : chained(Shape(1, 1), c.shape());
-  Types types{{x.dtype(), shape}};
-  if (c.needs(1)) types.push_back({int64, shape});
-  Vals results = c.graph().ops("MaxPool", {x}, window_attributes(window), types);
-  if (c.needs(1)) {
-    // ONNX counts through the whole padded tensor, and PyTorch within one plane of the input.
-    Val rest = results[1];
-    results[1] = scalar(c, 0);
-    for (std::int64_t axis = -1; axis >= -window.rank(); --axis) {
-      const Val place = apply("Mod", {rest, x.size(axis)}) - margins[margins.count() + axis];
-      results[1] = results[1] + place * product(image.shape().from(image.rank() + axis + 1));
-      rest = rest / x.size(axis);
-    }
-  }
-  for (Val& result : results) result = has_batch ? result : squeeze(result, {0});
-  return results;
-}
-
-/// Of a batch.
-Val averaged(auto& c, Val x) {
-  Window window = pooling_window(c);
-  bool counts_padding = c.flag("count_include_pad") || c.has("divisor_override");
-  if (!c.has("divisor_override") && counts_padding && window.after != window.before) {
-    // What `ceil_mode` adds never counts.
-    x = prepadded(x, window, Ints(window.before), Ints(window.before), 0);
-    counts_padding = false;
-  }
-  Attributes attributes = window_attributes(window);
-  attributes.emplace_back("count_include_pad", counts_padding);
-  const Val means = x.graph().op("AveragePool", {x}, attributes);
-  if (!c.has("divisor_override")) return means;
-  return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));
-}
-
-/// Windows along one axis, each as a row of places. One that is shorter than the row repeats its nearest place.
-struct Windows {
-  Val places;
-  Val is_own;   ///< False for a repeated place.
-  Val lengths;  ///< A column.
-};
-
-template <class = void>
-Windows adaptive_windows(Builder<>& graph, const Expr& size, const Expr& count) {
-  const Val i = unsqueeze(iota(graph, count), {1});
-  const Val starts = i * size / count;
-  const Val ends = (i * size + (size + count - 1)) / count;
-  const Val places = starts + iota(graph, count == 1 ? size : quotient(size + count - 1, at_least(count, 1)) + 1);
-  return {where(lt(places, ends), places, ends - 1), lt(places, ends), ends - starts};
-}
-
-/// A matrix as a value that broadcasts along `axis` and the next of a tensor of `rank`.
-template <class = void>
-Val along_two(Val matrix, std::int64_t axis, std::int64_t rank) {
-  return unsqueeze(matrix, axes_between(2, rank - axis));
-}
-
-/// A product with a matrix of weights would be shorter, but would spread a NaN or an infinity to every window.
-template <class = void>
-Val window_means(Val x, std::int64_t axis, const Windows& windows) {
-  const Val items = gather(x, axis, windows.places);
-  const Val sums = reduce("Sum", where(along_two(windows.is_own, axis, items.rank()), items, 0), {axis + 1});
-  return sums / along(cast(squeeze(windows.lengths, {1}), x.dtype()), axis, x.rank());
-}
-
-Val adaptive_average(auto& c) {
-  auto x = c.input();
-  const std::int64_t first = x.rank() - spatial_rank(c.name());
-  const Shape wanted = c.shape().from(first);
-  if (wanted == Shape(wanted.size(), 1)) {
-    const bool has_channels = first == 2 && !c.graph().may_be_zero(x.size(1));
-    return has_channels && x.dtype() != float64 ? c.graph().op("GlobalAveragePool", {x})
-                                                : mean_over(x, axes_between(first, x.rank()), true);
-  }
-  Ints kernel;
-  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const auto size = x.size(axis).integer();
-    const auto count = c.size(axis).integer();
-    if (size && count > 0 && *size % *count == 0) kernel.push_back(*size / *count);
-  }
-  if (kernel == Ints(wanted.size(), 1)) return x;
-  if (kernel.size() == wanted.size()) {
-    return batched(x, kernel.count(), c.shape(), [&](Val batch) {
-      return c.graph().op("AveragePool", {batch}, {{"kernel_shape", kernel}, {"strides", kernel}});
-    });
-  }
-  for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Expr& count = c.size(axis);
-    if (count != x.size(axis))
-      x = window_means(cast(x, precise_dtype(x.dtype())), axis, adaptive_windows(c, x.size(axis), count));
-  }
-  return x;
-}
-
-Vals adaptive_max(auto& c) {
-  Vals places;
-  for (std::int64_t axis = c.rank() - spatial_rank(c.name()); axis < c.rank(); ++axis)
-    places.push_back(adaptive_windows(c, c.input().size(axis), c.size(axis)).places);
-  return best_in_windows(c, places);
-}
-
-/// Writes or adds each value at its index within a plane.
-template <class = void>
-Val unpooled(Val values, Val indices, const Shape& shape, std::int64_t spatial, std::string_view reduction) {
-  const std::int64_t first = values.rank() - spatial;
-  const Val planes = flattened(full(values.graph(), shape, 0, values.dtype()), first);
-  return reshape(scatter_elements(planes, first, flattened(indices, first), flattened(values, first), reduction),
-                 shape);
-}
-
-template <class C>
-void add_pooling(Table<C>& table) {
-  table.add("max_pool1d max_pool2d max_pool3d max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices",
-            max_pool<C>);
-  table.add("avg_pool1d avg_pool2d avg_pool3d", [](C& c) {
-    return batched(c.input(), spatial_rank(c.name()), c.shape(), [&](Val x) { return averaged(c, x); });
-  });
-  table.add("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d",
-            adaptive_average<C>);
-  table.add("adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", adaptive_max<C>);
-  table.add("max_unpool2d max_unpool3d",
-            [](C& c) { return unpooled(c.input(), c.tensor("indices"), c.shape(), spatial_rank(c.name()), "none"); });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// What a convolution with `window` passes back to an input of `shape`.
-template <class = void>
-Val convolution_input_gradient(Val gradient, Val weight, const Window& window, std::int64_t groups,
-                               const Shape& shape) {
-  Window bare = window;
-  bare.before = bare.after = Ints(window.kernel.size(), 0);
-  Shape covered = shape.before(2);
-  Shape before;
-  Shape after;
-  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    covered.push_back((gradient.shape()[i + 2] - 1) * window.stride[i] + window.reach(i));
-    before.emplace_back(0);
-    after.push_back(at_least(shape[i + 2] + window.before[i] - covered.back(), 0));
-  }
-  Val x = pad(transposed_convolution(gradient, weight, {}, bare, groups, bare.before).shaped(covered), before, after);
-  for (std::size_t i = 0; i < window.kernel.size(); ++i)
-    x = narrow(x, static_cast<std::int64_t>(i) + 2, window.before[i], shape[i + 2]);
-  return x;
-}
-
-/// The weight's gradient is a convolution of `image` with `gradient` as the kernel, and with the batch as channels.
-template <class = void>
-Val convolution_weight_gradient(Val image, Val gradient, const Window& window, std::int64_t groups,
-                                const Shape& shape) {
-  const Shape spatial = image.shape().from(2);
-  const Val grouped = reshape(image, chained({image.size(0), groups, shape[1]}, spatial));
-  const Val rows = reshape(swap_axes(grouped, 0, 2), chained({shape[1], image.size(0) * groups}, spatial));
-  const Attributes attributes{{"dilations", window.stride},
-                              {"group", groups},
-                              {"pads", chained(window.before, window.after)},
-                              {"strides", window.dilation}};
-  Shape reached{shape[1], shape[0]};
-  for (std::size_t i = 0; i < spatial.size(); ++i) {
-    const Expr span = (gradient.shape()[i + 2] - 1) * window.stride[i] + 1;
-    reached.push_back(quotient(spatial[i] + window.before[i] + window.after[i] - span, window.dilation[i]) + 1);
-  }
-  Val x = image.graph().op("Conv", {rows, swap_axes(gradient, 0, 1)}, attributes).shaped(reached);
-  for (std::size_t i = 0; i < spatial.size(); ++i) x = narrow(x, static_cast<std::int64_t>(i) + 2, 0, window.kernel[i]);
-  return swap_axes(x, 0, 1);
-}
-
-Vals convolution_backward(auto& c) {
-  const auto gradient = c.tensor("grad_output");
-  const auto x = c.tensor("input");
-  const auto weight = c.tensor("weight");
-  const Window window = window_of(c, kernel_of(weight), {1});
-  const std::int64_t groups = c.integer("groups");
-  const Val for_bias = reduce("Sum", gradient, other_axes({1}, gradient.rank()));
-  if (!c.flag("transposed")) {
-    return {convolution_input_gradient(gradient, weight, window, groups, x.shape()),
-            convolution_weight_gradient(x, gradient, window, groups, weight.shape()), for_bias};
-  }
-  Shape reached = x.shape().before(2);
-  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-    reached.push_back(quotient(gradient.shape()[i + 2] + 2 * window.before[i] - window.reach(i), window.stride[i]) + 1);
-  }
-  Val for_input = plain_convolution(gradient, weight, {}, window, groups).shaped(reached);
-  for (std::int64_t axis = 2; axis < x.rank(); ++axis) for_input = narrow(for_input, axis, 0, x.size(axis));
-  return {for_input, convolution_weight_gradient(gradient, x, window, groups, weight.shape()), for_bias};
-}
-
-/// Shares out each item of `x` along an axis among the places of its window, in an axis of `size`.
-template <class = void>
-Val spread_over_windows(Val x, std::int64_t axis, const Windows& windows, const Expr& size) {
-  const auto aligned = [&](Val matrix) { return along_two(matrix, axis, x.rank() + 1); };
-  const Val shares = where(aligned(windows.is_own), unsqueeze(x, {axis + 1}) / aligned(windows.lengths), 0);
-  const Shape shape = shape_with(x, axis, {product(windows.places.shape())});
-  const Val places = expand(along(flattened(windows.places), axis, x.rank()), shape);
-  const Val zeros = full(x.graph(), shape_with(x, axis, {size}), 0, x.dtype());
-  return scatter_elements(zeros, axis, places, reshape(shares, shape), "add");
-}
-
-Val average_pool_backward(auto& c) {
-  const Window window = pooling_window(c);
-  auto x = c.input("grad_output");
-  for (std::int64_t i = 0; i < window.rank(); ++i) {
-    const std::int64_t axis = x.rank() - window.rank() + i;
-    const Expr& size = c.size(axis);
-    const auto starts = unsqueeze(iota(c, x.size(axis)), {1}) * window.stride[i] - window.before[i];
-    const auto places = starts + iota(c, window.kernel[i]);
-    const std::int64_t counted = c.flag("count_include_pad") ? window.before[i] : 0;
-    const auto lengths = minimum(starts + window.kernel[i], size + counted) - maximum(starts, -counted);
-    const auto inside = clip(places, 0, size - 1);
-    const Windows windows{inside, eq(inside, places), c.has("divisor_override") ? full(c, {1, 1}, 1, int64) : lengths};
-    x = spread_over_windows(x, axis, windows, size);
-  }
-  return x / c.real("divisor_override", 1);
-}
-
-Val adaptive_average_backward(auto& c) {
-  auto x = c.input("grad_output");
-  for (std::int64_t axis = x.rank() - spatial_rank(c.name()); axis < x.rank(); ++axis)
-    x = spread_over_windows(x, axis, adaptive_windows(c, c.size(axis), x.size(axis)), c.size(axis));
-  return x;
-}
-
-Val embedding_backward(auto& c) {
-  const auto indices = flattened(c.tensor("indices", int64));
-  auto rows = reshape(c.input("grad_output"), {indices.size(0), c.size(1)});
-  if (c.flag("scale_grad_by_freq")) {
-    const auto counts = scatter_elements(full(c, {c.size(0)}, 0, c.dtype()), 0, indices, scalar(c, 1), "add");
-    rows = rows / unsqueeze(gather(counts, 0, indices), {1});
-  }
-  rows = where(unsqueeze(eq(indices, c.number("padding_idx")), {1}), 0, rows);
-  return scatter_rows(full(c, c.shape(), 0, c.dtype()), unsqueeze(indices, {1}), rows, "add");
-}
-
-/// What a normalization over `axes` passes back, from the gradient of its `normal` output.
-template <class = void>
-Val normalization_gradient(Val gradient, Val normal, Val inverse_deviation, const Ints& axes) {
-  return (gradient - reduce("Mean", gradient, axes, true) - normal * reduce("Mean", gradient * normal, axes, true)) *
-         inverse_deviation;
-}
-
-Vals layer_norm_backward(auto& c) {
-  const auto gradient = c.tensor("grad_out");
-  const std::int64_t first = gradient.rank() - c.numbers("normalized_shape").count();
-  const Ints axes = axes_between(first, gradient.rank());
-  const Shape kept = chained(gradient.shape().before(first), Shape(axes.size(), 1));
-  const auto scale = reshape(c.tensor("rstd"), kept);
-  const auto normal = (c.tensor("input") - reshape(c.tensor("mean"), kept)) * scale;
-  return {normalization_gradient(c.has("weight") ? gradient * c.tensor("weight") : gradient, normal, scale, axes),
-          reduce("Sum", gradient * normal, axes_between(0, first)), reduce("Sum", gradient, axes_between(0, first))};
-}
-
-Vals group_norm_backward(auto& c) {
-  const auto gradient = c.tensor("grad_out");
-  const std::int64_t groups = c.integer("group");
-  const auto scale = unsqueeze(c.tensor("rstd"), {2});
-  const auto normal = (in_groups(c.tensor("input"), groups) - unsqueeze(c.tensor("mean"), {2})) * scale;
-  const auto weighted = c.has("weight") ? gradient * along(c.tensor("weight"), 1, gradient.rank()) : gradient;
-  const Ints axes = other_axes({1}, gradient.rank());
-  return {reshape(normalization_gradient(in_groups(weighted, groups), normal, scale, {2}), gradient.shape()),
-          reduce("Sum", gradient * reshape(normal, gradient.shape()), axes), reduce("Sum", gradient, axes)};
-}
-
-template <class C>
-void add_backward(Table<C>& table) {
-  table.add("convolution_backward", convolution_backward<C>);
-  table.add("avg_pool2d_backward avg_pool3d_backward", average_pool_backward<C>);
-  table.add("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward", adaptive_average_backward<C>);
-  table.add("max_pool2d_with_indices_backward max_pool3d_with_indices_backward", [](C& c) {
-    return unpooled(c.input("grad_output"), c.tensor("indices"), c.shape(), spatial_rank(c.name()), "add");
-  });
-  table.add("embedding_dense_backward", embedding_backward<C>);
-  table.add("native_layer_norm_backward", layer_norm_backward<C>);
-  table.add("native_group_norm_backward", group_norm_backward<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
 // ---- exportserde/onnx/ops/control_flow.hpp
 // Lowerings of the higher-order operators, whose subgraphs become the bodies of ONNX's If, Loop and Scan.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The items of all arguments from `first` on. Some releases pass them as one list, and some one by one.
+/// The items of the operands from position `first` on.
 Vals operands_from(auto& c, int first) {
   Vals all;
   for (int i = first; i < std::ssize(c.call().arguments); ++i) {
-    if (c.operand(i).name.empty()) all = chained(all, c.tensors(i));
+    if (is_subgraph_operand(*c.call().node, static_cast<std::size_t>(i))) all = chained(all, c.tensors(i));
   }
   return all;
 }
@@ -34332,221 +40829,356 @@ Vals scan_rows(auto& c, const Vals& state, const Vals& sequences, const Vals& sh
                             {{"body", body}});
 }
 
-/// A subgraph that only marks a region, such as one under `no_grad` or `autocast`.
-Vals inline_region(auto& c) {
-  int position = 0;
-  while (c.operand(position).subgraph == nullptr) ++position;
-  return c.run(position, operands_from(c, c.name() == "invoke_subgraph" ? position + 2 : position + 1));
-}
-
 template <class C>
 void add_control_flow(Table<C>& table) {
-  table.add("higher_order::cond", cond<C>);
-  table.add("higher_order::while_loop", while_loop<C>);
-  table.add("higher_order::scan", [](C& c) {
+  table.add("higher_order::cond", OnComplex::whole, cond<C>);
+  table.add("higher_order::while_loop", OnComplex::whole, while_loop<C>);
+  table.add("higher_order::scan", OnComplex::whole, [](C& c) {
     if (c.flag("reverse") || c.integer("dim", 0) != 0) unsupported({"a direction or an axis as an argument"});
     return scan_rows(c, c.tensors(1), c.tensors(2), operands_from(c, 3));
   });
-  table.add("higher_order::map_impl", [](C& c) { return scan_rows(c, {}, c.tensors(1), operands_from(c, 2)); });
-  table.add("higher_order::wrap_with_set_grad_enabled higher_order::wrap_with_autocast higher_order::invoke_subgraph",
-            inline_region<C>);
+  table.add("higher_order::map_impl", OnComplex::whole,
+            [](C& c) { return scan_rows(c, {}, c.tensors(1), operands_from(c, 2)); });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/ops/creation.hpp
-// Lowerings of the operators that make a tensor from numbers.
+// Lowerings of the operators that make a tensor from numbers, random ones among them.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// `count` evenly spaced doubles. As in PyTorch, each half counts from its own end, so that both ends are exact.
 template <class = void>
-Val evenly_spaced(Builder<>& graph, const Term& first, const Term& last, const Expr& count) {
-  const Val start = value_of(graph, first, float64);
-  const Val end = value_of(graph, last, float64);
-  if (count == 1) return unsqueeze(start, {0});
-  const Val step = (end - start) / at_least(count - 1, 1);
-  const Val places = iota(graph, count);
-  return where(lt(places, at_least(quotient(count, 2), 1)), start + cast(places, float64) * step,
-               end - cast((count - 1) - places, float64) * step);
+Val noise(Builder<>& graph, std::string_view distribution, const Shape& shape, ScalarType dtype) {
+  return graph.op(concat({"Random", distribution, "Like"}), {full(graph, shape, 0, dtype)}).shaped(shape);
 }
 
-/// The result's own length counts, so that no rounding in a runtime's `Range` can add an item.
+/// A float32 draw has 24 random bits, so three of them make up the 63 of an integer.
+Val random_integers(auto& c) {
+  constexpr std::int64_t piece = 1 << 21;
+  const auto draws = noise(c.graph(), "Uniform", chained(c.shape(), Shape(1, 3)), float32);
+  const auto pieces = apply("BitwiseAnd", {cast(draws * piece, int64), piece - 1});
+  const auto bits = reduce("Sum", pieces * c.graph().ints({1, piece, piece * piece}), {c.rank()});
+  const auto low = c.number("low", 0);
+  return apply("Mod", {bits, c.number("high") - low}) + low;
+}
+
+/// For floats the result's own length counts, so that no rounding in a runtime's `Range` can add an item.
 Val arange(auto& c) {
-  const auto start = c.number("start", 0);
-  const auto step = c.number("step", 1);
-  const auto given = [&](const Expr& number) { return scalar(c, number).dtype(); };
-  const auto dtype = c.dtype() != int64 && (is_real(given(start)) || is_real(given(step))) ? float64 : int64;
-  const Expr& length = c.size(0);
-  if (SizeLowering<>(c).is_computable(length) && dtype == float64) return cast(iota(c, length), dtype) * step + start;
-  const auto end = c.number("end");
-  if (is_real(given(end)) && dtype == int64) return iota(c, length) * step + start;
+  const Expr start = c.number("start");
+  const Expr step = c.number("step");
+  if (c.dtype() == float64 && SizeLowering<>(c).is_computable(c.size(0)))
+    return cast(iota(c, c.size(0)), float64) * step + start;
   const auto range = [&](const Expr& first, const Expr& last, const Expr& by) {
     return c.graph()
-        .op("Range", {scalar(c, first, dtype), scalar(c, last, dtype), scalar(c, by, dtype)})
+        .op("Range", {scalar(c, first, c.dtype()), scalar(c, last, c.dtype()), scalar(c, by, c.dtype())})
         .shaped(c.shape());
   };
-  if (dtype == float64 || (c.graph().is_at_least(start, 0) && c.graph().is_at_least(step, 0)))
-    return range(start, end, step);
+  if (c.dtype() == float64 || (c.facts().is_at_least(start, 0) && c.facts().is_at_least(step, 0)))
+    return range(start, c.number("end"), step);
   // ONNX Runtime 1.26 turns a `Gather` at a `Range` into a `Slice`, to which a negative bound means something else.
-  return start - range(0, start - end, -step);
-}
-
-Val window(auto& c) {
-  const Expr& length = c.size(0);
-  const bool is_periodic = !c.has("periodic") || c.flag("periodic");
-  const auto angle = cast(iota(c, length), float64) * (2 * std::numbers::pi) / (is_periodic ? length : length - 1);
-  const auto cosine = [&](int times) { return apply("Cos", {angle * times}); };
-  Val values = 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
-  if (c.name() == "hann_window") values = 0.5 - 0.5 * cosine(1);
-  if (c.name() == "hamming_window") values = c.real("alpha", 0.54) - c.real("beta", 0.46) * cosine(1);
-  return where(eq(scalar(c, length, int64), 1), 1, values);
-}
-
-/// That of the first argument, unless the call has one for the size.
-Shape filled_shape(auto& c) {
-  return c.name().ends_with("_like") || c.name() == "fill" || c.name() == "zero" ? shape_like_input(c) : c.shape();
+  return start - range(0, start - c.number("end"), -step);
 }
 
 template <class C>
 void add_creation(Table<C>& table) {
-  table.add_linear(
-      "zeros zeros_like new_zeros zero empty.memory_format empty_like empty_strided empty_permuted new_empty "
-      "new_empty_strided _efficientzerotensor memory::alloc",
-      [](C& c) { return full(c, filled_shape(c), 0, c.dtype()); });
-  table.add("ones ones_like new_ones", [](C& c) { return full(c, filled_shape(c), 1, c.dtype()); });
-  table.add_linear("full full_like new_full", [](C& c) { return expand(c.input("fill_value"), filled_shape(c)); });
-  table.add_linear("fill.Scalar fill.Tensor", [](C& c) { return expand(c.input("value"), filled_shape(c)); });
-  table.add_linear("scalar_tensor", [](C& c) { return c.input(); });
-  table.add("arange arange.start arange.start_step", arange<C>);
-  table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor",
-            [](C& c) { return evenly_spaced(c, c.input("start"), c.input("end"), c.size(0)); });
-  table.add("logspace", [](C& c) {
-    return apply("Pow", {c.real("base"), evenly_spaced(c, c.term("start"), c.term("end"), c.size(0))});
-  });
-  table.add("eye eye.m", [](C& c) { return eq(unsqueeze(iota(c, c.size(0)), {1}), iota(c, c.size(1))); });
-  table.add("one_hot", [](C& c) {
-    const auto x = c.tensor(0);
-    return eq(unsqueeze(x, {x.rank()}), iota(c, c.size(-1)));
-  });
-  table.add(
-      "hann_window hann_window.periodic hamming_window hamming_window.periodic hamming_window.periodic_alpha "
-      "hamming_window.periodic_alpha_beta blackman_window blackman_window.periodic",
-      window<C>);
-  table.add("_local_scalar_dense item is_nonzero", [](C& c) { return reshape(c.input(), {}); });
+  table.add("full", OnComplex::by_parts, [](C& c) { return expand(c.input("fill_value"), c.shape()); });
+  table.add("arange.start_step", arange<C>);
+  table.add("_local_scalar_dense", [](C& c) { return c.input(); });
+  table.add("rand randn",
+            [](C& c) { return noise(c.graph(), c.name() == "rand" ? "Uniform" : "Normal", c.shape(), c.dtype()); });
+  table.add("randint.low", random_integers<C>);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/ops/embedding.hpp
-// Lowerings of embeddings and of bags of them.
+// ---- exportserde/onnx/ops/moves.hpp
+// Lowerings of the operators that move, cut, join or pad tensors, or read and write them by index.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The bag that each index belongs to, when both are flat. An index past the last bag gets the number of bags.
-Val bag_numbers(auto& c) {
-  const auto indices = c.tensor("indices");
-  if (indices.rank() == 2) return flattened(expand(unsqueeze(iota(c, indices.size(0)), {1}), indices.shape()));
-  return marks_up_to(c.tensor("offsets", int64), indices.size(0)) - 1;
-}
-
-Val embedding_bag(auto& c) {
-  const auto weight = c.input("weight");
-  const auto indices = flattened(c.tensor("indices", int64));
-  const Expr& count = c.size(0);
-  auto rows = gather(weight, 0, indices);
-  if (c.has("per_sample_weights")) rows = rows * unsqueeze(flattened(c.input("per_sample_weights")), {1});
-
-  // Padding goes into one more bag, which is dropped.
-  auto bags = bag_numbers(c);
-  const std::int64_t padding = c.integer("padding_idx", -1);
-  if (c.has("padding_idx") && (padding >= 0 || c.name() == "embedding_bag")) {
-    bags = where(eq(indices, padding < 0 ? weight.size(0) + padding : Expr(padding)), count, bags);
-  }
-  const auto collect = [&](Val items, double start, std::string_view reduction) {
-    const auto empty = full(c, shape_with(items, 0, {count + 1}), start, c.dtype());
-    return narrow(scatter_rows(empty, unsqueeze(bags, {1}), items, reduction), 0, 0, count);
-  };
-  constexpr std::int64_t sum_mode = 0;
-  constexpr std::int64_t mean_mode = 1;
-  if (c.integer("mode") == sum_mode) return collect(rows, 0, "add");
-  const auto sizes = collect(full(c, {indices.size(0), 1}, 1, c.dtype()), 0, "add");
-  if (c.integer("mode") == mean_mode) return collect(rows, 0, "add") / maximum(sizes, 1);
-  return where(eq(sizes, 0), 0, collect(rows, -infinity, "max"));
-}
-
-template <class C>
-void add_embeddings(Table<C>& table) {
-  table.add("embedding", [](C& c) { return gather(c.input("weight"), 0, c.tensor("indices")); });
-  table.add("embedding_bag embedding_bag.padding_idx _embedding_bag _embedding_bag_forward_only", embedding_bag<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/padding.hpp
-// Lowerings of padding, which with a negative amount crops.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// One axis padded by a choice of indices. `mode` is ONNX's.
+/// `Slice` clamps its bounds itself and counts negative ones from the end, which spares the nodes that would compute
+/// them. `start` is the slice's own, below which an end may as well be.
 template <class = void>
-Val pad_by_indices(Val x, std::int64_t axis, const Expr& before, const Expr& after, const Term& fill,
-                   std::string_view mode) {
-  const Expr& size = x.size(axis);
-  const Val places = iota(x.graph(), size + before + after) - before;
-  if (mode == "reflect") return gather(x, axis, (size - 1) - magnitude((size - 1) - magnitude(places)));
-  if (mode == "edge") return gather(x, axis, clip(places, 0, size - 1));
-  if (mode == "wrap") {  // It wraps what cropping leaves.
-    const Expr first = at_least(-before, 0);
-    return gather(x, axis, apply("Mod", {places - first, size - first - at_least(-after, 0)}) + first);
-  }
-  Shape one(static_cast<std::size_t>(x.rank() - axis), 0);
-  one[0] = 1;
-  return gather(pad(x, one, one, fill), axis, clip(places + 1, 0, size + 1));
+Expr unclamped(SizeFacts<>& facts, const Expr& bound, const Expr& size, const Expr& start) {
+  if (bound.integer()) return bound;
+  const Expr from_end = facts.normal(bound - size);
+  if (from_end.integer() && from_end.integer() <= 0) return from_end == 0 ? Expr(to_the_end) : from_end;
+  if (bound.kind() != ExprKind::min && bound.kind() != ExprKind::max) return bound;
+  Shape rest(bound.operands().begin(), bound.operands().end());
+  const bool has_floor = bound.kind() == ExprKind::max && std::erase(rest, Expr(0)) != 0;
+  std::erase(rest, bound.kind() == ExprKind::min ? facts.normal(size) : start);
+  if (rest.size() != 1) return bound;
+  const Expr inner = unclamped(facts, rest[0], size, start);
+  return has_floor && inner == rest[0] ? bound : inner;
 }
 
-/// ONNX's `Pad` wraps only from opset 19 on, and runtimes differ in how it crops.
+Val sliced(auto& c) {
+  const Val x = c.input();
+  const auto bound = [&](const char* name) {
+    return unclamped(c.facts(), c.number(name), x.size(c.axis()), c.number("start"));
+  };
+  return slice(x, c.axis(), bound("start"), bound("end"), c.size(c.axis()), c.number("step"));
+}
+
+/// The amounts are in pairs, from the last axis backwards.
 Val padded(auto& c, std::string_view mode) {
-  auto x = c.input();
-  const Term fill = c.has("value") ? c.term("value") : Term(0);
-  const Shape amounts = c.numbers(1);  // In pairs, from the last axis backwards.
+  const Shape amounts = c.numbers("pad");
   Shape before;
   Shape after;
   for (std::size_t i = amounts.size() / 2; i-- > 0;) {
     before.push_back(amounts[2 * i]);
     after.push_back(amounts[2 * i + 1]);
   }
-  const bool crops = std::ranges::any_of(amounts, [](const Expr& amount) { return amount.integer().value_or(0) < 0; });
-  if (!crops && mode != "wrap") return pad(x, before, after, fill, mode);
-  std::int64_t axis = x.rank() - before.count();
-  for (std::size_t i = 0; i < before.size(); ++i, ++axis) {
-    if (before[i] != 0 || after[i] != 0)
-      x = pad_by_indices(x, wrapped_axis(axis, x.rank()), before[i], after[i], fill, mode);
-  }
-  return x;
+  return pad(c.input(), before, after, c.has("value") ? c.term("value") : Term(0), mode);
+}
+
+/// The indices with a last axis that has one for each indexed axis.
+Val index_tuples(auto& c) { return stack(c.tensors("indices"), c.tensors("indices")[0].rank()); }
+
+Val indexed(auto& c) {
+  const Vals indices = c.tensors("indices");
+  if (indices.size() == 1 || !indices[0]) return gather(c.input(), indices.count() - 1, indices.back());
+  return c.graph().op("GatherND", {c.input(), index_tuples(c)}).shaped(c.shape());
 }
 
 template <class C>
-void add_padding(Table<C>& table) {
-  table.add_linear("constant_pad_nd", [](C& c) { return padded(c, "constant"); });
-  table.add_linear("reflection_pad1d reflection_pad2d reflection_pad3d", [](C& c) { return padded(c, "reflect"); });
-  table.add_linear("replication_pad1d replication_pad2d replication_pad3d", [](C& c) { return padded(c, "edge"); });
-  table.add_linear("pad", [](C& c) {
-    const auto mode = c.text("mode");
-    if (mode == "replicate") return padded(c, "edge");
-    return padded(c, mode == "circular" ? "wrap" : mode);
+void add_indexing(Table<C>& table) {
+  constexpr OnComplex moves = OnComplex::by_parts;
+  table.add("index.Tensor", moves, indexed<C>);
+  table.add("index_put", moves, [](C& c) {
+    return scatter_rows(c.input(), index_tuples(c), c.input("values"), c.flag("accumulate") ? "add" : "none");
+  });
+  table.add("gather", moves, [](C& c) { return gather_elements(c.input(), c.axis(), c.tensor("index")); });
+  table.add("scatter.src", moves,
+            [](C& c) { return scatter_elements(c.input(), c.axis(), c.tensor("index"), c.input("src")); });
+  table.add("scatter_reduce.two", [](C& c) {
+    const std::string_view kind = c.text("reduce");
+    return scatter_elements(c.input(), c.axis(), c.tensor("index"), c.input("src"),
+                            kind == "sum"    ? "add"
+                            : kind == "prod" ? "mul"
+                                             : kind.substr(1));
+  });
+  table.add("nonzero", [](C& c) {
+    const Val rows = measured(c.graph().op("NonZero", {c.tensor(0)}, {}, {int64}), {c.first_rank(), 0}, 1);
+    return transpose(rows, {1, 0});
   });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+template <class C>
+void add_native_moves(Table<C>& table) {
+  using T = const TracedCall<>;
+  constexpr OnComplex moves = OnComplex::by_parts;
+  table.add("unsqueeze", moves, [](C& c) { return unsqueeze(c.input(), {c.integer("dim")}); });
+  table.add("squeeze.dims", moves, [](C& c) { return squeeze(c.input(), c.axes()); });
+  table.only_if([](T& c, std::int64_t) {
+    return std::ranges::all_of(c.axes(), [&](std::int64_t axis) { return c.tensor(0).size(axis) == 1; });
+  });
+  table.add("select.int", moves, [](C& c) { return select(c.input(), c.axis(), c.number("index")); });
+  table.add("split_with_sizes", moves, [](C& c) { return split(c.input(), c.axis(), c.numbers(1)); });
+  table.add("repeat", moves,
+            [](C& c) { return c.graph().op("Tile", {c.input(), size_vector(c, c.numbers(1))}).shaped(c.shape()); });
+  table.only_if([](T& c, std::int64_t) {
+    return c.numbers(1).count() == c.first_rank() && c.numbers(1) != Shape(c.numbers(1).size(), 1);
+  });
+  // `Pad` wraps only from opset 19 on, and runtimes differ in how it crops.
+  table.add("pad", moves, [](C& c) { return padded(c, c.text("mode") == "reflect" ? "reflect" : "edge"); });
+  table.only_if([](T& c, std::int64_t) {
+    const auto crops = [](const Expr& amount) { return amount.integer().value_or(0) < 0; };
+    return is_among(c.text("mode"), {"reflect", "replicate"}) && std::ranges::none_of(c.numbers("pad"), crops);
+  });
+  table.add("tril triu", moves, [](C& c) {
+    return c.graph().op("Trilu", {c.input(), scalar(c, c.number("diagonal"), int64)}, {{"upper", c.name() == "triu"}},
+                        c.input()->type);
+  });
+}
 
-// ---- exportserde/onnx/ops/random.hpp
-// Lowerings of the operators that draw random numbers. They have PyTorch's distribution, not its values.
+template <class C>
+void add_moves(Table<C>& table) {
+  constexpr OnComplex moves = OnComplex::by_parts;
+  table.add("clone _to_copy", moves, [](C& c) { return c.input(); });
+  table.add("view_as_real view_as_complex", OnComplex::whole, [](C& c) { return c.input(); });
+  table.add("reshape", moves, [](C& c) { return reshape(c.input(), c.shape()); });
+  table.add("expand", moves, [](C& c) { return expand(c.input(), c.shape()); });
+  table.add("permute", moves, [](C& c) { return transpose(c.input(), c.integers("dims")); });
+  table.add("slice.Tensor", moves, sliced<C>);
+  table.add("cat", moves, [](C& c) { return concatenate(c.tensors(0), c.axis()); });
+  table.add("constant_pad_nd", moves, [](C& c) { return padded(c, "constant"); });
+  table.add("flip", moves, [](C& c) {
+    Val x = c.input();
+    for (const std::int64_t axis : c.axes("dims")) x = slice(x, axis, -1, -to_the_end, x.size(axis), -1);
+    return x;
+  });
+  add_indexing(table);
+  add_native_moves(table);
+}
 
-// ---- exportserde/onnx/ops/searching.hpp
-// Lowerings of the operators that look values up in a sequence. None of them makes a tensor of all pairs.
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+// ---- exportserde/onnx/ops/resampling.hpp
+// Lowerings of resizing, grid sampling and the detection operators of torchvision.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+Val resized(auto& c, const CheckedList<double>& factors, const Attributes& attributes) {
+  CheckedList<float> scales{1, 1};
+  for (const double factor : factors) scales.push_back(static_cast<float>(factor));
+  if (!factors.empty())
+    return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
+                        attributes);
+  // With `axes` and fewer sizes, the optimizer of ONNX Runtime 1.26 breaks a `Resize` that follows a `Transpose`.
+  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, c.shape())}, attributes);
+}
+
+/// `Resize` picks the nearest pixel as PyTorch does only for whole factors. This is empty unless all are whole.
+CheckedList<double> whole_factors(const auto& c) {
+  const CheckedList<double> given = formulas::scale_factors(c);
+  CheckedList<double> whole;
+  for (std::int64_t axis = 2; axis < c.first_rank(); ++axis) {
+    const auto size = c.tensor(0).size(axis).integer();
+    const auto count = formulas::resized_size(c, axis).integer();
+    const double ratio = size > 0 && count ? static_cast<double>(*count) / static_cast<double>(*size) : 0;
+    const double factor = given.empty() ? ratio : given[axis - 2];
+    if (factor < 1 || factor != std::floor(factor) || (ratio != 0 && ratio != factor)) return {};
+    whole.push_back(factor);
+  }
+  return whole;
+}
+
+/// ONNX Runtime ignores factors that change no size.
+bool is_smooth_resize(const auto& c) {
+  if (!is_real(c.type(0).dtype) || (c.flag("align_corners") && c.name().ends_with("_aa"))) return false;
+  return formulas::scale_factors(c).empty() ||
+         std::ranges::any_of(axes_between(2, c.first_rank()), [&](std::int64_t axis) {
+           return formulas::resized_size(c, axis) != c.tensor(0).size(axis);
+         });
+}
+
+Val upsample_smooth(auto& c) {
+  const bool aligns = c.flag("align_corners");
+  const bool is_cubic = c.name().find("cubic") != std::string_view::npos;
+  Attributes attributes{{"coordinate_transformation_mode", aligns ? "align_corners" : "half_pixel"},
+                        {"mode", is_cubic ? "cubic" : "linear"}};
+  if (c.name().ends_with("_aa"))
+    attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
+  CheckedList<double> factors = aligns ? CheckedList<double>() : formulas::scale_factors(c);
+  // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
+  bool may_overshoot = false;
+  for (std::int64_t i = 0; i < factors.count(); ++i) {
+    const auto size = c.input().size(i + 2).integer();
+    const auto count = c.size(i + 2).integer();
+    if (size && size == count && !is_cubic) factors[i] = 1;  // PyTorch copies an axis that keeps its size.
+    const auto nearest = static_cast<float>(factors[i]);
+    const float above = nearest < factors[i] ? std::nextafter(nearest, HUGE_VALF) : nearest;
+    may_overshoot |= size && count ? std::floor(static_cast<float>(*size) * above) != static_cast<float>(*count)
+                                   : above != factors[i];
+    factors[i] = above;
+  }
+  const Val y = resized(c, factors, attributes);
+  if (!may_overshoot) return y;
+  return c.graph().op("Slice", {y, c.graph().ints(Ints(c.shape().size(), 0)), size_vector(c, c.shape())});
+}
+
+Val grid_sample(auto& c) {
+  const bool has_new_names = c.graph().opset() >= 20;
+  if (c.rank() != 4 && !has_new_names) unsupported({"three spatial axes before opset 20"});
+  const CheckedList<std::string_view> modes{has_new_names ? "linear" : "bilinear", "nearest",
+                                            has_new_names ? "cubic" : "bicubic"};
+  const CheckedList<std::string_view> paddings{"zeros", "border", "reflection"};
+  const Attributes attributes{{"align_corners", c.flag("align_corners")},
+                              {"mode", modes[c.integer("interpolation_mode")]},
+                              {"padding_mode", paddings[c.integer("padding_mode")]}};
+  return c.graph().op("GridSample", {c.input(), c.input("grid")}, attributes);
+}
+
+Val suppress_non_maxima(auto& c) {
+  const Vals inputs{unsqueeze(c.tensor("dets", float32), {0}), unsqueeze(c.tensor("scores", float32), {0, 1}),
+                    c.graph().ints({to_the_end}), reshape(c.tensor("iou_threshold", float32), {1})};
+  return select(measured(c.graph().op("NonMaxSuppression", inputs, {}, {int64}), {0, 3}, 0), 1, 2);
+}
+
+Val align_regions(auto& c) {
+  const auto regions = c.input("rois");
+  const Attributes attributes{
+      {"coordinate_transformation_mode", c.flag("aligned") ? "half_pixel" : "output_half_pixel"},
+      {"output_height", c.integer("pooled_height")},
+      {"output_width", c.integer("pooled_width")},
+      {"sampling_ratio", std::max<std::int64_t>(c.integer("sampling_ratio"), 0)},
+      {"spatial_scale", c.real("spatial_scale")}};
+  return c.graph().op("RoiAlign", {c.input(), narrow(regions, 1, 1, 4), cast(select(regions, 1, 0), int64)},
+                      attributes);
+}
+
+Val pool_regions(auto& c) {
+  const Attributes attributes{{"pooled_shape", Ints{c.integer("pooled_height"), c.integer("pooled_width")}},
+                              {"spatial_scale", c.real("spatial_scale")}};
+  return c.graph().op("MaxRoiPool", {c.input(), c.input("rois")}, attributes);
+}
+
+template <class C>
+void add_resampling(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add(
+      "upsample_nearest1d upsample_nearest1d.vec upsample_nearest2d upsample_nearest2d.vec upsample_nearest3d "
+      "upsample_nearest3d.vec _upsample_nearest_exact1d _upsample_nearest_exact1d.vec _upsample_nearest_exact2d "
+      "_upsample_nearest_exact2d.vec _upsample_nearest_exact3d _upsample_nearest_exact3d.vec",
+      [](C& c) {
+        return resized(
+            c, whole_factors(c),
+            {{"coordinate_transformation_mode", "asymmetric"}, {"mode", "nearest"}, {"nearest_mode", "floor"}});
+      });
+  table.only_if([](T& c, std::int64_t) { return is_real(c.dtype()) && !whole_factors(c).empty(); });
+  table.add(
+      "upsample_linear1d upsample_linear1d.vec upsample_bilinear2d upsample_bilinear2d.vec upsample_trilinear3d "
+      "upsample_trilinear3d.vec upsample_bicubic2d upsample_bicubic2d.vec _upsample_bilinear2d_aa "
+      "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa _upsample_bicubic2d_aa.vec",
+      upsample_smooth<C>);
+  table.only_if([](T& c, std::int64_t) { return is_smooth_resize(c); });
+  table.add("grid_sampler", grid_sample<C>);
+  table.add("torchvision::nms", suppress_non_maxima<C>);
+  table.add("torchvision::roi_align", align_regions<C>);
+  table.add("torchvision::roi_pool", pool_regions<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/ops/sorting.hpp
+// Lowerings of the operators that order elements or look them up. None makes a tensor of all pairs.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// The index of the first NaN, or else of the first `Max` or `Min`, with the axis kept.
+template <class = void>
+Val arg_extreme(std::string_view kind, Val x, std::int64_t axis) {
+  const Val best = first_extreme(kind, x, axis);
+  if (!is_real(x.dtype())) return best;
+  const Val first_nan = first_extreme("Max", cast(apply("IsNaN", {x}), ScalarType::BYTE), axis);
+  return where(gather_elements(apply("IsNaN", {x}), axis, first_nan), first_nan, best);
+}
+
+enum class Direction : std::uint8_t { rising, falling };
+
+/// The first `count` elements in order, and their indices. Equal ones keep their order, and none may be a NaN.
+template <class = void>
+Vals top(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  Builder<>& graph = x.graph();
+  // ONNX Runtime 1.26 divides by the number of rows, which stops the process if that is 0, unless the count is too.
+  const Expr rows = product(x.shape().before(x.index(axis)));
+  const Expr taken = graph.facts().may_be_zero(rows) ? count * graph.facts().at_most(rows, 1) : count;
+  const Shape shape = shape_with(x, axis, {taken});
+  const Attributes attributes{{"axis", x.index(axis)}, {"largest", direction == Direction::falling}};
+  Vals found = graph.ops("TopK", {x, size_vector(graph, {taken})}, attributes, {{x.dtype(), shape}, {int64, shape}});
+  for (Val& each : found) each = reshape(each, shape_with(x, axis, {count}));
+  return found;
+}
+
+/// `top` with NaN as the largest number, as in PyTorch. It ties with infinity.
+template <class = void>
+Vals top_with_nans(Val x, std::int64_t axis, const Expr& count, Direction direction) {
+  if (!is_real(x.dtype())) return top(x, axis, count, direction);
+  const Val indices = top(where(apply("IsNaN", {x}), infinity, x), axis, count, direction)[1];
+  return {gather_elements(x, axis, indices), indices};
+}
 
 /// On which side of its equals a value is put.
 enum class Side : std::uint8_t { left, right };
@@ -34572,616 +41204,471 @@ Val binary_search(Val sequence, Val values, Side side) {
   return state[0];
 }
 
-Val search_sorted(auto& c) {
-  const char* const name = c.name() == "bucketize" ? "boundaries" : "sorted_sequence";
-  const auto dtype = c.common_dtype(name, "self");
-  auto sequence = c.tensor(name, dtype);
-  if (c.has("sorter")) sequence = gather_elements(sequence, -1, c.tensor("sorter"));
-  const Side side = c.flag("right") || c.text("side") == "right" ? Side::right : Side::left;
-  return binary_search(sequence, c.tensor("self", dtype), side);
-}
-
-/// A few candidates are each compared with all the values, and more are sorted and searched.
-template <class = void>
-Val is_in(Val values, Val candidates) {
-  constexpr std::int64_t most_compared = 8;
-  if (candidates.size(0).integer().value_or(most_compared + 1) <= most_compared) {
-    Val found = full(values.graph(), values.shape(), 0, boolean);
-    for (std::int64_t i = 0; i < fixed(candidates.size(0)); ++i) {
-      const Val matches = eq(values, select(candidates, 0, i));
-      found = i == 0 ? matches : found | matches;
-    }
-    return found;
-  }
-  if (is_real(candidates.dtype()))
-    candidates = gather(candidates, 0, select(nonzero_coordinates(~is_nan(candidates)), 0, 0));
-  const Val sequence = top(candidates, 0, candidates.size(0), Direction::rising)[0];
-  const Val places = binary_search(sequence, values, Side::left);
-  return lt(places, sequence.size(0)) & eq(gather(pad(sequence, {0}, {1}), 0, places), values);
+Vals unique(auto& c) {
+  const Val x = c.input();
+  const Attributes attributes = c.has("dim") ? Attributes{{"axis", c.axis()}} : Attributes();
+  const Vals found =
+      c.graph().ops("Unique", {c.has("dim") ? x : flattened(x)}, attributes, {{x.dtype()}, {int64}, {int64}, {int64}});
+  return {found[0], c.has("dim") ? found[2] : reshape(found[2], x.shape()), found[3]};
 }
 
 template <class C>
-void add_searching(Table<C>& table) {
-  table.add("bucketize.Tensor bucketize.Scalar searchsorted.Tensor searchsorted.Scalar", search_sorted<C>);
-  table.add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", [](C& c) {
-    const auto dtype = c.common_dtype(0, 1);
-    const auto found = is_in(c.tensor(0, dtype), flattened(c.tensor(1, dtype)));
-    return c.flag("invert") ? ~found : found;
+void add_sorting(Table<C>& table) {
+  table.add("argmax argmin",
+            [](C& c) { return arg_extreme(c.name() == "argmax" ? "Max" : "Min", c.tensor(0), c.axis()); });
+  table.add("topk sort.stable", [](C& c) {
+    const Direction direction = c.flag("descending") || c.flag("largest") ? Direction::falling : Direction::rising;
+    return top_with_nans(c.input(), c.axis(), c.number("k", c.input().size(c.axis())), direction);
   });
+  table.add("_unique2 unique_dim", unique<C>);
+  table.add("searchsorted.Tensor",
+            [](C& c) { return binary_search(c.tensor(0), c.tensor(1), c.flag("right") ? Side::right : Side::left); });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+// ---- exportserde/onnx/ops/windows.hpp
+// Lowerings of convolutions and pooling.
 
-/// In float32, or in float64 where `dtype` is that.
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
 template <class = void>
-Val noise(Builder<>& graph, std::string_view distribution, const Shape& shape, ScalarType dtype) {
-  const Val like = full(graph, shape, 0, dtype == float64 ? float64 : float32);
-  return graph.op(concat({"Random", distribution, "Like"}), {like}).shaped(shape);
+Attributes window_attributes(const Window& window) {
+  Attributes attributes{
+      {"kernel_shape", window.kernel}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
+  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.emplace_back("dilations", window.dilation);
+  return attributes;
 }
 
-/// With the shape of the result.
-Val noise(auto& c, std::string_view distribution) {
-  return noise(c.graph(), distribution, c.name().ends_with("_like") ? shape_like_input(c) : c.shape(), c.dtype());
-}
-
-/// A float32 draw has 24 random bits, so three of them make up the 63 of an integer.
-Val random_integers(auto& c) {
-  constexpr std::int64_t piece = 1 << 21;
-  const auto draws = noise(c.graph(), "Uniform", chained(shape_like_input(c), {3}), float32);
-  const auto pieces = apply("BitwiseAnd", {cast(draws * piece, int64), piece - 1});
-  const auto bits = reduce("Sum", pieces * c.graph().ints({1, piece, piece * piece}), {c.rank()});
-  const auto low = c.number("low", 0);
-  return apply("Mod", {bits, c.number("high") - low}) + low;
-}
-
-/// The result and the mask, which has `shape`. ONNX Runtime's optimizer removes a `Dropout` even in training mode.
+/// `extra` is PyTorch's `output_padding`. ONNX Runtime takes it only below the stride, so it first eats the padding.
 template <class = void>
-Vals dropped_out(Val x, double drop, const Shape& shape) {
-  const Val is_kept = le(drop, noise(x.graph(), "Uniform", shape, float32));
-  return {x * (cast(is_kept, x.dtype()) * (drop == 1 ? 0 : 1 / (1 - drop))), is_kept};
-}
-
-Vals dropout(auto& c) {
-  const auto x = c.input();
-  if ((c.has("train") && !c.flag("train")) || c.real("p") == 0) return {x, full(c, x.shape(), 1, boolean)};
-  if (c.name().ends_with("alpha_dropout")) unsupported({"training mode"});
-  if (c.name() != "feature_dropout") return dropped_out(x, c.real("p"), x.shape());
-  Shape channels = x.shape().before(2);
-  channels.resize(x.shape().size(), 1);
-  return dropped_out(x, c.real("p"), channels);
-}
-
-/// With replacement, each draw is a place along the running sum of the weights. Without, each item gets a time that is
-/// exponential at the rate of its weight, and the earliest ones win.
-Val multinomial(auto& c) {
-  const auto weights = c.tensor(0, float64);
-  if (!c.flag("replacement")) {
-    const auto times = -apply("Log", {noise(c.graph(), "Uniform", weights.shape(), float64)}) / weights;
-    return top(times, -1, c.size(-1), Direction::rising)[1];
+Val transposed_convolution(Val x, Val weight, Val bias, Window window, std::int64_t groups, Ints extra) {
+  for (std::size_t i = 0; i < extra.size(); ++i) {
+    const std::int64_t eaten = extra[i] < window.stride[i] ? 0 : (std::min)(extra[i], window.after[i]);
+    extra[i] -= eaten;
+    window.after[i] -= eaten;
   }
-  const auto sums = running_sum(weights, -1);
-  const auto places = noise(c.graph(), "Uniform", c.shape(), float64) * slice(sums, -1, -1, to_the_end, 1);
-  return minimum(binary_search(sums, places, Side::right), weights.size(-1) - 1);
+  Attributes attributes = window_attributes(window);
+  attributes.emplace_back("group", groups);
+  attributes.emplace_back("output_padding", extra);
+  return x.graph().op("ConvTranspose", {x, weight, bias}, attributes);
 }
 
-template <class C>
-void add_random(Table<C>& table) {
-  table.add("rand rand.generator rand_like", [](C& c) { return noise(c, "Uniform"); });
-  table.add("randn randn.generator randn_like", [](C& c) { return noise(c, "Normal"); });
-  table.add("uniform", [](C& c) { return noise(c, "Uniform") * (c.real("to") - c.real("from")) + c.real("from"); });
-  table.add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float normal_functional",
-            [](C& c) { return noise(c, "Normal") * c.input("std") + c.input("mean"); });
-  table.add("exponential", [](C& c) { return -apply("Log", {1 - noise(c, "Uniform")}) / c.real("lambd"); });
-  table.add("bernoulli bernoulli.p bernoulli.Tensor",
-            [](C& c) { return lt(noise(c, "Uniform"), c.has("p") ? c.tensor("p") : c.tensor(0)); });
-  table.add("randint randint.low randint_like randint_like.low_dtype", random_integers<C>);
-  table.add("randperm", [](C& c) {
-    return top(noise(c.graph(), "Uniform", c.shape(), float64), 0, c.size(0), Direction::rising)[1];
-  });
-  table.add("multinomial", multinomial<C>);
-  table.add("dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout<C>);
+Val convolution(auto& c) {
+  const Window window = convolution_window(c);
+  const Vals inputs{c.input(), c.input("weight"), c.optional("bias")};
+  if (c.flag("transposed"))
+    return transposed_convolution(inputs[0], inputs[1], inputs[2], window, c.integer("groups"),
+                                  c.integers("output_padding"));
+  Attributes attributes = window_attributes(window);
+  attributes.emplace_back("group", c.integer("groups"));
+  return c.graph().op("Conv", inputs, attributes);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/resampling.hpp
-// Lowerings of upsampling, grid sampling and the detection operators of torchvision.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The factor for each spatial axis if the call has them. PyTorch then uses those rather than the ratio of the sizes.
-List<double> scale_factors(auto& c) {
-  List<double> factors;
-  for (const Expr& factor : c.numbers("scale_factors")) factors.push_back(factor.literal());
-  for (const char* name : {"scales", "scales_d", "scales_h", "scales_w"}) {
-    if (c.has(name)) factors.push_back(c.real(name));
-  }
-  if (factors.count() != c.rank() - 2) factors.clear();
-  return factors;
-}
-
-Val resized(auto& c, const List<double>& factors, const Attributes& attributes) {
-  List<float> scales{1, 1};
-  for (const double factor : factors) scales.push_back(static_cast<float>(factor));
-  if (!factors.empty())
-    return c.graph().op("Resize", {c.input(), {}, c.graph().constant(make_tensor<float>({c.rank()}, scales))},
-                        attributes);
-  // With `axes` and fewer sizes, the optimizer of ONNX Runtime 1.26 breaks a `Resize` that follows a `Transpose`.
-  const Shape shape = chained(c.input().shape().before(2), c.shape().from(2));
-  return c.graph().op("Resize", {c.input(), {}, {}, size_vector(c, shape)}, attributes);
-}
-
-/// The distance in the input between two output pixels. For an image that is small or has its channels last, PyTorch's
-/// CPU kernel ignores the factor of an axis that keeps its size or doubles it.
-Val pixel_step(auto& c, std::int64_t axis, const List<double>& factors) {
-  const Expr& count = c.size(axis);
-  const Expr size = c.input().size(axis);
-  const auto by_sizes = scalar(c, size, float32) / count;
-  if (factors.empty()) return by_sizes;
-  const auto by_factor = scalar(c, Expr::real(1 / factors[axis - 2]), float32);
-  if (c.name().find("exact") != std::string_view::npos || c.rank() < 4) return by_factor;
-  const auto outputs = scalar(c, count, int64);
-  const auto step = where(eq(outputs, size), by_sizes, where(eq(outputs, size * 2), by_sizes, by_factor));
-  const Expr channel_stride = c.strides(0)[1];
-  if (c.size(1).integer() > 3 && channel_stride == 1) return step;
-  return c.rank() == 4 ? where(le(scalar(c, c.size(2) + c.size(3), int64), 128), step, by_factor) : by_factor;
-}
-
-/// Where output pixel `i` along an axis lies in the input, in the float32 arithmetic by which PyTorch picks.
-Val source_places(auto& c, std::int64_t axis, const List<double>& factors, double centre) {
-  return (cast(iota(c, c.size(axis)), float32) + centre) * pixel_step(c, axis, factors);
-}
-
-/// `Resize` rounds as PyTorch does only for whole factors, so any other is a choice of indices.
-Val upsample_nearest(auto& c) {
-  auto x = c.input();
-  const List<double> factors = scale_factors(c);
-  List<double> whole;
-  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
-    const auto size = x.size(axis).integer();
-    const auto count = c.size(axis).integer();
-    double factor = size && count ? static_cast<double>(*count) / static_cast<double>(*size) : 0;
-    if (!factors.empty() && (factor == 0 || factor != factors[x.index(axis) - 2]))
-      factor = factor == 0 ? factors[x.index(axis) - 2] : 0;
-    if (factor >= 1 && factor == std::floor(factor)) whole.push_back(factor);
-  }
-  if (whole.count() == x.rank() - 2 && is_real(x.dtype())) {
-    return resized(c, whole,
-                   {{"coordinate_transformation_mode", "asymmetric"}, {"mode", "nearest"}, {"nearest_mode", "floor"}});
-  }
-  const double centre = c.name().find("exact") != std::string_view::npos ? 0.5 : 0;
-  for (std::int64_t axis = 2; axis < x.rank(); ++axis) {
-    x = gather(x, axis, minimum(cast(source_places(c, axis, factors, centre), int64), x.size(axis) - 1));
-  }
-  return x;
-}
-
-Val upsample_smooth(auto& c) {
-  const bool aligns = c.flag("align_corners");
-  const bool is_cubic = c.name().find("cubic") != std::string_view::npos;
-  const bool antialiases = c.name().ends_with("_aa");
-  if (!is_real(c.dtype())) unsupported({"an input of integers"});
-  if (aligns && antialiases) unsupported({"antialiasing with aligned corners"});
-  Attributes attributes{{"coordinate_transformation_mode", aligns ? "align_corners" : "half_pixel"},
-                        {"mode", is_cubic ? "cubic" : "linear"}};
-  if (antialiases)
-    attributes.insert(attributes.end(), {{"antialias", 1}, {"cubic_coeff_a", -0.5}, {"exclude_outside", 1}});
-  List<double> factors = aligns ? List<double>() : scale_factors(c);
-  // ONNX works out a size in float32, and PyTorch in float64. So a factor is rounded up, and a spare pixel cut off.
-  bool may_overshoot = false;
-  for (std::size_t i = 0; i < factors.size(); ++i) {
-    const auto size = c.input().size(static_cast<std::int64_t>(i) + 2).integer();
-    const auto count = c.size(static_cast<std::int64_t>(i) + 2).integer();
-    if (size && size == count && !is_cubic) factors[i] = 1;  // PyTorch copies an axis that keeps its size.
-    const auto nearest = static_cast<float>(factors[i]);
-    const float above = nearest < factors[i] ? std::nextafter(nearest, HUGE_VALF) : nearest;
-    may_overshoot |= size ? static_cast<std::int64_t>(static_cast<float>(*size) * above) != count : above != factors[i];
-    factors[i] = above;
-  }
-  if (c.shape() == c.input().shape() && std::ranges::any_of(factors, [](double factor) { return factor != 1; }))
-    unsupported({"a factor that changes no size, which ONNX Runtime ignores"});
-  const auto y = resized(c, factors, attributes);
-  if (!may_overshoot) return y;
-  return c.graph().op("Slice", {y, c.graph().ints(Ints(c.shape().size(), 0)), size_vector(c, c.shape())});
-}
-
-Val grid_sample(auto& c) {
-  const bool has_new_names = c.graph().opset() >= 20;
-  if (c.rank() != 4 && !has_new_names) unsupported({"three spatial axes before opset 20"});
-  const List<std::string_view> modes{has_new_names ? "linear" : "bilinear", "nearest",
-                                     has_new_names ? "cubic" : "bicubic"};
-  const List<std::string_view> paddings{"zeros", "border", "reflection"};
-  const Attributes attributes{{"align_corners", c.flag("align_corners")},
-                              {"mode", modes[c.integer("interpolation_mode")]},
-                              {"padding_mode", paddings[c.integer("padding_mode")]}};
-  return c.graph().op("GridSample", {c.input(), c.input("grid")}, attributes);
-}
-
-Val affine_grid(auto& c) {
-  const Shape spatial = c.shape().between(1, c.rank() - 1);
-  const std::int64_t rank = spatial.count();
-  Vals coordinates;
-  for (std::int64_t axis = rank; axis-- > 0;) {
-    const Expr& count = spatial[axis];
-    const auto doubled = cast(iota(c, count) * 2 - (count - 1), c.dtype());
-    const Expr span = c.flag("align_corners") ? at_least(count - 1, 1) : count;
-    coordinates.push_back(expand(along(doubled / span, axis, rank), spatial));
-  }
-  coordinates.push_back(full(c, spatial, 1, c.dtype()));
-  const auto points = reshape(stack(coordinates, rank), {product(spatial), rank + 1});
-  return reshape(matmul(points, swap_axes(c.input("theta"), 1, 2)), c.shape());
-}
-
-Val suppress_non_maxima(auto& c) {
-  const Vals inputs{unsqueeze(c.tensor("dets", float32), {0}), unsqueeze(c.tensor("scores", float32), {0, 1}),
-                    c.graph().ints({to_the_end}), reshape(c.tensor("iou_threshold", float32), {1})};
-  return select(measured(c.graph().op("NonMaxSuppression", inputs, {}, {int64}), {0, 3}, 0), 1, 2);
-}
-
-Val align_regions(auto& c) {
-  const auto regions = c.input("rois");
+Val col2im(auto& c) {
+  const Window window = window_of(c, c.integers("kernel_size"), {});
   const Attributes attributes{
-      {"coordinate_transformation_mode", c.flag("aligned") ? "half_pixel" : "output_half_pixel"},
-      {"output_height", c.integer("pooled_height")},
-      {"output_width", c.integer("pooled_width")},
-      {"sampling_ratio", std::max<std::int64_t>(c.integer("sampling_ratio"), 0)},
-      {"spatial_scale", c.real("spatial_scale")}};
-  return c.graph().op("RoiAlign", {c.input(), narrow(regions, 1, 1, 4), cast(select(regions, 1, 0), int64)},
+      {"dilations", window.dilation}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
+  return c.graph().op("Col2Im", {c.input(), size_vector(c, c.shape().from(2)), c.graph().ints(window.kernel)},
                       attributes);
 }
 
-template <class C>
-void add_resampling(Table<C>& table) {
-  table.add(
-      "upsample_nearest1d upsample_nearest1d.vec upsample_nearest2d upsample_nearest2d.vec upsample_nearest3d "
-      "upsample_nearest3d.vec _upsample_nearest_exact1d _upsample_nearest_exact1d.vec _upsample_nearest_exact2d "
-      "_upsample_nearest_exact2d.vec _upsample_nearest_exact3d _upsample_nearest_exact3d.vec",
-      upsample_nearest<C>);
-  table.add(
-      "upsample_linear1d upsample_linear1d.vec upsample_bilinear2d upsample_bilinear2d.vec upsample_trilinear3d "
-      "upsample_trilinear3d.vec upsample_bicubic2d upsample_bicubic2d.vec _upsample_bilinear2d_aa "
-      "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa _upsample_bicubic2d_aa.vec",
-      upsample_smooth<C>);
-  table.add("grid_sampler grid_sampler_2d grid_sampler_3d", grid_sample<C>);
-  table.add("affine_grid_generator", affine_grid<C>);
-  table.add("torchvision::nms", suppress_non_maxima<C>);
-  table.add("torchvision::roi_align", align_regions<C>);
+Val deformable_convolution(auto& c) {
+  const auto pair = [&](std::string_view name) {
+    return Ints{c.integer(std::string_view(concat({name, "_h"}))), c.integer(std::string_view(concat({name, "_w"})))};
+  };
+  const Attributes attributes{{"dilations", pair("dilation")},
+                              {"group", c.integer("groups")},
+                              {"offset_group", c.integer("offset_groups")},
+                              {"pads", chained(pair("pad"), pair("pad"))},
+                              {"strides", pair("stride")}};
+  const Val mask = c.flag("use_mask") ? c.input("mask") : Val();
+  return c.graph().op("DeformConv", {c.input(), c.input("weight"), c.input("offset"), c.input("bias"), mask},
+                      attributes);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/scatter.hpp
-// Lowerings of the operators that write elements by index or by mask.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-Val index_put(auto& c) {
-  const auto x = c.input();
-  auto values = c.input("values");
-  const bool adds = c.flag("accumulate");
-  const auto given = c.tensors("indices");
-  const auto is_given = [](Val each) { return static_cast<bool>(each); };
-  const auto first = std::ranges::find_if(given, is_given);
-  if (std::ranges::count_if(given, is_given) == 1 && first->dtype() == boolean && product(values.shape()) == 1) {
-    const std::int64_t covered = std::distance(given.begin(), first) + first->rank();
-    const auto mask = unsqueeze(*first, axes_between(first->rank(), first->rank() + x.rank() - covered));
-    return where(mask, adds ? x + reshape(values, {}) : reshape(values, {}), x);
-  }
-  const Subscript subscript = subscript_of(c);
-  const Ints order = chained(subscript.axes, other_axes(subscript.axes, x.rank()));
-  const auto rows = transpose(x, order);
-  const std::int64_t rank = subscript.shape.count() + x.rank() - subscript.axes.count();
-  if (values.rank() > rank) values = reshape(values, values.shape().from(values.rank() - rank));
-  values =
-      transpose(unsqueeze(values, axes_between(0, rank - values.rank())), inverse_order(subscript.result_order(rank)));
-  return transpose(scatter_rows(rows, index_tuples(subscript), values, adds ? "add" : "none"), inverse_order(order));
-}
-
-/// `kind` is PyTorch's name for the reduction, and empty for none.
+/// Moves the padding from the window into the input.
 template <class = void>
-Val scatter_reduced(Val x, std::int64_t axis, Val indices, Val updates, std::string_view kind, bool includes_self) {
-  std::string_view reduction = kind.empty() ? "none" : "add";
-  Expr neutral = 0;
-  if (kind == "prod" || kind == "multiply") {
-    reduction = "mul";
-    neutral = 1;
-  } else if (kind == "amax" || kind == "amin") {
-    reduction = kind.substr(1);
-    neutral = extreme(x.dtype(), kind == "amin");
+Val prepadded(Val x, Window& window, const Ints& before, const Ints& after, const Term& fill) {
+  const Val padded = pad(x, {before.begin(), before.end()}, {after.begin(), after.end()}, fill);
+  for (std::size_t i = 0; i < window.kernel.size(); ++i) {
+    window.after[i] -= after[i];
+    window.before[i] -= before[i];
   }
-  Builder<>& graph = x.graph();
-  const Val start = includes_self ? x : scatter_elements(x, axis, indices, scalar(graph, neutral, x.dtype()));
-  const Val total = scatter_elements(start, axis, indices, updates, reduction);
-  if (kind != "mean") return total;
-  const Val own = full(graph, x.shape(), includes_self ? 1 : 0, x.dtype());
-  const Val count = maximum(scatter_elements(own, axis, indices, scalar(graph, 1), "add"), 1);
-  return is_real(x.dtype()) ? total / count : floor_quotient(total, count);
+  return padded;
 }
 
-Val scatter(auto& c) {
-  const auto indices = with_an_axis(c.tensor("index"));
-  if (product(indices.shape()) == 0) return c.input();
-  auto updates = c.input(3);
-  for (std::int64_t axis = 0; axis < updates.rank(); ++axis) updates = narrow(updates, axis, 0, indices.size(axis));
-  const std::string kind = c.name() == "scatter_add" ? "sum" : c.text("reduce");
-  const bool includes_self = !c.has("include_self") || c.flag("include_self");
-  return in_result_rank(c, scatter_reduced(with_an_axis(c.input()), c.axis(), indices, updates, kind, includes_self));
+/// Runtimes disagree on `ceil_mode`, so the window has it as padding.
+Vals max_pool(auto& c) {
+  Window window = pooling_window(c);
+  const Val image = c.input();
+  // ONNX Runtime takes no padding as long as the kernel, which a dilated one may have.
+  const bool is_too_wide = !std::ranges::equal(window.after, window.kernel, std::less());
+  const Ints margins = is_too_wide ? window.before : Ints(window.kernel.size(), 0);
+  const Val x = is_too_wide ? prepadded(image, window, margins, Ints(window.after), lowest(image.dtype())) : image;
+  Types types{{x.dtype(), c.shape()}};
+  if (c.needs(1)) types.push_back({int64, c.shape()});
+  Vals results = c.graph().ops("MaxPool", {x}, window_attributes(window), types);
+  if (!c.needs(1)) return results;
+  // ONNX counts through the whole padded tensor, and PyTorch within one plane of the input.
+  Val rest = std::exchange(results[1], scalar(c, 0));
+  for (std::int64_t axis = -1; axis >= -window.rank(); --axis) {
+    const Val place = apply("Mod", {rest, x.size(axis)}) - margins[margins.count() + axis];
+    results[1] = results[1] + place * product(image.shape().from(image.rank() + axis + 1));
+    rest = rest / x.size(axis);
+  }
+  return results;
 }
 
-/// `index_add` and its like, whose index is a vector along one axis.
-Val scatter_slices(auto& c) {
-  const auto x = with_an_axis(c.input());
-  const auto vector = with_an_axis(c.tensor("index"));
-  const auto indices = expand(along(vector, c.axis(), x.rank()), shape_with(x, c.axis(), {vector.size(0)}));
-  const std::string kind = c.name() == "index_add" ? "sum" : c.text("reduce");
-  const bool includes_self = !c.has("include_self") || c.flag("include_self");
-  const auto updates = c.input(3) * c.number("alpha", 1);
-  return in_result_rank(c, scatter_reduced(x, c.axis(), indices, updates, kind, includes_self));
-}
-
-Val masked_scatter(auto& c) {
-  const Shape shape = exact_broadcast_shape({c.input(), c.tensor("mask")});
-  const auto mask = flattened(expand(c.tensor("mask"), shape));
-  const auto places = select(nonzero_coordinates(mask), 0, 0);
-  const auto updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
-  return reshape(scatter_elements(flattened(expand(c.input(), shape)), 0, places, updates), shape);
-}
-
-Val bincount(auto& c) {
-  const auto x = c.tensor(0, int64);
-  const Expr length = c.graph().new_size("bins", concat({x->id, "/", to_string(c.number("minlength"))}));
-  const auto least = size_vector(c, {c.number("minlength")});
-  SizeLowering<>(c).define({reduce("Max", concatenate({x + 1, least}, 0), {0}), {}, length});
-  return scatter_elements(full(c, {length}, 0, c.dtype()), 0, x, c.has("weights") ? c.input("weights") : scalar(c, 1),
-                          "add");
-}
-
-Val histogram(auto& c) {
-  const auto x = flattened(c.tensor(0, promoted(precise_dtype(c.dtype()), float32)));
-  const bool has_range = c.real("min") != c.real("max");
-  auto low = has_range ? c.tensor("min", x.dtype()) : reduce("Min", x, {0});
-  auto high = has_range ? c.tensor("max", x.dtype()) : reduce("Max", x, {0});
-  const auto margin = cast(eq(low, high), x.dtype());
-  low = low - margin;
-  high = high + margin;
-  const auto bins = c.number("bins");
-  const auto is_inside = le(low, x) & le(x, high);
-  const auto places = cast(where(is_inside, (x - low) * bins / (high - low), 0), int64);
-  return scatter_elements(full(c, {bins}, 0, int64), 0, minimum(places, bins - 1), is_inside, "add");
+Val average_pool(auto& c) {
+  Val x = c.input();
+  Window window = pooling_window(c);
+  bool counts_padding = c.flag("count_include_pad") || c.has("divisor_override");
+  if (!c.has("divisor_override") && counts_padding && window.after != window.before) {
+    // What `ceil_mode` adds never counts.
+    x = prepadded(x, window, Ints(window.before), Ints(window.before), 0);
+    counts_padding = false;
+  }
+  Attributes attributes = window_attributes(window);
+  attributes.emplace_back("count_include_pad", counts_padding);
+  const Val means = x.graph().op("AveragePool", {x}, attributes);
+  if (!c.has("divisor_override")) return means;
+  return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));
 }
 
 template <class C>
-void add_scatter(Table<C>& table) {
-  table.add_linear("index_put _unsafe_index_put _index_put_impl", index_put<C>);
-  table.add("scatter.src scatter.value scatter.reduce scatter.value_reduce scatter_add scatter_reduce.two", scatter<C>);
-  table.add("index_add index_copy index_fill.int_Scalar index_fill.int_Tensor index_reduce", scatter_slices<C>);
-  table.add_linear("masked_scatter", masked_scatter<C>);
-  table.add("put", [](C& c) {
-    const auto written = scatter_elements(flattened(c.input()), 0, flattened(c.tensor("index")),
-                                          flattened(c.input("source")), c.flag("accumulate") ? "add" : "none");
-    return reshape(written, c.input().shape());
+void add_windows(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add("convolution", convolution<C>);
+  table.add("torchvision::deform_conv2d", deformable_convolution<C>);
+  table.add("col2im", col2im<C>);
+  table.only_if([](T& c, std::int64_t) { return c.first_rank() == 3; });
+  table.add("pixel_shuffle", [](C& c) {
+    return c.graph().op("DepthToSpace", {c.input()}, {{"blocksize", c.integer(1)}, {"mode", "CRD"}});
   });
-  table.add("bincount", bincount<C>);
-  table.add("histc", histogram<C>);
+  table.only_if([](T& c, std::int64_t) { return c.first_rank() == 4 && is_real(c.dtype()); });
+  table.add("max_pool1d max_pool2d max_pool3d max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices",
+            max_pool<C>);
+  table.only_if([](T& c, std::int64_t) { return c.first_rank() == spatial_rank(c.name()) + 2 && c.dtype() != int64; });
+  table.add("avg_pool1d avg_pool2d avg_pool3d", average_pool<C>);
+  table.only_if([](T& c, std::int64_t) { return c.first_rank() == spatial_rank(c.name()) + 2; });
+  table.add("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d",
+            [](C& c) { return c.graph().op("GlobalAveragePool", {c.input()}); });
+  table.only_if([](T& c, std::int64_t) {
+    const bool has_channels =
+        c.first_rank() == spatial_rank(c.name()) + 2 && !c.facts().may_be_zero(c.tensor(0).size(1));
+    return has_channels && c.dtype() != float64 &&
+           c.numbers("output_size") == Shape(c.numbers("output_size").size(), 1);
+  });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class C>
-void add_layout_families(Table<C>& real, Table<C>& complex) {
-  for (const auto add : {add_backward<C>, add_control_flow<C>, add_convolutions<C>, add_creation<C>, add_embeddings<C>,
-                         add_indexing<C>, add_padding<C>, add_pooling<C>, add_random<C>, add_resampling<C>,
-                         add_scatter<C>, add_searching<C>, add_slicing<C>, add_sorting<C>, add_views<C>})
-    add(real);
-  add_control_flow(complex);
+void add_layout_families(Table<C>& table) {
+  for (const auto add :
+       {add_control_flow<C>, add_creation<C>, add_moves<C>, add_resampling<C>, add_sorting<C>, add_windows<C>})
+    add(table);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/ops/math_families.hpp
 // The families of operators that compute on elements.
 
-// ---- exportserde/onnx/ops/activation.hpp
-// Lowerings of activation functions and softmax.
+// ---- exportserde/onnx/ops/elementwise.hpp
+// Lowerings of the elementwise operators, and of the activations that ONNX has.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-Val gelu(auto& c) {
-  const auto x = c.input();
-  const auto form = c.text("approximate");
-  if (c.graph().opset() >= 20) return apply("Gelu", {x}, {{"approximate", form}});
-  if (form == "none") return x * (apply("Erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
-  const auto cubic = x + x * x * x * 0.044715;
-  return x * (apply("Tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
+/// The divisor of integers with 1 in place of -1, by which the least integer cannot be divided: it stops the process.
+Val safe_divisor(auto& c) {
+  const Val divisor = c.input(1);
+  const Call* source = c.operand(1).value().producer;
+  const bool is_size = source != nullptr && source->op == "aten.full.default" &&
+                       c.facts().is_at_least((*source)[1].template as<Expr>(), 0);
+  return is_size || (divisor.dtype() != int64 && divisor.dtype() != ScalarType::INT)
+             ? divisor
+             : where(eq(divisor, -1), 1, divisor);
 }
 
-Val elu(auto& c) {
-  const auto x = c.input();
-  const double alpha = c.real("alpha");
-  const double input_scale = c.name() == "celu" ? 1 / alpha : c.real("input_scale");
-  const auto unscaled = input_scale == 1 ? apply("Elu", {x}, {{"alpha", alpha}})
-                                         : where(lt(0, x), x, exp_minus_one(x * input_scale) * alpha);
-  return unscaled * c.real("scale", 1);
-}
-
-Val softplus(auto& c) {
-  const auto scaled = c.input() * c.real("beta");
-  const auto smooth = apply("Softplus", {scaled}) / c.real("beta");
-  // From 20 on, the function equals its argument to more digits than a float has.
-  return c.real("threshold") >= 20 ? smooth : where(lt(c.real("threshold"), scaled), c.input(), smooth);
-}
-
-Val prelu(auto& c) {
-  const auto x = c.input();
-  const auto weight = c.input("weight");
-  const bool is_per_channel = c.name() == "prelu" && weight.rank() == 1 && weight.size(0) != 1;
-  const auto slope = is_per_channel ? along(weight, 1, x.rank()) : weight;
-  return x.graph().op("PRelu", {x, x.rank() == 0 ? reshape(slope, {}) : slope}, {}, x->type);
-}
-
-/// A row in which every score is minus infinity gives zeros, not NaN.
+/// By repeated squaring, since runtimes go through a double. A negative exponent gives 0, unless the base is 1 or -1.
 template <class = void>
-Val safe_softmax(Val x, std::int64_t axis) {
-  const Val is_empty = eq(reduce_extreme("Max", x, {axis}, true), -infinity);
-  return where(is_empty, 0, apply("Softmax", {x}, {{"axis", axis}}));
+Val integer_power(Val base, Val exponent, const Shape& shape) {
+  const Val ones = full(base.graph(), shape, 1, int64);
+  const auto lowest_bit = [](Val x) { return apply("BitwiseAnd", {x, 1}); };
+  const Vals last = loop(
+      {ones, base, where(lt(exponent, 0), lowest_bit(exponent), exponent)},
+      [](const Vals& state) {
+        return lt(0, reduce("Sum", cast(lt(0, state[2]), int64), axes_between(0, state[2].rank())));
+      },
+      [&](const Vals& state) {
+        return Vals{where(eq(lowest_bit(state[2]), 1), state[0] * state[1], state[0]), state[1] * state[1],
+                    state[2] / 2};
+      });
+  return where(lt(exponent, 0) & ~eq(magnitude(base), 1), 0, last[0]);
 }
 
-Val softmax(auto& c) {
-  const auto x = with_an_axis(c.input());
-  if (c.name().ends_with("log_softmax")) return in_result_rank(c, log_softmax(x, c.axis()));
-  return in_result_rank(
-      c, c.name() == "_safe_softmax" ? safe_softmax(x, c.axis()) : apply("Softmax", {x}, {{"axis", c.axis()}}));
+template <class C>
+void add_arithmetic(Table<C>& table) {
+  table.add("add.Tensor sub.Tensor", OnComplex::by_parts,
+            [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
+  table.add("mul.Tensor div.Tensor", [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
+  table.add("div.Tensor_mode", [](C& c) {
+    const Val result = c.input(0) / safe_divisor(c);
+    return safe_divisor(c) == c.input(1) ? result : where(eq(c.input(1), -1), -c.input(0), result);
+  });
+  table.add("remainder.Tensor", [](C& c) { return apply("Mod", {c.input(0), safe_divisor(c)}); });
+  // On integers, ONNX Runtime 1.26 would work it out in doubles.
+  table.add("fmod.Tensor", [](C& c) {
+    if (is_real(c.dtype())) return apply("Mod", {c.input(0), c.input(1)}, {{"fmod", 1}});
+    return c.input(0) - c.input(0) / safe_divisor(c) * safe_divisor(c);
+  });
+  table.add("pow.Tensor_Tensor", [](C& c) {
+    const Val direct = apply("Pow", {c.input(0), c.input(1)});
+    return is_real(c.dtype()) || direct->data ? direct
+                                              : integer_power(c.tensor(0, int64), c.tensor(1, int64), c.shape());
+  });
+  table.add("maximum", [](C& c) { return maximum(c.input(0), c.input(1)); });
+  table.add("minimum", [](C& c) { return minimum(c.input(0), c.input(1)); });
+  table.add("eq.Tensor", [](C& c) { return eq(c.tensor(0), c.tensor(1)); });
+  table.add("lt.Tensor", [](C& c) { return lt(c.tensor(0), c.tensor(1)); });
+  table.add("le.Tensor", [](C& c) { return le(c.tensor(0), c.tensor(1)); });
+  table.add("where.self", OnComplex::by_parts, [](C& c) { return where(c.tensor(0), c.input(1), c.input(2)); });
+  table.add("bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor", [](C& c) {
+    const std::string type = capitalized(c.name().substr(c.name().find('_') + 1));
+    return apply(c.dtype() == boolean ? type : "Bitwise" + type, {c.input(0), c.input(1)});
+  });
 }
+
+bool is_floating(const auto& c) { return is_real(c.type(0).dtype); }
 
 template <class C>
 void add_activations(Table<C>& table) {
-  table.add("relu", [](C& c) { return is_real(c.dtype()) ? apply("Relu", {c.input()}) : maximum(c.input(), 0); });
-  table.add("relu6", [](C& c) { return clip(c.input(), 0, 6); });
-  table.add("hardtanh", [](C& c) { return clip(c.input(), c.number("min_val"), c.number("max_val")); });
-  table.add("leaky_relu", [](C& c) { return apply("LeakyRelu", {c.input()}, {{"alpha", c.real("negative_slope")}}); });
-  table.add("rrelu", [](C& c) {
-    if (c.flag("training")) unsupported({"training mode"});
-    return apply("LeakyRelu", {c.input()}, {{"alpha", (c.real("lower") + c.real("upper")) / 2}});
+  using T = const TracedCall<>;
+  table.add("relu selu mish reciprocal", [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
+  table.only_if([](T& c, std::int64_t) { return is_floating(c); });
+  table.add("clamp", [](C& c) {
+    const auto bound = [&](const char* name) { return c.has(name) ? std::optional(c.term(name)) : std::nullopt; };
+    return clip(c.input(), bound("min"), bound("max"));
   });
-  table.add("prelu _prelu_kernel", prelu<C>);
-  table.add("elu celu", elu<C>);
-  table.add("selu mish", [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
-  table.add("gelu", gelu<C>);
-  table.add("silu", [](C& c) { return c.input() * apply("Sigmoid", {c.input()}); });
+  table.only_if([](T& c, std::int64_t) {
+    const auto is_nan = [](const Expr& bound) { return bound.kind() == ExprKind::real && std::isnan(bound.literal()); };
+    return std::ranges::none_of(chained(c.numbers("min"), c.numbers("max")), is_nan);
+  });
+  table.add("leaky_relu", [](C& c) { return apply("LeakyRelu", {c.input()}, {{"alpha", c.real("negative_slope")}}); });
+  table.add("_prelu_kernel", [](C& c) { return c.graph().op("PRelu", {c.input(0), c.input(1)}, {}, c.input()->type); });
+  table.add("elu", [](C& c) { return apply("Elu", {c.input()}, {{"alpha", c.real("alpha")}}) * c.real("scale"); });
+  table.only_if([](T& c, std::int64_t) { return c.real("input_scale") == 1; });
+  table.add("gelu", [](C& c) { return apply("Gelu", {c.input()}, {{"approximate", c.text("approximate")}}); });
+  table.only_if([](T&, std::int64_t opset) { return opset >= 20; });
   table.add("hardsigmoid", [](C& c) { return apply("HardSigmoid", {c.input()}, {{"alpha", 1.0 / 6}, {"beta", 0.5}}); });
   table.add("hardswish", [](C& c) { return apply("HardSwish", {c.input()}); });
-  table.add("softplus", softplus<C>);
-  table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -apply("Softplus", {-c.input()}); });
-  table.add("threshold",
-            [](C& c) { return where(le(c.input(), c.number("threshold")), c.number("value"), c.input()); });
-  table.add("hardshrink", [](C& c) { return where(le(magnitude(c.input()), c.number("lambd")), 0, c.input()); });
-  table.add("softshrink", [](C& c) { return c.input() - clip(c.input(), -c.number("lambd"), c.number("lambd")); });
-  table.add("glu", [](C& c) {
-    const Expr& half = c.size(c.axis());
-    const auto parts = split(c.input(), c.axis(), {half, half});
-    return parts[0] * apply("Sigmoid", {parts[1]});
-  });
-  table.add("softmax.int log_softmax.int _softmax _log_softmax _safe_softmax special_softmax special_log_softmax",
-            softmax<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/attention.hpp
-// The lowering of scaled dot product attention.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Repeats each head of keys or values for the group of query heads that shares it.
-template <class = void>
-Val repeat_heads(Val x, const Expr& heads) {
-  if (x.rank() < 3 || x.graph().is_same(x.size(-3), heads) || x.size(-3) == 1) return x;
-  const Val spread = unsqueeze(x, {x.rank() - 2});
-  return reshape(expand(spread, shape_with(spread, -3, {quotient(heads, at_least(x.size(-3), 1))})),
-                 shape_with(x, -3, {heads}));
-}
-
-Val attention(auto& c) {
-  const auto query = c.input("query");
-  // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
-  const bool has_groups = c.flag("enable_gqa") || c.name() != "scaled_dot_product_attention";
-  const auto grouped = [&](Val x) { return has_groups ? repeat_heads(x, query.size(-3)) : x; };
-  const auto key = grouped(c.input("key"));
-  const auto depth = scalar(c, query.size(-1), float64);
-  const auto scale = cast(c.has("scale") ? c.tensor("scale") : 1 / square_root(depth), query.dtype());
-  // Scaling before the product keeps it within the range of a half.
-  auto scores = matmul(c.has("scale") && c.real("scale") == 1 ? query : query * scale, swap_axes(key, -2, -1));
-
-  Val has_no_key;
-  if (c.flag("is_causal")) {
-    scores = where(le(iota(c, key.size(-2)), unsqueeze(iota(c, query.size(-2)), {1})), scores, -infinity);
-  }
-  if (c.has("attn_mask")) {
-    const auto mask = c.tensor("attn_mask");
-    const auto bias =
-        mask.dtype() == boolean ? where(mask, scalar(c, 0, query.dtype()), -infinity) : cast(mask, query.dtype());
-    scores = scores + bias;
-    has_no_key =
-        eq(reduce("Max", bias, axes_between(std::max<std::int64_t>(bias.rank() - 1, 0), bias.rank()), true), -infinity);
-  }
-  auto weights = apply("Softmax", {scores}, {{"axis", -1}});
-  if (has_no_key) weights = where(has_no_key, 0, weights);
-  if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
-  return matmul(weights, grouped(c.input("value")));
+  // From 20 on, the function equals its argument to more digits than a float has.
+  table.add("softplus", [](C& c) { return apply("Softplus", {c.input() * c.real("beta")}) / c.real("beta"); });
+  table.only_if([](T& c, std::int64_t) { return c.real("threshold") >= 20; });
+  table.add("_softmax", [](C& c) { return apply("Softmax", {c.input()}, {{"axis", c.axis()}}); });
+  // For doubles, ONNX Runtime 1.26 gives numbers where a row has a NaN.
+  table.add("_log_softmax", [](C& c) { return apply("LogSoftmax", {c.input()}, {{"axis", c.axis()}}); });
+  table.only_if([](T& c, std::int64_t) { return c.first_rank() != 0 && c.dtype() != float64; });
 }
 
 template <class C>
-void add_attention(Table<C>& table) {
-  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
+void add_elementwise(Table<C>& table) {
+  table.add("abs acos acosh asin asinh atan atanh ceil cos cosh exp floor log round sigmoid sin sinh sqrt tan tanh",
+            [](C& c) { return apply(capitalized(c.name()), {c.input()}); });
+  table.add("neg", OnComplex::by_parts, [](C& c) { return -c.input(); });
+  table.add("isnan", [](C& c) { return apply("IsNaN", {c.tensor(0)}); });
+  // ONNX Runtime 1.26 gives 1 for a NaN.
+  table.add("erf", [](C& c) { return where(apply("IsNaN", {c.input()}), c.input(), apply("Erf", {c.input()})); });
+  table.add("bitwise_not", [](C& c) { return c.dtype() == boolean ? ~c.input() : apply("BitwiseNot", {c.input()}); });
+  add_arithmetic(table);
+  add_activations(table);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/ops/complex_math.hpp
-// Lowerings of arithmetic on complex tensors.
+// ---- exportserde/onnx/ops/layers.hpp
+// Lowerings of the normalizations that ONNX has, of quantization, and of the Fourier transform.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// The argument, or else a vector of `fill` with an item for each channel.
+Val per_channel(auto& c, const char* name, double fill) {
+  return c.has(name) ? c.tensor(name) : full(c, Shape(1, c.tensor(0).size(1)), fill, precise_dtype(c.dtype()));
+}
+
+/// `BatchNormalization` may mix three dtypes, but ONNX Runtime takes one.
+Val batch_norm(auto& c) {
+  Vals inputs{c.input(), per_channel(c, "weight", 1), per_channel(c, "bias", 0), c.tensor("running_mean"),
+              c.tensor("running_var")};
+  const ScalarType dtype =
+      promoted(c.has("weight") ? promoted(c.dtype(), inputs[1].dtype()) : c.dtype(), inputs[3].dtype());
+  for (Val& input : inputs) input = cast(input, dtype);
+  return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
+}
+
+Val layer_norm(auto& c) {
+  const Val x = c.input();
+  const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
+  const Val scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
+  return c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
+                      {{"axis", first}, {"epsilon", c.real("eps")}}, x->type);
+}
+
+Val instance_norm(auto& c) {
+  const Vals inputs{c.input(), cast(per_channel(c, "weight", 1), c.dtype()),
+                    cast(per_channel(c, "bias", 0), c.dtype())};
+  return c.graph().op("InstanceNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
+}
+
+inline bool is_quantized_dtype(ScalarType dtype, std::int64_t opset) {
+  return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE ||
+         (opset >= 21 && (dtype == ScalarType::SHORT || dtype == ScalarType::UINT16));
+}
+
+/// `QuantizeLinear` or `DequantizeLinear`, whose scale and zero point are scalars or have an item for each place of an
+/// axis.
+Val linear_quantization(auto& c, std::string_view type, Val x, ScalarType stored, ScalarType result) {
+  const auto shaped = [&](Val parameter) { return c.has("axis") ? parameter : reshape(parameter, {}); };
+  const Val scale = shaped(c.tensor(1, float32));
+  const Val zero_point = c.has(2) ? shaped(c.tensor(2, stored)) : full(c, scale.shape(), 0, stored);
+  return c.graph().op(type, {x, scale, zero_point}, {{"axis", c.has("axis") ? c.axis("axis") : 0}},
+                      {result, x.shape()});
+}
+
+Val quantize(auto& c) {
+  const Val whole = linear_quantization(c, "QuantizeLinear", c.tensor(0, float32), c.dtype(), c.dtype());
+  const Term low = c.term("quant_min");
+  const Term high = c.term("quant_max");
+  return !low.value && low.number == lowest(c.dtype()) && high.number == highest(c.dtype()) ? whole
+                                                                                            : clip(whole, low, high);
+}
+
+/// The first axis of a `DFT` is a batch, and its inverse scales. For other lengths than powers of two, ONNX Runtime's
+/// float32 keeps only five digits.
+Val fourier(auto& c) {
+  const Val x = c.input();
+  const std::int64_t axis = c.axis() + 1;
+  const Expr& length = x.size(axis - 1);
+  const bool is_exact = length.integer() && std::has_single_bit(static_cast<std::uint64_t>(*length.integer()));
+  const Val batch = unsqueeze(is_exact ? x : cast(x, float64), {0});
+  const bool is_inverse = !c.flag("forward");
+  const Val result = c.graph().opset() >= 20
+                         ? c.graph().op("DFT", {batch, {}, scalar(c, axis)}, {{"inverse", is_inverse}}, batch->type)
+                         : c.graph().op("DFT", {batch}, {{"axis", axis}, {"inverse", is_inverse}}, batch->type);
+  return cast(squeeze(result, {0}), x.dtype()) * (is_inverse ? length : Expr(1));
+}
+
+template <class C>
+void add_layers(Table<C>& table) {
+  using T = const TracedCall<>;
+  // In training mode, ONNX Runtime's `BatchNormalization` overwrites its inputs, so that each call would differ.
+  table.add("batch_norm", batch_norm<C>);
+  table.only_if([](T& c, std::int64_t) { return !c.flag("training"); });
+  table.add("layer_norm", layer_norm<C>);
+  table.add("instance_norm", instance_norm<C>);
+  table.only_if([](T& c, std::int64_t) { return c.flag("use_input_stats"); });
+  table.add(
+      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
+      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
+      quantize<C>);
+  table.only_if([](T& c, std::int64_t opset) { return is_quantized_dtype(c.dtype(), opset); });
+  table.add(
+      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
+      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
+      [](C& c) { return linear_quantization(c, "DequantizeLinear", c.tensor(0), c.tensor(0).dtype(), float32); });
+  table.only_if([](T& c, std::int64_t opset) { return is_quantized_dtype(c.type(0).dtype, opset); });
+  table.add("_fft_c2c", OnComplex::whole, fourier<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/ops/recurrent.hpp
+// Lowerings of LSTM, GRU and plain recurrent layers.
 
 // ---- exportserde/onnx/ops/products.hpp
-// Lowerings of matrix products.
+// Lowerings of matrix products and distances.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+// ---- exportserde/onnx/ops/reduction.hpp
+// Lowerings of reductions, and of running sums and their like.
 
-/// `alpha * product + beta * bias`, where a `beta` of 0 hides even a NaN in the bias.
-Val plus_bias(auto& c, Val product) {
-  const Val scaled = product * c.number("alpha");
-  return c.real("beta") == 0 ? scaled : scaled + c.input(0) * c.number("beta");
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// `kind` is `Max` or `Min`. A NaN is the result, as in PyTorch; ONNX leaves that open.
+template <class = void>
+Val reduce_extreme(std::string_view kind, Val x, const Ints& axes, bool keeps_axes) {
+  const Val extremes = reduce(kind, x, axes, keeps_axes);
+  return is_real(x.dtype()) ? extremes + reduce("Sum", only_nans(x), axes, keeps_axes) : extremes;
 }
+
+/// The results of `step(so_far, item)` along an axis, from `first` on.
+template <class = void>
+Val accumulate(Val x, std::int64_t axis, const Expr& first, FunctionRef<Val(Val, Val)> step) {
+  if (product(x.shape()) == 0) return x;
+  const Val start = full(x.graph(), shape_with(x, axis, {}), first, x.dtype());
+  return scan({start}, x, axis, [&](const Vals& given) { return Vals(2, step(given[0], given[1])); });
+}
+
+/// Among equal extremes the index is that of the last.
+Vals running_extreme(auto& c) {
+  const auto x = c.input();
+  const bool is_max = c.name() == "cummax";
+  const auto larger = [](Val a, Val b) { return maximum(a, b); };
+  const auto better = [&](Val a, Val b) { return is_max ? maximum(a, b) : minimum(a, b); };
+  const auto values = accumulate(x, c.axis(), is_max ? lowest(x.dtype()) : highest(x.dtype()), better);
+  const auto places = where(eq(x, values) | ~eq(x, x), along(iota(c, x.size(c.axis())), c.axis(), x.rank()), 0);
+  return {values, accumulate(places, c.axis(), 0, larger)};
+}
+
+/// Infinities that are equal have no difference.
+template <class = void>
+Val add_logarithms(Val a, Val b) {
+  return maximum(a, b) + apply("Log", {1 + apply("Exp", {-where(eq(a, b), 0, magnitude(a - b))})});
+}
+
+template <class C>
+void add_reductions(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add("sum.dim_IntList", OnComplex::by_parts,
+            [](C& c) { return reduce("Sum", c.input(), c.axes(), c.flag("keepdim")); });
+  table.add("prod.dim_int", [](C& c) { return reduce("Prod", c.input(), c.axes(), c.flag("keepdim")); });
+  table.add("amax amin", [](C& c) {
+    return reduce_extreme(capitalized(c.name().substr(1)), c.input(), c.axes(), c.flag("keepdim"));
+  });
+  // The mean of no elements is NaN. ONNX leaves that open, and ONNX Runtime gives 0.
+  table.add("mean.dim", OnComplex::by_parts,
+            [](C& c) { return reduce("Mean", c.input(), c.reduced_axes(), c.flag("keepdim")); });
+  table.only_if([](T& c, std::int64_t) {
+    return std::ranges::none_of(c.reduced_axes(),
+                                [&](std::int64_t axis) { return c.facts().may_be_zero(c.tensor(0).size(axis)); });
+  });
+  table.add("linalg_vector_norm", [](C& c) {
+    return reduce("L2", c.tensor(0, precise_dtype(c.dtype())), c.reduced_axes(), c.flag("keepdim"));
+  });
+  table.only_if([](T& c, std::int64_t) { return c.real("ord") == 2 && c.first_rank() != 0; });
+  table.add("cumsum", OnComplex::by_parts,
+            [](C& c) { return c.graph().op("CumSum", {c.input(), scalar(c, c.axis())}, {}, c.input()->type); });
+  table.add("cumprod", [](C& c) { return accumulate(c.input(), c.axis(), 1, [](Val a, Val b) { return a * b; }); });
+  table.add("logcumsumexp", [](C& c) {
+    return accumulate(c.input(), c.axis(), Expr::real(-infinity), [](Val a, Val b) { return add_logarithms(a, b); });
+  });
+  table.add("cummax cummin", running_extreme<C>);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
-  if (!is_real(a.dtype())) return matmul(a, b) + bias;
   const Step* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
   return a.graph().op("Gemm", {a, transposition->inputs[0], bias}, {{"transB", 1}}, type);
-}
-
-/// `torch.matmul`, which also takes vectors.
-template <class = void>
-Val any_matmul(Val a, Val b) {
-  if (a.rank() >= 2 && b.rank() >= 2) return matmul(a, b);
-  if (b.rank() == 1) {
-    const Val columns = any_matmul(a, unsqueeze(b, {1}));
-    return squeeze(columns, {columns.rank() - 1});
-  }
-  const Val rows = matmul(unsqueeze(a, {0}), b);
-  return squeeze(rows, {rows.rank() - 2});
-}
-
-template <class = void>
-Val linear(Val x, Val weight, Val bias) {
-  if (bias && x.rank() == 2 && weight.rank() == 2 && is_real(x.dtype())) {
-    return x.graph().op("Gemm", {x, weight, bias}, {{"transB", 1}}).shaped(Shape{x.size(0), weight.size(0)});
-  }
-  const Val product = any_matmul(x, swap_axes(weight, 0, -1));
-  return bias ? product + bias : product;
-}
-
-Val tensordot(auto& c) {
-  Vals both{c.input(0), c.input(1)};
-  List<Ints> summed{c.integers("dims_self"), c.integers("dims_other")};
-  for (const int own : {0, 1}) {
-    for (std::size_t i = 0; i < summed[own].size(); ++i) {
-      const std::int64_t axis = summed[own][i] = wrapped_axis(summed[own][i], both[own].rank());
-      // An axis of size 1 broadcasts, so the other can be summed first.
-      if (both[1 - own].size(summed[1 - own][i]) == 1 && both[own].size(axis) != 1)
-        both[own] = reduce("Sum", both[own], {axis}, true);
-    }
-  }
-  const auto as_matrix = [](Val x, const Ints& axes) {
-    const Ints kept = other_axes(axes, x.rank());
-    return reshape(transpose(x, chained(kept, axes)), {count_along(x, kept), count_along(x, axes)});
-  };
-  return reshape(matmul(as_matrix(both[0], summed[0]), swap_axes(as_matrix(both[1], summed[1]), 0, 1)), c.shape());
 }
 
 /// Multiplies each run of rows, which `offs` ends, by its own matrix, as the experts of a mixture do.
@@ -35201,145 +41688,28 @@ Val grouped_matmul(auto& c) {
                             {{"body", body}})[0];
 }
 
-Val kronecker(auto& c) {
-  const auto spread = [&](int operand) {
-    Ints ones;
-    for (std::int64_t axis = 0; axis < c.rank(); ++axis) ones.push_back(2 * axis + 1 - operand);
-    return unsqueeze(unsqueeze(c.input(operand), axes_between(0, c.rank() - c.input(operand).rank())), ones);
-  };
-  return reshape(spread(0) * spread(1), c.shape());
-}
-
-Val cross(auto& c) {
-  const auto shape = c.shape();
-  const std::int64_t axis =
-      c.has("dim") ? wrapped_axis(c.integer("dim"), c.rank()) : static_cast<std::int64_t>(position_of(shape, Expr(3)));
-  const auto turned = [&](int operand, const Ints& order) {
-    return gather(expand(c.input(operand), shape), axis, c.graph().ints(order));
-  };
-  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
-}
-
-template <class C>
-void add_products(Table<C>& table) {
-  table.add_aliases("ger=outer linalg_matmul=matmul linalg_cross=cross");
-  table.add("matmul mm bmm mv dot vdot _int_mm", [](C& c) { return any_matmul(c.input(0), c.input(1)); });
-  table.add("linear", [](C& c) { return linear(c.input(), c.input("weight"), c.optional("bias")); });
-  table.add("addmm", [](C& c) {
-    const bool is_plain = c.real("alpha") == 1 && c.real("beta") == 1;
-    return is_plain ? gemm(c.input(1), c.input(2), c.input(0)) : plus_bias(c, matmul(c.input(1), c.input(2)));
-  });
-  table.add("baddbmm addmv", [](C& c) { return plus_bias(c, any_matmul(c.input(1), c.input(2))); });
-  table.add("addbmm", [](C& c) { return plus_bias(c, reduce("Sum", matmul(c.input(1), c.input(2)), {0})); });
-  table.add("addr", [](C& c) { return plus_bias(c, unsqueeze(c.input(1), {1}) * c.input(2)); });
-  table.add("outer", [](C& c) { return unsqueeze(c.input(0), {1}) * c.input(1); });
-  table.add("linalg_vecdot", [](C& c) {
-    const auto both = c.input(0) * c.input(1);
-    return reduce("Sum", both, {wrapped_axis(c.integer("dim"), both.rank())});
-  });
-  table.add("bilinear", [](C& c) {
-    const auto y =
-        c.graph().op("Einsum", {c.input(0), c.input("weight"), c.input(1)}, {{"equation", "...i,oij,...j->...o"}});
-    return c.has("bias") ? y + c.input("bias") : y;
-  });
-  table.add("inner", [](C& c) {
-    const auto a = c.input(0);
-    const auto b = c.input(1);
-    if (a.rank() == 0 || b.rank() == 0) return a * b;
-    const auto rows = reshape(b, {product(b.shape().before(b.rank() - 1)), b.size(-1)});
-    return reshape(linear(a, rows, {}), c.shape());
-  });
-  table.add("kron", kronecker<C>);
-  table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
-  table.add("linalg_multi_dot chain_matmul", [](C& c) {
-    const auto factors = c.tensors(0);
-    Val result = factors[0];
-    for (const Val factor : factors.from(1)) result = any_matmul(result, factor);
-    return result;
-  });
-
-  table.add("tensordot", tensordot<C>);
-  table.add("trace", [](C& c) {
-    const auto x = c.input();
-    const auto places = diagonal_places(c, at_most(x.size(0), x.size(1)), x.size(1));
-    return reduce("Sum", gather(flattened(x), 0, places), {0});
-  });
-  table.add("cross", cross<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// An argument that is complex or real.
-Complex complex_input(auto& c, Key key = 0) {
-  const Operand& given = c.operand(key);
-  if (const ComplexValue* z = given.argument->get_if(as_complex)) {
-    return {scalar(c, Expr::real(z->real), c.dtype()), scalar(c, Expr::real(z->imag), c.dtype())};
-  }
-  if (given.is_tensor() && is_complex(given.value().dtype)) return unpack(c.input(key));
-  return {c.input(key), full(c, c.input(key).shape(), 0, c.dtype())};
-}
-
-template <class Multiply>
-Val complex_product(const Complex& a, const Complex& b, Multiply times) {
-  return pack({times(a.real, b.real) - times(a.imag, b.imag), times(a.real, b.imag) + times(a.imag, b.real)});
-}
-
+/// The norm along the last axis.
 template <class = void>
-Val from_polar(Val length, Val angle) {
-  return pack({length * apply("Cos", {angle}), length * apply("Sin", {angle})});
+Val lengths_of(Val gaps, double order) {
+  const Ints last(1, gaps.rank() - 1);
+  if (order == 0) return reduce("Sum", cast(~eq(gaps, 0), gaps.dtype()) + only_nans(gaps), last);
+  if (order == 2) return reduce("L2", gaps, last);
+  if (order == infinity)
+    return maximum(reduce_extreme("Max", magnitude(gaps), last, false), 0);  // That of no gaps is -inf.
+  if (order == 1) return reduce("Sum", magnitude(gaps), last);
+  return apply("Pow", {reduce("Sum", apply("Pow", {magnitude(gaps), order}), last), 1 / order});
 }
-
-template <class C>
-void add_complex_math(Table<C>& table) {
-  table.add_aliases("absolute=abs multiply=mul divide=div true_divide=div");
-  table.add("view_as_complex view_as_real", [](C& c) { return c.input(); });
-  table.add("complex", [](C& c) { return pack({c.input(0), c.input(1)}); });
-  table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
-  table.add("imag", [](C& c) { return complex_input(c).imag; });
-  table.add("ones ones_like new_ones", [](C& c) {
-    const auto ones = full(c, c.shape(), 1, c.dtype());
-    return is_complex(c.call().out().dtype) ? pack({ones, scalar(c, 0, c.dtype())}) : ones;
-  });
-  table.add("conj _conj conj_physical _conj_physical",
-            [](C& c) { return pack({complex_input(c).real, -complex_input(c).imag}); });
-  table.add("abs", [](C& c) { return hypotenuse(complex_input(c).real, complex_input(c).imag); });
-  table.add("angle", [](C& c) { return arctangent(complex_input(c).imag, complex_input(c).real); });
-  table.add("exp", [](C& c) { return from_polar(apply("Exp", {complex_input(c).real}), complex_input(c).imag); });
-  table.add("mul.Tensor mul.Scalar", [](C& c) {
-    return complex_product(complex_input(c, 0), complex_input(c, 1), [](Val a, Val b) { return a * b; });
-  });
-  table.add("div.Tensor div.Scalar", [](C& c) {
-    const Complex z = complex_input(c, 1);
-    const Val length = hypotenuse(z.real, z.imag);  // Its square may overflow.
-    return complex_product(complex_input(c, 0), {z.real / length / length, -z.imag / length / length},
-                           [](Val a, Val b) { return a * b; });
-  });
-  table.add("matmul mm bmm",
-            [](C& c) { return complex_product(complex_input(c, 0), complex_input(c, 1), any_matmul<>); });
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/distances.hpp
-// Lowerings of distances between vectors.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
 
 /// Between each row of `a` and each row of `b`. Unless they are few, the differences exist for one row of `a` at a
 /// time.
 template <class = void>
 Val exact_distances(Val a, Val b, double order) {
   const auto from = [&](Val points, Val others) {
-    const Val gaps = unsqueeze(points, {points.rank() - 1}) - others;
-    const Val lengths = vector_norm(gaps, order, {gaps.rank() - 1}, false);
-    if (order == 0) return lengths + reduce("Sum", only_nans(gaps), {gaps.rank() - 1});
-    return order == infinity ? maximum(lengths, 0) : lengths;  // The largest of no gaps is minus infinity.
+    return lengths_of(unsqueeze(points, {points.rank() - 1}) - others, order);
   };
   constexpr std::int64_t most_at_once = 1 << 16;
   const Expr count = product(a.shape()) * product(b.shape().before(b.rank() - 1));
-  if (a.graph().is_at_least(most_at_once, count)) return from(a, unsqueeze(b, {b.rank() - 2}));
+  if (a.graph().facts().is_at_least(most_at_once, count)) return from(a, unsqueeze(b, {b.rank() - 2}));
   a = unsqueeze(a, axes_between(0, b.rank() - a.rank()));
   return scan({}, a, -2, [&](const Vals& row) { return Vals{from(row[0], b)}; });
 }
@@ -35354,381 +41724,43 @@ Val euclidean_distances(Val a, Val b) {
 
 /// Takes the matrix product where PyTorch does: always, never, or by default for more than 25 points on a side.
 Val distances(auto& c) {
-  const auto a = c.tensor(0, precise_dtype(c.dtype()));
-  const auto b = c.tensor(1, precise_dtype(c.dtype()));
+  const auto a = c.input(0);
+  const auto b = c.input(1);
   constexpr std::int64_t always = 1;
   constexpr std::int64_t never = 2;
   const std::int64_t mode = c.real("p") == 2 ? c.integer("compute_mode", 0) : never;
-  const Expr are_many = Expr::apply(ExprKind::greater, {at_least(a.size(-2), b.size(-2)), 25});
+  const Expr are_many = Expr::apply(ExprKind::greater, {c.facts().at_least(a.size(-2), b.size(-2)), 25});
   return choose(
       c, mode == always || mode == never ? Expr::boolean(mode == always) : are_many,
       [&] { return euclidean_distances(a, b); }, [&] { return exact_distances(a, b, c.real("p")); });
 }
 
-Val pairwise_distances(auto& c) {
-  const auto x = c.input();
-  const auto rows = iota(c, x.size(0));
-  const auto is_above = flattened(lt(unsqueeze(rows, {1}), rows));
-  const auto places = c.graph().op("NonZero", {is_above}, {}, {int64, Shape{1, c.size(0)}});
-  return gather(flattened(exact_distances(x, x, c.real("p"))), 0, select(places, 0, 0));
-}
-
-Val cosine_similarity(auto& c) {
-  const Shape shape = exact_broadcast_shape({c.input(0), c.input(1)});
-  const Ints axes = shape.empty() ? Ints() : Ints{wrapped_axis(c.integer("dim"), shape.count())};
-  const auto unit = [&](Val x) { return x / maximum(vector_norm(x, 2, axes, true), c.real("eps")); };
-  return reduce("Sum", unit(expand(c.input(0), shape)) * unit(expand(c.input(1), shape)), axes);
-}
-
 template <class C>
-void add_distances(Table<C>& table) {
-  table.add_aliases("_cdist_forward=cdist _pdist_forward=pdist");
-  table.add("cdist", distances<C>);
-  table.add("pdist", pairwise_distances<C>);
-  table.add("dist", [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}, false); });
-  table.add("pairwise_distance", [](C& c) {
-    const auto gaps = cast(c.tensor(0) - c.tensor(1), c.dtype()) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), {gaps.rank() - 1}, c.flag("keepdim"));
+void add_products(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add("matmul", [](C& c) { return matmul(c.input(0), c.input(1)); });
+  table.add("_cdist_forward", distances<C>);
+  table.add("linear", [](C& c) {
+    return c.graph().op("Gemm", {c.input(0), c.input(1), c.input(2)}, {{"transB", 1}}).shaped(c.shape());
   });
-  table.add("cosine_similarity", cosine_similarity<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/einsum.hpp
-// The lowering of `einsum`. ONNX's has only small letters, and neither broadcasts a label nor sums over an ellipsis.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// A label for each of `rank` axes. A letter is its own code, and the axes of an ellipsis count up to -1.
-template <class = void>
-Ints einsum_labels(std::string_view text, std::int64_t rank) {
-  Ints labels(text.begin(), text.end());
-  if (const std::size_t dots = text.find("..."); dots != std::string_view::npos) {
-    const auto first = static_cast<std::int64_t>(dots);
-    labels = labels.spliced(first, first + 3, axes_between(labels.count() - 3 - rank, 0));
-  }
-  if (labels.count() != rank) fail(ErrorCode::malformed, {quote(text), " does not label ", rank, " axes"});
-  return labels;
-}
-
-/// The result's labels where the equation has no arrow: the ellipsis, and then in their order those that occur once.
-template <class = void>
-Ints implied_labels(const List<Ints>& operands) {
-  std::map<std::int64_t, int> counts;
-  for (const Ints& labels : operands) {
-    for (const std::int64_t label : labels) ++counts[label];
-  }
-  Ints result;
-  for (const auto& [label, count] : counts) {
-    if (label < 0 || count == 1) result.push_back(label);
-  }
-  return result;
-}
-
-/// Spells labels with small letters, in the order in which they first occur.
-template <class = void>
-class EinsumLetters {
- public:
-  std::string operator()(const Ints& labels) {
-    std::string text;
-    for (const std::int64_t label : labels) {
-      if (!has_axis(known_, label)) known_.push_back(label);
-      if (known_.count() > 'z' - 'a' + 1) unsupported({"more labels than the alphabet has letters"});
-      text += static_cast<char>('a' + position_of(known_, label));
-    }
-    return text;
-  }
-
- private:
-  Ints known_;
-};
-
-/// An operand's axis of size 1 is dropped where another operand has the label with another size.
-template <class = void>
-Val contraction(const Vals& operands, const List<Ints>& labels, const Ints& result_labels) {
-  std::map<std::int64_t, Expr> sizes;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    for (std::int64_t axis = 0; const std::int64_t label : labels[i]) {
-      Expr& size = sizes.try_emplace(label, 1).first->second;
-      if (size == 1) size = operands[i].size(axis);
-      ++axis;
-    }
-  }
-  EinsumLetters<> spelled;
-  std::string equation;
-  Vals inputs;
-  Val factor = scalar(operands[0].graph(), 1, operands[0].dtype());
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    Ints dropped;
-    Ints kept;
-    for (std::int64_t axis = 0; const std::int64_t label : labels[i]) {
-      const bool broadcasts = operands[i].size(axis) == 1 && sizes[label] != 1;
-      broadcasts ? dropped.push_back(axis) : kept.push_back(label);
-      ++axis;
-    }
-    const Val operand = squeeze(operands[i], dropped);
-    if (kept.empty()) factor = factor * operand;
-    if (!kept.empty()) equation += concat({inputs.empty() ? "" : ",", spelled(kept)});
-    if (!kept.empty()) inputs.push_back(operand);
-  }
-  if (inputs.empty()) return factor;
-  Shape shape;
-  for (const std::int64_t label : result_labels) {
-    if (!sizes.contains(label)) fail(ErrorCode::malformed, {"the result has a label that no operand has"});
-    shape.push_back(sizes[label]);
-  }
-  const Val result =
-      factor.graph().op("Einsum", inputs, {{"equation", equation + "->" + spelled(result_labels)}}).shaped(shape);
-  return inputs.size() == operands.size() ? result : result * factor;
-}
-
-Val einsum(auto& c) {
-  std::string equation = c.text("equation");
-  std::erase(equation, ' ');
-  const std::size_t arrow = equation.find("->");
-  std::string_view rest = std::string_view(equation).substr(0, arrow);
-  Vals operands;
-  List<Ints> labels;
-  for (const Val each : c.tensors("tensors")) {
-    const std::string_view own = rest.substr(0, rest.find(','));
-    rest.remove_prefix((std::min)(own.size() + 1, rest.size()));
-    operands.push_back(cast(each, c.dtype()));
-    labels.push_back(einsum_labels(own, each.rank()));
-  }
-  if (arrow == std::string::npos) return contraction(operands, labels, implied_labels(labels));
-  return contraction(operands, labels, einsum_labels(std::string_view(equation).substr(arrow + 2), c.rank()));
-}
-
-template <class C>
-void add_einsum(Table<C>& table) {
-  table.add("einsum", einsum<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/loss.hpp
-// Lowerings of the common loss functions.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// PyTorch's numbers for what becomes of the losses of the elements.
-inline constexpr std::int64_t keep_losses = 0;
-inline constexpr std::int64_t mean_loss = 1;
-
-Val reduced_loss(auto& c, Val losses) {
-  const Ints axes = axes_between(0, losses.rank());
-  if (c.integer("reduction") == keep_losses) return losses;
-  return c.integer("reduction") == mean_loss ? mean_over(losses, axes, false) : reduce("Sum", losses, axes);
-}
-
-/// The loss and the total weight, for a class in each place of `target`.
-Vals class_loss(auto& c, Val log_chances, double smoothing) {
-  const std::int64_t axis = log_chances.rank() == 1 ? 0 : 1;
-  const auto target = c.tensor("target", int64);
-  const auto counts = ~eq(target, c.number("ignore_index"));
-  const auto classes = where(counts, target, 0);
-  const auto weighted =
-      c.has("weight") ? log_chances * along(c.input("weight"), axis, log_chances.rank()) : log_chances;
-  auto picked = squeeze(gather_elements(weighted, axis, unsqueeze(classes, {axis})), {axis});
-  if (smoothing > 0) picked = picked * (1 - smoothing) + reduce("Mean", weighted, {axis}) * smoothing;
-  const auto losses = where(counts, -picked, 0);
-  const Ints all = axes_between(0, losses.rank());
-  const auto weights =
-      c.has("weight") ? where(counts, gather(c.input("weight"), 0, classes), 0) : cast(counts, c.dtype());
-  const auto total = reduce("Sum", weights, all);
-  if (c.integer("reduction") == keep_losses) return {losses};
-  return {c.integer("reduction") == mean_loss ? reduce("Sum", losses, all) / total : reduce("Sum", losses, all), total};
-}
-
-Val cross_entropy(auto& c) {
-  const std::int64_t axis = c.input().rank() == 1 ? 0 : 1;
-  auto log_chances = log_softmax(c.input(), axis);
-  const double smoothing = c.real("label_smoothing");
-  if (!is_real(c.tensor("target").dtype())) return class_loss(c, log_chances, smoothing)[0];
-  const auto target =
-      c.input("target") * (1 - smoothing) + scalar(c, Expr::real(smoothing), c.dtype()) / log_chances.size(axis);
-  if (c.has("weight")) log_chances = log_chances * along(c.input("weight"), axis, log_chances.rank());
-  return reduced_loss(c, -reduce("Sum", log_chances * target, {axis}));
-}
-
-Val binary_cross_entropy(auto& c) {
-  const auto x = c.input();
-  const auto target = c.input("target");
-  const bool takes_logits = c.name().ends_with("logits");
-  const auto surprise = [&](bool is_true) {
-    constexpr double least_log = -100;
-    if (takes_logits) return apply("Softplus", {is_true ? -x : x});
-    return -maximum(apply("Log", {is_true ? x : 1 - x}), least_log);
-  };
-  const auto positive = c.has("pos_weight") ? target * c.input("pos_weight") : target;
-  const auto losses = positive * surprise(true) + (1 - target) * surprise(false);
-  return reduced_loss(c, c.has("weight") ? losses * c.input("weight") : losses);
-}
-
-Val distance_loss(auto& c) {
-  const auto gap = magnitude(c.input(0) - c.input(1));
-  const double bend = c.real("beta", c.real("delta", 0));
-  if (c.name() == "mse_loss") return reduced_loss(c, gap * gap);
-  if (bend == 0) return reduced_loss(c, gap);
-  const auto huber = where(lt(gap, bend), gap * gap * 0.5, (gap - bend / 2) * bend);
-  return reduced_loss(c, c.name() == "huber_loss" ? huber : huber / bend);
-}
-
-template <class C>
-void add_losses(Table<C>& table) {
-  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", distance_loss<C>);
-  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward",
-            [](C& c) { return class_loss(c, c.input(), 0); });
-  table.add("cross_entropy_loss", cross_entropy<C>);
-  table.add("binary_cross_entropy binary_cross_entropy_with_logits", binary_cross_entropy<C>);
-  table.add("kl_div", [](C& c) {
-    const auto target = c.input("target");
-    if (c.flag("log_target")) return reduced_loss(c, apply("Exp", {target}) * (target - c.input()));
-    return reduced_loss(c, where(eq(target, 0), 0, target * apply("Log", {target})) - target * c.input());
+  table.only_if([](T& c, std::int64_t) {
+    return c.has("bias") && c.first_rank() == 2 && c.tensor("weight").rank() == 2 && is_real(c.dtype());
   });
+  table.add("addmm", [](C& c) { return gemm(c.input(1), c.input(2), c.input(0)); });
+  table.only_if(
+      [](T& c, std::int64_t) { return c.number("alpha") == 1 && c.number("beta") == 1 && is_real(c.dtype()); });
+  table.add("einsum", [](C& c) {
+    return c.graph().op("Einsum", c.tensors("tensors"), {{"equation", c.text("equation")}}).shaped(c.shape());
+  });
+  table.only_if([](T& c, std::int64_t) { return formulas::is_plain_einsum(c); });
+  table.add("_grouped_mm transformers::grouped_mm_fallback", grouped_matmul<C>);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/ops/quantization.hpp
-// Lowerings of quantize and dequantize operators, and of the fake ones that training for them leaves.
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The scale and zero point, which are scalars or have an item for each place of `axis`.
-struct Quantizer {
-  Val scale;
-  Val zero_point;
-  std::int64_t axis;
-};
-
-Quantizer quantizer_of(auto& c, ScalarType stored) {
-  const bool is_per_channel = c.has("axis");
-  const auto shaped = [&](Val x) { return is_per_channel ? x : reshape(x, {}); };
-  const Val scale = shaped(c.tensor(1, float32));
-  const Val zero_point = c.has(2) ? shaped(c.tensor(2, stored)) : full(c, scale.shape(), 0, stored);
-  return {scale, zero_point, is_per_channel ? c.axis("axis") : 0};
-}
-
-/// Whether `QuantizeLinear` can give the dtype.
-inline bool is_quantized_dtype(ScalarType dtype, std::int64_t opset) {
-  return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE ||
-         (opset >= 21 && (dtype == ScalarType::SHORT || dtype == ScalarType::UINT16));
-}
-
-template <class = void>
-Val broadcast_like(Val parameter, const Quantizer& quantizer, Val x) {
-  return parameter.rank() == 0 ? parameter : along(parameter, quantizer.axis, x.rank());
-}
-
-Val quantize(auto& c, const Quantizer& quantizer) {
-  const auto x = c.tensor(0, float32);
-  const ScalarType stored = quantizer.zero_point.dtype();
-  if (is_float8(stored)) unsupported({"the dtype ", to_string(stored)});
-  const Term low = c.term("quant_min");
-  const Term high = c.term("quant_max");
-  if (!is_quantized_dtype(stored, c.graph().opset())) {
-    const auto steps = apply("Round", {x * (1 / broadcast_like(quantizer.scale, quantizer, x))});
-    const auto shifted = cast(steps, float64) + cast(broadcast_like(quantizer.zero_point, quantizer, x), float64);
-    return cast(clip(shifted, low, high), stored);
-  }
-  const auto whole = c.graph().op("QuantizeLinear", {x, quantizer.scale, quantizer.zero_point},
-                                  {{"axis", quantizer.axis}}, {stored, x.shape()});
-  const bool is_full_range = !low.value && low.number == extreme(stored, false) && high.number == extreme(stored, true);
-  return is_full_range ? whole : clip(whole, low, high);
-}
-
-template <class = void>
-Val dequantize(Val x, const Quantizer& quantizer) {
-  if (is_quantized_dtype(x.dtype(), x.graph().opset())) {
-    return x.graph().op("DequantizeLinear", {x, quantizer.scale, quantizer.zero_point}, {{"axis", quantizer.axis}},
-                        {float32, x.shape()});
-  }
-  const Val steps = cast(x, float32) - cast(broadcast_like(quantizer.zero_point, quantizer, x), float32);
-  return steps * broadcast_like(quantizer.scale, quantizer, x);
-}
-
-Val fake_quantize(auto& c) {
-  if (c.operand("zero_point").is_tensor() && is_real(c.tensor("zero_point").dtype()))
-    unsupported({"a real zero point"});
-  ScalarType stored = ScalarType::INT;
-  for (const ScalarType narrow : {ScalarType::CHAR, ScalarType::BYTE}) {
-    if (c.integer("quant_min") >= fixed(extreme(narrow, false)) &&
-        c.integer("quant_max") <= fixed(extreme(narrow, true)))
-      stored = narrow;
-  }
-  const Quantizer quantizer = quantizer_of(c, stored);
-  return dequantize(quantize(c, quantizer), quantizer);
-}
-
-/// The scale and zero point with which the range of the input, widened to hold 0, fills that of the integers.
-Vals choose_quantizer(auto& c) {
-  const auto x = flattened(c.tensor(0, float32));
-  const auto low = minimum(reduce("Min", x, {0}), 0);
-  const auto high = maximum(reduce("Max", x, {0}), 0);
-  const auto scale = maximum((high - low) / (c.real("quant_max") - c.real("quant_min")), c.real("eps"));
-  const auto zero_point =
-      clip(c.real("quant_min") - apply("Round", {low / scale}), c.real("quant_min"), c.real("quant_max"));
-  return {reshape(scale, c.shape(0)), reshape(zero_point, c.shape(1))};
-}
-
-template <class C>
-void add_quantization(Table<C>& table) {
-  table.add(
-      "quantized_decomposed::quantize_per_tensor quantized_decomposed::quantize_per_tensor.tensor "
-      "quantized_decomposed::quantize_per_tensor.tensor2 quantized_decomposed::quantize_per_channel",
-      [](C& c) { return quantize(c, quantizer_of(c, c.dtype())); });
-  table.add(
-      "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_tensor.tensor "
-      "quantized_decomposed::dequantize_per_tensor.tensor2 quantized_decomposed::dequantize_per_channel",
-      [](C& c) { return dequantize(c.tensor(0), quantizer_of(c, c.tensor(0).dtype())); });
-  table.add("quantized_decomposed::choose_qparams.tensor", choose_quantizer<C>);
-  table.add(
-      "fake_quantize_per_tensor_affine fake_quantize_per_tensor_affine.tensor_qparams fake_quantize_per_channel_affine "
-      "fake_quantize_per_tensor_affine_cachemask fake_quantize_per_channel_affine_cachemask",
-      fake_quantize<C>);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-// ---- exportserde/onnx/ops/recurrent.hpp
-// Lowerings of LSTM, GRU and plain recurrent layers, and of their cells.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// The weights of one layer in one direction. The last three may be absent.
-struct CellWeights {
-  Val input;
-  Val hidden;
-  Val input_bias;
-  Val hidden_bias;
-  Val projection;
-};
-
-/// One step from `state`, which is the hidden state and for an LSTM also the cell state.
-template <class = void>
-Vals cell_step(std::string_view kind, Val x, const Vals& state, const CellWeights& weights) {
-  const Val from_input = linear(x, weights.input, weights.input_bias);
-  const Val from_state = linear(state[0], weights.hidden, weights.hidden_bias);
-  const auto gates = [](Val all, std::size_t count) {
-    return split(all, -1, Shape(count, quotient(all.size(-1), count)));
-  };
-  const auto sigmoid = [](Val gate) { return apply("Sigmoid", {gate}); };
-  if (kind.starts_with("lstm")) {
-    const Vals g = gates(from_input + from_state, 4);
-    const Val cell = sigmoid(g[1]) * state[1] + sigmoid(g[0]) * apply("Tanh", {g[2]});
-    const Val hidden = sigmoid(g[3]) * apply("Tanh", {cell});
-    return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, cell};
-  }
-  if (kind.starts_with("gru")) {
-    const Vals i = gates(from_input, 3);
-    const Vals h = gates(from_state, 3);
-    const Val candidate = apply("Tanh", {i[2] + sigmoid(i[0] + h[0]) * h[2]});
-    return {candidate + sigmoid(i[1] + h[1]) * (state[0] - candidate)};
-  }
-  return {apply(kind.starts_with("rnn_tanh") ? "Tanh" : "Relu", {from_input + from_state})};
-}
+using CellWeights = formulas::CellWeights<Val>;
 
 /// PyTorch's gates in the order that ONNX has them.
 template <class = void>
@@ -35742,7 +41774,7 @@ Val reordered_gates(Val weight, const Ints& order) {
 
 /// One layer as ONNX's own operator. `state` has an axis of directions, and is replaced by the final one.
 template <class = void>
-Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeights>& directions) {
+Val fused_layer(std::string_view kind, Val x, Vals& state, const CheckedList<CellWeights>& directions) {
   Ints order{0};
   if (kind == "lstm") order = {0, 3, 1, 2};
   if (kind == "gru") order = {1, 0, 2};
@@ -35759,7 +41791,8 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeight
                         {"hidden_size", fixed(hidden)}};
   if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
   if (order.size() == 1)
-    attributes.emplace_back("activations", List<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+    attributes.emplace_back("activations",
+                            CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
   Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
@@ -35769,16 +41802,28 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const List<CellWeight
   return directions.size() == 1 ? squeeze(results[0], {1}) : flattened(swap_axes(results[0], 1, 2), 2);
 }
 
-/// The same as a loop over cells, for an LSTM with projections, which ONNX's own lacks.
+/// The next hidden state and cell state of an LSTM with a projection.
 template <class = void>
-Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
+Vals projected_step(Val x, const Vals& state, const CellWeights& weights) {
+  const auto through = [](Val rows, Val weight, Val bias) { return gemm(rows, swap_axes(weight, 0, 1), bias); };
+  const Val all =
+      through(x, weights.input, weights.input_bias) + through(state[0], weights.hidden, weights.hidden_bias);
+  const Vals gates = split(all, 1, Shape(4, state[1].size(1)));
+  const auto gate = [&](int i) { return apply(i == 2 ? "Tanh" : "Sigmoid", {gates[i]}); };
+  const Val cell = gate(1) * state[1] + gate(0) * gate(2);
+  return {through(gate(3) * apply("Tanh", {cell}), weights.projection, {}), cell};
+}
+
+/// A layer as a loop over such steps, since ONNX's own LSTM has no projection.
+template <class = void>
+Val looped_layer(Val x, Vals& state, const CheckedList<CellWeights>& directions) {
   Builder<>& graph = x.graph();
-  List<Vals> parts(3);
+  CheckedList<Vals> parts(3);
   for (std::size_t i = 0; i < directions.size(); ++i) {
     const Val hidden = select(state[0], 0, i);
     const Val cell = select(state[1], 0, i);
     Scope* const body = graph.body({hidden->type, cell->type, {x.dtype(), x.shape().from(1)}}, [&](const Vals& inputs) {
-      const Vals next = cell_step("lstm", inputs[2], inputs, directions[i]);
+      const Vals next = projected_step(inputs[2], inputs, directions[i]);
       return Vals{next[0], next[1], next[0]};
     });
     const Ints backwards{static_cast<std::int64_t>(i)};
@@ -35794,24 +41839,14 @@ Val looped_layer(Val x, Vals& state, const List<CellWeights>& directions) {
 }
 
 Vals recurrent_layers(auto& c) {
-  if (c.flag("train") && c.real("dropout") > 0 && c.integer("num_layers") > 1) unsupported({"dropout between layers"});
-  const Vals parameters = c.tensors("params");
   const Vals initial = c.tensors("hx");
-  const std::size_t count = c.flag("bidirectional") ? 2 : 1;
-  const bool projects = initial.size() == 2 && initial[0].size(-1) != initial[1].size(-1);
-  std::size_t taken = 0;
-  const auto take = [&](bool is_there) { return is_there ? cast(parameters[taken++], c.dtype()) : Val(); };
-
-  auto x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
-  List<Vals> finals(initial.size());
-  for (std::int64_t layer = 0; layer < c.integer("num_layers"); ++layer) {
-    List<CellWeights> directions(count);
-    for (CellWeights& weights : directions) {
-      weights = {take(true), take(true), take(c.flag("has_biases")), take(c.flag("has_biases")), take(projects)};
-    }
+  Val x = c.flag("batch_first") ? swap_axes(c.input(), 0, 1) : c.input();
+  CheckedList<Vals> finals(initial.size());
+  for (const CheckedList<CellWeights>& directions : formulas::layer_weights<Val>(c)) {
     Vals state;
-    for (const Val each : initial) state.push_back(narrow(cast(each, c.dtype()), 0, Expr(layer) * count, count));
-    x = projects ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
+    for (const Val each : initial)
+      state.push_back(narrow(cast(each, c.dtype()), 0, finals[0].size() * directions.size(), directions.size()));
+    x = directions[0].projection ? looped_layer(x, state, directions) : fused_layer(c.name(), x, state, directions);
     for (std::size_t i = 0; i < state.size(); ++i) finals[i].push_back(state[i]);
   }
   Vals results{c.flag("batch_first") ? swap_axes(x, 0, 1) : x};
@@ -35822,138 +41857,22 @@ Vals recurrent_layers(auto& c) {
 template <class C>
 void add_recurrent(Table<C>& table) {
   table.add("lstm.input gru.input rnn_tanh.input rnn_relu.input", recurrent_layers<C>);
-  table.add("lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell", [](C& c) {
-    return cell_step(c.name(), c.input(), c.tensors("hx"),
-                     {c.input("w_ih"), c.input("w_hh"), c.optional("b_ih"), c.optional("b_hh"), {}});
+  table.only_if([](const TracedCall<>& c, std::int64_t) {
+    return !c.flag("train") || c.real("dropout") == 0 || c.integer("num_layers") == 1;
   });
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/ops/spectral.hpp
-// Lowerings of Fourier transforms. A complex tensor has a last axis of its two parts, as ONNX's DFT wants.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-/// Of `length` points along `axis`, with no scaling in either direction. `x` is cut or padded to that length.
-template <class = void>
-Val transform(Val x, std::int64_t axis, const Expr& length, bool is_inverse) {
-  Builder<>& graph = x.graph();
-  const Expr missing = at_least(length - x.size(axis), 0);
-  if (length != x.size(axis)) {
-    Shape after(x.shape().size(), 0);
-    after[x.index(axis)] = missing;
-    x = narrow(pad(x, Shape(after.size(), 0), after), axis, 0, length);
-  }
-  // The first axis of a DFT is a batch.
-  // For other lengths than powers of two, ONNX Runtime's float32 keeps only five digits.
-  const bool is_exact = length.integer() && std::has_single_bit(static_cast<std::uint64_t>(*length.integer()));
-  const Val batch = unsqueeze(is_exact ? x : cast(x, float64), {0});
-  const Type type{batch.dtype(), shape_with(batch, -1, {2})};
-  const Val result = graph.opset() >= 20
-                         ? graph.op("DFT", {batch, {}, scalar(graph, axis + 1)}, {{"inverse", is_inverse}}, type)
-                         : graph.op("DFT", {batch}, {{"axis", axis + 1}, {"inverse", is_inverse}}, type);
-  return cast(squeeze(result, {0}), x.dtype()) * (is_inverse ? length : Expr(1));
-}
-
-/// The whole spectrum of a real signal of `length`, from its first half.
-template <class = void>
-Val mirrored_spectrum(Val half, std::int64_t axis, const Expr& length) {
-  Builder<>& graph = half.graph();
-  Shape after(half.shape().size(), 0);
-  after[half.index(axis)] = at_least(quotient(length, 2) + 1 - half.size(axis), 0);
-  const Val places = iota(graph, length);
-  const Complex z = unpack(gather(pad(half, Shape(after.size(), 0), after), axis, minimum(places, length - places)));
-  return pack({z.real, where(along(lt(length - places, places), axis, z.imag.rank()), -z.imag, z.imag)});
-}
-
-/// The first argument with a last axis of one or two parts.
-Val signal_of(auto& c) {
-  return is_complex(c.operand(0).value().dtype) ? c.input() : unsqueeze(c.input(), {c.input().rank()});
-}
-
-/// 0 for no scaling, 1 for the root of the number of points, and 2 for that number.
-std::int64_t scaling_of(auto& c, bool is_inverse) {
-  if (c.has("normalization")) return c.integer("normalization");
-  if (c.text("norm") == "ortho") return 1;
-  return (c.text("norm") == "forward") != is_inverse ? 2 : 0;
-}
-
-template <class = void>
-Val scaled_by_count(Val x, std::int64_t scaling, const Expr& count) {
-  const Val divisor = scalar(x.graph(), count, x.dtype());
-  if (scaling == 0) return x;
-  return x / (scaling == 1 ? square_root(divisor) : divisor);
-}
-
-/// Every transform but the Hermitian ones: over one or more axes, from or to real numbers or not.
-Val fourier(auto& c) {
-  const std::string_view name = c.name();
-  const bool is_to_real = !is_complex(c.call().out().dtype);
-  const bool is_inverse = is_to_real || name.starts_with("fft_i") || (c.has("forward") && !c.flag("forward"));
-  const bool is_halved = name.starts_with("fft_r") || c.flag("onesided");
-  Ints axes = c.integers("dim");
-  const Shape given = c.numbers(c.has("s") ? "s" : "n");
-  if (!c.has("dim")) axes = axes_between(given.empty() ? 0 : c.rank() - given.count(), c.rank());
-
-  auto x = is_to_real ? pack(complex_input(c)) : signal_of(c);
-  Expr count = 1;
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const std::int64_t axis = wrapped_axis(axes[i], c.rank());
-    const bool is_last = i + 1 == axes.size();
-    Expr length = c.size(axis);
-    if (is_last && is_halved) length = given.empty() || given.back() == -1 ? x.size(axis) : given.back();
-    if (is_last && is_to_real) x = mirrored_spectrum(x, axis, length);
-    x = narrow(transform(x, axis, length, is_inverse), axis, 0, c.size(axis));
-    count = count * length;
-  }
-  x = scaled_by_count(x, scaling_of(c, is_inverse), count);
-  return is_to_real ? unpack(x).real : x;
-}
-
-Val short_time_fourier(auto& c) {
-  const auto length = c.number("n_fft");
-  auto x = signal_of(c);
-  const std::int64_t axis = x.rank() - 2;
-  if (c.flag("center")) {
-    const Shape margins{quotient(length, 2), 0};
-    const std::string mode = c.text("pad_mode");
-    x = pad(x, margins, margins, 0, mode == "replicate" ? "edge" : mode);
-  }
-  if (c.flag("align_to_window") || (c.has("window") && is_complex(c.operand("window").value().dtype)))
-    unsupported({"this window"});
-  const auto window = c.has("window") ? c.input("window") : full(c, {c.number("win_length", length)}, 1, c.dtype());
-  const Expr before = quotient(length - window.size(0), 2);
-  const auto centred = pad(window, {before}, {length - window.size(0) - before});
-  const auto places = window_indices(c, c.size(axis + 1), length, c.number("hop_length", quotient(length, 4)));
-  const auto spectra = transform(gather(x, axis, places) * unsqueeze(centred, {1}), axis + 1, length, false);
-  const auto kept = swap_axes(narrow(spectra, axis + 1, 0, c.size(axis)), axis, axis + 1);
-  return scaled_by_count(kept, c.flag("normalized") ? 1 : 0, length);
-}
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class C>
-void add_spectral(Table<C>& table) {
-  table.add(
-      "_fft_r2c _fft_c2r _fft_c2c fft_fft fft_ifft fft_rfft fft_irfft fft_fft2 fft_ifft2 fft_rfft2 fft_irfft2 fft_fftn "
-      "fft_ifftn fft_rfftn fft_irfftn",
-      fourier<C>);
-  table.add("stft stft.center", short_time_fourier<C>);
+void add_math_families(Table<C>& table) {
+  for (const auto add : {add_elementwise<C>, add_layers<C>, add_products<C>, add_recurrent<C>, add_reductions<C>})
+    add(table);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
-
-template <class C>
-void add_math_families(Table<C>& real, Table<C>& complex) {
-  for (const auto add : {add_activations<C>, add_attention<C>, add_binary<C>, add_distances<C>, add_division<C>,
-                         add_einsum<C>, add_losses<C>, add_normalization<C>, add_products<C>, add_quantization<C>,
-                         add_recurrent<C>, add_reductions<C>, add_spectral<C>, add_unary<C>})
-    add(real);
-  for (const auto add : {add_complex_math<C>, add_spectral<C>}) add(complex);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/to_onnx.hpp
 // The steps from a model to an ONNX file.
@@ -35966,20 +41885,13 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
   if (options.opset < 18 || options.opset > 23) {
     fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
   }
-  if (has_unreliable_dtypes(model.program)) {
-    fail(ErrorCode::unsupported, {"PyTorch before 2.8 records wrong dtypes under autocast; export the model again"});
-  }
-  OpSignatures signatures = options.signatures;
-  for (const std::string_view text : lower::library_signatures) signatures.add(text);
-  std::optional<Model> functional;
-  if (has_writes(model.program.graph_module.graph, signatures)) make_functional(functional.emplace(model), signatures);
-  const ResolvedModel resolved = resolve(functional ? *functional : model, signatures);
-  std::optional<lower::Exporter<Deferred>> exporter(std::in_place, resolved, options);
-  if (lower::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
-    exporter.emplace(resolved, options, std::move(duplicated));
+  const draft::DecomposedModel<Deferred> decomposed(model, options);
+  std::optional<draft::Exporter<Deferred>> exporter(std::in_place, decomposed, options);
+  if (draft::WeightNames duplicated = exporter->duplicated_weights(); !duplicated.empty())
+    exporter.emplace(decomposed, options, std::move(duplicated));
   OnnxResult result;
   onnx::ModelProto proto = exporter->finish(result);
-  lower::write_model(proto, output, options.external_data, options.progress);
+  draft::write_model(proto, output, options.external_data, options.progress);
   return result;
 }
 
@@ -35987,8 +41899,16 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
 
 template <class Deferred>
 std::vector<std::string> onnx_operators() {
-  const auto& builtin = detail::lower::Lowerings<detail::lower::Site<Deferred>>::builtin();
-  std::vector<std::string> all = detail::lower::chained(builtin.real.ops(), builtin.complex.ops());
+  const auto& formulas = detail::formulas::builtin_formulas<Deferred>();
+  std::vector<std::string> all = detail::draft::builtin_lowerings<detail::draft::Site<Deferred>>().ops();
+  for (const auto& entry : formulas.entries()) all.push_back(entry.first);
+  for (const std::string_view op : detail::BuiltinSignatures<>::instance().ops()) {
+    if (formulas.find(op) != nullptr) all.emplace_back(op);
+  }
+  for (const detail::HigherOrderForm& form : detail::higher_order_forms) {
+    if (form.runs == detail::Runs::once) all.push_back(detail::concat({"higher_order.", form.name}));
+  }
+  all.insert(all.end(), {std::string(detail::allocation_target), std::string(detail::view_target)});
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;
@@ -36017,6 +41937,8 @@ template DebugRecords read_debug_records(const Archive&, const Limits&);
 template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
 template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
 template std::vector<std::string> sanitize(Archive&, const Limits&);
+template Json summarize(const Archive&, const Limits&, const Digest&);
+template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);
 template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
                                  const std::vector<std::string>&);
@@ -36064,6 +41986,33 @@ void detail::link_exportserde_compiled_or_define_EXPORTSERDE_IMPLEMENTATION_in_o
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/compiled/decompose_elementwise.cpp
+// One group of the decompositions, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template void add_elementwise_families(FormulaTable<TracedCall<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/compiled/decompose_layer.cpp
+// One group of the decompositions, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template void add_layer_families(FormulaTable<TracedCall<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/compiled/decompose_layout.cpp
+// One group of the decompositions, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+template void add_layout_families(FormulaTable<TracedCall<>>&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
 // ---- exportserde/compiled/editor.cpp
 // The editor, compiled once.
 
@@ -36093,9 +42042,23 @@ template ResolvedModel resolve(const Model&, OpSignatures);
 template std::string type_text(const Value&);
 template std::optional<std::vector<std::int64_t>> Sizes::shape(const Value&) const;
 template Sizes bind_sizes(const ResolvedModel&, const Dict<std::vector<std::int64_t>>&);
+template Dict<std::size_t> count_operators(const Model&, const std::vector<std::string>&);
 template InputGuards input_guards(const ResolvedModel&);
 template std::string to_text(const ResolvedModel&, const TextOptions&);
 template std::string to_dot(const ResolvedModel&, const TextOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/lower.cpp
+// Lowering and rewriting, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template class detail::TypeInference<>;
+template class detail::Lowerer<>;
+template LowerResult lower(Model&, const LowerOptions&);
+template bool rewrite(Model&, const Formula&, const OpSignatures&);
+template std::vector<CoreOperator> core_operators();
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -36104,7 +42067,7 @@ template std::string to_dot(const ResolvedModel&, const TextOptions&);
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-template class detail::lower::Builder<>;
+template class detail::draft::Builder<>;
 template onnx::Wire onnx::Site::input(std::string_view) const;
 template std::vector<onnx::Wire> onnx::Site::inputs(std::string_view) const;
 template onnx::Wire onnx::Site::constant(const Tensor&) const;
@@ -36118,20 +42081,20 @@ template OnnxResult detail::write_onnx(const Model&, const Sink&, const OnnxOpti
 // ---- exportserde/compiled/onnx_layout.cpp
 // One group of the lowerings to ONNX, compiled once.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-template void add_layout_families(Table<Site<>>&, Table<Site<>>&);
+template void add_layout_families(Table<Site<>>&);
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/compiled/onnx_math.cpp
 // One group of the lowerings to ONNX, compiled once.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-template void add_math_families(Table<Site<>>&, Table<Site<>>&);
+template void add_math_families(Table<Site<>>&);
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/compiled/passes.cpp
 // The passes, compiled once.
@@ -36150,6 +42113,16 @@ template bool remove_stack_traces(Model&);
 template bool trim_storages(Model&, const Limits&);
 template bool zero_example_inputs(Model&);
 template std::vector<std::string> apply_checkpoint(Model&, const Checkpoint&, const CheckpointOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/rewrite.cpp
+// The tracer, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template class detail::TracedCall<>;
+template class detail::Recorder<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 

@@ -14,12 +14,13 @@ OWN_INCLUDE = re.compile(r'#include "(exportserde/.+)"')
 
 
 def without_definitions(lines: list[str], definitions: list[str]) -> list[str]:
-    """A front header lists its definitions last, under a condition. This moves those lines to `definitions`."""
+    """A front header lists its definitions under a condition. This moves those lines to `definitions`."""
     if HEADER_ONLY not in lines:
         return lines
     start = lines.index(HEADER_ONLY)
-    definitions += lines[start + 1 : -1]
-    return lines[:start]
+    end = lines.index("#endif", start)
+    definitions += lines[start + 1 : end]
+    return lines[:start] + lines[end + 1 :]
 
 
 def read(name: str) -> list[str]:

@@ -19,11 +19,12 @@ def test_a_seeded_share_of_the_samples_has_its_pinned_outcomes(target, share):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_manual_names_all_that_differs():
+@pytest.mark.parametrize("target", ["onnx", "lowered"])
+def test_the_manual_names_all_that_differs(target):
     named = set(re.findall(r"`([\w.]+)`", (ROOT / "docs" / "onnx-differences.md").read_text()))
     differing = {
         re.sub(r"^\w+/(nn\.functional\.|nn\.)?", "", name)
-        for name, *marks in map(str.split, (HERE / "samples" / "onnx.txt").read_text().splitlines())
+        for name, *marks in map(str.split, (HERE / "samples" / f"{target}.txt").read_text().splitlines())
         if any(not mark.startswith(("skipped:", "refused:", "kernel:")) for mark in marks)
     }
     assert differing and not differing - named
