@@ -22001,7 +22001,7 @@ class Recorder final : public Tracer {
       for (const SymInt& size : sizes) all.push_back(context_->parse(size));
       return all;
     };
-    const TensorType type{meta.dtype, parsed(meta.sizes), meta.device, {}, context_->parse(meta.storage_offset)};
+    TensorType type{meta.dtype, parsed(meta.sizes), meta.device, {}, context_->parse(meta.storage_offset)};
     if (!wants_strides) return type;
     return Layouts<>(facts()).strided(type, parsed(meta.strides));
   }
@@ -22172,7 +22172,7 @@ class Recorder final : public Tracer {
 
   /// The steps of a formula may leave a result in another layout than the operator gives it.
   TensorType whole_layout(const C& c, const Entry& entry, const OpSignature& own, Proxy result) {
-    const TensorType plain{result.dtype(), result.shape(), result->type.device};
+    TensorType plain{result.dtype(), result.shape(), result->type.device};
     const CheckedList<const TensorType*> operands = c.all_types();
     if (!context_->tracks_strides || operands.empty() || (is_view(c.signature()) && !is_view(own))) return plain;
     if (is_view(own) || (entry.traits & traits::has_own_layout) != 0) return result->type;
@@ -24421,7 +24421,7 @@ Proxies by_batch_statistics(auto& c) {
   const Moments batch = moments(x, axes);
   const Proxy average = squeeze(batch.mean, axes);
   const Proxy variance = squeeze(batch.variance, axes);
-  const Proxies results{batch_normalized(c, average, variance), average, inverse_deviation(variance, c.real("eps"))};
+  Proxies results{batch_normalized(c, average, variance), average, inverse_deviation(variance, c.real("eps"))};
   if (!c.has("running_mean")) return results;
   const Proxy count = scalar(c, count_along(x, axes), x.dtype());
   const auto updated = [&](const char* name, Proxy of_batch) {
@@ -24687,15 +24687,20 @@ Proxies best_in_windows(auto& c, FunctionRef<Windows(std::int64_t i, const Expr&
   const std::int64_t first = x.rank() - spatial_rank(c.name());
   Shape shape = x.shape().before(first);
   Proxy places = full(c, Shape(2, 1), 0, int64);
+  Proxy counts = scalar(c, 1, int64);
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Proxy own = along_axis(axis - first, x.size(axis)).places;
+    const auto [own, is_own, lengths] = along_axis(axis - first, x.size(axis));
+    counts = counts * along(squeeze(lengths, {1}), axis, x.rank());
     const Proxy both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
     places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
     shape.push_back(own.size(0));
   }
   const Proxy windows = take(flattened(x, first), first, places);
   const Proxy best = gather(expand(places, windows.shape()), -1, place_of("argmax", windows, -1));
-  const Proxies results{reshape(reduce("amax", windows, {first + 1}, Axes::dropped), shape), reshape(best, shape)};
+  Proxies results{reshape(reduce("amax", windows, {first + 1}, Axes::dropped), shape), reshape(best, shape)};
+  // A dilated window can step over all elements.
+  if (std::ranges::any_of(c.integers("dilation"), [](std::int64_t step) { return step > 1; }))
+    results[0] = where(eq(counts, 0), scalar(c, lowest(x.dtype()), x.dtype()), results[0]);
   return results.before(std::ssize(c.signature().results));
 }
 
@@ -28025,9 +28030,8 @@ class Rewriter {
   [[nodiscard]] Recorder<Deferred>& tracer() { return recorder_; }
 
   /// The call stays as it is, but for its subgraphs, which are rewritten. With a reason, it is reported as left.
-  void copy(const Call& call, std::optional<std::string> why_left) {
-    TracedNode node{
-        .op = call.op, .is_copy = true, .why_left = std::move(why_left), .is_observable = is_observable(call)};
+  void copy(const Call& call, const std::optional<std::string>& why_left) {
+    TracedNode node{.op = call.op, .is_copy = true, .why_left = why_left, .is_observable = is_observable(call)};
     for_each_use(*call.node,
                  [&](const std::string& name) { node.operands.push_back(recorder_[frame_.resolved->value(name)]); });
     for (const Operand& operand : call.arguments) {
@@ -32501,9 +32505,9 @@ class Lowerer {
     return true;
   }
 
-  void copy(const Call& call, Rewriter<Deferred>& rewriter, std::optional<std::string> reason) {
+  void copy(const Call& call, Rewriter<Deferred>& rewriter, const std::optional<std::string>& reason) {
     restore_layouts(call, rewriter.tracer());
-    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, std::move(reason)); });
+    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, reason); });
   }
 
   static bool depends_on_strides(std::string_view op) {
@@ -39210,7 +39214,7 @@ Vals loop(const Vals& state, FunctionRef<Val(const Vals&)> goes_on, FunctionRef<
 template <class = void>
 Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Vals&)> step) {
   Builder<>& graph = x.graph();
-  const Expr count = x.size(axis);
+  const Expr& count = x.size(axis);
   Val slices = move_axis(x, axis, 0);
   const Type one{x.dtype(), slices.shape().from(1)};
   if (graph.facts().may_be_zero(count))
@@ -41188,7 +41192,7 @@ enum class Side : std::uint8_t { left, right };
 template <class = void>
 Val binary_search(Val sequence, Val values, Side side) {
   Builder<>& graph = sequence.graph();
-  const Expr count = sequence.size(-1);
+  const Expr& count = sequence.size(-1);
   const Val padded = pad(sequence, {0}, {1});  // A search that has ended looks at its result, which may be `count`.
   // The state is the lowest place that is left, the highest, and the most that those two can differ by.
   const auto halved = [&](const Vals& state) {

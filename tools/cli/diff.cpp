@@ -18,7 +18,7 @@ std::string excerpt(const std::string& text, std::size_t position, std::size_t w
   return (start != 0 ? "..." : "") + text.substr(start, width) + (start + width < text.size() ? "..." : "");
 }
 
-void print(const es::Difference& difference) {
+void show_difference(const es::Difference& difference) {
   const std::string path(difference.path);
   const std::string left = difference.left != nullptr ? es::to_json(*difference.left) : "(absent)";
   const std::string right = difference.right != nullptr ? es::to_json(*difference.right) : "(absent)";
@@ -53,7 +53,7 @@ int diff(const DiffArguments& arguments) {
   const Json b = summary_of(other, arguments.canonical);
   int status = success;
   es::for_each_difference(a, b, [&](const es::Difference& difference) {
-    print(difference);
+    show_difference(difference);
     status = bad_file;
   });
   return status;

@@ -12,6 +12,7 @@
 #include "exportserde/archive/api.hpp"
 #include "exportserde/json.hpp"
 #include "exportserde/tensor/api.hpp"
+#include "exportserde/tensor/device.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {

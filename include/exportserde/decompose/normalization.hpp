@@ -40,7 +40,7 @@ Proxies by_batch_statistics(auto& c) {
   const Moments batch = moments(x, axes);
   const Proxy average = squeeze(batch.mean, axes);
   const Proxy variance = squeeze(batch.variance, axes);
-  const Proxies results{batch_normalized(c, average, variance), average, inverse_deviation(variance, c.real("eps"))};
+  Proxies results{batch_normalized(c, average, variance), average, inverse_deviation(variance, c.real("eps"))};
   if (!c.has("running_mean")) return results;
   const Proxy count = scalar(c, count_along(x, axes), x.dtype());
   const auto updated = [&](const char* name, Proxy of_batch) {

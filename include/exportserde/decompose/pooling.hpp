@@ -45,15 +45,20 @@ Proxies best_in_windows(auto& c, FunctionRef<Windows(std::int64_t i, const Expr&
   const std::int64_t first = x.rank() - spatial_rank(c.name());
   Shape shape = x.shape().before(first);
   Proxy places = full(c, Shape(2, 1), 0, int64);
+  Proxy counts = scalar(c, 1, int64);
   for (std::int64_t axis = first; axis < x.rank(); ++axis) {
-    const Proxy own = along_axis(axis - first, x.size(axis)).places;
+    const auto [own, is_own, lengths] = along_axis(axis - first, x.size(axis));
+    counts = counts * along(squeeze(lengths, {1}), axis, x.rank());
     const Proxy both = unsqueeze(places * x.size(axis), {1, 3}) + unsqueeze(own, {1});
     places = reshape(both, {places.size(0) * own.size(0), places.size(1) * own.size(1)});
     shape.push_back(own.size(0));
   }
   const Proxy windows = take(flattened(x, first), first, places);
   const Proxy best = gather(expand(places, windows.shape()), -1, place_of("argmax", windows, -1));
-  const Proxies results{reshape(reduce("amax", windows, {first + 1}, Axes::dropped), shape), reshape(best, shape)};
+  Proxies results{reshape(reduce("amax", windows, {first + 1}, Axes::dropped), shape), reshape(best, shape)};
+  // A dilated window can step over all elements.
+  if (std::ranges::any_of(c.integers("dilation"), [](std::int64_t step) { return step > 1; }))
+    results[0] = where(eq(counts, 0), scalar(c, lowest(x.dtype()), x.dtype()), results[0]);
   return results.before(std::ssize(c.signature().results));
 }
 

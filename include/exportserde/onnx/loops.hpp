@@ -46,7 +46,7 @@ Vals loop(const Vals& state, FunctionRef<Val(const Vals&)> goes_on, FunctionRef<
 template <class = void>
 Val scan(const Vals& state, Val x, std::int64_t axis, FunctionRef<Vals(const Vals&)> step) {
   Builder<>& graph = x.graph();
-  const Expr count = x.size(axis);
+  const Expr& count = x.size(axis);
   Val slices = move_axis(x, axis, 0);
   const Type one{x.dtype(), slices.shape().from(1)};
   if (graph.facts().may_be_zero(count))

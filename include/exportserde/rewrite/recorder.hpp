@@ -107,7 +107,7 @@ class Recorder final : public Tracer {
       for (const SymInt& size : sizes) all.push_back(context_->parse(size));
       return all;
     };
-    const TensorType type{meta.dtype, parsed(meta.sizes), meta.device, {}, context_->parse(meta.storage_offset)};
+    TensorType type{meta.dtype, parsed(meta.sizes), meta.device, {}, context_->parse(meta.storage_offset)};
     if (!wants_strides) return type;
     return Layouts<>(facts()).strided(type, parsed(meta.strides));
   }
@@ -278,7 +278,7 @@ class Recorder final : public Tracer {
 
   /// The steps of a formula may leave a result in another layout than the operator gives it.
   TensorType whole_layout(const C& c, const Entry& entry, const OpSignature& own, Proxy result) {
-    const TensorType plain{result.dtype(), result.shape(), result->type.device};
+    TensorType plain{result.dtype(), result.shape(), result->type.device};
     const CheckedList<const TensorType*> operands = c.all_types();
     if (!context_->tracks_strides || operands.empty() || (is_view(c.signature()) && !is_view(own))) return plain;
     if (is_view(own) || (entry.traits & traits::has_own_layout) != 0) return result->type;

@@ -53,9 +53,8 @@ class Rewriter {
   [[nodiscard]] Recorder<Deferred>& tracer() { return recorder_; }
 
   /// The call stays as it is, but for its subgraphs, which are rewritten. With a reason, it is reported as left.
-  void copy(const Call& call, std::optional<std::string> why_left) {
-    TracedNode node{
-        .op = call.op, .is_copy = true, .why_left = std::move(why_left), .is_observable = is_observable(call)};
+  void copy(const Call& call, const std::optional<std::string>& why_left) {
+    TracedNode node{.op = call.op, .is_copy = true, .why_left = why_left, .is_observable = is_observable(call)};
     for_each_use(*call.node,
                  [&](const std::string& name) { node.operands.push_back(recorder_[frame_.resolved->value(name)]); });
     for (const Operand& operand : call.arguments) {

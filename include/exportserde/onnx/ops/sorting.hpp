@@ -49,7 +49,7 @@ enum class Side : std::uint8_t { left, right };
 template <class = void>
 Val binary_search(Val sequence, Val values, Side side) {
   Builder<>& graph = sequence.graph();
-  const Expr count = sequence.size(-1);
+  const Expr& count = sequence.size(-1);
   const Val padded = pad(sequence, {0}, {1});  // A search that has ended looks at its result, which may be `count`.
   // The state is the lowest place that is left, the highest, and the most that those two can differ by.
   const auto halved = [&](const Vals& state) {

@@ -165,9 +165,9 @@ class Lowerer {
     return true;
   }
 
-  void copy(const Call& call, Rewriter<Deferred>& rewriter, std::optional<std::string> reason) {
+  void copy(const Call& call, Rewriter<Deferred>& rewriter, const std::optional<std::string>& reason) {
     restore_layouts(call, rewriter.tracer());
-    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, std::move(reason)); });
+    with_autocast(call, rewriter.tracer(), [&] { rewriter.copy(call, reason); });
   }
 
   static bool depends_on_strides(std::string_view op) {
