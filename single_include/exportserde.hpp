@@ -35906,7 +35906,8 @@ class TypeRules {
   TypeRules(const ExportedProgram& program, const OpSignatures& signatures, Findings& findings)
       : inference_(program, signatures, TypeInference<>::Strides::ignored),
         findings_(&findings),
-        is_on_(!has_unreliable_dtypes(program)) {}
+        is_on_(!has_unreliable_dtypes(program)),
+        hides_autocast_(program.torch_version.starts_with("<=2.")) {}
 
   /// Switches the rules off, as under autocast, or on again. Returns whether they were on.
   bool switch_to(bool is_on) { return std::exchange(is_on_, is_on); }
@@ -35936,7 +35937,9 @@ class TypeRules {
     const auto is_negative = [](const Expr& size) { return size.integer().value_or(0) < 0; };
     if (find_dtype(meta.dtype) == nullptr || std::ranges::any_of(recorded, is_negative)) return true;  // `bad-tensor`
     const auto may_agree = [&](const Expr& a, const Expr& b) { return inference_.facts().equality(a, b) != Truth::no; };
-    if (meta.dtype == inferred.dtype && std::ranges::equal(recorded, inferred.shape, may_agree)) return true;
+    const bool dtypes_agree =
+        meta.dtype == inferred.dtype || (hides_autocast_ && is_real(meta.dtype) && is_real(inferred.dtype));
+    if (dtypes_agree && std::ranges::equal(recorded, inferred.shape, may_agree)) return true;
     findings_->warning("result-type", place,
                        {quote(name), " is described as ", to_string(meta.dtype), shape_text(recorded),
                         ", but its call gives ", to_string(inferred.dtype), shape_text(inferred.shape)});
@@ -35947,6 +35950,7 @@ class TypeRules {
   ExprCache<> parse_;
   Findings* findings_;
   bool is_on_;
+  bool hides_autocast_;  ///< Up to PyTorch 2.4, autocast leaves no trace but the dtypes of results.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

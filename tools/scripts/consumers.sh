@@ -201,11 +201,15 @@ check_mistakes() {
   refused_with define_EXPORTSERDE_IMPLEMENTATION_in_one_file consumer.o
 }
 
+# These differ from another way only in how the files arrive, so a run of all does not compile the library for them.
+header_only=
+[ $# -gt 0 ] || header_only="gathered_boost fetch_content cpack pkg_config"
 [ $# -gt 0 ] || set -- single_header gathered_boost two_copies add_subdirectory fetch_content find_package cpack \
   pkg_config meson mistakes
 for name in "$@"; do
   declare -F "check_$name" >/dev/null || { echo "consumers.sh: there is no way in named $name" >&2 && exit 2; }
   for separate in false true; do
+    if is_separate && [[ " $header_only " = *" $name "* ]]; then continue; fi
     echo "== $name, separate: $separate, after $SECONDS s"
     cxx=("$CXX" -std=c++20)
     if is_separate; then cxx+=(-DEXPORTSERDE_SEPARATE_COMPILATION); fi

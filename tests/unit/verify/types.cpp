@@ -26,6 +26,14 @@ TEST_CASE("a recorded type that its call does not give is a warning") {
   CHECK(dtype.ends_with("is described as float16[2, 3], but its call gives float32[2, 3]"));
 }
 
+TEST_CASE("another float dtype is no warning in a release whose files do not show autocast") {
+  const auto halved = [](es::Model& model) {
+    model.program.torch_version = "<=2.4";
+    meta_of(model, "softmax").dtype = es::ScalarType::HALF;
+  };
+  CHECK(findings_after(halved).empty());
+}
+
 TEST_CASE("a replacement of another shape is found at its users") {
   const auto replaced = [](std::string_view from, std::string_view to) {
     return findings_after([&](es::Model& model) {
