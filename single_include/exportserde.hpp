@@ -908,7 +908,7 @@ inline constexpr std::size_t default_mark = 467;
 
 }  // namespace detail
 
-/// Reading stops with `ErrorCode::limit` when an input exceeds one of these; the message has a value that would do.
+/// Work stops with `ErrorCode::limit` when an input exceeds one of these; the message has a value that would do.
 /// A limit on bytes that is left alone grows with the size of the input on disk. One that is set is absolute:
 /// `load(path, {.limits = {.max_decoded_bytes = 1 << 30}})`.
 struct Limits {
@@ -923,6 +923,11 @@ struct Limits {
   std::size_t max_decoded_bytes = (std::size_t{384} << 20U) + detail::default_mark;
   /// Not for callers: what the load that these limits belong to has spent.
   detail::Ledger* internal = nullptr;
+  /// The work of one evaluation, loops included. A step is about one multiplication and addition of a matrix product.
+  /// Left alone, this limit and the next grow with the bytes of the weights and the inputs.
+  std::uint64_t max_steps = (std::uint64_t{1} << 33U) + detail::default_mark;
+  /// Memory for the tensors that one evaluation holds at a time, and for the work on them.
+  std::size_t max_working_bytes = (std::size_t{1} << 30U) + detail::default_mark;
 };
 
 namespace detail {
@@ -1126,6 +1131,72 @@ inline std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
   if (multiply_overflows(a, b, product)) fail_overflow();
   return product;
 }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/core/checked_list.hpp
+// The list that formulas, lowerings and kernels use for shapes, axes and values. A program may be a stranger's, so
+// every index is checked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// `axis` as an index into `count` items. Throws if it is none.
+inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
+  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
+    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
+  }
+  return static_cast<std::size_t>(axis);
+}
+
+/// A vector that throws an `Error` for a place that it does not have. Its methods spare their user all arithmetic on
+/// iterators, which nothing could check.
+template <class Item>
+class CheckedList : public std::vector<Item> {
+  using Base = std::vector<Item>;
+
+ public:
+  using Base::Base;
+  CheckedList(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
+
+  Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
+  const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
+  [[nodiscard]] const Item& front() const { return (*this)[0]; }
+  [[nodiscard]] const Item& back() const { return (*this)[count() - 1]; }
+
+  /// The size, as a signed number like the axes that it is compared with.
+  [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(this->size()); }
+
+  /// The items from `first` on, below `last`.
+  [[nodiscard]] CheckedList between(std::int64_t first, std::int64_t last) const {
+    checked_axis(last, this->size() + 1);
+    checked_axis(first, static_cast<std::size_t>(last) + 1);
+    return CheckedList(this->begin() + first, this->begin() + last);
+  }
+  [[nodiscard]] CheckedList before(std::int64_t last) const { return between(0, last); }
+  [[nodiscard]] CheckedList from(std::int64_t first) const { return between(first, count()); }
+
+  /// A copy with `items` in place of those from `first` on, below `last`.
+  [[nodiscard]] CheckedList spliced(std::int64_t first, std::int64_t last, const CheckedList& items) const {
+    CheckedList result = before(first);
+    result.insert(result.end(), items.begin(), items.end());
+    const CheckedList rest = from(last);
+    result.insert(result.end(), rest.begin(), rest.end());
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::size_t place(std::integral auto index) const {
+    return checked_axis(static_cast<std::int64_t>(index), this->size());
+  }
+};
+
+template <class Item>
+CheckedList<Item> chained(CheckedList<Item> first, const CheckedList<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+using Ints = CheckedList<std::int64_t>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -6660,7 +6731,7 @@ struct ExternKernelNodes {
 // Tensors as views of shared storages.
 
 // ---- exportserde/tensor/api.hpp
-// Reading, writing and hashing tensors.
+// Reading, writing, converting and hashing tensors.
 
 // ---- exportserde/tensor/tensor.hpp
 // A tensor: a strided view of a shared storage.
@@ -6754,27 +6825,30 @@ constexpr ScalarType dtype_of() {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/tensor/half.hpp
-// The 16-bit floats.
+// ---- exportserde/tensor/narrow_float.hpp
+// The floats of 16 and of 8 bits.
 
 #include <cmath>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// A 16-bit float with this many bits of fraction: 10 in float16, 7 in bfloat16.
-class HalfFormat {
+/// The format of a float that is narrower than float32 and has a sign.
+class NarrowFloat {
  public:
-  explicit HalfFormat(ScalarType dtype) : fraction_(dtype == ScalarType::HALF ? 10 : 7) {}
+  explicit NarrowFloat(ScalarType dtype)
+      : form_(form_of(dtype)), least_step_(std::ldexp(1.0, 1 - form_.bias) / unit()) {}
 
-  [[nodiscard]] double decode(int bits) const {
-    if (fraction_ == 7) return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);  // A float's upper half.
-    const int exponent = (bits & 0x7FFF) >> fraction_;
-    const int digits = (bits & (unit() - 1)) + (exponent != 0 ? unit() : 0);
-    double value = std::ldexp(digits, (std::max)(exponent, 1) - bias() - fraction_);
-    if ((bits & 0x7FFF) >= infinity()) value = (bits & 0x7FFF) == infinity() ? HUGE_VAL : std::nan("");
-    return bits >= 0x8000 ? -value : value;
+  [[nodiscard]] double largest() const { return decode(form_.largest); }
+
+  [[nodiscard]] double decode(std::uint32_t bits) const {
+    const std::uint32_t code = bits & (form_.sign - 1);
+    double value = code < unit() ? code * least_step_ : std::bit_cast<double>((code + rebias()) << spare_bits());
+    if (code > form_.largest) value = code == form_.overflow && code != form_.nan ? HUGE_VAL : std::nan("");
+    if (bits == form_.nan) value = std::nan("");
+    return bits >= form_.sign ? -value : value;
   }
 
+  /// For 16 bits.
   template <class = void>
   [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
     std::vector<float> numbers(bytes.size() / 2);
@@ -6785,21 +6859,49 @@ class HalfFormat {
 
   /// Rounds to the nearest, and a tie to the even.
   [[nodiscard]] std::uint16_t encode(double value) const {
-    int bits = std::isnan(value) ? infinity() + unit() / 2 : infinity();
-    if (std::isfinite(value)) {
-      const int exponent = (std::max)(value == 0 ? -bias() : std::ilogb(value), 1 - bias());
-      const auto digits = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_ - exponent)));
-      bits = (std::min)((exponent + bias() - 1) * unit() + digits, infinity());
+    const double magnitude = std::abs(value);
+    std::uint64_t code = form_.nan;
+    if (magnitude < unit() * least_step_) {
+      code = static_cast<std::uint64_t>(std::nearbyint(magnitude / least_step_));
+    } else if (!std::isnan(value)) {
+      const auto bits = std::bit_cast<std::uint64_t>(magnitude);
+      const std::uint64_t below_half = (std::uint64_t{1} << (spare_bits() - 1)) - 1;
+      code = ((bits + below_half + (bits >> spare_bits() & 1U)) >> spare_bits()) - rebias();
+      if (code > form_.largest) code = form_.overflow;
     }
-    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
+    const bool has_sign = std::signbit(value) && (code != 0 || form_.nan != form_.sign);
+    return static_cast<std::uint16_t>(has_sign ? code | form_.sign : code);
   }
 
  private:
-  [[nodiscard]] int unit() const { return 1 << fraction_; }
-  [[nodiscard]] int bias() const { return (1 << (14 - fraction_)) - 1; }
-  [[nodiscard]] int infinity() const { return 0x8000 - unit(); }
+  /// The last three are codes. A format whose NaN is the sign bit alone has no negative zero.
+  struct Form {
+    std::uint32_t sign;
+    std::uint32_t fraction_bits;
+    int bias;
+    std::uint32_t largest;
+    std::uint32_t overflow;
+    std::uint32_t nan;
+  };
 
-  int fraction_;
+  static Form form_of(ScalarType dtype) {
+    switch (dtype) {
+      case ScalarType::HALF: return {0x8000, 10, 15, 0x7BFF, 0x7C00, 0x7E00};
+      case ScalarType::FLOAT8E4M3FN: return {0x80, 3, 7, 0x7E, 0x7F, 0x7F};
+      case ScalarType::FLOAT8E5M2: return {0x80, 2, 15, 0x7B, 0x7C, 0x7F};
+      case ScalarType::FLOAT8E4M3FNUZ: return {0x80, 3, 8, 0x7F, 0x80, 0x80};
+      case ScalarType::FLOAT8E5M2FNUZ: return {0x80, 2, 16, 0x7F, 0x80, 0x80};
+      default: return {0x8000, 7, 127, 0x7F7F, 0x7F80, 0x7FC0};  // bfloat16
+    }
+  }
+
+  [[nodiscard]] std::uint32_t unit() const { return 1U << form_.fraction_bits; }
+  /// The bits of a double's fraction that this format lacks, and what its exponent has more.
+  [[nodiscard]] std::uint32_t spare_bits() const { return 52 - form_.fraction_bits; }
+  [[nodiscard]] std::uint64_t rebias() const { return static_cast<std::uint64_t>(1023 - form_.bias) * unit(); }
+
+  Form form_;
+  double least_step_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -6985,7 +7087,7 @@ template <class T>
 std::vector<T> Tensor::values() const {
   if constexpr (std::is_same_v<T, float>) {
     if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
-      return detail::HalfFormat(dtype).decode_all(packed());
+      return detail::NarrowFloat(dtype).decode_all(packed());
   }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,
@@ -7065,6 +7167,13 @@ struct Checkpoint {
 /// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
 template <class = void>
 [[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {});
+
+/// A contiguous copy in another dtype, as `Tensor.to` gives it in PyTorch: a float is rounded to the nearest, or cut
+/// towards zero for an integer. Throws if the tensor has no data, and for `uint64` and `float8_e8m0fnu`.
+///
+///     const std::vector<double> numbers = to_dtype(weight, ScalarType::DOUBLE).values<double>();
+template <class = void>
+[[nodiscard]] Tensor to_dtype(const Tensor& tensor, ScalarType dtype, const Limits& limits = {});
 
 /// The digest in lower-case hexadecimal.
 template <class = void>
@@ -8634,83 +8743,12 @@ class CallArgument {
 // The type of a tensor, with its place in memory.
 
 // ---- exportserde/ops/shapes.hpp
-// Arithmetic on axes, sizes and shapes.
+// Arithmetic on sizes and shapes.
 
-// ---- exportserde/ops/checked_list.hpp
-// The list that formulas and lowerings use for shapes, axes and values. A program may be a stranger's, so every index
-// is checked.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// `axis` as an index into `count` items. Throws if it is none.
-inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
-  }
-  return static_cast<std::size_t>(axis);
-}
-
-/// A vector that throws an `Error` for a place that it does not have. Its methods spare their user all arithmetic on
-/// iterators, which nothing could check.
-template <class Item>
-class CheckedList : public std::vector<Item> {
-  using Base = std::vector<Item>;
-
- public:
-  using Base::Base;
-  CheckedList(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
-
-  Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
-  const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
-  [[nodiscard]] const Item& front() const { return (*this)[0]; }
-  [[nodiscard]] const Item& back() const { return (*this)[count() - 1]; }
-
-  /// The size, as a signed number like the axes that it is compared with.
-  [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(this->size()); }
-
-  /// The items from `first` on, below `last`.
-  [[nodiscard]] CheckedList between(std::int64_t first, std::int64_t last) const {
-    checked_axis(last, this->size() + 1);
-    checked_axis(first, static_cast<std::size_t>(last) + 1);
-    return CheckedList(this->begin() + first, this->begin() + last);
-  }
-  [[nodiscard]] CheckedList before(std::int64_t last) const { return between(0, last); }
-  [[nodiscard]] CheckedList from(std::int64_t first) const { return between(first, count()); }
-
-  /// A copy with `items` in place of those from `first` on, below `last`.
-  [[nodiscard]] CheckedList spliced(std::int64_t first, std::int64_t last, const CheckedList& items) const {
-    CheckedList result = before(first);
-    result.insert(result.end(), items.begin(), items.end());
-    const CheckedList rest = from(last);
-    result.insert(result.end(), rest.begin(), rest.end());
-    return result;
-  }
-
- private:
-  [[nodiscard]] std::size_t place(std::integral auto index) const {
-    return checked_axis(static_cast<std::int64_t>(index), this->size());
-  }
-};
-
-template <class Item>
-CheckedList<Item> chained(CheckedList<Item> first, const CheckedList<Item>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-using Ints = CheckedList<std::int64_t>;
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+// ---- exportserde/tensor/axes.hpp
+// Lists of axes.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
-using Shape = CheckedList<Expr>;
-
-/// The end of a slice that has none.
-inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
-
-[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
 
 /// `first`, `first + 1` and so on, below `last`.
 template <class = void>
@@ -8753,6 +8791,18 @@ CheckedList<Item> reordered(const CheckedList<Item>& items, const Ints& order) {
   for (const std::int64_t axis : order) result.push_back(items[axis]);
   return result;
 }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Write one of a single size as `Shape(1, 3)`. Inside a template, Clang 19 takes `Shape{3}` for three sizes.
+using Shape = CheckedList<Expr>;
+
+/// The end of a slice that has none.
+inline constexpr std::int64_t to_the_end = (std::numeric_limits<std::int64_t>::max)();
+
+[[noreturn]] inline void unsupported(Pieces what) { fail(ErrorCode::unsupported, what); }
 
 /// The value of a size that may not be dynamic.
 template <class = void>
@@ -8830,6 +8880,12 @@ constexpr bool is_real(ScalarType dtype) {
 constexpr bool is_unsigned(ScalarType dtype) {
   return dtype == ScalarType::BYTE || dtype == boolean || dtype == ScalarType::UINT16 || dtype == ScalarType::UINT32 ||
          dtype == ScalarType::UINT64;
+}
+
+/// Whether the elements of the dtype are real numbers that mean something by themselves, and fit a `double` or an
+/// int64.
+constexpr bool has_plain_elements(ScalarType dtype) {
+  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
 }
 
 /// The dtype of the two parts of a complex number; any other dtype itself.
@@ -9225,6 +9281,9 @@ using Editor = BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/interpret.hpp
+// Running a graph of core operators. It has no public names: `evaluate` and `fold_constants` are built on it.
+
 // ---- exportserde/upgrade.hpp
 // Between the current schema and those of other releases.
 
@@ -9379,6 +9438,68 @@ struct CheckpointOptions {
 template <class = void>
 std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
                                           const CheckpointOptions& options = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/evaluate.hpp
+// The reference evaluator.
+
+// ---- exportserde/evaluate/api.hpp
+// Computing what a model gives, to have reference values.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `evaluate` and `compare_results`.
+struct EvaluateOptions {
+  bool all_values = false;  ///< Fills `Evaluation::values`.
+  /// One seed always gives the same random draws. They have PyTorch's distributions, but are not PyTorch's numbers.
+  std::uint64_t seed = 0;
+  /// For operators of your own, as in `LowerOptions`.
+  Dict<Formula> decompositions{};
+  OpSignatures signatures{};
+  Limits limits{};
+};
+
+/// What `evaluate` returns. Each tensor is contiguous, and a symbolic number is a tensor with no axes.
+struct Evaluation {
+  Dict<Tensor> outputs{};  ///< By `Port::name`, in order. An output that is a literal is left out.
+  Dict<Tensor> updates{};  ///< The new contents of each buffer and input that the model writes to, by its name.
+  /// The tensors that the calls of the top graph give, by `Value::name` and in order. Each is as its call left it.
+  Dict<Tensor> values{};
+  std::vector<std::string> warnings{};
+};
+
+/// Runs a model on `inputs`, which are named as in `Port::name`, or on its example inputs if there are none. An item
+/// with the name of a weight stands in for that weight, which is how `Evaluation::updates` carries state to the next
+/// run. Throws if PyTorch would refuse the inputs, if a call has no decomposition, and where a limit is reached.
+///
+///     const Tensor logits = evaluate(model, {{"x", image}}).outputs.at("linear");
+template <class = void>
+[[nodiscard]] Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs = {},
+                                  const EvaluateOptions& options = {});
+
+/// The example inputs of a model, as `evaluate` takes them. Throws if it has inputs but no examples.
+///
+///     save_safetensors(example_tensors(model), "inputs.safetensors");
+template <class = void>
+[[nodiscard]] Dict<Tensor> example_tensors(const Model& model);
+
+/// Where two models differ most, in proportion to the result.
+struct ResultDifference {
+  std::string name{};  ///< Of the first model's output, or of what it writes to. Empty if there is no difference.
+  double absolute = 0;
+  /// Over the largest finite magnitude in the first model's result. It is infinite where the two differ in a shape, in
+  /// an integer, or in what is finite.
+  double relative = 0;
+};
+
+/// Evaluates two models on the same inputs, which by default are the examples of the first. It compares their outputs
+/// by position, and what they write by name. The second model may have further outputs.
+///
+///     if (compare_results(original, fused).relative > 1e-4) throw std::runtime_error("fusing changed the results");
+template <class = void>
+[[nodiscard]] ResultDifference compare_results(const Model& first, const Model& second, const Dict<Tensor>& inputs = {},
+                                               const EvaluateOptions& options = {});
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -12362,14 +12483,9 @@ TreeSpec StoredAs<TreeSpec>::load(const std::string& text) {
 // Converting a tensor to another dtype, when its elements are read and not before.
 
 // ---- exportserde/tensor/elements.hpp
-// The elements of a tensor as plain numbers, for folding and for casts.
+// The elements of a tensor as plain numbers, for kernels and for casts.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Whether `elements` and `tensor_of` can hold every value of the dtype.
-constexpr bool has_plain_elements(ScalarType dtype) {
-  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
-}
 
 /// A conversion that is defined for every value: a real number beyond the integers becomes the nearest of them.
 template <class To, class From>
@@ -12393,26 +12509,30 @@ void with_storage_type(ScalarType dtype, Function function) {
     case ScalarType::INT: return function(std::int32_t{});
     case ScalarType::SHORT: return function(std::int16_t{});
     case ScalarType::CHAR: return function(std::int8_t{});
-    case ScalarType::BOOL:
-    case ScalarType::BYTE: return function(std::uint8_t{});
-    case ScalarType::HALF:
-    case ScalarType::BFLOAT16:
-    case ScalarType::UINT16: return function(std::uint16_t{});
     case ScalarType::UINT32: return function(std::uint32_t{});
-    default: fail(ErrorCode::unsupported, {"cannot compute with constants of ", to_string(dtype)});
+    default: break;
   }
+  if (is_complex(dtype) || dtype == ScalarType::UINT64 || dtype == ScalarType::FLOAT8E8M0FNU)
+    fail(ErrorCode::unsupported, {"cannot compute with elements of ", to_string(dtype)});
+  element_size(dtype) == 1 ? function(std::uint8_t{}) : function(std::uint16_t{});
 }
 
 /// In row-major order. `T` is `double` or `std::int64_t`.
 template <class T>
-std::vector<T> elements(const Tensor& tensor) {
-  const Bytes bytes = tensor.packed();
-  const HalfFormat half(tensor.dtype);
+std::vector<T> elements(const Tensor& tensor, const Limits& limits = {}) {
+  check_readable(tensor);
+  const Bytes copy = tensor.is_contiguous() ? Bytes() : tensor.packed(limits);
+  const std::byte* const bytes = tensor.is_contiguous() ? tensor.bytes().data() : copy.data();
+  const NarrowFloat format(tensor.dtype);
+  const bool is_narrow = precise_dtype(tensor.dtype) != tensor.dtype;
   std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
   with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto stored = load_le<Stored>(&bytes[i * sizeof(Stored)]);
-      values[i] = is_half(tensor.dtype) ? converted<T>(half.decode(converted<int>(stored))) : converted<T>(stored);
+      const auto stored = load_le<Stored>(bytes + i * sizeof(Stored));
+      values[i] = converted<T>(stored);
+      if constexpr (std::is_unsigned_v<Stored>) {
+        if (is_narrow) values[i] = converted<T>(format.decode(stored));
+      }
     }
   });
   return values;
@@ -12421,13 +12541,16 @@ std::vector<T> elements(const Tensor& tensor) {
 /// The inverse of `elements`, which casts as PyTorch does.
 template <class T>
 Tensor tensor_of(ScalarType dtype, std::vector<std::int64_t> sizes, const std::vector<T>& values) {
-  const HalfFormat half(dtype);
+  const NarrowFloat format(dtype);
+  const bool is_narrow = precise_dtype(dtype) != dtype;
   Bytes bytes(values.size() * element_size(dtype));
   with_storage_type(dtype, [&]<class Stored>(Stored) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       auto stored = converted<Stored>(values[i]);
-      if (dtype == ScalarType::BOOL) stored = values[i] != 0 ? Stored{1} : Stored{0};
-      if (is_half(dtype)) stored = static_cast<Stored>(half.encode(static_cast<double>(values[i])));
+      if constexpr (std::is_unsigned_v<Stored>) {
+        if (dtype == boolean) stored = values[i] != 0 ? Stored{1} : Stored{0};
+        if (is_narrow) stored = static_cast<Stored>(format.encode(static_cast<double>(values[i])));
+      }
       std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
     }
   });
@@ -12880,6 +13003,1313 @@ Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, cons
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/tensor/compute/creation.hpp
+// The kernels that make a tensor from numbers: ranges and random draws.
+
+#include <numbers>
+
+// ---- exportserde/tensor/compute/elementwise.hpp
+// The kernels that work on each element alone, among them the conversion of dtypes.
+
+// ---- exportserde/tensor/compute/moves.hpp
+// The kernels that copy elements of any dtype to other places: joining, padding, flipping and choosing.
+
+// ---- exportserde/tensor/compute/views.hpp
+// The kernels that give a view, and copy nothing.
+
+// ---- exportserde/tensor/compute/meter.hpp
+// What kernels may spend, and the checked reading of their operands.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// Kernels compute in doubles or in int64, and round once to the dtype of the result.
+using Wholes = std::vector<std::int64_t>;
+
+/// A kernel asks here before it loops or allocates, since the sizes may be a stranger's.
+class Meter {
+ public:
+  /// What a kernel may need for each element of its result: its operands and the result as numbers.
+  static constexpr std::uint64_t bytes_per_element = 32;
+  /// What reading and writing an element takes, in steps of `Limits::max_steps`.
+  static constexpr std::uint64_t steps_per_element = 16;
+
+  Meter(std::uint64_t most_steps, std::uint64_t most_bytes) : most_steps_(most_steps), most_bytes_(most_bytes) {}
+
+  /// The limits of an evaluation whose weights and inputs have `given_bytes`.
+  Meter(const Limits& limits, std::uint64_t given_bytes) : Meter(limits.max_steps, limits.max_working_bytes) {
+    if (limits.max_steps == Limits{}.max_steps)
+      most_steps_ = capped_sum(most_steps_ - default_mark, capped_product(given_bytes, 8192));
+    if (limits.max_working_bytes == Limits{}.max_working_bytes)
+      most_bytes_ = capped_sum(most_bytes_ - default_mark, capped_product(given_bytes, 64));
+  }
+
+  /// Counts `each` steps for every element of `sizes`. An empty axis counts as 1, since loops run over the others.
+  void spend(const Ints& sizes, std::uint64_t each) {
+    for (const std::int64_t size : sizes) each = capped_product(each, static_cast<std::uint64_t>(size > 1 ? size : 1));
+    steps_ = capped_sum(steps_, each);
+    if (steps_ <= most_steps_) return;
+    has_refused_ = true;
+    fail(ErrorCode::limit,
+         {"the evaluation exceeds ", limit_text("max_steps", most_steps_, capped_product(steps_, 16))});
+  }
+
+  /// The number of elements of `sizes`, if there is time and room to work on them.
+  std::size_t admit(const Ints& sizes) {
+    const auto count = static_cast<std::uint64_t>(count_elements(sizes));
+    const std::uint64_t needed = capped_sum(held_, capped_product(count, bytes_per_element));
+    if (needed > most_bytes_) {
+      has_refused_ = true;
+      fail(ErrorCode::limit,
+           {"a tensor of sizes [", join(sizes, ", "), "] exceeds ",
+            byte_limit_text("max_working_bytes", most_bytes_, Limits{}.max_working_bytes, capped_product(needed, 2))});
+    }
+    spend(sizes, steps_per_element);
+    return static_cast<std::size_t>(count);
+  }
+
+  [[nodiscard]] bool has_refused() const { return has_refused_; }
+
+  /// For the bytes of results that stay in memory.
+  void hold(std::uint64_t bytes) { held_ += bytes; }
+  void release(std::uint64_t bytes) { held_ -= bytes; }
+
+ private:
+  std::uint64_t most_steps_;
+  std::uint64_t most_bytes_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t held_ = 0;
+  bool has_refused_ = false;
+};
+
+inline void require(bool holds, std::string_view claim) {
+  if (!holds) fail(ErrorCode::malformed, {claim});
+}
+
+inline Ints sizes_of(const Tensor& x) { return x.sizes; }
+inline std::int64_t rank_of(const Tensor& x) { return std::ssize(x.sizes); }
+
+/// The elements in row-major order.
+template <class T>
+std::vector<T> numbers(Meter& meter, const Tensor& x) {
+  meter.admit(x.sizes);
+  return elements<T>(x, counted_before);
+}
+
+/// Calls `function` with a zero of the type in which the dtype is computed.
+template <class Function>
+auto with_number_type(ScalarType dtype, Function function) {
+  return is_real(dtype) ? function(double{}) : function(std::int64_t{});
+}
+
+/// The type in which sums and products of `T` wrap around, as they do in PyTorch.
+template <class T>
+using Wrapping = std::conditional_t<std::is_same_v<T, double>, double, std::uint64_t>;
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+template <class = void>
+Ints broadcast_sizes(Ints a, Ints b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  for (std::int64_t i = 0; i < b.count(); ++i) {
+    std::int64_t& size = a[a.count() - b.count() + i];
+    if (size != b[i] && size != 1 && b[i] != 1)
+      fail(ErrorCode::malformed, {"the sizes ", size, " and ", b[i], " do not broadcast"});
+    if (size == 1) size = b[i];
+  }
+  return a;
+}
+
+template <class = void>
+Tensor expanded(Tensor x, const Ints& sizes) {
+  require(broadcast_sizes(x.sizes, sizes) == sizes, "a tensor does not expand to the given sizes");
+  Ints strides(sizes.size(), 0);
+  for (std::size_t i = 0; i < x.sizes.size(); ++i) {
+    if (x.sizes[i] != 1) strides[sizes.size() - x.sizes.size() + i] = x.strides[i];
+  }
+  x.sizes = sizes;
+  x.strides = std::move(strides);
+  check_view(x);
+  return x;
+}
+
+template <class = void>
+Tensor permuted(Tensor x, const Ints& order) {
+  x.sizes = reordered(sizes_of(x), order);
+  x.strides = reordered(Ints(x.strides), order);
+  return x;
+}
+
+template <class = void>
+Tensor sliced(Tensor x, std::int64_t axis, std::int64_t start, std::int64_t end, std::int64_t step = 1) {
+  const std::size_t i = checked_axis(axis, x.sizes.size());
+  if (start < 0 || end < start || end > x.sizes[i] || step < 1)
+    fail(ErrorCode::malformed, {"the slice ", start, ":", end, ":", step, " is outside an axis of ", x.sizes[i]});
+  x.sizes[i] = end == start ? 0 : (end - start - 1) / step + 1;
+  if (x.numel() == 0) return x;
+  x.storage_offset += start * x.strides[i];
+  if (x.sizes[i] > 1) x.strides[i] *= step;
+  return x;
+}
+
+/// The elements in row-major order, with no gaps. They are copied unless they are so already.
+template <class = void>
+Tensor contiguous(Meter& meter, const Tensor& x) {
+  if (x.is_contiguous()) return x;
+  meter.admit(x.sizes);
+  return make_tensor(x.dtype, x.sizes, Blob(x.packed(counted_before)));
+}
+
+/// Axes of length 1 come and go with no copy, whatever the strides are.
+template <class = void>
+Tensor reshaped(Meter& meter, Tensor x, const Ints& sizes) {
+  if (count_elements(sizes) != x.numel())
+    fail(ErrorCode::malformed, {"the sizes [", join(x.sizes, ", "), "] do not fit [", join(sizes, ", "), "]"});
+  Ints strides;
+  std::size_t next = 0;
+  for (const std::int64_t size : sizes) {
+    while (next < x.sizes.size() && x.sizes[next] == 1) ++next;
+    if (size != 1 && (next == x.sizes.size() || x.sizes[next] != size)) break;
+    strides.push_back(size == 1 ? 1 : x.strides[next++]);
+  }
+  if (x.is_contiguous() || strides.size() != sizes.size()) {
+    x = contiguous(meter, x);
+    strides = contiguous_strides(sizes);
+  }
+  x.sizes = sizes;
+  x.strides = std::move(strides);
+  return x;
+}
+
+/// A complex tensor with a last axis for its two parts.
+template <class = void>
+Tensor in_parts(Tensor z) {
+  require(is_complex(z.dtype), "the tensor must be complex");
+  z.dtype = part_dtype(z.dtype);
+  z.storage_offset = checked_multiply(z.storage_offset, 2);
+  for (std::int64_t& stride : z.strides) stride = checked_multiply(stride, 2);
+  z.sizes.push_back(2);
+  z.strides.push_back(1);
+  return z;
+}
+
+template <class = void>
+Tensor from_parts(Meter& meter, const Tensor& x) {
+  require(sizes_of(x).back() == 2 && part_dtype(complex_dtype(x.dtype)) == x.dtype,
+          "the last axis must have two floats");
+  meter.admit(x.sizes);
+  return make_tensor(complex_dtype(x.dtype), sizes_of(x).before(rank_of(x) - 1), Blob(x.packed(counted_before)));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// The place of each element of a view, in row-major order and counted in elements.
+template <class = void>
+Wholes offsets_of(Meter& meter, const Ints& sizes, const Ints& strides, std::int64_t first = 0) {
+  Wholes offsets(meter.admit(sizes), first);
+  std::size_t filled = offsets.empty() ? 0 : 1;
+  for (std::size_t axis = sizes.size(); axis-- > 0 && filled != 0;) {
+    const std::size_t block = filled;
+    const std::int64_t stride = strides[axis];
+    for (const std::size_t end = block * static_cast<std::size_t>(sizes[axis]); filled < end; ++filled)
+      offsets[filled] = offsets[filled - block] + stride;
+  }
+  return offsets;
+}
+
+/// A new tensor of the elements at `offsets` from the first one of `x`. They must have been checked.
+template <class = void>
+Tensor picked(const Tensor& x, const Ints& sizes, const Wholes& offsets) {
+  const std::byte* const from = checked_data(x).data();
+  const std::size_t size = element_size(x.dtype);
+  Bytes bytes(offsets.size() * size);
+  for (std::size_t i = 0; i < offsets.size(); ++i)
+    std::memcpy(&bytes[i * size], from + static_cast<std::size_t>(offsets[i]) * size, size);
+  return make_tensor(x.dtype, sizes, Blob(std::move(bytes)));
+}
+
+/// Writes the elements of `part` at `offsets`, of which there is one for each, and which must have been checked.
+template <class = void>
+void place(Bytes& whole, const Wholes& offsets, const Tensor& part) {
+  const Bytes from = part.packed(counted_before);
+  const std::size_t size = element_size(part.dtype);
+  for (std::size_t i = 0; i < offsets.size(); ++i)
+    std::memcpy(&whole[static_cast<std::size_t>(offsets[i]) * size], &from[i * size], size);
+}
+
+template <class = void>
+Tensor joined(Meter& meter, const CheckedList<Tensor>& parts, std::int64_t axis) {
+  Ints sizes = parts[0].sizes;
+  sizes[axis] = 0;
+  for (const Tensor& part : parts) {
+    const bool fits = sizes_of(part).spliced(axis, axis + 1, Ints(1, sizes[axis])) == sizes;
+    require(fits && part.dtype == parts[0].dtype, "the tensors to join differ in dtype or on another axis");
+    sizes[axis] = checked_add(sizes[axis], sizes_of(part)[axis]);
+  }
+  Bytes bytes(meter.admit(sizes) * element_size(parts[0].dtype));
+  const Ints strides = contiguous_strides(sizes);
+  for (std::int64_t start = 0; const Tensor& part : parts) {
+    place(bytes, offsets_of(meter, part.sizes, strides, start * strides[axis]), part);
+    start += sizes_of(part)[axis];
+  }
+  return make_tensor(parts[0].dtype, sizes, Blob(std::move(bytes)));
+}
+
+/// Adds copies of `fill`, which has no axes, before and after one axis. A negative amount crops.
+template <class = void>
+Tensor padded(Meter& meter, const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after,
+              const Tensor& fill) {
+  const auto margin = [&](std::int64_t length) {
+    return expanded(fill, sizes_of(x).spliced(axis, axis + 1, Ints(1, length > 0 ? length : 0)));
+  };
+  const Tensor whole = before > 0 || after > 0 ? joined(meter, {margin(before), x, margin(after)}, axis) : x;
+  return sliced(whole, axis, before < 0 ? checked_multiply(before, -1) : 0,
+                sizes_of(whole)[axis] + (after < 0 ? after : 0));
+}
+
+template <class = void>
+Tensor flipped(Meter& meter, const Tensor& x, const Ints& axes) {
+  if (x.numel() == 0) return x;
+  Ints strides = x.strides;
+  std::int64_t last = 0;
+  for (const std::int64_t axis : axes) {
+    last += (sizes_of(x)[axis] - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
+  return picked(x, x.sizes, offsets_of(meter, x.sizes, strides, last));
+}
+
+/// The elements of `a` where the condition holds, and else those of `b`. All three broadcast.
+template <class = void>
+Tensor chosen(Meter& meter, const Tensor& condition, const Tensor& a, const Tensor& b) {
+  require(a.dtype == b.dtype, "the operands must have one dtype");
+  const Ints sizes = broadcast_sizes(condition.sizes, broadcast_sizes(a.sizes, b.sizes));
+  const Wholes holds = numbers<std::int64_t>(meter, expanded(condition, sizes));
+  const Bytes first = expanded(a, sizes).packed(counted_before);
+  Bytes bytes = expanded(b, sizes).packed(counted_before);
+  const std::size_t size = element_size(a.dtype);
+  for (std::size_t i = 0; i < holds.size(); ++i) {
+    if (holds[i] != 0) std::memcpy(&bytes[i * size], &first[i * size], size);
+  }
+  return make_tensor(a.dtype, sizes, Blob(std::move(bytes)));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::compute {
+
+/// An operation on one or two numbers, under the name of its ATen operator. It may exist for one kind of number only.
+struct Operation {
+  std::string_view name;
+  double (*on_reals)(double, double) = nullptr;
+  std::int64_t (*on_wholes)(std::int64_t, std::int64_t) = nullptr;
+
+  template <class T>
+  [[nodiscard]] auto of() const {
+    T (*function)(T, T) = nullptr;
+    if constexpr (std::is_same_v<T, double>) {
+      function = on_reals;
+    } else {
+      function = on_wholes;
+    }
+    if (function == nullptr) fail(ErrorCode::malformed, {name, " does not take this dtype"});
+    return function;
+  }
+};
+
+template <class T>
+struct Arithmetic {
+  static T add(T a, T b) { return static_cast<T>(static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b)); }
+  static T sub(T a, T b) { return static_cast<T>(static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b)); }
+  static T mul(T a, T b) { return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b)); }
+  static T abs(T a, T /*unused*/) { return a <= 0 ? sub(0, a) : a; }
+  static T maximum(T a, T b) { return a > b || std::isnan(a) ? a : b; }
+  static T minimum(T a, T b) { return a < b || std::isnan(a) ? a : b; }
+  static T eq(T a, T b) { return a == b ? 1 : 0; }
+  static T lt(T a, T b) { return a < b ? 1 : 0; }
+  static T le(T a, T b) { return a <= b ? 1 : 0; }
+
+  // The rest are for integers.
+  static T div(T a, T b) {
+    if (b == 0) fail(ErrorCode::invalid_argument, {"an integer is divided by zero"});
+    return b == -1 ? sub(0, a) : a / b;
+  }
+  static T fmod(T a, T b) { return sub(a, mul(div(a, b), b)); }
+  static T remainder(T a, T b) { return fmod(a, b) + (fmod(a, b) != 0 && (a < 0) != (b < 0) ? b : 0); }
+  static T pow(T base, T exponent) {
+    if (exponent < 0) return base == 1 || base == -1 ? pow(base, exponent & 1) : 0;
+    return exponent == 0 ? 1 : mul(pow(mul(base, base), exponent / 2), exponent % 2 == 0 ? 1 : base);
+  }
+};
+
+/// Null if there is none of this name.
+template <class = void>
+const Operation* find_operation(std::string_view name) {
+  using Reals = Arithmetic<double>;
+  using Integers = Arithmetic<std::int64_t>;
+  static constexpr auto all = std::to_array<Operation>({
+      {"add", Reals::add, Integers::add},
+      {"sub", Reals::sub, Integers::sub},
+      {"mul", Reals::mul, Integers::mul},
+      {"div", [](double a, double b) { return a / b; }, Integers::div},
+      {"fmod", [](double a, double b) { return std::fmod(a, b); }, Integers::fmod},
+      {"remainder", nullptr, Integers::remainder},
+      {"pow", [](double a, double b) { return b == 2 ? a * a : std::pow(a, b); }, Integers::pow},
+      {"maximum", Reals::maximum, Integers::maximum},
+      {"minimum", Reals::minimum, Integers::minimum},
+      {"eq", Reals::eq, Integers::eq},
+      {"lt", Reals::lt, Integers::lt},
+      {"le", Reals::le, Integers::le},
+      {"abs", Reals::abs, Integers::abs},
+      {"bitwise_and", nullptr, [](std::int64_t a, std::int64_t b) { return a & b; }},
+      {"bitwise_or", nullptr, [](std::int64_t a, std::int64_t b) { return a | b; }},
+      {"bitwise_xor", nullptr, [](std::int64_t a, std::int64_t b) { return a ^ b; }},
+      {"bitwise_not", nullptr, [](std::int64_t a, std::int64_t) { return ~a; }},
+      {"acos", [](double a, double) { return std::acos(a); }},
+      {"acosh", [](double a, double) { return std::acosh(a); }},
+      {"asin", [](double a, double) { return std::asin(a); }},
+      {"asinh", [](double a, double) { return std::asinh(a); }},
+      {"atan", [](double a, double) { return std::atan(a); }},
+      {"atanh", [](double a, double) { return std::atanh(a); }},
+      {"ceil", [](double a, double) { return std::ceil(a); }},
+      {"cos", [](double a, double) { return std::cos(a); }},
+      {"cosh", [](double a, double) { return std::cosh(a); }},
+      {"erf", [](double a, double) { return std::erf(a); }},
+      {"exp", [](double a, double) { return std::exp(a); }},
+      {"floor", [](double a, double) { return std::floor(a); }},
+      {"isnan", [](double a, double) { return std::isnan(a) ? 1.0 : 0.0; }},
+      {"log", [](double a, double) { return std::log(a); }},
+      {"round", [](double a, double) { return std::nearbyint(a); }},
+      {"sigmoid", [](double a, double) { return 1 / (1 + std::exp(-a)); }},
+      {"sin", [](double a, double) { return std::sin(a); }},
+      {"sinh", [](double a, double) { return std::sinh(a); }},
+      {"sqrt", [](double a, double) { return std::sqrt(a); }},
+      {"tan", [](double a, double) { return std::tan(a); }},
+      {"tanh", [](double a, double) { return std::tanh(a); }},
+      // Of the logarithms of two numbers, that of their sum.
+      {"logaddexp",
+       [](double a,
+          double
+              b) { return std::isinf(a) && a == b ? a : Reals::maximum(a, b) + std::log1p(std::exp(-std::abs(a - b))); }},
+  });
+  const auto* found = std::ranges::find(all, name, &Operation::name);
+  return found != all.end() ? found : nullptr;
+}
+
+template <class = void>
+const Operation& operation(std::string_view name) {
+  const Operation* found = find_operation(name);
+  if (found == nullptr) fail(ErrorCode::unsupported, {"there is no operation ", quote(name)});
+  return *found;
+}
+
+/// A tensor with no axes.
+template <class T>
+Tensor scalar(ScalarType dtype, T number) {
+  return tensor_of(dtype, {}, std::vector<T>{number});
+}
+
+/// Applies an operation to two tensors, which broadcast. The result has the dtype of the first, or is bool.
+template <class = void>
+Tensor mapped(Meter& meter, std::string_view name, const Tensor& a, const Tensor& b) {
+  if (is_complex(a.dtype) && is_among(name, {"add", "sub"}))
+    return from_parts(meter, mapped(meter, name, in_parts(a), in_parts(b)));
+  const Ints sizes = broadcast_sizes(a.sizes, b.sizes);
+  return with_number_type(is_real(b.dtype) ? b.dtype : a.dtype, [&]<class T>(T) {
+    const auto function = operation(name).template of<T>();
+    std::vector<T> values = numbers<T>(meter, expanded(a, sizes));
+    const std::vector<T> others = numbers<T>(meter, b.numel() == 1 ? b : expanded(b, sizes));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = function(values[i], others[others.size() == 1 ? 0 : i]);
+    return tensor_of(is_among(name, {"eq", "lt", "le", "isnan"}) ? boolean : a.dtype, sizes, values);
+  });
+}
+
+/// The same for an operation on one number.
+template <class = void>
+Tensor mapped(Meter& meter, std::string_view name, const Tensor& x) {
+  return mapped(meter, x.dtype == boolean && name == "bitwise_not" ? "eq" : name, x, scalar(int64, 0));
+}
+
+/// A complex number becomes a real one by losing its imaginary part, and is true unless both parts are zero.
+template <class = void>
+Tensor cast(Meter& meter, const Tensor& x, ScalarType dtype) {
+  if (x.dtype == dtype) return x;
+  const std::int64_t rank = rank_of(x);
+  if (is_complex(x.dtype)) {
+    const Tensor parts = cast(meter, in_parts(x), part_dtype(dtype));
+    if (is_complex(dtype)) return from_parts(meter, parts);
+    const Tensor real = sliced(parts, rank, 0, 1);
+    return reshaped(meter, dtype == boolean ? mapped(meter, "add", real, sliced(parts, rank, 1, 2)) : real, x.sizes);
+  }
+  if (is_complex(dtype)) {
+    const Tensor real = reshaped(meter, cast(meter, x, part_dtype(dtype)), chained(sizes_of(x), Ints(1, 1)));
+    return from_parts(meter, padded(meter, real, rank, 0, 1, scalar(real.dtype, 0)));
+  }
+  return with_number_type(x.dtype, [&]<class T>(T) { return tensor_of(dtype, x.sizes, numbers<T>(meter, x)); });
+}
+
+}  // namespace detail::compute
+
+template <class>
+Tensor to_dtype(const Tensor& tensor, ScalarType dtype, const Limits& limits) {
+  detail::check_readable(tensor);
+  detail::packed_size(tensor, limits);
+  detail::compute::Meter unbounded(detail::endless, detail::endless);
+  const Tensor converted = detail::compute::cast(unbounded, tensor, dtype);
+  const bool is_new = converted.is_contiguous() && dtype != tensor.dtype;
+  Tensor result = is_new ? converted : make_tensor(dtype, tensor.sizes, Blob(converted.packed(detail::counted_before)));
+  result.device = tensor.device;
+  return result;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// `T` is `double` or `std::int64_t`.
+template <class T>
+Tensor range(Meter& meter, ScalarType dtype, T start, T end, T step) {
+  require(step != 0 && std::isfinite(static_cast<double>(start) - static_cast<double>(end)),
+          "a range needs finite ends and a step that is not zero");
+  std::int64_t length = 0;
+  if constexpr (std::is_same_v<T, double>) {
+    length = converted<std::int64_t>(std::ceil((end - start) / step));
+  } else if (end != start && (end > start) == (step > 0)) {
+    length = Arithmetic<T>::div(checked_add(end, checked_multiply(start, -1)) - (step > 0 ? 1 : -1), step) + 1;
+  }
+  const Ints sizes(1, length > 0 ? length : 0);
+  std::vector<T> values(meter.admit(sizes));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = Arithmetic<T>::add(start, Arithmetic<T>::mul(static_cast<T>(i), step));
+  return tensor_of(dtype, sizes, values);
+}
+
+/// The generator SplitMix64. Its draws depend on the seed alone, and not on the standard library.
+template <class = void>
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed) : state_(seed) {}
+
+  /// From 0 on and below 1, also after rounding to the dtype.
+  Tensor uniform(Meter& meter, ScalarType dtype, const Ints& sizes) {
+    return drawn<double>(meter, dtype, sizes, [&] { return fraction(dtype == float64 ? 53 : 24); });
+  }
+
+  /// By the method of Box and Muller.
+  Tensor normal(Meter& meter, ScalarType dtype, const Ints& sizes) {
+    return drawn<double>(meter, dtype, sizes, [&] {
+      const double radius = std::sqrt(-2 * std::log(1 - fraction(53)));
+      return radius * std::cos(2 * std::numbers::pi * fraction(53));
+    });
+  }
+
+  /// From `low` on and below `high`.
+  Tensor integers(Meter& meter, const Ints& sizes, std::int64_t low, std::int64_t high) {
+    require(low < high, "there is no integer to draw");
+    const std::uint64_t count = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+    return drawn<std::int64_t>(meter, int64, sizes, [&] {
+      return Arithmetic<std::int64_t>::add(low, static_cast<std::int64_t>(next() % count));
+    });
+  }
+
+ private:
+  template <class T, class Draw>
+  static Tensor drawn(Meter& meter, ScalarType dtype, const Ints& sizes, Draw draw) {
+    std::vector<T> values(meter.admit(sizes));
+    for (T& value : values) value = draw();
+    return tensor_of(dtype, sizes, values);
+  }
+
+  double fraction(int bits) { return std::ldexp(static_cast<double>(next() >> (64 - bits)), -bits); }
+
+  std::uint64_t next() {
+    std::uint64_t bits = state_ += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+    return bits ^ (bits >> 31U);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/indexing.hpp
+// The kernels that read and write at the places that a tensor of indices gives. Each index is checked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// Whether an index may count from the end.
+enum class Negative : std::uint8_t { refused, wraps };
+
+/// Adds each index, times `stride`, to the offset in its place.
+template <class = void>
+void add_steps(Meter& meter, Wholes& offsets, const Tensor& indices, std::int64_t size, std::int64_t stride,
+               Negative negative) {
+  require(!is_real(indices.dtype), "indices must be integers");
+  const Wholes given = numbers<std::int64_t>(meter, indices);
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const std::int64_t index = given[i] < 0 && negative == Negative::wraps ? given[i] + size : given[i];
+    if (index < 0 || index >= size)
+      fail(ErrorCode::invalid_argument, {"the index ", given[i], " is outside an axis of ", size});
+    offsets[i] = checked_add(offsets[i], checked_multiply(index, stride));
+  }
+}
+
+/// Some elements of a tensor, by their offsets, and the sizes in which they are arranged.
+struct Selection {
+  Ints sizes{};
+  Wholes offsets{};
+};
+
+/// What tensors of one shape select on the axes from `first` on, as in `x[:, a, b]`.
+template <class = void>
+Selection subscripted(Meter& meter, const Ints& sizes, const Ints& strides, std::int64_t first,
+                      const CheckedList<Tensor>& indices) {
+  const std::int64_t last = first + indices.count();
+  Selection all{sizes.spliced(first, last, indices[0].sizes)};
+  all.offsets.reserve(meter.admit(all.sizes));
+  Wholes middle(meter.admit(indices[0].sizes));
+  for (std::int64_t axis = first; axis < last; ++axis) {
+    add_steps(meter, middle, expanded(indices[axis - first], indices[0].sizes), sizes[axis], strides[axis],
+              Negative::wraps);
+  }
+  if (count_elements(all.sizes) == 0) return all;
+  const Wholes inner = offsets_of(meter, sizes.from(last), strides.from(last));
+  for (const std::int64_t outer : offsets_of(meter, sizes.before(first), strides.before(first))) {
+    for (const std::int64_t row : middle) {
+      for (const std::int64_t item : inner) all.offsets.push_back(outer + row + item);
+    }
+  }
+  return all;
+}
+
+/// What `gather` selects: each index replaces its own position along one axis.
+template <class = void>
+Selection along(Meter& meter, const Ints& sizes, Ints strides, std::int64_t axis, const Tensor& indices) {
+  if (indices.numel() == 0) return {indices.sizes};
+  require(rank_of(indices) == sizes.count(), "the indices must have the rank of the tensor");
+  for (const std::int64_t other : other_axes({axis}, sizes.count()))
+    require(sizes_of(indices)[other] <= sizes[other], "the indices are longer than the tensor on another axis");
+  const std::int64_t stride = std::exchange(strides[axis], 0);
+  Selection all{indices.sizes, offsets_of(meter, indices.sizes, strides)};
+  add_steps(meter, all.offsets, indices, sizes[axis], stride, Negative::refused);
+  return all;
+}
+
+template <class = void>
+Tensor indexed(Meter& meter, const Tensor& x, std::int64_t first, const CheckedList<Tensor>& indices) {
+  const Selection all = subscripted(meter, x.sizes, x.strides, first, indices);
+  return picked(x, all.sizes, all.offsets);
+}
+
+template <class = void>
+Tensor gathered(Meter& meter, const Tensor& x, std::int64_t axis, const Tensor& indices) {
+  const Selection all = along(meter, x.sizes, x.strides, axis, indices);
+  return picked(x, all.sizes, all.offsets);
+}
+
+/// A copy of `x` with `values` at the places of a selection from that copy. They replace what is there, or are combined
+/// with it by the operation of this name.
+template <class = void>
+Tensor written(Meter& meter, const Tensor& x, const Selection& places, const Tensor& values, std::string_view combine) {
+  require(values.dtype == x.dtype, "the operands must have one dtype");
+  if (places.offsets.empty()) return x;
+  if (combine.empty()) {
+    meter.admit(x.sizes);
+    Bytes bytes = x.packed(counted_before);
+    place(bytes, places.offsets, expanded(values, places.sizes));
+    return make_tensor(x.dtype, x.sizes, Blob(std::move(bytes)));
+  }
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    const auto function = operation(combine).template of<T>();
+    const std::vector<T> given = numbers<T>(meter, expanded(values, places.sizes));
+    std::vector<T> all = numbers<T>(meter, x);
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      T& target = all[static_cast<std::size_t>(places.offsets[i])];
+      target = function(target, given[i]);
+    }
+    return tensor_of(x.dtype, x.sizes, all);
+  });
+}
+
+template <class = void>
+Tensor put(Meter& meter, const Tensor& x, const CheckedList<Tensor>& indices, const Tensor& values,
+           std::string_view combine) {
+  if (is_complex(x.dtype)) return from_parts(meter, put(meter, in_parts(x), indices, in_parts(values), combine));
+  return written(meter, x, subscripted(meter, x.sizes, contiguous_strides(x.sizes), 0, indices), values, combine);
+}
+
+template <class = void>
+Tensor scattered(Meter& meter, const Tensor& x, std::int64_t axis, const Tensor& indices, const Tensor& values,
+                 std::string_view combine) {
+  return written(meter, x, along(meter, x.sizes, contiguous_strides(x.sizes), axis, indices), values, combine);
+}
+
+/// A row with the position of each element that is not zero.
+template <class = void>
+Tensor nonzero(Meter& meter, const Tensor& x) {
+  const Wholes holds = numbers<std::int64_t>(meter, cast(meter, x, boolean));
+  const Ints sizes{std::ranges::count(holds, 1), rank_of(x)};
+  const Wholes strides = contiguous_strides(x.sizes);
+  Wholes positions;
+  positions.reserve(meter.admit(sizes));
+  for (std::size_t i = 0; i < holds.size(); ++i) {
+    for (std::size_t axis = 0; holds[i] == 1 && axis < strides.size(); ++axis)
+      positions.push_back(static_cast<std::int64_t>(i) / strides[axis] % x.sizes[axis]);
+  }
+  return tensor_of(int64, sizes, positions);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/lines.hpp
+// A tensor as the lines that a reduction, a scan or a sort works on.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// Each line has all the elements along some axes, for one position on the other axes.
+template <class T>
+class Lines {
+ public:
+  Lines(Meter& meter, const Tensor& x, const Ints& axes) : order_(chained(other_axes(axes, rank_of(x)), axes)) {
+    const Tensor moved = permuted(x, order_);
+    outer_ = sizes_of(moved).before(rank_of(x) - axes.count());
+    count_ = meter.admit(outer_);
+    items_ = numbers<T>(meter, moved);
+    length_ = static_cast<std::size_t>(count_elements(sizes_of(moved).from(outer_.count())));
+  }
+
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t length() const { return length_; }
+  [[nodiscard]] std::vector<T>& items() { return items_; }
+  std::span<T> operator[](std::size_t line) { return std::span(items_).subspan(line * length_, length_); }
+
+  /// One result for each line, as a tensor that keeps the axes of the lines with the length 1.
+  template <class Result>
+  [[nodiscard]] Tensor one_each(ScalarType dtype, const std::vector<Result>& results) const {
+    Ints sizes = outer_;
+    sizes.resize(order_.size(), 1);
+    return permuted(tensor_of(dtype, sizes, results), inverse_order(order_));
+  }
+
+  /// One result for each item of lines along a single axis, in the shape of the tensor.
+  template <class Result>
+  [[nodiscard]] Tensor in_place(ScalarType dtype, const std::vector<Result>& results) const {
+    const Ints sizes = chained(outer_, Ints(1, static_cast<std::int64_t>(length_)));
+    return permuted(tensor_of(dtype, sizes, results), inverse_order(order_));
+  }
+
+ private:
+  Ints order_;
+  Ints outer_;
+  std::size_t count_ = 0;
+  std::size_t length_ = 0;
+  std::vector<T> items_;
+};
+
+/// The two results of a kernel that also tells where it found each value.
+struct WithIndices {
+  Tensor values;
+  Tensor indices;
+};
+
+enum class Order : std::uint8_t { rising, falling };
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/products.hpp
+// The kernels that pair each row of one matrix with each of another: products and distances.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// Rows of one length, one after another.
+template <class T>
+struct Rows {
+  std::span<const T> items;
+  std::size_t count;
+};
+
+/// Writes the dot product of the rows `i` of `a` and `j` of `b` to `out[i*step + j]`. It works on four rows of `b` at a
+/// time, since one sum alone would wait for each addition.
+template <class T>
+void multiply_rows(Rows<T> a, Rows<T> b, std::span<T> out, std::size_t step) {
+  const std::size_t depth = b.count == 0 ? 0 : b.items.size() / b.count;
+  const auto wide = [](T number) { return static_cast<Wrapping<T>>(number); };
+  for (std::size_t j = 0; j < b.count; j += 4) {
+    const auto row = [&](std::size_t n) { return b.items.data() + (std::min)(j + n, b.count - 1) * depth; };
+    const std::array<const T*, 4> right{row(0), row(1), row(2), row(3)};
+    for (std::size_t i = 0; i < a.count; ++i) {
+      const T* const left = a.items.data() + i * depth;
+      std::array<Wrapping<T>, 4> sums{};
+      for (std::size_t k = 0; k < depth; ++k) {
+        sums = {sums[0] + wide(left[k]) * wide(right[0][k]), sums[1] + wide(left[k]) * wide(right[1][k]),
+                sums[2] + wide(left[k]) * wide(right[2][k]), sums[3] + wide(left[k]) * wide(right[3][k])};
+      }
+      for (std::size_t n = 0; n < 4 && j + n < b.count; ++n) out[i * step + j + n] = static_cast<T>(sums[n]);
+    }
+  }
+}
+
+/// Runs a function like `multiply_rows` over two batches of matrices, which broadcast. The rows of `b` are read a block
+/// at a time, so that a large weight is never held as doubles.
+template <class T, class Function>
+Tensor paired(Meter& meter, const Tensor& a, const Tensor& b, Function function) {
+  constexpr std::int64_t block = 256;
+  const Ints left = sizes_of(a).from(rank_of(a) - 2);
+  const Ints right = sizes_of(b).from(rank_of(b) - 2);
+  if (left[1] != right[1]) fail(ErrorCode::malformed, {"the sizes ", left[1], " and ", right[1], " must be equal"});
+  const Ints batch = broadcast_sizes(sizes_of(a).before(rank_of(a) - 2), sizes_of(b).before(rank_of(b) - 2));
+  const Ints sizes = chained(batch, {left[0], right[0]});
+  std::vector<T> results(meter.admit(sizes));
+  meter.spend(chained(sizes, Ints(1, left[1])), 1);
+  if (results.empty() || left[1] == 0) return tensor_of(a.dtype, sizes, results);
+
+  const auto matrices = [&](Tensor x, const Ints& own) {
+    x = expanded(x, chained(batch, own));
+    const Ints strides = x.strides;
+    const Wholes starts = offsets_of(meter, batch, strides.before(batch.count()), x.storage_offset);
+    x.sizes = own;
+    x.strides = strides.from(batch.count());
+    return std::pair(x, starts);
+  };
+  auto [first, first_starts] = matrices(a, left);
+  auto [second, second_starts] = matrices(b, right);
+  const auto rows = static_cast<std::size_t>(left[0]);
+  const auto columns = static_cast<std::size_t>(right[0]);
+  for (std::size_t n = 0; n < first_starts.size(); ++n) {
+    meter.spend({}, 64 * Meter::steps_per_element);
+    first.storage_offset = first_starts[n];
+    second.storage_offset = second_starts[n];
+    const std::vector<T> all = numbers<T>(meter, first);
+    for (std::int64_t j = 0; j < right[0]; j += block) {
+      const Tensor some = sliced(second, 0, j, (std::min)(j + block, right[0]));
+      function(Rows<T>{all, rows}, Rows<T>{numbers<T>(meter, some), static_cast<std::size_t>(some.sizes[0])},
+               std::span(results).subspan(n * rows * columns + static_cast<std::size_t>(j)), columns);
+    }
+  }
+  return tensor_of(a.dtype, sizes, results);
+}
+
+/// Both tensors have at least two axes.
+template <class = void>
+Tensor matrix_product(Meter& meter, const Tensor& a, const Tensor& b) {
+  const std::int64_t rank = rank_of(b);
+  const Tensor columns = permuted(b, chained(axes_between(0, rank - 2), {rank - 1, rank - 2}));
+  return with_number_type(a.dtype, [&]<class T>(T) { return paired<T>(meter, a, columns, multiply_rows<T>); });
+}
+
+inline double distance(std::span<const double> a, std::span<const double> b, double p) {
+  double total = 0;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const double gap = std::abs(a[k] - b[k]);
+    const double power = p == 0 ? (std::min)(std::ceil(gap), 1.0) : std::pow(gap, p);
+    total = std::isinf(p) ? Arithmetic<double>::maximum(total, gap) : total + power;
+  }
+  return p == 0 || std::isinf(p) ? total : std::pow(total, 1 / p);
+}
+
+/// In the `p`-norm.
+template <class = void>
+Tensor distances(Meter& meter, const Tensor& a, const Tensor& b, double p) {
+  return paired<double>(
+      meter, a, b, [&](Rows<double> left, Rows<double> right, std::span<double> out, std::size_t step) {
+        const std::size_t depth = left.items.size() / left.count;
+        meter.spend({}, 64 * left.items.size() * right.count);
+        for (std::size_t i = 0; i < left.count; ++i) {
+          for (std::size_t j = 0; j < right.count; ++j)
+            out[i * step + j] =
+                distance(left.items.subspan(i * depth, depth), right.items.subspan(j * depth, depth), p);
+        }
+      });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/reductions.hpp
+// The kernels that go along lines: reductions, scans, softmax and the Fourier transform.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// Combines the elements along some axes by the operation `add`, `mul`, `maximum` or `minimum`. The axes are kept.
+template <class = void>
+Tensor reduced(Meter& meter, std::string_view name, const Tensor& x, const Ints& axes) {
+  if (is_complex(x.dtype) && name == "add") return from_parts(meter, reduced(meter, name, in_parts(x), axes));
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    const auto function = operation(name).template of<T>();
+    Lines<T> lines(meter, x, axes);
+    require(lines.length() != 0 || is_among(name, {"add", "mul"}), "an empty axis has no largest or smallest element");
+    std::vector<T> results(lines.count(), name == "mul" ? 1 : 0);
+    for (std::size_t i = 0; i < results.size() && lines.length() != 0; ++i) {
+      results[i] = lines[i][0];
+      for (const T item : lines[i].subspan(1)) results[i] = function(results[i], item);
+    }
+    return lines.one_each(x.dtype, results);
+  });
+}
+
+/// Each element combined with all before it along one axis.
+template <class = void>
+Tensor scanned(Meter& meter, std::string_view name, const Tensor& x, std::int64_t axis) {
+  if (is_complex(x.dtype) && name == "add") return from_parts(meter, scanned(meter, name, in_parts(x), axis));
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    const auto function = operation(name).template of<T>();
+    Lines<T> lines(meter, x, {axis});
+    std::vector<T>& items = lines.items();
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (i % lines.length() != 0) items[i] = function(items[i - 1], items[i]);
+    }
+    return lines.in_place(x.dtype, items);
+  });
+}
+
+/// Whether `a` is the better of two where the first in `order` is wanted. A NaN beats every number.
+template <class T>
+bool beats(T a, T b, Order order) {
+  return !std::isnan(b) && (std::isnan(a) || (order == Order::rising ? a < b : a > b));
+}
+
+/// The first place of the element that comes first in `order`. The axis is kept.
+template <class = void>
+Tensor best_place(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    Lines<T> lines(meter, x, {axis});
+    require(lines.length() != 0, "an empty axis has no largest or smallest element");
+    std::vector<std::size_t> places(lines.count());
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const std::span<T> line = lines[i];
+      for (std::size_t k = 1; k < line.size(); ++k) places[i] = beats(line[k], line[places[i]], order) ? k : places[i];
+    }
+    return lines.one_each(int64, places);
+  });
+}
+
+/// The best element so far, and the last place of it.
+template <class = void>
+WithIndices running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    Lines<T> lines(meter, x, {axis});
+    std::vector<T>& items = lines.items();
+    std::vector<std::size_t> places(items.size());
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const bool stays = i % lines.length() != 0 && beats(items[i - 1], items[i], order);
+      places[i] = stays ? places[i - 1] : i % lines.length();
+      if (stays) items[i] = items[i - 1];
+    }
+    return WithIndices{lines.in_place(x.dtype, items), lines.in_place(int64, places)};
+  });
+}
+
+template <class = void>
+Tensor softmax(Meter& meter, const Tensor& x, std::int64_t axis) {
+  Lines<double> lines(meter, x, {axis});
+  for (std::size_t i = 0; i < lines.count(); ++i) {
+    double largest = -HUGE_VAL;
+    double sum = 0;
+    for (const double item : lines[i]) largest = Arithmetic<double>::maximum(largest, item);
+    for (double& item : lines[i]) sum += item = std::exp(item - largest);
+    for (double& item : lines[i]) item /= sum;
+  }
+  return lines.in_place(x.dtype, lines.items());
+}
+
+/// The discrete Fourier transform as it is defined, in quadratic time. `sign` is that of the exponent.
+template <class = void>
+Tensor fourier(Meter& meter, const Tensor& z, std::int64_t axis, double sign) {
+  const Tensor parts = in_parts(z);
+  const Ints axes{axis, rank_of(z)};
+  Lines<double> lines(meter, parts, axes);
+  meter.spend(chained(sizes_of(z), Ints(1, sizes_of(z)[axis])), Meter::steps_per_element);
+  const std::size_t length = lines.items().empty() ? 0 : lines.length() / 2;
+  std::vector<double> turns;
+  for (std::size_t k = 0; k < length; ++k) {
+    const double angle = sign * 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length);
+    turns.insert(turns.end(), {std::cos(angle), std::sin(angle)});
+  }
+  std::vector<double> results(lines.items().size());
+  for (std::size_t i = 0; i < results.size() / 2; ++i) {
+    const std::span<double> line = lines[i / length];
+    for (std::size_t k = 0; k < length; ++k) {
+      const std::size_t turn = 2 * (i % length * k % length);
+      results[2 * i] += line[2 * k] * turns[turn] - line[2 * k + 1] * turns[turn + 1];
+      results[2 * i + 1] += line[2 * k] * turns[turn + 1] + line[2 * k + 1] * turns[turn];
+    }
+  }
+  const Ints order = chained(other_axes(axes, rank_of(parts)), axes);
+  const Tensor moved = tensor_of(parts.dtype, reordered(sizes_of(parts), order), results);
+  return from_parts(meter, permuted(moved, inverse_order(order)));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/sampling.hpp
+// The kernel of `grid_sampler`, which reads images and volumes between their elements.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// The enumerators have PyTorch's numbers.
+enum class Interpolation : std::uint8_t { linear, nearest, cubic };
+enum class Outside : std::uint8_t { zeros, border, reflection };
+
+template <class = void>
+struct GridSampler {
+  Interpolation interpolation;
+  Outside outside;
+  bool aligns_corners;
+
+  [[nodiscard]] Tensor sampled(Meter& meter, const Tensor& x, const Tensor& grid) const {
+    const Ints plane = sizes_of(x).from(2);
+    require(rank_of(grid) == rank_of(x) && grid.sizes[0] == x.sizes[0] && grid.sizes.back() == plane.count() &&
+                plane.count() <= 3 && count_elements(plane) != 0,
+            "the grid does not fit the input");
+    const Ints counts = sizes_of(grid).between(1, rank_of(grid) - 1);
+    const Ints sizes = chained(sizes_of(x).before(2), counts);
+    std::vector<double> results(meter.admit(sizes));
+    meter.spend(sizes, 32 * Meter::steps_per_element);
+    const std::vector<double> items = numbers<double>(meter, x);
+    const std::vector<double> points = numbers<double>(meter, grid);
+    const auto channels = static_cast<std::size_t>(x.sizes[1]);
+    const auto positions = static_cast<std::size_t>(count_elements(counts));
+    const auto plane_size = static_cast<std::size_t>(count_elements(plane));
+    for (std::size_t point = 0; channels != 0 && point < results.size() / channels; ++point) {
+      const Shares shares = shares_of(std::span(points).subspan(point * plane.size(), plane.size()), plane);
+      for (std::size_t channel = 0; channel < channels; ++channel) {
+        const std::size_t image = point / positions * channels + channel;
+        for (const auto& [offset, weight] : shares)
+          results[image * positions + point % positions] += weight * items[image * plane_size + offset];
+      }
+    }
+    return tensor_of(x.dtype, sizes, results);
+  }
+
+ private:
+  /// Elements by their offsets, each with its weight.
+  using Shares = std::vector<std::pair<std::size_t, double>>;
+
+  /// The first coordinate is for the last axis.
+  [[nodiscard]] Shares shares_of(std::span<const double> point, const Ints& plane) const {
+    Shares all{{0, 1.0}};
+    for (std::size_t axis = 0; axis < plane.size(); ++axis) {
+      Shares next;
+      for (const auto& [index, share] : along(point[plane.size() - 1 - axis], static_cast<double>(plane[axis]))) {
+        for (const auto& [offset, weight] : all)
+          next.emplace_back(offset * static_cast<std::size_t>(plane[axis]) + index, weight * share);
+      }
+      all = std::move(next);
+    }
+    return all;
+  }
+
+  [[nodiscard]] Shares along(double coordinate, double size) const {
+    Shares shares;
+    const auto add = [&](double index, double weight) {
+      if (index >= 0 && index < size) shares.emplace_back(static_cast<std::size_t>(index), weight);
+    };
+    double place = aligns_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
+    if (interpolation != Interpolation::cubic) place = brought_inside(place, size);
+    const double below = std::floor(place);
+    if (interpolation == Interpolation::nearest) add(std::nearbyint(place), 1);
+    for (const double index : {below - 1, below, below + 1, below + 2}) {
+      const double gap = std::abs(index - place);
+      if (interpolation == Interpolation::cubic) add(brought_inside(index, size), cubic_weight(gap));
+      if (interpolation == Interpolation::linear && index >= below && index <= below + 1) add(index, 1 - gap);
+    }
+    return shares;
+  }
+
+  /// Keys' kernel, with the parameter that PyTorch has.
+  static double cubic_weight(double gap) {
+    constexpr double a = -0.75;
+    return gap <= 1 ? ((a + 2) * gap - (a + 3)) * gap * gap + 1 : a * (((gap - 5) * gap + 8) * gap - 4);
+  }
+
+  [[nodiscard]] double brought_inside(double place, double size) const {
+    if (outside == Outside::zeros) return place;
+    const double edge = aligns_corners ? 0 : -0.5;
+    const double span = size - 1 - 2 * edge;
+    if (outside == Outside::reflection && span > 0) place = edge + std::abs(std::remainder(place - edge, 2 * span));
+    return std::clamp(place, 0.0, size - 1);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/sorting.hpp
+// The kernels that sort and search.
+
+#include <numeric>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+/// What an element of a sort costs beyond reading it, in steps.
+inline constexpr std::uint64_t steps_per_sorted_element = 256;
+
+/// As in PyTorch, NaN is larger than every number.
+template <class T>
+bool sorts_before(T a, T b) {
+  return a < b || (!std::isnan(a) && std::isnan(b));
+}
+
+/// The numbers below `count`, ordered by `is_before`. Those that it does not tell apart keep their order.
+template <class = void>
+std::vector<std::size_t> stable_order(std::size_t count, FunctionRef<bool(std::size_t, std::size_t)> is_before) {
+  std::vector<std::size_t> places(count);
+  std::iota(places.begin(), places.end(), std::size_t{0});
+  std::ranges::sort(places, [&](std::size_t a, std::size_t b) { return a < b ? !is_before(b, a) : is_before(a, b); });
+  return places;
+}
+
+template <class = void>
+WithIndices sorted(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
+  meter.spend(x.sizes, steps_per_sorted_element);
+  const Tensor indices = with_number_type(x.dtype, [&]<class T>(T) {
+    Lines<T> lines(meter, x, {axis});
+    std::vector<std::size_t> all;
+    for (std::size_t i = 0; i < lines.count(); ++i) {
+      const std::span<T> line = lines[i];
+      const std::vector<std::size_t> places = stable_order(line.size(), [&](std::size_t a, std::size_t b) {
+        return order == Order::rising ? sorts_before(line[a], line[b]) : sorts_before(line[b], line[a]);
+      });
+      all.insert(all.end(), places.begin(), places.end());
+    }
+    return lines.in_place(int64, all);
+  });
+  return {gathered(meter, x, axis, indices), indices};
+}
+
+/// The different slices along an axis in rising order, the place of each slice among those, and their counts.
+template <class = void>
+CheckedList<Tensor> unique(Meter& meter, const Tensor& x, std::int64_t axis) {
+  meter.spend(x.sizes, steps_per_sorted_element);
+  return with_number_type(x.dtype, [&]<class T>(T) {
+    Lines<T> slices(meter, x, other_axes({axis}, rank_of(x)));
+    const auto is_before = [&](std::size_t a, std::size_t b) {
+      return std::ranges::lexicographical_compare(slices[a], slices[b], sorts_before<T>);
+    };
+    std::vector<std::size_t> firsts;
+    std::vector<std::size_t> inverse(slices.count());
+    std::vector<std::size_t> counts;
+    for (const std::size_t place : stable_order(slices.count(), is_before)) {
+      if (firsts.empty() || !std::ranges::equal(slices[place], slices[firsts.back()])) {
+        firsts.push_back(place);
+        counts.push_back(0);
+      }
+      inverse[place] = firsts.size() - 1;
+      ++counts.back();
+    }
+    const auto listed = [](const std::vector<std::size_t>& all) { return tensor_of(int64, {std::ssize(all)}, all); };
+    return CheckedList<Tensor>{indexed(meter, x, axis, {listed(firsts)}), listed(inverse), listed(counts)};
+  });
+}
+
+enum class Side : std::uint8_t { left, right };
+
+/// Where each value would go in its row of `sequence`, or in the only row.
+template <class = void>
+Tensor searched(Meter& meter, const Tensor& sequence, const Tensor& values, Side side) {
+  const std::int64_t last = rank_of(sequence) - 1;
+  require(last == 0 || sizes_of(sequence).before(last) == sizes_of(values).before(rank_of(values) - 1),
+          "the values need a sorted row for each of theirs");
+  meter.spend(values.sizes, steps_per_sorted_element);
+  return with_number_type(sequence.dtype, [&]<class T>(T) {
+    Lines<T> rows(meter, sequence, {last});
+    const std::vector<T> wanted = numbers<T>(meter, values);
+    std::vector<std::size_t> places(wanted.size());
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const std::span<T> row = rows[i / (wanted.size() / rows.count())];
+      for (std::size_t end = row.size(); places[i] < end;) {  // The row is a stranger's, and need not be sorted.
+        const std::size_t middle = std::midpoint(places[i], end);
+        const bool is_past = side == Side::left ? row[middle] >= wanted[i] : row[middle] > wanted[i];
+        is_past ? end = middle : places[i] = middle + 1;
+      }
+    }
+    return tensor_of(int64, values.sizes, places);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/compute/windows.hpp
+// The kernels that slide a window: convolution and pooling. The caller works out the sizes of the result.
+
+// ---- exportserde/tensor/window.hpp
+// The sliding window of a convolution or a pooling.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Each member has an item for each spatial axis.
+struct Window {
+  Ints kernel{};
+  Ints stride{};
+  Ints dilation{};
+  Ints before{};
+  Ints after{};
+
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
+  /// How many elements it spans along an axis.
+  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
+    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
+
+enum class Slide : std::uint8_t { plain, transposed };
+
+/// Where each window lies in a plane of the input.
+template <class = void>
+class Taps {
+ public:
+  static constexpr std::int64_t in_padding = -1;
+  static constexpr std::int64_t beyond_padding = -2;
+
+  Taps(Meter& meter, const Window& window, const Ints& plane, const Ints& counts, Slide slide)
+      : window_(&window), plane_(plane), counts_(counts), slide_(slide), size_(meter.admit(window.kernel)) {
+    require(plane.count() == window.rank() && counts.count() == window.rank(), "the window does not fit the tensor");
+    meter.spend(chained(counts, window.kernel), Meter::steps_per_element);
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// An offset or one of the two marks for each element of the window at this position of the result.
+  [[nodiscard]] Wholes at(std::size_t position) const {
+    Wholes taps(size_);
+    auto rest = static_cast<std::int64_t>(position);
+    std::int64_t stride = 1;
+    std::size_t filled = 1;
+    for (std::int64_t axis = plane_.count(); axis-- > 0; stride *= plane_[axis]) {
+      for (std::int64_t k = window_->kernel[axis]; k-- > 0;) {
+        const std::int64_t index = index_of(axis, rest % counts_[axis], k);
+        for (std::size_t i = 0; i < filled; ++i) {
+          taps[static_cast<std::size_t>(k) * filled + i] =
+              index < 0 || taps[i] < 0 ? (std::min)(index, taps[i]) : taps[i] + index * stride;
+        }
+      }
+      filled *= static_cast<std::size_t>(window_->kernel[axis]);
+      rest /= counts_[axis];
+    }
+    return taps;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t index_of(std::int64_t axis, std::int64_t position, std::int64_t k) const {
+    const std::int64_t step = window_->stride[axis];
+    const std::int64_t shift = k * window_->dilation[axis] - window_->before[axis];
+    if (slide_ == Slide::transposed && (position - shift) % step != 0) return in_padding;
+    const std::int64_t index =
+        slide_ == Slide::plain ? checked_multiply(position, step) + shift : (position - shift) / step;
+    if (index >= 0 && index < plane_[axis]) return index;
+    return index - window_->before[axis] < plane_[axis] ? in_padding : beyond_padding;
+  }
+
+  const Window* window_;
+  Ints plane_;
+  Ints counts_;
+  Slide slide_;
+  std::size_t size_;
+};
+
+/// Appends what some windows see of the planes of one group, as a row for each window.
+template <class T>
+void append_rows(std::vector<T>& rows, const std::vector<Wholes>& windows, std::span<const T> planes,
+                 std::size_t count) {
+  for (const Wholes& taps : windows) {
+    for (std::size_t channel = 0; channel < count; ++channel) {
+      const std::span<const T> plane = planes.subspan(channel * (planes.size() / count));
+      for (const std::int64_t tap : taps) rows.push_back(tap < 0 ? 0 : plane[static_cast<std::size_t>(tap)]);
+    }
+  }
+}
+
+/// `kernels` has the axes group, output, input, and then the spatial ones. Blocks of windows become the rows of a
+/// matrix, which is multiplied with the kernels.
+template <class T>
+Tensor convolved_in_groups(Meter& meter, const Tensor& x, const Tensor& kernels, const Taps<>& taps,
+                           const Ints& sizes) {
+  const auto size = [&](std::size_t axis) { return static_cast<std::size_t>(kernels.sizes[axis]); };
+  std::vector<T> results(meter.admit(sizes));
+  if (results.empty()) return tensor_of(x.dtype, sizes, results);
+  meter.spend(chained(sizes, sizes_of(kernels).from(2)), 1);
+  meter.spend(chained(sizes.spliced(1, 2, Ints(1, x.sizes[1])), sizes_of(kernels).from(3)), 4);
+  const std::vector<T> planes = numbers<T>(meter, x);
+  const std::vector<T> weights = numbers<T>(meter, kernels);
+  const auto positions = static_cast<std::size_t>(count_elements(sizes.from(2)));
+  const std::size_t groups = results.size() / positions / size(1);  // Of all the batch.
+  const std::size_t block = std::clamp<std::size_t>((1U << 16U) / (taps.size() * (size(2) + 1)), 4, 256);
+  std::vector<T> rows;
+  for (std::size_t first = 0; first < positions; first += block) {
+    std::vector<Wholes> windows;
+    for (std::size_t i = first; i < (std::min)(first + block, positions); ++i) windows.push_back(taps.at(i));
+    for (std::size_t group = 0; group < groups; ++group) {
+      const auto share = [](const std::vector<T>& all, std::size_t i, std::size_t count) {
+        return std::span(all).subspan(i * (all.size() / count), all.size() / count);
+      };
+      rows.clear();
+      append_rows(rows, windows, share(planes, group, groups), size(2));
+      multiply_rows<T>({share(weights, group % size(0), size(0)), size(1)}, {rows, windows.size()},
+                       std::span(results).subspan(group * size(1) * positions + first), positions);
+    }
+  }
+  return tensor_of(x.dtype, sizes, results);
+}
+
+/// With no bias. `counts` are the spatial sizes of the result.
+template <class = void>
+Tensor convolved(Meter& meter, const Tensor& x, const Tensor& weight, const Window& window, std::int64_t groups,
+                 const Ints& counts, Slide slide) {
+  require(groups > 0 && sizes_of(weight)[0] % groups == 0, "the channels do not split into the groups");
+  require(window.kernel == sizes_of(weight).from(2), "the window does not fit the weight");
+  Tensor kernels = reshaped(meter, weight, sizes_of(weight).spliced(0, 1, {groups, weight.sizes[0] / groups}));
+  if (slide == Slide::transposed) kernels = permuted(kernels, axes_between(0, rank_of(kernels)).spliced(1, 3, {2, 1}));
+  require(sizes_of(x)[1] == checked_multiply(groups, kernels.sizes[2]), "the input has other channels than the weight");
+  const Taps<> taps(meter, window, sizes_of(x).from(2), counts, slide);
+  const Ints sizes = chained({x.sizes[0], checked_multiply(groups, kernels.sizes[1])}, counts);
+  return with_number_type(x.dtype, [&]<class T>(T) { return convolved_in_groups<T>(meter, x, kernels, taps, sizes); });
+}
+
+/// How a pooling averages.
+struct Average {
+  bool counts_padding = false;
+  std::optional<std::int64_t> divisor{};
+};
+
+/// The average of each window, or else the largest of its elements and `least`.
+template <class T>
+Tensor pooled(Meter& meter, const Tensor& x, const Window& window, const Ints& counts,
+              const std::optional<Average>& average, T least) {
+  const Taps<> taps(meter, window, sizes_of(x).from(2), counts, Slide::plain);
+  const Ints sizes = chained(sizes_of(x).before(2), counts);
+  std::vector<T> results(meter.admit(sizes), average ? 0 : least);
+  meter.spend(chained(sizes, window.kernel), 4);
+  const std::vector<T> items = numbers<T>(meter, x);
+  const auto combine = operation(average ? "add" : "maximum").template of<T>();
+  const auto divide = operation("div").template of<T>();
+  const auto positions = results.empty() ? 0 : static_cast<std::size_t>(count_elements(counts));
+  const auto plane_size = static_cast<std::size_t>(count_elements(sizes_of(x).from(2)));
+  for (std::size_t position = 0; position < positions; ++position) {
+    const Wholes places = taps.at(position);
+    const std::int64_t first_counted = average && average->counts_padding ? Taps<>::in_padding : 0;
+    const std::int64_t count = std::ranges::count_if(places, [&](std::int64_t tap) { return tap >= first_counted; });
+    for (std::size_t plane = 0; plane < results.size() / positions; ++plane) {
+      T& result = results[plane * positions + position];
+      for (const std::int64_t tap : places) {
+        if (tap >= 0) result = combine(result, items[plane * plane_size + static_cast<std::size_t>(tap)]);
+      }
+      if (average && count != 0) result = divide(result, static_cast<T>(average->divisor.value_or(count)));
+    }
+  }
+  return tensor_of(x.dtype, sizes, results);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
 // ---- exportserde/tensor/meta.hpp
 // Between a tensor and its description in the schema.
 
@@ -12919,8 +14349,6 @@ inline Tensor tensor_like(const TensorMeta& meta) {
 
 // ---- exportserde/tensor/restride.hpp
 // Copying a tensor into another layout.
-
-#include <numeric>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -16020,6 +17448,96 @@ Rope write_torch_save(const PyValue& root, bool is_for_executorch = false) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
+// ---- exportserde/model/example_leaves.hpp
+// Finding the parts of the example inputs that the inputs of the graph stand for.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The attribute `name` of a pickled object, which keeps them in a dict, or in a pair of dicts if it has slots.
+inline PyValue* pickled_attribute(PyValue& state, std::string_view name) {
+  if (auto* parts = state.get_if(as_tuple)) {
+    for (PyValue& part : *parts) {
+      if (PyValue* found = pickled_attribute(part, name)) return found;
+    }
+  }
+  if (auto* entries = state.get_if(as_dict)) {
+    for (PyItem& entry : *entries) {
+      if (entry.key.is(as_string) && entry.key.get(as_string) == name) return &entry.value;
+    }
+  }
+  return nullptr;
+}
+
+/// The parts of a pickled container in the order of its spec, as far as they can be found.
+template <class = void>
+std::vector<PyValue*> parts_of(const TreeSpec& spec, PyValue& value) {
+  std::vector<PyValue*> parts;
+  const auto add_items = [&](std::vector<PyValue>& items) {
+    for (PyValue& item : items) parts.push_back(&item);
+  };
+  const auto add_entries = [&](std::vector<PyItem>& entries) {
+    for (PyItem& entry : entries) parts.push_back(&entry.value);
+  };
+  if (auto* items = value.get_if(as_tuple)) add_items(*items);
+  if (auto* items = value.get_if(as_list)) add_items(*items);
+  if (auto* entries = value.get_if(as_dict)) add_entries(*entries);
+  if (!value.is(as_instance)) return parts;
+  PyInstance& instance = *value.get(as_instance);
+  const auto names = field_names(spec);
+  if (spec.type == namedtuple_type) {
+    add_items(instance.args);
+  } else if (names && instance.state) {
+    for (const std::string& name : *names) {
+      if (PyValue* found = pickled_attribute(*instance.state, name)) parts.push_back(found);
+    }
+  } else {
+    add_items(instance.items);
+    add_entries(instance.entries);
+  }
+  return parts;
+}
+
+/// The specs of the keyword arguments by name.
+template <class = void>
+Dict<const TreeSpec*> keyword_specs(const TreeSpec& in_spec) {
+  Dict<const TreeSpec*> specs;
+  const TreeSpec& keywords = in_spec.children_spec[1];
+  for (const Json& key : dict_keys(keywords).value_or(Json::List())) {
+    const TreeSpec* spec = &keywords.children_spec[specs.size()];
+    specs[key.get<std::string>()] = spec;
+  }
+  return specs;
+}
+
+/// Returns false if the value does not show the members of its spec.
+template <class = void>
+bool add_leaves(const TreeSpec& spec, PyValue& value, std::vector<PyValue>& leaves) {
+  if (!spec.type) {
+    leaves.push_back(value);
+    return true;
+  }
+  const std::vector<PyValue*> parts = parts_of(spec, value);
+  bool fits = parts.size() == spec.children_spec.size();
+  for (std::size_t i = 0; fits && i < parts.size(); ++i) fits = add_leaves(spec.children_spec[i], *parts[i], leaves);
+  return fits;
+}
+
+/// The example of each of `ResolvedModel::inputs`. Nothing if the model has none, or they do not show its inputs.
+template <class = void>
+std::optional<std::vector<PyValue>> example_leaves(const Model& model) {
+  const ModuleCallSignature* call = root_signature(model.program);
+  if (!model.example_inputs || call == nullptr || call->in_spec.children_spec.size() != 2) return {};
+  ExampleInputs inputs = *model.example_inputs;
+  std::vector<PyValue> leaves;
+  PyValue positional(as_tuple, std::move(inputs.args));
+  bool fits = add_leaves(call->in_spec.children_spec[0], positional, leaves);
+  for (const auto& [name, spec] : keyword_specs(call->in_spec))
+    fits = fits && inputs.kwargs.contains(name) && add_leaves(*spec, inputs.kwargs.at(name), leaves);
+  return fits ? std::optional(std::move(leaves)) : std::nullopt;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/model/expansion.hpp
 // Bounding the work of reading every element of an archive.
 
@@ -16659,29 +18177,20 @@ class Promotion {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/ops/windows.hpp
-// The sliding windows of convolutions and poolings.
+// The windows that the arguments of convolutions and poolings describe.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Each member has an item for each spatial axis.
-struct Window {
-  Ints kernel{};
-  Ints stride{};
-  Ints dilation{};
-  Ints before{};
-  Ints after{};
-
-  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
-  /// How many elements it spans along an axis.
-  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
-    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
-  }
-};
 
 /// How often the window fits along its axis `i`, where the input has `size`.
 template <class = void>
 Expr window_count(const Window& window, std::int64_t i, const Expr& size) {
   return quotient(size + window.before[i] + window.after[i] - window.reach(i), window.stride[i]) + 1;
+}
+
+/// The same for a transposed convolution, which adds `extra` elements at the end.
+template <class = void>
+Expr transposed_window_count(const Window& window, std::int64_t i, const Expr& size, const Expr& extra) {
+  return (size - 1) * window.stride[i] + window.reach(i) - 2 * window.before[i] + extra;
 }
 
 /// The 2 of `max_pool2d_with_indices`, and 0 if the name has none.
@@ -16912,8 +18421,8 @@ TensorTypes convolved(auto& c) {
   Shape shape{x.shape[0], is_transposed ? weight.shape[1] * c.number("groups") : weight.shape[0]};
   for (std::int64_t i = 0; i < window.rank(); ++i) {
     const Expr& size = x.shape[i + 2];
-    const Expr spread = (size - 1) * window.stride[i] + window.reach(i) - 2 * window.before[i];
-    shape.push_back(is_transposed ? spread + c.numbers("output_padding")[i] : window_count(window, i, size));
+    shape.push_back(is_transposed ? transposed_window_count(window, i, size, c.numbers("output_padding")[i])
+                                  : window_count(window, i, size));
   }
   return {c.layouts().in_format_of(resized(c, shape), c.layouts().has_channels_last(weight) ? weight : x)};
 }
@@ -17133,7 +18642,7 @@ inline Expr lowest(ScalarType dtype) {
 
 /// Of a floating dtype.
 inline double largest_finite(ScalarType dtype) {
-  if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
+  if (is_half(dtype)) return NarrowFloat(dtype).largest();
   return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
 }
 
@@ -23140,8 +24649,6 @@ std::vector<Argument> BasicEditor<Deferred>::insert_call(
 // ---- exportserde/decompose/activation.hpp
 // Activation functions and softmax.
 
-#include <numbers>
-
 // ---- exportserde/decompose/unary.hpp
 // The elementwise functions of one tensor.
 
@@ -28229,9 +29736,9 @@ class Rewriter {
     bool holds = true;
     for_each_symbol(exact, [&](const std::string& name) {
       if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
-      for (const int small : {0, 1}) {
-        const Dict<Expr> value{{name, small}};
-        holds = holds && (facts.is_at_least(Expr::symbol(name), small + 1) ||
+      for (const int size : {0, 1}) {
+        const Dict<Expr> value{{name, size}};
+        holds = holds && (facts.is_at_least(Expr::symbol(name), size + 1) ||
                           facts.is_same(substitute(recorded, value), substitute(exact, value)));
       }
     });
@@ -28273,6 +29780,562 @@ void add_new_ranges(const Graph& top, const SizeFacts<>& facts, Dict<RangeConstr
     for (const auto& item : graph.tensor_values) std::ranges::for_each(item.second.sizes, add);
   });
 }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/rewrite/watch.hpp
+// Following values through passes that rename or replace them.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Every pass keeps the values that the call signature of a module names, and keeps those names current. A watch is
+/// such a signature, for a module whose path no Python attribute has.
+inline constexpr std::string_view watch_path = "<watched>";
+
+/// `names` are tensors of the top graph. Each stands for its contents right after the call that gives it.
+template <class = void>
+void watch_values(GraphModule& module, const std::vector<std::string>& names) {
+  ModuleCallSignature signature;
+  for (const std::string& name : names) signature.outputs.push_back(tensor_named(name));
+  module.module_call_graph.push_back({std::string(watch_path), std::move(signature)});
+}
+
+/// Ends the last watch, and returns the names that its values have now.
+template <class = void>
+std::vector<std::string> end_watch(GraphModule& module) {
+  std::vector<std::string> names;
+  for_each_name_in(module.module_call_graph.back().signature->outputs,
+                   [&](const std::string& name) { names.push_back(name); });
+  module.module_call_graph.pop_back();
+  return names;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/interpret/interpreter.hpp
+// Running a lowered graph call by call, control flow included.
+
+// ---- exportserde/interpret/kernels.hpp
+// The kernel of each operator of the core, whose arguments are in normal form.
+
+// ---- exportserde/interpret/kernel_call.hpp
+// What a kernel sees of its call.
+
+// ---- exportserde/interpret/numbers.hpp
+// Symbolic numbers while a graph runs: each is a tensor with no axes, and Python's arithmetic works on them.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Of int64, float64 or bool.
+template <class = void>
+Tensor as_scalar(const Expr& literal) {
+  if (literal.integer()) return compute::scalar(int64, *literal.integer());
+  return compute::scalar(number_dtype(literal), literal.literal());
+}
+
+template <class = void>
+Expr as_literal(const Tensor& x) {
+  compute::require(x.numel() == 1, "the tensor must have one element");
+  if (is_real(x.dtype)) return Expr::real(elements<double>(x)[0]);
+  return x.dtype == boolean ? Expr::boolean(elements<std::int64_t>(x)[0] != 0) : Expr(elements<std::int64_t>(x)[0]);
+}
+
+template <class = void>
+Expr to_literal(const SymExprHint& value) {
+  if (value.is(as_int)) return value.get(as_int);
+  return value.is(as_bool) ? Expr::boolean(value.get(as_bool)) : Expr::real(value.get(as_float));
+}
+
+/// What a call for which `is_size_arithmetic` holds means, on these operands.
+template <class = void>
+Expr size_arithmetic(std::string_view op, const Shape& operands) {
+  using Named = std::pair<std::string_view, ExprKind>;
+  using enum ExprKind;
+  static constexpr auto kinds = std::to_array<Named>({{"add", add},
+                                                      {"sum", add},
+                                                      {"mul", multiply},
+                                                      {"truediv", true_divide},
+                                                      {"floordiv", floor_divide},
+                                                      {"mod", modulo},
+                                                      {"pow", power},
+                                                      {"min", min},
+                                                      {"max", max},
+                                                      {"and_", bit_and},
+                                                      {"or_", bit_or},
+                                                      {"xor", bit_xor},
+                                                      {"eq", equal},
+                                                      {"ne", not_equal},
+                                                      {"lt", less},
+                                                      {"le", less_equal},
+                                                      {"gt", greater},
+                                                      {"ge", greater_equal},
+                                                      {"not", logical_not},
+                                                      {"not_", logical_not},
+                                                      {"abs", abs},
+                                                      {"floor", floor},
+                                                      {"ceil", ceil},
+                                                      {"trunc", trunc},
+                                                      {"int", trunc},
+                                                      {"round", round},
+                                                      {"float", to_float},
+                                                      {"ite", where}});
+  std::string_view name = op_stem(op);
+  for (const std::string_view prefix : {"_sym_", "sym_"})
+    name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
+  const auto* found = std::ranges::find(kinds, name, &Named::first);
+  if (found != kinds.end()) return Expr::apply(found->second, operands);
+  const auto negated = [](const Expr& number) { return Expr::apply(multiply, {-1, number}); };
+  if (name == "sub") return Expr::apply(add, {operands[0], negated(operands[1])});
+  if (name == "neg") return negated(operands[0]);
+  if (name == "pos" || op.ends_with("symbool_to_symint_guardless")) return Expr::apply(add, {operands[0], 0});
+  if (name == "lshift" || name == "rshift")
+    return Expr::apply(name == "lshift" ? multiply : floor_divide, {operands[0], Expr::apply(power, {2, operands[1]})});
+  return Expr::apply(function, operands, concat({"OpaqueUnaryFn_", name}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+using Tensors = CheckedList<Tensor>;
+
+/// The tensors of one run of a graph, by `Value::index`. One that is not known, or no longer needed, is unset.
+using Frame = std::vector<std::optional<Tensor>>;
+
+/// The tensor or the number in each slot of an operand. A `None` has none.
+template <class = void>
+CheckedList<std::optional<Tensor>> slots_of(const Operand& operand, const Frame& frame) {
+  CheckedList<std::optional<Tensor>> slots;
+  const bool has_numbers = !operand.is_none() && !operand.argument->is(as_optional_tensors) &&
+                           position_of(operand.values, nullptr) != operand.values.size();
+  const Shape literals = !has_numbers        ? Shape()
+                         : operand.is_list() ? Shape(operand.as<std::vector<Expr>>())
+                                             : Shape(1, operand.as<Expr>());
+  for (const Value* value : operand.values) {
+    if (value != nullptr && !frame[value->index]) unsupported({"the value ", quote(value->name), " has no data"});
+    if (value == nullptr && has_numbers) {
+      slots.emplace_back(as_scalar(literals[slots.size()]));
+    } else {
+      slots.push_back(value != nullptr ? frame[value->index] : std::nullopt);
+    }
+  }
+  return slots;
+}
+
+/// Those of them that are there.
+template <class = void>
+Tensors tensors_of(const Operand& operand, const Frame& frame) {
+  Tensors all;
+  for (const std::optional<Tensor>& slot : slots_of(operand, frame)) {
+    if (slot) all.push_back(*slot);
+  }
+  return all;
+}
+
+template <class Deferred = void>
+class KernelCall : public LiteralReader<KernelCall<Deferred>> {
+ public:
+  KernelCall(const Call& call, const Frame& frame, compute::Meter& meter, compute::Generator<>& generator)
+      : call_(&call), frame_(&frame), meter_(&meter), generator_(&generator) {}
+
+  operator compute::Meter&() const { return *meter_; }  // NOLINT(*-explicit-*): it stands for that in kernels
+  [[nodiscard]] compute::Generator<>& generator() const { return *generator_; }
+  /// Of the operator, without its overload.
+  [[nodiscard]] std::string_view name() const { return op_stem(call_->op); }
+
+  [[nodiscard]] const Operand& operand(Key key) const {
+    return key.name.empty() ? (*call_)[key.position] : (*call_)[key.name];
+  }
+  [[nodiscard]] bool has(Key key) const {
+    return (key.name.empty() ? key.position < call_->arguments.size() : call_->find(key.name) != nullptr) &&
+           !operand(key).is_none();
+  }
+
+  [[nodiscard]] Tensors tensors(Key key) const { return tensors_of(operand(key), *frame_); }
+  [[nodiscard]] Tensor tensor(Key key = 0) const { return tensors(key)[0]; }
+  [[nodiscard]] std::int64_t first_rank() const { return compute::rank_of(tensor()); }
+
+  [[nodiscard]] Shape numbers(Key key) const {
+    Shape all;
+    for (const Tensor& each : has(key) ? tensors(key) : Tensors()) all.push_back(as_literal(each));
+    return all;
+  }
+  [[nodiscard]] std::string_view text(Key key) const {
+    return has(key) && operand(key).argument->is(as_string) ? operand(key).template as<std::string_view>() : "";
+  }
+  [[nodiscard]] ScalarType dtype() const { return operand("dtype").template as<ScalarType>(); }
+
+ private:
+  const Call* call_;
+  const Frame* frame_;
+  compute::Meter* meter_;
+  compute::Generator<>* generator_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// `C` is a `KernelCall`.
+template <class C>
+class Kernels {
+ public:
+  /// It has one result, or any number.
+  struct Kernel {
+    Tensor (*one)(C&) = nullptr;
+    Tensors (*many)(C&) = nullptr;
+  };
+
+  /// Null for an operator outside the core.
+  static const Kernel* find(std::string_view op) {
+    static const Kernels kernels;
+    return kernels.table_.find(op);
+  }
+
+ private:
+  using Order = compute::Order;
+
+  Kernels() {
+    add_sources();
+    add_elementwise();
+    add_moves();
+    add_reductions();
+    add_windows();
+  }
+
+  void add(std::string_view ops, Tensor (*kernel)(C&)) { put(ops, {kernel, nullptr}); }
+  void add(std::string_view ops, Tensors (*kernel)(C&)) { put(ops, {nullptr, kernel}); }
+  void put(std::string_view ops, Kernel kernel) {
+    for_each_listed_op(ops, [&](const std::string& op, std::string_view) { table_[op] = kernel; });
+  }
+
+  static Tensor fill(C& c, Key key, ScalarType dtype) { return compute::cast(c, c.tensor(key), dtype); }
+  static Tensors both(const compute::WithIndices& found) { return {found.values, found.indices}; }
+  static Order falling_if(bool holds) { return holds ? Order::falling : Order::rising; }
+
+  void add_sources() {
+    add("sym_size.int", [](C& c) { return as_scalar(compute::sizes_of(c.tensor())[c.axis()]); });
+    add("_local_scalar_dense", [](C& c) { return as_scalar(c.number(0)); });
+    add("_assert_scalar _assert_async.msg", [](C& c) {
+      if (!c.flag(0)) fail(ErrorCode::invalid_argument, {"an assertion fails: ", c.text("assert_msg")});
+      return Tensors();
+    });
+    add("full", [](C& c) { return compute::expanded(fill(c, "fill_value", c.dtype()), c.integers("size")); });
+    add("rand", [](C& c) { return c.generator().uniform(c, c.dtype(), c.integers("size")); });
+    add("randn", [](C& c) { return c.generator().normal(c, c.dtype(), c.integers("size")); });
+    add("randint.low",
+        [](C& c) { return c.generator().integers(c, c.integers("size"), c.integer("low"), c.integer("high")); });
+    add("arange.start_step", [](C& c) {
+      if (c.dtype() == int64) return compute::range(c, int64, c.integer("start"), c.integer("end"), c.integer("step"));
+      return compute::range(c, c.dtype(), c.real("start"), c.real("end"), c.real("step"));
+    });
+  }
+
+  void add_elementwise() {
+    add("_to_copy", [](C& c) { return fill(c, 0, c.dtype()); });
+    add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh "
+        "abs bitwise_not",
+        [](C& c) { return compute::mapped(c, c.name(), c.tensor()); });
+    add("add.Tensor sub.Tensor mul.Tensor fmod.Tensor pow.Tensor_Tensor maximum minimum eq.Tensor lt.Tensor le.Tensor "
+        "bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor div.Tensor div.Tensor_mode remainder.Tensor",
+        [](C& c) { return compute::mapped(c, c.name(), c.tensor(0), c.tensor(1)); });
+    add("where.self", [](C& c) { return compute::chosen(c, c.tensor(0), c.tensor(1), c.tensor(2)); });
+  }
+
+  void add_moves() {
+    add("reshape", [](C& c) { return compute::reshaped(c, c.tensor(), c.integers(1)); });
+    add("expand", [](C& c) { return compute::expanded(c.tensor(), c.integers(1)); });
+    add("permute", [](C& c) { return compute::permuted(c.tensor(), c.integers(1)); });
+    add("slice.Tensor", [](C& c) {
+      return compute::sliced(c.tensor(), c.axis(), c.integer("start"), c.integer("end"), c.integer("step"));
+    });
+    add("cat", [](C& c) { return compute::joined(c, c.tensors(0), c.integer("dim")); });
+    add("flip", [](C& c) { return compute::flipped(c, c.tensor(), c.axes("dims")); });
+    add("clone", [](C& c) { return c.tensor(); });  // Nothing writes to a tensor.
+    add("constant_pad_nd", [](C& c) {
+      const Ints amounts = c.integers("pad");
+      Tensor x = c.tensor();
+      for (std::int64_t i = 0; i < amounts.count(); i += 2)
+        x = compute::padded(c, x, c.first_rank() - 1 - i / 2, amounts[i], amounts[i + 1], fill(c, "value", x.dtype));
+      return x;
+    });
+    add("index.Tensor", [](C& c) {
+      const Tensors indices = c.tensors("indices");
+      return compute::indexed(c, c.tensor(), std::ssize(c.operand("indices").values) - indices.count(), indices);
+    });
+    add("index_put", [](C& c) {
+      return compute::put(c, c.tensor(), c.tensors("indices"), c.tensor("values"), c.flag("accumulate") ? "add" : "");
+    });
+    add("gather", [](C& c) { return compute::gathered(c, c.tensor(), c.axis(), c.tensor("index")); });
+    add("scatter.src scatter_reduce.two", [](C& c) {
+      return compute::scattered(c, c.tensor(), c.axis(), c.tensor("index"), c.tensor("src"),
+                                combining(c.text("reduce")));
+    });
+    add("nonzero", [](C& c) { return compute::nonzero(c, c.tensor()); });
+    add("view_as_real", [](C& c) { return compute::in_parts(c.tensor()); });
+    add("view_as_complex", [](C& c) { return compute::from_parts(c, c.tensor()); });
+  }
+
+  /// The operation with which a reduction or a scan combines two elements.
+  static std::string_view combining(std::string_view name) {
+    if (name == "logcumsumexp") return "logaddexp";
+    if (name.ends_with("sum") || name.ends_with("prod")) return name.ends_with("sum") ? "add" : "mul";
+    if (name == "amax" || name == "amin") return name == "amax" ? "maximum" : "minimum";
+    return name;
+  }
+
+  void add_reductions() {
+    add("sum.dim_IntList amax amin prod.dim_int", [](C& c) {
+      const Tensor kept = compute::reduced(c, combining(c.name()), c.tensor(), c.axes());
+      Ints sizes;
+      for (const std::int64_t axis : other_axes(c.flag("keepdim") ? Ints() : c.axes(), c.first_rank()))
+        sizes.push_back(compute::sizes_of(kept)[axis]);
+      return compute::reshaped(c, kept, sizes);
+    });
+    add("argmax argmin",
+        [](C& c) { return compute::best_place(c, c.tensor(), c.axis(), falling_if(c.name() == "argmax")); });
+    add("cumsum cumprod logcumsumexp",
+        [](C& c) { return compute::scanned(c, combining(c.name()), c.tensor(), c.axis()); });
+    add("_softmax", [](C& c) { return compute::softmax(c, c.tensor(), c.axis()); });
+    add("cummax cummin",
+        [](C& c) { return both(compute::running_best(c, c.tensor(), c.axis(), falling_if(c.name() == "cummax"))); });
+    add("sort.stable",
+        [](C& c) { return both(compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("descending")))); });
+    add("topk", [](C& c) {
+      Tensors found = both(compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("largest"))));
+      for (Tensor& each : found) each = compute::sliced(each, c.axis(), 0, c.integer("k"));
+      return found;
+    });
+    add("unique_dim", [](C& c) { return compute::unique(c, c.tensor(), c.axis()); });
+    add("_unique2", [](C& c) {
+      Tensors found = compute::unique(c, compute::reshaped(c, c.tensor(), Ints(1, c.tensor().numel())), 0);
+      found[1] = compute::reshaped(c, found[1], c.tensor().sizes);
+      return found;
+    });
+    add("searchsorted.Tensor", [](C& c) {
+      return compute::searched(c, c.tensor(0), c.tensor(1),
+                               c.flag("right") ? compute::Side::right : compute::Side::left);
+    });
+  }
+
+  /// The spatial sizes of the result.
+  static Ints window_counts(C& c, const Window& window) {
+    Ints counts;
+    for (const std::int64_t size : compute::sizes_of(c.tensor()).from(2)) {
+      const std::int64_t i = counts.count();
+      counts.push_back(fixed(c.flag("transposed")
+                                 ? transposed_window_count(window, i, size, c.numbers("output_padding")[i])
+                                 : window_count(window, i, size)));
+    }
+    return counts;
+  }
+
+  static Tensor convolution(C& c) {
+    const Tensor weight = c.tensor("weight");
+    const Window window = window_of(c, compute::sizes_of(weight).from(2), {1});
+    const Tensor x = compute::cast(c, c.tensor(), precise_dtype(weight.dtype));  // The bias comes before the rounding.
+    Tensor result = compute::convolved(c, x, weight, window, c.integer("groups"), window_counts(c, window),
+                                       c.flag("transposed") ? compute::Slide::transposed : compute::Slide::plain);
+    if (c.has("bias")) {
+      const Ints column = chained(Ints(1, c.tensor("bias").numel()), Ints(window.kernel.size(), 1));
+      result = compute::mapped(c, "add", result, compute::reshaped(c, c.tensor("bias"), column));
+    }
+    return compute::cast(c, result, weight.dtype);
+  }
+
+  static Tensor pooling(C& c) {
+    const Window window = pooling_window(c);
+    const Tensor x = c.tensor();
+    std::optional<compute::Average> average;
+    if (c.name().starts_with("avg")) average = {.counts_padding = c.flag("count_include_pad")};
+    if (average && c.has("divisor_override")) average->divisor = c.integer("divisor_override");
+    if (is_real(x.dtype)) return compute::pooled(c, x, window, window_counts(c, window), average, -infinity);
+    return compute::pooled(c, x, window, window_counts(c, window), average, fixed(lowest(x.dtype)));
+  }
+
+  void add_windows() {
+    add("matmul", [](C& c) { return compute::matrix_product(c, c.tensor(0), c.tensor(1)); });
+    add("_cdist_forward", [](C& c) { return compute::distances(c, c.tensor(0), c.tensor(1), c.real("p")); });
+    add("convolution", convolution);
+    add("max_pool2d max_pool3d avg_pool2d avg_pool3d", pooling);
+    add("grid_sampler", [](C& c) {
+      const compute::GridSampler<> sampler{static_cast<compute::Interpolation>(checked_axis(c.integer(2), 3)),
+                                           static_cast<compute::Outside>(checked_axis(c.integer(3), 3)), c.flag(4)};
+      return sampler.sampled(c, c.tensor(0), c.tensor(1));
+    });
+    add("_fft_c2c", [](C& c) { return compute::fourier(c, c.tensor(), c.axis(), c.flag("forward") ? -1 : 1); });
+  }
+
+  Dict<Kernel> table_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// What becomes of a call of the top graph that fails.
+enum class OnFailure : std::uint8_t { stop, leave_unknown };
+
+template <class Deferred = void>
+class Interpreter {
+ public:
+  /// `symbols` are those of the inputs' sizes.
+  Interpreter(const compute::Meter& meter, std::uint64_t seed, SymbolValues symbols)
+      : meter_(std::make_shared<compute::Meter>(meter)), generator_(seed), symbols_(std::move(symbols)) {}
+
+  [[nodiscard]] compute::Meter& meter() { return *meter_; }
+
+  /// `frame` has the inputs, and gets the outputs and the values that `is_kept` flags. Others are dropped after use.
+  void run(const ResolvedGraph& graph, Frame& frame, const std::vector<bool>& is_kept, OnFailure on_failure) {
+    meter_->spend({}, steps_per_call * (frame.size() + 1));
+    for (const Call& call : graph.calls()) {
+      try {
+        store(call, results_of(call, frame), frame);
+      } catch (const Error& error) {
+        if (on_failure == OnFailure::stop || error.code() == ErrorCode::checksum) {
+          const std::string module = call.module_path();
+          fail(error.code(),
+               {call.op, " (", call.name(), module.empty() ? "" : " in ", module, "): ", error.message()});
+        }
+      }
+      const auto drop_if_done = [&](const Value* value) {
+        if (value == nullptr || value->is_output || (!is_kept.empty() && is_kept[value->index])) return;
+        if (value->users.empty() || value->users.back() == &call) frame[value->index].reset();
+      };
+      for (const Operand& operand : call.arguments) std::ranges::for_each(operand.values, drop_if_done);
+      std::ranges::for_each(call.results, drop_if_done);
+    }
+  }
+
+ private:
+  using C = KernelCall<Deferred>;
+  /// The outputs of a subgraph, of which some may be `None`.
+  using Slots = CheckedList<std::optional<Tensor>>;
+
+  static constexpr std::uint64_t steps_per_call = 4096;
+
+  static void store(const Call& call, const Slots& results, Frame& frame) {
+    for (std::size_t i = 0; i < call.results.size(); ++i) {
+      if (call.results[i] != nullptr) frame[call.results[i]->index] = results[i];
+    }
+  }
+
+  Slots results_of(const Call& call, const Frame& frame) {
+    std::size_t mentions = 1;
+    for (const Operand& operand : call.arguments) mentions += operand.values.size();
+    meter_->spend({}, steps_per_call * mentions);
+    C c(call, frame, *meter_, generator_);
+    if (call.op == "higher_order.cond") return called(call[c.flag(0) ? 1U : 2U], operands_from(call, 3, frame));
+    if (call.op == "higher_order.while_loop") return while_loop(call, frame);
+    if (call.op == "higher_order.map_impl") return scan(call, {}, c.tensors(1), operands_from(call, 2, frame));
+    if (call.op == "higher_order.scan") {
+      if (c.flag("reverse") || c.integer("dim", 0) != 0) unsupported({"a direction or an axis as an argument"});
+      return scan(call, slots_of(call[1], frame), c.tensors(2), operands_from(call, 3, frame));
+    }
+    if (is_size_arithmetic(call.op)) {
+      Shape operands;
+      for (int i = 0; i < std::ssize(call.arguments); ++i) operands = chained(operands, c.numbers(i));
+      return {as_scalar(to_literal(evaluate(size_arithmetic(call.op, operands))))};
+    }
+    const auto* kernel = Kernels<C>::find(call.op);
+    if (kernel == nullptr || call.signature == nullptr) unsupported({"it has no decomposition"});
+    const bool has_source = !call.arguments.empty() && call[0].is_value();
+    Slots results;
+    for (const Tensor& result : kernel->one != nullptr ? Tensors{kernel->one(c)} : kernel->many(c))
+      results.emplace_back(held(result, has_source ? frame[call[0].value().index] : std::nullopt));
+    return results;
+  }
+
+  /// A result whose memory counts against the limit for as long as any view of it lives. A view of `source` is free.
+  Tensor held(Tensor result, const std::optional<Tensor>& source) {
+    if (source && source->storage->id() == result.storage->id()) return result;
+    const Blob storage = *result.storage;
+    const std::size_t size = storage.size() + 2 * sizeof(Tensor);
+    meter_->hold(size);
+    const auto release = [storage, size, weak = std::weak_ptr(meter_)](const void*) {
+      if (const auto meter = weak.lock()) meter->release(size);
+    };
+    result.storage = Blob(storage.bytes(), std::shared_ptr<const void>(nullptr, release));
+    return result;
+  }
+
+  // ---- Control flow
+
+  static Slots operands_from(const Call& call, std::size_t first, const Frame& frame) {
+    Slots all;
+    for (std::size_t i = first; i < call.arguments.size(); ++i) {
+      if (is_subgraph_operand(*call.node, i)) all = chained(all, slots_of(call[i], frame));
+    }
+    return all;
+  }
+
+  Slots called(const Operand& body, const Slots& operands) {
+    const ResolvedGraph& graph = body.graph();
+    if (graph.inputs().size() != operands.size())
+      fail(ErrorCode::malformed, {"a subgraph takes ", graph.inputs().size(), " operands, not ", operands.size()});
+    Frame frame(graph.values().size());
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (graph.inputs()[i] != nullptr) frame[graph.inputs()[i]->index] = operands[i];
+    }
+    run(graph, frame, {}, OnFailure::stop);
+    Slots outputs;
+    for (const Operand& output : graph.outputs()) outputs = chained(outputs, slots_of(output, frame));
+    return outputs;
+  }
+
+  static const Tensor& required(const std::optional<Tensor>& slot) {
+    compute::require(slot.has_value(), "a subgraph gives None in place of a tensor");
+    return *slot;
+  }
+
+  Slots while_loop(const Call& call, const Frame& frame) {
+    const Slots shared = operands_from(call, 3, frame);
+    Slots state = slots_of(call[2], frame);
+    while (as_literal(required(called(call[0], chained(state, shared))[0])).literal() != 0)
+      state = called(call[1], chained(state, shared));
+    return state;
+  }
+
+  /// Runs the subgraph on the state and on each row of `sequences`, and stacks what it gives beside the next state.
+  Slots scan(const Call& call, Slots state, const Tensors& sequences, const Slots& shared) {
+    const std::int64_t carried = state.count();
+    CheckedList<Tensors> stacks(call.results.size());
+    for (std::int64_t i = 0; i < compute::sizes_of(sequences[0])[0]; ++i) {
+      for (const Tensor& each : sequences)
+        state.emplace_back(
+            compute::reshaped(*meter_, compute::sliced(each, 0, i, i + 1), compute::sizes_of(each).from(1)));
+      const Slots outputs = called(call[0], chained(state, shared));
+      state = outputs.before(carried);
+      for (std::int64_t k = carried; k < outputs.count(); ++k) {
+        if (outputs[k])
+          stacks[k].push_back(compute::expanded(*outputs[k], chained(Ints(1, 1), Ints(outputs[k]->sizes))));
+      }
+    }
+    for (std::size_t k = state.size(); k < call.results.size(); ++k) {
+      if (call.results[k] == nullptr) {
+        state.emplace_back();
+      } else {
+        state.emplace_back(stacks[k].empty() ? empty_like(call.out(k))
+                                             : held(compute::joined(*meter_, stacks[k], 0), std::nullopt));
+      }
+    }
+    return state;
+  }
+
+  [[nodiscard]] Tensor empty_like(const Value& value) const {
+    Ints sizes(1, 0);
+    for (const Expr& size : Shape(value.shape).from(1)) sizes.push_back(evaluate_size(size, symbols_));
+    return make_tensor(value.dtype, sizes, Blob());
+  }
+
+  std::shared_ptr<compute::Meter> meter_;
+  compute::Generator<> generator_;
+  SymbolValues symbols_;
+};
+
+#ifdef EXPORTSERDE_SEPARATE_COMPILATION
+extern template class Interpreter<>;
+#endif
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -32826,50 +34889,6 @@ PyValue python_key(const Json& key) {
   return {as_none, true};
 }
 
-/// The attribute `name` of a pickled object, which keeps them in a dict, or in a pair of dicts if it has slots.
-inline PyValue* attribute(PyValue& state, std::string_view name) {
-  if (auto* parts = state.get_if(as_tuple)) {
-    for (PyValue& part : *parts) {
-      if (PyValue* found = attribute(part, name)) return found;
-    }
-  }
-  if (auto* entries = state.get_if(as_dict)) {
-    for (PyItem& entry : *entries) {
-      if (entry.key.is(as_string) && entry.key.get(as_string) == name) return &entry.value;
-    }
-  }
-  return nullptr;
-}
-
-/// The parts of a pickled container in the order of its spec, as far as they can be found.
-template <class = void>
-std::vector<PyValue*> parts_of(const TreeSpec& spec, PyValue& value) {
-  std::vector<PyValue*> parts;
-  const auto add_items = [&](std::vector<PyValue>& items) {
-    for (PyValue& item : items) parts.push_back(&item);
-  };
-  const auto add_entries = [&](std::vector<PyItem>& entries) {
-    for (PyItem& entry : entries) parts.push_back(&entry.value);
-  };
-  if (auto* items = value.get_if(as_tuple)) add_items(*items);
-  if (auto* items = value.get_if(as_list)) add_items(*items);
-  if (auto* entries = value.get_if(as_dict)) add_entries(*entries);
-  if (!value.is(as_instance)) return parts;
-  PyInstance& instance = *value.get(as_instance);
-  const auto names = field_names(spec);
-  if (spec.type == namedtuple_type) {
-    add_items(instance.args);
-  } else if (names && instance.state) {
-    for (const std::string& name : *names) {
-      if (PyValue* found = attribute(*instance.state, name)) parts.push_back(found);
-    }
-  } else {
-    add_items(instance.items);
-    add_entries(instance.entries);
-  }
-  return parts;
-}
-
 template <class = void>
 bool has_replacement(const TreeSpec& spec) {
   for (const TreeSpec& child : spec.children_spec) {
@@ -32899,18 +34918,6 @@ void rewrite_example(const TreeSpec& spec, PyValue& value) {
     }
   }
   value = replacement->keys ? PyValue(as_dict, std::move(entries)) : PyValue(as_tuple, std::move(items));
-}
-
-/// The specs of the keyword arguments by name.
-template <class = void>
-Dict<const TreeSpec*> keyword_specs(const TreeSpec& in_spec) {
-  Dict<const TreeSpec*> specs;
-  const TreeSpec& keywords = in_spec.children_spec[1];
-  for (const Json& key : dict_keys(keywords).value_or(Json::List())) {
-    const TreeSpec* spec = &keywords.children_spec[specs.size()];
-    specs[key.get<std::string>()] = spec;
-  }
-  return specs;
 }
 
 template <class = void>
@@ -33283,6 +35290,265 @@ bool zero_example_inputs(Model& model) {
   for (PyValue& value : model.example_inputs->args) for_each_part(value, zero);
   for (auto& keyword : model.example_inputs->kwargs) for_each_part(keyword.second, zero);
   return has_changed;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/evaluate/compare.hpp
+// Comparing the results of two models.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class = void>
+ResultDifference difference_of(std::string_view name, const Tensor& first, const Tensor& second) {
+  if (first.sizes != second.sizes || is_complex(first.dtype) != is_complex(second.dtype))
+    return {std::string(name), infinity, infinity};
+  if (is_complex(first.dtype)) return difference_of(name, compute::in_parts(first), compute::in_parts(second));
+  const std::vector<double> a = elements<double>(first, counted_before);
+  const std::vector<double> b = elements<double>(second, counted_before);
+  double largest = 0;
+  double gap = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (std::isfinite(a[i])) largest = (std::max)(largest, std::abs(a[i]));
+    if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
+    gap = std::isnan(a[i] - b[i]) ? infinity : (std::max)(gap, std::abs(a[i] - b[i]));
+  }
+  if (!is_real(first.dtype) && elements<std::int64_t>(first) != elements<std::int64_t>(second))
+    return {std::string(name), gap, infinity};
+  return {std::string(name), gap, gap == 0 ? 0 : largest == 0 ? infinity : gap / largest};
+}
+
+}  // namespace detail
+
+template <class>
+ResultDifference compare_results(const Model& first, const Model& second, const Dict<Tensor>& inputs,
+                                 const EvaluateOptions& options) {
+  const Dict<Tensor> given = inputs.empty() ? example_tensors(first) : inputs;
+  const Evaluation a = evaluate(first, given, options);
+  const Evaluation b = evaluate(second, given, options);
+  const ResolvedModel one = resolve(first, options.signatures);
+  const ResolvedModel other = resolve(second, options.signatures);
+  if (other.outputs().size() < one.outputs().size())
+    detail::fail(ErrorCode::invalid_argument, {"the second model has fewer outputs than the first"});
+
+  ResultDifference worst;
+  const auto compare = [&](std::string_view name, const Tensor& tensor, const Tensor* counterpart) {
+    const ResultDifference found = counterpart != nullptr
+                                       ? detail::difference_of(name, tensor, *counterpart)
+                                       : ResultDifference{std::string(name), detail::infinity, detail::infinity};
+    if (found.relative > worst.relative) worst = found;
+  };
+  for (std::size_t i = 0; i < one.outputs().size(); ++i) {
+    const Port& port = other.outputs()[i];
+    const Tensor* tensor = a.outputs.find(one.outputs()[i].name);
+    if (tensor == nullptr || (port.value == nullptr && !port.argument->is(as_int))) continue;
+    const Tensor counterpart = port.value != nullptr
+                                   ? b.outputs.at(port.name)
+                                   : detail::compute::scalar(detail::int64, port.argument->get(as_int));
+    compare(one.outputs()[i].name, *tensor, &counterpart);
+  }
+  for (const auto& [name, tensor] : a.updates) compare(name, tensor, b.updates.find(name));
+  return worst;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/evaluate/evaluation.hpp
+// Evaluating a model: it is lowered to the core, and the interpreter runs that.
+
+// ---- exportserde/evaluate/inputs.hpp
+// The inputs of an evaluation: finding the examples, and checking what the caller gives.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+template <class = void>
+std::optional<Tensor> example_tensor(const PyValue& example) {
+  if (example.is(as_tensor)) return example.get(as_tensor);
+  if (example.is(as_int)) return as_scalar(example.get(as_int));
+  if (example.is(as_float)) return as_scalar(Expr::real(example.get(as_float)));
+  return example.is(as_bool) ? std::optional(as_scalar(Expr::boolean(example.get(as_bool)))) : std::nullopt;
+}
+
+template <class = void>
+Dict<Tensor> example_tensors_of(const ResolvedModel& model) {
+  const std::vector<PyValue> leaves = example_leaves(model.model()).value_or(std::vector<PyValue>());
+  Dict<Tensor> all;
+  for (std::size_t i = 0; i < model.inputs().size(); ++i) {
+    const Port& input = model.inputs()[i];
+    if (input.value == nullptr) continue;
+    const std::optional<Tensor> example =
+        leaves.size() == model.inputs().size() ? example_tensor(leaves[i]) : std::nullopt;
+    if (!example || !example->has_data())
+      fail(ErrorCode::invalid_argument,
+           {"the model has no example of the input ", quote(input.name), "; give it inputs"});
+    all[input.name] = *example;
+  }
+  return all;
+}
+
+/// The given inputs and weights, each checked against the graph.
+template <class = void>
+class GivenValues {
+ public:
+  GivenValues(const ResolvedModel& model, const Dict<Tensor>& inputs)
+      : given_(inputs.empty() ? example_tensors_of(model) : inputs) {
+    Dict<bool> known;
+    for (const Port& input : model.inputs()) known[input.name] = true;
+    for (const Weight& weight : model.weights()) known[weight.name] = true;
+    for (const auto& item : given_) {
+      if (known.contains(item.first)) continue;
+      reject({"the model has no input ", quote(item.first), "; its inputs are ",
+              join(model.inputs(), ", ", [](const Port& each) { return each.name; })});
+    }
+    Dict<std::vector<std::int64_t>> shapes;
+    for (const Port& input : model.inputs()) add(input, shapes);
+    symbols_ = bind_sizes(model, shapes).symbols;
+    for (const Weight& weight : model.weights()) add(weight, model);
+  }
+
+  /// By `Value::name`.
+  [[nodiscard]] const Dict<Tensor>& tensors() const { return tensors_; }
+  [[nodiscard]] const SymbolValues& symbols() const { return symbols_; }
+
+ private:
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+  void add(const Port& input, Dict<std::vector<std::int64_t>>& shapes) {
+    const Tensor* tensor = given_.find(input.name);
+    if (input.value == nullptr) {
+      const std::int64_t* fixed = input.argument->get_if(as_int);
+      if (tensor != nullptr && (fixed == nullptr || as_literal(*tensor) != *fixed))
+        reject({"the input ", quote(input.name), " is fixed in the model"});
+      return;
+    }
+    if (tensor == nullptr) reject({"the input ", quote(input.name), " is not given"});
+    take(input.name, *input.value, *tensor);
+    if (input.value->kind != ValueKind::tensor && tensor->numel() != 1)
+      reject({"the input ", quote(input.name), " is one number"});
+    shapes[input.name] = input.value->kind == ValueKind::tensor ? tensor->sizes : elements<std::int64_t>(*tensor);
+  }
+
+  /// A weight that nothing needs may lack its data.
+  void add(const Weight& weight, const ResolvedModel& model) {
+    const Value* namesake = model.graph().find(weight.name);
+    const bool is_input = namesake != nullptr && namesake->producer == nullptr && namesake->weight == nullptr;
+    const Tensor* tensor = given_.contains(weight.name) && !is_input ? given_.find(weight.name) : weight.tensor;
+    if (weight.value->users.empty() && !weight.value->is_output) return;
+    if (tensor == nullptr) reject({"the model lacks the weight ", quote(weight.name)});
+    take(weight.name, *weight.value, *tensor);
+    if (Shape(tensor->sizes.begin(), tensor->sizes.end()) != weight.value->shape)
+      reject({quote(weight.name), " has the sizes [", join(tensor->sizes, ", "), "], not ",
+              shape_text(weight.value->shape)});
+  }
+
+  void take(std::string_view name, const Value& value, const Tensor& tensor) {
+    if (tensor.dtype != value.dtype)
+      reject({quote(name), " is ", to_string(tensor.dtype), ", not ", to_string(value.dtype)});
+    at_path(name, [&] { check_readable(tensor); });
+    tensors_[value.name] = tensor;
+  }
+
+  Dict<Tensor> given_;
+  Dict<Tensor> tensors_;
+  SymbolValues symbols_;
+};
+
+}  // namespace detail
+
+template <class>
+Dict<Tensor> example_tensors(const Model& model) {
+  return detail::example_tensors_of(resolve(model));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// The tensors that the calls of a graph give. Of several results, formulas may lack those that nothing uses.
+template <class = void>
+std::vector<std::string> result_names(const ResolvedGraph& graph) {
+  std::vector<std::string> names;
+  for (const Value& value : graph.values()) {
+    if (value.producer == nullptr || value.kind != ValueKind::tensor) continue;
+    if (value.producer->results.size() == 1 || value.is_output || !value.users.empty()) names.emplace_back(value.name);
+  }
+  return names;
+}
+
+/// The size of the storages, each counted once.
+template <class = void>
+std::uint64_t stored_bytes(const Dict<Tensor>& tensors) {
+  std::set<std::uintptr_t> seen;
+  std::uint64_t total = 0;
+  for (const auto& item : tensors) {
+    if (seen.insert(item.second.storage->id()).second) total += size_on_disk(*item.second.storage);
+  }
+  return total;
+}
+
+template <class = void>
+std::vector<std::string> lower_wholly(Model& model, const EvaluateOptions& options) {
+  const LowerResult lowered =
+      lower(model, {.decompositions = options.decompositions, .signatures = options.signatures});
+  if (lowered.left.empty()) return lowered.warnings;
+  const LeftCall& call = lowered.left[0];
+  unsupported({"cannot evaluate ", call.op, " (", call.name, call.module_path.empty() ? "" : " in ", call.module_path,
+               "): ", call.reason.empty() ? "it has no decomposition" : call.reason});
+}
+
+}  // namespace detail
+
+template <class Deferred>
+Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs, const EvaluateOptions& options) {
+  const ResolvedModel original = resolve(model, options.signatures);
+  const detail::GivenValues<> given(original, inputs);
+
+  Model lowered = model;
+  std::vector<std::string> names;
+  if (options.all_values) {
+    inline_grad_mode(lowered);
+    const ResolvedModel inlined = resolve(lowered, options.signatures);
+    names = detail::result_names(inlined.graph());
+  }
+  detail::watch_values(lowered.program.graph_module, names);
+  Evaluation result{.warnings = detail::lower_wholly(lowered, options)};
+  const std::vector<std::string> new_names = detail::end_watch(lowered.program.graph_module);
+  for (const Guard& guard : input_guards(original).narrowing) {
+    if (!guard.condition) result.warnings.push_back("this guard is not understood, and is not checked: " + guard.text);
+  }
+
+  const ResolvedModel core = resolve(lowered, options.signatures);
+  detail::Frame frame(core.graph().values().size());
+  std::vector<bool> is_kept(frame.size());
+  for (const auto& [name, tensor] : given.tensors()) frame[core.graph().value(name).index] = tensor;
+  for (const std::string& name : new_names) is_kept[core.graph().value(name).index] = true;
+  detail::Interpreter<Deferred> interpreter({options.limits, detail::stored_bytes(given.tensors())}, options.seed,
+                                            given.symbols());
+  interpreter.run(core.graph(), frame, is_kept, detail::OnFailure::stop);
+
+  const auto tensor = [&](const Value& value) {
+    if (!frame[value.index]) detail::unsupported({"the value ", detail::quote(value.name), " has no data"});
+    const Tensor& found = *frame[value.index];
+    Tensor plain = detail::compute::contiguous(interpreter.meter(), found);
+    if (!found.is_contiguous()) interpreter.meter().hold(plain.storage->size());
+    plain.is_parameter = plain.requires_grad = false;
+    return plain;
+  };
+  for (std::size_t i = 0; i < original.outputs().size(); ++i) {
+    const Value* value = core.outputs()[i].value;
+    if (value != nullptr) result.outputs[original.outputs()[i].name] = tensor(*value);
+  }
+  for (const Mutation& change : core.mutations())
+    result.updates[change.target->weight != nullptr ? change.target->weight->name : change.target->name] =
+        tensor(*change.value);
+  for (std::size_t i = 0; i < names.size(); ++i) result.values[names[i]] = tensor(core.graph().value(new_names[i]));
+  return result;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -34411,7 +36677,7 @@ class Comparison {
       --left;
       --right;
     }
-    for (std::size_t i = 0; i < std::max(left, right); ++i)
+    for (std::size_t i = 0; i < (std::max)(left, right); ++i)
       step("[" + std::to_string(i) + "]", i < left ? &a[i] : nullptr, i < right ? &b[i] : nullptr);
   }
 
@@ -37177,9 +39443,6 @@ inline std::string with_advice(std::string_view op, const std::string& reason) {
 // ---- exportserde/onnx/draft.hpp
 // An ONNX graph while it is being built: values that know their producer, their shape and their data, with no names.
 
-// ---- exportserde/onnx/fold_layout.hpp
-// Evaluating the ONNX operators that only move elements. Most of them give a view, and copy nothing.
-
 // ---- exportserde/onnx/dtypes.hpp
 // PyTorch's dtypes in ONNX.
 
@@ -37221,246 +39484,6 @@ inline const onnx::AttributeProto* find_attribute(const Attributes& attributes, 
   }
   return nullptr;
 }
-
-/// A node whose inputs are all known. Its axes are never negative.
-struct ConstantNode {
-  std::string_view type;
-  std::vector<const Tensor*> inputs;  ///< Null where one is left out.
-  const Attributes* attributes;
-  ScalarType dtype;        ///< Of the result.
-  std::size_t most_bytes;  ///< A larger result is not worth storing.
-
-  const Tensor& operator[](std::size_t i) const { return *inputs.at(i); }
-  [[nodiscard]] bool has(std::size_t i) const { return i < inputs.size() && inputs[i] != nullptr; }
-  [[nodiscard]] bool fits(const Ints& sizes) const { return bytes_for(count_elements(sizes), dtype) <= most_bytes; }
-
-  [[nodiscard]] const onnx::AttributeProto* find(std::string_view name) const {
-    return find_attribute(*attributes, name);
-  }
-  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback) const {
-    return find(name) != nullptr ? *find(name)->i : fallback;
-  }
-};
-
-using Folded = std::optional<Tensor>;
-
-template <class = void>
-Ints broadcast_sizes(Ints a, Ints b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  for (std::size_t i = 0; i < b.size(); ++i) {
-    std::int64_t& size = a[a.size() - b.size() + i];
-    if (size != b[i] && size != 1 && b[i] != 1) fail(ErrorCode::malformed, {"two shapes do not broadcast"});
-    if (size == 1) size = b[i];
-  }
-  return a;
-}
-
-/// A view with `sizes`, to which those of the tensor must broadcast.
-template <class = void>
-Tensor expanded(Tensor tensor, const Ints& sizes) {
-  Ints strides(sizes.size(), 0);
-  for (std::size_t i = 0; i < tensor.sizes.size(); ++i) {
-    if (tensor.sizes[i] != 1) strides[sizes.size() - tensor.sizes.size() + i] = tensor.strides[i];
-  }
-  tensor.sizes = sizes;
-  tensor.strides = std::move(strides);
-  return tensor;
-}
-
-template <class = void>
-Tensor reshaped(Tensor tensor, Ints sizes) {
-  if (count_elements(sizes) != tensor.numel()) fail(ErrorCode::malformed, {"a constant does not fit its new shape"});
-  if (!tensor.is_contiguous()) return make_tensor(tensor.dtype, std::move(sizes), Blob(tensor.packed()));
-  tensor.strides = contiguous_strides(sizes);
-  tensor.sizes = std::move(sizes);
-  return tensor;
-}
-
-template <class = void>
-Tensor permuted(const Tensor& tensor, const Ints& order) {
-  Tensor result = tensor;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    result.sizes.at(i) = tensor.sizes[checked_axis(order[i], tensor.sizes.size())];
-    result.strides.at(i) = tensor.strides[checked_axis(order[i], tensor.sizes.size())];
-  }
-  return result;
-}
-
-template <class = void>
-struct LayoutFolder {
-  static Folded fold(const ConstantNode& node) {
-    if (node.type == "Reshape") return reshape(node);
-    if (node.type == "Transpose") return permuted(node[0], node.find("perm")->ints);
-    if (node.type == "Squeeze" || node.type == "Unsqueeze") return squeeze(node);
-    if (node.type == "Expand") return expand(node);
-    if (node.type == "Tile") return tile(node);
-    if (node.type == "Slice") return slice(node);
-    if (node.type == "Concat") return concatenate(node);
-    if (node.type == "Gather") return gather(node);
-    if (node.type == "GatherND") return gather_nd(node);
-    if (node.type == "Pad") return pad(node);
-    return {};
-  }
-
- private:
-  static Ints ints(const Tensor& tensor) { return elements<std::int64_t>(tensor); }
-
-  /// The bytes of all that lies at and below `axis`.
-  static std::size_t block_size(const Tensor& tensor, std::size_t axis) {
-    return bytes_for(count_elements(std::span(tensor.sizes).subspan(axis)), tensor.dtype);
-  }
-
-  static std::size_t wrapped(std::int64_t index, std::int64_t size) {
-    return checked_axis(index < 0 ? index + size : index, static_cast<std::size_t>(size));
-  }
-
-  /// The builder gives a constant a shape of plain sizes, with no 0 or -1 as a mark.
-  static Folded reshape(const ConstantNode& node) {
-    const Ints sizes = ints(node[1]);
-    if (std::ranges::any_of(sizes, [](std::int64_t size) { return size < 0; })) return {};
-    return reshaped(node[0], sizes);
-  }
-
-  static Folded squeeze(const ConstantNode& node) {
-    Ints sizes = node[0].sizes;
-    const Ints axes = ints(node[1]);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const std::int64_t axis = node.type == "Squeeze" ? axes[axes.size() - 1 - i] : axes[i];
-      checked_axis(axis, sizes.size() + (node.type == "Squeeze" ? 0 : 1));
-      node.type == "Squeeze" ? sizes.erase(sizes.begin() + axis) : sizes.insert(sizes.begin() + axis, 1);
-    }
-    return reshaped(node[0], sizes);
-  }
-
-  static Folded expand(const ConstantNode& node) {
-    const Ints sizes = broadcast_sizes(node[0].sizes, ints(node[1]));
-    return node.fits(sizes) ? Folded(expanded(node[0], sizes)) : std::nullopt;
-  }
-
-  static Folded tile(const ConstantNode& node) {
-    const Ints repeats = ints(node[1]);
-    Tensor spread = node[0];
-    Ints sizes = spread.sizes;
-    for (std::size_t i = sizes.size(); i-- > 0;) {
-      sizes[i] = checked_multiply(sizes[i], repeats.at(i));
-      spread.sizes.insert(spread.sizes.begin() + static_cast<std::ptrdiff_t>(i), repeats[i]);
-      spread.strides.insert(spread.strides.begin() + static_cast<std::ptrdiff_t>(i), 0);
-    }
-    return node.fits(sizes) ? Folded(reshaped(spread, sizes)) : std::nullopt;
-  }
-
-  static Folded slice(const ConstantNode& node) {
-    Tensor result = node[0];
-    const Ints starts = ints(node[1]);
-    const Ints ends = ints(node[2]);
-    const Ints axes = ints(node[3]);
-    const Ints steps = node.has(4) ? ints(node[4]) : Ints(axes.size(), 1);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const std::size_t axis = checked_axis(axes[i], result.sizes.size());
-      const std::int64_t size = result.sizes[axis];
-      if (steps[i] == -1 && starts[i] == -1 && ends[i] < -size) {
-        if (result.numel() == 0) continue;
-        Ints backwards(static_cast<std::size_t>(size));
-        std::ranges::generate(backwards, [next = size]() mutable { return --next; });
-        result = take(result, axis, backwards, {size});
-        continue;
-      }
-      if (steps[i] <= 0) return {};
-      const auto inside = [&](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + size : at, 0, size); };
-      const std::int64_t span = inside(ends[i]) - inside(starts[i]);
-      result.sizes[axis] = span <= 0 ? 0 : (span - 1) / steps[i] + 1;
-      result.storage_offset += span <= 0 ? 0 : inside(starts[i]) * result.strides[axis];
-      if (result.sizes[axis] > 1) result.strides[axis] *= steps[i];
-    }
-    return result;
-  }
-
-  static Tensor joined(const std::vector<const Tensor*>& parts, std::size_t axis) {
-    Ints sizes = parts[0]->sizes;
-    sizes[axis] = 0;
-    std::vector<Bytes> packed;
-    for (const Tensor* part : parts) {
-      Ints others = part->sizes;
-      others.at(axis) = sizes[axis];
-      if (others != sizes || part->dtype != parts[0]->dtype) fail(ErrorCode::malformed, {"constants do not join"});
-      sizes[axis] += part->sizes[axis];
-      packed.push_back(part->packed());
-    }
-    const std::int64_t rows = count_elements(sizes) == 0 ? 0 : count_elements(std::span(sizes).first(axis));
-    Bytes bytes;
-    for (std::size_t row = 0; std::cmp_less(row, rows); ++row) {
-      for (std::size_t i = 0; i < parts.size(); ++i) {
-        const std::size_t block = block_size(*parts[i], axis);
-        append(bytes, ByteView(packed[i]).subspan(row * block, block));
-      }
-    }
-    return make_tensor(parts[0]->dtype, sizes, Blob(std::move(bytes)));
-  }
-
-  static Folded concatenate(const ConstantNode& node) {
-    std::int64_t count = 0;
-    for (const Tensor* part : node.inputs) count = checked_add(count, part->numel());
-    if (!node.fits({count})) return {};
-    return joined(node.inputs, checked_axis(node.integer("axis", 0), node[0].sizes.size()));
-  }
-
-  static Ints replaced(Ints sizes, std::size_t axis, const Ints& by) {
-    sizes.insert(sizes.erase(sizes.begin() + static_cast<std::ptrdiff_t>(axis)), by.begin(), by.end());
-    return sizes;
-  }
-
-  static Tensor take(const Tensor& from, std::size_t axis, const Ints& indices, const Ints& index_sizes) {
-    const Bytes source = from.packed();
-    const std::size_t block = block_size(from, axis + 1);
-    Bytes bytes;
-    for (std::size_t row = 0; row < source.size(); row += block_size(from, axis)) {
-      for (const std::int64_t index : indices) {
-        append(bytes, ByteView(source).subspan(row + wrapped(index, from.sizes[axis]) * block, block));
-      }
-    }
-    return make_tensor(from.dtype, replaced(from.sizes, axis, index_sizes), Blob(std::move(bytes)));
-  }
-
-  static Folded gather(const ConstantNode& node) {
-    const std::size_t axis = checked_axis(node.integer("axis", 0), node[0].sizes.size());
-    if (!node.fits(replaced(node[0].sizes, axis, node[1].sizes))) return {};
-    return take(node[0], axis, ints(node[1]), node[1].sizes);
-  }
-
-  static Folded gather_nd(const ConstantNode& node) {
-    const std::size_t depth = checked_axis(node[1].sizes.back(), node[0].sizes.size() + 1);
-    const Ints tuples = ints(node[1]);
-    Ints rows(tuples.size() / depth);
-    for (std::size_t i = 0; i < tuples.size(); ++i) {
-      const std::int64_t size = node[0].sizes[i % depth];
-      rows[i / depth] = rows[i / depth] * size + static_cast<std::int64_t>(wrapped(tuples[i], size));
-    }
-    Ints flat(node[0].sizes.begin() + static_cast<std::ptrdiff_t>(depth) - 1, node[0].sizes.end());
-    flat[0] = count_elements(std::span(node[0].sizes).first(depth));
-    const Ints row_sizes(node[1].sizes.begin(), node[1].sizes.end() - 1);
-    if (!node.fits(replaced(flat, 0, row_sizes))) return {};
-    return take(reshaped(node[0], flat), 0, rows, row_sizes);
-  }
-
-  static Folded pad(const ConstantNode& node) {
-    const Ints pads = ints(node[1]);
-    if (!node.has(2) || std::ranges::any_of(pads, [](std::int64_t count) { return count < 0; })) return {};
-    Tensor result = node[0];
-    for (std::size_t axis = 0; axis < result.sizes.size(); ++axis) {
-      const std::int64_t after = pads.at(result.sizes.size() + axis);
-      if (!node.fits(replaced(result.sizes, axis, {checked_add(result.sizes[axis], checked_add(pads[axis], after))})))
-        return {};
-      const Tensor head = expanded(node[2], replaced(result.sizes, axis, {pads[axis]}));
-      const Tensor tail = expanded(node[2], replaced(result.sizes, axis, {after}));
-      result = joined({&head, &result, &tail}, axis);
-    }
-    return result;
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;
@@ -37586,258 +39609,262 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/fold_math.hpp
-// Evaluating the ONNX operators that compute. Real numbers are worked in doubles, and rounded after each node.
+// ---- exportserde/onnx/fold.hpp
+// Evaluating an ONNX node whose inputs are known, with the kernels of the evaluator.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// `T` is `double` or `std::int64_t`.
-template <class T>
-struct MathFolder {
-  static Folded fold(const ConstantNode& node) {
-    if (node.type == "Cast") {
-      return node.fits(node[0].sizes) ? Folded(tensor_of(node.dtype, node[0].sizes, elements<T>(node[0]))) : Folded();
+/// A node whose inputs are all known. Its axes are never negative.
+struct ConstantNode {
+  std::string_view type;
+  CheckedList<const Tensor*> inputs;  ///< Null where one is left out.
+  const Attributes* attributes;
+  ScalarType dtype;        ///< Of the result.
+  std::size_t most_bytes;  ///< A larger result is not worth storing.
+};
+
+template <class = void>
+class Folder {
+ public:
+  /// The result, or nothing if it is too large, or if the node is left to the runtime.
+  static std::optional<Tensor> fold(const ConstantNode& node) {
+    Folder folder(node);
+    try {
+      Folded result = folder.moved();
+      if (!result && folder.has_plain_dtypes()) result = folder.computed();
+      if (!result && folder.has_plain_dtypes()) result = folder.elementwise();
+      return result && bytes_for(result->numel(), result->dtype) <= node.most_bytes ? result : std::nullopt;
+    } catch (const Error&) {
+      if (!folder.meter_.has_refused()) throw;
+      return {};
     }
-    if (node.type == "Where") return map(node, [](T a, T b, T c) { return a != 0 ? b : c; });
-    if (node.type == "Clip") return clip(node);
-    if (node.type == "Range") return range(node);
-    if (node.type == "Trilu") return triangle(node);
-    if (node.type == "CumSum") return running_sum(node);
-    if (node.type == "MatMul") return matrix_product(node);
-    if (node.type.starts_with("Reduce")) return reduce(node);
-    if (node.type == "Div" || node.type == "Mod") return divide(node);
-    if (const Operation operation = find(node.type)) return map(node, operation);
-    return {};
   }
 
  private:
-  static constexpr bool is_real = std::is_same_v<T, double>;
-  using Operation = T (*)(T, T, T);
-  using Named = std::pair<std::string_view, Operation>;
-  /// Integers wrap around, as they do in a runtime.
-  using Wrapping = std::conditional_t<is_real, double, std::uint64_t>;
+  using Folded = std::optional<Tensor>;
+  using Meter = compute::Meter;
+  using Names = std::pair<std::string_view, std::string_view>;
 
-  static T add(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b)); }
-  static T sub(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) - static_cast<Wrapping>(b)); }
-  static T mul(T a, T b, T /*unused*/) { return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b)); }
-  static T larger(T a, T b, T /*unused*/) { return a > b || std::isnan(a) ? a : b; }
-  static T smaller(T a, T b, T /*unused*/) { return a < b || std::isnan(a) ? a : b; }
-  static T truth(bool holds) { return holds ? 1 : 0; }
+  static constexpr std::uint64_t most_products = std::uint64_t{1} << 28U;
 
-  static T power(T base, T exponent, T /*unused*/) {
-    if constexpr (is_real) {
-      return std::pow(base, exponent);
-    } else {
-      if (exponent < 0) return base == 1 || base == -1 ? power(base, exponent & 1, 0) : 0;
-      return exponent == 0 ? 1 : mul(power(mul(base, base, 0), exponent / 2, 0), exponent % 2 == 0 ? 1 : base, 0);
-    }
+  explicit Folder(const ConstantNode& node)
+      : node_(&node),
+        meter_(most_products + 8 * Meter::steps_per_element * node.most_bytes,
+               node.most_bytes / element_size(node.dtype) * Meter::bytes_per_element) {}
+
+  [[nodiscard]] bool is(std::string_view type) const { return node_->type == type; }
+  [[nodiscard]] bool has(std::size_t i) const { return i < node_->inputs.size() && node_->inputs[i] != nullptr; }
+  [[nodiscard]] const Tensor& input(std::size_t i) const {
+    compute::require(has(i), "a node lacks an input");
+    return *node_->inputs[i];
+  }
+  [[nodiscard]] Ints ints(std::size_t i) const { return elements<std::int64_t>(input(i)); }
+  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback) const {
+    const onnx::AttributeProto* found = find_attribute(*node_->attributes, name);
+    return found != nullptr ? *found->i : fallback;
+  }
+  [[nodiscard]] bool has_plain_dtypes() const {
+    const auto is_plain = [](const Tensor* each) { return each == nullptr || has_plain_elements(each->dtype); };
+    return has_plain_elements(node_->dtype) && std::ranges::all_of(node_->inputs, is_plain);
   }
 
-  static Operation find(std::string_view type) {
-    static constexpr auto common = std::to_array<Named>({
-        {"Add", add},
-        {"Sum", add},
-        {"Sub", sub},
-        {"Mul", mul},
-        {"Prod", mul},
-        {"Max", larger},
-        {"Min", smaller},
-        {"Neg", [](T a, T, T) { return mul(a, -1, 0); }},
-        {"Abs", [](T a, T, T) { return a <= 0 ? sub(0, a, 0) : a; }},
-        {"Relu", [](T a, T, T) { return larger(a, 0, 0); }},
-        {"Sign", [](T a, T, T) { return truth(a > 0) - truth(a < 0); }},
-        {"Pow", power},
-        {"Equal", [](T a, T b, T) { return truth(a == b); }},
-        {"Less", [](T a, T b, T) { return truth(a < b); }},
-        {"LessOrEqual", [](T a, T b, T) { return truth(a <= b); }},
-        {"Greater", [](T a, T b, T) { return truth(a > b); }},
-        {"GreaterOrEqual", [](T a, T b, T) { return truth(a >= b); }},
+  Tensor map(std::string_view name, const Tensor& a, const Tensor& b) { return compute::mapped(meter_, name, a, b); }
+  [[nodiscard]] Tensor number(std::int64_t value) const { return compute::scalar(node_->dtype, value); }
+  Tensor iota(std::int64_t count) { return compute::range<std::int64_t>(meter_, int64, 0, count, 1); }
+
+  // ---- Nodes that only move elements
+
+  Folded moved() {
+    if (is("Reshape")) return reshape();
+    if (is("Transpose")) return compute::permuted(input(0), find_attribute(*node_->attributes, "perm")->ints);
+    if (is("Squeeze") || is("Unsqueeze")) return squeeze();
+    if (is("Expand")) return compute::expanded(input(0), compute::broadcast_sizes(input(0).sizes, ints(1)));
+    if (is("Tile")) return tile();
+    if (is("Slice")) return slice();
+    if (is("Concat")) return concatenate();
+    if (is("Gather")) return compute::indexed(meter_, input(0), integer("axis", 0), {input(1)});
+    if (is("GatherND")) return gather_tuples();
+    return is("Pad") ? pad() : std::nullopt;
+  }
+
+  /// The builder gives a constant a shape of plain sizes, with no 0 or -1 as a mark.
+  Folded reshape() {
+    if (std::ranges::any_of(ints(1), [](std::int64_t size) { return size < 0; })) return {};
+    return compute::reshaped(meter_, input(0), ints(1));
+  }
+
+  Tensor squeeze() {
+    Ints sizes = input(0).sizes;
+    for (std::int64_t gone = 0; const std::int64_t axis : ints(1)) {
+      sizes = is("Squeeze") ? sizes.spliced(axis - gone, axis - gone + 1, {}) : sizes.spliced(axis, axis, Ints(1, 1));
+      ++gone;
+    }
+    return compute::reshaped(meter_, input(0), sizes);
+  }
+
+  Tensor tile() {
+    const Ints repeats = ints(1);
+    Ints spread;
+    Ints repeated;
+    Ints sizes;
+    for (const std::int64_t size : input(0).sizes) {
+      spread = chained(spread, {1, size});
+      repeated = chained(repeated, {repeats[sizes.size()], size});
+      sizes.push_back(checked_multiply(repeats[sizes.size()], size));
+    }
+    return compute::reshaped(meter_, compute::expanded(compute::reshaped(meter_, input(0), spread), repeated), sizes);
+  }
+
+  Folded slice() {
+    Tensor result = input(0);
+    const Ints starts = ints(1);
+    const Ints ends = ints(2);
+    const Ints axes = ints(3);
+    const Ints steps = has(4) ? ints(4) : Ints(axes.size(), 1);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const std::int64_t size = compute::sizes_of(result)[axes[i]];
+      const auto inside = [&](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + size : at, 0, size); };
+      const bool is_flip = steps[i] == -1 && starts[i] == -1 && ends[i] < -size;
+      if (steps[i] <= 0 && !is_flip) return {};
+      const std::int64_t start = inside(starts[i]);
+      result = is_flip ? compute::flipped(meter_, result, Ints(1, axes[i]))
+                       : compute::sliced(result, axes[i], start, (std::max)(start, inside(ends[i])), steps[i]);
+    }
+    return result;
+  }
+
+  Tensor concatenate() {
+    CheckedList<Tensor> parts;
+    while (parts.size() < node_->inputs.size()) parts.push_back(input(parts.size()));
+    return compute::joined(meter_, parts, integer("axis", 0));
+  }
+
+  Tensor gather_tuples() {
+    const Ints sizes = input(1).sizes;
+    const std::int64_t last = sizes.count() - 1;
+    checked_axis(sizes[last], input(0).sizes.size() + 1);
+    CheckedList<Tensor> indices;
+    for (std::int64_t i = 0; i < sizes[last]; ++i)
+      indices.push_back(compute::reshaped(meter_, compute::sliced(input(1), last, i, i + 1), sizes.before(last)));
+    return compute::indexed(meter_, input(0), 0, indices);
+  }
+
+  Folded pad() {
+    if (!has(2)) return {};
+    const Ints amounts = ints(1);
+    const std::int64_t rank = compute::rank_of(input(0));
+    Tensor result = input(0);
+    for (std::int64_t axis = 0; axis < rank; ++axis)
+      result = compute::padded(meter_, result, axis, amounts[axis], amounts[rank + axis], input(2));
+    return result;
+  }
+
+  // ---- Nodes that compute
+
+  Folded computed() {
+    if (is("Cast")) return compute::cast(meter_, input(0), node_->dtype);
+    if (is("Where")) return compute::chosen(meter_, input(0), input(1), input(2));
+    if (is("Range")) return range();
+    if (is("Trilu")) return triangle();
+    if (is("CumSum")) return compute::scanned(meter_, "add", input(0), ints(1)[0]);
+    if (is("MatMul") && input(0).sizes.size() >= 2 && input(1).sizes.size() >= 2)
+      return compute::matrix_product(meter_, input(0), input(1));
+    return node_->type.starts_with("Reduce") ? reduce() : std::nullopt;
+  }
+
+  Folded range() {
+    return compute::with_number_type(node_->dtype, [&]<class T>(T) -> Folded {
+      const auto at = [&](std::size_t i) { return elements<T>(input(i)).at(0); };
+      const double steps = (static_cast<double>(at(1)) - static_cast<double>(at(0))) / static_cast<double>(at(2));
+      return std::isfinite(steps) ? Folded(compute::range(meter_, node_->dtype, at(0), at(1), at(2))) : std::nullopt;
     });
-    for (const Named& named : common) {
-      if (named.first == type) return named.second;
-    }
-    for (const Named& named : own_operations()) {
-      if (named.first == type) return named.second;
-    }
-    return nullptr;
   }
 
-  static constexpr auto own_operations() {
-    if constexpr (is_real) {
-      return std::to_array<Named>({
-          {"Sqrt", [](T a, T, T) { return std::sqrt(a); }},
-          {"Reciprocal", [](T a, T, T) { return 1 / a; }},
-          {"Exp", [](T a, T, T) { return std::exp(a); }},
-          {"Log", [](T a, T, T) { return std::log(a); }},
-          {"Sin", [](T a, T, T) { return std::sin(a); }},
-          {"Cos", [](T a, T, T) { return std::cos(a); }},
-          {"Tan", [](T a, T, T) { return std::tan(a); }},
-          {"Atan", [](T a, T, T) { return std::atan(a); }},
-          {"Tanh", [](T a, T, T) { return std::tanh(a); }},
-          {"Erf", [](T a, T, T) { return std::erf(a); }},
-          {"Sigmoid", [](T a, T, T) { return 1 / (1 + std::exp(-a)); }},
-          {"Floor", [](T a, T, T) { return std::floor(a); }},
-          {"Ceil", [](T a, T, T) { return std::ceil(a); }},
-          {"Round", [](T a, T, T) { return std::nearbyint(a); }},
-          {"IsNaN", [](T a, T, T) { return truth(std::isnan(a)); }},
-      });
-    } else {
-      return std::to_array<Named>({
-          {"Not", [](T a, T, T) { return truth(a == 0); }},
-          {"And", [](T a, T b, T) { return truth(a != 0 && b != 0); }},
-          {"Or", [](T a, T b, T) { return truth(a != 0 || b != 0); }},
-          {"Xor", [](T a, T b, T) { return truth((a != 0) != (b != 0)); }},
-          {"BitwiseNot", [](T a, T, T) { return ~a; }},
-          {"BitwiseAnd", [](T a, T b, T) { return a & b; }},
-          {"BitwiseOr", [](T a, T b, T) { return a | b; }},
-          {"BitwiseXor", [](T a, T b, T) { return a ^ b; }},
-      });
-    }
+  Tensor triangle() {
+    const Ints plane = compute::sizes_of(input(0)).from(compute::rank_of(input(0)) - 2);
+    const Tensor diagonals = map("sub", iota(plane[1]), compute::reshaped(meter_, iota(plane[0]), {plane[0], 1}));
+    const Tensor is_kept = integer("upper", 1) != 0 ? map("le", input(1), diagonals) : map("le", diagonals, input(1));
+    return compute::chosen(meter_, is_kept, input(0), number(0));
   }
 
-  /// Applies an operation to up to three inputs, which broadcast.
-  static Folded map(const ConstantNode& node, Operation operation) {
+  Folded reduce() {
+    const std::string_view name = named(node_->type.substr(std::string_view("Reduce").size()));
+    if ((name.empty() && !is("ReduceMean") && !is("ReduceL2")) || input(0).numel() == 0) return {};
+    const Tensor x = compute::cast(meter_, input(0), is("ReduceL2") ? float64 : precise_dtype(node_->dtype));
+    Tensor result =
+        compute::reduced(meter_, name.empty() ? "add" : name, is("ReduceL2") ? map("mul", x, x) : x, ints(1));
+    if (is("ReduceMean")) result = map("div", result, compute::scalar(int64, x.numel() / result.numel()));
+    if (is("ReduceL2")) result = compute::mapped(meter_, "sqrt", result);
     Ints sizes;
-    for (const Tensor* input : node.inputs) sizes = input != nullptr ? broadcast_sizes(sizes, input->sizes) : sizes;
-    if (!node.fits(sizes)) return {};
-    std::array<std::vector<T>, 3> operands;
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (node.has(i)) operands[i] = elements<T>(expanded(node[i], sizes));
-    }
-    const auto at = [&](std::size_t operand, std::size_t i) {
-      return operands[operand].empty() ? 0 : operands[operand][i];
-    };
-    for (std::size_t i = 0; i < operands[0].size(); ++i) operands[0][i] = operation(at(0, i), at(1, i), at(2, i));
-    return tensor_of(node.dtype, sizes, operands[0]);
+    for (const std::int64_t axis : other_axes(integer("keepdims", 1) != 0 ? Ints() : ints(1), compute::rank_of(x)))
+      sizes.push_back(compute::sizes_of(result)[axis]);
+    return compute::reshaped(meter_, compute::cast(meter_, result, node_->dtype), sizes);
   }
 
-  static Folded clip(const ConstantNode& node) {
-    if (!node.has(2)) return map(node, larger);
-    if (!node.has(1)) return map(node, [](T a, T, T high) { return smaller(a, high, 0); });
-    return map(node, [](T a, T low, T high) { return smaller(larger(a, low, 0), high, 0); });
+  Folded elementwise() {
+    if (is("Neg")) return map("mul", input(0), compute::scalar(int64, -1));
+    if (is("Relu")) return map("maximum", input(0), number(0));
+    if (is("Reciprocal")) return map("div", number(1), input(0));
+    if (is("Greater") || is("GreaterOrEqual")) return map(is("Greater") ? "lt" : "le", input(1), input(0));
+    if (is("Sign")) {
+      const Tensor is_positive = compute::cast(meter_, map("lt", number(0), input(0)), node_->dtype);
+      return map("sub", is_positive, map("lt", input(0), number(0)));
+    }
+    if (is("Clip")) {
+      const Tensor raised = has(1) ? map("maximum", input(0), input(1)) : input(0);
+      return has(2) ? map("minimum", raised, input(2)) : raised;
+    }
+    if ((is("Div") || is("Mod")) && !is_real(node_->dtype) && has_axis(ints(1), 0)) return {};
+    const std::string_view name = is("Mod") && integer("fmod", 0) != 0 ? "fmod" : named(node_->type);
+    if (name.empty() || has(2)) return {};
+    return has(1) ? map(name, input(0), input(1)) : compute::mapped(meter_, name, input(0));
   }
 
-  static Folded divide(const ConstantNode& node) {
-    if constexpr (is_real) {
-      if (node.type == "Div") return map(node, [](T a, T b, T) { return a / b; });
-      return map(node, [](T a, T b, T) { return std::fmod(a, b); });
-    } else {
-      if (std::ranges::any_of(elements<T>(node[1]), [](T divisor) { return divisor == 0; })) return {};
-      if (node.type == "Div") return map(node, [](T a, T b, T) { return b == -1 ? sub(0, a, 0) : a / b; });
-      return map(node, [](T a, T b, T) {
-        const T rest = b == -1 ? 0 : a % b;
-        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-      });
-    }
+  /// The operation of the kernels that an operator is, or nothing.
+  static std::string_view named(std::string_view type) {
+    static constexpr auto names = std::to_array<Names>({{"Add", "add"},
+                                                        {"Sum", "add"},
+                                                        {"Sub", "sub"},
+                                                        {"Mul", "mul"},
+                                                        {"Prod", "mul"},
+                                                        {"Div", "div"},
+                                                        {"Mod", "remainder"},
+                                                        {"Pow", "pow"},
+                                                        {"Max", "maximum"},
+                                                        {"Min", "minimum"},
+                                                        {"Abs", "abs"},
+                                                        {"Equal", "eq"},
+                                                        {"Less", "lt"},
+                                                        {"LessOrEqual", "le"},
+                                                        {"IsNaN", "isnan"},
+                                                        {"Sqrt", "sqrt"},
+                                                        {"Exp", "exp"},
+                                                        {"Log", "log"},
+                                                        {"Sin", "sin"},
+                                                        {"Cos", "cos"},
+                                                        {"Tan", "tan"},
+                                                        {"Atan", "atan"},
+                                                        {"Tanh", "tanh"},
+                                                        {"Erf", "erf"},
+                                                        {"Sigmoid", "sigmoid"},
+                                                        {"Floor", "floor"},
+                                                        {"Ceil", "ceil"},
+                                                        {"Round", "round"},
+                                                        {"Not", "bitwise_not"},
+                                                        {"And", "bitwise_and"},
+                                                        {"Or", "bitwise_or"},
+                                                        {"Xor", "bitwise_xor"},
+                                                        {"BitwiseNot", "bitwise_not"},
+                                                        {"BitwiseAnd", "bitwise_and"},
+                                                        {"BitwiseOr", "bitwise_or"},
+                                                        {"BitwiseXor", "bitwise_xor"}});
+    const auto* found = std::ranges::find(names, type, &Names::first);
+    return found != names.end() ? found->second : std::string_view();
   }
 
-  static Folded range(const ConstantNode& node) {
-    const T start = elements<T>(node[0]).at(0);
-    const T step = elements<T>(node[2]).at(0);
-    const double steps = static_cast<double>(sub(elements<T>(node[1]).at(0), start, 0)) / static_cast<double>(step);
-    if (std::isnan(steps) || steps > static_cast<double>(node.most_bytes)) return {};
-    const Ints sizes{static_cast<std::int64_t>(std::ceil((std::max)(steps, 0.0)))};
-    if (!node.fits(sizes)) return {};
-    std::vector<T> values(static_cast<std::size_t>(sizes[0]));
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = add(start, mul(static_cast<T>(i), step, 0), 0);
-    return tensor_of(node.dtype, sizes, values);
-  }
-
-  static Folded triangle(const ConstantNode& node) {
-    const Ints& sizes = node[0].sizes;
-    const std::int64_t rows = sizes[checked_axis(std::ssize(sizes) - 2, sizes.size())];
-    const std::int64_t diagonal = elements<std::int64_t>(node[1]).at(0);
-    const bool is_upper = node.integer("upper", 1) != 0;
-    std::vector<T> values = elements<T>(node[0]);
-    std::int64_t i = 0;
-    for (T& value : values) {
-      const std::int64_t offset = i % sizes.back() - i / sizes.back() % rows;
-      if (is_upper ? offset < diagonal : offset > diagonal) value = 0;
-      ++i;
-    }
-    return tensor_of(node.dtype, sizes, values);
-  }
-
-  static Folded running_sum(const ConstantNode& node) {
-    const Ints& sizes = node[0].sizes;
-    const std::size_t axis = checked_axis(elements<std::int64_t>(node[1]).at(0), sizes.size());
-    const auto inner = static_cast<std::size_t>(contiguous_strides(sizes)[axis]);
-    std::vector<T> values = elements<T>(node[0]);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (i / inner % static_cast<std::size_t>(sizes[axis]) != 0) values[i] = add(values[i], values[i - inner], 0);
-    }
-    return tensor_of(node.dtype, sizes, values);
-  }
-
-  static Folded reduce(const ConstantNode& node) {
-    const std::string_view kind = node.type.substr(std::string_view("Reduce").size());
-    const Operation operation = kind == "Mean" || kind == "L2" ? add : find(kind);
-    if (operation == nullptr || node[0].numel() == 0) return {};
-    const Ints axes = elements<std::int64_t>(node[1]);
-    Ints order;
-    Ints sizes;
-    for (std::int64_t axis = 0; const std::int64_t size : node[0].sizes) {
-      const bool is_kept = position_of(axes, axis) == axes.size();
-      if (is_kept) order.push_back(axis);
-      if (is_kept || node.integer("keepdims", 1) != 0) sizes.push_back(is_kept ? size : 1);
-      ++axis;
-    }
-    order.insert(order.end(), axes.begin(), axes.end());
-    const std::vector<T> values = elements<T>(permuted(node[0], order));
-    std::vector<T> results(static_cast<std::size_t>(count_elements(sizes)));
-    const std::size_t run = values.size() / results.size();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const T value = kind == "L2" ? mul(values[i], values[i], 0) : values[i];
-      results[i / run] = i % run == 0 ? value : operation(results[i / run], value, 0);
-    }
-    for (T& result : results) {
-      if (kind == "Mean") result /= static_cast<T>(run);
-      if (kind == "L2") result = converted<T>(std::sqrt(static_cast<double>(result)));
-    }
-    return tensor_of(node.dtype, sizes, results);
-  }
-
-  static Folded matrix_product(const ConstantNode& node) {
-    constexpr double most_products = 0x1p28;
-    const Ints& left = node[0].sizes;
-    const Ints& right = node[1].sizes;
-    if (left.size() < 2 || right.size() < 2 || left.back() != right[right.size() - 2]) return {};
-    const Ints batch = broadcast_sizes({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
-    const auto batched = [&](std::int64_t rows, std::int64_t columns) {
-      Ints sizes = batch;
-      sizes.insert(sizes.end(), {rows, columns});
-      return sizes;
-    };
-    const Ints sizes = batched(left[left.size() - 2], right.back());
-    const double products = static_cast<double>(count_elements(sizes)) * static_cast<double>(left.back());
-    if (!node.fits(sizes) || products > most_products || products == 0) return {};
-    const std::vector<T> a = elements<T>(expanded(node[0], batched(left[left.size() - 2], left.back())));
-    const std::vector<T> b = elements<T>(expanded(node[1], batched(left.back(), right.back())));
-    const auto rows = static_cast<std::size_t>(left[left.size() - 2]);
-    const auto inner = static_cast<std::size_t>(left.back());
-    const auto columns = static_cast<std::size_t>(right.back());
-    std::vector<T> results(static_cast<std::size_t>(count_elements(sizes)));
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      T* const into = &results[i / inner * columns];
-      const T* const from = &b[(i / inner / rows * inner + i % inner) * columns];
-      for (std::size_t j = 0; j < columns; ++j) into[j] = add(into[j], mul(a[i], from[j], 0), 0);
-    }
-    return tensor_of(node.dtype, sizes, results);
-  }
+  const ConstantNode* node_;
+  Meter meter_;
 };
-
-/// The result of a node, or nothing if it is too large or the operator is not among those that can be evaluated.
-template <class = void>
-Folded fold(const ConstantNode& node) {
-  if (Folded moved = LayoutFolder<>::fold(node)) return moved;
-  bool has_reals = false;
-  for (const Tensor* input : node.inputs) {
-    if (input != nullptr && !has_plain_elements(input->dtype)) return {};
-    has_reals = has_reals || (input != nullptr && is_real(input->dtype));
-  }
-  if (!has_plain_elements(node.dtype)) return {};
-  return has_reals ? MathFolder<double>::fold(node) : MathFolder<std::int64_t>::fold(node);
-}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
@@ -38457,7 +40484,7 @@ class Builder {
       if (sources.size() > most_sources) return {};
     }
     if (node.most_bytes > excess_over(derivable_bytes_, folded_bytes_)) return {};
-    const Folded result = fold(node);
+    const std::optional<Tensor> result = Folder<>::fold(node);
     if (!result) return {};
     folded_bytes_ += bytes_for(result->numel(), dtype);
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
@@ -42031,6 +44058,18 @@ template class BasicEditor<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/compiled/evaluate.cpp
+// The reference evaluator, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template class detail::Interpreter<>;
+template Evaluation evaluate(const Model&, const Dict<Tensor>&, const EvaluateOptions&);
+template Dict<Tensor> example_tensors(const Model&);
+template ResultDifference compare_results(const Model&, const Model&, const Dict<Tensor>&, const EvaluateOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
 // ---- exportserde/compiled/graph.cpp
 // The resolved view, compiled once.
 
@@ -42182,7 +44221,7 @@ template detail::StrideMatch detail::match_strides(std::span<const Expr>, std::s
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/compiled/tensor.cpp
-// Safetensors and hashes, compiled once.
+// Safetensors, conversion and hashes, compiled once.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -42190,6 +44229,7 @@ template void detail::write_safetensors(const Dict<Tensor>&, const Sink&, const 
 template Dict<Tensor> load_safetensors(const Blob&, const Limits&);
 template Dict<Tensor> load_safetensors(const std::filesystem::path&, const Limits&);
 template Checkpoint load_checkpoint(const std::vector<std::filesystem::path>&, const Limits&);
+template Tensor to_dtype(const Tensor&, ScalarType, const Limits&);
 template std::string sha256(ByteView);
 template std::string sha256(const Tensor&, const Limits&);
 

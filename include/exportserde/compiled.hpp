@@ -9,6 +9,7 @@
 #include "exportserde/compiled/decompose_layer.cpp"
 #include "exportserde/compiled/decompose_layout.cpp"
 #include "exportserde/compiled/editor.cpp"
+#include "exportserde/compiled/evaluate.cpp"
 #include "exportserde/compiled/graph.cpp"
 #include "exportserde/compiled/lower.cpp"
 #include "exportserde/compiled/onnx.cpp"

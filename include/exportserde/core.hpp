@@ -10,6 +10,7 @@
 #include "exportserde/core/budget.hpp"
 #include "exportserde/core/bytes.hpp"
 #include "exportserde/core/checked.hpp"
+#include "exportserde/core/checked_list.hpp"
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/core/dict.hpp"
 #include "exportserde/core/dict_core.hpp"

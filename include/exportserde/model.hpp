@@ -9,5 +9,6 @@
 #include "exportserde/pickle.hpp"
 
 #ifndef EXPORTSERDE_SEPARATE_COMPILATION
+#include "exportserde/model/example_leaves.hpp"
 #include "exportserde/model/expansion.hpp"
 #endif

@@ -10,7 +10,6 @@
 #include "exportserde/ops/aliases.hpp"
 #include "exportserde/ops/argument_types.hpp"
 #include "exportserde/ops/binding.hpp"
-#include "exportserde/ops/checked_list.hpp"
 #include "exportserde/ops/core.hpp"
 #include "exportserde/ops/core_types.hpp"
 #include "exportserde/ops/extremes.hpp"

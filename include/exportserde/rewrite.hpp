@@ -15,4 +15,5 @@
 #include "exportserde/rewrite/rewriter.hpp"
 #include "exportserde/rewrite/traced_call.hpp"
 #include "exportserde/rewrite/traced_graph.hpp"
+#include "exportserde/rewrite/watch.hpp"
 #endif

@@ -18,6 +18,7 @@ OPTIONS = {
     "convert": "-o --output --to --weights --device --no-example-inputs --structured-treespec --plain-containers"
     " --drop-ignored --strip-prefix --add-prefix --cast-weights --tie",
     "transform": "-o --output --lower --keep --drop-ignored",
+    "run": "-o --output --inputs --all-values --seed --max-steps --max-working-bytes",
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
     "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params --duplicate-weights"

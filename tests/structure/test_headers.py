@@ -24,9 +24,9 @@ LAYERS = [
     ["graph"],
     ["rewrite"],
     ["decompose"],
-    ["edit"],
+    ["edit", "interpret"],
     ["upgrade", "passes"],
-    ["archive"],
+    ["archive", "evaluate"],
     ["verify", "onnx"],
 ]
 LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts}

@@ -14,8 +14,9 @@ namespace {
 constexpr std::string_view units = "KMGT";
 
 /// The members of the library's options for which it advises a value. Each has a flag of the same name.
-constexpr std::array advised{"max_depth",  "max_entries", "max_inflated_bytes", "max_decoded_bytes", "strip_prefix",
-                             "add_prefix", "tie"};
+constexpr std::array advised{"max_depth",         "max_entries", "max_inflated_bytes",
+                             "max_decoded_bytes", "max_steps",   "max_working_bytes",
+                             "strip_prefix",      "add_prefix",  "tie"};
 
 /// The library's other advice, and the same in the words of the command line.
 constexpr auto reworded = std::to_array<std::pair<std::string_view, std::string_view>>({

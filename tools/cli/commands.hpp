@@ -1,6 +1,7 @@
 // The commands of the program. Each returns its exit status, or throws.
 #pragma once
 
+#include <cstdint>
 #include <exportserde.hpp>
 #include <optional>
 #include <string>
@@ -94,6 +95,15 @@ struct TransformArguments {
   bool drop_ignored = false;
 };
 int transform(const TransformArguments& arguments);
+
+struct RunArguments {
+  Input input;
+  std::string output;
+  std::optional<std::string> inputs;
+  bool all_values = false;
+  std::uint64_t seed = 0;
+};
+int run(const RunArguments& arguments);
 
 struct DimArgument {
   std::string input;

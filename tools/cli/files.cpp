@@ -50,6 +50,14 @@ Rewrite load_to_rewrite(const Input& input) {
   return rewrite;
 }
 
+es::Dict<es::Tensor> load_inputs(const std::optional<std::string>& argument, Paths& paths, const es::Limits& limits) {
+  if (!argument) return {};
+  paths.reads(input_path(*argument));
+  es::Dict<es::Tensor> inputs = es::load_safetensors(input_path(*argument), limits);
+  if (inputs.empty()) throw es::Error(es::ErrorCode::invalid_argument, "the file of inputs has no tensor");
+  return inputs;
+}
+
 void save(const es::Archive& archive, const Destination& output, es::SaveOptions options) {
   options.progress = terminal_progress("writing");
   for (const std::string& warning : es::save(archive, output, options)) warn(warning);

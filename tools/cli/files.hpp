@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exportserde.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,9 @@ struct Rewrite {
   std::filesystem::path replaceable;
 };
 Rewrite load_to_rewrite(const Input& input);
+
+/// The tensors that `--inputs` names, if it is given.
+es::Dict<es::Tensor> load_inputs(const std::optional<std::string>& argument, Paths& paths, const es::Limits& limits);
 
 /// Saves and prints any warnings.
 void save(const es::Archive& archive, const Destination& output, es::SaveOptions options);

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "advice.hpp"
@@ -45,6 +45,7 @@ class Program {
     add_diff();
     add_convert();
     add_transform();
+    add_run();
     add_sanitize();
     add_weights();
     add_onnx();
@@ -85,21 +86,34 @@ class Program {
         ->required();
     options.add_option("--model", input.model, "Picks one of several models")->type_name("NAME");
     options.add_flag("--no-crc", input.skip_crc, "Reads entries without checking their CRC")->group("Reading");
-    const auto add_limit = [&](const char* name, std::size_t& limit, const char* summary) {
-      const std::string shown = std::string_view(name).ends_with("-bytes") ? "" : std::to_string(limit);
-      options.add_option(name, limit, summary)
-          ->type_name("N")
-          ->transform(without_unit)
-          ->check(fault_in_quantity)
-          ->default_str(shown)
-          ->group("Reading");
+    const auto add = [&](const char* name, std::size_t& limit, const char* summary) {
+      return add_quantity(options, name, limit, summary)->group("Reading");
     };
-    add_limit("--max-depth", input.limits.max_depth, "Limit on nesting");
-    add_limit("--max-entries", input.limits.max_entries, "Limit on the entries of an archive");
-    add_limit("--max-inflated-bytes", input.limits.max_inflated_bytes,
-              "Limit on what compressed entries grow by, such as 1G; by default 512M, and more for a large file");
-    add_limit("--max-decoded-bytes", input.limits.max_decoded_bytes,
-              "Limit on a decoded document and on expanded views; by default 384M, and more for a large file");
+    add("--max-depth", input.limits.max_depth, "Limit on nesting")->capture_default_str();
+    add("--max-entries", input.limits.max_entries, "Limit on the entries of an archive")->capture_default_str();
+    add("--max-inflated-bytes", input.limits.max_inflated_bytes,
+        "Limit on what compressed entries grow by, such as 1G; by default 512M, and more for a large file");
+    add("--max-decoded-bytes", input.limits.max_decoded_bytes,
+        "Limit on a decoded document and on expanded views; by default 384M, and more for a large file");
+  }
+
+  template <class Number>
+  static CLI::Option* add_quantity(CLI::App& options, const char* name, Number& number, const char* summary) {
+    return options.add_option(name, number, summary)->type_name("N")->transform(without_unit)->check(fault_in_quantity);
+  }
+
+  static void add_evaluation_limits(CLI::App& options, exportserde::Limits& limits) {
+    add_quantity(options, "--max-steps", limits.max_steps,
+                 "Limit on the work; by default 8G, and more for a large model")
+        ->group("Evaluating");
+    add_quantity(options, "--max-working-bytes", limits.max_working_bytes,
+                 "Limit on the memory; by default 1G, and more for a large model")
+        ->group("Evaluating");
+  }
+
+  static CLI::Option* add_inputs(CLI::App& options, std::optional<std::string>& path) {
+    return options.add_option("--inputs", path, "The inputs by their names; by default the example inputs")
+        ->type_name("I.safetensors");
   }
 
   static void add_output(CLI::App& options, std::string& path) {
@@ -142,6 +156,16 @@ class Program {
         ->type_name("LIST")
         ->needs(lower);
     options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
+  }
+
+  void add_run() {
+    const auto [options, arguments] = add(cli::run, "run", "Evaluates the model, and writes its results as safetensors",
+                                          "model.pt2 --all-values -o values.safetensors");
+    add_output(*options, arguments->output);
+    add_inputs(*options, arguments->inputs);
+    options->add_flag("--all-values", arguments->all_values, "Also writes the result of each call, by its name");
+    add_quantity(*options, "--seed", arguments->seed, "Decides the random draws")->capture_default_str();
+    add_evaluation_limits(*options, arguments->input.limits);
   }
 
   void add_diff() {

@@ -29,6 +29,8 @@ compile_program() {
 copy_library() {
   mkdir -p "$1"
   cp -r "$root"/{CMakeLists.txt,meson.build,LICENSE,include,single_include,tests,tools} "$1"
+  # The consumer calls nothing of these, which take long to compile. The check of the single header has them whole.
+  truncate --size 0 "$1"/include/exportserde/compiled/{decompose*,editor,evaluate,lower,onnx*,rewrite,verify}.cpp
 }
 
 # Runs a program, which must report a copy by each of the given releases.
@@ -203,7 +205,7 @@ check_mistakes() {
 
 # These differ from another way only in how the files arrive, so a run of all does not compile the library for them.
 header_only=
-[ $# -gt 0 ] || header_only="gathered_boost fetch_content cpack pkg_config"
+[ $# -gt 0 ] || header_only="gathered_boost two_copies fetch_content cpack pkg_config"
 [ $# -gt 0 ] || set -- single_header gathered_boost two_copies add_subdirectory fetch_content find_package cpack \
   pkg_config meson mistakes
 for name in "$@"; do

@@ -137,7 +137,7 @@ class Comparison {
       --left;
       --right;
     }
-    for (std::size_t i = 0; i < std::max(left, right); ++i)
+    for (std::size_t i = 0; i < (std::max)(left, right); ++i)
       step("[" + std::to_string(i) + "]", i < left ? &a[i] : nullptr, i < right ? &b[i] : nullptr);
   }
 

@@ -19,7 +19,7 @@ inline constexpr std::size_t default_mark = 467;
 
 }  // namespace detail
 
-/// Reading stops with `ErrorCode::limit` when an input exceeds one of these; the message has a value that would do.
+/// Work stops with `ErrorCode::limit` when an input exceeds one of these; the message has a value that would do.
 /// A limit on bytes that is left alone grows with the size of the input on disk. One that is set is absolute:
 /// `load(path, {.limits = {.max_decoded_bytes = 1 << 30}})`.
 struct Limits {
@@ -34,6 +34,11 @@ struct Limits {
   std::size_t max_decoded_bytes = (std::size_t{384} << 20U) + detail::default_mark;
   /// Not for callers: what the load that these limits belong to has spent.
   detail::Ledger* internal = nullptr;
+  /// The work of one evaluation, loops included. A step is about one multiplication and addition of a matrix product.
+  /// Left alone, this limit and the next grow with the bytes of the weights and the inputs.
+  std::uint64_t max_steps = (std::uint64_t{1} << 33U) + detail::default_mark;
+  /// Memory for the tensors that one evaluation holds at a time, and for the work on them.
+  std::size_t max_working_bytes = (std::size_t{1} << 30U) + detail::default_mark;
 };
 
 namespace detail {

@@ -13,7 +13,7 @@
 
 #include "exportserde/core/function_ref.hpp"
 #include "exportserde/onnx/draft.hpp"
-#include "exportserde/onnx/fold_math.hpp"
+#include "exportserde/onnx/fold.hpp"
 #include "exportserde/onnx/node_types.hpp"
 #include "exportserde/ops/size_facts.hpp"
 #include "exportserde/tensor/expansion.hpp"
@@ -210,7 +210,7 @@ class Builder {
       if (sources.size() > most_sources) return {};
     }
     if (node.most_bytes > excess_over(derivable_bytes_, folded_bytes_)) return {};
-    const Folded result = fold(node);
+    const std::optional<Tensor> result = Folder<>::fold(node);
     if (!result) return {};
     folded_bytes_ += bytes_for(result->numel(), dtype);
     return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");

@@ -11,10 +11,21 @@
 #include <vector>
 
 #include "exportserde/graph/call.hpp"
-#include "exportserde/onnx/fold_layout.hpp"
+#include "exportserde/onnx/attribute.hpp"
+#include "exportserde/onnx/dtypes.hpp"
 #include "exportserde/ops/shapes.hpp"
+#include "exportserde/tensor/elements.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+using Attributes = std::vector<onnx::Attribute>;
+
+inline const onnx::AttributeProto* find_attribute(const Attributes& attributes, std::string_view name) {
+  for (const onnx::Attribute& attribute : attributes) {
+    if (attribute.proto().name == name) return &attribute.proto();
+  }
+  return nullptr;
+}
 
 struct Type {
   ScalarType dtype = ScalarType::UNKNOWN;

@@ -196,8 +196,8 @@ TensorTypes convolved(auto& c) {
   Shape shape{x.shape[0], is_transposed ? weight.shape[1] * c.number("groups") : weight.shape[0]};
   for (std::int64_t i = 0; i < window.rank(); ++i) {
     const Expr& size = x.shape[i + 2];
-    const Expr spread = (size - 1) * window.stride[i] + window.reach(i) - 2 * window.before[i];
-    shape.push_back(is_transposed ? spread + c.numbers("output_padding")[i] : window_count(window, i, size));
+    shape.push_back(is_transposed ? transposed_window_count(window, i, size, c.numbers("output_padding")[i])
+                                  : window_count(window, i, size));
   }
   return {c.layouts().in_format_of(resized(c, shape), c.layouts().has_channels_last(weight) ? weight : x)};
 }

@@ -7,7 +7,7 @@
 
 #include "exportserde/symbolic/expr.hpp"
 #include "exportserde/tensor/dtype_kinds.hpp"
-#include "exportserde/tensor/half.hpp"
+#include "exportserde/tensor/narrow_float.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -27,7 +27,7 @@ inline Expr lowest(ScalarType dtype) {
 
 /// Of a floating dtype.
 inline double largest_finite(ScalarType dtype) {
-  if (is_half(dtype)) return HalfFormat(dtype).decode(HalfFormat(dtype).encode(infinity) - 1);
+  if (is_half(dtype)) return NarrowFloat(dtype).largest();
   return dtype == float32 ? (std::numeric_limits<float>::max)() : (std::numeric_limits<double>::max)();
 }
 

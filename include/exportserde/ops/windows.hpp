@@ -1,4 +1,4 @@
-// The sliding windows of convolutions and poolings.
+// The windows that the arguments of convolutions and poolings describe.
 #pragma once
 
 #include <algorithm>
@@ -7,28 +7,20 @@
 #include <string_view>
 
 #include "exportserde/ops/shapes.hpp"
+#include "exportserde/tensor/window.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Each member has an item for each spatial axis.
-struct Window {
-  Ints kernel{};
-  Ints stride{};
-  Ints dilation{};
-  Ints before{};
-  Ints after{};
-
-  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
-  /// How many elements it spans along an axis.
-  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
-    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
-  }
-};
 
 /// How often the window fits along its axis `i`, where the input has `size`.
 template <class = void>
 Expr window_count(const Window& window, std::int64_t i, const Expr& size) {
   return quotient(size + window.before[i] + window.after[i] - window.reach(i), window.stride[i]) + 1;
+}
+
+/// The same for a transposed convolution, which adds `extra` elements at the end.
+template <class = void>
+Expr transposed_window_count(const Window& window, std::int64_t i, const Expr& size, const Expr& extra) {
+  return (size - 1) * window.stride[i] + window.reach(i) - 2 * window.before[i] + extra;
 }
 
 /// The 2 of `max_pool2d_with_indices`, and 0 if the name has none.

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/model/example_leaves.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/passes/api.hpp"
 #include "exportserde/schema/tree_api.hpp"
@@ -74,50 +75,6 @@ PyValue python_key(const Json& key) {
   return {as_none, true};
 }
 
-/// The attribute `name` of a pickled object, which keeps them in a dict, or in a pair of dicts if it has slots.
-inline PyValue* attribute(PyValue& state, std::string_view name) {
-  if (auto* parts = state.get_if(as_tuple)) {
-    for (PyValue& part : *parts) {
-      if (PyValue* found = attribute(part, name)) return found;
-    }
-  }
-  if (auto* entries = state.get_if(as_dict)) {
-    for (PyItem& entry : *entries) {
-      if (entry.key.is(as_string) && entry.key.get(as_string) == name) return &entry.value;
-    }
-  }
-  return nullptr;
-}
-
-/// The parts of a pickled container in the order of its spec, as far as they can be found.
-template <class = void>
-std::vector<PyValue*> parts_of(const TreeSpec& spec, PyValue& value) {
-  std::vector<PyValue*> parts;
-  const auto add_items = [&](std::vector<PyValue>& items) {
-    for (PyValue& item : items) parts.push_back(&item);
-  };
-  const auto add_entries = [&](std::vector<PyItem>& entries) {
-    for (PyItem& entry : entries) parts.push_back(&entry.value);
-  };
-  if (auto* items = value.get_if(as_tuple)) add_items(*items);
-  if (auto* items = value.get_if(as_list)) add_items(*items);
-  if (auto* entries = value.get_if(as_dict)) add_entries(*entries);
-  if (!value.is(as_instance)) return parts;
-  PyInstance& instance = *value.get(as_instance);
-  const auto names = field_names(spec);
-  if (spec.type == namedtuple_type) {
-    add_items(instance.args);
-  } else if (names && instance.state) {
-    for (const std::string& name : *names) {
-      if (PyValue* found = attribute(*instance.state, name)) parts.push_back(found);
-    }
-  } else {
-    add_items(instance.items);
-    add_entries(instance.entries);
-  }
-  return parts;
-}
-
 template <class = void>
 bool has_replacement(const TreeSpec& spec) {
   for (const TreeSpec& child : spec.children_spec) {
@@ -147,18 +104,6 @@ void rewrite_example(const TreeSpec& spec, PyValue& value) {
     }
   }
   value = replacement->keys ? PyValue(as_dict, std::move(entries)) : PyValue(as_tuple, std::move(items));
-}
-
-/// The specs of the keyword arguments by name.
-template <class = void>
-Dict<const TreeSpec*> keyword_specs(const TreeSpec& in_spec) {
-  Dict<const TreeSpec*> specs;
-  const TreeSpec& keywords = in_spec.children_spec[1];
-  for (const Json& key : dict_keys(keywords).value_or(Json::List())) {
-    const TreeSpec* spec = &keywords.children_spec[specs.size()];
-    specs[key.get<std::string>()] = spec;
-  }
-  return specs;
 }
 
 template <class = void>

@@ -252,9 +252,9 @@ class Rewriter {
     bool holds = true;
     for_each_symbol(exact, [&](const std::string& name) {
       if (!name.starts_with('s')) return;  // Export assumes nothing of a size that depends on data.
-      for (const int small : {0, 1}) {
-        const Dict<Expr> value{{name, small}};
-        holds = holds && (facts.is_at_least(Expr::symbol(name), small + 1) ||
+      for (const int size : {0, 1}) {
+        const Dict<Expr> value{{name, size}};
+        holds = holds && (facts.is_at_least(Expr::symbol(name), size + 1) ||
                           facts.is_same(substitute(recorded, value), substitute(exact, value)));
       }
     });

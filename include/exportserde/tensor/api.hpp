@@ -1,4 +1,4 @@
-// Reading, writing and hashing tensors.
+// Reading, writing, converting and hashing tensors.
 #pragma once
 
 #include <filesystem>
@@ -52,6 +52,13 @@ struct Checkpoint {
 /// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
 template <class = void>
 [[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {});
+
+/// A contiguous copy in another dtype, as `Tensor.to` gives it in PyTorch: a float is rounded to the nearest, or cut
+/// towards zero for an integer. Throws if the tensor has no data, and for `uint64` and `float8_e8m0fnu`.
+///
+///     const std::vector<double> numbers = to_dtype(weight, ScalarType::DOUBLE).values<double>();
+template <class = void>
+[[nodiscard]] Tensor to_dtype(const Tensor& tensor, ScalarType dtype, const Limits& limits = {});
 
 /// The digest in lower-case hexadecimal.
 template <class = void>

@@ -25,6 +25,12 @@ constexpr bool is_unsigned(ScalarType dtype) {
          dtype == ScalarType::UINT64;
 }
 
+/// Whether the elements of the dtype are real numbers that mean something by themselves, and fit a `double` or an
+/// int64.
+constexpr bool has_plain_elements(ScalarType dtype) {
+  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
+}
+
 /// The dtype of the two parts of a complex number; any other dtype itself.
 constexpr ScalarType part_dtype(ScalarType dtype) {
   if (dtype == ScalarType::COMPLEXHALF) return ScalarType::HALF;

@@ -1,10 +1,10 @@
-// The elements of a tensor as plain numbers, for folding and for casts.
+// The elements of a tensor as plain numbers, for kernels and for casts.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -13,11 +13,6 @@
 #include "exportserde/tensor/tensor.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Whether `elements` and `tensor_of` can hold every value of the dtype.
-constexpr bool has_plain_elements(ScalarType dtype) {
-  return !is_float8(dtype) && !is_complex(dtype) && dtype != ScalarType::UINT64;
-}
 
 /// A conversion that is defined for every value: a real number beyond the integers becomes the nearest of them.
 template <class To, class From>
@@ -41,26 +36,30 @@ void with_storage_type(ScalarType dtype, Function function) {
     case ScalarType::INT: return function(std::int32_t{});
     case ScalarType::SHORT: return function(std::int16_t{});
     case ScalarType::CHAR: return function(std::int8_t{});
-    case ScalarType::BOOL:
-    case ScalarType::BYTE: return function(std::uint8_t{});
-    case ScalarType::HALF:
-    case ScalarType::BFLOAT16:
-    case ScalarType::UINT16: return function(std::uint16_t{});
     case ScalarType::UINT32: return function(std::uint32_t{});
-    default: fail(ErrorCode::unsupported, {"cannot compute with constants of ", to_string(dtype)});
+    default: break;
   }
+  if (is_complex(dtype) || dtype == ScalarType::UINT64 || dtype == ScalarType::FLOAT8E8M0FNU)
+    fail(ErrorCode::unsupported, {"cannot compute with elements of ", to_string(dtype)});
+  element_size(dtype) == 1 ? function(std::uint8_t{}) : function(std::uint16_t{});
 }
 
 /// In row-major order. `T` is `double` or `std::int64_t`.
 template <class T>
-std::vector<T> elements(const Tensor& tensor) {
-  const Bytes bytes = tensor.packed();
-  const HalfFormat half(tensor.dtype);
+std::vector<T> elements(const Tensor& tensor, const Limits& limits = {}) {
+  check_readable(tensor);
+  const Bytes copy = tensor.is_contiguous() ? Bytes() : tensor.packed(limits);
+  const std::byte* const bytes = tensor.is_contiguous() ? tensor.bytes().data() : copy.data();
+  const NarrowFloat format(tensor.dtype);
+  const bool is_narrow = precise_dtype(tensor.dtype) != tensor.dtype;
   std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
   with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto stored = load_le<Stored>(&bytes[i * sizeof(Stored)]);
-      values[i] = is_half(tensor.dtype) ? converted<T>(half.decode(converted<int>(stored))) : converted<T>(stored);
+      const auto stored = load_le<Stored>(bytes + i * sizeof(Stored));
+      values[i] = converted<T>(stored);
+      if constexpr (std::is_unsigned_v<Stored>) {
+        if (is_narrow) values[i] = converted<T>(format.decode(stored));
+      }
     }
   });
   return values;
@@ -69,13 +68,16 @@ std::vector<T> elements(const Tensor& tensor) {
 /// The inverse of `elements`, which casts as PyTorch does.
 template <class T>
 Tensor tensor_of(ScalarType dtype, std::vector<std::int64_t> sizes, const std::vector<T>& values) {
-  const HalfFormat half(dtype);
+  const NarrowFloat format(dtype);
+  const bool is_narrow = precise_dtype(dtype) != dtype;
   Bytes bytes(values.size() * element_size(dtype));
   with_storage_type(dtype, [&]<class Stored>(Stored) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       auto stored = converted<Stored>(values[i]);
-      if (dtype == ScalarType::BOOL) stored = values[i] != 0 ? Stored{1} : Stored{0};
-      if (is_half(dtype)) stored = static_cast<Stored>(half.encode(static_cast<double>(values[i])));
+      if constexpr (std::is_unsigned_v<Stored>) {
+        if (dtype == boolean) stored = values[i] != 0 ? Stored{1} : Stored{0};
+        if (is_narrow) stored = static_cast<Stored>(format.encode(static_cast<double>(values[i])));
+      }
       std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
     }
   });

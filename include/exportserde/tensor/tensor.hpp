@@ -14,7 +14,7 @@
 #include "exportserde/core/checked.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/tensor/dtype.hpp"
-#include "exportserde/tensor/half.hpp"
+#include "exportserde/tensor/narrow_float.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -197,7 +197,7 @@ template <class T>
 std::vector<T> Tensor::values() const {
   if constexpr (std::is_same_v<T, float>) {
     if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
-      return detail::HalfFormat(dtype).decode_all(packed());
+      return detail::NarrowFloat(dtype).decode_all(packed());
   }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,

@@ -1,4 +1,4 @@
-"""Compares converted or lowered programs with PyTorch on PyTorch's samples of all its operators and modules."""
+"""Compares converted, lowered or evaluated programs with PyTorch on its samples of all its operators and modules."""
 
 import argparse
 import collections
@@ -20,7 +20,9 @@ from samples.outcomes import SUBJECTS, TARGETS, outcome, pin, pinned, warm_up
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'dynamic/fft.*' or 'module/nn.LSTM'")
-    parser.add_argument("--target", choices=TARGETS, default="onnx", help="ONNX Runtime, or PyTorch after lowering")
+    parser.add_argument(
+        "--target", choices=TARGETS, default="onnx", help="ONNX Runtime, PyTorch after lowering, or `run`"
+    )
     parser.add_argument("--share", type=float, default=1, help="the fraction of those to take, at random")
     parser.add_argument("--seed", type=int, default=0, help="for the choice of that share")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the exports for the next run")

@@ -58,13 +58,13 @@ TEST_CASE("a weight or a result that contradicts the graph is refused") {
 
 TEST_CASE("every 16-bit float survives the folder, which rounds a tie to the even") {
   for (const es::ScalarType dtype : {es::ScalarType::HALF, es::ScalarType::BFLOAT16}) {
-    const es::detail::HalfFormat format(dtype);
-    for (int bits = 0; std::isfinite(format.decode(bits + 1)); ++bits) {
+    const es::detail::NarrowFloat format(dtype);
+    for (std::uint32_t bits = 0; std::isfinite(format.decode(bits + 1)); ++bits) {
       const double middle = (format.decode(bits) + format.decode(bits + 1)) / 2;
       if (format.encode(-format.decode(bits)) != bits + 0x8000 || format.encode(middle) != bits + bits % 2) FAIL(bits);
     }
   }
-  const es::detail::HalfFormat half(es::ScalarType::HALF);
+  const es::detail::NarrowFloat half(es::ScalarType::HALF);
   CHECK(half.decode(0x3C00) == 1);
   CHECK(half.decode(0x7BFF) == 65504);
   CHECK(half.encode(65520) == 0x7C00);

@@ -18,9 +18,9 @@ import tempfile
 from pathlib import Path
 
 import torch
-from samples import converted, lowered, modules, operators
+from samples import converted, evaluated, lowered, modules, operators
 
-TARGETS = {"onnx": converted.findings, "lowered": lowered.findings}
+TARGETS = {"onnx": converted.findings, "lowered": lowered.findings, "evaluated": evaluated.findings}
 SUBJECTS = operators.subjects() | modules.subjects()
 
 

@@ -1,5 +1,5 @@
-// The list that formulas and lowerings use for shapes, axes and values. A program may be a stranger's, so every index
-// is checked.
+// The list that formulas, lowerings and kernels use for shapes, axes and values. A program may be a stranger's, so
+// every index is checked.
 #pragma once
 
 #include <concepts>

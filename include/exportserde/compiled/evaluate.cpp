@@ -1,0 +1,12 @@
+// The reference evaluator, compiled once.
+#include "exportserde/evaluate/compare.hpp"
+#include "exportserde/evaluate/evaluation.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template class detail::Interpreter<>;
+template Evaluation evaluate(const Model&, const Dict<Tensor>&, const EvaluateOptions&);
+template Dict<Tensor> example_tensors(const Model&);
+template ResultDifference compare_results(const Model&, const Model&, const Dict<Tensor>&, const EvaluateOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -1,0 +1,66 @@
+// Computing what a model gives, to have reference values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "exportserde/model/model.hpp"
+#include "exportserde/ops/op_signatures.hpp"
+#include "exportserde/rewrite/tracer.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// For `evaluate` and `compare_results`.
+struct EvaluateOptions {
+  bool all_values = false;  ///< Fills `Evaluation::values`.
+  /// One seed always gives the same random draws. They have PyTorch's distributions, but are not PyTorch's numbers.
+  std::uint64_t seed = 0;
+  /// For operators of your own, as in `LowerOptions`.
+  Dict<Formula> decompositions{};
+  OpSignatures signatures{};
+  Limits limits{};
+};
+
+/// What `evaluate` returns. Each tensor is contiguous, and a symbolic number is a tensor with no axes.
+struct Evaluation {
+  Dict<Tensor> outputs{};  ///< By `Port::name`, in order. An output that is a literal is left out.
+  Dict<Tensor> updates{};  ///< The new contents of each buffer and input that the model writes to, by its name.
+  /// The tensors that the calls of the top graph give, by `Value::name` and in order. Each is as its call left it.
+  Dict<Tensor> values{};
+  std::vector<std::string> warnings{};
+};
+
+/// Runs a model on `inputs`, which are named as in `Port::name`, or on its example inputs if there are none. An item
+/// with the name of a weight stands in for that weight, which is how `Evaluation::updates` carries state to the next
+/// run. Throws if PyTorch would refuse the inputs, if a call has no decomposition, and where a limit is reached.
+///
+///     const Tensor logits = evaluate(model, {{"x", image}}).outputs.at("linear");
+template <class = void>
+[[nodiscard]] Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs = {},
+                                  const EvaluateOptions& options = {});
+
+/// The example inputs of a model, as `evaluate` takes them. Throws if it has inputs but no examples.
+///
+///     save_safetensors(example_tensors(model), "inputs.safetensors");
+template <class = void>
+[[nodiscard]] Dict<Tensor> example_tensors(const Model& model);
+
+/// Where two models differ most, in proportion to the result.
+struct ResultDifference {
+  std::string name{};  ///< Of the first model's output, or of what it writes to. Empty if there is no difference.
+  double absolute = 0;
+  /// Over the largest finite magnitude in the first model's result. It is infinite where the two differ in a shape, in
+  /// an integer, or in what is finite.
+  double relative = 0;
+};
+
+/// Evaluates two models on the same inputs, which by default are the examples of the first. It compares their outputs
+/// by position, and what they write by name. The second model may have further outputs.
+///
+///     if (compare_results(original, fused).relative > 1e-4) throw std::runtime_error("fusing changed the results");
+template <class = void>
+[[nodiscard]] ResultDifference compare_results(const Model& first, const Model& second, const Dict<Tensor>& inputs = {},
+                                               const EvaluateOptions& options = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

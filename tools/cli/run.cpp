@@ -1,0 +1,31 @@
+// `exportserde run`: evaluates a model, and writes the results as safetensors.
+#include <exportserde.hpp>
+
+#include "files.hpp"
+
+namespace cli {
+
+int run(const RunArguments& arguments) {
+  Paths paths({arguments.input.path});
+  const es::Limits& limits = arguments.input.limits;
+  const es::Dict<es::Tensor> inputs = load_inputs(arguments.inputs, paths, limits);
+  const Destination output = paths.writes(arguments.output);
+  const es::Archive archive = load_to_interpret(arguments.input);
+  const es::Evaluation result = es::evaluate(
+      archive.model(), inputs, {.all_values = arguments.all_values, .seed = arguments.seed, .limits = limits});
+  for (const std::string& warning : result.warnings) warn(warning);
+
+  // An output that a later call writes to is not what its own call left, and takes that one's place.
+  es::Dict<es::Tensor> all = result.values;
+  for (const auto& [name, tensor] : result.outputs) all[name] = tensor;
+  for (const auto& [name, tensor] : result.updates) {
+    std::string key = name + "_updated";
+    while (all.contains(key)) key += '_';
+    all[key] = tensor;
+  }
+  es::save_safetensors(all, output, {limits});
+  paths.commit();
+  return success;
+}
+
+}  // namespace cli
