@@ -11,8 +11,8 @@ meson.override_dependency('exportserde', exportserde_dep)
 separate = '-DEXPORTSERDE_SEPARATE_COMPILATION'
 sources = []
 foreach part : ['archive', 'codecs', 'core', 'decompose_elementwise', 'decompose_layer', 'decompose_layout',
-                'editor', 'evaluate', 'graph', 'lower', 'onnx', 'onnx_layout', 'onnx_math', 'passes', 'rewrite', 'schema',
-                'tensor', 'verify']
+                'editor', 'evaluate', 'folding', 'fusing', 'graph', 'lower', 'onnx', 'onnx_layout', 'onnx_math',
+                'passes', 'rewrite', 'schema', 'tensor', 'verify']
   sources += 'include/exportserde/compiled' / part + '.cpp'
 endforeach
 exportserde_compiled_dep = declare_dependency(

@@ -7766,6 +7766,14 @@ std::optional<WeightPlace> weight_place(const InputSpec& spec) {
                otherwise([] { return Result(); }));
 }
 
+/// The weight of which an output is the new contents or the gradient, or null.
+template <class = void>
+const std::string* weight_name_in(const OutputSpec& spec) {
+  if (spec.is(buffer_mutation)) return &spec.get(buffer_mutation).buffer_name;
+  if (spec.is(parameter_mutation)) return &spec.get(parameter_mutation).parameter_name;
+  return spec.is(gradient_to_parameter) ? &spec.get(gradient_to_parameter).parameter_name : nullptr;
+}
+
 inline const Tensor* find_weight(const Model& model, const WeightPlace& place) {
   return (place.is_in_state_dict ? model.state_dict : model.constants).find(*place.name);
 }
@@ -9305,7 +9313,7 @@ struct OperatorUpgrader {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/passes.hpp
-// Transformations of a model. Each is a plain function that returns whether it changed anything.
+// Transformations of a model. Each is a plain function that returns whether it changed anything, or its warnings.
 
 // ---- exportserde/passes/api.hpp
 // The passes.
@@ -9366,6 +9374,85 @@ template <class = void>
 ///     });
 template <class = void>
 bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signatures = {});
+
+/// For each of some inputs, by `Port::name`, the size of each axis, or nothing to leave that as it is. A symbolic
+/// integer has one.
+using FixedSizes = Dict<std::vector<std::optional<std::int64_t>>>;
+
+/// Fixes dynamic sizes and all that follow from them, and returns any warnings. Example inputs of other sizes are
+/// dropped. Throws, and changes nothing, on sizes that PyTorch would refuse for a range or a guard.
+///
+///     fix_sizes(model, {{"input_ids", {1, std::nullopt}}});
+template <class = void>
+std::vector<std::string> fix_sizes(Model& model, const FixedSizes& sizes, const OpSignatures& signatures = {});
+
+/// For `fold_constants`.
+struct FoldOptions {
+  std::uint64_t max_folded_bytes = std::uint64_t{64} << 20U;  ///< For all the new constants together.
+  OpSignatures signatures{};
+  Limits limits{};
+};
+
+/// Replaces with constants what depends on no input's data, no tensor of the state dict, no buffer that is written and
+/// no random draw. It also makes the model functional, merges equal calls, and drops `x + 0`, `x * 1` and the weights
+/// that nothing uses. Returns any warnings. After an error, nothing has changed.
+///
+///     fold_constants(model, {.max_folded_bytes = 1 << 20});
+template <class = void>
+std::vector<std::string> fold_constants(Model& model, const FoldOptions& options = {});
+
+/// Replaces what is written out with `rms_norm`, `layer_norm`, `gelu`, `silu` and `scaled_dot_product_attention`, and
+/// merges each batch normalization in inference mode into the convolution before it. If it finds any, the model is also
+/// made functional, and loses its no-ops. After an error, nothing has changed.
+///
+///     if (fuse(model)) save(archive, "fused.pt2");
+template <class = void>
+bool fuse(Model& model, const OpSignatures& signatures = {});
+
+/// Each pair `(a, b)` of the last axis of `input` becomes `(a*cos - b*sin, b*cos + a*sin)`.
+struct RotaryEmbedding {
+  const Value* input = nullptr;
+  /// They broadcast, and have an item either for each pair, or for each element, which then need not agree in a pair.
+  const Value* cos = nullptr;
+  const Value* sin = nullptr;
+  bool is_interleaved = false;  ///< A pair is two neighbours, rather than two elements that are half the axis apart.
+};
+
+/// The rotary embedding of which a call of a functional graph gives the result, if there is one.
+///
+///     if (const auto rotary = match_rotary_embedding(call)) engine.add_rope(*rotary->input, call.out());
+template <class = void>
+[[nodiscard]] std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call);
+
+/// Casts the weights to float16, bfloat16 or float32, and runs matrix products and convolutions in that dtype. Norms,
+/// softmax, sums and whatever else could overflow run in float32. Inputs and outputs keep their dtypes, and weights
+/// their names and ties. Returns any warnings. After an error, nothing has changed.
+///
+///     change_dtype(model, ScalarType::HALF);
+template <class = void>
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures = {});
+
+/// For `extract`: either a module, or some values by `Value::name`.
+struct ExtractOptions {
+  std::string module{};             ///< A path such as `encoder.layers.0`. `relu@1` is the second call of `relu`.
+  std::vector<std::string> from{};  ///< The new inputs; by default those of the model that are needed.
+  std::vector<std::string> to{};    ///< The new outputs; by default those of the model.
+  OpSignatures signatures{};
+};
+
+/// Leaves of a model only one part, with the weights that it needs under their old names. It takes positional
+/// arguments, and returns one tensor or a tuple. Returns any warnings. After an error, nothing has changed.
+///
+///     extract(model, {.module = "encoder.layers.0"});
+template <class = void>
+std::vector<std::string> extract(Model& model, const ExtractOptions& options);
+
+/// Also returns these tensors of the top graph, each as its call left it. A model that returns a dict gains keys, and
+/// any other returns a pair of its result and a dict. After an error, nothing has changed.
+///
+///     add_outputs(model, {"relu_3"});
+template <class = void>
+void add_outputs(Model& model, const std::vector<std::string>& names, const OpSignatures& signatures = {});
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
@@ -12482,6 +12569,51 @@ TreeSpec StoredAs<TreeSpec>::load(const std::string& text) {
 // ---- exportserde/tensor/cast.hpp
 // Converting a tensor to another dtype, when its elements are read and not before.
 
+// ---- exportserde/tensor/derived.hpp
+// Tensors that are computed when their elements are read, and not before.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The bytes are made for each pass over them, so those of a whole model are never in memory together.
+template <class = void>
+class DerivedSource final : public BlobSource {
+ public:
+  DerivedSource(std::size_t size, std::function<Bytes()> make) : size_(size), make_(std::move(make)) {}
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
+
+  [[nodiscard]] ByteView unchecked_bytes() const override {
+    const std::scoped_lock lock(mutex_);
+    if (!kept_.owner) kept_ = made();
+    return kept_.bytes;
+  }
+
+  [[nodiscard]] Loan borrow() const override {
+    const std::scoped_lock lock(mutex_);
+    return kept_.owner ? kept_ : made();
+  }
+
+ private:
+  [[nodiscard]] Loan made() const {
+    const auto all = std::make_shared<const Bytes>(make_());
+    return {*all, all};
+  }
+
+  std::size_t size_;
+  std::function<Bytes()> make_;
+  mutable std::mutex mutex_;
+  mutable Loan kept_;
+};
+
+/// A contiguous tensor, of which `make` gives all the bytes.
+template <class = void>
+Tensor derived_tensor(ScalarType dtype, const std::vector<std::int64_t>& sizes, std::function<Bytes()> make) {
+  const std::size_t size = bytes_for(count_elements(sizes), dtype);
+  return make_tensor(dtype, sizes, BlobAccess::make(std::make_shared<const DerivedSource<>>(size, std::move(make))));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/tensor/elements.hpp
 // The elements of a tensor as plain numbers, for kernels and for casts.
 
@@ -12593,45 +12725,17 @@ inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   return survives;
 }
 
-/// The elements are made for each pass over them, so the casts of a whole model are never in memory together.
-template <class = void>
-class CastSource final : public BlobSource {
- public:
-  CastSource(Tensor source, ScalarType dtype) : source_(std::move(source)), dtype_(dtype) {}
-
-  [[nodiscard]] std::size_t size() const override { return bytes_for(source_.numel(), dtype_); }
-
-  [[nodiscard]] ByteView unchecked_bytes() const override {
-    const std::scoped_lock lock(mutex_);
-    if (!kept_.owner) kept_ = cast();
-    return kept_.bytes;
-  }
-
-  [[nodiscard]] Loan borrow() const override {
-    const std::scoped_lock lock(mutex_);
-    return kept_.owner ? kept_ : cast();
-  }
-
- private:
-  [[nodiscard]] Loan cast() const {
-    const auto all = std::make_shared<Bytes>();
-    all->reserve(size());
-    for_each_batch(source_, [&](const std::vector<double>& numbers) {
-      append(*all, tensor_of(dtype_, {std::ssize(numbers)}, numbers).bytes());
-    });
-    return {*all, all};
-  }
-
-  Tensor source_;
-  ScalarType dtype_;
-  mutable std::mutex mutex_;
-  mutable Loan kept_;
-};
-
 /// A contiguous tensor in another dtype. Each element is rounded once: to the nearest, and a tie to the even.
 template <class = void>
 Tensor cast_to(const Tensor& tensor, ScalarType dtype) {
-  return make_tensor(dtype, tensor.sizes, BlobAccess::make(std::make_shared<const CastSource<>>(tensor, dtype)));
+  return derived_tensor(dtype, tensor.sizes, [tensor, dtype] {
+    Bytes all;
+    all.reserve(bytes_for(tensor.numel(), dtype));
+    for_each_batch(tensor, [&](const std::vector<double>& numbers) {
+      append(all, tensor_of(dtype, {std::ssize(numbers)}, numbers).bytes());
+    });
+    return all;
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -14309,6 +14413,81 @@ Tensor pooled(Meter& meter, const Tensor& x, const Window& window, const Ints& c
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
+
+// ---- exportserde/tensor/conv_norm.hpp
+// The weights with which a convolution gives the result of the batch normalization after it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+struct ConvNorm {
+  Tensor kernel{};
+  std::optional<Tensor> bias{};
+  bool is_transposed = false;
+  std::int64_t groups = 1;
+  std::optional<Tensor> scale{};
+  std::optional<Tensor> shift{};
+  Tensor mean{};
+  Tensor variance{};
+  double epsilon = 0;
+
+  /// It is computed when it is read.
+  [[nodiscard]] Tensor fused_kernel(ScalarType dtype) const {
+    check();
+    return derived_tensor(dtype, kernel.sizes, [*this, dtype] { return scaled_kernel(dtype).packed(); });
+  }
+
+  [[nodiscard]] Tensor fused_bias(ScalarType dtype) const {
+    check();
+    const std::vector<double> by = factors();
+    const std::vector<double> centres = elements<double>(mean);
+    const std::vector<double> shifts = numbers_or(shift, 0);
+    std::vector<double> biases = numbers_or(bias, 0);
+    for (std::size_t i = 0; i < biases.size(); ++i) biases[i] = (biases[i] - centres[i]) * by[i] + shifts[i];
+    return tensor_of(dtype, {mean.numel()}, biases);
+  }
+
+ private:
+  void check() const {
+    const Ints sizes = kernel.sizes;
+    const std::int64_t channels = is_transposed ? checked_multiply(sizes[1], groups) : sizes[0];
+    bool fits = groups > 0 && sizes.count() > 2 && sizes[0] % groups == 0;
+    for (const std::optional<Tensor>& each : {bias, scale, shift, std::optional(mean), std::optional(variance)})
+      fits = fits && (!each || each->numel() == channels);
+    if (!fits) fail(ErrorCode::malformed, {"the tensors of a batch normalization differ in size"});
+    check_readable(kernel);
+    packed_size(kernel, {});
+  }
+
+  [[nodiscard]] std::vector<double> numbers_or(const std::optional<Tensor>& tensor, double otherwise) const {
+    return tensor ? elements<double>(*tensor) : std::vector<double>(static_cast<std::size_t>(mean.numel()), otherwise);
+  }
+
+  /// What each channel is multiplied by.
+  [[nodiscard]] std::vector<double> factors() const {
+    const std::vector<double> variances = elements<double>(variance);
+    std::vector<double> all = numbers_or(scale, 1);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] /= std::sqrt(variances[i] + epsilon);
+    return all;
+  }
+
+  /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
+  [[nodiscard]] Tensor scaled_kernel(ScalarType dtype) const {
+    const CheckedList<double> by = factors();
+    const std::int64_t rows = kernel.sizes[0];
+    const std::int64_t columns = kernel.sizes[1];
+    const std::int64_t taps = kernel.numel() / std::max<std::int64_t>(rows * columns, 1);
+    std::vector<double> weights = elements<double>(kernel);
+    for (std::int64_t i = 0; double& weight : weights) {
+      const std::int64_t row = i / taps / columns;
+      weight *= by[is_transposed ? row / (rows / groups) * columns + i / taps % columns : row];
+      ++i;
+    }
+    return tensor_of(dtype, kernel.sizes, weights);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/tensor/meta.hpp
 // Between a tensor and its description in the schema.
@@ -18692,6 +18871,10 @@ inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
 inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
 inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
 
+inline bool is_control_flow(std::string_view op) {
+  return is_among(op, {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+}
+
 inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
 
 /// Null for any other target.
@@ -22190,6 +22373,49 @@ void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
   values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
 }
 
+/// A size of an input, and the number that is given for it.
+struct InputAxis {
+  std::string label{};
+  Expr size{};
+  std::int64_t given = 0;
+
+  template <class = void>
+  void check_size(const SymbolValues& values) const {
+    const std::int64_t expected = evaluate_size(size, values);
+    if (expected == given) return;
+    fail(ErrorCode::invalid_argument, {label, " is ", given, ", but must be ", to_string(size),
+                                       size.integer() ? "" : concat({", which is ", expected})});
+  }
+
+  template <class = void>
+  void check_range(const SymbolValues& values, const Dict<RangeConstraint>& ranges) const {
+    const auto check_part = [&](const std::string& text, std::int64_t value) {
+      const RangeConstraint* range = ranges.find(text);
+      if (range == nullptr) return;
+      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+      if (range->min_val > 2 && value < range->min_val)
+        fail(ErrorCode::invalid_argument,
+             {label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
+      if (range->max_val && value > range->max_val)
+        fail(ErrorCode::invalid_argument,
+             {label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
+    };
+    check_part(to_string(size), given);
+    for_each_symbol(size, [&](const std::string& name) { check_part(name, values.at(name)); });
+  }
+};
+
+/// A symbolic number counts as one axis.
+template <class = void>
+std::vector<InputAxis> axes_of(const Port& input) {
+  if (input.value == nullptr || input.value->kind == ValueKind::object) return {};
+  if (input.value->kind != ValueKind::tensor) return {{quote(input.name), input.value->expr}};
+  std::vector<InputAxis> axes;
+  for (const Expr& size : input.value->shape)
+    axes.push_back({concat({"axis ", axes.size(), " of ", quote(input.name)}), size});
+  return axes;
+}
+
 template <class = void>
 class SizeBinder {
  public:
@@ -22197,24 +22423,18 @@ class SizeBinder {
 
   Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
     collect(shapes);
-    for (const Axis& axis : axes_) {
+    for (const InputAxis& axis : axes_) {
       if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
         sizes_.symbols[axis.size.name()] = axis.given;
     }
-    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
-    for (const Axis& axis : axes_) check(axis);
-    for (const Axis& axis : axes_) check_range(axis, axis.size);
+    for (const InputAxis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
+    for (const InputAxis& axis : axes_) axis.check_size(sizes_.symbols);
+    for (const InputAxis& axis : axes_) axis.check_range(sizes_.symbols, model_->model().program.range_constraints);
     for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
     return std::move(sizes_);
   }
 
  private:
-  struct Axis {
-    std::string label;
-    Expr size;
-    std::int64_t given;
-  };
-
   [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
   void collect(const Dict<std::vector<std::int64_t>>& shapes) {
@@ -22228,11 +22448,10 @@ class SizeBinder {
       const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
       if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
       const bool is_tensor = input.value->kind == ValueKind::tensor;
-      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
-      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
-      for (std::size_t i = 0; i < sizes.size(); ++i) {
-        axes_.push_back(
-            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
+      const std::vector<InputAxis> axes = axes_of(input);
+      const std::vector<std::int64_t> given = given_shape(input, axes, shapes);
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        axes_.push_back({axes[i].label, axes[i].size, given[i]});
         if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
         for (const std::string& source : spellings)
           sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
@@ -22240,40 +22459,19 @@ class SizeBinder {
     }
   }
 
-  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
+  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<InputAxis>& axes,
                                                const Dict<std::vector<std::int64_t>>& shapes) {
     if (const auto* given = shapes.find(input.name)) {
-      if (given->size() != sizes.size())
-        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
+      if (given->size() != axes.size())
+        reject({quote(input.name), " takes ", axes.size(), " sizes, not ", given->size()});
       return *given;
     }
     std::vector<std::int64_t> fixed;
-    for (const Expr& size : sizes) {
-      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
-      fixed.push_back(*size.integer());
+    for (const InputAxis& axis : axes) {
+      if (!axis.size.integer()) reject({"no shape is given for the input ", quote(input.name)});
+      fixed.push_back(*axis.size.integer());
     }
     return fixed;
-  }
-
-  void check(const Axis& axis) const {
-    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
-    if (expected == axis.given) return;
-    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
-            axis.size.integer() ? "" : concat({", which is ", expected})});
-  }
-
-  void check_range(const Axis& axis, const Expr& size) const {
-    const auto check_part = [&](const std::string& text, std::int64_t value) {
-      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
-      if (range == nullptr) return;
-      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
-      if (range->min_val > 2 && value < range->min_val)
-        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
-      if (range->max_val && value > range->max_val)
-        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
-    };
-    check_part(to_string(size), axis.given);
-    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
   }
 
   void check_guard(const std::string& text) {
@@ -22292,7 +22490,7 @@ class SizeBinder {
   }
 
   const ResolvedModel* model_;
-  std::vector<Axis> axes_;
+  std::vector<InputAxis> axes_;
   SymbolValues sources_;
   Sizes sizes_;
 };
@@ -22370,22 +22568,30 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-}  // namespace detail
-
-template <class>
-std::vector<ModuleFrame> module_stack(const Node& node) {
+/// Calls `function(key_and_path, type)` for each module around a node, from the root inwards.
+template <class = void>
+void for_each_module_entry(const Node& node, FunctionRef<void(std::string_view, std::string_view)> function) {
   const std::string* found = node.metadata.find("nn_module_stack");
   std::string_view text = found != nullptr ? std::string_view(*found) : "";
-  std::vector<ModuleFrame> frames;
   while (!text.empty()) {
-    const std::string_view entry = text.substr(0, detail::module_entry_size(text));
+    const std::string_view entry = text.substr(0, module_entry_size(text));
     text.remove_prefix((std::min)(entry.size() + 1, text.size()));
     const std::size_t comma = entry.rfind(',');
     const std::string_view type = entry.substr(comma + 1);
     // PyTorch gives the assertions that it adds a module that does not exist.
-    if (comma == entry.find(',') || type == "_empty_nn_module_stack_from_metadata_hook") continue;
-    frames.push_back({std::string(detail::module_path_in(entry.substr(0, comma))), std::string(type)});
+    if (comma != entry.find(',') && type != "_empty_nn_module_stack_from_metadata_hook")
+      function(entry.substr(0, comma), type);
   }
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<ModuleFrame> module_stack(const Node& node) {
+  std::vector<ModuleFrame> frames;
+  detail::for_each_module_entry(node, [&](std::string_view key_and_path, std::string_view type) {
+    frames.push_back({std::string(detail::module_path_in(key_and_path)), std::string(type)});
+  });
   return frames;
 }
 
@@ -24393,12 +24599,9 @@ void BasicEditor<Deferred>::remove_weight(std::string_view name) {
   const auto place = detail::weight_place(module_->signature.input_specs[index]);
   require_unused(*place->value);
   for (const OutputSpec& spec : module_->signature.output_specs) {
-    visit(spec, otherwise([&](const auto& held) {
-            bool is_about_it = false;
-            if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
-            if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-            if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
-          }));
+    const std::string* owner = detail::weight_name_in(spec);
+    if (owner != nullptr && *owner == name)
+      detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
   }
   graph_->tensor_values.erase(*place->value);
   (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);
@@ -25022,6 +25225,12 @@ Expr from_start(SizeFacts<>& facts, const Expr& index, const Expr& size) {
 template <class = void>
 Proxy packed(Proxy x) {
   return emit("clone", {x, {"memory_format", MemoryFormat::ContiguousFormat}});
+}
+
+/// A copy whose axes lie in memory in this order, from the outermost to the innermost.
+template <class = void>
+Proxy packed_in_order(Proxy x, const Ints& order) {
+  return transpose(packed(transpose(x, order)), inverse_order(order));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -33048,6 +33257,111 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/passes/dtype/change_dtype.hpp
+// Running a model in another floating dtype, with casts where precision or range is needed.
+
+// ---- exportserde/passes/dtype/precision.hpp
+// In which precision each operator may run.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+enum class Precision : std::uint8_t {
+  original,  ///< Nothing is known of it, or it depends on the bits.
+  view,      ///< It takes its operand in any dtype.
+  low,       ///< A matrix product or a convolution.
+  operands,  ///< Low if all its operands are.
+  high,      ///< float32.
+};
+
+/// Whether `change_dtype` is concerned with a value.
+inline bool is_plain_float(const Value* value) {
+  return value != nullptr && value->kind == ValueKind::tensor && is_real(value->dtype) && !is_float8(value->dtype);
+}
+
+/// A product that sums nothing, as of positions and the frequencies of a rotary embedding, needs all its digits.
+template <class = void>
+bool is_outer_product(const Call& call) {
+  if (op_stem(call.op) == "einsum") {
+    const std::string equation = call[0].as<std::string>();
+    const std::size_t arrow = equation.find("->");
+    return arrow != std::string::npos && equation.find_first_not_of(equation.substr(arrow) + ", ") == std::string::npos;
+  }
+  return is_listed(op_stem(call.op), "matmul bmm mm") && call[0].is_tensor() && !call[0].value().shape.empty() &&
+         call[0].value().shape.back() == 1;
+}
+
+/// Whether a call that only moves elements, or works on each alone, could lose too much in float16.
+template <class = void>
+bool needs_range(const Call& call) {
+  const std::string_view stem = op_stem(call.op);
+  const auto is_extreme = [&](const Operand& operand) {
+    if (operand.is_tensor())
+      return (call.signature->is_pointwise || stem == "type_as") && dtype_category(operand.value().dtype) == 1;
+    const bool is_number = operand.parameter->type.starts_with("Tensor") ||
+                           operand.parameter->type.starts_with("Scalar") ||
+                           operand.parameter->type.starts_with("float");
+    if (!is_number || !is_any(*operand.argument, as_int, as_float)) return is_number && operand.is_value();
+    const double magnitude = std::abs(operand.as<double>());
+    return std::isfinite(magnitude) && magnitude != 0 && (magnitude > 1e3 || magnitude < 1e-3);
+  };
+  if (std::ranges::any_of(call.arguments, is_extreme) || call.find("reduce") != nullptr) return true;
+  if (const Operand* accumulates = call.find("accumulate")) return !is_false(accumulates->argument);
+  if (stem == "mul") return call[0].values == call[1].values;
+  if (stem == "div") return call[1].is_tensor();
+  return is_listed(stem, "to _to_copy") && call[0].is_tensor() &&
+         element_size(call.out().dtype) > element_size(call[0].value().dtype);
+}
+
+template <class = void>
+Precision precision_of(const Call& call) {
+  constexpr std::string_view products =
+      "linear addmm addbmm addmv baddbmm bmm mm mv matmul linalg_matmul bilinear einsum tensordot conv1d conv2d conv3d "
+      "convolution _convolution conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention lstm "
+      "gru "
+      "rnn_tanh rnn_relu lstm_cell gru_cell";
+  constexpr std::string_view harmless =
+      "clone to _to_copy type_as cat stack embedding index index_select gather index_put index_copy scatter "
+      "slice_scatter "
+      "select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle pixel_unshuffle "
+      "channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum minimum clamp "
+      "relu relu6 "
+      "gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu max_pool1d max_pool2d "
+      "max_pool3d "
+      "max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
+  if (is_control_flow(call.op)) return Precision::high;
+  const auto is_exotic = [](const Value* value) {
+    return value != nullptr && (is_complex(value->dtype) || is_float8(value->dtype));
+  };
+  const auto has_exotic = [&](const Operand& operand) { return std::ranges::any_of(operand.values, is_exotic); };
+  const std::string_view stem = op_stem(call.op);
+  if (call.signature == nullptr || !call.op.starts_with("aten.") || std::ranges::any_of(call.arguments, has_exotic) ||
+      std::ranges::any_of(call.results, is_exotic) || call.op.ends_with("view.dtype") ||
+      call.op.ends_with("view_copy.dtype") || call.find("out_dtype") != nullptr ||
+      stem.find("quantize") != std::string_view::npos || is_listed(stem, "nextafter frexp"))
+    return Precision::original;
+  if (is_listed(stem, products)) return is_outer_product(call) ? Precision::high : Precision::low;
+  if (is_listed(stem, harmless)) return needs_range(call) ? Precision::high : Precision::operands;
+  const OpSignature* view =
+      stem.ends_with("_copy")
+          ? OpSignatures().find(concat({"aten.", stem.substr(0, stem.size() - 5), call.op.substr(call.op.rfind('.'))}))
+          : call.signature;
+  return (view != nullptr && is_view(*view)) || stem.starts_with("sym_") ? Precision::view : Precision::high;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/passes/straighten.hpp
+// What the passes for deployment do first and last.
+
+// ---- exportserde/passes/lower/lower.hpp
+// Lowering a model to the core, and rewriting it by a pattern.
+
+// ---- exportserde/passes/functional/functionalizer.hpp
+// Making a graph functional: no call changes a tensor, and the new contents of inputs and weights are outputs.
+
+// ---- exportserde/passes/functional/writes.hpp
+// The calls that write, for the functional pass: each becomes pure calls and an update of the memory.
+
 // ---- exportserde/passes/functional/dtypes.hpp
 // The dtype that the pure twin of an in-place or `out=` call gives.
 
@@ -33480,12 +33794,6 @@ ScalarType natural_dtype(const BoundNode& pure, ScalarType target, std::size_t i
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/passes/functional/functionalizer.hpp
-// Making a graph functional: no call changes a tensor, and the new contents of inputs and weights are outputs.
-
-// ---- exportserde/passes/functional/writes.hpp
-// The calls that write, for the functional pass: each becomes pure calls and an update of the memory.
 
 // ---- exportserde/passes/functional/memory.hpp
 // The memory of a graph, for the functional pass: which value has the current contents of each tensor and view.
@@ -34276,9 +34584,6 @@ bool make_functional(Model& model, const OpSignatures& signatures) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/passes/lower/lower.hpp
-// Lowering a model to the core, and rewriting it by a pattern.
-
 // ---- exportserde/passes/lower/lowerer.hpp
 // What lowering does with each call: it is inlined, decomposed, kept whole, or left as it is.
 
@@ -34506,9 +34811,7 @@ class Lowerer {
   /// Control flow and arithmetic on sizes are part of every lowered program.
   static bool is_structural(const Call& call) {
     const auto* rule = Core<C>::instance().find(call.op);
-    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) ||
-           is_among(call.op,
-                    {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) || is_control_flow(call.op);
   }
 
   /// Returns false if nothing is known of the operator.
@@ -34539,7 +34842,10 @@ class Lowerer {
       rewriter.replace(call, {rewriter.tracer()[call[0]]});  // The token only orders the effects, which are dropped.
       return true;
     }
-    if (form == nullptr || form->runs != Runs::once || goal_->takes(call.op)) return false;
+    if (form == nullptr || goal_->takes(call.op)) return false;
+    if (form->name == "cond" && call[0].argument->is(as_bool))
+      return rewriter.inline_body(call, call[call[0].as<bool>() ? 1U : 2U]);
+    if (form->runs != Runs::once) return false;
     const bool outer = std::exchange(autocasts_, autocasts_inside(*call.node, autocasts_));
     const bool is_inlined = rewriter.inline_body(call, call[form->first]);
     autocasts_ = outer;
@@ -34597,8 +34903,7 @@ class Lowerer {
         const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
         if (needs_offset && (!order || wanted.offset != 0))
           unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
-        const Ints axes = order.value_or(axes_between(0, wanted.rank()));
-        tracer.bind(*value, formulas::transpose(formulas::packed(formulas::transpose(now, axes)), inverse_order(axes)));
+        tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
       }
     }
   }
@@ -34677,6 +34982,30 @@ void use_aten_dialect(ExportedProgram& program) {
   });
 }
 
+/// The calls that are copied may take views that rely on the recorded order of a dense tensor's axes in memory.
+template <class Deferred>
+Proxy fit_for_views(Recorder<Deferred>& tracer, Proxy result, const Value& value) {
+  if (value.kind != ValueKind::tensor || result->kind != value.kind || result.shape().size() != value.shape.size())
+    return result;
+  const TensorType wanted = tracer.recorded_type(value);
+  const auto& ranges = tracer.facts().ranges();
+  const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), ranges);
+  if (!order || match_strides(result.shape(), strides_of(Layouts<>(tracer.facts()).dense(result->type, *order)),
+                              strides_of(result->type), ranges) == StrideMatch::same)
+    return result;
+  return formulas::packed_in_order(result, *order);
+}
+
+template <class Deferred>
+LowerResult lower_for(Model& model, const LoweringGoal<Deferred>& goal) {
+  const FunctionalModel<> functional(model, goal.signatures);
+  Lowered lowered = Lowerer<Deferred>::run(resolve(functional.get(), goal.signatures), goal);
+  model.program.graph_module = std::move(lowered.module);
+  model.program.range_constraints = std::move(lowered.ranges);
+  use_aten_dialect(model.program);
+  return std::move(lowered.result);
+}
+
 }  // namespace detail
 
 template <class Deferred>
@@ -34688,12 +35017,7 @@ LowerResult lower(Model& model, const LowerOptions& options) {
       .takes = [&](std::string_view op) { return kept.contains(op); },
       .takes_verbatim = [&](std::string_view op) { return kept.contains(op) && options.decompositions.contains(op); },
       .keeps = [&](const auto&, std::string_view op) { return kept.contains(op); }};
-  const detail::FunctionalModel<> functional(model, goal.signatures);
-  detail::Lowered lowered = detail::Lowerer<Deferred>::run(resolve(functional.get(), goal.signatures), goal);
-  model.program.graph_module = std::move(lowered.module);
-  model.program.range_constraints = std::move(lowered.ranges);
-  detail::use_aten_dialect(model.program);
-  return std::move(lowered.result);
+  return detail::lower_for(model, goal);
 }
 
 template <class Deferred>
@@ -34706,7 +35030,11 @@ bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signature
   bool has_matched = false;
   const auto step = [&](const Call& call, detail::Rewriter<Deferred>& rewriter) {
     try {
-      const detail::Proxies results = pattern(call, rewriter.tracer());
+      detail::Proxies results = pattern(call, rewriter.tracer());
+      for (std::size_t i = 0; i < results.size() && i < call.results.size(); ++i) {
+        if (results[i] && call.results[i] != nullptr)
+          results[i] = detail::fit_for_views(rewriter.tracer(), results[i], *call.results[i]);
+      }
       has_matched = has_matched || !results.empty();
       results.empty() ? rewriter.copy(call, {}) : rewriter.replace(call, results);
     } catch (const Error& error) {
@@ -34732,24 +35060,384 @@ std::vector<CoreOperator> core_operators() {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A functional copy of a model in the ATen dialect, without wrappers, no-ops and branches that are never taken.
+template <class Deferred = void>
+Model straightened(Model model, const OpSignatures& signatures) {
+  const Dict<Formula> no_decompositions;
+  const auto stays = [](std::string_view op) {
+    return !op.starts_with("higher_order.") && !op.starts_with("memory.") && op != "executorch_prim.et_view.default";
+  };
+  const LoweringGoal<Deferred> goal{.signatures = formulas::with_library_signatures(signatures),
+                                    .decompositions = &no_decompositions,
+                                    .takes = stays,
+                                    .takes_verbatim = stays,
+                                    .keeps = [](const auto&, std::string_view) { return false; }};
+  lower_for(model, goal);
+  remove_no_ops(model, goal.signatures);
+  return model;
+}
+
+/// The names of the weights that calls, outputs or the kept signatures of modules need, or that the model writes to.
+template <class = void>
+Dict<bool> needed_weights(const GraphModule& module) {
+  Dict<bool> needed = used_weights(module);
+  Dict<bool> preserved;
+  for_each_preserved_name(module, [&](const std::string& name) { preserved[name] = true; });
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && preserved.contains(*place->value)) needed[*place->name] = true;
+  }
+  for (const OutputSpec& spec : module.signature.output_specs) {
+    if (const std::string* name = weight_name_in(spec)) needed[*name] = true;
+  }
+  return needed;
+}
+
+/// Removes the inputs and the data of the weights that are not needed and for which `may_go(name)` holds. A weight that
+/// is tied to a needed one costs nothing, and stays.
+template <class = void>
+void drop_unused_weights(Model& model, FunctionRef<bool(const std::string&)> may_go) {
+  GraphModule& module = model.program.graph_module;
+  const Dict<bool> needed = needed_weights(module);
+  std::set<std::uintptr_t> storages;
+  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+    for (const auto& [name, tensor] : *table) {
+      if (tensor.has_data() && !tensor.storage->empty() && needed.contains(name)) storages.insert(tensor.storage->id());
+    }
+  }
+  Dict<bool> dropped;
+  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
+  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
+    Argument& input = inputs.at(i++);
+    const auto place = weight_place(spec);
+    const Tensor* tensor = place ? find_weight(model, *place) : nullptr;
+    const bool is_tied = tensor != nullptr && tensor->has_data() && storages.contains(tensor->storage->id());
+    if (place && !needed.contains(*place->name) && !is_tied && may_go(*place->name)) {
+      dropped[*place->name] = true;
+    } else {
+      module.graph.inputs.push_back(std::move(input));
+      module.signature.input_specs.push_back(spec);
+    }
+  }
+  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
+    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
+  prune_tables(module.graph);
+}
+
+/// A copy on the recorded device, whose axes lie in memory in the recorded order. Later views may rely on that.
+template <class = void>
+Tensor laid_out_as(const Tensor& tensor, const TensorMeta& meta) {
+  Ints order = axes_between(0, std::ssize(tensor.sizes));
+  const auto depth = [&](std::int64_t axis) {
+    return std::pair(to_expr(meta.strides[static_cast<std::size_t>(axis)]).integer(), -axis);
+  };
+  if (meta.strides.size() == order.size()) std::ranges::sort(order, std::greater(), depth);
+  const Tensor turned = compute::permuted(tensor, order);
+  Tensor copy = compute::permuted(make_tensor(tensor.dtype, turned.sizes, Blob(turned.packed(counted_before))),
+                                  inverse_order(order));
+  if (copy.is_contiguous()) copy.strides = contiguous_strides(copy.sizes);
+  copy.device = meta.device;
+  return copy;
+}
+
+/// `wish`, with a number after it if a weight has that name.
+template <class = void>
+std::string fresh_weight_name(const Model& model, const std::string& wish) {
+  std::string name = wish;
+  for (std::size_t i = 1; model.state_dict.contains(name) || model.constants.contains(name); ++i)
+    name = concat({wish, "_", i});
+  return name;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// Casts the weights. Those that share a storage get one dtype, and go on sharing.
+template <class = void>
+class WeightCaster {
+ public:
+  WeightCaster(Model& model, ScalarType dtype) : model_(&model), dtype_(dtype) {}
+
+  std::vector<std::string> run(const ResolvedModel& source) {
+    std::map<std::pair<std::uintptr_t, ScalarType>, std::vector<const Weight*>> sharing;
+    std::vector<const std::vector<const Weight*>*> in_order;
+    for (const Weight& weight : source.weights()) {
+      if (!is_plain_float(weight.value) || weight.value->dtype == dtype_) continue;
+      const bool has_bytes = weight.tensor != nullptr && weight.tensor->has_data() && !weight.tensor->storage->empty();
+      auto& group = sharing[{has_bytes ? weight.tensor->storage->id() : reinterpret_cast<std::uintptr_t>(&weight),
+                             weight.value->dtype}];
+      if (group.empty()) in_order.push_back(&group);
+      group.push_back(&weight);
+    }
+    for (const auto* group : in_order) cast(*group);
+    return std::move(warnings_);
+  }
+
+ private:
+  static bool is_in_state_dict(const Weight& weight) {
+    return weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+  }
+
+  static bool feeds_only_products(const Value& value, int steps = 3) {
+    return !value.is_output && std::ranges::all_of(value.users, [&](const Call* user) {
+      const auto feeds = [&](const Value* result) {
+        return result == nullptr || feeds_only_products(*result, steps - 1);
+      };
+      const Precision precision = precision_of(*user);
+      return precision == Precision::low ||
+             (precision == Precision::view && steps > 0 && std::ranges::all_of(user->results, feeds));
+    });
+  }
+
+  /// Vectors, such as the weights of norms, and tables of positions cost little, and stay precise.
+  [[nodiscard]] ScalarType wanted_dtype(const std::vector<const Weight*>& group) const {
+    const auto is_matrix = [](const Weight* each) { return is_in_state_dict(*each) && each->value->shape.size() > 1; };
+    const auto is_for_products = [](const Weight* each) { return feeds_only_products(*each->value); };
+    const bool is_low = is_half(group[0]->value->dtype) || std::ranges::any_of(group, is_matrix) ||
+                        std::ranges::all_of(group, is_for_products);
+    return is_low ? dtype_ : float32;
+  }
+
+  void cast(const std::vector<const Weight*>& group) {
+    const ScalarType old = group[0]->value->dtype;
+    ScalarType dtype = wanted_dtype(group);
+    const Tensor* first = group[0]->tensor;
+    std::optional<Blob> storage;
+    if (first != nullptr && first->pickled) return warn(*group[0], "since only PyTorch can read it", old);
+    if (first != nullptr && first->has_data() && dtype != old) {
+      check_readable(*first);
+      const Tensor whole{.dtype = old,
+                         .sizes = {static_cast<std::int64_t>(first->storage->size() / element_size(old))},
+                         .strides = {1},
+                         .storage = first->storage};
+      if (!survives_cast(whole, dtype)) {
+        dtype = dtype != float32 && survives_cast(whole, float32) ? float32 : old;
+        warn(*group[0], "since its values would overflow", dtype);
+      }
+      storage = cast_to(whole, dtype).storage;
+    }
+    for (const Weight* weight : dtype != old ? group : std::vector<const Weight*>()) {
+      model_->program.graph_module.graph.tensor_values.at(weight->value->name).dtype = dtype;
+      if (Tensor* tensor = (is_in_state_dict(*weight) ? model_->state_dict : model_->constants).find(weight->name)) {
+        if (tensor->dtype != old)
+          fail(ErrorCode::malformed, {quote(weight->name), " is ", to_string(tensor->dtype), ", not ", to_string(old)});
+        tensor->dtype = dtype;
+        tensor->storage = storage;
+      }
+    }
+  }
+
+  void warn(const Weight& weight, std::string_view reason, ScalarType dtype) {
+    warnings_.push_back(concat({"the weight ", quote(weight.name), " is left in ", to_string(dtype), ", ", reason}));
+  }
+
+  Model* model_;
+  ScalarType dtype_;
+  std::vector<std::string> warnings_;
+};
+
+/// Gives each call of one graph its dtype. `graph` is a copy of `source`, and describes its inputs as they now are.
+template <class = void>
+class GraphCaster {
+ public:
+  GraphCaster(ExportedProgram& program, Graph& graph, const OpSignatures& signatures, const Describer<>& describer,
+              ScalarType low)
+      : program_(&program),
+        graph_(&graph),
+        describer_(&describer),
+        low_(low),
+        emitter_(graph, signatures),
+        facts_(program.range_constraints) {}
+
+  /// `output_dtype(i, value)` says what the caller expects.
+  void run(const ResolvedGraph& source, FunctionRef<ScalarType(std::size_t, const Value&)> output_dtype) {
+    std::vector<Node> nodes = std::exchange(graph_->nodes, {});
+    for (const Call& call : source.calls()) append(source, call, std::move(nodes[call.index]));
+    Renaming swaps;  // An output keeps its name.
+    for (std::size_t i = 0; i < graph_->outputs.size(); ++i) {
+      for_each_name(graph_->outputs[i], [&](std::string& name, ValueKind) {
+        const Value& value = source.value(name);
+        if (!is_plain_float(&value)) return;
+        value.producer != nullptr ? emitter_.stand_in_for(*value.producer->node) : emitter_.stand_beside(nullptr);
+        const std::string old = std::exchange(name, converted(name, output_dtype(i, value)));
+        if (name == old || value.producer == nullptr || swaps.names.contains(old)) return;
+        swaps.names[old] = name;
+        swaps.names[name] = old;
+      });
+    }
+    rename_values(program_->graph_module, *graph_, swaps);
+  }
+
+ private:
+  [[nodiscard]] ScalarType& dtype_of(std::string_view name) const { return graph_->tensor_values.at(name).dtype; }
+
+  std::string converted(const std::string& name, ScalarType dtype) {
+    if (dtype_of(name) == dtype) return name;
+    std::string& known = casts_[concat({to_string(dtype), " ", name})];
+    if (!known.empty()) return known;
+    known = emitter_.fresh(concat({name, "_", to_string(dtype)}));
+    Node& cast = graph_->nodes.emplace_back(
+        emitter_.node("aten._to_copy.default", std::vector<CallArgument>{tensor_named(name), {"dtype", dtype}}));
+    cast.name = known;
+    cast.outputs = {tensor_named(known)};
+    graph_->tensor_values[known] = cast_meta(graph_->tensor_values.at(name), dtype);
+    return known;
+  }
+
+  /// A cast is dense, with its axes in the order of those of its source.
+  TensorMeta cast_meta(const TensorMeta& source, ScalarType dtype) {
+    TensorMeta meta = source;
+    meta.dtype = dtype;
+    if (source.layout != Layout::Strided || source.strides.size() != source.sizes.size()) return meta;
+    TensorType type{dtype, {}, source.device};
+    Shape strides;
+    for (const SymInt& size : source.sizes) type.shape.push_back(parse_(size));
+    for (const SymInt& stride : source.strides) strides.push_back(parse_(stride));
+    const TensorType strided = Layouts<>(facts_).strided(type, strides);
+    if (!strided.is_contiguous()) meta.strides = describer_->meta(Layouts<>(facts_).like(type, {&strided})).strides;
+    meta.storage_offset = {as_int, 0};
+    return meta;
+  }
+
+  /// Unknown for a call that keeps its dtypes.
+  [[nodiscard]] ScalarType dtype_for(const Call& call, Precision precision) const {
+    if (precision == Precision::original) return ScalarType::UNKNOWN;
+    if (precision == Precision::view)
+      return !call.arguments.empty() && call[0].is_tensor() ? dtype_of(call[0].value().name) : float32;
+    bool has_low = false;
+    bool has_other = false;
+    for (const Operand& operand : call.arguments) {
+      // A mask of `finfo.min` would become `-inf`, and a row of those gives other weights.
+      if (precision == Precision::low && operand.name != "attn_mask") continue;
+      for (const Value* value : operand.values) {
+        if (is_plain_float(value)) (dtype_of(value->name) == low_ ? has_low : has_other) = true;
+      }
+    }
+    return precision != Precision::high && !has_other && (has_low || precision == Precision::low) ? low_ : float32;
+  }
+
+  void append(const ResolvedGraph& source, const Call& call, Node node) {
+    const Precision precision = precision_of(call);
+    const ScalarType dtype = dtype_for(call, precision);
+    emitter_.stand_in_for(node);
+    for_each_use(node, [&](std::string& name) {
+      const Value& value = source.value(name);
+      if (precision != Precision::view && is_plain_float(&value))
+        name = converted(name, precision == Precision::original ? value.dtype : dtype);
+    });
+    if (dtype != ScalarType::UNKNOWN) {
+      for (NamedArgument& input : node.inputs) adjust(input, dtype);
+      for (const Value* result : call.results) {
+        if (is_plain_float(result)) dtype_of(result->name) = dtype;
+      }
+    }
+    for (std::size_t i = 0; is_control_flow(call.op) && i < node.inputs.size(); ++i) {
+      if (call[i].subgraph != nullptr) cast_body(*call[i].subgraph, *node.inputs[i].arg.get(as_graph).graph);
+    }
+    graph_->nodes.push_back(std::move(node));
+  }
+
+  /// A number that only float64 holds becomes the nearest that float32 does.
+  static void adjust(NamedArgument& input, ScalarType dtype) {
+    if (ScalarType* asked = input.arg.get_if(as_scalar_type); asked != nullptr && is_real(*asked)) *asked = dtype;
+    if (input.name == "half_to_float") input.arg = {as_bool, false};
+    if (double* number = input.arg.get_if(as_float); number != nullptr && std::isfinite(*number))
+      *number = std::clamp(*number, -largest_finite(float32), largest_finite(float32));
+  }
+
+  void cast_body(const ResolvedGraph& source, Graph& body) const {
+    for (const Value* input : source.inputs()) {
+      if (is_plain_float(input)) body.tensor_values.at(input->name).dtype = float32;
+    }
+    GraphCaster(*program_, body, emitter_.signatures(), *describer_, low_).run(source, [](std::size_t, const Value&) {
+      return float32;
+    });
+  }
+
+  ExportedProgram* program_;
+  Graph* graph_;
+  const Describer<>* describer_;
+  ScalarType low_;
+  Emitter<> emitter_;
+  SizeFacts<> facts_;
+  ExprCache<> parse_;
+  Dict<std::string> casts_;
+};
+
+}  // namespace detail
+
+template <class Deferred>
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures) {
+  if (!detail::is_half(dtype) && dtype != detail::float32)
+    detail::fail(ErrorCode::invalid_argument,
+                 {"the dtype must be float16, bfloat16 or float32, not ", to_string(dtype)});
+  const Model source = detail::straightened<Deferred>(model, signatures);
+  const ResolvedModel resolved = resolve(source, signatures);
+  Model changed = source;
+  GraphModule& module = changed.program.graph_module;
+  std::vector<std::string> warnings = detail::WeightCaster<>(changed, dtype).run(resolved);
+  Dict<ScalarType> weight_dtypes;
+  for (const Weight& weight : resolved.weights())
+    weight_dtypes[weight.name] = module.graph.tensor_values.at(weight.value->name).dtype;
+  const std::size_t stale_specs = detail::check_spec_counts(module);
+  const detail::Describer<> describer(module.graph);
+  detail::GraphCaster<>(changed.program, module.graph, signatures, describer, dtype)
+      .run(resolved.graph(), [&](std::size_t i, const Value& value) {
+        const std::string* weight = detail::weight_name_in(module.signature.output_specs[stale_specs + i]);
+        return weight != nullptr ? weight_dtypes.at(*weight) : value.dtype;
+      });
+  remove_no_ops(changed, signatures);
+  model = std::move(changed);
+  return warnings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/duplicates.hpp
+// Merging the calls of a functional graph that compute the same.
+
 // ---- exportserde/passes/no_ops.hpp
 // Removing calls that give back their argument unchanged at inference.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+/// An unknown operator counts as writing. The operands of a higher-order call count as outputs, since it may refuse
+/// those that share memory.
+template <class = void>
+AliasGroups<> groups_with_escapes(const Graph& graph, const OpSignatures& signatures) {
+  AliasGroups<> groups(graph, signatures);
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    for_each_use(graph.nodes[i], [&](const std::string& name) {
+      if (groups.effects(i).is_unknown) groups.of(name).is_written = true;
+      if (is_higher_order(graph.nodes[i])) groups.of(name).has_output = true;
+    });
+  }
+  return groups;
+}
+
+/// What counts as a no-op, beside views and copies.
+struct NoOps {
+  bool casts = true;
+  bool idle_arithmetic = false;  ///< `x + 0` and `x * 1`. The first would turn -0.0 into 0.0.
+};
+
 template <class = void>
 class NoOpRemover {
  public:
-  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures, bool keeps_casts)
+  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures, NoOps no_ops)
       : module_(&module),
         graph_(&graph),
         signatures_(&signatures),
-        keeps_casts_(keeps_casts),
-        groups_(graph, signatures) {}
+        no_ops_(no_ops),
+        groups_(groups_with_escapes(graph, signatures)) {}
 
   bool run() {
-    for (std::size_t i = 0; i < graph_->nodes.size(); ++i) note_escapes(graph_->nodes[i], groups_.effects(i));
     std::vector<bool> is_removed;
     for (const Node& node : graph_->nodes) is_removed.push_back(bypass(node));
     replace_uses(*module_, *graph_, bypassed_);
@@ -34757,14 +35445,6 @@ class NoOpRemover {
   }
 
  private:
-  /// An unknown operator may write, and a higher-order one may refuse operands that share memory.
-  void note_escapes(const Node& node, const Effects& effects) {
-    for_each_use(node, [&](const std::string& name) {
-      if (effects.is_unknown) groups_.of(name).is_written = true;
-      if (is_higher_order(node)) groups_.of(name).has_output = true;
-    });
-  }
-
   /// Returns whether the node can go, and notes what stands in for its result.
   bool bypass(const Node& node) {
     const BoundNode bound = bind_node(node, signatures_->find(node.target));
@@ -34786,7 +35466,7 @@ class NoOpRemover {
     if (from.is_written || to.is_written || !are_alike(source, result)) return false;
     const std::string_view stem = aten_stem(bound);
     if (is_among(stem, {"alias", "detach", "lift_fresh", "expand", "view", "reshape", "slice"})) return true;
-    if (keeps_casts_ && is_among(stem, {"to", "type_as", "_to_copy"})) return false;
+    if (!no_ops_.casts && is_among(stem, {"to", "type_as", "_to_copy"})) return false;
     // A tensor may have other strides in a run than in the trace, so a call that asks for a layout stays.
     const Argument* format = bound.find("memory_format");
     if (format != nullptr && !format->is(as_none) &&
@@ -34794,7 +35474,15 @@ class NoOpRemover {
       return false;
     if (stem == "type_as" || (stem == "to" && is_false(bound.find("copy")))) return true;
     const bool is_copy = is_among(stem, {"to", "clone", "_to_copy", "lift_fresh_copy", "alias_copy", "detach_copy"});
-    return is_copy && !(to.has_output && (from.has_input || from.has_output));
+    return (is_copy || is_idle_arithmetic(bound)) && !(to.has_output && (from.has_input || from.has_output));
+  }
+
+  [[nodiscard]] bool is_idle_arithmetic(const BoundNode& bound) const {
+    const Argument* other = bound.find("other");
+    if (!no_ops_.idle_arithmetic || other == nullptr || bound.find("rounding_mode") != nullptr) return false;
+    if (is_among(aten_stem(bound), {"add", "sub"})) return is_zero(other);
+    const bool is_one = other->is(as_int) ? other->get(as_int) == 1 : other->is(as_float) && other->get(as_float) == 1;
+    return is_one && is_among(aten_stem(bound), {"mul", "div"});
   }
 
   [[nodiscard]] bool are_alike(const std::string& source, const std::string& result) const {
@@ -34807,21 +35495,2471 @@ class NoOpRemover {
   GraphModule* module_;
   Graph* graph_;
   const OpSignatures* signatures_;
-  bool keeps_casts_;
+  NoOps no_ops_;
   AliasGroups<> groups_;
   Renaming bypassed_;
 };
+
+template <class = void>
+bool remove_no_ops_in(GraphModule& module, const OpSignatures& signatures, NoOps no_ops) {
+  bool changed = false;
+  for_each_graph(module.graph,
+                 [&](Graph& graph) { changed |= NoOpRemover<>(module, graph, signatures, no_ops).run(); });
+  return changed;
+}
 
 }  // namespace detail
 
 template <class>
 bool remove_no_ops(Model& model, const OpSignatures& signatures) {
-  bool changed = false;
-  const bool keeps_casts = detail::has_unreliable_dtypes(model.program);
+  return detail::remove_no_ops_in(model.program.graph_module, signatures,
+                                  {.casts = !detail::has_unreliable_dtypes(model.program)});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+class DuplicateMerger {
+ public:
+  DuplicateMerger(GraphModule& module, Graph& graph, const OpSignatures& signatures)
+      : module_(&module), graph_(&graph), groups_(groups_with_escapes(graph, signatures)) {}
+
+  void run() {
+    std::vector<bool> is_merged;
+    for (Node& node : graph_->nodes) {
+      for_each_use(node, merged_);
+      const Effects& effects = groups_.effects(is_merged.size());
+      is_merged.push_back(!effects.is_observable && effects.written.empty() && !is_higher_order(node) && merge(node));
+    }
+    replace_uses(*module_, *graph_, merged_);
+    erase_nodes(*graph_, is_merged);
+  }
+
+ private:
+  static constexpr std::size_t most_alike = 16;
+
+  static std::vector<std::string> results_of(const Node& node) {
+    std::vector<std::string> names;
+    for_each_name_in(node.outputs, [&](const std::string& name) { names.push_back(name); });
+    return names;
+  }
+
+  /// It has the bits of a float, since `==` takes 0.0 for -0.0.
+  static std::string key_of(const Node& node) {
+    std::string key = node.target;
+    for_each_use(node, [&](const std::string& name) { key += concat({" ", name}); });
+    for (const NamedArgument& input : node.inputs) {
+      if (input.arg.is(as_int)) key += concat({" ", input.arg.get(as_int)});
+      if (input.arg.is(as_ints)) key += join(input.arg.get(as_ints), ",");
+      if (input.arg.is(as_float)) key += concat({" ", std::bit_cast<std::int64_t>(input.arg.get(as_float))});
+    }
+    return key;
+  }
+
+  bool merge(const Node& node) {
+    const std::vector<std::string> results = results_of(node);
+    std::vector<const Node*>& alike = earlier_[key_of(node)];
+    for (const Node* other : alike) {
+      const std::vector<std::string> kept = results_of(*other);
+      const auto can_replace = [&](const std::string& a, const std::string& b) { return can_stand_for(a, b); };
+      if (other->inputs != node.inputs || !std::ranges::equal(kept, results, can_replace)) continue;
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        groups_.merge(kept[i], results[i]);
+        merged_.names[results[i]] = kept[i];
+      }
+      return true;
+    }
+    if (alike.size() < most_alike) alike.push_back(&node);
+    return false;
+  }
+
+  /// Two outputs must not come to share memory, and a size that depends on data needs the call that defines it.
+  bool can_stand_for(const std::string& kept, const std::string& result) {
+    const auto a = groups_.of(kept);
+    const auto b = groups_.of(result);
+    bool can = !a.is_written && !b.is_written && !(a.has_output && b.has_output && !a.has_input);
+    for_each_table([&](auto table) {
+      const auto* first = (graph_->*table).find(kept);
+      const auto* second = (graph_->*table).find(result);
+      can = can && (first == nullptr || second == nullptr ? first == second : *first == *second);
+    });
+    return can;
+  }
+
+  GraphModule* module_;
+  Graph* graph_;
+  AliasGroups<> groups_;
+  Dict<std::vector<const Node*>> earlier_;
+  Renaming merged_;
+};
+
+/// Does nothing if a module's signature is kept, since `torch.export.unflatten` then lets no further value pass into
+/// it.
+template <class = void>
+void merge_duplicate_calls(GraphModule& module, const OpSignatures& signatures) {
+  bool has_signatures = false;
+  for_each_preserved_name(module, [&](const std::string&) { has_signatures = true; });
+  if (has_signatures) return;
+  for_each_graph(module.graph, [&](Graph& graph) { DuplicateMerger<>(module, graph, signatures).run(); });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/passes/extract/extract.hpp
+// Cutting a part out of a model, and returning more of its values.
+
+// ---- exportserde/passes/extract/region.hpp
+// Finding the calls that lie between some inputs and some outputs of a functional graph.
+
+// ---- exportserde/passes/sizes/literals.hpp
+// Putting literals in the place of the symbolic numbers that have only one value.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The literal that a value is described as.
+template <class = void>
+std::optional<Argument> literal_named(const Graph& graph, const std::string& name) {
+  if (const SymInt* whole = graph.sym_int_values.find(name); whole != nullptr && whole->is(as_int))
+    return Argument(as_int, whole->get(as_int));
+  if (const SymFloat* real = graph.sym_float_values.find(name); real != nullptr && real->is(as_float))
+    return Argument(as_float, real->get(as_float));
+  if (const SymBool* truth = graph.sym_bool_values.find(name); truth != nullptr && truth->is(as_bool))
+    return Argument(as_bool, truth->get(as_bool));
+  return {};
+}
+
+/// A list that has only literals left becomes a plain one, as PyTorch writes it.
+template <class = void>
+void put_literals(const Graph& graph, Argument& argument) {
+  const auto in_item = [&](auto& item, auto tag) {
+    const std::optional<Argument> literal = item.is(as_name) ? literal_named(graph, item.get(as_name)) : std::nullopt;
+    if (literal) item = {tag, literal->get(tag)};
+    return item.is(tag);
+  };
+  const auto in_one = [&](auto* item, auto tag) {
+    if (item != nullptr && in_item(*item, tag)) argument = Argument(tag, item->get(tag));
+  };
+  const auto in_list = [&](auto* items, auto tag, auto list_tag) {
+    if (items == nullptr) return;
+    Argument plain(list_tag, {});
+    for (auto& item : *items) {
+      if (in_item(item, tag)) plain.get(list_tag).push_back(item.get(tag));
+    }
+    if (plain.get(list_tag).size() == items->size()) argument = std::move(plain);
+  };
+  in_one(argument.get_if(as_sym_int), as_int);
+  in_one(argument.get_if(as_sym_float), as_float);
+  in_one(argument.get_if(as_sym_bool), as_bool);
+  in_list(argument.get_if(as_sym_ints), as_int, as_ints);
+  in_list(argument.get_if(as_sym_floats), as_float, as_floats);
+  in_list(argument.get_if(as_sym_bools), as_bool, as_bools);
+}
+
+/// Takes out each operand of a higher-order call that is a fixed size, with the inputs that the subgraphs have for it
+/// and do not use. The operands line up with the last inputs.
+template <class = void>
+void drop_literal_operands(const Graph& graph, Node& node) {
+  const std::vector<std::string> operands = subgraph_operands(node);
+  std::vector<bool> goes;
+  for (const std::string& name : operands)
+    goes.push_back(graph.sym_int_values.contains(name) && literal_named(graph, name));
+  for_each_subgraph(node, [&](const GraphArgument& inner) {
+    const Graph& body = *inner.graph;
+    Dict<bool> used;
+    for (const Node& each : body.nodes) for_each_use(each, [&](const std::string& name) { used[name] = true; });
+    for_each_name_in(body.outputs, [&](const std::string& name) { used[name] = true; });
+    const std::vector<std::string> inputs = slot_names(body.inputs);
+    const bool lines_up = inputs.size() == body.inputs.size() && inputs.size() >= goes.size();
+    for (std::size_t i = 0; i < goes.size(); ++i) {
+      const std::string* input = lines_up ? &inputs[inputs.size() - goes.size() + i] : nullptr;
+      goes[i] = goes[i] && input != nullptr && literal_named(body, *input) && !used.contains(*input);
+    }
+  });
+  if (position_of(goes, true) == goes.size()) return;
+
+  for_each_subgraph(node, [&](GraphArgument& inner) {
+    const std::size_t first = inner.graph->inputs.size() - goes.size();
+    for (std::size_t i = 0; const Argument& input : std::exchange(inner.graph->inputs, {})) {
+      if (i < first || !goes[i - first]) inner.graph->inputs.push_back(input);
+      ++i;
+    }
+    prune_tables(*inner.graph);
+  });
+  std::vector<NamedArgument> kept;
+  for (std::size_t i = 0, slot = 0; i < node.inputs.size(); ++i) {
+    NamedArgument input = node.inputs[i];
+    const std::size_t first = slot;
+    slot += is_subgraph_operand(node, i) ? slot_names({input.arg}).size() : 0;
+    if (auto* items = input.arg.get_if(as_sym_ints); items != nullptr && slot != first) {
+      std::size_t next = first;
+      for (const SymIntArgument& item : std::exchange(*items, {})) {
+        if (!item.is(as_name) || !goes[next++]) items->push_back(item);
+      }
+    }
+    if (!input.arg.is(as_sym_int) || slot == first || !goes[first]) kept.push_back(std::move(input));
+  }
+  node.inputs = std::move(kept);
+}
+
+/// Reading a size, or arithmetic on sizes.
+inline bool is_size_call(std::string_view op) {
+  return is_size_arithmetic(op) || is_among(op_stem(op), {"sym_size", "sym_numel", "sym_stride", "sym_storage_offset"});
+}
+
+/// The operands and outputs of subgraphs stay values. Calls on sizes and assertions that are of no more use go.
+template <class = void>
+void use_literals(GraphModule& module, Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for_each_subgraph(node, [&](GraphArgument& inner) { use_literals(module, *inner.graph); });
+    drop_literal_operands(graph, node);
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!is_subgraph_operand(node, i)) put_literals(graph, node.inputs[i].arg);
+    }
+  }
+  Dict<bool> preserved;
+  if (&graph == &module.graph) {
+    for (Argument& output : graph.outputs) put_literals(graph, output);
+    for_each_preserved_name(module, [&](const std::string& name) { preserved[name] = true; });
+  }
+  const auto is_root = [&](std::size_t i) {
+    const Node& node = graph.nodes[i];
+    const std::string_view op = op_name(node.target);
+    if (op != "aten._assert_scalar.default" || node.inputs.empty()) return !is_size_call(op);
+    return !node.inputs[0].arg.is(as_bool) || is_false(&node.inputs[0].arg);
+  };
+  erase_nodes(graph, dead_nodes(graph, preserved, is_root, [](const std::string&) {}));
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Where to cut a graph.
+struct Boundary {
+  std::vector<const Value*> inputs{};
+  std::vector<const Value*> outputs{};
+  std::vector<const Value*> updates{};  ///< Further values that are needed, if they can be had.
+};
+
+/// Which call of a module has made a node, counted from 0. Nothing if the node is outside the module. A container that
+/// is never called itself counts as called once.
+template <class = void>
+std::optional<std::string> call_of_module(const Node& node, std::string_view module) {
+  std::optional<std::string> found;
+  for_each_module_entry(node, [&](std::string_view key_and_path, std::string_view) {
+    const std::string_view path = module_path_in(key_and_path);
+    const std::string_view key = key_and_path.substr(0, key_and_path.size() - path.size() - 1);
+    const std::size_t mark = key.rfind('@');
+    const std::string_view bare =
+        path.substr(0, path.rfind('@'));  // A module whose signature is kept has the mark there too.
+    if (bare == module) found = mark != std::string_view::npos ? key.substr(mark + 1) : "0";
+    if (!found && bare.starts_with(module) && bare.substr(module.size()).starts_with('.')) found = "0";
+  });
+  return found;
+}
+
+/// Flags the calls of a module that compute with tensors. `name` is a path, perhaps with `@` and the number of a call.
+template <class = void>
+std::vector<bool> calls_of_module(const ResolvedGraph& graph, std::string_view name) {
+  const std::size_t mark = name.rfind('@');
+  std::vector<bool> is_inside;
+  Dict<bool> numbers;
+  for (const Call& call : graph.calls()) {
+    const bool computes =
+        !is_size_call(call.op) && std::ranges::count(call.results, nullptr) != std::ssize(call.results);
+    const std::optional<std::string> number =
+        computes ? call_of_module(*call.node, name.substr(0, mark)) : std::nullopt;
+    if (number) numbers[*number] = true;
+    is_inside.push_back(number && (mark == std::string_view::npos || number == name.substr(mark + 1)));
+  }
+  const std::string choices =
+      join(numbers, ", ", [&](const auto& item) { return concat({name.substr(0, mark), "@", item.first}); });
+  if (position_of(is_inside, true) == is_inside.size())
+    fail(ErrorCode::invalid_argument,
+         {"no call belongs to the module ", quote(name), numbers.empty() ? "" : "; there is ", choices});
+  if (mark == std::string_view::npos && numbers.size() > 1)
+    fail(ErrorCode::invalid_argument,
+         {"the module ", quote(name), " is called ", numbers.size(), " times; name one of ", choices});
+  return is_inside;
+}
+
+/// The inputs are in the order of their first use, and the outputs in that of their calls.
+template <class = void>
+Boundary boundary_of_module(const ResolvedModel& model, std::string_view name) {
+  const std::vector<bool> is_inside = calls_of_module(model.graph(), name);
+  std::vector<bool> is_listed(model.graph().values().size());
+  std::vector<bool> is_returned(is_listed.size());
+  for (const Port& output : model.outputs()) {
+    if (output.value != nullptr) is_returned[output.value->index] = true;
+  }
+  const auto is_from_inside = [&](const Value& value) {
+    return value.producer != nullptr && is_inside[value.producer->index];
+  };
+  const auto takes_outside = [&](const Call* user) {
+    return !is_inside[user->index] && !is_size_call(user->op) && !user->results.empty();
+  };
+  Boundary boundary;
+  const Value* last = nullptr;
+  for (const Value& value : model.graph().values()) {
+    if (value.kind != ValueKind::tensor || !is_from_inside(value)) continue;
+    if (is_returned[value.index] || std::ranges::any_of(value.users, takes_outside)) boundary.outputs.push_back(&value);
+    if (!value.is_output && value.producer->results[0] == &value) last = &value;
+  }
+  if (boundary.outputs.empty() && last != nullptr) boundary.outputs = {last};
+  for (const Call& call : model.calls()) {
+    if (!is_inside[call.index]) continue;
+    for_each_use(*call.node, [&](const std::string& used) {
+      const Value& value = model.graph().value(used);
+      if (value.kind != ValueKind::tensor || value.weight != nullptr || is_from_inside(value) || is_listed[value.index])
+        return;
+      is_listed[boundary.inputs.emplace_back(&value)->index] = true;
+    });
+  }
+  for (const Mutation& mutation : model.mutations()) {
+    if (is_from_inside(*mutation.value)) boundary.updates.push_back(mutation.value);
+  }
+  return boundary;
+}
+
+/// The calls that compute the outputs of a boundary from its inputs and from weights.
+template <class = void>
+class Region {
+ public:
+  /// An axis of an input.
+  struct SizeSource {
+    const Value* input = nullptr;
+    std::int64_t axis = 0;
+  };
+
+  /// `equal_symbols` are those of `input_guards`.
+  Region(const ResolvedGraph& graph, const Boundary& boundary, const Dict<Expr>& equal_symbols)
+      : graph_(&graph),
+        equal_symbols_(&equal_symbols),
+        origins_(graph.values().size()),
+        is_needed_(origins_.size()),
+        has_call_(graph.calls().size()) {
+    for (const Value& value : graph.values()) {
+      if (value.weight != nullptr || (value.producer == nullptr && value.kind == ValueKind::object))
+        origins_[value.index] = Origin::input;
+    }
+    for (const Value* input : boundary.inputs) {
+      origins_[input->index] = Origin::input;
+      for (std::int64_t axis = 0; const Expr& size : input->shape) {
+        if (const std::string key = key_of(size); !sources_.contains(key)) sources_[key] = {input, axis};
+        ++axis;
+      }
+    }
+    for (const Value& value : graph.values()) origins_[value.index] = origin_of(value);
+    for (const Value* output : boundary.outputs) need(*output);
+    for (const Value* update : boundary.updates)
+      is_needed_[update->index] = is_needed_[update->index] || origins_[update->index] != Origin::outside;
+    for (auto call = graph.calls().rbegin(); call != graph.calls().rend(); ++call) add_if_needed(*call);
+    for (const Call& call : graph.calls()) add_if_it_checks(call);
+  }
+
+  [[nodiscard]] bool has(const Call& call) const { return has_call_[call.index]; }
+  [[nodiscard]] bool needs(const Value& value) const { return is_needed_[value.index]; }
+  /// Whether a call of the region gives it, rather than the caller.
+  [[nodiscard]] bool computes(const Value& value) const {
+    return origins_[value.index] == Origin::call && has(*value.producer);
+  }
+  /// Whether it is a number that no input shows, and that must be an input itself.
+  [[nodiscard]] bool lacks(const Value& value) const {
+    return needs(value) && origins_[value.index] == Origin::missing_number;
+  }
+  /// For a number that is needed and is read from an input rather than computed as before; else null.
+  [[nodiscard]] const SizeSource* source_of(const Value& value) const {
+    return needs(value) && origins_[value.index] == Origin::axis ? sources_.find(key_of(value.expr)) : nullptr;
+  }
+
+ private:
+  enum class Origin : std::uint8_t { outside, input, call, axis, missing_number };
+
+  [[nodiscard]] std::string key_of(const Expr& size) const {
+    return to_string(simplify(substitute(size, *equal_symbols_)));
+  }
+
+  [[nodiscard]] Origin origin_of(const Value& value) const {
+    if (origins_[value.index] == Origin::input) return Origin::input;
+    bool is_computable = value.producer != nullptr;
+    bool is_missing = false;
+    if (is_computable) {
+      for_each_use(*value.producer->node, [&](const std::string& name) {
+        const Origin origin = origins_[graph_->value(name).index];
+        is_computable = is_computable && origin != Origin::outside;
+        is_missing = is_missing || origin == Origin::missing_number;
+      });
+    }
+    if (value.kind != ValueKind::sym_int) return is_computable ? Origin::call : Origin::outside;
+    const bool is_shown =
+        sources_.contains(key_of(value.expr)) && (value.producer == nullptr || value.producer->results.size() == 1);
+    const bool is_as_before = is_computable && !is_missing && !is_size_call(value.producer->op);
+    if (is_shown && !is_as_before) return Origin::axis;
+    return is_computable ? Origin::call : Origin::missing_number;
+  }
+
+  /// Throws if the value depends on an input of the model that is not among those of the boundary.
+  void need(const Value& output) {
+    is_needed_[output.index] = true;
+    if (origins_[output.index] != Origin::outside) return;
+    const Value* cause = &output;
+    while (cause->producer != nullptr) {
+      for_each_use(*cause->producer->node, [&](const std::string& name) {
+        if (origins_[graph_->value(name).index] == Origin::outside) cause = &graph_->value(name);
+      });
+    }
+    fail(ErrorCode::invalid_argument, {quote(output.name), " also depends on the input ", quote(cause->name),
+                                       "; name that, or a value that follows from it, among the new inputs"});
+  }
+
+  void add_if_needed(const Call& call) {
+    const auto is_wanted = [&](const Value* result) {
+      return result != nullptr && needs(*result) && origins_[result->index] == Origin::call;
+    };
+    if (std::ranges::none_of(call.results, is_wanted)) return;
+    has_call_[call.index] = true;
+    for_each_use(*call.node, [&](const std::string& name) { is_needed_[graph_->value(name).index] = true; });
+  }
+
+  /// An assertion stays if it is about values of the region alone. So do the sizes for it, until dead code is removed.
+  void add_if_it_checks(const Call& call) {
+    bool can_stay =
+        !has(call) && (is_size_call(call.op) || std::ranges::count(call.results, nullptr) == std::ssize(call.results));
+    if (can_stay && call.results.size() == 1 && call.results[0] != nullptr &&
+        origins_[call.out().index] != Origin::call) {
+      is_needed_[call.out().index] = needs(call.out()) || origins_[call.out().index] == Origin::axis;
+      return;
+    }
+    for_each_use(*call.node, [&](const std::string& name) { can_stay = can_stay && needs(graph_->value(name)); });
+    if (!can_stay) return;
+    has_call_[call.index] = true;
+    for (const Value* result : call.results) {
+      if (result != nullptr) is_needed_[result->index] = true;
+    }
+  }
+
+  const ResolvedGraph* graph_;
+  const Dict<Expr>* equal_symbols_;
+  Dict<SizeSource> sources_;
+  std::vector<Origin> origins_;
+  std::vector<bool> is_needed_;
+  std::vector<bool> has_call_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+// ---- exportserde/passes/extract/symbols.hpp
+// Giving a part of a program sizes that follow from its own inputs.
+
+// ---- exportserde/passes/sizes/retype.hpp
+// Changing the sizes with which a graph describes its values.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Calls `function` with each `SymInt`, `SymFloat` and `SymBool` in the tables of a graph and of its subgraphs.
+template <class Function>
+void for_each_described_number(Graph& top, Function function) {
+  for_each_graph(top, [&](Graph& graph) {
+    for (auto& item : graph.sym_int_values) function(item.second);
+    for (auto& item : graph.sym_float_values) function(item.second);
+    for (auto& item : graph.sym_bool_values) function(item.second);
+    for (auto& item : graph.tensor_values) {
+      for (SymInt& size : item.second.sizes) function(size);
+      for (SymInt& stride : item.second.strides) function(stride);
+      function(item.second.storage_offset);
+    }
+  });
+}
+
+/// Replaces each expression in the tables with `change(expression)`. One that has no symbol left becomes a literal.
+template <class = void>
+void change_sizes(Graph& top, const Describer<>& describer, FunctionRef<Expr(const Expr&)> change) {
+  Dict<std::optional<SymExpr>> known;  // Unset for one that stays.
+  for_each_described_number(top, [&]<class Number>(Number& number) {
+    if (!number.is(as_expr)) return;
+    const auto [item, is_new] = known.try_emplace(number.get(as_expr).expr_str);
+    if (is_new) {
+      const Expr old = to_expr(number);
+      const Expr now = change(old);
+      if (now != old) item->second = describer.text(simplify(now));
+    }
+    if (!item->second) return;
+    const SymExpr& text = *item->second;
+    number = {as_expr, text};
+    if (!text.hint || text.expr_str.find("Symbol(") != std::string::npos) return;
+    if constexpr (std::is_same_v<Number, SymInt>) {
+      number = {as_int, text.hint->get(as_int)};
+    } else if constexpr (std::is_same_v<Number, SymBool>) {
+      number = {as_bool, text.hint->get(as_bool)};
+    } else {
+      number = {as_float, text.hint->is(as_int) ? Expr(text.hint->get(as_int)).literal() : text.hint->get(as_float)};
+    }
+  });
+}
+
+/// The symbols that the tables have.
+template <class = void>
+Dict<bool> described_symbols(Graph& top) {
+  Dict<bool> texts;
+  Dict<bool> symbols;
+  for_each_described_number(top, [&](const auto& number) {
+    if (!number.is(as_expr) || !texts.try_emplace(number.get(as_expr).expr_str).second) return;
+    for_each_symbol(to_expr(number), [&](const std::string& name) { symbols[name] = true; });
+  });
+  return symbols;
+}
+
+/// Drops each range that is about a symbol that no value has.
+template <class = void>
+void prune_ranges(ExportedProgram& program) {
+  const Dict<bool> symbols = described_symbols(program.graph_module.graph);
+  program.range_constraints.erase_if([&](const std::string& key, const RangeConstraint&) {
+    bool is_stale = false;
+    for_each_symbol(parse_expr(key), [&](const std::string& name) { is_stale = is_stale || !symbols.contains(name); });
+    return is_stale;
+  });
+}
+
+/// Describes the results of calls anew, by their formulas.
+template <class = void>
+class Retyper {
+ public:
+  /// Whether a recorded size can stay, given the one that is inferred for it.
+  using Stays = FunctionRef<bool(const Expr& recorded, const Expr& inferred)>;
+
+  Retyper(const ExportedProgram& program, const OpSignatures& signatures, const Describer<>& describer)
+      : inference_(program, signatures, TypeInference<>::Strides::inferred), describer_(&describer) {}
+
+  [[nodiscard]] SizeFacts<>& facts() { return inference_.facts(); }
+
+  /// Returns the names of the results whose sizes change. Throws as `TypeInference::results` does.
+  std::vector<std::string> retype(Graph& graph, const Node& node, Stays stays) {
+    inference_.allow_work(work_per_call);
+    const std::vector<std::optional<Traced>> found = inference_.results(graph, node);
+    std::vector<std::string> changed;
+    std::size_t next = 0;
+    for_each_name_in(node.outputs, [&](const std::string& name) {
+      const std::size_t i = next++;
+      if (i >= found.size() || !found[i]) return;
+      TensorMeta* meta = graph.tensor_values.find(name);
+      if (meta != nullptr && found[i]->kind == ValueKind::tensor && retype(*meta, found[i]->type, stays))
+        changed.push_back(name);
+      SymInt* number = graph.sym_int_values.find(name);
+      if (number == nullptr || !found[i]->number || stays(to_expr(*number), *found[i]->number)) return;
+      *number = describer_->size(facts().normal(*found[i]->number));
+      changed.push_back(name);
+    });
+    return changed;
+  }
+
+ private:
+  static constexpr std::size_t work_per_call = 256;
+
+  bool retype(TensorMeta& meta, const TensorType& inferred, Stays stays) {
+    TensorType type = inferred;
+    bool changes = meta.sizes.size() != type.shape.size();
+    for (std::size_t i = 0; i < type.shape.size() && meta.sizes.size() == type.shape.size(); ++i) {
+      const Expr recorded = to_expr(meta.sizes[i]);
+      const bool does_stay = stays(recorded, type.shape[i]);
+      changes = changes || !does_stay;
+      if (does_stay) type.shape[i] = recorded;
+    }
+    const Shape strides = strides_of(inferred);
+    bool moves = meta.strides.size() != strides.size() || !stays(to_expr(meta.storage_offset), inferred.offset);
+    for (std::size_t i = 0; !moves && i < strides.size(); ++i) moves = !stays(to_expr(meta.strides[i]), strides[i]);
+    if (!changes && !moves) return false;
+    if (type.shape != inferred.shape) {
+      if (const auto order = dense_order(inferred.shape, strides, facts().ranges()))
+        type = Layouts<>(facts()).dense(type, *order);
+    }
+    const TensorMeta now = describer_->meta(type);
+    meta.sizes = now.sizes;
+    meta.strides = now.strides;
+    meta.storage_offset = now.storage_offset;
+    return changes;
+  }
+
+  TypeInference<> inference_;
+  const Describer<>* describer_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An input whose size is like `(s0 + 1)//2`, or depends on data, gets a new symbol for it, and the calls after it are
+/// described anew.
+template <class = void>
+class SymbolRenewer {
+ public:
+  /// `part` still describes its values as the whole did. `describer` has the examples of the whole.
+  SymbolRenewer(ExportedProgram& part, const Describer<>& describer)
+      : part_(&part), graph_(&part.graph_module.graph), describer_(describer) {}
+
+  /// Returns any warnings. `is_inside(symbol)` says whether a call of the part brings the symbol.
+  std::vector<std::string> run(const ResolvedModel& whole, const InputGuards& guards, const OpSignatures& signatures,
+                               FunctionRef<bool(const Symbol&)> is_inside) {
+    change_sizes(*graph_, describer_, [&](const Expr& size) { return substitute(size, guards.equal_symbols); });
+    for_each_input_size([&](const Expr& size, const std::string& spelling) {
+      const std::optional<Linear> linear = linear_form(size);
+      if (linear && linear->symbol.name().starts_with('s')) known_[linear->symbol.name()] = true;
+      if (size.kind() == ExprKind::symbol && !spellings_.contains(size.name()))
+        spellings_[size.name()] = Expr::symbol(spelling);
+      for_each_symbol(size, [&](const std::string& name) { mentioned_[name] = true; });
+    });
+    for_each_input_size([&](const Expr& size, const std::string&) { renew(size); });
+    for (const Symbol& symbol : whole.symbols()) {
+      if (!known_.contains(symbol.name) && !is_inside(symbol)) stale_[symbol.name] = true;
+    }
+    change_sizes(*graph_, describer_, [&](const Expr& size) { return renewed(size); });
+    for_each_name_in(graph_->inputs, [&](const std::string& name) { make_dense(name, whole); });
+    retype(signatures);
+    prune_ranges(*part_);
+    return translate(guards);
+  }
+
+ private:
+  /// Also passes what a guard calls the size.
+  void for_each_input_size(FunctionRef<void(const Expr&, const std::string&)> function) const {
+    for_each_name_in(graph_->inputs, [&](const std::string& name) {
+      if (const SymInt* number = graph_->sym_int_values.find(name))
+        function(to_expr(*number), concat({"L['", name, "']"}));
+      const TensorMeta* meta = graph_->tensor_values.find(name);
+      for (std::size_t i = 0; meta != nullptr && i < meta->sizes.size(); ++i)
+        function(to_expr(meta->sizes[i]), concat({"L['", name, "'].size()[", i, "]"}));
+    });
+  }
+
+  void renew(const Expr& size) {
+    bool is_known = true;
+    for_each_symbol(size, [&](const std::string& name) { is_known = is_known && known_.contains(name); });
+    if (is_known || renewed_.contains(to_string(size))) return;
+    Dict<RangeConstraint>& ranges = part_->range_constraints;
+    std::string name;
+    while (name.empty() || ranges.contains(name) || describer_.examples().contains(name))
+      name = concat({"s", next_number_++});
+    RangeConstraint range = bounds(size, ranges);
+    range.min_val = std::max<std::int64_t>(range.min_val.value_or(0), 0);
+    const std::int64_t example = is_bound(size, describer_.examples()) ? evaluate_size(size, describer_.examples()) : 2;
+    describer_.examples()[name] = (std::max)(example, *range.min_val);
+    ranges[name] = range;
+    renewed_[to_string(size)] = Expr::symbol(name);
+  }
+
+  [[nodiscard]] Expr renewed(const Expr& size) const {
+    if (const Expr* symbol = renewed_.empty() ? nullptr : renewed_.find(to_string(size))) return *symbol;
+    if (renewed_.empty() || size.operands().empty()) return size;
+    std::vector<Expr> operands;
+    for (const Expr& operand : size.operands()) operands.push_back(renewed(operand));
+    return Expr::apply(size.kind(), std::move(operands), size.name());
+  }
+
+  [[nodiscard]] bool is_stale(const Expr& size) const {
+    bool has = false;
+    for_each_symbol(size, [&](const std::string& name) { has = has || stale_.contains(name); });
+    return has;
+  }
+
+  /// An input keeps the order of its axes in memory, but no gaps.
+  void make_dense(const std::string& name, const ResolvedModel& whole) {
+    TensorMeta* meta = graph_->tensor_values.find(name);
+    const Value& old = whole.graph().value(name);
+    if (meta == nullptr || old.producer == nullptr || meta->layout != Layout::Strided) return;
+    TensorType type{meta->dtype, {}, meta->device};
+    Shape strides;
+    for (const SymInt& size : meta->sizes) type.shape.push_back(to_expr(size));
+    for (const SymInt& stride : old.meta->strides) strides.push_back(to_expr(stride));
+    SizeFacts<> facts(part_->range_constraints);
+    const auto order =
+        strides.size() == old.shape.size() ? dense_order(old.shape, strides, facts.ranges()) : std::nullopt;
+    *meta = describer_.meta(order ? Layouts<>(facts).dense(type, *order) : type);
+  }
+
+  void retype(const OpSignatures& signatures) {
+    Retyper<> retyper(*part_, signatures, describer_);
+    for (const Node& node : graph_->nodes) {
+      if (!has_stale_result(node)) continue;
+      std::string reason = "it has no formula";
+      Recorder<>::attempt(
+          [&] {
+            retyper.retype(*graph_, node, [&](const Expr& recorded, const Expr&) { return !is_stale(recorded); });
+          },
+          &reason);
+      if (has_stale_result(node)) refuse(concat({op_name(node.target), " (", node.name.value_or(""), "): ", reason}));
+    }
+    for (const auto& item : described_symbols(*graph_)) {
+      if (stale_.contains(item.first)) refuse(concat({"no input shows ", item.first}));
+    }
+  }
+
+  [[noreturn]] static void refuse(std::string_view reason) {
+    unsupported({"cannot describe the part by the sizes of its own inputs: ", reason, "; fix the dynamic sizes first"});
+  }
+
+  [[nodiscard]] bool has_stale_result(const Node& node) const {
+    Graph described;
+    for_each_name_in(node.outputs, [&](const std::string& name) {
+      if (const TensorMeta* meta = graph_->tensor_values.find(name)) described.tensor_values[name] = *meta;
+      if (const SymInt* number = graph_->sym_int_values.find(name)) described.sym_int_values[name] = *number;
+    });
+    return std::ranges::any_of(described_symbols(described),
+                               [&](const auto& item) { return stale_.contains(item.first); });
+  }
+
+  std::vector<std::string> translate(const InputGuards& guards) {
+    std::vector<std::string> warnings;
+    for (const Guard& guard : guards.narrowing) {
+      const Expr condition = substitute(guard.condition.value_or(Expr()), guards.equal_symbols);
+      bool is_spelled = guard.condition.has_value();
+      bool may_bear = !guard.condition && !mentioned_.empty();
+      for_each_symbol(condition, [&](const std::string& name) {
+        is_spelled = is_spelled && spellings_.contains(name);
+        may_bear = may_bear || mentioned_.contains(name);
+      });
+      if (is_spelled) part_->guards_code.push_back(to_string(substitute(condition, spellings_)));
+      if (!is_spelled && may_bear)
+        warnings.push_back("this guard cannot be stated for the new inputs, and is dropped: " + guard.text);
+    }
+    return warnings;
+  }
+
+  ExportedProgram* part_;
+  Graph* graph_;
+  Describer<> describer_;
+  Dict<bool> mentioned_;  ///< The old symbols in the sizes of the inputs.
+  Dict<bool> known_;      ///< Those of them that can be solved for.
+  Dict<bool> stale_;
+  Dict<Expr> renewed_;    ///< By the text of the old size.
+  Dict<Expr> spellings_;  ///< By symbol.
+  std::size_t next_number_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// Makes a model functional, and returns what some of its tensors are called afterwards.
+template <class = void>
+std::vector<std::string> follow_into_functional(Model& model, const std::vector<std::string>& names,
+                                                const OpSignatures& signatures) {
   GraphModule& module = model.program.graph_module;
-  for_each_graph(module.graph,
-                 [&](Graph& graph) { changed |= detail::NoOpRemover<>(module, graph, signatures, keeps_casts).run(); });
-  return changed;
+  for (const std::string& name : names) {
+    if (!module.graph.tensor_values.contains(name))
+      fail(ErrorCode::invalid_argument, {"the top graph has no tensor ", quote(name)});
+  }
+  watch_values(module, names);
+  make_functional(model, signatures);
+  return end_watch(module);
+}
+
+/// Gives values the names that they had before `follow_into_functional`, where those are free.
+template <class = void>
+void restore_names(GraphModule& module, const std::vector<std::string>& now, const std::vector<std::string>& before) {
+  NamePool<> names(module.graph);
+  Renaming renaming;
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    if (!renaming.names.contains(now[i]) && names.take(before[i])) renaming.names[now[i]] = before[i];
+  }
+  rename_values(module, module.graph, renaming);
+}
+
+/// Writes a region as a model of its own. Its values keep their names, and their descriptions for now.
+template <class = void>
+class PartWriter {
+ public:
+  PartWriter(const ResolvedModel& whole, const Region<>& region)
+      : whole_(&whole), old_(&whole.model().program.graph_module), region_(&region), part_(whole.model()) {}
+
+  Model run(const std::vector<const Value*>& inputs, const std::vector<const Value*>& outputs) && {
+    module().graph.inputs.clear();
+    module().graph.outputs.clear();
+    module().graph.nodes.clear();
+    module().signature = {};
+    part_.program.guards_code.clear();
+    for (const Value* input : inputs) is_input_[input->name] = true;
+    add_mutations();
+    add_weights();
+    std::vector<const Value*> all = inputs;
+    for (const Value& value : whole_->graph().values()) {
+      if (region_->lacks(value)) is_input_[all.emplace_back(&value)->name] = true;
+    }
+    add_interface(all, outputs);
+    add_calls(std::ranges::any_of(inputs, [](const Value* each) { return each->producer != nullptr; }));
+    keep_examples(all);
+    prune_tables(module().graph);
+    return std::move(part_);
+  }
+
+ private:
+  GraphModule& module() { return part_.program.graph_module; }
+
+  static Argument reference(const Value& value) {
+    if (value.kind != ValueKind::tensor && value.kind != ValueKind::sym_int)
+      unsupported({quote(value.name), " is neither a tensor nor an integer"});
+    return value.kind == ValueKind::tensor ? tensor_named(std::string(value.name))
+                                           : Argument(as_sym_int, {as_name, std::string(value.name)});
+  }
+
+  void add_mutations() {
+    const std::size_t stale = check_spec_counts(*old_);
+    Dict<const Mutation*> by_target;
+    for (const Mutation& each : whole_->mutations())
+      by_target[each.target->weight != nullptr ? each.target->weight->name : each.target->name] = &each;
+    for (std::size_t i = 0; i < old_->graph.outputs.size(); ++i) {
+      const OutputSpec& spec = old_->signature.output_specs[stale + i];
+      const std::string* target =
+          spec.is(user_input_mutation) ? &spec.get(user_input_mutation).user_input_name : weight_name_in(spec);
+      const Mutation* const* found =
+          target != nullptr && !spec.is(gradient_to_parameter) ? by_target.find(*target) : nullptr;
+      if (found == nullptr || !region_->computes(*(*found)->value)) continue;
+      const Value& written = *(*found)->target;
+      if ((written.weight != nullptr) == is_input_.contains(written.name)) continue;
+      is_written_[written.name] = true;
+      module().graph.outputs.push_back(old_->graph.outputs[i]);
+      module().signature.output_specs.push_back(spec);
+    }
+  }
+
+  void add_weights() {
+    Dict<bool> kept;
+    for (std::size_t i = 0; i < old_->graph.inputs.size(); ++i) {
+      const Value* value = whole_->graph().inputs()[i];
+      const InputSpec& spec = old_->signature.input_specs[i];
+      if (value == nullptr || (value->weight == nullptr && !spec.is(custom_obj)) || is_input_.contains(value->name))
+        continue;
+      if (!region_->needs(*value) && !is_written_.contains(value->name)) continue;
+      kept[value->weight != nullptr ? value->weight->name : std::string_view(spec.get(custom_obj).custom_obj_name)] =
+          true;
+      module().graph.inputs.push_back(old_->graph.inputs[i]);
+      module().signature.input_specs.push_back(spec);
+    }
+    const auto is_unneeded = [&](const std::string& name, const auto&) { return !kept.contains(name); };
+    part_.state_dict.erase_if(is_unneeded);
+    part_.constants.erase_if(is_unneeded);
+    part_.custom_objects.erase_if(is_unneeded);
+  }
+
+  void add_interface(const std::vector<const Value*>& inputs, const std::vector<const Value*>& outputs) {
+    ModuleCallSignature call{.in_spec = call_spec(std::vector<TreeSpec>(inputs.size())),
+                             .forward_arg_names = std::vector<std::string>()};
+    if (outputs.size() != 1) call.out_spec = tuple_spec(std::vector<TreeSpec>(outputs.size()));
+    for (const Value* input : inputs) {
+      module().signature.input_specs.push_back({user_input, {module().graph.inputs.emplace_back(reference(*input))}});
+      call.forward_arg_names->emplace_back(input->name);
+    }
+    for (const Value* output : outputs)
+      module().signature.output_specs.push_back(
+          {user_output, {module().graph.outputs.emplace_back(reference(*output))}});
+    std::erase_if(module().module_call_graph, [](const ModuleCallEntry& entry) { return entry.fqn.empty(); });
+    for (ModuleCallEntry& entry : module().module_call_graph) entry.signature.reset();
+    module().module_call_graph.insert(module().module_call_graph.begin(), {.signature = std::move(call)});
+    module().treespec_namedtuple_fields.clear();
+  }
+
+  /// A new input may come in another layout than it had, of which `view` would fail where `reshape` copies.
+  void add_calls(bool has_new_inputs) {
+    Graph& graph = module().graph;
+    Emitter<> emitter(old_->graph, {});
+    for (const Value& value : whole_->graph().values()) {
+      const Region<>::SizeSource* source = region_->source_of(value);
+      if (source == nullptr) continue;
+      Node& read = graph.nodes.emplace_back(
+          emitter.node("aten.sym_size.int", std::vector<CallArgument>{reference(*source->input), source->axis}));
+      read.name = value.name;
+      read.outputs = {reference(value)};
+    }
+    for (const Call& call : whole_->calls()) {
+      if (!region_->has(call)) continue;
+      Node& node = graph.nodes.emplace_back(*call.node);
+      for_each_name_in(node.outputs, [&](std::string& name) {
+        if (!is_input_.contains(name)) return;
+        const std::string old = std::exchange(name, emitter.fresh(name));  // Another result of the call is needed.
+        for_each_table([&](auto table) {
+          if (const auto* description = (old_->graph.*table).find(old)) (graph.*table)[name] = *description;
+        });
+      });
+      if (!has_new_inputs || node.target != "torch.ops.aten.view.default" || node.inputs.size() != 2) continue;
+      node.target = "torch.ops.aten.reshape.default";
+      node.inputs[1].name = "shape";
+    }
+  }
+
+  /// There are examples only of the inputs of the whole.
+  void keep_examples(const std::vector<const Value*>& inputs) {
+    const std::optional<std::vector<PyValue>> leaves = example_leaves(whole_->model());
+    part_.example_inputs.reset();
+    ExampleInputs examples;
+    for (const Value* input : inputs) {
+      const auto port = std::ranges::find(whole_->inputs(), input, &Port::value);
+      if (!leaves || leaves->size() != whole_->inputs().size() || port == whole_->inputs().end()) return;
+      examples.args.push_back((*leaves)[static_cast<std::size_t>(port - whole_->inputs().begin())]);
+    }
+    part_.example_inputs = std::move(examples);
+  }
+
+  const ResolvedModel* whole_;
+  const GraphModule* old_;
+  const Region<>* region_;
+  Model part_;
+  Dict<bool> is_input_;
+  Dict<bool> is_written_;
+};
+
+/// The first `input_count` of `names` are the inputs, and the rest the outputs.
+template <class = void>
+Boundary boundary_of_values(const ResolvedModel& model, const std::vector<std::string>& names,
+                            std::size_t input_count) {
+  Boundary boundary;
+  for (const std::string& name : names) {
+    const Value* value = &model.graph().value(name);
+    const bool is_input = boundary.inputs.size() < input_count;
+    if (is_input && position_of(boundary.inputs, value) != boundary.inputs.size())
+      fail(ErrorCode::invalid_argument, {quote(name), " is named twice"});
+    (is_input ? boundary.inputs : boundary.outputs).push_back(value);
+  }
+  const auto values_of = [](std::span<const Port> ports) {
+    std::vector<const Value*> values;
+    for (const Port& port : ports) {
+      if (port.value != nullptr) values.push_back(port.value);
+    }
+    return values;
+  };
+  if (boundary.inputs.empty()) boundary.inputs = values_of(model.inputs());
+  if (!boundary.outputs.empty()) return boundary;
+  boundary.outputs = values_of(model.outputs());
+  for (const Mutation& mutation : model.mutations()) boundary.updates.push_back(mutation.value);
+  return boundary;
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<std::string> extract(Model& model, const ExtractOptions& options) {
+  const std::vector<std::string> given = detail::chained<std::string>(options.from, options.to);
+  if (options.module.empty() == given.empty())
+    detail::fail(ErrorCode::invalid_argument, {"name either a module, or the values at which to cut"});
+  Model functional = model;
+  (void)resolve(model, options.signatures);
+  inline_grad_mode(functional);
+  const std::vector<std::string> names = detail::follow_into_functional(functional, given, options.signatures);
+  const ResolvedModel whole = resolve(functional, options.signatures);
+  detail::Boundary boundary = given.empty() ? detail::boundary_of_module(whole, options.module)
+                                            : detail::boundary_of_values(whole, names, options.from.size());
+  const InputGuards guards = input_guards(whole);
+  const detail::Region<> wide(whole.graph(), boundary, guards.equal_symbols);
+  if (options.from.empty()) std::erase_if(boundary.inputs, [&](const Value* input) { return !wide.needs(*input); });
+  const detail::Region<> region(whole.graph(), boundary, guards.equal_symbols);
+
+  Model part = detail::PartWriter<>(whole, region).run(boundary.inputs, boundary.outputs);
+  remove_dead_code(part, options.signatures);
+  std::vector<std::string> warnings =
+      detail::SymbolRenewer<>(part.program, detail::Describer<>(functional.program.graph_module.graph))
+          .run(whole, guards, options.signatures, [&](const Symbol& symbol) {
+            return symbol.source == nullptr || whole.graph().find(symbol.source->name) != symbol.source ||
+                   region.computes(*symbol.source);
+          });
+  detail::restore_names(part.program.graph_module, names, given);
+  model = std::move(part);
+  return warnings;
+}
+
+template <class>
+void add_outputs(Model& model, const std::vector<std::string>& names, const OpSignatures& signatures) {
+  if (names.empty()) return;
+  Model changed = model;
+  (void)resolve(model, signatures);
+  GraphModule& module = changed.program.graph_module;
+  if (!std::ranges::all_of(names, [&](const std::string& name) { return module.graph.tensor_values.contains(name); }))
+    inline_grad_mode(changed);
+  const std::vector<std::string> now = detail::follow_into_functional(changed, names, signatures);
+  ModuleCallSignature* call = detail::root_signature(changed.program);
+  if (call == nullptr) detail::unsupported({"the program does not say how its outputs are nested"});
+  if (call->out_spec.type != detail::dict_type) call->out_spec = tuple_spec({call->out_spec, dict_spec({})});
+  TreeSpec& dict = call->out_spec.type == detail::dict_type ? call->out_spec : call->out_spec.children_spec[1];
+  std::vector<Json> keys = dict_keys(dict).value_or(std::vector<Json>());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (detail::position_of(keys, Json(names[i])) != keys.size())
+      detail::fail(ErrorCode::invalid_argument, {"there is an output ", detail::quote(names[i]), " already"});
+    keys.emplace_back(names[i]);
+    dict.children_spec.emplace_back();
+    module.signature.output_specs.push_back(
+        {user_output, {module.graph.outputs.emplace_back(detail::tensor_named(now[i]))}});
+  }
+  dict.context = to_json(Json(keys));
+  detail::restore_names(module, now, names);
+  model = std::move(changed);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/fold_constants.hpp
+// Computing now what depends on no input's data and on no weight of the state dict.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// Finds the values to fold in a straightened model: those that are constant, and are taken by a call that is not.
+template <class = void>
+class FoldPlan {
+ public:
+  FoldPlan(const ResolvedModel& model, const OpSignatures& signatures, std::uint64_t room)
+      : is_constant_(model.graph().values().size()), room_(room) {
+    for (const Weight& weight : model.weights()) {
+      const bool is_state = weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+      is_constant_[weight.value->index] = !is_state && weight.tensor != nullptr && weight.tensor->has_data();
+    }
+    for (const Mutation& mutation : model.mutations()) is_constant_[mutation.target->index] = false;
+    for (const Call& call : model.calls()) {
+      const bool holds = is_constant(call, signatures);
+      for (const Value* result : call.results) {
+        if (result != nullptr) is_constant_[result->index] = holds;
+      }
+    }
+    choose(model);
+  }
+
+  /// In the order of the graph.
+  [[nodiscard]] const std::vector<const Value*>& chosen() const { return chosen_; }
+  /// How many were left for lack of room.
+  [[nodiscard]] std::size_t too_large() const { return too_large_; }
+  /// The room that would do for all.
+  [[nodiscard]] std::uint64_t bytes_wanted() const { return bytes_wanted_; }
+
+ private:
+  static bool takes_only_the_type(const Operand& operand) {
+    const std::string_view stem = op_stem(operand.call->op);
+    if (is_listed(stem, "type_as expand_as view_as reshape_as")) return operand.name == "other";
+    return operand.name == "self" && (stem.starts_with("new_") || stem.ends_with("_like") || stem == "fill");
+  }
+
+  [[nodiscard]] bool is_constant(const Call& call, const OpSignatures& signatures) const {
+    if (call.signature == nullptr || formulas::builtin_formulas<void>().find(call.op) == nullptr ||
+        effects_of(*call.node, signatures).is_observable)
+      return false;
+    const auto is_known = [&](const Value* value) { return value == nullptr || is_constant_[value->index]; };
+    const auto is_static = [](const Value* value) {
+      return value == nullptr ||
+             (value->kind == ValueKind::tensor && value->meta->layout == Layout::Strided &&
+              value->meta->device.type != "meta" &&
+              std::ranges::all_of(value->shape, [](const Expr& size) { return size.integer().value_or(-1) >= 0; }));
+    };
+    return std::ranges::all_of(call.results, is_static) &&
+           std::ranges::all_of(call.arguments, [&](const Operand& operand) {
+             return takes_only_the_type(operand) || std::ranges::all_of(operand.values, is_known);
+           });
+  }
+
+  /// From the outputs backwards. Where a value is not folded, the operands of its call may still be.
+  void choose(const ResolvedModel& model) {
+    std::vector<bool> is_wanted(is_constant_.size());
+    for_each_preserved_name(model.model().program.graph_module, [&](const std::string& name) {
+      if (const Value* value = model.graph().find(name)) is_wanted[value->index] = true;
+    });
+    for (auto call = model.calls().rbegin(); call != model.calls().rend(); ++call) {
+      bool stays = std::ranges::count(call->results, nullptr) == std::ssize(call->results);
+      for (const Value* result : call->results) {
+        if (result == nullptr) continue;
+        stays = stays || !is_constant_[result->index];
+        if (is_constant_[result->index] && (result->is_output || is_wanted[result->index]))
+          stays = !take(*result) || stays;
+      }
+      for (const Operand& operand : call->arguments) {
+        for (const Value* value : operand.values) {
+          if (stays && value != nullptr) is_wanted[value->index] = true;
+        }
+      }
+    }
+    std::ranges::reverse(chosen_);
+  }
+
+  /// A broadcast costs no memory, so it stays in the graph, and so does what `as_strided` reads.
+  bool take(const Value& value) {
+    const auto is_read_as_memory = [](const Call* user) { return op_stem(user->op).starts_with("as_strided"); };
+    if (std::ranges::any_of(value.users, is_read_as_memory)) return false;
+    std::uint64_t size = element_size(value.dtype);
+    for (std::size_t i = 0; i < value.shape.size(); ++i) {
+      const std::int64_t length = *value.shape[i].integer();
+      if (length > 1 && i < value.meta->strides.size() && to_expr(value.meta->strides[i]) == 0) return false;
+      size = capped_product(size, static_cast<std::uint64_t>(length));
+    }
+    bytes_wanted_ = capped_sum(bytes_wanted_, size);
+    too_large_ += size > room_ ? 1U : 0U;
+    if (size > room_) return false;
+    room_ -= size;
+    chosen_.push_back(&value);
+    return true;
+  }
+
+  std::vector<bool> is_constant_;
+  std::uint64_t room_;
+  std::vector<const Value*> chosen_;
+  std::size_t too_large_ = 0;
+  std::uint64_t bytes_wanted_ = 0;
+};
+
+/// The tensor of each of `values` that can be computed, by its name. Only the constants are given to the interpreter.
+template <class Deferred = void>
+Dict<Tensor> computed_now(Model model, const std::vector<const Value*>& values, const FoldOptions& options) {
+  GraphModule& module = model.program.graph_module;
+  std::vector<std::string> names;
+  Dict<bool> needed;
+  for (const Value* value : values) needed[names.emplace_back(value->name)] = true;
+  module.graph.outputs.clear();
+  module.signature.output_specs.clear();
+  std::erase_if(module.module_call_graph, [](const ModuleCallEntry& entry) { return !entry.fqn.empty(); });
+  if (ModuleCallSignature* call = root_signature(model.program)) call->out_spec = tuple_spec({});
+  erase_nodes(module.graph,
+              dead_nodes(module.graph, needed, [](std::size_t) { return false; }, [](const std::string&) {}));
+  watch_values(module, names);
+  lower(model, {.signatures = options.signatures});
+  const std::vector<std::string> new_names = end_watch(module);
+
+  const ResolvedModel core = resolve(model, options.signatures);
+  Frame frame(core.graph().values().size());
+  std::vector<bool> is_kept(frame.size());
+  for (const Weight& weight : core.weights()) {
+    if (weight.tensor != nullptr && model.constants.find(weight.name) == weight.tensor)
+      frame[weight.value->index] = *weight.tensor;
+  }
+  for (const std::string& name : new_names) is_kept[core.graph().value(name).index] = true;
+  Interpreter<Deferred> interpreter({options.limits, 0}, 0, {});
+  interpreter.run(core.graph(), frame, is_kept, OnFailure::leave_unknown);
+  Dict<Tensor> all;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::optional<Tensor>& found = frame[core.graph().value(new_names[i]).index];
+    if (found && found->dtype == values[i]->dtype &&
+        Shape(found->sizes.begin(), found->sizes.end()) == values[i]->shape)
+      all[names[i]] = laid_out_as(*found, *values[i]->meta);
+  }
+  return all;
+}
+
+/// Makes the graph take constants in the place of the values that they are named after.
+template <class = void>
+class ConstantWriter {
+ public:
+  ConstantWriter(Model& model, const OpSignatures& signatures)
+      : model_(&model),
+        graph_(&model.program.graph_module.graph),
+        signatures_(&signatures),
+        groups_(groups_with_escapes(*graph_, signatures)) {}
+
+  void run(const Dict<Tensor>& tensors) {
+    Editor editor(*model_, *signatures_);
+    Dict<std::string> inputs;  // By their contents.
+    for (const auto& [name, tensor] : tensors) {
+      std::string& input =
+          inputs[concat({to_string(tensor.dtype), join(tensor.sizes, ","), ";", join(tensor.strides, ","),
+                         tensor.device.type, tensor.device.index.value_or(-1), sha256(tensor)})];
+      if (input.empty())
+        input = editor.add_weight(fresh_weight_name(*model_, name + "_folded"), tensor, WeightKind::constant)
+                    .get(as_tensor)
+                    .name;
+      const bool escapes = groups_.of(name).has_output || groups_.of(name).is_written;
+      (escapes ? copied_ : replaced_).names[name] = input;
+    }
+    Emitter<> emitter(*graph_, *signatures_);
+    for (Node& node : std::exchange(graph_->nodes, {})) {
+      add_no_zeros(node, tensors);
+      append(std::move(node), emitter);
+    }
+    replace_uses(model_->program.graph_module, *graph_, replaced_);
+  }
+
+ private:
+  /// A sum with a constant that is zero throughout becomes `x + 0`.
+  void add_no_zeros(Node& node, const Dict<Tensor>& tensors) const {
+    if (op_name(node.target) != "aten.add.Tensor" || node.inputs.size() != 2 || node.outputs.size() != 1) return;
+    const auto meta = [&](const Argument& each) {
+      return each.is(as_tensor) ? graph_->tensor_values.find(each.get(as_tensor).name) : nullptr;
+    };
+    const TensorMeta* x = meta(node.inputs[0].arg);
+    const TensorMeta* sum = meta(node.outputs[0]);
+    const Argument& other = node.inputs[1].arg;
+    const Tensor* added = other.is(as_tensor) ? tensors.find(other.get(as_tensor).name) : nullptr;
+    if (added == nullptr || x == nullptr || sum == nullptr || *x != *sum || x->dtype == boolean) return;
+    if (std::ranges::all_of(added->storage->bytes(), [](std::byte each) { return each == std::byte{}; }))
+      node.inputs[1].arg = {as_int, 0};
+  }
+
+  /// What the caller gets, and may write to, is a copy of the constant under the old name.
+  void append(Node node, Emitter<>& emitter) {
+    std::vector<Node> copies;
+    for_each_name_in(node.outputs, [&](std::string& name) {
+      const std::string* input = copied_.names.find(name);
+      if (input == nullptr) return;
+      emitter.stand_in_for(node);
+      Node& copy =
+          copies.emplace_back(emitter.node("aten.clone.default", std::vector<CallArgument>{tensor_named(*input)}));
+      copy.name = name;
+      copy.outputs = {tensor_named(name)};
+      const std::string unused = emitter.fresh(name);
+      if (node.name == name) node.name = unused;
+      graph_->tensor_values[unused] = TensorMeta(graph_->tensor_values.at(name));
+      graph_->tensor_values.at(name) = graph_->tensor_values.at(*input);
+      name = unused;
+    });
+    graph_->nodes.push_back(std::move(node));
+    for (Node& copy : copies) graph_->nodes.push_back(std::move(copy));
+  }
+
+  Model* model_;
+  Graph* graph_;
+  const OpSignatures* signatures_;
+  AliasGroups<> groups_;
+  Renaming replaced_;
+  Renaming copied_;
+};
+
+}  // namespace detail
+
+template <class Deferred>
+std::vector<std::string> fold_constants(Model& model, const FoldOptions& options) {
+  const OpSignatures signatures = detail::formulas::with_library_signatures(options.signatures);
+  Model folded = detail::straightened<Deferred>(model, signatures);
+  GraphModule& module = folded.program.graph_module;
+  remove_dead_code(folded, signatures);
+  detail::merge_duplicate_calls(module, signatures);
+  std::vector<std::string> warnings;
+  Dict<Tensor> tensors;
+  {
+    const ResolvedModel resolved = resolve(folded, signatures);
+    const detail::FoldPlan<> plan(resolved, signatures, options.max_folded_bytes);
+    tensors = detail::computed_now<Deferred>(folded, plan.chosen(), options);
+    if (plan.too_large() != 0) {
+      warnings.push_back(
+          detail::concat({plan.too_large(), " values are not folded, since the new constants would exceed ",
+                          detail::limit_text("max_folded_bytes", options.max_folded_bytes, plan.bytes_wanted())}));
+    }
+    for (const Value* value : plan.chosen()) {
+      if (!tensors.contains(value->name))
+        warnings.push_back(detail::concat(
+            {detail::quote(value->name), " is not folded, since it cannot be evaluated within the limits"}));
+    }
+  }
+  detail::ConstantWriter<>(folded, signatures).run(tensors);
+  remove_dead_code(folded, signatures);
+  detail::remove_no_ops_in(module, signatures, {.idle_arithmetic = true});
+  detail::merge_duplicate_calls(module, signatures);
+  detail::drop_unused_weights(folded, [](const std::string&) { return true; });
+  model = std::move(folded);
+  return warnings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/fuse/activations.hpp
+// GELU and SiLU, written out: `x` times a function of a polynomial in `x`.
+
+// ---- exportserde/passes/fuse/algebra.hpp
+// Reading calls as arithmetic, so that a pattern matches what they mean, in any order and through casts.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+/// A match: `make` gives what takes the place of `result`.
+struct Fusion {
+  const Value* result = nullptr;
+  std::function<Proxy(Tracer&)> make{};
+};
+
+/// How many calls a pattern looks through, which keeps the time linear in the graph.
+inline constexpr int most_steps = 8;
+
+/// People write constants such as `sqrt(2/pi)` with six digits or more.
+inline bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); }
+
+inline bool is_float(const Value& value) {
+  return value.kind == ValueKind::tensor && is_real(value.dtype) && !is_float8(value.dtype);
+}
+
+/// Whether it calls an ATen operator that `stems` lists, such as `add sub`.
+inline bool is_call_of(const Call* call, std::string_view stems) {
+  return call != nullptr && call->signature != nullptr && call->op.starts_with("aten.") && !call->results.empty() &&
+         call->results[0] != nullptr && is_listed(op_stem(call->op), stems);
+}
+
+inline const Call* made_by(const Value& value, std::string_view stems) {
+  return is_call_of(value.producer, stems) ? value.producer : nullptr;
+}
+
+inline const Call* only_user(const Value& value) {
+  return value.users.size() == 1 && !value.is_output ? value.users[0] : nullptr;
+}
+
+/// The float tensor of which this one is a cast or a copy, or null.
+template <class = void>
+const Value* copied_from(const Value& value) {
+  const Call* call =
+      made_by(value, "to _to_copy type_as clone contiguous detach alias lift_fresh_copy expand view reshape");
+  if (call == nullptr || !(*call)[0].is_tensor() || call->op == "aten.view.dtype") return nullptr;
+  const Value& source = (*call)[0].value();
+  const bool is_alike = is_float(source) && is_float(value) && source.shape == value.shape;
+  return is_alike && source.meta->device == value.meta->device ? &source : nullptr;
+}
+
+/// The earliest value with exactly the same numbers.
+template <class = void>
+const Value& exact_source(const Value& value) {
+  const Value* earliest = &value;
+  for (int step = 0; step < most_steps; ++step) {
+    const Value* source = copied_from(*earliest);
+    if (source == nullptr || promoted(source->dtype, earliest->dtype) != earliest->dtype) break;
+    earliest = source;
+  }
+  return *earliest;
+}
+
+/// The same through casts that round.
+template <class = void>
+const Value& uncast(const Value& value) {
+  const Value* earliest = &value;
+  for (int step = 0; step < most_steps && copied_from(*earliest) != nullptr; ++step) earliest = copied_from(*earliest);
+  return *earliest;
+}
+
+/// A literal, or a tensor of one element that no checkpoint and no input can change.
+template <class = void>
+std::optional<double> number_in(const Operand& operand, int steps = most_steps) {
+  if (is_any(*operand.argument, as_int, as_float)) return operand.as<double>();
+  if (!operand.is_tensor() || steps == 0 || operand.value().shape.size() > 1 || product(operand.value().shape) != 1)
+    return {};
+  const Value& value = uncast(operand.value());
+  if (value.weight != nullptr) {
+    const Tensor* tensor = value.weight->tensor;
+    const bool is_known = value.weight->kind == WeightKind::constant && tensor != nullptr && tensor->has_data() &&
+                          tensor->numel() == 1 && has_plain_elements(tensor->dtype);
+    return is_known ? std::optional(elements<double>(*tensor)[0]) : std::nullopt;
+  }
+  const Call* call = is_float(value) ? made_by(value, "scalar_tensor full sqrt") : nullptr;
+  if (call == nullptr) return {};
+  const std::optional<double> number = number_in((*call)[op_stem(call->op) == "full" ? 1U : 0U], steps - 1);
+  return number && op_stem(call->op) == "sqrt" ? std::sqrt(*number) : number;
+}
+
+/// `value` and the results that follow from it, as long as each has one user, which is a cast or is among `stems`.
+template <class = void>
+std::vector<const Value*> chain_from(const Value& value, std::string_view stems) {
+  std::vector<const Value*> chain{&value};
+  for (int step = 0; step < most_steps; ++step) {
+    const Call* user = only_user(*chain.back());
+    if (user == nullptr || user->results.size() != 1 || user->results[0] == nullptr || !is_float(user->out())) break;
+    if (!is_call_of(user, stems) && copied_from(user->out()) != chain.back()) break;
+    chain.push_back(&user->out());
+  }
+  return chain;
+}
+
+/// The exponent of `sqrt`, `pow` and their like.
+template <class = void>
+std::optional<double> exponent_of(const Call* call) {
+  if (!is_call_of(call, "pow square sqrt rsqrt reciprocal") || !(*call)[0].is_tensor()) return {};
+  const std::string_view stem = op_stem(call->op);
+  if (stem == "pow") return number_in((*call)[1]);
+  if (stem == "square" || stem == "reciprocal") return stem == "square" ? 2 : -1;
+  return stem == "sqrt" ? 0.5 : -0.5;
+}
+
+inline bool is_true_division(const Call* call) {
+  return is_call_of(call, "div true_divide") &&
+         (call->find("rounding_mode") == nullptr || (*call)["rounding_mode"].is_none());
+}
+
+// ---- Polynomials
+
+/// The coefficients, from the constant up to that of the cube.
+using Cubic = std::array<double, 4>;
+
+template <class = void>
+std::optional<Cubic> times(const Cubic& a, const Cubic& b) {
+  Cubic result{};
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (std::size_t k = 0; k < b.size(); ++k) {
+      if (a[i] == 0 || b[k] == 0) continue;
+      if (i + k >= result.size()) return {};
+      result[i + k] += a[i] * b[k];
+    }
+  }
+  return result;
+}
+
+/// `value` as a polynomial in `x`.
+template <class = void>
+std::optional<Cubic> polynomial(const Value& value, const Value& x, int steps = most_steps) {
+  if (&value == &x) return Cubic{0, 1};
+  if (steps == 0 || !is_float(value)) return {};
+  if (const Value* source = copied_from(value)) return polynomial(*source, x, steps - 1);
+  const Call* call = made_by(value, "add sub mul div true_divide neg pow square");
+  if (call == nullptr) return {};
+  const auto of = [&](const Operand& operand) -> std::optional<Cubic> {
+    if (const std::optional<double> number = number_in(operand)) return Cubic{*number};
+    return operand.is_tensor() ? polynomial(operand.value(), x, steps - 1) : std::nullopt;
+  };
+  const std::optional<Cubic> a = of((*call)[0]);
+  if (!a) return {};
+  if (is_call_of(call, "neg")) return times(*a, {-1});
+  if (const std::optional<double> exponent = exponent_of(call)) {
+    const std::optional<Cubic> square = times(*a, *a);
+    if (exponent == 3 && square) return times(*square, *a);
+    return exponent == 2 ? square : std::nullopt;
+  }
+  const std::optional<Cubic> b = is_call_of(call, "pow") ? std::nullopt : of((*call)[1]);
+  if (!b) return {};
+  if (is_call_of(call, "mul")) return times(*a, *b);
+  if (is_true_division(call)) return *b == Cubic{(*b)[0]} ? times(*a, {1 / (*b)[0]}) : std::nullopt;
+  const std::optional<double> alpha = is_call_of(call, "add sub") ? number_in((*call)["alpha"]) : std::nullopt;
+  if (!alpha) return {};
+  Cubic sum = *a;
+  for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += (is_call_of(call, "sub") ? -*alpha : *alpha) * (*b)[i];
+  return sum;
+}
+
+/// The first value after `start` that is `slope*start + offset` for numbers that `fits` accepts.
+template <class = void>
+const Value* linear_after(const Value& start, FunctionRef<bool(const Value&, double slope, double offset)> fits) {
+  for (const Value* value : chain_from(start, "add sub mul div true_divide")) {
+    const std::optional<Cubic> line = polynomial(*value, start);
+    if (!line || (*line)[2] != 0 || (*line)[3] != 0) break;
+    if (copied_from(*value) == nullptr && fits(*value, (*line)[1], (*line)[0])) return value;
+  }
+  return nullptr;
+}
+
+// ---- Products
+
+struct Factor {
+  const Value* value = nullptr;
+  double exponent = 1;
+};
+
+template <class = void>
+struct Product {
+  double coefficient = 1;
+  std::vector<Factor> factors{};
+
+  void multiply(const Product& other, double exponent) {
+    coefficient *= std::pow(other.coefficient, exponent);
+    for (const Factor& factor : other.factors) factors.push_back({factor.value, factor.exponent * exponent});
+  }
+
+  /// Returns whether there was such a factor.
+  bool take(const Value& value, double exponent) {
+    const auto found = std::ranges::find_if(
+        factors, [&](const Factor& each) { return each.value == &value && each.exponent == exponent; });
+    if (found == factors.end()) return false;
+    factors.erase(found);
+    return true;
+  }
+
+  /// `x` times this product.
+  [[nodiscard]] Proxy applied_to(Proxy x, Tracer& tracer) const {
+    if (!is_close(coefficient, 1)) x = x * coefficient;
+    for (const Factor& factor : factors)
+      x = factor.exponent == 1 ? x * tracer[*factor.value] : x / tracer[*factor.value];
+    return x;
+  }
+};
+
+/// `value` as a product, which is taken apart only as far as it takes to reach `a` and `b`.
+template <class = void>
+Product<> product_of(const Value& value, const Value& a, const Value& b, int steps = most_steps) {
+  Product<> whole{.factors = {{&value}}};
+  if (&value == &a || &value == &b || steps == 0 || !is_float(value)) return whole;
+  Product<> parts;
+  bool is_understood = true;
+  const auto multiply = [&](const Operand& operand, double exponent) {
+    const std::optional<double> number = number_in(operand);
+    is_understood = is_understood && (number || operand.is_tensor());
+    if (!is_understood) return;
+    const Product<> part = number ? Product<>{*number} : product_of(operand.value(), a, b, steps - 1);
+    // A root cannot be taken factor by factor, since two of them may be negative.
+    is_understood =
+        std::abs(exponent) == 1 || (part.factors.size() == 1 && part.factors[0].exponent == 1 && part.coefficient > 0);
+    parts.multiply(part, exponent);
+  };
+  const Call* call = value.producer;
+  if (const std::optional<double> exponent = copied_from(value) != nullptr ? 1 : exponent_of(call)) {
+    multiply((*call)[0], *exponent);
+  } else if (is_call_of(call, "mul") || is_true_division(call)) {
+    multiply((*call)[0], 1);
+    multiply((*call)[1], is_call_of(call, "mul") ? 1 : -1);
+  }
+  const auto is_wanted = [&](const Factor& each) { return each.value == &a || each.value == &b; };
+  return is_understood && std::ranges::any_of(parts.factors, is_wanted) ? parts : whole;
+}
+
+/// A value that is `x * pow(gate, exponent) * rest`.
+struct Gated {
+  const Value* result = nullptr;
+  Product<> rest{};
+};
+
+/// The first such value after `gate` whose rest `is_ideal`, or else the first of all.
+template <class = void>
+std::optional<Gated> gated(const Value& x, const Value& gate, double exponent,
+                           FunctionRef<bool(const Product<>&)> is_ideal) {
+  std::optional<Gated> first;
+  for (const Value* value : chain_from(gate, "mul div true_divide pow sqrt rsqrt reciprocal")) {
+    Product<> rest = product_of(*value, x, gate);
+    const auto is_plain = [](const Factor& each) { return std::abs(each.exponent) == 1; };
+    if (!rest.take(gate, exponent) || !rest.take(x, 1) || !std::ranges::all_of(rest.factors, is_plain)) continue;
+    if (is_ideal(rest)) return Gated{value, rest};
+    if (!first) first = {value, rest};
+  }
+  return first;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+/// `coefficient * x * pow(offset + function(argument), exponent)`.
+struct ActivationForm {
+  std::string_view function;
+  Cubic argument;
+  double offset;
+  double exponent;
+  double coefficient;
+  std::string_view approximation;  ///< GELU's argument `approximate`, or empty for SiLU.
+};
+
+inline constexpr double erf_slope = 1 / std::numbers::sqrt2;
+inline constexpr double tanh_slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+inline constexpr double tanh_cube = 0.044715 * tanh_slope;
+
+inline constexpr auto activation_forms = std::to_array<ActivationForm>({
+    {"erf", {0, erf_slope}, 1, 1, 0.5, "none"},
+    {"erfc", {0, -erf_slope}, 0, 1, 0.5, "none"},
+    {"tanh", {0, tanh_slope, 0, tanh_cube}, 1, 1, 0.5, "tanh"},
+    {"sigmoid", {0, 2 * tanh_slope, 0, 2 * tanh_cube}, 0, 1, 1, "tanh"},
+    {"sigmoid", {0, 1}, 0, 1, 1, ""},
+    {"exp", {0, -1}, 1, -1, 1, ""},
+});
+
+/// The nearest value in which `argument` is this polynomial, or null.
+template <class = void>
+const Value* variable_of(const Value& argument, const Cubic& wanted) {
+  constexpr std::size_t most_candidates = 24;
+  std::vector<const Value*> candidates{&argument};
+  for (std::size_t i = 0; i < candidates.size() && i < most_candidates; ++i) {
+    const Value& x = exact_source(*candidates[i]);
+    const std::optional<Cubic> found = is_float(x) ? polynomial(argument, x) : std::nullopt;
+    if (found && std::ranges::equal(*found, wanted, is_close)) return &x;
+    if (copied_from(x) == nullptr && made_by(x, "add sub mul div true_divide neg pow square") == nullptr) continue;
+    for (const Operand& operand : x.producer->arguments) {
+      if (operand.is_tensor()) candidates.push_back(&operand.value());
+    }
+  }
+  return nullptr;
+}
+
+template <class = void>
+std::optional<Fusion> match_activation(const Call& call, const ActivationForm& form) {
+  if (!is_call_of(&call, form.function) || !call[0].is_tensor()) return {};
+  const Value* x = variable_of(call[0].value(), form.argument);
+  double scale = 1;
+  const Value* gate = linear_after(call.out(), [&](const Value&, double slope, double offset) {
+    scale = std::pow(slope, form.exponent) / form.coefficient;
+    return slope != 0 && is_close(offset, form.offset * slope);
+  });
+  if (x == nullptr || gate == nullptr) return {};
+  std::optional<Gated> found = gated(*x, *gate, form.exponent, [&](const Product<>& rest) {
+    return rest.factors.empty() && is_close(rest.coefficient * scale, 1);
+  });
+  if (!found) return {};
+  found->rest.coefficient *= scale;
+  return Fusion{found->result, [=](Tracer& tracer) {
+                  const Proxy input = formulas::cast(tracer[*x], promoted(x->dtype, found->result->dtype));
+                  const Proxy output =
+                      form.approximation.empty()
+                          ? tracer.call("aten.silu.default", {input})
+                          : tracer.call("aten.gelu.default", {input, {"approximate", form.approximation}});
+                  return found->rest.applied_to(output, tracer);
+                }};
+}
+
+template <class = void>
+std::optional<Fusion> match_activation(const Call& call) {
+  for (const ActivationForm& form : activation_forms) {
+    if (std::optional<Fusion> found = match_activation(call, form)) return found;
+  }
+  return {};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+// ---- exportserde/passes/fuse/attention.hpp
+// Attention, written out: the softmax of the scores, times the values.
+
+// ---- exportserde/passes/fuse/scores.hpp
+// The scores of attention, written out: a product of queries and keys, which is scaled and masked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+/// A product of two batches of matrices, each of the rank of the result.
+struct MatrixProduct {
+  const Value* left = nullptr;
+  const Value* right = nullptr;
+  bool is_right_mirrored = false;  ///< Whether the right one has the shared axis last.
+};
+
+/// For an equation such as `bhid,bhjd->bhij` or `bhij,bhjd->bhid`, whether it is like the first.
+template <class = void>
+std::optional<bool> mirrors_right(std::string equation) {
+  std::erase(equation, ' ');
+  const std::size_t length = equation.find(',');
+  if (length < 2 || length == std::string::npos || equation.size() != 3 * length + 3) return {};
+  const std::string batch = equation.substr(0, length - 2);
+  const char row = equation[length - 2];
+  const char shared = equation[length - 1];
+  const char column = equation.back();
+  const std::string letters = batch + row + shared + column;
+  if (!std::ranges::all_of(letters, [&](char c) { return c == '.' || std::ranges::count(letters, c) == 1; }) ||
+      row == '.' || shared == '.' || column == '.')
+    return {};
+  const auto spelled = [&](char a, char b) {
+    return batch + row + shared + ',' + batch + a + b + "->" + batch + row + column;
+  };
+  if (equation == spelled(column, shared)) return true;
+  return equation == spelled(shared, column) ? std::optional(false) : std::nullopt;
+}
+
+template <class = void>
+std::optional<MatrixProduct> matrix_product_in(const Call* call) {
+  MatrixProduct found;
+  if (is_call_of(call, "matmul bmm mm baddbmm")) {
+    const std::size_t first = is_call_of(call, "baddbmm") ? 1 : 0;
+    if ((*call)[first].is_tensor() && (*call)[first + 1].is_tensor())
+      found = {&(*call)[first].value(), &(*call)[first + 1].value()};
+  } else if (is_call_of(call, "einsum") && (*call)[1].argument->is(as_tensors) && (*call)[1].values.size() == 2) {
+    if (const std::optional<bool> mirrors = mirrors_right((*call)[0].as<std::string>()))
+      found = {(*call)[1].values[0], (*call)[1].values[1], *mirrors};
+  }
+  if (found.left == nullptr || !is_float(*found.left) || !is_float(*found.right)) return {};
+  const std::size_t rank = call->out().shape.size();
+  if (rank < 2 || found.left->shape.size() != rank || found.right->shape.size() != rank) return {};
+  const bool shares_axis = found.left->shape.back() == found.right->shape[rank - (found.is_right_mirrored ? 1 : 2)];
+  return shares_axis || !is_call_of(call, "einsum") ? std::optional(found) : std::nullopt;  // `einsum` broadcasts it.
+}
+
+template <class = void>
+Shape batch_of(const Value& matrices) {
+  return Shape(matrices.shape).before(std::ssize(matrices.shape) - 2);
+}
+
+/// The tensor whose batch axes a view has joined or split to give this one, or null.
+template <class = void>
+const Value* rebatched_from(const Value& value) {
+  const Call* view = made_by(value, "view reshape _unsafe_view flatten unflatten");
+  if (view == nullptr || !(*view)[0].is_tensor() || view->op == "aten.view.dtype") return nullptr;
+  const Value& source = (*view)[0].value();
+  const bool keeps_matrices = source.shape.size() >= 2 && value.shape.size() >= 2 &&
+                              std::equal(source.shape.rbegin(), source.shape.rbegin() + 2, value.shape.rbegin());
+  return keeps_matrices ? &source : nullptr;
+}
+
+struct Scaling {
+  const Value* value = nullptr;
+  double factor = 1;
+};
+
+/// `value` as a positive multiple of another.
+template <class = void>
+std::optional<Scaling> scaling_in(const Value& value) {
+  const Call* call = made_by(value, "mul div true_divide");
+  for (std::size_t i = 0; call != nullptr && i < 2; ++i) {
+    if (!(*call)[i].is_tensor() || !is_float((*call)[i].value()) || (*call)[i].value().shape != value.shape) continue;
+    const std::optional<Cubic> line = polynomial(value, (*call)[i].value(), 1);
+    if (line && *line == Cubic{0, (*line)[1]} && (*line)[1] > 0 && std::isfinite((*line)[1]))
+      return Scaling{&(*call)[i].value(), (*line)[1]};
+  }
+  return {};
+}
+
+/// What happens to the scores between the product and the softmax.
+struct ScoreStep {
+  enum class Kind : std::uint8_t { scale, add, fill_where, fill_unless };
+
+  Kind kind = Kind::scale;
+  double number = 1;  ///< A factor, or what is filled in.
+  const Value* mask = nullptr;
+};
+
+struct Scores {
+  MatrixProduct product{};
+  bool is_rebatched = false;
+  std::vector<ScoreStep> steps{};
+};
+
+/// The ways to read a value as one step after another value.
+template <class = void>
+std::vector<std::pair<const Value*, ScoreStep>> last_steps(const Value& value) {
+  using enum ScoreStep::Kind;
+  if (const Value* source = copied_from(value)) return {{source, {}}};
+  if (const std::optional<Scaling> scaling = scaling_in(value)) return {{scaling->value, {scale, scaling->factor}}};
+  const Call* call = made_by(value, "add masked_fill where");
+  if (call == nullptr || call->arguments.size() != 3 || !(*call)[0].is_tensor()) return {};
+  const Value* first = &(*call)[0].value();
+  const Value* second = (*call)[1].is_tensor() ? &(*call)[1].value() : nullptr;
+  const std::optional<double> last = number_in((*call)[2]);
+  if (is_call_of(call, "add") && second != nullptr && last == 1)
+    return {{first, {add, 1, second}}, {second, {add, 1, first}}};
+  if (is_call_of(call, "masked_fill") && second != nullptr && last) return {{first, {fill_where, *last, second}}};
+  if (!is_call_of(call, "where")) return {};
+  if (second != nullptr && last) return {{second, {fill_unless, *last, first}}};
+  const std::optional<double> middle = number_in((*call)[1]);
+  if (middle && (*call)[2].is_tensor()) return {{&(*call)[2].value(), {fill_where, *middle, first}}};
+  return {};
+}
+
+template <class = void>
+std::optional<Scores> product_scores(const Value& value) {
+  const std::optional<MatrixProduct> product = matrix_product_in(value.producer);
+  if (!product) return {};
+  const Call& call = *value.producer;
+  if (!is_call_of(&call, "baddbmm")) return Scores{*product};
+  const std::optional<double> alpha = number_in(call["alpha"]);
+  const std::optional<double> beta = number_in(call["beta"]);
+  if (!(alpha > 0) || !beta || !call[0].is_tensor()) return {};
+  Scores scores{.product = *product, .steps = {{.number = *alpha}}};
+  if (beta != 0) scores.steps.push_back({ScoreStep::Kind::add, *beta, &call[0].value()});
+  return scores;
+}
+
+/// Each value on the way must have one user, or it would have to be computed anyway.
+template <class = void>
+std::optional<Scores> scores_in(const Value& value, int steps = most_steps) {
+  if (steps == 0 || !is_float(value)) return {};
+  if (std::optional<Scores> scores = product_scores(value)) return scores;
+  for (const auto& [source, step] : last_steps(value)) {
+    const bool is_mask_fit = step.mask == nullptr || step.kind == ScoreStep::Kind::add || step.mask->dtype == boolean;
+    if (only_user(*source) == nullptr || source->shape != value.shape || !is_mask_fit) continue;
+    if (std::optional<Scores> scores = scores_in(*source, steps - 1)) {
+      scores->steps.push_back(step);
+      return scores;
+    }
+  }
+  const Value* source = rebatched_from(value);
+  std::optional<Scores> scores =
+      source != nullptr && only_user(*source) != nullptr ? scores_in(*source, steps - 1) : std::nullopt;
+  const auto has_mask = [](const ScoreStep& step) { return step.mask != nullptr; };
+  if (!scores || std::ranges::any_of(scores->steps, has_mask)) return {};
+  if (batch_of(*scores->product.left) != batch_of(*scores->product.right)) return {};
+  scores->is_rebatched = true;
+  return scores;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+inline bool is_last_axis(const Operand& dim, const Value& x) {
+  return dim.argument->is(as_int) &&
+         (dim.as<std::int64_t>() == -1 || dim.as<std::int64_t>() == std::ssize(x.shape) - 1);
+}
+
+/// The result of a softmax, after the guard with which PyTorch's decomposition gives 0 for a row of `-inf`.
+template <class = void>
+const Value& guarded_weights(const Call& softmax) {
+  const Value& weights = softmax.out();
+  if (weights.users.size() != 2 || weights.is_output) return weights;
+  const Call* zeros = weights.users[0];
+  const Call* choice = weights.users[1];
+  if (!is_call_of(zeros, "full_like") || number_in((*zeros)[1]) != 0 || choice->op != "aten.where.self" ||
+      only_user(zeros->out()) != choice || (*choice)[1].values != zeros->results ||
+      (*choice)[2].values != softmax.results)
+    return weights;
+  const Call* step = choice;
+  for (const std::string_view stem : {"logical_not", "any", "logical_not", "eq"}) {
+    step = is_call_of(step, op_stem(step->op)) && (*step)[0].is_tensor() ? made_by((*step)[0].value(), stem) : nullptr;
+    if (step == nullptr) return weights;
+    if (stem == "any" &&
+        (step->op != "aten.any.dim" || !is_last_axis((*step)[1], weights) || is_false((*step)[2].argument)))
+      return weights;
+  }
+  return (*step)[0].values == softmax[0].values && number_in((*step)[1]) == -infinity ? choice->out() : weights;
+}
+
+/// A query, a key or a value, from before the views and the scaling that only served the products.
+template <class = void>
+struct Head {
+  const Value* value = nullptr;
+  bool is_mirrored = false;
+  double scale = 1;
+
+  void undo_batching(const Shape& batch) {
+    const Value* source = rebatched_from(exact_source(*value));
+    value = &exact_source(source != nullptr && batch_of(*source) == batch ? *source : *value);
+  }
+
+  void undo_scaling() {
+    for (int step = 0; step < most_steps; ++step) {
+      if (const std::optional<Scaling> scaling = scaling_in(*value)) {
+        scale *= scaling->factor;
+        value = &exact_source(*scaling->value);
+      } else if (is_mirrored && mirrors(value->producer)) {
+        is_mirrored = false;
+        value = &exact_source((*value->producer)[0].value());
+      }
+    }
+  }
+
+  /// With `batch`, its batch axes are joined or split to be those.
+  [[nodiscard]] Proxy traced(Tracer& tracer, ScalarType dtype, const Shape* batch) const {
+    Proxy x = formulas::cast(tracer[*value], dtype);
+    if (batch != nullptr) x = formulas::reshape(x, chained(*batch, x.shape().from(x.rank() - 2)));
+    return is_mirrored ? formulas::swap_axes(x, x.rank() - 2, x.rank() - 1) : x;
+  }
+
+ private:
+  static bool mirrors(const Call* call) {
+    if (!is_call_of(call, "transpose permute t mT") || !(*call)[0].is_tensor()) return false;
+    const std::int64_t rank = std::ssize(call->out().shape);
+    Ints order = axes_between(0, rank);
+    if (is_call_of(call, "transpose")) {
+      std::swap(order[wrapped_axis((*call)[1].as<std::int64_t>(), rank)],
+                order[wrapped_axis((*call)[2].as<std::int64_t>(), rank)]);
+    } else if (is_call_of(call, "permute")) {
+      order = (*call)[1].as<std::vector<std::int64_t>>();
+      for (std::int64_t& axis : order) axis = wrapped_axis(axis, rank);
+    } else {
+      return true;
+    }
+    return order == chained(axes_between(0, rank - 2), Ints{rank - 1, rank - 2});
+  }
+};
+
+template <class = void>
+struct Attention {
+  Scores scores{};
+  Shape batch{};
+  MatrixProduct weighing{};  ///< Of the weights and the values.
+  bool is_weighing_rebatched = false;
+  const Value* result = nullptr;
+
+  /// A mask is added to the scores, where the program replaces them. That gives the same weight of 0 as long as the
+  /// fill is far below any score. It must come after the scaling, and there may be only one that a score could alter.
+  [[nodiscard]] bool has_usable_fills() const {
+    std::size_t fills = 0;
+    double highest_fill = -infinity;
+    for (const ScoreStep& step : scores.steps) {
+      if (step.mask == nullptr && step.number != 1 && highest_fill != -infinity) return false;
+      if (!is_fill(step)) continue;
+      if (!(step.number <= highest_usable_fill)) return false;
+      highest_fill = (std::max)(highest_fill, step.number);
+      ++fills;
+    }
+    return fills <= 1 || highest_fill <= highest_absorbing_fill;
+  }
+
+  Proxy operator()(Tracer& tracer) const {
+    Head<> query{scores.product.left};
+    Head<> key{scores.product.right, !scores.product.is_right_mirrored};
+    Head<> value{weighing.right, weighing.is_right_mirrored};
+    ScalarType dtype = result->dtype;
+    for (Head<>* head : {&query, &key, &value}) {
+      head->undo_batching(batch);
+      if (head != &value) head->undo_scaling();
+      dtype = promoted(dtype, head->value->dtype);
+    }
+    double scale = query.scale * key.scale;
+    for (const ScoreStep& step : scores.steps) {
+      scale *= step.mask == nullptr ? step.number : 1;
+      if (step.mask != nullptr && is_float(*step.mask)) dtype = promoted(dtype, exact_source(*step.mask).dtype);
+      if (is_fill(step) && step.number != -infinity && step.number < -largest_finite(dtype))
+        dtype = promoted(dtype, float32);
+    }
+    const Shape* scores_batch = scores.is_rebatched ? &batch : nullptr;
+    const Proxy attended = tracer.call("aten.scaled_dot_product_attention.default",
+                                       {blind_where_all_is_filled(tracer, query.traced(tracer, dtype, scores_batch)),
+                                        key.traced(tracer, dtype, scores_batch),
+                                        value.traced(tracer, dtype, is_weighing_rebatched ? &batch : nullptr),
+                                        mask(tracer, dtype),
+                                        {"scale", scale}});
+    // The layout of the result depends on the kernel that PyTorch picks.
+    return formulas::reshape(tracer.call("aten.contiguous.default", {attended}), result->shape);
+  }
+
+ private:
+  static constexpr double highest_usable_fill = -1e8;
+  /// In float32, adding a score to this leaves it as it is.
+  static constexpr double highest_absorbing_fill = -1e30;
+
+  static bool is_fill(const ScoreStep& step) { return step.mask != nullptr && step.kind != ScoreStep::Kind::add; }
+
+  /// Whether each place keeps its score.
+  static Proxy unfilled(Tracer& tracer, const ScoreStep& step) {
+    const Proxy condition = tracer[*step.mask];
+    return step.kind == ScoreStep::Kind::fill_unless ? condition : tracer.call("aten.logical_not.default", {condition});
+  }
+
+  /// A row that is filled throughout weighs all values alike. With a query of zeros, the added mask does so too.
+  [[nodiscard]] Proxy blind_where_all_is_filled(Tracer& tracer, Proxy query) const {
+    for (const ScoreStep& step : scores.steps) {
+      if (!is_fill(step) || step.number <= highest_absorbing_fill) continue;
+      const Proxy sees = tracer.call("aten.any.dim", {formulas::with_an_axis(unfilled(tracer, step)), -1, true});
+      return formulas::where(sees, query, 0);
+    }
+    return query;
+  }
+
+  /// What the steps make of scores that are all 0.
+  [[nodiscard]] Proxy mask(Tracer& tracer, ScalarType dtype) const {
+    const auto masks = std::ranges::count_if(scores.steps, [](const ScoreStep& step) { return step.mask != nullptr; });
+    Proxy sum;
+    for (const ScoreStep& step : scores.steps) {
+      if (is_fill(step) && masks == 1 && step.number == -infinity) return with_two_axes(unfilled(tracer, step));
+      if (is_fill(step)) {
+        const Proxy before =
+            sum ? sum : tracer.call("aten.new_zeros.default", {tracer[*step.mask], Shape(), {"dtype", dtype}});
+        sum = formulas::where(unfilled(tracer, step), before, step.number);
+      } else if (step.mask != nullptr) {
+        const Proxy added = formulas::cast(tracer[exact_source(*step.mask)], dtype);
+        const Proxy scaled = step.number == 1 ? added : added * step.number;
+        sum = sum ? sum + scaled : scaled;
+      } else if (sum && step.number != 1) {
+        sum = sum * step.number;
+      }
+    }
+    return sum ? with_two_axes(sum) : sum;
+  }
+
+  static Proxy with_two_axes(Proxy mask) { return formulas::in_rank(mask, std::max<std::int64_t>(mask.rank(), 2)); }
+};
+
+template <class = void>
+std::optional<Fusion> match_attention(const Call& call) {
+  if (!is_call_of(&call, "softmax _softmax _safe_softmax") || !call[0].is_tensor() ||
+      !is_last_axis(call[1], call.out()))
+    return {};
+  const std::optional<Scores> scores = scores_in(call[0].value());
+  if (!scores) return {};
+  const std::vector<const Value*> chain =
+      chain_from(guarded_weights(call), "view reshape _unsafe_view flatten unflatten");
+  const Call* user = only_user(*chain.back());
+  const std::optional<MatrixProduct> weighing = is_call_of(user, "baddbmm") ? std::nullopt : matrix_product_in(user);
+  if (!weighing || weighing->left != chain.back() || weighing->right == chain.back()) return {};
+  for (std::size_t i = 1; i < chain.size(); ++i) {
+    if (copied_from(*chain[i]) == nullptr && rebatched_from(*chain[i]) == nullptr) return {};
+  }
+  Attention<> attention{*scores, batch_of(call.out()), *weighing, chain.back()->shape != call.out().shape,
+                        &user->out()};
+  if (attention.is_weighing_rebatched ? batch_of(*weighing->right) != batch_of(*weighing->left)
+                                      : batch_of(user->out()) != attention.batch)
+    return {};
+  const Call* next = only_user(user->out());
+  if (next != nullptr && next->results.size() == 1 && next->results[0] != nullptr &&
+      rebatched_from(next->out()) != nullptr && batch_of(next->out()) == attention.batch)
+    attention.result = &next->out();
+  return attention.has_usable_fills() ? std::optional(Fusion{attention.result, attention}) : std::nullopt;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+// ---- exportserde/passes/fuse/conv_bn.hpp
+// Merging a batch normalization in inference mode into the convolution before it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+/// A convolution, and the normalization that is the only user of its result.
+struct ConvAndNorm {
+  const Call* conv = nullptr;
+  const Call* norm = nullptr;
+};
+
+template <class = void>
+class ConvNormFuser {
+ public:
+  explicit ConvNormFuser(const ResolvedModel& source) : source_(&source) {
+    for (const Mutation& mutation : source.mutations()) written_.insert(mutation.target);
+    for_each_preserved_name(source.model().program.graph_module,
+                            [&](const std::string& name) { preserved_.insert(source.graph().find(name)); });
+  }
+
+  /// Changes `model`, which is a copy of the source. Returns whether there was anything to merge.
+  bool run(Model& model, const OpSignatures& signatures) {
+    Dict<std::vector<ConvAndNorm>> groups;  // Those with the same fused weights, as the calls of one module have.
+    for (const Call& call : source_->calls()) {
+      if (const Call* conv = convolution_before(call)) groups[key_of({conv, &call})].push_back({conv, &call});
+    }
+    GraphModule& module = model.program.graph_module;
+    Editor editor(model, signatures);
+    std::vector<bool> is_erased(module.graph.nodes.size());
+    Renaming renaming;
+    for (const auto& item : groups) {
+      const ConvAndNorm& first = item.second[0];
+      if (uncast((*first.conv)["weight"].value()).users.size() > item.second.size())
+        continue;  // It would be stored twice.
+      const auto [kernel, bias] = add_weights(first, model, editor);
+      for (const auto& [conv, norm] : item.second) {
+        std::vector<NamedArgument> inputs;
+        for (const Operand& each : conv->arguments)
+          inputs.push_back({std::string(each.name), each.name == "weight" ? kernel
+                                                    : each.name == "bias" ? bias
+                                                                          : *each.argument});
+        module.graph.nodes[conv->index].inputs = make_node(conv->op, inputs, signatures).inputs;
+        is_erased[norm->index] = true;
+        renaming.names[(*norm)[0].value().name] = norm->out().name;
+      }
+    }
+    if (!erase_nodes(module.graph, is_erased)) return false;
+    rename_values(module, module.graph, renaming);
+    return true;
+  }
+
+ private:
+  static constexpr std::string_view statistics = "weight bias running_mean running_var";
+
+  /// The weight that an operand is, or is a cast of. Null if it has no data, or the model writes to it.
+  [[nodiscard]] const Weight* stored(const Operand& operand) const {
+    const Value* value = operand.is_tensor() ? &uncast(operand.value()) : nullptr;
+    const Weight* weight = value != nullptr && is_float(*value) && !written_.contains(value) ? value->weight : nullptr;
+    return weight != nullptr && weight->tensor != nullptr && weight->tensor->has_data() ? weight : nullptr;
+  }
+
+  [[nodiscard]] const Call* convolution_before(const Call& norm) const {
+    if (!is_call_of(&norm,
+                    "batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training "
+                    "cudnn_batch_norm") ||
+        norm.find("running_mean") == nullptr || !norm[0].is_tensor())
+      return nullptr;
+    const Operand* training = norm.find("training");
+    const auto is_needed = [&](const Value* each) {
+      return each != nullptr && (each->is_output || !each->users.empty() || preserved_.contains(each));
+    };
+    if ((training != nullptr && !is_false(training->argument)) ||
+        std::any_of(norm.results.begin() + 1, norm.results.end(), is_needed))
+      return nullptr;
+    const Value& between = uncast(norm[0].value());
+    const Call* conv =
+        made_by(between, "conv1d conv2d conv3d convolution conv_transpose1d conv_transpose2d conv_transpose3d");
+    const std::vector<const Value*> chain = chain_from(between, "");
+    if (conv == nullptr || chain.back() != &norm[0].value() || only_user(*chain.back()) != &norm ||
+        std::ranges::any_of(chain, [&](const Value* each) { return preserved_.contains(each); }))
+      return nullptr;
+    const auto is_usable = [&](const Operand& operand) { return operand.is_none() || stored(operand) != nullptr; };
+    // Without a batch axis, the normalization would work along another axis than the channels.
+    const bool fits = stored((*conv)["weight"]) != nullptr &&
+                      (*conv)["weight"].value().shape.size() == between.shape.size() &&
+                      (*conv)["groups"].argument->is(as_int) && norm.out().dtype == norm[0].value().dtype &&
+                      is_usable((*conv)["bias"]) && is_usable(norm["weight"]) && is_usable(norm["bias"]) &&
+                      stored(norm["running_mean"]) != nullptr && stored(norm["running_var"]) != nullptr;
+    return fits ? conv : nullptr;
+  }
+
+  static double epsilon_of(const Call& norm) {
+    return norm[norm.find("eps") != nullptr ? "eps" : "epsilon"].as<double>();
+  }
+
+  static bool is_transposed(const Call& conv) {
+    const Operand* flag = conv.find("transposed");
+    return flag != nullptr ? flag->as<bool>() : op_stem(conv.op).starts_with("conv_transpose");
+  }
+
+  [[nodiscard]] std::string key_of(const ConvAndNorm& pair) const {
+    const Call& conv = *pair.conv;
+    std::string key = concat({is_transposed(conv) ? "T" : "", conv["groups"].as<std::int64_t>(),
+                              to_string(conv.out().dtype), to_string(Expr::real(epsilon_of(*pair.norm)))});
+    const auto add = [&](const Operand& operand) {
+      key += concat({" ", operand.is_none() ? "" : stored(operand)->value->name});
+    };
+    add(conv["weight"]);
+    add(conv["bias"]);
+    for_each_word(statistics, [&](std::string_view name) { add((*pair.norm)[name]); });
+    return key;
+  }
+
+  /// They are constants, each named after its first source.
+  std::pair<Argument, Argument> add_weights(const ConvAndNorm& pair, Model& model, Editor& editor) const {
+    const Call& conv = *pair.conv;
+    const Call& norm = *pair.norm;
+    const auto data = [&](const Operand& each) {
+      return each.is_none() ? std::nullopt : std::optional(*stored(each)->tensor);
+    };
+    const ConvNorm<> both{.kernel = *stored(conv["weight"])->tensor,
+                          .bias = data(conv["bias"]),
+                          .is_transposed = is_transposed(conv),
+                          .groups = conv["groups"].as<std::int64_t>(),
+                          .scale = data(norm["weight"]),
+                          .shift = data(norm["bias"]),
+                          .mean = *stored(norm["running_mean"])->tensor,
+                          .variance = *stored(norm["running_var"])->tensor,
+                          .epsilon = epsilon_of(norm)};
+    const Value& kernel = conv["weight"].value();
+    const auto add = [&](const Operand& source, Tensor tensor) {
+      tensor.device = kernel.meta->device;
+      return editor.add_weight(fresh_weight_name(model, concat({stored(source)->name, "_fused"})), tensor,
+                               WeightKind::constant);
+    };
+    const Operand& shift = norm[norm["bias"].is_none() ? "running_mean" : "bias"];
+    const Tensor merged = both.fused_kernel(kernel.dtype);
+    Argument fused = add(conv["weight"], both.kernel.is_contiguous() ? merged : laid_out_as(merged, *kernel.meta));
+    return {std::move(fused), add(conv["bias"].is_none() ? shift : conv["bias"], both.fused_bias(kernel.dtype))};
+  }
+
+  const ResolvedModel* source_;
+  std::set<const Value*> written_;
+  std::set<const Value*> preserved_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+// ---- exportserde/passes/fuse/fuse.hpp
+// Running all fusions.
+
+// ---- exportserde/passes/fuse/norms.hpp
+// RMS norm and layer norm, written out: a tensor over the root of its mean square or its variance.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+/// The axes that a reduction keeps with the size 1, in rising order. Their sizes must be fixed.
+template <class = void>
+std::optional<Ints> kept_axes(const Call& call) {
+  const Operand* dims = call.find("dim");
+  if (dims == nullptr || !dims->argument->is(as_ints) || call.find("keepdim") == nullptr ||
+      is_false(call["keepdim"].argument) || !call[0].is_tensor() || !is_float(call[0].value()))
+    return {};
+  const Shape shape = call[0].value().shape;
+  Ints axes;
+  for (const std::int64_t axis : dims->argument->get(as_ints)) {
+    if (shape.empty() || shape[axes.emplace_back(wrapped_axis(axis, shape.count()))].integer().value_or(0) <= 0)
+      return {};
+  }
+  std::ranges::sort(axes);
+  return axes.empty() ? std::nullopt : std::optional(axes);
+}
+
+template <class = void>
+Shape sizes_along(const Value& x, const Ints& axes) {
+  Shape sizes;
+  for (const std::int64_t axis : axes) sizes.push_back(Shape(x.shape)[axis]);
+  return sizes;
+}
+
+/// What a sum must be multiplied by to be a mean; 1 for any other reduction.
+template <class = void>
+double share_of(const Call& reduction, const Ints& axes) {
+  return is_call_of(&reduction, "sum") ? 1 / product(sizes_along(reduction[0].value(), axes)).literal() : 1;
+}
+
+/// The `x` of `x - mean(x)`, or null.
+template <class = void>
+const Value* centred_from(const Value& value, const Ints& axes) {
+  const Call* difference = made_by(uncast(value), "sub");
+  if (difference == nullptr || !(*difference)[0].is_tensor() || !(*difference)[1].is_tensor() ||
+      number_in((*difference)["alpha"]) != 1)
+    return nullptr;
+  const Value& x = exact_source((*difference)[0].value());
+  const Value& mean = uncast((*difference)[1].value());
+  const Call* scaling = made_by(mean, "mul div");
+  const Value& reduced = scaling != nullptr && (*scaling)[0].is_tensor() ? uncast((*scaling)[0].value()) : mean;
+  const Call* reduction = made_by(reduced, "mean sum var_mean");
+  if (reduction == nullptr || reduction->results.back() != &reduced || kept_axes(*reduction) != axes) return nullptr;
+  const std::optional<Cubic> line = polynomial(mean, reduced);
+  const bool is_mean = line && std::ranges::equal(*line, Cubic{0, share_of(*reduction, axes)}, is_close);
+  return is_mean && &exact_source((*reduction)[0].value()) == &x ? &x : nullptr;
+}
+
+/// The tensor of which a reduction gives the mean square, or null.
+template <class = void>
+const Value* squared_by(const Call& reduction, const Ints& axes) {
+  const Value& operand = reduction[0].value();
+  if (is_call_of(&reduction, "mean sum")) {
+    const Call* square = made_by(uncast(operand), "pow square mul");
+    if (square == nullptr || !(*square)[0].is_tensor()) return nullptr;
+    const Value& x = exact_source((*square)[0].value());
+    return is_float(x) && polynomial(operand, x) == Cubic{0, 0, 1} ? &x : nullptr;
+  }
+  const Operand* unbiased = reduction.find("unbiased");
+  if (unbiased != nullptr ? !is_false(unbiased->argument) : number_in(reduction["correction"]) != 0) return nullptr;
+  if (centred_from(operand, axes) != nullptr) return &exact_source(operand);
+  for (std::size_t i = 0; i < operand.users.size() && i < most_steps; ++i) {
+    const Call* user = operand.users[i];
+    if (is_call_of(user, "sub") && centred_from(user->out(), axes) == &exact_source(operand)) return &user->out();
+  }
+  return nullptr;
+}
+
+template <class = void>
+struct Norm {
+  const Value* x = nullptr;
+  Ints axes{};
+  bool is_centred = false;
+  double epsilon = 0;
+  const Value* result = nullptr;
+  const Value* weight = nullptr;
+  const Value* bias = nullptr;
+  Product<> rest{};
+
+  /// Whether a tensor has an item for each place along the axes, and broadcasts along the others.
+  [[nodiscard]] bool is_affine(const Value& value) const {
+    if (!is_float(value) || value.shape.size() > x->shape.size()) return false;
+    const Shape padded = chained(Shape(x->shape.size() - value.shape.size(), 1), Shape(value.shape));
+    for (std::int64_t axis = 0; axis < padded.count(); ++axis) {
+      if (padded[axis] != (has_axis(axes, axis) ? Shape(x->shape)[axis] : Expr(1))) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_weight(const Product<>& product) const {
+    return product.factors.size() == 1 && product.factors[0].exponent == 1 && is_affine(*product.factors[0].value) &&
+           is_close(product.coefficient, 1);
+  }
+
+  /// Takes in the weight and the bias that come after the normalization itself.
+  void complete(const Gated& found) {
+    result = found.result;
+    rest = found.rest;
+    if (is_weight(rest)) weight = &exact_source(*std::exchange(rest, {}).factors[0].value);
+    if (!is_centred || !rest.factors.empty() || !is_close(rest.coefficient, 1)) return;
+    const Value* last = chain_from(*result, "").back();
+    const Call* sum = only_user(*last);
+    if (!is_call_of(sum, "add") || !(*sum)[0].is_tensor() || !(*sum)[1].is_tensor() || number_in((*sum)["alpha"]) != 1)
+      return;
+    const Value& other = (*sum)[&(*sum)[0].value() == last ? 1U : 0U].value();
+    if (&other == last || !is_affine(other)) return;
+    bias = &exact_source(other);
+    result = &sum->out();
+  }
+
+  /// Axes that are not the last are moved there and back.
+  Proxy operator()(Tracer& tracer) const {
+    ScalarType dtype = promoted(x->dtype, result->dtype);
+    for (const Value* each : {weight, bias}) dtype = each != nullptr ? promoted(dtype, each->dtype) : dtype;
+    const Shape sizes = sizes_along(*x, axes);
+    const auto affine = [&](const Value* each) {
+      return each != nullptr ? formulas::reshape(formulas::cast(tracer[*each], dtype), sizes) : Proxy();
+    };
+    const Ints order = chained(other_axes(axes, std::ssize(x->shape)), axes);
+    const Proxy input = formulas::transpose(formulas::cast(tracer[*x], dtype), order);
+    const Proxy output =
+        is_centred ? tracer.call("aten.layer_norm.default", {input, sizes, affine(weight), affine(bias), epsilon})
+                   : tracer.call("aten.rms_norm.default", {input, sizes, affine(weight), epsilon});
+    return rest.applied_to(formulas::transpose(output, inverse_order(order)), tracer);
+  }
+};
+
+template <class = void>
+std::optional<Fusion> match_norm(const Call& call) {
+  const std::optional<Ints> axes = is_call_of(&call, "mean sum var var_mean") ? kept_axes(call) : std::nullopt;
+  const Value* numerator = axes ? squared_by(call, *axes) : nullptr;
+  if (numerator == nullptr) return {};
+  const Value* uncentred = centred_from(*numerator, *axes);
+  Norm<> norm{.x = uncentred != nullptr ? uncentred : numerator, .axes = *axes, .is_centred = uncentred != nullptr};
+  const auto is_under_the_root = [&](const Value& value, double slope, double offset) {
+    if (!is_close(slope, share_of(call, *axes)) || !(offset >= 0)) return false;
+    const std::optional<Gated> found =
+        gated(*numerator, value, -0.5, [&](const Product<>& rest) { return norm.is_weight(rest); });
+    norm.epsilon = offset;
+    if (found) norm.complete(*found);
+    return found.has_value();
+  };
+  if (linear_after(call.out(), is_under_the_root) == nullptr) return {};
+  return Fusion{norm.result, norm};
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::fusion {
+
+/// A pattern is found at its most telling call, such as the softmax, and is replaced at its last.
+template <class = void>
+bool fuse_written_out(Model& model, const OpSignatures& signatures) {
+  std::map<const Call*, Fusion> pending;
+  const auto pattern = [&](const Call& call, Tracer& tracer) -> std::vector<Proxy> {
+    for (const std::optional<Fusion>& found : {match_norm(call), match_activation(call), match_attention(call)}) {
+      if (found) pending.emplace(found->result->producer, *found);
+    }
+    const auto ready = pending.find(&call);
+    if (ready == pending.end()) return {};
+    return {formulas::in_rank(ready->second.make(tracer), std::ssize(call.out().shape))};
+  };
+  return rewrite(model, pattern, signatures);
+}
+
+}  // namespace detail::fusion
+
+template <class Deferred>
+bool fuse(Model& model, const OpSignatures& signatures) {
+  Model source = detail::straightened<Deferred>(model, signatures);
+  remove_dead_code(source, signatures);
+  detail::merge_duplicate_calls(source.program.graph_module, signatures);
+  Model fused = source;
+  const ResolvedModel resolved = resolve(source, signatures);
+  const bool has_merged = detail::fusion::ConvNormFuser<>(resolved).run(fused, signatures);
+  if (!detail::fusion::fuse_written_out(fused, signatures) && !has_merged) return false;
+  remove_dead_code(fused, signatures);
+  const Dict<bool> needed_before = detail::needed_weights(source.program.graph_module);
+  detail::drop_unused_weights(fused, [&](const std::string& name) { return needed_before.contains(name); });
+  model = std::move(fused);
+  return true;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/fuse/rotary.hpp
+// Finding rotary embeddings, which have no operator in ATen.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::fusion {
+
+/// The first or the second element of each pair along the last axis of `whole`.
+struct Half {
+  const Value* whole = nullptr;
+  std::int64_t place = 0;
+  bool is_interleaved = false;
+
+  friend bool operator==(const Half&, const Half&) = default;
+};
+
+inline std::int64_t last_size(const Value& value) {
+  return value.shape.empty() ? 0 : value.shape.back().integer().value_or(0);
+}
+
+inline bool works_on_last_axis(const Call& call, const Value& x) {
+  const Operand* dim = call.find("dim");
+  return dim != nullptr && dim->argument->is(as_int) &&
+         (dim->as<std::int64_t>() == -1 || dim->as<std::int64_t>() + 1 == std::ssize(x.shape));
+}
+
+/// Whether `pairs` is `whole` with its last axis split into pairs of neighbours.
+template <class = void>
+bool has_pairs_of(const Value& pairs, const Value& whole) {
+  const std::int64_t size = last_size(whole);
+  return size > 0 && size % 2 == 0 &&
+         pairs.shape ==
+             Shape(whole.shape).spliced(std::ssize(whole.shape) - 1, std::ssize(whole.shape), Shape{size / 2, 2});
+}
+
+template <class = void>
+std::optional<Half> half_in(const Value& given) {
+  const Value& value = exact_source(given);
+  const Call* call = made_by(value, "slice narrow chunk split split_with_sizes select unbind");
+  if (call == nullptr || !(*call)[0].is_tensor() || !works_on_last_axis(*call, (*call)[0].value())) return {};
+  const Value& source = exact_source((*call)[0].value());
+  const std::int64_t size = last_size(source);
+  const Operand* start = call->find(is_call_of(call, "select") ? "index" : "start");
+  if (start != nullptr && !start->is_none() && !start->argument->is(as_int)) return {};
+  if (start == nullptr && call->results.size() != 2) return {};
+  std::int64_t first = start != nullptr             ? start->as<std::optional<std::int64_t>>().value_or(0)
+                       : &value == call->results[0] ? 0
+                                                    : size / 2;
+  first += first < 0 ? size : 0;
+  if (is_call_of(call, "select unbind")) {
+    const Call* view = made_by(source, "view reshape unflatten");
+    if (view == nullptr || !(*view)[0].is_tensor() || !has_pairs_of(source, (*view)[0].value())) return {};
+    return Half{&exact_source((*view)[0].value()), first, true};
+  }
+  const Operand* step = call->find("step");
+  if (size <= 0 || last_size(value) * 2 != size || (step != nullptr && !step->argument->is(as_int))) return {};
+  if (step != nullptr && step->as<std::int64_t>() != 1)
+    return step->as<std::int64_t>() == 2 ? std::optional(Half{&source, first, true}) : std::nullopt;
+  return first == 0 || first == size / 2 ? std::optional(Half{&source, first == 0 ? 0 : 1, false}) : std::nullopt;
+}
+
+/// Two halves that are put together again.
+struct Halves {
+  const Value* first = nullptr;
+  const Value* second = nullptr;
+  bool is_interleaved = false;
+};
+
+template <class = void>
+std::optional<Halves> halves_in(const Value& given) {
+  const Value& value = exact_source(given);
+  const Call* view = made_by(value, "view reshape flatten");
+  if (view != nullptr && (!(*view)[0].is_tensor() || !has_pairs_of((*view)[0].value(), value))) return {};
+  const Value& joined = view != nullptr ? exact_source((*view)[0].value()) : value;
+  const Call* call = made_by(joined, view != nullptr ? "cat stack" : "cat");
+  if (call == nullptr || !(*call)[0].argument->is(as_tensors) || (*call)[0].values.size() != 2 ||
+      !works_on_last_axis(*call, joined))
+    return {};
+  std::array parts{(*call)[0].values[0], (*call)[0].values[1]};
+  for (const Value*& part : parts) {
+    if (view == nullptr || is_call_of(call, "stack")) continue;
+    const Call* widened = made_by(*part, "unsqueeze");
+    if (widened == nullptr || !(*widened)[0].is_tensor() || !works_on_last_axis(*widened, *part)) return {};
+    part = &(*widened)[0].value();
+  }
+  return Halves{parts[0], parts[1], view != nullptr};
+}
+
+/// The operands of a call of two tensors: in both orders for `add` and `mul`.
+template <class = void>
+std::vector<std::pair<const Value*, const Value*>> operands_of(const Value& value, std::string_view stem) {
+  const Call* call = made_by(exact_source(value), stem);
+  if (call == nullptr || !(*call)[0].is_tensor() || !(*call)[1].is_tensor()) return {};
+  if (call->find("alpha") != nullptr && number_in((*call)["alpha"]) != 1) return {};
+  const Value* a = &exact_source((*call)[0].value());
+  const Value* b = &exact_source((*call)[1].value());
+  if (stem == "sub") return {{a, b}};
+  return {{a, b}, {b, a}};
+}
+
+/// What a half is multiplied by to give `value`, or null.
+template <class = void>
+const Value* table_beside(const Value& value, const Half& half) {
+  for (const auto& [part, table] : operands_of(value, "mul")) {
+    if (half_in(*part) == half) return table;
+  }
+  return nullptr;
+}
+
+/// `x*cos + join(-b, a)*sin`, as transformers writes it.
+template <class = void>
+std::optional<RotaryEmbedding> whole_rotary(const Value& straight, const Value& crossed) {
+  for (const auto& [turned, sin] : operands_of(crossed, "mul")) {
+    const std::optional<Halves> halves = halves_in(*turned);
+    const Call* negated = halves ? made_by(exact_source(*halves->first), "neg") : nullptr;
+    if (negated == nullptr || !(*negated)[0].is_tensor()) continue;
+    for (const auto& [x, cos] : operands_of(straight, "mul")) {
+      if (half_in(*halves->second) == Half{x, 0, halves->is_interleaved} &&
+          half_in((*negated)[0].value()) == Half{x, 1, halves->is_interleaved} && last_size(*cos) == last_size(*x) &&
+          last_size(*sin) == last_size(*x))
+        return RotaryEmbedding{x, cos, sin, halves->is_interleaved};
+    }
+  }
+  return {};
+}
+
+/// `join(a*cos - b*sin, b*cos + a*sin)`.
+template <class = void>
+std::optional<RotaryEmbedding> halved_rotary(const Halves& halves) {
+  for (const auto& [a_cos, b_sin] : operands_of(*halves.first, "sub")) {
+    for (const auto& [part, cos] : operands_of(*a_cos, "mul")) {
+      const std::optional<Half> a = half_in(*part);
+      if (!a || a->place != 0 || a->is_interleaved != halves.is_interleaved) continue;
+      const Half b{a->whole, 1, a->is_interleaved};
+      const Value* sin = table_beside(*b_sin, b);
+      if (sin == nullptr || last_size(*sin) != last_size(*part) || last_size(*cos) != last_size(*part)) continue;
+      for (const auto& [b_cos, a_sin] : operands_of(*halves.second, "add")) {
+        if (table_beside(*b_cos, b) == cos && table_beside(*a_sin, *a) == sin)
+          return RotaryEmbedding{a->whole, cos, sin, a->is_interleaved};
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace detail::fusion
+
+template <class>
+std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call) {
+  using namespace detail::fusion;
+  if (!is_call_of(&call, "add cat view reshape flatten") || !is_float(call.out()) || copied_from(call.out()) != nullptr)
+    return {};
+  std::optional<RotaryEmbedding> found;
+  if (const std::optional<Halves> halves = halves_in(call.out())) found = halved_rotary(*halves);
+  for (const auto& [straight, crossed] : operands_of(call.out(), "add"))
+    found = found ? found : whole_rotary(*straight, *crossed);
+  return found && found->input->shape == call.out().shape ? found : std::nullopt;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -35290,6 +38428,209 @@ bool zero_example_inputs(Model& model) {
   for (PyValue& value : model.example_inputs->args) for_each_part(value, zero);
   for (auto& keyword : model.example_inputs->kwargs) for_each_part(keyword.second, zero);
   return has_changed;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/passes/sizes/fix_sizes.hpp
+// Giving dynamic sizes fixed values.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// Finds the values of the symbols that the given sizes decide, and checks them as PyTorch checks inputs.
+template <class = void>
+class SizeSolver {
+ public:
+  SizeSolver(const ResolvedModel& model, const FixedSizes& sizes)
+      : model_(&model), guards_(GuardReader<>(model).run()) {
+    for (const auto& [name, shape] : sizes) add_given(name, shape);
+    for (std::size_t round = 0; round < most_rounds && solve_more(); ++round) continue;
+    for (const InputAxis& axis : given_) {
+      if (!is_bound(axis.size, values_))
+        reject({axis.label, " is ", to_string(with_values(axis.size)), "; fix the sizes that it is made of"});
+      axis.check_size(values_);
+    }
+    for (const Port& input : model.inputs()) check_ranges(input);
+  }
+
+  [[nodiscard]] const SymbolValues& values() const { return values_; }
+  [[nodiscard]] Expr with_values(const Expr& expr) const { return substitute(expr, replacements_); }
+
+  /// Throws if a guard is broken. Drops those that now always hold from `guards_code`.
+  void settle_guards(ExportedProgram& program, std::vector<std::string>& warnings) const {
+    Dict<bool> settled;
+    for (const Guard& guard : guards_) {
+      if (!guard.condition) warnings.push_back("this guard is not understood, and is not checked: " + guard.text);
+      if (!guard.condition || with_values(*guard.condition) == *guard.condition) continue;
+      const Expr condition = with_values(*guard.condition);
+      const bool is_known = is_bound(condition, {});
+      if (is_known ? evaluate(condition) == SymExprHint(as_bool, false)
+                   : decide(condition, program.range_constraints) == Truth::no)
+        reject({"the sizes break the guard ", guard.text});
+      if (is_known) settled[guard.text] = true;
+    }
+    std::erase_if(program.guards_code, [&](const std::string& text) { return settled.contains(text); });
+  }
+
+ private:
+  static constexpr std::size_t most_rounds = 64;
+
+  [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
+
+  void add_given(const std::string& name, const std::vector<std::optional<std::int64_t>>& shape) {
+    const auto input = std::ranges::find(model_->inputs(), name, &Port::name);
+    if (input == model_->inputs().end() || input->value == nullptr) {
+      reject({"the model has no input ", quote(name), " with sizes; its inputs are ",
+              join(model_->inputs(), ", ", [](const Port& each) { return each.name; })});
+    }
+    std::vector<InputAxis> axes = axes_of(*input);
+    if (axes.size() != shape.size()) reject({quote(name), " takes ", axes.size(), " sizes, not ", shape.size()});
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      if (shape[i]) given_.push_back({axes[i].label, axes[i].size, *shape[i]});
+    }
+  }
+
+  /// One pass over the given sizes and the guards that are equations.
+  bool solve_more() {
+    const std::size_t before = values_.size();
+    const auto solve = [&](const Expr& size, std::int64_t given) {
+      const std::size_t known = values_.size();
+      solve_linear(simplify(with_values(size)), given, values_);
+      if (values_.size() == known) return;
+      for_each_symbol(size, [&](const std::string& name) {
+        if (values_.contains(name)) replacements_[name] = values_.at(name);
+      });
+    };
+    for (const InputAxis& axis : given_) solve(axis.size, axis.given);
+    for (const Guard& guard : guards_) {
+      if (!guard.condition || guard.condition->kind() != ExprKind::equal) continue;
+      if (with_values(*guard.condition) != *guard.condition)
+        solve(guard.condition->operands()[0] - guard.condition->operands()[1], 0);
+    }
+    return values_.size() != before;
+  }
+
+  void check_ranges(const Port& input) const {
+    for (InputAxis& axis : axes_of(input)) {
+      if (!is_bound(axis.size, values_)) continue;
+      axis.given = evaluate_size(axis.size, values_);
+      if (input.value->kind == ValueKind::tensor && axis.given < 0) reject({axis.label, " is negative"});
+      axis.check_range(values_, model_->model().program.range_constraints);
+    }
+  }
+
+  const ResolvedModel* model_;
+  std::vector<Guard> guards_;
+  std::vector<InputAxis> given_;
+  SymbolValues values_;
+  Dict<Expr> replacements_;  ///< The same as `values_`.
+};
+
+/// Export describes each value as if no dynamic size were 0 or 1, where a slice may be shorter and `squeeze` may bite.
+template <class = void>
+void retype_for_small_sizes(Graph& graph, Retyper<>& retyper) {
+  Dict<bool> changed;
+  const auto stays = [&](const Expr& recorded, const Expr& inferred) {
+    return !inferred.integer() || !recorded.integer() || recorded == inferred;
+  };
+  for (const Node& node : graph.nodes) {
+    bool is_affected = false;
+    for_each_use(node, [&](const std::string& name) { is_affected = is_affected || changed.contains(name); });
+    try {
+      for (const std::string& name : retyper.retype(graph, node, stays)) changed[name] = true;
+    } catch (const Error& error) {
+      bool has_results = false;
+      for_each_name_in(node.outputs, [&](const std::string&) { has_results = true; });
+      if (error.code() == ErrorCode::unsupported && (!is_affected || !has_results)) continue;
+      fail(error.code(),
+           {"at these sizes, ", op_name(node.target), " (", node.name.value_or(""), "): ", error.message()});
+    }
+  }
+}
+
+/// A number among the inputs that has one value is now an argument that export has fixed.
+template <class = void>
+void fix_number_inputs(GraphModule& module) {
+  Graph fixed;
+  for (std::size_t i = 0; i < module.graph.inputs.size(); ++i) {
+    Argument& input = module.graph.inputs[i];
+    if (!input.is(as_sym_int) || !input.get(as_sym_int).is(as_name)) continue;
+    const std::string name = input.get(as_sym_int).get(as_name);
+    put_literals(module.graph, input);
+    if (!input.is(as_int)) continue;
+    fixed.sym_int_values[name] = {as_int, input.get(as_int)};
+    module.signature.input_specs.at(i) = {constant_input, {name, {as_int, input.get(as_int)}}};
+  }
+  for (Node& node : module.graph.nodes) {
+    for (NamedArgument& input : node.inputs) put_literals(fixed, input.arg);
+  }
+  prune_tables(module.graph);
+}
+
+/// The range of `s0 + s1` becomes that of `s1 + 3`.
+template <class = void>
+void fix_ranges(Dict<RangeConstraint>& ranges, const SizeSolver<>& solver) {
+  for (const auto& [key, range] : std::exchange(ranges, {})) {
+    const Expr old = parse_expr(key);
+    const Expr now = solver.with_values(old);
+    if (now == old) ranges[key] = range;
+    if (now != old && !is_bound(now, {}) && simplify(now).kind() != ExprKind::symbol)
+      ranges[to_string(simplify(now))] = range;
+  }
+}
+
+template <class = void>
+bool has_fitting_examples(const ResolvedModel& model, const SymbolValues& values) {
+  const std::optional<std::vector<PyValue>> leaves = example_leaves(model.model());
+  if (!leaves || leaves->size() != model.inputs().size()) return values.empty();
+  for (std::size_t i = 0; i < leaves->size(); ++i) {
+    const PyValue& leaf = (*leaves)[i];
+    const Ints sizes =
+        leaf.is(as_tensor) ? Ints(leaf.get(as_tensor).sizes) : Ints(1, leaf.is(as_int) ? leaf.get(as_int) : 0);
+    const std::vector<InputAxis> axes = axes_of(model.inputs()[i]);
+    for (std::size_t k = 0; k < axes.size() && k < sizes.size(); ++k) {
+      if (!axes[k].size.integer() && is_bound(axes[k].size, values) && evaluate_size(axes[k].size, values) != sizes[k])
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<std::string> fix_sizes(Model& model, const FixedSizes& sizes, const OpSignatures& signatures) {
+  const ResolvedModel resolved = resolve(model, signatures);
+  const detail::SizeSolver<> solver(resolved, sizes);
+  if (solver.values().empty()) return {};
+  std::vector<std::string> warnings;
+  ExportedProgram program = model.program;
+  GraphModule& module = program.graph_module;
+  solver.settle_guards(program, warnings);
+  detail::Describer<> describer(module.graph);
+  for (const auto& [name, value] : solver.values()) describer.examples()[name] = value;
+  detail::change_sizes(module.graph, describer, [&](const Expr& size) { return solver.with_values(size); });
+  detail::fix_ranges(program.range_constraints, solver);
+  if (std::ranges::any_of(solver.values(), [](const auto& item) { return item.second < 2; })) {
+    detail::Retyper<> retyper(program, signatures, describer);
+    for_each_graph(module.graph, [&](Graph& graph) { detail::retype_for_small_sizes(graph, retyper); });
+  }
+  for (const auto& [name, meta] : module.graph.tensor_values) {
+    if (std::ranges::any_of(meta.sizes, [](const SymInt& size) { return size.is(as_int) && size.get(as_int) < 0; }))
+      detail::fail(ErrorCode::invalid_argument,
+                   {"at these sizes, ", detail::quote(name), " would have a negative size"});
+  }
+  detail::use_literals(module, module.graph);
+  detail::fix_number_inputs(module);
+  detail::update_signature(module);
+  if (model.example_inputs && !detail::has_fitting_examples(resolved, solver.values())) {
+    warnings.emplace_back("the example inputs have other sizes, and are dropped");
+    model.example_inputs.reset();
+  }
+  model.program = std::move(program);
+  return warnings;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -41971,43 +45312,24 @@ std::vector<std::string_view> sources_of(const Vals& values) {
 /// The kernel and the bias with which `conv` gives the result of `norm`.
 template <class = void>
 Vals fused_weights(const Step& conv, const Step& norm) {
-  const auto numbers = [](Val value) { return elements<double>(*value->data); };
   const Val kernel = conv.inputs[1];
   const Val old_bias = conv.inputs.size() > 2 ? conv.inputs[2] : Val();
   const onnx::AttributeProto* epsilon = find_attribute(norm.attributes, "epsilon");
   const onnx::AttributeProto* group = find_attribute(conv.attributes, "group");
-
-  std::vector<double> scale = numbers(norm.inputs[1]);
-  std::vector<double> bias = old_bias ? numbers(old_bias) : std::vector<double>(scale.size());
-  const std::vector<double> shift = numbers(norm.inputs[2]);
-  const std::vector<double> mean = numbers(norm.inputs[3]);
-  const std::vector<double> variance = numbers(norm.inputs[4]);
-  for (const std::size_t size : {bias.size(), shift.size(), mean.size(), variance.size()}) {
-    if (size != scale.size()) fail(ErrorCode::malformed, {"the tensors of a batch normalization differ in size"});
-  }
-  for (std::size_t i = 0; i < scale.size(); ++i) {
-    scale[i] /= std::sqrt(variance[i] + (epsilon != nullptr ? *epsilon->f : 1e-5));
-    bias[i] = (bias[i] - mean[i]) * scale[i] + shift[i];
-  }
-
-  // A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
-  const std::int64_t rows = fixed(kernel.size(0));
-  const std::int64_t columns = fixed(kernel.size(1));
-  const std::int64_t taps = kernel->data->numel() / std::max<std::int64_t>(rows * columns, 1);
-  std::vector<double> weights = numbers(kernel);
-  for (std::int64_t i = 0; double& weight : weights) {
-    const std::int64_t row = i / taps / columns;
-    const std::int64_t first = checked_multiply(row, group != nullptr ? *group->i : 1) / rows * columns;
-    weight *= scale[checked_axis(conv.type == "Conv" ? row : first + i / taps % columns, scale.size())];
-    ++i;
-  }
-
+  const ConvNorm<> both{.kernel = *kernel->data,
+                        .bias = old_bias ? old_bias->data : std::nullopt,
+                        .is_transposed = conv.type != "Conv",
+                        .groups = group != nullptr ? *group->i : 1,
+                        .scale = norm.inputs[1]->data,
+                        .shift = norm.inputs[2]->data,
+                        .mean = *norm.inputs[3]->data,
+                        .variance = *norm.inputs[4]->data,
+                        .epsilon = epsilon != nullptr ? *epsilon->f : 1e-5};
   Builder<>& graph = kernel.graph();
   const Vals& statistics = norm.inputs;
   return {
-      graph.initializer(tensor_of(kernel.dtype(), kernel->data->sizes, weights),
-                        sources_of({kernel, statistics[1], statistics[4]}), "fused"),
-      graph.initializer(tensor_of(kernel.dtype(), {std::ssize(bias)}, bias),
+      graph.initializer(both.fused_kernel(kernel.dtype()), sources_of({kernel, statistics[1], statistics[4]}), "fused"),
+      graph.initializer(both.fused_bias(kernel.dtype()),
                         sources_of({old_bias, statistics[2], statistics[3], statistics[1], statistics[4]}), "fused")};
 }
 
@@ -44067,6 +47389,29 @@ template class detail::Interpreter<>;
 template Evaluation evaluate(const Model&, const Dict<Tensor>&, const EvaluateOptions&);
 template Dict<Tensor> example_tensors(const Model&);
 template ResultDifference compare_results(const Model&, const Model&, const Dict<Tensor>&, const EvaluateOptions&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/folding.cpp
+// Fixing sizes, folding constants and cutting out parts, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template std::vector<std::string> fix_sizes(Model&, const FixedSizes&, const OpSignatures&);
+template std::vector<std::string> fold_constants(Model&, const FoldOptions&);
+template std::vector<std::string> extract(Model&, const ExtractOptions&);
+template void add_outputs(Model&, const std::vector<std::string>&, const OpSignatures&);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
+// ---- exportserde/compiled/fusing.cpp
+// The fusions and the change of dtype, compiled once.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+template bool fuse(Model&, const OpSignatures&);
+template std::optional<RotaryEmbedding> match_rotary_embedding(const Call&);
+template std::vector<std::string> change_dtype(Model&, ScalarType, const OpSignatures&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 

@@ -10,6 +10,8 @@
 #include "exportserde/compiled/decompose_layout.cpp"
 #include "exportserde/compiled/editor.cpp"
 #include "exportserde/compiled/evaluate.cpp"
+#include "exportserde/compiled/folding.cpp"
+#include "exportserde/compiled/fusing.cpp"
 #include "exportserde/compiled/graph.cpp"
 #include "exportserde/compiled/lower.cpp"
 #include "exportserde/compiled/onnx.cpp"

@@ -1,4 +1,4 @@
-// Transformations of a model. Each is a plain function that returns whether it changed anything.
+// Transformations of a model. Each is a plain function that returns whether it changed anything, or its warnings.
 #pragma once
 
 #include "exportserde/graph.hpp"
@@ -10,12 +10,27 @@
 #include "exportserde/passes/checkpoint_keys.hpp"
 #include "exportserde/passes/dead_code.hpp"
 #include "exportserde/passes/devices.hpp"
+#include "exportserde/passes/dtype/change_dtype.hpp"
+#include "exportserde/passes/dtype/precision.hpp"
+#include "exportserde/passes/duplicates.hpp"
+#include "exportserde/passes/extract/extract.hpp"
+#include "exportserde/passes/extract/region.hpp"
+#include "exportserde/passes/extract/symbols.hpp"
+#include "exportserde/passes/fold_constants.hpp"
 #include "exportserde/passes/functional/dtypes.hpp"
 #include "exportserde/passes/functional/functionalizer.hpp"
 #include "exportserde/passes/functional/graph_writer.hpp"
 #include "exportserde/passes/functional/memory.hpp"
 #include "exportserde/passes/functional/views.hpp"
 #include "exportserde/passes/functional/writes.hpp"
+#include "exportserde/passes/fuse/activations.hpp"
+#include "exportserde/passes/fuse/algebra.hpp"
+#include "exportserde/passes/fuse/attention.hpp"
+#include "exportserde/passes/fuse/conv_bn.hpp"
+#include "exportserde/passes/fuse/fuse.hpp"
+#include "exportserde/passes/fuse/norms.hpp"
+#include "exportserde/passes/fuse/rotary.hpp"
+#include "exportserde/passes/fuse/scores.hpp"
 #include "exportserde/passes/grad_mode.hpp"
 #include "exportserde/passes/lower/lower.hpp"
 #include "exportserde/passes/lower/lowerer.hpp"
@@ -23,4 +38,8 @@
 #include "exportserde/passes/no_ops.hpp"
 #include "exportserde/passes/plain_containers.hpp"
 #include "exportserde/passes/sanitize.hpp"
+#include "exportserde/passes/sizes/fix_sizes.hpp"
+#include "exportserde/passes/sizes/literals.hpp"
+#include "exportserde/passes/sizes/retype.hpp"
+#include "exportserde/passes/straighten.hpp"
 #endif

@@ -24,6 +24,8 @@
 #include "exportserde/tensor/compute/sorting.hpp"
 #include "exportserde/tensor/compute/views.hpp"
 #include "exportserde/tensor/compute/windows.hpp"
+#include "exportserde/tensor/conv_norm.hpp"
+#include "exportserde/tensor/derived.hpp"
 #include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/tensor/elements.hpp"
 #include "exportserde/tensor/expansion.hpp"

@@ -14,9 +14,9 @@ namespace {
 constexpr std::string_view units = "KMGT";
 
 /// The members of the library's options for which it advises a value. Each has a flag of the same name.
-constexpr std::array advised{"max_depth",         "max_entries", "max_inflated_bytes",
-                             "max_decoded_bytes", "max_steps",   "max_working_bytes",
-                             "strip_prefix",      "add_prefix",  "tie"};
+constexpr std::array advised{"max_depth",        "max_entries", "max_inflated_bytes", "max_decoded_bytes",
+                             "max_folded_bytes", "max_steps",   "max_working_bytes",  "strip_prefix",
+                             "add_prefix",       "tie"};
 
 /// The library's other advice, and the same in the words of the command line.
 constexpr auto reworded = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -26,6 +26,8 @@ constexpr auto reworded = std::to_array<std::pair<std::string_view, std::string_
     {"set export_params to false", "pass --no-export-params"},
     {"remove the example inputs first", "pass --no-example-inputs"},
     {"give it one with apply_checkpoint", "give it one with convert --weights"},
+    {"; give it inputs", "; pass --inputs"},
+    {"; fix the dynamic sizes first", "; fix the dynamic sizes first with transform --size"},
     {"; pick one of them", "; pick one with --model"},
 });
 

@@ -87,14 +87,44 @@ struct ConvertArguments {
 };
 int convert(const ConvertArguments& arguments);
 
+/// `INPUT:AXIS=VALUE`.
+struct AxisArgument {
+  std::string input;
+  std::size_t axis = 0;
+  std::string value;
+};
+
+struct SizeArgument {
+  std::string input;
+  std::size_t axis = 0;
+  std::int64_t size = 0;
+};
+
 struct TransformArguments {
   Input input;
   std::string output;
+  std::vector<SizeArgument> sizes;
+  std::vector<std::string> added_outputs;
+  bool fuse = false;
+  std::optional<std::string> dtype;
   bool lower = false;
   std::optional<std::string> keep;
+  bool fold_constants = false;
+  std::uint64_t max_folded_bytes = exportserde::FoldOptions().max_folded_bytes;
+  bool check = false;
+  std::optional<std::string> inputs;
+  std::optional<double> tolerance;
   bool drop_ignored = false;
 };
 int transform(const TransformArguments& arguments);
+
+struct ExtractArguments {
+  Input input;
+  std::string output;
+  exportserde::ExtractOptions options;
+  bool drop_ignored = false;
+};
+int extract(const ExtractArguments& arguments);
 
 struct RunArguments {
   Input input;
@@ -104,12 +134,6 @@ struct RunArguments {
   std::uint64_t seed = 0;
 };
 int run(const RunArguments& arguments);
-
-struct DimArgument {
-  std::string input;
-  std::size_t axis = 0;
-  std::string name;
-};
 
 struct OnnxArguments {
   Input input;
@@ -125,7 +149,7 @@ struct OnnxArguments {
   bool duplicate_weights = false;
   bool no_param_names = false;
   bool external_data = false;
-  std::vector<DimArgument> dims;
+  std::vector<AxisArgument> dims;
 };
 int onnx(const OnnxArguments& arguments);
 

@@ -7,6 +7,7 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "advice.hpp"
@@ -31,6 +32,30 @@ std::string fault_in_quantity(std::string text) {
   return CLI::NonNegativeNumber(text).empty() ? "" : "expected a whole number such as 1000, 512M or 1G";
 }
 
+template <class Number>
+bool parse_number(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size();
+}
+
+AxisArgument parse_axis(const std::string& text, const std::string& option, const std::string& form) {
+  const std::size_t equals = text.find('=');
+  const std::size_t colon = text.rfind(':', equals);
+  AxisArgument parts{.input = text.substr(0, colon), .value = text.substr(equals + 1)};
+  if (equals == std::string::npos || colon == std::string::npos || parts.value.empty() ||
+      !parse_number(text.substr(colon + 1, equals - colon - 1), parts.axis))
+    throw CLI::ValidationError(option, "expected " + form);
+  return parts;
+}
+
+SizeArgument parse_size(const std::string& text) {
+  const std::string form = "INPUT:AXIS=N, as in ids:1=128";
+  const AxisArgument parts = parse_axis(text, "--size", form);
+  SizeArgument size{parts.input, parts.axis};
+  if (!parse_number(parts.value, size.size)) throw CLI::ValidationError("--size", "expected " + form);
+  return size;
+}
+
 class Program {
  public:
   Program() {
@@ -45,6 +70,7 @@ class Program {
     add_diff();
     add_convert();
     add_transform();
+    add_extract();
     add_run();
     add_sanitize();
     add_weights();
@@ -122,6 +148,10 @@ class Program {
         ->required();
   }
 
+  static void add_drop_ignored(CLI::App& options, bool& flag) {
+    options.add_flag("--drop-ignored", flag, "Saves even though keys of a newer schema are lost");
+  }
+
   void add_info() {
     const auto [options, arguments] = add(
         info, "info", "Shows the writer, inputs, outputs, symbols, weights and delegates", "model.pt2 --json --hashes");
@@ -146,16 +176,65 @@ class Program {
     options->add_flag("--lower", arguments->lower, "Answers for the lowered program, in which those of LIST are kept");
   }
 
+  static void add_check(CLI::App& options, TransformArguments& arguments) {
+    CLI::Option* const check =
+        options.add_flag("--check", arguments.check, "Evaluates before and after, and fails if the results differ");
+    add_inputs(options, arguments.inputs)->needs(check);
+    options
+        .add_option("--tolerance", arguments.tolerance,
+                    "The share of the largest result by which they may differ; by default 1e-4, or 0.05 with 16 bits")
+        ->type_name("X")
+        ->check(CLI::NonNegativeNumber)
+        ->needs(check);
+    add_evaluation_limits(options, arguments.input.limits);
+  }
+
   void add_transform() {
-    const auto [options, arguments] = add(transform, "transform", "Runs passes over the graph, and writes the result",
-                                          "model.pt2 -o lowered.pt2 --lower --keep supported.txt");
-    add_output(*options, arguments->output);
+    const auto command =
+        add(transform, "transform", "Runs passes over the graph in the order below, and writes the result",
+            "model.pt2 -o ready.pt2 --fuse --lower --keep supported.txt --fold-constants --check");
+    CLI::App& options = *command.options;
+    TransformArguments& arguments = *command.arguments;
+    add_output(options, arguments.output);
+    const auto add_size = [&arguments](const std::string& text) { arguments.sizes.push_back(parse_size(text)); };
+    options.add_option("--add-output", arguments.added_outputs, "Also returns the value of this name; may be repeated")
+        ->type_name("VALUE")
+        ->allow_extra_args(false);
+    options.add_option_function<std::string>("--size", add_size, "Fixes a dynamic size; may be repeated")
+        ->type_name("INPUT:AXIS=N")
+        ->trigger_on_parse();
+    options.add_flag("--fuse", arguments.fuse, "Fuses norms, activations, attention and batch normalizations");
+    options.add_option("--dtype", arguments.dtype, "Changes the floating dtype inside")
+        ->type_name("DTYPE")
+        ->check(CLI::IsMember({"float16", "bfloat16", "float32"}));
     CLI::Option* const lower =
-        options->add_flag("--lower", arguments->lower, "Decomposes the graph into the core operators");
-    options->add_option("--keep", arguments->keep, "Leaves the operators whole that this file names")
+        options.add_flag("--lower", arguments.lower, "Decomposes the graph into the core operators");
+    options.add_option("--keep", arguments.keep, "Leaves the operators whole that this file names")
         ->type_name("LIST")
         ->needs(lower);
-    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
+    CLI::Option* const fold = options.add_flag("--fold-constants", arguments.fold_constants,
+                                               "Computes now what depends on no input and no weight");
+    add_quantity(options, "--max-folded-bytes", arguments.max_folded_bytes,
+                 "Limit on the new constants; by default 64M")
+        ->needs(fold);
+    add_check(options, arguments);
+    add_drop_ignored(options, arguments.drop_ignored);
+  }
+
+  void add_extract() {
+    const auto [options, arguments] =
+        add(extract, "extract", "Writes a module, or the part between some values, as a model of its own",
+            "model.pt2 -o part.pt2 --to linear");
+    add_output(*options, arguments->output);
+    CLI::App* const part = options->add_option_group("Part")->require_option();
+    CLI::Option* const module =
+        part->add_option("--module", arguments->options.module, "The path of a module")->type_name("PATH");
+    const auto add_values = [&](const char* name, std::vector<std::string>& values, const char* summary) {
+      part->add_option(name, values, summary)->type_name("VALUE")->allow_extra_args(false)->excludes(module);
+    };
+    add_values("--from", arguments->options.from, "A value that becomes an input; may be repeated");
+    add_values("--to", arguments->options.to, "A value that becomes an output; may be repeated");
+    add_drop_ignored(*options, arguments->drop_ignored);
   }
 
   void add_run() {
@@ -197,7 +276,7 @@ class Program {
         add(sanitize, "sanitize", "Removes stack traces, unreferenced storage bytes and example values",
             "model.pt2 -o public.pt2");
     add_output(*options, arguments->output);
-    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
+    add_drop_ignored(*options, arguments->drop_ignored);
   }
 
   static void add_checkpoint(CLI::App& options, ConvertArguments& arguments) {
@@ -250,18 +329,7 @@ class Program {
                       "Writes tree specs as nested records, which PyTorch cannot read");
     options->add_flag("--plain-containers", arguments->plain_containers,
                       "Turns the classes of inputs and outputs into dicts and tuples");
-    options->add_flag("--drop-ignored", arguments->drop_ignored, "Saves even though keys of a newer schema are lost");
-  }
-
-  static DimArgument parse_dim(const std::string& text) {
-    const std::size_t equals = text.find('=');
-    const std::size_t colon = text.rfind(':', equals);
-    DimArgument dim{.input = text.substr(0, colon), .name = text.substr(equals + 1)};
-    if (equals != std::string::npos && colon != std::string::npos && !dim.name.empty()) {
-      const auto [end, error] = std::from_chars(&text[colon + 1], &text[equals], dim.axis);
-      if (error == std::errc{} && end == &text[equals]) return dim;
-    }
-    throw CLI::ValidationError("--dim", "expected INPUT:AXIS=NAME, as in ids:0=batch");
+    add_drop_ignored(*options, arguments->drop_ignored);
   }
 
   void add_onnx() {
@@ -287,7 +355,9 @@ class Program {
     options
         .add_option("--weights-out", arguments.weights_output, "Writes the graph's weights, folded and fused ones too")
         ->type_name("W.safetensors");
-    const auto add_dim = [&arguments](const std::string& text) { arguments.dims.push_back(parse_dim(text)); };
+    const auto add_dim = [&arguments](const std::string& text) {
+      arguments.dims.push_back(parse_axis(text, "--dim", "INPUT:AXIS=NAME, as in ids:0=batch"));
+    };
     options.add_option_function<std::string>("--dim", add_dim, "Names a dynamic axis; may be repeated")
         ->type_name("INPUT:AXIS=NAME")
         ->trigger_on_parse();

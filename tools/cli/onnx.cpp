@@ -22,7 +22,7 @@ int onnx(const OnnxArguments& arguments) {
                           .limits = arguments.input.limits,
                           .state_as_inputs = arguments.state_as_inputs,
                           .duplicate_weights = arguments.duplicate_weights};
-  for (const DimArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.name});
+  for (const AxisArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.value});
   const es::OnnxResult result = es::to_onnx(archive.model(), output, options);
   if (weights_output) es::save_safetensors(result.weights, *weights_output, {arguments.input.limits});
   paths.commit();

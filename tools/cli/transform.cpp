@@ -1,7 +1,9 @@
 // `exportserde transform`: runs passes over each model of a file.
 #include <exportserde.hpp>
+#include <iostream>
 #include <map>
 
+#include "advice.hpp"
 #include "files.hpp"
 #include "operator_list.hpp"
 
@@ -16,17 +18,77 @@ void report(const es::LowerResult& result) {
   for (const auto& [text, count] : counts) warn(text + (count == 1 ? "" : " (" + std::to_string(count) + " calls)"));
 }
 
+void report(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) warn(with_flags(warning));
+}
+
+es::FixedSizes fixed_sizes(const es::Model& model, const std::vector<SizeArgument>& sizes) {
+  const es::ResolvedModel resolved = es::resolve(model);
+  es::FixedSizes all;
+  for (const auto& [name, axis, size] : sizes) {
+    std::vector<std::optional<std::int64_t>>& shape = all[name];
+    const es::Value* input = resolved.graph().find(name);
+    if (input == nullptr) continue;  // `fix_sizes` says which inputs there are.
+    shape.resize(input->kind == es::ValueKind::tensor ? input->shape.size() : 1);
+    const std::string place = "axis " + std::to_string(axis) + " of " + name;
+    if (axis >= shape.size()) throw es::Error(es::ErrorCode::invalid_argument, "there is no " + place);
+    if (shape[axis].value_or(size) != size)
+      throw es::Error(es::ErrorCode::invalid_argument, place + " is given two sizes");
+    shape[axis] = size;
+  }
+  return all;
+}
+
+void run_passes(es::Model& model, const TransformArguments& arguments, const std::vector<std::string>& keep) {
+  es::add_outputs(model, arguments.added_outputs);
+  if (!arguments.sizes.empty()) report(es::fix_sizes(model, fixed_sizes(model, arguments.sizes)));
+  if (arguments.fuse) es::fuse(model);
+  if (arguments.dtype) report(es::change_dtype(model, es::parse_dtype(*arguments.dtype)));
+  if (arguments.lower) report(es::lower(model, {.keep = keep}));
+  if (arguments.fold_constants)
+    report(
+        es::fold_constants(model, {.max_folded_bytes = arguments.max_folded_bytes, .limits = arguments.input.limits}));
+}
+
+/// Whether a model rounds to 16 bits anywhere.
+bool has_halves(const es::Model& model) {
+  bool has = false;
+  es::for_each_graph(model.program.graph_module.graph, [&](const es::Graph& graph) {
+    for (const auto& item : graph.tensor_values)
+      has = has || item.second.dtype == es::ScalarType::HALF || item.second.dtype == es::ScalarType::BFLOAT16;
+  });
+  return has;
+}
+
+/// Prints the largest difference on the standard error, since the model may go to the standard output.
+bool passes_check(const es::Model& before, const es::Model& after, const es::Dict<es::Tensor>& inputs,
+                  const TransformArguments& arguments) {
+  const es::ResultDifference found = es::compare_results(
+      before, after, inputs.empty() ? es::example_tensors(after) : inputs, {.limits = arguments.input.limits});
+  const double tolerance = arguments.tolerance.value_or(has_halves(before) || has_halves(after) ? 0.05 : 1e-4);
+  std::cerr << "largest difference: " << found.absolute;
+  if (!found.name.empty())
+    std::cerr << " in " << es::printable(found.name) << ", which is " << found.relative << " of its largest value";
+  std::cerr << '\n';
+  if (found.relative > tolerance)
+    std::cerr << "error: that is above the tolerance of " << tolerance << ", so nothing is written\n";
+  return found.relative <= tolerance;
+}
+
 }  // namespace
 
 int transform(const TransformArguments& arguments) {
   Paths paths({arguments.input.path});
   if (arguments.keep) paths.reads(input_path(*arguments.keep));
-  const es::LowerOptions options{.keep =
-                                     arguments.keep ? read_operator_list(*arguments.keep) : std::vector<std::string>()};
+  const es::Dict<es::Tensor> inputs = load_inputs(arguments.inputs, paths, arguments.input.limits);
+  const std::vector<std::string> keep =
+      arguments.keep ? read_operator_list(*arguments.keep) : std::vector<std::string>();
   auto [archive, replaceable] = load_to_rewrite(arguments.input);
   const Destination output = paths.writes(arguments.output, replaceable);
   for (auto& item : archive.models) {
-    if (arguments.lower) report(es::lower(item.second, options));
+    const std::optional<es::Model> before = arguments.check ? std::optional(item.second) : std::nullopt;
+    run_passes(item.second, arguments, keep);
+    if (before && !passes_check(*before, item.second, inputs, arguments)) return bad_file;
   }
   save(archive, output, {.drop_ignored = arguments.drop_ignored, .limits = arguments.input.limits});
   paths.commit();

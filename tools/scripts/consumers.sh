@@ -30,7 +30,7 @@ copy_library() {
   mkdir -p "$1"
   cp -r "$root"/{CMakeLists.txt,meson.build,LICENSE,include,single_include,tests,tools} "$1"
   # The consumer calls nothing of these, which take long to compile. The check of the single header has them whole.
-  truncate --size 0 "$1"/include/exportserde/compiled/{decompose*,editor,evaluate,lower,onnx*,rewrite,verify}.cpp
+  truncate --size 0 "$1"/include/exportserde/compiled/{decompose*,editor,evaluate,f*ing,lower,onnx*,rewrite,verify}.cpp
 }
 
 # Runs a program, which must report a copy by each of the given releases.

@@ -208,12 +208,9 @@ void BasicEditor<Deferred>::remove_weight(std::string_view name) {
   const auto place = detail::weight_place(module_->signature.input_specs[index]);
   require_unused(*place->value);
   for (const OutputSpec& spec : module_->signature.output_specs) {
-    visit(spec, otherwise([&](const auto& held) {
-            bool is_about_it = false;
-            if constexpr (requires { held.buffer_name; }) is_about_it = held.buffer_name == name;
-            if constexpr (requires { held.parameter_name; }) is_about_it = held.parameter_name == name;
-            if (is_about_it) detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
-          }));
+    const std::string* owner = detail::weight_name_in(spec);
+    if (owner != nullptr && *owner == name)
+      detail::refuse_edit({"an output belongs to the weight ", detail::quote(name)});
   }
   graph_->tensor_values.erase(*place->value);
   (place->is_in_state_dict ? model_->state_dict : model_->constants).erase(name);

@@ -31,6 +31,49 @@ void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {
   values[linear->symbol.name()] = floor_divide(checked_add(given, checked_multiply(linear->offset, -1)), linear->slope);
 }
 
+/// A size of an input, and the number that is given for it.
+struct InputAxis {
+  std::string label{};
+  Expr size{};
+  std::int64_t given = 0;
+
+  template <class = void>
+  void check_size(const SymbolValues& values) const {
+    const std::int64_t expected = evaluate_size(size, values);
+    if (expected == given) return;
+    fail(ErrorCode::invalid_argument, {label, " is ", given, ", but must be ", to_string(size),
+                                       size.integer() ? "" : concat({", which is ", expected})});
+  }
+
+  template <class = void>
+  void check_range(const SymbolValues& values, const Dict<RangeConstraint>& ranges) const {
+    const auto check_part = [&](const std::string& text, std::int64_t value) {
+      const RangeConstraint* range = ranges.find(text);
+      if (range == nullptr) return;
+      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
+      if (range->min_val > 2 && value < range->min_val)
+        fail(ErrorCode::invalid_argument,
+             {label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
+      if (range->max_val && value > range->max_val)
+        fail(ErrorCode::invalid_argument,
+             {label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
+    };
+    check_part(to_string(size), given);
+    for_each_symbol(size, [&](const std::string& name) { check_part(name, values.at(name)); });
+  }
+};
+
+/// A symbolic number counts as one axis.
+template <class = void>
+std::vector<InputAxis> axes_of(const Port& input) {
+  if (input.value == nullptr || input.value->kind == ValueKind::object) return {};
+  if (input.value->kind != ValueKind::tensor) return {{quote(input.name), input.value->expr}};
+  std::vector<InputAxis> axes;
+  for (const Expr& size : input.value->shape)
+    axes.push_back({concat({"axis ", axes.size(), " of ", quote(input.name)}), size});
+  return axes;
+}
+
 template <class = void>
 class SizeBinder {
  public:
@@ -38,24 +81,18 @@ class SizeBinder {
 
   Sizes run(const Dict<std::vector<std::int64_t>>& shapes) {
     collect(shapes);
-    for (const Axis& axis : axes_) {
+    for (const InputAxis& axis : axes_) {
       if (axis.size.kind() == ExprKind::symbol && !sizes_.symbols.contains(axis.size.name()))
         sizes_.symbols[axis.size.name()] = axis.given;
     }
-    for (const Axis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
-    for (const Axis& axis : axes_) check(axis);
-    for (const Axis& axis : axes_) check_range(axis, axis.size);
+    for (const InputAxis& axis : axes_) solve_linear(axis.size, axis.given, sizes_.symbols);
+    for (const InputAxis& axis : axes_) axis.check_size(sizes_.symbols);
+    for (const InputAxis& axis : axes_) axis.check_range(sizes_.symbols, model_->model().program.range_constraints);
     for (const std::string& guard : model_->model().program.guards_code) check_guard(guard);
     return std::move(sizes_);
   }
 
  private:
-  struct Axis {
-    std::string label;
-    Expr size;
-    std::int64_t given;
-  };
-
   [[noreturn]] static void reject(Pieces message) { fail(ErrorCode::invalid_argument, message); }
 
   void collect(const Dict<std::vector<std::int64_t>>& shapes) {
@@ -69,11 +106,10 @@ class SizeBinder {
       const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position++);
       if (input.value == nullptr || input.value->kind == ValueKind::object) continue;
       const bool is_tensor = input.value->kind == ValueKind::tensor;
-      const std::vector<Expr> sizes = is_tensor ? input.value->shape : std::vector{input.value->expr};
-      const std::vector<std::int64_t> given = given_shape(input, sizes, shapes);
-      for (std::size_t i = 0; i < sizes.size(); ++i) {
-        axes_.push_back(
-            {concat({is_tensor ? concat({"axis ", i, " of "}) : "", quote(input.name)}), sizes[i], given[i]});
+      const std::vector<InputAxis> axes = axes_of(input);
+      const std::vector<std::int64_t> given = given_shape(input, axes, shapes);
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        axes_.push_back({axes[i].label, axes[i].size, given[i]});
         if (is_tensor && given[i] < 0) reject({axes_.back().label, " is negative"});
         for (const std::string& source : spellings)
           sources_[is_tensor ? concat({source, ".size()[", i, "]"}) : source] = given[i];
@@ -81,40 +117,19 @@ class SizeBinder {
     }
   }
 
-  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<Expr>& sizes,
+  static std::vector<std::int64_t> given_shape(const Port& input, const std::vector<InputAxis>& axes,
                                                const Dict<std::vector<std::int64_t>>& shapes) {
     if (const auto* given = shapes.find(input.name)) {
-      if (given->size() != sizes.size())
-        reject({quote(input.name), " takes ", sizes.size(), " sizes, not ", given->size()});
+      if (given->size() != axes.size())
+        reject({quote(input.name), " takes ", axes.size(), " sizes, not ", given->size()});
       return *given;
     }
     std::vector<std::int64_t> fixed;
-    for (const Expr& size : sizes) {
-      if (!size.integer()) reject({"no shape is given for the input ", quote(input.name)});
-      fixed.push_back(*size.integer());
+    for (const InputAxis& axis : axes) {
+      if (!axis.size.integer()) reject({"no shape is given for the input ", quote(input.name)});
+      fixed.push_back(*axis.size.integer());
     }
     return fixed;
-  }
-
-  void check(const Axis& axis) const {
-    const std::int64_t expected = evaluate_size(axis.size, sizes_.symbols);
-    if (expected == axis.given) return;
-    reject({axis.label, " is ", axis.given, ", but must be ", to_string(axis.size),
-            axis.size.integer() ? "" : concat({", which is ", expected})});
-  }
-
-  void check_range(const Axis& axis, const Expr& size) const {
-    const auto check_part = [&](const std::string& text, std::int64_t value) {
-      const RangeConstraint* range = model_->model().program.range_constraints.find(text);
-      if (range == nullptr) return;
-      // Tracing assumes that every size is at least 2, and PyTorch does not hold a caller to that.
-      if (range->min_val > 2 && value < range->min_val)
-        reject({axis.label, " makes ", text, " ", value, ", below its minimum of ", *range->min_val});
-      if (range->max_val && value > range->max_val)
-        reject({axis.label, " makes ", text, " ", value, ", above its maximum of ", *range->max_val});
-    };
-    check_part(to_string(size), axis.given);
-    for_each_symbol(size, [&](const std::string& name) { check_part(name, sizes_.symbols.at(name)); });
   }
 
   void check_guard(const std::string& text) {
@@ -133,7 +148,7 @@ class SizeBinder {
   }
 
   const ResolvedModel* model_;
-  std::vector<Axis> axes_;
+  std::vector<InputAxis> axes_;
   SymbolValues sources_;
   Sizes sizes_;
 };

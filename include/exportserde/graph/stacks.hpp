@@ -62,22 +62,30 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-}  // namespace detail
-
-template <class>
-std::vector<ModuleFrame> module_stack(const Node& node) {
+/// Calls `function(key_and_path, type)` for each module around a node, from the root inwards.
+template <class = void>
+void for_each_module_entry(const Node& node, FunctionRef<void(std::string_view, std::string_view)> function) {
   const std::string* found = node.metadata.find("nn_module_stack");
   std::string_view text = found != nullptr ? std::string_view(*found) : "";
-  std::vector<ModuleFrame> frames;
   while (!text.empty()) {
-    const std::string_view entry = text.substr(0, detail::module_entry_size(text));
+    const std::string_view entry = text.substr(0, module_entry_size(text));
     text.remove_prefix((std::min)(entry.size() + 1, text.size()));
     const std::size_t comma = entry.rfind(',');
     const std::string_view type = entry.substr(comma + 1);
     // PyTorch gives the assertions that it adds a module that does not exist.
-    if (comma == entry.find(',') || type == "_empty_nn_module_stack_from_metadata_hook") continue;
-    frames.push_back({std::string(detail::module_path_in(entry.substr(0, comma))), std::string(type)});
+    if (comma != entry.find(',') && type != "_empty_nn_module_stack_from_metadata_hook")
+      function(entry.substr(0, comma), type);
   }
+}
+
+}  // namespace detail
+
+template <class>
+std::vector<ModuleFrame> module_stack(const Node& node) {
+  std::vector<ModuleFrame> frames;
+  detail::for_each_module_entry(node, [&](std::string_view key_and_path, std::string_view type) {
+    frames.push_back({std::string(detail::module_path_in(key_and_path)), std::string(type)});
+  });
   return frames;
 }
 

@@ -68,6 +68,14 @@ std::optional<WeightPlace> weight_place(const InputSpec& spec) {
                otherwise([] { return Result(); }));
 }
 
+/// The weight of which an output is the new contents or the gradient, or null.
+template <class = void>
+const std::string* weight_name_in(const OutputSpec& spec) {
+  if (spec.is(buffer_mutation)) return &spec.get(buffer_mutation).buffer_name;
+  if (spec.is(parameter_mutation)) return &spec.get(parameter_mutation).parameter_name;
+  return spec.is(gradient_to_parameter) ? &spec.get(gradient_to_parameter).parameter_name : nullptr;
+}
+
 inline const Tensor* find_weight(const Model& model, const WeightPlace& place) {
   return (place.is_in_state_dict ? model.state_dict : model.constants).find(*place.name);
 }

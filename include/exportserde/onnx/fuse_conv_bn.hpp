@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -12,6 +11,7 @@
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/options.hpp"
 #include "exportserde/onnx/sizes.hpp"
+#include "exportserde/tensor/conv_norm.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -41,43 +41,24 @@ std::vector<std::string_view> sources_of(const Vals& values) {
 /// The kernel and the bias with which `conv` gives the result of `norm`.
 template <class = void>
 Vals fused_weights(const Step& conv, const Step& norm) {
-  const auto numbers = [](Val value) { return elements<double>(*value->data); };
   const Val kernel = conv.inputs[1];
   const Val old_bias = conv.inputs.size() > 2 ? conv.inputs[2] : Val();
   const onnx::AttributeProto* epsilon = find_attribute(norm.attributes, "epsilon");
   const onnx::AttributeProto* group = find_attribute(conv.attributes, "group");
-
-  std::vector<double> scale = numbers(norm.inputs[1]);
-  std::vector<double> bias = old_bias ? numbers(old_bias) : std::vector<double>(scale.size());
-  const std::vector<double> shift = numbers(norm.inputs[2]);
-  const std::vector<double> mean = numbers(norm.inputs[3]);
-  const std::vector<double> variance = numbers(norm.inputs[4]);
-  for (const std::size_t size : {bias.size(), shift.size(), mean.size(), variance.size()}) {
-    if (size != scale.size()) fail(ErrorCode::malformed, {"the tensors of a batch normalization differ in size"});
-  }
-  for (std::size_t i = 0; i < scale.size(); ++i) {
-    scale[i] /= std::sqrt(variance[i] + (epsilon != nullptr ? *epsilon->f : 1e-5));
-    bias[i] = (bias[i] - mean[i]) * scale[i] + shift[i];
-  }
-
-  // A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
-  const std::int64_t rows = fixed(kernel.size(0));
-  const std::int64_t columns = fixed(kernel.size(1));
-  const std::int64_t taps = kernel->data->numel() / std::max<std::int64_t>(rows * columns, 1);
-  std::vector<double> weights = numbers(kernel);
-  for (std::int64_t i = 0; double& weight : weights) {
-    const std::int64_t row = i / taps / columns;
-    const std::int64_t first = checked_multiply(row, group != nullptr ? *group->i : 1) / rows * columns;
-    weight *= scale[checked_axis(conv.type == "Conv" ? row : first + i / taps % columns, scale.size())];
-    ++i;
-  }
-
+  const ConvNorm<> both{.kernel = *kernel->data,
+                        .bias = old_bias ? old_bias->data : std::nullopt,
+                        .is_transposed = conv.type != "Conv",
+                        .groups = group != nullptr ? *group->i : 1,
+                        .scale = norm.inputs[1]->data,
+                        .shift = norm.inputs[2]->data,
+                        .mean = *norm.inputs[3]->data,
+                        .variance = *norm.inputs[4]->data,
+                        .epsilon = epsilon != nullptr ? *epsilon->f : 1e-5};
   Builder<>& graph = kernel.graph();
   const Vals& statistics = norm.inputs;
   return {
-      graph.initializer(tensor_of(kernel.dtype(), kernel->data->sizes, weights),
-                        sources_of({kernel, statistics[1], statistics[4]}), "fused"),
-      graph.initializer(tensor_of(kernel.dtype(), {std::ssize(bias)}, bias),
+      graph.initializer(both.fused_kernel(kernel.dtype()), sources_of({kernel, statistics[1], statistics[4]}), "fused"),
+      graph.initializer(both.fused_bias(kernel.dtype()),
                         sources_of({old_bias, statistics[2], statistics[3], statistics[1], statistics[4]}), "fused")};
 }
 

@@ -50,6 +50,10 @@ inline constexpr auto higher_order_forms = std::to_array<HigherOrderForm>({
 inline constexpr std::string_view grad_mode_op = "higher_order.wrap_with_set_grad_enabled";
 inline constexpr std::string_view autocast_op = "higher_order.wrap_with_autocast";
 
+inline bool is_control_flow(std::string_view op) {
+  return is_among(op, {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+}
+
 inline bool is_higher_order(const Node& node) { return node.target.starts_with("torch.ops.higher_order."); }
 
 /// Null for any other target.

@@ -1,7 +1,9 @@
 // The passes.
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +68,85 @@ template <class = void>
 ///     });
 template <class = void>
 bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signatures = {});
+
+/// For each of some inputs, by `Port::name`, the size of each axis, or nothing to leave that as it is. A symbolic
+/// integer has one.
+using FixedSizes = Dict<std::vector<std::optional<std::int64_t>>>;
+
+/// Fixes dynamic sizes and all that follow from them, and returns any warnings. Example inputs of other sizes are
+/// dropped. Throws, and changes nothing, on sizes that PyTorch would refuse for a range or a guard.
+///
+///     fix_sizes(model, {{"input_ids", {1, std::nullopt}}});
+template <class = void>
+std::vector<std::string> fix_sizes(Model& model, const FixedSizes& sizes, const OpSignatures& signatures = {});
+
+/// For `fold_constants`.
+struct FoldOptions {
+  std::uint64_t max_folded_bytes = std::uint64_t{64} << 20U;  ///< For all the new constants together.
+  OpSignatures signatures{};
+  Limits limits{};
+};
+
+/// Replaces with constants what depends on no input's data, no tensor of the state dict, no buffer that is written and
+/// no random draw. It also makes the model functional, merges equal calls, and drops `x + 0`, `x * 1` and the weights
+/// that nothing uses. Returns any warnings. After an error, nothing has changed.
+///
+///     fold_constants(model, {.max_folded_bytes = 1 << 20});
+template <class = void>
+std::vector<std::string> fold_constants(Model& model, const FoldOptions& options = {});
+
+/// Replaces what is written out with `rms_norm`, `layer_norm`, `gelu`, `silu` and `scaled_dot_product_attention`, and
+/// merges each batch normalization in inference mode into the convolution before it. If it finds any, the model is also
+/// made functional, and loses its no-ops. After an error, nothing has changed.
+///
+///     if (fuse(model)) save(archive, "fused.pt2");
+template <class = void>
+bool fuse(Model& model, const OpSignatures& signatures = {});
+
+/// Each pair `(a, b)` of the last axis of `input` becomes `(a*cos - b*sin, b*cos + a*sin)`.
+struct RotaryEmbedding {
+  const Value* input = nullptr;
+  /// They broadcast, and have an item either for each pair, or for each element, which then need not agree in a pair.
+  const Value* cos = nullptr;
+  const Value* sin = nullptr;
+  bool is_interleaved = false;  ///< A pair is two neighbours, rather than two elements that are half the axis apart.
+};
+
+/// The rotary embedding of which a call of a functional graph gives the result, if there is one.
+///
+///     if (const auto rotary = match_rotary_embedding(call)) engine.add_rope(*rotary->input, call.out());
+template <class = void>
+[[nodiscard]] std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call);
+
+/// Casts the weights to float16, bfloat16 or float32, and runs matrix products and convolutions in that dtype. Norms,
+/// softmax, sums and whatever else could overflow run in float32. Inputs and outputs keep their dtypes, and weights
+/// their names and ties. Returns any warnings. After an error, nothing has changed.
+///
+///     change_dtype(model, ScalarType::HALF);
+template <class = void>
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures = {});
+
+/// For `extract`: either a module, or some values by `Value::name`.
+struct ExtractOptions {
+  std::string module{};             ///< A path such as `encoder.layers.0`. `relu@1` is the second call of `relu`.
+  std::vector<std::string> from{};  ///< The new inputs; by default those of the model that are needed.
+  std::vector<std::string> to{};    ///< The new outputs; by default those of the model.
+  OpSignatures signatures{};
+};
+
+/// Leaves of a model only one part, with the weights that it needs under their old names. It takes positional
+/// arguments, and returns one tensor or a tuple. Returns any warnings. After an error, nothing has changed.
+///
+///     extract(model, {.module = "encoder.layers.0"});
+template <class = void>
+std::vector<std::string> extract(Model& model, const ExtractOptions& options);
+
+/// Also returns these tensors of the top graph, each as its call left it. A model that returns a dict gains keys, and
+/// any other returns a pair of its result and a dict. After an error, nothing has changed.
+///
+///     add_outputs(model, {"relu_3"});
+template <class = void>
+void add_outputs(Model& model, const std::vector<std::string>& names, const OpSignatures& signatures = {});
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.

@@ -14,18 +14,37 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+/// An unknown operator counts as writing. The operands of a higher-order call count as outputs, since it may refuse
+/// those that share memory.
+template <class = void>
+AliasGroups<> groups_with_escapes(const Graph& graph, const OpSignatures& signatures) {
+  AliasGroups<> groups(graph, signatures);
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    for_each_use(graph.nodes[i], [&](const std::string& name) {
+      if (groups.effects(i).is_unknown) groups.of(name).is_written = true;
+      if (is_higher_order(graph.nodes[i])) groups.of(name).has_output = true;
+    });
+  }
+  return groups;
+}
+
+/// What counts as a no-op, beside views and copies.
+struct NoOps {
+  bool casts = true;
+  bool idle_arithmetic = false;  ///< `x + 0` and `x * 1`. The first would turn -0.0 into 0.0.
+};
+
 template <class = void>
 class NoOpRemover {
  public:
-  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures, bool keeps_casts)
+  NoOpRemover(GraphModule& module, Graph& graph, const OpSignatures& signatures, NoOps no_ops)
       : module_(&module),
         graph_(&graph),
         signatures_(&signatures),
-        keeps_casts_(keeps_casts),
-        groups_(graph, signatures) {}
+        no_ops_(no_ops),
+        groups_(groups_with_escapes(graph, signatures)) {}
 
   bool run() {
-    for (std::size_t i = 0; i < graph_->nodes.size(); ++i) note_escapes(graph_->nodes[i], groups_.effects(i));
     std::vector<bool> is_removed;
     for (const Node& node : graph_->nodes) is_removed.push_back(bypass(node));
     replace_uses(*module_, *graph_, bypassed_);
@@ -33,14 +52,6 @@ class NoOpRemover {
   }
 
  private:
-  /// An unknown operator may write, and a higher-order one may refuse operands that share memory.
-  void note_escapes(const Node& node, const Effects& effects) {
-    for_each_use(node, [&](const std::string& name) {
-      if (effects.is_unknown) groups_.of(name).is_written = true;
-      if (is_higher_order(node)) groups_.of(name).has_output = true;
-    });
-  }
-
   /// Returns whether the node can go, and notes what stands in for its result.
   bool bypass(const Node& node) {
     const BoundNode bound = bind_node(node, signatures_->find(node.target));
@@ -62,7 +73,7 @@ class NoOpRemover {
     if (from.is_written || to.is_written || !are_alike(source, result)) return false;
     const std::string_view stem = aten_stem(bound);
     if (is_among(stem, {"alias", "detach", "lift_fresh", "expand", "view", "reshape", "slice"})) return true;
-    if (keeps_casts_ && is_among(stem, {"to", "type_as", "_to_copy"})) return false;
+    if (!no_ops_.casts && is_among(stem, {"to", "type_as", "_to_copy"})) return false;
     // A tensor may have other strides in a run than in the trace, so a call that asks for a layout stays.
     const Argument* format = bound.find("memory_format");
     if (format != nullptr && !format->is(as_none) &&
@@ -70,7 +81,15 @@ class NoOpRemover {
       return false;
     if (stem == "type_as" || (stem == "to" && is_false(bound.find("copy")))) return true;
     const bool is_copy = is_among(stem, {"to", "clone", "_to_copy", "lift_fresh_copy", "alias_copy", "detach_copy"});
-    return is_copy && !(to.has_output && (from.has_input || from.has_output));
+    return (is_copy || is_idle_arithmetic(bound)) && !(to.has_output && (from.has_input || from.has_output));
+  }
+
+  [[nodiscard]] bool is_idle_arithmetic(const BoundNode& bound) const {
+    const Argument* other = bound.find("other");
+    if (!no_ops_.idle_arithmetic || other == nullptr || bound.find("rounding_mode") != nullptr) return false;
+    if (is_among(aten_stem(bound), {"add", "sub"})) return is_zero(other);
+    const bool is_one = other->is(as_int) ? other->get(as_int) == 1 : other->is(as_float) && other->get(as_float) == 1;
+    return is_one && is_among(aten_stem(bound), {"mul", "div"});
   }
 
   [[nodiscard]] bool are_alike(const std::string& source, const std::string& result) const {
@@ -83,21 +102,25 @@ class NoOpRemover {
   GraphModule* module_;
   Graph* graph_;
   const OpSignatures* signatures_;
-  bool keeps_casts_;
+  NoOps no_ops_;
   AliasGroups<> groups_;
   Renaming bypassed_;
 };
+
+template <class = void>
+bool remove_no_ops_in(GraphModule& module, const OpSignatures& signatures, NoOps no_ops) {
+  bool changed = false;
+  for_each_graph(module.graph,
+                 [&](Graph& graph) { changed |= NoOpRemover<>(module, graph, signatures, no_ops).run(); });
+  return changed;
+}
 
 }  // namespace detail
 
 template <class>
 bool remove_no_ops(Model& model, const OpSignatures& signatures) {
-  bool changed = false;
-  const bool keeps_casts = detail::has_unreliable_dtypes(model.program);
-  GraphModule& module = model.program.graph_module;
-  for_each_graph(module.graph,
-                 [&](Graph& graph) { changed |= detail::NoOpRemover<>(module, graph, signatures, keeps_casts).run(); });
-  return changed;
+  return detail::remove_no_ops_in(model.program.graph_module, signatures,
+                                  {.casts = !detail::has_unreliable_dtypes(model.program)});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -5,11 +5,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <mutex>
-#include <utility>
 #include <vector>
 
+#include "exportserde/tensor/derived.hpp"
 #include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/tensor/elements.hpp"
 
@@ -47,45 +45,17 @@ inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   return survives;
 }
 
-/// The elements are made for each pass over them, so the casts of a whole model are never in memory together.
-template <class = void>
-class CastSource final : public BlobSource {
- public:
-  CastSource(Tensor source, ScalarType dtype) : source_(std::move(source)), dtype_(dtype) {}
-
-  [[nodiscard]] std::size_t size() const override { return bytes_for(source_.numel(), dtype_); }
-
-  [[nodiscard]] ByteView unchecked_bytes() const override {
-    const std::scoped_lock lock(mutex_);
-    if (!kept_.owner) kept_ = cast();
-    return kept_.bytes;
-  }
-
-  [[nodiscard]] Loan borrow() const override {
-    const std::scoped_lock lock(mutex_);
-    return kept_.owner ? kept_ : cast();
-  }
-
- private:
-  [[nodiscard]] Loan cast() const {
-    const auto all = std::make_shared<Bytes>();
-    all->reserve(size());
-    for_each_batch(source_, [&](const std::vector<double>& numbers) {
-      append(*all, tensor_of(dtype_, {std::ssize(numbers)}, numbers).bytes());
-    });
-    return {*all, all};
-  }
-
-  Tensor source_;
-  ScalarType dtype_;
-  mutable std::mutex mutex_;
-  mutable Loan kept_;
-};
-
 /// A contiguous tensor in another dtype. Each element is rounded once: to the nearest, and a tie to the even.
 template <class = void>
 Tensor cast_to(const Tensor& tensor, ScalarType dtype) {
-  return make_tensor(dtype, tensor.sizes, BlobAccess::make(std::make_shared<const CastSource<>>(tensor, dtype)));
+  return derived_tensor(dtype, tensor.sizes, [tensor, dtype] {
+    Bytes all;
+    all.reserve(bytes_for(tensor.numel(), dtype));
+    for_each_batch(tensor, [&](const std::vector<double>& numbers) {
+      append(all, tensor_of(dtype, {std::ssize(numbers)}, numbers).bytes());
+    });
+    return all;
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

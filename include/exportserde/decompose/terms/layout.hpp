@@ -205,4 +205,10 @@ Proxy packed(Proxy x) {
   return emit("clone", {x, {"memory_format", MemoryFormat::ContiguousFormat}});
 }
 
+/// A copy whose axes lie in memory in this order, from the outermost to the innermost.
+template <class = void>
+Proxy packed_in_order(Proxy x, const Ints& order) {
+  return transpose(packed(transpose(x, order)), inverse_order(order));
+}
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

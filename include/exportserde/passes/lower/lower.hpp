@@ -1,6 +1,7 @@
 // Lowering a model to the core, and rewriting it by a pattern.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,30 @@ void use_aten_dialect(ExportedProgram& program) {
   });
 }
 
+/// The calls that are copied may take views that rely on the recorded order of a dense tensor's axes in memory.
+template <class Deferred>
+Proxy fit_for_views(Recorder<Deferred>& tracer, Proxy result, const Value& value) {
+  if (value.kind != ValueKind::tensor || result->kind != value.kind || result.shape().size() != value.shape.size())
+    return result;
+  const TensorType wanted = tracer.recorded_type(value);
+  const auto& ranges = tracer.facts().ranges();
+  const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), ranges);
+  if (!order || match_strides(result.shape(), strides_of(Layouts<>(tracer.facts()).dense(result->type, *order)),
+                              strides_of(result->type), ranges) == StrideMatch::same)
+    return result;
+  return formulas::packed_in_order(result, *order);
+}
+
+template <class Deferred>
+LowerResult lower_for(Model& model, const LoweringGoal<Deferred>& goal) {
+  const FunctionalModel<> functional(model, goal.signatures);
+  Lowered lowered = Lowerer<Deferred>::run(resolve(functional.get(), goal.signatures), goal);
+  model.program.graph_module = std::move(lowered.module);
+  model.program.range_constraints = std::move(lowered.ranges);
+  use_aten_dialect(model.program);
+  return std::move(lowered.result);
+}
+
 }  // namespace detail
 
 template <class Deferred>
@@ -51,12 +76,7 @@ LowerResult lower(Model& model, const LowerOptions& options) {
       .takes = [&](std::string_view op) { return kept.contains(op); },
       .takes_verbatim = [&](std::string_view op) { return kept.contains(op) && options.decompositions.contains(op); },
       .keeps = [&](const auto&, std::string_view op) { return kept.contains(op); }};
-  const detail::FunctionalModel<> functional(model, goal.signatures);
-  detail::Lowered lowered = detail::Lowerer<Deferred>::run(resolve(functional.get(), goal.signatures), goal);
-  model.program.graph_module = std::move(lowered.module);
-  model.program.range_constraints = std::move(lowered.ranges);
-  detail::use_aten_dialect(model.program);
-  return std::move(lowered.result);
+  return detail::lower_for(model, goal);
 }
 
 template <class Deferred>
@@ -69,7 +89,11 @@ bool rewrite(Model& model, const Formula& pattern, const OpSignatures& signature
   bool has_matched = false;
   const auto step = [&](const Call& call, detail::Rewriter<Deferred>& rewriter) {
     try {
-      const detail::Proxies results = pattern(call, rewriter.tracer());
+      detail::Proxies results = pattern(call, rewriter.tracer());
+      for (std::size_t i = 0; i < results.size() && i < call.results.size(); ++i) {
+        if (results[i] && call.results[i] != nullptr)
+          results[i] = detail::fit_for_views(rewriter.tracer(), results[i], *call.results[i]);
+      }
       has_matched = has_matched || !results.empty();
       results.empty() ? rewriter.copy(call, {}) : rewriter.replace(call, results);
     } catch (const Error& error) {

@@ -103,9 +103,7 @@ class Lowerer {
   /// Control flow and arithmetic on sizes are part of every lowered program.
   static bool is_structural(const Call& call) {
     const auto* rule = Core<C>::instance().find(call.op);
-    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) ||
-           is_among(call.op,
-                    {"higher_order.cond", "higher_order.while_loop", "higher_order.scan", "higher_order.map_impl"});
+    return (rule != nullptr && *rule == nullptr) || is_size_arithmetic(call.op) || is_control_flow(call.op);
   }
 
   /// Returns false if nothing is known of the operator.
@@ -136,7 +134,10 @@ class Lowerer {
       rewriter.replace(call, {rewriter.tracer()[call[0]]});  // The token only orders the effects, which are dropped.
       return true;
     }
-    if (form == nullptr || form->runs != Runs::once || goal_->takes(call.op)) return false;
+    if (form == nullptr || goal_->takes(call.op)) return false;
+    if (form->name == "cond" && call[0].argument->is(as_bool))
+      return rewriter.inline_body(call, call[call[0].as<bool>() ? 1U : 2U]);
+    if (form->runs != Runs::once) return false;
     const bool outer = std::exchange(autocasts_, autocasts_inside(*call.node, autocasts_));
     const bool is_inlined = rewriter.inline_body(call, call[form->first]);
     autocasts_ = outer;
@@ -194,8 +195,7 @@ class Lowerer {
         const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
         if (needs_offset && (!order || wanted.offset != 0))
           unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
-        const Ints axes = order.value_or(axes_between(0, wanted.rank()));
-        tracer.bind(*value, formulas::transpose(formulas::packed(formulas::transpose(now, axes)), inverse_order(axes)));
+        tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
       }
     }
   }

@@ -1,0 +1,164 @@
+// Giving a part of a program sizes that follow from its own inputs.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/api.hpp"
+#include "exportserde/passes/sizes/retype.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// An input whose size is like `(s0 + 1)//2`, or depends on data, gets a new symbol for it, and the calls after it are
+/// described anew.
+template <class = void>
+class SymbolRenewer {
+ public:
+  /// `part` still describes its values as the whole did. `describer` has the examples of the whole.
+  SymbolRenewer(ExportedProgram& part, const Describer<>& describer)
+      : part_(&part), graph_(&part.graph_module.graph), describer_(describer) {}
+
+  /// Returns any warnings. `is_inside(symbol)` says whether a call of the part brings the symbol.
+  std::vector<std::string> run(const ResolvedModel& whole, const InputGuards& guards, const OpSignatures& signatures,
+                               FunctionRef<bool(const Symbol&)> is_inside) {
+    change_sizes(*graph_, describer_, [&](const Expr& size) { return substitute(size, guards.equal_symbols); });
+    for_each_input_size([&](const Expr& size, const std::string& spelling) {
+      const std::optional<Linear> linear = linear_form(size);
+      if (linear && linear->symbol.name().starts_with('s')) known_[linear->symbol.name()] = true;
+      if (size.kind() == ExprKind::symbol && !spellings_.contains(size.name()))
+        spellings_[size.name()] = Expr::symbol(spelling);
+      for_each_symbol(size, [&](const std::string& name) { mentioned_[name] = true; });
+    });
+    for_each_input_size([&](const Expr& size, const std::string&) { renew(size); });
+    for (const Symbol& symbol : whole.symbols()) {
+      if (!known_.contains(symbol.name) && !is_inside(symbol)) stale_[symbol.name] = true;
+    }
+    change_sizes(*graph_, describer_, [&](const Expr& size) { return renewed(size); });
+    for_each_name_in(graph_->inputs, [&](const std::string& name) { make_dense(name, whole); });
+    retype(signatures);
+    prune_ranges(*part_);
+    return translate(guards);
+  }
+
+ private:
+  /// Also passes what a guard calls the size.
+  void for_each_input_size(FunctionRef<void(const Expr&, const std::string&)> function) const {
+    for_each_name_in(graph_->inputs, [&](const std::string& name) {
+      if (const SymInt* number = graph_->sym_int_values.find(name))
+        function(to_expr(*number), concat({"L['", name, "']"}));
+      const TensorMeta* meta = graph_->tensor_values.find(name);
+      for (std::size_t i = 0; meta != nullptr && i < meta->sizes.size(); ++i)
+        function(to_expr(meta->sizes[i]), concat({"L['", name, "'].size()[", i, "]"}));
+    });
+  }
+
+  void renew(const Expr& size) {
+    bool is_known = true;
+    for_each_symbol(size, [&](const std::string& name) { is_known = is_known && known_.contains(name); });
+    if (is_known || renewed_.contains(to_string(size))) return;
+    Dict<RangeConstraint>& ranges = part_->range_constraints;
+    std::string name;
+    while (name.empty() || ranges.contains(name) || describer_.examples().contains(name))
+      name = concat({"s", next_number_++});
+    RangeConstraint range = bounds(size, ranges);
+    range.min_val = std::max<std::int64_t>(range.min_val.value_or(0), 0);
+    const std::int64_t example = is_bound(size, describer_.examples()) ? evaluate_size(size, describer_.examples()) : 2;
+    describer_.examples()[name] = (std::max)(example, *range.min_val);
+    ranges[name] = range;
+    renewed_[to_string(size)] = Expr::symbol(name);
+  }
+
+  [[nodiscard]] Expr renewed(const Expr& size) const {
+    if (const Expr* symbol = renewed_.empty() ? nullptr : renewed_.find(to_string(size))) return *symbol;
+    if (renewed_.empty() || size.operands().empty()) return size;
+    std::vector<Expr> operands;
+    for (const Expr& operand : size.operands()) operands.push_back(renewed(operand));
+    return Expr::apply(size.kind(), std::move(operands), size.name());
+  }
+
+  [[nodiscard]] bool is_stale(const Expr& size) const {
+    bool has = false;
+    for_each_symbol(size, [&](const std::string& name) { has = has || stale_.contains(name); });
+    return has;
+  }
+
+  /// An input keeps the order of its axes in memory, but no gaps.
+  void make_dense(const std::string& name, const ResolvedModel& whole) {
+    TensorMeta* meta = graph_->tensor_values.find(name);
+    const Value& old = whole.graph().value(name);
+    if (meta == nullptr || old.producer == nullptr || meta->layout != Layout::Strided) return;
+    TensorType type{meta->dtype, {}, meta->device};
+    Shape strides;
+    for (const SymInt& size : meta->sizes) type.shape.push_back(to_expr(size));
+    for (const SymInt& stride : old.meta->strides) strides.push_back(to_expr(stride));
+    SizeFacts<> facts(part_->range_constraints);
+    const auto order =
+        strides.size() == old.shape.size() ? dense_order(old.shape, strides, facts.ranges()) : std::nullopt;
+    *meta = describer_.meta(order ? Layouts<>(facts).dense(type, *order) : type);
+  }
+
+  void retype(const OpSignatures& signatures) {
+    Retyper<> retyper(*part_, signatures, describer_);
+    for (const Node& node : graph_->nodes) {
+      if (!has_stale_result(node)) continue;
+      std::string reason = "it has no formula";
+      Recorder<>::attempt(
+          [&] {
+            retyper.retype(*graph_, node, [&](const Expr& recorded, const Expr&) { return !is_stale(recorded); });
+          },
+          &reason);
+      if (has_stale_result(node)) refuse(concat({op_name(node.target), " (", node.name.value_or(""), "): ", reason}));
+    }
+    for (const auto& item : described_symbols(*graph_)) {
+      if (stale_.contains(item.first)) refuse(concat({"no input shows ", item.first}));
+    }
+  }
+
+  [[noreturn]] static void refuse(std::string_view reason) {
+    unsupported({"cannot describe the part by the sizes of its own inputs: ", reason, "; fix the dynamic sizes first"});
+  }
+
+  [[nodiscard]] bool has_stale_result(const Node& node) const {
+    Graph described;
+    for_each_name_in(node.outputs, [&](const std::string& name) {
+      if (const TensorMeta* meta = graph_->tensor_values.find(name)) described.tensor_values[name] = *meta;
+      if (const SymInt* number = graph_->sym_int_values.find(name)) described.sym_int_values[name] = *number;
+    });
+    return std::ranges::any_of(described_symbols(described),
+                               [&](const auto& item) { return stale_.contains(item.first); });
+  }
+
+  std::vector<std::string> translate(const InputGuards& guards) {
+    std::vector<std::string> warnings;
+    for (const Guard& guard : guards.narrowing) {
+      const Expr condition = substitute(guard.condition.value_or(Expr()), guards.equal_symbols);
+      bool is_spelled = guard.condition.has_value();
+      bool may_bear = !guard.condition && !mentioned_.empty();
+      for_each_symbol(condition, [&](const std::string& name) {
+        is_spelled = is_spelled && spellings_.contains(name);
+        may_bear = may_bear || mentioned_.contains(name);
+      });
+      if (is_spelled) part_->guards_code.push_back(to_string(substitute(condition, spellings_)));
+      if (!is_spelled && may_bear)
+        warnings.push_back("this guard cannot be stated for the new inputs, and is dropped: " + guard.text);
+    }
+    return warnings;
+  }
+
+  ExportedProgram* part_;
+  Graph* graph_;
+  Describer<> describer_;
+  Dict<bool> mentioned_;  ///< The old symbols in the sizes of the inputs.
+  Dict<bool> known_;      ///< Those of them that can be solved for.
+  Dict<bool> stale_;
+  Dict<Expr> renewed_;    ///< By the text of the old size.
+  Dict<Expr> spellings_;  ///< By symbol.
+  std::size_t next_number_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

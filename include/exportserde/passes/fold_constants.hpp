@@ -1,0 +1,272 @@
+// Computing now what depends on no input's data and on no weight of the state dict.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/edit/editor.hpp"
+#include "exportserde/interpret/interpreter.hpp"
+#include "exportserde/passes/duplicates.hpp"
+#include "exportserde/passes/straighten.hpp"
+#include "exportserde/rewrite/watch.hpp"
+#include "exportserde/tensor/api.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail {
+
+/// Finds the values to fold in a straightened model: those that are constant, and are taken by a call that is not.
+template <class = void>
+class FoldPlan {
+ public:
+  FoldPlan(const ResolvedModel& model, const OpSignatures& signatures, std::uint64_t room)
+      : is_constant_(model.graph().values().size()), room_(room) {
+    for (const Weight& weight : model.weights()) {
+      const bool is_state = weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+      is_constant_[weight.value->index] = !is_state && weight.tensor != nullptr && weight.tensor->has_data();
+    }
+    for (const Mutation& mutation : model.mutations()) is_constant_[mutation.target->index] = false;
+    for (const Call& call : model.calls()) {
+      const bool holds = is_constant(call, signatures);
+      for (const Value* result : call.results) {
+        if (result != nullptr) is_constant_[result->index] = holds;
+      }
+    }
+    choose(model);
+  }
+
+  /// In the order of the graph.
+  [[nodiscard]] const std::vector<const Value*>& chosen() const { return chosen_; }
+  /// How many were left for lack of room.
+  [[nodiscard]] std::size_t too_large() const { return too_large_; }
+  /// The room that would do for all.
+  [[nodiscard]] std::uint64_t bytes_wanted() const { return bytes_wanted_; }
+
+ private:
+  static bool takes_only_the_type(const Operand& operand) {
+    const std::string_view stem = op_stem(operand.call->op);
+    if (is_listed(stem, "type_as expand_as view_as reshape_as")) return operand.name == "other";
+    return operand.name == "self" && (stem.starts_with("new_") || stem.ends_with("_like") || stem == "fill");
+  }
+
+  [[nodiscard]] bool is_constant(const Call& call, const OpSignatures& signatures) const {
+    if (call.signature == nullptr || formulas::builtin_formulas<void>().find(call.op) == nullptr ||
+        effects_of(*call.node, signatures).is_observable)
+      return false;
+    const auto is_known = [&](const Value* value) { return value == nullptr || is_constant_[value->index]; };
+    const auto is_static = [](const Value* value) {
+      return value == nullptr ||
+             (value->kind == ValueKind::tensor && value->meta->layout == Layout::Strided &&
+              value->meta->device.type != "meta" &&
+              std::ranges::all_of(value->shape, [](const Expr& size) { return size.integer().value_or(-1) >= 0; }));
+    };
+    return std::ranges::all_of(call.results, is_static) &&
+           std::ranges::all_of(call.arguments, [&](const Operand& operand) {
+             return takes_only_the_type(operand) || std::ranges::all_of(operand.values, is_known);
+           });
+  }
+
+  /// From the outputs backwards. Where a value is not folded, the operands of its call may still be.
+  void choose(const ResolvedModel& model) {
+    std::vector<bool> is_wanted(is_constant_.size());
+    for_each_preserved_name(model.model().program.graph_module, [&](const std::string& name) {
+      if (const Value* value = model.graph().find(name)) is_wanted[value->index] = true;
+    });
+    for (auto call = model.calls().rbegin(); call != model.calls().rend(); ++call) {
+      bool stays = std::ranges::count(call->results, nullptr) == std::ssize(call->results);
+      for (const Value* result : call->results) {
+        if (result == nullptr) continue;
+        stays = stays || !is_constant_[result->index];
+        if (is_constant_[result->index] && (result->is_output || is_wanted[result->index]))
+          stays = !take(*result) || stays;
+      }
+      for (const Operand& operand : call->arguments) {
+        for (const Value* value : operand.values) {
+          if (stays && value != nullptr) is_wanted[value->index] = true;
+        }
+      }
+    }
+    std::ranges::reverse(chosen_);
+  }
+
+  /// A broadcast costs no memory, so it stays in the graph, and so does what `as_strided` reads.
+  bool take(const Value& value) {
+    const auto is_read_as_memory = [](const Call* user) { return op_stem(user->op).starts_with("as_strided"); };
+    if (std::ranges::any_of(value.users, is_read_as_memory)) return false;
+    std::uint64_t size = element_size(value.dtype);
+    for (std::size_t i = 0; i < value.shape.size(); ++i) {
+      const std::int64_t length = *value.shape[i].integer();
+      if (length > 1 && i < value.meta->strides.size() && to_expr(value.meta->strides[i]) == 0) return false;
+      size = capped_product(size, static_cast<std::uint64_t>(length));
+    }
+    bytes_wanted_ = capped_sum(bytes_wanted_, size);
+    too_large_ += size > room_ ? 1U : 0U;
+    if (size > room_) return false;
+    room_ -= size;
+    chosen_.push_back(&value);
+    return true;
+  }
+
+  std::vector<bool> is_constant_;
+  std::uint64_t room_;
+  std::vector<const Value*> chosen_;
+  std::size_t too_large_ = 0;
+  std::uint64_t bytes_wanted_ = 0;
+};
+
+/// The tensor of each of `values` that can be computed, by its name. Only the constants are given to the interpreter.
+template <class Deferred = void>
+Dict<Tensor> computed_now(Model model, const std::vector<const Value*>& values, const FoldOptions& options) {
+  GraphModule& module = model.program.graph_module;
+  std::vector<std::string> names;
+  Dict<bool> needed;
+  for (const Value* value : values) needed[names.emplace_back(value->name)] = true;
+  module.graph.outputs.clear();
+  module.signature.output_specs.clear();
+  std::erase_if(module.module_call_graph, [](const ModuleCallEntry& entry) { return !entry.fqn.empty(); });
+  if (ModuleCallSignature* call = root_signature(model.program)) call->out_spec = tuple_spec({});
+  erase_nodes(module.graph,
+              dead_nodes(module.graph, needed, [](std::size_t) { return false; }, [](const std::string&) {}));
+  watch_values(module, names);
+  lower(model, {.signatures = options.signatures});
+  const std::vector<std::string> new_names = end_watch(module);
+
+  const ResolvedModel core = resolve(model, options.signatures);
+  Frame frame(core.graph().values().size());
+  std::vector<bool> is_kept(frame.size());
+  for (const Weight& weight : core.weights()) {
+    if (weight.tensor != nullptr && model.constants.find(weight.name) == weight.tensor)
+      frame[weight.value->index] = *weight.tensor;
+  }
+  for (const std::string& name : new_names) is_kept[core.graph().value(name).index] = true;
+  Interpreter<Deferred> interpreter({options.limits, 0}, 0, {});
+  interpreter.run(core.graph(), frame, is_kept, OnFailure::leave_unknown);
+  Dict<Tensor> all;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::optional<Tensor>& found = frame[core.graph().value(new_names[i]).index];
+    if (found && found->dtype == values[i]->dtype &&
+        Shape(found->sizes.begin(), found->sizes.end()) == values[i]->shape)
+      all[names[i]] = laid_out_as(*found, *values[i]->meta);
+  }
+  return all;
+}
+
+/// Makes the graph take constants in the place of the values that they are named after.
+template <class = void>
+class ConstantWriter {
+ public:
+  ConstantWriter(Model& model, const OpSignatures& signatures)
+      : model_(&model),
+        graph_(&model.program.graph_module.graph),
+        signatures_(&signatures),
+        groups_(groups_with_escapes(*graph_, signatures)) {}
+
+  void run(const Dict<Tensor>& tensors) {
+    Editor editor(*model_, *signatures_);
+    Dict<std::string> inputs;  // By their contents.
+    for (const auto& [name, tensor] : tensors) {
+      std::string& input =
+          inputs[concat({to_string(tensor.dtype), join(tensor.sizes, ","), ";", join(tensor.strides, ","),
+                         tensor.device.type, tensor.device.index.value_or(-1), sha256(tensor)})];
+      if (input.empty())
+        input = editor.add_weight(fresh_weight_name(*model_, name + "_folded"), tensor, WeightKind::constant)
+                    .get(as_tensor)
+                    .name;
+      const bool escapes = groups_.of(name).has_output || groups_.of(name).is_written;
+      (escapes ? copied_ : replaced_).names[name] = input;
+    }
+    Emitter<> emitter(*graph_, *signatures_);
+    for (Node& node : std::exchange(graph_->nodes, {})) {
+      add_no_zeros(node, tensors);
+      append(std::move(node), emitter);
+    }
+    replace_uses(model_->program.graph_module, *graph_, replaced_);
+  }
+
+ private:
+  /// A sum with a constant that is zero throughout becomes `x + 0`.
+  void add_no_zeros(Node& node, const Dict<Tensor>& tensors) const {
+    if (op_name(node.target) != "aten.add.Tensor" || node.inputs.size() != 2 || node.outputs.size() != 1) return;
+    const auto meta = [&](const Argument& each) {
+      return each.is(as_tensor) ? graph_->tensor_values.find(each.get(as_tensor).name) : nullptr;
+    };
+    const TensorMeta* x = meta(node.inputs[0].arg);
+    const TensorMeta* sum = meta(node.outputs[0]);
+    const Argument& other = node.inputs[1].arg;
+    const Tensor* added = other.is(as_tensor) ? tensors.find(other.get(as_tensor).name) : nullptr;
+    if (added == nullptr || x == nullptr || sum == nullptr || *x != *sum || x->dtype == boolean) return;
+    if (std::ranges::all_of(added->storage->bytes(), [](std::byte each) { return each == std::byte{}; }))
+      node.inputs[1].arg = {as_int, 0};
+  }
+
+  /// What the caller gets, and may write to, is a copy of the constant under the old name.
+  void append(Node node, Emitter<>& emitter) {
+    std::vector<Node> copies;
+    for_each_name_in(node.outputs, [&](std::string& name) {
+      const std::string* input = copied_.names.find(name);
+      if (input == nullptr) return;
+      emitter.stand_in_for(node);
+      Node& copy =
+          copies.emplace_back(emitter.node("aten.clone.default", std::vector<CallArgument>{tensor_named(*input)}));
+      copy.name = name;
+      copy.outputs = {tensor_named(name)};
+      const std::string unused = emitter.fresh(name);
+      if (node.name == name) node.name = unused;
+      graph_->tensor_values[unused] = TensorMeta(graph_->tensor_values.at(name));
+      graph_->tensor_values.at(name) = graph_->tensor_values.at(*input);
+      name = unused;
+    });
+    graph_->nodes.push_back(std::move(node));
+    for (Node& copy : copies) graph_->nodes.push_back(std::move(copy));
+  }
+
+  Model* model_;
+  Graph* graph_;
+  const OpSignatures* signatures_;
+  AliasGroups<> groups_;
+  Renaming replaced_;
+  Renaming copied_;
+};
+
+}  // namespace detail
+
+template <class Deferred>
+std::vector<std::string> fold_constants(Model& model, const FoldOptions& options) {
+  const OpSignatures signatures = detail::formulas::with_library_signatures(options.signatures);
+  Model folded = detail::straightened<Deferred>(model, signatures);
+  GraphModule& module = folded.program.graph_module;
+  remove_dead_code(folded, signatures);
+  detail::merge_duplicate_calls(module, signatures);
+  std::vector<std::string> warnings;
+  Dict<Tensor> tensors;
+  {
+    const ResolvedModel resolved = resolve(folded, signatures);
+    const detail::FoldPlan<> plan(resolved, signatures, options.max_folded_bytes);
+    tensors = detail::computed_now<Deferred>(folded, plan.chosen(), options);
+    if (plan.too_large() != 0) {
+      warnings.push_back(
+          detail::concat({plan.too_large(), " values are not folded, since the new constants would exceed ",
+                          detail::limit_text("max_folded_bytes", options.max_folded_bytes, plan.bytes_wanted())}));
+    }
+    for (const Value* value : plan.chosen()) {
+      if (!tensors.contains(value->name))
+        warnings.push_back(detail::concat(
+            {detail::quote(value->name), " is not folded, since it cannot be evaluated within the limits"}));
+    }
+  }
+  detail::ConstantWriter<>(folded, signatures).run(tensors);
+  remove_dead_code(folded, signatures);
+  detail::remove_no_ops_in(module, signatures, {.idle_arithmetic = true});
+  detail::merge_duplicate_calls(module, signatures);
+  detail::drop_unused_weights(folded, [](const std::string&) { return true; });
+  model = std::move(folded);
+  return warnings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -1,0 +1,110 @@
+// What the passes for deployment do first and last.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/ties.hpp"
+#include "exportserde/passes/api.hpp"
+#include "exportserde/passes/lower/lower.hpp"
+#include "exportserde/tensor/compute/views.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// A functional copy of a model in the ATen dialect, without wrappers, no-ops and branches that are never taken.
+template <class Deferred = void>
+Model straightened(Model model, const OpSignatures& signatures) {
+  const Dict<Formula> no_decompositions;
+  const auto stays = [](std::string_view op) {
+    return !op.starts_with("higher_order.") && !op.starts_with("memory.") && op != "executorch_prim.et_view.default";
+  };
+  const LoweringGoal<Deferred> goal{.signatures = formulas::with_library_signatures(signatures),
+                                    .decompositions = &no_decompositions,
+                                    .takes = stays,
+                                    .takes_verbatim = stays,
+                                    .keeps = [](const auto&, std::string_view) { return false; }};
+  lower_for(model, goal);
+  remove_no_ops(model, goal.signatures);
+  return model;
+}
+
+/// The names of the weights that calls, outputs or the kept signatures of modules need, or that the model writes to.
+template <class = void>
+Dict<bool> needed_weights(const GraphModule& module) {
+  Dict<bool> needed = used_weights(module);
+  Dict<bool> preserved;
+  for_each_preserved_name(module, [&](const std::string& name) { preserved[name] = true; });
+  for (const InputSpec& spec : module.signature.input_specs) {
+    const auto place = weight_place(spec);
+    if (place && preserved.contains(*place->value)) needed[*place->name] = true;
+  }
+  for (const OutputSpec& spec : module.signature.output_specs) {
+    if (const std::string* name = weight_name_in(spec)) needed[*name] = true;
+  }
+  return needed;
+}
+
+/// Removes the inputs and the data of the weights that are not needed and for which `may_go(name)` holds. A weight that
+/// is tied to a needed one costs nothing, and stays.
+template <class = void>
+void drop_unused_weights(Model& model, FunctionRef<bool(const std::string&)> may_go) {
+  GraphModule& module = model.program.graph_module;
+  const Dict<bool> needed = needed_weights(module);
+  std::set<std::uintptr_t> storages;
+  for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
+    for (const auto& [name, tensor] : *table) {
+      if (tensor.has_data() && !tensor.storage->empty() && needed.contains(name)) storages.insert(tensor.storage->id());
+    }
+  }
+  Dict<bool> dropped;
+  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
+  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
+    Argument& input = inputs.at(i++);
+    const auto place = weight_place(spec);
+    const Tensor* tensor = place ? find_weight(model, *place) : nullptr;
+    const bool is_tied = tensor != nullptr && tensor->has_data() && storages.contains(tensor->storage->id());
+    if (place && !needed.contains(*place->name) && !is_tied && may_go(*place->name)) {
+      dropped[*place->name] = true;
+    } else {
+      module.graph.inputs.push_back(std::move(input));
+      module.signature.input_specs.push_back(spec);
+    }
+  }
+  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
+    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
+  prune_tables(module.graph);
+}
+
+/// A copy on the recorded device, whose axes lie in memory in the recorded order. Later views may rely on that.
+template <class = void>
+Tensor laid_out_as(const Tensor& tensor, const TensorMeta& meta) {
+  Ints order = axes_between(0, std::ssize(tensor.sizes));
+  const auto depth = [&](std::int64_t axis) {
+    return std::pair(to_expr(meta.strides[static_cast<std::size_t>(axis)]).integer(), -axis);
+  };
+  if (meta.strides.size() == order.size()) std::ranges::sort(order, std::greater(), depth);
+  const Tensor turned = compute::permuted(tensor, order);
+  Tensor copy = compute::permuted(make_tensor(tensor.dtype, turned.sizes, Blob(turned.packed(counted_before))),
+                                  inverse_order(order));
+  if (copy.is_contiguous()) copy.strides = contiguous_strides(copy.sizes);
+  copy.device = meta.device;
+  return copy;
+}
+
+/// `wish`, with a number after it if a weight has that name.
+template <class = void>
+std::string fresh_weight_name(const Model& model, const std::string& wish) {
+  std::string name = wish;
+  for (std::size_t i = 1; model.state_dict.contains(name) || model.constants.contains(name); ++i)
+    name = concat({wish, "_", i});
+  return name;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail

@@ -1,0 +1,85 @@
+// The weights with which a convolution gives the result of the batch normalization after it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "exportserde/core/checked_list.hpp"
+#include "exportserde/tensor/derived.hpp"
+#include "exportserde/tensor/elements.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class = void>
+struct ConvNorm {
+  Tensor kernel{};
+  std::optional<Tensor> bias{};
+  bool is_transposed = false;
+  std::int64_t groups = 1;
+  std::optional<Tensor> scale{};
+  std::optional<Tensor> shift{};
+  Tensor mean{};
+  Tensor variance{};
+  double epsilon = 0;
+
+  /// It is computed when it is read.
+  [[nodiscard]] Tensor fused_kernel(ScalarType dtype) const {
+    check();
+    return derived_tensor(dtype, kernel.sizes, [*this, dtype] { return scaled_kernel(dtype).packed(); });
+  }
+
+  [[nodiscard]] Tensor fused_bias(ScalarType dtype) const {
+    check();
+    const std::vector<double> by = factors();
+    const std::vector<double> centres = elements<double>(mean);
+    const std::vector<double> shifts = numbers_or(shift, 0);
+    std::vector<double> biases = numbers_or(bias, 0);
+    for (std::size_t i = 0; i < biases.size(); ++i) biases[i] = (biases[i] - centres[i]) * by[i] + shifts[i];
+    return tensor_of(dtype, {mean.numel()}, biases);
+  }
+
+ private:
+  void check() const {
+    const Ints sizes = kernel.sizes;
+    const std::int64_t channels = is_transposed ? checked_multiply(sizes[1], groups) : sizes[0];
+    bool fits = groups > 0 && sizes.count() > 2 && sizes[0] % groups == 0;
+    for (const std::optional<Tensor>& each : {bias, scale, shift, std::optional(mean), std::optional(variance)})
+      fits = fits && (!each || each->numel() == channels);
+    if (!fits) fail(ErrorCode::malformed, {"the tensors of a batch normalization differ in size"});
+    check_readable(kernel);
+    packed_size(kernel, {});
+  }
+
+  [[nodiscard]] std::vector<double> numbers_or(const std::optional<Tensor>& tensor, double otherwise) const {
+    return tensor ? elements<double>(*tensor) : std::vector<double>(static_cast<std::size_t>(mean.numel()), otherwise);
+  }
+
+  /// What each channel is multiplied by.
+  [[nodiscard]] std::vector<double> factors() const {
+    const std::vector<double> variances = elements<double>(variance);
+    std::vector<double> all = numbers_or(scale, 1);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] /= std::sqrt(variances[i] + epsilon);
+    return all;
+  }
+
+  /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
+  [[nodiscard]] Tensor scaled_kernel(ScalarType dtype) const {
+    const CheckedList<double> by = factors();
+    const std::int64_t rows = kernel.sizes[0];
+    const std::int64_t columns = kernel.sizes[1];
+    const std::int64_t taps = kernel.numel() / std::max<std::int64_t>(rows * columns, 1);
+    std::vector<double> weights = elements<double>(kernel);
+    for (std::int64_t i = 0; double& weight : weights) {
+      const std::int64_t row = i / taps / columns;
+      weight *= by[is_transposed ? row / (rows / groups) * columns + i / taps % columns : row];
+      ++i;
+    }
+    return tensor_of(dtype, kernel.sizes, weights);
+  }
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
