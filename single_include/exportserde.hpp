@@ -33317,17 +33317,13 @@ Precision precision_of(const Call& call) {
   constexpr std::string_view products =
       "linear addmm addbmm addmv baddbmm bmm mm mv matmul linalg_matmul bilinear einsum tensordot conv1d conv2d conv3d "
       "convolution _convolution conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention lstm "
-      "gru "
-      "rnn_tanh rnn_relu lstm_cell gru_cell";
+      "gru rnn_tanh rnn_relu lstm_cell gru_cell";
   constexpr std::string_view harmless =
       "clone to _to_copy type_as cat stack embedding index index_select gather index_put index_copy scatter "
-      "slice_scatter "
-      "select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle pixel_unshuffle "
-      "channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum minimum clamp "
-      "relu relu6 "
-      "gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu max_pool1d max_pool2d "
-      "max_pool3d "
-      "max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
+      "slice_scatter select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle "
+      "pixel_unshuffle channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum "
+      "minimum clamp relu relu6 gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu "
+      "max_pool1d max_pool2d max_pool3d max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
   if (is_control_flow(call.op)) return Precision::high;
   const auto is_exotic = [](const Value* value) {
     return value != nullptr && (is_complex(value->dtype) || is_float8(value->dtype));
@@ -36791,15 +36787,21 @@ inline const Call* only_user(const Value& value) {
   return value.users.size() == 1 && !value.is_output ? value.users[0] : nullptr;
 }
 
-/// The float tensor of which this one is a cast or a copy, or null.
+/// The tensor of which this one is a view in another shape, or null.
+template <class = void>
+const Value* reshaped_from(const Value& value) {
+  const Call* view = made_by(value, "view reshape _unsafe_view flatten unflatten");
+  return view != nullptr && (*view)[0].is_tensor() && view->op != "aten.view.dtype" ? &(*view)[0].value() : nullptr;
+}
+
+/// The float tensor of which this one is a cast, a copy, or a view that undoes another. Null if there is none.
 template <class = void>
 const Value* copied_from(const Value& value) {
-  const Call* call =
-      made_by(value, "to _to_copy type_as clone contiguous detach alias lift_fresh_copy expand view reshape");
-  if (call == nullptr || !(*call)[0].is_tensor() || call->op == "aten.view.dtype") return nullptr;
-  const Value& source = (*call)[0].value();
-  const bool is_alike = is_float(source) && is_float(value) && source.shape == value.shape;
-  return is_alike && source.meta->device == value.meta->device ? &source : nullptr;
+  const Call* call = made_by(value, "to _to_copy type_as clone contiguous detach alias lift_fresh_copy expand");
+  const Value* source = call != nullptr && (*call)[0].is_tensor() ? &(*call)[0].value() : reshaped_from(value);
+  if (call == nullptr && source != nullptr && source->shape != value.shape) source = reshaped_from(*source);
+  const bool is_alike = source != nullptr && is_float(*source) && is_float(value) && source->shape == value.shape;
+  return is_alike && source->meta->device == value.meta->device ? source : nullptr;
 }
 
 /// The earliest value with exactly the same numbers.
@@ -36982,7 +36984,9 @@ Product<> product_of(const Value& value, const Value& a, const Value& b, int ste
     parts.multiply(part, exponent);
   };
   const Call* call = value.producer;
-  if (const std::optional<double> exponent = copied_from(value) != nullptr ? 1 : exponent_of(call)) {
+  if (const Value* source = copied_from(value)) {
+    parts = product_of(*source, a, b, steps - 1);
+  } else if (const std::optional<double> exponent = exponent_of(call)) {
     multiply((*call)[0], *exponent);
   } else if (is_call_of(call, "mul") || is_true_division(call)) {
     multiply((*call)[0], 1);
@@ -37154,12 +37158,10 @@ Shape batch_of(const Value& matrices) {
 /// The tensor whose batch axes a view has joined or split to give this one, or null.
 template <class = void>
 const Value* rebatched_from(const Value& value) {
-  const Call* view = made_by(value, "view reshape _unsafe_view flatten unflatten");
-  if (view == nullptr || !(*view)[0].is_tensor() || view->op == "aten.view.dtype") return nullptr;
-  const Value& source = (*view)[0].value();
-  const bool keeps_matrices = source.shape.size() >= 2 && value.shape.size() >= 2 &&
-                              std::equal(source.shape.rbegin(), source.shape.rbegin() + 2, value.shape.rbegin());
-  return keeps_matrices ? &source : nullptr;
+  const Value* source = reshaped_from(value);
+  const bool keeps_matrices = source != nullptr && source->shape.size() >= 2 && value.shape.size() >= 2 &&
+                              std::equal(source->shape.rbegin(), source->shape.rbegin() + 2, value.shape.rbegin());
+  return keeps_matrices ? source : nullptr;
 }
 
 struct Scaling {
@@ -37402,7 +37404,7 @@ struct Attention {
     for (const ScoreStep& step : scores.steps) {
       if (!is_fill(step) || step.number <= highest_absorbing_fill) continue;
       const Proxy sees = tracer.call("aten.any.dim", {formulas::with_an_axis(unfilled(tracer, step)), -1, true});
-      return formulas::where(sees, query, 0);
+      return tracer.call("aten.where.ScalarOther", {sees, query, 0});
     }
     return query;
   }
@@ -37416,7 +37418,7 @@ struct Attention {
       if (is_fill(step)) {
         const Proxy before =
             sum ? sum : tracer.call("aten.new_zeros.default", {tracer[*step.mask], Shape(), {"dtype", dtype}});
-        sum = formulas::where(unfilled(tracer, step), before, step.number);
+        sum = tracer.call("aten.where.ScalarOther", {unfilled(tracer, step), before, step.number});
       } else if (step.mask != nullptr) {
         const Proxy added = formulas::cast(tracer[exact_source(*step.mask)], dtype);
         const Proxy scaled = step.number == 1 ? added : added * step.number;
@@ -37853,9 +37855,9 @@ std::optional<Half> half_in(const Value& given) {
                                                     : size / 2;
   first += first < 0 ? size : 0;
   if (is_call_of(call, "select unbind")) {
-    const Call* view = made_by(source, "view reshape unflatten");
-    if (view == nullptr || !(*view)[0].is_tensor() || !has_pairs_of(source, (*view)[0].value())) return {};
-    return Half{&exact_source((*view)[0].value()), first, true};
+    const Value* whole = reshaped_from(source);
+    if (whole == nullptr || !has_pairs_of(source, *whole)) return {};
+    return Half{&exact_source(*whole), first, true};
   }
   const Operand* step = call->find("step");
   if (size <= 0 || last_size(value) * 2 != size || (step != nullptr && !step->argument->is(as_int))) return {};
@@ -37874,21 +37876,21 @@ struct Halves {
 template <class = void>
 std::optional<Halves> halves_in(const Value& given) {
   const Value& value = exact_source(given);
-  const Call* view = made_by(value, "view reshape flatten");
-  if (view != nullptr && (!(*view)[0].is_tensor() || !has_pairs_of((*view)[0].value(), value))) return {};
-  const Value& joined = view != nullptr ? exact_source((*view)[0].value()) : value;
-  const Call* call = made_by(joined, view != nullptr ? "cat stack" : "cat");
+  const Value* pairs = reshaped_from(value);
+  if (pairs != nullptr && !has_pairs_of(*pairs, value)) return {};
+  const Value& joined = pairs != nullptr ? exact_source(*pairs) : value;
+  const Call* call = made_by(joined, pairs != nullptr ? "cat stack" : "cat");
   if (call == nullptr || !(*call)[0].argument->is(as_tensors) || (*call)[0].values.size() != 2 ||
       !works_on_last_axis(*call, joined))
     return {};
   std::array parts{(*call)[0].values[0], (*call)[0].values[1]};
   for (const Value*& part : parts) {
-    if (view == nullptr || is_call_of(call, "stack")) continue;
+    if (pairs == nullptr || is_call_of(call, "stack")) continue;
     const Call* widened = made_by(*part, "unsqueeze");
     if (widened == nullptr || !(*widened)[0].is_tensor() || !works_on_last_axis(*widened, *part)) return {};
     part = &(*widened)[0].value();
   }
-  return Halves{parts[0], parts[1], view != nullptr};
+  return Halves{parts[0], parts[1], pairs != nullptr};
 }
 
 /// The operands of a call of two tensors: in both orders for `add` and `mul`.

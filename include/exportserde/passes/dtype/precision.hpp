@@ -69,17 +69,13 @@ Precision precision_of(const Call& call) {
   constexpr std::string_view products =
       "linear addmm addbmm addmv baddbmm bmm mm mv matmul linalg_matmul bilinear einsum tensordot conv1d conv2d conv3d "
       "convolution _convolution conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention lstm "
-      "gru "
-      "rnn_tanh rnn_relu lstm_cell gru_cell";
+      "gru rnn_tanh rnn_relu lstm_cell gru_cell";
   constexpr std::string_view harmless =
       "clone to _to_copy type_as cat stack embedding index index_select gather index_put index_copy scatter "
-      "slice_scatter "
-      "select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle pixel_unshuffle "
-      "channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum minimum clamp "
-      "relu relu6 "
-      "gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu max_pool1d max_pool2d "
-      "max_pool3d "
-      "max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
+      "slice_scatter select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle "
+      "pixel_unshuffle channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum "
+      "minimum clamp relu relu6 gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu "
+      "max_pool1d max_pool2d max_pool3d max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
   if (is_control_flow(call.op)) return Precision::high;
   const auto is_exotic = [](const Value* value) {
     return value != nullptr && (is_complex(value->dtype) || is_float8(value->dtype));

@@ -47,15 +47,21 @@ inline const Call* only_user(const Value& value) {
   return value.users.size() == 1 && !value.is_output ? value.users[0] : nullptr;
 }
 
-/// The float tensor of which this one is a cast or a copy, or null.
+/// The tensor of which this one is a view in another shape, or null.
+template <class = void>
+const Value* reshaped_from(const Value& value) {
+  const Call* view = made_by(value, "view reshape _unsafe_view flatten unflatten");
+  return view != nullptr && (*view)[0].is_tensor() && view->op != "aten.view.dtype" ? &(*view)[0].value() : nullptr;
+}
+
+/// The float tensor of which this one is a cast, a copy, or a view that undoes another. Null if there is none.
 template <class = void>
 const Value* copied_from(const Value& value) {
-  const Call* call =
-      made_by(value, "to _to_copy type_as clone contiguous detach alias lift_fresh_copy expand view reshape");
-  if (call == nullptr || !(*call)[0].is_tensor() || call->op == "aten.view.dtype") return nullptr;
-  const Value& source = (*call)[0].value();
-  const bool is_alike = is_float(source) && is_float(value) && source.shape == value.shape;
-  return is_alike && source.meta->device == value.meta->device ? &source : nullptr;
+  const Call* call = made_by(value, "to _to_copy type_as clone contiguous detach alias lift_fresh_copy expand");
+  const Value* source = call != nullptr && (*call)[0].is_tensor() ? &(*call)[0].value() : reshaped_from(value);
+  if (call == nullptr && source != nullptr && source->shape != value.shape) source = reshaped_from(*source);
+  const bool is_alike = source != nullptr && is_float(*source) && is_float(value) && source->shape == value.shape;
+  return is_alike && source->meta->device == value.meta->device ? source : nullptr;
 }
 
 /// The earliest value with exactly the same numbers.
@@ -238,7 +244,9 @@ Product<> product_of(const Value& value, const Value& a, const Value& b, int ste
     parts.multiply(part, exponent);
   };
   const Call* call = value.producer;
-  if (const std::optional<double> exponent = copied_from(value) != nullptr ? 1 : exponent_of(call)) {
+  if (const Value* source = copied_from(value)) {
+    parts = product_of(*source, a, b, steps - 1);
+  } else if (const std::optional<double> exponent = exponent_of(call)) {
     multiply((*call)[0], *exponent);
   } else if (is_call_of(call, "mul") || is_true_division(call)) {
     multiply((*call)[0], 1);

@@ -156,7 +156,7 @@ struct Attention {
     for (const ScoreStep& step : scores.steps) {
       if (!is_fill(step) || step.number <= highest_absorbing_fill) continue;
       const Proxy sees = tracer.call("aten.any.dim", {formulas::with_an_axis(unfilled(tracer, step)), -1, true});
-      return formulas::where(sees, query, 0);
+      return tracer.call("aten.where.ScalarOther", {sees, query, 0});
     }
     return query;
   }
@@ -170,7 +170,7 @@ struct Attention {
       if (is_fill(step)) {
         const Proxy before =
             sum ? sum : tracer.call("aten.new_zeros.default", {tracer[*step.mask], Shape(), {"dtype", dtype}});
-        sum = formulas::where(unfilled(tracer, step), before, step.number);
+        sum = tracer.call("aten.where.ScalarOther", {unfilled(tracer, step), before, step.number});
       } else if (step.mask != nullptr) {
         const Proxy added = formulas::cast(tracer[exact_source(*step.mask)], dtype);
         const Proxy scaled = step.number == 1 ? added : added * step.number;

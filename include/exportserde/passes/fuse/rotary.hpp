@@ -58,9 +58,9 @@ std::optional<Half> half_in(const Value& given) {
                                                     : size / 2;
   first += first < 0 ? size : 0;
   if (is_call_of(call, "select unbind")) {
-    const Call* view = made_by(source, "view reshape unflatten");
-    if (view == nullptr || !(*view)[0].is_tensor() || !has_pairs_of(source, (*view)[0].value())) return {};
-    return Half{&exact_source((*view)[0].value()), first, true};
+    const Value* whole = reshaped_from(source);
+    if (whole == nullptr || !has_pairs_of(source, *whole)) return {};
+    return Half{&exact_source(*whole), first, true};
   }
   const Operand* step = call->find("step");
   if (size <= 0 || last_size(value) * 2 != size || (step != nullptr && !step->argument->is(as_int))) return {};
@@ -79,21 +79,21 @@ struct Halves {
 template <class = void>
 std::optional<Halves> halves_in(const Value& given) {
   const Value& value = exact_source(given);
-  const Call* view = made_by(value, "view reshape flatten");
-  if (view != nullptr && (!(*view)[0].is_tensor() || !has_pairs_of((*view)[0].value(), value))) return {};
-  const Value& joined = view != nullptr ? exact_source((*view)[0].value()) : value;
-  const Call* call = made_by(joined, view != nullptr ? "cat stack" : "cat");
+  const Value* pairs = reshaped_from(value);
+  if (pairs != nullptr && !has_pairs_of(*pairs, value)) return {};
+  const Value& joined = pairs != nullptr ? exact_source(*pairs) : value;
+  const Call* call = made_by(joined, pairs != nullptr ? "cat stack" : "cat");
   if (call == nullptr || !(*call)[0].argument->is(as_tensors) || (*call)[0].values.size() != 2 ||
       !works_on_last_axis(*call, joined))
     return {};
   std::array parts{(*call)[0].values[0], (*call)[0].values[1]};
   for (const Value*& part : parts) {
-    if (view == nullptr || is_call_of(call, "stack")) continue;
+    if (pairs == nullptr || is_call_of(call, "stack")) continue;
     const Call* widened = made_by(*part, "unsqueeze");
     if (widened == nullptr || !(*widened)[0].is_tensor() || !works_on_last_axis(*widened, *part)) return {};
     part = &(*widened)[0].value();
   }
-  return Halves{parts[0], parts[1], view != nullptr};
+  return Halves{parts[0], parts[1], pairs != nullptr};
 }
 
 /// The operands of a call of two tensors: in both orders for `add` and `mul`.

@@ -68,12 +68,10 @@ Shape batch_of(const Value& matrices) {
 /// The tensor whose batch axes a view has joined or split to give this one, or null.
 template <class = void>
 const Value* rebatched_from(const Value& value) {
-  const Call* view = made_by(value, "view reshape _unsafe_view flatten unflatten");
-  if (view == nullptr || !(*view)[0].is_tensor() || view->op == "aten.view.dtype") return nullptr;
-  const Value& source = (*view)[0].value();
-  const bool keeps_matrices = source.shape.size() >= 2 && value.shape.size() >= 2 &&
-                              std::equal(source.shape.rbegin(), source.shape.rbegin() + 2, value.shape.rbegin());
-  return keeps_matrices ? &source : nullptr;
+  const Value* source = reshaped_from(value);
+  const bool keeps_matrices = source != nullptr && source->shape.size() >= 2 && value.shape.size() >= 2 &&
+                              std::equal(source->shape.rbegin(), source->shape.rbegin() + 2, value.shape.rbegin());
+  return keeps_matrices ? source : nullptr;
 }
 
 struct Scaling {
