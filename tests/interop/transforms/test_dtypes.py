@@ -1,0 +1,72 @@
+"""`transform --dtype`."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from transforming import ANY, Function
+
+ROUGH = {"rtol": 0.05, "atol": 0.05}
+FUNCTIONS = {
+    "norm_of_large_values": lambda m, x: (lambda y: y * y.pow(2).mean(-1, keepdim=True).rsqrt())(m.a(x) * 300),
+    "long_sum": lambda m, x: m.a(x).abs().repeat(1, 20_000).sum() / 1e5,
+    "mask_of_a_whole_row": lambda m, x: (m.a(x) + torch.finfo(torch.float32).min * (x[:, :1] > 0)).softmax(-1),
+    "filled": lambda m, x: m.a(x).masked_fill(x > -9, torch.finfo(torch.float32).min).softmax(-1),
+    "attention": lambda m, x: F.scaled_dot_product_attention(
+        m.a(x)[None], x[None], x[None], torch.finfo(torch.float32).min * (x[:, :1] > 0)
+    ),
+    "positions": lambda m, x: m.a(x) * ((torch.arange(3000.0, 3008)[:, None] @ torch.ones(1, 1) / 3).sin().t()),
+    "norms": lambda m, x: m.batch(m.layer(m.a(x))),
+    "recurrent": lambda m, x: m.lstm(m.a(x))[0],
+    "branches": lambda m, x: torch.cond(x.sum() > 0, m.a, lambda y: m.a(y).exp(), (x,)),
+    "loop": lambda m, x: torch.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, m.a(y)), (torch.tensor(0), x))[1],
+    "written": lambda m, x: x.add_(m.a(x)) + m.batch.running_mean.add_(m.a(x).mean(0)),
+    "other_dtypes": lambda m, x: (m.a(x).double(), m.a(x).half(), torch.fft.fft(m.a(x)), x),
+    "autocast": lambda m, x: torch.autocast("cpu", torch.bfloat16)(m.a)(x) + m.a(x),
+    "scattered": lambda m, x: torch.zeros_like(x).index_add(0, x[:, 0].gt(0).long(), m.a(x)).t().contiguous().view(-1),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_results_are_close_and_keep_their_dtypes(export, name, dtype):
+    members = {"a": nn.Linear(8, 8), "layer": nn.LayerNorm(8), "batch": nn.BatchNorm1d(8), "lstm": nn.LSTM(8, 4)}
+    shapes = None if name == "recurrent" else [{0: ANY}]
+    exported = export(Function(FUNCTIONS[name], **members), torch.randn(5, 8), shapes=shapes)
+    program = exported.transformed("--dtype", dtype, "--check", **ROUGH)
+    assert set(program.state_dict) == set(exported.module.state_dict())
+    assert program.state_dict["a.weight"].dtype == getattr(torch, dtype)
+    assert name != "norms" or program.state_dict["layer.weight"].dtype == torch.float32
+
+
+def test_bits_are_read_in_the_old_dtype(export):
+    export(Function(lambda m, x: m.w.view(torch.int32) + x, w=torch.eye(2)), torch.tensor(1)).transformed(
+        "--dtype", "float16"
+    )
+
+
+def test_ties_stay(export):
+    module = nn.Sequential(nn.Embedding(9, 4), nn.Linear(4, 9))
+    module[1].weight = module[0].weight
+    weights = export(module, torch.tensor([1, 8])).transformed("--dtype", "float16", **ROUGH).state_dict
+    assert weights["0.weight"].data_ptr() == weights["1.weight"].data_ptr()
+    assert torch.equal(weights["0.weight"], module[0].weight.half())
+
+
+def test_a_weight_that_would_overflow_stays(export):
+    exported = export(Function(lambda m, x: x + m.w, w=torch.full((2, 2), 1e6)), torch.randn(2))
+    assert exported.transformed("--dtype", "float16").state_dict["w"].dtype == torch.float32
+    assert '"w" is left in float32' in exported.warnings
+
+
+@pytest.mark.parametrize("source", [torch.bfloat16, torch.float16, torch.float64])
+def test_any_float_becomes_float32(export, source):
+    module = nn.Sequential(nn.Linear(4, 4), nn.LayerNorm(4)).to(source)
+    program = export(module, torch.randn(3, 4, dtype=source)).transformed("--dtype", "float32", **ROUGH)
+    assert {each.dtype for each in program.state_dict.values()} == {torch.float32}
+
+
+def test_a_check_that_fails_writes_nothing(export):
+    exported = export(nn.Linear(8, 8), torch.randn(3, 8))
+    message = exported.refusal("transform", "--dtype", "bfloat16", "--check", "--tolerance", "1e-6")
+    assert "largest difference: 0.00" in message and "above the tolerance" in message
