@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <exportserde/archive.hpp>
+#include <exportserde/evaluate.hpp>
 #include <exportserde/graph/provenance.hpp>
 #include <exportserde/graph/resolve.hpp>
 #include <exportserde/onnx.hpp>
@@ -24,12 +25,16 @@
 #include <string_view>
 
 #include "fuzz/container.hpp"
+#include "fuzz/patterns.hpp"
 #include "fuzz/programs.hpp"
 
 namespace fuzz {
 
 /// Small enough that an input which reaches them is still quick.
-inline constexpr es::Limits limits{.max_inflated_bytes = 1U << 20U, .max_decoded_bytes = 4U << 20U};
+inline constexpr es::Limits limits{.max_inflated_bytes = 1U << 20U,
+                                   .max_decoded_bytes = 4U << 20U,
+                                   .max_steps = 8U << 20U,
+                                   .max_working_bytes = 4U << 20U};
 
 inline void require(bool holds, const char* claim) {
   if (!holds) throw std::logic_error(claim);
@@ -242,6 +247,61 @@ inline void passes(std::string_view input) {
   surely([&] { return es::input_guards(resolved); });
 }
 
+/// Tensors for the inputs of a program, with `size` for each dynamic axis.
+inline es::Dict<es::Tensor> inputs_for(const es::ResolvedModel& model, std::int64_t size, Choices& choose) {
+  es::Dict<es::Tensor> inputs;
+  for (const es::Port& input : model.inputs()) {
+    if (input.value == nullptr) continue;
+    std::vector<std::int64_t> sizes;
+    for (const es::Expr& each : input.value->shape)
+      sizes.push_back(es::evaluate_size(each, {{"s0", size}, {"s1", size}, {"s9", size}, {"u0", size}}));
+    const std::vector<double> some{choose.real(), static_cast<double>(choose.integer(-1, 4)), 1};
+    const std::int64_t count = es::detail::count_elements(sizes);
+    std::vector<double> numbers(static_cast<std::size_t>(std::min<std::int64_t>(count, 1 << 14)));
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = some[i % some.size()];
+    inputs[input.name] = es::to_dtype(es::make_tensor(sizes, numbers), input.value->dtype);
+  }
+  return inputs;
+}
+
+/// Evaluates such a program.
+inline void evaluate(std::string_view input) {
+  Choices choose(input);
+  const std::int64_t size = choose.among({3, 2, 1, 0, 4});
+  const es::Model model = program_from(choose);
+  (void)es::evaluate(model, inputs_for(es::resolve(model), size, choose),
+                     {.all_values = choose.one_in(2), .limits = limits});
+}
+
+/// Runs the passes for deployment on such a program, or on one with their patterns whose arguments are then changed.
+inline void deploy(std::string_view input) {
+  Choices choose(input);
+  const es::Model original = choose.one_in(2) ? program_from(choose) : pattern_from(choose);
+  const es::ResolvedModel resolved = es::resolve(original);
+  const auto values = resolved.graph().values();
+  const auto some_value = [&] { return std::string(values.empty() ? "" : values[choose.below(values.size())].name); };
+  es::FixedSizes sizes;
+  for (const es::Port& port : resolved.inputs()) {
+    for (std::size_t axis = 0; port.value != nullptr && axis < port.value->shape.size(); ++axis)
+      sizes[port.name].push_back(port.value->shape[axis].integer() ? std::nullopt
+                                                                   : std::optional(choose.integer(0, 6)));
+  }
+  for (const es::Call& call : resolved.calls()) attempt([&] { return es::match_rotary_embedding(call); });
+  const auto run = [&](auto pass) {
+    es::Model model = original;
+    if (attempt([&] { return pass(model); })) return (void)surely([&] { return es::resolve(model); });
+    require(model.program == original.program, "a pass that fails has changed the model");
+  };
+  run([&](es::Model& model) { return es::fix_sizes(model, sizes); });
+  run([&](es::Model& model) { return es::fold_constants(model, {.max_folded_bytes = 1U << 20U, .limits = limits}); });
+  run([&](es::Model& model) { return es::fuse(model); });
+  run([&](es::Model& model) { return es::change_dtype(model, es::ScalarType::HALF); });
+  run([&](es::Model& model) { return es::extract(model, {.to = {some_value()}}); });
+  run([&](es::Model& model) { return es::extract(model, {.from = {some_value()}}); });
+  run([&](es::Model& model) { return es::extract(model, {.module = choose.among({"qkv", "conv", "norm"})}); });
+  run([&](es::Model& model) { es::add_outputs(model, {some_value()}); });
+}
+
 /// Converts such a program, with options that the input also chooses.
 inline void onnx(std::string_view input) {
   Choices choose(input);
@@ -263,12 +323,14 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 7> targets{{{"codecs", codecs},
+inline constexpr std::array<Target, 9> targets{{{"codecs", codecs},
                                                 {"texts", texts},
                                                 {"zip", zip},
                                                 {"pickle", pickle},
                                                 {"archive", archive},
                                                 {"passes", passes},
+                                                {"deploy", deploy},
+                                                {"evaluate", evaluate},
                                                 {"onnx", onnx}}};
 
 }  // namespace fuzz

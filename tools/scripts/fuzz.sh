@@ -31,7 +31,7 @@ run() {
 }
 
 runs=()
-for target in ${targets:-codecs texts zip pickle archive passes onnx}; do
+for target in ${targets:-codecs texts zip pickle archive passes deploy evaluate onnx}; do
   run "$target" &
   runs+=($!)
 done
