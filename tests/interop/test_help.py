@@ -17,7 +17,9 @@ OPTIONS = {
     "diff": "--canonical",
     "convert": "-o --output --to --weights --device --no-example-inputs --structured-treespec --plain-containers"
     " --drop-ignored --strip-prefix --add-prefix --cast-weights --tie",
-    "transform": "-o --output --lower --keep --drop-ignored",
+    "transform": "-o --output --lower --keep --drop-ignored --add-output --size --fuse --dtype --fold-constants"
+    " --max-folded-bytes --check --inputs --tolerance --max-steps --max-working-bytes",
+    "extract": "-o --output --module --from --to --drop-ignored",
     "run": "-o --output --inputs --all-values --seed --max-steps --max-working-bytes",
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",

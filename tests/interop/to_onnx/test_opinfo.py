@@ -12,14 +12,14 @@ from harness import ROOT, drive
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize(("target", "share"), [("onnx", "0.06"), ("lowered", "0.02")])
+@pytest.mark.parametrize(("target", "share"), [("onnx", "0.06"), ("lowered", "0.02"), ("evaluated", "0.02")])
 def test_a_seeded_share_of_the_samples_has_its_pinned_outcomes(target, share):
     command = [sys.executable, HERE / "all_samples.py", "--target", target, "--share", share, "--jobs", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("target", ["onnx", "lowered"])
+@pytest.mark.parametrize("target", ["onnx", "lowered", "evaluated"])
 def test_the_manual_names_all_that_differs(target):
     named = set(re.findall(r"`([\w.]+)`", (ROOT / "docs" / "onnx-differences.md").read_text()))
     differing = {
