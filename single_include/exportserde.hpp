@@ -28000,9 +28000,13 @@ Proxy difference(auto& c) {
   Proxies pieces{c.optional("prepend"), c.input(), c.optional("append")};
   std::erase(pieces, Proxy());
   Proxy x = concatenate(pieces, c.axis());
-  for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
-    const Proxy later = slice(x, c.axis(), 1, to_the_end);
-    const Proxy earlier = slice(x, c.axis(), 0, -1);
+  const Expr size = x.size(c.axis());
+  const std::int64_t order = piece_count(c, (std::min)(c.integer("n"), size.integer().value_or(to_the_end)));
+  for (std::int64_t done = 1; done <= order; ++done) {
+    // From the first size, since a slice of a slice would nest its expression ever deeper.
+    const Expr length = c.facts().at_least(c.facts().normal(size - done), 0);
+    const Proxy later = narrow(x, c.axis(), c.facts().normal(x.size(c.axis()) - length), length);
+    const Proxy earlier = narrow(x, c.axis(), 0, length);
     x = c.dtype() == boolean ? aten("bitwise_xor.Tensor", {later, earlier}) : later - earlier;
   }
   return x;
@@ -35575,7 +35579,8 @@ class DuplicateMerger {
   bool can_stand_for(const std::string& kept, const std::string& result) {
     const auto a = groups_.of(kept);
     const auto b = groups_.of(result);
-    bool can = !a.is_written && !b.is_written && !(a.has_output && b.has_output && !a.has_input);
+    const bool joins_outputs = a.has_output && b.has_output && !a.has_input;
+    bool can = !a.is_written && !b.is_written && !joins_outputs;
     for_each_table([&](auto table) {
       const auto* first = (graph_->*table).find(kept);
       const auto* second = (graph_->*table).find(result);
@@ -35653,13 +35658,12 @@ void put_literals(const Graph& graph, Argument& argument) {
   in_list(argument.get_if(as_sym_bools), as_bool, as_bools);
 }
 
-/// Takes out each operand of a higher-order call that is a fixed size, with the inputs that the subgraphs have for it
-/// and do not use. The operands line up with the last inputs.
+/// Flags each operand of a higher-order call that is a fixed size, and whose inputs the subgraphs do not use. The
+/// operands line up with the last inputs.
 template <class = void>
-void drop_literal_operands(const Graph& graph, Node& node) {
-  const std::vector<std::string> operands = subgraph_operands(node);
+std::vector<bool> literal_operands(const Graph& graph, const Node& node) {
   std::vector<bool> goes;
-  for (const std::string& name : operands)
+  for (const std::string& name : subgraph_operands(node))
     goes.push_back(graph.sym_int_values.contains(name) && literal_named(graph, name));
   for_each_subgraph(node, [&](const GraphArgument& inner) {
     const Graph& body = *inner.graph;
@@ -35673,8 +35677,14 @@ void drop_literal_operands(const Graph& graph, Node& node) {
       goes[i] = goes[i] && input != nullptr && literal_named(body, *input) && !used.contains(*input);
     }
   });
-  if (position_of(goes, true) == goes.size()) return;
+  return goes;
+}
 
+/// Takes out those operands, and the inputs for them.
+template <class = void>
+void drop_literal_operands(const Graph& graph, Node& node) {
+  const std::vector<bool> goes = literal_operands(graph, node);
+  if (position_of(goes, true) == goes.size()) return;
   for_each_subgraph(node, [&](GraphArgument& inner) {
     const std::size_t first = inner.graph->inputs.size() - goes.size();
     for (std::size_t i = 0; const Argument& input : std::exchange(inner.graph->inputs, {})) {

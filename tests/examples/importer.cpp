@@ -126,7 +126,10 @@ Array compute(const Step& step) {
   Index at(result.shape.size());
   for (float& element : result.data) {
     element = kernels.at(step.call->op)(step, at);
-    for (std::size_t axis = at.size(); axis-- > 0 && ++at[axis] == result.shape[axis];) at[axis] = 0;
+    for (std::size_t axis = at.size(); axis > 0; --axis) {  // On to the next index.
+      at[axis - 1] = (at[axis - 1] + 1) % result.shape[axis - 1];
+      if (at[axis - 1] != 0) break;
+    }
   }
   return result;
 }

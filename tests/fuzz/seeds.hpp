@@ -78,7 +78,8 @@ inline Seeds seeds(const std::filesystem::path& fixtures) {
   for (int count = 0; count < 40; ++count) {  // Any bytes make a program.
     std::string bytes(300, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
-    for (const char* target : {"passes", "deploy", "evaluate", "onnx"}) all[target].insert(bytes);
+    for (const char* target : {"passes", "evaluate", "onnx"}) all[target].insert(bytes);
+    if (count % 8 == 0) all["deploy"].insert(bytes);  // Each of its runs takes far longer.
   }
   for (const auto& path : files_below(fixtures / "../fuzz/inputs"))
     all[path.parent_path().filename().string()].emplace(es::detail::read_file(path).text());

@@ -132,9 +132,13 @@ Proxy difference(auto& c) {
   Proxies pieces{c.optional("prepend"), c.input(), c.optional("append")};
   std::erase(pieces, Proxy());
   Proxy x = concatenate(pieces, c.axis());
-  for (std::int64_t left = c.integer("n"); left > 0 && x.size(c.axis()) != 0; --left) {
-    const Proxy later = slice(x, c.axis(), 1, to_the_end);
-    const Proxy earlier = slice(x, c.axis(), 0, -1);
+  const Expr size = x.size(c.axis());
+  const std::int64_t order = piece_count(c, (std::min)(c.integer("n"), size.integer().value_or(to_the_end)));
+  for (std::int64_t done = 1; done <= order; ++done) {
+    // From the first size, since a slice of a slice would nest its expression ever deeper.
+    const Expr length = c.facts().at_least(c.facts().normal(size - done), 0);
+    const Proxy later = narrow(x, c.axis(), c.facts().normal(x.size(c.axis()) - length), length);
+    const Proxy earlier = narrow(x, c.axis(), 0, length);
     x = c.dtype() == boolean ? aten("bitwise_xor.Tensor", {later, earlier}) : later - earlier;
   }
   return x;

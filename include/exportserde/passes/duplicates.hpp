@@ -71,7 +71,8 @@ class DuplicateMerger {
   bool can_stand_for(const std::string& kept, const std::string& result) {
     const auto a = groups_.of(kept);
     const auto b = groups_.of(result);
-    bool can = !a.is_written && !b.is_written && !(a.has_output && b.has_output && !a.has_input);
+    const bool joins_outputs = a.has_output && b.has_output && !a.has_input;
+    bool can = !a.is_written && !b.is_written && !joins_outputs;
     for_each_table([&](auto table) {
       const auto* first = (graph_->*table).find(kept);
       const auto* second = (graph_->*table).find(result);

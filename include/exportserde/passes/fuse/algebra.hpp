@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "exportserde/decompose/all.hpp"
+#include "exportserde/decompose/terms/arithmetic.hpp"
+#include "exportserde/decompose/terms/layout.hpp"
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/tensor/elements.hpp"
 

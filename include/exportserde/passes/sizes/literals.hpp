@@ -54,13 +54,12 @@ void put_literals(const Graph& graph, Argument& argument) {
   in_list(argument.get_if(as_sym_bools), as_bool, as_bools);
 }
 
-/// Takes out each operand of a higher-order call that is a fixed size, with the inputs that the subgraphs have for it
-/// and do not use. The operands line up with the last inputs.
+/// Flags each operand of a higher-order call that is a fixed size, and whose inputs the subgraphs do not use. The
+/// operands line up with the last inputs.
 template <class = void>
-void drop_literal_operands(const Graph& graph, Node& node) {
-  const std::vector<std::string> operands = subgraph_operands(node);
+std::vector<bool> literal_operands(const Graph& graph, const Node& node) {
   std::vector<bool> goes;
-  for (const std::string& name : operands)
+  for (const std::string& name : subgraph_operands(node))
     goes.push_back(graph.sym_int_values.contains(name) && literal_named(graph, name));
   for_each_subgraph(node, [&](const GraphArgument& inner) {
     const Graph& body = *inner.graph;
@@ -74,8 +73,14 @@ void drop_literal_operands(const Graph& graph, Node& node) {
       goes[i] = goes[i] && input != nullptr && literal_named(body, *input) && !used.contains(*input);
     }
   });
-  if (position_of(goes, true) == goes.size()) return;
+  return goes;
+}
 
+/// Takes out those operands, and the inputs for them.
+template <class = void>
+void drop_literal_operands(const Graph& graph, Node& node) {
+  const std::vector<bool> goes = literal_operands(graph, node);
+  if (position_of(goes, true) == goes.size()) return;
   for_each_subgraph(node, [&](GraphArgument& inner) {
     const std::size_t first = inner.graph->inputs.size() - goes.size();
     for (std::size_t i = 0; const Argument& input : std::exchange(inner.graph->inputs, {})) {
