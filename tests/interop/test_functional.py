@@ -418,9 +418,11 @@ def test_dead_code_keeps_writes_that_are_seen(tmp_path):
 
 
 def functional_module(function, example, folder):
-    """The module after the pass, exported for one vector with a dynamic length."""
+    """The module after the pass, exported for one vector with a dynamic length, which may then be any from 2 on."""
     model = Model(lambda m, x, y: function(x))
     program = torch.export.export(model, (example, torch.ones(1)), dynamic_shapes=({0: torch.export.Dim.AUTO}, None))
+    for symbol, bounds in program.range_constraints.items():
+        program.range_constraints[symbol] = type(bounds)(2, bounds.upper)
     torch.export.save(program, folder / "in.pt2")
     drive("passes", "functional", folder / "in.pt2", folder / "out.pt2")
     return torch.export.load(folder / "out.pt2").module(check_guards=False)

@@ -224,17 +224,21 @@ class Program {
   void add_extract() {
     const auto [options, arguments] =
         add(extract, "extract", "Writes a module, or the part between some values, as a model of its own",
-            "model.pt2 -o part.pt2 --to linear");
+            "model.pt2 -o part.pt2 --to cat");
     add_output(*options, arguments->output);
-    CLI::App* const part = options->add_option_group("Part")->require_option();
+    CLI::App& part = *options;
     CLI::Option* const module =
-        part->add_option("--module", arguments->options.module, "The path of a module")->type_name("PATH");
+        part.add_option("--module", arguments->options.module, "The path of a module")->type_name("PATH");
     const auto add_values = [&](const char* name, std::vector<std::string>& values, const char* summary) {
-      part->add_option(name, values, summary)->type_name("VALUE")->allow_extra_args(false)->excludes(module);
+      part.add_option(name, values, summary)->type_name("VALUE")->allow_extra_args(false)->excludes(module);
     };
     add_values("--from", arguments->options.from, "A value that becomes an input; may be repeated");
     add_values("--to", arguments->options.to, "A value that becomes an output; may be repeated");
     add_drop_ignored(*options, arguments->drop_ignored);
+    part.parse_complete_callback([&part] {
+      if (part.count("--module") + part.count("--from") + part.count("--to") == 0)
+        throw CLI::RequiredError("One of --module, --from and --to");
+    });
   }
 
   void add_run() {

@@ -23,7 +23,7 @@ HEADER = """\
 
 #include "exportserde/core/version.hpp"
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::lower {{
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {{
 
 /// One version of an operator. `inputs` and `outputs` have a letter for each value, and the last letter stands for any
 /// further values. A letter picks an item of `allowed`. Values with the same small letter must have the same dtype.
@@ -42,7 +42,7 @@ inline constexpr std::array<OperatorTypes, {count}> type_table{{{{
 }}}};
 // clang-format on
 
-}}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::lower
+}}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 """
 
 

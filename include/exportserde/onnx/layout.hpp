@@ -69,8 +69,7 @@ Val unsqueeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
   Shape shape = x.shape();
   for (const std::int64_t axis : axes) shape = shape.spliced(axis, axis, Shape(1, 1));
-  const bool follows_reshape =
-      x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"});
+  const bool follows_reshape = x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze"});
   if (follows_reshape && reshape_pattern(x->producer->inputs[0], shape)) return reshape(x, shape);
   if (const Step* earlier = made_by(x, "Unsqueeze")) {
     const Ints others = other_axes(axes, shape.count());

@@ -8,7 +8,7 @@ from harness import cli
 
 def causal_mask(padding):
     def allows(batch, query, key):
-        return (key <= query) & padding[batch, key]
+        return (key <= query) & torch.ops.aten.index(padding, [batch, key])
 
     for dims in [(None, None, 0), (None, 0, None), (0, None, None)]:
         allows = torch.vmap(allows, in_dims=dims)

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from harness import cli
 from torch import nn
 from transforming import ANY, Function, cloned
 
@@ -73,6 +74,7 @@ def test_the_part_between_values(export):
 def test_what_cannot_be_cut_is_refused(export):
     exported = export(Classifier(), torch.randn(2, 3, 11, 11))
     assert "body.0.relu@1" in exported.refusal("extract", "--module", "body.0.relu")
+    assert "--module" in cli("extract", exported.source, "-o", exported.output, status=2)
     assert "tail" in exported.refusal("extract", "--module", "tail")
     assert "nothing" in exported.refusal("extract", "--to", "nothing")
     assert 'depends on the input "x"' in exported.refusal("extract", "--from", "batch_norm")

@@ -60,6 +60,12 @@ std::vector<es::Proxy> scale(const es::Call& call, es::Tracer& tracer) {
   return {tracer.call("aten.tanh.default", {tracer[call[0]] * call[1].as<double>()})};
 }
 
+TEST_CASE("a difference of high order along a dynamic axis keeps its sizes simple") {
+  es::Model model = one_call("aten.diff.default", {es::Expr::symbol("s0")}, {300});
+  CHECK(es::lower(model).left.empty());
+  CHECK(outside_core(model) == support::none);
+}
+
 TEST_CASE("the core has at most 100 operators, each real, distinct and described") {
   const std::vector<es::CoreOperator> core = es::core_operators();
   CHECK(core.size() >= 50);
