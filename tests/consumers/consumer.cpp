@@ -1,4 +1,4 @@
-// What every way in builds: loads a model, saves it, and loads the copy. Usage: consumer IN.pt2 OUT.pt2
+// What is built from copied headers: loads a model, saves it, and loads the copy. Usage: consumer IN.pt2 OUT.pt2
 #include <exportserde.hpp>
 #include <iostream>
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Proves each way of using the library, header-only and with separate compilation: in a temporary folder, it builds and
-# runs tests/consumers/consumer.cpp.
+# runs a program from tests/consumers.
 # Usage: consumers.sh [single_header|gathered_boost|two_copies|add_subdirectory|fetch_content|find_package|cpack|
 #                      pkg_config|meson|mistakes]...
 set -Eeuo pipefail
@@ -26,11 +26,13 @@ compile_program() {
   mv both.o program.o
 }
 
+# Also puts version.cpp in the place of the consumer.
 copy_library() {
   mkdir -p "$1"
   cp -r "$root"/{CMakeLists.txt,meson.build,LICENSE,include,single_include,tests,tools} "$1"
-  # The consumer calls nothing of these, which take long to compile. The check of the single header has them whole.
-  truncate --size 0 "$1"/include/exportserde/compiled/{decompose*,editor,evaluate,f*ing,lower,onnx*,rewrite,verify}.cpp
+  # That program needs only one source, and the others take long to compile. The check of the single header has them all.
+  find "$1/include/exportserde/compiled" -name '*.cpp' ! -name core.cpp -exec truncate --size 0 {} +
+  cp "$root/tests/consumers/version.cpp" consumer.cpp
 }
 
 # Runs a program, which must report a copy by each of the given releases.
@@ -41,6 +43,8 @@ expect() {
   "$program" mlp.pt2 copy.pt2 >output
   printf '%s copied 4 weights\n' "$@" | diff - output
 }
+
+expect_version() { [ "$("$1")" = "$version" ]; }
 
 # Fails if the consumer is compiled with a flag that is not in the pattern or a usual one.
 expect_no_flags_but() {
@@ -66,7 +70,7 @@ with_cmake() {
   expect_objects
   cmake --install build --prefix nothing
   [ ! -e nothing ]
-  expect build/consumer "$version"
+  expect_version build/consumer
 }
 
 # Leaves the library in `prefix`: a folder that it was not installed in, and with the sources gone.
@@ -169,7 +173,7 @@ check_pkg_config() {
   # shellcheck disable=SC2046 # a list of flags
   compile_program $(pkg-config --cflags exportserde)
   "$CXX" program.o -o consumer
-  expect ./consumer "$version"
+  expect_version ./consumer
 }
 
 check_meson() {
@@ -180,7 +184,7 @@ check_meson() {
   [ "$(meson introspect build --tests) $(meson introspect build --installed)" = '[] {}' ]
   meson compile -C build
   expect_objects
-  expect build/consumer "$version"
+  expect_version build/consumer
 }
 
 # Links the arguments, which must fail with an error that has the words.

@@ -10,6 +10,7 @@ tools/scripts/environments.sh "$EXPORTSERDE_ENVIRONMENTS"
 cmake -S . -B build -DEXPORTSERDE_BUILD_TESTS=ON
 cmake --build build --parallel "${JOBS:-$(getconf _NPROCESSORS_ONLN)}"
 
+export OMP_NUM_THREADS=1 # Two runs share the cores, and PyTorch's idle threads would spin.
 pytest_in() {
   python=$EXPORTSERDE_ENVIRONMENTS/$1/bin/python
   shift
