@@ -22644,6 +22644,10 @@ std::optional<SourceLocation> Call::source() const {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+inline bool is_in_state_dict(const Weight& weight) {
+  return weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+}
+
 /// The names of the weights that a call or an output of the graph takes.
 template <class = void>
 Dict<bool> used_weights(const GraphModule& module) {
@@ -33267,89 +33271,6 @@ bool remove_dead_code(Model& model, const OpSignatures& signatures) {
 // ---- exportserde/passes/dtype/precision.hpp
 // In which precision each operator may run.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-enum class Precision : std::uint8_t {
-  original,  ///< Nothing is known of it, or it depends on the bits.
-  view,      ///< It takes its operand in any dtype.
-  low,       ///< A matrix product or a convolution.
-  operands,  ///< Low if all its operands are.
-  high,      ///< float32.
-};
-
-/// Whether `change_dtype` is concerned with a value.
-inline bool is_plain_float(const Value* value) {
-  return value != nullptr && value->kind == ValueKind::tensor && is_real(value->dtype) && !is_float8(value->dtype);
-}
-
-/// A product that sums nothing, as of positions and the frequencies of a rotary embedding, needs all its digits.
-template <class = void>
-bool is_outer_product(const Call& call) {
-  if (op_stem(call.op) == "einsum") {
-    const std::string equation = call[0].as<std::string>();
-    const std::size_t arrow = equation.find("->");
-    return arrow != std::string::npos && equation.find_first_not_of(equation.substr(arrow) + ", ") == std::string::npos;
-  }
-  return is_listed(op_stem(call.op), "matmul bmm mm") && call[0].is_tensor() && !call[0].value().shape.empty() &&
-         call[0].value().shape.back() == 1;
-}
-
-/// Whether a call that only moves elements, or works on each alone, could lose too much in float16.
-template <class = void>
-bool needs_range(const Call& call) {
-  const std::string_view stem = op_stem(call.op);
-  const auto is_extreme = [&](const Operand& operand) {
-    if (operand.is_tensor())
-      return (call.signature->is_pointwise || stem == "type_as") && dtype_category(operand.value().dtype) == 1;
-    const bool is_number = operand.parameter->type.starts_with("Tensor") ||
-                           operand.parameter->type.starts_with("Scalar") ||
-                           operand.parameter->type.starts_with("float");
-    if (!is_number || !is_any(*operand.argument, as_int, as_float)) return is_number && operand.is_value();
-    const double magnitude = std::abs(operand.as<double>());
-    return std::isfinite(magnitude) && magnitude != 0 && (magnitude > 1e3 || magnitude < 1e-3);
-  };
-  if (std::ranges::any_of(call.arguments, is_extreme) || call.find("reduce") != nullptr) return true;
-  if (const Operand* accumulates = call.find("accumulate")) return !is_false(accumulates->argument);
-  if (stem == "mul") return call[0].values == call[1].values;
-  if (stem == "div") return call[1].is_tensor();
-  return is_listed(stem, "to _to_copy") && call[0].is_tensor() &&
-         element_size(call.out().dtype) > element_size(call[0].value().dtype);
-}
-
-template <class = void>
-Precision precision_of(const Call& call) {
-  constexpr std::string_view products =
-      "linear addmm addbmm addmv baddbmm bmm mm mv matmul linalg_matmul bilinear einsum tensordot conv1d conv2d conv3d "
-      "convolution _convolution conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention lstm "
-      "gru rnn_tanh rnn_relu lstm_cell gru_cell";
-  constexpr std::string_view harmless =
-      "clone to _to_copy type_as cat stack embedding index index_select gather index_put index_copy scatter "
-      "slice_scatter select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle "
-      "pixel_unshuffle channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum "
-      "minimum clamp relu relu6 gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu "
-      "max_pool1d max_pool2d max_pool3d max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
-  if (is_control_flow(call.op)) return Precision::high;
-  const auto is_exotic = [](const Value* value) {
-    return value != nullptr && (is_complex(value->dtype) || is_float8(value->dtype));
-  };
-  const auto has_exotic = [&](const Operand& operand) { return std::ranges::any_of(operand.values, is_exotic); };
-  const std::string_view stem = op_stem(call.op);
-  if (call.signature == nullptr || !call.op.starts_with("aten.") || std::ranges::any_of(call.arguments, has_exotic) ||
-      std::ranges::any_of(call.results, is_exotic) || call.op.ends_with("view.dtype") ||
-      call.op.ends_with("view_copy.dtype") || call.find("out_dtype") != nullptr ||
-      stem.find("quantize") != std::string_view::npos || is_listed(stem, "nextafter frexp"))
-    return Precision::original;
-  if (is_listed(stem, products)) return is_outer_product(call) ? Precision::high : Precision::low;
-  if (is_listed(stem, harmless)) return needs_range(call) ? Precision::high : Precision::operands;
-  const OpSignature* view =
-      stem.ends_with("_copy")
-          ? OpSignatures().find(concat({"aten.", stem.substr(0, stem.size() - 5), call.op.substr(call.op.rfind('.'))}))
-          : call.signature;
-  return (view != nullptr && is_view(*view)) || stem.starts_with("sym_") ? Precision::view : Precision::high;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 // ---- exportserde/passes/straighten.hpp
 // What the passes for deployment do first and last.
 
@@ -35062,6 +34983,11 @@ std::vector<CoreOperator> core_operators() {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// Whether it is a tensor of real floats with 16 bits or more. The fusions and the change of dtype concern only those.
+inline bool is_float(const Value& value) {
+  return value.kind == ValueKind::tensor && is_real(value.dtype) && !is_float8(value.dtype);
+}
+
 /// A functional copy of a model in the ATen dialect, without wrappers, no-ops and branches that are never taken.
 template <class Deferred = void>
 Model straightened(Model model, const OpSignatures& signatures) {
@@ -35153,6 +35079,87 @@ std::string fresh_weight_name(const Model& model, const std::string& wish) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+enum class Precision : std::uint8_t {
+  original,  ///< Nothing is known of it, or it depends on the bits.
+  view,      ///< It takes its operand in any dtype.
+  low,       ///< A matrix product or a convolution.
+  operands,  ///< Low if all its operands are.
+  high,      ///< float32.
+};
+
+/// Whether `change_dtype` is concerned with a value.
+inline bool is_plain_float(const Value* value) { return value != nullptr && is_float(*value); }
+
+/// A product that sums nothing, as of positions and the frequencies of a rotary embedding, needs all its digits.
+template <class = void>
+bool is_outer_product(const Call& call) {
+  if (op_stem(call.op) == "einsum") {
+    const std::string equation = call[0].as<std::string>();
+    const std::size_t arrow = equation.find("->");
+    return arrow != std::string::npos && equation.find_first_not_of(equation.substr(arrow) + ", ") == std::string::npos;
+  }
+  return is_listed(op_stem(call.op), "matmul bmm mm") && call[0].is_tensor() && !call[0].value().shape.empty() &&
+         call[0].value().shape.back() == 1;
+}
+
+/// Whether a call that only moves elements, or works on each alone, could lose too much in float16.
+template <class = void>
+bool needs_range(const Call& call) {
+  const std::string_view stem = op_stem(call.op);
+  const auto is_extreme = [&](const Operand& operand) {
+    if (operand.is_tensor())
+      return (call.signature->is_pointwise || stem == "type_as") && dtype_category(operand.value().dtype) == 1;
+    const bool is_number = operand.parameter->type.starts_with("Tensor") ||
+                           operand.parameter->type.starts_with("Scalar") ||
+                           operand.parameter->type.starts_with("float");
+    if (!is_number || !is_any(*operand.argument, as_int, as_float)) return is_number && operand.is_value();
+    const double magnitude = std::abs(operand.as<double>());
+    return std::isfinite(magnitude) && magnitude != 0 && (magnitude > 1e3 || magnitude < 1e-3);
+  };
+  if (std::ranges::any_of(call.arguments, is_extreme) || call.find("reduce") != nullptr) return true;
+  if (const Operand* accumulates = call.find("accumulate")) return !is_false(accumulates->argument);
+  if (stem == "mul") return call[0].values == call[1].values;
+  if (stem == "div") return call[1].is_tensor();
+  return is_listed(stem, "to _to_copy") && call[0].is_tensor() &&
+         element_size(call.out().dtype) > element_size(call[0].value().dtype);
+}
+
+template <class = void>
+Precision precision_of(const Call& call) {
+  constexpr std::string_view products =
+      "linear addmm addbmm addmv baddbmm bmm mm mv matmul linalg_matmul bilinear einsum tensordot conv1d conv2d conv3d "
+      "convolution _convolution conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention lstm "
+      "gru rnn_tanh rnn_relu lstm_cell gru_cell";
+  constexpr std::string_view harmless =
+      "clone to _to_copy type_as cat stack embedding index index_select gather index_put index_copy scatter "
+      "slice_scatter select_scatter copy flip roll repeat repeat_interleave tile pad constant_pad_nd pixel_shuffle "
+      "pixel_unshuffle channel_shuffle tril triu _unsafe_view where masked_fill add sub rsub mul div neg abs maximum "
+      "minimum clamp relu relu6 gelu silu sigmoid tanh hardtanh hardswish hardsigmoid leaky_relu prelu elu mish glu "
+      "max_pool1d max_pool2d max_pool3d max_pool2d_with_indices upsample_nearest2d zeros_like new_zeros";
+  if (is_control_flow(call.op)) return Precision::high;
+  const auto is_exotic = [](const Value* value) {
+    return value != nullptr && (is_complex(value->dtype) || is_float8(value->dtype));
+  };
+  const auto has_exotic = [&](const Operand& operand) { return std::ranges::any_of(operand.values, is_exotic); };
+  const std::string_view stem = op_stem(call.op);
+  if (call.signature == nullptr || !call.op.starts_with("aten.") || std::ranges::any_of(call.arguments, has_exotic) ||
+      std::ranges::any_of(call.results, is_exotic) || call.op.ends_with("view.dtype") ||
+      call.op.ends_with("view_copy.dtype") || call.find("out_dtype") != nullptr ||
+      stem.find("quantize") != std::string_view::npos || is_listed(stem, "nextafter frexp"))
+    return Precision::original;
+  if (is_listed(stem, products)) return is_outer_product(call) ? Precision::high : Precision::low;
+  if (is_listed(stem, harmless)) return needs_range(call) ? Precision::high : Precision::operands;
+  const OpSignature* view =
+      stem.ends_with("_copy")
+          ? OpSignatures().find(concat({"aten.", stem.substr(0, stem.size() - 5), call.op.substr(call.op.rfind('.'))}))
+          : call.signature;
+  return (view != nullptr && is_view(*view)) || stem.starts_with("sym_") ? Precision::view : Precision::high;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 
 namespace detail {
@@ -35179,10 +35186,6 @@ class WeightCaster {
   }
 
  private:
-  static bool is_in_state_dict(const Weight& weight) {
-    return weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-  }
-
   static bool feeds_only_products(const Value& value, int steps = 3) {
     return !value.is_output && std::ranges::all_of(value.users, [&](const Call* user) {
       const auto feeds = [&](const Value* result) {
@@ -36516,8 +36519,8 @@ class FoldPlan {
   FoldPlan(const ResolvedModel& model, const OpSignatures& signatures, std::uint64_t room)
       : is_constant_(model.graph().values().size()), room_(room) {
     for (const Weight& weight : model.weights()) {
-      const bool is_state = weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-      is_constant_[weight.value->index] = !is_state && weight.tensor != nullptr && weight.tensor->has_data();
+      is_constant_[weight.value->index] =
+          !is_in_state_dict(weight) && weight.tensor != nullptr && weight.tensor->has_data();
     }
     for (const Mutation& mutation : model.mutations()) is_constant_[mutation.target->index] = false;
     for (const Call& call : model.calls()) {
@@ -36779,8 +36782,10 @@ inline constexpr int most_steps = 8;
 /// People write constants such as `sqrt(2/pi)` with six digits or more.
 inline bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); }
 
-inline bool is_float(const Value& value) {
-  return value.kind == ValueKind::tensor && is_real(value.dtype) && !is_float8(value.dtype);
+inline bool works_on_last_axis(const Call& call, const Value& x) {
+  const Operand* dim = call.find("dim");
+  return dim != nullptr && dim->argument->is(as_int) &&
+         (dim->as<std::int64_t>() == -1 || dim->as<std::int64_t>() + 1 == std::ssize(x.shape));
 }
 
 /// Whether it calls an ATen operator that `stems` lists, such as `add sub`.
@@ -37269,11 +37274,6 @@ std::optional<Scores> scores_in(const Value& value, int steps = most_steps) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
 
-inline bool is_last_axis(const Operand& dim, const Value& x) {
-  return dim.argument->is(as_int) &&
-         (dim.as<std::int64_t>() == -1 || dim.as<std::int64_t>() == std::ssize(x.shape) - 1);
-}
-
 /// The result of a softmax, after the guard with which PyTorch's decomposition gives 0 for a row of `-inf`.
 template <class = void>
 const Value& guarded_weights(const Call& softmax) {
@@ -37290,7 +37290,7 @@ const Value& guarded_weights(const Call& softmax) {
     step = is_call_of(step, op_stem(step->op)) && (*step)[0].is_tensor() ? made_by((*step)[0].value(), stem) : nullptr;
     if (step == nullptr) return weights;
     if (stem == "any" &&
-        (step->op != "aten.any.dim" || !is_last_axis((*step)[1], weights) || is_false((*step)[2].argument)))
+        (step->op != "aten.any.dim" || !works_on_last_axis(*step, weights) || is_false((*step)[2].argument)))
       return weights;
   }
   return (*step)[0].values == softmax[0].values && number_in((*step)[1]) == -infinity ? choice->out() : weights;
@@ -37446,7 +37446,7 @@ struct Attention {
 template <class = void>
 std::optional<Fusion> match_attention(const Call& call) {
   if (!is_call_of(&call, "softmax _softmax _safe_softmax") || !call[0].is_tensor() ||
-      !is_last_axis(call[1], call.out()))
+      !works_on_last_axis(call, call.out()))
     return {};
   const std::optional<Scores> scores = scores_in(call[0].value());
   if (!scores) return {};
@@ -37835,12 +37835,6 @@ inline std::int64_t last_size(const Value& value) {
   return value.shape.empty() ? 0 : value.shape.back().integer().value_or(0);
 }
 
-inline bool works_on_last_axis(const Call& call, const Value& x) {
-  const Operand* dim = call.find("dim");
-  return dim != nullptr && dim->argument->is(as_int) &&
-         (dim->as<std::int64_t>() == -1 || dim->as<std::int64_t>() + 1 == std::ssize(x.shape));
-}
-
 /// Whether `pairs` is `whole` with its last axis split into pairs of neighbours.
 template <class = void>
 bool has_pairs_of(const Value& pairs, const Value& whole) {
@@ -37965,7 +37959,8 @@ std::optional<RotaryEmbedding> halved_rotary(const Halves& halves) {
 template <class>
 std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call) {
   using namespace detail::fusion;
-  if (!is_call_of(&call, "add cat view reshape flatten") || !is_float(call.out()) || copied_from(call.out()) != nullptr)
+  if (!is_call_of(&call, "add cat view reshape flatten") || !detail::is_float(call.out()) ||
+      copied_from(call.out()) != nullptr)
     return {};
   std::optional<RotaryEmbedding> found;
   if (const std::optional<Halves> halves = halves_in(call.out())) found = halved_rotary(*halves);
@@ -45757,7 +45752,7 @@ class WeightValues {
     const Tensor tensor = data_of(weight);
     if (const Val* state = states_by_view_.find(view_key(tensor))) return with_alias(*state, weight.name);
     const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_weight = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const bool is_weight = tied != nullptr || is_in_state_dict(weight);
     const std::string_view name = tied != nullptr ? tied->front() : weight.name;
     if (!is_weight) {
       const Val constant = graph_->initializer(as_real(tensor));
@@ -45873,7 +45868,7 @@ class Exporter {
     for (const auto& item : model_->state_dict) names_.reserve(item.first);
     for (const Weight& weight : source_->weights()) {
       const Val value = by_index[weight.value->index] = weights_[weight];
-      if (weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer) names_.reserve(weight.name);
+      if (is_in_state_dict(weight)) names_.reserve(weight.name);
       if (value->is_state) names_.reserve(value->sources[0]);
     }
     for (const Port& port : source_->inputs()) {

@@ -5,10 +5,15 @@
 #include <vector>
 
 #include "exportserde/graph/provenance.hpp"
+#include "exportserde/graph/resolve.hpp"
 #include "exportserde/graph/value_names.hpp"
 #include "exportserde/model/model.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline bool is_in_state_dict(const Weight& weight) {
+  return weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+}
 
 /// The names of the weights that a call or an output of the graph takes.
 template <class = void>

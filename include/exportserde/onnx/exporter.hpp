@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
+#include "exportserde/graph/ties.hpp"
 #include "exportserde/onnx/decomposed_model.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
@@ -108,7 +109,7 @@ class Exporter {
     for (const auto& item : model_->state_dict) names_.reserve(item.first);
     for (const Weight& weight : source_->weights()) {
       const Val value = by_index[weight.value->index] = weights_[weight];
-      if (weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer) names_.reserve(weight.name);
+      if (is_in_state_dict(weight)) names_.reserve(weight.name);
       if (value->is_state) names_.reserve(value->sources[0]);
     }
     for (const Port& port : source_->inputs()) {

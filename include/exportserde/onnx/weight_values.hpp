@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exportserde/graph/api.hpp"
+#include "exportserde/graph/ties.hpp"
 #include "exportserde/onnx/complex.hpp"
 #include "exportserde/onnx/duplicates.hpp"
 #include "exportserde/onnx/options.hpp"
@@ -111,7 +112,7 @@ class WeightValues {
     const Tensor tensor = data_of(weight);
     if (const Val* state = states_by_view_.find(view_key(tensor))) return with_alias(*state, weight.name);
     const std::vector<std::string_view>* tied = tied_names_.find(view_key(tensor));
-    const bool is_weight = tied != nullptr || weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
+    const bool is_weight = tied != nullptr || is_in_state_dict(weight);
     const std::string_view name = tied != nullptr ? tied->front() : weight.name;
     if (!is_weight) {
       const Val constant = graph_->initializer(as_real(tensor));

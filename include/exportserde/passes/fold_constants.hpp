@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "exportserde/edit/editor.hpp"
+#include "exportserde/graph/ties.hpp"
 #include "exportserde/interpret/interpreter.hpp"
 #include "exportserde/passes/duplicates.hpp"
 #include "exportserde/passes/straighten.hpp"
@@ -28,8 +29,8 @@ class FoldPlan {
   FoldPlan(const ResolvedModel& model, const OpSignatures& signatures, std::uint64_t room)
       : is_constant_(model.graph().values().size()), room_(room) {
     for (const Weight& weight : model.weights()) {
-      const bool is_state = weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-      is_constant_[weight.value->index] = !is_state && weight.tensor != nullptr && weight.tensor->has_data();
+      is_constant_[weight.value->index] =
+          !is_in_state_dict(weight) && weight.tensor != nullptr && weight.tensor->has_data();
     }
     for (const Mutation& mutation : model.mutations()) is_constant_[mutation.target->index] = false;
     for (const Call& call : model.calls()) {

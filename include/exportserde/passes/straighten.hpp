@@ -18,6 +18,11 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// Whether it is a tensor of real floats with 16 bits or more. The fusions and the change of dtype concern only those.
+inline bool is_float(const Value& value) {
+  return value.kind == ValueKind::tensor && is_real(value.dtype) && !is_float8(value.dtype);
+}
+
 /// A functional copy of a model in the ATen dialect, without wrappers, no-ops and branches that are never taken.
 template <class Deferred = void>
 Model straightened(Model model, const OpSignatures& signatures) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "exportserde/graph/spec_counts.hpp"
+#include "exportserde/graph/ties.hpp"
 #include "exportserde/passes/dtype/precision.hpp"
 #include "exportserde/passes/straighten.hpp"
 #include "exportserde/tensor/cast.hpp"
@@ -43,10 +44,6 @@ class WeightCaster {
   }
 
  private:
-  static bool is_in_state_dict(const Weight& weight) {
-    return weight.kind == WeightKind::parameter || weight.kind == WeightKind::buffer;
-  }
-
   static bool feeds_only_products(const Value& value, int steps = 3) {
     return !value.is_output && std::ranges::all_of(value.users, [&](const Call* user) {
       const auto feeds = [&](const Value* result) {

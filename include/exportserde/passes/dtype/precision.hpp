@@ -13,6 +13,7 @@
 #include "exportserde/ops/higher_order.hpp"
 #include "exportserde/ops/promotion.hpp"
 #include "exportserde/ops/traits.hpp"
+#include "exportserde/passes/straighten.hpp"
 #include "exportserde/tensor/dtype_kinds.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -26,9 +27,7 @@ enum class Precision : std::uint8_t {
 };
 
 /// Whether `change_dtype` is concerned with a value.
-inline bool is_plain_float(const Value* value) {
-  return value != nullptr && value->kind == ValueKind::tensor && is_real(value->dtype) && !is_float8(value->dtype);
-}
+inline bool is_plain_float(const Value* value) { return value != nullptr && is_float(*value); }
 
 /// A product that sums nothing, as of positions and the frequencies of a rotary embedding, needs all its digits.
 template <class = void>

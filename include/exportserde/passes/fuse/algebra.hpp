@@ -15,6 +15,7 @@
 #include "exportserde/decompose/terms/arithmetic.hpp"
 #include "exportserde/decompose/terms/layout.hpp"
 #include "exportserde/graph/resolve.hpp"
+#include "exportserde/passes/straighten.hpp"
 #include "exportserde/tensor/elements.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
@@ -31,8 +32,10 @@ inline constexpr int most_steps = 8;
 /// People write constants such as `sqrt(2/pi)` with six digits or more.
 inline bool is_close(double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); }
 
-inline bool is_float(const Value& value) {
-  return value.kind == ValueKind::tensor && is_real(value.dtype) && !is_float8(value.dtype);
+inline bool works_on_last_axis(const Call& call, const Value& x) {
+  const Operand* dim = call.find("dim");
+  return dim != nullptr && dim->argument->is(as_int) &&
+         (dim->as<std::int64_t>() == -1 || dim->as<std::int64_t>() + 1 == std::ssize(x.shape));
 }
 
 /// Whether it calls an ATen operator that `stems` lists, such as `add sub`.

@@ -11,11 +11,6 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
 
-inline bool is_last_axis(const Operand& dim, const Value& x) {
-  return dim.argument->is(as_int) &&
-         (dim.as<std::int64_t>() == -1 || dim.as<std::int64_t>() == std::ssize(x.shape) - 1);
-}
-
 /// The result of a softmax, after the guard with which PyTorch's decomposition gives 0 for a row of `-inf`.
 template <class = void>
 const Value& guarded_weights(const Call& softmax) {
@@ -32,7 +27,7 @@ const Value& guarded_weights(const Call& softmax) {
     step = is_call_of(step, op_stem(step->op)) && (*step)[0].is_tensor() ? made_by((*step)[0].value(), stem) : nullptr;
     if (step == nullptr) return weights;
     if (stem == "any" &&
-        (step->op != "aten.any.dim" || !is_last_axis((*step)[1], weights) || is_false((*step)[2].argument)))
+        (step->op != "aten.any.dim" || !works_on_last_axis(*step, weights) || is_false((*step)[2].argument)))
       return weights;
   }
   return (*step)[0].values == softmax[0].values && number_in((*step)[1]) == -infinity ? choice->out() : weights;
@@ -188,7 +183,7 @@ struct Attention {
 template <class = void>
 std::optional<Fusion> match_attention(const Call& call) {
   if (!is_call_of(&call, "softmax _softmax _safe_softmax") || !call[0].is_tensor() ||
-      !is_last_axis(call[1], call.out()))
+      !works_on_last_axis(call, call.out()))
     return {};
   const std::optional<Scores> scores = scores_in(call[0].value());
   if (!scores) return {};

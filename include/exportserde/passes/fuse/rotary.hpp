@@ -28,12 +28,6 @@ inline std::int64_t last_size(const Value& value) {
   return value.shape.empty() ? 0 : value.shape.back().integer().value_or(0);
 }
 
-inline bool works_on_last_axis(const Call& call, const Value& x) {
-  const Operand* dim = call.find("dim");
-  return dim != nullptr && dim->argument->is(as_int) &&
-         (dim->as<std::int64_t>() == -1 || dim->as<std::int64_t>() + 1 == std::ssize(x.shape));
-}
-
 /// Whether `pairs` is `whole` with its last axis split into pairs of neighbours.
 template <class = void>
 bool has_pairs_of(const Value& pairs, const Value& whole) {
@@ -158,7 +152,8 @@ std::optional<RotaryEmbedding> halved_rotary(const Halves& halves) {
 template <class>
 std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call) {
   using namespace detail::fusion;
-  if (!is_call_of(&call, "add cat view reshape flatten") || !is_float(call.out()) || copied_from(call.out()) != nullptr)
+  if (!is_call_of(&call, "add cat view reshape flatten") || !detail::is_float(call.out()) ||
+      copied_from(call.out()) != nullptr)
     return {};
   std::optional<RotaryEmbedding> found;
   if (const std::optional<Halves> halves = halves_in(call.out())) found = halved_rotary(*halves);
