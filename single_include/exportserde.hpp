@@ -6920,7 +6920,7 @@ struct Tensor {
   bool is_parameter = false;
   /// Unset for a meta or fake tensor, which has no data, and for a tensor subclass.
   std::optional<Blob> storage{};
-  /// The `torch.save` file of a tensor subclass. It is carried through as it is.
+  /// The `torch.save` file of a tensor subclass, which `read_subclasses` looks into. It is saved as it is.
   std::optional<Blob> pickled{};
 
   [[nodiscard]] bool has_data() const { return storage.has_value(); }
@@ -6991,7 +6991,7 @@ inline void check_view(const Tensor& tensor) {
 inline void check_readable(const Tensor& tensor) {
   if (tensor.pickled)
     fail(ErrorCode::unsupported,
-         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
+         {"the tensor is a subclass, or sparse, quantized or conjugate, and has no plain elements"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
   if (tensor.numel() != 0) admit(*tensor.storage);
@@ -7523,6 +7523,33 @@ template <class = void>
 
 // ---- exportserde/pickle.hpp
 // The payloads of `torch.save`, as data.
+
+// ---- exportserde/pickle/api.hpp
+// The plain tensors inside tensor subclasses, such as the quantized weights of torchao.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+/// A tensor that has no data of its own, and wraps other tensors.
+struct TensorSubclass {
+  std::string class_name{};  ///< Such as `torchao.quantization.Int8Tensor`.
+  /// By attribute, such as `qdata`. One that lies in a further subclass has a path, such as `inner.qdata`.
+  Dict<Tensor> tensors{};
+};
+
+/// Finds the subclasses among some weights, and reads their pickles as data. Nothing is imported, and no element is
+/// copied. Throws if such a pickle is damaged.
+///
+///     const Tensor integers = read_subclasses(model.state_dict).at("qkv.weight").tensors.at("qdata");
+template <class = void>
+[[nodiscard]] Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& limits = {});
+
+/// The same weights, with each subclass replaced by its tensors under names such as `qkv.weight.qdata`.
+///
+///     save_safetensors(unwrap_subclasses(model.state_dict), "weights.safetensors");
+template <class = void>
+[[nodiscard]] Dict<Tensor> unwrap_subclasses(const Dict<Tensor>& weights, const Limits& limits = {});
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/pickle/value.hpp
 // Python objects as data: what a pickle would build, with nothing imported or called.
@@ -9336,6 +9363,7 @@ struct LowerOptions {
   /// For operators of your own, by names such as `mylib.scale.default`. They take precedence over the built-in ones.
   Dict<Formula> decompositions{};
   OpSignatures signatures{};
+  Limits limits{};  ///< For reading tensor subclasses.
 };
 
 /// What `lower` returns.
@@ -9345,8 +9373,9 @@ struct LowerResult {
 };
 
 /// Makes a model functional, drops its no-ops and wrappers, and decomposes each call that is not kept into operators
-/// of the core. All arguments come out in normal form, and the weights keep their names. A call that has no
-/// decomposition stays, and is reported. After an error, nothing has changed.
+/// of the core. All arguments come out in normal form, and the weights keep their names. The tensors in a subclass
+/// become plain weights, as in `unwrap_subclasses`. A call that has no decomposition stays, and is reported. After an
+/// error, nothing has changed.
 ///
 ///     for (const LeftCall& call : lower(model, {.keep = {"aten.linear"}}).left) std::cerr << call.op << " is left\n";
 template <class = void>
@@ -9424,13 +9453,21 @@ struct RotaryEmbedding {
 template <class = void>
 [[nodiscard]] std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call);
 
+/// For `change_dtype`.
+struct DtypeOptions {
+  /// The inputs and outputs of this dtype take the new one too, as do their examples.
+  std::optional<ScalarType> ports{};
+  OpSignatures signatures{};
+  Limits limits{};  ///< For reading tensor subclasses.
+};
+
 /// Casts the weights to float16, bfloat16 or float32, and runs matrix products and convolutions in that dtype. Norms,
 /// softmax, sums and whatever else could overflow run in float32. Inputs and outputs keep their dtypes, and weights
 /// their names and ties. Returns any warnings. After an error, nothing has changed.
 ///
 ///     change_dtype(model, ScalarType::HALF);
 template <class = void>
-std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures = {});
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const DtypeOptions& options = {});
 
 /// For `extract`: either a module, or some values by `Value::name`.
 struct ExtractOptions {
@@ -9889,6 +9926,8 @@ enum class DataType : std::int32_t {
   FLOAT8E4M3FNUZ = 18,
   FLOAT8E5M2 = 19,
   FLOAT8E5M2FNUZ = 20,
+  UINT4 = 21,
+  INT4 = 22,
 };
 
 enum class DataLocation : std::int32_t { DEFAULT = 0, EXTERNAL = 1 };
@@ -10150,7 +10189,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
-  std::string input{};  ///< As the ONNX graph or the program's graph names it.
+  std::string input{};  ///< As the ONNX graph or the program's graph names it. A `*` stands for any text.
   std::size_t axis = 0;
   std::string name{};
 };
@@ -10158,7 +10197,7 @@ struct OnnxDim {
 /// Each option is independent of the others. A weight is a tensor of the state dict, one derived from those, or a
 /// buffer that the model writes to.
 struct OnnxOptions {
-  std::int64_t opset = 20;  ///< From 18 to 23.
+  std::int64_t opset = 20;  ///< From 18 to 24.
   /// Computes now what depends only on weights, such as the transposition in a linear layer.
   bool fold_weights = false;
   /// Merges a batch normalization in inference mode into the convolution whose only user it is.
@@ -10187,14 +10226,21 @@ struct OnnxOptions {
   bool duplicate_weights = false;
   /// As for `lower`. An operator that also has a lowering takes that.
   Dict<Formula> decompositions{};
+  /// Finds the norms and activations that a model writes out, and from opset 23 on attention and rotary embeddings.
+  bool fuse_patterns = false;
+  /// New names for inputs and outputs. A `*` in a key stands for any text, which the next `*` of the new name gets:
+  /// `{{"past_*_0", "past.*.key"}}`. The first key that fits counts.
+  Dict<std::string> names{};
 };
 
 /// What `to_onnx` returns.
 struct OnnxResult {
   /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
-  /// axis of its two parts.
+  /// axis of its two parts, and one that the file stores in four bits has eight.
   Dict<Tensor> weights{};
   std::vector<std::string> warnings{};
+  std::vector<std::string> inputs{};  ///< The names of those that a run must be given, in order.
+  std::vector<std::string> outputs{};
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -10217,6 +10263,18 @@ template <Output Out>
 OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   return detail::write_onnx(model, detail::sink_for(output), options);
 }
+
+/// Adds `input_0.pb`, `output_0.pb` and so on in `folder` to `files`, as in a data set of ONNX's own tests. The inputs
+/// are as for `evaluate`, which computes the outputs from the program and not from the ONNX model. Returns any
+/// warnings.
+///
+///     OutputFiles files;
+///     save_onnx_test_data(model, to_onnx(model, files.add("model.onnx")), files, "test_data_set_0");
+///     files.commit();
+template <class = void>
+std::vector<std::string> save_onnx_test_data(const Model& model, const OnnxResult& converted, OutputFiles& files,
+                                             const std::filesystem::path& folder, const Dict<Tensor>& inputs = {},
+                                             const EvaluateOptions& options = {});
 
 /// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.
@@ -17388,6 +17446,107 @@ inline Rope whole_elements(const Blob& data, ScalarType dtype) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/pickle/subclasses.hpp
+// Reading the inner tensors of a tensor subclass from its pickle.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::pickle {
+
+/// PyTorch pickles a wrapper as `_rebuild_from_type_v2(_rebuild_wrapper_subclass, class, layout, attributes)`. Returns
+/// those four arguments, or null for any other object.
+template <class = void>
+const std::vector<PyValue>* wrapper_arguments(const PyValue& value) {
+  const auto* instance = value.get_if(as_instance);
+  if (instance == nullptr || global_name((*instance)->callable) != "torch._tensor._rebuild_from_type_v2")
+    return nullptr;
+  const std::vector<PyValue>& args = (*instance)->args;
+  return args.size() == 4 && global_name(args[0]) == "torch._utils._rebuild_wrapper_subclass" ? &args : nullptr;
+}
+
+/// `attributes` is a dict, or a pair of dicts if the class has slots.
+template <class = void>
+void add_inner_tensors(const PyValue& attributes, const std::string& prefix, Budget& budget, Dict<Tensor>& tensors) {
+  if (const auto* pair = attributes.get_if(as_tuple)) {
+    for (const PyValue& part : *pair) add_inner_tensors(part, prefix, budget, tensors);
+  }
+  if (!attributes.is(as_dict)) return;
+  for (const auto& [key, value] : attributes.get(as_dict)) {
+    const std::vector<PyValue>* nested = wrapper_arguments(value);
+    if (!key.is(as_string) || (nested == nullptr && !value.is(as_tensor))) continue;
+    const std::string path = prefix + key.get(as_string);
+    budget.charge(path.size());
+    if (nested != nullptr) {
+      add_inner_tensors(nested->back(), path + ".", budget, tensors);
+    } else if (tensors.contains(path)) {
+      fail(ErrorCode::malformed, {"two tensors of the subclass are named ", quote(path)});
+    } else {
+      tensors[path] = value.get(as_tensor);
+    }
+  }
+}
+
+}  // namespace detail::pickle
+
+template <class>
+Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
+  using namespace detail::pickle;
+  std::map<std::uintptr_t, std::optional<TensorSubclass>> by_pickle;  // Tied weights share one.
+  std::size_t stored = 0;
+  for (const auto& [name, weight] : weights) {
+    if (weight.pickled && by_pickle.try_emplace(weight.pickled->id()).second)
+      stored += detail::size_on_disk(*weight.pickled);
+  }
+  by_pickle.clear();
+  detail::zip::Opener opener(limits, true, stored);
+  Budget budget(limits, stored);
+  detail::Expansion<> views;
+  Dict<TensorSubclass> all;
+  for (const auto& [name, weight] : weights) {
+    if (!weight.pickled) continue;
+    const auto [known, is_new] = by_pickle.try_emplace(weight.pickled->id());
+    std::optional<TensorSubclass>& subclass = known->second;
+    Dict<bool> dropped_attributes;
+    const PyValue object = is_new ? read_torch_save(*weight.pickled, name, opener, dropped_attributes) : PyValue();
+    detail::in_entry(name, [&, &outer = name] {
+      if (const std::vector<PyValue>* arguments = wrapper_arguments(object)) {
+        subclass = {detail::global_name((*arguments)[1])};
+        add_inner_tensors(arguments->back(), "", budget, subclass->tensors);
+      }
+      if (!subclass || subclass->tensors.empty()) return;
+      budget.charge(subclass->class_name.size());
+      for (const auto& [path, inner] : subclass->tensors) {
+        budget.charge(sizeof(Tensor) + outer.size() + path.size() + 2 * sizeof(std::int64_t) * inner.sizes.size());
+        views.add(inner);
+      }
+      all[outer] = *subclass;
+    });
+  }
+  views.check(limits);
+  return all;
+}
+
+template <class Deferred>
+Dict<Tensor> unwrap_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
+  const Dict<TensorSubclass> subclasses = read_subclasses<Deferred>(weights, limits);
+  Dict<Tensor> plain;
+  const auto add = [&](const std::string& name, const Tensor& tensor) {
+    if (plain.contains(name)) detail::fail(ErrorCode::unsupported, {"two tensors are named ", detail::quote(name)});
+    plain[name] = tensor;
+  };
+  for (const auto& [name, weight] : weights) {
+    const TensorSubclass* subclass = subclasses.find(name);
+    if (subclass == nullptr) {
+      add(name, weight);
+      continue;
+    }
+    for (const auto& [path, inner] : subclass->tensors) add(detail::concat({name, ".", path}), inner);
+  }
+  return plain;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
+
 // ---- exportserde/pickle/write.hpp
 // Writing values as a `torch.save` file: pickle protocol 2, and the storages beside it.
 
@@ -20805,6 +20964,7 @@ class SchemaParser {
     const auto whole = integer(text);
     if (!whole || type.starts_with("float")) return {as_float, real(text)};
     // The enums of the export schema start with an unknown member, and have another order than those of c10.
+    if (type.starts_with("ScalarType") && *whole == 24) return {as_scalar_type, ScalarType::FLOAT8E4M3FN};
     if (type.starts_with("ScalarType") && *whole >= 0 && (*whole <= 11 || *whole == 15))
       return {as_scalar_type, *whole == 15 ? ScalarType::BFLOAT16 : static_cast<ScalarType>(*whole + 1)};
     if (type.starts_with("MemoryFormat") && (*whole == 0 || *whole == 1))
@@ -22904,6 +23064,26 @@ void update_signature(GraphModule& module) {
   update(module.signature.output_specs, module.graph.outputs);
 }
 
+/// Removes the inputs and the data of the weights for which `goes` holds. No call may use them.
+template <class = void>
+void remove_weights(Model& model, FunctionRef<bool(const WeightPlace&)> goes) {
+  GraphModule& module = model.program.graph_module;
+  Dict<bool> dropped;
+  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
+  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
+    Argument& input = inputs.at(i++);
+    if (const auto place = weight_place(spec); place && goes(*place)) {
+      dropped[*place->name] = true;
+    } else {
+      module.graph.inputs.push_back(std::move(input));
+      module.signature.input_specs.push_back(spec);
+    }
+  }
+  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
+    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
+  prune_tables(module.graph);
+}
+
 /// New names for some values.
 struct Renaming {
   Dict<std::string> names{};
@@ -24003,6 +24183,18 @@ inline constexpr auto library_signatures = std::to_array<std::string_view>({
     "float softcap=0., SymInt? softmax_precision=None) -> (Tensor, Tensor, Tensor, Tensor)",
     "onnx::RotaryEmbedding.opset23(Tensor x, Tensor cos_cache, Tensor sin_cache, Tensor? position_ids=None, *, "
     "bool interleaved=False, SymInt num_heads=0, SymInt rotary_embedding_dim=0) -> Tensor",
+    "torchao::choose_qparams_affine(Tensor? input, str mapping_type, SymInt[] block_size, ScalarType target_dtype, "
+    "Scalar? quant_min=None, Scalar? quant_max=None, float? eps=None, ScalarType? scale_dtype=None, "
+    "ScalarType? zero_point_dtype=None, bool keepdim=False) -> (Tensor, Tensor)",
+    "torchao::choose_scale_float8(Tensor tensor, SymInt[] block_size, ScalarType float8_dtype=24, "
+    "ScalarType scale_dtype=6, float? hp_value_lb=None, float? hp_value_ub=None) -> Tensor",
+    "torchao::dequantize_affine(Tensor input, SymInt[] block_size, Tensor scale, Tensor? zero_point, "
+    "ScalarType input_dtype, Scalar? quant_min=None, Scalar? quant_max=None, ScalarType output_dtype=6) -> Tensor",
+    "torchao::dequantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType output_dtype=6) -> "
+    "Tensor",
+    "torchao::quantize_affine(Tensor input, SymInt[] block_size, Tensor scale, Tensor? zero_point, "
+    "ScalarType output_dtype, Scalar? quant_min=None, Scalar? quant_max=None) -> Tensor",
+    "torchao::quantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType float8_dtype=24) -> Tensor",
     "torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, "
     "SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt "
     "offset_groups, "
@@ -25997,14 +26189,16 @@ Proxy attention_scores(auto& c, Proxy query, Proxy key) {
   return matmul(query * cast(1 / sqrt(scalar(c, depth, float64)), query.dtype()), mirrored(key));
 }
 
-/// By the arguments `is_causal` and `attn_mask`.
-Proxy masked_scores(auto& c, Proxy scores) {
-  if (c.flag("is_causal"))
-    scores = where(le(iota(c, scores.size(-1)), unsqueeze(iota(c, scores.size(-2)), {1})), scores, -infinity);
-  if (!c.has("attn_mask")) return scores;
-  const Proxy mask = c.tensor("attn_mask");
-  return scores +
-         (mask.dtype() == boolean ? where(mask, scalar(c, 0, scores.dtype()), -infinity) : cast(mask, scores.dtype()));
+/// What the arguments `is_causal` and `attn_mask` add to the scores, or nothing.
+Proxy score_bias(auto& c, Proxy scores) {
+  const Proxy zero = scalar(c, 0, scores.dtype());
+  Proxy bias;
+  if (c.has("attn_mask")) {
+    const Proxy mask = with_an_axis(c.tensor("attn_mask"));
+    bias = mask.dtype() == boolean ? where(mask, zero, -infinity) : cast(mask, scores.dtype());
+  }
+  if (!c.flag("is_causal")) return bias;
+  return where(le(iota(c, scores.size(-1)), unsqueeze(iota(c, scores.size(-2)), {1})), bias ? bias : zero, -infinity);
 }
 
 /// PyTorch's fused kernel, which takes the usual calls, lays its result out like the query.
@@ -26020,7 +26214,8 @@ Proxy in_attention_layout(auto& c, Proxy result) {
   return is_fused ? c.recorder().graph().add_value(c.layouts().like(result->type, {&query})) : result;
 }
 
-/// A query that the mask gives no key has the result 0.
+/// A query that the mask gives no key has the result 0. That is seen to in the mask and in the result, which are
+/// smaller than the weights, and so that engines find the softmax right between the two products.
 Proxy attention(auto& c) {
   const Proxy query = c.input("query");
   // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
@@ -26028,14 +26223,17 @@ Proxy attention(auto& c) {
   const auto grouped = [&](const char* name) {
     return has_groups ? repeat_heads(c.input(name), query.size(-3)) : c.input(name);
   };
-  Proxy weights = softmax(masked_scores(c, attention_scores(c, query, grouped("key"))), -1);
+  const Proxy scores = attention_scores(c, query, grouped("key"));
+  Proxy bias = score_bias(c, scores);
+  Proxy sees_any;
   if (c.has("attn_mask")) {
-    const Proxy mask = with_an_axis(c.tensor("attn_mask"));
-    const Proxy is_seen = mask.dtype() == boolean ? mask : ~eq(mask, -infinity);
-    weights = where(any_of(is_seen, {mask.rank() - 1}, Axes::kept), weights, 0);
+    sees_any = any_of(~eq(bias, -infinity), {bias.rank() - 1}, Axes::kept);
+    bias = where(sees_any, bias, 0);
   }
+  Proxy weights = softmax(bias ? scores + bias : scores, -1);
   if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
-  const Proxy result = matmul(weights, grouped("value"));
+  Proxy result = matmul(weights, grouped("value"));
+  if (sees_any) result = result * cast(sees_any, result.dtype());
   return c.recorder().is_inferring() ? in_attention_layout(c, result) : result;
 }
 
@@ -26060,7 +26258,8 @@ Proxies onnx_attention(auto& c) {
   const Proxy key = with_past("K", "past_key");
   const Proxy value = with_past("V", "past_value");
   Proxies stages{attention_scores(c, query, repeat_heads(key, query.size(1)))};
-  stages.push_back(masked_scores(c, stages[0]));
+  const Proxy bias = score_bias(c, stages[0]);
+  stages.push_back(bias ? stages[0] + bias : stages[0]);
   stages.push_back(c.real("softcap") > 0 ? c.real("softcap") * aten("tanh", {stages[1] / c.real("softcap")})
                                          : stages[1]);
   stages.push_back(
@@ -26178,14 +26377,18 @@ Proxies native_layer_norm(auto& c) {
           inverse_deviation(found.variance, c.real("eps"))};
 }
 
+/// `dtype` is the one that an RMS norm computes in.
+double rms_epsilon(const auto& c, ScalarType dtype) {
+  return c.real("eps",
+                dtype == float64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon());
+}
+
 Proxies rms_norm(auto& c) {
   const Proxy x = c.input();
-  const double least =
-      x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  const Proxy deviation =
-      sqrt(mean(x * x, axes_between(first_normalized_axis(c), x.rank()), Axes::kept) + c.real("eps", least));
-  return Proxies{with_affine(c, x / deviation, first_normalized_axis(c)), 1 / deviation}.before(
-      std::ssize(c.signature().results));
+  const std::int64_t first = first_normalized_axis(c);
+  const Proxy factor =
+      inverse_deviation(mean(x * x, axes_between(first, x.rank()), Axes::kept), rms_epsilon(c, x.dtype()));
+  return Proxies{with_affine(c, x * factor, first), factor}.before(std::ssize(c.signature().results));
 }
 
 /// `x` with the axes batch, group, and all that a group has.
@@ -26919,6 +27122,166 @@ void add_binary(Table<C>& table) {
   table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
   add_comparisons(table);
   add_bit_operations(table);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
+
+// ---- exportserde/decompose/block_quantization.hpp
+// The operators of torchao, which give each block of a tensor a scale and a zero point, and products of quantized
+// matrices.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
+
+/// A shape in which each axis that has several blocks is split in two.
+template <class = void>
+struct Blocks {
+  Shape split{};
+  Ints inner_axes{};  ///< Those of `split` that run along a block.
+  Shape counts{};     ///< The number of blocks along each axis of the tensor.
+
+  Blocks(Proxy x, const Shape& block) {
+    if (block.count() != x.rank()) fail(ErrorCode::malformed, {"a block needs a size for each of ", x.rank(), " axes"});
+    for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+      const bool is_whole = facts_of(x).is_same(block[axis], x.size(axis));
+      counts.push_back(is_whole ? Expr(1) : quotient(x.size(axis), block[axis]));
+      if (block[axis] == 1 || !is_whole) split.push_back(counts.back());
+      if (block[axis] == 1) continue;
+      inner_axes.push_back(split.count());
+      split.push_back(block[axis]);
+    }
+  }
+
+  /// Gives a tensor with an item for each block a shape that broadcasts with `split`.
+  [[nodiscard]] Proxy spread(Proxy items) const {
+    Shape shape = split;
+    for (const std::int64_t axis : inner_axes) shape[axis] = 1;
+    return reshape(items, shape);
+  }
+
+  /// With no block of more than one element, PyTorch reduces over all axes.
+  [[nodiscard]] Proxy reduced(std::string_view op, Proxy x) const { return aten(op, {reshape(x, split), inner_axes}); }
+};
+
+struct IntegerRange {
+  double low = 0;
+  double high = 0;
+};
+
+IntegerRange quantized_range(const auto& c, ScalarType dtype) {
+  if (!is_integral(dtype)) unsupported({"the dtype ", to_string(dtype)});
+  return {c.real("quant_min", lowest(dtype).literal()), c.real("quant_max", highest(dtype).literal())};
+}
+
+Proxy quantize_blocks(auto& c) {
+  const Proxy x = c.tensor(0);
+  const Blocks<> blocks(x, c.numbers("block_size"));
+  const IntegerRange range = quantized_range(c, c.given_dtype("output_dtype"));
+  // The extreme of a block lies midway between two integers, so a division would often round it the other way.
+  const Proxy steps =
+      aten("round", {reshape(x, blocks.split) * aten("reciprocal", {blocks.spread(c.tensor("scale"))})});
+  const Proxy shifted = steps + blocks.spread(c.tensor("zero_point"));
+  return cast(reshape(clip(shifted, range.low, range.high), x.shape()), c.given_dtype("output_dtype"));
+}
+
+Proxy dequantize_blocks(auto& c) {
+  const Proxy x = c.tensor(0);
+  const Blocks<> blocks(x, c.numbers("block_size"));
+  const ScalarType dtype = c.given_dtype("output_dtype");
+  Proxy steps = cast(reshape(x, blocks.split), dtype);
+  if (c.has("zero_point")) steps = steps - cast(blocks.spread(c.tensor("zero_point")), dtype);
+  return cast(reshape(steps * blocks.spread(c.tensor("scale")), x.shape()), dtype);
+}
+
+inline double smallest_normal(ScalarType dtype) {
+  if (dtype == float64) return (std::numeric_limits<double>::min)();
+  return dtype == ScalarType::HALF ? 0x1p-14 : (std::numeric_limits<float>::min)();
+}
+
+/// The scale and the zero point with which each block, widened to hold 0, fills the range of the integers.
+Proxies choose_block_quantizer(auto& c) {
+  const Proxy x = c.tensor(0);
+  const Blocks<> blocks(x, c.numbers("block_size"));
+  const auto [least, most] = quantized_range(c, c.given_dtype("target_dtype"));
+  const Proxy low = minimum(blocks.reduced("amin", x), 0);
+  const Proxy high = maximum(blocks.reduced("amax", x), 0);
+  const std::string_view mapping = c.text("mapping_type");
+  Proxy scale;
+  if (mapping == "ASYMMETRIC") scale = (high - low) / (most - least);
+  if (mapping == "SYMMETRIC") scale = maximum(-low, high) / ((most - least) / 2);
+  if (mapping == "SYMMETRIC_NO_CLIPPING_ERR") scale = maximum(low / least, high / most);
+  if (!scale) unsupported({"the mapping ", quote(mapping)});
+  scale = maximum(scale, c.real("eps", smallest_normal(x.dtype())));
+  const bool is_shifted = mapping == "ASYMMETRIC";
+  const Proxy zero = is_shifted ? clip(least - aten("round", {low / scale}), least, most)
+                                : full(c, scale.shape(), static_cast<std::int64_t>((most + least + 1) / 2), x.dtype());
+  const auto result = [&](Proxy items, const char* dtype, ScalarType fallback) {
+    return cast(c.flag("keepdim") ? reshape(items, blocks.counts) : items,
+                c.has(dtype) ? c.given_dtype(dtype) : fallback);
+  };
+  return {result(scale, "scale_dtype", x.dtype()),
+          result(zero, "zero_point_dtype", is_shifted ? ScalarType::INT : x.dtype())};
+}
+
+// ---- float8
+
+double largest_float8(const auto& c) {
+  const ScalarType dtype = c.given_dtype("float8_dtype");
+  if (!is_float8(dtype) || dtype == ScalarType::FLOAT8E8M0FNU) unsupported({"the dtype ", to_string(dtype)});
+  return NarrowFloat(dtype).largest();
+}
+
+Proxy choose_float8_scale(auto& c) {
+  if (c.given_dtype("scale_dtype") != float32) unsupported({"a scale of ", to_string(c.given_dtype("scale_dtype"))});
+  const Blocks<> blocks(c.tensor(0), c.numbers("block_size"));
+  Proxy largest = blocks.reduced("amax", magnitude(c.tensor(0)));
+  if (c.has("hp_value_lb") || c.has("hp_value_ub")) largest = clip(largest, c["hp_value_lb"], c["hp_value_ub"]);
+  return cast(reshape(largest / largest_float8(c), blocks.counts), float32);
+}
+
+/// Calls `op` with the input in float32 and its scale, whose shape says how large the blocks are.
+Proxy with_float8_scale(auto& c, std::string_view op) {
+  const Proxy x = c.tensor(0, float32);
+  const Proxy scale = in_rank(c.tensor("scale"), x.rank());
+  Shape block;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis)
+    block.push_back(facts_of(x).is_same(x.size(axis), scale.size(axis)) ? Expr(1)
+                                                                        : quotient(x.size(axis), scale.size(axis)));
+  const Blocks<> blocks(x, block);
+  return reshape(aten(op, {reshape(x, blocks.split), blocks.spread(scale)}), x.shape());
+}
+
+Proxy quantize_to_float8(auto& c) {
+  return cast(clip(with_float8_scale(c, "div.Tensor"), -largest_float8(c), largest_float8(c)),
+              c.given_dtype("float8_dtype"));
+}
+
+/// Only for a scale that is one number, or has one for each row of the first matrix or column of the second.
+Proxy scaled_product(auto& c) {
+  const Proxy a = c.tensor(0, float32);
+  const Proxy b = c.tensor(1, float32);
+  const auto scale = [&](const char* name, const Shape& shape) {
+    const Proxy given = c.tensor(name);
+    if (given.dtype() != float32 || (product(given.shape()) != 1 && given.shape() != shape))
+      unsupported({"scales for blocks"});
+    return given;
+  };
+  if (c.has("scale_result")) unsupported({"a scale for the result"});
+  Proxy result = matmul(a, b) * scale("scale_a", {a.size(0), 1}) * scale("scale_b", {1, b.size(1)});
+  if (c.has("bias")) result = result + c.tensor("bias", float32);
+  return cast(result, c.has("out_dtype") ? c.given_dtype("out_dtype") : c.tensor(0).dtype());
+}
+
+template <class C>
+void add_block_quantization(Table<C>& table) {
+  table.add("torchao::choose_qparams_affine", choose_block_quantizer<C>);
+  table.add("torchao::quantize_affine", keeps_layout, quantize_blocks<C>);
+  table.add("torchao::dequantize_affine", keeps_layout, dequantize_blocks<C>);
+  table.add("torchao::choose_scale_float8", choose_float8_scale<C>);
+  table.add("torchao::quantize_affine_float8_non_decomposed", keeps_layout, quantize_to_float8<C>);
+  table.add("torchao::dequantize_affine_float8_non_decomposed", keeps_layout,
+            [](C& c) { return cast(with_float8_scale(c, "mul.Tensor"), c.given_dtype("output_dtype")); });
+  table.add("_scaled_mm", scaled_product<C>);
+  table.add("_weight_int8pack_mm", widens, [](C& c) { return matmul(c.input(0), mirrored(c.input(1))) * c.input(2); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -29002,6 +29365,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 template <class C>
 void add_layer_families(FormulaTable<C>& table) {
   add_products(table);
+  add_block_quantization(table);
   add_einsum(table);
   add_linear_algebra(table);
   add_convolutions(table);
@@ -34657,6 +35021,8 @@ struct LoweringGoal {
   /// Whether they are wanted exactly as they are written, formula or not.
   std::function<bool(std::string_view op)> takes_verbatim{};
   std::function<bool(const TracedCall<Deferred>& call, std::string_view op)> keeps{};
+  /// Is asked of each call before any decomposition, and may replace it.
+  Formula pattern{};
 };
 
 struct Lowered {
@@ -34683,6 +35049,8 @@ class Lowerer {
 
  private:
   using C = TracedCall<Deferred>;
+
+  static constexpr std::string_view subclass_reason = "it takes a tensor subclass, whose meaning only PyTorch knows";
 
   Lowerer(const ResolvedModel& source, const LoweringGoal<Deferred>& goal, std::optional<std::string> vmap_obstacle)
       : source_(&source),
@@ -34721,12 +35089,37 @@ class Lowerer {
       return;
     }
     if (goal_->takes_verbatim(call.op)) return copy(call, rewriter, {});
+    if (replace_by_pattern(call, rewriter)) return;
+    if (goal_->audience == Audience::pytorch && takes_subclass(call))
+      return rewriter.copy(call, goal_->takes(call.op) ? std::nullopt : std::optional<std::string>(subclass_reason));
     std::string reason = vmap_obstacle_ && Unbatcher<Deferred>::is_vmap_step(call.op) ? *vmap_obstacle_ : "";
     bool is_done = false;
     if (Recorder<Deferred>::attempt([&] { is_done = rewrite(call, rewriter); }, &reason) && is_done) return;
     rewriter.start_over();
     const bool is_wanted = reason.empty() && (goal_->takes(call.op) || is_structural(call));
     copy(call, rewriter, is_wanted ? std::nullopt : std::optional(reason));
+  }
+
+  bool replace_by_pattern(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (!goal_->pattern || autocasts_) return false;
+    Proxies results;
+    const bool has_worked = Recorder<Deferred>::attempt([&] {
+      results = goal_->pattern(call, rewriter.tracer());
+      if (!results.empty()) rewriter.replace(call, results);
+    });
+    if (!has_worked) rewriter.start_over();
+    return has_worked && !results.empty();
+  }
+
+  /// A subclass may give an operator any meaning, and need not know the ones that it would be decomposed into.
+  static bool takes_subclass(const Call& call) {
+    const auto is_subclass = [](const Value* value) {
+      return value != nullptr && value->weight != nullptr && value->weight->tensor != nullptr &&
+             value->weight->tensor->pickled;
+    };
+    return call.signature != nullptr && std::ranges::any_of(call.arguments, [&](const Operand& operand) {
+             return std::ranges::any_of(operand.values, is_subclass);
+           });
   }
 
   /// Control flow and arithmetic on sizes are part of every lowered program.
@@ -34873,6 +35266,137 @@ extern template class Lowerer<>;
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/passes/lower/subclasses.hpp
+// Making the inner tensors of subclasses weights of their own.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// The operator with which a graph takes an attribute of a subclass.
+inline constexpr std::string_view inner_tensor_op = "export.access_subclass_inner_tensor.default";
+
+/// Export traces through the Python code of a subclass, so the graph mostly needs only the inner tensors. A subclass
+/// that is also used whole stays beside them.
+template <class = void>
+class SubclassUnwrapper {
+ public:
+  /// A copy of the model in which `qkv.weight` has become `qkv.weight.qdata` and so on, or nothing if the graph takes
+  /// no attribute of any subclass.
+  static std::optional<Model> run(const Model& model, const Limits& limits) {
+    bool is_needed = false;
+    for_each_graph(model.program.graph_module.graph,
+                   [&](const Graph& graph) { is_needed = is_needed || std::ranges::any_of(graph.nodes, is_access); });
+    if (!is_needed) return {};
+    Model plain = model;
+    inline_grad_mode(plain);
+    SubclassUnwrapper unwrapper(plain);
+    unwrapper.add_inputs(limits);
+    unwrapper.replace_accesses();
+    unwrapper.remove_wrappers();
+    return plain;
+  }
+
+ private:
+  explicit SubclassUnwrapper(Model& model) : model_(&model), module_(&model.program.graph_module) {}
+
+  static bool is_access(const Node& node) {
+    return op_name(node.target) == inner_tensor_op && node.inputs.size() == 2 && node.inputs[0].arg.is(as_tensor) &&
+           node.inputs[1].arg.is(as_string) && node.outputs.size() == 1 && node.outputs[0].is(as_tensor);
+  }
+
+  static InputSpec spec_like(InputSpec spec, const std::string& value, const std::string& weight) {
+    if (auto* held = spec.get_if(parameter)) *held = {{value}, weight};
+    if (auto* held = spec.get_if(buffer)) *held = {{value}, weight, held->persistent};
+    if (auto* held = spec.get_if(tensor_constant)) *held = {{value}, weight};
+    return spec;
+  }
+
+  void add_inputs(const Limits& limits) {
+    const Dict<TensorSubclass> in_state_dict = read_subclasses(model_->state_dict, limits);
+    const Dict<TensorSubclass> in_constants = read_subclasses(model_->constants, limits);
+    Graph& graph = module_->graph;
+    Emitter<> names(graph, {});
+    const std::vector<Argument> inputs = std::exchange(graph.inputs, {});
+    const std::vector<InputSpec> specs = std::exchange(module_->signature.input_specs, {});
+    if (inputs.size() != specs.size())
+      fail(ErrorCode::malformed, {"the graph has ", inputs.size(), " inputs, and its signature ", specs.size()});
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      graph.inputs.push_back(inputs[i]);
+      module_->signature.input_specs.push_back(specs[i]);
+      const std::optional<WeightPlace> place = weight_place(specs[i]);
+      const TensorSubclass* subclass =
+          place ? (place->is_in_state_dict ? in_state_dict : in_constants).find(*place->name) : nullptr;
+      if (subclass == nullptr) continue;
+      paths_[*place->value] = *place->name;
+      for (const auto& [path, inner] : subclass->tensors)
+        add_input(specs[i], concat({*place->name, ".", path}), names.fresh(concat({*place->value, "_", path})), inner);
+    }
+  }
+
+  void add_input(const InputSpec& outer, const std::string& weight, const std::string& value, Tensor inner) {
+    if (model_->state_dict.contains(weight) || model_->constants.contains(weight))
+      unsupported({"two tensors are named ", quote(weight)});
+    inner.is_parameter = outer.is(parameter);
+    module_->graph.inputs.push_back(tensor_named(value));
+    module_->graph.tensor_values[value] = meta_of(inner);
+    module_->signature.input_specs.push_back(spec_like(outer, value, weight));
+    (weight_place(outer)->is_in_state_dict ? model_->state_dict : model_->constants)[weight] = std::move(inner);
+    inputs_[weight] = value;
+  }
+
+  void replace_accesses() {
+    Graph& graph = module_->graph;
+    Renaming renaming;
+    for (const Node& node : graph.nodes) {
+      const std::string* outer = is_access(node) ? paths_.find(node.inputs[0].arg.get(as_tensor).name) : nullptr;
+      if (outer == nullptr) continue;
+      const std::string path = concat({*outer, ".", node.inputs[1].arg.get(as_string)});
+      const std::string& result = node.outputs[0].get(as_tensor).name;
+      paths_[result] = path;
+      const std::string* input = inputs_.find(path);
+      if (input == nullptr) continue;
+      const TensorMeta* recorded = graph.tensor_values.find(result);
+      const TensorMeta& stored = graph.tensor_values.at(*input);
+      if (recorded == nullptr || recorded->dtype != stored.dtype || recorded->sizes != stored.sizes)
+        fail(ErrorCode::malformed, {"the weight ", quote(path), " has another dtype or shape than the graph takes"});
+      renaming.names[result] = *input;
+    }
+    replace_uses(*module_, graph, renaming);
+  }
+
+  /// Removes the accesses that are left without a user, and then the subclasses that are.
+  void remove_wrappers() {
+    Graph& graph = module_->graph;
+    std::set<std::string> used;
+    const auto use = [&](const std::string& name) { used.insert(name); };
+    for_each_name_in(graph.outputs, use);
+    for_each_preserved_name(*module_, use);
+    std::vector<Node> kept;
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+      if (is_access(*node) && !used.contains(node->outputs[0].get(as_tensor).name)) continue;
+      if (asserts_of_wrapper(*node)) continue;
+      for_each_use(*node, use);
+      kept.push_back(std::move(*node));
+    }
+    std::ranges::reverse(kept);
+    graph.nodes = std::move(kept);
+    remove_weights(*model_, [&](const WeightPlace& place) {
+      return paths_.contains(*place.value) && !used.contains(*place.value);
+    });
+  }
+
+  [[nodiscard]] bool asserts_of_wrapper(const Node& node) const {
+    return op_name(node.target) == "aten._assert_tensor_metadata.default" && !node.inputs.empty() &&
+           node.inputs[0].arg.is(as_tensor) && paths_.contains(node.inputs[0].arg.get(as_tensor).name);
+  }
+
+  Model* model_;
+  GraphModule* module_;
+  Dict<std::string> paths_;   ///< The dotted path of each value that is a subclass or an attribute of one.
+  Dict<std::string> inputs_;  ///< The new input for each path.
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
@@ -34938,7 +35462,11 @@ LowerResult lower(Model& model, const LowerOptions& options) {
       .takes = [&](std::string_view op) { return kept.contains(op); },
       .takes_verbatim = [&](std::string_view op) { return kept.contains(op) && options.decompositions.contains(op); },
       .keeps = [&](const auto&, std::string_view op) { return kept.contains(op); }};
-  return detail::lower_for(model, goal);
+  std::optional<Model> plain =
+      kept.contains(detail::inner_tensor_op) ? std::nullopt : detail::SubclassUnwrapper<>::run(model, options.limits);
+  LowerResult result = detail::lower_for(plain ? *plain : model, goal);
+  if (plain) model = std::move(*plain);
+  return result;
 }
 
 template <class Deferred>
@@ -35025,31 +35553,18 @@ Dict<bool> needed_weights(const GraphModule& module) {
 /// is tied to a needed one costs nothing, and stays.
 template <class = void>
 void drop_unused_weights(Model& model, FunctionRef<bool(const std::string&)> may_go) {
-  GraphModule& module = model.program.graph_module;
-  const Dict<bool> needed = needed_weights(module);
+  const Dict<bool> needed = needed_weights(model.program.graph_module);
   std::set<std::uintptr_t> storages;
   for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
     for (const auto& [name, tensor] : *table) {
       if (tensor.has_data() && !tensor.storage->empty() && needed.contains(name)) storages.insert(tensor.storage->id());
     }
   }
-  Dict<bool> dropped;
-  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
-  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
-    Argument& input = inputs.at(i++);
-    const auto place = weight_place(spec);
-    const Tensor* tensor = place ? find_weight(model, *place) : nullptr;
+  remove_weights(model, [&](const WeightPlace& place) {
+    const Tensor* tensor = find_weight(model, place);
     const bool is_tied = tensor != nullptr && tensor->has_data() && storages.contains(tensor->storage->id());
-    if (place && !needed.contains(*place->name) && !is_tied && may_go(*place->name)) {
-      dropped[*place->name] = true;
-    } else {
-      module.graph.inputs.push_back(std::move(input));
-      module.signature.input_specs.push_back(spec);
-    }
-  }
-  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
-    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
-  prune_tables(module.graph);
+    return !needed.contains(*place.name) && !is_tied && may_go(*place.name);
+  });
 }
 
 /// A copy on the recorded device, whose axes lie in memory in the recorded order. Later views may rely on that.
@@ -35144,6 +35659,10 @@ Precision precision_of(const Call& call) {
   };
   const auto has_exotic = [&](const Operand& operand) { return std::ranges::any_of(operand.values, is_exotic); };
   const std::string_view stem = op_stem(call.op);
+  if (is_listed(call.op,
+                "torchao.choose_qparams_affine.default torchao.quantize_affine.default "
+                "torchao.dequantize_affine.default"))
+    return Precision::high;
   if (call.signature == nullptr || !call.op.starts_with("aten.") || std::ranges::any_of(call.arguments, has_exotic) ||
       std::ranges::any_of(call.results, is_exotic) || call.op.ends_with("view.dtype") ||
       call.op.ends_with("view_copy.dtype") || call.find("out_dtype") != nullptr ||
@@ -35375,11 +35894,15 @@ class GraphCaster {
 }  // namespace detail
 
 template <class Deferred>
-std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures) {
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const DtypeOptions& options) {
+  const OpSignatures& signatures = options.signatures;
   if (!detail::is_half(dtype) && dtype != detail::float32)
     detail::fail(ErrorCode::invalid_argument,
                  {"the dtype must be float16, bfloat16 or float32, not ", to_string(dtype)});
-  const Model source = detail::straightened<Deferred>(model, signatures);
+  if (options.ports && !detail::is_half(*options.ports) && *options.ports != detail::float32)
+    detail::fail(ErrorCode::invalid_argument, {"inputs and outputs of ", to_string(*options.ports), " cannot change"});
+  const Model source = detail::straightened<Deferred>(
+      detail::SubclassUnwrapper<>::run(model, options.limits).value_or(model), signatures);
   const ResolvedModel resolved = resolve(source, signatures);
   Model changed = source;
   GraphModule& module = changed.program.graph_module;
@@ -35387,12 +35910,24 @@ std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSi
   Dict<ScalarType> weight_dtypes;
   for (const Weight& weight : resolved.weights())
     weight_dtypes[weight.name] = module.graph.tensor_values.at(weight.value->name).dtype;
+  const auto port_dtype = [&](const Value& port) { return port.dtype == options.ports ? dtype : port.dtype; };
+  for (const Port& input : resolved.inputs()) {
+    if (detail::is_plain_float(input.value))
+      module.graph.tensor_values.at(input.value->name).dtype = port_dtype(*input.value);
+  }
+  if (changed.example_inputs) {
+    for_each_tensor(*changed.example_inputs, [&](Tensor& example) {
+      if (example.dtype != options.ports) return;
+      if (example.has_data()) example = to_dtype(example, dtype);
+      example.dtype = dtype;
+    });
+  }
   const std::size_t stale_specs = detail::check_spec_counts(module);
   const detail::Describer<> describer(module.graph);
   detail::GraphCaster<>(changed.program, module.graph, signatures, describer, dtype)
       .run(resolved.graph(), [&](std::size_t i, const Value& value) {
         const std::string* weight = detail::weight_name_in(module.signature.output_specs[stale_specs + i]);
-        return weight != nullptr ? weight_dtypes.at(*weight) : value.dtype;
+        return weight != nullptr ? weight_dtypes.at(*weight) : port_dtype(value);
       });
   remove_no_ops(changed, signatures);
   model = std::move(changed);
@@ -37623,6 +38158,9 @@ class ConvNormFuser {
 // ---- exportserde/passes/fuse/fuse.hpp
 // Running all fusions.
 
+// ---- exportserde/passes/fuse/patterns.hpp
+// The patterns that models write out, as one formula.
+
 // ---- exportserde/passes/fuse/norms.hpp
 // RMS norm and layer norm, written out: a tensor over the root of its mean square or its variance.
 
@@ -37776,26 +38314,40 @@ std::optional<Fusion> match_norm(const Call& call) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
 
-namespace exportserde::inline EXPORTSERDE_ABI {
+// ---- exportserde/passes/fuse/written_out.hpp
+// The fusions as the exporter to ONNX sees them, without their definitions.
 
-namespace detail::fusion {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
+
+enum class WithAttention : std::uint8_t { no, yes };
+
+/// Replaces norms, activations and attention that are written out. It serves for one sweep over one resolved model,
+/// which should have no no-ops, no dead calls and no two equal ones.
+template <class = void>
+Formula written_out_patterns(WithAttention with_attention);
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion {
 
 /// A pattern is found at its most telling call, such as the softmax, and is replaced at its last.
-template <class = void>
-bool fuse_written_out(Model& model, const OpSignatures& signatures) {
-  std::map<const Call*, Fusion> pending;
-  const auto pattern = [&](const Call& call, Tracer& tracer) -> std::vector<Proxy> {
-    for (const std::optional<Fusion>& found : {match_norm(call), match_activation(call), match_attention(call)}) {
-      if (found) pending.emplace(found->result->producer, *found);
+template <class>
+Formula written_out_patterns(WithAttention with_attention) {
+  const auto pending = std::make_shared<std::map<const Call*, Fusion>>();
+  return [=](const Call& call, Tracer& tracer) -> std::vector<Proxy> {
+    const std::optional<Fusion> attention = with_attention == WithAttention::yes ? match_attention(call) : std::nullopt;
+    for (const std::optional<Fusion>& found : {match_norm(call), match_activation(call), attention}) {
+      if (found) pending->emplace(found->result->producer, *found);
     }
-    const auto ready = pending.find(&call);
-    if (ready == pending.end()) return {};
+    const auto ready = pending->find(&call);
+    if (ready == pending->end()) return {};
     return {formulas::in_rank(ready->second.make(tracer), std::ssize(call.out().shape))};
   };
-  return rewrite(model, pattern, signatures);
 }
 
-}  // namespace detail::fusion
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::fusion
+
+namespace exportserde::inline EXPORTSERDE_ABI {
 
 template <class Deferred>
 bool fuse(Model& model, const OpSignatures& signatures) {
@@ -37805,7 +38357,9 @@ bool fuse(Model& model, const OpSignatures& signatures) {
   Model fused = source;
   const ResolvedModel resolved = resolve(source, signatures);
   const bool has_merged = detail::fusion::ConvNormFuser<>(resolved).run(fused, signatures);
-  if (!detail::fusion::fuse_written_out(fused, signatures) && !has_merged) return false;
+  if (!rewrite(fused, detail::fusion::written_out_patterns(detail::fusion::WithAttention::yes), signatures) &&
+      !has_merged)
+    return false;
   remove_dead_code(fused, signatures);
   const Dict<bool> needed_before = detail::needed_weights(source.program.graph_module);
   detail::drop_unused_weights(fused, [&](const std::string& name) { return needed_before.contains(name); });
@@ -37923,8 +38477,10 @@ template <class = void>
 std::optional<RotaryEmbedding> whole_rotary(const Value& straight, const Value& crossed) {
   for (const auto& [turned, sin] : operands_of(crossed, "mul")) {
     const std::optional<Halves> halves = halves_in(*turned);
-    const Call* negated = halves ? made_by(exact_source(*halves->first), "neg") : nullptr;
-    if (negated == nullptr || !(*negated)[0].is_tensor()) continue;
+    const Call* negated = halves ? made_by(exact_source(*halves->first), "neg mul") : nullptr;
+    if (negated == nullptr || !(*negated)[0].is_tensor() || negated->out().shape != (*negated)[0].value().shape ||
+        polynomial(negated->out(), (*negated)[0].value()) != Cubic{0, -1})
+      continue;
     for (const auto& [x, cos] : operands_of(straight, "mul")) {
       if (half_in(*halves->second) == Half{x, 0, halves->is_interleaved} &&
           half_in((*negated)[0].value()) == Half{x, 1, halves->is_interleaved} && last_size(*cos) == last_size(*x) &&
@@ -38854,10 +39410,11 @@ std::vector<std::string> lower_wholly(Model& model, const EvaluateOptions& optio
 
 template <class Deferred>
 Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs, const EvaluateOptions& options) {
-  const ResolvedModel original = resolve(model, options.signatures);
+  const std::optional<Model> plain = detail::SubclassUnwrapper<>::run(model, options.limits);
+  const ResolvedModel original = resolve(plain ? *plain : model, options.signatures);
   const detail::GivenValues<> given(original, inputs);
 
-  Model lowered = model;
+  Model lowered = original.model();
   std::vector<std::string> names;
   if (options.all_values) {
     inline_grad_mode(lowered);
@@ -38883,10 +39440,10 @@ Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs, const Evalua
   const auto tensor = [&](const Value& value) {
     if (!frame[value.index]) detail::unsupported({"the value ", detail::quote(value.name), " has no data"});
     const Tensor& found = *frame[value.index];
-    Tensor plain = detail::compute::contiguous(interpreter.meter(), found);
-    if (!found.is_contiguous()) interpreter.meter().hold(plain.storage->size());
-    plain.is_parameter = plain.requires_grad = false;
-    return plain;
+    Tensor dense = detail::compute::contiguous(interpreter.meter(), found);
+    if (!found.is_contiguous()) interpreter.meter().hold(dense.storage->size());
+    dense.is_parameter = dense.requires_grad = false;
+    return dense;
   };
   for (std::size_t i = 0; i < original.outputs().size(); ++i) {
     const Value* value = core.outputs()[i].value;
@@ -39926,13 +40483,23 @@ class Summarizer {
   }
 
   [[nodiscard]] Json model(const Model& model) const {
-    const auto one_tensor = [&](const Tensor& item) { return tensor(item); };
     return Json::Object{
         {"program", from_json<Json>(to_json(model.program), {.limits = unlimited_memory()})},
-        {"state_dict", each(model.state_dict, one_tensor)},
-        {"constants", each(model.constants, one_tensor)},
+        {"state_dict", weights(model.state_dict)},
+        {"constants", weights(model.constants)},
         {"custom_objects", each(model.custom_objects, [&](const CustomObject& item) { return blob(item.pickle); })},
         {"example_inputs", model.example_inputs ? examples(*model.example_inputs) : Json()}};
+  }
+
+  /// The tensors in subclasses come last. A subclass that cannot be read still compares by its pickle.
+  [[nodiscard]] Json weights(const Dict<Tensor>& given) const {
+    Dict<Tensor> all = given;
+    try {
+      for (const auto& [name, plain] : unwrap_subclasses(given, limits_)) all[name] = plain;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::io) throw;
+    }
+    return each(all, [&](const Tensor& item) { return tensor(item); });
   }
 
   /// The program has passed the limit once, and takes more room as a document of no fixed shape.
@@ -42763,27 +43330,10 @@ std::string to_json(const Report& report) {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/onnx/advice.hpp
-// What a user can do about an operator that does not convert.
+// What a user can do about an operator that does not convert, or a model that does not run.
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
-
-/// The operators that can be refused here, and that PyTorch's decompositions turn into ones that convert.
-inline constexpr std::string_view decomposed_by_pytorch = "aten.gradient aten.tensor_split";
-
-/// Why a call was left, and what can be done about it. Either may be missing.
-inline std::string with_advice(std::string_view op, const std::string& reason) {
-  if (!is_listed(op.substr(0, op.rfind('.')), decomposed_by_pytorch)) return reason;
-  return reason + (reason.empty() ? "" : "; ") +
-         "call run_decompositions() in PyTorch before saving, which replaces it";
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
-
-// ---- exportserde/onnx/arithmetic.hpp
-// Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
-
-// ---- exportserde/onnx/sizes.hpp
-// Computing symbolic sizes and numbers in the graph, from the shapes of the values that have their symbols.
+// ---- exportserde/onnx/liveness.hpp
+// Which steps of a draft its outputs need, and how often each value is used.
 
 // ---- exportserde/onnx/builder.hpp
 // Adding nodes to a draft. A node is folded if its inputs are known, and shared if it is there already.
@@ -42860,6 +43410,7 @@ struct Wire {
   bool is_graph_output = false;
   bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
   bool is_unfolded = false;      ///< A weight that folding would store more than once.
+  bool is_in_nibbles = false;    ///< The file stores its bytes in four bits each.
   bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
 
@@ -42918,6 +43469,7 @@ struct Step {
   Bodies bodies{};
   Vals outputs{};
   const Call* origin = nullptr;
+  bool is_custom = false;  ///< A lowering of the user has made it.
   bool is_live = false;
 };
 
@@ -43220,7 +43772,7 @@ class Folder {
 // The dtypes of a node: which ones its operator allows, and in which one it computes on any other.
 
 // ---- exportserde/onnx/type_table.hpp
-// The dtypes of ONNX's operators at opsets 18 to 23. tools/scripts/write_type_table.py writes this file.
+// The dtypes of ONNX's operators at opsets 18 to 24. tools/scripts/write_type_table.py writes this file.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -43236,7 +43788,7 @@ struct OperatorTypes {
 
 /// Sorted by name, with the newest version of an operator first.
 // clang-format off
-inline constexpr std::array<OperatorTypes, 305> type_table{{
+inline constexpr std::array<OperatorTypes, 328> type_table{{
 {"Abs", 13, "a", "a", {0x13cfe}},
 {"Acos", 22, "a", "a", {0x10c02}},
 {"Acos", 7, "a", "a", {0xc02}},
@@ -43255,6 +43807,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Atan", 7, "a", "a", {0xc02}},
 {"Atanh", 22, "a", "a", {0x10c02}},
 {"Atanh", 9, "a", "a", {0xc02}},
+{"Attention", 24, "aabcabd", "aaba", {0x10c02, 0x10c02, 0x13efe, 0x80}},
 {"Attention", 23, "aabcab", "aaba", {0x10c02, 0x10c02, 0x13efe}},
 {"AveragePool", 22, "a", "a", {0x10c02}},
 {"AveragePool", 19, "a", "a", {0xc02}},
@@ -43268,10 +43821,12 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"BitwiseOr", 18, "aa", "a", {0x30fc}},
 {"BitwiseXor", 18, "aa", "a", {0x30fc}},
 {"BlackmanWindow", 17, "a", "b", {0xc0, 0x13cfe}},
+{"Cast", 24, "a", "b", {0x1ff3ffe, 0x1ff3ffe}},
 {"Cast", 23, "a", "b", {0xff3ffe, 0xff3ffe}},
 {"Cast", 21, "a", "b", {0x7f3ffe, 0x7f3ffe}},
 {"Cast", 19, "a", "b", {0x1f3ffe, 0x1f3ffe}},
 {"Cast", 13, "a", "b", {0x13ffe, 0x13ffe}},
+{"CastLike", 24, "ab", "b", {0x1ff3ffe, 0x1ff3ffe}},
 {"CastLike", 23, "ab", "b", {0xff3ffe, 0xff3ffe}},
 {"CastLike", 21, "ab", "b", {0x7f3ffe, 0x7f3ffe}},
 {"CastLike", 19, "ab", "b", {0x1f3ffe, 0x1f3ffe}},
@@ -43284,10 +43839,12 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Compress", 11, "ab", "a", {0xfffe, 0x200}},
 {"Concat", 13, "a", "a", {0x1fffe}},
 {"ConcatFromSequence", 11, "a", "b", {0x0, 0xfffe}},
+{"Constant", 24, "", "a", {0x1fffffe}},
 {"Constant", 23, "", "a", {0xfffffe}},
 {"Constant", 21, "", "a", {0x7ffffe}},
 {"Constant", 19, "", "a", {0x1ffffe}},
 {"Constant", 13, "", "a", {0x1fffe}},
+{"ConstantOfShape", 24, "a", "b", {0x80, 0x1ff3efe}},
 {"ConstantOfShape", 23, "a", "b", {0x80, 0xff3efe}},
 {"ConstantOfShape", 21, "a", "b", {0x80, 0x7f3efe}},
 {"ConstantOfShape", 20, "a", "b", {0x80, 0x1f3efe}},
@@ -43307,6 +43864,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"DeformConv", 22, "aaaaa", "a", {0x10c02}},
 {"DeformConv", 19, "aaaaa", "a", {0xc02}},
 {"DepthToSpace", 13, "a", "a", {0x1fffe}},
+{"DequantizeLinear", 24, "aba", "c", {0xfe007c, 0x1010402, 0x10402}},
 {"DequantizeLinear", 23, "aba", "c", {0xfe007c, 0x10402, 0x10402}},
 {"DequantizeLinear", 21, "aba", "b", {0x7e007c, 0x10402}},
 {"DequantizeLinear", 19, "aba", "b", {0x1e004c, 0x10402}},
@@ -43327,6 +43885,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Expand", 13, "ab", "a", {0x1fffe, 0x80}},
 {"EyeLike", 22, "a", "b", {0x13efe, 0x13efe}},
 {"EyeLike", 9, "a", "b", {0x3efe, 0x3efe}},
+{"Flatten", 24, "a", "a", {0x1fffffe}},
 {"Flatten", 23, "a", "a", {0xfffffe}},
 {"Flatten", 21, "a", "a", {0x7ffffe}},
 {"Flatten", 13, "a", "a", {0x1fffe}},
@@ -43358,10 +43917,12 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"HardSwish", 22, "a", "a", {0x10c02}},
 {"HardSwish", 14, "a", "a", {0xc02}},
 {"Hardmax", 13, "a", "a", {0x10c02}},
+{"Identity", 24, "a", "a", {0x1fffffe}},
 {"Identity", 23, "a", "a", {0xfffffe}},
 {"Identity", 21, "a", "a", {0x7ffffe}},
 {"Identity", 19, "a", "a", {0x1ffffe}},
 {"Identity", 16, "a", "a", {0x1fffe}},
+{"If", 24, "a", "B", {0x200, 0x1fffffe}},
 {"If", 23, "a", "B", {0x200, 0xfffffe}},
 {"If", 21, "a", "B", {0x200, 0x7ffffe}},
 {"If", 19, "a", "B", {0x200, 0x1ffffe}},
@@ -43382,6 +43943,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"LessOrEqual", 16, "aa", "b", {0x13cfe, 0x200}},
 {"Log", 13, "a", "a", {0x10c02}},
 {"LogSoftmax", 13, "a", "a", {0x10c02}},
+{"Loop", 24, "abC", "C", {0x80, 0x200, 0x1fffffe}},
 {"Loop", 23, "abC", "C", {0x80, 0x200, 0xfffffe}},
 {"Loop", 21, "abC", "C", {0x80, 0x200, 0x7ffffe}},
 {"Loop", 19, "abC", "C", {0x80, 0x200, 0x1ffffe}},
@@ -43421,6 +43983,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"OptionalHasElement", 18, "a", "b", {0xfffe, 0x200}},
 {"Or", 7, "aa", "b", {0x200, 0x200}},
 {"PRelu", 16, "aa", "a", {0x13cc2}},
+{"Pad", 24, "abac", "a", {0x1fffffe, 0x80, 0xc0}},
 {"Pad", 23, "abac", "a", {0xfffffe, 0x80, 0xc0}},
 {"Pad", 21, "abac", "a", {0x7ffffe, 0x80, 0xc0}},
 {"Pad", 19, "abac", "a", {0x1fffe, 0x80, 0xc0}},
@@ -43429,6 +43992,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"QLinearConv", 10, "abacbcbde", "d", {0xc, 0x2, 0xc, 0xc, 0x40}},
 {"QLinearMatMul", 21, "abacbcbd", "d", {0x1e000c, 0x10402, 0x1e000c, 0x1e000c}},
 {"QLinearMatMul", 10, "abacbcbd", "d", {0xc, 0x2, 0xc, 0xc}},
+{"QuantizeLinear", 24, "abc", "c", {0x10442, 0x1010442, 0xfe003c}},
 {"QuantizeLinear", 23, "abc", "c", {0x10442, 0x10442, 0xfe003c}},
 {"QuantizeLinear", 21, "aab", "b", {0x10442, 0x7e003c}},
 {"QuantizeLinear", 19, "aab", "b", {0x10442, 0x1e000c}},
@@ -43460,6 +44024,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"ReduceSumSquare", 18, "ab", "a", {0x13cc2, 0x80}},
 {"RegexFullMatch", 20, "a", "b", {0x100, 0x200}},
 {"Relu", 14, "a", "a", {0x10cea}},
+{"Reshape", 24, "ab", "a", {0x1fffffe, 0x80}},
 {"Reshape", 23, "ab", "a", {0xfffffe, 0x80}},
 {"Reshape", 21, "ab", "a", {0x7ffffe, 0x80}},
 {"Reshape", 19, "ab", "a", {0x1ffffe, 0x80}},
@@ -43473,6 +44038,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Round", 22, "a", "a", {0x10c02}},
 {"Round", 11, "a", "a", {0xc02}},
 {"STFT", 17, "abab", "a", {0x10c02, 0xc0}},
+{"Scan", 24, "A", "A", {0x1fffffe}},
 {"Scan", 23, "A", "A", {0xfffffe}},
 {"Scan", 21, "A", "A", {0x7ffffe}},
 {"Scan", 19, "A", "A", {0x1ffffe}},
@@ -43489,6 +44055,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"SequenceInsert", 11, "abc", "a", {0x0, 0xfffe, 0xc0}},
 {"SequenceLength", 11, "a", "b", {0x0, 0x80}},
 {"SequenceMap", 17, "aB", "A", {0x0, 0xfffe}},
+{"Shape", 24, "a", "b", {0x1fffffe, 0x80}},
 {"Shape", 23, "a", "b", {0xfffffe, 0x80}},
 {"Shape", 21, "a", "b", {0x7ffffe, 0x80}},
 {"Shape", 19, "a", "b", {0x1ffffe, 0x80}},
@@ -43500,6 +44067,7 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Sin", 7, "a", "a", {0xc02}},
 {"Sinh", 22, "a", "a", {0x10c02}},
 {"Sinh", 9, "a", "a", {0xc02}},
+{"Size", 24, "a", "b", {0x1fffffe, 0x80}},
 {"Size", 23, "a", "b", {0xfffffe, 0x80}},
 {"Size", 21, "a", "b", {0x7ffffe, 0x80}},
 {"Size", 19, "a", "b", {0x1ffffe, 0x80}},
@@ -43513,8 +44081,10 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"Softsign", 1, "a", "a", {0xc02}},
 {"SpaceToDepth", 13, "a", "a", {0x1fffe}},
 {"Split", 18, "ab", "a", {0x1fffe, 0x80}},
+{"SplitToSequence", 24, "ab", "c", {0x1fffe, 0xc0, 0x0}},
 {"SplitToSequence", 11, "ab", "c", {0xfffe, 0xc0, 0x0}},
 {"Sqrt", 13, "a", "a", {0x10c02}},
+{"Squeeze", 24, "ab", "a", {0x1fffffe, 0x80}},
 {"Squeeze", 23, "ab", "a", {0xfffffe, 0x80}},
 {"Squeeze", 21, "ab", "a", {0x7ffffe, 0x80}},
 {"Squeeze", 13, "ab", "a", {0x1fffe, 0x80}},
@@ -43523,19 +44093,24 @@ inline constexpr std::array<OperatorTypes, 305> type_table{{
 {"StringSplit", 20, "a", "bc", {0x100, 0x100, 0x80}},
 {"Sub", 14, "aa", "a", {0x13cfe}},
 {"Sum", 13, "a", "a", {0x10c02}},
+{"Swish", 24, "a", "a", {0x10c02}},
 {"Tan", 22, "a", "a", {0x10c02}},
 {"Tan", 7, "a", "a", {0xc02}},
 {"Tanh", 13, "a", "a", {0x10c02}},
+{"TensorScatter", 24, "aab", "a", {0x1fffffe, 0x80}},
 {"TfIdfVectorizer", 9, "a", "b", {0x1c0, 0x2}},
 {"ThresholdedRelu", 22, "a", "a", {0x10c02}},
 {"ThresholdedRelu", 10, "a", "a", {0xc02}},
 {"Tile", 13, "ab", "a", {0x1fffe, 0x80}},
+{"TopK", 24, "ab", "ac", {0x13cfe, 0x80, 0x80}},
 {"TopK", 11, "ab", "ac", {0x3cfe, 0x80, 0x80}},
+{"Transpose", 24, "a", "a", {0x1fffffe}},
 {"Transpose", 23, "a", "a", {0xfffffe}},
 {"Transpose", 21, "a", "a", {0x7ffffe}},
 {"Transpose", 13, "a", "a", {0x1fffe}},
 {"Trilu", 14, "ab", "a", {0x1fffe, 0x80}},
 {"Unique", 11, "a", "abbb", {0xfffe, 0x80}},
+{"Unsqueeze", 24, "ab", "a", {0x1fffffe, 0x80}},
 {"Unsqueeze", 23, "ab", "a", {0xfffffe, 0x80}},
 {"Unsqueeze", 21, "ab", "a", {0x7ffffe, 0x80}},
 {"Unsqueeze", 13, "ab", "a", {0x1fffe, 0x80}},
@@ -43557,7 +44132,7 @@ inline bool is_predicate(std::string_view type) {
 /// `InstanceNormalization` of halves crashes on an empty tensor.
 inline ScalarType runtime_dtype(std::string_view type, ScalarType dtype) {
   if (dtype == float32 || dtype == float64) return dtype;
-  if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear"})) return dtype;
+  if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear", "MatMulInteger"})) return dtype;
   if (is_float8(dtype)) return float32;
   if (is_half(dtype)) return is_among(type, {"Einsum", "DFT", "InstanceNormalization"}) ? float32 : dtype;
   if (is_among(type, {"Concat", "Expand", "Gather", "GatherElements", "GatherND", "Reshape", "Shape", "Slice", "Split",
@@ -43716,6 +44291,20 @@ class Builder {
            (folds_weights_ || value->sources.empty());
   }
 
+  /// Whether a pattern may read the elements of a value. All patterns together read a few times the weights at most.
+  [[nodiscard]] bool may_inspect(Val value) {
+    if (!is_known(value) || !has_plain_elements(value.dtype())) return false;
+    const std::size_t size = bytes_for(value->data->numel(), value.dtype());
+    if (size > room_for_views(*value->data->storage) + most_growth ||
+        size > excess_over(derivable_bytes_, inspected_bytes_))
+      return false;
+    inspected_bytes_ += size;
+    return true;
+  }
+
+  void warn(const std::string& text) { warnings_.insert(text); }
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return op(type, inputs, attributes, {inputs[0].dtype()});
@@ -43742,6 +44331,13 @@ class Builder {
     Attributes attributes{{"to", static_cast<int>(onnx_dtype(dtype))}};
     if (is_float8(dtype)) attributes.emplace_back("saturate", 0);
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
+  }
+
+  /// `verbatim`, for a lowering of the user.
+  Vals custom(std::string_view type, Vals inputs, Attributes attributes, Types results) {
+    Vals outputs = verbatim(type, std::move(inputs), std::move(attributes), std::move(results));
+    steps_.back().is_custom = true;
+    return outputs;
   }
 
   /// A node exactly as it is given. Throws if it is one of ONNX's own, and its dtypes do not fit its operator.
@@ -43822,6 +44418,9 @@ class Builder {
 
   Val folded(std::string_view type, const Vals& inputs, const Attributes& attributes, ScalarType dtype) {
     if (!std::ranges::all_of(inputs, [&](Val input) { return !input || is_known(input); })) return {};
+    const bool is_quantized = !inputs.empty() && inputs[0] && !inputs[0]->sources.empty() &&
+                              element_size(inputs[0].dtype()) == 1 && inputs[0].dtype() != boolean;
+    if (type == "Cast" && is_quantized && element_size(dtype) > 1) return {};  // That would undo the quantization.
     ConstantNode node{type, {}, &attributes, dtype, most_growth};
     std::vector<std::string_view> sources;
     for (const Val input : inputs) {
@@ -43844,6 +44443,8 @@ class Builder {
   std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
+  std::uint64_t inspected_bytes_ = 0;
+  std::set<std::string> warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;
   std::deque<Step> steps_;
@@ -43861,6 +44462,74 @@ extern template class Builder<>;
 #endif
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+template <class = void>
+void mark_uses(const Scope& scope) {
+  for (const Val output : scope.outputs) ++output->uses;
+  for (auto each = scope.steps.rbegin(); each != scope.steps.rend(); ++each) {
+    Step& step = **each;
+    step.is_live = std::ranges::any_of(step.outputs, [](Val output) { return output->uses != 0; });
+    if (!step.is_live) continue;
+    for (const Val input : step.inputs) {
+      if (input) ++input->uses;
+    }
+    for (const auto& body : step.bodies) mark_uses(*body.second);
+  }
+}
+
+/// Sets `Wire::uses`, and `Step::is_live` in every scope that is live itself.
+template <class = void>
+void find_live(Builder<>& graph) {
+  for (Wire& wire : graph.wires()) wire.uses = 0;
+  mark_uses(graph.top());
+}
+
+/// Calls `function` with each live step, and then with those in its bodies.
+template <class Function>
+void for_each_live(const Scope& scope, Function&& function) {
+  for (Step* step : scope.steps) {
+    if (!step->is_live) continue;
+    function(*step);
+    for (const auto& body : step->bodies) for_each_live(*body.second, function);
+  }
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// The operators that can be refused here, and that PyTorch's decompositions turn into ones that convert.
+inline constexpr std::string_view decomposed_by_pytorch = "aten.gradient aten.tensor_split";
+
+/// Why a call was left, and what can be done about it. Either may be missing.
+inline std::string with_advice(std::string_view op, const std::string& reason) {
+  if (!is_listed(op.substr(0, op.rfind('.')), decomposed_by_pytorch)) return reason;
+  return reason + (reason.empty() ? "" : "; ") +
+         "call run_decompositions() in PyTorch before saving, which replaces it";
+}
+
+/// Whether a live node does more with a bfloat16 than to cast or move it.
+template <class = void>
+bool computes_in_bfloat16(const Scope& scope) {
+  bool does = false;
+  for_each_live(scope, [&](const Step& step) {
+    const auto is_bfloat16 = [](Val value) { return value && value.dtype() == ScalarType::BFLOAT16; };
+    does = does ||
+           (std::ranges::any_of(step.inputs, is_bfloat16) &&
+            !is_listed(step.type, "Cast Concat Gather Identity Reshape Shape Slice Split Squeeze Transpose Unsqueeze"));
+  });
+  return does;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/arithmetic.hpp
+// Elementwise operators on values of a draft, so that a lowering reads like the formula that it stands for.
+
+// ---- exportserde/onnx/sizes.hpp
+// Computing symbolic sizes and numbers in the graph, from the shapes of the values that have their symbols.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -44172,6 +44841,250 @@ Val clip(Val x, const std::optional<Term>& low, const std::optional<Term>& high)
   if (!is_misordered(direct)) return direct;
   const Val raised = low ? maximum(x, *low) : x;
   return high ? minimum(raised, *high) : raised;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/axis_options.hpp
+// Applying `OnnxOptions::dims` to the inputs of a graph.
+
+// ---- exportserde/onnx/dimensions.hpp
+// The names of an ONNX graph's dynamic axes.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// An axis is named by the text of its size. Symbols that are equal share a name, and the user may give others.
+template <class = void>
+class DimensionNames {
+ public:
+  explicit DimensionNames(Dict<Expr> equal_symbols) : equal_symbols_(std::move(equal_symbols)) {}
+
+  /// The name that the user gave to a size, to read or to set. It is empty at first.
+  std::string& given_to(const Expr& size) { return given_[to_string(joined(size))]; }
+
+  [[nodiscard]] onnx::Dimension dimension(const Expr& size) const {
+    const Expr same = joined(size);
+    if (same.integer()) return {.dim_value = same.integer()};
+    const std::string text = to_string(same);
+    // A lowering marks a size that only the runtime knows with a symbol that no program can have.
+    if (text.find('#') != std::string::npos) return {};
+    const std::string* whole = given_.find(text);
+    return {.dim_param = whole != nullptr ? *whole : renamed(text)};
+  }
+
+ private:
+  /// The size in the first of each set of equal symbols.
+  [[nodiscard]] Expr joined(const Expr& size) const {
+    return equal_symbols_.empty() ? size : simplify(substitute(size, equal_symbols_));
+  }
+
+  /// The text with the names that the user gave to its symbols.
+  [[nodiscard]] std::string renamed(std::string_view text) const {
+    std::string result;
+    for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
+      while (is_word_character(text[start]) && end < text.size() && is_word_character(text[end])) ++end;
+      const std::string_view word = text.substr(start, end - start);
+      result += given_.contains(word) ? given_.at(word) : word;
+    }
+    return result;
+  }
+
+  Dict<Expr> equal_symbols_;
+  Dict<std::string> given_;
+};
+
+/// Whether a name for an axis looks like an attempt to fix its size.
+inline bool is_numeral(std::string_view name) {
+  if (name.starts_with('-') || name.starts_with('+')) name.remove_prefix(1);
+  return !name.empty() && std::ranges::all_of(name, is_digit);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/port_names.hpp
+// The names that the user gives to inputs and outputs, and the patterns that pick several at once.
+
+// ---- exportserde/onnx/names.hpp
+// The names of an ONNX graph's values.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// Hands out each name once.
+class UniqueNames {
+ public:
+  void reserve(std::string_view name) { taken_[name]; }
+
+  /// `wish` if it is free, and else that with a number.
+  std::string take(std::string_view wish) {
+    const std::string stem(wish.empty() ? "value" : wish);
+    std::string name = stem;
+    while (!taken_.try_emplace(name).second) name = concat({stem, "_", ++taken_[stem]});
+    return name;
+  }
+
+ private:
+  Dict<std::size_t> taken_;  ///< With the last number that was tried for each.
+};
+
+/// `batch_ids_0` for `batch["ids"][0]`.
+inline std::string plain_name(std::string_view path) {
+  std::string name;
+  bool is_after_gap = false;
+  for (const char c : path) {
+    const bool is_kept = is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
+    if (is_kept && is_after_gap && !name.empty()) name += '_';
+    if (is_kept) name += c;
+    is_after_gap = !is_kept;
+  }
+  return name;
+}
+
+/// After the parameter of `forward`, and the way from there to the tensor.
+template <class = void>
+std::string input_name(const Port& input, const ExportedProgram& program) {
+  const std::string_view path = input.path;
+  if (path.starts_with("kwargs[")) return plain_name(path.substr(path.find('[')));
+  const ModuleCallSignature* call = root_signature(program);
+  std::size_t position = 0;
+  if (path.starts_with("args[")) std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), position);
+  if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names ||
+      position >= call->forward_arg_names->size()) {
+    return std::string(input.name);
+  }
+  return plain_name(concat({(*call->forward_arg_names)[position], path.substr(path.find(']'))}));
+}
+
+/// `logits` for a field or key of that name, `output_1` for an item of a tuple, and `output` for a lone tensor.
+inline std::string output_name(const Port& output) {
+  const std::string name = plain_name(output.path);
+  return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// What each `*` of a pattern stands for in a name, or nothing if the name does not fit. Each but the last takes as
+/// little as it can.
+template <class = void>
+std::optional<std::vector<std::string_view>> wildcards_in(std::string_view pattern, std::string_view name) {
+  std::vector<std::string_view> parts;
+  std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name ? std::optional(parts) : std::nullopt;
+  if (!name.starts_with(pattern.substr(0, star))) return {};
+  name.remove_prefix(star);
+  while (star != std::string_view::npos) {
+    pattern.remove_prefix(star + 1);
+    star = pattern.find('*');
+    const std::string_view text = pattern.substr(0, star);
+    if (star == std::string_view::npos && !name.ends_with(text)) return {};
+    const std::size_t length = star == std::string_view::npos ? name.size() - text.size() : name.find(text);
+    if (length == std::string_view::npos) return {};
+    parts.push_back(name.substr(0, length));
+    name.remove_prefix(length + text.size());
+  }
+  return parts;
+}
+
+template <class = void>
+class PortNames {
+ public:
+  /// `wanted` is `OnnxOptions::names`.
+  PortNames(const Dict<std::string>& wanted, UniqueNames& names) : wanted_(&wanted), names_(&names) {}
+
+  /// The final name of the input or output that would be called `usual`.
+  std::string take(const std::string& usual) {
+    usual_names_.push_back(usual);
+    const std::optional<std::string> chosen = chosen_for(usual);
+    const std::string& wish = chosen ? *chosen : usual;
+    std::string name = names_->take(wish);
+    if (name != wish && (chosen || chosen_.contains(wish)))
+      fail(ErrorCode::invalid_argument, {"two values would be named ", quote(wish)});
+    if (chosen) chosen_.insert(wish);
+    return name;
+  }
+
+  /// Throws if a pattern has picked nothing.
+  void check() const {
+    for (const auto& [pattern, name] : *wanted_) {
+      if (used_.contains(pattern)) continue;
+      fail(ErrorCode::invalid_argument,
+           {"cannot rename ", quote(pattern), ": the inputs and outputs are ", join(usual_names_, ", ")});
+    }
+  }
+
+ private:
+  std::optional<std::string> chosen_for(const std::string& usual) {
+    for (const auto& [pattern, form] : *wanted_) {
+      const auto parts = wildcards_in(pattern, usual);
+      if (!parts) continue;
+      used_.insert(pattern);
+      std::string name;
+      for (std::size_t next = 0; const char c : form) {
+        if (c == '*' && next == parts->size())
+          fail(ErrorCode::invalid_argument, {quote(form), " has more wildcards than ", quote(pattern)});
+        name += c == '*' ? (*parts)[next++] : std::string_view(&c, 1);
+      }
+      if (name.empty()) fail(ErrorCode::invalid_argument, {"the new name of ", quote(usual), " is empty"});
+      return name;
+    }
+    return {};
+  }
+
+  const Dict<std::string>* wanted_;
+  UniqueNames* names_;
+  std::vector<std::string> usual_names_;
+  std::set<std::string> chosen_;
+  std::set<std::string> used_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// An input of the graph, and the names by which a user may know it.
+struct NamedInput {
+  Val value{};
+  std::string usual_name{};    ///< In ONNX, unless it is renamed.
+  std::string program_name{};  ///< In the program's graph.
+};
+
+/// The names in the ONNX graph come first, then those from before any renaming, and then the program's.
+template <class = void>
+Vals inputs_called(const std::string& pattern, const std::vector<NamedInput>& inputs) {
+  Vals found;
+  for (int kind = 0; kind < 3 && found.empty(); ++kind) {
+    for (const NamedInput& each : inputs) {
+      if (wildcards_in(pattern, kind == 0 ? each.value->name : kind == 1 ? each.usual_name : each.program_name))
+        found.push_back(each.value);
+    }
+  }
+  return found;
+}
+
+/// Of the inputs that a pattern picks, those in which the axis is fixed or missing are passed over, unless all are.
+template <class = void>
+void name_axis(const OnnxDim& dim, const std::vector<NamedInput>& inputs, DimensionNames<>& names,
+               std::vector<std::string>& warnings) {
+  const auto reject = [&](Pieces why) {
+    fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
+  };
+  Vals picked = inputs_called(dim.input, inputs);
+  if (picked.empty())
+    reject({"the inputs are ", join(inputs, ", ", [](const NamedInput& each) { return each.value->name; })});
+  const Val first = picked[0];
+  std::erase_if(picked, [&](Val each) { return dim.axis >= each.shape().size() || each.shape()[dim.axis].integer(); });
+  if (picked.empty() && dim.axis >= first.shape().size()) reject({"it has ", first.rank(), " axes"});
+  if (picked.empty()) reject({"it was exported with the fixed size ", fixed(first.shape()[dim.axis])});
+  if (dim.name.empty()) reject({"the name is empty"});
+  for (const Val input : picked) {
+    std::string& name = names.given_to(input.shape()[dim.axis]);
+    if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
+    name = dim.name;
+  }
+  if (!is_numeral(dim.name)) return;
+  warnings.push_back(concat({"axis ", dim.axis, " of ", quote(dim.input), " stays dynamic, and is only named ",
+                             quote(dim.name), "; to fix its size, call fix_sizes first"}));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
@@ -44527,6 +45440,15 @@ Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = fal
   return keeps_axes ? x : squeeze(x, axes);
 }
 
+/// Whether a step is a `ReduceMean` over only the last axis, which it keeps.
+template <class = void>
+bool is_mean_of_last_axis(const Step& step) {
+  const onnx::AttributeProto* keeps = find_attribute(step.attributes, "keepdims");
+  return step.type == "ReduceMean" && keeps != nullptr && keeps->i == 1 && step.inputs.size() == 2 &&
+         step.inputs[0].has_shape() && step.inputs[1]->data &&
+         elements<std::int64_t>(*step.inputs[1]->data) == Ints(1, step.inputs[0].rank() - 1);
+}
+
 /// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
 /// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
 template <class = void>
@@ -44535,7 +45457,7 @@ Val kept_apart_from_product(Val x) {
   for (int i = 0; i < 2 && source->producer != nullptr && is_among(source->producer->type, {"Mul", "Div", "Cast"}); ++i)
     source = source->producer->inputs[0];
   const Step* moved = made_by(source, "Transpose");
-  if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
+  if (moved == nullptr || x.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
   if (!x.graph().facts().may_be_zero(moved->inputs[0].size(0))) return x;
   return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
 }
@@ -44813,7 +45735,7 @@ std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inp
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
   return detail::draft::CustomAccess::wrapped(
-      inner_->graph().verbatim(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
+      inner_->graph().custom(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
@@ -44915,7 +45837,8 @@ class DecomposedModel {
  public:
   DecomposedModel(const Model& model, const OnnxOptions& options)
       : signatures_(formulas::with_library_signatures(options.signatures)),
-        functional_(model, signatures_),
+        unwrapped_(SubclassUnwrapper<>::run(model, options.limits)),
+        functional_(unwrapped_ ? *unwrapped_ : model, signatures_),
         original_(resolve(functional_.get(), signatures_)),
         model_(decomposed(options)),
         graph_(resolve(model_, signatures_)) {}
@@ -44941,16 +45864,29 @@ class DecomposedModel {
     return entry->takes == nullptr || entry->takes(call, opset);
   }
 
+  /// Attention is only worth fusing where it stays whole.
   Model decomposed(const OnnxOptions& options) {
+    if (!options.fuse_patterns) return decomposed(original_, options, {});
+    Model straight = original_.model();
+    inline_grad_mode(straight);
+    remove_no_ops(straight, signatures_);
+    remove_dead_code(straight, signatures_);
+    merge_duplicate_calls(straight.program.graph_module, signatures_);
+    using enum fusion::WithAttention;
+    return decomposed(resolve(straight, signatures_), options,
+                      fusion::written_out_patterns<Deferred>(options.opset >= 23 ? yes : no));
+  }
+
+  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, Formula pattern) {
     Lowered lowered = Lowerer<Deferred>::run(
-        original_,
-        {.audience = Audience::exporter,
-         .signatures = signatures_,
-         .decompositions = &options.decompositions,
-         .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
-         .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
-         .keeps = [&](const TracedCall<Deferred>& call,
-                      std::string_view op) { return is_native(call, op, options.opset); }});
+        source, {.audience = Audience::exporter,
+                 .signatures = signatures_,
+                 .decompositions = &options.decompositions,
+                 .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
+                 .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
+                 .keeps = [&](const TracedCall<Deferred>& call,
+                              std::string_view op) { return is_native(call, op, options.opset); },
+                 .pattern = std::move(pattern)});
     result_ = std::move(lowered.result);
     Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
     model.program.graph_module = std::move(lowered.module);
@@ -44959,6 +45895,7 @@ class DecomposedModel {
   }
 
   OpSignatures signatures_;
+  std::optional<Model> unwrapped_;
   FunctionalModel<> functional_;
   ResolvedModel original_;
   LowerResult result_;
@@ -44968,99 +45905,8 @@ class DecomposedModel {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/dimensions.hpp
-// The names of an ONNX graph's dynamic axes.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
-
-/// An axis is named by the text of its size. Symbols that are equal share a name, and the user may give others.
-template <class = void>
-class DimensionNames {
- public:
-  explicit DimensionNames(Dict<Expr> equal_symbols) : equal_symbols_(std::move(equal_symbols)) {}
-
-  /// The name that the user gave to a size, to read or to set. It is empty at first.
-  std::string& given_to(const Expr& size) { return given_[to_string(joined(size))]; }
-
-  [[nodiscard]] onnx::Dimension dimension(const Expr& size) const {
-    const Expr same = joined(size);
-    if (same.integer()) return {.dim_value = same.integer()};
-    const std::string text = to_string(same);
-    // A lowering marks a size that only the runtime knows with a symbol that no program can have.
-    if (text.find('#') != std::string::npos) return {};
-    const std::string* whole = given_.find(text);
-    return {.dim_param = whole != nullptr ? *whole : renamed(text)};
-  }
-
- private:
-  /// The size in the first of each set of equal symbols.
-  [[nodiscard]] Expr joined(const Expr& size) const {
-    return equal_symbols_.empty() ? size : simplify(substitute(size, equal_symbols_));
-  }
-
-  /// The text with the names that the user gave to its symbols.
-  [[nodiscard]] std::string renamed(std::string_view text) const {
-    std::string result;
-    for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
-      while (is_word_character(text[start]) && end < text.size() && is_word_character(text[end])) ++end;
-      const std::string_view word = text.substr(start, end - start);
-      result += given_.contains(word) ? given_.at(word) : word;
-    }
-    return result;
-  }
-
-  Dict<Expr> equal_symbols_;
-  Dict<std::string> given_;
-};
-
-/// Whether a name for an axis looks like an attempt to fix its size.
-inline bool is_numeral(std::string_view name) {
-  if (name.starts_with('-') || name.starts_with('+')) name.remove_prefix(1);
-  return !name.empty() && std::ranges::all_of(name, is_digit);
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
-
 // ---- exportserde/onnx/duplicates.hpp
 // Finding the weights that folding has stored more than once, such as an embedding that is also transposed.
-
-// ---- exportserde/onnx/liveness.hpp
-// Which steps of a draft its outputs need, and how often each value is used.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
-
-template <class = void>
-void mark_uses(const Scope& scope) {
-  for (const Val output : scope.outputs) ++output->uses;
-  for (auto each = scope.steps.rbegin(); each != scope.steps.rend(); ++each) {
-    Step& step = **each;
-    step.is_live = std::ranges::any_of(step.outputs, [](Val output) { return output->uses != 0; });
-    if (!step.is_live) continue;
-    for (const Val input : step.inputs) {
-      if (input) ++input->uses;
-    }
-    for (const auto& body : step.bodies) mark_uses(*body.second);
-  }
-}
-
-/// Sets `Wire::uses`, and `Step::is_live` in every scope that is live itself.
-template <class = void>
-void find_live(Builder<>& graph) {
-  for (Wire& wire : graph.wires()) wire.uses = 0;
-  mark_uses(graph.top());
-}
-
-/// Calls `function` with each live step, and then with those in its bodies.
-template <class Function>
-void for_each_live(const Scope& scope, Function&& function) {
-  for (Step* step : scope.steps) {
-    if (!step->is_live) continue;
-    function(*step);
-    for (const auto& body : step->bodies) for_each_live(*body.second, function);
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -45131,60 +45977,52 @@ class DuplicateSearch {
 // ---- exportserde/onnx/emit.hpp
 // Turning the live part of a draft into ONNX's messages.
 
-// ---- exportserde/onnx/names.hpp
-// The names of an ONNX graph's values.
+// ---- exportserde/onnx/nibbles.hpp
+// Storing quantized weights in four bits, two to a byte. PyTorch keeps each in a byte of its own.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// Hands out each name once.
-class UniqueNames {
- public:
-  void reserve(std::string_view name) { taken_[name]; }
-
-  /// `wish` if it is free, and else that with a number.
-  std::string take(std::string_view wish) {
-    const std::string stem(wish.empty() ? "value" : wish);
-    std::string name = stem;
-    while (!taken_.try_emplace(name).second) name = concat({stem, "_", ++taken_[stem]});
-    return name;
-  }
-
- private:
-  Dict<std::size_t> taken_;  ///< With the last number that was tried for each.
-};
-
-/// `batch_ids_0` for `batch["ids"][0]`.
-inline std::string plain_name(std::string_view path) {
-  std::string name;
-  bool is_after_gap = false;
-  for (const char c : path) {
-    const bool is_kept = is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
-    if (is_kept && is_after_gap && !name.empty()) name += '_';
-    if (is_kept) name += c;
-    is_after_gap = !is_kept;
-  }
-  return name;
-}
-
-/// After the parameter of `forward`, and the way from there to the tensor.
 template <class = void>
-std::string input_name(const Port& input, const ExportedProgram& program) {
-  const std::string_view path = input.path;
-  if (path.starts_with("kwargs[")) return plain_name(path.substr(path.find('[')));
-  const ModuleCallSignature* call = root_signature(program);
-  std::size_t position = 0;
-  if (path.starts_with("args[")) std::from_chars(path.data() + path.find('[') + 1, path.data() + path.size(), position);
-  if (!path.starts_with("args[") || call == nullptr || !call->forward_arg_names ||
-      position >= call->forward_arg_names->size()) {
-    return std::string(input.name);
-  }
-  return plain_name(concat({(*call->forward_arg_names)[position], path.substr(path.find(']'))}));
+bool fits_nibbles(const Tensor& integers) {
+  const unsigned offset = integers.dtype == ScalarType::CHAR ? 8 : 0;
+  unsigned bits = 0;
+  for_each_run(integers, counted_before, [&](ByteView run) {
+    for (const std::byte each : run) bits |= std::to_integer<unsigned>(each) + offset;
+  });
+  return (bits & 0xF0U) == 0;
 }
 
-/// `logits` for a field or key of that name, `output_1` for an item of a tuple, and `output` for a lone tensor.
-inline std::string output_name(const Port& output) {
-  const std::string name = plain_name(output.path);
-  return name.empty() || is_digit(name[0]) ? plain_name("output." + name) : name;
+/// The first of each two elements is in the low half of their byte.
+template <class = void>
+Bytes packed_nibbles(const Tensor& integers) {
+  Bytes bytes = integers.packed(counted_before);
+  bytes.resize(bytes.size() + bytes.size() % 2);
+  for (std::size_t i = 0; i < bytes.size(); i += 2) bytes[i / 2] = (bytes[i] & std::byte{0x0F}) | bytes[i + 1] << 4U;
+  bytes.resize(bytes.size() / 2);
+  bytes.shrink_to_fit();
+  return bytes;
+}
+
+/// Marks the weights and zero points that fit, if only one `DequantizeLinear` in front of a product reads them.
+template <class = void>
+void choose_nibbles(Builder<>& graph) {
+  find_live(graph);
+  for_each_live(graph.top(), [&](const Step& product) {
+    const Step* step = is_among(product.type, {"MatMul", "Gemm"}) && product.inputs.size() >= 2
+                           ? made_by(product.inputs[1], "DequantizeLinear")
+                           : nullptr;
+    if (step == nullptr || step->inputs[0]->is_in_nibbles) return;
+    const Vals stored = step->inputs.size() > 2 ? Vals{step->inputs[0], step->inputs[2]} : step->inputs.before(1);
+    const auto fits = [&](Val each) {
+      return each->uses == 1 && element_size(each.dtype()) == 1 && is_integral(each.dtype()) &&
+             graph.may_inspect(each) && fits_nibbles(*each->data);
+    };
+    if (!std::ranges::all_of(stored, fits)) return;
+    for (const Val each : stored) {
+      each->is_in_nibbles = true;
+      if (each->derivation.empty()) each->derivation = "folded";
+    }
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
@@ -45232,8 +46070,11 @@ class Emitter {
   [[nodiscard]] onnx::TensorProto initializer(Val value) const {
     const Tensor& data = *value->data;
     return at_path(value->name, [&] {
-      return onnx::TensorProto{
-          .dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name, .raw_data = raw_data(data)};
+      onnx::TensorProto proto{.dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name};
+      if (value->is_in_nibbles)
+        proto.data_type = data.dtype == ScalarType::CHAR ? onnx::DataType::INT4 : onnx::DataType::UINT4;
+      proto.raw_data = value->is_in_nibbles ? Blob(packed_nibbles(data)) : raw_data(data);
+      return proto;
     });
   }
 
@@ -45380,6 +46221,145 @@ void fuse_conv_bn(Builder<>& graph, const OnnxOptions& options) {
 // Walking a graph of the program, which has been decomposed, and lowering each call.
 
 #include <stdexcept>
+
+// ---- exportserde/onnx/rotary.hpp
+// A rotary embedding that a model writes out, as the `RotaryEmbedding` of opset 23.
+
+// ---- exportserde/onnx/heads.hpp
+// The two layouts of heads that `Attention` and `RotaryEmbedding` take: `[batch, heads, length, depth]`, and
+// `[batch, length, heads*depth]` as a linear layer leaves them. The second saves the transpositions.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// Whether a value in the first layout has been transposed from the second, with fixed sizes of the heads.
+template <class = void>
+bool was_merged(Val x) {
+  const Step* moved = made_by(x, "Transpose");
+  return moved != nullptr && moved->attributes[0].proto().ints == Ints{0, 2, 1, 3} && x.size(1).integer() &&
+         x.size(3).integer();
+}
+
+template <class = void>
+Val merged_heads(Val x) {
+  return reshape(swap_axes(x, 1, 2), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+/// The inverse of `merged_heads`, which gives `shape`.
+template <class = void>
+Val split_heads(Val x, const Shape& shape) {
+  return swap_axes(reshape(x, {shape[0], shape[2], shape[1], shape[3]}), 1, 2);
+}
+
+/// Keys or values from before each head was repeated for its group of queries.
+template <class = void>
+Val unrepeated_heads(Val x) {
+  const Step* joined = made_by(x, "Reshape");
+  const Step* repeated = joined != nullptr ? made_by(joined->inputs[0], "Expand") : nullptr;
+  if (repeated == nullptr || !joined->inputs[0].has_shape() || !repeated->inputs[0].has_shape()) return x;
+  const Val copies = joined->inputs[0];
+  if (copies.rank() != 5 || !copies.size(1).integer() || !copies.size(2).integer()) return x;
+  const Shape single = shape_with(x, 1, {copies.size(1), 1});
+  const bool is_repetition = repeated->inputs[0].shape() == single && shape_with(copies, 2, {1}) == single;
+  return is_repetition ? reshape(repeated->inputs[0], shape_with(x, 1, {copies.size(1)})) : x;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// Which two elements of the last axis are turned together.
+enum class Pairing : std::uint8_t { halves, neighbours };
+
+template <class = void>
+bool has_equal_pairs(const Tensor& table, Pairing pairing) {
+  const std::vector<double> all = elements<double>(table);
+  const std::size_t distance = pairing == Pairing::halves ? static_cast<std::size_t>(table.sizes.back()) / 2 : 1;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (i / distance % 2 == 0 && all[i] != all[i + distance]) return false;
+  }
+  return true;
+}
+
+/// Whether a step gives two copies of something, side by side along its last axis.
+template <class = void>
+bool doubles_last_axis(const Step* step) {
+  if (step == nullptr || !step->outputs[0].has_shape() || step->outputs[0].rank() == 0) return false;
+  const Val result = step->outputs[0];
+  if (step->type == "Expand")
+    return result.size(-1) == 2 && step->inputs[0].rank() != 0 && step->inputs[0].size(-1) == 1;
+  return step->type == "Concat" && step->inputs.size() == 2 && step->inputs[0] == step->inputs[1] &&
+         step->attributes[0].proto().i == result.rank() - 1;
+}
+
+/// The input of a step that treats all places along the last axis alike, and leaves them in order. Else no value.
+template <class = void>
+Val source_of_rows(const Step& step) {
+  const Val result = step.outputs[0];
+  const auto is_one_per_row = [](Val x) { return x.has_shape() && (x.rank() == 0 || x.size(-1) == 1); };
+  if (is_among(step.type, {"Cos", "Sin", "Cast"})) return step.inputs[0];
+  if (step.type == "Mul" && is_one_per_row(step.inputs[1])) return step.inputs[0];
+  if (step.type == "Mul" && is_one_per_row(step.inputs[0])) return step.inputs[1];
+  if (!is_among(step.type, {"Expand", "Reshape", "Squeeze", "Unsqueeze", "Slice", "Gather"})) return {};
+  const Val source = step.inputs[0];
+  if (!source.has_shape() || source.rank() == 0 || source.size(-1) != result.size(-1)) return {};
+  if (step.type == "Slice" && step.inputs.size() > 4) return {};
+  const onnx::AttributeProto* axis = find_attribute(step.attributes, "axis");
+  return step.type == "Gather" && (axis != nullptr ? *axis->i : 0) == source.rank() - 1 ? Val() : source;
+}
+
+/// Whether it is proved that both elements of each pair have the same item in a table.
+template <class = void>
+bool has_equal_pairs(Val table, Pairing pairing) {
+  constexpr int most_steps = 16;
+  for (int i = 0; i < most_steps && table && table.has_shape(); ++i) {
+    if (table.graph().may_inspect(table)) return has_equal_pairs(*table->data, pairing);
+    const Step* step = table->producer;
+    if (step == nullptr) return false;
+    if (pairing == Pairing::halves && doubles_last_axis(step)) return true;
+    if (pairing == Pairing::neighbours && step->type == "Reshape" && doubles_last_axis(step->inputs[0]->producer))
+      return step->inputs[0].size(-1) == 2;
+    table = source_of_rows(*step);
+  }
+  return false;
+}
+
+/// A table with an item for each pair of `x`, and with four axes, or no value if the table cannot be put so.
+template <class = void>
+Val table_of_pairs(Val table, Val x, Pairing pairing) {
+  const std::int64_t pairs = fixed(x.size(-1)) / 2;
+  if (table.size(-1) != pairs) {
+    if (!has_equal_pairs(table, pairing)) return {};
+    table = pairing == Pairing::halves ? narrow(table, -1, 0, pairs) : slice(table, -1, 0, to_the_end, pairs, 2);
+  }
+  return unsqueeze(cast(table, x.dtype()), axes_between(0, 4 - table.rank()));
+}
+
+/// Returns no value unless the node computes exactly the same. It takes one table for all heads.
+template <class = void>
+Val rotary_embedding(Val given, Val cos, Val sin, Pairing pairing) {
+  if (given.dtype() == float64 || given.rank() < 2 || given.rank() > 4) return {};
+  Val x = unsqueeze(given, axes_between(0, 4 - given.rank()));
+  Vals inputs{x, table_of_pairs(cos, x, pairing), table_of_pairs(sin, x, pairing)};
+  if (!inputs[1] || !inputs[2]) return {};
+  const auto are_alike_along = [&](std::int64_t axis) {
+    return inputs[1].size(axis) == 1 && inputs[2].size(axis) == 1;
+  };
+  const bool has_heads_first = are_alike_along(1);
+  if (!has_heads_first && !are_alike_along(2)) return {};
+  if (!has_heads_first) x = swap_axes(x, 1, 2);
+  for (const std::size_t i : {1U, 2U})
+    inputs[i] = expand(squeeze(inputs[i], {has_heads_first ? 1 : 2}), {x.size(0), x.size(2), inputs[i].size(3)});
+
+  const bool is_merged = was_merged(x);
+  inputs[0] = is_merged ? merged_heads(x) : x;
+  Attributes attributes{{"interleaved", pairing == Pairing::neighbours}};
+  if (is_merged) attributes.emplace_back("num_heads", fixed(x.size(1)));
+  Val result = x.graph().op("RotaryEmbedding", inputs, attributes, inputs[0]->type);
+  if (is_merged) result = split_heads(result, x.shape());
+  return reshape(has_heads_first ? result : swap_axes(result, 1, 2), given.shape());
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -45551,6 +46531,15 @@ class GraphLowering {
     return results;
   }
 
+  /// No value unless the call is the last of a rotary embedding that is to be fused.
+  Val as_rotary_embedding(const Call& call, const Frame& frame) {
+    if (!options_->fuse_patterns || graph_->opset() < 23) return {};
+    const std::optional<RotaryEmbedding> found = match_rotary_embedding<Deferred>(call);
+    if (!found) return {};
+    return rotary_embedding(cast(frame[found->input->index], call.out().dtype), frame[found->cos->index],
+                            frame[found->sin->index], found->is_interleaved ? Pairing::neighbours : Pairing::halves);
+  }
+
   Vals lowered(const Call& call, const Frame& frame) {
     if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
       const C inner(*graph_, call, call.op, frame, inliner_);
@@ -45559,6 +46548,7 @@ class GraphLowering {
     const auto* entry = builtin_lowerings<C>().find(call.op);
     if (entry == nullptr) unsupported({});
     if (const Vals nothing = empty_results(call); !nothing.empty()) return nothing;
+    if (const Val turned = as_rotary_embedding(call, frame)) return {turned};
     const auto run_as = [&](Part part) {
       C site(*graph_, call, entry->name, frame, inliner_, part);
       return (*entry)(site);
@@ -45608,7 +46598,8 @@ class GraphLowering {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 // ---- exportserde/onnx/optimizer_faults.hpp
-// Other spellings for the patterns that the optimizer of ONNX Runtime 1.26 rewrites wrongly. None adds a node.
+// Other spellings for the patterns that the optimizer of ONNX Runtime 1.26 rewrites wrongly or to a loss. None adds a
+// node.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -45627,18 +46618,45 @@ void keep_padding(const Step& pooling) {
   }
 }
 
-/// The optimizer takes `Sqrt(Add(ReduceMean(power), epsilon))` for a part of a layer normalization. It checks neither
-/// that the power is a square, nor that the second term is one constant of float32. It does not look for a `Sum`.
+/// Whether `x` is no difference with a mean in it, or is a tensor less its own mean over the last axis.
 template <class = void>
-void keep_formula(const Step& root) {
-  Step* const sum = made_by(root.inputs[0], "Add");
+bool is_plain_or_centred(Val x) {
+  const Step* const gap = made_by(made_by(x, "Cast") != nullptr ? x->producer->inputs[0] : x, "Sub");
+  if (gap == nullptr || std::ranges::none_of(gap->inputs, [](Val term) { return made_by(term, "ReduceMean"); }))
+    return true;
+  const Step* const mean = gap->inputs[1]->producer;
+  return mean != nullptr && is_mean_of_last_axis(*mean) && mean->inputs[0] == gap->inputs[0];
+}
+
+/// The optimizer takes a quotient with `Sqrt(Add(ReduceMean(power), epsilon))` for a normalization. It does not check
+/// the order of the operands, that the power is a square, that the means keep their axis, or that the second term is
+/// one constant of float32. It does not look for a `Sum`.
+template <class = void>
+void keep_formula(const Step& quotient, Val operand) {
+  const Step* const root = made_by(operand, "Sqrt");
+  Step* const sum = root != nullptr ? made_by(root->inputs[0], "Add") : nullptr;
   if (sum == nullptr || std::ranges::none_of(sum->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return;
   const Step* const mean = made_by(sum->inputs[0], "ReduceMean");
-  const Step* const power = mean != nullptr ? made_by(mean->inputs[0], "Mul") : nullptr;
+  const Step* const power = mean != nullptr && is_mean_of_last_axis(*mean) ? made_by(mean->inputs[0], "Mul") : nullptr;
+  const Val x = quotient.inputs[0];
   const Val epsilon = sum->inputs[1];
-  const bool is_normalization = power != nullptr && power->inputs[0] == power->inputs[1] && epsilon->data &&
-                                epsilon->sources.empty() && epsilon.rank() == 0 && epsilon.dtype() == float32;
+  const bool is_normalization = power != nullptr && power->inputs == Vals{x, x} && is_plain_or_centred(x) &&
+                                epsilon->data && epsilon->sources.empty() && epsilon.rank() == 0 &&
+                                epsilon.dtype() == float32;
   if (!is_normalization) sum->type = "Sum";
+}
+
+/// The optimizer merges a product, its bias and an activation before it looks for quantized weights. It would then
+/// dequantize those in each run, which takes 30 times as long.
+template <class = void>
+void keep_integer_kernel(const Step& activation) {
+  const Step* const reshaping = made_by(activation.inputs[0], "Reshape");
+  Step* const sum = made_by((reshaping != nullptr ? *reshaping : activation).inputs[0], "Add");
+  const auto is_quantized = [](Val term) {
+    return made_by(term, "MatMul") != nullptr && made_by(term->producer->inputs[1], "DequantizeLinear") != nullptr &&
+           made_by(term->producer->inputs[0], "DequantizeLinear") == nullptr;
+  };
+  if (sum != nullptr && std::ranges::any_of(sum->inputs, is_quantized)) sum->type = "Sum";
 }
 
 template <class = void>
@@ -45646,7 +46664,68 @@ void avoid_optimizer_faults(Builder<>& graph) {
   find_live(graph);
   for_each_live(graph.top(), [](const Step& step) {
     if (step.type == "MaxPool" || step.type == "AveragePool") keep_padding(step);
-    if (step.type == "Sqrt") keep_formula(step);
+    if (is_listed(step.type, "Relu LeakyRelu Elu Selu Sigmoid HardSigmoid Softplus Tanh")) keep_integer_kernel(step);
+    for (const Val operand : step.type == "Div" ? step.inputs : Vals()) keep_formula(step, operand);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/spellings.hpp
+// Of several ways to write a node, the one that `torch.onnx.export` takes. The tools that fuse graphs match those
+// literally, and `onnxruntime.transformers.optimizer` even crashes on a square that is a `Mul`.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+template <class = void>
+void count_last_axis_from_end(Step& step) {
+  const Val x = step.inputs[0];
+  for (onnx::Attribute& attribute : step.attributes) {
+    if (attribute.proto().name == "axis" && x.has_shape() && x.rank() > 1 && attribute.proto().i == x.rank() - 1)
+      attribute = {"axis", -1};
+  }
+}
+
+/// The mean that `x` is, or is a function of as in a normalization, if nothing else uses it. Else null.
+template <class = void>
+Step* mean_behind(Val x) {
+  for (const std::string_view type : {"Reciprocal", "Sqrt", "Add"}) {
+    if (x->uses == 1 && made_by(x, type) != nullptr) x = x->producer->inputs[0];
+  }
+  return x->uses == 1 ? made_by(x, "ReduceMean") : nullptr;
+}
+
+/// Of an empty tensor, ONNX Runtime 1.26 does not reduce an axis that counts from the end. That is harmless where the
+/// mean is only broadcast against a tensor of the old shape, as `user` may do.
+template <class = void>
+void respell_means_before(const Step& user) {
+  for (const std::size_t i : {0U, 1U}) {
+    Step* const mean = mean_behind(user.inputs[i]);
+    if (mean != nullptr && !mean->is_custom && is_mean_of_last_axis(*mean) &&
+        mean->inputs[0]->type.shape == user.inputs[1 - i]->type.shape)
+      mean->inputs[1] = user.inputs[i].graph().ints({-1});
+  }
+}
+
+template <class = void>
+void respell(Step& step) {
+  if (is_among(step.type, {"Concat", "LayerNormalization", "RMSNormalization", "Softmax"}))
+    count_last_axis_from_end(step);
+  if (step.type == "ReduceMean") step.attributes.emplace_back("noop_with_empty_axes", 0);
+  if (is_among(step.type, {"Sub", "Mul", "Div"})) respell_means_before(step);
+  if (step.type == "Slice" && step.inputs.size() == 4) step.inputs.push_back(step.inputs[0].graph().ints({1}));
+  if (step.type == "Mul" && step.inputs[0] == step.inputs[1] && is_real(step.inputs[0].dtype())) {
+    step.type = "Pow";
+    step.inputs[1] = scalar(step.inputs[0].graph(), 2, step.inputs[0].dtype());
+  }
+}
+
+/// It comes last, since all else relies on axes that are not negative. The nodes of custom lowerings stay as they are.
+template <class = void>
+void use_known_spellings(Builder<>& graph) {
+  find_live(graph);
+  for_each_live(graph.top(), [](Step& step) {
+    if (!step.is_custom) respell(step);
   });
 }
 
@@ -45791,7 +46870,8 @@ class Exporter {
         model_(&source_->model()),
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
-        weights_(*source_, options, graph_, unfolded) {
+        weights_(*source_, options, graph_, unfolded),
+        port_names_(options.names, names_) {
     GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
@@ -45808,15 +46888,21 @@ class Exporter {
 
   onnx::ModelProto finish(OnnxResult& result) {
     if (options_->fuse_conv_bn) fuse_conv_bn(graph_, *options_);
+    const bool are_weights_fixed = options_->export_params && !options_->keep_initializers_as_inputs;
+    if (options_->fold_weights && are_weights_fixed && options_->opset >= 21) choose_nibbles(graph_);
     avoid_optimizer_faults(graph_);
+    use_known_spellings(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
     const InputGuards guards = input_guards(decomposed_->original());
-    const DimensionNames<> dimensions = dimension_names(guards, result);
+    DimensionNames<> dimensions(guards.equal_symbols);
+    for (const OnnxDim& dim : options_->dims) name_axis(dim, inputs_, dimensions, result.warnings);
+    for (const Val input : graph_.top().inputs) result.inputs.push_back(input->name);
+    for (const Val output : graph_.top().outputs) result.outputs.push_back(output->name);
     Emitter<> emitter(names_, dimensions, options_->opset);
-    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
+    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : options_->opset - 12,
                            .producer_name = "exportserde",
                            .producer_version = EXPORTSERDE_VERSION,
                            .graph = emitter.graph(graph_.top(), "main"),
@@ -45838,6 +46924,11 @@ class Exporter {
  private:
   void give_name(Val value, std::string_view wish) {
     value->name = names_.take(wish);
+    value->is_named = true;
+  }
+
+  void name_port(Val value, const std::string& usual_name) {
+    value->name = port_names_.take(usual_name);
     value->is_named = true;
   }
 
@@ -45875,7 +46966,8 @@ class Exporter {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
       const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
       input->is_from_program = true;
-      give_name(input, input_name(port, model_->program));
+      inputs_.push_back({input, input_name(port, model_->program), std::string(port.value->name)});
+      name_port(input, inputs_.back().usual_name);
     }
     Vals all;
     for (const Value* input : source_->graph().inputs())
@@ -45927,9 +47019,10 @@ class Exporter {
     if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
     graph_.set_outputs(values);
     for (std::size_t i = 0; i < wishes.size(); ++i) {
-      give_name(graph_.top().outputs[i], wishes[i]);
+      name_port(graph_.top().outputs[i], wishes[i]);
       graph_.top().outputs[i]->is_graph_output = true;
     }
+    port_names_.check();
   }
 
   [[nodiscard]] std::string label_of(const Value& input) const {
@@ -45937,9 +47030,8 @@ class Exporter {
       const Val value = weights_[*input.weight];
       return std::string(value->is_state ? value->sources[0] : input.weight->name);
     }
-    const auto ports = source_->inputs();
-    const auto port = std::ranges::find(ports, &input, &Port::value);
-    return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
+    const auto named = std::ranges::find(inputs_, input.name, &NamedInput::program_name);
+    return named != inputs_.end() ? named->value->name : std::string(input.name);
   }
 
   /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
@@ -45965,38 +47057,6 @@ class Exporter {
     return used;
   }
 
-  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
-  [[nodiscard]] std::string name_of_input(const std::string& given) {
-    const Value* value = source_->graph().find(given);
-    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
-    return is_known || value == nullptr ? given : label_of(*value);
-  }
-
-  [[nodiscard]] DimensionNames<> dimension_names(const InputGuards& guards, OnnxResult& result) {
-    DimensionNames<> names(guards.equal_symbols);
-    const Vals& inputs = graph_.top().inputs;
-    for (const OnnxDim& dim : options_->dims) {
-      const std::string wanted = name_of_input(dim.input);
-      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
-      const auto reject = [&](Pieces why) {
-        fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
-      };
-      if (input == inputs.end()) reject({"the inputs are ", join(inputs, ", ", [](Val each) { return each->name; })});
-      if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
-      const Expr& size = input->shape()[dim.axis];
-      if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
-      std::string& name = names.given_to(size);
-      if (dim.name.empty()) reject({"the name is empty"});
-      if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
-      name = dim.name;
-      if (!is_numeral(name)) continue;
-      result.warnings.push_back(
-          concat({"axis ", dim.axis, " of ", quote(dim.input), " stays dynamic, and is only named ", quote(name),
-                  "; to fix its size, export the model with that size"}));
-    }
-    return names;
-  }
-
   void add_initializer(Val value, const Emitter<>& emitter, onnx::GraphProto& graph, OnnxResult& result) const {
     const bool is_weight = !value->sources.empty();
     Dict<std::string> notes;
@@ -46006,6 +47066,7 @@ class Exporter {
       if (const auto* aliases = weights_.aliases(value->name)) notes["aliases"] = to_json(*aliases);
     }
     if (is_weight) result.weights[value->name] = *value->data;
+    if (!is_stored(value)) result.inputs.push_back(value->name);
     if (can_be_fed(value)) graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
     if (is_stored(value)) graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
   }
@@ -46021,9 +47082,15 @@ class Exporter {
     if (!texts.empty()) proto.metadata_props["guards"] = to_json(texts);
   }
 
-  void warn(const Vals& initializers, OnnxResult& result) const {
+  void warn(const Vals& initializers, OnnxResult& result) {
     const std::vector<std::string>& earlier = decomposed_->result().warnings;
     result.warnings.insert(result.warnings.end(), earlier.begin(), earlier.end());
+    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
+    if (computes_in_bfloat16(graph_.top())) {
+      result.warnings.emplace_back(
+          "the model computes in bfloat16, which the CPU provider of ONNX Runtime cannot run; "
+          "for that, call change_dtype with float32 first");
+    }
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {
@@ -46045,6 +47112,8 @@ class Exporter {
   Builder<> graph_;
   WeightValues<> weights_;
   UniqueNames names_;
+  PortNames<> port_names_;
+  std::vector<NamedInput> inputs_;
   std::map<std::size_t, Val> numbered_states_;  ///< Without `param_names`, by the position of the output that updates.
   std::vector<Dict<std::string>> output_notes_;
 };
@@ -46120,6 +47189,139 @@ void write_model(onnx::ModelProto& model, const Sink& out, bool wants_external_d
   }
   write_rope(whole, out, progress);
 }
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/masks.hpp
+// What can be proved of a mask of attention from the nodes that make it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// Matrices that have one number on and below their diagonal, and one above it. A truth value is 0 or 1.
+struct Triangle {
+  double lower = 0;
+  double upper = 0;
+
+  [[nodiscard]] bool is_uniform() const { return lower == upper; }
+  friend bool operator==(const Triangle&, const Triangle&) = default;
+};
+
+/// The value from before any `Expand`.
+template <class = void>
+Val unexpanded(Val x) {
+  while (made_by(x, "Expand") != nullptr && x->producer->inputs[0].has_shape()) x = x->producer->inputs[0];
+  return x;
+}
+
+template <class = void>
+class MaskProver {
+ public:
+  /// Of `x`, once it is broadcast to `shape`.
+  std::optional<Triangle> triangle(Val x, const Shape& shape) {
+    const std::optional<Triangle> own = triangle(x);
+    if (!own || own->is_uniform()) return own;
+    return shape.size() >= 2 && x.size(-2) == shape[shape.count() - 2] && x.size(-1) == shape.back() ? own
+                                                                                                     : std::nullopt;
+  }
+
+  /// Whether no element is `-inf`.
+  bool is_finite(Val x) {
+    if (!visit(x)) return false;
+    if (x.graph().may_inspect(x)) return std::ranges::count(elements<double>(*x->data), -infinity) == 0;
+    const Step* step = x->producer;
+    if (step != nullptr && step->type == "Where") return is_finite(step->inputs[1]) && is_finite(step->inputs[2]);
+    return step != nullptr && (only_reshapes(*step) || step->type == "Slice") && is_finite(step->inputs[0]);
+  }
+
+ private:
+  /// A proof looks at a few nodes only, which keeps the time linear in the graph.
+  bool visit(Val x) { return x.has_shape() && visits_left_-- > 0; }
+
+  static bool only_reshapes(const Step& step) {
+    return is_among(step.type, {"Expand", "Reshape", "Squeeze", "Unsqueeze"});
+  }
+
+  std::optional<Triangle> triangle(Val x) {
+    if (!visit(x)) return {};
+    if (x.graph().may_inspect(x)) return triangle_of_data(*x->data);
+    const Step* step = x->producer;
+    if (step == nullptr || step->inputs.empty()) return {};
+    if (only_reshapes(*step)) return triangle(step->inputs[0], x.shape());
+    if (step->type == "Slice")
+      return holds(step->inputs[1], 0) && step->inputs.size() < 5 ? triangle(step->inputs[0]) : std::nullopt;
+    if (step->type == "Trilu") return cut_triangle(*step);
+    if (is_among(step->type, {"Less", "LessOrEqual"})) return compared_positions(*step, x.shape());
+    return is_among(step->type, {"Not", "And", "Or", "Equal", "Where", "Cast"}) ? combined(*step, x) : std::nullopt;
+  }
+
+  bool holds(Val x, double number) { return triangle(x) == Triangle{number, number}; }
+
+  static std::optional<Triangle> triangle_of_data(const Tensor& data) {
+    const std::vector<double> all = elements<double>(data);
+    if (all.empty()) return {};
+    const bool has_both = data.sizes.size() >= 2 && data.sizes.back() >= 2;
+    const auto columns = has_both ? static_cast<std::size_t>(data.sizes.back()) : 1;
+    const auto rows = has_both ? static_cast<std::size_t>(data.sizes[data.sizes.size() - 2]) : 1;
+    const Triangle found{all[0], all[has_both ? 1 : 0]};
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (all[i] != (i % columns <= i / columns % rows ? found.lower : found.upper)) return {};
+    }
+    return found;
+  }
+
+  std::optional<Triangle> cut_triangle(const Step& trilu) {
+    const std::optional<Triangle> whole = triangle(trilu.inputs[0]);
+    const onnx::AttributeProto* upper = find_attribute(trilu.attributes, "upper");
+    if (!whole || upper == nullptr || trilu.inputs.size() < 2 || !holds(trilu.inputs[1], upper->i == 0 ? 0 : 1))
+      return {};
+    return upper->i == 0 ? Triangle{whole->lower, 0} : Triangle{0, whole->upper};
+  }
+
+  std::optional<Triangle> combined(const Step& step, Val result) {
+    CheckedList<double> lower;
+    CheckedList<double> upper;
+    for (const Val input : step.inputs) {
+      const std::optional<Triangle> each = triangle(input, result.shape());
+      if (!each) return {};
+      lower.push_back(each->lower);
+      upper.push_back(each->upper);
+    }
+    const ScalarType from = step.inputs[0].dtype();
+    if (step.type == "Cast" && result.dtype() != boolean && promoted(from, result.dtype()) != result.dtype()) return {};
+    const auto compute = [&](const CheckedList<double>& x) -> double {
+      if (step.type == "Where") return x[0] != 0 ? x[1] : x[2];
+      if (step.type == "Cast" && result.dtype() != boolean) return x[0];
+      if (step.type == "And" || step.type == "Or") return step.type == "And" ? x[0] * x[1] : (std::max)(x[0], x[1]);
+      const bool is_equal = x[0] == (step.type == "Equal" ? x[1] : 0);
+      return is_equal == (step.type != "Cast") ? 1 : 0;
+    };
+    return Triangle{compute(lower), compute(upper)};
+  }
+
+  std::optional<Triangle> compared_positions(const Step& comparison, const Shape& shape) {
+    const Val a = comparison.inputs[0];
+    const Val b = comparison.inputs[1];
+    if (comparison.type == "Less")
+      return counts_along(a, -2, shape) && counts_along(b, -1, shape) ? std::optional(Triangle{0, 1}) : std::nullopt;
+    if (holds(a, 0) && (counts_along(b, -2, shape) || counts_along(b, -1, shape))) return Triangle{1, 1};
+    return counts_along(a, -1, shape) && counts_along(b, -2, shape) ? std::optional(Triangle{1, 0}) : std::nullopt;
+  }
+
+  /// Whether each element of `x`, broadcast to `shape`, is its own index along `axis`, which counts from the end.
+  bool counts_along(Val x, std::int64_t axis, const Shape& shape) {
+    x = unexpanded(x);
+    if (!visit(x) || x.dtype() != int64 || x.rank() < -axis || x.size(axis) != shape[shape.count() + axis] ||
+        shape_with(x, axis, {1}) != Shape(x.shape().size(), 1))
+      return false;
+    while (x->producer != nullptr && is_among(x->producer->type, {"Reshape", "Squeeze", "Unsqueeze"}) && visit(x))
+      x = x->producer->inputs[0];
+    if (x.graph().may_inspect(x)) return elements<std::int64_t>(*x->data) == axes_between(0, x->data->numel());
+    const Step* range = made_by(x, "Range");
+    return range != nullptr && holds(range->inputs[0], 0) && holds(range->inputs[2], 1);
+  }
+
+  int visits_left_ = 64;
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
@@ -46741,8 +47943,292 @@ void add_layout_families(Table<C>& table) {
 // ---- exportserde/onnx/ops/math_families.hpp
 // The families of operators that compute on elements.
 
+// ---- exportserde/onnx/ops/attention.hpp
+// Lowerings to `Attention`, which ONNX has from opset 23 on.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// ONNX Runtime's `Attention` fails on an empty tensor, which is to be expected where the data decides a size.
+template <class = void>
+bool is_usually_filled(const TensorType& type) {
+  bool is_filled = true;
+  for (const Expr& size : type.shape) {
+    is_filled = is_filled && size != 0;
+    for_each_symbol(size, [&](const std::string& name) { is_filled = is_filled && name.starts_with('s'); });
+  }
+  return is_filled;
+}
+
+/// `Attention` broadcasts no batch, and drops out nothing. For doubles ONNX Runtime has no kernel.
+bool fits_attention(const auto& c) {
+  const TensorType& query = c.type("query");
+  const TensorType& key = c.type("key");
+  const TensorType& value = c.type("value");
+  const bool is_plain_call = c.name() == "scaled_dot_product_attention";
+  if (c.real("dropout_p") != 0 || (!is_plain_call && c.needs(1)) || (c.has("attn_mask") && c.flag("is_causal")))
+    return false;
+  for (const TensorType* each : {&query, &key, &value}) {
+    if (precise_dtype(each->dtype) != float32 || is_float8(each->dtype) || each->rank() != query.rank() ||
+        each->rank() < 3 || each->rank() > 4 || !is_usually_filled(*each))
+      return false;
+  }
+  if (c.has("scale") && c.number("scale").kind() > ExprKind::boolean) return false;
+  if (const double scale = c.real("scale", 1); !(scale > 1e-30 && scale < 1e30)) return false;
+  const std::int64_t heads = query.rank() - 3;
+  const auto group = key.shape[heads].integer();
+  const bool is_grouped = group && query.shape[heads].integer() && fixed(query.shape[heads]) % *group == 0 &&
+                          (group == 1 || c.flag("enable_gqa") || !is_plain_call);
+  return query.shape.before(heads) == key.shape.before(heads) &&
+         key.shape.before(heads + 1) == value.shape.before(heads + 1) &&
+         (is_grouped || query.shape[heads] == key.shape[heads]) &&
+         (!c.has("attn_mask") || c.type("attn_mask").rank() <= query.rank());
+}
+
+/// A mask as `Attention` takes it.
+struct Masking {
+  bool is_causal = false;
+  Val bias{};
+  /// 1 for each query that has a key, and else 0. Such a query has the result 0 in PyTorch, and any other in ONNX.
+  Val sees_any{};
+};
+
+/// `plane` has the numbers of queries and of keys. ONNX Runtime broadcasts a mask along neither.
+template <class = void>
+Masking masking_by(Val mask, const Shape& plane, ScalarType dtype) {
+  constexpr double highest_absorbing_fill = -1e30;
+  const bool is_boolean = mask.dtype() == boolean;
+  const std::optional<Triangle> triangle = MaskProver<>().triangle(mask, plane);
+  if (triangle && triangle->lower == (is_boolean ? 1 : 0)) {
+    if (triangle->is_uniform()) return {};
+    if (is_boolean || triangle->upper <= highest_absorbing_fill) return {.is_causal = true};
+  }
+  mask = unexpanded(mask);
+  mask = unsqueeze(is_boolean ? mask : cast(mask, dtype), axes_between(0, 4 - mask.rank()));
+  const Shape shape = chained(mask.shape().before(2), plane);
+  if (!is_boolean && MaskProver<>().is_finite(mask)) return {.bias = expand(mask, shape)};
+  const Val sees_any = reduce("Max", cast(is_boolean ? mask : ~eq(mask, -infinity), dtype), {3}, true);
+  const Val zero = scalar(mask.graph(), 0, dtype);
+  const Val is_blind = eq(sees_any, 0);
+  const Val bias = is_boolean ? where(mask, zero, where(is_blind, zero, -infinity)) : where(is_blind, zero, mask);
+  const bool all_see = MaskProver<>().triangle(sees_any, plane) == Triangle{1, 1};
+  return {.bias = expand(bias, shape), .sees_any = all_see ? Val() : sees_any};
+}
+
+Val attention(auto& c) {
+  const auto with_batch = [&](const char* name) { return unsqueeze(c.input(name), axes_between(0, 4 - c.rank())); };
+  const Val query = with_batch("query");
+  Val key = with_batch("key");
+  Val value = with_batch("value");
+  if (unrepeated_heads(key).size(1) == unrepeated_heads(value).size(1)) {
+    key = unrepeated_heads(key);
+    value = unrepeated_heads(value);
+  }
+  const Masking masking = c.has("attn_mask")
+                              ? masking_by(c.tensor("attn_mask"), {query.size(2), key.size(2)}, c.dtype())
+                              : Masking{.is_causal = c.flag("is_causal")};
+  Attributes attributes;
+  if (masking.is_causal) attributes.emplace_back("is_causal", 1);
+  if (c.has("scale")) attributes.emplace_back("scale", c.real("scale"));
+
+  const Shape shape = shape_with(query, 3, {value.size(3)});
+  const Val sees_any = masking.sees_any;
+  if (!was_merged(query) || !was_merged(key) || !was_merged(value) || (sees_any && sees_any.size(1) != 1)) {
+    const Val result = c.graph().op("Attention", {query, key, value, masking.bias}, attributes).shaped(shape);
+    return squeeze(sees_any ? result * sees_any : result, axes_between(0, 4 - c.rank()));
+  }
+  attributes.insert(attributes.end(), {{"q_num_heads", fixed(query.size(1))}, {"kv_num_heads", fixed(key.size(1))}});
+  const Vals inputs{merged_heads(query), merged_heads(key), merged_heads(value), masking.bias};
+  const Val result =
+      c.graph().op("Attention", inputs, attributes).shaped(Shape{shape[0], shape[2], shape[1] * shape[3]});
+  return split_heads(sees_any ? result * squeeze(sees_any, {1}) : result, shape);
+}
+
+template <class C>
+void add_attention(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
+  table.only_if([](T& c, std::int64_t opset) { return opset >= 23 && fits_attention(c); });
+  table.add("onnx::RotaryEmbedding.opset23", [](C& c) {
+    const Vals inputs{c.input(), c.input(1), c.input(2), c.has(3) ? c.tensor(3, int64) : Val()};
+    const Attributes attributes{{"interleaved", c.flag("interleaved")},
+                                {"num_heads", c.integer("num_heads")},
+                                {"rotary_embedding_dim", c.integer("rotary_embedding_dim")}};
+    return c.graph().op("RotaryEmbedding", inputs, attributes, inputs[0]->type);
+  });
+  table.only_if([](T& c, std::int64_t opset) {
+    const Shape& positions = c.type(c.has(3) ? 3 : 1).shape;
+    return opset >= 23 && c.dtype() != float64 && positions.size() >= 2 && positions[0] == c.tensor(0).size(0) &&
+           positions[1] == c.tensor(0).size(-2);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
 // ---- exportserde/onnx/ops/elementwise.hpp
 // Lowerings of the elementwise operators, and of the activations that ONNX has.
+
+// ---- exportserde/onnx/quantized.hpp
+// Products with quantized matrices, in the forms for which runtimes have integer kernels. They are found in the
+// arithmetic, so it does not matter whether the program has an operator of torchao or writes the steps out.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+inline bool is_byte_integer(ScalarType dtype) { return dtype == ScalarType::CHAR || dtype == ScalarType::BYTE; }
+
+/// The 8-bit integers of which `x` is a cast, in its shape, or no value.
+template <class = void>
+Val integers_in(Val x, int steps = 4) {
+  const Step* step = x->producer;
+  if (steps == 0 || step == nullptr || !x.has_shape() ||
+      !is_among(step->type, {"Cast", "Transpose", "Reshape", "Unsqueeze"}))
+    return {};
+  const Val input = step->inputs[0];
+  if (!input.has_shape() || is_float8(x.dtype()) || element_size(x.dtype()) == 1) return {};
+  if (step->type == "Cast" && !is_real(x.dtype()) && is_unsigned(x.dtype())) return {};
+  const Val found = is_byte_integer(input.dtype()) ? input : integers_in(input, steps - 1);
+  if (!found || step->type == "Cast") return found;
+  return step->type == "Transpose" ? transpose(found, step->attributes[0].proto().ints) : reshape(found, x.shape());
+}
+
+/// A matrix that is `(integers - zero) * scale`. All three are matrices, and the last two have an item for each block.
+template <class = void>
+struct Dequantization {
+  Val integers{};
+  Val scale{};
+  Val zero{};
+  bool is_transposed = false;
+
+  [[nodiscard]] Dequantization transposed() const { return {integers, scale, zero, !is_transposed}; }
+
+  static std::optional<Dequantization> of(Val matrix, int steps = 4) {
+    const Step* step = matrix->producer;
+    if (steps == 0 || step == nullptr || !matrix.has_shape() || matrix.rank() != 2 ||
+        precise_dtype(matrix.dtype()) != float32 || is_float8(matrix.dtype()) || product(matrix.shape()).integer() <= 0)
+      return {};
+    if (step->type == "Cast") return of(step->inputs[0], steps - 1);
+    if (step->type == "Transpose") {
+      const std::optional<Dequantization> before = of(step->inputs[0], steps - 1);
+      return before ? std::optional(before->transposed()) : std::nullopt;
+    }
+    const Step* scaling = made_by(step->type == "Reshape" ? step->inputs[0] : matrix, "Mul");
+    if (scaling == nullptr) return {};
+    const std::optional<Dequantization> found = of_product(scaling->inputs[0], scaling->inputs[1], matrix.shape());
+    return found ? found : of_product(scaling->inputs[1], scaling->inputs[0], matrix.shape());
+  }
+
+  /// The second factor of a matrix product as a `DequantizeLinear`, or no value. ONNX Runtime merges the two into
+  /// `MatMulNBits` if the scale is one number, or has one for each column, or for each block of a power of two from 16
+  /// rows on. It would compute any other anew in each run, and does better with the formula.
+  [[nodiscard]] Val as_second_factor(ScalarType dtype) const {
+    const auto upright = [&](Val x) { return is_transposed ? swap_axes(x, 0, 1) : x; };
+    const std::int64_t rows = is_transposed ? 1 : 0;
+    const std::int64_t blocks = fixed(scale.size(rows));
+    const std::int64_t block = fixed(integers.size(rows)) / blocks;
+    const bool is_per_column = scale.size(1 - rows) == integers.size(1 - rows);
+    Builder<>& graph = integers.graph();
+    if (blocks != 1 && (!is_per_column || block < 16 || !std::has_single_bit(static_cast<std::uint64_t>(block))))
+      return {};
+    if (blocks != 1 && graph.opset() < 21) {
+      graph.warn("weights that are quantized in blocks are computed in floats; from opset 21 on they are not");
+      return {};
+    }
+    const auto shaped = [&](Val items) {
+      return blocks != 1 ? upright(items) : is_per_column ? flattened(items) : reshape(items, {});
+    };
+    Attributes attributes{{"axis", blocks == 1 ? 1 : 0}};
+    if (blocks != 1) attributes.emplace_back("block_size", block);
+    const Vals inputs{upright(integers), shaped(cast(scale, dtype)), zero ? shaped(zero) : Val()};
+    return graph.op("DequantizeLinear", inputs, attributes, {dtype, inputs[0].shape()});
+  }
+
+ private:
+  /// `steps` has the shape of the matrix, or has one of its axes split into blocks.
+  static std::optional<Dequantization> of_product(Val steps, Val scale, const Shape& shape) {
+    const Step* shift = made_by(steps, "Sub");
+    const Val integers = integers_in(shift != nullptr ? shift->inputs[0] : steps);
+    if (!integers || !scale.has_shape() || scale.rank() > integers.rank() ||
+        product(integers.shape()) != product(shape))
+      return {};
+    const std::optional<Shape> grid = grid_of(scale, integers.shape(), shape);
+    if (!grid) return {};
+    Dequantization found{reshape(integers, shape), reshape(scale, *grid)};
+    if (shift == nullptr || is_all_zero(shift->inputs[1])) return found;
+    const Val zero = zero_point(shift->inputs[1], integers.dtype());
+    if (!zero || zero.rank() > integers.rank() || grid_of(zero, integers.shape(), shape) != grid) return {};
+    found.zero = reshape(zero, *grid);
+    return found;
+  }
+
+  /// The number of blocks along each axis of a matrix of `shape`, if `items` has one for each block of `split`.
+  static std::optional<Shape> grid_of(Val items, const Shape& split, const Shape& shape) {
+    const Shape own = chained(Shape(split.size() - items.shape().size(), 1), items.shape());
+    if (split == shape) return own;
+    if (split.size() != 3) return {};
+    if (split[0] == shape[0] && own[2] == 1) return Shape{own[0], own[1]};
+    return split[2] == shape[1] && own[1] == 1 ? std::optional(Shape{own[0], own[2]}) : std::nullopt;
+  }
+
+  static bool is_all_zero(Val zero) {
+    const Val stored = integers_in(zero) ? integers_in(zero) : zero;
+    return zero.graph().may_inspect(stored) &&
+           std::ranges::all_of(elements<double>(*stored->data), [](double each) { return each == 0; });
+  }
+
+  static Val zero_point(Val zero, ScalarType dtype) {
+    const Val stored = integers_in(zero);
+    if (stored) return stored.dtype() == dtype ? stored : Val();
+    const auto fits = [&](double each) {
+      return each == std::floor(each) && each >= lowest(dtype).literal() && each <= highest(dtype).literal();
+    };
+    const bool is_fit = zero.graph().may_inspect(zero) && std::ranges::all_of(elements<double>(*zero->data), fits);
+    return is_fit ? cast(zero, dtype) : Val();
+  }
+};
+
+/// `matrix` as a `DequantizeLinear` if it is quantized in a way that suits a second factor, and else as it is.
+template <class = void>
+Val second_factor(Val matrix) {
+  const auto found = Dequantization<>::of(matrix);
+  const Val made = found ? found->as_second_factor(matrix.dtype()) : Val();
+  return made ? made : matrix;
+}
+
+/// `(x @ integers) * scale` with the scale of each column moved onto the integers, or no value for any other product.
+template <class = void>
+Val product_with_scaled_columns(Val unscaled, Val scale) {
+  const Step* reshaping = made_by(unscaled, "Reshape");
+  const Step* product_step = made_by(reshaping != nullptr ? reshaping->inputs[0] : unscaled, "MatMul");
+  if (product_step == nullptr || precise_dtype(unscaled.dtype()) != float32 || !unscaled.has_shape() ||
+      !product_step->outputs[0].has_shape() || !scale.has_shape() || unscaled.rank() == 0 ||
+      scale.rank() > unscaled.rank())
+    return {};
+  const Val integers = integers_in(product_step->inputs[1]);
+  if (!integers || integers.rank() != 2 || product(integers.shape()).integer() <= 0 ||
+      unscaled.size(-1) != integers.size(1))
+    return {};
+  const Expr count = product(scale.shape());
+  if (count != 1 && (count != integers.size(1) || scale.size(-1) != count)) return {};
+  const Val matrix = Dequantization<>{integers, reshape(scale, {1, count})}.as_second_factor(unscaled.dtype());
+  const Val result = scale.graph().op("MatMul", {product_step->inputs[0], matrix}, {}, product_step->outputs[0]->type);
+  return reshape(result, unscaled.shape());
+}
+
+/// The int32 product of two casts of 8-bit integers, or no value for any other. Both factors become unsigned: with a
+/// signed one, ONNX Runtime 1.26 either saturates at 16 bits or is 50 times slower, on processors without VNNI.
+template <class = void>
+Val integer_product(Val a, Val b, const Shape& shape) {
+  if (a.dtype() != ScalarType::INT || b.rank() != 2 || product(b.shape()).integer() <= 0) return {};
+  Vals inputs{integers_in(a), integers_in(b), {}, {}};
+  if (!inputs[0] || !inputs[1]) return {};
+  for (const std::size_t i : {0U, 1U}) {
+    const std::int64_t zero = inputs[i].dtype() == ScalarType::CHAR ? 128 : 0;
+    if (zero != 0) inputs[i] = apply("BitwiseXor", {cast(inputs[i], ScalarType::BYTE), zero});
+    inputs[i + 2] = scalar(a.graph(), zero, ScalarType::BYTE);
+  }
+  return a.graph().op("MatMulInteger", inputs, {}, {ScalarType::INT, shape});
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -46778,7 +48264,15 @@ template <class C>
 void add_arithmetic(Table<C>& table) {
   table.add("add.Tensor sub.Tensor", OnComplex::by_parts,
             [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
-  table.add("mul.Tensor div.Tensor", [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
+  table.add("mul.Tensor", [](C& c) {
+    const Val quantized = product_with_scaled_columns(c.input(0), c.input(1));
+    return quantized ? quantized : apply("Mul", {c.input(0), c.input(1)});
+  });
+  // ONNX Runtime turns `x * Div(1, y)` into `x / y`, which rounds in another way. It leaves a `Reciprocal` alone.
+  table.add("div.Tensor", [](C& c) {
+    const bool is_reciprocal = is_real(c.dtype()) && c.input(0) == scalar(c, 1, c.dtype());
+    return is_reciprocal ? apply("Reciprocal", {c.input(1)}) : apply("Div", {c.input(0), c.input(1)});
+  });
   table.add("div.Tensor_mode", [](C& c) {
     const Val result = c.input(0) / safe_divisor(c);
     return safe_divisor(c) == c.input(1) ? result : where(eq(c.input(1), -1), -c.input(0), result);
@@ -46873,12 +48367,12 @@ Val batch_norm(auto& c) {
   return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
 }
 
-Val layer_norm(auto& c) {
+/// A normalization over the last axes, with an optional weight and bias.
+Val normalization(auto& c, std::string_view type, double epsilon) {
   const Val x = c.input();
   const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
   const Val scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
-  return c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
-                      {{"axis", first}, {"epsilon", c.real("eps")}}, x->type);
+  return c.graph().op(type, {x, scale, c.optional("bias")}, {{"axis", first}, {"epsilon", epsilon}}, x->type);
 }
 
 Val instance_norm(auto& c) {
@@ -46931,7 +48425,12 @@ void add_layers(Table<C>& table) {
   // In training mode, ONNX Runtime's `BatchNormalization` overwrites its inputs, so that each call would differ.
   table.add("batch_norm", batch_norm<C>);
   table.only_if([](T& c, std::int64_t) { return !c.flag("training"); });
-  table.add("layer_norm", layer_norm<C>);
+  table.add("layer_norm", [](C& c) { return normalization(c, "LayerNormalization", c.real("eps")); });
+  // The node computes in float32.
+  table.add("rms_norm", [](C& c) { return normalization(c, "RMSNormalization", formulas::rms_epsilon(c, float32)); });
+  table.only_if([](T& c, std::int64_t opset) {
+    return opset >= 23 && precise_dtype(c.dtype()) == float32 && product(c.numbers("normalized_shape")).integer() > 0;
+  });
   table.add("instance_norm", instance_norm<C>);
   table.only_if([](T& c, std::int64_t) { return c.flag("use_input_stats"); });
   table.add(
@@ -47025,9 +48524,11 @@ void add_reductions(Table<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
+/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out. A quantized
+/// matrix gets a `MatMul`, which is what runtimes look for.
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
+  if (const Val quantized = second_factor(b); quantized != b) return matmul(a, quantized) + bias;
   const Step* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
@@ -47101,9 +48602,13 @@ Val distances(auto& c) {
 template <class C>
 void add_products(Table<C>& table) {
   using T = const TracedCall<>;
-  table.add("matmul", [](C& c) { return matmul(c.input(0), c.input(1)); });
+  table.add("matmul", [](C& c) {
+    const Val exact = integer_product(c.input(0), c.input(1), c.shape());
+    return exact ? exact : matmul(c.input(0), second_factor(c.input(1)));
+  });
   table.add("_cdist_forward", distances<C>);
   table.add("linear", [](C& c) {
+    if (c.input(1)->producer != nullptr) return gemm(c.input(0), swap_axes(c.input(1), 0, 1), c.input(2));
     return c.graph().op("Gemm", {c.input(0), c.input(1), c.input(2)}, {{"transB", 1}}).shaped(c.shape());
   });
   table.only_if([](T& c, std::int64_t) {
@@ -47231,11 +48736,81 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 template <class C>
 void add_math_families(Table<C>& table) {
-  for (const auto add : {add_elementwise<C>, add_layers<C>, add_products<C>, add_recurrent<C>, add_reductions<C>})
+  for (const auto add :
+       {add_attention<C>, add_elementwise<C>, add_layers<C>, add_products<C>, add_recurrent<C>, add_reductions<C>})
     add(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+// ---- exportserde/onnx/test_data.hpp
+// Inputs and reference outputs, as the files of ONNX's own test data.
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::draft {
+
+/// In the order of the ONNX graph's outputs.
+template <class = void>
+std::vector<Tensor> outputs_in(const Evaluation& evaluation, const ResolvedModel& model) {
+  if (!model.gradients().empty()) unsupported({"there is no test data for a model with gradients"});
+  std::vector<Tensor> all;
+  for (const Port& port : model.outputs()) {
+    const Argument& literal = *port.argument;
+    if (port.value != nullptr) all.push_back(evaluation.outputs.at(port.name));
+    if (literal.is(as_int)) all.push_back(as_scalar(literal.get(as_int)));
+    if (literal.is(as_float)) all.push_back(as_scalar(Expr::real(literal.get(as_float))));
+    if (literal.is(as_bool)) all.push_back(as_scalar(Expr::boolean(literal.get(as_bool))));
+  }
+  for (const auto& update : evaluation.updates) all.push_back(update.second);
+  return all;
+}
+
+template <class = void>
+void write_test_tensors(std::string_view side, const std::vector<std::string>& names,
+                        const std::vector<Tensor>& tensors, OutputFiles& files, const std::filesystem::path& folder) {
+  if (names.size() != tensors.size())
+    fail(ErrorCode::invalid_argument, {"the ONNX model has ", names.size(), " ", side, "s, not ", tensors.size()});
+  const auto path = [&](std::size_t i) { return folder / concat({side, "_", i, ".pb"}); };
+  if (std::error_code unknown; std::filesystem::exists(path(names.size()), unknown))
+    fail(ErrorCode::io, {quote(path_text(path(names.size()))), " belongs to another model; name an empty folder"});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const Tensor real = as_real(tensors[i]);
+    const onnx::TensorProto proto{
+        .dims = real.sizes, .data_type = onnx_dtype(real.dtype), .name = names[i], .raw_data = raw_data(real)};
+    write_rope(protobuf::Writer().write_document(proto), {.pending = files.add(path(i))});
+  }
+}
+
+}  // namespace detail::draft
+
+template <class Deferred>
+std::vector<std::string> save_onnx_test_data(const Model& model, const OnnxResult& converted, OutputFiles& files,
+                                             const std::filesystem::path& folder, const Dict<Tensor>& inputs,
+                                             const EvaluateOptions& options) {
+  const ResolvedModel resolved = resolve(model, options.signatures);
+  const Dict<Tensor> given = inputs.empty() ? example_tensors<Deferred>(model) : inputs;
+  const Evaluation evaluation = evaluate<Deferred>(model, given, options);
+  std::vector<Tensor> fed;
+  std::size_t known = 0;
+  for (const Port& port : resolved.inputs()) {
+    known += given.contains(port.name) ? 1U : 0U;
+    if (port.value != nullptr) fed.push_back(given.at(port.name));
+  }
+  if (known != given.size()) detail::fail(ErrorCode::invalid_argument, {"test data cannot replace a weight"});
+  while (fed.size() < converted.inputs.size()) fed.push_back(converted.weights.at(converted.inputs[fed.size()]));
+
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    detail::fail(ErrorCode::io, {"cannot make ", detail::quote(detail::path_text(folder)), ": ", error.message()});
+  detail::draft::write_test_tensors("input", converted.inputs, fed, files, folder);
+  detail::draft::write_test_tensors("output", converted.outputs, detail::draft::outputs_in(evaluation, resolved), files,
+                                    folder);
+  return evaluation.warnings;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/onnx/to_onnx.hpp
 // The steps from a model to an ONNX file.
@@ -47245,8 +48820,8 @@ namespace detail {
 
 template <class Deferred>
 OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions& options) {
-  if (options.opset < 18 || options.opset > 23) {
-    fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
+  if (options.opset < 18 || options.opset > 24) {
+    fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 24, not ", options.opset});
   }
   const draft::DecomposedModel<Deferred> decomposed(model, options);
   std::optional<draft::Exporter<Deferred>> exporter(std::in_place, decomposed, options);
@@ -47289,6 +48864,8 @@ std::vector<std::string> onnx_operators() {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+template Dict<TensorSubclass> read_subclasses(const Dict<Tensor>&, const Limits&);
+template Dict<Tensor> unwrap_subclasses(const Dict<Tensor>&, const Limits&);
 template Archive load(const Blob&, const LoadOptions&);
 template Archive load(ByteView, const LoadOptions&);
 template Archive load(std::istream&, const LoadOptions&);
@@ -47415,9 +48992,10 @@ template void add_outputs(Model&, const std::vector<std::string>&, const OpSigna
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+template Formula detail::fusion::written_out_patterns(detail::fusion::WithAttention);
 template bool fuse(Model&, const OpSignatures&);
 template std::optional<RotaryEmbedding> match_rotary_embedding(const Call&);
-template std::vector<std::string> change_dtype(Model&, ScalarType, const OpSignatures&);
+template std::vector<std::string> change_dtype(Model&, ScalarType, const DtypeOptions&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
@@ -47472,6 +49050,9 @@ template onnx::Wire onnx::Site::constant(const Tensor&) const;
 template std::vector<onnx::Wire> onnx::Site::node(std::string_view, const std::vector<onnx::Wire>&,
                                                   std::vector<onnx::Attribute>, std::size_t);
 template std::vector<std::string> onnx_operators();
+template std::vector<std::string> save_onnx_test_data(const Model&, const OnnxResult&, OutputFiles&,
+                                                      const std::filesystem::path&, const Dict<Tensor>&,
+                                                      const EvaluateOptions&);
 template OnnxResult detail::write_onnx(const Model&, const Sink&, const OnnxOptions&);
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

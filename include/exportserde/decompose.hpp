@@ -9,6 +9,7 @@
 #include "exportserde/decompose/attention.hpp"
 #include "exportserde/decompose/backward.hpp"
 #include "exportserde/decompose/binary.hpp"
+#include "exportserde/decompose/block_quantization.hpp"
 #include "exportserde/decompose/convolution.hpp"
 #include "exportserde/decompose/creation.hpp"
 #include "exportserde/decompose/division.hpp"

@@ -1,6 +1,7 @@
 // The payloads of `torch.save`, as data.
 #pragma once
 
+#include "exportserde/pickle/api.hpp"
 #include "exportserde/pickle/value.hpp"
 #include "exportserde/tensor.hpp"
 #include "exportserde/zip.hpp"
@@ -12,5 +13,6 @@
 #include "exportserde/pickle/read.hpp"
 #include "exportserde/pickle/rebuild.hpp"
 #include "exportserde/pickle/storages.hpp"
+#include "exportserde/pickle/subclasses.hpp"
 #include "exportserde/pickle/write.hpp"
 #endif

@@ -21,6 +21,13 @@ def cli(*arguments, status=0):
     return run(BUILD / "exportserde", *arguments, status=status)
 
 
+def warnings_of(*arguments):
+    """Returns the standard error of a command that succeeds."""
+    done = subprocess.run([str(word) for word in (BUILD / "exportserde", *arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
 def drive(name, *arguments, status=0, text=None):
     """Runs a driver from `tests/drivers`, with `text` as its standard input."""
     return run(BUILD / "tests" / "unit-tests", "drive", name, *arguments, status=status, text=text)

@@ -24,7 +24,8 @@ OPTIONS = {
     "sanitize": "-o --output --drop-ignored",
     "weights": "-o --output",
     "onnx": "-o --output --opset --optimize --fold-weights --fuse-conv-bn --no-export-params --duplicate-weights"
-    " --keep-initializers-as-inputs --no-param-names --external-data --weights-out --dim --state-as-inputs",
+    " --keep-initializers-as-inputs --no-param-names --external-data --weights-out --dim --state-as-inputs"
+    " --fuse-patterns --size --dtype --rename --test-data --inputs --max-steps --max-working-bytes",
 }
 
 

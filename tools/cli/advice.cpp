@@ -28,6 +28,8 @@ constexpr auto reworded = std::to_array<std::pair<std::string_view, std::string_
     {"give it one with apply_checkpoint", "give it one with convert --weights"},
     {"; give it inputs", "; pass --inputs"},
     {"; fix the dynamic sizes first", "; fix the dynamic sizes first with transform --size"},
+    {"call fix_sizes first", "pass --size in place of --dim"},
+    {"call change_dtype with float32 first", "pass --dtype float32"},
     {"; pick one of them", "; pick one with --model"},
 });
 

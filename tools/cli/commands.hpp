@@ -143,6 +143,7 @@ struct OnnxArguments {
   bool optimize = false;
   bool fold_weights = false;
   bool fuse_conv_bn = false;
+  bool fuse_patterns = false;
   bool no_export_params = false;
   bool keep_initializers_as_inputs = false;
   bool state_as_inputs = false;
@@ -150,6 +151,11 @@ struct OnnxArguments {
   bool no_param_names = false;
   bool external_data = false;
   std::vector<AxisArgument> dims;
+  exportserde::Dict<std::string> names;
+  std::vector<SizeArgument> sizes;
+  std::optional<std::string> dtype;
+  std::optional<std::string> test_data;
+  std::optional<std::string> inputs;
 };
 int onnx(const OnnxArguments& arguments);
 

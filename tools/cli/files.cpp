@@ -6,6 +6,8 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "advice.hpp"
+
 namespace cli {
 namespace {
 
@@ -77,6 +79,10 @@ es::Report verify_file(const Input& input, const es::VerifyOptions& options) {
 }
 
 void warn(std::string_view message) { std::cerr << "warning: " << es::printable(message) << '\n'; }
+
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) warn(with_flags(warning));
+}
 
 es::Progress terminal_progress(std::string_view action) {
   using Clock = std::chrono::steady_clock;

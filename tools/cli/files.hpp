@@ -40,6 +40,8 @@ es::Report verify_file(const Input& input, const es::VerifyOptions& options);
 
 /// Prints a line on the standard error, with text from a file made harmless.
 void warn(std::string_view message);
+/// Those of the library, with its advice in the words of the command line.
+void warn(const std::vector<std::string>& warnings);
 
 /// Draws the progress of a job that takes over half a second, if the standard error is a terminal.
 es::Progress terminal_progress(std::string_view action);

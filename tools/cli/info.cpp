@@ -29,8 +29,10 @@ std::string type_text(const Json& value) {
 Row tensor_row(const std::string& name, const Json& tensor) {
   const std::string device = plain(tensor.at("device"));
   const Json* digest = tensor.find("sha256");
+  const Json* subclass = tensor.find("subclass");
+  const std::string lack = subclass != nullptr ? plain(subclass->at("class")) : "no data";
   return {es::printable(name), type_text(tensor), device == "cpu" ? "" : device,
-          tensor.at("has_data").get<bool>() ? "" : "no data", digest != nullptr ? plain(*digest) : ""};
+          tensor.at("has_data").get<bool>() ? "" : lack, digest != nullptr ? plain(*digest) : ""};
 }
 
 /// Prints aligned columns under a title, or nothing if there is no row.
@@ -64,6 +66,20 @@ void print_section(std::string_view title, const Json& items, MakeRow make_row) 
   print_table(title, rows);
 }
 
+/// A subclass is followed by its tensors.
+void print_weights(std::string_view title, const Json& weights) {
+  std::vector<Row> rows;
+  for (const auto& [name, weight] : weights.get<Json::Object>()) {
+    rows.push_back(tensor_row(name, weight));
+    const Json* subclass = weight.find("subclass");
+    if (subclass == nullptr) continue;
+    const std::string prefix = name + ".";
+    for (const auto& [path, inner] : subclass->at("tensors").get<Json::Object>())
+      rows.push_back(tensor_row(prefix + path, inner));
+  }
+  print_table(title, rows);
+}
+
 void print_model(const std::string& name, const Json& model) {
   const auto value_row = [](const std::string&, const Json& value) {
     const bool is_literal = plain(value.at("kind")) == "literal";
@@ -85,8 +101,8 @@ void print_model(const std::string& name, const Json& model) {
   });
   print_section("guards", model.at("guards"),
                 [](const std::string&, const Json& guard) { return Row{plain(guard.at("text"))}; });
-  print_section("state dict", model.at("state_dict"), tensor_row);
-  print_section("constants", model.at("constants"), tensor_row);
+  print_weights("state dict", model.at("state_dict"));
+  print_weights("constants", model.at("constants"));
   print_section("example inputs", model.at("example_inputs"), tensor_row);
   print_section("delegates", model.at("delegates"), [](const std::string& number, const Json& delegate) {
     const Json* digest = delegate.find("sha256");

@@ -158,7 +158,21 @@ class Describer {
   [[nodiscard]] Json table(const es::Dict<es::Tensor>& tensors) const {
     Json::Object facts;
     for (const auto& [name, each] : tensors) facts[name] = tensor(each);
+    for (const auto& [name, subclass] : subclasses_among(tensors)) {
+      Json::Object inner;
+      for (const auto& [path, each] : subclass.tensors) inner[path] = tensor(each);
+      facts[name].get<Json::Object>()["subclass"] = Json::Object{{"class", subclass.class_name}, {"tensors", inner}};
+    }
     return facts;
+  }
+
+  [[nodiscard]] es::Dict<es::TensorSubclass> subclasses_among(const es::Dict<es::Tensor>& tensors) const {
+    try {
+      return es::read_subclasses(tensors, limits_);
+    } catch (const es::Error& error) {
+      warn(std::string("the tensors in subclasses are not shown: ") + error.what());
+      return {};
+    }
   }
 
   [[nodiscard]] Json examples(const es::ExampleInputs& inputs) const {

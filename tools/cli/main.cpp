@@ -1,60 +1,20 @@
 // The command line: its options, its help, and its exit status.
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <exportserde.hpp>
 #include <iostream>
 #include <memory>
 #include <new>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "advice.hpp"
 #include "commands.hpp"
+#include "option_values.hpp"
 #include "system.hpp"
 
 namespace cli {
 namespace {
-
-/// A check of an option: what is wrong with `text`, or nothing.
-template <auto Parse>
-std::string fault_in(const std::string& text) {
-  try {
-    (void)Parse(text);
-    return {};
-  } catch (const exportserde::Error& error) {
-    return error.what();
-  }
-}
-
-std::string fault_in_quantity(std::string text) {
-  return CLI::NonNegativeNumber(text).empty() ? "" : "expected a whole number such as 1000, 512M or 1G";
-}
-
-template <class Number>
-bool parse_number(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size();
-}
-
-AxisArgument parse_axis(const std::string& text, const std::string& option, const std::string& form) {
-  const std::size_t equals = text.find('=');
-  const std::size_t colon = text.rfind(':', equals);
-  AxisArgument parts{.input = text.substr(0, colon), .value = text.substr(equals + 1)};
-  if (equals == std::string::npos || colon == std::string::npos || parts.value.empty() ||
-      !parse_number(text.substr(colon + 1, equals - colon - 1), parts.axis))
-    throw CLI::ValidationError(option, "expected " + form);
-  return parts;
-}
-
-SizeArgument parse_size(const std::string& text) {
-  const std::string form = "INPUT:AXIS=N, as in ids:1=128";
-  const AxisArgument parts = parse_axis(text, "--size", form);
-  SizeArgument size{parts.input, parts.axis};
-  if (!parse_number(parts.value, size.size)) throw CLI::ValidationError("--size", "expected " + form);
-  return size;
-}
 
 class Program {
  public:
@@ -148,6 +108,19 @@ class Program {
         ->required();
   }
 
+  static void add_sizes(CLI::App& options, std::vector<SizeArgument>& sizes) {
+    const auto add_size = [&sizes](const std::string& text) { sizes.push_back(parse_size(text)); };
+    options.add_option_function<std::string>("--size", add_size, "Fixes a dynamic size; may be repeated")
+        ->type_name("INPUT:AXIS=N")
+        ->trigger_on_parse();
+  }
+
+  static void add_dtype(CLI::App& options, std::optional<std::string>& dtype) {
+    options.add_option("--dtype", dtype, "Changes the floating dtype inside")
+        ->type_name("DTYPE")
+        ->check(CLI::IsMember({"float16", "bfloat16", "float32"}));
+  }
+
   static void add_drop_ignored(CLI::App& options, bool& flag) {
     options.add_flag("--drop-ignored", flag, "Saves even though keys of a newer schema are lost");
   }
@@ -196,17 +169,12 @@ class Program {
     CLI::App& options = *command.options;
     TransformArguments& arguments = *command.arguments;
     add_output(options, arguments.output);
-    const auto add_size = [&arguments](const std::string& text) { arguments.sizes.push_back(parse_size(text)); };
     options.add_option("--add-output", arguments.added_outputs, "Also returns the value of this name; may be repeated")
         ->type_name("VALUE")
         ->allow_extra_args(false);
-    options.add_option_function<std::string>("--size", add_size, "Fixes a dynamic size; may be repeated")
-        ->type_name("INPUT:AXIS=N")
-        ->trigger_on_parse();
+    add_sizes(options, arguments.sizes);
     options.add_flag("--fuse", arguments.fuse, "Fuses norms, activations, attention and batch normalizations");
-    options.add_option("--dtype", arguments.dtype, "Changes the floating dtype inside")
-        ->type_name("DTYPE")
-        ->check(CLI::IsMember({"float16", "bfloat16", "float32"}));
+    add_dtype(options, arguments.dtype);
     CLI::Option* const lower =
         options.add_flag("--lower", arguments.lower, "Decomposes the graph into the core operators");
     options.add_option("--keep", arguments.keep, "Leaves the operators whole that this file names")
@@ -301,10 +269,7 @@ class Program {
     options.add_flag("--cast-weights", arguments.cast_weights, "Converts the checkpoint to the dtypes of the model")
         ->needs(weights);
     const auto add_tie = [&arguments](const std::string& text) {
-      const std::size_t equals = text.find('=');
-      if (equals == std::string::npos)
-        throw CLI::ValidationError("--tie", "expected WEIGHT=KEY, as in head.weight=embed.weight");
-      arguments.tie[text.substr(0, equals)] = text.substr(equals + 1);
+      parse_pair(text, "--tie", "WEIGHT=KEY, as in head.weight=embed.weight", arguments.tie);
     };
     options
         .add_option_function<std::string>("--tie", add_tie, "Gives a weight the tensor of another key; may be repeated")
@@ -343,12 +308,16 @@ class Program {
     OnnxArguments& arguments = *command.arguments;
     add_output(options, arguments.output);
     options.add_option("--opset", arguments.opset, "The version of ONNX's operators")
-        ->check(CLI::Range(18, 23))
+        ->check(CLI::Range(18, 24))
         ->capture_default_str();
-    options.add_flag("--optimize", arguments.optimize, "Both --fold-weights and --fuse-conv-bn");
+    options.add_flag("--optimize", arguments.optimize, "All of --fold-weights, --fuse-conv-bn and --fuse-patterns");
     options.add_flag("--fold-weights", arguments.fold_weights, "Computes now what depends only on weights");
     options.add_flag("--fuse-conv-bn", arguments.fuse_conv_bn, "Merges batch normalizations into their convolutions");
     options.add_flag("--duplicate-weights", arguments.duplicate_weights, "Lets those store a tied weight twice");
+    options.add_flag("--fuse-patterns", arguments.fuse_patterns,
+                     "Fuses norms and activations, and from opset 23 on attention and rotary embeddings");
+    add_sizes(options, arguments.sizes);
+    add_dtype(options, arguments.dtype);
     options.add_flag("--no-export-params", arguments.no_export_params, "Makes the weights inputs, and stores none");
     options.add_flag("--keep-initializers-as-inputs", arguments.keep_initializers_as_inputs,
                      "Lists the weights as inputs too");
@@ -362,9 +331,24 @@ class Program {
     const auto add_dim = [&arguments](const std::string& text) {
       arguments.dims.push_back(parse_axis(text, "--dim", "INPUT:AXIS=NAME, as in ids:0=batch"));
     };
-    options.add_option_function<std::string>("--dim", add_dim, "Names a dynamic axis; may be repeated")
+    options
+        .add_option_function<std::string>("--dim", add_dim,
+                                          "Names a dynamic axis, with * for any text; may be repeated")
         ->type_name("INPUT:AXIS=NAME")
         ->trigger_on_parse();
+    const auto add_name = [&arguments](const std::string& text) {
+      parse_pair(text, "--rename", "OLD=NEW, as in output=logits", arguments.names);
+    };
+    options
+        .add_option_function<std::string>("--rename", add_name,
+                                          "Renames an input or an output, with * for any text; may be repeated")
+        ->type_name("OLD=NEW")
+        ->trigger_on_parse();
+    CLI::Option* const test_data =
+        options.add_option("--test-data", arguments.test_data, "Writes inputs and reference outputs as ONNX test data")
+            ->type_name("FOLDER");
+    add_inputs(options, arguments.inputs)->needs(test_data);
+    add_evaluation_limits(options, arguments.input.limits);
   }
 
   CLI::App app_{"Reads, verifies and converts PyTorch exported programs.", "exportserde"};

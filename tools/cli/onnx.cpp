@@ -1,16 +1,26 @@
 // `exportserde onnx`: converts a model to ONNX.
+#include <algorithm>
 #include <exportserde.hpp>
 
 #include "files.hpp"
+#include "sizes.hpp"
 
 namespace cli {
 
 int onnx(const OnnxArguments& arguments) {
   Paths paths({arguments.input.path});
+  const es::Limits& limits = arguments.input.limits;
+  const es::Dict<es::Tensor> inputs = load_inputs(arguments.inputs, paths, limits);
   const Destination output = paths.writes(arguments.output);  // `to_onnx` adds OUT.data, before it writes anything.
   std::optional<Destination> weights_output;
   if (arguments.weights_output) weights_output = paths.writes(*arguments.weights_output);
-  const es::Archive archive = load_to_interpret(arguments.input);
+  es::Archive archive = load_to_interpret(arguments.input);
+  es::Model& model = archive.model();
+  fix_sizes(model, arguments.sizes);
+  // NumPy has no bfloat16, so such inputs and outputs would be of no use.
+  if (arguments.dtype)
+    warn(es::change_dtype(model, es::parse_dtype(*arguments.dtype),
+                          {.ports = es::ScalarType::BFLOAT16, .limits = limits}));
   es::OnnxOptions options{.opset = arguments.opset,
                           .fold_weights = arguments.fold_weights || arguments.optimize,
                           .fuse_conv_bn = arguments.fuse_conv_bn || arguments.optimize,
@@ -19,18 +29,22 @@ int onnx(const OnnxArguments& arguments) {
                           .param_names = !arguments.no_param_names,
                           .external_data = arguments.external_data,
                           .progress = terminal_progress("writing"),
-                          .limits = arguments.input.limits,
+                          .limits = limits,
                           .state_as_inputs = arguments.state_as_inputs,
-                          .duplicate_weights = arguments.duplicate_weights};
+                          .duplicate_weights = arguments.duplicate_weights,
+                          .fuse_patterns = arguments.fuse_patterns || arguments.optimize,
+                          .names = arguments.names};
   for (const AxisArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.value});
-  const es::OnnxResult result = es::to_onnx(archive.model(), output, options);
-  if (weights_output) es::save_safetensors(result.weights, *weights_output, {arguments.input.limits});
+  const es::OnnxResult result = es::to_onnx(model, output, options);
+  if (weights_output) es::save_safetensors(result.weights, *weights_output, {limits});
+  if (arguments.test_data)
+    warn(es::save_onnx_test_data(model, result, paths.files(), path_of(*arguments.test_data), inputs,
+                                 {.limits = limits}));
   paths.commit();
-  for (const std::string& warning : result.warnings) {
-    warn(warning);
-    if (warning.ends_with("that no state dict holds") && !weights_output)
-      warn("--weights-out writes the tensors that the model takes");
-  }
+  warn(result.warnings);
+  const auto is_about_folded = [](const std::string& text) { return text.ends_with("that no state dict holds"); };
+  if (!weights_output && std::ranges::any_of(result.warnings, is_about_folded))
+    warn("--weights-out writes the tensors that the model takes");
   return success;
 }
 

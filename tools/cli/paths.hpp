@@ -34,6 +34,9 @@ class Paths {
     return files_.add(output_path(output), replaced);
   }
 
+  /// For a function of the library that names its outputs itself.
+  [[nodiscard]] exportserde::OutputFiles& files() { return files_; }
+
   /// Throws if the standard output is redirected onto an input.
   void prints() { (void)writes("-"); }
 

@@ -3,9 +3,9 @@
 #include <iostream>
 #include <map>
 
-#include "advice.hpp"
 #include "files.hpp"
 #include "operator_list.hpp"
+#include "sizes.hpp"
 
 namespace cli {
 namespace {
@@ -18,36 +18,15 @@ void report(const es::LowerResult& result) {
   for (const auto& [text, count] : counts) warn(text + (count == 1 ? "" : " (" + std::to_string(count) + " calls)"));
 }
 
-void report(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) warn(with_flags(warning));
-}
-
-es::FixedSizes fixed_sizes(const es::Model& model, const std::vector<SizeArgument>& sizes) {
-  const es::ResolvedModel resolved = es::resolve(model);
-  es::FixedSizes all;
-  for (const auto& [name, axis, size] : sizes) {
-    std::vector<std::optional<std::int64_t>>& shape = all[name];
-    const es::Value* input = resolved.graph().find(name);
-    if (input == nullptr) continue;  // `fix_sizes` says which inputs there are.
-    shape.resize(input->kind == es::ValueKind::tensor ? input->shape.size() : 1);
-    const std::string place = "axis " + std::to_string(axis) + " of " + name;
-    if (axis >= shape.size()) throw es::Error(es::ErrorCode::invalid_argument, "there is no " + place);
-    if (shape[axis].value_or(size) != size)
-      throw es::Error(es::ErrorCode::invalid_argument, place + " is given two sizes");
-    shape[axis] = size;
-  }
-  return all;
-}
-
 void run_passes(es::Model& model, const TransformArguments& arguments, const std::vector<std::string>& keep) {
   es::add_outputs(model, arguments.added_outputs);
-  if (!arguments.sizes.empty()) report(es::fix_sizes(model, fixed_sizes(model, arguments.sizes)));
+  fix_sizes(model, arguments.sizes);
   if (arguments.fuse) es::fuse(model);
-  if (arguments.dtype) report(es::change_dtype(model, es::parse_dtype(*arguments.dtype)));
-  if (arguments.lower) report(es::lower(model, {.keep = keep}));
+  if (arguments.dtype)
+    warn(es::change_dtype(model, es::parse_dtype(*arguments.dtype), {.limits = arguments.input.limits}));
+  if (arguments.lower) report(es::lower(model, {.keep = keep, .limits = arguments.input.limits}));
   if (arguments.fold_constants)
-    report(
-        es::fold_constants(model, {.max_folded_bytes = arguments.max_folded_bytes, .limits = arguments.input.limits}));
+    warn(es::fold_constants(model, {.max_folded_bytes = arguments.max_folded_bytes, .limits = arguments.input.limits}));
 }
 
 /// Whether a model rounds to 16 bits anywhere.

@@ -16,7 +16,8 @@ int weights(const WeightsArguments& arguments) {
     all[name] = tensor;
   }
   if (all.empty()) warn("the file has no weights");
-  es::save_safetensors(all, output, {arguments.input.limits, terminal_progress("writing")});
+  es::save_safetensors(es::unwrap_subclasses(all, arguments.input.limits), output,
+                       {arguments.input.limits, terminal_progress("writing")});
   paths.commit();
   return success;
 }

@@ -25,7 +25,7 @@ once torch-2.8 create 'pytorch=2.8.*=cpu*' numpy
 with_runtimes() {
   create python=3.11 'pytorch=2.13.0=cpu*' onnx onnxruntime thriftpy2 torchvision transformers safetensors pytest pip
   "$prefix/bin/python" -m pip install --quiet --no-deps executorch==1.5.0 'torchao==0.18.*' flatbuffers pyyaml \
-    ruamel.yaml tabulate expecttest
+    ruamel.yaml tabulate expecttest 'onnxscript==0.7.*' onnx-ir
 }
 once torch-2.13 with_runtimes
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import onnx
 from onnx.defs import OpSchema
 
-OPSETS = range(18, 24)
+OPSETS = range(18, 25)
 TABLE = Path(__file__).resolve().parents[2] / "include/exportserde/onnx/type_table.hpp"
 
 HEADER = """\

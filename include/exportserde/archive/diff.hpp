@@ -11,6 +11,7 @@
 
 #include "exportserde/archive/api.hpp"
 #include "exportserde/json.hpp"
+#include "exportserde/pickle/api.hpp"
 #include "exportserde/tensor/api.hpp"
 #include "exportserde/tensor/device.hpp"
 
@@ -38,13 +39,23 @@ class Summarizer {
   }
 
   [[nodiscard]] Json model(const Model& model) const {
-    const auto one_tensor = [&](const Tensor& item) { return tensor(item); };
     return Json::Object{
         {"program", from_json<Json>(to_json(model.program), {.limits = unlimited_memory()})},
-        {"state_dict", each(model.state_dict, one_tensor)},
-        {"constants", each(model.constants, one_tensor)},
+        {"state_dict", weights(model.state_dict)},
+        {"constants", weights(model.constants)},
         {"custom_objects", each(model.custom_objects, [&](const CustomObject& item) { return blob(item.pickle); })},
         {"example_inputs", model.example_inputs ? examples(*model.example_inputs) : Json()}};
+  }
+
+  /// The tensors in subclasses come last. A subclass that cannot be read still compares by its pickle.
+  [[nodiscard]] Json weights(const Dict<Tensor>& given) const {
+    Dict<Tensor> all = given;
+    try {
+      for (const auto& [name, plain] : unwrap_subclasses(given, limits_)) all[name] = plain;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::io) throw;
+    }
+    return each(all, [&](const Tensor& item) { return tensor(item); });
   }
 
   /// The program has passed the limit once, and takes more room as a document of no fixed shape.

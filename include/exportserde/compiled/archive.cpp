@@ -4,9 +4,12 @@
 #include "exportserde/archive/load.hpp"
 #include "exportserde/archive/sanitize.hpp"
 #include "exportserde/archive/save.hpp"
+#include "exportserde/pickle/subclasses.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
+template Dict<TensorSubclass> read_subclasses(const Dict<Tensor>&, const Limits&);
+template Dict<Tensor> unwrap_subclasses(const Dict<Tensor>&, const Limits&);
 template Archive load(const Blob&, const LoadOptions&);
 template Archive load(ByteView, const LoadOptions&);
 template Archive load(std::istream&, const LoadOptions&);

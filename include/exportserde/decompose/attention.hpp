@@ -25,14 +25,16 @@ Proxy attention_scores(auto& c, Proxy query, Proxy key) {
   return matmul(query * cast(1 / sqrt(scalar(c, depth, float64)), query.dtype()), mirrored(key));
 }
 
-/// By the arguments `is_causal` and `attn_mask`.
-Proxy masked_scores(auto& c, Proxy scores) {
-  if (c.flag("is_causal"))
-    scores = where(le(iota(c, scores.size(-1)), unsqueeze(iota(c, scores.size(-2)), {1})), scores, -infinity);
-  if (!c.has("attn_mask")) return scores;
-  const Proxy mask = c.tensor("attn_mask");
-  return scores +
-         (mask.dtype() == boolean ? where(mask, scalar(c, 0, scores.dtype()), -infinity) : cast(mask, scores.dtype()));
+/// What the arguments `is_causal` and `attn_mask` add to the scores, or nothing.
+Proxy score_bias(auto& c, Proxy scores) {
+  const Proxy zero = scalar(c, 0, scores.dtype());
+  Proxy bias;
+  if (c.has("attn_mask")) {
+    const Proxy mask = with_an_axis(c.tensor("attn_mask"));
+    bias = mask.dtype() == boolean ? where(mask, zero, -infinity) : cast(mask, scores.dtype());
+  }
+  if (!c.flag("is_causal")) return bias;
+  return where(le(iota(c, scores.size(-1)), unsqueeze(iota(c, scores.size(-2)), {1})), bias ? bias : zero, -infinity);
 }
 
 /// PyTorch's fused kernel, which takes the usual calls, lays its result out like the query.
@@ -48,7 +50,8 @@ Proxy in_attention_layout(auto& c, Proxy result) {
   return is_fused ? c.recorder().graph().add_value(c.layouts().like(result->type, {&query})) : result;
 }
 
-/// A query that the mask gives no key has the result 0.
+/// A query that the mask gives no key has the result 0. That is seen to in the mask and in the result, which are
+/// smaller than the weights, and so that engines find the softmax right between the two products.
 Proxy attention(auto& c) {
   const Proxy query = c.input("query");
   // Unless the heads are said to be grouped, that axis broadcasts like the others before it.
@@ -56,14 +59,17 @@ Proxy attention(auto& c) {
   const auto grouped = [&](const char* name) {
     return has_groups ? repeat_heads(c.input(name), query.size(-3)) : c.input(name);
   };
-  Proxy weights = softmax(masked_scores(c, attention_scores(c, query, grouped("key"))), -1);
+  const Proxy scores = attention_scores(c, query, grouped("key"));
+  Proxy bias = score_bias(c, scores);
+  Proxy sees_any;
   if (c.has("attn_mask")) {
-    const Proxy mask = with_an_axis(c.tensor("attn_mask"));
-    const Proxy is_seen = mask.dtype() == boolean ? mask : ~eq(mask, -infinity);
-    weights = where(any_of(is_seen, {mask.rank() - 1}, Axes::kept), weights, 0);
+    sees_any = any_of(~eq(bias, -infinity), {bias.rank() - 1}, Axes::kept);
+    bias = where(sees_any, bias, 0);
   }
+  Proxy weights = softmax(bias ? scores + bias : scores, -1);
   if (c.real("dropout_p") > 0) weights = dropped_out(weights, c.real("dropout_p"), weights.shape())[0];
-  const Proxy result = matmul(weights, grouped("value"));
+  Proxy result = matmul(weights, grouped("value"));
+  if (sees_any) result = result * cast(sees_any, result.dtype());
   return c.recorder().is_inferring() ? in_attention_layout(c, result) : result;
 }
 
@@ -88,7 +94,8 @@ Proxies onnx_attention(auto& c) {
   const Proxy key = with_past("K", "past_key");
   const Proxy value = with_past("V", "past_value");
   Proxies stages{attention_scores(c, query, repeat_heads(key, query.size(1)))};
-  stages.push_back(masked_scores(c, stages[0]));
+  const Proxy bias = score_bias(c, stages[0]);
+  stages.push_back(bias ? stages[0] + bias : stages[0]);
   stages.push_back(c.real("softcap") > 0 ? c.real("softcap") * aten("tanh", {stages[1] / c.real("softcap")})
                                          : stages[1]);
   stages.push_back(

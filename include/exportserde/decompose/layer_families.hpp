@@ -4,6 +4,7 @@
 #include "exportserde/decompose/all.hpp"
 #include "exportserde/decompose/attention.hpp"
 #include "exportserde/decompose/backward.hpp"
+#include "exportserde/decompose/block_quantization.hpp"
 #include "exportserde/decompose/convolution.hpp"
 #include "exportserde/decompose/einsum.hpp"
 #include "exportserde/decompose/linear_algebra.hpp"
@@ -19,6 +20,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 template <class C>
 void add_layer_families(FormulaTable<C>& table) {
   add_products(table);
+  add_block_quantization(table);
   add_einsum(table);
   add_linear_algebra(table);
   add_convolutions(table);

@@ -77,14 +77,18 @@ Proxies native_layer_norm(auto& c) {
           inverse_deviation(found.variance, c.real("eps"))};
 }
 
+/// `dtype` is the one that an RMS norm computes in.
+double rms_epsilon(const auto& c, ScalarType dtype) {
+  return c.real("eps",
+                dtype == float64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon());
+}
+
 Proxies rms_norm(auto& c) {
   const Proxy x = c.input();
-  const double least =
-      x.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  const Proxy deviation =
-      sqrt(mean(x * x, axes_between(first_normalized_axis(c), x.rank()), Axes::kept) + c.real("eps", least));
-  return Proxies{with_affine(c, x / deviation, first_normalized_axis(c)), 1 / deviation}.before(
-      std::ssize(c.signature().results));
+  const std::int64_t first = first_normalized_axis(c);
+  const Proxy factor =
+      inverse_deviation(mean(x * x, axes_between(first, x.rank()), Axes::kept), rms_epsilon(c, x.dtype()));
+  return Proxies{with_affine(c, x * factor, first), factor}.before(std::ssize(c.signature().results));
 }
 
 /// `x` with the axes batch, group, and all that a group has.

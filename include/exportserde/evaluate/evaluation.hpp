@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "exportserde/evaluate/inputs.hpp"
 #include "exportserde/interpret/interpreter.hpp"
 #include "exportserde/passes/api.hpp"
+#include "exportserde/passes/lower/subclasses.hpp"
 #include "exportserde/rewrite/watch.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -52,10 +54,11 @@ std::vector<std::string> lower_wholly(Model& model, const EvaluateOptions& optio
 
 template <class Deferred>
 Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs, const EvaluateOptions& options) {
-  const ResolvedModel original = resolve(model, options.signatures);
+  const std::optional<Model> plain = detail::SubclassUnwrapper<>::run(model, options.limits);
+  const ResolvedModel original = resolve(plain ? *plain : model, options.signatures);
   const detail::GivenValues<> given(original, inputs);
 
-  Model lowered = model;
+  Model lowered = original.model();
   std::vector<std::string> names;
   if (options.all_values) {
     inline_grad_mode(lowered);
@@ -81,10 +84,10 @@ Evaluation evaluate(const Model& model, const Dict<Tensor>& inputs, const Evalua
   const auto tensor = [&](const Value& value) {
     if (!frame[value.index]) detail::unsupported({"the value ", detail::quote(value.name), " has no data"});
     const Tensor& found = *frame[value.index];
-    Tensor plain = detail::compute::contiguous(interpreter.meter(), found);
-    if (!found.is_contiguous()) interpreter.meter().hold(plain.storage->size());
-    plain.is_parameter = plain.requires_grad = false;
-    return plain;
+    Tensor dense = detail::compute::contiguous(interpreter.meter(), found);
+    if (!found.is_contiguous()) interpreter.meter().hold(dense.storage->size());
+    dense.is_parameter = dense.requires_grad = false;
+    return dense;
   };
   for (std::size_t i = 0; i < original.outputs().size(); ++i) {
     const Value* value = core.outputs()[i].value;

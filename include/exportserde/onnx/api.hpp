@@ -1,10 +1,12 @@
 // Converting a model to ONNX.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "exportserde/core/output.hpp"
+#include "exportserde/evaluate/api.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/onnx/options.hpp"
 
@@ -26,6 +28,18 @@ template <Output Out>
 OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   return detail::write_onnx(model, detail::sink_for(output), options);
 }
+
+/// Adds `input_0.pb`, `output_0.pb` and so on in `folder` to `files`, as in a data set of ONNX's own tests. The inputs
+/// are as for `evaluate`, which computes the outputs from the program and not from the ONNX model. Returns any
+/// warnings.
+///
+///     OutputFiles files;
+///     save_onnx_test_data(model, to_onnx(model, files.add("model.onnx")), files, "test_data_set_0");
+///     files.commit();
+template <class = void>
+std::vector<std::string> save_onnx_test_data(const Model& model, const OnnxResult& converted, OutputFiles& files,
+                                             const std::filesystem::path& folder, const Dict<Tensor>& inputs = {},
+                                             const EvaluateOptions& options = {});
 
 /// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.

@@ -94,6 +94,20 @@ class Builder {
            (folds_weights_ || value->sources.empty());
   }
 
+  /// Whether a pattern may read the elements of a value. All patterns together read a few times the weights at most.
+  [[nodiscard]] bool may_inspect(Val value) {
+    if (!is_known(value) || !has_plain_elements(value.dtype())) return false;
+    const std::size_t size = bytes_for(value->data->numel(), value.dtype());
+    if (size > room_for_views(*value->data->storage) + most_growth ||
+        size > excess_over(derivable_bytes_, inspected_bytes_))
+      return false;
+    inspected_bytes_ += size;
+    return true;
+  }
+
+  void warn(const std::string& text) { warnings_.insert(text); }
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
     return op(type, inputs, attributes, {inputs[0].dtype()});
@@ -120,6 +134,13 @@ class Builder {
     Attributes attributes{{"to", static_cast<int>(onnx_dtype(dtype))}};
     if (is_float8(dtype)) attributes.emplace_back("saturate", 0);
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
+  }
+
+  /// `verbatim`, for a lowering of the user.
+  Vals custom(std::string_view type, Vals inputs, Attributes attributes, Types results) {
+    Vals outputs = verbatim(type, std::move(inputs), std::move(attributes), std::move(results));
+    steps_.back().is_custom = true;
+    return outputs;
   }
 
   /// A node exactly as it is given. Throws if it is one of ONNX's own, and its dtypes do not fit its operator.
@@ -200,6 +221,9 @@ class Builder {
 
   Val folded(std::string_view type, const Vals& inputs, const Attributes& attributes, ScalarType dtype) {
     if (!std::ranges::all_of(inputs, [&](Val input) { return !input || is_known(input); })) return {};
+    const bool is_quantized = !inputs.empty() && inputs[0] && !inputs[0]->sources.empty() &&
+                              element_size(inputs[0].dtype()) == 1 && inputs[0].dtype() != boolean;
+    if (type == "Cast" && is_quantized && element_size(dtype) > 1) return {};  // That would undo the quantization.
     ConstantNode node{type, {}, &attributes, dtype, most_growth};
     std::vector<std::string_view> sources;
     for (const Val input : inputs) {
@@ -222,6 +246,8 @@ class Builder {
   std::size_t work_left_ = least_work;
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
+  std::uint64_t inspected_bytes_ = 0;
+  std::set<std::string> warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;
   std::deque<Step> steps_;

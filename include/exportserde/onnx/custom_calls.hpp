@@ -66,7 +66,7 @@ std::vector<Wire> Site::node(std::string_view type, const std::vector<Wire>& inp
   // With a domain in its type, if only an empty one, the node is not taken for a built-in one and rewritten.
   const std::string full = detail::concat({type.find("::") == std::string_view::npos ? "::" : "", type});
   return detail::draft::CustomAccess::wrapped(
-      inner_->graph().verbatim(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
+      inner_->graph().custom(full, detail::draft::CustomAccess::unwrapped(inputs), std::move(attributes), unknown));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

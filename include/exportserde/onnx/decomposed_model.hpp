@@ -2,11 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 #include <utility>
 
 #include "exportserde/onnx/ops/all.hpp"
 #include "exportserde/onnx/options.hpp"
+#include "exportserde/passes/duplicates.hpp"
+#include "exportserde/passes/fuse/written_out.hpp"
 #include "exportserde/passes/lower/lower.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -16,7 +19,8 @@ class DecomposedModel {
  public:
   DecomposedModel(const Model& model, const OnnxOptions& options)
       : signatures_(formulas::with_library_signatures(options.signatures)),
-        functional_(model, signatures_),
+        unwrapped_(SubclassUnwrapper<>::run(model, options.limits)),
+        functional_(unwrapped_ ? *unwrapped_ : model, signatures_),
         original_(resolve(functional_.get(), signatures_)),
         model_(decomposed(options)),
         graph_(resolve(model_, signatures_)) {}
@@ -42,16 +46,29 @@ class DecomposedModel {
     return entry->takes == nullptr || entry->takes(call, opset);
   }
 
+  /// Attention is only worth fusing where it stays whole.
   Model decomposed(const OnnxOptions& options) {
+    if (!options.fuse_patterns) return decomposed(original_, options, {});
+    Model straight = original_.model();
+    inline_grad_mode(straight);
+    remove_no_ops(straight, signatures_);
+    remove_dead_code(straight, signatures_);
+    merge_duplicate_calls(straight.program.graph_module, signatures_);
+    using enum fusion::WithAttention;
+    return decomposed(resolve(straight, signatures_), options,
+                      fusion::written_out_patterns<Deferred>(options.opset >= 23 ? yes : no));
+  }
+
+  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, Formula pattern) {
     Lowered lowered = Lowerer<Deferred>::run(
-        original_,
-        {.audience = Audience::exporter,
-         .signatures = signatures_,
-         .decompositions = &options.decompositions,
-         .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
-         .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
-         .keeps = [&](const TracedCall<Deferred>& call,
-                      std::string_view op) { return is_native(call, op, options.opset); }});
+        source, {.audience = Audience::exporter,
+                 .signatures = signatures_,
+                 .decompositions = &options.decompositions,
+                 .takes = [](std::string_view op) { return builtin_lowerings<Site<Deferred>>().find(op) != nullptr; },
+                 .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
+                 .keeps = [&](const TracedCall<Deferred>& call,
+                              std::string_view op) { return is_native(call, op, options.opset); },
+                 .pattern = std::move(pattern)});
     result_ = std::move(lowered.result);
     Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
     model.program.graph_module = std::move(lowered.module);
@@ -60,6 +77,7 @@ class DecomposedModel {
   }
 
   OpSignatures signatures_;
+  std::optional<Model> unwrapped_;
   FunctionalModel<> functional_;
   ResolvedModel original_;
   LowerResult result_;

@@ -54,6 +54,7 @@ struct Wire {
   bool is_graph_output = false;
   bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
   bool is_unfolded = false;      ///< A weight that folding would store more than once.
+  bool is_in_nibbles = false;    ///< The file stores its bytes in four bits each.
   bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
 
@@ -112,6 +113,7 @@ struct Step {
   Bodies bodies{};
   Vals outputs{};
   const Call* origin = nullptr;
+  bool is_custom = false;  ///< A lowering of the user has made it.
   bool is_live = false;
 };
 

@@ -10,6 +10,7 @@
 #include "exportserde/onnx/dimensions.hpp"
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/names.hpp"
+#include "exportserde/onnx/nibbles.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -55,8 +56,11 @@ class Emitter {
   [[nodiscard]] onnx::TensorProto initializer(Val value) const {
     const Tensor& data = *value->data;
     return at_path(value->name, [&] {
-      return onnx::TensorProto{
-          .dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name, .raw_data = raw_data(data)};
+      onnx::TensorProto proto{.dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name};
+      if (value->is_in_nibbles)
+        proto.data_type = data.dtype == ScalarType::CHAR ? onnx::DataType::INT4 : onnx::DataType::UINT4;
+      proto.raw_data = value->is_in_nibbles ? Blob(packed_nibbles(data)) : raw_data(data);
+      return proto;
     });
   }
 

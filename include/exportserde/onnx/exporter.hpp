@@ -12,11 +12,13 @@
 
 #include "exportserde/graph/api.hpp"
 #include "exportserde/graph/ties.hpp"
+#include "exportserde/onnx/axis_options.hpp"
 #include "exportserde/onnx/decomposed_model.hpp"
 #include "exportserde/onnx/emit.hpp"
 #include "exportserde/onnx/fuse_conv_bn.hpp"
 #include "exportserde/onnx/lowering.hpp"
 #include "exportserde/onnx/optimizer_faults.hpp"
+#include "exportserde/onnx/spellings.hpp"
 #include "exportserde/onnx/weight_values.hpp"
 #include "exportserde/schema/codecs.hpp"
 
@@ -32,7 +34,8 @@ class Exporter {
         model_(&source_->model()),
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
-        weights_(*source_, options, graph_, unfolded) {
+        weights_(*source_, options, graph_, unfolded),
+        port_names_(options.names, names_) {
     GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
@@ -49,15 +52,21 @@ class Exporter {
 
   onnx::ModelProto finish(OnnxResult& result) {
     if (options_->fuse_conv_bn) fuse_conv_bn(graph_, *options_);
+    const bool are_weights_fixed = options_->export_params && !options_->keep_initializers_as_inputs;
+    if (options_->fold_weights && are_weights_fixed && options_->opset >= 21) choose_nibbles(graph_);
     avoid_optimizer_faults(graph_);
+    use_known_spellings(graph_);
     find_live(graph_);
     const Vals initializers = named_initializers();
     check_views(stored_among(initializers));
 
     const InputGuards guards = input_guards(decomposed_->original());
-    const DimensionNames<> dimensions = dimension_names(guards, result);
+    DimensionNames<> dimensions(guards.equal_symbols);
+    for (const OnnxDim& dim : options_->dims) name_axis(dim, inputs_, dimensions, result.warnings);
+    for (const Val input : graph_.top().inputs) result.inputs.push_back(input->name);
+    for (const Val output : graph_.top().outputs) result.outputs.push_back(output->name);
     Emitter<> emitter(names_, dimensions, options_->opset);
-    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : 11,
+    onnx::ModelProto proto{.ir_version = options_->opset < 23 ? 10 : options_->opset - 12,
                            .producer_name = "exportserde",
                            .producer_version = EXPORTSERDE_VERSION,
                            .graph = emitter.graph(graph_.top(), "main"),
@@ -79,6 +88,11 @@ class Exporter {
  private:
   void give_name(Val value, std::string_view wish) {
     value->name = names_.take(wish);
+    value->is_named = true;
+  }
+
+  void name_port(Val value, const std::string& usual_name) {
+    value->name = port_names_.take(usual_name);
     value->is_named = true;
   }
 
@@ -116,7 +130,8 @@ class Exporter {
       if (port.value == nullptr || port.value->kind == ValueKind::object) continue;
       const Val input = by_index[port.value->index] = graph_.input(type_for(*port.value));
       input->is_from_program = true;
-      give_name(input, input_name(port, model_->program));
+      inputs_.push_back({input, input_name(port, model_->program), std::string(port.value->name)});
+      name_port(input, inputs_.back().usual_name);
     }
     Vals all;
     for (const Value* input : source_->graph().inputs())
@@ -168,9 +183,10 @@ class Exporter {
     if (values.empty()) unsupported({"the model has no output that ONNX can hold"});
     graph_.set_outputs(values);
     for (std::size_t i = 0; i < wishes.size(); ++i) {
-      give_name(graph_.top().outputs[i], wishes[i]);
+      name_port(graph_.top().outputs[i], wishes[i]);
       graph_.top().outputs[i]->is_graph_output = true;
     }
+    port_names_.check();
   }
 
   [[nodiscard]] std::string label_of(const Value& input) const {
@@ -178,9 +194,8 @@ class Exporter {
       const Val value = weights_[*input.weight];
       return std::string(value->is_state ? value->sources[0] : input.weight->name);
     }
-    const auto ports = source_->inputs();
-    const auto port = std::ranges::find(ports, &input, &Port::value);
-    return port != ports.end() ? input_name(*port, model_->program) : std::string(input.name);
+    const auto named = std::ranges::find(inputs_, input.name, &NamedInput::program_name);
+    return named != inputs_.end() ? named->value->name : std::string(input.name);
   }
 
   /// Those that are used: the weights in the order of the state dict, each before what is derived from it, and then
@@ -206,38 +221,6 @@ class Exporter {
     return used;
   }
 
-  /// An input may also be called by its name in the program's graph, unless another has that name in ONNX.
-  [[nodiscard]] std::string name_of_input(const std::string& given) {
-    const Value* value = source_->graph().find(given);
-    const bool is_known = std::ranges::any_of(graph_.top().inputs, [&](Val each) { return each->name == given; });
-    return is_known || value == nullptr ? given : label_of(*value);
-  }
-
-  [[nodiscard]] DimensionNames<> dimension_names(const InputGuards& guards, OnnxResult& result) {
-    DimensionNames<> names(guards.equal_symbols);
-    const Vals& inputs = graph_.top().inputs;
-    for (const OnnxDim& dim : options_->dims) {
-      const std::string wanted = name_of_input(dim.input);
-      const auto input = std::ranges::find_if(inputs, [&](Val each) { return each->name == wanted; });
-      const auto reject = [&](Pieces why) {
-        fail(ErrorCode::invalid_argument, {"cannot name axis ", dim.axis, " of ", quote(dim.input), ": ", concat(why)});
-      };
-      if (input == inputs.end()) reject({"the inputs are ", join(inputs, ", ", [](Val each) { return each->name; })});
-      if (dim.axis >= input->shape().size()) reject({"it has ", input->rank(), " axes"});
-      const Expr& size = input->shape()[dim.axis];
-      if (size.integer()) reject({"it was exported with the fixed size ", *size.integer()});
-      std::string& name = names.given_to(size);
-      if (dim.name.empty()) reject({"the name is empty"});
-      if (!name.empty() && name != dim.name) reject({"its size is already named ", quote(name)});
-      name = dim.name;
-      if (!is_numeral(name)) continue;
-      result.warnings.push_back(
-          concat({"axis ", dim.axis, " of ", quote(dim.input), " stays dynamic, and is only named ", quote(name),
-                  "; to fix its size, export the model with that size"}));
-    }
-    return names;
-  }
-
   void add_initializer(Val value, const Emitter<>& emitter, onnx::GraphProto& graph, OnnxResult& result) const {
     const bool is_weight = !value->sources.empty();
     Dict<std::string> notes;
@@ -247,6 +230,7 @@ class Exporter {
       if (const auto* aliases = weights_.aliases(value->name)) notes["aliases"] = to_json(*aliases);
     }
     if (is_weight) result.weights[value->name] = *value->data;
+    if (!is_stored(value)) result.inputs.push_back(value->name);
     if (can_be_fed(value)) graph.input.emplace_back(emitter.description(value)).metadata_props = notes;
     if (is_stored(value)) graph.initializer.emplace_back(emitter.initializer(value)).metadata_props = notes;
   }
@@ -262,9 +246,15 @@ class Exporter {
     if (!texts.empty()) proto.metadata_props["guards"] = to_json(texts);
   }
 
-  void warn(const Vals& initializers, OnnxResult& result) const {
+  void warn(const Vals& initializers, OnnxResult& result) {
     const std::vector<std::string>& earlier = decomposed_->result().warnings;
     result.warnings.insert(result.warnings.end(), earlier.begin(), earlier.end());
+    result.warnings.insert(result.warnings.end(), graph_.warnings().begin(), graph_.warnings().end());
+    if (computes_in_bfloat16(graph_.top())) {
+      result.warnings.emplace_back(
+          "the model computes in bfloat16, which the CPU provider of ONNX Runtime cannot run; "
+          "for that, call change_dtype with float32 first");
+    }
     Vals derived = initializers;
     std::erase_if(derived, [](Val value) { return value->sources.empty() || value->derivation.empty(); });
     if (!derived.empty() && !options_->export_params) {
@@ -286,6 +276,8 @@ class Exporter {
   Builder<> graph_;
   WeightValues<> weights_;
   UniqueNames names_;
+  PortNames<> port_names_;
+  std::vector<NamedInput> inputs_;
   std::map<std::size_t, Val> numbered_states_;  ///< Without `param_names`, by the position of the output that updates.
   std::vector<Dict<std::string>> output_notes_;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -14,6 +15,8 @@
 #include "exportserde/onnx/custom_calls.hpp"
 #include "exportserde/onnx/ops/all.hpp"
 #include "exportserde/onnx/options.hpp"
+#include "exportserde/onnx/rotary.hpp"
+#include "exportserde/passes/api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -185,6 +188,15 @@ class GraphLowering {
     return results;
   }
 
+  /// No value unless the call is the last of a rotary embedding that is to be fused.
+  Val as_rotary_embedding(const Call& call, const Frame& frame) {
+    if (!options_->fuse_patterns || graph_->opset() < 23) return {};
+    const std::optional<RotaryEmbedding> found = match_rotary_embedding<Deferred>(call);
+    if (!found) return {};
+    return rotary_embedding(cast(frame[found->input->index], call.out().dtype), frame[found->cos->index],
+                            frame[found->sin->index], found->is_interleaved ? Pairing::neighbours : Pairing::halves);
+  }
+
   Vals lowered(const Call& call, const Frame& frame) {
     if (const onnx::Lowering* custom = options_->lowerings.find(call.op)) {
       const C inner(*graph_, call, call.op, frame, inliner_);
@@ -193,6 +205,7 @@ class GraphLowering {
     const auto* entry = builtin_lowerings<C>().find(call.op);
     if (entry == nullptr) unsupported({});
     if (const Vals nothing = empty_results(call); !nothing.empty()) return nothing;
+    if (const Val turned = as_rotary_embedding(call, frame)) return {turned};
     const auto run_as = [&](Part part) {
       C site(*graph_, call, entry->name, frame, inliner_, part);
       return (*entry)(site);

@@ -36,6 +36,8 @@ enum class DataType : std::int32_t {
   FLOAT8E4M3FNUZ = 18,
   FLOAT8E5M2 = 19,
   FLOAT8E5M2FNUZ = 20,
+  UINT4 = 21,
+  INT4 = 22,
 };
 
 enum class DataLocation : std::int32_t { DEFAULT = 0, EXTERNAL = 1 };

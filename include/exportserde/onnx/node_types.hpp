@@ -21,7 +21,7 @@ inline bool is_predicate(std::string_view type) {
 /// `InstanceNormalization` of halves crashes on an empty tensor.
 inline ScalarType runtime_dtype(std::string_view type, ScalarType dtype) {
   if (dtype == float32 || dtype == float64) return dtype;
-  if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear"})) return dtype;
+  if (is_among(type, {"Cast", "DequantizeLinear", "QuantizeLinear", "MatMulInteger"})) return dtype;
   if (is_float8(dtype)) return float32;
   if (is_half(dtype)) return is_among(type, {"Einsum", "DFT", "InstanceNormalization"}) ? float32 : dtype;
   if (is_among(type, {"Concat", "Expand", "Gather", "GatherElements", "GatherND", "Reshape", "Shape", "Slice", "Split",

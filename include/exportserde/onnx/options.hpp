@@ -16,7 +16,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Names a dynamic axis of an input, and with it every axis that has the same size.
 struct OnnxDim {
-  std::string input{};  ///< As the ONNX graph or the program's graph names it.
+  std::string input{};  ///< As the ONNX graph or the program's graph names it. A `*` stands for any text.
   std::size_t axis = 0;
   std::string name{};
 };
@@ -24,7 +24,7 @@ struct OnnxDim {
 /// Each option is independent of the others. A weight is a tensor of the state dict, one derived from those, or a
 /// buffer that the model writes to.
 struct OnnxOptions {
-  std::int64_t opset = 20;  ///< From 18 to 23.
+  std::int64_t opset = 20;  ///< From 18 to 24.
   /// Computes now what depends only on weights, such as the transposition in a linear layer.
   bool fold_weights = false;
   /// Merges a batch normalization in inference mode into the convolution whose only user it is.
@@ -53,14 +53,21 @@ struct OnnxOptions {
   bool duplicate_weights = false;
   /// As for `lower`. An operator that also has a lowering takes that.
   Dict<Formula> decompositions{};
+  /// Finds the norms and activations that a model writes out, and from opset 23 on attention and rotary embeddings.
+  bool fuse_patterns = false;
+  /// New names for inputs and outputs. A `*` in a key stands for any text, which the next `*` of the new name gets:
+  /// `{{"past_*_0", "past.*.key"}}`. The first key that fits counts.
+  Dict<std::string> names{};
 };
 
 /// What `to_onnx` returns.
 struct OnnxResult {
   /// Every weight of the graph by its name there, in the order of the initializers or inputs. A complex one has a last
-  /// axis of its two parts.
+  /// axis of its two parts, and one that the file stores in four bits has eight.
   Dict<Tensor> weights{};
   std::vector<std::string> warnings{};
+  std::vector<std::string> inputs{};  ///< The names of those that a run must be given, in order.
+  std::vector<std::string> outputs{};
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

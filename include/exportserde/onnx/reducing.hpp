@@ -29,6 +29,15 @@ Val reduce(std::string_view kind, Val x, const Ints& axes, bool keeps_axes = fal
   return keeps_axes ? x : squeeze(x, axes);
 }
 
+/// Whether a step is a `ReduceMean` over only the last axis, which it keeps.
+template <class = void>
+bool is_mean_of_last_axis(const Step& step) {
+  const onnx::AttributeProto* keeps = find_attribute(step.attributes, "keepdims");
+  return step.type == "ReduceMean" && keeps != nullptr && keeps->i == 1 && step.inputs.size() == 2 &&
+         step.inputs[0].has_shape() && step.inputs[1]->data &&
+         elements<std::int64_t>(*step.inputs[1]->data) == Ints(1, step.inputs[0].rank() - 1);
+}
+
 /// ONNX Runtime 1.26 merges a `Transpose` that moves the first axis inward into the product after it, and then stops
 /// the process if that axis is empty. A `Reshape` that changes nothing keeps the two apart.
 template <class = void>
@@ -37,7 +46,7 @@ Val kept_apart_from_product(Val x) {
   for (int i = 0; i < 2 && source->producer != nullptr && is_among(source->producer->type, {"Mul", "Div", "Cast"}); ++i)
     source = source->producer->inputs[0];
   const Step* moved = made_by(source, "Transpose");
-  if (moved == nullptr || source.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
+  if (moved == nullptr || x.rank() < 3 || moved->attributes[0].proto().ints[0] != 1) return x;
   if (!x.graph().facts().may_be_zero(moved->inputs[0].size(0))) return x;
   return x.graph().op("Reshape", {x, x.graph().ints(Ints(x.shape().size(), 0))}, {}, x->type);
 }

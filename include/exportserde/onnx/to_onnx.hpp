@@ -18,8 +18,8 @@ namespace detail {
 
 template <class Deferred>
 OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions& options) {
-  if (options.opset < 18 || options.opset > 23) {
-    fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 23, not ", options.opset});
+  if (options.opset < 18 || options.opset > 24) {
+    fail(ErrorCode::invalid_argument, {"the opset must be from 18 to 24, not ", options.opset});
   }
   const draft::DecomposedModel<Deferred> decomposed(model, options);
   std::optional<draft::Exporter<Deferred>> exporter(std::in_place, decomposed, options);

@@ -112,6 +112,7 @@ class SchemaParser {
     const auto whole = integer(text);
     if (!whole || type.starts_with("float")) return {as_float, real(text)};
     // The enums of the export schema start with an unknown member, and have another order than those of c10.
+    if (type.starts_with("ScalarType") && *whole == 24) return {as_scalar_type, ScalarType::FLOAT8E4M3FN};
     if (type.starts_with("ScalarType") && *whole >= 0 && (*whole <= 11 || *whole == 15))
       return {as_scalar_type, *whole == 15 ? ScalarType::BFLOAT16 : static_cast<ScalarType>(*whole + 1)};
     if (type.starts_with("MemoryFormat") && (*whole == 0 || *whole == 1))

@@ -30,6 +30,7 @@ struct LowerOptions {
   /// For operators of your own, by names such as `mylib.scale.default`. They take precedence over the built-in ones.
   Dict<Formula> decompositions{};
   OpSignatures signatures{};
+  Limits limits{};  ///< For reading tensor subclasses.
 };
 
 /// What `lower` returns.
@@ -39,8 +40,9 @@ struct LowerResult {
 };
 
 /// Makes a model functional, drops its no-ops and wrappers, and decomposes each call that is not kept into operators
-/// of the core. All arguments come out in normal form, and the weights keep their names. A call that has no
-/// decomposition stays, and is reported. After an error, nothing has changed.
+/// of the core. All arguments come out in normal form, and the weights keep their names. The tensors in a subclass
+/// become plain weights, as in `unwrap_subclasses`. A call that has no decomposition stays, and is reported. After an
+/// error, nothing has changed.
 ///
 ///     for (const LeftCall& call : lower(model, {.keep = {"aten.linear"}}).left) std::cerr << call.op << " is left\n";
 template <class = void>
@@ -118,13 +120,21 @@ struct RotaryEmbedding {
 template <class = void>
 [[nodiscard]] std::optional<RotaryEmbedding> match_rotary_embedding(const Call& call);
 
+/// For `change_dtype`.
+struct DtypeOptions {
+  /// The inputs and outputs of this dtype take the new one too, as do their examples.
+  std::optional<ScalarType> ports{};
+  OpSignatures signatures{};
+  Limits limits{};  ///< For reading tensor subclasses.
+};
+
 /// Casts the weights to float16, bfloat16 or float32, and runs matrix products and convolutions in that dtype. Norms,
 /// softmax, sums and whatever else could overflow run in float32. Inputs and outputs keep their dtypes, and weights
 /// their names and ties. Returns any warnings. After an error, nothing has changed.
 ///
 ///     change_dtype(model, ScalarType::HALF);
 template <class = void>
-std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures = {});
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const DtypeOptions& options = {});
 
 /// For `extract`: either a module, or some values by `Value::name`.
 struct ExtractOptions {

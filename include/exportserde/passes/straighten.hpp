@@ -60,31 +60,18 @@ Dict<bool> needed_weights(const GraphModule& module) {
 /// is tied to a needed one costs nothing, and stays.
 template <class = void>
 void drop_unused_weights(Model& model, FunctionRef<bool(const std::string&)> may_go) {
-  GraphModule& module = model.program.graph_module;
-  const Dict<bool> needed = needed_weights(module);
+  const Dict<bool> needed = needed_weights(model.program.graph_module);
   std::set<std::uintptr_t> storages;
   for (const Dict<Tensor>* table : {&model.state_dict, &model.constants}) {
     for (const auto& [name, tensor] : *table) {
       if (tensor.has_data() && !tensor.storage->empty() && needed.contains(name)) storages.insert(tensor.storage->id());
     }
   }
-  Dict<bool> dropped;
-  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
-  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
-    Argument& input = inputs.at(i++);
-    const auto place = weight_place(spec);
-    const Tensor* tensor = place ? find_weight(model, *place) : nullptr;
+  remove_weights(model, [&](const WeightPlace& place) {
+    const Tensor* tensor = find_weight(model, place);
     const bool is_tied = tensor != nullptr && tensor->has_data() && storages.contains(tensor->storage->id());
-    if (place && !needed.contains(*place->name) && !is_tied && may_go(*place->name)) {
-      dropped[*place->name] = true;
-    } else {
-      module.graph.inputs.push_back(std::move(input));
-      module.signature.input_specs.push_back(spec);
-    }
-  }
-  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
-    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
-  prune_tables(module.graph);
+    return !needed.contains(*place.name) && !is_tied && may_go(*place.name);
+  });
 }
 
 /// A copy on the recorded device, whose axes lie in memory in the recorded order. Later views may rely on that.

@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/graph/value_names.hpp"
+#include "exportserde/model/model.hpp"
 #include "exportserde/ops/binding.hpp"
 #include "exportserde/ops/op_signatures.hpp"
 #include "exportserde/ops/traits.hpp"
@@ -105,6 +107,26 @@ void update_signature(GraphModule& module) {
   };
   update(module.signature.input_specs, module.graph.inputs);
   update(module.signature.output_specs, module.graph.outputs);
+}
+
+/// Removes the inputs and the data of the weights for which `goes` holds. No call may use them.
+template <class = void>
+void remove_weights(Model& model, FunctionRef<bool(const WeightPlace&)> goes) {
+  GraphModule& module = model.program.graph_module;
+  Dict<bool> dropped;
+  std::vector<Argument> inputs = std::exchange(module.graph.inputs, {});
+  for (std::size_t i = 0; const InputSpec& spec : std::exchange(module.signature.input_specs, {})) {
+    Argument& input = inputs.at(i++);
+    if (const auto place = weight_place(spec); place && goes(*place)) {
+      dropped[*place->name] = true;
+    } else {
+      module.graph.inputs.push_back(std::move(input));
+      module.signature.input_specs.push_back(spec);
+    }
+  }
+  for (Dict<Tensor>* table : {&model.state_dict, &model.constants})
+    table->erase_if([&](const std::string& name, const Tensor&) { return dropped.contains(name); });
+  prune_tables(module.graph);
 }
 
 /// New names for some values.

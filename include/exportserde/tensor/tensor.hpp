@@ -30,7 +30,7 @@ struct Tensor {
   bool is_parameter = false;
   /// Unset for a meta or fake tensor, which has no data, and for a tensor subclass.
   std::optional<Blob> storage{};
-  /// The `torch.save` file of a tensor subclass. It is carried through as it is.
+  /// The `torch.save` file of a tensor subclass, which `read_subclasses` looks into. It is saved as it is.
   std::optional<Blob> pickled{};
 
   [[nodiscard]] bool has_data() const { return storage.has_value(); }
@@ -101,7 +101,7 @@ inline void check_view(const Tensor& tensor) {
 inline void check_readable(const Tensor& tensor) {
   if (tensor.pickled)
     fail(ErrorCode::unsupported,
-         {"the tensor is a subclass, or sparse, quantized or conjugate; only PyTorch can read it"});
+         {"the tensor is a subclass, or sparse, quantized or conjugate, and has no plain elements"});
   if (!tensor.storage) fail(ErrorCode::unsupported, {"the tensor has no data: it is a meta or fake tensor"});
   check_view(tensor);
   if (tensor.numel() != 0) admit(*tensor.storage);

@@ -22,6 +22,10 @@ def normalized(x, axis=-1, power=2, keepdim=True, scale=VECTOR):
     return gaps / torch.sqrt(gaps.pow(power).mean(axis, keepdim=keepdim) + 1e-5) * scale + scale
 
 
+def root_of(x):
+    return torch.sqrt(x.pow(2).mean(-1, keepdim=True) + 1e-5)
+
+
 def root_mean(x, axis=-1, power=2.0, epsilon=1e-5):
     return x / torch.sqrt(x.pow(power).mean(axis, keepdim=True) + epsilon) * VECTOR
 
@@ -81,6 +85,12 @@ OF_MATRICES = {
     "norm_with_epsilon_first": lambda x: (
         centered(x) / (torch.tensor(0.5) + centered(x).square().mean(-1, True)).sqrt() * VECTOR + VECTOR
     ),
+    "norm_with_the_mean_first": lambda x: (lambda y: y / root_of(y) * VECTOR + VECTOR)(x.mean(-1, True) - x),
+    "norm_with_another_mean": lambda x: (lambda y: y / root_of(y) * VECTOR + VECTOR)(x - x.mean(1, True)),
+    "norm_upside_down": lambda x: (lambda y: root_of(y) / y * VECTOR + VECTOR)(x.exp()),
+    "norm_of_another_tensor": lambda x: (x.exp() / root_of(x) * VECTOR, x / root_of(centered(x)) * VECTOR + VECTOR),
+    "norm_with_the_bias_first": lambda x: (lambda y: VECTOR + VECTOR.exp() * (y / root_of(y)))(centered(x)),
+    "norm_with_a_scale_of_data": lambda x: (normalized(x, scale=x[0, 0]), x / root_of(x) * x[:, :1]),
     "norm_with_a_wider_scale": lambda x: normalized(x, scale=MATRIX),
     "norm_with_one_scale": lambda x: normalized(x, scale=VECTOR[:1]),
     "skip_that_broadcasts": lambda x: F.layer_norm(x + x[:, :1], (8,), VECTOR, VECTOR),
@@ -102,4 +112,6 @@ def test_images(tmp_path, name):
 @pytest.mark.parametrize("name", OF_MATRICES)
 def test_matrices(tmp_path, name):
     lengths = (8, 6) if "range" in name else (8,)
-    check(OF_MATRICES[name], tmp_path, *[(torch.randn(2, length, 8),) for length in lengths], flags=["--optimize"])
+    inputs = [(torch.randn(2, length, 8),) for length in lengths]
+    for flag in ("--optimize", "--fold-weights") if "norm" in name or "root" in name else ("--optimize",):
+        check(OF_MATRICES[name], tmp_path, *inputs, flags=[flag])

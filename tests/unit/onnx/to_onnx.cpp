@@ -34,7 +34,21 @@ TEST_CASE("a file, a stream and memory get the same ONNX bytes") {
   CHECK(stream.str() == support::contents(scratch / "model.onnx"));
   CHECK(stream.str() == std::string(es::text_of(es::to_protobuf(converted(model, {.fold_weights = true})))));
   CHECK_FAILS("only be written to a path", converted(model, {.external_data = true}));
-  CHECK_FAILS("from 18 to 23", converted(model, {.opset = 17}));
+  CHECK_FAILS("from 18 to 24", converted(model, {.opset = 17}));
+}
+
+TEST_CASE("renamed ports and their test data") {
+  const es::Model model = fixture_model("torch-2.14/mlp.pt2");
+  const support::Scratch scratch;
+  es::OutputFiles files;
+  const es::OnnxResult result = es::to_onnx(model, files.add(scratch / "model.onnx"), {.names = {{"out*", "log*"}}});
+  CHECK(es::save_onnx_test_data(model, result, files, scratch / "data").empty());
+  files.commit();
+  CHECK(result.outputs == std::vector<std::string>{"logput"});
+  const auto tensor =
+      es::from_protobuf<es::onnx::TensorProto>(es::bytes_of(support::contents(scratch / "data/output_0.pb")));
+  CHECK(tensor.name == "logput");
+  CHECK(tensor.raw_data == es::Blob(es::evaluate(model).outputs.begin()->second.packed()));
 }
 
 TEST_CASE("derived weights that the caller must feed are announced and handed over") {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "exportserde/onnx/quantized.hpp"
 #include "exportserde/onnx/table.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -42,7 +43,15 @@ template <class C>
 void add_arithmetic(Table<C>& table) {
   table.add("add.Tensor sub.Tensor", OnComplex::by_parts,
             [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
-  table.add("mul.Tensor div.Tensor", [](C& c) { return apply(capitalized(c.name()), {c.input(0), c.input(1)}); });
+  table.add("mul.Tensor", [](C& c) {
+    const Val quantized = product_with_scaled_columns(c.input(0), c.input(1));
+    return quantized ? quantized : apply("Mul", {c.input(0), c.input(1)});
+  });
+  // ONNX Runtime turns `x * Div(1, y)` into `x / y`, which rounds in another way. It leaves a `Reciprocal` alone.
+  table.add("div.Tensor", [](C& c) {
+    const bool is_reciprocal = is_real(c.dtype()) && c.input(0) == scalar(c, 1, c.dtype());
+    return is_reciprocal ? apply("Reciprocal", {c.input(1)}) : apply("Div", {c.input(0), c.input(1)});
+  });
   table.add("div.Tensor_mode", [](C& c) {
     const Val result = c.input(0) / safe_divisor(c);
     return safe_divisor(c) == c.input(1) ? result : where(eq(c.input(1), -1), -c.input(0), result);

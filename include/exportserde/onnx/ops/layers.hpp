@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "exportserde/decompose/normalization.hpp"
 #include "exportserde/onnx/table.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -23,12 +24,12 @@ Val batch_norm(auto& c) {
   return c.graph().op("BatchNormalization", inputs, {{"epsilon", c.real("eps")}}, inputs[0]->type);
 }
 
-Val layer_norm(auto& c) {
+/// A normalization over the last axes, with an optional weight and bias.
+Val normalization(auto& c, std::string_view type, double epsilon) {
   const Val x = c.input();
   const std::int64_t first = x.rank() - c.numbers("normalized_shape").count();
   const Val scale = c.has("weight") ? c.input("weight") : full(c, x.shape().from(first), 1, x.dtype());
-  return c.graph().op("LayerNormalization", {x, scale, c.optional("bias")},
-                      {{"axis", first}, {"epsilon", c.real("eps")}}, x->type);
+  return c.graph().op(type, {x, scale, c.optional("bias")}, {{"axis", first}, {"epsilon", epsilon}}, x->type);
 }
 
 Val instance_norm(auto& c) {
@@ -81,7 +82,12 @@ void add_layers(Table<C>& table) {
   // In training mode, ONNX Runtime's `BatchNormalization` overwrites its inputs, so that each call would differ.
   table.add("batch_norm", batch_norm<C>);
   table.only_if([](T& c, std::int64_t) { return !c.flag("training"); });
-  table.add("layer_norm", layer_norm<C>);
+  table.add("layer_norm", [](C& c) { return normalization(c, "LayerNormalization", c.real("eps")); });
+  // The node computes in float32.
+  table.add("rms_norm", [](C& c) { return normalization(c, "RMSNormalization", formulas::rms_epsilon(c, float32)); });
+  table.only_if([](T& c, std::int64_t opset) {
+    return opset >= 23 && precise_dtype(c.dtype()) == float32 && product(c.numbers("normalized_shape")).integer() > 0;
+  });
   table.add("instance_norm", instance_norm<C>);
   table.only_if([](T& c, std::int64_t) { return c.flag("use_input_stats"); });
   table.add(

@@ -5,12 +5,15 @@
 
 #include "exportserde/decompose/einsum.hpp"
 #include "exportserde/onnx/ops/reduction.hpp"
+#include "exportserde/onnx/quantized.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out.
+/// `Gemm` takes its second matrix transposed or not, so a transposition before it is left out. A quantized
+/// matrix gets a `MatMul`, which is what runtimes look for.
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
+  if (const Val quantized = second_factor(b); quantized != b) return matmul(a, quantized) + bias;
   const Step* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
@@ -84,9 +87,13 @@ Val distances(auto& c) {
 template <class C>
 void add_products(Table<C>& table) {
   using T = const TracedCall<>;
-  table.add("matmul", [](C& c) { return matmul(c.input(0), c.input(1)); });
+  table.add("matmul", [](C& c) {
+    const Val exact = integer_product(c.input(0), c.input(1), c.shape());
+    return exact ? exact : matmul(c.input(0), second_factor(c.input(1)));
+  });
   table.add("_cdist_forward", distances<C>);
   table.add("linear", [](C& c) {
+    if (c.input(1)->producer != nullptr) return gemm(c.input(0), swap_axes(c.input(1), 0, 1), c.input(2));
     return c.graph().op("Gemm", {c.input(0), c.input(1), c.input(2)}, {{"transB", 1}}).shaped(c.shape());
   });
   table.only_if([](T& c, std::int64_t) {

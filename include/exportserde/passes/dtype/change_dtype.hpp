@@ -233,11 +233,15 @@ class GraphCaster {
 }  // namespace detail
 
 template <class Deferred>
-std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSignatures& signatures) {
+std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const DtypeOptions& options) {
+  const OpSignatures& signatures = options.signatures;
   if (!detail::is_half(dtype) && dtype != detail::float32)
     detail::fail(ErrorCode::invalid_argument,
                  {"the dtype must be float16, bfloat16 or float32, not ", to_string(dtype)});
-  const Model source = detail::straightened<Deferred>(model, signatures);
+  if (options.ports && !detail::is_half(*options.ports) && *options.ports != detail::float32)
+    detail::fail(ErrorCode::invalid_argument, {"inputs and outputs of ", to_string(*options.ports), " cannot change"});
+  const Model source = detail::straightened<Deferred>(
+      detail::SubclassUnwrapper<>::run(model, options.limits).value_or(model), signatures);
   const ResolvedModel resolved = resolve(source, signatures);
   Model changed = source;
   GraphModule& module = changed.program.graph_module;
@@ -245,12 +249,24 @@ std::vector<std::string> change_dtype(Model& model, ScalarType dtype, const OpSi
   Dict<ScalarType> weight_dtypes;
   for (const Weight& weight : resolved.weights())
     weight_dtypes[weight.name] = module.graph.tensor_values.at(weight.value->name).dtype;
+  const auto port_dtype = [&](const Value& port) { return port.dtype == options.ports ? dtype : port.dtype; };
+  for (const Port& input : resolved.inputs()) {
+    if (detail::is_plain_float(input.value))
+      module.graph.tensor_values.at(input.value->name).dtype = port_dtype(*input.value);
+  }
+  if (changed.example_inputs) {
+    for_each_tensor(*changed.example_inputs, [&](Tensor& example) {
+      if (example.dtype != options.ports) return;
+      if (example.has_data()) example = to_dtype(example, dtype);
+      example.dtype = dtype;
+    });
+  }
   const std::size_t stale_specs = detail::check_spec_counts(module);
   const detail::Describer<> describer(module.graph);
   detail::GraphCaster<>(changed.program, module.graph, signatures, describer, dtype)
       .run(resolved.graph(), [&](std::size_t i, const Value& value) {
         const std::string* weight = detail::weight_name_in(module.signature.output_specs[stale_specs + i]);
-        return weight != nullptr ? weight_dtypes.at(*weight) : value.dtype;
+        return weight != nullptr ? weight_dtypes.at(*weight) : port_dtype(value);
       });
   remove_no_ops(changed, signatures);
   model = std::move(changed);

@@ -81,6 +81,10 @@ Precision precision_of(const Call& call) {
   };
   const auto has_exotic = [&](const Operand& operand) { return std::ranges::any_of(operand.values, is_exotic); };
   const std::string_view stem = op_stem(call.op);
+  if (is_listed(call.op,
+                "torchao.choose_qparams_affine.default torchao.quantize_affine.default "
+                "torchao.dequantize_affine.default"))
+    return Precision::high;
   if (call.signature == nullptr || !call.op.starts_with("aten.") || std::ranges::any_of(call.arguments, has_exotic) ||
       std::ranges::any_of(call.results, is_exotic) || call.op.ends_with("view.dtype") ||
       call.op.ends_with("view_copy.dtype") || call.find("out_dtype") != nullptr ||

@@ -116,8 +116,10 @@ template <class = void>
 std::optional<RotaryEmbedding> whole_rotary(const Value& straight, const Value& crossed) {
   for (const auto& [turned, sin] : operands_of(crossed, "mul")) {
     const std::optional<Halves> halves = halves_in(*turned);
-    const Call* negated = halves ? made_by(exact_source(*halves->first), "neg") : nullptr;
-    if (negated == nullptr || !(*negated)[0].is_tensor()) continue;
+    const Call* negated = halves ? made_by(exact_source(*halves->first), "neg mul") : nullptr;
+    if (negated == nullptr || !(*negated)[0].is_tensor() || negated->out().shape != (*negated)[0].value().shape ||
+        polynomial(negated->out(), (*negated)[0].value()) != Cubic{0, -1})
+      continue;
     for (const auto& [x, cos] : operands_of(straight, "mul")) {
       if (half_in(*halves->second) == Half{x, 0, halves->is_interleaved} &&
           half_in((*negated)[0].value()) == Half{x, 1, halves->is_interleaved} && last_size(*cos) == last_size(*x) &&

@@ -10,6 +10,7 @@
 
 #include "exportserde/passes/functional/functionalizer.hpp"
 #include "exportserde/passes/lower/lowerer.hpp"
+#include "exportserde/passes/lower/subclasses.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -76,7 +77,11 @@ LowerResult lower(Model& model, const LowerOptions& options) {
       .takes = [&](std::string_view op) { return kept.contains(op); },
       .takes_verbatim = [&](std::string_view op) { return kept.contains(op) && options.decompositions.contains(op); },
       .keeps = [&](const auto&, std::string_view op) { return kept.contains(op); }};
-  return detail::lower_for(model, goal);
+  std::optional<Model> plain =
+      kept.contains(detail::inner_tensor_op) ? std::nullopt : detail::SubclassUnwrapper<>::run(model, options.limits);
+  LowerResult result = detail::lower_for(plain ? *plain : model, goal);
+  if (plain) model = std::move(*plain);
+  return result;
 }
 
 template <class Deferred>

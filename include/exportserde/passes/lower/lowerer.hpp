@@ -28,6 +28,8 @@ struct LoweringGoal {
   /// Whether they are wanted exactly as they are written, formula or not.
   std::function<bool(std::string_view op)> takes_verbatim{};
   std::function<bool(const TracedCall<Deferred>& call, std::string_view op)> keeps{};
+  /// Is asked of each call before any decomposition, and may replace it.
+  Formula pattern{};
 };
 
 struct Lowered {
@@ -54,6 +56,8 @@ class Lowerer {
 
  private:
   using C = TracedCall<Deferred>;
+
+  static constexpr std::string_view subclass_reason = "it takes a tensor subclass, whose meaning only PyTorch knows";
 
   Lowerer(const ResolvedModel& source, const LoweringGoal<Deferred>& goal, std::optional<std::string> vmap_obstacle)
       : source_(&source),
@@ -92,12 +96,37 @@ class Lowerer {
       return;
     }
     if (goal_->takes_verbatim(call.op)) return copy(call, rewriter, {});
+    if (replace_by_pattern(call, rewriter)) return;
+    if (goal_->audience == Audience::pytorch && takes_subclass(call))
+      return rewriter.copy(call, goal_->takes(call.op) ? std::nullopt : std::optional<std::string>(subclass_reason));
     std::string reason = vmap_obstacle_ && Unbatcher<Deferred>::is_vmap_step(call.op) ? *vmap_obstacle_ : "";
     bool is_done = false;
     if (Recorder<Deferred>::attempt([&] { is_done = rewrite(call, rewriter); }, &reason) && is_done) return;
     rewriter.start_over();
     const bool is_wanted = reason.empty() && (goal_->takes(call.op) || is_structural(call));
     copy(call, rewriter, is_wanted ? std::nullopt : std::optional(reason));
+  }
+
+  bool replace_by_pattern(const Call& call, Rewriter<Deferred>& rewriter) {
+    if (!goal_->pattern || autocasts_) return false;
+    Proxies results;
+    const bool has_worked = Recorder<Deferred>::attempt([&] {
+      results = goal_->pattern(call, rewriter.tracer());
+      if (!results.empty()) rewriter.replace(call, results);
+    });
+    if (!has_worked) rewriter.start_over();
+    return has_worked && !results.empty();
+  }
+
+  /// A subclass may give an operator any meaning, and need not know the ones that it would be decomposed into.
+  static bool takes_subclass(const Call& call) {
+    const auto is_subclass = [](const Value* value) {
+      return value != nullptr && value->weight != nullptr && value->weight->tensor != nullptr &&
+             value->weight->tensor->pickled;
+    };
+    return call.signature != nullptr && std::ranges::any_of(call.arguments, [&](const Operand& operand) {
+             return std::ranges::any_of(operand.values, is_subclass);
+           });
   }
 
   /// Control flow and arithmetic on sizes are part of every lowered program.

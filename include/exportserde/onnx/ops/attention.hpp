@@ -1,0 +1,130 @@
+// Lowerings to `Attention`, which ONNX has from opset 23 on.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "exportserde/onnx/heads.hpp"
+#include "exportserde/onnx/masks.hpp"
+#include "exportserde/onnx/table.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// ONNX Runtime's `Attention` fails on an empty tensor, which is to be expected where the data decides a size.
+template <class = void>
+bool is_usually_filled(const TensorType& type) {
+  bool is_filled = true;
+  for (const Expr& size : type.shape) {
+    is_filled = is_filled && size != 0;
+    for_each_symbol(size, [&](const std::string& name) { is_filled = is_filled && name.starts_with('s'); });
+  }
+  return is_filled;
+}
+
+/// `Attention` broadcasts no batch, and drops out nothing. For doubles ONNX Runtime has no kernel.
+bool fits_attention(const auto& c) {
+  const TensorType& query = c.type("query");
+  const TensorType& key = c.type("key");
+  const TensorType& value = c.type("value");
+  const bool is_plain_call = c.name() == "scaled_dot_product_attention";
+  if (c.real("dropout_p") != 0 || (!is_plain_call && c.needs(1)) || (c.has("attn_mask") && c.flag("is_causal")))
+    return false;
+  for (const TensorType* each : {&query, &key, &value}) {
+    if (precise_dtype(each->dtype) != float32 || is_float8(each->dtype) || each->rank() != query.rank() ||
+        each->rank() < 3 || each->rank() > 4 || !is_usually_filled(*each))
+      return false;
+  }
+  if (c.has("scale") && c.number("scale").kind() > ExprKind::boolean) return false;
+  if (const double scale = c.real("scale", 1); !(scale > 1e-30 && scale < 1e30)) return false;
+  const std::int64_t heads = query.rank() - 3;
+  const auto group = key.shape[heads].integer();
+  const bool is_grouped = group && query.shape[heads].integer() && fixed(query.shape[heads]) % *group == 0 &&
+                          (group == 1 || c.flag("enable_gqa") || !is_plain_call);
+  return query.shape.before(heads) == key.shape.before(heads) &&
+         key.shape.before(heads + 1) == value.shape.before(heads + 1) &&
+         (is_grouped || query.shape[heads] == key.shape[heads]) &&
+         (!c.has("attn_mask") || c.type("attn_mask").rank() <= query.rank());
+}
+
+/// A mask as `Attention` takes it.
+struct Masking {
+  bool is_causal = false;
+  Val bias{};
+  /// 1 for each query that has a key, and else 0. Such a query has the result 0 in PyTorch, and any other in ONNX.
+  Val sees_any{};
+};
+
+/// `plane` has the numbers of queries and of keys. ONNX Runtime broadcasts a mask along neither.
+template <class = void>
+Masking masking_by(Val mask, const Shape& plane, ScalarType dtype) {
+  constexpr double highest_absorbing_fill = -1e30;
+  const bool is_boolean = mask.dtype() == boolean;
+  const std::optional<Triangle> triangle = MaskProver<>().triangle(mask, plane);
+  if (triangle && triangle->lower == (is_boolean ? 1 : 0)) {
+    if (triangle->is_uniform()) return {};
+    if (is_boolean || triangle->upper <= highest_absorbing_fill) return {.is_causal = true};
+  }
+  mask = unexpanded(mask);
+  mask = unsqueeze(is_boolean ? mask : cast(mask, dtype), axes_between(0, 4 - mask.rank()));
+  const Shape shape = chained(mask.shape().before(2), plane);
+  if (!is_boolean && MaskProver<>().is_finite(mask)) return {.bias = expand(mask, shape)};
+  const Val sees_any = reduce("Max", cast(is_boolean ? mask : ~eq(mask, -infinity), dtype), {3}, true);
+  const Val zero = scalar(mask.graph(), 0, dtype);
+  const Val is_blind = eq(sees_any, 0);
+  const Val bias = is_boolean ? where(mask, zero, where(is_blind, zero, -infinity)) : where(is_blind, zero, mask);
+  const bool all_see = MaskProver<>().triangle(sees_any, plane) == Triangle{1, 1};
+  return {.bias = expand(bias, shape), .sees_any = all_see ? Val() : sees_any};
+}
+
+Val attention(auto& c) {
+  const auto with_batch = [&](const char* name) { return unsqueeze(c.input(name), axes_between(0, 4 - c.rank())); };
+  const Val query = with_batch("query");
+  Val key = with_batch("key");
+  Val value = with_batch("value");
+  if (unrepeated_heads(key).size(1) == unrepeated_heads(value).size(1)) {
+    key = unrepeated_heads(key);
+    value = unrepeated_heads(value);
+  }
+  const Masking masking = c.has("attn_mask")
+                              ? masking_by(c.tensor("attn_mask"), {query.size(2), key.size(2)}, c.dtype())
+                              : Masking{.is_causal = c.flag("is_causal")};
+  Attributes attributes;
+  if (masking.is_causal) attributes.emplace_back("is_causal", 1);
+  if (c.has("scale")) attributes.emplace_back("scale", c.real("scale"));
+
+  const Shape shape = shape_with(query, 3, {value.size(3)});
+  const Val sees_any = masking.sees_any;
+  if (!was_merged(query) || !was_merged(key) || !was_merged(value) || (sees_any && sees_any.size(1) != 1)) {
+    const Val result = c.graph().op("Attention", {query, key, value, masking.bias}, attributes).shaped(shape);
+    return squeeze(sees_any ? result * sees_any : result, axes_between(0, 4 - c.rank()));
+  }
+  attributes.insert(attributes.end(), {{"q_num_heads", fixed(query.size(1))}, {"kv_num_heads", fixed(key.size(1))}});
+  const Vals inputs{merged_heads(query), merged_heads(key), merged_heads(value), masking.bias};
+  const Val result =
+      c.graph().op("Attention", inputs, attributes).shaped(Shape{shape[0], shape[2], shape[1] * shape[3]});
+  return split_heads(sees_any ? result * squeeze(sees_any, {1}) : result, shape);
+}
+
+template <class C>
+void add_attention(Table<C>& table) {
+  using T = const TracedCall<>;
+  table.add("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention<C>);
+  table.only_if([](T& c, std::int64_t opset) { return opset >= 23 && fits_attention(c); });
+  table.add("onnx::RotaryEmbedding.opset23", [](C& c) {
+    const Vals inputs{c.input(), c.input(1), c.input(2), c.has(3) ? c.tensor(3, int64) : Val()};
+    const Attributes attributes{{"interleaved", c.flag("interleaved")},
+                                {"num_heads", c.integer("num_heads")},
+                                {"rotary_embedding_dim", c.integer("rotary_embedding_dim")}};
+    return c.graph().op("RotaryEmbedding", inputs, attributes, inputs[0]->type);
+  });
+  table.only_if([](T& c, std::int64_t opset) {
+    const Shape& positions = c.type(c.has(3) ? 3 : 1).shape;
+    return opset >= 23 && c.dtype() != float64 && positions.size() >= 2 && positions[0] == c.tensor(0).size(0) &&
+           positions[1] == c.tensor(0).size(-2);
+  });
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

@@ -1,0 +1,112 @@
+// Reading the inner tensors of a tensor subclass from its pickle.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/pickle/api.hpp"
+#include "exportserde/pickle/read.hpp"
+#include "exportserde/tensor/expansion.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI {
+
+namespace detail::pickle {
+
+/// PyTorch pickles a wrapper as `_rebuild_from_type_v2(_rebuild_wrapper_subclass, class, layout, attributes)`. Returns
+/// those four arguments, or null for any other object.
+template <class = void>
+const std::vector<PyValue>* wrapper_arguments(const PyValue& value) {
+  const auto* instance = value.get_if(as_instance);
+  if (instance == nullptr || global_name((*instance)->callable) != "torch._tensor._rebuild_from_type_v2")
+    return nullptr;
+  const std::vector<PyValue>& args = (*instance)->args;
+  return args.size() == 4 && global_name(args[0]) == "torch._utils._rebuild_wrapper_subclass" ? &args : nullptr;
+}
+
+/// `attributes` is a dict, or a pair of dicts if the class has slots.
+template <class = void>
+void add_inner_tensors(const PyValue& attributes, const std::string& prefix, Budget& budget, Dict<Tensor>& tensors) {
+  if (const auto* pair = attributes.get_if(as_tuple)) {
+    for (const PyValue& part : *pair) add_inner_tensors(part, prefix, budget, tensors);
+  }
+  if (!attributes.is(as_dict)) return;
+  for (const auto& [key, value] : attributes.get(as_dict)) {
+    const std::vector<PyValue>* nested = wrapper_arguments(value);
+    if (!key.is(as_string) || (nested == nullptr && !value.is(as_tensor))) continue;
+    const std::string path = prefix + key.get(as_string);
+    budget.charge(path.size());
+    if (nested != nullptr) {
+      add_inner_tensors(nested->back(), path + ".", budget, tensors);
+    } else if (tensors.contains(path)) {
+      fail(ErrorCode::malformed, {"two tensors of the subclass are named ", quote(path)});
+    } else {
+      tensors[path] = value.get(as_tensor);
+    }
+  }
+}
+
+}  // namespace detail::pickle
+
+template <class>
+Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
+  using namespace detail::pickle;
+  std::map<std::uintptr_t, std::optional<TensorSubclass>> by_pickle;  // Tied weights share one.
+  std::size_t stored = 0;
+  for (const auto& [name, weight] : weights) {
+    if (weight.pickled && by_pickle.try_emplace(weight.pickled->id()).second)
+      stored += detail::size_on_disk(*weight.pickled);
+  }
+  by_pickle.clear();
+  detail::zip::Opener opener(limits, true, stored);
+  Budget budget(limits, stored);
+  detail::Expansion<> views;
+  Dict<TensorSubclass> all;
+  for (const auto& [name, weight] : weights) {
+    if (!weight.pickled) continue;
+    const auto [known, is_new] = by_pickle.try_emplace(weight.pickled->id());
+    std::optional<TensorSubclass>& subclass = known->second;
+    Dict<bool> dropped_attributes;
+    const PyValue object = is_new ? read_torch_save(*weight.pickled, name, opener, dropped_attributes) : PyValue();
+    detail::in_entry(name, [&, &outer = name] {
+      if (const std::vector<PyValue>* arguments = wrapper_arguments(object)) {
+        subclass = {detail::global_name((*arguments)[1])};
+        add_inner_tensors(arguments->back(), "", budget, subclass->tensors);
+      }
+      if (!subclass || subclass->tensors.empty()) return;
+      budget.charge(subclass->class_name.size());
+      for (const auto& [path, inner] : subclass->tensors) {
+        budget.charge(sizeof(Tensor) + outer.size() + path.size() + 2 * sizeof(std::int64_t) * inner.sizes.size());
+        views.add(inner);
+      }
+      all[outer] = *subclass;
+    });
+  }
+  views.check(limits);
+  return all;
+}
+
+template <class Deferred>
+Dict<Tensor> unwrap_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
+  const Dict<TensorSubclass> subclasses = read_subclasses<Deferred>(weights, limits);
+  Dict<Tensor> plain;
+  const auto add = [&](const std::string& name, const Tensor& tensor) {
+    if (plain.contains(name)) detail::fail(ErrorCode::unsupported, {"two tensors are named ", detail::quote(name)});
+    plain[name] = tensor;
+  };
+  for (const auto& [name, weight] : weights) {
+    const TensorSubclass* subclass = subclasses.find(name);
+    if (subclass == nullptr) {
+      add(name, weight);
+      continue;
+    }
+    for (const auto& [path, inner] : subclass->tensors) add(detail::concat({name, ".", path}), inner);
+  }
+  return plain;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI

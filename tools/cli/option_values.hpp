@@ -1,0 +1,61 @@
+// Checking and taking apart the values of options.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <exportserde.hpp>
+#include <string>
+#include <string_view>
+
+#include "commands.hpp"
+
+namespace cli {
+
+/// A check of an option: what is wrong with `text`, or nothing.
+template <auto Parse>
+std::string fault_in(const std::string& text) {
+  try {
+    (void)Parse(text);
+    return {};
+  } catch (const exportserde::Error& error) {
+    return error.what();
+  }
+}
+
+inline std::string fault_in_quantity(std::string text) {
+  return CLI::NonNegativeNumber(text).empty() ? "" : "expected a whole number such as 1000, 512M or 1G";
+}
+
+template <class Number>
+bool parse_number(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size();
+}
+
+inline AxisArgument parse_axis(const std::string& text, const std::string& option, const std::string& form) {
+  const std::size_t equals = text.find('=');
+  const std::size_t colon = text.rfind(':', equals);
+  AxisArgument parts{.input = text.substr(0, colon), .value = text.substr(equals + 1)};
+  if (equals == std::string::npos || colon == std::string::npos || parts.value.empty() ||
+      !parse_number(text.substr(colon + 1, equals - colon - 1), parts.axis))
+    throw CLI::ValidationError(option, "expected " + form);
+  return parts;
+}
+
+inline SizeArgument parse_size(const std::string& text) {
+  const std::string form = "INPUT:AXIS=N, as in ids:1=128";
+  const AxisArgument parts = parse_axis(text, "--size", form);
+  SizeArgument size{parts.input, parts.axis};
+  if (!parse_number(parts.value, size.size)) throw CLI::ValidationError("--size", "expected " + form);
+  return size;
+}
+
+/// Adds `KEY=VALUE` to `pairs`.
+inline void parse_pair(const std::string& text, const std::string& option, const std::string& form,
+                       exportserde::Dict<std::string>& pairs) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw CLI::ValidationError(option, "expected " + form);
+  pairs[text.substr(0, equals)] = text.substr(equals + 1);
+}
+
+}  // namespace cli
