@@ -395,6 +395,37 @@ constexpr std::uint64_t byte_swapped(std::uint64_t value) {
 
 #include <utility>
 
+// ---- exportserde/core/function_ref.hpp
+// A reference to a callable, so that the code which takes one is compiled once and not for each lambda.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+template <class Signature>
+class FunctionRef;
+
+/// It does not own the callable, so it lives only as a parameter.
+template <class Result, class... Parameters>
+class FunctionRef<Result(Parameters...)> {
+ public:
+  template <class Function>
+    requires(!std::is_same_v<Function, FunctionRef>)
+  FunctionRef(const Function& function)  // NOLINT(*-explicit-*): lambdas are passed bare
+      : function_(&function), call_(call<Function>) {}
+
+  Result operator()(Parameters... arguments) const { return call_(function_, static_cast<Parameters>(arguments)...); }
+
+ private:
+  template <class Function>
+  static Result call(const void* function, Parameters... arguments) {
+    return (*static_cast<const Function*>(function))(static_cast<Parameters>(arguments)...);
+  }
+
+  const void* function_;
+  Result (*call_)(const void*, Parameters...);
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
@@ -423,6 +454,13 @@ class BlobSource {
   [[nodiscard]] virtual std::optional<std::uint32_t> crc() const { return {}; }
   /// `bytes()` for one pass over them. What has to be made for it, as by inflating, need not stay in memory.
   [[nodiscard]] virtual Loan borrow() const { return {bytes()}; }
+  /// The same for `count` bytes from `offset` on.
+  [[nodiscard]] virtual Loan borrow_part(std::size_t offset, std::size_t count) const {
+    Loan all = borrow();
+    return {all.bytes.subspan(offset, count), std::move(all.owner)};
+  }
+  /// One pass over the bytes, in blocks that need never be in memory together. Each is valid only during its call.
+  virtual void stream(FunctionRef<void(ByteView)> take) const { take(borrow().bytes); }
   /// How much of the input these bytes take up.
   [[nodiscard]] virtual std::size_t size_on_disk() const { return size(); }
   /// Throws if reading them would exceed a limit. Until this has passed, `size()` is only what a file claims.
@@ -501,6 +539,9 @@ inline ByteView unchecked_bytes(const Blob& blob) {
 }
 
 inline Loan borrow(const Blob& blob) { return blob.id() != 0 ? BlobAccess::source(blob)->borrow() : Loan{}; }
+inline void stream(const Blob& blob, FunctionRef<void(ByteView)> take) {
+  if (blob.id() != 0) BlobAccess::source(blob)->stream(take);
+}
 inline std::size_t size_on_disk(const Blob& blob) {
   return blob.empty() ? 0 : BlobAccess::source(blob)->size_on_disk();
 }
@@ -1090,6 +1131,8 @@ class Budget {
     return true;
   }
 
+  [[nodiscard]] constexpr std::uint64_t left() const { return left_; }
+
   /// The end of the refusal when `wanted` more bytes are needed, with `unread` bytes of the document still to come.
   /// The advice allows for a list that doubles once more, and for the densest data in all that is unread.
   [[nodiscard, EXPORTSERDE_COLD]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {
@@ -1429,37 +1472,6 @@ class DictCore {
   std::size_t size_ = 0;
   std::vector<Slot> slots_;
   std::uint64_t seed_ = 0;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/core/function_ref.hpp
-// A reference to a callable, so that the code which takes one is compiled once and not for each lambda.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class Signature>
-class FunctionRef;
-
-/// It does not own the callable, so it lives only as a parameter.
-template <class Result, class... Parameters>
-class FunctionRef<Result(Parameters...)> {
- public:
-  template <class Function>
-    requires(!std::is_same_v<Function, FunctionRef>)
-  FunctionRef(const Function& function)  // NOLINT(*-explicit-*): lambdas are passed bare
-      : function_(&function), call_(call<Function>) {}
-
-  Result operator()(Parameters... arguments) const { return call_(function_, static_cast<Parameters>(arguments)...); }
-
- private:
-  template <class Function>
-  static Result call(const void* function, Parameters... arguments) {
-    return (*static_cast<const Function*>(function))(static_cast<Parameters>(arguments)...);
-  }
-
-  const void* function_;
-  Result (*call_)(const void*, Parameters...);
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -1997,7 +2009,7 @@ inline Bytes joined(const Rope& rope) {
   for (const Blob& piece : rope) admit(piece);
   Bytes all;
   all.reserve(size_of(rope));
-  for (const Blob& piece : rope) append(all, borrow(piece).bytes);
+  for (const Blob& piece : rope) stream(piece, [&](ByteView block) { append(all, block); });
   return all;
 }
 
@@ -2017,7 +2029,7 @@ void write_rope(const Rope& rope, const Sink& sink, const Progress& progress = {
   for (const Blob& piece : rope) admit(piece);
   write_output(sink, size_of(rope), [&](Write write) {
     Meter meter(progress, size_of(rope));
-    for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
+    for (const Blob& piece : rope) stream(piece, [&](ByteView block) { stream_bytes(block, meter, write); });
   });
 }
 
@@ -3855,6 +3867,20 @@ class Reader {
   };
 
   template <class T>
+  struct RecentRecord {
+    std::string_view text{};
+    const T* record = nullptr;
+    std::size_t memory = 0;
+  };
+
+  /// The one that was last seen comes first.
+  template <class T>
+  using RecentRecords = std::array<RecentRecord<T>, 12>;
+
+  template <class T>
+  static constexpr bool is_repeatable = Record<T> && !Stored<T> && !HasAfterRead<T>;
+
+  template <class T>
   void read(T& out) {
     if constexpr (Stored<T>) {
       read_stored(out);
@@ -3937,13 +3963,35 @@ class Reader {
     in_.open('{');
     if (in_.close('}')) return;
     charge(4 * item_size);
+    [[maybe_unused]] std::conditional_t<is_repeatable<Value>, RecentRecords<Value>, bool> recent{};
     do {
       if (out.size() >= 4) charge(2 * item_size);
       const char* const start = in_.position();
       const auto [item, is_new] = out.try_emplace(in_.key());
       if (!is_new) fail_duplicate(start, item->first);
-      read(item->second);
+      if constexpr (is_repeatable<Value>) {
+        read_or_repeat(item->second, recent);
+      } else {
+        read(item->second);
+      }
     } while (in_.more('}'));
+  }
+
+  /// A table often has the same record again and again, which is quicker to copy than to parse.
+  template <class T>
+  void read_or_repeat(T& out, RecentRecords<T>& recent) {
+    const char* const start = in_.position();
+    for (auto known = recent.begin(); known != recent.end() && known->record != nullptr; ++known) {
+      if (!in_.take_exactly(known->text)) continue;
+      charge(known->memory);
+      out = *known->record;
+      std::rotate(recent.begin(), known, known + 1);
+      return;
+    }
+    const std::uint64_t left = budget_.left();
+    read(out);
+    std::shift_right(recent.begin(), recent.end(), 1);
+    recent[0] = {{start, in_.last_taken() + 1}, &out, static_cast<std::size_t>(left - budget_.left())};
   }
 
   /// Each field is first expected in its place and with Python's spacing, which takes one comparison for its key.
@@ -4113,8 +4161,15 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 struct FieldName {
-  std::string_view record;
-  std::string_view field;
+  std::string_view record{};
+  std::string_view field{};
+};
+
+/// Another way to write a case of a union that holds a bool.
+struct FlagSpelling {
+  FieldName held{};  ///< With no name of a union, it is for all.
+  std::string_view tag{};
+  std::string_view value{};  ///< If it is not empty, it takes the place of the bool.
 };
 
 /// How to write for a reader that knows an earlier version of a schema.
@@ -4122,6 +4177,8 @@ struct Dialect {
   bool omits_unset_fields = false;     ///< Instead of `null`.
   bool has_bare_non_finite = false;    ///< `Infinity` instead of `"Infinity"`.
   std::span<const FieldName> lacks{};  ///< Defaulted fields to leave out.
+  std::span<const FlagSpelling> flags{};
+  FieldName leading{};  ///< An optional string that comes first in its record.
 };
 
 class Writer {
@@ -4264,15 +4321,31 @@ class Writer {
     with_prepared(value, [&](const T& record) {
       out_.append('{');
       bool is_first = true;
-      for_each_field<T>([&]<class F>(F) {
-        if constexpr (F::is_defaulted) {
-          if (is_left_out<T, F>(F::of(record))) return;
-        }
+      const auto write_field = [&]<class F>(F) {
         std::exchange(is_first, false) ? out_.append(key_text<F, true>) : out_.append(key_text<F, false>);
         write(F::of(record));
+      };
+      for_each_field<T>([&]<class F>(F field) {
+        if constexpr (may_lead<F>) {
+          if (is_leading<T, F>()) write_field(field);
+        }
+      });
+      for_each_field<T>([&]<class F>(F field) {
+        if constexpr (F::is_defaulted) {
+          if (is_left_out<T, F>(F::of(record)) || (may_lead<F> && is_leading<T, F>())) return;
+        }
+        write_field(field);
       });
       out_.append('}');
     });
+  }
+
+  template <class F>
+  static constexpr bool may_lead = F::is_defaulted && std::is_same_v<typename F::Type, std::optional<std::string>>;
+
+  template <class T, class F>
+  [[nodiscard]] bool is_leading() const {
+    return dialect_.leading.field == F::name && dialect_.leading.record == type_name<T>;
   }
 
   template <class T, class F>
@@ -4290,10 +4363,26 @@ class Writer {
   [[EXPORTSERDE_NOINLINE]] void write_union(const T& value) {
     out_.append('{');
     with_case<T>(held_index(value), [&]<class C>(C) {
+      if constexpr (std::is_same_v<typename C::Type, bool>) {
+        if (!dialect_.flags.empty() && write_respelled({type_name<T>, C::name}, C::of(value))) return;
+      }
       out_.append(key_text<C, true>);
       write(C::of(value));
     });
     out_.append('}');
+  }
+
+  /// Returns false if the dialect has no other spelling.
+  template <class = void>
+  [[EXPORTSERDE_NOINLINE]] bool write_respelled(FieldName held, bool value) {
+    for (const FlagSpelling& each : dialect_.flags) {
+      if (each.held.field != held.field || (!each.held.record.empty() && each.held.record != held.record)) continue;
+      write_string(each.tag);
+      out_.append(": ");
+      each.value.empty() ? write(value) : out_.append(each.value);
+      return true;
+    }
+    return false;
   }
 
   template <class T>
@@ -6825,6 +6914,9 @@ constexpr ScalarType dtype_of() {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
+// ---- exportserde/tensor/half_floats.hpp
+// Converting many floats between 32 and 16 bits, with the processor's help where there is any.
+
 // ---- exportserde/tensor/narrow_float.hpp
 // The floats of 16 and of 8 bits.
 
@@ -6846,15 +6938,6 @@ class NarrowFloat {
     if (code > form_.largest) value = code == form_.overflow && code != form_.nan ? HUGE_VAL : std::nan("");
     if (bits == form_.nan) value = std::nan("");
     return bits >= form_.sign ? -value : value;
-  }
-
-  /// For 16 bits.
-  template <class = void>
-  [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
-    std::vector<float> numbers(bytes.size() / 2);
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      numbers[i] = static_cast<float>(decode(load_le<std::uint16_t>(&bytes[2 * i])));
-    return numbers;
   }
 
   /// Rounds to the nearest, and a tie to the even.
@@ -6902,6 +6985,255 @@ class NarrowFloat {
 
   Form form_;
   double least_step_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
+#if defined(EXPORTSERDE_NEON) && defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::halves {
+
+// Each function converts all of `from` into the room at `to`. Neither needs any alignment. A number is rounded to the
+// nearest, and a tie to the even. A NaN stays one, and all twins give it the same bits.
+
+/// Compilers turn a batch of fixed size between local arrays into vector instructions.
+template <class From, class To, class Convert>
+[[EXPORTSERDE_ALWAYS_INLINE]] inline void convert_each(ByteView from, std::byte* to, Convert convert) {
+  std::array<From, 8> batch{};
+  std::array<To, 8> converted{};
+  for (; from.size() >= sizeof batch; from = from.subspan(sizeof batch), to += sizeof converted) {
+    std::memcpy(batch.data(), from.data(), sizeof batch);
+    for (std::size_t i = 0; i < batch.size(); ++i) converted[i] = static_cast<To>(convert(batch[i]));
+    std::memcpy(to, converted.data(), sizeof converted);
+  }
+  for (; !from.empty(); from = from.subspan(sizeof(From)), to += sizeof(To)) {
+    const auto one = static_cast<To>(convert(load_le<From>(from.data())));
+    std::memcpy(to, &one, sizeof one);
+  }
+}
+
+template <class = void>
+void widen_bfloat16(ByteView from, std::byte* to) {
+  convert_each<std::uint16_t, std::uint32_t>(from, to, [](std::uint32_t bits) { return bits << 16U; });
+}
+
+template <class = void>
+void narrow_to_bfloat16(ByteView from, std::byte* to) {
+  convert_each<std::uint32_t, std::uint16_t>(from, to, [](std::uint32_t bits) {
+    const bool is_nan = static_cast<std::int32_t>(bits & 0x7FFF'FFFFU) > 0x7F80'0000;
+    return (is_nan ? bits | 0x40'0000U : bits + 0x7FFFU + (bits >> 16U & 1U)) >> 16U;
+  });
+}
+
+template <class = void>
+void widen_float16_portable(ByteView from, std::byte* to) {
+  convert_each<std::uint16_t, std::uint32_t>(from, to, [format = NarrowFloat(ScalarType::HALF)](std::uint32_t bits) {
+    if ((bits & 0x7FFFU) > 0x7C00U) return (bits & 0x8000U) << 16U | 0x7FC0'0000U | (bits & 0x3FFU) << 13U;
+    return std::bit_cast<std::uint32_t>(static_cast<float>(format.decode(bits)));
+  });
+}
+
+template <class = void>
+void narrow_to_float16_portable(ByteView from, std::byte* to) {
+  convert_each<std::uint32_t, std::uint16_t>(from, to, [format = NarrowFloat(ScalarType::HALF)](std::uint32_t bits) {
+    const std::uint32_t payload = (bits & 0x7FFF'FFFFU) > 0x7F80'0000U ? bits >> 13U & 0x3FFU : 0;
+    return format.encode(std::bit_cast<float>(bits)) | payload;
+  });
+}
+
+// NOLINTBEGIN(portability-simd-intrinsics, *-no-assembler): the portable twins are above
+#if defined(EXPORTSERDE_GNU) && defined(__x86_64__)
+
+/// Every processor with AVX2 has F16C, for which Clang 16 cannot ask.
+inline bool has_instructions() { return EXPORTSERDE_CPU_SUPPORTS("avx2"); }
+
+// These are assembly, since the header with their intrinsics takes longer to compile than all of this library's.
+inline void widen_four(const std::byte* from, std::byte* to) {
+  WideWord word{load_le<std::uint64_t>(from), 0};
+  EXPORTSERDE_ASSEMBLY volatile("vcvtph2ps %0, %0" : "+x"(word));
+  std::memcpy(to, &word, 16);
+}
+
+inline void narrow_four(const std::byte* from, std::byte* to) {
+  WideWord word{};
+  std::memcpy(&word, from, 16);
+  EXPORTSERDE_ASSEMBLY volatile("vcvtps2ph {$0, %0, %0|%0, %0, 0}" : "+x"(word));
+  std::memcpy(to, &word, 8);
+}
+
+#elif defined(EXPORTSERDE_NEON) && defined(__aarch64__)
+
+inline bool has_instructions() { return true; }
+
+inline void widen_four(const std::byte* from, std::byte* to) {
+  const float32x4_t wide = vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(reinterpret_cast<const std::uint8_t*>(from))));
+  std::memcpy(to, &wide, 16);
+}
+
+inline void narrow_four(const std::byte* from, std::byte* to) {
+  const float16x4_t narrow = vcvt_f16_f32(vreinterpretq_f32_u8(vld1q_u8(reinterpret_cast<const std::uint8_t*>(from))));
+  std::memcpy(to, &narrow, 8);
+}
+
+#else
+
+inline bool has_instructions() { return false; }
+inline void widen_four(const std::byte* from, std::byte* to) { widen_float16_portable({from, 8}, to); }
+inline void narrow_four(const std::byte* from, std::byte* to) { narrow_to_float16_portable({from, 16}, to); }
+
+#endif
+// NOLINTEND(portability-simd-intrinsics, *-no-assembler)
+
+/// `dtype` is float16 or bfloat16.
+template <class = void>
+void widen(ScalarType dtype, ByteView from, std::byte* to) {
+  if (dtype == ScalarType::BFLOAT16) return widen_bfloat16(from, to);
+  if (has_instructions()) {
+    for (; from.size() >= 8; from = from.subspan(8), to += 16) widen_four(from.data(), to);
+  }
+  widen_float16_portable(from, to);
+}
+
+template <class = void>
+void narrow(ScalarType dtype, ByteView from, std::byte* to) {
+  if (dtype == ScalarType::BFLOAT16) return narrow_to_bfloat16(from, to);
+  if (has_instructions()) {
+    for (; from.size() >= 16; from = from.subspan(16), to += 8) narrow_four(from.data(), to);
+  }
+  narrow_to_float16_portable(from, to);
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::halves
+
+// ---- exportserde/tensor/strided.hpp
+// Reading strided memory in row-major order, a block at a time.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Runs of bytes without a gap, which lie on a grid. It has at least one.
+template <class = void>
+struct Strided {
+  struct Axis {
+    std::size_t size;
+    std::size_t step;  ///< In bytes.
+  };
+
+  std::size_t run = 0;
+  std::vector<Axis> axes{};  ///< The innermost first.
+
+  /// Adds an axis outside all others.
+  void add_axis(std::size_t size, std::size_t step) {
+    if (size == 1) return;
+    if (axes.empty() && step == run) {
+      run *= size;
+    } else {
+      axes.push_back({size, step});
+    }
+  }
+
+  /// From the first byte to the end of the last.
+  [[nodiscard]] std::size_t extent() const {
+    std::size_t bytes = run;
+    for (const Axis& axis : axes) bytes += (axis.size - 1) * axis.step;
+    return bytes;
+  }
+
+  /// Calls `take` with each run where it lies.
+  void for_each_run(const std::byte* from, FunctionRef<void(ByteView)> take) const { visit(from, axes, take); }
+
+  void copy(const std::byte* from, std::byte* to) const { copy(from, axes, to); }
+
+  /// Calls `take` with copies of many runs at once, unless the runs are long. A block is valid only during the call.
+  void for_each_block(const std::byte* from, FunctionRef<void(ByteView)> take) const {
+    if (axes.empty() || run >= long_run) return for_each_run(from, take);
+    // A block of a transposed matrix needs enough rows to use each cache line that it reads.
+    const std::size_t size =
+        std::clamp(cache_line * (std::min)(axes[0].size, largest_block), usual_block, largest_block);
+    Bytes block((std::min)(size, size_within(axes)));
+    std::vector<Axis> part = axes;
+    copy_blocks(from, part, block, take);
+  }
+
+ private:
+  using Axes = std::span<const Axis>;
+
+  static constexpr std::size_t cache_line = 64;
+  static constexpr std::size_t long_run = std::size_t{16} << 10U;
+  static constexpr std::size_t usual_block = std::size_t{256} << 10U;
+  static constexpr std::size_t largest_block = std::size_t{16} << 20U;
+
+  [[nodiscard]] std::size_t size_within(Axes inner) const {
+    std::size_t bytes = run;
+    for (const Axis& axis : inner) bytes *= axis.size;
+    return bytes;
+  }
+
+  void visit(const std::byte* from, Axes inner, FunctionRef<void(ByteView)> take) const {
+    if (inner.empty()) return take(ByteView(from, run));
+    for (std::size_t i = 0; i < inner.back().size; ++i)
+      visit(from + i * inner.back().step, inner.first(inner.size() - 1), take);
+  }
+
+  void copy_blocks(const std::byte* from, std::span<Axis> inner, Bytes& block, FunctionRef<void(ByteView)> take) const {
+    const Axis outer = inner.back();
+    const std::size_t each = size_within(inner.first(inner.size() - 1));
+    const std::size_t count = block.size() / each;
+    for (std::size_t i = 0; i < outer.size; i += (std::max)(count, std::size_t{1})) {
+      if (count == 0) {
+        copy_blocks(from + i * outer.step, inner.first(inner.size() - 1), block, take);
+      } else {
+        inner.back().size = (std::min)(count, outer.size - i);
+        copy(from + i * outer.step, inner, block.data());
+        take(ByteView(block.data(), inner.back().size * each));
+      }
+    }
+    inner.back() = outer;
+  }
+
+  /// Returns the end of the copy.
+  std::byte* copy(const std::byte* from, Axes inner, std::byte* to) const {
+    if (inner.size() > 2) {
+      for (std::size_t i = 0; i < inner.back().size; ++i)
+        to = copy(from + i * inner.back().step, inner.first(inner.size() - 1), to);
+      return to;
+    }
+    const Axis columns = inner.empty() ? Axis{1, 0} : inner[0];
+    const Axis rows = inner.size() < 2 ? Axis{1, 0} : inner[1];
+    switch (run) {
+      case 1: copy_matrix<1>(from, rows, columns, to); break;
+      case 2: copy_matrix<2>(from, rows, columns, to); break;
+      case 4: copy_matrix<4>(from, rows, columns, to); break;
+      case 8: copy_matrix<8>(from, rows, columns, to); break;
+      default: copy_matrix<0>(from, rows, columns, to);
+    }
+    return to + size_within(inner);
+  }
+
+  /// Goes by tiles, so that a transposition finds its data in the cache. `Run` is `run`, or 0 for any.
+  template <std::size_t Run>
+  void copy_matrix(const std::byte* from, Axis rows, Axis columns, std::byte* to) const {
+    constexpr std::size_t width = 8;
+    constexpr std::size_t height = 64;
+    const std::size_t size = Run != 0 ? Run : run;
+    for (std::size_t top = 0; top < rows.size; top += height) {
+      const std::size_t bottom = (std::min)(top + height, rows.size);
+      for (std::size_t left = 0; left < columns.size; left += width) {
+        const std::size_t count = (std::min)(width, columns.size - left);
+        for (std::size_t row = top; row < bottom; ++row) {
+          const std::byte* const source = from + row * rows.step + left * columns.step;
+          std::byte* const target = to + (row * columns.size + left) * size;
+          if (count == width) {
+            EXPORTSERDE_UNROLL(8)
+            for (std::size_t i = 0; i < width; ++i) std::memcpy(target + i * size, source + i * columns.step, size);
+          } else {
+            for (std::size_t i = 0; i < count; ++i) std::memcpy(target + i * size, source + i * columns.step, size);
+          }
+        }
+      }
+    }
+  }
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -7015,41 +7347,43 @@ inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
   return size;
 }
 
-/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
-/// only during the call.
-template <class Take>
-void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
-  check_readable(tensor);
-  if (packed_size(tensor, limits) == 0) return;
-  const Loan storage = borrow(*tensor.storage);
-  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
-  struct Axis {
-    std::size_t size;
-    std::size_t step;
-    std::size_t index;
-  };
-  std::vector<Axis> axes;  // Innermost first.
-  std::size_t run = element_size(tensor.dtype);
+/// Of a tensor that has elements.
+template <class Deferred = void>
+Strided<Deferred> layout_of(const Tensor& tensor) {
+  Strided<Deferred> layout{element_size(tensor.dtype)};
   for (std::size_t i = tensor.sizes.size(); i-- > 0;) {
     const auto size = static_cast<std::size_t>(tensor.sizes[i]);
-    if (size == 1) continue;
-    const std::size_t step = bytes_for(tensor.strides[i], tensor.dtype);
-    if (axes.empty() && step == run) {
-      run *= size;
-    } else {
-      axes.push_back({size, step, 0});
-    }
+    if (size != 1) layout.add_axis(size, bytes_for(tensor.strides[i], tensor.dtype));
   }
-  for (std::size_t offset = 0;;) {
-    take(data.subspan(offset, run));
-    auto axis = axes.begin();
-    for (; axis != axes.end() && ++axis->index == axis->size; ++axis) {
-      offset -= (axis->size - 1) * axis->step;
-      axis->index = 0;
-    }
-    if (axis == axes.end()) return;
-    offset += axis->step;
-  }
+  return layout;
+}
+
+/// The part of the storage from a tensor's first element to its last.
+template <class Deferred>
+Loan borrow_elements(const Tensor& tensor, const Strided<Deferred>& layout) {
+  return BlobAccess::source(*tensor.storage)
+      ->borrow_part(bytes_for(tensor.storage_offset, tensor.dtype), layout.extent());
+}
+
+/// Calls `take` with the elements in row-major order, in blocks of whole elements. Each is valid only during its call.
+template <class Deferred = void>
+void for_each_block(const Tensor& tensor, const Limits& limits, FunctionRef<void(ByteView)> take) {
+  check_readable(tensor);
+  if (packed_size(tensor, limits) == 0) return;
+  const Strided<Deferred> layout = layout_of<Deferred>(tensor);
+  if (layout.axes.empty() && layout.run == tensor.storage->size()) return stream(*tensor.storage, take);
+  layout.for_each_block(borrow_elements(tensor, layout).bytes.data(), take);
+}
+
+/// The elements of a float16 or bfloat16 tensor.
+template <class = void>
+std::vector<float> widened(const Tensor& tensor) {
+  check_readable(tensor);
+  std::vector<float> numbers(packed_size(tensor, {}) / 2);
+  std::byte* to = std::as_writable_bytes(std::span(numbers)).data();
+  for_each_block(tensor, {},
+                 [&](ByteView block) { halves::widen(tensor.dtype, block, std::exchange(to, to + 2 * block.size())); });
+  return numbers;
 }
 
 }  // namespace detail
@@ -7075,19 +7409,16 @@ inline ByteView Tensor::bytes() const {
 inline Bytes Tensor::packed(const Limits& limits) const {
   detail::check_readable(*this);
   Bytes copy(detail::packed_size(*this, limits));
-  std::byte* to = copy.data();
-  detail::for_each_run(*this, limits, [&](ByteView run) {
-    std::memcpy(to, run.data(), run.size());
-    to += run.size();
-  });
+  if (copy.empty()) return copy;
+  const detail::Strided<> layout = detail::layout_of(*this);
+  layout.copy(detail::borrow_elements(*this, layout).bytes.data(), copy.data());
   return copy;
 }
 
 template <class T>
 std::vector<T> Tensor::values() const {
   if constexpr (std::is_same_v<T, float>) {
-    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
-      return detail::NarrowFloat(dtype).decode_all(packed());
+    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16) return detail::widened(*this);
   }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,
@@ -9777,6 +10108,20 @@ struct Difference {
 template <class = void>
 void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
 
+/// For comparing two archives. The digests are as for `summarize`.
+struct DiffOptions {
+  Limits limits{};
+  Digest left_digest{};
+  Digest right_digest{};
+};
+
+/// Reports the same as for the summaries of two archives, but needs little memory beside the archives themselves.
+///
+///     for_each_difference(load("old.pt2"), load("new.pt2"), [](const Difference& d) { std::cout << d.path << '\n'; });
+template <class = void>
+void for_each_difference(const Archive& left, const Archive& right,
+                         const std::function<void(const Difference&)>& report, const DiffOptions& options = {});
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/verify.hpp
@@ -12205,7 +12550,7 @@ class Writer {
       if (const std::optional<std::uint32_t> known = BlobAccess::source(data[0])->crc()) return *known;
     }
     std::uint32_t crc = 0;
-    for (const Blob& piece : data) crc = crc32(borrow(piece).bytes, crc);
+    for (const Blob& piece : data) stream(piece, [&](ByteView block) { crc = crc32(block, crc); });
     return crc;
   }
 
@@ -12628,46 +12973,72 @@ TreeSpec StoredAs<TreeSpec>::load(const std::string& text) {
 // Converting a tensor to another dtype, when its elements are read and not before.
 
 // ---- exportserde/tensor/derived.hpp
-// Tensors that are computed when their elements are read, and not before.
+// Bytes and tensors that are computed when they are read, and not before.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// The bytes are made for each pass over them, so those of a whole model are never in memory together.
+/// Makes some bytes, and hands them over in order and in blocks of any size.
+using Recipe = std::function<void(Write)>;
+
+/// The bytes are made for each pass over them, so those of a whole model are never in memory together. Only a caller
+/// that asks for `bytes()` makes them stay.
 template <class = void>
-class DerivedSource final : public BlobSource {
+class DerivedSource : public BlobSource {
  public:
-  DerivedSource(std::size_t size, std::function<Bytes()> make) : size_(size), make_(std::move(make)) {}
+  /// `made` may have the bytes already. They are used for as long as something else holds them.
+  DerivedSource(std::size_t size, Recipe recipe, std::weak_ptr<const Bytes> made = {})
+      : size_(size), recipe_(std::move(recipe)), made_(std::move(made)) {}
 
   [[nodiscard]] std::size_t size() const override { return size_; }
 
   [[nodiscard]] ByteView unchecked_bytes() const override {
     const std::scoped_lock lock(mutex_);
-    if (!kept_.owner) kept_ = made();
-    return kept_.bytes;
+    kept_ = whole();
+    return *kept_;
   }
 
   [[nodiscard]] Loan borrow() const override {
     const std::scoped_lock lock(mutex_);
-    return kept_.owner ? kept_ : made();
-  }
-
- private:
-  [[nodiscard]] Loan made() const {
-    const auto all = std::make_shared<const Bytes>(make_());
+    const std::shared_ptr<const Bytes> all = whole();
     return {*all, all};
   }
 
+  void stream(Write take) const override {
+    const std::shared_ptr<const Bytes> all = if_made();
+    all ? take(*all) : recipe_(take);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Bytes> if_made() const {
+    const std::scoped_lock lock(mutex_);
+    return made_.lock();
+  }
+
+  [[nodiscard]] std::shared_ptr<const Bytes> whole() const {
+    if (std::shared_ptr<const Bytes> known = made_.lock()) return known;
+    const auto all = std::make_shared<Bytes>();
+    all->reserve(size_);
+    recipe_([&](ByteView block) { append(*all, block); });
+    made_ = all;
+    return all;
+  }
+
   std::size_t size_;
-  std::function<Bytes()> make_;
+  Recipe recipe_;
   mutable std::mutex mutex_;
-  mutable Loan kept_;
+  mutable std::weak_ptr<const Bytes> made_;
+  mutable std::shared_ptr<const Bytes> kept_;
 };
 
-/// A contiguous tensor, of which `make` gives all the bytes.
 template <class = void>
-Tensor derived_tensor(ScalarType dtype, const std::vector<std::int64_t>& sizes, std::function<Bytes()> make) {
-  const std::size_t size = bytes_for(count_elements(sizes), dtype);
-  return make_tensor(dtype, sizes, BlobAccess::make(std::make_shared<const DerivedSource<>>(size, std::move(make))));
+Blob derived_blob(std::size_t size, Recipe recipe, std::weak_ptr<const Bytes> made = {}) {
+  return BlobAccess::make(std::make_shared<const DerivedSource<>>(size, std::move(recipe), std::move(made)));
+}
+
+/// A contiguous tensor.
+template <class = void>
+Tensor derived_tensor(ScalarType dtype, const std::vector<std::int64_t>& sizes, Recipe recipe) {
+  return make_tensor(dtype, sizes, derived_blob(bytes_for(count_elements(sizes), dtype), std::move(recipe)));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -12711,19 +13082,21 @@ void with_storage_type(ScalarType dtype, Function function) {
 template <class T>
 std::vector<T> elements(const Tensor& tensor, const Limits& limits = {}) {
   check_readable(tensor);
-  const Bytes copy = tensor.is_contiguous() ? Bytes() : tensor.packed(limits);
-  const std::byte* const bytes = tensor.is_contiguous() ? tensor.bytes().data() : copy.data();
   const NarrowFloat format(tensor.dtype);
   const bool is_narrow = precise_dtype(tensor.dtype) != tensor.dtype;
-  std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
+  std::vector<T> values(packed_size(tensor, limits) / element_size(tensor.dtype));
+  T* next = values.data();
   with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto stored = load_le<Stored>(bytes + i * sizeof(Stored));
-      values[i] = converted<T>(stored);
-      if constexpr (std::is_unsigned_v<Stored>) {
-        if (is_narrow) values[i] = converted<T>(format.decode(stored));
+    for_each_block(tensor, limits, [&](ByteView block) {
+      T* const to = std::exchange(next, next + block.size() / sizeof(Stored));
+      for (std::size_t i = 0; i < block.size() / sizeof(Stored); ++i) {
+        const auto stored = load_le<Stored>(block.data() + i * sizeof(Stored));
+        to[i] = converted<T>(stored);
+        if constexpr (std::is_unsigned_v<Stored>) {
+          if (is_narrow) to[i] = converted<T>(format.decode(stored));
+        }
       }
-    }
+    });
   });
   return values;
 }
@@ -12754,26 +13127,62 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// An 8-bit float is left out, since such a weight means something only together with its scale.
 constexpr bool can_cast(ScalarType from, ScalarType to) { return has_plain_elements(from) && has_plain_elements(to); }
 
-/// Calls `function(numbers)` with the elements of a contiguous tensor, a few at a time.
-template <class Function>
-void for_each_batch(const Tensor& tensor, Function function) {
-  constexpr std::int64_t batch_size = 1 << 14;
-  const std::int64_t count = tensor.numel();
-  Tensor batch{.dtype = tensor.dtype, .strides = {1}, .storage = tensor.storage};
-  for (std::int64_t start = 0; start < count; start += batch_size) {
-    batch.storage_offset = tensor.storage_offset + start;
-    batch.sizes = {(std::min)(batch_size, count - start)};
-    function(elements<double>(batch));
-  }
+/// Whether a cast goes between float32 and a float of 16 bits, for which there are fast loops.
+constexpr bool is_quick_cast(ScalarType from, ScalarType to) {
+  return (from == float32 && is_half(to)) || (is_half(from) && to == float32);
 }
 
-/// Whether a cast of a contiguous tensor does no more than round: no float overflows, and no integer changes.
-inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
+inline std::vector<double> numbers_in(ScalarType dtype, ByteView bytes) {
+  const auto count = static_cast<std::int64_t>(bytes.size() / element_size(dtype));
+  return elements<double>(make_tensor(dtype, {count}, Blob(bytes, nullptr)));
+}
+
+/// Calls `take` with each batch of the elements in row-major order, and with the same batch in `dtype`. Each element is
+/// rounded once: to the nearest, and a tie to the even.
+template <class = void>
+void for_each_cast_batch(const Tensor& tensor, ScalarType dtype, FunctionRef<void(ByteView, ByteView)> take) {
+  const std::size_t size = element_size(tensor.dtype);
+  const auto most = static_cast<std::size_t>(std::min<std::int64_t>(tensor.numel(), 1 << 16));
+  Bytes room(most * element_size(dtype));
+  for_each_block(tensor, {.max_decoded_bytes = endless}, [&](ByteView block) {
+    while (!block.empty()) {
+      const ByteView batch = block.first((std::min)(block.size(), most * size));
+      block = block.subspan(batch.size());
+      if (!is_quick_cast(tensor.dtype, dtype)) {
+        const std::vector<double> numbers = numbers_in(tensor.dtype, batch);
+        take(batch, tensor_of(dtype, {std::ssize(numbers)}, numbers).bytes());
+        continue;
+      }
+      dtype == float32 ? halves::widen(tensor.dtype, batch, room.data()) : halves::narrow(dtype, batch, room.data());
+      take(batch, ByteView(room).first(batch.size() / size * element_size(dtype)));
+    }
+  });
+}
+
+/// Whether any float of 16 bits is an infinity or a NaN. It looks at four at a time: adding one to an exponent of all
+/// ones carries into the place of the sign.
+inline bool has_non_finite(ScalarType dtype, ByteView bytes) {
+  constexpr std::uint64_t lanes = 0x0001'0001'0001'0001;
+  const std::uint64_t exponent = lanes * (dtype == ScalarType::HALF ? 0x7C00 : 0x7F80);
+  const std::uint64_t one = lanes * (dtype == ScalarType::HALF ? 0x0400 : 0x0080);
+  std::uint64_t carries = 0;
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8))
+    carries |= (load_le<std::uint64_t>(bytes.data()) & exponent) + one;
+  for (; bytes.size() >= 2; bytes = bytes.subspan(2))
+    carries |= (load_le<std::uint16_t>(bytes.data()) & exponent) + one;
+  return (carries & lanes * 0x8000) != 0;
+}
+
+/// Whether a cast does no more than round: no float overflows, and no integer changes.
+template <class = void>
+bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   const bool is_to_float = is_real(dtype);
   if (is_to_float && element_size(dtype) > element_size(tensor.dtype)) return true;
   bool survives = true;
-  for_each_batch(tensor, [&](const std::vector<double>& before) {
-    const std::vector<double> after = elements<double>(tensor_of(dtype, {std::ssize(before)}, before));
+  for_each_cast_batch(tensor, dtype, [&](ByteView old_bytes, ByteView new_bytes) {
+    if (is_quick_cast(tensor.dtype, dtype) && !has_non_finite(dtype, new_bytes)) return;
+    const std::vector<double> before = numbers_in(tensor.dtype, old_bytes);
+    const std::vector<double> after = numbers_in(dtype, new_bytes);
     for (std::size_t i = 0; i < before.size(); ++i) {
       survives = survives && (is_to_float ? std::isinf(after[i]) == std::isinf(before[i]) : after[i] == before[i]);
       // A double holds the integers up to this.
@@ -12783,17 +13192,37 @@ inline bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   return survives;
 }
 
-/// A contiguous tensor in another dtype. Each element is rounded once: to the nearest, and a tie to the even.
+template <class = void>
+Recipe cast_recipe(const Tensor& tensor, ScalarType dtype) {
+  return [=](Write take) { for_each_cast_batch(tensor, dtype, [&](ByteView, ByteView batch) { take(batch); }); };
+}
+
+/// A view of a few of its elements, such as one of many stacked experts, converts only those.
+template <class = void>
+class CastSource final : public DerivedSource<> {
+ public:
+  CastSource(const Tensor& tensor, ScalarType dtype)
+      : DerivedSource(bytes_for(tensor.numel(), dtype), cast_recipe(tensor, dtype)), tensor_(tensor), dtype_(dtype) {}
+
+  [[nodiscard]] Loan borrow_part(std::size_t offset, std::size_t count) const override {
+    const std::size_t each = element_size(dtype_);
+    if (offset % each != 0 || count % each != 0) return DerivedSource::borrow_part(offset, count);
+    Tensor part = tensor_;
+    part.storage_offset += static_cast<std::int64_t>(offset / each);
+    part.sizes = {static_cast<std::int64_t>(count / each)};
+    part.strides = {1};
+    return DerivedSource(count, cast_recipe(part, dtype_)).borrow();
+  }
+
+ private:
+  Tensor tensor_;
+  ScalarType dtype_;
+};
+
+/// A contiguous tensor in another dtype.
 template <class = void>
 Tensor cast_to(const Tensor& tensor, ScalarType dtype) {
-  return derived_tensor(dtype, tensor.sizes, [tensor, dtype] {
-    Bytes all;
-    all.reserve(bytes_for(tensor.numel(), dtype));
-    for_each_batch(tensor, [&](const std::vector<double>& numbers) {
-      append(all, tensor_of(dtype, {std::ssize(numbers)}, numbers).bytes());
-    });
-    return all;
-  });
+  return make_tensor(dtype, tensor.sizes, BlobAccess::make(std::make_shared<const CastSource<>>(tensor, dtype)));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -12996,7 +13425,7 @@ void detail::write_safetensors(const Dict<Tensor>& tensors, const Sink& output, 
   write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](Write write) {
     write(start);
     for (const Tensor* tensor : order)
-      for_each_run(*tensor, options.limits, [&](ByteView run) { stream_bytes(run, meter, write); });
+      for_each_block(*tensor, options.limits, [&](ByteView block) { stream_bytes(block, meter, write); });
   });
 }
 
@@ -13611,6 +14040,11 @@ Tensor cast(Meter& meter, const Tensor& x, ScalarType dtype) {
   if (is_complex(dtype)) {
     const Tensor real = reshaped(meter, cast(meter, x, part_dtype(dtype)), chained(sizes_of(x), Ints(1, 1)));
     return from_parts(meter, padded(meter, real, rank, 0, 1, scalar(real.dtype, 0)));
+  }
+  if (is_quick_cast(x.dtype, dtype)) {
+    const std::size_t size = meter.admit(x.sizes) * element_size(dtype);
+    const Loan all = DerivedSource<>(size, cast_recipe(x, dtype)).borrow();
+    return make_tensor(dtype, x.sizes, Blob(all.bytes, all.owner));
   }
   return with_number_type(x.dtype, [&]<class T>(T) { return tensor_of(dtype, x.sizes, numbers<T>(meter, x)); });
 }
@@ -14492,7 +14926,7 @@ struct ConvNorm {
   /// It is computed when it is read.
   [[nodiscard]] Tensor fused_kernel(ScalarType dtype) const {
     check();
-    return derived_tensor(dtype, kernel.sizes, [*this, dtype] { return scaled_kernel(dtype).packed(); });
+    return derived_tensor(dtype, kernel.sizes, [*this, dtype](Write take) { scale_kernel(dtype, take); });
   }
 
   [[nodiscard]] Tensor fused_bias(ScalarType dtype) const {
@@ -14530,18 +14964,26 @@ struct ConvNorm {
   }
 
   /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
-  [[nodiscard]] Tensor scaled_kernel(ScalarType dtype) const {
+  void scale_kernel(ScalarType dtype, Write take) const {
+    if (kernel.numel() == 0) return;
     const CheckedList<double> by = factors();
     const std::int64_t rows = kernel.sizes[0];
     const std::int64_t columns = kernel.sizes[1];
-    const std::int64_t taps = kernel.numel() / std::max<std::int64_t>(rows * columns, 1);
-    std::vector<double> weights = elements<double>(kernel);
-    for (std::int64_t i = 0; double& weight : weights) {
-      const std::int64_t row = i / taps / columns;
-      weight *= by[is_transposed ? row / (rows / groups) * columns + i / taps % columns : row];
-      ++i;
+    const std::int64_t taps = kernel.numel() / rows / columns;
+    const Loan held = borrow(*kernel.storage);  // Or else a derived storage would be made again for each row.
+    Tensor part = kernel;
+    part.storage = Blob(held.bytes, nullptr);
+    part.sizes[0] = 1;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      part.storage_offset = kernel.storage_offset + row * kernel.strides[0];
+      std::vector<double> weights = elements<double>(part);
+      double* weight = weights.data();
+      for (std::int64_t column = 0; column < columns; ++column) {
+        const double factor = by[is_transposed ? row / (rows / groups) * columns + column : row];
+        for (std::int64_t tap = 0; tap < taps; ++tap) *weight++ *= factor;
+      }
+      take(tensor_of(dtype, part.sizes, weights).bytes());
     }
-    return tensor_of(dtype, kernel.sizes, weights);
   }
 };
 
@@ -14695,7 +15137,7 @@ std::string sha256(ByteView bytes) {
 template <class>
 std::string sha256(const Tensor& tensor, const Limits& limits) {
   detail::Sha256 hash;
-  detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
+  detail::for_each_block(tensor, limits, [&](ByteView block) { hash.add(block); });
   return std::move(hash).finish();
 }
 
@@ -31183,15 +31625,6 @@ template <class = void>
   });
 }
 
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_argument_forms(Json& module) {
-  each_optional(module, [](Json& argument) {
-    if (Json* none = argument.find("as_none")) *none = Json::List();
-  });
-  each_spec(module, "input_specs", "constant_input",
-            [](Json& spec) { members_of(spec, "value").rename("as_bool", "as_int"); });
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/json/constant_inputs.hpp
@@ -31271,11 +31704,6 @@ template <class = void>
 template <class = void>
 [[EXPORTSERDE_COLD]] void dtype_numbers(OldProgram& old) {
   each_dtype(old.module(), [](Json& dtype) { dtype = static_cast<int>(from_executorch(dtype.get<std::int64_t>())); });
-}
-
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_dtype_numbers(Json& module) {
-  each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
@@ -31582,7 +32010,7 @@ template <class = void>
 // ---- exportserde/upgrade/json/old_delegates.hpp
 // ExecuTorch before 1.1: a delegate's program may lack node names, and its named data has alignments by buffer.
 
-// ---- exportserde/upgrade/down/node_names.hpp
+// ---- exportserde/upgrade/json/node_names.hpp
 // ExecuTorch from 1.0: every node must have a name, which is its first key.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -31652,13 +32080,6 @@ template <class = void>
     put(old.json, "verifiers", Json::List(1, dialect.is_null() ? Json(evident_dialect(old.graph())) : dialect));
   if (old.is_executorch) put(old.json, "torch_version", "unknown");
   put(old.json, "schema_version", version_json(old.version));
-}
-
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_header(Json& program) {
-  Json verifiers = take(program, "verifiers");
-  put(program, "dialect", "");
-  put(program, "verifiers", std::move(verifiers));
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
@@ -32119,33 +32540,6 @@ template <class = void>
   });
 }
 
-/// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
-template <class = void>
-[[EXPORTSERDE_COLD]] bool is_plain_arithmetic(const Expr& expr) {
-  constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
-                             ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
-                             ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
-  return std::ranges::find(kinds, expr.kind()) != kinds.end() &&
-         std::ranges::all_of(expr.operands(), is_plain_arithmetic<>);
-}
-
-/// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_infix_expressions(Json& graph, const Dict<std::string>& spellings) {
-  Dict<std::string> converted;
-  each_expression(graph, [&](Json& expression) {
-    std::string& text = string_of(expression, "expr_str");
-    const auto [known, is_new] = converted.try_emplace(text);
-    if (const std::string* original = spellings.find(text)) {
-      known->second = *original;
-    } else if (is_new) {
-      const std::optional<Expr> parsed = parsed_expression(text);
-      known->second = parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : text;
-    }
-    text = known->second;
-  });
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
 // ---- exportserde/upgrade/json/unbounded_ranges.hpp
@@ -32168,16 +32562,6 @@ template <class = void>
       Json& bound = item.second.get<Json::Object>()[side];
       if (is_absent(bound)) bound = nullptr;
     }
-  }
-}
-
-inline void to_infinite_ranges(Json& program) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  for (auto& item : members_of(program, "range_constraints")) {
-    const Json* low = item.second.find("min_val");
-    const Json* high = item.second.find("max_val");
-    item.second =
-        Json::Object{{"min_val", low != nullptr ? *low : -infinity}, {"max_val", high != nullptr ? *high : infinity}};
   }
 }
 
@@ -32471,6 +32855,134 @@ template <class = void>
 // ---- exportserde/upgrade/down/downgrade.hpp
 // Writing a program for an earlier release of PyTorch, or for ExecuTorch.
 
+// ---- exportserde/upgrade/down/executorch_text.hpp
+// A program's JSON as ExecuTorch writes it. Each difference has a step in `upgrade/json/` that reads it.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+/// A bound that is not there is an infinity.
+struct EdgeRange {
+  Json min_val{};
+  Json max_val{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct EdgeProgram {
+  GraphModule graph_module{};
+  Dict<std::int64_t> opset_version{};
+  Dict<EdgeRange> range_constraints{};
+  SchemaVersion schema_version{};
+  std::string dialect{};
+  std::vector<std::string> verifiers{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60> ids{};
+};
+
+inline constexpr auto executorch_flags = std::to_array<json::FlagSpelling>({
+    {.held = {"", "as_none"}, .tag = "as_none", .value = "[]"},
+    {.held = {"ConstantValue", "as_bool"}, .tag = "as_int"},
+});
+
+/// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
+template <class = void>
+[[EXPORTSERDE_COLD]] bool is_plain_arithmetic(const Expr& expr) {
+  constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
+                             ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
+                             ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
+  return std::ranges::find(kinds, expr.kind()) != kinds.end() &&
+         std::ranges::all_of(expr.operands(), is_plain_arithmetic<>);
+}
+
+template <class = void>
+class ExecutorchWriter {
+ public:
+  /// `spellings` has the infix text that a size had in the file that it came from.
+  explicit ExecutorchWriter(Dict<std::string> spellings) : spellings_(std::move(spellings)) {}
+
+  std::string write(ExportedProgram program, const WriteOptions& options, json::Dialect dialect) {
+    for_each_graph(program.graph_module.graph, [&](Graph& graph) {
+      convert_values(graph);
+      name_nodes(graph);
+    });
+    for (OutputSpec& spec : program.graph_module.signature.output_specs) {
+      if (auto* output = spec.get_if(user_output)) convert(output->arg);
+    }
+    for (InputSpec& spec : program.graph_module.signature.input_specs) {
+      if (auto* input = spec.get_if(user_input)) convert(input->arg);
+    }
+    EdgeProgram edge{.graph_module = std::move(program.graph_module),
+                     .opset_version = std::move(program.opset_version),
+                     .schema_version = program.schema_version,
+                     .verifiers = std::move(program.verifiers)};
+    constexpr double unbounded = std::numeric_limits<double>::infinity();
+    for (const auto& [size, range] : program.range_constraints) {
+      edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
+                                      range.max_val ? Json(*range.max_val) : Json(unbounded)};
+    }
+    dialect.flags = executorch_flags;
+    dialect.leading = {"Node", "name"};
+    return json::Writer(options, dialect).write_document(edge);
+  }
+
+ private:
+  static void convert(ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); }
+
+  static void convert(Argument& argument) {
+    if (ScalarType* dtype = argument.get_if(as_scalar_type)) convert(*dtype);
+  }
+
+  /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
+  void convert(SymExpr* size) {
+    if (size == nullptr) return;
+    const auto [known, is_new] = spellings_.try_emplace(size->expr_str);
+    if (is_new) {
+      const std::optional<Expr> parsed = parsed_expression(size->expr_str);
+      known->second = parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : size->expr_str;
+    }
+    size->expr_str = known->second;
+  }
+
+  void convert_values(Graph& graph) {
+    for (auto& item : graph.sym_int_values) convert(item.second.get_if(as_expr));
+    for (auto& item : graph.sym_bool_values) convert(item.second.get_if(as_expr));
+    for (auto& [name, meta] : graph.tensor_values) {
+      convert(meta.dtype);
+      for (SymInt& size : meta.sizes) convert(size.get_if(as_expr));
+      for (SymInt& stride : meta.strides) convert(stride.get_if(as_expr));
+      convert(meta.storage_offset.get_if(as_expr));
+    }
+    for (Argument& input : graph.inputs) convert(input);
+    for (Argument& output : graph.outputs) convert(output);
+    for (Node& node : graph.nodes) {
+      for (NamedArgument& input : node.inputs) convert(input.arg);
+    }
+  }
+
+  /// Every node must have a name. One that gives a single value is named after that.
+  static void name_nodes(Graph& graph) {
+    Dict<std::size_t> taken;
+    const auto take_all = [&](const auto& table) {
+      for (const auto& item : table) taken.try_emplace(item.first);
+    };
+    for (Node& node : graph.nodes) {
+      if (node.name) continue;
+      if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
+        for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
+      if (node.name) continue;
+      if (taken.empty()) {
+        take_all(graph.tensor_values);
+        take_all(graph.sym_int_values);
+        take_all(graph.sym_bool_values);
+        for (const Node& other : graph.nodes) taken.try_emplace(other.name.value_or(""));
+      }
+      node.name = claim_name("call", taken);
+    }
+  }
+
+  Dict<std::string> spellings_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// Before 2.8 an optional tensor is written as the tensor, or as None.
@@ -32512,18 +33024,6 @@ inline void drop_submodule_signatures(GraphModule& module, std::vector<std::stri
   }
 }
 
-template <class = void>
-std::string to_executorch_text(Json program, const Dict<std::string>& size_spellings) {
-  Json& module = program.at("graph_module");
-  to_executorch_argument_forms(module);
-  to_executorch_dtype_numbers(module);
-  to_infix_expressions(module.at("graph"), size_spellings);
-  name_nodes(module.at("graph"));
-  to_infinite_ranges(program);
-  to_executorch_header(program);
-  return to_json(program);
-}
-
 /// The JSON of a program that has passed the `ExpressibilityCheck`, in the version that it now claims.
 template <class = void>
 std::string downgraded_text(ExportedProgram program, Format format, const WriteOptions& options,
@@ -32542,12 +33042,8 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   }
   const bool is_terse = predates(version, 7);
   const json::Dialect dialect{.omits_unset_fields = is_terse, .has_bare_non_finite = is_terse, .lacks = lacking};
-  std::string text = json::Writer(options, dialect).write_document(program);
-  if (!is_executorch) return text;
-  // Each form is freed as soon as the next one is made, since all are large.
-  program = {};
-  Json document = read_document(std::string(std::move(text)), no_limits);
-  return to_executorch_text(std::move(document), size_spellings);
+  if (is_executorch) return ExecutorchWriter<>(size_spellings).write(std::move(program), options, dialect);
+  return json::Writer(options, dialect).write_document(program);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
@@ -38871,9 +39367,10 @@ class StorageTrimmer {
 
   static void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
     for (const Tensor& view : distinct(views)) {
-      const std::byte* const start = view.storage->bytes().data() + begin;  // Once it is kept, the runs lie in it.
-      for_each_run(view, counted_before,
-                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
+      if (view.numel() == 0) continue;
+      const std::byte* const start = view.storage->bytes().data() + begin;
+      layout_of(view).for_each_run(checked_data(view).data(),
+                                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
     }
   }
 
@@ -40143,6 +40640,145 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/archive/comparison.hpp
+// Finding the places at which two documents differ.
+
+#include <cctype>
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// What `to_json` writes, as a tree. The value has passed the limits once, and takes more room in that form.
+template <class T>
+Json as_document(const T& value) {
+  return from_json<Json>(to_json(value), {.limits = {.max_depth = SIZE_MAX, .max_decoded_bytes = SIZE_MAX}});
+}
+
+/// Annotated values compare as their JSON would, but only the parts that differ are turned into JSON.
+template <class = void>
+class Comparison {
+ public:
+  explicit Comparison(const std::function<void(const Difference&)>& report) : report_(&report) {}
+
+  /// Compares these two programs when it comes to `place` in the left document.
+  void put_programs_at(const Json& place, const ExportedProgram& left, const ExportedProgram& right) {
+    programs_[&place] = {&left, &right};
+  }
+
+  void compare(const Json& a, const Json& b) {
+    if (const auto found = programs_.find(&a); found != programs_.end())
+      return compare(*found->second.first, *found->second.second);
+    if (a.is<Json::Object>() && b.is<Json::Object>()) return members(a.get<Json::Object>(), b.get<Json::Object>());
+    if (a.is<Json::List>() && b.is<Json::List>()) return items(a.get<Json::List>(), b.get<Json::List>());
+    if (!are_same(a, b)) (*report_)({.path = path_, .left = &a, .right = &b});
+  }
+
+ private:
+  /// Those that can be as large as the model, and those on the way from a graph to its subgraphs.
+  template <class T>
+  static constexpr bool is_walked =
+      std::is_same_v<T, ExportedProgram> || std::is_same_v<T, GraphModule> || std::is_same_v<T, GraphSignature> ||
+      std::is_same_v<T, Graph> || std::is_same_v<T, Node> || std::is_same_v<T, NamedArgument> ||
+      std::is_same_v<T, GraphArgument>;
+
+  template <class T>
+  void compare(const T& a, const T& b) {
+    if constexpr (is_walked<T>) {
+      with_prepared(a, [&](const T& left) { with_prepared(b, [&](const T& right) { fields(left, right); }); });
+    } else if constexpr (Boxed<T>) {
+      compare(*a, *b);
+    } else if constexpr (List<T>) {
+      items(a, b);
+    } else if constexpr (Map<T>) {
+      members(a, b);
+    } else if (!are_same(a, b)) {
+      if constexpr (std::is_same_v<T, Argument>) {
+        if (a.is(as_graph) && b.is(as_graph)) return at_key("as_graph", &a.get(as_graph), &b.get(as_graph));
+      }
+      compare(as_document(a), as_document(b));
+    }
+  }
+
+  /// A NaN equals itself, and the two zeros differ.
+  static bool are_same(const Json& a, const Json& b) { return a.is<double>() ? to_json(a) == to_json(b) : a == b; }
+  template <class T>
+  static bool are_same(const T& a, const T& b) {
+    return exportserde::equal(a, b);
+  }
+
+  static const Json& document_of(const Json& value) { return value; }
+  template <class T>
+  static Json document_of(const T& value) {
+    return as_document(value);
+  }
+
+  /// One of the two may be absent.
+  template <class T>
+  void at(const std::string& step, const T* a, const T* b) {
+    const std::size_t size = path_.size();
+    path_ += step.substr(size == 0 && step[0] == '.' ? 1 : 0);
+    if (a != nullptr && b != nullptr) {
+      compare(*a, *b);
+    } else {
+      const Json& lone = document_of(a != nullptr ? *a : *b);
+      (*report_)({.path = path_, .left = a != nullptr ? &lone : nullptr, .right = a != nullptr ? nullptr : &lone});
+    }
+    path_.resize(size);
+  }
+
+  static std::string step_to(std::string_view key) {
+    const bool is_word = std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    return is_word && !key.empty() ? concat({".", key}) : concat({"[", to_json(std::string(key)), "]"});
+  }
+
+  template <class T>
+  void at_key(std::string_view key, const T* a, const T* b) {
+    at(step_to(key), a, b);
+  }
+
+  template <class T>
+  void fields(const T& a, const T& b) {
+    for_each_field<T>([&]<class F>(F) { at_key(F::name, &F::of(a), &F::of(b)); });
+  }
+
+  /// Whether there is nothing to report of a pair. A document may hold the place of a program, so it is always walked.
+  template <class T>
+  static bool is_settled(const T* a, const T* b) {
+    return !std::is_same_v<T, Json> && a != nullptr && b != nullptr && are_same(*a, *b);
+  }
+
+  template <class T>
+  void members(const Dict<T>& a, const Dict<T>& b) {
+    for (const auto& [key, value] : a) {
+      if (const T* other = b.find(key); !is_settled(&value, other)) at_key(key, &value, other);
+    }
+    for (const auto& [key, value] : b) {
+      if (!a.contains(key)) at_key<T>(key, nullptr, &value);
+    }
+  }
+
+  /// Of lists of two lengths, the common end is set aside, so that one inserted item is one difference.
+  template <class T>
+  void items(const std::vector<T>& a, const std::vector<T>& b) {
+    std::size_t left = a.size();
+    std::size_t right = b.size();
+    while (left != right && left != 0 && right != 0 && are_same(a[left - 1], b[right - 1])) {
+      --left;
+      --right;
+    }
+    for (std::size_t i = 0; i < (std::max)(left, right); ++i) {
+      const T* const first = i < left ? &a[i] : nullptr;
+      const T* const second = i < right ? &b[i] : nullptr;
+      if (!is_settled(first, second)) at(concat({"[", i, "]"}), first, second);
+    }
+  }
+
+  const std::function<void(const Difference&)>* report_;
+  std::map<const Json*, std::pair<const ExportedProgram*, const ExportedProgram*>> programs_;
+  std::string path_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/archive/delegate_releases.hpp
 // Making the delegates of an archive fit the release of ExecuTorch that is named, whose loader refuses unknown keys.
 
@@ -40457,8 +41093,6 @@ std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& sa
 // ---- exportserde/archive/diff.hpp
 // Where two archives differ. Tensors compare by their elements, however those are stored.
 
-#include <cctype>
-
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
@@ -40466,10 +41100,20 @@ namespace detail {
 template <class = void>
 class Summarizer {
  public:
-  Summarizer(const Limits& limits, Digest digest) : limits_(limits), digest_(std::move(digest)) {}
+  Summarizer(const Archive& archive, const Limits& limits, Digest digest)
+      : archive_(&archive), limits_(limits), digest_(std::move(digest)) {
+    if (digest_) return;
+    check_expansion(archive, limits);
+    digest_ = [limits](const Tensor& tensor) { return tensor.has_data() ? Json(sha256(tensor, limits)) : Json(); };
+  }
 
-  [[nodiscard]] Json archive(const Archive& archive) const {
-    return Json::Object{{"models", each(archive.models, [&](const Model& item) { return model(item); })},
+  /// The program of a model that `other` has too is left null.
+  [[nodiscard]] Json run(const Archive& other = {}) const {
+    const Archive& archive = *archive_;
+    Json::Object models;
+    for (const auto& [name, item] : archive.models)
+      models[name] = model(item, other.models.contains(name) ? Json() : as_document(item.program));
+    return Json::Object{{"models", std::move(models)},
                         {"extra_files", each(archive.extra_files, [](const std::string& text) { return Json(text); })},
                         {"other_entries", each(archive.other_entries, [&](const Blob& bytes) { return blob(bytes); })}};
   }
@@ -40482,9 +41126,9 @@ class Summarizer {
     return all;
   }
 
-  [[nodiscard]] Json model(const Model& model) const {
+  [[nodiscard]] Json model(const Model& model, Json program) const {
     return Json::Object{
-        {"program", from_json<Json>(to_json(model.program), {.limits = unlimited_memory()})},
+        {"program", std::move(program)},
         {"state_dict", weights(model.state_dict)},
         {"constants", weights(model.constants)},
         {"custom_objects", each(model.custom_objects, [&](const CustomObject& item) { return blob(item.pickle); })},
@@ -40500,11 +41144,6 @@ class Summarizer {
       if (error.code() == ErrorCode::io) throw;
     }
     return each(all, [&](const Tensor& item) { return tensor(item); });
-  }
-
-  /// The program has passed the limit once, and takes more room as a document of no fixed shape.
-  [[nodiscard]] Limits unlimited_memory() const {
-    return {.max_depth = limits_.max_depth, .max_decoded_bytes = SIZE_MAX};
   }
 
   [[nodiscard]] Json blob(const Blob& bytes) const {
@@ -40542,77 +41181,34 @@ class Summarizer {
     return all.size() == 1 ? all[0] : all;
   }
 
+  const Archive* archive_;
   Limits limits_;
   Digest digest_;
-};
-
-template <class = void>
-class Comparison {
- public:
-  explicit Comparison(const std::function<void(const Difference&)>& report) : report_(&report) {}
-
-  /// Either side may be absent.
-  void compare(const Json* a, const Json* b) {
-    if (a != nullptr && b != nullptr) {
-      if (a->is<Json::Object>() && b->is<Json::Object>())
-        return members(a->get<Json::Object>(), b->get<Json::Object>());
-      if (a->is<Json::List>() && b->is<Json::List>()) return items(a->get<Json::List>(), b->get<Json::List>());
-      if (are_same(*a, *b)) return;
-    }
-    (*report_)({.path = path_, .left = a, .right = b});
-  }
-
- private:
-  /// A NaN equals itself, and the two zeros differ.
-  static bool are_same(const Json& a, const Json& b) { return a.is<double>() ? to_json(a) == to_json(b) : a == b; }
-
-  void step(const std::string& text, const Json* a, const Json* b) {
-    const std::size_t size = path_.size();
-    path_ += text.substr(size == 0 && text[0] == '.' ? 1 : 0);
-    compare(a, b);
-    path_.resize(size);
-  }
-
-  void members(const Json::Object& a, const Json::Object& b) {
-    const auto step_to = [](const std::string& key) {
-      const bool is_word = std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-      return is_word && !key.empty() ? "." + key : "[" + to_json(key) + "]";
-    };
-    for (const auto& [key, value] : a) step(step_to(key), &value, b.find(key));
-    for (const auto& [key, value] : b) {
-      if (!a.contains(key)) step(step_to(key), nullptr, &value);
-    }
-  }
-
-  /// Of lists of two lengths, the common end is set aside, so that one inserted item is one difference.
-  void items(const Json::List& a, const Json::List& b) {
-    std::size_t left = a.size();
-    std::size_t right = b.size();
-    while (left != right && left != 0 && right != 0 && are_same(a[left - 1], b[right - 1])) {
-      --left;
-      --right;
-    }
-    for (std::size_t i = 0; i < (std::max)(left, right); ++i)
-      step("[" + std::to_string(i) + "]", i < left ? &a[i] : nullptr, i < right ? &b[i] : nullptr);
-  }
-
-  const std::function<void(const Difference&)>* report_;
-  std::string path_;
 };
 
 }  // namespace detail
 
 template <class>
 Json summarize(const Archive& archive, const Limits& limits, const Digest& digest) {
-  if (digest) return detail::Summarizer<>(limits, digest).archive(archive);
-  check_expansion(archive, limits);
-  const auto hash = [&](const Tensor& tensor) { return tensor.has_data() ? Json(sha256(tensor, limits)) : Json(); };
-  return detail::Summarizer<>(limits, hash).archive(archive);
+  return detail::Summarizer<>(archive, limits, digest).run();
 }
 
 template <class>
 void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report) {
-  detail::Comparison<>(report).compare(&left, &right);
+  detail::Comparison<>(report).compare(left, right);
+}
+
+template <class>
+void for_each_difference(const Archive& left, const Archive& right,
+                         const std::function<void(const Difference&)>& report, const DiffOptions& options) {
+  const Json a = detail::Summarizer<>(left, options.limits, options.left_digest).run(right);
+  const Json b = detail::Summarizer<>(right, options.limits, options.right_digest).run(left);
+  detail::Comparison<> comparison(report);
+  for (const auto& [name, model] : left.models) {
+    if (const Model* other = right.models.find(name))
+      comparison.put_programs_at(a.at("models").at(name).at("program"), model.program, other->program);
+  }
+  comparison.compare(a, b);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -43509,265 +44105,6 @@ inline void add_sources(std::vector<std::string_view>& sources, Val value) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
-// ---- exportserde/onnx/fold.hpp
-// Evaluating an ONNX node whose inputs are known, with the kernels of the evaluator.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
-
-/// A node whose inputs are all known. Its axes are never negative.
-struct ConstantNode {
-  std::string_view type;
-  CheckedList<const Tensor*> inputs;  ///< Null where one is left out.
-  const Attributes* attributes;
-  ScalarType dtype;        ///< Of the result.
-  std::size_t most_bytes;  ///< A larger result is not worth storing.
-};
-
-template <class = void>
-class Folder {
- public:
-  /// The result, or nothing if it is too large, or if the node is left to the runtime.
-  static std::optional<Tensor> fold(const ConstantNode& node) {
-    Folder folder(node);
-    try {
-      Folded result = folder.moved();
-      if (!result && folder.has_plain_dtypes()) result = folder.computed();
-      if (!result && folder.has_plain_dtypes()) result = folder.elementwise();
-      return result && bytes_for(result->numel(), result->dtype) <= node.most_bytes ? result : std::nullopt;
-    } catch (const Error&) {
-      if (!folder.meter_.has_refused()) throw;
-      return {};
-    }
-  }
-
- private:
-  using Folded = std::optional<Tensor>;
-  using Meter = compute::Meter;
-  using Names = std::pair<std::string_view, std::string_view>;
-
-  static constexpr std::uint64_t most_products = std::uint64_t{1} << 28U;
-
-  explicit Folder(const ConstantNode& node)
-      : node_(&node),
-        meter_(most_products + 8 * Meter::steps_per_element * node.most_bytes,
-               node.most_bytes / element_size(node.dtype) * Meter::bytes_per_element) {}
-
-  [[nodiscard]] bool is(std::string_view type) const { return node_->type == type; }
-  [[nodiscard]] bool has(std::size_t i) const { return i < node_->inputs.size() && node_->inputs[i] != nullptr; }
-  [[nodiscard]] const Tensor& input(std::size_t i) const {
-    compute::require(has(i), "a node lacks an input");
-    return *node_->inputs[i];
-  }
-  [[nodiscard]] Ints ints(std::size_t i) const { return elements<std::int64_t>(input(i)); }
-  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback) const {
-    const onnx::AttributeProto* found = find_attribute(*node_->attributes, name);
-    return found != nullptr ? *found->i : fallback;
-  }
-  [[nodiscard]] bool has_plain_dtypes() const {
-    const auto is_plain = [](const Tensor* each) { return each == nullptr || has_plain_elements(each->dtype); };
-    return has_plain_elements(node_->dtype) && std::ranges::all_of(node_->inputs, is_plain);
-  }
-
-  Tensor map(std::string_view name, const Tensor& a, const Tensor& b) { return compute::mapped(meter_, name, a, b); }
-  [[nodiscard]] Tensor number(std::int64_t value) const { return compute::scalar(node_->dtype, value); }
-  Tensor iota(std::int64_t count) { return compute::range<std::int64_t>(meter_, int64, 0, count, 1); }
-
-  // ---- Nodes that only move elements
-
-  Folded moved() {
-    if (is("Reshape")) return reshape();
-    if (is("Transpose")) return compute::permuted(input(0), find_attribute(*node_->attributes, "perm")->ints);
-    if (is("Squeeze") || is("Unsqueeze")) return squeeze();
-    if (is("Expand")) return compute::expanded(input(0), compute::broadcast_sizes(input(0).sizes, ints(1)));
-    if (is("Tile")) return tile();
-    if (is("Slice")) return slice();
-    if (is("Concat")) return concatenate();
-    if (is("Gather")) return compute::indexed(meter_, input(0), integer("axis", 0), {input(1)});
-    if (is("GatherND")) return gather_tuples();
-    return is("Pad") ? pad() : std::nullopt;
-  }
-
-  /// The builder gives a constant a shape of plain sizes, with no 0 or -1 as a mark.
-  Folded reshape() {
-    if (std::ranges::any_of(ints(1), [](std::int64_t size) { return size < 0; })) return {};
-    return compute::reshaped(meter_, input(0), ints(1));
-  }
-
-  Tensor squeeze() {
-    Ints sizes = input(0).sizes;
-    for (std::int64_t gone = 0; const std::int64_t axis : ints(1)) {
-      sizes = is("Squeeze") ? sizes.spliced(axis - gone, axis - gone + 1, {}) : sizes.spliced(axis, axis, Ints(1, 1));
-      ++gone;
-    }
-    return compute::reshaped(meter_, input(0), sizes);
-  }
-
-  Tensor tile() {
-    const Ints repeats = ints(1);
-    Ints spread;
-    Ints repeated;
-    Ints sizes;
-    for (const std::int64_t size : input(0).sizes) {
-      spread = chained(spread, {1, size});
-      repeated = chained(repeated, {repeats[sizes.size()], size});
-      sizes.push_back(checked_multiply(repeats[sizes.size()], size));
-    }
-    return compute::reshaped(meter_, compute::expanded(compute::reshaped(meter_, input(0), spread), repeated), sizes);
-  }
-
-  Folded slice() {
-    Tensor result = input(0);
-    const Ints starts = ints(1);
-    const Ints ends = ints(2);
-    const Ints axes = ints(3);
-    const Ints steps = has(4) ? ints(4) : Ints(axes.size(), 1);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const std::int64_t size = compute::sizes_of(result)[axes[i]];
-      const auto inside = [&](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + size : at, 0, size); };
-      const bool is_flip = steps[i] == -1 && starts[i] == -1 && ends[i] < -size;
-      if (steps[i] <= 0 && !is_flip) return {};
-      const std::int64_t start = inside(starts[i]);
-      result = is_flip ? compute::flipped(meter_, result, Ints(1, axes[i]))
-                       : compute::sliced(result, axes[i], start, (std::max)(start, inside(ends[i])), steps[i]);
-    }
-    return result;
-  }
-
-  Tensor concatenate() {
-    CheckedList<Tensor> parts;
-    while (parts.size() < node_->inputs.size()) parts.push_back(input(parts.size()));
-    return compute::joined(meter_, parts, integer("axis", 0));
-  }
-
-  Tensor gather_tuples() {
-    const Ints sizes = input(1).sizes;
-    const std::int64_t last = sizes.count() - 1;
-    checked_axis(sizes[last], input(0).sizes.size() + 1);
-    CheckedList<Tensor> indices;
-    for (std::int64_t i = 0; i < sizes[last]; ++i)
-      indices.push_back(compute::reshaped(meter_, compute::sliced(input(1), last, i, i + 1), sizes.before(last)));
-    return compute::indexed(meter_, input(0), 0, indices);
-  }
-
-  Folded pad() {
-    if (!has(2)) return {};
-    const Ints amounts = ints(1);
-    const std::int64_t rank = compute::rank_of(input(0));
-    Tensor result = input(0);
-    for (std::int64_t axis = 0; axis < rank; ++axis)
-      result = compute::padded(meter_, result, axis, amounts[axis], amounts[rank + axis], input(2));
-    return result;
-  }
-
-  // ---- Nodes that compute
-
-  Folded computed() {
-    if (is("Cast")) return compute::cast(meter_, input(0), node_->dtype);
-    if (is("Where")) return compute::chosen(meter_, input(0), input(1), input(2));
-    if (is("Range")) return range();
-    if (is("Trilu")) return triangle();
-    if (is("CumSum")) return compute::scanned(meter_, "add", input(0), ints(1)[0]);
-    if (is("MatMul") && input(0).sizes.size() >= 2 && input(1).sizes.size() >= 2)
-      return compute::matrix_product(meter_, input(0), input(1));
-    return node_->type.starts_with("Reduce") ? reduce() : std::nullopt;
-  }
-
-  Folded range() {
-    return compute::with_number_type(node_->dtype, [&]<class T>(T) -> Folded {
-      const auto at = [&](std::size_t i) { return elements<T>(input(i)).at(0); };
-      const double steps = (static_cast<double>(at(1)) - static_cast<double>(at(0))) / static_cast<double>(at(2));
-      return std::isfinite(steps) ? Folded(compute::range(meter_, node_->dtype, at(0), at(1), at(2))) : std::nullopt;
-    });
-  }
-
-  Tensor triangle() {
-    const Ints plane = compute::sizes_of(input(0)).from(compute::rank_of(input(0)) - 2);
-    const Tensor diagonals = map("sub", iota(plane[1]), compute::reshaped(meter_, iota(plane[0]), {plane[0], 1}));
-    const Tensor is_kept = integer("upper", 1) != 0 ? map("le", input(1), diagonals) : map("le", diagonals, input(1));
-    return compute::chosen(meter_, is_kept, input(0), number(0));
-  }
-
-  Folded reduce() {
-    const std::string_view name = named(node_->type.substr(std::string_view("Reduce").size()));
-    if ((name.empty() && !is("ReduceMean") && !is("ReduceL2")) || input(0).numel() == 0) return {};
-    const Tensor x = compute::cast(meter_, input(0), is("ReduceL2") ? float64 : precise_dtype(node_->dtype));
-    Tensor result =
-        compute::reduced(meter_, name.empty() ? "add" : name, is("ReduceL2") ? map("mul", x, x) : x, ints(1));
-    if (is("ReduceMean")) result = map("div", result, compute::scalar(int64, x.numel() / result.numel()));
-    if (is("ReduceL2")) result = compute::mapped(meter_, "sqrt", result);
-    Ints sizes;
-    for (const std::int64_t axis : other_axes(integer("keepdims", 1) != 0 ? Ints() : ints(1), compute::rank_of(x)))
-      sizes.push_back(compute::sizes_of(result)[axis]);
-    return compute::reshaped(meter_, compute::cast(meter_, result, node_->dtype), sizes);
-  }
-
-  Folded elementwise() {
-    if (is("Neg")) return map("mul", input(0), compute::scalar(int64, -1));
-    if (is("Relu")) return map("maximum", input(0), number(0));
-    if (is("Reciprocal")) return map("div", number(1), input(0));
-    if (is("Greater") || is("GreaterOrEqual")) return map(is("Greater") ? "lt" : "le", input(1), input(0));
-    if (is("Sign")) {
-      const Tensor is_positive = compute::cast(meter_, map("lt", number(0), input(0)), node_->dtype);
-      return map("sub", is_positive, map("lt", input(0), number(0)));
-    }
-    if (is("Clip")) {
-      const Tensor raised = has(1) ? map("maximum", input(0), input(1)) : input(0);
-      return has(2) ? map("minimum", raised, input(2)) : raised;
-    }
-    if ((is("Div") || is("Mod")) && !is_real(node_->dtype) && has_axis(ints(1), 0)) return {};
-    const std::string_view name = is("Mod") && integer("fmod", 0) != 0 ? "fmod" : named(node_->type);
-    if (name.empty() || has(2)) return {};
-    return has(1) ? map(name, input(0), input(1)) : compute::mapped(meter_, name, input(0));
-  }
-
-  /// The operation of the kernels that an operator is, or nothing.
-  static std::string_view named(std::string_view type) {
-    static constexpr auto names = std::to_array<Names>({{"Add", "add"},
-                                                        {"Sum", "add"},
-                                                        {"Sub", "sub"},
-                                                        {"Mul", "mul"},
-                                                        {"Prod", "mul"},
-                                                        {"Div", "div"},
-                                                        {"Mod", "remainder"},
-                                                        {"Pow", "pow"},
-                                                        {"Max", "maximum"},
-                                                        {"Min", "minimum"},
-                                                        {"Abs", "abs"},
-                                                        {"Equal", "eq"},
-                                                        {"Less", "lt"},
-                                                        {"LessOrEqual", "le"},
-                                                        {"IsNaN", "isnan"},
-                                                        {"Sqrt", "sqrt"},
-                                                        {"Exp", "exp"},
-                                                        {"Log", "log"},
-                                                        {"Sin", "sin"},
-                                                        {"Cos", "cos"},
-                                                        {"Tan", "tan"},
-                                                        {"Atan", "atan"},
-                                                        {"Tanh", "tanh"},
-                                                        {"Erf", "erf"},
-                                                        {"Sigmoid", "sigmoid"},
-                                                        {"Floor", "floor"},
-                                                        {"Ceil", "ceil"},
-                                                        {"Round", "round"},
-                                                        {"Not", "bitwise_not"},
-                                                        {"And", "bitwise_and"},
-                                                        {"Or", "bitwise_or"},
-                                                        {"Xor", "bitwise_xor"},
-                                                        {"BitwiseNot", "bitwise_not"},
-                                                        {"BitwiseAnd", "bitwise_and"},
-                                                        {"BitwiseOr", "bitwise_or"},
-                                                        {"BitwiseXor", "bitwise_xor"}});
-    const auto* found = std::ranges::find(names, type, &Names::first);
-    return found != names.end() ? found->second : std::string_view();
-  }
-
-  const ConstantNode* node_;
-  Meter meter_;
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
-
 // ---- exportserde/onnx/node_types.hpp
 // The dtypes of a node: which ones its operator allows, and in which one it computes on any other.
 
@@ -44215,6 +44552,329 @@ class NodeTypes {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
 
+// ---- exportserde/onnx/recipes.hpp
+// Keeping a folded weight as the node that makes it, so that memory does not grow with the model.
+
+// ---- exportserde/onnx/fold.hpp
+// Evaluating an ONNX node whose inputs are known, with the kernels of the evaluator.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+/// A node whose inputs are all known. Its axes are never negative.
+struct ConstantNode {
+  std::string_view type;
+  CheckedList<const Tensor*> inputs;  ///< Null where one is left out.
+  const Attributes* attributes;
+  ScalarType dtype;        ///< Of the result.
+  std::size_t most_bytes;  ///< A larger result is not worth storing.
+};
+
+template <class = void>
+class Folder {
+ public:
+  /// The result, or nothing if it is too large, or if the node is left to the runtime.
+  static std::optional<Tensor> fold(const ConstantNode& node) {
+    Folder folder(node);
+    try {
+      Folded result = folder.moved();
+      if (!result && folder.has_plain_dtypes()) result = folder.computed();
+      if (!result && folder.has_plain_dtypes()) result = folder.elementwise();
+      return result && bytes_for(result->numel(), result->dtype) <= node.most_bytes ? result : std::nullopt;
+    } catch (const Error&) {
+      if (!folder.meter_.has_refused()) throw;
+      return {};
+    }
+  }
+
+ private:
+  using Folded = std::optional<Tensor>;
+  using Meter = compute::Meter;
+  using Names = std::pair<std::string_view, std::string_view>;
+
+  static constexpr std::uint64_t most_products = std::uint64_t{1} << 28U;
+
+  explicit Folder(const ConstantNode& node)
+      : node_(&node),
+        meter_(most_products + 8 * Meter::steps_per_element * node.most_bytes,
+               node.most_bytes / element_size(node.dtype) * Meter::bytes_per_element) {}
+
+  [[nodiscard]] bool is(std::string_view type) const { return node_->type == type; }
+  [[nodiscard]] bool has(std::size_t i) const { return i < node_->inputs.size() && node_->inputs[i] != nullptr; }
+  [[nodiscard]] const Tensor& input(std::size_t i) const {
+    compute::require(has(i), "a node lacks an input");
+    return *node_->inputs[i];
+  }
+  [[nodiscard]] Ints ints(std::size_t i) const { return elements<std::int64_t>(input(i)); }
+  [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback) const {
+    const onnx::AttributeProto* found = find_attribute(*node_->attributes, name);
+    return found != nullptr ? *found->i : fallback;
+  }
+  [[nodiscard]] bool has_plain_dtypes() const {
+    const auto is_plain = [](const Tensor* each) { return each == nullptr || has_plain_elements(each->dtype); };
+    return has_plain_elements(node_->dtype) && std::ranges::all_of(node_->inputs, is_plain);
+  }
+
+  Tensor map(std::string_view name, const Tensor& a, const Tensor& b) { return compute::mapped(meter_, name, a, b); }
+  [[nodiscard]] Tensor number(std::int64_t value) const { return compute::scalar(node_->dtype, value); }
+  Tensor iota(std::int64_t count) { return compute::range<std::int64_t>(meter_, int64, 0, count, 1); }
+
+  // ---- Nodes that only move elements
+
+  Folded moved() {
+    if (is("Reshape")) return reshape();
+    if (is("Transpose")) return compute::permuted(input(0), find_attribute(*node_->attributes, "perm")->ints);
+    if (is("Squeeze") || is("Unsqueeze")) return squeeze();
+    if (is("Expand")) return compute::expanded(input(0), compute::broadcast_sizes(input(0).sizes, ints(1)));
+    if (is("Tile")) return tile();
+    if (is("Slice")) return slice();
+    if (is("Concat")) return concatenate();
+    if (is("Gather")) return gather();
+    if (is("GatherND")) return gather_tuples();
+    return is("Pad") ? pad() : std::nullopt;
+  }
+
+  /// The builder gives a constant a shape of plain sizes, with no 0 or -1 as a mark.
+  Folded reshape() {
+    if (std::ranges::any_of(ints(1), [](std::int64_t size) { return size < 0; })) return {};
+    return compute::reshaped(meter_, input(0), ints(1));
+  }
+
+  Tensor squeeze() {
+    Ints sizes = input(0).sizes;
+    for (std::int64_t gone = 0; const std::int64_t axis : ints(1)) {
+      sizes = is("Squeeze") ? sizes.spliced(axis - gone, axis - gone + 1, {}) : sizes.spliced(axis, axis, Ints(1, 1));
+      ++gone;
+    }
+    return compute::reshaped(meter_, input(0), sizes);
+  }
+
+  Tensor tile() {
+    const Ints repeats = ints(1);
+    Ints spread;
+    Ints repeated;
+    Ints sizes;
+    for (const std::int64_t size : input(0).sizes) {
+      spread = chained(spread, {1, size});
+      repeated = chained(repeated, {repeats[sizes.size()], size});
+      sizes.push_back(checked_multiply(repeats[sizes.size()], size));
+    }
+    return compute::reshaped(meter_, compute::expanded(compute::reshaped(meter_, input(0), spread), repeated), sizes);
+  }
+
+  Folded slice() {
+    Tensor result = input(0);
+    const Ints starts = ints(1);
+    const Ints ends = ints(2);
+    const Ints axes = ints(3);
+    const Ints steps = has(4) ? ints(4) : Ints(axes.size(), 1);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const std::int64_t size = compute::sizes_of(result)[axes[i]];
+      const auto inside = [&](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + size : at, 0, size); };
+      const bool is_flip = steps[i] == -1 && starts[i] == -1 && ends[i] < -size;
+      if (steps[i] <= 0 && !is_flip) return {};
+      const std::int64_t start = inside(starts[i]);
+      result = is_flip ? compute::flipped(meter_, result, Ints(1, axes[i]))
+                       : compute::sliced(result, axes[i], start, (std::max)(start, inside(ends[i])), steps[i]);
+    }
+    return result;
+  }
+
+  Tensor concatenate() {
+    CheckedList<Tensor> parts;
+    while (parts.size() < node_->inputs.size()) parts.push_back(input(parts.size()));
+    return compute::joined(meter_, parts, integer("axis", 0));
+  }
+
+  /// One index gives a view, as of one expert among many.
+  Tensor gather() {
+    const std::int64_t axis = integer("axis", 0);
+    const Ints sizes = input(0).sizes;
+    const std::int64_t index = input(1).sizes.empty() ? ints(1)[0] : -1;
+    if (index < 0 || index >= sizes[axis]) return compute::indexed(meter_, input(0), axis, {input(1)});
+    return compute::reshaped(meter_, compute::sliced(input(0), axis, index, index + 1),
+                             sizes.spliced(axis, axis + 1, {}));
+  }
+
+  Tensor gather_tuples() {
+    const Ints sizes = input(1).sizes;
+    const std::int64_t last = sizes.count() - 1;
+    checked_axis(sizes[last], input(0).sizes.size() + 1);
+    CheckedList<Tensor> indices;
+    for (std::int64_t i = 0; i < sizes[last]; ++i)
+      indices.push_back(compute::reshaped(meter_, compute::sliced(input(1), last, i, i + 1), sizes.before(last)));
+    return compute::indexed(meter_, input(0), 0, indices);
+  }
+
+  Folded pad() {
+    if (!has(2)) return {};
+    const Ints amounts = ints(1);
+    const std::int64_t rank = compute::rank_of(input(0));
+    Tensor result = input(0);
+    for (std::int64_t axis = 0; axis < rank; ++axis)
+      result = compute::padded(meter_, result, axis, amounts[axis], amounts[rank + axis], input(2));
+    return result;
+  }
+
+  // ---- Nodes that compute
+
+  Folded computed() {
+    if (is("Cast")) return compute::cast(meter_, input(0), node_->dtype);
+    if (is("Where")) return compute::chosen(meter_, input(0), input(1), input(2));
+    if (is("Range")) return range();
+    if (is("Trilu")) return triangle();
+    if (is("CumSum")) return compute::scanned(meter_, "add", input(0), ints(1)[0]);
+    if (is("MatMul") && input(0).sizes.size() >= 2 && input(1).sizes.size() >= 2)
+      return compute::matrix_product(meter_, input(0), input(1));
+    return node_->type.starts_with("Reduce") ? reduce() : std::nullopt;
+  }
+
+  Folded range() {
+    return compute::with_number_type(node_->dtype, [&]<class T>(T) -> Folded {
+      const auto at = [&](std::size_t i) { return elements<T>(input(i)).at(0); };
+      const double steps = (static_cast<double>(at(1)) - static_cast<double>(at(0))) / static_cast<double>(at(2));
+      return std::isfinite(steps) ? Folded(compute::range(meter_, node_->dtype, at(0), at(1), at(2))) : std::nullopt;
+    });
+  }
+
+  Tensor triangle() {
+    const Ints plane = compute::sizes_of(input(0)).from(compute::rank_of(input(0)) - 2);
+    const Tensor diagonals = map("sub", iota(plane[1]), compute::reshaped(meter_, iota(plane[0]), {plane[0], 1}));
+    const Tensor is_kept = integer("upper", 1) != 0 ? map("le", input(1), diagonals) : map("le", diagonals, input(1));
+    return compute::chosen(meter_, is_kept, input(0), number(0));
+  }
+
+  Folded reduce() {
+    const std::string_view name = named(node_->type.substr(std::string_view("Reduce").size()));
+    if ((name.empty() && !is("ReduceMean") && !is("ReduceL2")) || input(0).numel() == 0) return {};
+    const Tensor x = compute::cast(meter_, input(0), is("ReduceL2") ? float64 : precise_dtype(node_->dtype));
+    Tensor result =
+        compute::reduced(meter_, name.empty() ? "add" : name, is("ReduceL2") ? map("mul", x, x) : x, ints(1));
+    if (is("ReduceMean")) result = map("div", result, compute::scalar(int64, x.numel() / result.numel()));
+    if (is("ReduceL2")) result = compute::mapped(meter_, "sqrt", result);
+    Ints sizes;
+    for (const std::int64_t axis : other_axes(integer("keepdims", 1) != 0 ? Ints() : ints(1), compute::rank_of(x)))
+      sizes.push_back(compute::sizes_of(result)[axis]);
+    return compute::reshaped(meter_, compute::cast(meter_, result, node_->dtype), sizes);
+  }
+
+  Folded elementwise() {
+    if (is("Neg")) return map("mul", input(0), compute::scalar(int64, -1));
+    if (is("Relu")) return map("maximum", input(0), number(0));
+    if (is("Reciprocal")) return map("div", number(1), input(0));
+    if (is("Greater") || is("GreaterOrEqual")) return map(is("Greater") ? "lt" : "le", input(1), input(0));
+    if (is("Sign")) {
+      const Tensor is_positive = compute::cast(meter_, map("lt", number(0), input(0)), node_->dtype);
+      return map("sub", is_positive, map("lt", input(0), number(0)));
+    }
+    if (is("Clip")) {
+      const Tensor raised = has(1) ? map("maximum", input(0), input(1)) : input(0);
+      return has(2) ? map("minimum", raised, input(2)) : raised;
+    }
+    if ((is("Div") || is("Mod")) && !is_real(node_->dtype) && has_axis(ints(1), 0)) return {};
+    const std::string_view name = is("Mod") && integer("fmod", 0) != 0 ? "fmod" : named(node_->type);
+    if (name.empty() || has(2)) return {};
+    return has(1) ? map(name, input(0), input(1)) : compute::mapped(meter_, name, input(0));
+  }
+
+  /// The operation of the kernels that an operator is, or nothing.
+  static std::string_view named(std::string_view type) {
+    static constexpr auto names = std::to_array<Names>({{"Add", "add"},
+                                                        {"Sum", "add"},
+                                                        {"Sub", "sub"},
+                                                        {"Mul", "mul"},
+                                                        {"Prod", "mul"},
+                                                        {"Div", "div"},
+                                                        {"Mod", "remainder"},
+                                                        {"Pow", "pow"},
+                                                        {"Max", "maximum"},
+                                                        {"Min", "minimum"},
+                                                        {"Abs", "abs"},
+                                                        {"Equal", "eq"},
+                                                        {"Less", "lt"},
+                                                        {"LessOrEqual", "le"},
+                                                        {"IsNaN", "isnan"},
+                                                        {"Sqrt", "sqrt"},
+                                                        {"Exp", "exp"},
+                                                        {"Log", "log"},
+                                                        {"Sin", "sin"},
+                                                        {"Cos", "cos"},
+                                                        {"Tan", "tan"},
+                                                        {"Atan", "atan"},
+                                                        {"Tanh", "tanh"},
+                                                        {"Erf", "erf"},
+                                                        {"Sigmoid", "sigmoid"},
+                                                        {"Floor", "floor"},
+                                                        {"Ceil", "ceil"},
+                                                        {"Round", "round"},
+                                                        {"Not", "bitwise_not"},
+                                                        {"And", "bitwise_and"},
+                                                        {"Or", "bitwise_or"},
+                                                        {"Xor", "bitwise_xor"},
+                                                        {"BitwiseNot", "bitwise_not"},
+                                                        {"BitwiseAnd", "bitwise_and"},
+                                                        {"BitwiseOr", "bitwise_or"},
+                                                        {"BitwiseXor", "bitwise_xor"}});
+    const auto* found = std::ranges::find(names, type, &Names::first);
+    return found != names.end() ? found->second : std::string_view();
+  }
+
+  const ConstantNode* node_;
+  Meter meter_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
+
+template <class = void>
+class Recipes {
+ public:
+  /// A tensor that equals `result`, and runs `node` again when it is read. A view or a small result stays as it is.
+  Tensor deferred(const ConstantNode& node, const Tensor& result) {
+    const std::size_t size = bytes_for(result.numel(), result.dtype);
+    std::size_t steps = 1;
+    for (const Tensor* input : node.inputs) {
+      if (input == nullptr) continue;
+      if (input->storage->id() == result.storage->id()) return result;
+      if (const auto known = steps_.find(input->storage->id()); known != steps_.end()) steps += known->second;
+    }
+    if (size < least_size || steps > most_steps) return result;
+    const Blob storage = derived_blob(size, recipe_of(node), remembered(result));
+    steps_[storage.id()] = steps;
+    return make_tensor(result.dtype, result.sizes, storage);
+  }
+
+ private:
+  static constexpr std::size_t least_size = std::size_t{64} << 10U;
+  static constexpr std::size_t most_remembered = std::size_t{16} << 20U;
+  /// Bounds the nodes that one reading runs again. A value that is used twice counts twice.
+  static constexpr std::size_t most_steps = 16;
+
+  static Recipe recipe_of(const ConstantNode& node) {
+    std::vector<std::optional<Tensor>> inputs;
+    for (const Tensor* input : node.inputs) inputs.push_back(input != nullptr ? std::optional(*input) : std::nullopt);
+    return [inputs, type = std::string(node.type), attributes = *node.attributes, dtype = node.dtype,
+            most_bytes = node.most_bytes](Write take) {
+      ConstantNode again{type, {}, &attributes, dtype, most_bytes};
+      for (const std::optional<Tensor>& input : inputs) again.inputs.push_back(input ? &*input : nullptr);
+      for_each_block(Folder<>::fold(again).value(), counted_before, take);
+    };
+  }
+
+  /// The latest results stay in memory, since the next nodes are likely to take them.
+  std::shared_ptr<const Bytes> remembered(const Tensor& result) {
+    for (; remembered_size_ > most_remembered; latest_.pop_front()) remembered_size_ -= latest_.front()->size();
+    remembered_size_ += latest_.emplace_back(std::make_shared<const Bytes>(result.packed(counted_before)))->size();
+    return latest_.back();
+  }
+
+  std::map<std::uintptr_t, std::size_t> steps_;  ///< By the ID of a storage, which the draft keeps alive.
+  std::deque<std::shared_ptr<const Bytes>> latest_;
+  std::size_t remembered_size_ = 0;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
 /// Where the graph can read a size: `expr` is `value`, or the length of its `axis`.
@@ -44434,7 +45094,8 @@ class Builder {
     const std::optional<Tensor> result = Folder<>::fold(node);
     if (!result) return {};
     folded_bytes_ += bytes_for(result->numel(), dtype);
-    return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
+    return sources.empty() ? constant(*result)
+                           : initializer(recipes_.deferred(node, *result), std::move(sources), "folded");
   }
 
   std::int64_t opset_;
@@ -44444,6 +45105,7 @@ class Builder {
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
   std::uint64_t inspected_bytes_ = 0;
+  Recipes<> recipes_;
   std::set<std::string> warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;
@@ -45986,21 +46648,22 @@ template <class = void>
 bool fits_nibbles(const Tensor& integers) {
   const unsigned offset = integers.dtype == ScalarType::CHAR ? 8 : 0;
   unsigned bits = 0;
-  for_each_run(integers, counted_before, [&](ByteView run) {
-    for (const std::byte each : run) bits |= std::to_integer<unsigned>(each) + offset;
+  for_each_block(integers, counted_before, [&](ByteView block) {
+    for (const std::byte each : block) bits |= std::to_integer<unsigned>(each) + offset;
   });
   return (bits & 0xF0U) == 0;
 }
 
 /// The first of each two elements is in the low half of their byte.
 template <class = void>
-Bytes packed_nibbles(const Tensor& integers) {
-  Bytes bytes = integers.packed(counted_before);
-  bytes.resize(bytes.size() + bytes.size() % 2);
-  for (std::size_t i = 0; i < bytes.size(); i += 2) bytes[i / 2] = (bytes[i] & std::byte{0x0F}) | bytes[i + 1] << 4U;
-  bytes.resize(bytes.size() / 2);
-  bytes.shrink_to_fit();
-  return bytes;
+Blob packed_nibbles(const Tensor& integers) {
+  const std::size_t size = (bytes_for(integers.numel(), integers.dtype) + 1) / 2;
+  return derived_blob(size, [integers, size](Write take) {
+    Bytes bytes = integers.packed(counted_before);
+    for (std::size_t i = 0; i < bytes.size(); i += 2)
+      bytes[i / 2] = (bytes[i] & std::byte{0x0F}) | (i + 1 < bytes.size() ? bytes[i + 1] << 4U : std::byte{0});
+    take(ByteView(bytes).first(size));
+  });
 }
 
 /// Marks the weights and zero points that fit, if only one `DequantizeLinear` in front of a product reads them.
@@ -46029,11 +46692,12 @@ void choose_nibbles(Builder<>& graph) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The elements in row-major order. A contiguous tensor is not copied.
+/// The elements in row-major order. They are read only when they are written out.
 template <class = void>
 Blob raw_data(const Tensor& tensor) {
-  if (!tensor.is_contiguous()) return Blob(tensor.packed(counted_before));
-  return {tensor.bytes(), std::make_shared<const Tensor>(tensor)};
+  check_readable(tensor);
+  return derived_blob(bytes_for(tensor.numel(), tensor.dtype),
+                      [tensor](Write take) { for_each_block(tensor, counted_before, take); });
 }
 
 /// Inputs, outputs and initializers must have their final names already.
@@ -46073,7 +46737,7 @@ class Emitter {
       onnx::TensorProto proto{.dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name};
       if (value->is_in_nibbles)
         proto.data_type = data.dtype == ScalarType::CHAR ? onnx::DataType::INT4 : onnx::DataType::UINT4;
-      proto.raw_data = value->is_in_nibbles ? Blob(packed_nibbles(data)) : raw_data(data);
+      proto.raw_data = value->is_in_nibbles ? packed_nibbles(data) : raw_data(data);
       return proto;
     });
   }
@@ -48879,6 +49543,8 @@ template std::vector<std::string> save(const Archive&, SerializedArtifact&, cons
 template std::vector<std::string> sanitize(Archive&, const Limits&);
 template Json summarize(const Archive&, const Limits&, const Digest&);
 template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
+template void for_each_difference(const Archive&, const Archive&, const std::function<void(const Difference&)>&,
+                                  const DiffOptions&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);
 template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
                                  const std::vector<std::string>&);

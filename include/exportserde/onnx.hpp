@@ -42,6 +42,7 @@
 #include "exportserde/onnx/optimizer_faults.hpp"
 #include "exportserde/onnx/port_names.hpp"
 #include "exportserde/onnx/quantized.hpp"
+#include "exportserde/onnx/recipes.hpp"
 #include "exportserde/onnx/reducing.hpp"
 #include "exportserde/onnx/rotary.hpp"
 #include "exportserde/onnx/site.hpp"

@@ -15,6 +15,8 @@ include_directories(..)
 
 add_executable(codecs codecs.cpp)
 target_link_libraries(codecs PRIVATE exportserde::exportserde)
+add_executable(halves halves.cpp)
+target_link_libraries(halves PRIVATE exportserde::exportserde)
 add_executable(open-model open_model.cpp)
 target_link_libraries(open-model PRIVATE exportserde::compiled)
 

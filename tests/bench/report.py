@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
-BEGIN, END = "<!-- The benchmark writes from here -->", "<!-- to here. -->"
+BEGIN, END = "<!-- The benchmark writes the {} from here -->", "<!-- to here. -->"
 
 
 def rounded(number, digits):
@@ -137,23 +137,30 @@ def chart(rows):
     )
 
 
-def write_report(page, rows, compilations, footprints, machine):
+def replace_section(page, name, parts):
+    text = page.read_text()
+    start = text.index(BEGIN.format(name))
+    page.write_text(text[:start] + "\n\n".join([BEGIN.format(name), *parts, ""]) + text[text.index(END, start) :])
+
+
+def write_compilations(page, compilations, setting):
+    head = ["File", "Mode", "Time:", "nlohmann/json:", "Ratio:", "Memory:"]
+    parts = [f"Measured on: {'; '.join(setting)}.", table(head, [row.cells() for row in compilations])]
+    replace_section(page, "compile times", parts)
+
+
+def write_speeds(page, rows, footprints, machine):
     picture = page.with_suffix(".svg")
     picture.write_text(chart(rows))
     warm = ["Work", "Input", "exportserde:", "Peer", "Peer's time:", "Speed-up:"]
     cold = ["Work", "Input", "First call:", "Freeing:", "Peer", "Peer's first call:", "Peer's freeing:"]
     parts = [
-        BEGIN,
         f"![The speed-ups of the table below]({picture.name})",
         f"Measured on: {'; '.join(machine)}.",
         table(warm, [row.cells() for row in rows]),
-        "### Compiling",
-        table(["File", "Mode", "Time:", "nlohmann/json:", "Ratio:", "Memory:"], [row.cells() for row in compilations]),
         "### Memory",
         table(["Work", "Peak:"], [footprint.cells() for footprint in footprints]),
         "### First call and freeing",
         table(cold, [row.cold_cells() for row in rows if row.ours.first]),
-        END,
     ]
-    text = page.read_text()
-    page.write_text(text[: text.index(BEGIN)] + "\n\n".join(parts) + text[text.index(END) + len(END) :])
+    replace_section(page, "speeds", parts)

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from report import Compilation, Figure, Footprint, Row, write_report
+from report import Compilation, Figure, Footprint, Row, write_compilations, write_speeds
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -37,6 +37,12 @@ CODECS = {
     "thrift-decode": ("Thrift decode", ["apache-thrift"]),
     "thrift-encode": ("Thrift encode", ["apache-thrift"]),
 }
+# Work whose time must grow as the input does.
+GROWING = [
+    ("onnx --optimize", "stacked", "200 stacked experts"),
+    ("onnx", "tied", "25,000 tied names"),
+    ("transform --lower", "experts", "Experts"),
+]
 COMPILED = {
     "The README's example": ROOT / "tests" / "examples" / "first_look.cpp",
     "`load` and `resolve`": HERE / "load_and_resolve.cpp",
@@ -66,7 +72,7 @@ def peak_heap(*command):
     return int(re.search(r"heap peak: (\d+)", summary)[1])
 
 
-def wall_rounds(*commands, before=lambda: None):
+def wall_rounds(*commands, before=lambda: None, rounds=ROUNDS):
     """The time of each command in each round. They take turns, after a round that warms the page cache."""
 
     def seconds(command):
@@ -75,7 +81,7 @@ def wall_rounds(*commands, before=lambda: None):
         run(*command)
         return Figure(time.perf_counter() - start)
 
-    return [[seconds(command) for command in commands] for _ in range(1 + ROUNDS)][1:]
+    return [[seconds(command) for command in commands] for _ in range(1 + rounds)][1:]
 
 
 def median_row(work, subject, peer, pairs):
@@ -88,14 +94,14 @@ class Benchmark:
     def __init__(self, folder, cli):
         self.folder, self.build, self.inputs = folder, folder / "build", folder / "inputs"
         self.cli = cli or self.build / "exportserde" / "exportserde"
-        self.targets = ["codecs", "open-model", *PEERS] + ([] if cli else ["exportserde-cli"])
+        self.targets = ["codecs", "halves", "open-model", *PEERS] + ([] if cli else ["exportserde-cli"])
         self.footprints = []
 
     def prepare(self):
         settings = [f"-DCMAKE_CXX_COMPILER={CXX}", f"-DTORCH={TORCH}", f"-DTORCH_INCLUDE={TORCH_INCLUDE}"]
         run("cmake", "-S", HERE, "-B", self.build, *settings)
         run("cmake", "--build", self.build, "-j", os.environ.get("JOBS", os.cpu_count()), "--target", *self.targets)
-        if not (self.inputs / "bert.json").exists():
+        if not (self.inputs / "experts.json").exists():
             run(sys.executable, HERE / "make_inputs.py", self.inputs)
         for name in PROGRAMS:
             run(
@@ -115,12 +121,23 @@ class Benchmark:
                 for name, title_of_input in PROGRAMS.items():
                     pairs = [(each["codecs"], each[peer]) for each in rounds[name]]
                     yield median_row(title, title_of_input, PEERS[peer], pairs)
+                if peer == "simdjson":
+                    large = self.codec_rounds(work, "experts", ["codecs", peer], SLOW_ROUNDS)
+                    yield median_row(title, "Experts", peer, [(each["codecs"], each[peer]) for each in large])
 
-    def codec_rounds(self, work, name, programs):
+    def halves(self):
+        def timed(work):
+            return Figure(json.loads(run(self.build / "halves", work).stdout)["warm"])
+
+        for dtype in ("bfloat16", "float16"):
+            pairs = [(timed(dtype), timed("shift")) for _ in range(ROUNDS)]
+            yield median_row("16 bits to float", dtype, "a loop that shifts", pairs)
+
+    def codec_rounds(self, work, name, programs, rounds=ROUNDS):
         file = self.inputs / f"{name}.{work.split('-')[0]}"
         return [
             {program: Figure(**json.loads(run(self.build / program, work, file).stdout)) for program in programs}
-            for _ in range(ROUNDS)
+            for _ in range(rounds)
         ]
 
     def commands(self):
@@ -135,44 +152,82 @@ class Benchmark:
         pairs = wall_rounds(convert, cp, before=lambda: copy.unlink(missing_ok=True))
         yield median_row("`convert`", "BERT", "`cp` and `sync`", pairs)
         self.footprints.append(Footprint("`convert` on BERT, heap", peak_heap(*convert)))
+        for work in ("onnx --optimize", "transform --dtype float16"):
+            command = (self.cli, *work.split(), bert, "-o", copy)
+            pairs = wall_rounds(command, convert, before=lambda: copy.unlink(missing_ok=True))
+            yield median_row(f"`{work}`", "BERT", "a plain `convert`", pairs)
+            self.footprints.append(Footprint(f"`{work}` on BERT, heap", peak_heap(*command)))
         copy.unlink()
 
-    def opening(self):
-        def both():
-            theirs = float(run(sys.executable, HERE / "peers" / "torch_load.py", llama).stdout)
-            return Figure(median(ours.warm for (ours,) in wall_rounds((self.build / "open-model", llama)))), Figure(
-                theirs
+    def large_programs(self):
+        copy = self.folder / "copy.pt2"
+
+        def command(work, name):
+            return self.cli, *work.split(), self.inputs / f"{name}.pt2", *["-o", copy] * (work != "verify")
+
+        def rounds(*commands):
+            return wall_rounds(*commands, before=lambda: copy.unlink(missing_ok=True), rounds=SLOW_ROUNDS)
+
+        for work, name, title in GROWING:
+            pairs = rounds(command(work, name), command(work, f"{name}_tenth"))
+            yield median_row(f"`{work}`", title, "ten runs on a tenth", [(a, Figure(10 * b.warm)) for a, b in pairs])
+        for work, peer in (("transform --lower", "verify"), ("convert --to executorch", "convert")):
+            yield median_row(
+                f"`{work}`", "Experts", f"`{peer}`", rounds(command(work, "experts"), command(peer, "experts"))
             )
+        experts = self.inputs / "experts.pt2"
+        for work, words in (
+            ("`ops` on the experts, which only loads them", (self.cli, "ops", experts)),
+            ("`diff` on the experts", (self.cli, "diff", experts, experts)),
+            ("`convert --to executorch` on the experts", command("convert --to executorch", "experts")),
+        ):
+            self.footprints.append(Footprint(f"{work}, resident", usage(*words)[1]))
+        copy.unlink()
 
-        llama = self.inputs / "llama.pt2"
-        pairs = [both() for _ in range(SLOW_ROUNDS)]
-        yield median_row("Load, resolve, verify", "Llama", "`torch.export.load`", pairs)
+    def beside_pytorch(self):
+        llama, copy = self.inputs / "llama.pt2", self.folder / "copy.pt2"
+        commands = (self.build / "open-model", llama), (self.cli, "transform", "--lower", llama, "-o", copy)
+        opening, lowering = [], []
+        for _ in range(SLOW_ROUNDS):
+            theirs = run(sys.executable, HERE / "peers" / "torch_load.py", llama).stdout.split()
+            ours = zip(*wall_rounds(*commands), strict=True)
+            for pairs, figures, seconds in zip((opening, lowering), ours, theirs, strict=True):
+                pairs.append((Figure(median(each.warm for each in figures)), Figure(float(seconds))))
+        yield median_row("Load, resolve, verify", "Llama", "`torch.export.load`", opening)
+        yield median_row("`transform --lower`", "Llama", "`run_decompositions()`", lowering)
 
 
-def compilations():
+def compilations(count):
     def compiled(source, *flags):
         return usage(*COMPILE, *flags, f"-I{ROOT / 'include'}", "-xc++", "-c", source, "-o", os.devnull)
 
     for title, source in COMPILED.items():
         for mode, flag in MODES.items():
             rounds = []
-            for _ in range(SLOW_ROUNDS):
+            for _ in range(count):
                 before, (seconds, memory), after = (
                     compiled(*arguments) for arguments in ([NLOHMANN], [source, flag], [NLOHMANN])
                 )
                 rounds.append(Compilation(title, mode, seconds, memory, (before[0] + after[0]) / 2))
-            yield sorted(rounds, key=lambda each: each.ratio)[SLOW_ROUNDS // 2]
+            yield sorted(rounds, key=lambda each: each.ratio)[count // 2]
 
 
-def machine():
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+def processor():
+    text = Path("/proc/cpuinfo").read_text()
+    name, family, model = (re.search(rf"^{key}\s*: (.*)", text, re.M) for key in ("model name", "cpu family", "model"))
+    described = f"{name[1]} (family {family[1]}, model {model[1]})" if name and family and model else platform.machine()
+    return f"{described} with {os.cpu_count()} cores"
+
+
+def machine(build):
     simdjson = run(CXX, "-E", "-dM", "-xc++", "-", input="#include <simdjson.h>").stdout
+    version = re.search(r'define SIMDJSON_VERSION "?([\d.]+)', simdjson)[1]
     return [
-        f"{processor[1] if processor else platform.machine()} with {os.cpu_count()} cores",
+        processor(),
         f"{platform.system()} with {' '.join(platform.libc_ver())}",
         run(CXX, "--version").stdout.splitlines()[0],
         f"PyTorch {importlib.metadata.version('torch')}",
-        "simdjson " + re.search(r'define SIMDJSON_VERSION "?([\d.]+)', simdjson)[1],
+        f"simdjson {version} with its {run(build / 'simdjson', 'kernel').stdout.strip()} kernel",
         f"Apache Thrift {run('thrift', '--version').stdout.split()[-1]}",
         f"a load average of {os.getloadavg()[1]:.1f}",
     ]
@@ -185,23 +240,26 @@ def main():
     )
     parser.add_argument("--cli", type=Path, help="a command-line program built with -O2, instead of building one")
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "performance.md", help="the page to rewrite")
+    parser.add_argument("--only", choices=["running", "compiling"], help="measures one half of the page")
+    parser.add_argument("--compile-rounds", type=int, default=SLOW_ROUNDS, help="each takes about seven minutes")
     arguments = parser.parse_args()
 
-    benchmark = Benchmark(arguments.folder.resolve(), arguments.cli and arguments.cli.resolve())
-    print(f"Building and making inputs in {benchmark.folder}; the first time, this takes minutes.", flush=True)
-    benchmark.prepare()
-    rows = []
-    for part in (benchmark.codecs, benchmark.commands, benchmark.opening):
-        for row in part():
+    def shown(rows):
+        for row in rows:
             print(" | ".join(row.cells()), flush=True)
-            rows.append(row)
-    for footprint in benchmark.footprints:
-        print(" | ".join(footprint.cells()))
-    compiled = []
-    for each in compilations():
-        print(" | ".join(each.cells()), flush=True)
-        compiled.append(each)
-    write_report(arguments.page, rows, compiled, benchmark.footprints, machine())
+            yield row
+
+    if arguments.only != "compiling":
+        bench = Benchmark(arguments.folder.resolve(), arguments.cli and arguments.cli.resolve())
+        print(f"Building and making inputs in {bench.folder}; the first time, this takes minutes.", flush=True)
+        bench.prepare()
+        parts = bench.codecs, bench.halves, bench.commands, bench.large_programs, bench.beside_pytorch
+        rows = [row for part in parts for row in shown(part())]
+        write_speeds(arguments.page, rows, list(shown(bench.footprints)), machine(bench.build))
+    if arguments.only != "running":
+        count = arguments.compile_rounds
+        setting = [processor(), run(CXX, "--version").stdout.splitlines()[0], f"rounds: {count}"]
+        write_compilations(arguments.page, list(shown(compilations(count))), setting)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,6 @@
 namespace cli {
 namespace {
 
-using es::Json;
-
 /// Of a long text, the part around a position.
 std::string excerpt(const std::string& text, std::size_t position, std::size_t width = 120) {
   if (text.size() <= width) return text;
@@ -28,19 +26,31 @@ void show_difference(const es::Difference& difference) {
             << '\n';
 }
 
-Json summary_of(const Input& input, bool is_canonical) try {
-  es::Archive archive = load(input);
-  if (is_canonical) {
-    for (auto& item : archive.models) {
-      es::canonicalize(item.second);
-      item.second.program.torch_version.clear();
-    }
-  }
-  Hasher hasher(archive, input.limits);
-  return es::summarize(archive, input.limits, [&](const es::Tensor& tensor) { return hasher.digest(tensor); });
+/// Runs `work`, and says in which file it has failed.
+template <class Work>
+auto within(const Input& input, Work work) try {
+  return work();
 } catch (const es::Error& error) {
   if (error.code() == es::ErrorCode::io) throw;
   throw es::Error(error.code(), input.path + ": " + error.what());
+}
+
+es::Archive load_to_compare(const Input& input, bool is_canonical) {
+  return within(input, [&] {
+    es::Archive archive = load(input);
+    for (auto& item : archive.models) {
+      if (!is_canonical) break;
+      es::canonicalize(item.second);
+      item.second.program.torch_version.clear();
+    }
+    return archive;
+  });
+}
+
+es::Digest digest_for(const es::Archive& archive, const Input& input) {
+  return [&input, hasher = Hasher(archive, input.limits)](const es::Tensor& tensor) mutable {
+    return within(input, [&] { return hasher.digest(tensor); });
+  };
 }
 
 }  // namespace
@@ -49,13 +59,15 @@ int diff(const DiffArguments& arguments) {
   Paths({arguments.input.path, arguments.other}).prints();
   Input other = arguments.input;
   other.path = arguments.other;
-  const Json a = summary_of(arguments.input, arguments.canonical);
-  const Json b = summary_of(other, arguments.canonical);
+  const es::Archive left = load_to_compare(arguments.input, arguments.canonical);
+  const es::Archive right = load_to_compare(other, arguments.canonical);
   int status = success;
-  es::for_each_difference(a, b, [&](const es::Difference& difference) {
+  const auto report = [&](const es::Difference& difference) {
     show_difference(difference);
     status = bad_file;
-  });
+  };
+  es::for_each_difference(left, right, report,
+                          {arguments.input.limits, digest_for(left, arguments.input), digest_for(right, other)});
   return status;
 }
 

@@ -124,4 +124,18 @@ struct Difference {
 template <class = void>
 void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
 
+/// For comparing two archives. The digests are as for `summarize`.
+struct DiffOptions {
+  Limits limits{};
+  Digest left_digest{};
+  Digest right_digest{};
+};
+
+/// Reports the same as for the summaries of two archives, but needs little memory beside the archives themselves.
+///
+///     for_each_difference(load("old.pt2"), load("new.pt2"), [](const Difference& d) { std::cout << d.path << '\n'; });
+template <class = void>
+void for_each_difference(const Archive& left, const Archive& right,
+                         const std::function<void(const Difference&)>& report, const DiffOptions& options = {});
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI

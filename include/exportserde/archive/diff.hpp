@@ -1,15 +1,13 @@
 // Where two archives differ. Tensors compare by their elements, however those are stored.
 #pragma once
 
-#include <algorithm>
-#include <cctype>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <utility>
 
 #include "exportserde/archive/api.hpp"
+#include "exportserde/archive/comparison.hpp"
 #include "exportserde/json.hpp"
 #include "exportserde/pickle/api.hpp"
 #include "exportserde/tensor/api.hpp"
@@ -22,10 +20,20 @@ namespace detail {
 template <class = void>
 class Summarizer {
  public:
-  Summarizer(const Limits& limits, Digest digest) : limits_(limits), digest_(std::move(digest)) {}
+  Summarizer(const Archive& archive, const Limits& limits, Digest digest)
+      : archive_(&archive), limits_(limits), digest_(std::move(digest)) {
+    if (digest_) return;
+    check_expansion(archive, limits);
+    digest_ = [limits](const Tensor& tensor) { return tensor.has_data() ? Json(sha256(tensor, limits)) : Json(); };
+  }
 
-  [[nodiscard]] Json archive(const Archive& archive) const {
-    return Json::Object{{"models", each(archive.models, [&](const Model& item) { return model(item); })},
+  /// The program of a model that `other` has too is left null.
+  [[nodiscard]] Json run(const Archive& other = {}) const {
+    const Archive& archive = *archive_;
+    Json::Object models;
+    for (const auto& [name, item] : archive.models)
+      models[name] = model(item, other.models.contains(name) ? Json() : as_document(item.program));
+    return Json::Object{{"models", std::move(models)},
                         {"extra_files", each(archive.extra_files, [](const std::string& text) { return Json(text); })},
                         {"other_entries", each(archive.other_entries, [&](const Blob& bytes) { return blob(bytes); })}};
   }
@@ -38,9 +46,9 @@ class Summarizer {
     return all;
   }
 
-  [[nodiscard]] Json model(const Model& model) const {
+  [[nodiscard]] Json model(const Model& model, Json program) const {
     return Json::Object{
-        {"program", from_json<Json>(to_json(model.program), {.limits = unlimited_memory()})},
+        {"program", std::move(program)},
         {"state_dict", weights(model.state_dict)},
         {"constants", weights(model.constants)},
         {"custom_objects", each(model.custom_objects, [&](const CustomObject& item) { return blob(item.pickle); })},
@@ -56,11 +64,6 @@ class Summarizer {
       if (error.code() == ErrorCode::io) throw;
     }
     return each(all, [&](const Tensor& item) { return tensor(item); });
-  }
-
-  /// The program has passed the limit once, and takes more room as a document of no fixed shape.
-  [[nodiscard]] Limits unlimited_memory() const {
-    return {.max_depth = limits_.max_depth, .max_decoded_bytes = SIZE_MAX};
   }
 
   [[nodiscard]] Json blob(const Blob& bytes) const {
@@ -98,77 +101,34 @@ class Summarizer {
     return all.size() == 1 ? all[0] : all;
   }
 
+  const Archive* archive_;
   Limits limits_;
   Digest digest_;
-};
-
-template <class = void>
-class Comparison {
- public:
-  explicit Comparison(const std::function<void(const Difference&)>& report) : report_(&report) {}
-
-  /// Either side may be absent.
-  void compare(const Json* a, const Json* b) {
-    if (a != nullptr && b != nullptr) {
-      if (a->is<Json::Object>() && b->is<Json::Object>())
-        return members(a->get<Json::Object>(), b->get<Json::Object>());
-      if (a->is<Json::List>() && b->is<Json::List>()) return items(a->get<Json::List>(), b->get<Json::List>());
-      if (are_same(*a, *b)) return;
-    }
-    (*report_)({.path = path_, .left = a, .right = b});
-  }
-
- private:
-  /// A NaN equals itself, and the two zeros differ.
-  static bool are_same(const Json& a, const Json& b) { return a.is<double>() ? to_json(a) == to_json(b) : a == b; }
-
-  void step(const std::string& text, const Json* a, const Json* b) {
-    const std::size_t size = path_.size();
-    path_ += text.substr(size == 0 && text[0] == '.' ? 1 : 0);
-    compare(a, b);
-    path_.resize(size);
-  }
-
-  void members(const Json::Object& a, const Json::Object& b) {
-    const auto step_to = [](const std::string& key) {
-      const bool is_word = std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-      return is_word && !key.empty() ? "." + key : "[" + to_json(key) + "]";
-    };
-    for (const auto& [key, value] : a) step(step_to(key), &value, b.find(key));
-    for (const auto& [key, value] : b) {
-      if (!a.contains(key)) step(step_to(key), nullptr, &value);
-    }
-  }
-
-  /// Of lists of two lengths, the common end is set aside, so that one inserted item is one difference.
-  void items(const Json::List& a, const Json::List& b) {
-    std::size_t left = a.size();
-    std::size_t right = b.size();
-    while (left != right && left != 0 && right != 0 && are_same(a[left - 1], b[right - 1])) {
-      --left;
-      --right;
-    }
-    for (std::size_t i = 0; i < (std::max)(left, right); ++i)
-      step("[" + std::to_string(i) + "]", i < left ? &a[i] : nullptr, i < right ? &b[i] : nullptr);
-  }
-
-  const std::function<void(const Difference&)>* report_;
-  std::string path_;
 };
 
 }  // namespace detail
 
 template <class>
 Json summarize(const Archive& archive, const Limits& limits, const Digest& digest) {
-  if (digest) return detail::Summarizer<>(limits, digest).archive(archive);
-  check_expansion(archive, limits);
-  const auto hash = [&](const Tensor& tensor) { return tensor.has_data() ? Json(sha256(tensor, limits)) : Json(); };
-  return detail::Summarizer<>(limits, hash).archive(archive);
+  return detail::Summarizer<>(archive, limits, digest).run();
 }
 
 template <class>
 void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report) {
-  detail::Comparison<>(report).compare(&left, &right);
+  detail::Comparison<>(report).compare(left, right);
+}
+
+template <class>
+void for_each_difference(const Archive& left, const Archive& right,
+                         const std::function<void(const Difference&)>& report, const DiffOptions& options) {
+  const Json a = detail::Summarizer<>(left, options.limits, options.left_digest).run(right);
+  const Json b = detail::Summarizer<>(right, options.limits, options.right_digest).run(left);
+  detail::Comparison<> comparison(report);
+  for (const auto& [name, model] : left.models) {
+    if (const Model* other = right.models.find(name))
+      comparison.put_programs_at(a.at("models").at(name).at("program"), model.program, other->program);
+  }
+  comparison.compare(a, b);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -23,6 +23,8 @@ template std::vector<std::string> save(const Archive&, SerializedArtifact&, cons
 template std::vector<std::string> sanitize(Archive&, const Limits&);
 template Json summarize(const Archive&, const Limits&, const Digest&);
 template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
+template void for_each_difference(const Archive&, const Archive&, const std::function<void(const Difference&)>&,
+                                  const DiffOptions&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);
 template Node make_delegate_call(const Delegate&, std::size_t, const std::vector<Argument>&,
                                  const std::vector<std::string>&);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "exportserde/core/bytes.hpp"
+#include "exportserde/core/function_ref.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
@@ -39,6 +40,13 @@ class BlobSource {
   [[nodiscard]] virtual std::optional<std::uint32_t> crc() const { return {}; }
   /// `bytes()` for one pass over them. What has to be made for it, as by inflating, need not stay in memory.
   [[nodiscard]] virtual Loan borrow() const { return {bytes()}; }
+  /// The same for `count` bytes from `offset` on.
+  [[nodiscard]] virtual Loan borrow_part(std::size_t offset, std::size_t count) const {
+    Loan all = borrow();
+    return {all.bytes.subspan(offset, count), std::move(all.owner)};
+  }
+  /// One pass over the bytes, in blocks that need never be in memory together. Each is valid only during its call.
+  virtual void stream(FunctionRef<void(ByteView)> take) const { take(borrow().bytes); }
   /// How much of the input these bytes take up.
   [[nodiscard]] virtual std::size_t size_on_disk() const { return size(); }
   /// Throws if reading them would exceed a limit. Until this has passed, `size()` is only what a file claims.
@@ -117,6 +125,9 @@ inline ByteView unchecked_bytes(const Blob& blob) {
 }
 
 inline Loan borrow(const Blob& blob) { return blob.id() != 0 ? BlobAccess::source(blob)->borrow() : Loan{}; }
+inline void stream(const Blob& blob, FunctionRef<void(ByteView)> take) {
+  if (blob.id() != 0) BlobAccess::source(blob)->stream(take);
+}
 inline std::size_t size_on_disk(const Blob& blob) {
   return blob.empty() ? 0 : BlobAccess::source(blob)->size_on_disk();
 }

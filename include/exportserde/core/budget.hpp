@@ -115,6 +115,8 @@ class Budget {
     return true;
   }
 
+  [[nodiscard]] constexpr std::uint64_t left() const { return left_; }
+
   /// The end of the refusal when `wanted` more bytes are needed, with `unread` bytes of the document still to come.
   /// The advice allows for a list that doubles once more, and for the densest data in all that is unread.
   [[nodiscard, EXPORTSERDE_COLD]] std::string refusal(std::uint64_t wanted, std::size_t unread) const {

@@ -24,7 +24,7 @@ inline Bytes joined(const Rope& rope) {
   for (const Blob& piece : rope) admit(piece);
   Bytes all;
   all.reserve(size_of(rope));
-  for (const Blob& piece : rope) append(all, borrow(piece).bytes);
+  for (const Blob& piece : rope) stream(piece, [&](ByteView block) { append(all, block); });
   return all;
 }
 
@@ -44,7 +44,7 @@ void write_rope(const Rope& rope, const Sink& sink, const Progress& progress = {
   for (const Blob& piece : rope) admit(piece);
   write_output(sink, size_of(rope), [&](Write write) {
     Meter meter(progress, size_of(rope));
-    for (const Blob& piece : rope) stream_bytes(borrow(piece).bytes, meter, write);
+    for (const Blob& piece : rope) stream(piece, [&](ByteView block) { stream_bytes(block, meter, write); });
   });
 }
 

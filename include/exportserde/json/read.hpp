@@ -1,8 +1,10 @@
 // Reading JSON in one pass, straight into annotated types.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <span>
 #include <string>
@@ -55,6 +57,20 @@ class Reader {
     std::size_t found = expected;  ///< The field whose key has just been read.
     std::size_t count = 0;         ///< How many fields have been read.
   };
+
+  template <class T>
+  struct RecentRecord {
+    std::string_view text{};
+    const T* record = nullptr;
+    std::size_t memory = 0;
+  };
+
+  /// The one that was last seen comes first.
+  template <class T>
+  using RecentRecords = std::array<RecentRecord<T>, 12>;
+
+  template <class T>
+  static constexpr bool is_repeatable = Record<T> && !Stored<T> && !HasAfterRead<T>;
 
   template <class T>
   void read(T& out) {
@@ -139,13 +155,35 @@ class Reader {
     in_.open('{');
     if (in_.close('}')) return;
     charge(4 * item_size);
+    [[maybe_unused]] std::conditional_t<is_repeatable<Value>, RecentRecords<Value>, bool> recent{};
     do {
       if (out.size() >= 4) charge(2 * item_size);
       const char* const start = in_.position();
       const auto [item, is_new] = out.try_emplace(in_.key());
       if (!is_new) fail_duplicate(start, item->first);
-      read(item->second);
+      if constexpr (is_repeatable<Value>) {
+        read_or_repeat(item->second, recent);
+      } else {
+        read(item->second);
+      }
     } while (in_.more('}'));
+  }
+
+  /// A table often has the same record again and again, which is quicker to copy than to parse.
+  template <class T>
+  void read_or_repeat(T& out, RecentRecords<T>& recent) {
+    const char* const start = in_.position();
+    for (auto known = recent.begin(); known != recent.end() && known->record != nullptr; ++known) {
+      if (!in_.take_exactly(known->text)) continue;
+      charge(known->memory);
+      out = *known->record;
+      std::rotate(recent.begin(), known, known + 1);
+      return;
+    }
+    const std::uint64_t left = budget_.left();
+    read(out);
+    std::shift_right(recent.begin(), recent.end(), 1);
+    recent[0] = {{start, in_.last_taken() + 1}, &out, static_cast<std::size_t>(left - budget_.left())};
   }
 
   /// Each field is first expected in its place and with Python's spacing, which takes one comparison for its key.

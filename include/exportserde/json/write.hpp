@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,8 +27,15 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
 
 struct FieldName {
-  std::string_view record;
-  std::string_view field;
+  std::string_view record{};
+  std::string_view field{};
+};
+
+/// Another way to write a case of a union that holds a bool.
+struct FlagSpelling {
+  FieldName held{};  ///< With no name of a union, it is for all.
+  std::string_view tag{};
+  std::string_view value{};  ///< If it is not empty, it takes the place of the bool.
 };
 
 /// How to write for a reader that knows an earlier version of a schema.
@@ -35,6 +43,8 @@ struct Dialect {
   bool omits_unset_fields = false;     ///< Instead of `null`.
   bool has_bare_non_finite = false;    ///< `Infinity` instead of `"Infinity"`.
   std::span<const FieldName> lacks{};  ///< Defaulted fields to leave out.
+  std::span<const FlagSpelling> flags{};
+  FieldName leading{};  ///< An optional string that comes first in its record.
 };
 
 class Writer {
@@ -177,15 +187,31 @@ class Writer {
     with_prepared(value, [&](const T& record) {
       out_.append('{');
       bool is_first = true;
-      for_each_field<T>([&]<class F>(F) {
-        if constexpr (F::is_defaulted) {
-          if (is_left_out<T, F>(F::of(record))) return;
-        }
+      const auto write_field = [&]<class F>(F) {
         std::exchange(is_first, false) ? out_.append(key_text<F, true>) : out_.append(key_text<F, false>);
         write(F::of(record));
+      };
+      for_each_field<T>([&]<class F>(F field) {
+        if constexpr (may_lead<F>) {
+          if (is_leading<T, F>()) write_field(field);
+        }
+      });
+      for_each_field<T>([&]<class F>(F field) {
+        if constexpr (F::is_defaulted) {
+          if (is_left_out<T, F>(F::of(record)) || (may_lead<F> && is_leading<T, F>())) return;
+        }
+        write_field(field);
       });
       out_.append('}');
     });
+  }
+
+  template <class F>
+  static constexpr bool may_lead = F::is_defaulted && std::is_same_v<typename F::Type, std::optional<std::string>>;
+
+  template <class T, class F>
+  [[nodiscard]] bool is_leading() const {
+    return dialect_.leading.field == F::name && dialect_.leading.record == type_name<T>;
   }
 
   template <class T, class F>
@@ -203,10 +229,26 @@ class Writer {
   [[EXPORTSERDE_NOINLINE]] void write_union(const T& value) {
     out_.append('{');
     with_case<T>(held_index(value), [&]<class C>(C) {
+      if constexpr (std::is_same_v<typename C::Type, bool>) {
+        if (!dialect_.flags.empty() && write_respelled({type_name<T>, C::name}, C::of(value))) return;
+      }
       out_.append(key_text<C, true>);
       write(C::of(value));
     });
     out_.append('}');
+  }
+
+  /// Returns false if the dialect has no other spelling.
+  template <class = void>
+  [[EXPORTSERDE_NOINLINE]] bool write_respelled(FieldName held, bool value) {
+    for (const FlagSpelling& each : dialect_.flags) {
+      if (each.held.field != held.field || (!each.held.record.empty() && each.held.record != held.record)) continue;
+      write_string(each.tag);
+      out_.append(": ");
+      each.value.empty() ? write(value) : out_.append(each.value);
+      return true;
+    }
+    return false;
   }
 
   template <class T>

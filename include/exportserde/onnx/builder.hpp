@@ -13,8 +13,8 @@
 
 #include "exportserde/core/function_ref.hpp"
 #include "exportserde/onnx/draft.hpp"
-#include "exportserde/onnx/fold.hpp"
 #include "exportserde/onnx/node_types.hpp"
+#include "exportserde/onnx/recipes.hpp"
 #include "exportserde/ops/size_facts.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
@@ -237,7 +237,8 @@ class Builder {
     const std::optional<Tensor> result = Folder<>::fold(node);
     if (!result) return {};
     folded_bytes_ += bytes_for(result->numel(), dtype);
-    return sources.empty() ? constant(*result) : initializer(*result, std::move(sources), "folded");
+    return sources.empty() ? constant(*result)
+                           : initializer(recipes_.deferred(node, *result), std::move(sources), "folded");
   }
 
   std::int64_t opset_;
@@ -247,6 +248,7 @@ class Builder {
   std::uint64_t derivable_bytes_ = std::uint64_t{256} << 20U;
   std::uint64_t folded_bytes_ = 0;
   std::uint64_t inspected_bytes_ = 0;
+  Recipes<> recipes_;
   std::set<std::string> warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<Wire> wires_;

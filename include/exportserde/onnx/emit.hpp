@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,15 +10,17 @@
 #include "exportserde/onnx/liveness.hpp"
 #include "exportserde/onnx/names.hpp"
 #include "exportserde/onnx/nibbles.hpp"
+#include "exportserde/tensor/derived.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
-/// The elements in row-major order. A contiguous tensor is not copied.
+/// The elements in row-major order. They are read only when they are written out.
 template <class = void>
 Blob raw_data(const Tensor& tensor) {
-  if (!tensor.is_contiguous()) return Blob(tensor.packed(counted_before));
-  return {tensor.bytes(), std::make_shared<const Tensor>(tensor)};
+  check_readable(tensor);
+  return derived_blob(bytes_for(tensor.numel(), tensor.dtype),
+                      [tensor](Write take) { for_each_block(tensor, counted_before, take); });
 }
 
 /// Inputs, outputs and initializers must have their final names already.
@@ -59,7 +60,7 @@ class Emitter {
       onnx::TensorProto proto{.dims = data.sizes, .data_type = data_type(data.dtype), .name = value->name};
       if (value->is_in_nibbles)
         proto.data_type = data.dtype == ScalarType::CHAR ? onnx::DataType::INT4 : onnx::DataType::UINT4;
-      proto.raw_data = value->is_in_nibbles ? Blob(packed_nibbles(data)) : raw_data(data);
+      proto.raw_data = value->is_in_nibbles ? packed_nibbles(data) : raw_data(data);
       return proto;
     });
   }

@@ -85,7 +85,7 @@ class Folder {
     if (is("Tile")) return tile();
     if (is("Slice")) return slice();
     if (is("Concat")) return concatenate();
-    if (is("Gather")) return compute::indexed(meter_, input(0), integer("axis", 0), {input(1)});
+    if (is("Gather")) return gather();
     if (is("GatherND")) return gather_tuples();
     return is("Pad") ? pad() : std::nullopt;
   }
@@ -140,6 +140,16 @@ class Folder {
     CheckedList<Tensor> parts;
     while (parts.size() < node_->inputs.size()) parts.push_back(input(parts.size()));
     return compute::joined(meter_, parts, integer("axis", 0));
+  }
+
+  /// One index gives a view, as of one expert among many.
+  Tensor gather() {
+    const std::int64_t axis = integer("axis", 0);
+    const Ints sizes = input(0).sizes;
+    const std::int64_t index = input(1).sizes.empty() ? ints(1)[0] : -1;
+    if (index < 0 || index >= sizes[axis]) return compute::indexed(meter_, input(0), axis, {input(1)});
+    return compute::reshaped(meter_, compute::sliced(input(0), axis, index, index + 1),
+                             sizes.spliced(axis, axis + 1, {}));
   }
 
   Tensor gather_tuples() {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "exportserde/onnx/liveness.hpp"
+#include "exportserde/tensor/derived.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 
@@ -13,21 +14,22 @@ template <class = void>
 bool fits_nibbles(const Tensor& integers) {
   const unsigned offset = integers.dtype == ScalarType::CHAR ? 8 : 0;
   unsigned bits = 0;
-  for_each_run(integers, counted_before, [&](ByteView run) {
-    for (const std::byte each : run) bits |= std::to_integer<unsigned>(each) + offset;
+  for_each_block(integers, counted_before, [&](ByteView block) {
+    for (const std::byte each : block) bits |= std::to_integer<unsigned>(each) + offset;
   });
   return (bits & 0xF0U) == 0;
 }
 
 /// The first of each two elements is in the low half of their byte.
 template <class = void>
-Bytes packed_nibbles(const Tensor& integers) {
-  Bytes bytes = integers.packed(counted_before);
-  bytes.resize(bytes.size() + bytes.size() % 2);
-  for (std::size_t i = 0; i < bytes.size(); i += 2) bytes[i / 2] = (bytes[i] & std::byte{0x0F}) | bytes[i + 1] << 4U;
-  bytes.resize(bytes.size() / 2);
-  bytes.shrink_to_fit();
-  return bytes;
+Blob packed_nibbles(const Tensor& integers) {
+  const std::size_t size = (bytes_for(integers.numel(), integers.dtype) + 1) / 2;
+  return derived_blob(size, [integers, size](Write take) {
+    Bytes bytes = integers.packed(counted_before);
+    for (std::size_t i = 0; i < bytes.size(); i += 2)
+      bytes[i / 2] = (bytes[i] & std::byte{0x0F}) | (i + 1 < bytes.size() ? bytes[i + 1] << 4U : std::byte{0});
+    take(ByteView(bytes).first(size));
+  });
 }
 
 /// Marks the weights and zero points that fit, if only one `DequantizeLinear` in front of a product reads them.

@@ -144,9 +144,10 @@ class StorageTrimmer {
 
   static void copy_elements(std::span<const Extent> views, std::size_t begin, Bytes& to) {
     for (const Tensor& view : distinct(views)) {
-      const std::byte* const start = view.storage->bytes().data() + begin;  // Once it is kept, the runs lie in it.
-      for_each_run(view, counted_before,
-                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
+      if (view.numel() == 0) continue;
+      const std::byte* const start = view.storage->bytes().data() + begin;
+      layout_of(view).for_each_run(checked_data(view).data(),
+                                   [&](ByteView run) { std::ranges::copy(run, to.begin() + (run.data() - start)); });
     }
   }
 

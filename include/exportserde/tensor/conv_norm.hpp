@@ -29,7 +29,7 @@ struct ConvNorm {
   /// It is computed when it is read.
   [[nodiscard]] Tensor fused_kernel(ScalarType dtype) const {
     check();
-    return derived_tensor(dtype, kernel.sizes, [*this, dtype] { return scaled_kernel(dtype).packed(); });
+    return derived_tensor(dtype, kernel.sizes, [*this, dtype](Write take) { scale_kernel(dtype, take); });
   }
 
   [[nodiscard]] Tensor fused_bias(ScalarType dtype) const {
@@ -67,18 +67,26 @@ struct ConvNorm {
   }
 
   /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
-  [[nodiscard]] Tensor scaled_kernel(ScalarType dtype) const {
+  void scale_kernel(ScalarType dtype, Write take) const {
+    if (kernel.numel() == 0) return;
     const CheckedList<double> by = factors();
     const std::int64_t rows = kernel.sizes[0];
     const std::int64_t columns = kernel.sizes[1];
-    const std::int64_t taps = kernel.numel() / std::max<std::int64_t>(rows * columns, 1);
-    std::vector<double> weights = elements<double>(kernel);
-    for (std::int64_t i = 0; double& weight : weights) {
-      const std::int64_t row = i / taps / columns;
-      weight *= by[is_transposed ? row / (rows / groups) * columns + i / taps % columns : row];
-      ++i;
+    const std::int64_t taps = kernel.numel() / rows / columns;
+    const Loan held = borrow(*kernel.storage);  // Or else a derived storage would be made again for each row.
+    Tensor part = kernel;
+    part.storage = Blob(held.bytes, nullptr);
+    part.sizes[0] = 1;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      part.storage_offset = kernel.storage_offset + row * kernel.strides[0];
+      std::vector<double> weights = elements<double>(part);
+      double* weight = weights.data();
+      for (std::int64_t column = 0; column < columns; ++column) {
+        const double factor = by[is_transposed ? row / (rows / groups) * columns + column : row];
+        for (std::int64_t tap = 0; tap < taps; ++tap) *weight++ *= factor;
+      }
+      take(tensor_of(dtype, part.sizes, weights).bytes());
     }
-    return tensor_of(dtype, kernel.sizes, weights);
   }
 };
 

@@ -48,19 +48,21 @@ void with_storage_type(ScalarType dtype, Function function) {
 template <class T>
 std::vector<T> elements(const Tensor& tensor, const Limits& limits = {}) {
   check_readable(tensor);
-  const Bytes copy = tensor.is_contiguous() ? Bytes() : tensor.packed(limits);
-  const std::byte* const bytes = tensor.is_contiguous() ? tensor.bytes().data() : copy.data();
   const NarrowFloat format(tensor.dtype);
   const bool is_narrow = precise_dtype(tensor.dtype) != tensor.dtype;
-  std::vector<T> values(static_cast<std::size_t>(tensor.numel()));
+  std::vector<T> values(packed_size(tensor, limits) / element_size(tensor.dtype));
+  T* next = values.data();
   with_storage_type(tensor.dtype, [&]<class Stored>(Stored) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto stored = load_le<Stored>(bytes + i * sizeof(Stored));
-      values[i] = converted<T>(stored);
-      if constexpr (std::is_unsigned_v<Stored>) {
-        if (is_narrow) values[i] = converted<T>(format.decode(stored));
+    for_each_block(tensor, limits, [&](ByteView block) {
+      T* const to = std::exchange(next, next + block.size() / sizeof(Stored));
+      for (std::size_t i = 0; i < block.size() / sizeof(Stored); ++i) {
+        const auto stored = load_le<Stored>(block.data() + i * sizeof(Stored));
+        to[i] = converted<T>(stored);
+        if constexpr (std::is_unsigned_v<Stored>) {
+          if (is_narrow) to[i] = converted<T>(format.decode(stored));
+        }
       }
-    }
+    });
   });
   return values;
 }

@@ -3,11 +3,8 @@
 
 #include <bit>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
-#include <vector>
 
-#include "exportserde/core/bytes.hpp"
 #include "exportserde/schema/tensor_meta.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -26,15 +23,6 @@ class NarrowFloat {
     if (code > form_.largest) value = code == form_.overflow && code != form_.nan ? HUGE_VAL : std::nan("");
     if (bits == form_.nan) value = std::nan("");
     return bits >= form_.sign ? -value : value;
-  }
-
-  /// For 16 bits.
-  template <class = void>
-  [[nodiscard]] std::vector<float> decode_all(ByteView bytes) const {
-    std::vector<float> numbers(bytes.size() / 2);
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      numbers[i] = static_cast<float>(decode(load_le<std::uint16_t>(&bytes[2 * i])));
-    return numbers;
   }
 
   /// Rounds to the nearest, and a tie to the even.

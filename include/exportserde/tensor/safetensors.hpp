@@ -137,7 +137,7 @@ void detail::write_safetensors(const Dict<Tensor>& tensors, const Sink& output, 
   write_output(output, start.size() + static_cast<std::uint64_t>(size), [&](Write write) {
     write(start);
     for (const Tensor* tensor : order)
-      for_each_run(*tensor, options.limits, [&](ByteView run) { stream_bytes(run, meter, write); });
+      for_each_block(*tensor, options.limits, [&](ByteView block) { stream_bytes(block, meter, write); });
   });
 }
 

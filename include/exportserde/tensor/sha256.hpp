@@ -88,7 +88,7 @@ std::string sha256(ByteView bytes) {
 template <class>
 std::string sha256(const Tensor& tensor, const Limits& limits) {
   detail::Sha256 hash;
-  detail::for_each_run(tensor, limits, [&](ByteView run) { hash.add(run); });
+  detail::for_each_block(tensor, limits, [&](ByteView block) { hash.add(block); });
   return std::move(hash).finish();
 }
 

@@ -14,7 +14,8 @@
 #include "exportserde/core/checked.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/tensor/dtype.hpp"
-#include "exportserde/tensor/narrow_float.hpp"
+#include "exportserde/tensor/half_floats.hpp"
+#include "exportserde/tensor/strided.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -125,41 +126,43 @@ inline std::size_t packed_size(const Tensor& tensor, const Limits& limits) {
   return size;
 }
 
-/// Calls `take` with the elements in row-major order, in runs that are as long as the strides allow. A run is valid
-/// only during the call.
-template <class Take>
-void for_each_run(const Tensor& tensor, const Limits& limits, Take take) {
-  check_readable(tensor);
-  if (packed_size(tensor, limits) == 0) return;
-  const Loan storage = borrow(*tensor.storage);
-  const ByteView data = storage.bytes.subspan(bytes_for(tensor.storage_offset, tensor.dtype));
-  struct Axis {
-    std::size_t size;
-    std::size_t step;
-    std::size_t index;
-  };
-  std::vector<Axis> axes;  // Innermost first.
-  std::size_t run = element_size(tensor.dtype);
+/// Of a tensor that has elements.
+template <class Deferred = void>
+Strided<Deferred> layout_of(const Tensor& tensor) {
+  Strided<Deferred> layout{element_size(tensor.dtype)};
   for (std::size_t i = tensor.sizes.size(); i-- > 0;) {
     const auto size = static_cast<std::size_t>(tensor.sizes[i]);
-    if (size == 1) continue;
-    const std::size_t step = bytes_for(tensor.strides[i], tensor.dtype);
-    if (axes.empty() && step == run) {
-      run *= size;
-    } else {
-      axes.push_back({size, step, 0});
-    }
+    if (size != 1) layout.add_axis(size, bytes_for(tensor.strides[i], tensor.dtype));
   }
-  for (std::size_t offset = 0;;) {
-    take(data.subspan(offset, run));
-    auto axis = axes.begin();
-    for (; axis != axes.end() && ++axis->index == axis->size; ++axis) {
-      offset -= (axis->size - 1) * axis->step;
-      axis->index = 0;
-    }
-    if (axis == axes.end()) return;
-    offset += axis->step;
-  }
+  return layout;
+}
+
+/// The part of the storage from a tensor's first element to its last.
+template <class Deferred>
+Loan borrow_elements(const Tensor& tensor, const Strided<Deferred>& layout) {
+  return BlobAccess::source(*tensor.storage)
+      ->borrow_part(bytes_for(tensor.storage_offset, tensor.dtype), layout.extent());
+}
+
+/// Calls `take` with the elements in row-major order, in blocks of whole elements. Each is valid only during its call.
+template <class Deferred = void>
+void for_each_block(const Tensor& tensor, const Limits& limits, FunctionRef<void(ByteView)> take) {
+  check_readable(tensor);
+  if (packed_size(tensor, limits) == 0) return;
+  const Strided<Deferred> layout = layout_of<Deferred>(tensor);
+  if (layout.axes.empty() && layout.run == tensor.storage->size()) return stream(*tensor.storage, take);
+  layout.for_each_block(borrow_elements(tensor, layout).bytes.data(), take);
+}
+
+/// The elements of a float16 or bfloat16 tensor.
+template <class = void>
+std::vector<float> widened(const Tensor& tensor) {
+  check_readable(tensor);
+  std::vector<float> numbers(packed_size(tensor, {}) / 2);
+  std::byte* to = std::as_writable_bytes(std::span(numbers)).data();
+  for_each_block(tensor, {},
+                 [&](ByteView block) { halves::widen(tensor.dtype, block, std::exchange(to, to + 2 * block.size())); });
+  return numbers;
 }
 
 }  // namespace detail
@@ -185,19 +188,16 @@ inline ByteView Tensor::bytes() const {
 inline Bytes Tensor::packed(const Limits& limits) const {
   detail::check_readable(*this);
   Bytes copy(detail::packed_size(*this, limits));
-  std::byte* to = copy.data();
-  detail::for_each_run(*this, limits, [&](ByteView run) {
-    std::memcpy(to, run.data(), run.size());
-    to += run.size();
-  });
+  if (copy.empty()) return copy;
+  const detail::Strided<> layout = detail::layout_of(*this);
+  layout.copy(detail::borrow_elements(*this, layout).bytes.data(), copy.data());
   return copy;
 }
 
 template <class T>
 std::vector<T> Tensor::values() const {
   if constexpr (std::is_same_v<T, float>) {
-    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16)
-      return detail::NarrowFloat(dtype).decode_all(packed());
+    if (dtype == ScalarType::HALF || dtype == ScalarType::BFLOAT16) return detail::widened(*this);
   }
   if (dtype != detail::dtype_of<T>()) {
     detail::fail(ErrorCode::invalid_argument,

@@ -91,7 +91,7 @@ class Writer {
       if (const std::optional<std::uint32_t> known = BlobAccess::source(data[0])->crc()) return *known;
     }
     std::uint32_t crc = 0;
-    for (const Blob& piece : data) crc = crc32(borrow(piece).bytes, crc);
+    for (const Blob& piece : data) stream(piece, [&](ByteView block) { crc = crc32(block, crc); });
     return crc;
   }
 

@@ -37,6 +37,23 @@ TEST_CASE("a file, a stream and memory get the same ONNX bytes") {
   CHECK_FAILS("from 18 to 24", converted(model, {.opset = 17}));
 }
 
+TEST_CASE("a weight that is folded in many steps outlives its model, and is the same each time it is read") {
+  es::Bytes bytes;
+  const es::OnnxResult result = [&] {
+    es::Model model;
+    es::Editor net(model);
+    const es::Argument x = net.add_input("x", {.shape = {128, 128}});
+    es::Argument weight = net.add_weight("w", es::make_tensor<float>({128, 128}, std::vector<float>(128UL * 128, 1)));
+    for (int step = 0; step < 30; ++step) weight = net.add_call("aten.add.Tensor", {weight, weight});
+    net.add_output(net.add_call("aten.mul.Tensor", {x, weight}));
+    return es::to_onnx(model, bytes, {.fold_weights = true});
+  }();
+  const es::Tensor& folded = result.weights.at("w_folded");
+  CHECK(folded.values<float>() == std::vector<float>(128UL * 128, 0x1p30F));
+  CHECK(es::from_protobuf<es::onnx::ModelProto>(bytes).graph.initializer.at(0).raw_data ==
+        es::Blob(folded.bytes(), nullptr));
+}
+
 TEST_CASE("renamed ports and their test data") {
   const es::Model model = fixture_model("torch-2.14/mlp.pt2");
   const support::Scratch scratch;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "exportserde/tensor/api.hpp"
+#include "exportserde/tensor/cast.hpp"
 #include "exportserde/tensor/compute/moves.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -162,6 +163,11 @@ Tensor cast(Meter& meter, const Tensor& x, ScalarType dtype) {
   if (is_complex(dtype)) {
     const Tensor real = reshaped(meter, cast(meter, x, part_dtype(dtype)), chained(sizes_of(x), Ints(1, 1)));
     return from_parts(meter, padded(meter, real, rank, 0, 1, scalar(real.dtype, 0)));
+  }
+  if (is_quick_cast(x.dtype, dtype)) {
+    const std::size_t size = meter.admit(x.sizes) * element_size(dtype);
+    const Loan all = DerivedSource<>(size, cast_recipe(x, dtype)).borrow();
+    return make_tensor(dtype, x.sizes, Blob(all.bytes, all.owner));
   }
   return with_number_type(x.dtype, [&]<class T>(T) { return tensor_of(dtype, x.sizes, numbers<T>(meter, x)); });
 }

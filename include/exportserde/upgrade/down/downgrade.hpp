@@ -7,13 +7,8 @@
 #include <vector>
 
 #include "exportserde/graph/traverse.hpp"
-#include "exportserde/upgrade/down/node_names.hpp"
-#include "exportserde/upgrade/json/argument_forms.hpp"
-#include "exportserde/upgrade/json/dtype_numbers.hpp"
-#include "exportserde/upgrade/json/program_header.hpp"
+#include "exportserde/upgrade/down/executorch_text.hpp"
 #include "exportserde/upgrade/json/scan_axes.hpp"
-#include "exportserde/upgrade/json/size_expressions.hpp"
-#include "exportserde/upgrade/json/unbounded_ranges.hpp"
 #include "exportserde/upgrade/records/allocated_lists.hpp"
 #include "exportserde/upgrade/records/call_results.hpp"
 #include "exportserde/upgrade/releases.hpp"
@@ -59,18 +54,6 @@ inline void drop_submodule_signatures(GraphModule& module, std::vector<std::stri
   }
 }
 
-template <class = void>
-std::string to_executorch_text(Json program, const Dict<std::string>& size_spellings) {
-  Json& module = program.at("graph_module");
-  to_executorch_argument_forms(module);
-  to_executorch_dtype_numbers(module);
-  to_infix_expressions(module.at("graph"), size_spellings);
-  name_nodes(module.at("graph"));
-  to_infinite_ranges(program);
-  to_executorch_header(program);
-  return to_json(program);
-}
-
 /// The JSON of a program that has passed the `ExpressibilityCheck`, in the version that it now claims.
 template <class = void>
 std::string downgraded_text(ExportedProgram program, Format format, const WriteOptions& options,
@@ -89,12 +72,8 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   }
   const bool is_terse = predates(version, 7);
   const json::Dialect dialect{.omits_unset_fields = is_terse, .has_bare_non_finite = is_terse, .lacks = lacking};
-  std::string text = json::Writer(options, dialect).write_document(program);
-  if (!is_executorch) return text;
-  // Each form is freed as soon as the next one is made, since all are large.
-  program = {};
-  Json document = read_document(std::string(std::move(text)), no_limits);
-  return to_executorch_text(std::move(document), size_spellings);
+  if (is_executorch) return ExecutorchWriter<>(size_spellings).write(std::move(program), options, dialect);
+  return json::Writer(options, dialect).write_document(program);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -31,13 +31,4 @@ template <class = void>
   });
 }
 
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_argument_forms(Json& module) {
-  each_optional(module, [](Json& argument) {
-    if (Json* none = argument.find("as_none")) *none = Json::List();
-  });
-  each_spec(module, "input_specs", "constant_input",
-            [](Json& spec) { members_of(spec, "value").rename("as_bool", "as_int"); });
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -22,9 +22,4 @@ template <class = void>
   each_dtype(old.module(), [](Json& dtype) { dtype = static_cast<int>(from_executorch(dtype.get<std::int64_t>())); });
 }
 
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_dtype_numbers(Json& module) {
-  each_dtype(module, [](Json& dtype) { dtype = to_executorch(static_cast<ScalarType>(dtype.get<std::int64_t>())); });
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -7,7 +7,7 @@
 
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/schema/executorch.hpp"
-#include "exportserde/upgrade/down/node_names.hpp"
+#include "exportserde/upgrade/json/node_names.hpp"
 #include "exportserde/upgrade/json/program_header.hpp"
 #include "exportserde/upgrade/releases.hpp"
 

@@ -35,11 +35,4 @@ template <class = void>
   put(old.json, "schema_version", version_json(old.version));
 }
 
-template <class = void>
-[[EXPORTSERDE_COLD]] void to_executorch_header(Json& program) {
-  Json verifiers = take(program, "verifiers");
-  put(program, "dialect", "");
-  put(program, "verifiers", std::move(verifiers));
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/upgrade/json/document.hpp"
@@ -25,16 +24,6 @@ template <class = void>
       Json& bound = item.second.get<Json::Object>()[side];
       if (is_absent(bound)) bound = nullptr;
     }
-  }
-}
-
-inline void to_infinite_ranges(Json& program) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  for (auto& item : members_of(program, "range_constraints")) {
-    const Json* low = item.second.find("min_val");
-    const Json* high = item.second.find("max_val");
-    item.second =
-        Json::Object{{"min_val", low != nullptr ? *low : -infinity}, {"max_val", high != nullptr ? *high : infinity}};
   }
 }
 

@@ -1,0 +1,142 @@
+// A program's JSON as ExecuTorch writes it. Each difference has a step in `upgrade/json/` that reads it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exportserde/graph/traverse.hpp"
+#include "exportserde/ops/argument_types.hpp"
+#include "exportserde/schema/executorch.hpp"
+#include "exportserde/upgrade/json/size_expressions.hpp"
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+/// A bound that is not there is an infinity.
+struct EdgeRange {
+  Json min_val{};
+  Json max_val{};
+  static constexpr Ids<10, 20> ids{};
+};
+
+struct EdgeProgram {
+  GraphModule graph_module{};
+  Dict<std::int64_t> opset_version{};
+  Dict<EdgeRange> range_constraints{};
+  SchemaVersion schema_version{};
+  std::string dialect{};
+  std::vector<std::string> verifiers{};
+  static constexpr Ids<10, 20, 30, 40, 50, 60> ids{};
+};
+
+inline constexpr auto executorch_flags = std::to_array<json::FlagSpelling>({
+    {.held = {"", "as_none"}, .tag = "as_none", .value = "[]"},
+    {.held = {"ConstantValue", "as_bool"}, .tag = "as_int"},
+});
+
+/// Whether sympy reads the infix text as it is meant. It would compare the two sides of `==` at once, for example.
+template <class = void>
+[[EXPORTSERDE_COLD]] bool is_plain_arithmetic(const Expr& expr) {
+  constexpr std::array kinds{ExprKind::integer, ExprKind::symbol,     ExprKind::add,          ExprKind::multiply,
+                             ExprKind::power,   ExprKind::modulo,     ExprKind::floor_divide, ExprKind::less,
+                             ExprKind::greater, ExprKind::less_equal, ExprKind::greater_equal};
+  return std::ranges::find(kinds, expr.kind()) != kinds.end() &&
+         std::ranges::all_of(expr.operands(), is_plain_arithmetic<>);
+}
+
+template <class = void>
+class ExecutorchWriter {
+ public:
+  /// `spellings` has the infix text that a size had in the file that it came from.
+  explicit ExecutorchWriter(Dict<std::string> spellings) : spellings_(std::move(spellings)) {}
+
+  std::string write(ExportedProgram program, const WriteOptions& options, json::Dialect dialect) {
+    for_each_graph(program.graph_module.graph, [&](Graph& graph) {
+      convert_values(graph);
+      name_nodes(graph);
+    });
+    for (OutputSpec& spec : program.graph_module.signature.output_specs) {
+      if (auto* output = spec.get_if(user_output)) convert(output->arg);
+    }
+    for (InputSpec& spec : program.graph_module.signature.input_specs) {
+      if (auto* input = spec.get_if(user_input)) convert(input->arg);
+    }
+    EdgeProgram edge{.graph_module = std::move(program.graph_module),
+                     .opset_version = std::move(program.opset_version),
+                     .schema_version = program.schema_version,
+                     .verifiers = std::move(program.verifiers)};
+    constexpr double unbounded = std::numeric_limits<double>::infinity();
+    for (const auto& [size, range] : program.range_constraints) {
+      edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
+                                      range.max_val ? Json(*range.max_val) : Json(unbounded)};
+    }
+    dialect.flags = executorch_flags;
+    dialect.leading = {"Node", "name"};
+    return json::Writer(options, dialect).write_document(edge);
+  }
+
+ private:
+  static void convert(ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); }
+
+  static void convert(Argument& argument) {
+    if (ScalarType* dtype = argument.get_if(as_scalar_type)) convert(*dtype);
+  }
+
+  /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
+  void convert(SymExpr* size) {
+    if (size == nullptr) return;
+    const auto [known, is_new] = spellings_.try_emplace(size->expr_str);
+    if (is_new) {
+      const std::optional<Expr> parsed = parsed_expression(size->expr_str);
+      known->second = parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : size->expr_str;
+    }
+    size->expr_str = known->second;
+  }
+
+  void convert_values(Graph& graph) {
+    for (auto& item : graph.sym_int_values) convert(item.second.get_if(as_expr));
+    for (auto& item : graph.sym_bool_values) convert(item.second.get_if(as_expr));
+    for (auto& [name, meta] : graph.tensor_values) {
+      convert(meta.dtype);
+      for (SymInt& size : meta.sizes) convert(size.get_if(as_expr));
+      for (SymInt& stride : meta.strides) convert(stride.get_if(as_expr));
+      convert(meta.storage_offset.get_if(as_expr));
+    }
+    for (Argument& input : graph.inputs) convert(input);
+    for (Argument& output : graph.outputs) convert(output);
+    for (Node& node : graph.nodes) {
+      for (NamedArgument& input : node.inputs) convert(input.arg);
+    }
+  }
+
+  /// Every node must have a name. One that gives a single value is named after that.
+  static void name_nodes(Graph& graph) {
+    Dict<std::size_t> taken;
+    const auto take_all = [&](const auto& table) {
+      for (const auto& item : table) taken.try_emplace(item.first);
+    };
+    for (Node& node : graph.nodes) {
+      if (node.name) continue;
+      if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
+        for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
+      if (node.name) continue;
+      if (taken.empty()) {
+        take_all(graph.tensor_values);
+        take_all(graph.sym_int_values);
+        take_all(graph.sym_bool_values);
+        for (const Node& other : graph.nodes) taken.try_emplace(other.name.value_or(""));
+      }
+      node.name = claim_name("call", taken);
+    }
+  }
+
+  Dict<std::string> spellings_;
+};
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
