@@ -22,8 +22,8 @@
 // OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
 // SOFTWARE.
 #if defined(EXPORTSERDE_VERSION) && \
-    (EXPORTSERDE_VERSION_MAJOR != 1 || EXPORTSERDE_VERSION_MINOR != 0 || EXPORTSERDE_VERSION_PATCH != 0)
-#error "exportserde: this file includes both 1.0.0 and another release; use each in files of its own"
+    (EXPORTSERDE_VERSION_MAJOR != 1 || EXPORTSERDE_VERSION_MINOR != 1 || EXPORTSERDE_VERSION_PATCH != 0)
+#error "exportserde: this file includes both 1.1.0 and another release; use each in files of its own"
 #else
 #ifndef EXPORTSERDE_SINGLE_HEADER
 #define EXPORTSERDE_SINGLE_HEADER
@@ -57,9 +57,9 @@
 
 // NOLINTBEGIN(*-macro-*): macros, so that the preprocessor can test them
 #define EXPORTSERDE_VERSION_MAJOR 1
-#define EXPORTSERDE_VERSION_MINOR 0
+#define EXPORTSERDE_VERSION_MINOR 1
 #define EXPORTSERDE_VERSION_PATCH 0
-#define EXPORTSERDE_VERSION "1.0.0"
+#define EXPORTSERDE_VERSION "1.1.0"
 
 #if defined(EXPORTSERDE_IMPLEMENTATION) && !defined(EXPORTSERDE_SEPARATE_COMPILATION)
 #define EXPORTSERDE_SEPARATE_COMPILATION
@@ -67,9 +67,9 @@
 
 /// The inline namespace that holds the whole library, so that two releases can be linked into one program.
 #ifdef EXPORTSERDE_SEPARATE_COMPILATION
-#define EXPORTSERDE_ABI v1_0_0_separate
+#define EXPORTSERDE_ABI v1_1_0_separate
 #else
-#define EXPORTSERDE_ABI v1_0_0
+#define EXPORTSERDE_ABI v1_1_0
 #endif
 // NOLINTEND(*-macro-*)
 
@@ -284,6 +284,8 @@ using Bytes = std::vector<std::byte>;
 using ByteView = std::span<const std::byte>;
 
 /// The same memory, seen as bytes.
+///
+///     const Archive copy = load(bytes_of(text));
 inline ByteView bytes_of(std::string_view text) { return std::as_bytes(std::span(text.data(), text.size())); }
 inline ByteView bytes_of(std::span<const unsigned char> data) { return std::as_bytes(data); }
 template <class Allocator>
@@ -292,6 +294,8 @@ ByteView bytes_of(const std::vector<char, Allocator>& data) {
 }
 
 /// The same memory, seen as characters.
+///
+///     std::cout << printable(text_of(bytes));
 inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 namespace detail {
@@ -486,6 +490,7 @@ struct BlobAccess;
 class Blob {
  public:
   Blob() = default;
+  /// Takes over the bytes.
   explicit Blob(Bytes bytes) : Blob(owning(std::move(bytes))) {}
   explicit Blob(std::string text) : Blob(owning(std::move(text))) {}
   /// Refers to `bytes` without copying them. They must stay unchanged for as long as `owner` lives, or, with no
@@ -493,12 +498,14 @@ class Blob {
   Blob(ByteView bytes, std::shared_ptr<const void> owner)
       : source_(std::make_shared<detail::MemorySource>(bytes, std::move(owner))) {}
 
-  /// Known without reading the bytes.
+  /// The number of bytes, which is known without reading them.
   [[nodiscard]] std::size_t size() const { return source_ ? source_->size() : 0; }
   [[nodiscard]] bool empty() const { return size() == 0; }
 
-  /// The first call inflates a compressed entry and checks its CRC; damaged bytes throw and are never handed out.
+  /// The bytes themselves. The first call inflates a compressed entry and checks its CRC; damaged bytes throw and are
+  /// never handed out.
   [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
+  /// `bytes`, seen as characters.
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
   /// The same for copies of one blob, and different for any other: tensors whose storages have one ID share memory.
@@ -806,6 +813,8 @@ std::string join(const Range& items, std::string_view separator) {
 }  // namespace detail
 
 /// `text` on one line and safe for a terminal: control characters and invalid UTF-8 become escapes such as `\x1b`.
+///
+///     std::cout << printable(node.target);
 inline std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
@@ -837,6 +846,8 @@ enum class ErrorCode : std::uint8_t {
 };
 
 /// The name of the enumerator.
+///
+///     to_string(ErrorCode::limit)  // "limit"
 [[nodiscard]] inline std::string to_string(ErrorCode code) {
   constexpr std::array names{"io", "malformed", "checksum", "unsupported", "limit", "invalid_argument"};
   return names.at(static_cast<std::size_t>(code));
@@ -851,6 +862,7 @@ class Error : public std::exception {
     compose();
   }
 
+  /// The kind of the failure.
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
   /// The cause alone. Like `entry` and `path`, it may hold raw text from a file.
   [[nodiscard]] const std::string& message() const noexcept { return message_; }
@@ -860,6 +872,7 @@ class Error : public std::exception {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// The position of the fault in the entry or document, in bytes.
   [[nodiscard]] std::optional<std::size_t> offset() const noexcept { return offset_; }
+  /// The entry, the path, the message and the offset on one line.
   [[nodiscard]] const char* what() const noexcept override { return what_.c_str(); }
 
   /// Names the entry, unless a place nearer to the fault has done so.
@@ -962,13 +975,13 @@ struct Limits {
   /// Memory for the lists and maps of one decoded document, and for the objects of all pickles in one load. Also what
   /// zero strides and overlapping views may add to the bytes that one operation writes or hashes.
   std::size_t max_decoded_bytes = (std::size_t{384} << 20U) + detail::default_mark;
-  /// Not for callers: what the load that these limits belong to has spent.
-  detail::Ledger* internal = nullptr;
   /// The work of one evaluation, loops included. A step is about one multiplication and addition of a matrix product.
   /// Left alone, this limit and the next grow with the bytes of the weights and the inputs.
   std::uint64_t max_steps = (std::uint64_t{1} << 33U) + detail::default_mark;
   /// Memory for the tensors that one evaluation holds at a time, and for the work on them.
   std::size_t max_working_bytes = (std::size_t{1} << 30U) + detail::default_mark;
+  /// Not for callers: what the load that these limits belong to has spent.
+  detail::Ledger* internal = nullptr;
 };
 
 namespace detail {
@@ -2060,7 +2073,9 @@ concept Printable = requires(const T& value) {
 
 }  // namespace detail::lookup
 
-/// Writes `printable(to_string(value))`: `std::cout << value.dtype << value.shape[0]`. An overload of your own wins.
+/// Prints any of the library's types that has a `to_string`, made `printable`. An overload of your own wins.
+///
+///     std::cout << value.dtype << value.shape[0];
 template <class Traits, detail::lookup::Printable T>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const T& value) {
   return out << printable(to_string(value));
@@ -2183,6 +2198,8 @@ constexpr bool are_distinct(const std::array<T, N>& values) {
 }  // namespace detail
 
 /// Marks a field that input may leave out. The member then keeps its initializer.
+///
+///     static constexpr Ids<10, defaulted(20)> ids{};
 constexpr detail::FieldId defaulted(int id) {
   detail::FieldId field(id);
   field.is_defaulted = true;
@@ -2420,6 +2437,8 @@ inline constexpr auto required_members =
 }  // namespace detail
 
 /// Calls `function(field)` for each item of `fields_of<T>`, in order.
+///
+///     for_each_field<Node>([](auto field) { std::cout << field.name; });
 template <Record T, class Function>
 constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });
@@ -2512,6 +2531,7 @@ class Union {
   /// The name of the case that is held.
   [[nodiscard]] constexpr std::string_view tag() const { return index_ < names_.size() ? names_[index_] : ""; }
 
+  /// Whether it holds the case of this tag.
   template <class T>
   [[nodiscard]] constexpr bool is(T /*tag*/) const {
     return index_ == index_of<T>;
@@ -2679,6 +2699,8 @@ constexpr void with_case(std::size_t index, Function function) {
 }  // namespace detail
 
 /// Calls `function(alternative)` for each item of `cases_of<U>`, in order.
+///
+///     for_each_case<Argument>([](auto each) { std::cout << each.name; });
 template <TaggedUnion U, class Function>
 constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });
@@ -2776,6 +2798,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Whether two values hold the same data. Unlike `==` on doubles, a NaN equals a NaN and `0.0` differs from `-0.0`,
 /// so a value always equals its copy. The order of a `Dict` counts.
+///
+///     assert(equal(node, from_json<Node>(to_json(node))));
 template <class T>
 constexpr bool equal(const T& a, const T& b) {
   if constexpr (detail::Real<T>) {
@@ -2809,6 +2833,8 @@ constexpr bool equal(const T& a, const T& b) {
 }
 
 /// `equal` for records and unions. For records in a namespace of your own, add `using exportserde::operator==;` there.
+///
+///     assert((parse_device("cuda:0") == Device{"cuda", 0}));
 template <class T>
   requires Record<T> || TaggedUnion<T>
 constexpr bool operator==(const T& a, const T& b) {
@@ -3051,12 +3077,16 @@ constexpr Result dispatch(U& value, Handlers& handlers) {
 }  // namespace detail
 
 /// The handler of one tag for `visit`. `function` takes the value, or nothing.
+///
+///     on(as_int, [](std::int64_t n) { return n; })
 template <detail::FixedString Name, class Function>
 constexpr auto on(Tag<Name> /*tag*/, Function function) {
   return detail::Handler<Tag<Name>, Function>{std::move(function)};
 }
 
 /// The handler of all remaining tags for `visit`. `function` takes any of their values, or nothing.
+///
+///     otherwise([] { return 0; })
 template <class Function>
 constexpr auto otherwise(Function function) {
   return detail::Handler<void, Function>{std::move(function)};
@@ -3763,10 +3793,12 @@ class Json {
   [[EXPORTSERDE_NOINLINE]] Json(Object members) : value_(tag<Object>, std::move(members)) {}
   // NOLINTEND(*-explicit-*)
 
+  /// Whether it holds a value of this type.
   template <class T>
   [[nodiscard]] bool is() const {
     return value_.is(tag<T>);
   }
+  /// Whether it is JSON's `null`.
   [[nodiscard]] bool is_null() const { return is<std::nullptr_t>(); }
 
   /// The value, or null if it has another type.
@@ -4145,6 +4177,8 @@ class Reader {
 
 /// Reads any annotated type from JSON, in any key order and spacing, after an optional byte order mark.
 /// Throws an `Error` with the path and offset of the first fault.
+///
+///     const auto device = from_json<Device>(R"({"type": "cuda", "index": 0})");
 template <class T>
 [[nodiscard]] T from_json(std::string_view text, const ReadOptions& options = {}) {
   T value{};
@@ -4417,6 +4451,8 @@ class Writer {
 
 /// Writes any annotated type as PyTorch does: on one line, in ASCII, with every field in declaration order, enums as
 /// numbers, bytes in base64, and non-finite numbers as the strings `"Infinity"`, `"-Infinity"` and `"NaN"`.
+///
+///     std::cout << to_json(model.program);
 template <class T>
 [[nodiscard]] std::string to_json(const T& value, const WriteOptions& options = {}) {
   return detail::json::Writer(options).write_document(value);
@@ -4616,6 +4652,8 @@ class IdlWriter {
 
 /// The Thrift IDL of `Types` and of all that they contain, describing what `to_binary` writes with the same options.
 /// An enum lists its enumerators from 0 to 127.
+///
+///     std::cout << thrift_idl<Device>();
 template <class... Types>
 [[nodiscard]] std::string thrift_idl(const WriteOptions& options = {}) {
   detail::thrift::IdlWriter writer(options);
@@ -5171,6 +5209,8 @@ constexpr T read_document(ByteView bytes, const ReadOptions& options) {
 
 /// Reads any annotated type from Thrift's compact protocol. Unknown fields of a record are skipped; an unknown member
 /// of a union is an error, since there would be no value. Throws an `Error` with the path and offset of a fault.
+///
+///     const auto copy = from_binary<ExportedProgram>(bytes);
 template <class T>
 [[nodiscard]] constexpr T from_binary(ByteView bytes, const ReadOptions& options = {}) {
   return detail::thrift::read_document<T>(bytes, options);
@@ -5404,6 +5444,8 @@ class Writer {
 }  // namespace detail::thrift
 
 /// Writes any annotated type in Thrift's compact protocol, keyed by its IDs. An unset optional is left out.
+///
+///     const Bytes encoded = to_binary(model.program);
 template <class T>
 [[nodiscard]] constexpr Bytes to_binary(const T& value, const WriteOptions& options = {}) {
   return detail::thrift::Writer(options).write_document(value);
@@ -5695,6 +5737,8 @@ class Reader {
 
 /// Reads what `to_protobuf` writes, and packed lists too. Unknown fields of a record are skipped, and of a field that
 /// occurs twice the last one counts. Throws an `Error` with the path and offset of a fault.
+///
+///     const auto message = from_protobuf<onnx::ModelProto>(bytes);
 template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] T from_protobuf(ByteView bytes, const ReadOptions& options = {}) {
@@ -5841,6 +5885,8 @@ class Writer {
 /// Writes a record or a union as a Protocol Buffers message, with its IDs as field numbers. An integer is an `int64`
 /// or a `uint64`, a list an unpacked repeated field, and a `Dict` a `map`; a `Blob` may stand for `bytes`. An unset
 /// optional is left out, as is a `defaulted` number or string that has its default.
+///
+///     const Bytes encoded = to_protobuf(Device{"cuda", 0});
 template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] Bytes to_protobuf(const T& value) {
@@ -6567,17 +6613,25 @@ inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
 }  // namespace detail
 
 /// Whether a node calls a delegate, which `read_delegate` decodes.
+///
+///     if (is_delegate(node)) std::cout << read_delegate(node).backend_id;
 [[nodiscard]] inline bool is_delegate(const Node& node) { return node.target == detail::delegate_target; }
 
 /// The tensors that a call of `memory.alloc` makes; none for any other node. Throws if the call is malformed.
+///
+///     for (const Allocation& each : allocations(node)) std::cout << each.dtype;
 template <class = void>
 [[nodiscard]] std::vector<Allocation> allocations(const Node& node);
 
 /// What a call of `memory.view` makes; nothing for any other node. Throws if the call is malformed.
+///
+///     if (const auto view = memory_view(node)) std::cout << printable(view->base);
 template <class = void>
 [[nodiscard]] std::optional<MemoryView> memory_view(const Node& node);
 
 /// The number by which ExecuTorch's profiler and ETRecords know a node, if it has one. Nodes may share a number.
+///
+///     const std::int64_t handle = debug_handle(node).value_or(-1);
 [[nodiscard]] inline std::optional<std::int64_t> debug_handle(const Node& node) {
   const std::string* text = node.metadata.find("debug_handle");
   return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;
@@ -6594,15 +6648,21 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// The name of each child of a namedtuple or a dataclass. Nothing for another spec, or if the file lacks the names.
+///
+///     if (const auto names = field_names(spec)) use(*names);
 template <class = void>
 [[nodiscard]] std::optional<std::vector<std::string>> field_names(const TreeSpec& spec);
 
 /// The key of each child of a mapping: a dict of any kind, or a class that flattens like one, such as Hugging Face's
 /// outputs. Keys are usually strings or integers. Nothing for another spec.
+///
+///     if (const auto keys = dict_keys(spec)) use(*keys);
 template <class = void>
 [[nodiscard]] std::optional<std::vector<Json>> dict_keys(const TreeSpec& spec);
 
 /// The number of inputs or outputs of the graph that a spec stands for.
+///
+///     leaf_count(tuple_spec({TreeSpec{}, TreeSpec{}}))  // 2
 [[nodiscard]] inline std::size_t leaf_count(const TreeSpec& spec) {
   std::size_t count = spec.type ? 0 : 1;
   for (const TreeSpec& child : spec.children_spec) count += leaf_count(child);
@@ -6610,34 +6670,50 @@ template <class = void>
 }
 
 /// The way to each leaf, in the order of the graph's values: `[0]["a"]`, `.logits`, or empty for a lone leaf.
+///
+///     for (const std::string& each : leaf_paths(spec)) std::cout << printable(each);
 template <class = void>
 [[nodiscard]] std::vector<std::string> leaf_paths(const TreeSpec& spec);
 
 /// `leaf_paths` for an `in_spec`, with its two halves named: `args[0]["a"]`, `kwargs["mask"]`.
+///
+///     input_paths(call_spec({TreeSpec{}}))  // {"args[0]"}
 template <class = void>
 [[nodiscard]] std::vector<std::string> input_paths(const TreeSpec& in_spec);
 
 /// The spec as a Python expression with `*` for each leaf: `((*, {"a": *}), Span(start=*, end=*))`.
+///
+///     to_string(list_spec({TreeSpec{}}))  // "[*]"
 template <class = void>
 [[nodiscard]] std::string to_string(const TreeSpec& spec);
 
 /// A Python `tuple`.
+///
+///     const TreeSpec pair = tuple_spec({TreeSpec{}, TreeSpec{}});
 template <class = void>
 [[nodiscard]] TreeSpec tuple_spec(std::vector<TreeSpec> items);
 
 /// A Python `list`.
+///
+///     const TreeSpec layers = list_spec(std::vector<TreeSpec>(12));
 template <class = void>
 [[nodiscard]] TreeSpec list_spec(std::vector<TreeSpec> items);
 
 /// A Python `dict` with these keys, in this order.
+///
+///     const TreeSpec result = dict_spec({{"logits", TreeSpec{}}});
 template <class = void>
 [[nodiscard]] TreeSpec dict_spec(Dict<TreeSpec> items);
 
-/// `name` is the `serialized_type_name` under which the class is registered with PyTorch.
+/// A namedtuple. `name` is the `serialized_type_name` under which the class is registered with PyTorch.
+///
+///     const TreeSpec span = namedtuple_spec("my.Span", {{"start", TreeSpec{}}, {"stop", TreeSpec{}}});
 template <class = void>
 [[nodiscard]] TreeSpec namedtuple_spec(std::string name, Dict<TreeSpec> fields);
 
-/// An `in_spec`.
+/// The `in_spec` of a call with these positional and keyword arguments.
+///
+///     const TreeSpec in_spec = call_spec({TreeSpec{}}, {{"mask", TreeSpec{}}});
 template <class = void>
 [[nodiscard]] TreeSpec call_spec(std::vector<TreeSpec> args, Dict<TreeSpec> kwargs = {});
 
@@ -6670,11 +6746,13 @@ class Nested {
   /// An empty sequence.
   Nested() = default;
   Nested(Leaf value) : leaf_(std::move(value)) {}  // NOLINT(*-explicit-*): leaves are written bare
+  /// A tuple or a list.
   static Nested sequence(Sequence items) {
     Nested nested;
     nested.items_ = std::move(items);
     return nested;
   }
+  /// A dict, a dataclass or a namedtuple.
   static Nested mapping(Mapping members) {
     Nested nested;
     nested.members_ = std::move(members);
@@ -6682,18 +6760,21 @@ class Nested {
     return nested;
   }
 
+  /// Whether it is neither a sequence nor a mapping.
   [[nodiscard]] bool is_leaf() const { return leaf_.has_value(); }
+  /// Whether it has `members`.
   [[nodiscard]] bool is_mapping() const { return is_mapping_; }
   /// Empty unless this is a sequence.
   [[nodiscard]] const Sequence& items() const { return items_; }
   /// Empty unless this is a mapping.
   [[nodiscard]] const Mapping& members() const { return members_; }
 
-  // These three throw if there is no such part.
+  /// The value of a leaf. Throws for a container.
   [[nodiscard]] const Leaf& leaf() const {
     if (!leaf_) detail::fail(ErrorCode::invalid_argument, {"expected a leaf, found a container"});
     return *leaf_;
   }
+  /// A member of a mapping, or an item of a sequence. Throws if there is none.
   const Nested& operator[](std::string_view key) const { return members_.at(key); }
   const Nested& operator[](std::size_t index) const {
     if (index >= items_.size()) detail::fail(ErrorCode::invalid_argument, {"there is no item ", index});
@@ -6754,6 +6835,8 @@ Nested<Leaf> unflatten_from(const TreeSpec& spec, std::vector<Leaf>& leaves, std
 
 /// The leaves of `value` in the order of `spec`. Keys match in any order, and a namedtuple also takes a sequence.
 /// Throws, with the path, where the two differ in shape.
+///
+///     const std::vector<int> leaves = flatten(spec, Nested<int>::mapping({{"start", 1}, {"stop", 5}}));
 template <class Leaf>
 [[nodiscard]] std::vector<Leaf> flatten(const TreeSpec& spec, const Nested<Leaf>& value) {
   std::vector<Leaf> leaves;
@@ -6762,6 +6845,8 @@ template <class Leaf>
 }
 
 /// The inverse of `flatten`. Throws unless there is one value for each leaf.
+///
+///     const int stop = unflatten<int>(spec, {1, 5})["stop"].leaf();
 template <class Leaf>
 [[nodiscard]] Nested<Leaf> unflatten(const TreeSpec& spec, std::vector<Leaf> leaves) {
   if (leaves.size() != leaf_count(spec)) {
@@ -6896,16 +6981,22 @@ constexpr ScalarType dtype_of() {
 
 }  // namespace detail
 
-/// In bytes. Throws for a dtype that is not known.
+/// The bytes that one element takes. Throws for a dtype that is not known.
+///
+///     element_size(ScalarType::HALF)  // 2
 [[nodiscard]] inline std::size_t element_size(ScalarType dtype) { return detail::dtype_info(dtype).size; }
 
 /// The name after `torch.`, such as `float32`; `dtype(99)` for one that is not known.
+///
+///     to_string(ScalarType::HALF)  // "float16"
 [[nodiscard]] inline std::string to_string(ScalarType dtype) {
   const detail::DtypeInfo* info = detail::find_dtype(dtype);
   return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
 }
 
 /// The inverse of `to_string`. Throws for any other text.
+///
+///     parse_dtype("float16")  // ScalarType::HALF
 [[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
   const std::optional<ScalarType> dtype = detail::dtype_named(name);
   if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});
@@ -7255,6 +7346,7 @@ struct Tensor {
   /// The `torch.save` file of a tensor subclass, which `read_subclasses` looks into. It is saved as it is.
   std::optional<Blob> pickled{};
 
+  /// Whether it has a storage. Reading the elements of a tensor without one throws.
   [[nodiscard]] bool has_data() const { return storage.has_value(); }
   /// The number of elements. Throws if a size is negative or the product overflows.
   [[nodiscard]] std::int64_t numel() const;
@@ -7434,6 +7526,8 @@ std::vector<T> Tensor::values() const {
 }
 
 /// A contiguous CPU tensor over `data`. Throws unless that has exactly the bytes of the elements.
+///
+///     const Tensor zeros = make_tensor(ScalarType::HALF, {2, 3}, Blob(Bytes(12)));
 [[nodiscard]] inline Tensor make_tensor(ScalarType dtype, std::vector<std::int64_t> sizes, Blob data) {
   const std::size_t needed = detail::bytes_for(detail::count_elements(sizes), dtype);
   if (needed != data.size()) {
@@ -7470,14 +7564,19 @@ void write_safetensors(const Dict<Tensor>& tensors, const Sink& output, const Sa
 
 }  // namespace detail
 
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
-/// writes anything, for a tensor without data or of a dtype that the format lacks.
+/// Writes tensors as a safetensors file. Each has its elements in row-major order, so tied tensors are written once for
+/// each name. Throws, before it writes anything, for a tensor without data or of a dtype that the format lacks.
+///
+///     save_safetensors(model.state_dict, "weights.safetensors");
 template <Output Out>
 void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
   detail::write_safetensors(tensors, detail::sink_for(output), options);
 }
 
-/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
+/// Reads a safetensors file from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds
+/// the limits.
+///
+///     const Dict<Tensor> tensors = load_safetensors(Blob(bytes));
 template <class = void>
 [[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {});
 
@@ -7495,7 +7594,9 @@ struct Checkpoint {
 };
 
 /// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
-/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
+/// either. Throws if a shard is missing, or if two files have the same key.
+///
+///     const Checkpoint checkpoint = load_checkpoint({"distilgpt2/"});
 template <class = void>
 [[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {});
 
@@ -7506,7 +7607,9 @@ template <class = void>
 template <class = void>
 [[nodiscard]] Tensor to_dtype(const Tensor& tensor, ScalarType dtype, const Limits& limits = {});
 
-/// The digest in lower-case hexadecimal.
+/// The SHA-256 digest in lower-case hexadecimal.
+///
+///     std::cout << sha256(bytes);
 template <class = void>
 [[nodiscard]] std::string sha256(ByteView bytes);
 
@@ -7522,11 +7625,15 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// `cpu` or `cuda:0`.
+///
+///     to_string(Device{"cuda", 0})  // "cuda:0"
 [[nodiscard]] inline std::string to_string(const Device& device) {
   return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
 }
 
 /// The inverse of `to_string`. Throws unless the text is a name with an optional index.
+///
+///     move_to_device(model, parse_device("cuda:0"));
 [[nodiscard]] inline Device parse_device(std::string_view text) {
   Device device{.type = std::string(text.substr(0, text.find(':')))};
   bool is_valid = detail::is_identifier(device.type);
@@ -7606,7 +7713,9 @@ class Expr {
     requires(!std::same_as<Whole, bool>)
   Expr(Whole number) : integer_(static_cast<std::int64_t>(number)) {}  // NOLINT(*-explicit-*): sizes are written bare
 
+  /// A float literal.
   static Expr real(double number) { return {ExprKind::real, {.real = number}}; }
+  /// `True` or `False`.
   static Expr boolean(bool truth) { return {ExprKind::boolean, {.real = truth ? 1.0 : 0.0}}; }
   /// `assumptions` are sympy's keyword arguments. Without them, `to_sympy` takes PyTorch's for a name of this kind.
   static Expr symbol(std::string name, std::optional<std::string> assumptions = {}) {
@@ -7616,10 +7725,13 @@ class Expr {
   /// Throws if the number of operands is wrong or the tree is deeper than 256.
   static Expr apply(ExprKind kind, std::vector<Expr> operands, std::string name = {});
 
+  /// Which literal or operation this is, or that it is a symbol.
   [[nodiscard]] ExprKind kind() const { return kind_; }
+  /// The operands of an operation. A literal or a symbol has none.
   [[nodiscard]] std::span<const Expr> operands() const { return body().operands; }
-  /// Of a symbol or a function.
+  /// The name of a symbol or a function.
   [[nodiscard]] const std::string& name() const { return body().name; }
+  /// sympy's keyword arguments for a symbol, if it was given any.
   [[nodiscard]] const std::optional<std::string>& assumptions() const { return body().assumptions; }
   /// The value of an integer literal; nothing for any other expression.
   [[nodiscard]] std::optional<std::int64_t> integer() const {
@@ -7715,12 +7827,16 @@ inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string n
 }
 
 /// Arithmetic that folds integers, and throws if those overflow.
+///
+///     const Expr length = 2 * Expr::symbol("s0") + 1;
 inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
 inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
 inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
 inline Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
 
 /// Calls `function(name)` for each occurrence of a symbol, from left to right.
+///
+///     for_each_symbol(expr, [](const std::string& name) { std::cout << name; });
 template <class Function>
 void for_each_symbol(const Expr& expr, Function&& function) {
   if (expr.kind() == ExprKind::symbol) function(expr.name());
@@ -7736,15 +7852,21 @@ using SymbolValues = Dict<std::int64_t>;
 
 /// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
 /// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
+///
+///     const Expr length = parse_expr("2*s0 + 1");
 template <class = void>
 [[nodiscard]] Expr parse_expr(std::string_view text);
 
 /// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
 /// `L['x'].size()[0]`.
+///
+///     const Expr condition = parse_guard("L['x'].size()[0] != 1");
 template <class = void>
 [[nodiscard]] Expr parse_guard(std::string_view text);
 
 /// The number or the parsed expression that a symbolic value of the schema holds.
+///
+///     const Expr rows = to_expr(value.meta->sizes.at(0));
 template <class = void>
 [[nodiscard]] Expr to_expr(const SymInt& value);
 template <class = void>
@@ -7753,24 +7875,34 @@ template <class = void>
 [[nodiscard]] Expr to_expr(const SymBool& value);
 
 /// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
+///
+///     std::cout << to_string(value.shape.at(0));
 template <class = void>
 [[nodiscard]] std::string to_string(const Expr& expr);
 
 /// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
+///
+///     to_sympy(Expr(3))  // "Integer(3)"
 template <class = void>
 [[nodiscard]] std::string to_sympy(const Expr& expr);
 
 /// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
 /// if an integer overflows 64 bits.
+///
+///     evaluate(parse_expr("s0 > 1"), {{"s0", 4}}).get(as_bool)  // true
 template <class = void>
 [[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {});
 
 /// `evaluate` for a size. Throws unless the value is an integer.
+///
+///     evaluate_size(parse_expr("2*s0 + 1"), {{"s0", 4}})  // 9
 template <class = void>
 [[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {});
 
 /// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
 /// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
+///
+///     bounds(parse_expr("2*s0"), {{"s0", {2, 64}}}).max_val  // 128
 template <class = void>
 [[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges);
 
@@ -7795,13 +7927,13 @@ enum class Truth : std::uint8_t { no, yes, unknown };
 /// divides by zero. A range that starts at 1 or 2 also admits 0 and 1, as PyTorch's check of the inputs does, and a
 /// symbol named like `s0` is never negative. The work is bounded, and nothing is thrown.
 ///
-///     decide(parse_expr("4*(s0//4) <= s0"), program.range_constraints)  // Truth::yes
+///     decide(parse_expr("4*(s0//4) <= s0"), model.program.range_constraints)  // Truth::yes
 template <class = void>
 [[nodiscard]] Truth decide(const Expr& condition, const Dict<RangeConstraint>& ranges = {});
 
 /// `decide` for `a == b`. The operator `==` of `Expr` compares the trees instead.
 ///
-///     if (is_equal(x.shape[0], y.shape[0], ranges) == Truth::yes) skip_broadcast();
+///     is_equal(parse_expr("s0 + s0"), parse_expr("2*s0"))  // Truth::yes
 template <class = void>
 [[nodiscard]] Truth is_equal(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
 
@@ -7954,6 +8086,8 @@ struct PyInstance {
 };
 
 /// Calls `function` with a value and then with all that it contains, in the order of the pickle.
+///
+///     for_each_part(model.example_inputs->args.at(0), [](const PyValue& part) { std::cout << part.tag(); });
 template <detail::MaybeConst<PyValue> Value, class Function>
 void for_each_part(Value& value, Function&& function) {
   const auto in_list = [&](auto& items) {
@@ -8048,11 +8182,15 @@ constexpr bool is_bare(Format format) { return format == Format::json || format 
 }  // namespace detail
 
 /// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
+///
+///     std::cout << to_string(archive.origin.format);
 [[nodiscard]] inline std::string to_string(Format format) {
   return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }
 
 /// The inverse of `to_string`. Throws for any other text.
+///
+///     save(archive, "old.pt2", {.format = parse_format("torch-2.8")});
 [[nodiscard]] inline Format parse_format(std::string_view name) {
   const std::size_t index = detail::position_of(detail::format_names, name);
   if (index == detail::format_names.size())
@@ -8096,6 +8234,8 @@ struct Model {
 };
 
 /// Calls `function` with each tensor among example inputs, in order.
+///
+///     for_each_tensor(*model.example_inputs, [](const Tensor& each) { std::cout << each.dtype; });
 template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
 void for_each_tensor(Inputs& inputs, Function function) {
   const auto if_tensor = [&](auto& value) {
@@ -8229,8 +8369,10 @@ struct Archive {
 };
 
 /// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
-/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
-/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
+/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them.
+///
+///     check_expansion(archive);
+///     for (const auto& [name, tensor] : archive.model().state_dict) use(tensor.packed());
 template <class = void>
 void check_expansion(const Archive& archive, const Limits& limits = {});
 
@@ -8266,15 +8408,18 @@ struct Delegate {
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
-/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
-/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up. A
+/// `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+///
+///     const SharedLimits shared(archive);
+///     for (const Node& each : model.program.graph_module.graph.nodes)
+///       if (is_delegate(each)) use(read_delegate(each, {shared.limits()}));
 class SharedLimits {
  public:
   explicit SharedLimits(const Archive& archive, const Limits& limits = {})
       : given_(limits), allowance_(limits, archive.origin.internal.size) {}
 
-  /// Copies are valid while this object lives.
+  /// The limits to pass to each call. Copies are valid while this object lives.
   [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
 
  private:
@@ -8323,6 +8468,8 @@ struct OpSignature {
 
 /// One spelling for a node's target in every dialect: `aten.add.Tensor` for `torch.ops.aten.add.Tensor` and for
 /// ExecuTorch's edge operator, `higher_order.cond`, `operator.mul` for `_operator.mul`, `torch.sym_max`, `math.trunc`.
+///
+///     op_name("torch.ops.aten.relu.default")  // "aten.relu.default"
 constexpr std::string_view op_name(std::string_view target) {
   for (const std::string_view prefix :
        {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.backend.ops."}) {
@@ -8353,6 +8500,8 @@ inline std::size_t fixed_list_size(std::string_view type) {
 }  // namespace detail
 
 /// Reads what `str(op._schema)` gives: `mylib::blend(Tensor a, Tensor(b!) b, *, float weight=0.5) -> Tensor`.
+///
+///     parse_op_signature("mylib::scale_(Tensor(a!) x, float by) -> ()").is_mutating()  // true
 template <class = void>
 [[nodiscard]] OpSignature parse_op_signature(std::string_view text);
 
@@ -8419,10 +8568,14 @@ struct SourceLocation {
 
 /// The modules around a call, from the root inwards. PyTorch joins them with commas and semicolons and escapes
 /// neither; names that hold those are still read. What cannot be understood is left out.
+///
+///     for (const ModuleFrame& frame : module_stack(node)) std::cout << printable(frame.path);
 template <class = void>
 [[nodiscard]] std::vector<ModuleFrame> module_stack(const Node& node);
 
 /// The frames of a call's stack trace, from the outermost inwards.
+///
+///     for (const SourceLocation& frame : stack_trace(node)) std::cout << printable(frame.code);
 template <class = void>
 [[nodiscard]] std::vector<SourceLocation> stack_trace(const Node& node);
 
@@ -8437,6 +8590,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
 
 /// The name of the enumerator.
+///
+///     to_string(ValueKind::sym_int)  // "sym_int"
 [[nodiscard]] inline std::string to_string(ValueKind kind) {
   return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
 }
@@ -8497,6 +8652,8 @@ auto& as_part_of(const Part& part) {
 
 /// Calls `function(name, kind)` for each value that an argument refers to, in order. It does not enter subgraphs,
 /// which have names of their own. Unless the argument is const, `function` may change the name.
+///
+///     for_each_name(node.inputs.at(0).arg, [](const std::string& name, ValueKind) { use(name); });
 template <detail::MaybeConst<Argument> A, class Function>
 void for_each_name(A& argument, Function function) {
   detail::names_in_part<Argument>(
@@ -8504,12 +8661,16 @@ void for_each_name(A& argument, Function function) {
 }
 
 /// Calls `function(GraphArgument&)` for each subgraph that a node takes.
+///
+///     for_each_subgraph(node, [](const GraphArgument& each) { use(each.name); });
 template <detail::MaybeConst<Node> N, class Function>
 void for_each_subgraph(N& node, Function function) {
   detail::subgraphs_in(node, [&](const GraphArgument& subgraph) { function(detail::as_part_of<N>(subgraph)); });
 }
 
 /// Calls `function(graph)` for a graph and then for its subgraphs, to any depth.
+///
+///     for_each_graph(model.program.graph_module.graph, [](const Graph& each) { use(each.nodes); });
 template <detail::MaybeConst<Graph> G, class Function>
 void for_each_graph(G& graph, Function&& function) {
   detail::graphs_in(graph, [&](const Graph& each) { function(detail::as_part_of<G>(each)); });
@@ -8549,10 +8710,12 @@ struct Operand {
   std::vector<const Value*> values{};
   const ResolvedGraph* subgraph = nullptr;  ///< Set if it is a graph.
 
+  /// Whether it is Python's `None`.
   [[nodiscard]] bool is_none() const {
     const auto* optional = argument->get_if(as_optional_tensor);
     return argument->is(as_none) || (optional != nullptr && optional->is(as_none));
   }
+  /// Whether it is a list, of values or of literals.
   [[nodiscard]] bool is_list() const { return argument->tag().ends_with('s'); }
   /// Whether the file leaves it out.
   [[nodiscard]] bool is_default() const {
@@ -8560,6 +8723,7 @@ struct Operand {
   }
   /// Whether it is one value of the graph, of any kind. A number may stand where the operator takes a tensor.
   [[nodiscard]] bool is_value() const { return !is_list() && values.size() == 1 && values[0] != nullptr; }
+  /// Whether it is one tensor of the graph.
   [[nodiscard]] bool is_tensor() const { return is_value() && values[0]->kind == ValueKind::tensor; }
   /// Whether it refers to no value at all.
   [[nodiscard]] bool is_constant() const {
@@ -8569,18 +8733,20 @@ struct Operand {
     return subgraph == nullptr;
   }
 
+  /// The one value that it refers to. Throws unless `is_value()`.
   [[nodiscard]] const Value& value() const {
     if (!is_value()) mismatch("a value");
     return *values[0];
   }
+  /// The subgraph that it is. Throws for any other argument.
   [[nodiscard]] const ResolvedGraph& graph() const {
     if (subgraph == nullptr) mismatch("a graph");
     return *subgraph;
   }
 
-  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
-  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
-  /// a `std::optional` of any of those.
+  /// The argument as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`,
+  /// `ScalarType`, `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of
+  /// `Expr`; or as a `std::optional` of any of those.
   ///
   /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
   /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
@@ -8685,6 +8851,7 @@ struct Call {
   }
 
   // These three throw if there is no such argument or result.
+  /// The argument of this name, or at this position. Throws if there is none.
   const Operand& operator[](std::string_view argument) const {
     const Operand* found = find(argument);
     if (found == nullptr) missing(detail::concat({"argument ", detail::quote(argument)}));
@@ -8694,6 +8861,7 @@ struct Call {
     if (position >= arguments.size()) missing(detail::concat({"argument ", position}));
     return arguments[position];
   }
+  /// The result at this position. Throws if there is none.
   [[nodiscard]] const Value& out(std::size_t position = 0) const {
     if (position >= results.size() || results[position] == nullptr) missing(detail::concat({"result ", position}));
     return *results[position];
@@ -8748,6 +8916,7 @@ class ResolvedGraph {
   [[nodiscard]] std::string_view name() const { return name_; }
   /// All inputs in order, weights included. An input that is a literal is null.
   [[nodiscard]] std::span<const Value* const> inputs() const { return inputs_; }
+  /// The calls in the order in which they run, without those of subgraphs.
   [[nodiscard]] std::span<const Call> calls() const { return calls_; }
   /// All outputs in order, mutations included.
   [[nodiscard]] std::span<const Operand> outputs() const { return outputs_; }
@@ -8776,6 +8945,8 @@ class ResolvedGraph {
 };
 
 /// Calls `function(call)` for each call of a graph, and after a higher-order call for those of its subgraphs.
+///
+///     for_each_call(call[1].graph(), [](const Call& inner) { use(inner.op); });
 template <class Function>
 void for_each_call(const ResolvedGraph& graph, Function&& function) {
   for (const Call& call : graph.calls()) {
@@ -8844,16 +9015,23 @@ class ModelResolver;
 /// A view of a model, which must outlive it and stay unchanged. Copies are cheap, and share all their parts.
 class ResolvedModel {
  public:
+  /// The model that this is a view of.
   [[nodiscard]] const Model& model() const { return *parts_->model; }
+  /// The top graph.
   [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
-  /// Those that any value has, the inputs' first.
+  /// The symbols that any value has, starting with those of the inputs.
   [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
+  /// What the caller passes, in order and without the weights.
   [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
+  /// The parameters, buffers and constants that the graph takes.
   [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
+  /// The calls of the top graph, in order.
   [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
-  /// Those that the signature declares. `make_functional` turns in-place calls into these.
+  /// The mutations that the signature declares. `make_functional` turns in-place calls into these.
   [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
+  /// The gradients that a joint graph returns. Any other graph has none.
   [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
+  /// What the caller gets, in order and without mutations or gradients.
   [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
 
   // The parts of a temporary would be gone before a loop over them starts.
@@ -8889,24 +9067,32 @@ class ResolvedModel {
 
 /// Resolves a model in time that is linear in its size, and reads no weight. Throws if a value is undefined, defined
 /// twice or not described, if a size does not parse, or if the signature does not fit the graph.
+///
+///     const ResolvedModel view = resolve(model);
 template <class = void>
 [[nodiscard]] ResolvedModel resolve(const Model& model, OpSignatures signatures = {});
 
-/// The view would outlive the model.
+/// A temporary model is refused, since the view would outlive it.
 ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
 
 /// Calls `function(call)` for each call of a model, those of subgraphs included.
+///
+///     for_each_call(resolved, [](const Call& each) { use(each.op); });
 template <class Function>
 void for_each_call(const ResolvedModel& model, Function&& function) {
   for_each_call(model.graph(), function);
 }
 
 /// The name of the enumerator.
+///
+///     to_string(WeightKind::buffer)  // "buffer"
 [[nodiscard]] inline std::string to_string(WeightKind kind) {
   return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
 }
 
 /// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
+///
+///     std::cout << type_text(call.out());
 template <class = void>
 [[nodiscard]] std::string type_text(const Value& value);
 
@@ -8928,6 +9114,8 @@ struct Sizes {
 /// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
 /// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
 /// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
+///
+///     const auto shape = bind_sizes(resolved, {{"ids", {4, 16}}}).shape(value);
 template <class = void>
 [[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes);
 
@@ -8968,17 +9156,23 @@ struct TextOptions {
 
 /// Lines that read like Python, for people: each call with the types of its results, under the module and the line of
 /// source that made it. Text from the file is made safe for a terminal.
+///
+///     std::cout << to_text(resolved);
 template <class = void>
 [[nodiscard]] std::string to_text(const ResolvedModel& model, const TextOptions& options = {});
 
 /// Input for Graphviz's `dot`: calls are grouped by module, and edges show their dtype and shape.
+///
+///     std::ofstream("model.dot") << to_dot(resolved);
 template <class = void>
 [[nodiscard]] std::string to_dot(const ResolvedModel& model, const TextOptions& options = {});
 
 /// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
 /// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
 /// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
-/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
+/// strides and overlapping views add to the copies.
+///
+///     replace_weights(model, load_safetensors("trained.safetensors"));
 template <class = void>
 std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {});
 
@@ -9070,6 +9264,7 @@ class CallArgument {
   CallArgument(std::string_view keyword, const T& value)
       : named_{.name = std::string(keyword), .arg = convert(value)} {}
 
+  /// The argument as the schema holds it.
   [[nodiscard]] const NamedArgument& named() const { return named_; }
 
  private:
@@ -9334,12 +9529,15 @@ class Proxy {
   Proxy() = default;
   explicit Proxy(detail::Traced* value) : value_(value) {}
 
+  /// False for `None`.
   explicit operator bool() const { return value_ != nullptr; }
   friend bool operator==(Proxy a, Proxy b) = default;
 
+  /// The dtype of the tensor. This and the next three throw for `None`.
   [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
   /// A `std::vector<Expr>` that checks its indices.
   [[nodiscard]] const detail::Shape& shape() const { return (*this)->type.shape; }
+  /// The number of axes.
   [[nodiscard]] std::int64_t rank() const { return shape().count(); }
   /// A negative axis counts from the end.
   [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
@@ -9443,20 +9641,26 @@ class Tracer {
   virtual ~Tracer() = default;
 
   /// What stands for a tensor of the old graph. It must come before the call that is being replaced.
+  ///
+  ///     const Proxy input = tracer[call[0].value()];
   [[nodiscard]] virtual Proxy operator[](const Value& value) = 0;
   /// The same for an argument of an old call.
   [[nodiscard]] Proxy operator[](const Operand& operand) {
     return operand.is_none() ? Proxy() : (*this)[operand.value()];
   }
   /// Any argument of an old call, to pass on: a tensor, a number, a list or a string.
+  ///
+  ///     tracer.call("aten.softmax.int", {tracer[call[0]], tracer.argument(call["dim"])});
   [[nodiscard]] virtual ProxyArgument argument(const Operand& operand) = 0;
 
   /// Calls an operator that is in the core or has a decomposition, and returns its first result. Throws if the
   /// arguments do not fit.
   ///
-  ///     const Proxy chances = tracer.call("aten.softmax.int", {x * 0.5, -1});
+  ///     const Proxy chances = tracer.call("aten.softmax.int", {tracer[call[0]] * 0.5, -1});
   Proxy call(std::string_view op, const Arguments& arguments) { return call_with_results(op, arguments).at(0); }
   /// The same for any number of results, be they a tuple or a list.
+  ///
+  ///     const std::vector<Proxy> halves = tracer.call_with_results("aten.chunk.default", {tracer[call[0]], 2});
   virtual std::vector<Proxy> call_with_results(std::string_view op, const Arguments& arguments) = 0;
 };
 
@@ -9483,6 +9687,9 @@ Proxy arithmetic(std::string_view op, const ProxyArgument& a, const ProxyArgumen
 
 }  // namespace detail
 
+/// Elementwise arithmetic on proxies and numbers, with the broadcasting and the promotion of PyTorch.
+///
+///     const Proxy y = 0.5 * tracer[call[0]] + 1;
 template <class A, class B>
   requires detail::EitherIsProxy<A, B>
 Proxy operator+(const A& a, const B& b) {
@@ -9527,7 +9734,7 @@ class BasicEditor {
  public:
   using Arguments = std::vector<CallArgument>;
 
-  /// An empty model becomes a program without inputs and outputs.
+  /// Edits the top graph. An empty model becomes a program without inputs and outputs.
   explicit BasicEditor(Model& model, OpSignatures signatures = {});
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
@@ -9561,9 +9768,13 @@ class BasicEditor {
   void add_output(const Argument& output);
 
   /// Removes an input that nothing uses, with its example and its guards. It must be a whole argument of `forward`.
+  ///
+  ///     editor.remove_input(editor.value("mask"));
   void remove_input(const Argument& input);
 
   /// Removes the result at this position among `ResolvedModel::outputs` from its tuple, list or dict.
+  ///
+  ///     editor.remove_output(1);
   void remove_output(std::size_t position);
 
   /// Adds a weight under a name such as `fc.weight`.
@@ -9580,12 +9791,16 @@ class BasicEditor {
 
   /// Adds a call with one result, and works out its type. Throws if the arguments do not fit the operator or are not
   /// defined yet, or if the operator has no decomposition. The call gets the module and the source of its neighbour.
+  ///
+  ///     const Argument chances = editor.add_call("aten.softmax.int", {editor.value("x"), -1});
   Argument add_call(std::string_view op, const Arguments& arguments);
 
   /// The same for any operator, with the type given.
   Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result);
 
-  /// The same two for any number of results, be they a tuple or a list.
+  /// `add_call` for any number of results, be they a tuple or a list.
+  ///
+  ///     const auto values_and_indices = editor.add_call_with_results("aten.topk.default", {editor.value("x"), 5});
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments);
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types);
@@ -9593,10 +9808,12 @@ class BasicEditor {
   /// Gives a call another operator and other arguments. Its results and metadata stay.
   void replace_call(std::size_t position, std::string_view op, const Arguments& arguments);
 
-  /// Throws if a result is used.
+  /// Removes a call. Throws if a result is used.
   void erase_call(std::size_t position);
 
   /// The same for many calls at once, in the time of one. They may use each other's results.
+  ///
+  ///     editor.erase_calls({4, 5, 9});
   void erase_calls(const std::vector<std::size_t>& positions);
 
   /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.
@@ -9684,6 +9901,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 ///
 /// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
 /// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
+///
+///     if (make_functional(model)) save(archive, "functional.pt2");
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {});
 
@@ -9824,51 +10043,71 @@ void add_outputs(Model& model, const std::vector<std::string>& names, const OpSi
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
+///
+///     const bool has_changed = remove_dead_code(model);
 template <class = void>
 bool remove_dead_code(Model& model, const OpSignatures& signatures = {});
 
 /// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
 /// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
+///
+///     const bool has_changed = remove_no_ops(model);
 template <class = void>
 bool remove_no_ops(Model& model, const OpSignatures& signatures = {});
 
 /// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
 /// off. The results are the same under `torch.no_grad()`; gradients are not.
+///
+///     const bool has_changed = inline_grad_mode(model);
 template <class = void>
 bool inline_grad_mode(Model& model);
 
 /// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
 /// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
 /// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+///
+///     for (auto& [name, each] : archive.models) canonicalize(each);
 template <class = void>
 bool canonicalize(Model& model, const OpSignatures& signatures = {});
 
 /// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
 /// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
+///
+///     remap_devices(model, [](const Device& old) { return old.type == "cuda" ? Device{"cuda", 0} : old; });
 template <class = void>
 bool remap_devices(Model& model, std::function<Device(const Device&)> map);
 
 /// `remap_devices` with one device for everything.
+///
+///     move_to_device(model, {.type = "cpu"});
 template <class = void>
 bool move_to_device(Model& model, const Device& device);
 
 /// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
 /// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
 /// and guards follow. Returns whether anything changed; after an error, nothing has.
+///
+///     if (make_containers_plain(model)) save(archive, "plain.pt2");
 template <class = void>
 bool make_containers_plain(Model& model);
 
 /// Removes the stack traces of all calls, which hold the author's paths and lines of source.
+///
+///     const bool had_any = remove_stack_traces(model);
 template <class = void>
 bool remove_stack_traces(Model& model);
 
 /// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
 /// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
+///
+///     const bool has_changed = trim_storages(model);
 template <class = void>
 bool trim_storages(Model& model, const Limits& limits = {});
 
 /// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
 /// derives its checks of the inputs from those.
+///
+///     const bool has_changed = zero_example_inputs(model);
 template <class = void>
 bool zero_example_inputs(Model& model);
 
@@ -9886,10 +10125,12 @@ struct CheckpointOptions {
   Limits limits{};
 };
 
-/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
-/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
-/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
-/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
+/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings. A weight that
+/// the checkpoint lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys
+/// and weights of the state dict left over, or if a meta weight gets no data; `Error::message` then names every such
+/// weight.
+///
+///     apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true});
 template <class = void>
 std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
                                           const CheckpointOptions& options = {});
@@ -10012,6 +10253,8 @@ struct SerializedArtifact {
 
 /// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
 /// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
+///
+///     const Archive loaded = load(Blob(std::move(bytes)));
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {});
 
@@ -10044,6 +10287,8 @@ std::vector<std::string> write_archive(const Archive& archive, const Sink& outpu
 
 /// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
 /// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
+///
+///     save(archive, "new.pt2", {.format = Format::torch_2_14});
 template <Output Out>
 std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   return detail::write_archive(archive, detail::sink_for(output), options);
@@ -10057,21 +10302,30 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
 /// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
 /// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
 /// If it throws, as for a damaged weight, the archive may be cleaned in part.
+///
+///     for (const std::string& warning : sanitize(archive)) std::cerr << printable(warning) << '\n';
 template <class = void>
 std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {});
 
 /// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
 /// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
+///
+///     const Bytes compiled = read_delegate(node).processed_bytes;
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {});
 
 /// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
 /// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
+///
+///     delegate.compile_specs.push_back({"threads", {std::byte{4}}});
+///     write_delegate(node, delegate);
 template <class = void>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate);
 
 /// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
 /// `number` must differ among the delegates of one graph.
+///
+///     node = make_delegate_call(delegate, 0, {Argument(as_tensor, {"x"})}, {"y"});
 template <class = void>
 [[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
                                       const std::vector<Argument>& arguments, const std::vector<std::string>& results);
@@ -10087,35 +10341,30 @@ struct DebugRecords {
 };
 
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
+///
+///     const Json handles = read_debug_records(load("model.etrecord")).debug_handle_map;
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {});
 
-/// What stands for the elements of a tensor in a summary.
+/// What stands for the elements of a tensor, or for any run of bytes, when two archives are compared.
 using Digest = std::function<Json(const Tensor&)>;
 
-/// An archive as one document, with a digest in place of each tensor and run of bytes. The default is their SHA-256.
-template <class = void>
-[[nodiscard]] Json summarize(const Archive& archive, const Limits& limits = {}, const Digest& digest = {});
-
-/// A place at which two documents differ. A side that lacks the place is null.
-struct Difference {
-  std::string_view path{};
-  const Json* left = nullptr;
-  const Json* right = nullptr;
-};
-
-/// Reports each place at which two documents differ, such as the summaries of two archives.
-template <class = void>
-void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
-
-/// For comparing two archives. The digests are as for `summarize`.
+/// For `for_each_difference`. A digest that is not given is the SHA-256 of the elements.
 struct DiffOptions {
   Limits limits{};
   Digest left_digest{};
   Digest right_digest{};
 };
 
-/// Reports the same as for the summaries of two archives, but needs little memory beside the archives themselves.
+/// A place at which two archives differ, and what each has there as JSON. A side that lacks the place is null.
+struct Difference {
+  std::string_view path{};
+  const Json* left = nullptr;
+  const Json* right = nullptr;
+};
+
+/// Reports each place at which two archives differ. Tensors compare by their elements, however those are stored. A
+/// `Difference` is valid only during its call.
 ///
 ///     for_each_difference(load("old.pt2"), load("new.pt2"), [](const Difference& d) { std::cout << d.path << '\n'; });
 template <class = void>
@@ -10138,7 +10387,7 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 /// For `verify`.
 struct VerifyOptions {
   /// Also fails on all that PyTorch or ExecuTorch would execute or import from the file that the archive was loaded
-  /// from. The manual's page on untrusted files says what a pass promises.
+  /// from. The manual's page on untrusted files says what that promises.
   bool untrusted = false;
   /// Calls of the operators that are added here are checked against them, and are trusted.
   OpSignatures signatures{};
@@ -10180,6 +10429,8 @@ struct Report {
 };
 
 /// `error` or `warning`.
+///
+///     to_string(Severity::warning)  // "warning"
 [[nodiscard]] inline std::string to_string(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
@@ -10203,6 +10454,8 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 /// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
 /// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
 /// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
+///
+///     for (const Finding& finding : verify(archive).findings) std::cerr << finding << '\n';
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {});
 
@@ -10221,6 +10474,8 @@ template <detail::Loadable File>
 }
 
 /// The text that `exportserde verify --json` prints: `{"ok": false, "findings": [{"code": ...}]}`.
+///
+///     std::cout << to_json(verify("upload.pt2", {.untrusted = true}));
 template <class = void>
 [[nodiscard]] std::string to_json(const Report& report);
 
@@ -10459,6 +10714,7 @@ class Attribute {
     proto_.strings = std::move(values);
   }
 
+  /// The attribute as ONNX's message.
   [[nodiscard]] const AttributeProto& proto() const { return proto_; }
 
  private:
@@ -10496,8 +10752,9 @@ using Lowering = std::function<std::vector<Wire>(Site&)>;
 /// One call, and the graph to which its nodes are added.
 class Site {
  public:
-  /// With the call's literal arguments, and the dtypes and shapes of its values.
+  /// The call that is being converted, with its literal arguments, and the dtypes and shapes of its values.
   [[nodiscard]] const Call& call() const { return *call_; }
+  /// The version of ONNX's own operators that the model is written for.
   [[nodiscard]] std::int64_t opset() const { return opset_; }
 
   /// An argument as a tensor. A number is an int64, float64 or bool with no axes, and `None` is left out.
@@ -10508,6 +10765,7 @@ class Site {
   template <class = void>
   [[nodiscard]] std::vector<Wire> inputs(std::string_view name) const;
 
+  /// A wire that carries this tensor.
   template <class = void>
   [[nodiscard]] Wire constant(const Tensor& data) const;
 
@@ -10575,7 +10833,7 @@ struct OnnxOptions {
   bool fuse_patterns = false;
   /// New names for inputs and outputs. A `*` in a key stands for any text, which the next `*` of the new name gets:
   /// `{{"past_*_0", "past.*.key"}}`. The first key that fits counts.
-  Dict<std::string> names{};
+  Dict<std::string> renames{};
 };
 
 /// What `to_onnx` returns.
@@ -10604,6 +10862,8 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
 /// dynamic size is a warning.
 ///
 /// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
+///
+///     to_onnx(model, "model.onnx", {.opset = 23, .fold_weights = true, .dims = {{"ids", 0, "batch"}}});
 template <Output Out>
 OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   return detail::write_onnx(model, detail::sink_for(output), options);
@@ -10623,6 +10883,8 @@ std::vector<std::string> save_onnx_test_data(const Model& model, const OnnxResul
 
 /// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.
+///
+///     const auto missing = count_operators(model, onnx_operators());
 template <class = void>
 [[nodiscard]] std::vector<std::string> onnx_operators();
 
@@ -40705,10 +40967,12 @@ class Comparison {
     return exportserde::equal(a, b);
   }
 
-  static const Json& document_of(const Json& value) { return value; }
   template <class T>
-  static Json document_of(const T& value) {
-    return as_document(value);
+  static decltype(auto) document_of(const T& value) {
+    if constexpr (std::is_same_v<T, Json>)
+      return value;
+    else
+      return as_document(value);
   }
 
   /// One of the two may be absent.
@@ -41108,7 +41372,7 @@ class Summarizer {
   }
 
   /// The program of a model that `other` has too is left null.
-  [[nodiscard]] Json run(const Archive& other = {}) const {
+  [[nodiscard]] Json run(const Archive& other) const {
     const Archive& archive = *archive_;
     Json::Object models;
     for (const auto& [name, item] : archive.models)
@@ -41187,16 +41451,6 @@ class Summarizer {
 };
 
 }  // namespace detail
-
-template <class>
-Json summarize(const Archive& archive, const Limits& limits, const Digest& digest) {
-  return detail::Summarizer<>(archive, limits, digest).run();
-}
-
-template <class>
-void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report) {
-  detail::Comparison<>(report).compare(left, right);
-}
 
 template <class>
 void for_each_difference(const Archive& left, const Archive& right,
@@ -45651,7 +45905,7 @@ std::optional<std::vector<std::string_view>> wildcards_in(std::string_view patte
 template <class = void>
 class PortNames {
  public:
-  /// `wanted` is `OnnxOptions::names`.
+  /// `wanted` is `OnnxOptions::renames`.
   PortNames(const Dict<std::string>& wanted, UniqueNames& names) : wanted_(&wanted), names_(&names) {}
 
   /// The final name of the input or output that would be called `usual`.
@@ -46539,7 +46793,7 @@ class DecomposedModel {
                       fusion::written_out_patterns<Deferred>(options.opset >= 23 ? yes : no));
   }
 
-  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, Formula pattern) {
+  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, const Formula& pattern) {
     Lowered lowered = Lowerer<Deferred>::run(
         source, {.audience = Audience::exporter,
                  .signatures = signatures_,
@@ -46548,7 +46802,7 @@ class DecomposedModel {
                  .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
                  .keeps = [&](const TracedCall<Deferred>& call,
                               std::string_view op) { return is_native(call, op, options.opset); },
-                 .pattern = std::move(pattern)});
+                 .pattern = pattern});
     result_ = std::move(lowered.result);
     Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
     model.program.graph_module = std::move(lowered.module);
@@ -47535,7 +47789,7 @@ class Exporter {
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
         weights_(*source_, options, graph_, unfolded),
-        port_names_(options.names, names_) {
+        port_names_(options.renames, names_) {
     GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());
@@ -48637,7 +48891,7 @@ bool fits_attention(const auto& c) {
       return false;
   }
   if (c.has("scale") && c.number("scale").kind() > ExprKind::boolean) return false;
-  if (const double scale = c.real("scale", 1); !(scale > 1e-30 && scale < 1e30)) return false;
+  if (const double scale = c.real("scale", 1); std::isnan(scale) || scale <= 1e-30 || scale >= 1e30) return false;
   const std::int64_t heads = query.rank() - 3;
   const auto group = key.shape[heads].integer();
   const bool is_grouped = group && query.shape[heads].integer() && fixed(query.shape[heads]) % *group == 0 &&
@@ -48825,7 +49079,7 @@ struct Dequantization {
 
   /// The number of blocks along each axis of a matrix of `shape`, if `items` has one for each block of `split`.
   static std::optional<Shape> grid_of(Val items, const Shape& split, const Shape& shape) {
-    const Shape own = chained(Shape(split.size() - items.shape().size(), 1), items.shape());
+    Shape own = chained(Shape(split.size() - items.shape().size(), 1), items.shape());
     if (split == shape) return own;
     if (split.size() != 3) return {};
     if (split[0] == shape[0] && own[2] == 1) return Shape{own[0], own[1]};
@@ -49541,8 +49795,6 @@ template DebugRecords read_debug_records(const Archive&, const Limits&);
 template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
 template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
 template std::vector<std::string> sanitize(Archive&, const Limits&);
-template Json summarize(const Archive&, const Limits&, const Digest&);
-template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
 template void for_each_difference(const Archive&, const Archive&, const std::function<void(const Difference&)>&,
                                   const DiffOptions&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);

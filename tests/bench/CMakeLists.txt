@@ -18,7 +18,7 @@ target_link_libraries(codecs PRIVATE exportserde::exportserde)
 add_executable(halves halves.cpp)
 target_link_libraries(halves PRIVATE exportserde::exportserde)
 add_executable(open-model open_model.cpp)
-target_link_libraries(open-model PRIVATE exportserde::compiled)
+target_link_libraries(open-model PRIVATE exportserde::exportserde)
 
 find_package(simdjson REQUIRED)
 add_executable(simdjson peers/simdjson.cpp)

@@ -35,9 +35,17 @@ class Declaration:
     text: str
     header: str
     comment: str | None
+    is_function: bool
 
     def __str__(self):
         return f"{self.scope}: {self.text}"
+
+    def comment_lines(self):
+        return [re.sub(r"^\s*///<? ?", "", line) for line in (self.comment or "").splitlines()]
+
+    def example(self):
+        """The indented lines of its comment."""
+        return "".join(f"{line[4:]}\n" for line in self.comment_lines() if line.startswith("    "))
 
 
 @functools.cache
@@ -78,7 +86,9 @@ def declarations(parent, scope):
             yield from namespace(cursor, scope)
         elif is_public(cursor):
             header = str(Path(cursor.location.file.name).relative_to(INCLUDE))
-            yield Declaration(scope, cursor.spelling, text_of(cursor), header, cursor.raw_comment)
+            named = next(cursor.get_children()) if cursor.kind == CursorKind.FRIEND_DECL else cursor
+            is_function = cursor.kind in FUNCTIONS
+            yield Declaration(scope, named.spelling, text_of(cursor), header, named.raw_comment, is_function)
             if cursor.kind in CLASSES:
                 yield from declarations(cursor, f"{scope}::{cursor.spelling}")
 
@@ -100,6 +110,12 @@ def surface():
     assert not errors, errors
     ours = [each for each in unit.cursor.get_children() if each.spelling == "exportserde"]
     return [declaration for each in ours for declaration in declarations(each, "exportserde")]
+
+
+def own_declarations():
+    """Without those that have the names and the meanings of PyTorch's export schema and of onnx.proto."""
+    mirrors = r"exportserde/(schema/(graph|packaging|program|signature|tags|tensor_meta)|onnx/messages)\.hpp"
+    return [each for each in surface() if not re.fullmatch(mirrors, each.header) and 'Tag<"' not in each.text]
 
 
 def listing():

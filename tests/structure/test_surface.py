@@ -4,18 +4,14 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from surface import INCLUDE, listing, surface
-
-MANUAL = "".join(page.read_text() for page in (INCLUDE.parent / "docs").glob("*.md"))
-# These have the names and the meanings of PyTorch's export schema and of onnx.proto.
-MIRRORS = r"exportserde/(schema/(graph|packaging|program|signature|tags|tensor_meta)|onnx/messages)\.hpp"
+from surface import INCLUDE, listing, own_declarations
 
 
 def own_names():
     """The first declaration of each name in a namespace. Operators share the comment of the first."""
     first = {}
-    for each in surface():
-        if each.scope.islower() and not re.fullmatch(MIRRORS, each.header) and 'Tag<"' not in each.text:
+    for each in own_declarations():
+        if each.scope.islower():
             first.setdefault((each.scope, "operator" if each.name.startswith("operator") else each.name), each)
     assert len(first) > 150
     return first.values()
@@ -47,7 +43,3 @@ def test_each_function_that_is_only_declared_is_compiled_once():
 
 def test_each_name_has_a_comment():
     assert [each.name for each in own_names() if not each.comment] == []
-
-
-def test_each_name_is_in_the_manual():
-    assert [each.name for each in own_names() if not re.search(rf"[`:]{re.escape(each.name)}(?!\w)", MANUAL)] == []

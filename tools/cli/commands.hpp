@@ -151,7 +151,7 @@ struct OnnxArguments {
   bool no_param_names = false;
   bool external_data = false;
   std::vector<AxisArgument> dims;
-  exportserde::Dict<std::string> names;
+  exportserde::Dict<std::string> renames;
   std::vector<SizeArgument> sizes;
   std::optional<std::string> dtype;
   std::optional<std::string> test_data;

@@ -337,7 +337,7 @@ class Program {
         ->type_name("INPUT:AXIS=NAME")
         ->trigger_on_parse();
     const auto add_name = [&arguments](const std::string& text) {
-      parse_pair(text, "--rename", "OLD=NEW, as in output=logits", arguments.names);
+      parse_pair(text, "--rename", "OLD=NEW, as in output=logits", arguments.renames);
     };
     options
         .add_option_function<std::string>("--rename", add_name,

@@ -33,7 +33,7 @@ int onnx(const OnnxArguments& arguments) {
                           .state_as_inputs = arguments.state_as_inputs,
                           .duplicate_weights = arguments.duplicate_weights,
                           .fuse_patterns = arguments.fuse_patterns || arguments.optimize,
-                          .names = arguments.names};
+                          .renames = arguments.renames};
   for (const AxisArgument& dim : arguments.dims) options.dims.push_back({dim.input, dim.axis, dim.value});
   const es::OnnxResult result = es::to_onnx(model, output, options);
   if (weights_output) es::save_safetensors(result.weights, *weights_output, {limits});

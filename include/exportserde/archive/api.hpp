@@ -28,6 +28,8 @@ struct SerializedArtifact {
 
 /// Loads an archive or a bare program from memory, which its tensors go on sharing. The kind is told by the content.
 /// Weights are not read, and nothing in the file is ever executed. Throws an `Error` that names the place of a fault.
+///
+///     const Archive loaded = load(Blob(std::move(bytes)));
 template <class = void>
 [[nodiscard]] Archive load(const Blob& file, const LoadOptions& options = {});
 
@@ -60,6 +62,8 @@ std::vector<std::string> write_archive(const Archive& archive, const Sink& outpu
 
 /// Writes to a path, a `std::ostream`, or `Bytes`, and returns any warnings. The same archive always gives the same
 /// bytes. A file is replaced atomically, so after a failure the old one is whole, even if the archive came from it.
+///
+///     save(archive, "new.pt2", {.format = Format::torch_2_14});
 template <Output Out>
 std::vector<std::string> save(const Archive& archive, Out&& output, const SaveOptions& options = {}) {
   return detail::write_archive(archive, detail::sink_for(output), options);
@@ -73,21 +77,30 @@ std::vector<std::string> save(const Archive& archive, SerializedArtifact& output
 /// Runs `remove_stack_traces`, `trim_storages` and `zero_example_inputs` on each model and on the original of each
 /// delegate, and drops an ETRecord's recorded inputs and outputs. Returns a warning for each part that it cannot clean.
 /// If it throws, as for a damaged weight, the archive may be cleaned in part.
+///
+///     for (const std::string& warning : sanitize(archive)) std::cerr << printable(warning) << '\n';
 template <class = void>
 std::vector<std::string> sanitize(Archive& archive, const Limits& limits = {});
 
 /// Decodes the delegate that a node calls. Those within its original program stay encoded until they are read in turn.
 /// Throws unless `is_delegate(node)`, or if the delegate is damaged. Keys of a newer ExecuTorch never stop it.
+///
+///     const Bytes compiled = read_delegate(node).processed_bytes;
 template <class = void>
 [[nodiscard]] Delegate read_delegate(const Node& node, const LoadOptions& options = {});
 
 /// Replaces the delegate that a node calls, and returns any warnings. Throws, leaving the node as it was, unless
 /// `is_delegate(node)`, ExecuTorch can express the original program, and `delegate.ignored` is empty.
+///
+///     delegate.compile_specs.push_back({"threads", {std::byte{4}}});
+///     write_delegate(node, delegate);
 template <class = void>
 std::vector<std::string> write_delegate(Node& node, const Delegate& delegate);
 
 /// A new call of a delegate, for the caller to put into a graph whose `tensor_values` describe the `results`.
 /// `number` must differ among the delegates of one graph.
+///
+///     node = make_delegate_call(delegate, 0, {Argument(as_tensor, {"x"})}, {"y"});
 template <class = void>
 [[nodiscard]] Node make_delegate_call(const Delegate& delegate, std::size_t number,
                                       const std::vector<Argument>& arguments, const std::vector<std::string>& results);
@@ -103,35 +116,30 @@ struct DebugRecords {
 };
 
 /// Decodes those of an ETRecord's `other_entries` that ExecuTorch defines. Throws if one is damaged.
+///
+///     const Json handles = read_debug_records(load("model.etrecord")).debug_handle_map;
 template <class = void>
 [[nodiscard]] DebugRecords read_debug_records(const Archive& archive, const Limits& limits = {});
 
-/// What stands for the elements of a tensor in a summary.
+/// What stands for the elements of a tensor, or for any run of bytes, when two archives are compared.
 using Digest = std::function<Json(const Tensor&)>;
 
-/// An archive as one document, with a digest in place of each tensor and run of bytes. The default is their SHA-256.
-template <class = void>
-[[nodiscard]] Json summarize(const Archive& archive, const Limits& limits = {}, const Digest& digest = {});
-
-/// A place at which two documents differ. A side that lacks the place is null.
-struct Difference {
-  std::string_view path{};
-  const Json* left = nullptr;
-  const Json* right = nullptr;
-};
-
-/// Reports each place at which two documents differ, such as the summaries of two archives.
-template <class = void>
-void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report);
-
-/// For comparing two archives. The digests are as for `summarize`.
+/// For `for_each_difference`. A digest that is not given is the SHA-256 of the elements.
 struct DiffOptions {
   Limits limits{};
   Digest left_digest{};
   Digest right_digest{};
 };
 
-/// Reports the same as for the summaries of two archives, but needs little memory beside the archives themselves.
+/// A place at which two archives differ, and what each has there as JSON. A side that lacks the place is null.
+struct Difference {
+  std::string_view path{};
+  const Json* left = nullptr;
+  const Json* right = nullptr;
+};
+
+/// Reports each place at which two archives differ. Tensors compare by their elements, however those are stored. A
+/// `Difference` is valid only during its call.
 ///
 ///     for_each_difference(load("old.pt2"), load("new.pt2"), [](const Difference& d) { std::cout << d.path << '\n'; });
 template <class = void>

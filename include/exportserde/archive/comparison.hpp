@@ -76,10 +76,12 @@ class Comparison {
     return exportserde::equal(a, b);
   }
 
-  static const Json& document_of(const Json& value) { return value; }
   template <class T>
-  static Json document_of(const T& value) {
-    return as_document(value);
+  static decltype(auto) document_of(const T& value) {
+    if constexpr (std::is_same_v<T, Json>)
+      return value;
+    else
+      return as_document(value);
   }
 
   /// One of the two may be absent.

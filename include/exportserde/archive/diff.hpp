@@ -28,7 +28,7 @@ class Summarizer {
   }
 
   /// The program of a model that `other` has too is left null.
-  [[nodiscard]] Json run(const Archive& other = {}) const {
+  [[nodiscard]] Json run(const Archive& other) const {
     const Archive& archive = *archive_;
     Json::Object models;
     for (const auto& [name, item] : archive.models)
@@ -107,16 +107,6 @@ class Summarizer {
 };
 
 }  // namespace detail
-
-template <class>
-Json summarize(const Archive& archive, const Limits& limits, const Digest& digest) {
-  return detail::Summarizer<>(archive, limits, digest).run();
-}
-
-template <class>
-void for_each_difference(const Json& left, const Json& right, const std::function<void(const Difference&)>& report) {
-  detail::Comparison<>(report).compare(left, right);
-}
 
 template <class>
 void for_each_difference(const Archive& left, const Archive& right,

@@ -21,8 +21,6 @@ template DebugRecords read_debug_records(const Archive&, const Limits&);
 template std::vector<std::string> detail::write_archive(const Archive&, const Sink&, const SaveOptions&);
 template std::vector<std::string> save(const Archive&, SerializedArtifact&, const SaveOptions&);
 template std::vector<std::string> sanitize(Archive&, const Limits&);
-template Json summarize(const Archive&, const Limits&, const Digest&);
-template void for_each_difference(const Json&, const Json&, const std::function<void(const Difference&)>&);
 template void for_each_difference(const Archive&, const Archive&, const std::function<void(const Difference&)>&,
                                   const DiffOptions&);
 template std::vector<std::string> write_delegate(Node&, const Delegate&);

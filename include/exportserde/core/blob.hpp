@@ -72,6 +72,7 @@ struct BlobAccess;
 class Blob {
  public:
   Blob() = default;
+  /// Takes over the bytes.
   explicit Blob(Bytes bytes) : Blob(owning(std::move(bytes))) {}
   explicit Blob(std::string text) : Blob(owning(std::move(text))) {}
   /// Refers to `bytes` without copying them. They must stay unchanged for as long as `owner` lives, or, with no
@@ -79,12 +80,14 @@ class Blob {
   Blob(ByteView bytes, std::shared_ptr<const void> owner)
       : source_(std::make_shared<detail::MemorySource>(bytes, std::move(owner))) {}
 
-  /// Known without reading the bytes.
+  /// The number of bytes, which is known without reading them.
   [[nodiscard]] std::size_t size() const { return source_ ? source_->size() : 0; }
   [[nodiscard]] bool empty() const { return size() == 0; }
 
-  /// The first call inflates a compressed entry and checks its CRC; damaged bytes throw and are never handed out.
+  /// The bytes themselves. The first call inflates a compressed entry and checks its CRC; damaged bytes throw and are
+  /// never handed out.
   [[nodiscard]] ByteView bytes() const { return source_ ? source_->bytes() : ByteView{}; }
+  /// `bytes`, seen as characters.
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
   /// The same for copies of one blob, and different for any other: tensors whose storages have one ID share memory.

@@ -20,6 +20,8 @@ using Bytes = std::vector<std::byte>;
 using ByteView = std::span<const std::byte>;
 
 /// The same memory, seen as bytes.
+///
+///     const Archive copy = load(bytes_of(text));
 inline ByteView bytes_of(std::string_view text) { return std::as_bytes(std::span(text.data(), text.size())); }
 inline ByteView bytes_of(std::span<const unsigned char> data) { return std::as_bytes(data); }
 template <class Allocator>
@@ -28,6 +30,8 @@ ByteView bytes_of(const std::vector<char, Allocator>& data) {
 }
 
 /// The same memory, seen as characters.
+///
+///     std::cout << printable(text_of(bytes));
 inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 namespace detail {

@@ -26,6 +26,8 @@ enum class ErrorCode : std::uint8_t {
 };
 
 /// The name of the enumerator.
+///
+///     to_string(ErrorCode::limit)  // "limit"
 [[nodiscard]] inline std::string to_string(ErrorCode code) {
   constexpr std::array names{"io", "malformed", "checksum", "unsupported", "limit", "invalid_argument"};
   return names.at(static_cast<std::size_t>(code));
@@ -40,6 +42,7 @@ class Error : public std::exception {
     compose();
   }
 
+  /// The kind of the failure.
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
   /// The cause alone. Like `entry` and `path`, it may hold raw text from a file.
   [[nodiscard]] const std::string& message() const noexcept { return message_; }
@@ -49,6 +52,7 @@ class Error : public std::exception {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// The position of the fault in the entry or document, in bytes.
   [[nodiscard]] std::optional<std::size_t> offset() const noexcept { return offset_; }
+  /// The entry, the path, the message and the offset on one line.
   [[nodiscard]] const char* what() const noexcept override { return what_.c_str(); }
 
   /// Names the entry, unless a place nearer to the fault has done so.

@@ -32,13 +32,13 @@ struct Limits {
   /// Memory for the lists and maps of one decoded document, and for the objects of all pickles in one load. Also what
   /// zero strides and overlapping views may add to the bytes that one operation writes or hashes.
   std::size_t max_decoded_bytes = (std::size_t{384} << 20U) + detail::default_mark;
-  /// Not for callers: what the load that these limits belong to has spent.
-  detail::Ledger* internal = nullptr;
   /// The work of one evaluation, loops included. A step is about one multiplication and addition of a matrix product.
   /// Left alone, this limit and the next grow with the bytes of the weights and the inputs.
   std::uint64_t max_steps = (std::uint64_t{1} << 33U) + detail::default_mark;
   /// Memory for the tensors that one evaluation holds at a time, and for the work on them.
   std::size_t max_working_bytes = (std::size_t{1} << 30U) + detail::default_mark;
+  /// Not for callers: what the load that these limits belong to has spent.
+  detail::Ledger* internal = nullptr;
 };
 
 namespace detail {

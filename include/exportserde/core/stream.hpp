@@ -28,7 +28,9 @@ concept Printable = requires(const T& value) {
 
 }  // namespace detail::lookup
 
-/// Writes `printable(to_string(value))`: `std::cout << value.dtype << value.shape[0]`. An overload of your own wins.
+/// Prints any of the library's types that has a `to_string`, made `printable`. An overload of your own wins.
+///
+///     std::cout << value.dtype << value.shape[0];
 template <class Traits, detail::lookup::Printable T>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const T& value) {
   return out << printable(to_string(value));

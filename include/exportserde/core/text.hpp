@@ -142,6 +142,8 @@ std::string join(const Range& items, std::string_view separator) {
 }  // namespace detail
 
 /// `text` on one line and safe for a terminal: control characters and invalid UTF-8 become escapes such as `\x1b`.
+///
+///     std::cout << printable(node.target);
 inline std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {

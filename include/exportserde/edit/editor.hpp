@@ -26,7 +26,7 @@ class BasicEditor {
  public:
   using Arguments = std::vector<CallArgument>;
 
-  /// An empty model becomes a program without inputs and outputs.
+  /// Edits the top graph. An empty model becomes a program without inputs and outputs.
   explicit BasicEditor(Model& model, OpSignatures signatures = {});
 
   /// Edits a subgraph of the model. Its inputs and outputs are its caller's business, and cannot be added to.
@@ -60,9 +60,13 @@ class BasicEditor {
   void add_output(const Argument& output);
 
   /// Removes an input that nothing uses, with its example and its guards. It must be a whole argument of `forward`.
+  ///
+  ///     editor.remove_input(editor.value("mask"));
   void remove_input(const Argument& input);
 
   /// Removes the result at this position among `ResolvedModel::outputs` from its tuple, list or dict.
+  ///
+  ///     editor.remove_output(1);
   void remove_output(std::size_t position);
 
   /// Adds a weight under a name such as `fc.weight`.
@@ -79,12 +83,16 @@ class BasicEditor {
 
   /// Adds a call with one result, and works out its type. Throws if the arguments do not fit the operator or are not
   /// defined yet, or if the operator has no decomposition. The call gets the module and the source of its neighbour.
+  ///
+  ///     const Argument chances = editor.add_call("aten.softmax.int", {editor.value("x"), -1});
   Argument add_call(std::string_view op, const Arguments& arguments);
 
   /// The same for any operator, with the type given.
   Argument add_call(std::string_view op, const Arguments& arguments, const ValueType& result);
 
-  /// The same two for any number of results, be they a tuple or a list.
+  /// `add_call` for any number of results, be they a tuple or a list.
+  ///
+  ///     const auto values_and_indices = editor.add_call_with_results("aten.topk.default", {editor.value("x"), 5});
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments);
   std::vector<Argument> add_call_with_results(std::string_view op, const Arguments& arguments,
                                               const std::vector<ValueType>& types);
@@ -92,10 +100,12 @@ class BasicEditor {
   /// Gives a call another operator and other arguments. Its results and metadata stay.
   void replace_call(std::size_t position, std::string_view op, const Arguments& arguments);
 
-  /// Throws if a result is used.
+  /// Removes a call. Throws if a result is used.
   void erase_call(std::size_t position);
 
   /// The same for many calls at once, in the time of one. They may use each other's results.
+  ///
+  ///     editor.erase_calls({4, 5, 9});
   void erase_calls(const std::vector<std::size_t>& positions);
 
   /// Makes the calls and the outputs use `to` in place of `from`, except for the calls that `to` is computed from.

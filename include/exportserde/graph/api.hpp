@@ -26,6 +26,8 @@ struct Sizes {
 /// Gives each symbol its value for inputs of these shapes, by the names of their values. An input of a fixed shape may
 /// be left out, and a symbolic integer is given as a shape of one size. Throws where PyTorch would refuse the inputs:
 /// on a wrong fixed size, sizes that disagree, a size outside its range, or a guard that does not hold.
+///
+///     const auto shape = bind_sizes(resolved, {{"ids", {4, 16}}}).shape(value);
 template <class = void>
 [[nodiscard]] Sizes bind_sizes(const ResolvedModel& model, const Dict<std::vector<std::int64_t>>& shapes);
 
@@ -66,17 +68,23 @@ struct TextOptions {
 
 /// Lines that read like Python, for people: each call with the types of its results, under the module and the line of
 /// source that made it. Text from the file is made safe for a terminal.
+///
+///     std::cout << to_text(resolved);
 template <class = void>
 [[nodiscard]] std::string to_text(const ResolvedModel& model, const TextOptions& options = {});
 
 /// Input for Graphviz's `dot`: calls are grouped by module, and edges show their dtype and shape.
+///
+///     std::ofstream("model.dot") << to_dot(resolved);
 template <class = void>
 [[nodiscard]] std::string to_dot(const ResolvedModel& model, const TextOptions& options = {});
 
 /// Replaces the data of the weights and constants of these names, and of any that are tied to them. Returns the names
 /// of those that keep their old data. Throws, and changes nothing, on an unknown name, on another dtype or shape, and
 /// if tied weights are given different elements: the graph may use only one of them. `limits` bounds what zero
-/// strides and overlapping views add to the copies: `replace_weights(model, load_safetensors(path))`.
+/// strides and overlapping views add to the copies.
+///
+///     replace_weights(model, load_safetensors("trained.safetensors"));
 template <class = void>
 std::vector<std::string> replace_weights(Model& model, const Dict<Tensor>& tensors, const Limits& limits = {});
 

@@ -49,10 +49,12 @@ struct Operand {
   std::vector<const Value*> values{};
   const ResolvedGraph* subgraph = nullptr;  ///< Set if it is a graph.
 
+  /// Whether it is Python's `None`.
   [[nodiscard]] bool is_none() const {
     const auto* optional = argument->get_if(as_optional_tensor);
     return argument->is(as_none) || (optional != nullptr && optional->is(as_none));
   }
+  /// Whether it is a list, of values or of literals.
   [[nodiscard]] bool is_list() const { return argument->tag().ends_with('s'); }
   /// Whether the file leaves it out.
   [[nodiscard]] bool is_default() const {
@@ -60,6 +62,7 @@ struct Operand {
   }
   /// Whether it is one value of the graph, of any kind. A number may stand where the operator takes a tensor.
   [[nodiscard]] bool is_value() const { return !is_list() && values.size() == 1 && values[0] != nullptr; }
+  /// Whether it is one tensor of the graph.
   [[nodiscard]] bool is_tensor() const { return is_value() && values[0]->kind == ValueKind::tensor; }
   /// Whether it refers to no value at all.
   [[nodiscard]] bool is_constant() const {
@@ -69,18 +72,20 @@ struct Operand {
     return subgraph == nullptr;
   }
 
+  /// The one value that it refers to. Throws unless `is_value()`.
   [[nodiscard]] const Value& value() const {
     if (!is_value()) mismatch("a value");
     return *values[0];
   }
+  /// The subgraph that it is. Throws for any other argument.
   [[nodiscard]] const ResolvedGraph& graph() const {
     if (subgraph == nullptr) mismatch("a graph");
     return *subgraph;
   }
 
-  /// It as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`, `ScalarType`,
-  /// `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of `Expr`; or as
-  /// a `std::optional` of any of those.
+  /// The argument as a `bool`, an integer of any width, `float`, `double`, `std::string`, `std::string_view`,
+  /// `ScalarType`, `Layout`, `MemoryFormat`, `Device` or `Expr`; as a `std::vector` of numbers, of `std::string` or of
+  /// `Expr`; or as a `std::optional` of any of those.
   ///
   /// A truth value converts to an integer and that to a float; a number that does not fit throws. `Expr` takes a
   /// literal of any of the three, or gives the expression of a symbolic value; the number types take such a value only
@@ -185,6 +190,7 @@ struct Call {
   }
 
   // These three throw if there is no such argument or result.
+  /// The argument of this name, or at this position. Throws if there is none.
   const Operand& operator[](std::string_view argument) const {
     const Operand* found = find(argument);
     if (found == nullptr) missing(detail::concat({"argument ", detail::quote(argument)}));
@@ -194,6 +200,7 @@ struct Call {
     if (position >= arguments.size()) missing(detail::concat({"argument ", position}));
     return arguments[position];
   }
+  /// The result at this position. Throws if there is none.
   [[nodiscard]] const Value& out(std::size_t position = 0) const {
     if (position >= results.size() || results[position] == nullptr) missing(detail::concat({"result ", position}));
     return *results[position];

@@ -27,10 +27,14 @@ struct SourceLocation {
 
 /// The modules around a call, from the root inwards. PyTorch joins them with commas and semicolons and escapes
 /// neither; names that hold those are still read. What cannot be understood is left out.
+///
+///     for (const ModuleFrame& frame : module_stack(node)) std::cout << printable(frame.path);
 template <class = void>
 [[nodiscard]] std::vector<ModuleFrame> module_stack(const Node& node);
 
 /// The frames of a call's stack trace, from the outermost inwards.
+///
+///     for (const SourceLocation& frame : stack_trace(node)) std::cout << printable(frame.code);
 template <class = void>
 [[nodiscard]] std::vector<SourceLocation> stack_trace(const Node& node);
 

@@ -73,16 +73,23 @@ class ModelResolver;
 /// A view of a model, which must outlive it and stay unchanged. Copies are cheap, and share all their parts.
 class ResolvedModel {
  public:
+  /// The model that this is a view of.
   [[nodiscard]] const Model& model() const { return *parts_->model; }
+  /// The top graph.
   [[nodiscard]] const ResolvedGraph& graph() const& { return parts_->graph; }
-  /// Those that any value has, the inputs' first.
+  /// The symbols that any value has, starting with those of the inputs.
   [[nodiscard]] std::span<const Symbol> symbols() const& { return parts_->symbols; }
+  /// What the caller passes, in order and without the weights.
   [[nodiscard]] std::span<const Port> inputs() const& { return parts_->inputs; }
+  /// The parameters, buffers and constants that the graph takes.
   [[nodiscard]] std::span<const Weight> weights() const& { return parts_->weights; }
+  /// The calls of the top graph, in order.
   [[nodiscard]] std::span<const Call> calls() const& { return graph().calls(); }
-  /// Those that the signature declares. `make_functional` turns in-place calls into these.
+  /// The mutations that the signature declares. `make_functional` turns in-place calls into these.
   [[nodiscard]] std::span<const Mutation> mutations() const& { return parts_->mutations; }
+  /// The gradients that a joint graph returns. Any other graph has none.
   [[nodiscard]] std::span<const Gradient> gradients() const& { return parts_->gradients; }
+  /// What the caller gets, in order and without mutations or gradients.
   [[nodiscard]] std::span<const Port> outputs() const& { return parts_->outputs; }
 
   // The parts of a temporary would be gone before a loop over them starts.
@@ -118,24 +125,32 @@ class ResolvedModel {
 
 /// Resolves a model in time that is linear in its size, and reads no weight. Throws if a value is undefined, defined
 /// twice or not described, if a size does not parse, or if the signature does not fit the graph.
+///
+///     const ResolvedModel view = resolve(model);
 template <class = void>
 [[nodiscard]] ResolvedModel resolve(const Model& model, OpSignatures signatures = {});
 
-/// The view would outlive the model.
+/// A temporary model is refused, since the view would outlive it.
 ResolvedModel resolve(const Model&& model, OpSignatures signatures = {}) = delete;
 
 /// Calls `function(call)` for each call of a model, those of subgraphs included.
+///
+///     for_each_call(resolved, [](const Call& each) { use(each.op); });
 template <class Function>
 void for_each_call(const ResolvedModel& model, Function&& function) {
   for_each_call(model.graph(), function);
 }
 
 /// The name of the enumerator.
+///
+///     to_string(WeightKind::buffer)  // "buffer"
 [[nodiscard]] inline std::string to_string(WeightKind kind) {
   return std::array{"parameter", "buffer", "non_persistent_buffer", "constant"}.at(static_cast<std::size_t>(kind));
 }
 
 /// The dtype and shape, such as `float32[s77, 3]`; for a symbolic number its expression, such as `Sym(2*s77)`.
+///
+///     std::cout << type_text(call.out());
 template <class = void>
 [[nodiscard]] std::string type_text(const Value& value);
 

@@ -30,6 +30,7 @@ class ResolvedGraph {
   [[nodiscard]] std::string_view name() const { return name_; }
   /// All inputs in order, weights included. An input that is a literal is null.
   [[nodiscard]] std::span<const Value* const> inputs() const { return inputs_; }
+  /// The calls in the order in which they run, without those of subgraphs.
   [[nodiscard]] std::span<const Call> calls() const { return calls_; }
   /// All outputs in order, mutations included.
   [[nodiscard]] std::span<const Operand> outputs() const { return outputs_; }
@@ -58,6 +59,8 @@ class ResolvedGraph {
 };
 
 /// Calls `function(call)` for each call of a graph, and after a higher-order call for those of its subgraphs.
+///
+///     for_each_call(call[1].graph(), [](const Call& inner) { use(inner.op); });
 template <class Function>
 void for_each_call(const ResolvedGraph& graph, Function&& function) {
   for (const Call& call : graph.calls()) {

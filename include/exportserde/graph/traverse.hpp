@@ -16,6 +16,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 enum class ValueKind : std::uint8_t { tensor, sym_int, sym_float, sym_bool, object };
 
 /// The name of the enumerator.
+///
+///     to_string(ValueKind::sym_int)  // "sym_int"
 [[nodiscard]] inline std::string to_string(ValueKind kind) {
   return std::array{"tensor", "sym_int", "sym_float", "sym_bool", "object"}.at(static_cast<std::size_t>(kind));
 }
@@ -76,6 +78,8 @@ auto& as_part_of(const Part& part) {
 
 /// Calls `function(name, kind)` for each value that an argument refers to, in order. It does not enter subgraphs,
 /// which have names of their own. Unless the argument is const, `function` may change the name.
+///
+///     for_each_name(node.inputs.at(0).arg, [](const std::string& name, ValueKind) { use(name); });
 template <detail::MaybeConst<Argument> A, class Function>
 void for_each_name(A& argument, Function function) {
   detail::names_in_part<Argument>(
@@ -83,12 +87,16 @@ void for_each_name(A& argument, Function function) {
 }
 
 /// Calls `function(GraphArgument&)` for each subgraph that a node takes.
+///
+///     for_each_subgraph(node, [](const GraphArgument& each) { use(each.name); });
 template <detail::MaybeConst<Node> N, class Function>
 void for_each_subgraph(N& node, Function function) {
   detail::subgraphs_in(node, [&](const GraphArgument& subgraph) { function(detail::as_part_of<N>(subgraph)); });
 }
 
 /// Calls `function(graph)` for a graph and then for its subgraphs, to any depth.
+///
+///     for_each_graph(model.program.graph_module.graph, [](const Graph& each) { use(each.nodes); });
 template <detail::MaybeConst<Graph> G, class Function>
 void for_each_graph(G& graph, Function&& function) {
   detail::graphs_in(graph, [&](const Graph& each) { function(detail::as_part_of<G>(each)); });

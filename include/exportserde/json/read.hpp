@@ -337,6 +337,8 @@ class Reader {
 
 /// Reads any annotated type from JSON, in any key order and spacing, after an optional byte order mark.
 /// Throws an `Error` with the path and offset of the first fault.
+///
+///     const auto device = from_json<Device>(R"({"type": "cuda", "index": 0})");
 template <class T>
 [[nodiscard]] T from_json(std::string_view text, const ReadOptions& options = {}) {
   T value{};

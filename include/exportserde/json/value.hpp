@@ -66,10 +66,12 @@ class Json {
   [[EXPORTSERDE_NOINLINE]] Json(Object members) : value_(tag<Object>, std::move(members)) {}
   // NOLINTEND(*-explicit-*)
 
+  /// Whether it holds a value of this type.
   template <class T>
   [[nodiscard]] bool is() const {
     return value_.is(tag<T>);
   }
+  /// Whether it is JSON's `null`.
   [[nodiscard]] bool is_null() const { return is<std::nullptr_t>(); }
 
   /// The value, or null if it has another type.

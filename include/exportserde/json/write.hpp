@@ -283,6 +283,8 @@ class Writer {
 
 /// Writes any annotated type as PyTorch does: on one line, in ASCII, with every field in declaration order, enums as
 /// numbers, bytes in base64, and non-finite numbers as the strings `"Infinity"`, `"-Infinity"` and `"NaN"`.
+///
+///     std::cout << to_json(model.program);
 template <class T>
 [[nodiscard]] std::string to_json(const T& value, const WriteOptions& options = {}) {
   return detail::json::Writer(options).write_document(value);

@@ -90,8 +90,10 @@ struct Archive {
 };
 
 /// Throws `limit` if zero strides and overlapping views make all the tensors of an archive far larger than their
-/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them:
-/// `check_expansion(archive); for (const auto& [name, weight] : archive.model().state_dict) use(weight.packed());`
+/// storages. It reads no data. `packed` and `sha256` see one tensor at a time, so call this before a loop over them.
+///
+///     check_expansion(archive);
+///     for (const auto& [name, tensor] : archive.model().state_dict) use(tensor.packed());
 template <class = void>
 void check_expansion(const Archive& archive, const Limits& limits = {});
 

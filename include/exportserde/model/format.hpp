@@ -53,11 +53,15 @@ constexpr bool is_bare(Format format) { return format == Format::json || format 
 }  // namespace detail
 
 /// `torch-2.16`, `executorch`, `executorch-1.6`, `etrecord`, `json` or `thrift`.
+///
+///     std::cout << to_string(archive.origin.format);
 [[nodiscard]] inline std::string to_string(Format format) {
   return std::string(detail::format_names.at(static_cast<std::size_t>(format)));
 }
 
 /// The inverse of `to_string`. Throws for any other text.
+///
+///     save(archive, "old.pt2", {.format = parse_format("torch-2.8")});
 [[nodiscard]] inline Format parse_format(std::string_view name) {
   const std::size_t index = detail::position_of(detail::format_names, name);
   if (index == detail::format_names.size())

@@ -40,6 +40,8 @@ struct Model {
 };
 
 /// Calls `function` with each tensor among example inputs, in order.
+///
+///     for_each_tensor(*model.example_inputs, [](const Tensor& each) { std::cout << each.dtype; });
 template <detail::MaybeConst<ExampleInputs> Inputs, class Function>
 void for_each_tensor(Inputs& inputs, Function function) {
   const auto if_tensor = [&](auto& value) {

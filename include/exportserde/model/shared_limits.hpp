@@ -6,15 +6,18 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
-/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up:
-/// `const SharedLimits shared(archive); for (const Node& node : calls) read_delegate(node, {shared.limits()});`
-/// A `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+/// Makes calls share the default limits, so that a stranger's many small delegates cannot each use them up. A
+/// `max_decoded_bytes` that is set holds for each call, as ever. The calls must not run at the same time.
+///
+///     const SharedLimits shared(archive);
+///     for (const Node& each : model.program.graph_module.graph.nodes)
+///       if (is_delegate(each)) use(read_delegate(each, {shared.limits()}));
 class SharedLimits {
  public:
   explicit SharedLimits(const Archive& archive, const Limits& limits = {})
       : given_(limits), allowance_(limits, archive.origin.internal.size) {}
 
-  /// Copies are valid while this object lives.
+  /// The limits to pass to each call. Copies are valid while this object lives.
   [[nodiscard]] const Limits& limits() const { return detail::decoding_grows(given_) ? allowance_.limits() : given_; }
 
  private:

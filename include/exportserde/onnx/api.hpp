@@ -24,6 +24,8 @@ OnnxResult write_onnx(const Model& model, const Sink& output, const OnnxOptions&
 /// dynamic size is a warning.
 ///
 /// If operators are missing, it throws one `Error` that lists them all with their modules, and writes nothing.
+///
+///     to_onnx(model, "model.onnx", {.opset = 23, .fold_weights = true, .dims = {{"ids", 0, "batch"}}});
 template <Output Out>
 OnnxResult to_onnx(const Model& model, Out&& output, const OnnxOptions& options = {}) {
   return detail::write_onnx(model, detail::sink_for(output), options);
@@ -43,6 +45,8 @@ std::vector<std::string> save_onnx_test_data(const Model& model, const OnnxResul
 
 /// The operators that convert with no help, in alphabetical order and spelled as `op_name` does. Their in-place and
 /// `out=` forms convert too, as does all arithmetic on sizes.
+///
+///     const auto missing = count_operators(model, onnx_operators());
 template <class = void>
 [[nodiscard]] std::vector<std::string> onnx_operators();
 

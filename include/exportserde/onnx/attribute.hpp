@@ -36,6 +36,7 @@ class Attribute {
     proto_.strings = std::move(values);
   }
 
+  /// The attribute as ONNX's message.
   [[nodiscard]] const AttributeProto& proto() const { return proto_; }
 
  private:

@@ -38,8 +38,9 @@ using Lowering = std::function<std::vector<Wire>(Site&)>;
 /// One call, and the graph to which its nodes are added.
 class Site {
  public:
-  /// With the call's literal arguments, and the dtypes and shapes of its values.
+  /// The call that is being converted, with its literal arguments, and the dtypes and shapes of its values.
   [[nodiscard]] const Call& call() const { return *call_; }
+  /// The version of ONNX's own operators that the model is written for.
   [[nodiscard]] std::int64_t opset() const { return opset_; }
 
   /// An argument as a tensor. A number is an int64, float64 or bool with no axes, and `None` is left out.
@@ -50,6 +51,7 @@ class Site {
   template <class = void>
   [[nodiscard]] std::vector<Wire> inputs(std::string_view name) const;
 
+  /// A wire that carries this tensor.
   template <class = void>
   [[nodiscard]] Wire constant(const Tensor& data) const;
 

@@ -59,7 +59,7 @@ class DecomposedModel {
                       fusion::written_out_patterns<Deferred>(options.opset >= 23 ? yes : no));
   }
 
-  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, Formula pattern) {
+  Model decomposed(const ResolvedModel& source, const OnnxOptions& options, const Formula& pattern) {
     Lowered lowered = Lowerer<Deferred>::run(
         source, {.audience = Audience::exporter,
                  .signatures = signatures_,
@@ -68,7 +68,7 @@ class DecomposedModel {
                  .takes_verbatim = [&](std::string_view op) { return options.lowerings.contains(op); },
                  .keeps = [&](const TracedCall<Deferred>& call,
                               std::string_view op) { return is_native(call, op, options.opset); },
-                 .pattern = std::move(pattern)});
+                 .pattern = pattern});
     result_ = std::move(lowered.result);
     Model model{.state_dict = original_.model().state_dict, .constants = original_.model().constants};
     model.program.graph_module = std::move(lowered.module);

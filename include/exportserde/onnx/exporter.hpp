@@ -35,7 +35,7 @@ class Exporter {
         options_(&options),
         graph_(options.opset, options.fold_weights, model_->program.range_constraints),
         weights_(*source_, options, graph_, unfolded),
-        port_names_(options.names, names_) {
+        port_names_(options.renames, names_) {
     GraphLowering<Deferred> lowering(graph_, *options_, model.result().left);
     const Vals given = inputs();
     if (options_->fold_weights || options_->fuse_conv_bn) check_views(weights_.used());

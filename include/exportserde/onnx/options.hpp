@@ -57,7 +57,7 @@ struct OnnxOptions {
   bool fuse_patterns = false;
   /// New names for inputs and outputs. A `*` in a key stands for any text, which the next `*` of the new name gets:
   /// `{{"past_*_0", "past.*.key"}}`. The first key that fits counts.
-  Dict<std::string> names{};
+  Dict<std::string> renames{};
 };
 
 /// What `to_onnx` returns.

@@ -37,7 +37,7 @@ std::optional<std::vector<std::string_view>> wildcards_in(std::string_view patte
 template <class = void>
 class PortNames {
  public:
-  /// `wanted` is `OnnxOptions::names`.
+  /// `wanted` is `OnnxOptions::renames`.
   PortNames(const Dict<std::string>& wanted, UniqueNames& names) : wanted_(&wanted), names_(&names) {}
 
   /// The final name of the input or output that would be called `usual`.

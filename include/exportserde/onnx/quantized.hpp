@@ -101,7 +101,7 @@ struct Dequantization {
 
   /// The number of blocks along each axis of a matrix of `shape`, if `items` has one for each block of `split`.
   static std::optional<Shape> grid_of(Val items, const Shape& split, const Shape& shape) {
-    const Shape own = chained(Shape(split.size() - items.shape().size(), 1), items.shape());
+    Shape own = chained(Shape(split.size() - items.shape().size(), 1), items.shape());
     if (split == shape) return own;
     if (split.size() != 3) return {};
     if (split[0] == shape[0] && own[2] == 1) return Shape{own[0], own[1]};

@@ -46,6 +46,8 @@ struct OpSignature {
 
 /// One spelling for a node's target in every dialect: `aten.add.Tensor` for `torch.ops.aten.add.Tensor` and for
 /// ExecuTorch's edge operator, `higher_order.cond`, `operator.mul` for `_operator.mul`, `torch.sym_max`, `math.trunc`.
+///
+///     op_name("torch.ops.aten.relu.default")  // "aten.relu.default"
 constexpr std::string_view op_name(std::string_view target) {
   for (const std::string_view prefix :
        {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.backend.ops."}) {
@@ -76,6 +78,8 @@ inline std::size_t fixed_list_size(std::string_view type) {
 }  // namespace detail
 
 /// Reads what `str(op._schema)` gives: `mylib::blend(Tensor a, Tensor(b!) b, *, float weight=0.5) -> Tensor`.
+///
+///     parse_op_signature("mylib::scale_(Tensor(a!) x, float by) -> ()").is_mutating()  // true
 template <class = void>
 [[nodiscard]] OpSignature parse_op_signature(std::string_view text);
 

@@ -20,6 +20,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 ///
 /// As PyTorch does, it takes the caller's inputs to share no memory and to have the strides of the examples. An unknown
 /// operator that returns something is taken not to write. Throws, and changes nothing, where the result could differ.
+///
+///     if (make_functional(model)) save(archive, "functional.pt2");
 template <class = void>
 bool make_functional(Model& model, const OpSignatures& signatures = {});
 
@@ -160,51 +162,71 @@ void add_outputs(Model& model, const std::vector<std::string>& names, const OpSi
 
 /// Removes each call whose results are unused, unless it writes to memory that is read later or belongs to an input or
 /// a weight. Assertions, calls that draw random numbers, and unknown operators stay, as do all inputs and weights.
+///
+///     const bool has_changed = remove_dead_code(model);
 template <class = void>
 bool remove_dead_code(Model& model, const OpSignatures& signatures = {});
 
 /// Removes dropout that is switched off, `detach`, `alias`, copies, casts and views that change nothing, and assertions
 /// of a tensor's metadata. A copy stays where a write or the caller could tell it from its source.
+///
+///     const bool has_changed = remove_no_ops(model);
 template <class = void>
 bool remove_no_ops(Model& model, const OpSignatures& signatures = {});
 
 /// Puts the calls of each grad-mode wrapper in its place, and likewise those of an autocast wrapper that is switched
 /// off. The results are the same under `torch.no_grad()`; gradients are not.
+///
+///     const bool has_changed = inline_grad_mode(model);
 template <class = void>
 bool inline_grad_mode(Model& model);
 
 /// Numbers the values, subgraphs and symbols in order, drops all metadata, and leaves out each argument that has its
 /// default, so that two exports of one model compare equal. The order of the calls and the names of the weights stay,
 /// and PyTorch still runs the model. Throws, and changes nothing, if a size does not parse.
+///
+///     for (auto& [name, each] : archive.models) canonicalize(each);
 template <class = void>
 bool canonicalize(Model& model, const OpSignatures& signatures = {});
 
 /// Replaces each device with `map(device)`: in the graphs, the weights and the example inputs. No data is read. Throws,
 /// and changes nothing, if a weight that would move is a meta tensor or of a subclass.
+///
+///     remap_devices(model, [](const Device& old) { return old.type == "cuda" ? Device{"cuda", 0} : old; });
 template <class = void>
 bool remap_devices(Model& model, std::function<Device(const Device&)> map);
 
 /// `remap_devices` with one device for everything.
+///
+///     move_to_device(model, {.type = "cpu"});
 template <class = void>
 bool move_to_device(Model& model, const Device& device);
 
 /// Lets PyTorch load a model without the classes of its inputs and outputs. A dataclass, a Hugging Face output or a
 /// `defaultdict` becomes a dict, an enum key its name, and a namedtuple or any other class a tuple. Example inputs
 /// and guards follow. Returns whether anything changed; after an error, nothing has.
+///
+///     if (make_containers_plain(model)) save(archive, "plain.pt2");
 template <class = void>
 bool make_containers_plain(Model& model);
 
 /// Removes the stack traces of all calls, which hold the author's paths and lines of source.
+///
+///     const bool had_any = remove_stack_traces(model);
 template <class = void>
 bool remove_stack_traces(Model& model);
 
 /// Drops the bytes of storages that no weight refers to; those between the elements of a view become zeros. Tied
 /// weights stay tied. Throws `unsupported`, and changes nothing, if there are such bytes and the graph may read them.
+///
+///     const bool has_changed = trim_storages(model);
 template <class = void>
 bool trim_storages(Model& model, const Limits& limits = {});
 
 /// Sets the tensors among the example inputs to zero. Their shapes stay, and so do numbers and strings, since PyTorch
 /// derives its checks of the inputs from those.
+///
+///     const bool has_changed = zero_example_inputs(model);
 template <class = void>
 bool zero_example_inputs(Model& model);
 
@@ -222,10 +244,12 @@ struct CheckpointOptions {
   Limits limits{};
 };
 
-/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings:
-/// `apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true})`. A weight that the checkpoint
-/// lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys and weights of
-/// the state dict left over, or if a meta weight gets no data; `Error::message` then names every such weight.
+/// Gives a model the tensors of a checkpoint, moves it off the meta device, and returns any warnings. A weight that
+/// the checkpoint lacks keeps its data. Throws, and changes nothing, if a tensor does not fit, if there are both keys
+/// and weights of the state dict left over, or if a meta weight gets no data; `Error::message` then names every such
+/// weight.
+///
+///     apply_checkpoint(model, load_checkpoint({"distilgpt2/"}), {.cast_weights = true});
 template <class = void>
 std::vector<std::string> apply_checkpoint(Model& model, const Checkpoint& checkpoint,
                                           const CheckpointOptions& options = {});

@@ -77,6 +77,8 @@ struct PyInstance {
 };
 
 /// Calls `function` with a value and then with all that it contains, in the order of the pickle.
+///
+///     for_each_part(model.example_inputs->args.at(0), [](const PyValue& part) { std::cout << part.tag(); });
 template <detail::MaybeConst<PyValue> Value, class Function>
 void for_each_part(Value& value, Function&& function) {
   const auto in_list = [&](auto& items) {

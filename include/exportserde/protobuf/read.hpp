@@ -186,6 +186,8 @@ class Reader {
 
 /// Reads what `to_protobuf` writes, and packed lists too. Unknown fields of a record are skipped, and of a field that
 /// occurs twice the last one counts. Throws an `Error` with the path and offset of a fault.
+///
+///     const auto message = from_protobuf<onnx::ModelProto>(bytes);
 template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] T from_protobuf(ByteView bytes, const ReadOptions& options = {}) {

@@ -145,6 +145,8 @@ class Writer {
 /// Writes a record or a union as a Protocol Buffers message, with its IDs as field numbers. An integer is an `int64`
 /// or a `uint64`, a list an unpacked repeated field, and a `Dict` a `map`; a `Blob` may stand for `bytes`. An unset
 /// optional is left out, as is a `defaulted` number or string that has its default.
+///
+///     const Bytes encoded = to_protobuf(Device{"cuda", 0});
 template <class T>
   requires Record<T> || TaggedUnion<T>
 [[nodiscard]] Bytes to_protobuf(const T& value) {

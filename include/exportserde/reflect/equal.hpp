@@ -13,6 +13,8 @@ namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// Whether two values hold the same data. Unlike `==` on doubles, a NaN equals a NaN and `0.0` differs from `-0.0`,
 /// so a value always equals its copy. The order of a `Dict` counts.
+///
+///     assert(equal(node, from_json<Node>(to_json(node))));
 template <class T>
 constexpr bool equal(const T& a, const T& b) {
   if constexpr (detail::Real<T>) {
@@ -46,6 +48,8 @@ constexpr bool equal(const T& a, const T& b) {
 }
 
 /// `equal` for records and unions. For records in a namespace of your own, add `using exportserde::operator==;` there.
+///
+///     assert((parse_device("cuda:0") == Device{"cuda", 0}));
 template <class T>
   requires Record<T> || TaggedUnion<T>
 constexpr bool operator==(const T& a, const T& b) {

@@ -38,6 +38,8 @@ constexpr bool are_distinct(const std::array<T, N>& values) {
 }  // namespace detail
 
 /// Marks a field that input may leave out. The member then keeps its initializer.
+///
+///     static constexpr Ids<10, defaulted(20)> ids{};
 constexpr detail::FieldId defaulted(int id) {
   detail::FieldId field(id);
   field.is_defaulted = true;

@@ -110,6 +110,8 @@ inline constexpr auto required_members =
 }  // namespace detail
 
 /// Calls `function(field)` for each item of `fields_of<T>`, in order.
+///
+///     for_each_field<Node>([](auto field) { std::cout << field.name; });
 template <Record T, class Function>
 constexpr void for_each_field(Function function) {
   detail::with_fields<T>([&](auto... field) { (function(field), ...); });

@@ -99,6 +99,7 @@ class Union {
   /// The name of the case that is held.
   [[nodiscard]] constexpr std::string_view tag() const { return index_ < names_.size() ? names_[index_] : ""; }
 
+  /// Whether it holds the case of this tag.
   template <class T>
   [[nodiscard]] constexpr bool is(T /*tag*/) const {
     return index_ == index_of<T>;
@@ -266,6 +267,8 @@ constexpr void with_case(std::size_t index, Function function) {
 }  // namespace detail
 
 /// Calls `function(alternative)` for each item of `cases_of<U>`, in order.
+///
+///     for_each_case<Argument>([](auto each) { std::cout << each.name; });
 template <TaggedUnion U, class Function>
 constexpr void for_each_case(Function function) {
   detail::with_cases<U>([&](auto... each) { (function(each), ...); });

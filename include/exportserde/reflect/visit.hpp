@@ -78,12 +78,16 @@ constexpr Result dispatch(U& value, Handlers& handlers) {
 }  // namespace detail
 
 /// The handler of one tag for `visit`. `function` takes the value, or nothing.
+///
+///     on(as_int, [](std::int64_t n) { return n; })
 template <detail::FixedString Name, class Function>
 constexpr auto on(Tag<Name> /*tag*/, Function function) {
   return detail::Handler<Tag<Name>, Function>{std::move(function)};
 }
 
 /// The handler of all remaining tags for `visit`. `function` takes any of their values, or nothing.
+///
+///     otherwise([] { return 0; })
 template <class Function>
 constexpr auto otherwise(Function function) {
   return detail::Handler<void, Function>{std::move(function)};

@@ -88,6 +88,7 @@ class CallArgument {
   CallArgument(std::string_view keyword, const T& value)
       : named_{.name = std::string(keyword), .arg = convert(value)} {}
 
+  /// The argument as the schema holds it.
   [[nodiscard]] const NamedArgument& named() const { return named_; }
 
  private:

@@ -49,12 +49,15 @@ class Proxy {
   Proxy() = default;
   explicit Proxy(detail::Traced* value) : value_(value) {}
 
+  /// False for `None`.
   explicit operator bool() const { return value_ != nullptr; }
   friend bool operator==(Proxy a, Proxy b) = default;
 
+  /// The dtype of the tensor. This and the next three throw for `None`.
   [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
   /// A `std::vector<Expr>` that checks its indices.
   [[nodiscard]] const detail::Shape& shape() const { return (*this)->type.shape; }
+  /// The number of axes.
   [[nodiscard]] std::int64_t rank() const { return shape().count(); }
   /// A negative axis counts from the end.
   [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
@@ -158,20 +161,26 @@ class Tracer {
   virtual ~Tracer() = default;
 
   /// What stands for a tensor of the old graph. It must come before the call that is being replaced.
+  ///
+  ///     const Proxy input = tracer[call[0].value()];
   [[nodiscard]] virtual Proxy operator[](const Value& value) = 0;
   /// The same for an argument of an old call.
   [[nodiscard]] Proxy operator[](const Operand& operand) {
     return operand.is_none() ? Proxy() : (*this)[operand.value()];
   }
   /// Any argument of an old call, to pass on: a tensor, a number, a list or a string.
+  ///
+  ///     tracer.call("aten.softmax.int", {tracer[call[0]], tracer.argument(call["dim"])});
   [[nodiscard]] virtual ProxyArgument argument(const Operand& operand) = 0;
 
   /// Calls an operator that is in the core or has a decomposition, and returns its first result. Throws if the
   /// arguments do not fit.
   ///
-  ///     const Proxy chances = tracer.call("aten.softmax.int", {x * 0.5, -1});
+  ///     const Proxy chances = tracer.call("aten.softmax.int", {tracer[call[0]] * 0.5, -1});
   Proxy call(std::string_view op, const Arguments& arguments) { return call_with_results(op, arguments).at(0); }
   /// The same for any number of results, be they a tuple or a list.
+  ///
+  ///     const std::vector<Proxy> halves = tracer.call_with_results("aten.chunk.default", {tracer[call[0]], 2});
   virtual std::vector<Proxy> call_with_results(std::string_view op, const Arguments& arguments) = 0;
 };
 
@@ -198,6 +207,9 @@ Proxy arithmetic(std::string_view op, const ProxyArgument& a, const ProxyArgumen
 
 }  // namespace detail
 
+/// Elementwise arithmetic on proxies and numbers, with the broadcasting and the promotion of PyTorch.
+///
+///     const Proxy y = 0.5 * tracer[call[0]] + 1;
 template <class A, class B>
   requires detail::EitherIsProxy<A, B>
 Proxy operator+(const A& a, const B& b) {

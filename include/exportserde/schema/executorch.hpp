@@ -142,17 +142,25 @@ inline std::optional<std::int64_t> parse_decimal(std::string_view text) {
 }  // namespace detail
 
 /// Whether a node calls a delegate, which `read_delegate` decodes.
+///
+///     if (is_delegate(node)) std::cout << read_delegate(node).backend_id;
 [[nodiscard]] inline bool is_delegate(const Node& node) { return node.target == detail::delegate_target; }
 
 /// The tensors that a call of `memory.alloc` makes; none for any other node. Throws if the call is malformed.
+///
+///     for (const Allocation& each : allocations(node)) std::cout << each.dtype;
 template <class = void>
 [[nodiscard]] std::vector<Allocation> allocations(const Node& node);
 
 /// What a call of `memory.view` makes; nothing for any other node. Throws if the call is malformed.
+///
+///     if (const auto view = memory_view(node)) std::cout << printable(view->base);
 template <class = void>
 [[nodiscard]] std::optional<MemoryView> memory_view(const Node& node);
 
 /// The number by which ExecuTorch's profiler and ETRecords know a node, if it has one. Nodes may share a number.
+///
+///     const std::int64_t handle = debug_handle(node).value_or(-1);
 [[nodiscard]] inline std::optional<std::int64_t> debug_handle(const Node& node) {
   const std::string* text = node.metadata.find("debug_handle");
   return text != nullptr ? detail::parse_decimal(*text) : std::nullopt;

@@ -23,11 +23,13 @@ class Nested {
   /// An empty sequence.
   Nested() = default;
   Nested(Leaf value) : leaf_(std::move(value)) {}  // NOLINT(*-explicit-*): leaves are written bare
+  /// A tuple or a list.
   static Nested sequence(Sequence items) {
     Nested nested;
     nested.items_ = std::move(items);
     return nested;
   }
+  /// A dict, a dataclass or a namedtuple.
   static Nested mapping(Mapping members) {
     Nested nested;
     nested.members_ = std::move(members);
@@ -35,18 +37,21 @@ class Nested {
     return nested;
   }
 
+  /// Whether it is neither a sequence nor a mapping.
   [[nodiscard]] bool is_leaf() const { return leaf_.has_value(); }
+  /// Whether it has `members`.
   [[nodiscard]] bool is_mapping() const { return is_mapping_; }
   /// Empty unless this is a sequence.
   [[nodiscard]] const Sequence& items() const { return items_; }
   /// Empty unless this is a mapping.
   [[nodiscard]] const Mapping& members() const { return members_; }
 
-  // These three throw if there is no such part.
+  /// The value of a leaf. Throws for a container.
   [[nodiscard]] const Leaf& leaf() const {
     if (!leaf_) detail::fail(ErrorCode::invalid_argument, {"expected a leaf, found a container"});
     return *leaf_;
   }
+  /// A member of a mapping, or an item of a sequence. Throws if there is none.
   const Nested& operator[](std::string_view key) const { return members_.at(key); }
   const Nested& operator[](std::size_t index) const {
     if (index >= items_.size()) detail::fail(ErrorCode::invalid_argument, {"there is no item ", index});
@@ -107,6 +112,8 @@ Nested<Leaf> unflatten_from(const TreeSpec& spec, std::vector<Leaf>& leaves, std
 
 /// The leaves of `value` in the order of `spec`. Keys match in any order, and a namedtuple also takes a sequence.
 /// Throws, with the path, where the two differ in shape.
+///
+///     const std::vector<int> leaves = flatten(spec, Nested<int>::mapping({{"start", 1}, {"stop", 5}}));
 template <class Leaf>
 [[nodiscard]] std::vector<Leaf> flatten(const TreeSpec& spec, const Nested<Leaf>& value) {
   std::vector<Leaf> leaves;
@@ -115,6 +122,8 @@ template <class Leaf>
 }
 
 /// The inverse of `flatten`. Throws unless there is one value for each leaf.
+///
+///     const int stop = unflatten<int>(spec, {1, 5})["stop"].leaf();
 template <class Leaf>
 [[nodiscard]] Nested<Leaf> unflatten(const TreeSpec& spec, std::vector<Leaf> leaves) {
   if (leaves.size() != leaf_count(spec)) {

@@ -18,15 +18,21 @@ using SymbolValues = Dict<std::int64_t>;
 
 /// Reads an `expr_str` or a key of `range_constraints`, as sympy's constructors (`Add(Symbol('s0'), Integer(1))`) or
 /// infix (`s0 + 1`). Throws on anything but numbers, symbols, operators and the functions that PyTorch's sizes use.
+///
+///     const Expr length = parse_expr("2*s0 + 1");
 template <class = void>
 [[nodiscard]] Expr parse_expr(std::string_view text);
 
 /// Reads an item of `guards_code`, as strictly. What it says of an input becomes a symbol named like
 /// `L['x'].size()[0]`.
+///
+///     const Expr condition = parse_guard("L['x'].size()[0] != 1");
 template <class = void>
 [[nodiscard]] Expr parse_guard(std::string_view text);
 
 /// The number or the parsed expression that a symbolic value of the schema holds.
+///
+///     const Expr rows = to_expr(value.meta->sizes.at(0));
 template <class = void>
 [[nodiscard]] Expr to_expr(const SymInt& value);
 template <class = void>
@@ -35,24 +41,34 @@ template <class = void>
 [[nodiscard]] Expr to_expr(const SymBool& value);
 
 /// Infix text in Python's syntax, such as `2*s0 + 1` or `(s1 + 1)//2`, which `parse_expr` reads back.
+///
+///     std::cout << to_string(value.shape.at(0));
 template <class = void>
 [[nodiscard]] std::string to_string(const Expr& expr);
 
 /// sympy's constructors, which PyTorch 2.6 and later write as `expr_str`.
+///
+///     to_sympy(Expr(3))  // "Integer(3)"
 template <class = void>
 [[nodiscard]] std::string to_sympy(const Expr& expr);
 
 /// The value, as an integer, a float or a truth value. Throws if a symbol has no value, on a division by zero, and
 /// if an integer overflows 64 bits.
+///
+///     evaluate(parse_expr("s0 > 1"), {{"s0", 4}}).get(as_bool)  // true
 template <class = void>
 [[nodiscard]] SymExprHint evaluate(const Expr& expr, const SymbolValues& values = {});
 
 /// `evaluate` for a size. Throws unless the value is an integer.
+///
+///     evaluate_size(parse_expr("2*s0 + 1"), {{"s0", 4}})  // 9
 template <class = void>
 [[nodiscard]] std::int64_t evaluate_size(const Expr& expr, const SymbolValues& values = {});
 
 /// A range that holds every value of an integer expression while its symbols are in their `ranges`, which are usually
 /// a program's `range_constraints`. It may be wider than needed, as when a symbol occurs twice.
+///
+///     bounds(parse_expr("2*s0"), {{"s0", {2, 64}}}).max_val  // 128
 template <class = void>
 [[nodiscard]] RangeConstraint bounds(const Expr& expr, const Dict<RangeConstraint>& ranges);
 
@@ -77,13 +93,13 @@ enum class Truth : std::uint8_t { no, yes, unknown };
 /// divides by zero. A range that starts at 1 or 2 also admits 0 and 1, as PyTorch's check of the inputs does, and a
 /// symbol named like `s0` is never negative. The work is bounded, and nothing is thrown.
 ///
-///     decide(parse_expr("4*(s0//4) <= s0"), program.range_constraints)  // Truth::yes
+///     decide(parse_expr("4*(s0//4) <= s0"), model.program.range_constraints)  // Truth::yes
 template <class = void>
 [[nodiscard]] Truth decide(const Expr& condition, const Dict<RangeConstraint>& ranges = {});
 
 /// `decide` for `a == b`. The operator `==` of `Expr` compares the trees instead.
 ///
-///     if (is_equal(x.shape[0], y.shape[0], ranges) == Truth::yes) skip_broadcast();
+///     is_equal(parse_expr("s0 + s0"), parse_expr("2*s0"))  // Truth::yes
 template <class = void>
 [[nodiscard]] Truth is_equal(const Expr& a, const Expr& b, const Dict<RangeConstraint>& ranges = {});
 

@@ -68,7 +68,9 @@ class Expr {
     requires(!std::same_as<Whole, bool>)
   Expr(Whole number) : integer_(static_cast<std::int64_t>(number)) {}  // NOLINT(*-explicit-*): sizes are written bare
 
+  /// A float literal.
   static Expr real(double number) { return {ExprKind::real, {.real = number}}; }
+  /// `True` or `False`.
   static Expr boolean(bool truth) { return {ExprKind::boolean, {.real = truth ? 1.0 : 0.0}}; }
   /// `assumptions` are sympy's keyword arguments. Without them, `to_sympy` takes PyTorch's for a name of this kind.
   static Expr symbol(std::string name, std::optional<std::string> assumptions = {}) {
@@ -78,10 +80,13 @@ class Expr {
   /// Throws if the number of operands is wrong or the tree is deeper than 256.
   static Expr apply(ExprKind kind, std::vector<Expr> operands, std::string name = {});
 
+  /// Which literal or operation this is, or that it is a symbol.
   [[nodiscard]] ExprKind kind() const { return kind_; }
+  /// The operands of an operation. A literal or a symbol has none.
   [[nodiscard]] std::span<const Expr> operands() const { return body().operands; }
-  /// Of a symbol or a function.
+  /// The name of a symbol or a function.
   [[nodiscard]] const std::string& name() const { return body().name; }
+  /// sympy's keyword arguments for a symbol, if it was given any.
   [[nodiscard]] const std::optional<std::string>& assumptions() const { return body().assumptions; }
   /// The value of an integer literal; nothing for any other expression.
   [[nodiscard]] std::optional<std::int64_t> integer() const {
@@ -177,12 +182,16 @@ inline Expr Expr::apply(ExprKind kind, std::vector<Expr> operands, std::string n
 }
 
 /// Arithmetic that folds integers, and throws if those overflow.
+///
+///     const Expr length = 2 * Expr::symbol("s0") + 1;
 inline Expr operator+(const Expr& a, const Expr& b) { return detail::combined(ExprKind::add, a, b); }
 inline Expr operator*(const Expr& a, const Expr& b) { return detail::combined(ExprKind::multiply, a, b); }
 inline Expr operator-(const Expr& a) { return a.kind() == ExprKind::real ? Expr::real(-a.literal()) : Expr(-1) * a; }
 inline Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
 
 /// Calls `function(name)` for each occurrence of a symbol, from left to right.
+///
+///     for_each_symbol(expr, [](const std::string& name) { std::cout << name; });
 template <class Function>
 void for_each_symbol(const Expr& expr, Function&& function) {
   if (expr.kind() == ExprKind::symbol) function(expr.name());

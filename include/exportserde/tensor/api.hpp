@@ -24,14 +24,19 @@ void write_safetensors(const Dict<Tensor>& tensors, const Sink& output, const Sa
 
 }  // namespace detail
 
-/// Writes each tensor's elements in row-major order, so tied tensors are written once for each name. Throws, before it
-/// writes anything, for a tensor without data or of a dtype that the format lacks.
+/// Writes tensors as a safetensors file. Each has its elements in row-major order, so tied tensors are written once for
+/// each name. Throws, before it writes anything, for a tensor without data or of a dtype that the format lacks.
+///
+///     save_safetensors(model.state_dict, "weights.safetensors");
 template <Output Out>
 void save_safetensors(const Dict<Tensor>& tensors, Out&& output, const SafetensorsOptions& options = {}) {
   detail::write_safetensors(tensors, detail::sink_for(output), options);
 }
 
-/// Reads from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds the limits.
+/// Reads a safetensors file from memory, which the tensors go on sharing. Throws if the header is malformed or exceeds
+/// the limits.
+///
+///     const Dict<Tensor> tensors = load_safetensors(Blob(bytes));
 template <class = void>
 [[nodiscard]] Dict<Tensor> load_safetensors(const Blob& file, const Limits& limits = {});
 
@@ -49,7 +54,9 @@ struct Checkpoint {
 };
 
 /// Joins the tensors of these paths, each of which is a safetensors file, the JSON index of several, or a folder with
-/// either: `load_checkpoint({"distilgpt2/"})`. Throws if a shard is missing, or if two files have the same key.
+/// either. Throws if a shard is missing, or if two files have the same key.
+///
+///     const Checkpoint checkpoint = load_checkpoint({"distilgpt2/"});
 template <class = void>
 [[nodiscard]] Checkpoint load_checkpoint(const std::vector<std::filesystem::path>& paths, const Limits& limits = {});
 
@@ -60,7 +67,9 @@ template <class = void>
 template <class = void>
 [[nodiscard]] Tensor to_dtype(const Tensor& tensor, ScalarType dtype, const Limits& limits = {});
 
-/// The digest in lower-case hexadecimal.
+/// The SHA-256 digest in lower-case hexadecimal.
+///
+///     std::cout << sha256(bytes);
 template <class = void>
 [[nodiscard]] std::string sha256(ByteView bytes);
 

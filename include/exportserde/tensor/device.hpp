@@ -11,11 +11,15 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 
 /// `cpu` or `cuda:0`.
+///
+///     to_string(Device{"cuda", 0})  // "cuda:0"
 [[nodiscard]] inline std::string to_string(const Device& device) {
   return device.index ? detail::concat({device.type, ":", *device.index}) : device.type;
 }
 
 /// The inverse of `to_string`. Throws unless the text is a name with an optional index.
+///
+///     move_to_device(model, parse_device("cuda:0"));
 [[nodiscard]] inline Device parse_device(std::string_view text) {
   Device device{.type = std::string(text.substr(0, text.find(':')))};
   bool is_valid = detail::is_identifier(device.type);

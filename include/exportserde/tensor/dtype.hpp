@@ -79,16 +79,22 @@ constexpr ScalarType dtype_of() {
 
 }  // namespace detail
 
-/// In bytes. Throws for a dtype that is not known.
+/// The bytes that one element takes. Throws for a dtype that is not known.
+///
+///     element_size(ScalarType::HALF)  // 2
 [[nodiscard]] inline std::size_t element_size(ScalarType dtype) { return detail::dtype_info(dtype).size; }
 
 /// The name after `torch.`, such as `float32`; `dtype(99)` for one that is not known.
+///
+///     to_string(ScalarType::HALF)  // "float16"
 [[nodiscard]] inline std::string to_string(ScalarType dtype) {
   const detail::DtypeInfo* info = detail::find_dtype(dtype);
   return info != nullptr ? std::string(info->name) : detail::concat({"dtype(", static_cast<int>(dtype), ")"});
 }
 
 /// The inverse of `to_string`. Throws for any other text.
+///
+///     parse_dtype("float16")  // ScalarType::HALF
 [[nodiscard]] inline ScalarType parse_dtype(std::string_view name) {
   const std::optional<ScalarType> dtype = detail::dtype_named(name);
   if (!dtype) detail::fail(ErrorCode::invalid_argument, {"unknown dtype ", detail::quote(name)});

@@ -34,6 +34,7 @@ struct Tensor {
   /// The `torch.save` file of a tensor subclass, which `read_subclasses` looks into. It is saved as it is.
   std::optional<Blob> pickled{};
 
+  /// Whether it has a storage. Reading the elements of a tensor without one throws.
   [[nodiscard]] bool has_data() const { return storage.has_value(); }
   /// The number of elements. Throws if a size is negative or the product overflows.
   [[nodiscard]] std::int64_t numel() const;
@@ -213,6 +214,8 @@ std::vector<T> Tensor::values() const {
 }
 
 /// A contiguous CPU tensor over `data`. Throws unless that has exactly the bytes of the elements.
+///
+///     const Tensor zeros = make_tensor(ScalarType::HALF, {2, 3}, Blob(Bytes(12)));
 [[nodiscard]] inline Tensor make_tensor(ScalarType dtype, std::vector<std::int64_t> sizes, Blob data) {
   const std::size_t needed = detail::bytes_for(detail::count_elements(sizes), dtype);
   if (needed != data.size()) {

@@ -131,6 +131,8 @@ class IdlWriter {
 
 /// The Thrift IDL of `Types` and of all that they contain, describing what `to_binary` writes with the same options.
 /// An enum lists its enumerators from 0 to 127.
+///
+///     std::cout << thrift_idl<Device>();
 template <class... Types>
 [[nodiscard]] std::string thrift_idl(const WriteOptions& options = {}) {
   detail::thrift::IdlWriter writer(options);

@@ -172,6 +172,8 @@ constexpr T read_document(ByteView bytes, const ReadOptions& options) {
 
 /// Reads any annotated type from Thrift's compact protocol. Unknown fields of a record are skipped; an unknown member
 /// of a union is an error, since there would be no value. Throws an `Error` with the path and offset of a fault.
+///
+///     const auto copy = from_binary<ExportedProgram>(bytes);
 template <class T>
 [[nodiscard]] constexpr T from_binary(ByteView bytes, const ReadOptions& options = {}) {
   return detail::thrift::read_document<T>(bytes, options);

@@ -241,6 +241,8 @@ class Writer {
 }  // namespace detail::thrift
 
 /// Writes any annotated type in Thrift's compact protocol, keyed by its IDs. An unset optional is left out.
+///
+///     const Bytes encoded = to_binary(model.program);
 template <class T>
 [[nodiscard]] constexpr Bytes to_binary(const T& value, const WriteOptions& options = {}) {
   return detail::thrift::Writer(options).write_document(value);

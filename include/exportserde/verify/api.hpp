@@ -19,6 +19,8 @@ concept Loadable = requires(const File& file) { exportserde::load(file); };
 /// Checks an archive, its delegates included, and returns every finding; a fault in the archive never throws. It
 /// reads each weight once, and otherwise takes time that is linear in the size of the programs. With `untrusted`, the
 /// pickles and entries that it judges are those of the loaded file, so save an edited archive and verify that.
+///
+///     for (const Finding& finding : verify(archive).findings) std::cerr << finding << '\n';
 template <class = void>
 [[nodiscard]] Report verify(const Archive& archive, const VerifyOptions& options = {});
 
@@ -37,6 +39,8 @@ template <detail::Loadable File>
 }
 
 /// The text that `exportserde verify --json` prints: `{"ok": false, "findings": [{"code": ...}]}`.
+///
+///     std::cout << to_json(verify("upload.pt2", {.untrusted = true}));
 template <class = void>
 [[nodiscard]] std::string to_json(const Report& report);
 

@@ -34,6 +34,8 @@ struct Report {
 };
 
 /// `error` or `warning`.
+///
+///     to_string(Severity::warning)  // "warning"
 [[nodiscard]] inline std::string to_string(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }

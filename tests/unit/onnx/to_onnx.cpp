@@ -58,7 +58,7 @@ TEST_CASE("renamed ports and their test data") {
   const es::Model model = fixture_model("torch-2.14/mlp.pt2");
   const support::Scratch scratch;
   es::OutputFiles files;
-  const es::OnnxResult result = es::to_onnx(model, files.add(scratch / "model.onnx"), {.names = {{"out*", "log*"}}});
+  const es::OnnxResult result = es::to_onnx(model, files.add(scratch / "model.onnx"), {.renames = {{"out*", "log*"}}});
   CHECK(es::save_onnx_test_data(model, result, files, scratch / "data").empty());
   files.commit();
   CHECK(result.outputs == std::vector<std::string>{"logput"});

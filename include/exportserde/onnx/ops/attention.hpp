@@ -38,7 +38,7 @@ bool fits_attention(const auto& c) {
       return false;
   }
   if (c.has("scale") && c.number("scale").kind() > ExprKind::boolean) return false;
-  if (const double scale = c.real("scale", 1); !(scale > 1e-30 && scale < 1e30)) return false;
+  if (const double scale = c.real("scale", 1); std::isnan(scale) || scale <= 1e-30 || scale >= 1e30) return false;
   const std::int64_t heads = query.rank() - 3;
   const auto group = key.shape[heads].integer();
   const bool is_grouped = group && query.shape[heads].integer() && fixed(query.shape[heads]) % *group == 0 &&
