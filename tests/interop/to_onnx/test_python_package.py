@@ -94,6 +94,11 @@ def test_an_exported_program_converts_and_is_checked(es, tmp_path):
     assert (port.name, port.type.tensor_type.shape.dim[0].dim_param) == ("x", "batch")
 
 
+def test_a_dtype_may_be_that_of_pytorch(es, tmp_path):
+    es.transform(MLP, tmp_path / "out.pt2", dtype=torch.float16)
+    assert es.info(tmp_path / "out.pt2")["models"]["model"]["state_dict"]["layers.0.weight"]["dtype"] == "float16"
+
+
 def test_a_failed_check_writes_nothing(es, tmp_path):
     program = torch.export.export(Function(lambda x: x + torch.rand(50)), (torch.zeros(50),))
     with pytest.raises(es.Error, match="above the tolerance"):

@@ -14,9 +14,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._process import PACKAGE, ExportserdeWarning, Location, Source, as_file, path_text, run
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True)
@@ -95,13 +98,17 @@ def by_axis(values: Mapping[str, Mapping[int, object]] | None) -> dict[str, obje
     return {f"{name}:{axis}": value for name, axes in (values or {}).items() for axis, value in axes.items()}
 
 
+def dtype_name(dtype: str | torch.dtype | None) -> str:
+    return str(dtype or "").rpartition(".")[2]
+
+
 def transform(
     source: Source,
     output: Location,
     *,
     sizes: Mapping[str, Mapping[int, int]] | None = None,
     fuse: bool = False,
-    dtype: str | None = None,
+    dtype: str | torch.dtype | None = None,
     lower: bool = False,
     keep: Sequence[str] = (),
     fold_constants: bool = False,
@@ -112,11 +119,11 @@ def transform(
 
     `transform("model.pt2", "ready.pt2", sizes={"ids": {1: 128}}, lower=True, keep=["aten.linear"])`
     """
-    steps = {"size": by_axis(sizes), "fuse": fuse, "dtype": dtype, "lower": lower, "fold_constants": fold_constants}
+    steps = {"size": by_axis(sizes), "fuse": fuse, "dtype": dtype_name(dtype), "lower": lower}
     with as_file(source) as path, tempfile.TemporaryDirectory() as folder:
         kept = Path(folder, "keep.txt")
         kept.write_text(keep if isinstance(keep, str) else "\n".join(keep), encoding="utf-8")
-        given = {"keep": kept if keep else None, "check": check, **steps, **options}
+        given = {"keep": kept if keep else None, "fold_constants": fold_constants, "check": check, **steps, **options}
         run("transform", path, {"output": path_text(output), **given})
 
 
@@ -129,7 +136,7 @@ def to_onnx(
     sizes: Mapping[str, Mapping[int, int]] | None = None,
     dims: Mapping[str, Mapping[int, str]] | None = None,
     renames: Mapping[str, str] | None = None,
-    dtype: str | None = None,
+    dtype: str | torch.dtype | None = None,
     check: bool = False,
     tolerance: float | None = None,
     **options: object,
@@ -142,7 +149,7 @@ def to_onnx(
     `to_onnx("model.pt2", "model.onnx", optimize=True, dims={"ids": {0: "batch"}}, check=True)`
     """
     ports = {"size": by_axis(sizes), "dim": by_axis(dims), "rename": renames}
-    given = {"optimize": optimize, "opset": opset, "dtype": dtype, **ports, **options}
+    given = {"optimize": optimize, "opset": opset, "dtype": dtype_name(dtype), **ports, **options}
     with as_file(source) as path:
         if check and importlib.util.find_spec("onnxruntime") is None:
             warnings.warn("the model is not checked, since onnxruntime is not installed", ExportserdeWarning, 2)
@@ -152,7 +159,7 @@ def to_onnx(
             with tempfile.TemporaryDirectory() as folder:
                 trial = {"output": Path(folder, "model.onnx"), "test_data": Path(folder), "weights_out": None}
                 run("onnx", path, {**given, **trial}, shows_warnings=False)
-                compare(Path(folder), tolerance, is_in_halves=dtype in ("float16", "bfloat16"))
+                compare(Path(folder), tolerance, is_in_halves=dtype_name(dtype) in ("float16", "bfloat16"))
         if check and not given.get("test_data"):
             given.pop("inputs", None)
         run("onnx", path, {"output": path_text(output), **given})

@@ -67,7 +67,7 @@ def flags_for(options: Mapping[str, object]) -> Iterator[str]:
         elif isinstance(value, Mapping):
             yield from (f"{flag}={key}={item}" for key, item in value.items())
         elif value is not None and value is not False and value != "":
-            for item in value if isinstance(value, (list, tuple)) else [value]:
+            for item in value if isinstance(value, (list, tuple, set, frozenset)) else [value]:
                 yield f"{flag}={path_text(item) if isinstance(item, os.PathLike) else item}"
 
 
