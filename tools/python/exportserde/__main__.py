@@ -1,4 +1,4 @@
-"""The `exportserde` command, which hands its process over to the program in this package."""
+"""The `exportserde` command, which hands its process over to the executable in this package."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ def main() -> None:
     command = [PROGRAM, *sys.argv[1:]]
     if sys.platform == "win32":
         sys.exit(subprocess.call(command))
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
         signal.signal(number, signal.SIG_DFL)
     os.execv(PROGRAM, command)
 

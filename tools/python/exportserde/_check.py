@@ -21,7 +21,7 @@ def varint_at(data: bytes, start: int) -> tuple[int, int]:
 
 
 def read_tensor(path: Path) -> tuple[str, Any]:
-    """The name and the elements of a `TensorProto` that the program has written. ONNX Runtime has no reader for one."""
+    """The name and the elements of a `TensorProto` that the command has written. ONNX Runtime has no reader for one."""
     data, position = path.read_bytes(), 0
     fields: dict[int, list[Any]] = {1: []}
     while position < len(data):

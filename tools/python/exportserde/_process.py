@@ -1,4 +1,4 @@
-"""Running the program, and turning what it prints into an exception or into warnings."""
+"""Running the command, and turning what it prints into an exception or into warnings."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ Source = Union[Location, "ExportedProgram"]
 
 
 class Error(Exception):
-    """Any failure, with the program's message.
+    """Any failure, with the command's message.
 
     `status` is the exit status: 1 for a bad file or a failed check, 2 for wrong usage or an I/O failure, and the
-    negated number of a signal that has ended the program.
+    negated number of a signal that has ended the command.
     """
 
     def __init__(self, message: str, status: int = 1) -> None:
@@ -34,11 +34,11 @@ class Error(Exception):
 
 
 class ExportserdeWarning(UserWarning):
-    """The category of the program's warnings."""
+    """The category of the command's warnings."""
 
 
 def path_text(path: Location) -> str:
-    """A path that the program takes for neither an option nor a standard stream."""
+    """A path that the command takes for neither an option nor a standard stream."""
     text = os.fspath(path)
     return os.path.join(os.curdir, text) if text.startswith("-") else text
 
@@ -86,7 +86,7 @@ def run(command: str, path: str, options: Mapping[str, object], *, shows_warning
     lines = [line.partition(": ") for line in done.stderr.splitlines()]
     if done.returncode != 0 and not (command == "verify" and done.returncode == 1 and done.stdout):
         said = [text if kind == "error" else kind + colon + text for kind, colon, text in lines if kind != "warning"]
-        raise Error("\n".join(said) or f"the program has ended with the status {done.returncode}", done.returncode)
+        raise Error("\n".join(said) or f"the command has ended with the status {done.returncode}", done.returncode)
     for kind, _, text in lines:
         if kind == "warning" and shows_warnings:
             warnings.warn(text, ExportserdeWarning, stacklevel=3)
