@@ -11,8 +11,9 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp drivers/*.cpp)
 add_executable(unit-tests support/main.cpp ${unit_sources})
 target_link_libraries(unit-tests PRIVATE test-support)
 target_compile_options(unit-tests PRIVATE -O0)
-target_precompile_headers(unit-tests PRIVATE <exportserde.hpp> <doctest/doctest.h>)
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# The files instantiate much the same templates, so compiling many together takes a fraction of the time.
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit-tests)
 
 # The manual's examples, in both modes. Each runs in the folder of the fixtures, gets a folder to write to, and must

@@ -80,15 +80,16 @@ def test_paths_that_look_like_options_are_paths(es, tmp_path, monkeypatch):
 
 def test_transform_takes_sizes_and_operators(es, tmp_path):
     with pytest.warns(es.ExportserdeWarning, match="example"):
-        es.transform(DYNAMIC, tmp_path / "out.pt2", sizes={"x": {0: 7}}, lower=True, keep=["aten.linear"])
-    model = es.info(tmp_path / "out.pt2")["models"]["model"]
-    assert model["inputs"][0]["shape"][0] == 7
-    assert "torch.ops.aten.linear.default" in model["targets"]
+        es.transform(DYNAMIC, tmp_path / "out.pt2", sizes={"x": {0: 7}})
+    assert es.info(tmp_path / "out.pt2")["models"]["model"]["inputs"][0]["shape"][0] == 7
+    es.transform(MLP, tmp_path / "out.pt2", lower=True, keep=["aten.linear"])
+    targets = es.info(tmp_path / "out.pt2")["models"]["model"]["targets"]
+    assert ("torch.ops.aten.linear.default" in targets, "torch.ops.aten.gelu.default" in targets) == (True, False)
 
 
 def test_an_exported_program_converts_and_is_checked(es, tmp_path):
     function = Function(lambda x: (x.log(), x.argmax(1), x[:0], x.sum()))
-    program = torch.export.export(function, (torch.randn(3, 200),), dynamic_shapes=[[{0: torch.export.Dim.DYNAMIC}]])
+    program = torch.export.export(function, (torch.randn(3, 200),), dynamic_shapes=[({0: torch.export.Dim.DYNAMIC},)])
     es.to_onnx(program, tmp_path / "out.onnx", dims={"*": {0: "batch"}}, renames={"args_0": "x"}, check=True)
     (port,) = onnx.load(tmp_path / "out.onnx").graph.input
     assert (port.name, port.type.tensor_type.shape.dim[0].dim_param) == ("x", "batch")

@@ -78,6 +78,8 @@ def test_each_way_to_quantize_lowers_runs_and_converts(name, tmp_path):
     torch.testing.assert_close(*load_file(tmp_path / "run.safetensors").values(), model(x))
 
     _, kernel, stored = CONFIGS[name]
+    if name == "dynamic" and "aten.sum" in cli("ops", source):
+        stored = "INT8"  # On a processor with VNNI, torchao also sums the weight, so it is needed in two forms.
     for path, flags in ((source, ["--optimize"]), (lowered, ["--optimize"]), (source, [])):
         cli("onnx", path, "-o", converted, "--opset", 21, *flags)
         result, optimized = run_exactly(converted, x[:2])
