@@ -79,13 +79,15 @@ check_aarch64() {
   unit_tests
 
   # The tests that compare the NEON and CRC code with their portable twins: g++'s, then Clang's.
-  join_units "$root"/tests/unit/{json/codec,zip/zlib_twin}.cpp >twins.cpp
+  join_units "$root"/tests/unit/{json/codec,zip/zlib_twin,tensor/fast_paths}.cpp >twins.cpp
   compiler=(clang++-19 --target=aarch64-linux-gnu)
   compile twins.cpp "$root/tests/support/main.cpp" -lz -o twins.exe
   for program in unit-tests.exe twins.exe; do
-    qemu-aarch64 -d in_asm -D instructions.log $program --source-file='*/json/codec.cpp,*/zip/zlib_twin.cpp'
+    qemu-aarch64 -d in_asm -D instructions.log $program --source-file='*/json/codec.cpp,*/zip/zlib_twin.cpp,*/fast_paths.cpp'
     ran plain_prefix shrn
     ran crc_update_hardware crc32x
+    ran widen_four fcvtl
+    ran narrow_four fcvtn
   done
 }
 
