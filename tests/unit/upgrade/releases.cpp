@@ -166,6 +166,17 @@ TEST_CASE("upgrade: damage in an old program is reported as such") {
   CHECK_FAILS("max_decoded_bytes", support::load("releases/branches-2.1.pt2", {.limits = {.max_decoded_bytes = 8000}}));
 }
 
+TEST_CASE("upgrade: a signature with more inputs than its graph is reported") {
+  const std::string spec = R"({"buffer": {"arg": {"name": "more"}, "buffer_name": "more"}})";
+  const std::string specs = R"("input_specs": [)" + spec + ", " + spec + ", " + spec;
+  CHECK_FAILS("in the constants of a program of schema 1.0: the signature has more inputs than the graph",
+              es::load(edited("releases/branches-2.1.pt2", R"("inputs_to_parameters")",
+                              specs + R"(], "output_specs": [], "inputs_to_parameters")")));
+  // With no constant to insert, the program loads, and its fault is a finding.
+  const es::Archive archive = es::load(edited("releases/weights-2.2.pt2", R"("input_specs": [)", specs + ", "));
+  CHECK(verify(archive).findings.at(0).code == "signature-count");
+}
+
 TEST_CASE("downgrade: what would change results is refused by name") {
   CHECK_FAILS("the value \"b_t_float8_e4m3fn\" has the dtype float8_e4m3fn, which torch-2.6 lacks",
               copied(support::load("torch-2.14/dtypes.pt2"), Format::torch_2_6));

@@ -26,6 +26,7 @@ class ConstantLifter {
   /// The inputs of the model are its weights, its constants and the user's, in that order.
   void run() {
     const Names names = lift(old_->graph());
+    if (names.empty()) return;
     Json::List& specs = items_of(old_->module().at("signature"), "input_specs");
     const auto place = std::ranges::find_if(specs, [](const Json& spec) { return spec.find("user_input") != nullptr; });
     add_inputs(old_->graph(), place - specs.begin(), names);
@@ -109,6 +110,7 @@ class ConstantLifter {
       put(graph.at("tensor_values"), name, read_document(to_json(meta_of(old_->model->constants.at(name))), no_limits));
     }
     Json::List& inputs = items_of(graph, "inputs");
+    if (place > std::ssize(inputs)) fail(ErrorCode::malformed, {"the signature has more inputs than the graph"});
     inputs.insert(inputs.begin() + place, added.begin(), added.end());
   }
 
