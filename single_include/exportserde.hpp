@@ -10412,6 +10412,7 @@ struct Guard {
   std::string text{};  ///< An item of `guards_code`, or the expression that a call of the graph asserts.
   /// The same in the symbols of the inputs' shapes. Unset if the text is not understood.
   std::optional<Expr> condition{};
+  std::string message{};  ///< What an assertion says if it fails, unless that only repeats the condition.
 };
 
 /// What `input_guards` finds.
@@ -14044,6 +14045,13 @@ Truth is_at_most(const Expr& a, const Expr& b, const Dict<RangeConstraint>& rang
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+/// What an assertion says. PyTorch's own message only repeats the condition in its symbols, and counts as none.
+inline std::string_view assertion_message(const Call& call) {
+  const bool has_text = call.arguments.size() > 1 && call[1].argument->is(as_string);
+  const std::string_view text = has_text ? call[1].as<std::string_view>() : "";
+  return text.starts_with("Runtime assertion failed") ? "" : text;
+}
+
 /// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
 template <class = void>
 class GuardReader {
@@ -14109,8 +14117,8 @@ class GuardReader {
     }
   }
 
-  void add(const std::string& text, std::optional<Expr> condition) {
-    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
+  void add(const std::string& text, std::optional<Expr> condition, std::string_view message = {}) {
+    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition), std::string(message)});
   }
 
   void add_guard(const std::string& text) {
@@ -14156,7 +14164,8 @@ class GuardReader {
       bool is_about_inputs = true;
       for_each_symbol(asserted->expr,
                       [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
-      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
+      if (is_about_inputs && has_input_symbol(asserted->expr))
+        add(to_string(asserted->expr), asserted->expr, assertion_message(call));
     }
   }
 
@@ -38286,7 +38295,8 @@ class PrecisionPlan {
     return fits(weight);
   }
 
-  /// Whether a factor is no weight or fill that would overflow, and is not cast up from integers or fewer bits.
+  /// Whether a factor is no weight or fill that would overflow, and is not cast up from integers or fewer bits. It
+  /// may have been scaled since.
   bool may_round(const Value& factor, int steps) {
     const Value& value = outermost(factor);
     if (value.weight != nullptr) return !is_float(value) || is_small(*value.weight);
@@ -38300,6 +38310,10 @@ class PrecisionPlan {
     if (is_call_of(call, "sub") && (*call)[0].is_tensor() && (*call)[0].value().producer != nullptr &&
         is_cast_call(*(*call)[0].value().producer))
       return may_round((*call)[0].value(), steps - 1);  // Integers less their zero point.
+    const auto is_number = [](const Operand& each) { return !each.is_tensor() || product(each.value().shape) == 1; };
+    for (std::size_t i = 0; i < 2 && is_call_of(call, "div mul"); ++i) {
+      if ((*call)[i].is_tensor() && is_number((*call)[1 - i])) return may_round((*call)[i].value(), steps - 1);
+    }
     const std::vector<const Operand*> sources = is_move(*call) ? moved_operands(*call) : std::vector<const Operand*>();
     return ranges::all_of(sources, [&](const Operand* operand) {
       if (operand->argument->is(as_float)) return !(std::abs(operand->as<double>()) > largest_finite(dtype_));
@@ -42402,6 +42416,14 @@ struct Masking {
     return sum ? with_two_axes(sum) : sum;
   }
 
+  /// What attention without a mask gets for one. With none, and with fewer keys than a vector register holds, PyTorch's
+  /// kernel for the CPU gives 0 for a row of scores that are all NaN.
+  [[nodiscard]] Proxy stand_in(Tracer& tracer, Proxy keys) const {
+    constexpr std::int64_t widest_register = 16;
+    if ((keys_spoil_values && queries_spoil_values) || keys.size(-2).integer() >= widest_register) return {};
+    return tracer.call("aten.new_zeros.default", {keys, Shape{1, 1}});
+  }
+
   /// The fused operator gives 0 for a row of `-inf`, where the softmax gives NaN.
   [[nodiscard]] Proxy with_nans(Tracer& tracer, Proxy attended, Proxy added) const {
     const auto is_finite = [](double number) { return number != -infinity; };
@@ -42528,11 +42550,13 @@ struct Attention {
     for (const ScoreStep& step : scores.steps) scale *= step.mask == nullptr ? step.number : 1;
     const Shape* scores_batch = scores.is_rebatched ? &batch : nullptr;
     const Proxy mask = masking.mask(tracer, dtype);
+    const Proxy queries = masking.queries(tracer, query.traced(tracer, dtype, scores_batch));
+    const Proxy keys = masking.keys(tracer, key.traced(tracer, dtype, scores_batch));
     const Proxy attended = tracer.call("aten.scaled_dot_product_attention.default",
-                                       {masking.queries(tracer, query.traced(tracer, dtype, scores_batch)),
-                                        masking.keys(tracer, key.traced(tracer, dtype, scores_batch)),
+                                       {queries,
+                                        keys,
                                         value.traced(tracer, dtype, is_weighing_rebatched ? &batch : nullptr),
-                                        mask,
+                                        mask ? mask : masking.stand_in(tracer, keys),
                                         {"scale", scale}});
     // The layout of the result depends on the kernel that PyTorch picks.
     const Proxy packed = tracer.call("aten.contiguous.default", {attended});
@@ -50549,6 +50573,7 @@ struct DraftValue {
   bool is_unfolded = false;      ///< A weight that folding would store more than once.
   bool is_in_nibbles = false;    ///< The file stores its bytes in four bits each.
   bool is_raw = false;           ///< It has numbers of an input that have passed no product and no normalization.
+  bool is_variable = false;      ///< It is proved to depend on an input, so that no runtime can fold it.
   bool is_measured = false;      ///< An assertion reads its shape, which therefore need not be the recorded one.
   bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };
@@ -51465,6 +51490,7 @@ class Builder {
   Val input(Type type) {
     const Val value = scope_->inputs.emplace_back(wire(std::move(type), scope_));
     value->is_raw = value.dtype() != boolean;
+    value->is_variable = true;
     return value;
   }
   Val placeholder(Type type) { return wire(std::move(type), scope_); }
@@ -51570,7 +51596,11 @@ class Builder {
     const Vals data = step.inputs.before(name == "Gather" ? 1 : step.inputs.count());
     const bool is_raw =
         !step.bodies.empty() || (!is_layer && ranges::any_of(data, [](Val each) { return each && each->is_raw; }));
-    for (const Val output : step.outputs) output->is_raw = is_raw && output.dtype() != boolean;
+    const bool is_variable = ranges::any_of(step.inputs, [](Val each) { return each && each->is_variable; });
+    for (const Val output : step.outputs) {
+      output->is_raw = is_raw && output.dtype() != boolean;
+      output->is_variable = is_variable;
+    }
     scope_->steps.push_back(&step);
     return step.outputs;
   }
@@ -53278,11 +53308,12 @@ class AssertionLowering {
       : graph_(&graph), checks_(&checks), frame_(&frame) {}
 
   void run(const Call& call) {
-    const auto message = call[1].as<std::string_view>();
-    if (call[0].is_tensor()) return checks_->check(traced(call[0].value()), with_origins(message));
+    if (call[0].is_tensor()) {
+      const Val holds = traced(call[0].value());
+      return checks_->check(holds, with_origins(call[1].as<std::string_view>()));
+    }
     const Expr condition = number(call[0]);
-    // PyTorch's own message only repeats the condition, in its symbols.
-    checks_->require(condition, with_origins(message.starts_with("Runtime assertion failed") ? "" : message));
+    checks_->require(condition, with_origins(assertion_message(call)));
   }
 
  private:
@@ -53449,7 +53480,7 @@ class InputChecks {
     try {
       if (!guard.condition) unsupported({"it is not understood"});
       const Expr condition = substitute(*guard.condition, numbers_);
-      if (graph_->facts().decided(joined(condition)) != Truth::yes) checks_->check(condition);
+      if (graph_->facts().decided(joined(condition)) != Truth::yes) checks_->check(condition, guard.message);
     } catch (const Error& error) {
       fail(error.code(),
            {"the ONNX model cannot check the guard ", quote(guard.text), ": ", error.message(),
@@ -54123,7 +54154,7 @@ class WeightValues {
     const bool takes_declared_name = options_->state_as_inputs && is_first && declared_names_.contains(key);
     const Val state =
         graph_->initializer(as_real(tensor), {takes_declared_name ? declared_names_.at(key) : weight.name});
-    state->is_state = state->is_raw = true;
+    state->is_state = state->is_raw = state->is_variable = true;
     if (is_first) states_by_view_[key] = state;
     return with_alias(state, weight.name);
   }
@@ -54203,11 +54234,28 @@ Val shielded(Val x) {
   return apply("Sum", {x});
 }
 
+/// The condition of an `If`. Where only weights decide it, version 1.26 inlines the branch, and then fails to load what
+/// it has folded in there. It folds no `DequantizeLinear`.
+template <class = void>
+Val kept_undecided(Val condition) {
+  if (condition->is_variable) return condition;
+  const Vals inputs{cast(condition, ScalarType::BYTE), scalar(condition.graph(), 1, float32)};
+  return cast(condition.graph().op("DequantizeLinear", inputs, {}, {float32, Shape()}), boolean);
+}
+
 /// The optimizer folds a batch normalization into the columns of a product, even where those are not its channels.
 template <class = void>
 Val kept_from_product(Val x) {
   const DraftNode* const step = lasting_producer(x);
   return step != nullptr && step->type == "MatMul" && (x != step->outputs[0] || x.rank() != 2) ? shielded(x) : x;
+}
+
+/// The first factor of a product with a quantized weight. If it is quantized too, the optimizer takes an integer kernel
+/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI.
+template <class = void>
+Val beside_quantized_weight(Val x) {
+  const DraftNode* const step = lasting_producer(x);
+  return step != nullptr && step->type == "DequantizeLinear" ? shielded(x) : x;
 }
 
 /// Whether the integer kernel of a product would hold its bias, which it keeps in an int32 in units of the two scales.
@@ -54246,14 +54294,24 @@ bool merges_faithfully(Val x, Val scale, Val zero) {
   return weight != nullptr && holds_bias(*input, *weight, bias);
 }
 
+/// Whether a cast makes `x`, or may once the optimizer has removed other steps.
+inline bool may_be_cast(Val x) {
+  const DraftNode* const lasting = lasting_producer(x);
+  const DraftNode* step = x->producer;
+  while (step != lasting && step->type != "Cast") step = step->inputs[0]->producer;
+  return step != lasting;
+}
+
 /// Whether `x` is no difference with a mean in it, or is a tensor less its own mean over the last axis. Raw data
-/// do not count, since the norm that they would become may lose their digits.
+/// do not count, since the norm that they would become may lose their digits. Neither does a difference with a cast
+/// before or after it, or after the quotient: the optimizer drops those casts, and the model then fails to load.
 template <class = void>
-bool is_plain_or_centred(Val x) {
+bool is_plain_or_centred(Val x, bool is_quotient_cast) {
   const DraftNode* const gap = made_by(made_by(x, "Cast") != nullptr ? x->producer->inputs[0] : x, "Sub");
   if (gap == nullptr || ranges::none_of(gap->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return true;
   const DraftNode* const mean = gap->inputs[1]->producer;
-  return mean != nullptr && is_mean_of_last_axis(*mean) && mean->inputs[0] == gap->inputs[0] && !x->is_raw;
+  return mean != nullptr && is_mean_of_last_axis(*mean) && mean->inputs[0] == gap->inputs[0] && !x->is_raw &&
+         !is_quotient_cast && gap == x->producer && !may_be_cast(gap->inputs[0]);
 }
 
 /// The optimizer takes a quotient with `Sqrt(Add(ReduceMean(power), epsilon))` for a normalization. It does not check
@@ -54261,7 +54319,7 @@ bool is_plain_or_centred(Val x) {
 /// one constant of float32. It takes any vector after it for the scale, even one that widens the result. It does not
 /// look for a `Sum`.
 template <class = void>
-void keep_formula(const DraftNode& quotient, Val operand) {
+void keep_formula(const DraftNode& quotient, Val operand, bool is_cast) {
   const DraftNode* const root = made_by(operand, "Sqrt");
   DraftNode* const sum = root != nullptr ? made_by(root->inputs[0], "Add") : nullptr;
   if (sum == nullptr || ranges::none_of(sum->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return;
@@ -54270,7 +54328,7 @@ void keep_formula(const DraftNode& quotient, Val operand) {
       mean != nullptr && is_mean_of_last_axis(*mean) ? made_by(mean->inputs[0], "Mul") : nullptr;
   const Val x = quotient.inputs[0];
   const Val epsilon = sum->inputs[1];
-  const bool is_normalization = power != nullptr && power->inputs == Vals{x, x} && is_plain_or_centred(x) &&
+  const bool is_normalization = power != nullptr && power->inputs == Vals{x, x} && is_plain_or_centred(x, is_cast) &&
                                 x.size(-1) != 1 && epsilon->data && epsilon->sources.empty() && epsilon.rank() == 0 &&
                                 epsilon.dtype() == float32;
   if (!is_normalization) sum->type = "Sum";
@@ -54295,7 +54353,9 @@ void avoid_optimizer_faults(Builder<>& graph) {
   for_each_live(graph.top(), [](const DraftNode& step) {
     if (step.type == "MaxPool" || step.type == "AveragePool") keep_padding(step);
     if (is_listed(step.type, "Relu LeakyRelu Elu Selu Sigmoid HardSigmoid Softplus Tanh")) keep_integer_kernel(step);
-    for (const Val operand : step.type == "Div" ? step.inputs : Vals()) keep_formula(step, operand);
+    const DraftNode* const division = made_by(step.type == "Cast" ? step.inputs[0] : step.outputs[0], "Div");
+    for (const Val operand : division != nullptr ? division->inputs : Vals())
+      keep_formula(*division, operand, division != &step);
   });
 }
 
@@ -55192,10 +55252,13 @@ Val condition_of(Val value) {
 Vals cond(auto& c) {
   const Vals operands = operands_from(c, 3);
   const Types types = result_types(c);
+  const Val condition = condition_of(c.tensor(0));
+  if (c.graph().may_inspect(condition))
+    return conformed(c, c.run(elements<std::int64_t>(*condition->data)[0] != 0 ? 1 : 2, operands), types);
   const auto branch = [&](int position) {
     return c.graph().body({}, [&](const Vals&) { return conformed(c, c.run(position, operands), types); });
   };
-  return c.graph().verbatim("If", {condition_of(c.tensor(0))}, {}, types,
+  return c.graph().verbatim("If", {kept_undecided(condition)}, {}, types,
                             {{"then_branch", branch(1)}, {"else_branch", branch(2)}});
 }
 
@@ -55486,12 +55549,12 @@ struct Dequantization {
   }
 };
 
-/// `matrix` as a `DequantizeLinear` if it is quantized in a way that suits a second factor, and else as it is.
+/// `x @ matrix` with the matrix as a `DequantizeLinear`, or no value unless it is quantized in a way that suits one.
 template <class = void>
-Val second_factor(Val matrix) {
+Val quantized_product(Val x, Val matrix) {
   const auto found = Dequantization<>::of(matrix);
   const Val made = found ? found->as_second_factor(matrix.dtype()) : Val();
-  return made ? made : matrix;
+  return made ? matmul(beside_quantized_weight(x), made) : Val();
 }
 
 /// `(x @ integers) * scale` with the scale of each column moved onto the integers, or no value for any other product.
@@ -55510,7 +55573,8 @@ Val product_with_scaled_columns(Val unscaled, Val scale) {
   const Expr count = product(scale.shape());
   if (count != 1 && (count != integers.size(1) || scale.size(-1) != count)) return {};
   const Val matrix = Dequantization<>{integers, reshape(scale, {1, count})}.as_second_factor(unscaled.dtype());
-  const Val result = scale.graph().op("MatMul", {product_step->inputs[0], matrix}, {}, product_step->outputs[0]->type);
+  const Val result = scale.graph().op("MatMul", {beside_quantized_weight(product_step->inputs[0]), matrix}, {},
+                                      product_step->outputs[0]->type);
   return reshape(result, unscaled.shape());
 }
 
@@ -56220,7 +56284,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
   if (const Val own = product_of_blocks(a, b)) return own + bias;
-  if (const Val quantized = second_factor(b); quantized != b) return matmul(a, quantized) + bias;
+  if (const Val quantized = quantized_product(a, b)) return quantized + bias;
   const DraftNode* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
@@ -56234,8 +56298,10 @@ Val product_with_weight(Val a, Val b, const Shape& shape) {
   if (const Val own = product_of_blocks(a, b)) return own;
   // A runtime would fold the transposition into a copy of the weight.
   const DraftNode* transposition = b.rank() == 2 ? made_by(b, "Transpose") : nullptr;
-  if (transposition == nullptr || !a.graph().stays_in_place(transposition->inputs[0]))
-    return matmul(a, second_factor(b));
+  if (transposition == nullptr || !a.graph().stays_in_place(transposition->inputs[0])) {
+    const Val quantized = quantized_product(a, b);
+    return quantized ? quantized : matmul(a, b);
+  }
   return reshape(gemm(reshape(a, {product(a.shape().before(a.rank() - 1)), a.size(-1)}), b, {}), shape);
 }
 

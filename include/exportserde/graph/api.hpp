@@ -37,6 +37,7 @@ struct Guard {
   std::string text{};  ///< An item of `guards_code`, or the expression that a call of the graph asserts.
   /// The same in the symbols of the inputs' shapes. Unset if the text is not understood.
   std::optional<Expr> condition{};
+  std::string message{};  ///< What an assertion says if it fails, unless that only repeats the condition.
 };
 
 /// What `input_guards` finds.

@@ -18,6 +18,13 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
+/// What an assertion says. PyTorch's own message only repeats the condition in its symbols, and counts as none.
+inline std::string_view assertion_message(const Call& call) {
+  const bool has_text = call.arguments.size() > 1 && call[1].argument->is(as_string);
+  const std::string_view text = has_text ? call[1].as<std::string_view>() : "";
+  return text.starts_with("Runtime assertion failed") ? "" : text;
+}
+
 /// Translates the guards and the assertions of a program into conditions on the symbols of its inputs.
 template <class = void>
 class GuardReader {
@@ -83,8 +90,8 @@ class GuardReader {
     }
   }
 
-  void add(const std::string& text, std::optional<Expr> condition) {
-    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition)});
+  void add(const std::string& text, std::optional<Expr> condition, std::string_view message = {}) {
+    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition), std::string(message)});
   }
 
   void add_guard(const std::string& text) {
@@ -130,7 +137,8 @@ class GuardReader {
       bool is_about_inputs = true;
       for_each_symbol(asserted->expr,
                       [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
-      if (is_about_inputs && has_input_symbol(asserted->expr)) add(to_string(asserted->expr), asserted->expr);
+      if (is_about_inputs && has_input_symbol(asserted->expr))
+        add(to_string(asserted->expr), asserted->expr, assertion_message(call));
     }
   }
 

@@ -8,12 +8,15 @@ import collections
 import concurrent.futures
 import contextlib
 import dataclasses
+import functools
+import gc
 import io
 import logging
 import multiprocessing
 import sys
 import tempfile
 import time
+import typing
 import warnings
 from pathlib import Path
 
@@ -94,6 +97,15 @@ def in_a_child(seeds):
             return collections.Counter(programs=1, wrong=1)
 
 
+def type_hints(find, known, owner, *args, **options):
+    """`torch.export.load` asks for those of a class anew for each object, which takes a third of its time."""
+    if not isinstance(owner, type):
+        return find(owner, *args, **options)
+    if owner not in known:
+        known[owner] = find(owner, *args, **options)
+    return known[owner]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
@@ -104,7 +116,9 @@ def main():
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+    typing.get_type_hints = functools.partial(type_hints, typing.get_type_hints, {})
     outcomes(draw(0))  # The first export imports a great deal, which each child then need not.
+    gc.freeze()
     counts, start, seeds = collections.Counter(), time.monotonic(), range(options.first, options.first + options.count)
     for i in range(0, len(seeds), BATCH):
         if time.monotonic() - start < options.seconds:

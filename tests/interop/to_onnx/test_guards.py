@@ -135,3 +135,13 @@ def test_every_kind_of_type_survives_reading_and_writing(tmp_path):
     onnx.save(model, tmp_path / "in.onnx")
     drive("onnx-rewrite", tmp_path / "in.onnx", tmp_path / "out.onnx")
     assert onnx.load(tmp_path / "out.onnx").graph == model.graph
+
+
+def test_an_assertion_on_the_inputs_fails_with_its_message(tmp_path):
+    def doubled(x, y):
+        grid = x[:, None] * y
+        return grid.T.contiguous().add_(1).T + grid
+
+    convert(export(doubled, torch.rand(3), torch.rand(4)), tmp_path)
+    with pytest.raises(Exception, match="view in the place of a copy"):
+        run(str(tmp_path / "model.onnx"), (torch.rand(1), torch.rand(4)))

@@ -7,6 +7,7 @@ from converting import check
 
 torch.manual_seed(0)
 KERNEL, MATRIX, VECTOR = torch.randn(16, 16, 3, 3) / 8, torch.randn(8, 8), torch.randn(8)
+CASTS = torch.Tensor.double, lambda x: x.sign().half(), lambda x: (x > 0).byte()
 
 
 def padded(x, value=0.0):
@@ -102,6 +103,13 @@ OF_MATRICES = {
     "norm_with_a_scale_of_data": lambda x: (normalized(x, scale=x[0, 0]), x / root_of(x) * x[:, :1]),
     "norm_with_a_wider_scale": lambda x: normalized(x, scale=MATRIX),
     "norm_with_one_scale": lambda x: normalized(x, scale=VECTOR[:1]),
+    "norm_after_a_cast": lambda x: [normalized(cast(x @ MATRIX).float()) for cast in CASTS],
+    "norm_with_a_cast_inside": lambda x: (lambda y: y / root_of(y) * VECTOR + VECTOR)(
+        centered((x @ MATRIX).double()).float()
+    ),
+    "norm_before_a_cast": lambda x: (lambda y: (y / root_of(y)).double() * VECTOR.double() + VECTOR.double())(
+        centered(x @ MATRIX)
+    ),
     "skip_that_broadcasts": lambda x: F.layer_norm(x + x[:, :1], (8,), VECTOR, VECTOR),
     "skip_over_two_axes": lambda x: F.layer_norm(x + x.exp(), (8, 8), MATRIX, MATRIX),
     "skip_far_from_zero": lambda x: F.layer_norm(x + x.exp() + VECTOR, (8,), VECTOR),
@@ -138,3 +146,24 @@ def test_matrices(tmp_path, name):
     inputs = [(torch.randn(2, length, 8),) for length in lengths]
     for flag in ("--optimize", "--fold-weights") if "norm" in name or "root" in name else ("--optimize",):
         check(OF_MATRICES[name], tmp_path, *inputs, flags=[flag])
+
+
+class Switched(torch.nn.Module):
+    def __init__(self, condition):
+        super().__init__()
+        self.condition, self.layer, self.flag = condition, torch.nn.Linear(8, 8), torch.nn.Buffer(torch.ones(1))
+
+    def forward(self, x):
+        return torch.cond(self.condition(self, x), self.layer, torch.neg, (x,))
+
+
+@pytest.mark.parametrize(
+    ("condition", "flags"),
+    [
+        (lambda m, x: x.shape[1] > 3, ["--size", "x:1=6"]),
+        (lambda m, x: m.flag.sum() > 0, []),
+        (lambda m, x: m.flag.sum() > 0, ["--optimize"]),
+    ],
+)
+def test_a_branch_that_is_decided_before_the_run(tmp_path, condition, flags):
+    check(Switched(condition), tmp_path, (torch.randn(2, 6, 8),), flags=flags, dynamic=({1: torch.export.Dim.AUTO},))

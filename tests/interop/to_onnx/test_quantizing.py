@@ -99,6 +99,23 @@ def test_the_onnx_model_computes_with_the_integers(kind, flags, spellings, tmp_p
             assert np.abs(found - wanted).max() < (0.03 if "--for" in flags else 1e-5) * np.abs(wanted).max()
 
 
+class BetweenQuantizers(nn.Linear):
+    def forward(self, x):
+        result = super().forward(torch.fake_quantize_per_tensor_affine(x, 0.01, 0, -128, 127))
+        return result, torch.fake_quantize_per_tensor_affine(result, 0.5, 0, -128, 127)
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("flags", [[], ["--optimize"]])
+def test_activations_that_the_author_has_quantized(bias, flags, tmp_path):
+    model, x = BetweenQuantizers(8, 8, bias), torch.full((3, 8), 1.27)
+    model.weight.data.fill_(1)  # Two such products overflow 16 bits.
+    cli("onnx", saved(model, tmp_path, x), "-o", path := tmp_path / "model.onnx", "--quantize", "int8", *flags)
+    found = session(path).run(None, {"x": x.numpy()})
+    for ours, theirs in zip(found, model(x), strict=True):
+        np.testing.assert_allclose(ours, theirs.detach(), rtol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("kind", ["int8", "int4"])
 def test_hard_values_keep_their_size(kind, dtype, tmp_path):

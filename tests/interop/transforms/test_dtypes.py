@@ -69,6 +69,7 @@ KEPT = {
     "autocast_off": without_autocast(lambda m, x: (x * 1e5) @ m.w),
     "cast_factors": lambda m, x: (x * 1e5).float() @ m.w.float().T,
     "cast_up": lambda m, x: (x * 9).long().float() @ m.w,
+    "cast_up_and_scaled": lambda m, x: (0.3 * x.half().float() / torch.tensor(7.0)) @ m.w,
     "integer_weights": lambda m, x: x @ ((m.w * 40).char().float() - 3),
     "linear_of_one": lambda m, x: F.linear(x[:, :1] * 3000, m.w[:, :1]).sin(),
     "einsum_of_one": lambda m, x: (

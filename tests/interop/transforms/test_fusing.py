@@ -159,6 +159,16 @@ def test_a_fill_goes_on_hiding_what_it_hid(export, fill):
     assert "scaled_dot_product_attention" in stems(export(module, q, k, v, hidden).transformed("--fuse"))
 
 
+@pytest.mark.parametrize("length", [1, 15, 16])
+def test_a_query_of_nans_gives_nans_without_a_mask(export, length):
+    q, k, v = torch.randn(3, 2, 1, length, 4)
+    q[0, :, 0], k[1] = torch.nan, torch.nan
+    exported = export(Function(lambda _, q, k, v: weighed(q @ k.mT, v)), q, k, v)
+    program = exported.after("transform", "--fuse")
+    assert "scaled_dot_product_attention" in stems(program) and ("new_zeros" in stems(program)) == (length < 16)
+    torch.testing.assert_close(program.module()(q, k, v), exported.module(q, k, v), equal_nan=True)
+
+
 def test_scores_that_are_cast_up_stay_in_float32(export):
     module = Function(lambda _, q, k, v: (q.float() @ k.float().mT).softmax(-1).half() @ v)
     program = export(module, *(torch.randn(3, 1, 2, 5, 8) * 200).half()).transformed("--fuse", rtol=0.01, atol=0.3)

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/graph/guards.hpp"
 #include "exportserde/onnx/checks/checks.hpp"
 #include "exportserde/onnx/ops/onnx_call.hpp"
 #include "exportserde/ops/size_ops.hpp"
@@ -23,11 +24,12 @@ class AssertionLowering {
       : graph_(&graph), checks_(&checks), frame_(&frame) {}
 
   void run(const Call& call) {
-    const auto message = call[1].as<std::string_view>();
-    if (call[0].is_tensor()) return checks_->check(traced(call[0].value()), with_origins(message));
+    if (call[0].is_tensor()) {
+      const Val holds = traced(call[0].value());
+      return checks_->check(holds, with_origins(call[1].as<std::string_view>()));
+    }
     const Expr condition = number(call[0]);
-    // PyTorch's own message only repeats the condition, in its symbols.
-    checks_->require(condition, with_origins(message.starts_with("Runtime assertion failed") ? "" : message));
+    checks_->require(condition, with_origins(assertion_message(call)));
   }
 
  private:

@@ -101,7 +101,7 @@ class InputChecks {
     try {
       if (!guard.condition) unsupported({"it is not understood"});
       const Expr condition = substitute(*guard.condition, numbers_);
-      if (graph_->facts().decided(joined(condition)) != Truth::yes) checks_->check(condition);
+      if (graph_->facts().decided(joined(condition)) != Truth::yes) checks_->check(condition, guard.message);
     } catch (const Error& error) {
       fail(error.code(),
            {"the ONNX model cannot check the guard ", quote(guard.text), ": ", error.message(),

@@ -76,6 +76,7 @@ class Builder {
   Val input(Type type) {
     const Val value = scope_->inputs.emplace_back(wire(std::move(type), scope_));
     value->is_raw = value.dtype() != boolean;
+    value->is_variable = true;
     return value;
   }
   Val placeholder(Type type) { return wire(std::move(type), scope_); }
@@ -181,7 +182,11 @@ class Builder {
     const Vals data = step.inputs.before(name == "Gather" ? 1 : step.inputs.count());
     const bool is_raw =
         !step.bodies.empty() || (!is_layer && ranges::any_of(data, [](Val each) { return each && each->is_raw; }));
-    for (const Val output : step.outputs) output->is_raw = is_raw && output.dtype() != boolean;
+    const bool is_variable = ranges::any_of(step.inputs, [](Val each) { return each && each->is_variable; });
+    for (const Val output : step.outputs) {
+      output->is_raw = is_raw && output.dtype() != boolean;
+      output->is_variable = is_variable;
+    }
     scope_->steps.push_back(&step);
     return step.outputs;
   }

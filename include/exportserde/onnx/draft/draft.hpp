@@ -57,6 +57,7 @@ struct DraftValue {
   bool is_unfolded = false;      ///< A weight that folding would store more than once.
   bool is_in_nibbles = false;    ///< The file stores its bytes in four bits each.
   bool is_raw = false;           ///< It has numbers of an input that have passed no product and no normalization.
+  bool is_variable = false;      ///< It is proved to depend on an input, so that no runtime can fold it.
   bool is_measured = false;      ///< An assertion reads its shape, which therefore need not be the recorded one.
   bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
 };

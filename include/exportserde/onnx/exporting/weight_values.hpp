@@ -94,7 +94,7 @@ class WeightValues {
     const bool takes_declared_name = options_->state_as_inputs && is_first && declared_names_.contains(key);
     const Val state =
         graph_->initializer(as_real(tensor), {takes_declared_name ? declared_names_.at(key) : weight.name});
-    state->is_state = state->is_raw = true;
+    state->is_state = state->is_raw = state->is_variable = true;
     if (is_first) states_by_view_[key] = state;
     return with_alias(state, weight.name);
   }

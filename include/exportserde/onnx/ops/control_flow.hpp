@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "exportserde/onnx/ops/table.hpp"
+#include "exportserde/onnx/runtimes/optimizer_faults.hpp"
 #include "exportserde/ops/higher_order.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -42,10 +43,13 @@ Val condition_of(Val value) {
 Vals cond(auto& c) {
   const Vals operands = operands_from(c, 3);
   const Types types = result_types(c);
+  const Val condition = condition_of(c.tensor(0));
+  if (c.graph().may_inspect(condition))
+    return conformed(c, c.run(elements<std::int64_t>(*condition->data)[0] != 0 ? 1 : 2, operands), types);
   const auto branch = [&](int position) {
     return c.graph().body({}, [&](const Vals&) { return conformed(c, c.run(position, operands), types); });
   };
-  return c.graph().verbatim("If", {condition_of(c.tensor(0))}, {}, types,
+  return c.graph().verbatim("If", {kept_undecided(condition)}, {}, types,
                             {{"then_branch", branch(1)}, {"else_branch", branch(2)}});
 }
 

@@ -15,7 +15,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 template <class = void>
 Val gemm(Val a, Val b, Val bias) {
   if (const Val own = product_of_blocks(a, b)) return own + bias;
-  if (const Val quantized = second_factor(b); quantized != b) return matmul(a, quantized) + bias;
+  if (const Val quantized = quantized_product(a, b)) return quantized + bias;
   const DraftNode* transposition = made_by(b, "Transpose");
   const Type type{a.dtype(), Shape{a.size(0), b.size(1)}};
   if (transposition == nullptr) return a.graph().op("Gemm", {a, b, bias}, {}, type);
@@ -29,8 +29,10 @@ Val product_with_weight(Val a, Val b, const Shape& shape) {
   if (const Val own = product_of_blocks(a, b)) return own;
   // A runtime would fold the transposition into a copy of the weight.
   const DraftNode* transposition = b.rank() == 2 ? made_by(b, "Transpose") : nullptr;
-  if (transposition == nullptr || !a.graph().stays_in_place(transposition->inputs[0]))
-    return matmul(a, second_factor(b));
+  if (transposition == nullptr || !a.graph().stays_in_place(transposition->inputs[0])) {
+    const Val quantized = quantized_product(a, b);
+    return quantized ? quantized : matmul(a, b);
+  }
   return reshape(gemm(reshape(a, {product(a.shape().before(a.rank() - 1)), a.size(-1)}), b, {}), shape);
 }
 

@@ -9,6 +9,7 @@
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/onnx/draft/layout.hpp"
+#include "exportserde/onnx/runtimes/optimizer_faults.hpp"
 #include "exportserde/tensor/nibbles.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
@@ -140,12 +141,12 @@ struct Dequantization {
   }
 };
 
-/// `matrix` as a `DequantizeLinear` if it is quantized in a way that suits a second factor, and else as it is.
+/// `x @ matrix` with the matrix as a `DequantizeLinear`, or no value unless it is quantized in a way that suits one.
 template <class = void>
-Val second_factor(Val matrix) {
+Val quantized_product(Val x, Val matrix) {
   const auto found = Dequantization<>::of(matrix);
   const Val made = found ? found->as_second_factor(matrix.dtype()) : Val();
-  return made ? made : matrix;
+  return made ? matmul(beside_quantized_weight(x), made) : Val();
 }
 
 /// `(x @ integers) * scale` with the scale of each column moved onto the integers, or no value for any other product.
@@ -164,7 +165,8 @@ Val product_with_scaled_columns(Val unscaled, Val scale) {
   const Expr count = product(scale.shape());
   if (count != 1 && (count != integers.size(1) || scale.size(-1) != count)) return {};
   const Val matrix = Dequantization<>{integers, reshape(scale, {1, count})}.as_second_factor(unscaled.dtype());
-  const Val result = scale.graph().op("MatMul", {product_step->inputs[0], matrix}, {}, product_step->outputs[0]->type);
+  const Val result = scale.graph().op("MatMul", {beside_quantized_weight(product_step->inputs[0]), matrix}, {},
+                                      product_step->outputs[0]->type);
   return reshape(result, unscaled.shape());
 }
 

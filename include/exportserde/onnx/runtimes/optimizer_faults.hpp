@@ -42,11 +42,28 @@ Val shielded(Val x) {
   return apply("Sum", {x});
 }
 
+/// The condition of an `If`. Where only weights decide it, version 1.26 inlines the branch, and then fails to load what
+/// it has folded in there. It folds no `DequantizeLinear`.
+template <class = void>
+Val kept_undecided(Val condition) {
+  if (condition->is_variable) return condition;
+  const Vals inputs{cast(condition, ScalarType::BYTE), scalar(condition.graph(), 1, float32)};
+  return cast(condition.graph().op("DequantizeLinear", inputs, {}, {float32, Shape()}), boolean);
+}
+
 /// The optimizer folds a batch normalization into the columns of a product, even where those are not its channels.
 template <class = void>
 Val kept_from_product(Val x) {
   const DraftNode* const step = lasting_producer(x);
   return step != nullptr && step->type == "MatMul" && (x != step->outputs[0] || x.rank() != 2) ? shielded(x) : x;
+}
+
+/// The first factor of a product with a quantized weight. If it is quantized too, the optimizer takes an integer kernel
+/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI.
+template <class = void>
+Val beside_quantized_weight(Val x) {
+  const DraftNode* const step = lasting_producer(x);
+  return step != nullptr && step->type == "DequantizeLinear" ? shielded(x) : x;
 }
 
 /// Whether the integer kernel of a product would hold its bias, which it keeps in an int32 in units of the two scales.
@@ -85,14 +102,24 @@ bool merges_faithfully(Val x, Val scale, Val zero) {
   return weight != nullptr && holds_bias(*input, *weight, bias);
 }
 
+/// Whether a cast makes `x`, or may once the optimizer has removed other steps.
+inline bool may_be_cast(Val x) {
+  const DraftNode* const lasting = lasting_producer(x);
+  const DraftNode* step = x->producer;
+  while (step != lasting && step->type != "Cast") step = step->inputs[0]->producer;
+  return step != lasting;
+}
+
 /// Whether `x` is no difference with a mean in it, or is a tensor less its own mean over the last axis. Raw data
-/// do not count, since the norm that they would become may lose their digits.
+/// do not count, since the norm that they would become may lose their digits. Neither does a difference with a cast
+/// before or after it, or after the quotient: the optimizer drops those casts, and the model then fails to load.
 template <class = void>
-bool is_plain_or_centred(Val x) {
+bool is_plain_or_centred(Val x, bool is_quotient_cast) {
   const DraftNode* const gap = made_by(made_by(x, "Cast") != nullptr ? x->producer->inputs[0] : x, "Sub");
   if (gap == nullptr || ranges::none_of(gap->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return true;
   const DraftNode* const mean = gap->inputs[1]->producer;
-  return mean != nullptr && is_mean_of_last_axis(*mean) && mean->inputs[0] == gap->inputs[0] && !x->is_raw;
+  return mean != nullptr && is_mean_of_last_axis(*mean) && mean->inputs[0] == gap->inputs[0] && !x->is_raw &&
+         !is_quotient_cast && gap == x->producer && !may_be_cast(gap->inputs[0]);
 }
 
 /// The optimizer takes a quotient with `Sqrt(Add(ReduceMean(power), epsilon))` for a normalization. It does not check
@@ -100,7 +127,7 @@ bool is_plain_or_centred(Val x) {
 /// one constant of float32. It takes any vector after it for the scale, even one that widens the result. It does not
 /// look for a `Sum`.
 template <class = void>
-void keep_formula(const DraftNode& quotient, Val operand) {
+void keep_formula(const DraftNode& quotient, Val operand, bool is_cast) {
   const DraftNode* const root = made_by(operand, "Sqrt");
   DraftNode* const sum = root != nullptr ? made_by(root->inputs[0], "Add") : nullptr;
   if (sum == nullptr || ranges::none_of(sum->inputs, [](Val term) { return made_by(term, "ReduceMean"); })) return;
@@ -109,7 +136,7 @@ void keep_formula(const DraftNode& quotient, Val operand) {
       mean != nullptr && is_mean_of_last_axis(*mean) ? made_by(mean->inputs[0], "Mul") : nullptr;
   const Val x = quotient.inputs[0];
   const Val epsilon = sum->inputs[1];
-  const bool is_normalization = power != nullptr && power->inputs == Vals{x, x} && is_plain_or_centred(x) &&
+  const bool is_normalization = power != nullptr && power->inputs == Vals{x, x} && is_plain_or_centred(x, is_cast) &&
                                 x.size(-1) != 1 && epsilon->data && epsilon->sources.empty() && epsilon.rank() == 0 &&
                                 epsilon.dtype() == float32;
   if (!is_normalization) sum->type = "Sum";
@@ -134,7 +161,9 @@ void avoid_optimizer_faults(Builder<>& graph) {
   for_each_live(graph.top(), [](const DraftNode& step) {
     if (step.type == "MaxPool" || step.type == "AveragePool") keep_padding(step);
     if (is_listed(step.type, "Relu LeakyRelu Elu Selu Sigmoid HardSigmoid Softplus Tanh")) keep_integer_kernel(step);
-    for (const Val operand : step.type == "Div" ? step.inputs : Vals()) keep_formula(step, operand);
+    const DraftNode* const division = made_by(step.type == "Cast" ? step.inputs[0] : step.outputs[0], "Div");
+    for (const Val operand : division != nullptr ? division->inputs : Vals())
+      keep_formula(*division, operand, division != &step);
   });
 }
 

@@ -163,7 +163,8 @@ class PrecisionPlan {
     return fits(weight);
   }
 
-  /// Whether a factor is no weight or fill that would overflow, and is not cast up from integers or fewer bits.
+  /// Whether a factor is no weight or fill that would overflow, and is not cast up from integers or fewer bits. It
+  /// may have been scaled since.
   bool may_round(const Value& factor, int steps) {
     const Value& value = outermost(factor);
     if (value.weight != nullptr) return !is_float(value) || is_small(*value.weight);
@@ -177,6 +178,10 @@ class PrecisionPlan {
     if (is_call_of(call, "sub") && (*call)[0].is_tensor() && (*call)[0].value().producer != nullptr &&
         is_cast_call(*(*call)[0].value().producer))
       return may_round((*call)[0].value(), steps - 1);  // Integers less their zero point.
+    const auto is_number = [](const Operand& each) { return !each.is_tensor() || product(each.value().shape) == 1; };
+    for (std::size_t i = 0; i < 2 && is_call_of(call, "div mul"); ++i) {
+      if ((*call)[i].is_tensor() && is_number((*call)[1 - i])) return may_round((*call)[i].value(), steps - 1);
+    }
     const std::vector<const Operand*> sources = is_move(*call) ? moved_operands(*call) : std::vector<const Operand*>();
     return ranges::all_of(sources, [&](const Operand* operand) {
       if (operand->argument->is(as_float)) return !(std::abs(operand->as<double>()) > largest_finite(dtype_));

@@ -97,11 +97,13 @@ struct Attention {
     for (const ScoreStep& step : scores.steps) scale *= step.mask == nullptr ? step.number : 1;
     const Shape* scores_batch = scores.is_rebatched ? &batch : nullptr;
     const Proxy mask = masking.mask(tracer, dtype);
+    const Proxy queries = masking.queries(tracer, query.traced(tracer, dtype, scores_batch));
+    const Proxy keys = masking.keys(tracer, key.traced(tracer, dtype, scores_batch));
     const Proxy attended = tracer.call("aten.scaled_dot_product_attention.default",
-                                       {masking.queries(tracer, query.traced(tracer, dtype, scores_batch)),
-                                        masking.keys(tracer, key.traced(tracer, dtype, scores_batch)),
+                                       {queries,
+                                        keys,
                                         value.traced(tracer, dtype, is_weighing_rebatched ? &batch : nullptr),
-                                        mask,
+                                        mask ? mask : masking.stand_in(tracer, keys),
                                         {"scale", scale}});
     // The layout of the result depends on the kernel that PyTorch picks.
     const Proxy packed = tracer.call("aten.contiguous.default", {attended});

@@ -112,6 +112,14 @@ struct Masking {
     return sum ? with_two_axes(sum) : sum;
   }
 
+  /// What attention without a mask gets for one. With none, and with fewer keys than a vector register holds, PyTorch's
+  /// kernel for the CPU gives 0 for a row of scores that are all NaN.
+  [[nodiscard]] Proxy stand_in(Tracer& tracer, Proxy keys) const {
+    constexpr std::int64_t widest_register = 16;
+    if ((keys_spoil_values && queries_spoil_values) || keys.size(-2).integer() >= widest_register) return {};
+    return tracer.call("aten.new_zeros.default", {keys, Shape{1, 1}});
+  }
+
   /// The fused operator gives 0 for a row of `-inf`, where the softmax gives NaN.
   [[nodiscard]] Proxy with_nans(Tracer& tracer, Proxy attended, Proxy added) const {
     const auto is_finite = [](double number) { return number != -infinity; };

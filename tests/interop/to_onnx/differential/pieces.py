@@ -79,7 +79,7 @@ def half_attention(pick):
     attended = pick("(q.float() @ q.float().mT / 2).softmax(-1).half() @ v", "F.scaled_dot_product_attention(q, q, v)")
     lines = f"""q, v = (x.tanh() * {pick("1", "0.3 + 12", "200")})[:, None].half(), x.sin()[:, None].half()
 x = ({attended})[:, 0].float()"""
-    return Piece("half_attention", lines, is_precise=True, has_halves=True)
+    return Piece("half_attention", lines, is_precise="float()" in attended, has_halves=True)
 
 
 def norm(pick):
@@ -91,6 +91,7 @@ def norm(pick):
         f"{centred}x = h * (x.var(-1, {pick(True, False)}, True) + 1e-5).rsqrt()",
         f"h = x.double()\nh = h - h.mean(-1, keepdim=True)\nx = (h / {rms}.sqrt()).float() * self.gain",
         f"h = x\nx = (h * {rms}.rsqrt()).bfloat16().float() * self.gain",
+        f"{centred}x = ((h / {rms}.sqrt()).double() * self.gain.double() + self.gain.double()).float()",
         "x = F.layer_norm(x, (8,), self.gain)",
         "x = F.rms_norm(x, (8,), self.gain)",
     )
@@ -225,10 +226,11 @@ def branch(pick):
         "x = x + int(x.shape[1] * 0.7)",
         "x = x.flip(1) if x.shape[0] == x.shape[1] else x",
         "x = torch.cond(x.shape[1] > 3, self.a, torch.neg, (x.contiguous(),))",
+        "x = torch.cond(self.flag.sum() > 0, self.a, torch.neg, (x.contiguous(),))",
         "x = torch.cond(keep.all(), torch.sin, self.a, (x.contiguous(),))",
         "count = keep.sum().item()\ntorch._check(count > 2)\nx = x * 2 if count > 2 else x",
     )
-    return Piece("branch", lines, {"a": linear()})
+    return Piece("branch", lines, {"a": linear(), "flag": "torch.ones(1)"})
 
 
 PIECES = [

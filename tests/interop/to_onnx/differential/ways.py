@@ -1,5 +1,6 @@
 """Sending a drawn program through each command, and comparing what comes out with the oracle."""
 
+import copy
 import dataclasses
 import functools
 import json
@@ -42,8 +43,8 @@ class Trial:
         program = torch.export.export(draw.module(), draw.inputs(*draw.sizes[0]), dynamic_shapes=(axes,) * 3)
         self.program = program.run_decompositions() if draw.is_decomposed else program
         torch.export.save(self.program, self.source)
-        module = self.program.module()
-        self.oracles = [Oracle(draw, module, sizes) for sizes in draw.sizes]
+        self.module = self.program.module()
+        self.oracles = [Oracle(draw, self.module, sizes) for sizes in draw.sizes]
 
     def fault(self, name, options):
         """What is wrong after one way, or None."""
@@ -67,7 +68,7 @@ class Trial:
 
     def dequantized_oracles(self, kind):
         command("transform", self.source, "-o", path := self.folder / "small.pt2", kind, "--no-check")
-        weights, module = dequantized_weights(path), torch.export.load(self.source).module()
+        weights, module = dequantized_weights(path), copy.deepcopy(self.module)
         module.load_state_dict(weights, strict=False)
         draw = dataclasses.replace(self.draw, weights=tuple(weights.items()))
         return [Oracle(draw, module, sizes) for sizes in draw.sizes]
