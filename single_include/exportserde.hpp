@@ -38104,6 +38104,20 @@ inline bool is_addend(const Call& product, const Operand& operand) {
          (operand.name == "self" && is_call_of(&product, "addbmm addmm addmv baddbmm"));
 }
 
+/// Whether a product gives the scores of PyTorch's attention operator, after that has been decomposed. The operator
+/// keeps them in float32. Its softmax shows by the search for rows that are all `-inf`.
+template <class = void>
+bool gives_decomposed_scores(const Call& product) {
+  constexpr int most_steps = 4;
+  const Value* scores = &product.out();
+  for (int step = 0; step < most_steps && scores->users.size() == 1; ++step) {
+    const Call* user = scores->users[0];
+    if (!is_call_of(user, "add") && !is_call_of(user, OpKind::reshape)) return is_call_of(user, "_safe_softmax");
+    scores = &user->out();
+  }
+  return scores->users.size() == 2 && is_call_of(scores->users[0], "_softmax") && is_call_of(scores->users[1], "eq");
+}
+
 /// Whether a label that the result lacks stands for an axis that may be longer than 1.
 template <class = void>
 bool einsum_sums(const Call& call) {
@@ -38268,7 +38282,7 @@ class PrecisionPlan {
   bool may_be_narrow(const Call& product) {
     if (dtype_ == float32 || product.out().dtype == dtype_) return is_float(product.out());
     if (!is_float(product.out()) || product.out().dtype == float64 || keeps_dtype(*product.node) ||
-        !sums_terms(product))
+        !sums_terms(product) || gives_decomposed_scores(product))
       return false;
     const auto is_in_range = [&](double number) {
       return std::abs(number) <= largest_finite(dtype_) || !std::isfinite(number);
@@ -50569,13 +50583,13 @@ struct DraftValue {
   std::size_t uses = 0;
   bool is_named = false;
   bool is_graph_output = false;
-  bool is_from_program = false;  ///< Its type is the one that PyTorch recorded.
-  bool is_unfolded = false;      ///< A weight that folding would store more than once.
-  bool is_in_nibbles = false;    ///< The file stores its bytes in four bits each.
-  bool is_raw = false;           ///< It has numbers of an input that have passed no product and no normalization.
-  bool is_variable = false;      ///< It is proved to depend on an input, so that no runtime can fold it.
-  bool is_measured = false;      ///< An assertion reads its shape, which therefore need not be the recorded one.
-  bool is_state = false;         ///< The model writes to it, so `data` is only its first value.
+  bool is_from_program = false;      ///< Its type is the one that PyTorch recorded.
+  bool is_unfolded = false;          ///< A weight that folding would store more than once.
+  bool is_in_nibbles = false;        ///< The file stores its bytes in four bits each.
+  bool is_raw = false;               ///< It has numbers of an input that have passed no product and no normalization.
+  bool is_variable = false;          ///< It is proved to depend on an input, so that no runtime can fold it.
+  bool may_differ_in_shape = false;  ///< From the recorded one, as where an assertion reads it.
+  bool is_state = false;             ///< The model writes to it, so `data` is only its first value.
 };
 
 /// A handle to a wire, or to none: an optional input that is left out.
@@ -52487,8 +52501,8 @@ class ProtoWriter {
     if (value.has_shape()) type.shape.emplace(onnx::TensorShapeProto());
     for (const Expr& size : value->type.shape.value_or(Shape())) {
       // A runtime would take a declared size for granted, and not read the real one.
-      type.shape->dim.push_back(value->is_measured && size.integer() ? onnx::Dimension()
-                                                                     : dimensions_->dimension(size));
+      type.shape->dim.push_back(value->may_differ_in_shape && size.integer() ? onnx::Dimension()
+                                                                             : dimensions_->dimension(size));
     }
     return {.name = value->name, .type = onnx::TypeProto{std::move(type)}};
   }
@@ -53351,7 +53365,7 @@ class AssertionLowering {
     const Val tensor = (*frame_)[value.index];
     axis = wrapped_axis(axis, std::ssize(value.shape));
     if (is_input(tensor) || tensor->data) return tensor.size(axis);
-    tensor->is_measured = true;
+    tensor->may_differ_in_shape = true;
     return checks_->measure(traced(value), axis, std::string(value.name));
   }
 
@@ -55976,7 +55990,10 @@ Val sliced(auto& c) {
   const auto bound = [&](const char* name) {
     return unclamped(c.facts(), c.number(name), x.size(c.axis()), c.number("start"));
   };
-  return slice(x, c.axis(), bound("start"), bound("end"), c.size(c.axis()), c.number("step"));
+  const Val part = slice(x, c.axis(), bound("start"), bound("end"), c.size(c.axis()), c.number("step"));
+  // Export records the length 1 for `x[:1]`, even if `x` may be empty.
+  if (c.size(c.axis()) == 1 && c.facts().may_be_zero(x.size(c.axis()))) part->may_differ_in_shape = true;
+  return part;
 }
 
 /// The amounts are in pairs, from the last axis backwards.

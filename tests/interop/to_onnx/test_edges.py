@@ -204,3 +204,11 @@ SUMS = {
 @pytest.mark.parametrize("name", SUMS)
 def test_threads_lose_no_update(tmp_path, name):
     check(SUMS[name], tmp_path, *[(torch.randint(4, (n,)), ones(n, 64)) for n in (8, 50_000)], threads=4)
+
+
+def test_the_first_row_of_none_is_not_declared_to_be_one(tmp_path):
+    def shifted(x):
+        gaps = x.exp() - x.exp()[:, :1]
+        return F.pad(gaps, (0, 0, 0, 2)).sum(1, keepdim=True) + gaps
+
+    check(shifted, tmp_path, (torch.randn(2, 4, 8),), (torch.randn(2, 0, 8),))

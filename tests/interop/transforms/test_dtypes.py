@@ -102,6 +102,12 @@ def test_what_is_not_proved_to_be_harmless_keeps_its_precision(export, name, bef
     )
 
 
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_the_scores_of_decomposed_attention_do_not_overflow(export, is_causal):
+    module = Function(lambda _, q, k, v: F.scaled_dot_product_attention(q * 500, k * 500, v, is_causal=is_causal))
+    export(module, *torch.randn(3, 2, 2, 5, 8), core=True).transformed("--dtype", "float16", **ROUGH)
+
+
 def test_the_residual_stream_and_the_state_stay_as_they_are(export):
     def step(m, ids):
         m.total.add_(m.words(ids) + m.a(m.words(ids)) + 70000)

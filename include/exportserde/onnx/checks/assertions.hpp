@@ -67,7 +67,7 @@ class AssertionLowering {
     const Val tensor = (*frame_)[value.index];
     axis = wrapped_axis(axis, std::ssize(value.shape));
     if (is_input(tensor) || tensor->data) return tensor.size(axis);
-    tensor->is_measured = true;
+    tensor->may_differ_in_shape = true;
     return checks_->measure(traced(value), axis, std::string(value.name));
   }
 

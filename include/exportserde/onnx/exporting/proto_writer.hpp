@@ -51,8 +51,8 @@ class ProtoWriter {
     if (value.has_shape()) type.shape.emplace(onnx::TensorShapeProto());
     for (const Expr& size : value->type.shape.value_or(Shape())) {
       // A runtime would take a declared size for granted, and not read the real one.
-      type.shape->dim.push_back(value->is_measured && size.integer() ? onnx::Dimension()
-                                                                     : dimensions_->dimension(size));
+      type.shape->dim.push_back(value->may_differ_in_shape && size.integer() ? onnx::Dimension()
+                                                                             : dimensions_->dimension(size));
     }
     return {.name = value->name, .type = onnx::TypeProto{std::move(type)}};
   }

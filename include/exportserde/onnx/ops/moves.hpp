@@ -32,7 +32,10 @@ Val sliced(auto& c) {
   const auto bound = [&](const char* name) {
     return unclamped(c.facts(), c.number(name), x.size(c.axis()), c.number("start"));
   };
-  return slice(x, c.axis(), bound("start"), bound("end"), c.size(c.axis()), c.number("step"));
+  const Val part = slice(x, c.axis(), bound("start"), bound("end"), c.size(c.axis()), c.number("step"));
+  // Export records the length 1 for `x[:1]`, even if `x` may be empty.
+  if (c.size(c.axis()) == 1 && c.facts().may_be_zero(x.size(c.axis()))) part->may_differ_in_shape = true;
+  return part;
 }
 
 /// The amounts are in pairs, from the last axis backwards.

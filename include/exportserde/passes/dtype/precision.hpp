@@ -136,7 +136,7 @@ class PrecisionPlan {
   bool may_be_narrow(const Call& product) {
     if (dtype_ == float32 || product.out().dtype == dtype_) return is_float(product.out());
     if (!is_float(product.out()) || product.out().dtype == float64 || keeps_dtype(*product.node) ||
-        !sums_terms(product))
+        !sums_terms(product) || gives_decomposed_scores(product))
       return false;
     const auto is_in_range = [&](double number) {
       return std::abs(number) <= largest_finite(dtype_) || !std::isfinite(number);

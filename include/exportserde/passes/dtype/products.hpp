@@ -25,6 +25,20 @@ inline bool is_addend(const Call& product, const Operand& operand) {
          (operand.name == "self" && is_call_of(&product, "addbmm addmm addmv baddbmm"));
 }
 
+/// Whether a product gives the scores of PyTorch's attention operator, after that has been decomposed. The operator
+/// keeps them in float32. Its softmax shows by the search for rows that are all `-inf`.
+template <class = void>
+bool gives_decomposed_scores(const Call& product) {
+  constexpr int most_steps = 4;
+  const Value* scores = &product.out();
+  for (int step = 0; step < most_steps && scores->users.size() == 1; ++step) {
+    const Call* user = scores->users[0];
+    if (!is_call_of(user, "add") && !is_call_of(user, OpKind::reshape)) return is_call_of(user, "_safe_softmax");
+    scores = &user->out();
+  }
+  return scores->users.size() == 2 && is_call_of(scores->users[0], "_softmax") && is_call_of(scores->users[1], "eq");
+}
+
 /// Whether a label that the result lacks stands for an axis that may be longer than 1.
 template <class = void>
 bool einsum_sums(const Call& call) {

@@ -19,6 +19,9 @@ LOWEST = torch.finfo(torch.float32).min
 def fake(x, scale):
     return torch.fake_quantize_per_tensor_affine(x, scale, 0, -128, 127)
 
+def branched(condition, first, second, operands):
+    return (first if condition else second)(*operands)
+
 def trained(norm):
     for each in (*norm.parameters(), norm.running_mean, norm.running_var):
         each.data.uniform_(0.5, 1.5)
@@ -89,7 +92,7 @@ def block_source(index, piece, for_autocast, is_decomposed):
         for name, text in piece.members.items()
         if re.search(rf"self\.{name}\b", piece.lines)
     )
-    lines = piece.lines
+    lines = piece.lines.replace("torch.cond", "branched") if for_autocast else piece.lines  # Its dtypes may differ.
     # A decomposed program has no trace of a block that switches autocast off, or of a cast that changes nothing.
     if for_autocast and is_decomposed and "* 1e5" in lines:
         lines = lines.replace("with torch.autocast('cpu', enabled=False):", "if True:")
