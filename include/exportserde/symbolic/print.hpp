@@ -22,8 +22,11 @@ inline std::string_view sympy_class(const Expr& expr) {
 template <class = void>
 class InfixPrinter {
  public:
+  /// PyTorch runs a guard as Python, with no other functions than the builtin ones and those of `math`.
+  bool is_guard = false;
+
   /// In parentheses if it binds less tightly than its place needs.
-  static std::string print(const Expr& expr, Binding needed = Binding::conditional) {
+  [[nodiscard]] std::string print(const Expr& expr, Binding needed = Binding::conditional) const {
     const Text text = spell(expr);
     return text.binding < needed ? concat({"(", text.text, ")"}) : text.text;
   }
@@ -34,7 +37,7 @@ class InfixPrinter {
     Binding binding = Binding::atom;
   };
 
-  static Text spell(const Expr& expr) {
+  [[nodiscard]] Text spell(const Expr& expr) const {
     const auto operands = expr.operands();
     switch (expr.kind()) {
       case ExprKind::integer: return number(std::to_string(*expr.integer()));
@@ -48,26 +51,31 @@ class InfixPrinter {
         return {concat({print(operands[1], Binding::logical_or), " if ", print(operands[0], Binding::logical_or),
                         " else ", print(operands[2])}),
                 Binding::conditional};
-      case ExprKind::bit_and:  // `&` and `|` would be read back as logic.
-      case ExprKind::bit_or: return call(expr);
       default: break;
     }
-    const auto infix = ranges::find(infix_operators, expr.kind(), &InfixOperator::kind);
+    // Outside a guard, `&` and `|` would be read back as logic.
+    if (!is_guard && (expr.kind() == ExprKind::bit_and || expr.kind() == ExprKind::bit_or)) return call(expr);
+    const ExprKind kind = is_guard && expr.kind() == ExprKind::true_divide ? ExprKind::divide : expr.kind();
+    const auto infix = ranges::find(infix_operators, kind, &InfixOperator::kind);
     return infix == infix_operators.end() ? call(expr) : operation(expr, *infix);
   }
 
   static Text number(const std::string& text) { return {text, text[0] == '-' ? Binding::sign : Binding::atom}; }
 
-  static Text call(const Expr& expr) {
+  [[nodiscard]] Text call(const Expr& expr) const {
     const SymbolicFunction* function = expr.kind() == ExprKind::function ? find_symbolic_function(expr.name())
                                                                          : &default_symbolic_function(expr.kind());
     std::string_view name = sympy_class(expr);
     if (expr.kind() == ExprKind::floor) name = "floor";
     if (function != nullptr && is_identifier(function->python)) name = function->python;
-    return {concat({name, "(", join(expr.operands(), ", ", [](const Expr& e) { return print(e); }), ")"})};
+    for (const SymbolicFunction& each : symbolic_functions) {
+      const bool is_meant = each.kind == expr.kind() && (each.kind != ExprKind::function || each.sympy == expr.name());
+      if (is_guard && is_meant && each.python.starts_with("math.")) name = each.python;
+    }
+    return {concat({name, "(", join(expr.operands(), ", ", [&](const Expr& e) { return print(e); }), ")"})};
   }
 
-  static Text operation(const Expr& expr, const InfixOperator& infix) {
+  [[nodiscard]] Text operation(const Expr& expr, const InfixOperator& infix) const {
     const bool is_close = infix.binding >= Binding::product && expr.kind() != ExprKind::modulo;
     const Binding inner = infix.binding == Binding::product ? Binding::power : tighter(infix.binding);
     const std::string separator = is_close ? std::string(infix.text) : concat({" ", infix.text, " "});
@@ -82,7 +90,7 @@ class InfixPrinter {
     return factor < 0 && factor != (std::numeric_limits<std::int64_t>::min)();
   }
 
-  static Text sum(const Expr& expr) {
+  [[nodiscard]] Text sum(const Expr& expr) const {
     std::string text;
     for (const Expr& term : expr.operands()) {
       if (text.empty()) {
@@ -94,11 +102,11 @@ class InfixPrinter {
     return {text, Binding::sum};
   }
 
-  static Text product(const Expr& expr) {
+  [[nodiscard]] Text product(const Expr& expr) const {
     auto factors = expr.operands();
     const bool is_negation = factors.size() > 1 && factors[0] == Expr(-1);
     if (is_negation) factors = factors.subspan(1);
-    const std::string text = join(factors, "*", [](const Expr& e) { return print(e, Binding::sign); });
+    const std::string text = join(factors, "*", [&](const Expr& e) { return print(e, Binding::sign); });
     return {is_negation ? "-" + text : text, Binding::product};
   }
 };
@@ -112,7 +120,7 @@ inline std::string sympy_real(double value) {
 
 template <class>
 std::string to_string(const Expr& expr) {
-  return detail::InfixPrinter<>::print(expr);
+  return detail::InfixPrinter<>().print(expr);
 }
 
 template <class>

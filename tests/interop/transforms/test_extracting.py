@@ -1,5 +1,7 @@
 """`extract` and `transform --add-output`, against what forward hooks see."""
 
+import math
+
 import pytest
 import torch
 from harness import cli
@@ -120,3 +122,17 @@ def test_an_input_whose_size_is_a_formula_of_a_later_one(export):
     part = export(module, torch.randn(1, 2, 9), shapes=[{2: ANY}]).after("extract", "--module", "up").module()
     x = torch.randn(1, 2, 12)
     torch.testing.assert_close(part(module.down(x), x), module(x))
+
+
+@pytest.mark.parametrize(
+    "holds",
+    [lambda n: int(n * 0.7) == 3, lambda n: math.ceil(n / 3) == 2, lambda n: n & 1, lambda n: round(n / 4) == 1],
+)
+def test_pytorch_can_run_the_guards_of_a_part(export, holds):
+    module = Function(lambda m, x: m.part(x).exp(), part=Function(lambda _, x: x + 1 if holds(x.shape[0]) else x))
+    exported = export(module, torch.randn(5), shapes=[{0: torch.export.Dim.AUTO}])
+    part = exported.after("extract", "--module", "part").module()
+    assert part(torch.ones(5)).tolist() == [2] * 5
+    with pytest.raises(AssertionError, match="Guard failed"):
+        part(torch.ones(8))
+    cli("verify", "--untrusted", exported.output)

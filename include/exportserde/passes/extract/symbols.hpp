@@ -11,6 +11,7 @@
 
 #include "exportserde/graph/api.hpp"
 #include "exportserde/passes/sizes/retype.hpp"
+#include "exportserde/symbolic/print.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -62,6 +63,10 @@ class SymbolRenewer {
     });
   }
 
+  [[nodiscard]] std::string spelled(const Expr& expr) const {
+    return InfixPrinter<>{.is_guard = true}.print(substitute(expr, spellings_));
+  }
+
   /// Where later axes show all the symbols of a size, a guard keeps the relation.
   void renew(const Expr& size, const std::string& spelling, const NameSet& shown) {
     const auto are_all_in = [&](const auto& names) {
@@ -70,8 +75,7 @@ class SymbolRenewer {
       return are;
     };
     if (are_all_in(shown) || renewed_.contains(to_string(size))) return;
-    if (are_all_in(spellings_))
-      part_->guards_code.push_back(concat({spelling, " == ", to_string(substitute(size, spellings_))}));
+    if (are_all_in(spellings_)) part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
     Dict<RangeConstraint>& ranges = part_->range_constraints;
     std::string name;
     while (name.empty() || ranges.contains(name) || describer_.examples().contains(name))
@@ -151,7 +155,7 @@ class SymbolRenewer {
         is_spelled = is_spelled && spellings_.contains(name);
         may_bear = may_bear || mentioned_.contains(name);
       });
-      if (is_spelled) part_->guards_code.push_back(to_string(substitute(condition, spellings_)));
+      if (is_spelled) part_->guards_code.push_back(spelled(condition));
       if (!is_spelled && may_bear)
         context_->warn({"this guard cannot be stated for the new inputs, and is dropped: ", guard.text});
     }
