@@ -17778,6 +17778,25 @@ bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   return survives;
 }
 
+/// Whether float16 has fewer than all its digits for a magnitude.
+constexpr bool vanishes_in_half(double magnitude) { return magnitude > 0 && magnitude < 0x1p-14; }
+
+/// The same for the largest element of a matrix or a kernel. Its middle row usually tells.
+template <class = void>
+bool matrix_vanishes_in_half(const Tensor& matrix) {
+  if (matrix.sizes.size() < 2 || matrix.numel() == 0) return false;
+  double largest = 0;
+  const auto note = [&](ByteView batch, ByteView) {
+    for (const double each : numbers_in(matrix.dtype, batch)) largest = (std::max)(largest, std::abs(each));
+  };
+  Tensor sample = matrix;
+  sample.storage_offset += matrix.sizes[0] / 2 * matrix.strides.at(0);
+  sample.sizes[0] = 1;
+  for_each_cast_batch(sample, ScalarType::HALF, note);
+  if (largest == 0 || vanishes_in_half(largest)) for_each_cast_batch(matrix, ScalarType::HALF, note);
+  return vanishes_in_half(largest);
+}
+
 template <class = void>
 Recipe cast_recipe(const Tensor& tensor, ScalarType dtype) {
   return [=](Write take) { for_each_cast_batch(tensor, dtype, [&](ByteView, ByteView batch) { take(batch); }); };
@@ -19994,10 +20013,12 @@ struct ConvNorm {
     return tensor_of(dtype, {mean.numel()}, biases);
   }
 
-  /// Whether a dtype of 16 bits has the range for the fused tensors. A tiny variance makes them large.
+  /// Whether a dtype of 16 bits has the range for the fused tensors. A tiny variance makes them large, and the huge one
+  /// of raw data makes them tiny.
   [[nodiscard]] bool fits(ScalarType dtype) const {
-    return element_size(dtype) > 2 || (survives_cast(fused_kernel(ScalarType::FLOAT), dtype) &&
-                                       survives_cast(fused_bias(ScalarType::FLOAT), dtype));
+    if (element_size(dtype) > 2) return true;
+    return survives_cast(fused_kernel(float32), dtype) && survives_cast(fused_bias(float32), dtype) &&
+           (dtype != ScalarType::HALF || !has_vanishing_channel());
   }
 
  private:
@@ -20025,6 +20046,21 @@ struct ConvNorm {
   }
 
   /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
+  [[nodiscard]] std::int64_t channel_of(std::int64_t row, std::int64_t column) const {
+    return is_transposed ? row / (kernel.sizes[0] / groups) * kernel.sizes[1] + column : row;
+  }
+
+  [[nodiscard]] bool has_vanishing_channel() const {
+    const CheckedList<double> weights = elements<double>(fused_kernel(float32), counted_before);
+    CheckedList<double> largest(static_cast<std::size_t>(mean.numel()));
+    for (std::int64_t i = 0; i < weights.count(); ++i) {
+      const std::int64_t pair = i / (weights.count() / kernel.sizes[0] / kernel.sizes[1]);
+      double& most = largest[channel_of(pair / kernel.sizes[1], pair % kernel.sizes[1])];
+      most = (std::max)(most, std::abs(weights[i]));
+    }
+    return ranges::any_of(largest, vanishes_in_half);
+  }
+
   void scale_kernel(ScalarType dtype, Write take) const {
     if (kernel.numel() == 0) return;
     const CheckedList<double> by = factors();
@@ -20040,7 +20076,7 @@ struct ConvNorm {
       std::vector<double> weights = elements<double>(part);
       double* weight = weights.data();
       for (std::int64_t column = 0; column < columns; ++column) {
-        const double factor = by[is_transposed ? row / (rows / groups) * columns + column : row];
+        const double factor = by[channel_of(row, column)];
         for (std::int64_t tap = 0; tap < taps; ++tap) *weight++ *= factor;
       }
       take(tensor_of(dtype, part.sizes, weights).bytes());
@@ -38205,11 +38241,12 @@ class PrecisionPlan {
     return weight.dtype != float64 && !written_.contains(&weight) && is_rounded_anyway(weight, visits_left);
   }
 
-  /// Whether a weight has no element that the new dtype lacks the range for.
+  /// Whether a weight has no element that is too large for the new dtype, and is no matrix that is too small.
   bool fits(const Weight& weight) {
     const auto [item, is_new] = fits_.try_emplace(&weight, true);
     if (is_new && weight.tensor != nullptr && weight.tensor->has_data() && weight.value->dtype != dtype_)
-      item->second = survives_cast(*weight.tensor, dtype_);
+      item->second = survives_cast(*weight.tensor, dtype_) &&
+                     !(dtype_ == ScalarType::HALF && matrix_vanishes_in_half(*weight.tensor));
     return item->second;
   }
 
@@ -38219,6 +38256,8 @@ class PrecisionPlan {
  private:
   static constexpr int most_visits = 4096;
   static constexpr int most_steps = 8;
+  static constexpr double largest_rounded_bias = 8;
+  static constexpr double highest_fill = -1e4;
 
   void add(const ResolvedGraph& graph) {
     for (const Call& call : graph.calls()) {
@@ -38250,7 +38289,7 @@ class PrecisionPlan {
                                               "torchao.choose_qparams_affine.default torchao.quantize_affine.default "
                                               "torchao.dequantize_affine.default"))
       return Precision::wide;
-    if (reads_bits(call)) return Precision::original;
+    if (reads_bits(call) || (dtype_ != float32 && only_rounds(call))) return Precision::original;
     if (is_product(call)) return may_be_narrow(call) ? Precision::narrow : Precision::wide;
     return rounds_nothing(call) ? Precision::exact : Precision::wide;
   }
@@ -38266,6 +38305,13 @@ class PrecisionPlan {
            call.op.ends_with("view.dtype") || call.op.ends_with("view_copy.dtype") ||
            (out_dtype != nullptr && !out_dtype->is_none()) || call.op.find("quantize") != std::string_view::npos ||
            is_call_of(&call, "nextafter frexp");
+  }
+
+  /// Whether it is the first cast of `x.half().float()`, which is there to round.
+  static bool only_rounds(const Call& call) {
+    const auto widens = [](const Call* user) { return is_cast_call(*user) && element_size(user->out().dtype) > 2; };
+    return is_cast_call(call) && is_half(call.out().dtype) && !call.out().is_output &&
+           ranges::all_of(call.out().users, widens);
   }
 
   /// Both kinds of 16 bits hold the integers up to 256.
@@ -38292,10 +38338,15 @@ class PrecisionPlan {
     if (!is_float(product.out()) || product.out().dtype == float64 || keeps_dtype(*product.node) ||
         !sums_terms(product) || gives_decomposed_scores(product))
       return false;
+    // The error of a large number in a mask, such as ALiBi's, goes into an exponent. That of a fill does not matter.
+    const bool is_attention = product.find("attn_mask") != nullptr;
     const auto is_in_range = [&](double number) {
-      return std::abs(number) <= largest_finite(dtype_) || !std::isfinite(number);
+      const bool loses_digits = is_attention && std::abs(number) > largest_rounded_bias && number > highest_fill;
+      return (std::abs(number) <= largest_finite(dtype_) && !loses_digits) || !std::isfinite(number);
     };
-    const auto is_narrow_already = [&](const Value& value) { return has_known_range(value); };
+    const auto is_narrow_already = [&](const Value& value) {
+      return !(is_attention && outermost(value).weight != nullptr && value.dtype != dtype_) && has_known_range(value);
+    };
     return ranges::all_of(product.arguments, [&](const Operand& operand) {
       return ranges::all_of(operand.values, [&](const Value* value) {
         if (!is_plain_float(value)) return true;
@@ -38454,7 +38505,8 @@ class WeightCaster {
 
   void run(const ResolvedModel& source) {
     for (const Weight* weight : plan_->too_large())
-      warn(*weight, plan_->wide(weight->value->dtype), "since its values would overflow, and so are its products");
+      warn(*weight, plan_->wide(weight->value->dtype),
+           "since its values would overflow or vanish, and so are its products");
     Dict<std::vector<const Weight*>> ties;
     for (const Weight& weight : source.weights()) {
       const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : "";
@@ -38587,12 +38639,31 @@ class GraphCaster {
     for (const Value* result : call.results) {
       if (is_plain_float(result)) dtype_of(result->name) = dtype_for(result->dtype);
     }
+    if (is_plain_float(call.results.empty() ? nullptr : call.results[0]) &&
+        dtype_of(call.out().name) != call.out().dtype)
+      spell_out_defaults(call, node);
     for (std::size_t i = 0; !is_original && i < node.inputs.size(); ++i) {
       adjust(node.inputs[i], dtype_for);
       if (is_control_flow(call.op) && call[i].subgraph != nullptr)
         cast_body(*call[i].subgraph, *node.inputs[i].arg.get(as_graph).graph);
     }
     graph_->nodes.push_back(std::move(node));
+  }
+
+  /// Some arguments stand for a number of the old dtype if they are `None`.
+  void spell_out_defaults(const Call& call, Node& node) const {
+    const auto spell_out = [&](std::string_view name, double number) {
+      if (!call[name].is_none()) return;
+      std::erase_if(node.inputs, [&](const NamedArgument& input) { return input.name == name; });
+      node.inputs.push_back({std::string(name), {as_float, number}});
+      node.inputs = make_node(call.op, node.inputs, builder_.signatures()).inputs;
+    };
+    const ScalarType old = call.out().dtype;
+    if (is_call_of(&call, "nan_to_num")) {
+      spell_out("posinf", largest_finite(old));
+      spell_out("neginf", -largest_finite(old));
+    }
+    if (is_call_of(&call, "rms_norm") && old == float64) spell_out("eps", std::numeric_limits<double>::epsilon());
   }
 
   /// Where float64 goes, a number that only it holds becomes the nearest that float32 does.
@@ -39441,13 +39512,21 @@ class SymbolRenewer {
 
   /// `is_inside(symbol)` says whether a call of the part brings the symbol.
   void run(const ResolvedModel& whole, const InputGuards& guards, FunctionRef<bool(const Symbol&)> is_inside) {
+    lenient_ = accepted_ranges(whole);
+    for (auto& item : lenient_) {
+      if (item.second.min_val == assumed_minimum) item.second.min_val = 0;
+    }
     change_sizes(*graph_, describer_, [&](const Expr& size) { return substitute(size, guards.equal_symbols); });
     for_each_input_size([&](const Expr& size, const std::string& spelling) {
       const std::optional<Linear> linear = linear_form(size);
-      if (linear && linear->symbol.name().starts_with('s')) known_.insert(linear->symbol.name());
-      if (size.kind() == ExprKind::symbol && !spellings_.contains(size.name()))
-        spellings_[size.name()] = Expr::symbol(spelling);
       for_each_symbol(size, mentioned_);
+      if (!linear) return;
+      // PyTorch solves only the formulas that the whole has declared for its own inputs.
+      const std::string& name = linear->symbol.name();
+      const bool is_plain = size.kind() == ExprKind::symbol;
+      if (name.starts_with('s') && (is_plain || part_->range_constraints.contains(to_string(size))))
+        known_.insert(name);
+      if (linear->slope == 1 && !spellings_.contains(name)) spellings_[name] = Expr::symbol(spelling) - linear->offset;
     });
     // PyTorch checks the inputs in order, so a formula can stay only if earlier axes show its symbols.
     NameSet shown;
@@ -39490,12 +39569,14 @@ class SymbolRenewer {
       return are;
     };
     if (are_all_in(shown) || renewed_.contains(to_string(size))) return;
-    if (are_all_in(spellings_)) part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
+    if (are_all_in(spellings_) && spelled(size) != spelling)
+      part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
     Dict<RangeConstraint>& ranges = part_->range_constraints;
     std::string name;
     while (name.empty() || ranges.contains(name) || describer_.examples().contains(name))
       name = concat({"s", next_number_++});
     RangeConstraint range = bounds(size, ranges);
+    if (range.min_val > assumed_minimum) range.min_val = (std::max)(bounds(size, lenient_).min_val, {assumed_minimum});
     range.min_val = std::max<std::int64_t>(range.min_val.value_or(0), 0);
     const std::int64_t example = is_bound(size, describer_.examples()) ? evaluate_size(size, describer_.examples()) : 2;
     describer_.examples()[name] = (std::max)(example, *range.min_val);
@@ -39580,8 +39661,9 @@ class SymbolRenewer {
   PassContext* context_;
   Graph* graph_;
   Describer<> describer_;
-  NameSet mentioned_;  ///< The old symbols in the sizes of the inputs.
-  NameSet known_;      ///< Those of them that can be solved for.
+  Dict<RangeConstraint> lenient_;  ///< The old ranges, with the sizes 0 and 1 wherever PyTorch accepts those.
+  NameSet mentioned_;              ///< The old symbols in the sizes of the inputs.
+  NameSet known_;                  ///< Those of them that can be solved for.
   NameSet stale_;
   Dict<Expr> renewed_;    ///< By the text of the old size.
   Dict<Expr> spellings_;  ///< By symbol.
@@ -39615,6 +39697,24 @@ void restore_names(GraphModule& module, const std::vector<std::string>& now, con
     if (!renaming.names.contains(now[i]) && names.take(before[i])) renaming.names[now[i]] = before[i];
   }
   rename_values(module, module.graph, renaming);
+}
+
+/// Replaces each of `names` that may be a view of something that the model writes to with a copy. PyTorch makes those
+/// writes after the last call, and so before the caller looks.
+template <class = void>
+void copy_views_of_state(Model& model, std::vector<std::string>& names, const OpSignatures& signatures) {
+  Graph& graph = model.program.graph_module.graph;
+  AliasGroups<> groups(graph, signatures);
+  for (const ResolvedModel resolved = resolve(model, signatures); const Mutation& mutation : resolved.mutations())
+    groups.of(mutation.target->name).is_written = true;
+  GraphBuilder<> builder(graph, signatures);
+  for (std::string& name : names) {
+    if (!groups.of(name).is_written) continue;
+    const TensorMeta& meta = graph.tensor_values.at(name);
+    const Node copy =
+        builder.call("aten.clone.default", {tensor_named(name), {"memory_format", MemoryFormat::ContiguousFormat}});
+    name = builder.add(copy, ValueType{meta.dtype, shape_of(meta.sizes), meta.device}).get(as_tensor).name;
+  }
 }
 
 /// Writes a region as a model of its own. Its values keep their names, and their descriptions for now.
@@ -39853,7 +39953,8 @@ std::vector<std::string> add_outputs(Model& model, const std::vector<std::string
   }
   detail::PassContext context{signatures};
   changed = detail::functional_with(std::move(changed), names, context);
-  const std::vector<std::string>& now = context.watched;
+  std::vector<std::string>& now = context.watched;
+  detail::copy_views_of_state(changed, now, signatures);
   ModuleCallSignature* call = detail::root_signature(changed.program);
   if (call == nullptr) detail::unsupported({"the program does not say how its outputs are nested"});
   if (call->out_spec.type != detail::dict_type) call->out_spec = tuple_spec({call->out_spec, dict_spec({})});
@@ -42767,9 +42868,12 @@ struct Norm {
     };
     const Ints order = chained(other_axes(axes, std::ssize(x->shape)), axes);
     const Proxy input = formulas::transpose(formulas::cast(tracer[*x], dtype), order);
-    const Proxy output =
-        is_centred ? tracer.call("aten.layer_norm.default", {input, sizes, affine(weight), affine(bias), epsilon})
-                   : tracer.call("aten.rms_norm.default", {input, sizes, affine(weight), epsilon});
+    Proxy output = is_centred
+                       ? tracer.call("aten.layer_norm.default", {input, sizes, affine(weight), affine(bias), epsilon})
+                       : tracer.call("aten.rms_norm.default", {input, sizes, affine(weight), epsilon});
+    // For an input that is not contiguous, the layout of an RMS norm's result depends on the release of PyTorch.
+    if (!is_centred && dense_order(input.shape(), strides_of(input->type), {}) != axes_between(0, input.rank()))
+      output = tracer.call("aten.contiguous.default", {output});
     return rest.applied_to(formulas::transpose(output, inverse_order(order)), tracer);
   }
 };
@@ -45316,18 +45420,20 @@ class Reference {
   std::vector<std::string> aliases_;
 };
 
-/// Zeros, as `sanitize` leaves them, hide most faults.
+/// Zeros, as `sanitize` leaves them, hide most faults, and so do NaNs.
 template <class = void>
 Dict<Tensor> usable_examples(const Model& model) {
   const Dict<Tensor> examples = example_tensors(model);
   const auto is_blank = [](const auto& item) {
-    const Bytes bytes = item.second.packed();
-    return item.second.sizes.empty() || ranges::count(bytes, std::byte()) == std::ssize(bytes);
+    const Tensor& tensor = item.second;
+    const std::vector<double> all = elements<double>(is_complex(tensor.dtype) ? compute::in_parts(tensor) : tensor);
+    return tensor.sizes.empty() || ranges::all_of(all, [](double each) { return each == 0 || !std::isfinite(each); });
   };
   const auto has_axes = [](const auto& item) { return !item.second.sizes.empty(); };
   if (std::any_of(examples.begin(), examples.end(), has_axes) &&
       std::all_of(examples.begin(), examples.end(), is_blank))
-    fail(ErrorCode::invalid_argument, {"the example inputs are all zeros"}, {{"inputs", "", "give it inputs"}});
+    fail(ErrorCode::invalid_argument, {"the example inputs are all zeros or not finite"},
+         {{"inputs", "", "give it inputs"}});
   return examples;
 }
 
@@ -45398,7 +45504,9 @@ CheckResult check_results(const Model& original, const Model& changed, const Che
     }
     return result;
   };
-  return detail::checked<Deferred>(original, changed, options, options.in_16_bits || detail::has_halves(changed),
+  // The changed model has no examples if they no longer fit, and else may have them in a narrower dtype.
+  const Model& with_examples = original.example_inputs && changed.example_inputs ? original : changed;
+  return detail::checked<Deferred>(original, with_examples, options, options.in_16_bits || detail::has_halves(changed),
                                    judge);
 }
 

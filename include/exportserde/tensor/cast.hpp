@@ -83,6 +83,25 @@ bool survives_cast(const Tensor& tensor, ScalarType dtype) {
   return survives;
 }
 
+/// Whether float16 has fewer than all its digits for a magnitude.
+constexpr bool vanishes_in_half(double magnitude) { return magnitude > 0 && magnitude < 0x1p-14; }
+
+/// The same for the largest element of a matrix or a kernel. Its middle row usually tells.
+template <class = void>
+bool matrix_vanishes_in_half(const Tensor& matrix) {
+  if (matrix.sizes.size() < 2 || matrix.numel() == 0) return false;
+  double largest = 0;
+  const auto note = [&](ByteView batch, ByteView) {
+    for (const double each : numbers_in(matrix.dtype, batch)) largest = (std::max)(largest, std::abs(each));
+  };
+  Tensor sample = matrix;
+  sample.storage_offset += matrix.sizes[0] / 2 * matrix.strides.at(0);
+  sample.sizes[0] = 1;
+  for_each_cast_batch(sample, ScalarType::HALF, note);
+  if (largest == 0 || vanishes_in_half(largest)) for_each_cast_batch(matrix, ScalarType::HALF, note);
+  return vanishes_in_half(largest);
+}
+
 template <class = void>
 Recipe cast_recipe(const Tensor& tensor, ScalarType dtype) {
   return [=](Write take) { for_each_cast_batch(tensor, dtype, [&](ByteView, ByteView batch) { take(batch); }); };

@@ -42,10 +42,12 @@ struct ConvNorm {
     return tensor_of(dtype, {mean.numel()}, biases);
   }
 
-  /// Whether a dtype of 16 bits has the range for the fused tensors. A tiny variance makes them large.
+  /// Whether a dtype of 16 bits has the range for the fused tensors. A tiny variance makes them large, and the huge one
+  /// of raw data makes them tiny.
   [[nodiscard]] bool fits(ScalarType dtype) const {
-    return element_size(dtype) > 2 || (survives_cast(fused_kernel(ScalarType::FLOAT), dtype) &&
-                                       survives_cast(fused_bias(ScalarType::FLOAT), dtype));
+    if (element_size(dtype) > 2) return true;
+    return survives_cast(fused_kernel(float32), dtype) && survives_cast(fused_bias(float32), dtype) &&
+           (dtype != ScalarType::HALF || !has_vanishing_channel());
   }
 
  private:
@@ -73,6 +75,21 @@ struct ConvNorm {
   }
 
   /// A kernel has the axes (output, input of the group); a transposed one has (input, output of the group).
+  [[nodiscard]] std::int64_t channel_of(std::int64_t row, std::int64_t column) const {
+    return is_transposed ? row / (kernel.sizes[0] / groups) * kernel.sizes[1] + column : row;
+  }
+
+  [[nodiscard]] bool has_vanishing_channel() const {
+    const CheckedList<double> weights = elements<double>(fused_kernel(float32), counted_before);
+    CheckedList<double> largest(static_cast<std::size_t>(mean.numel()));
+    for (std::int64_t i = 0; i < weights.count(); ++i) {
+      const std::int64_t pair = i / (weights.count() / kernel.sizes[0] / kernel.sizes[1]);
+      double& most = largest[channel_of(pair / kernel.sizes[1], pair % kernel.sizes[1])];
+      most = (std::max)(most, std::abs(weights[i]));
+    }
+    return ranges::any_of(largest, vanishes_in_half);
+  }
+
   void scale_kernel(ScalarType dtype, Write take) const {
     if (kernel.numel() == 0) return;
     const CheckedList<double> by = factors();
@@ -88,7 +105,7 @@ struct ConvNorm {
       std::vector<double> weights = elements<double>(part);
       double* weight = weights.data();
       for (std::int64_t column = 0; column < columns; ++column) {
-        const double factor = by[is_transposed ? row / (rows / groups) * columns + column : row];
+        const double factor = by[channel_of(row, column)];
         for (std::int64_t tap = 0; tap < taps; ++tap) *weight++ *= factor;
       }
       take(tensor_of(dtype, part.sizes, weights).bytes());

@@ -52,12 +52,12 @@ class Accumulating(nn.Module):
     def __init__(self):
         super().__init__()
         self.tiny, self.huge = nn.Linear(4, 4, bias=False), nn.Linear(4, 4, bias=False)
-        self.tiny.weight.data.fill_(1e-9)
+        self.tiny.weight.data.fill_(1e-4)
         self.huge.weight.data.fill_(3e4)
         self.register_buffer("total", torch.zeros(4))
 
     def forward(self, x):
-        self.total.add_(self.tiny(x) + self.huge(x))
+        self.total.add_(self.tiny(x * 1e-5) + self.huge(x))
         return {"mean": x.mean().exp()}
 
 

@@ -11,9 +11,10 @@ HALF = "--dtype", "float16"
 
 
 def fragile():
-    """Its weights are 0 in float16."""
-    model = nn.Sequential(nn.Linear(16, 16, bias=False), nn.LayerNorm(16, eps=1e-30))
-    nn.init.normal_(model[0].weight, std=1e-9)
+    """What reaches its norm is 0 in float16."""
+    model = nn.Sequential(*(nn.Linear(16, 16, bias=False) for _ in range(3)), nn.LayerNorm(16, eps=1e-30))
+    for layer in model[:3]:
+        nn.init.normal_(layer.weight, std=1e-4)
     return model
 
 
@@ -35,6 +36,11 @@ def test_a_loss_stops_the_command_by_default(export, name, command):
     assert warnings_of(command, exported.source, "-o", exported.output, *HALF, "--no-check") == ""
 
 
+def test_an_input_that_overflows_in_its_new_dtype_fails_the_check(export):
+    module = nn.Sequential(nn.RMSNorm(16), nn.Linear(16, 4)).bfloat16()
+    assert "above the tolerance" in export(module, torch.full((2, 16), 1e5).bfloat16()).refusal("onnx", *HALF)
+
+
 def test_a_tolerance_of_ones_own(export):
     message = export(nn.Linear(8, 8), torch.randn(3, 8)).refusal(
         "transform", "--dtype", "bfloat16", "--tolerance", "1e-6"
@@ -44,7 +50,10 @@ def test_a_tolerance_of_ones_own(export):
 
 @pytest.mark.parametrize(
     ("example", "flags", "cause"),
-    [(torch.zeros(2, 16), [], "all zeros"), (torch.ones(2, 16), ["--max-steps", "9"], "--max-steps")],
+    [
+        *((torch.full((2, 16), number), [], "all zeros or not finite") for number in (0.0, -0.0, torch.nan)),
+        (torch.ones(2, 16), ["--max-steps", "9"], "--max-steps"),
+    ],
 )
 def test_where_nothing_can_be_checked_only_an_explicit_check_fails(export, tmp_path, example, flags, cause):
     exported = export(fragile(), example)

@@ -79,6 +79,7 @@ KEPT = {
     "convolution_of_one": lambda m, x: F.conv1d(x.T, m.w[:, :1, None], groups=8),
     "addend": lambda m, x: torch.addmm(x * 1e5, x, m.w),
     "lowest_mask": lambda m, x: torch.addmm(torch.where(x > -9, torch.finfo(x.dtype).min, 0), x, m.w).softmax(-1),
+    "there_and_back": lambda m, x: (x.bfloat16().float() - x) * 256 + m.w[0],
     "double": lambda m, x: (x.double() + 1.7e9 - 1.7e9) @ m.w.double(),
     "matrix_that_is_added": lambda m, x: x - m.w[:1] + m.w[x.argmax(1)],
 }
@@ -106,6 +107,23 @@ def test_what_is_not_proved_to_be_harmless_keeps_its_precision(export, name, bef
 def test_the_scores_of_decomposed_attention_do_not_overflow(export, is_causal):
     module = Function(lambda _, q, k, v: F.scaled_dot_product_attention(q * 500, k * 500, v, is_causal=is_causal))
     export(module, *torch.randn(3, 2, 2, 5, 8), core=True).transformed("--dtype", "float16", **ROUGH)
+
+
+def test_a_matrix_that_would_vanish_stays_with_its_product(export):
+    exported = export(Function(lambda m, x: x @ m.w * 1e7, w=torch.randn(8, 8) * 1e-7), torch.randn(5, 8))
+    assert exported.transformed("--dtype", "float16").state_dict["w"].dtype == torch.float32
+    assert "vanish" in exported.warnings
+
+
+def test_a_large_bias_of_fused_attention_keeps_its_digits(export):
+    module = Function(lambda m, q: (q @ q.mT + m.bias[-6:]).softmax(-1) @ q, bias=torch.arange(512) * 0.7071)
+    export(module, torch.randn(2, 2, 6, 8) * 0.3).transformed("--fuse", "--dtype", "float16", rtol=0, atol=2e-3)
+
+
+@pytest.mark.parametrize("source", [torch.float16, torch.bfloat16])
+def test_nan_to_num_gives_the_extremes_of_the_old_dtype(export, source):
+    module = Function(lambda _, x: (x.nan_to_num(), x.nan_to_num(3, neginf=-5)))
+    export(module, torch.tensor([1, torch.inf, -torch.inf, torch.nan], dtype=source)).transformed("--dtype", "float32")
 
 
 def test_the_residual_stream_and_the_state_stay_as_they_are(export):

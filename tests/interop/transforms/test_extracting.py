@@ -136,3 +136,30 @@ def test_pytorch_can_run_the_guards_of_a_part(export, holds):
     with pytest.raises(AssertionError, match="Guard failed"):
         part(torch.ones(8))
     cli("verify", "--untrusted", exported.output)
+
+
+def test_a_part_takes_the_sizes_that_the_whole_passes_on(export):
+    module = Function(lambda m, x: m.part(x.flatten(0, 1)), part=nn.Linear(8, 4))
+    part = export(module, torch.randn(3, 6, 8), shapes=[{0: ANY, 1: ANY}]).after("extract", "--module", "part").module()
+    assert [len(part(torch.randn(count, 8))) for count in (1, 2, 3)] == [1, 2, 3]
+
+
+def test_a_size_after_a_convolution_gets_its_own_symbol(export):
+    tail = Function(lambda m, x: m.conv(nn.functional.interpolate(x, scale_factor=1.5)), conv=nn.Conv2d(4, 2, 3))
+    module = Function(lambda m, x: m.tail(m.head(x)), head=nn.Conv2d(3, 4, 3), tail=tail)
+    exported = export(module, torch.randn(2, 3, 16, 20), shapes=[dict.fromkeys((2, 3), torch.export.Dim.AUTO)])
+    x = torch.randn(2, 4, 10, 12)
+    torch.testing.assert_close(exported.after("extract", "--module", "tail").module()(x), tail(x))
+    assert not exported.warnings
+
+
+def test_an_added_view_of_the_state_is_as_its_call_left_it(export):
+    def counting(m, x):
+        old = m.count[:2] * 1
+        m.count.add_(x)
+        return old
+
+    module = Function(counting)
+    module.count = nn.Buffer(torch.zeros(4))
+    program = export(module, torch.ones(4)).after("transform", "--add-output", "slice_1")
+    assert program.module()(torch.ones(4))[1]["slice_1"].tolist() == [0, 0]

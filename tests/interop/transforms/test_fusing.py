@@ -182,6 +182,27 @@ def test_a_kernel_that_would_overflow_is_not_merged(export):
     assert "batch_norm" in stems(export(module, torch.zeros(2, 2, 5).half()).transformed("--fuse"))
 
 
+@pytest.mark.parametrize("kind", [nn.Conv1d, nn.ConvTranspose1d])
+def test_a_kernel_that_would_vanish_is_not_merged(export, kind):
+    module = nn.Sequential(kind(2, 4, 1, groups=2, bias=False).half(), nn.BatchNorm1d(4))
+    module[1].running_var[2] = 1e13
+    assert "batch_norm" in stems(export(module, torch.rand(2, 2, 5).half() * 6e4).transformed("--fuse"))
+
+
+@pytest.mark.parametrize("core", [False, True])
+def test_views_after_an_rms_norm_still_fit(export, core):
+    def rms(x, dim=-1):
+        return x * (square_mean(x, dim) + 1e-6).rsqrt()
+
+    def viewed(_, x):
+        swapped = rms(x.transpose(0, 1))
+        return rms(x, 1).view(2, -1), swapped.transpose(0, 1).view(-1), swapped.as_strided((4, 4), (16, 1))
+
+    assert (
+        stems(export(Function(viewed), torch.randn(2, 5, 16), core=core).transformed("--fuse")).count("rms_norm") == 2
+    )
+
+
 def trained_norm(kind=nn.BatchNorm2d, **options):
     norm = kind(4, **options)
     for tensor in norm.state_dict().values():

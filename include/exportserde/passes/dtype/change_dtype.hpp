@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,12 +89,31 @@ class GraphCaster {
     for (const Value* result : call.results) {
       if (is_plain_float(result)) dtype_of(result->name) = dtype_for(result->dtype);
     }
+    if (is_plain_float(call.results.empty() ? nullptr : call.results[0]) &&
+        dtype_of(call.out().name) != call.out().dtype)
+      spell_out_defaults(call, node);
     for (std::size_t i = 0; !is_original && i < node.inputs.size(); ++i) {
       adjust(node.inputs[i], dtype_for);
       if (is_control_flow(call.op) && call[i].subgraph != nullptr)
         cast_body(*call[i].subgraph, *node.inputs[i].arg.get(as_graph).graph);
     }
     graph_->nodes.push_back(std::move(node));
+  }
+
+  /// Some arguments stand for a number of the old dtype if they are `None`.
+  void spell_out_defaults(const Call& call, Node& node) const {
+    const auto spell_out = [&](std::string_view name, double number) {
+      if (!call[name].is_none()) return;
+      std::erase_if(node.inputs, [&](const NamedArgument& input) { return input.name == name; });
+      node.inputs.push_back({std::string(name), {as_float, number}});
+      node.inputs = make_node(call.op, node.inputs, builder_.signatures()).inputs;
+    };
+    const ScalarType old = call.out().dtype;
+    if (is_call_of(&call, "nan_to_num")) {
+      spell_out("posinf", largest_finite(old));
+      spell_out("neginf", -largest_finite(old));
+    }
+    if (is_call_of(&call, "rms_norm") && old == float64) spell_out("eps", std::numeric_limits<double>::epsilon());
   }
 
   /// Where float64 goes, a number that only it holds becomes the nearest that float32 does.

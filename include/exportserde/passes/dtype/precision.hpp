@@ -51,11 +51,12 @@ class PrecisionPlan {
     return weight.dtype != float64 && !written_.contains(&weight) && is_rounded_anyway(weight, visits_left);
   }
 
-  /// Whether a weight has no element that the new dtype lacks the range for.
+  /// Whether a weight has no element that is too large for the new dtype, and is no matrix that is too small.
   bool fits(const Weight& weight) {
     const auto [item, is_new] = fits_.try_emplace(&weight, true);
     if (is_new && weight.tensor != nullptr && weight.tensor->has_data() && weight.value->dtype != dtype_)
-      item->second = survives_cast(*weight.tensor, dtype_);
+      item->second = survives_cast(*weight.tensor, dtype_) &&
+                     !(dtype_ == ScalarType::HALF && matrix_vanishes_in_half(*weight.tensor));
     return item->second;
   }
 
@@ -65,6 +66,8 @@ class PrecisionPlan {
  private:
   static constexpr int most_visits = 4096;
   static constexpr int most_steps = 8;
+  static constexpr double largest_rounded_bias = 8;
+  static constexpr double highest_fill = -1e4;
 
   void add(const ResolvedGraph& graph) {
     for (const Call& call : graph.calls()) {
@@ -96,7 +99,7 @@ class PrecisionPlan {
                                               "torchao.choose_qparams_affine.default torchao.quantize_affine.default "
                                               "torchao.dequantize_affine.default"))
       return Precision::wide;
-    if (reads_bits(call)) return Precision::original;
+    if (reads_bits(call) || (dtype_ != float32 && only_rounds(call))) return Precision::original;
     if (is_product(call)) return may_be_narrow(call) ? Precision::narrow : Precision::wide;
     return rounds_nothing(call) ? Precision::exact : Precision::wide;
   }
@@ -112,6 +115,13 @@ class PrecisionPlan {
            call.op.ends_with("view.dtype") || call.op.ends_with("view_copy.dtype") ||
            (out_dtype != nullptr && !out_dtype->is_none()) || call.op.find("quantize") != std::string_view::npos ||
            is_call_of(&call, "nextafter frexp");
+  }
+
+  /// Whether it is the first cast of `x.half().float()`, which is there to round.
+  static bool only_rounds(const Call& call) {
+    const auto widens = [](const Call* user) { return is_cast_call(*user) && element_size(user->out().dtype) > 2; };
+    return is_cast_call(call) && is_half(call.out().dtype) && !call.out().is_output &&
+           ranges::all_of(call.out().users, widens);
   }
 
   /// Both kinds of 16 bits hold the integers up to 256.
@@ -138,10 +148,15 @@ class PrecisionPlan {
     if (!is_float(product.out()) || product.out().dtype == float64 || keeps_dtype(*product.node) ||
         !sums_terms(product) || gives_decomposed_scores(product))
       return false;
+    // The error of a large number in a mask, such as ALiBi's, goes into an exponent. That of a fill does not matter.
+    const bool is_attention = product.find("attn_mask") != nullptr;
     const auto is_in_range = [&](double number) {
-      return std::abs(number) <= largest_finite(dtype_) || !std::isfinite(number);
+      const bool loses_digits = is_attention && std::abs(number) > largest_rounded_bias && number > highest_fill;
+      return (std::abs(number) <= largest_finite(dtype_) && !loses_digits) || !std::isfinite(number);
     };
-    const auto is_narrow_already = [&](const Value& value) { return has_known_range(value); };
+    const auto is_narrow_already = [&](const Value& value) {
+      return !(is_attention && outermost(value).weight != nullptr && value.dtype != dtype_) && has_known_range(value);
+    };
     return ranges::all_of(product.arguments, [&](const Operand& operand) {
       return ranges::all_of(operand.values, [&](const Value* value) {
         if (!is_plain_float(value)) return true;

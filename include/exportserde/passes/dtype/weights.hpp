@@ -26,7 +26,8 @@ class WeightCaster {
 
   void run(const ResolvedModel& source) {
     for (const Weight* weight : plan_->too_large())
-      warn(*weight, plan_->wide(weight->value->dtype), "since its values would overflow, and so are its products");
+      warn(*weight, plan_->wide(weight->value->dtype),
+           "since its values would overflow or vanish, and so are its products");
     Dict<std::vector<const Weight*>> ties;
     for (const Weight& weight : source.weights()) {
       const std::string key = weight.tensor != nullptr ? view_key(*weight.tensor) : "";

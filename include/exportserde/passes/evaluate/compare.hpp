@@ -254,18 +254,20 @@ class Reference {
   std::vector<std::string> aliases_;
 };
 
-/// Zeros, as `sanitize` leaves them, hide most faults.
+/// Zeros, as `sanitize` leaves them, hide most faults, and so do NaNs.
 template <class = void>
 Dict<Tensor> usable_examples(const Model& model) {
   const Dict<Tensor> examples = example_tensors(model);
   const auto is_blank = [](const auto& item) {
-    const Bytes bytes = item.second.packed();
-    return item.second.sizes.empty() || ranges::count(bytes, std::byte()) == std::ssize(bytes);
+    const Tensor& tensor = item.second;
+    const std::vector<double> all = elements<double>(is_complex(tensor.dtype) ? compute::in_parts(tensor) : tensor);
+    return tensor.sizes.empty() || ranges::all_of(all, [](double each) { return each == 0 || !std::isfinite(each); });
   };
   const auto has_axes = [](const auto& item) { return !item.second.sizes.empty(); };
   if (std::any_of(examples.begin(), examples.end(), has_axes) &&
       std::all_of(examples.begin(), examples.end(), is_blank))
-    fail(ErrorCode::invalid_argument, {"the example inputs are all zeros"}, {{"inputs", "", "give it inputs"}});
+    fail(ErrorCode::invalid_argument, {"the example inputs are all zeros or not finite"},
+         {{"inputs", "", "give it inputs"}});
   return examples;
 }
 
@@ -336,7 +338,9 @@ CheckResult check_results(const Model& original, const Model& changed, const Che
     }
     return result;
   };
-  return detail::checked<Deferred>(original, changed, options, options.in_16_bits || detail::has_halves(changed),
+  // The changed model has no examples if they no longer fit, and else may have them in a narrower dtype.
+  const Model& with_examples = original.example_inputs && changed.example_inputs ? original : changed;
+  return detail::checked<Deferred>(original, with_examples, options, options.in_16_bits || detail::has_halves(changed),
                                    judge);
 }
 

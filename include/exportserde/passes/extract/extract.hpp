@@ -47,6 +47,24 @@ void restore_names(GraphModule& module, const std::vector<std::string>& now, con
   rename_values(module, module.graph, renaming);
 }
 
+/// Replaces each of `names` that may be a view of something that the model writes to with a copy. PyTorch makes those
+/// writes after the last call, and so before the caller looks.
+template <class = void>
+void copy_views_of_state(Model& model, std::vector<std::string>& names, const OpSignatures& signatures) {
+  Graph& graph = model.program.graph_module.graph;
+  AliasGroups<> groups(graph, signatures);
+  for (const ResolvedModel resolved = resolve(model, signatures); const Mutation& mutation : resolved.mutations())
+    groups.of(mutation.target->name).is_written = true;
+  GraphBuilder<> builder(graph, signatures);
+  for (std::string& name : names) {
+    if (!groups.of(name).is_written) continue;
+    const TensorMeta& meta = graph.tensor_values.at(name);
+    const Node copy =
+        builder.call("aten.clone.default", {tensor_named(name), {"memory_format", MemoryFormat::ContiguousFormat}});
+    name = builder.add(copy, ValueType{meta.dtype, shape_of(meta.sizes), meta.device}).get(as_tensor).name;
+  }
+}
+
 /// Writes a region as a model of its own. Its values keep their names, and their descriptions for now.
 template <class = void>
 class PartWriter {
@@ -283,7 +301,8 @@ std::vector<std::string> add_outputs(Model& model, const std::vector<std::string
   }
   detail::PassContext context{signatures};
   changed = detail::functional_with(std::move(changed), names, context);
-  const std::vector<std::string>& now = context.watched;
+  std::vector<std::string>& now = context.watched;
+  detail::copy_views_of_state(changed, now, signatures);
   ModuleCallSignature* call = detail::root_signature(changed.program);
   if (call == nullptr) detail::unsupported({"the program does not say how its outputs are nested"});
   if (call->out_spec.type != detail::dict_type) call->out_spec = tuple_spec({call->out_spec, dict_spec({})});

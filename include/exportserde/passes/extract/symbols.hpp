@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/graph/api.hpp"
+#include "exportserde/graph/accepted_ranges.hpp"
 #include "exportserde/passes/sizes/retype.hpp"
 #include "exportserde/symbolic/print.hpp"
 
@@ -26,13 +26,21 @@ class SymbolRenewer {
 
   /// `is_inside(symbol)` says whether a call of the part brings the symbol.
   void run(const ResolvedModel& whole, const InputGuards& guards, FunctionRef<bool(const Symbol&)> is_inside) {
+    lenient_ = accepted_ranges(whole);
+    for (auto& item : lenient_) {
+      if (item.second.min_val == assumed_minimum) item.second.min_val = 0;
+    }
     change_sizes(*graph_, describer_, [&](const Expr& size) { return substitute(size, guards.equal_symbols); });
     for_each_input_size([&](const Expr& size, const std::string& spelling) {
       const std::optional<Linear> linear = linear_form(size);
-      if (linear && linear->symbol.name().starts_with('s')) known_.insert(linear->symbol.name());
-      if (size.kind() == ExprKind::symbol && !spellings_.contains(size.name()))
-        spellings_[size.name()] = Expr::symbol(spelling);
       for_each_symbol(size, mentioned_);
+      if (!linear) return;
+      // PyTorch solves only the formulas that the whole has declared for its own inputs.
+      const std::string& name = linear->symbol.name();
+      const bool is_plain = size.kind() == ExprKind::symbol;
+      if (name.starts_with('s') && (is_plain || part_->range_constraints.contains(to_string(size))))
+        known_.insert(name);
+      if (linear->slope == 1 && !spellings_.contains(name)) spellings_[name] = Expr::symbol(spelling) - linear->offset;
     });
     // PyTorch checks the inputs in order, so a formula can stay only if earlier axes show its symbols.
     NameSet shown;
@@ -75,12 +83,14 @@ class SymbolRenewer {
       return are;
     };
     if (are_all_in(shown) || renewed_.contains(to_string(size))) return;
-    if (are_all_in(spellings_)) part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
+    if (are_all_in(spellings_) && spelled(size) != spelling)
+      part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
     Dict<RangeConstraint>& ranges = part_->range_constraints;
     std::string name;
     while (name.empty() || ranges.contains(name) || describer_.examples().contains(name))
       name = concat({"s", next_number_++});
     RangeConstraint range = bounds(size, ranges);
+    if (range.min_val > assumed_minimum) range.min_val = (std::max)(bounds(size, lenient_).min_val, {assumed_minimum});
     range.min_val = std::max<std::int64_t>(range.min_val.value_or(0), 0);
     const std::int64_t example = is_bound(size, describer_.examples()) ? evaluate_size(size, describer_.examples()) : 2;
     describer_.examples()[name] = (std::max)(example, *range.min_val);
@@ -165,8 +175,9 @@ class SymbolRenewer {
   PassContext* context_;
   Graph* graph_;
   Describer<> describer_;
-  NameSet mentioned_;  ///< The old symbols in the sizes of the inputs.
-  NameSet known_;      ///< Those of them that can be solved for.
+  Dict<RangeConstraint> lenient_;  ///< The old ranges, with the sizes 0 and 1 wherever PyTorch accepts those.
+  NameSet mentioned_;              ///< The old symbols in the sizes of the inputs.
+  NameSet known_;                  ///< Those of them that can be solved for.
   NameSet stale_;
   Dict<Expr> renewed_;    ///< By the text of the old size.
   Dict<Expr> spellings_;  ///< By symbol.

@@ -132,9 +132,12 @@ struct Norm {
     };
     const Ints order = chained(other_axes(axes, std::ssize(x->shape)), axes);
     const Proxy input = formulas::transpose(formulas::cast(tracer[*x], dtype), order);
-    const Proxy output =
-        is_centred ? tracer.call("aten.layer_norm.default", {input, sizes, affine(weight), affine(bias), epsilon})
-                   : tracer.call("aten.rms_norm.default", {input, sizes, affine(weight), epsilon});
+    Proxy output = is_centred
+                       ? tracer.call("aten.layer_norm.default", {input, sizes, affine(weight), affine(bias), epsilon})
+                       : tracer.call("aten.rms_norm.default", {input, sizes, affine(weight), epsilon});
+    // For an input that is not contiguous, the layout of an RMS norm's result depends on the release of PyTorch.
+    if (!is_centred && dense_order(input.shape(), strides_of(input->type), {}) != axes_between(0, input.rank()))
+      output = tracer.call("aten.contiguous.default", {output});
     return rest.applied_to(formulas::transpose(output, inverse_order(order)), tracer);
   }
 };

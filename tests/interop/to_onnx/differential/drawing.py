@@ -92,7 +92,9 @@ def block_source(index, piece, for_autocast, is_decomposed):
         for name, text in piece.members.items()
         if re.search(rf"self\.{name}\b", piece.lines)
     )
-    lines = piece.lines.replace("torch.cond", "branched") if for_autocast else piece.lines  # Its dtypes may differ.
+    lines = piece.lines
+    if for_autocast:  # It refuses branches of different dtypes, and fills beyond 16 bits.
+        lines = lines.replace("torch.cond", "branched").replace(".masked_fill", ".float().masked_fill")
     # A decomposed program has no trace of a block that switches autocast off, or of a cast that changes nothing.
     if for_autocast and is_decomposed and "* 1e5" in lines:
         lines = lines.replace("with torch.autocast('cpu', enabled=False):", "if True:")

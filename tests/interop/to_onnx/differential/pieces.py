@@ -60,6 +60,7 @@ def attention(pick):
         f"torch.where(sees, {scores}, {fill}).softmax(-1) @ v",
         f"({scores} + {added}).softmax(-1) @ v",
         f"({scores}).softmax(-1) @ v",
+        f"({scores} + self.distances[:n]).softmax(-1) @ v",
         f"(({scores}).tanh() + {added}).softmax(-1) @ v",
         f"torch.baddbmm({added}.expand(b, 2, n, n).flatten(0, 1), q.flatten(0, 1), k.flatten(0, 1).mT)"
         ".softmax(-1).view(b, 2, n, n) @ v",
@@ -72,7 +73,7 @@ def attention(pick):
 q, k, v = (each.unflatten(-1, (2, 4)).transpose(1, 2) for each in ({heads}))
 sees = {sees}
 x = {pick("x + ", "")}({attended}).transpose(1, 2).flatten(2)"""
-    return Piece("attention", lines, {"qkv": linear(8, 24)})
+    return Piece("attention", lines, {"qkv": linear(8, 24), "distances": "torch.arange(500.0, 509) * 0.7071"})
 
 
 def half_attention(pick):
@@ -92,6 +93,7 @@ def norm(pick):
         f"h = x.double()\nh = h - h.mean(-1, keepdim=True)\nx = (h / {rms}.sqrt()).float() * self.gain",
         f"h = x\nx = (h * {rms}.rsqrt()).bfloat16().float() * self.gain",
         f"{centred}x = ((h / {rms}.sqrt()).double() * self.gain.double() + self.gain.double()).float()",
+        f"h = x.transpose(0, 1)\nx = (h * {rms}.rsqrt()).transpose(0, 1).reshape(-1).view_as(x)",
         "x = F.layer_norm(x, (8,), self.gain)",
         "x = F.rms_norm(x, (8,), self.gain)",
     )
