@@ -62,27 +62,6 @@ Proxy log_softmax(Proxy x, std::int64_t axis) {
 }
 
 template <class C>
-void add_softmax(FormulaTable<C>& table) {
-  table.add("softmax.int _softmax special_softmax",
-            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return softmax(x, axis); }); });
-  table.add("log_softmax.int special_log_softmax",
-            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return log_softmax(x, axis); }); });
-  table.add("_log_softmax", [](C& c) {
-    return along_its_axis(c, [](Proxy given, std::int64_t axis) {
-      const Proxy x = cast(given, precise_dtype(given.dtype()));
-      const Proxy shifted = x - peak_along(x, {axis});
-      return cast(shifted - log(sum(exp(shifted), {axis}, Axes::kept)), given.dtype());
-    });
-  });
-  // A row in which every score is minus infinity gives zeros, not NaN.
-  table.add("_safe_softmax", [](C& c) {
-    return along_its_axis(c, [](Proxy x, std::int64_t axis) {
-      return where(all_of(eq(x, -infinity), {axis}, Axes::kept), 0, softmax(x, axis));
-    });
-  });
-}
-
-template <class C>
 void add_activations(FormulaTable<C>& table) {
   constexpr Traits smooth = widens | keeps_layout;
   table.add("relu", [](C& c) { return maximum(c.input(), scalar(c, 0, c.dtype())); });
@@ -121,7 +100,24 @@ void add_activations(FormulaTable<C>& table) {
     const Proxies halves = split(c.input(), c.axis(), Shape(2, quotient(c.input().size(c.axis()), 2)));
     return halves[0] * sigmoid(halves[1]);
   });
-  add_softmax(table);
+
+  table.add("softmax.int _softmax special_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return softmax(x, axis); }); });
+  table.add("log_softmax.int special_log_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return log_softmax(x, axis); }); });
+  table.add("_log_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy given, std::int64_t axis) {
+      const Proxy x = cast(given, precise_dtype(given.dtype()));
+      const Proxy shifted = x - peak_along(x, {axis});
+      return cast(shifted - log(sum(exp(shifted), {axis}, Axes::kept)), given.dtype());
+    });
+  });
+  // A row in which every score is minus infinity gives zeros, not NaN.
+  table.add("_safe_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy x, std::int64_t axis) {
+      return where(all_of(eq(x, -infinity), {axis}, Axes::kept), 0, softmax(x, axis));
+    });
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

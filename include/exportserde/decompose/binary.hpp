@@ -106,47 +106,6 @@ Proxy lerp(auto& c) {
 }
 
 template <class C>
-void add_comparisons(FormulaTable<C>& table) {
-  table.add("eq.Tensor eq.Scalar", promotes, [](C& c) { return emit("eq.Tensor", {c.input(0), c.input(1)}); });
-  table.add("lt.Tensor lt.Scalar", promotes, [](C& c) { return emit("lt.Tensor", {c.input(0), c.input(1)}); });
-  table.add("le.Tensor le.Scalar", promotes, [](C& c) { return emit("le.Tensor", {c.input(0), c.input(1)}); });
-  table.add("ne.Tensor ne.Scalar", promotes, [](C& c) { return ~eq(c.input(0), c.input(1)); });
-  table.add("gt.Tensor gt.Scalar", promotes, [](C& c) { return lt(c.input(1), c.input(0)); });
-  table.add("ge.Tensor ge.Scalar", promotes, [](C& c) { return le(c.input(1), c.input(0)); });
-  table.add("isclose", real_math | keeps_layout, is_close<C>);
-  table.add("maximum max.other", promotes, [](C& c) { return emit("maximum", {c.input(0), c.input(1)}); });
-  table.add("minimum min.other", promotes, [](C& c) { return emit("minimum", {c.input(0), c.input(1)}); });
-  table.add("fmax", promotes,
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
-  table.add("fmin", promotes,
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
-  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", promotes, clamp<C>);
-  table.add("where.self where.ScalarSelf where.ScalarOther where.Scalar", promotes | complex_too | has_own_layout,
-            [](C& c) { return emit("where.self", {c.tensor(0, boolean), c.input(1), c.input(2)}); });
-  table.add("masked_fill.Scalar masked_fill.Tensor", complex_too,
-            [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
-  table.add("heaviside", promotes,
-            [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
-}
-
-template <class C>
-void add_bit_operations(FormulaTable<C>& table) {
-  table.add(
-      "bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor bitwise_or.Tensor bitwise_or.Scalar "
-      "bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar bitwise_xor.Scalar_Tensor",
-      promotes, [](C& c) { return emit(concat({c.name(), ".Tensor"}), {c.input(0), c.input(1)}); });
-  table.add("logical_and logical_or logical_xor", [](C& c) {
-    return emit(concat({"bitwise", c.name().substr(c.name().find('_')), ".Tensor"}),
-                {c.tensor(0, boolean), c.tensor(1, boolean)});
-  });
-  table.add(
-      "bitwise_left_shift.Tensor bitwise_left_shift.Tensor_Scalar bitwise_left_shift.Scalar_Tensor __lshift__.Scalar "
-      "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor "
-      "__rshift__.Scalar",
-      promotes, shift<C>);
-}
-
-template <class C>
 void add_binary(FormulaTable<C>& table) {
   using std::numbers::ln2;
   table.add("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", promotes | complex_too,
@@ -171,8 +130,41 @@ void add_binary(FormulaTable<C>& table) {
             [](C& c) { return c.input(0) + c.input(1) * c.input("value") / c.input(2); });
   table.add("complex", [](C& c) { return joined({c.input(0), c.input(1)}); });
   table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
-  add_comparisons(table);
-  add_bit_operations(table);
+
+  table.add("eq.Tensor eq.Scalar", promotes, [](C& c) { return emit("eq.Tensor", {c.input(0), c.input(1)}); });
+  table.add("lt.Tensor lt.Scalar", promotes, [](C& c) { return emit("lt.Tensor", {c.input(0), c.input(1)}); });
+  table.add("le.Tensor le.Scalar", promotes, [](C& c) { return emit("le.Tensor", {c.input(0), c.input(1)}); });
+  table.add("ne.Tensor ne.Scalar", promotes, [](C& c) { return ~eq(c.input(0), c.input(1)); });
+  table.add("gt.Tensor gt.Scalar", promotes, [](C& c) { return lt(c.input(1), c.input(0)); });
+  table.add("ge.Tensor ge.Scalar", promotes, [](C& c) { return le(c.input(1), c.input(0)); });
+  table.add("isclose", real_math | keeps_layout, is_close<C>);
+  table.add("maximum max.other", promotes, [](C& c) { return emit("maximum", {c.input(0), c.input(1)}); });
+  table.add("minimum min.other", promotes, [](C& c) { return emit("minimum", {c.input(0), c.input(1)}); });
+  table.add("fmax", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
+  table.add("fmin", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
+  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", promotes, clamp<C>);
+  table.add("where.self where.ScalarSelf where.ScalarOther where.Scalar", promotes | complex_too | has_own_layout,
+            [](C& c) { return emit("where.self", {c.tensor(0, boolean), c.input(1), c.input(2)}); });
+  table.add("masked_fill.Scalar masked_fill.Tensor", complex_too,
+            [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
+  table.add("heaviside", promotes,
+            [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
+
+  table.add(
+      "bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor bitwise_or.Tensor bitwise_or.Scalar "
+      "bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar bitwise_xor.Scalar_Tensor",
+      promotes, [](C& c) { return emit(concat({c.name(), ".Tensor"}), {c.input(0), c.input(1)}); });
+  table.add("logical_and logical_or logical_xor", [](C& c) {
+    return emit(concat({"bitwise", c.name().substr(c.name().find('_')), ".Tensor"}),
+                {c.tensor(0, boolean), c.tensor(1, boolean)});
+  });
+  table.add(
+      "bitwise_left_shift.Tensor bitwise_left_shift.Tensor_Scalar bitwise_left_shift.Scalar_Tensor __lshift__.Scalar "
+      "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor "
+      "__rshift__.Scalar",
+      promotes, shift<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -125,23 +125,6 @@ Proxy one_hot(auto& c) {
 }
 
 template <class C>
-void add_fills(FormulaTable<C>& table) {
-  table.add(
-      "zeros new_zeros empty.memory_format empty_strided empty_permuted new_empty new_empty_strided "
-      "_efficientzerotensor",
-      complex_too, [](C& c) { return filled(c, 0); });
-  table.add("zeros_like zero empty_like", complex_too | keeps_layout, [](C& c) { return filled(c, 0); });
-  table.add("ones new_ones", complex_too, [](C& c) { return filled(c, 1); });
-  table.add("ones_like", complex_too | keeps_layout, [](C& c) { return filled(c, 1); });
-  table.add("full new_full", complex_too, [](C& c) { return filled(c, c["fill_value"]); });
-  table.add("full_like fill.Scalar fill.Tensor", complex_too | keeps_layout, [](C& c) { return filled(c, c[1]); });
-  table.add("scalar_tensor prims::scalar_tensor", complex_too, [](C& c) {
-    use_given_device(c);
-    return c.input();
-  });
-}
-
-template <class C>
 void add_creation(FormulaTable<C>& table) {
   table.add("arange arange.start arange.start_step", arange<C>);
   table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor", [](C& c) {
@@ -174,7 +157,20 @@ void add_creation(FormulaTable<C>& table) {
             [](C& c) { return c.recorder().emit("aten._assert_async.msg", {c.input(), c.text("assert_msg")}); });
   table.add("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size", complex_too,
             [](C&) { return Proxies(); });
-  add_fills(table);
+
+  table.add(
+      "zeros new_zeros empty.memory_format empty_strided empty_permuted new_empty new_empty_strided "
+      "_efficientzerotensor",
+      complex_too, [](C& c) { return filled(c, 0); });
+  table.add("zeros_like zero empty_like", complex_too | keeps_layout, [](C& c) { return filled(c, 0); });
+  table.add("ones new_ones", complex_too, [](C& c) { return filled(c, 1); });
+  table.add("ones_like", complex_too | keeps_layout, [](C& c) { return filled(c, 1); });
+  table.add("full new_full", complex_too, [](C& c) { return filled(c, c["fill_value"]); });
+  table.add("full_like fill.Scalar fill.Tensor", complex_too | keeps_layout, [](C& c) { return filled(c, c[1]); });
+  table.add("scalar_tensor prims::scalar_tensor", complex_too, [](C& c) {
+    use_given_device(c);
+    return c.input();
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -163,7 +163,20 @@ Proxy rotate(auto& c) {
 }
 
 template <class C>
-void add_shifts(FormulaTable<C>& table) {
+void add_joining(FormulaTable<C>& table) {
+  constexpr Traits joins = promotes | complex_too;
+  table.add("cat", joins | keeps_format, cat<C>);
+  table.add("stack", joins,
+            [](C& c) { return stack(pieces_of(c), wrapped_axis(c.integer("dim"), c.first_rank() + 1)); });
+  table.add("hstack vstack dstack column_stack", joins, stack_raised<C>);
+  table.add("meshgrid meshgrid.indexing", complex_too | has_own_layout, meshgrid<C>);
+  table.add("cartesian_prod", complex_too,
+            [](C& c) { return c.tensors(0).size() == 1 ? c.tensors(0)[0] : cartesian_product(c.tensors(0)); });
+  table.add("combinations", complex_too, combinations<C>);
+  table.add("block_diag", joins, block_diagonal<C>);
+  table.add("pad_sequence", complex_too, pad_sequence<C>);
+  table.add("_chunk_cat", complex_too, chunk_cat<C>);
+
   table.add("repeat", complex_too, repeat<C>);
   table.add("tile", complex_too, [](C& c) {
     const Shape ones(axes_between(c.numbers(1).count(), c.first_rank()).size(), 1);
@@ -183,23 +196,6 @@ void add_shifts(FormulaTable<C>& table) {
   table.add("fliplr flipud", complex_too | keeps_layout,
             [](C& c) { return flipped(c.input(), {c.name() == "fliplr" ? 1 : 0}); });
   table.add("rot90", complex_too | has_own_layout, rotate<C>);
-}
-
-template <class C>
-void add_joining(FormulaTable<C>& table) {
-  constexpr Traits joins = promotes | complex_too;
-  table.add("cat", joins | keeps_format, cat<C>);
-  table.add("stack", joins,
-            [](C& c) { return stack(pieces_of(c), wrapped_axis(c.integer("dim"), c.first_rank() + 1)); });
-  table.add("hstack vstack dstack column_stack", joins, stack_raised<C>);
-  table.add("meshgrid meshgrid.indexing", complex_too | has_own_layout, meshgrid<C>);
-  table.add("cartesian_prod", complex_too,
-            [](C& c) { return c.tensors(0).size() == 1 ? c.tensors(0)[0] : cartesian_product(c.tensors(0)); });
-  table.add("combinations", complex_too, combinations<C>);
-  table.add("block_diag", joins, block_diagonal<C>);
-  table.add("pad_sequence", complex_too, pad_sequence<C>);
-  table.add("_chunk_cat", complex_too, chunk_cat<C>);
-  add_shifts(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

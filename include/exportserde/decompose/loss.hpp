@@ -123,7 +123,19 @@ Proxies multilabel_margin_loss(auto& c) {
 }
 
 template <class C>
-void add_margin_losses(FormulaTable<C>& table) {
+void add_losses(FormulaTable<C>& table) {
+  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
+  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
+            [](C& c) { return class_loss(c, c.input(), 0).before(std::ssize(c.signature().results)); });
+  table.add("cross_entropy_loss", widens, cross_entropy<C>);
+  table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
+  table.add("poisson_nll_loss", real_math, poisson_loss<C>);
+  table.add("kl_div", promotes | widens, [](C& c) {
+    const Proxy target = c.input("target");
+    if (c.flag("log_target")) return reduced_loss(c, exp(target) * (target - c.input()));
+    return reduced_loss(c, where(eq(target, 0), 0, target * log(target)) - target * c.input());
+  });
+
   table.add("cosine_embedding_loss", real_math, cosine_embedding_loss<C>);
   table.add("triplet_margin_loss", real_math, triplet_margin_loss<C>);
   table.add("multi_margin_loss", widens, multi_margin_loss<C>);
@@ -137,22 +149,6 @@ void add_margin_losses(FormulaTable<C>& table) {
     return reduced_loss(
         c, where(eq(target, 1), 0, maximum(c.real("margin") - c.input(), 0)) + where(eq(target, -1), 0, c.input()));
   });
-}
-
-template <class C>
-void add_losses(FormulaTable<C>& table) {
-  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
-  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
-            [](C& c) { return class_loss(c, c.input(), 0).before(std::ssize(c.signature().results)); });
-  table.add("cross_entropy_loss", widens, cross_entropy<C>);
-  table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
-  table.add("poisson_nll_loss", real_math, poisson_loss<C>);
-  table.add("kl_div", promotes | widens, [](C& c) {
-    const Proxy target = c.input("target");
-    if (c.flag("log_target")) return reduced_loss(c, exp(target) * (target - c.input()));
-    return reduced_loss(c, where(eq(target, 0), 0, target * log(target)) - target * c.input());
-  });
-  add_margin_losses(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -136,22 +136,6 @@ Proxy grouped_product(auto& c) {
 }
 
 template <class C>
-void add_distances(FormulaTable<C>& table) {
-  table.add("cdist _cdist_forward", widens, [](C& c) {
-    return emit("_cdist_forward", {c.input(0), c.input(1), c["p"], c.integer("compute_mode", 0)});
-  });
-  table.add("pdist _pdist_forward", pdist<C>);
-  table.add("dist", promotes | complex_too,
-            [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}); });
-  table.add("pairwise_distance", [](C& c) {
-    const Proxy gaps = c.tensor(0) - c.tensor(1) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), all_axes(gaps).from(std::max<std::int64_t>(gaps.rank() - 1, 0)),
-                       axes_after(c));
-  });
-  table.add("cosine_similarity", real_math, cosine_similarity<C>);
-}
-
-template <class C>
 void add_products(FormulaTable<C>& table) {
   constexpr Traits products = promotes | complex_too;
   table.add("matmul mm bmm mv dot", products, any_matmul<C>);
@@ -185,7 +169,19 @@ void add_products(FormulaTable<C>& table) {
   });
   table.add("tensordot", products, tensordot<C>);
   table.add("cross", products, cross<C>);
-  add_distances(table);
+
+  table.add("cdist _cdist_forward", widens, [](C& c) {
+    return emit("_cdist_forward", {c.input(0), c.input(1), c["p"], c.integer("compute_mode", 0)});
+  });
+  table.add("pdist _pdist_forward", pdist<C>);
+  table.add("dist", promotes | complex_too,
+            [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}); });
+  table.add("pairwise_distance", [](C& c) {
+    const Proxy gaps = c.tensor(0) - c.tensor(1) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), all_axes(gaps).from(std::max<std::int64_t>(gaps.rank() - 1, 0)),
+                       axes_after(c));
+  });
+  table.add("cosine_similarity", real_math, cosine_similarity<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

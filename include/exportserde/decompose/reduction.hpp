@@ -91,7 +91,34 @@ Proxy doubled_trapezoids(auto& c) {
 }
 
 template <class C>
-void add_sums(FormulaTable<C>& table) {
+void add_reductions(FormulaTable<C>& table) {
+  table.add("max amax", [](C& c) { return reduce("amax", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("min amin", [](C& c) { return reduce("amin", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("aminmax", [](C& c) {
+    return Proxies{reduce("amin", c.input(), c.reduced_axes(), axes_after(c)),
+                   reduce("amax", c.input(), c.reduced_axes(), axes_after(c))};
+  });
+  table.add(
+      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
+      "std_mean.dim std_mean.correction",
+      widens, variance<C>);
+  table.add("linalg_vector_norm", widens | complex_too, norm_of_elements<C>);
+  table.add(
+      "linalg_norm linalg_norm.ord_str linalg_matrix_norm linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
+      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
+      complex_too, norm<C>);
+  table.add("frobenius_norm.dim", complex_too,
+            [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
+  table.add("cumsum", to_int64 | complex_too,
+            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
+  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
+    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
+  });
+  table.add("cummax cummin", [](C& c) {
+    if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
+    return c.recorder().emit(c.signature().op, {c.input(), c.axis()});
+  });
+
   table.add("sum sum.dim_IntList prims::sum", to_int64 | complex_too, [](C& c) {
     return cast(sum(c.input(), c.reduced_axes(c.has("dims") ? "dims" : "dim"), axes_after(c)), c.dtype());
   });
@@ -124,37 +151,6 @@ void add_sums(FormulaTable<C>& table) {
   });
   table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too,
             [](C& c) { return running_sum(doubled_trapezoids(c), c.axis()) / 2; });
-}
-
-template <class C>
-void add_reductions(FormulaTable<C>& table) {
-  table.add("max amax", [](C& c) { return reduce("amax", c.input(), c.reduced_axes(), axes_after(c)); });
-  table.add("min amin", [](C& c) { return reduce("amin", c.input(), c.reduced_axes(), axes_after(c)); });
-  table.add("aminmax", [](C& c) {
-    return Proxies{reduce("amin", c.input(), c.reduced_axes(), axes_after(c)),
-                   reduce("amax", c.input(), c.reduced_axes(), axes_after(c))};
-  });
-  table.add(
-      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
-      "std_mean.dim std_mean.correction",
-      widens, variance<C>);
-  table.add("linalg_vector_norm", widens | complex_too, norm_of_elements<C>);
-  table.add(
-      "linalg_norm linalg_norm.ord_str linalg_matrix_norm linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
-      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
-      complex_too, norm<C>);
-  table.add("frobenius_norm.dim", complex_too,
-            [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
-  table.add("cumsum", to_int64 | complex_too,
-            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
-  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
-    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
-  });
-  table.add("cummax cummin", [](C& c) {
-    if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
-    return c.recorder().emit(c.signature().op, {c.input(), c.axis()});
-  });
-  add_sums(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

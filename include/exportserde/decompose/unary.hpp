@@ -72,10 +72,34 @@ Proxy nan_to_num(auto& c) {
 }
 
 template <class C>
-void add_real_functions(FormulaTable<C>& table) {
+void add_unary(FormulaTable<C>& table) {
   using std::numbers::ln10;
   using std::numbers::ln2;
   using std::numbers::pi;
+  using std::numbers::sqrt2;
+  table.add("ceil floor round", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : c.input(); });
+  table.add("round.decimals special_round", widens | keeps_layout, round_to_decimals<C>);
+  table.add("trunc", [](C& c) { return truncated(c.input()); });
+  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
+  table.add("abs", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("hypot", {parts(x).real, parts(x).imag});
+    return is_unsigned(x.dtype()) ? x : c.emit({x});
+  });
+  table.add("neg", complex_too, [](C& c) { return c.input() * -1; });
+  table.add("sign sgn", [](C& c) {
+    const Proxy x = c.input();
+    const Proxy is_positive = cast(lt(0, x), x.dtype());
+    return is_unsigned(x.dtype()) ? is_positive : is_positive - cast(lt(x, 0), x.dtype());
+  });
+  table.add("square", complex_too, [](C& c) { return aten("pow.Tensor_Scalar", {c.input(), 2}); });
+  table.add("nan_to_num", nan_to_num<C>);
+  table.add("angle", to_real | complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("atan2", {parts(x).imag, parts(x).real});
+    return where(lt(x, 0), pi, where(is_nan(x), x, 0));
+  });
+
   table.add("acos acosh asin asinh atan atanh cos cosh erf log sigmoid sin sinh sqrt tan tanh", to_real,
             [](C& c) { return c.emit({c.input()}); });
   table.add("exp", to_real | complex_too, [](C& c) {
@@ -101,11 +125,7 @@ void add_real_functions(FormulaTable<C>& table) {
     const Proxy x = c.input();
     return where(lt(x, 0), -infinity, where(eq(x, 0), 0, -x * log(x)));
   });
-}
 
-template <class C>
-void add_error_functions(FormulaTable<C>& table) {
-  using std::numbers::sqrt2;
   table.add("erfc", real_math, [](C& c) {
     const Proxy x = c.input();
     const Proxy tail = scaled_error_tail(x) * exp(-(x * x));
@@ -123,10 +143,7 @@ void add_error_functions(FormulaTable<C>& table) {
     const Proxy half_tail = scaled_error_tail(t) * 0.5;
     return where(lt(t, 0), log(half_tail) - t * t, log_one_plus(-half_tail * exp(-(t * t))));
   });
-}
 
-template <class C>
-void add_predicates(FormulaTable<C>& table) {
   table.add("isnan", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : everywhere(c.input(), false); });
   table.add("isinf", [](C& c) {
     return is_real(c.dtype()) ? eq(magnitude(c.input()), infinity) : everywhere(c.input(), false);
@@ -139,35 +156,6 @@ void add_predicates(FormulaTable<C>& table) {
   table.add("signbit", [](C& c) { return has_sign_bit(c.input()); });
   table.add("logical_not", [](C& c) { return ~c.tensor(0, boolean); });
   table.add("bitwise_not", [](C& c) { return c.emit({c.input()}); });
-}
-
-template <class C>
-void add_unary(FormulaTable<C>& table) {
-  table.add("ceil floor round", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : c.input(); });
-  table.add("round.decimals special_round", widens | keeps_layout, round_to_decimals<C>);
-  table.add("trunc", [](C& c) { return truncated(c.input()); });
-  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
-  table.add("abs", complex_too, [](C& c) {
-    const Proxy x = c.input();
-    if (is_complex(x.dtype())) return aten("hypot", {parts(x).real, parts(x).imag});
-    return is_unsigned(x.dtype()) ? x : c.emit({x});
-  });
-  table.add("neg", complex_too, [](C& c) { return c.input() * -1; });
-  table.add("sign sgn", [](C& c) {
-    const Proxy x = c.input();
-    const Proxy is_positive = cast(lt(0, x), x.dtype());
-    return is_unsigned(x.dtype()) ? is_positive : is_positive - cast(lt(x, 0), x.dtype());
-  });
-  table.add("square", complex_too, [](C& c) { return aten("pow.Tensor_Scalar", {c.input(), 2}); });
-  table.add("nan_to_num", nan_to_num<C>);
-  table.add("angle", to_real | complex_too, [](C& c) {
-    const Proxy x = c.input();
-    if (is_complex(x.dtype())) return aten("atan2", {parts(x).imag, parts(x).real});
-    return where(lt(x, 0), std::numbers::pi, where(is_nan(x), x, 0));
-  });
-  add_real_functions(table);
-  add_error_functions(table);
-  add_predicates(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

@@ -139,52 +139,6 @@ Proxy copy_into(auto& c) {
 }
 
 template <class C>
-void add_copies(FormulaTable<C>& table) {
-  table.add("alias detach lift lift_fresh positive resolve_conj resolve_neg data _lazy_clone",
-            complex_too | has_own_layout, [](C& c) { return c.input(); });
-  table.add(
-      "clone contiguous _to_copy to.dtype to.dtype_layout to.device to.other type_as "
-      "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order prims::convert_element_type",
-      complex_too | has_own_layout, convert<C>);
-  table.add("chalf", complex_too | keeps_layout, [](C& c) { return c.tensor(0, ScalarType::COMPLEXHALF); });
-  table.add("copy", complex_too | has_own_layout, copy_into<C>);
-  // It keeps the first elements, and fills with zeros what PyTorch leaves undefined.
-  table.add("resize resize_as", complex_too, [](C& c) {
-    const Shape shape = c.has("size") ? c.numbers("size") : c.tensor(1).shape();
-    return reshape(with_length(flattened(c.input()), 0, product(shape)), shape);
-  });
-}
-
-template <class C>
-void add_complex_views(FormulaTable<C>& table) {
-  table.add("view_as_real", complex_too, [](C& c) { return c.emit({c.input()}); });
-  table.add("view_as_complex",
-            [](C& c) { return c.emit({c.recorder().is_inferring() ? c.input() : packed(c.input())}); });
-  table.add("real", complex_too, [](C& c) { return is_complex(c.dtype()) ? parts(c.input()).real : c.input(); });
-  table.add("imag", complex_too, [](C& c) { return parts(c.input()).imag; });
-  table.add("conj _conj conj_physical _conj_physical", complex_too,
-            [](C& c) { return c.recorder().is_inferring() ? c.input() : conjugate(c.input()); });
-}
-
-template <class C>
-void add_transpositions(FormulaTable<C>& table) {
-  table.add("permute", complex_too, [](C& c) {
-    Ints order = c.integers("dims");
-    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.first_rank());
-    return transpose(c.input(), order);
-  });
-  table.add("transpose.int swapaxes swapdims", complex_too,
-            [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
-  table.add("t numpy_T", complex_too, [](C& c) {
-    const Ints axes = all_axes(c.input());
-    return transpose(c.input(), {axes.rbegin(), axes.rend()});
-  });
-  table.add("mT", complex_too, [](C& c) { return mirrored(c.input()); });
-  table.add("mH adjoint matrix_H", complex_too, [](C& c) { return aten("conj", {mirrored(c.input())}); });
-  table.add("movedim.int movedim.intlist", complex_too, move_dims<C>);
-}
-
-template <class C>
 void add_views(FormulaTable<C>& table) {
   table.add("view reshape _unsafe_view _reshape_alias", complex_too | has_own_layout,
             [](C& c) { return reshape(c.input(), with_open_size(c, c.numbers(1), product(c.input().shape()))); });
@@ -212,9 +166,43 @@ void add_views(FormulaTable<C>& table) {
     for (Proxy& each : all) each = expand(each, shape);
     return all;
   });
-  add_copies(table);
-  add_complex_views(table);
-  add_transpositions(table);
+
+  table.add("alias detach lift lift_fresh positive resolve_conj resolve_neg data _lazy_clone",
+            complex_too | has_own_layout, [](C& c) { return c.input(); });
+  table.add(
+      "clone contiguous _to_copy to.dtype to.dtype_layout to.device to.other type_as "
+      "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order prims::convert_element_type",
+      complex_too | has_own_layout, convert<C>);
+  table.add("chalf", complex_too | keeps_layout, [](C& c) { return c.tensor(0, ScalarType::COMPLEXHALF); });
+  table.add("copy", complex_too | has_own_layout, copy_into<C>);
+  // It keeps the first elements, and fills with zeros what PyTorch leaves undefined.
+  table.add("resize resize_as", complex_too, [](C& c) {
+    const Shape shape = c.has("size") ? c.numbers("size") : c.tensor(1).shape();
+    return reshape(with_length(flattened(c.input()), 0, product(shape)), shape);
+  });
+
+  table.add("view_as_real", complex_too, [](C& c) { return c.emit({c.input()}); });
+  table.add("view_as_complex",
+            [](C& c) { return c.emit({c.recorder().is_inferring() ? c.input() : packed(c.input())}); });
+  table.add("real", complex_too, [](C& c) { return is_complex(c.dtype()) ? parts(c.input()).real : c.input(); });
+  table.add("imag", complex_too, [](C& c) { return parts(c.input()).imag; });
+  table.add("conj _conj conj_physical _conj_physical", complex_too,
+            [](C& c) { return c.recorder().is_inferring() ? c.input() : conjugate(c.input()); });
+
+  table.add("permute", complex_too, [](C& c) {
+    Ints order = c.integers("dims");
+    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.first_rank());
+    return transpose(c.input(), order);
+  });
+  table.add("transpose.int swapaxes swapdims", complex_too,
+            [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
+  table.add("t numpy_T", complex_too, [](C& c) {
+    const Ints axes = all_axes(c.input());
+    return transpose(c.input(), {axes.rbegin(), axes.rend()});
+  });
+  table.add("mT", complex_too, [](C& c) { return mirrored(c.input()); });
+  table.add("mH adjoint matrix_H", complex_too, [](C& c) { return aten("conj", {mirrored(c.input())}); });
+  table.add("movedim.int movedim.intlist", complex_too, move_dims<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas

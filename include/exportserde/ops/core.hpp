@@ -31,20 +31,12 @@ class Core {
   [[nodiscard]] const Rule* find(std::string_view op) const { return rules_.find(op); }
 
  private:
-  Core() {
-    add_sources();
-    add_elementwise();
-    add_moves();
-    add_reductions();
-    add_windows();
-  }
-
   void add(std::string_view ops, Rule rule, std::string_view form) {
     groups_.push_back({ops, rule, form});
     for_each_listed_op(ops, [&](const std::string& op, std::string_view) { rules_[op] = rule; });
   }
 
-  void add_sources() {
+  Core() {
     using namespace core_types;
     add("sym_size.int _assert_scalar", nullptr, "They give a symbolic size, and assert a condition on sizes");
     add("_local_scalar_dense", same_shape<C>, "The tensor has no axes. The result is a symbolic number");
@@ -52,10 +44,7 @@ class Core {
     add("full rand randn randint.low", made<C>,
         "`dtype` and `device` are given. `full` with no axes stands for a number");
     add("arange.start_step", range<C>, "`dtype` is int64 or float64");
-  }
 
-  void add_elementwise() {
-    using namespace core_types;
     add("_to_copy", converted<C>, "`dtype` is given, and `device` if it changes. It is the only operator that casts");
     add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh",
         elementwise<C>, "The tensor is of a floating dtype");
@@ -66,10 +55,7 @@ class Core {
     add("div.Tensor", elementwise<C>, "The same, of a floating dtype");
     add("div.Tensor_mode remainder.Tensor", elementwise<C>, "The same, of integers. `rounding_mode` is `trunc`");
     add("where.self", elementwise<C>, "The condition is bool, and the other two have one dtype");
-  }
 
-  void add_moves() {
-    using namespace core_types;
     add("reshape", reshaped<C>, "No size is -1");
     add("expand", expanded<C>, "No size is -1");
     add("permute", permuted<C>, "It lists every axis");
@@ -94,10 +80,7 @@ class Core {
     add("nonzero", nonzero<C>, "The tensor is bool, and has an axis");
     add("view_as_real", in_parts<C>, "Complex tensors are only moved, added, summed and transformed");
     add("view_as_complex", from_parts<C>, "The tensor is contiguous");
-  }
 
-  void add_reductions() {
-    using namespace core_types;
     add("sum.dim_IntList amax amin", reduced<C>,
         "There is at least one axis, and they rise. A sum keeps the dtype of its tensor");
     add("prod.dim_int argmax argmin", reduced<C>, "`dim` is given, and `keepdim` is true");
@@ -109,10 +92,7 @@ class Core {
     add(
         "searchsorted.Tensor", [](C& c) { return TensorTypes{{int64, c.type(1).shape, c.type(1).device}}; },
         "The two tensors have one dtype, and `right` is the only option");
-  }
 
-  void add_windows() {
-    using namespace core_types;
     add(
         "matmul", [](C& c) { return TensorTypes{pairwise(c, 2)}; },
         "Both tensors have at least two axes, and those before broadcast");
