@@ -8,15 +8,6 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 
-template <class = void>
-Proxy sigmoid(Proxy x) {
-  return aten("sigmoid", {x});
-}
-template <class = void>
-Proxy softplus(Proxy x) {
-  return aten("softplus", {x});
-}
-
 Proxy gelu(auto& c) {
   const Proxy x = c.input();
   if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;

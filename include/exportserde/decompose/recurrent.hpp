@@ -5,9 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "exportserde/decompose/activation.hpp"
 #include "exportserde/decompose/products.hpp"
-#include "exportserde/decompose/slicing.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 

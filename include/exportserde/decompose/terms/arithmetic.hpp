@@ -91,37 +91,13 @@ Proxy operator~(Proxy a) {
 }
 
 template <class = void>
-Proxy eq(const Term& a, const Term& b) {
-  return aten("eq.Tensor", {a, b});
-}
-template <class = void>
-Proxy lt(const Term& a, const Term& b) {
-  return aten("lt.Tensor", {a, b});
-}
-template <class = void>
-Proxy le(const Term& a, const Term& b) {
-  return aten("le.Tensor", {a, b});
-}
-template <class = void>
 Proxy where(Proxy condition, const Term& a, const Term& b) {
   return aten("where.self", {condition, a, b});
-}
-template <class = void>
-Proxy maximum(const Term& a, const Term& b) {
-  return aten("maximum", {a, b});
-}
-template <class = void>
-Proxy minimum(const Term& a, const Term& b) {
-  return aten("minimum", {a, b});
 }
 /// The bounds are numbers, and either may be `std::nullopt`.
 template <class = void>
 Proxy clip(Proxy x, const Term& low, const Term& high) {
   return aten("clamp", {x, low, high});
-}
-template <class = void>
-Proxy power(const Term& base, const Term& exponent) {
-  return aten("pow.Tensor_Tensor", {base, exponent});
 }
 
 /// C's `a / b` of integers.
@@ -129,35 +105,42 @@ template <class = void>
 Proxy whole_quotient(const Term& a, const Term& b) {
   return aten("div.Tensor_mode", {a, b, "trunc"});
 }
-/// Python's `a % b`.
-template <class = void>
-Proxy modulo(const Term& a, const Term& b) {
-  return aten("remainder.Tensor", {a, b});
-}
 
-template <class = void>
-Proxy magnitude(Proxy x) {
-  return aten("abs", {x});
-}
-template <class = void>
-Proxy sqrt(Proxy x) {
-  return aten("sqrt", {x});
-}
-template <class = void>
-Proxy exp(Proxy x) {
-  return aten("exp", {x});
-}
-template <class = void>
-Proxy log(Proxy x) {
-  return aten("log", {x});
-}
-template <class = void>
-Proxy is_nan(Proxy x) {
-  return aten("isnan", {x});
-}
-template <class = void>
-Proxy is_infinite(Proxy x) {
-  return aten("isinf", {x});
-}
+/// An operator that is called like a function, as in `sqrt(x)`.
+struct UnaryOperator {
+  std::string_view op;
+
+  template <class = void>
+  Proxy operator()(Proxy x) const {
+    return aten(op, {x});
+  }
+};
+
+/// The same for two terms, as in `lt(x, 0)`.
+struct BinaryOperator {
+  std::string_view op;
+
+  template <class = void>
+  Proxy operator()(const Term& a, const Term& b) const {
+    return aten(op, {a, b});
+  }
+};
+
+inline constexpr UnaryOperator magnitude{"abs"};
+inline constexpr UnaryOperator sqrt{"sqrt"};
+inline constexpr UnaryOperator exp{"exp"};
+inline constexpr UnaryOperator log{"log"};
+inline constexpr UnaryOperator sigmoid{"sigmoid"};
+inline constexpr UnaryOperator softplus{"softplus"};
+inline constexpr UnaryOperator is_nan{"isnan"};
+inline constexpr UnaryOperator is_infinite{"isinf"};
+
+inline constexpr BinaryOperator eq{"eq.Tensor"};
+inline constexpr BinaryOperator lt{"lt.Tensor"};
+inline constexpr BinaryOperator le{"le.Tensor"};
+inline constexpr BinaryOperator maximum{"maximum"};
+inline constexpr BinaryOperator minimum{"minimum"};
+inline constexpr BinaryOperator power{"pow.Tensor_Tensor"};
+inline constexpr BinaryOperator modulo{"remainder.Tensor"};  ///< Python's `a % b`.
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
