@@ -27,7 +27,8 @@ Proxy identity_like(Proxy matrices) {
   return expand(cast(eq(unsqueeze(places, {1}), places), matrices.dtype()), matrices.shape());
 }
 
-/// 0, or the number of the first step that fails, as LAPACK's `info`. `failed` has a last axis of the steps.
+/// 0, or the number of the first step that fails, as LAPACK's `info`, which the operators that end in `_ex` return.
+/// `failed` has a last axis of the steps.
 template <class = void>
 Proxy first_failure(Proxy failed) {
   const Proxy padded = pad(failed, Shape(1, 1), Shape(1, 0));
@@ -74,11 +75,6 @@ Proxies log_determinant(Proxy a) {
   return {aten("prod.dim_int", {aten("sign", {pivots}), -1}), sum(log(magnitude(pivots)), {pivots.rank() - 1})};
 }
 
-/// A result, and for an operator that ends in `_ex` also where it failed.
-Proxies with_info(auto& c, Proxy result, Proxy failed) {
-  return Proxies{result, first_failure(failed)}.before(std::ssize(c.signature().results));
-}
-
 /// For `a @ x == b`, or unless the call has `left`, for `x @ a == b`.
 Elimination solved_from_its_side(auto& c, Proxy a, Proxy b) {
   if (c.flag("left")) return eliminated(a, b);
@@ -91,8 +87,8 @@ Proxies solve(auto& c) {
   const Proxy b = c.input(1);
   const bool is_vector = b.rank() == 1 || b.shape() == a.shape().before(a.rank() - 1);
   const Elimination found = solved_from_its_side(c, a, is_vector ? unsqueeze(b, {b.rank()}) : b);
-  return with_info(c, is_vector ? squeeze(found.solution, {found.solution.rank() - 1}) : found.solution,
-                   eq(pivots_of(a), 0));
+  return {is_vector ? squeeze(found.solution, {found.solution.rank() - 1}) : found.solution,
+          first_failure(eq(pivots_of(a), 0))};
 }
 
 /// The triangle of a matrix that the call's `upper` names.
@@ -114,7 +110,7 @@ Proxies cholesky(auto& c) {
     rest = rest - columns.back() * mirrored(columns.back());
   }
   const Proxy lower = aten("tril", {concatenate(columns, -1)});
-  return with_info(c, c.flag("upper") ? mirrored(lower) : lower, ~lt(0, aten("diagonal", {lower, 0, -2, -1})));
+  return {c.flag("upper") ? mirrored(lower) : lower, first_failure(~lt(0, aten("diagonal", {lower, 0, -2, -1})))};
 }
 
 /// Solves for the matrix that has `factor` as its Cholesky factor.
@@ -149,7 +145,7 @@ void add_linear_algebra(FormulaTable<C>& table) {
   });
   table.add("linalg_inv linalg_inv_ex", [](C& c) {
     const Elimination found = eliminated(c.input(), identity_like(c.input()));
-    return with_info(c, found.solution, eq(found.pivots, 0));
+    return Proxies{found.solution, first_failure(eq(found.pivots, 0))};
   });
   table.add("linalg_solve linalg_solve_ex", solve<C>);
   table.add("linalg_solve_triangular", solve_triangular<C>);

@@ -117,16 +117,15 @@ Proxies multilabel_margin_loss(auto& c) {
   const Proxy margins = 1 - unsqueeze(gather(x, 1, classes), {2}) + unsqueeze(x, {1});
   const Proxy losses =
       sum(where(unsqueeze(counts, {2}) & unsqueeze(~is_target, {1}) & lt(0, margins), margins, 0), {1, 2}) / x.size(1);
-  const Proxies results{reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
-                        reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
-  return results.before(std::ssize(c.signature().results));
+  return {reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
+          reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
 }
 
 template <class C>
 void add_losses(FormulaTable<C>& table) {
   table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
   table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
-            [](C& c) { return class_loss(c, c.input(), 0).before(std::ssize(c.signature().results)); });
+            [](C& c) { return class_loss(c, c.input(), 0); });
   table.add("cross_entropy_loss", widens, cross_entropy<C>);
   table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
   table.add("poisson_nll_loss", real_math, poisson_loss<C>);

@@ -88,7 +88,7 @@ Proxies rms_norm(auto& c) {
   const std::int64_t first = first_normalized_axis(c);
   const Proxy factor =
       inverse_deviation(mean(x * x, axes_between(first, x.rank()), Axes::kept), rms_epsilon(c, x.dtype()));
-  return Proxies{with_affine(c, x * factor, first), factor}.before(std::ssize(c.signature().results));
+  return {with_affine(c, x * factor, first), factor};
 }
 
 /// `x` with the axes batch, group, and all that a group has.
@@ -116,7 +116,7 @@ Proxies weight_norm(auto& c) {
   const std::int64_t axis = c.integer("dim");
   const Proxy lengths =
       vector_norm(v, 2, other_axes(axis == -1 ? Ints() : Ints(1, axis_of(v, axis)), v.rank()), Axes::kept);
-  return Proxies{v * (c.input("g") / lengths), lengths}.before(std::ssize(c.signature().results));
+  return {v * (c.input("g") / lengths), lengths};
 }
 
 template <class C>

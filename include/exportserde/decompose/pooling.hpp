@@ -59,7 +59,7 @@ Proxies best_in_windows(auto& c, FunctionRef<Windows(std::int64_t i, const Expr&
   // A dilated window can step over all elements.
   if (ranges::any_of(c.integers("dilation"), [](std::int64_t step) { return step > 1; }))
     results[0] = where(eq(counts, 0), scalar(c, lowest(x.dtype()), x.dtype()), results[0]);
-  return results.before(std::ssize(c.signature().results));
+  return results;
 }
 
 /// The call as a pooling of the core. One with a single spatial axis gets another in front.

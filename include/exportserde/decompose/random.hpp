@@ -41,13 +41,12 @@ Proxies dropped_out(Proxy x, double drop, const Shape& shape) {
 
 Proxies dropout(auto& c) {
   const Proxy x = c.input();
-  const auto results = std::ssize(c.signature().results);
   if ((c.has("train") && !c.flag("train")) || c.real("p") == 0)
-    return results == 1 ? Proxies{x} : Proxies{x, full(c, x.shape(), true, boolean)};
+    return c.signature().results.size() == 1 ? Proxies{x} : Proxies{x, full(c, x.shape(), true, boolean)};
   Shape shape = c.name().starts_with("feature_") ? x.shape().before(2) : x.shape();
   shape.resize(x.shape().size(), 1);
-  const Proxies dropped = dropped_out(x, c.real("p"), shape);
-  if (!c.name().ends_with("alpha_dropout") || c.real("p") == 1) return dropped.before(results);
+  Proxies dropped = dropped_out(x, c.real("p"), shape);
+  if (!c.name().ends_with("alpha_dropout") || c.real("p") == 1) return dropped;
   // Dropped elements get the limit of SELU, and then the mean and the variance are put right.
   constexpr double limit = 1.7580993408473766;
   const double factor = 1 / std::sqrt((limit * limit * c.real("p") + 1) * (1 - c.real("p")));

@@ -16,9 +16,7 @@ Proxies variance(auto& c) {
   const Proxy count = scalar(c, count_along(x, axes), x.dtype());
   const Proxy corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
   const Ints dropped = c.flag("keepdim") ? Ints() : axes;
-  const Proxies results{squeeze(c.name().starts_with("std") ? sqrt(corrected) : corrected, dropped),
-                        squeeze(found.mean, dropped)};
-  return results.before(std::ssize(c.signature().results));
+  return {squeeze(c.name().starts_with("std") ? sqrt(corrected) : corrected, dropped), squeeze(found.mean, dropped)};
 }
 
 Proxy norm_of_elements(auto& c) {

@@ -24,10 +24,9 @@ Proxy per_line(auto& c, Proxy found) {
   return squeeze(found, {c.has("dim") ? c.axis() : 0});
 }
 
-/// The elements at an index for each line, and that index, as far as the operator has results.
+/// The elements at an index for each line, and that index.
 Proxies picked(auto& c, const AxisLines& lines, Proxy index) {
-  return Proxies{per_line(c, gather(lines.values, lines.axis, index)), per_line(c, index)}.before(
-      std::ssize(c.signature().results));
+  return {per_line(c, gather(lines.values, lines.axis, index)), per_line(c, index)};
 }
 
 Proxies extreme_with_index(auto& c) {
@@ -97,7 +96,7 @@ Proxies as_asked(auto& c, Proxies found) {
   if (c.has("dim")) return found;
   if (!c.flag("return_inverse")) found[1] = full(c, Shape(1, 0), 0, int64);
   if (!c.flag("return_counts")) found[2] = full(c, Shape(1, 0), 0, int64);
-  return found.before(std::ssize(c.signature().results));
+  return found;
 }
 
 Proxies unique(auto& c) {
@@ -150,8 +149,7 @@ void add_sorting(FormulaTable<C>& table) {
             [](C& c) { return per_line(c, place_of(c.name(), lines_of(c).values, lines_of(c).axis)); });
   table.add("max.dim min.dim", extreme_with_index<C>);
   table.add("topk", in_order<C>);
-  table.add("sort sort.stable", keeps_layout, in_order<C>);
-  table.add("msort", keeps_layout, [](C& c) { return in_order(c)[0]; });
+  table.add("sort sort.stable msort", keeps_layout, in_order<C>);
   table.add("argsort argsort.stable", keeps_layout, [](C& c) { return in_order(c)[1]; });
   table.add("kthvalue", [](C& c) {
     const AxisLines lines = lines_of(c);

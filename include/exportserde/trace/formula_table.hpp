@@ -42,6 +42,7 @@ class FormulaTable {
     std::string_view name{};
   };
 
+  /// A formula may give more results than an overload declares. Those are dropped.
   void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, {traits, formula, nullptr}); }
   void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, {traits, nullptr, formula}); }
   void add(std::string_view ops, Proxy (*formula)(C&)) { add(ops, 0, formula); }

@@ -261,6 +261,8 @@ class Recorder final : public Tracer {
     }
     if (has_complex && (entry.traits & traits::complex_too) == 0) unsupported({"on complex numbers"});
     Proxies results = entry.one != nullptr ? Proxies{entry.one(c)} : entry.many(c);
+    const std::size_t declared = c.signature().results.size();
+    if (results.size() > declared && !returns_list(&c.signature())) results.resize(declared);
     for (Proxy& result : results) {
       const bool is_widened = (entry.traits & traits::widens) != 0 && is_half(c.result_dtype());
       if (is_widened && result && result.dtype() == float32) result = cast(result, c.result_dtype());
