@@ -8,23 +8,10 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 
-Proxy gelu(auto& c) {
-  const Proxy x = c.input();
-  if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
-  const Proxy cubic = x + x * x * x * 0.044715;
-  return x * (aten("tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
-}
-
 Proxy elu(auto& c) {
   const Proxy x = c.input();
   const double input_scale = c.name() == "celu" ? 1 / c.real("alpha") : c.real("input_scale");
   return where(lt(0, x), x, exp_minus_one(x * input_scale) * c.real("alpha")) * c.real("scale", 1);
-}
-
-Proxy smooth_ramp(auto& c) {
-  const Proxy scaled = c.input() * c.real("beta");
-  const Proxy smooth = maximum(scaled, 0) + log_one_plus(exp(-magnitude(scaled)));
-  return where(lt(c.real("threshold"), scaled), c.input(), smooth / c.real("beta"));
 }
 
 Proxy prelu(auto& c) {
@@ -76,11 +63,20 @@ void add_activations(FormulaTable<C>& table) {
   table.add("selu", keeps_layout,
             [](C& c) { return aten("elu", {c.input(), 1.6732632423543772, 1.0507009873554805}); });
   table.add("mish", smooth, [](C& c) { return c.input() * aten("tanh", {softplus(c.input())}); });
-  table.add("gelu", smooth, gelu<C>);
+  table.add("gelu", smooth, [](C& c) {
+    const Proxy x = c.input();
+    if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
+    const Proxy cubic = x + x * x * x * 0.044715;
+    return x * (aten("tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
+  });
   table.add("silu", keeps_layout, [](C& c) { return c.input() * sigmoid(c.input()); });
   table.add("hardsigmoid", smooth, [](C& c) { return clip(c.input() + 3, 0, 6) / 6; });
   table.add("hardswish", smooth, [](C& c) { return c.input() * aten("hardsigmoid", {c.input()}); });
-  table.add("softplus", smooth, smooth_ramp<C>);
+  table.add("softplus", smooth, [](C& c) {
+    const Proxy scaled = c.input() * c.real("beta");
+    const Proxy smooth = maximum(scaled, 0) + log_one_plus(exp(-magnitude(scaled)));
+    return where(lt(c.real("threshold"), scaled), c.input(), smooth / c.real("beta"));
+  });
   table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -softplus(-c.input()); });
   table.add("threshold", keeps_layout,
             [](C& c) { return where(le(c.input(), c["threshold"]), c.input("value"), c.input()); });

@@ -131,11 +131,6 @@ Proxy with_float8_scale(auto& c, std::string_view op) {
   return reshape(aten(op, {reshape(x, blocks.split), blocks.spread(scale)}), x.shape());
 }
 
-Proxy quantize_to_float8(auto& c) {
-  return cast(clip(with_float8_scale(c, "div.Tensor"), -largest_float8(c), largest_float8(c)),
-              c.given_dtype("float8_dtype"));
-}
-
 /// Only for a scale that is one number, or has one for each row of the first matrix or column of the second.
 Proxy scaled_product(auto& c) {
   const Proxy a = c.tensor(0, float32);
@@ -158,7 +153,10 @@ void add_block_quantization(FormulaTable<C>& table) {
   table.add("torchao::quantize_affine", keeps_layout, quantize_blocks<C>);
   table.add("torchao::dequantize_affine", keeps_layout, dequantize_blocks<C>);
   table.add("torchao::choose_scale_float8", choose_float8_scale<C>);
-  table.add("torchao::quantize_affine_float8_non_decomposed", keeps_layout, quantize_to_float8<C>);
+  table.add("torchao::quantize_affine_float8_non_decomposed", keeps_layout, [](C& c) {
+    return cast(clip(with_float8_scale(c, "div.Tensor"), -largest_float8(c), largest_float8(c)),
+                c.given_dtype("float8_dtype"));
+  });
   table.add("torchao::dequantize_affine_float8_non_decomposed", keeps_layout,
             [](C& c) { return cast(with_float8_scale(c, "mul.Tensor"), c.given_dtype("output_dtype")); });
   table.add("_scaled_mm", scaled_product<C>);

@@ -72,13 +72,6 @@ Proxy pixel_unshuffle(auto& c) {
                   {x.size(-3) * factor * factor, height, width});
 }
 
-Proxy channel_shuffle(auto& c) {
-  const Proxy x = c.input();
-  const Expr groups = c.number("groups");
-  return shuffled(x, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2},
-                  x.shape().from(1));
-}
-
 /// The places in a padded and flattened image that each window covers, with a column for each window.
 Proxy column_places(auto& c, const Window& window, const Shape& image) {
   const auto along_axis = [&](std::int64_t i) {
@@ -120,7 +113,12 @@ void add_convolutions(FormulaTable<C>& table) {
       has_own_layout, convolution<C>);
   table.add("pixel_shuffle", complex_too | keeps_format, pixel_shuffle<C>);
   table.add("pixel_unshuffle", complex_too | keeps_format, pixel_unshuffle<C>);
-  table.add("channel_shuffle native_channel_shuffle", complex_too | keeps_format, channel_shuffle<C>);
+  table.add("channel_shuffle native_channel_shuffle", complex_too | keeps_format, [](C& c) {
+    const Proxy x = c.input();
+    const Expr groups = c.number("groups");
+    return shuffled(x, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2},
+                    x.shape().from(1));
+  });
   table.add("im2col", complex_too, im2col<C>);
   table.add("col2im", col2im<C>);
 }

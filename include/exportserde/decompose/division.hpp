@@ -66,13 +66,6 @@ Proxy divide(auto& c) {
   return cast(mode.empty() ? result : truncated(result), dtype);
 }
 
-Proxy remainder(auto& c) {
-  const auto [a, b] = operands(c, c.dtype());
-  if (is_integral(a.dtype())) return emit("remainder.Tensor", {a, b});
-  const Proxy rest = emit("fmod.Tensor", {a, b});
-  return cast(where(was_rounded_up(rest, b), rest + b, rest), c.dtype());
-}
-
 /// By repeated squaring, since an engine may go through a double, which has only 53 bits.
 template <class = void>
 Proxy integer_power(Proxy base, std::int64_t exponent) {
@@ -98,7 +91,12 @@ template <class C>
 void add_division(FormulaTable<C>& table) {
   table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", promotes | complex_too, divide<C>);
   table.add("floor_divide floor_divide.Scalar", promotes | keeps_layout, divide<C>);
-  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", promotes, remainder<C>);
+  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", promotes, [](C& c) {
+    const auto [a, b] = operands(c, c.dtype());
+    if (is_integral(a.dtype())) return emit("remainder.Tensor", {a, b});
+    const Proxy rest = emit("fmod.Tensor", {a, b});
+    return cast(where(was_rounded_up(rest, b), rest + b, rest), c.dtype());
+  });
   table.add("fmod.Tensor fmod.Scalar", promotes, [](C& c) {
     const auto [a, b] = operands(c, c.dtype());
     return cast(emit("fmod.Tensor", {a, b}), c.dtype());

@@ -75,12 +75,6 @@ Proxies indices_in_range(auto& c) {
   return indices;
 }
 
-Proxy gather_along(auto& c) {
-  const Proxy indices = c.tensor("index");
-  if (product(indices.shape()) == 0) return full(c, indices.shape(), 0, c.dtype());
-  return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(indices)), indices.shape());
-}
-
 Proxy take_along(auto& c) {
   const Proxy x = c.input();
   const Proxy indices = c.tensor("indices");
@@ -93,13 +87,6 @@ Proxy take_along(auto& c) {
   };
   return gather(spread(x), axis, spread(wrapped(indices, x.size(axis))));
 }
-
-Proxy masked_select(auto& c) {
-  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
-  return take(flattened(expand(c.input(), shape)), 0, true_places(flattened(expand(c.tensor("mask"), shape))));
-}
-
-Proxy nonzero(auto& c) { return narrow(emit("nonzero", {with_an_axis(c.tensor(0, boolean))}), 1, 0, c.first_rank()); }
 
 Proxy nonzero_static(auto& c) {
   const Proxy x = c.tensor(0, boolean);
@@ -119,8 +106,7 @@ Proxy repeated_indices(auto& c, Proxy counts) {
 }
 
 Proxy repeat_interleave(auto& c) {
-  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  const auto [x, axis] = lines_of(c);
   if (c.has_tensor("repeats"))
     return take(x, axis, repeated_indices(c, expand(c.tensor("repeats"), Shape(1, x.size(axis)))));
   const Proxy spread = unsqueeze(x, {axis + 1});
@@ -140,11 +126,19 @@ void add_indexing(FormulaTable<C>& table) {
   table.add("index_select", complex_too, [](C& c) {
     return in_rank(take(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.first_rank());
   });
-  table.add("gather", complex_too, gather_along<C>);
+  table.add("gather", complex_too, [](C& c) {
+    const Proxy indices = c.tensor("index");
+    if (product(indices.shape()) == 0) return full(c, indices.shape(), 0, c.dtype());
+    return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(indices)), indices.shape());
+  });
   table.add("take_along_dim", complex_too, take_along<C>);
   table.add("take", complex_too, [](C& c) { return take(flattened(c.input()), 0, c.tensor("index")); });
-  table.add("masked_select", complex_too, masked_select<C>);
-  table.add("nonzero", has_own_layout, nonzero<C>);
+  table.add("masked_select", complex_too, [](C& c) {
+    const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+    return take(flattened(expand(c.input(), shape)), 0, true_places(flattened(expand(c.tensor("mask"), shape))));
+  });
+  table.add("nonzero", has_own_layout,
+            [](C& c) { return narrow(emit("nonzero", {with_an_axis(c.tensor(0, boolean))}), 1, 0, c.first_rank()); });
   table.add("nonzero_numpy where", [](C& c) {
     return aten_results("unbind.int", {swap_axes(aten("nonzero", {with_an_axis(c.tensor(0))}), 0, 1)});
   });

@@ -71,12 +71,6 @@ Proxy standardized(auto& c, std::int64_t first) {
 
 std::int64_t first_normalized_axis(const auto& c) { return c.first_rank() - c.numbers("normalized_shape").count(); }
 
-Proxies native_layer_norm(auto& c) {
-  const Moments found = moments(c.input(), axes_between(first_normalized_axis(c), c.first_rank()));
-  return {aten("layer_norm", {c[0], c[1], c["weight"], c["bias"], c["eps"]}), found.mean,
-          inverse_deviation(found.variance, c.real("eps"))};
-}
-
 /// `dtype` is the one that an RMS norm computes in.
 double rms_epsilon(const auto& c, ScalarType dtype) {
   return c.real("eps",
@@ -132,7 +126,11 @@ void add_normalization(FormulaTable<C>& table) {
   });
   table.add("layer_norm", widens,
             [](C& c) { return with_affine(c, standardized(c, first_normalized_axis(c)), first_normalized_axis(c)); });
-  table.add("native_layer_norm", widens, native_layer_norm<C>);
+  table.add("native_layer_norm", widens, [](C& c) {
+    const Moments found = moments(c.input(), axes_between(first_normalized_axis(c), c.first_rank()));
+    return Proxies{aten("layer_norm", {c[0], c[1], c["weight"], c["bias"], c["eps"]}), found.mean,
+                   inverse_deviation(found.variance, c.real("eps"))};
+  });
   table.add("rms_norm _fused_rms_norm", widens | keeps_layout, rms_norm<C>);
   table.add("group_norm", keeps_format, group_norm<C>);
   table.add("native_group_norm", widens | keeps_format, native_group_norm<C>);

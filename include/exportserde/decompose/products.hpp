@@ -99,12 +99,6 @@ Proxy cross(auto& c) {
   return turned(0, 1) * turned(1, 2) - turned(0, 2) * turned(1, 1);
 }
 
-Proxy inner(auto& c) {
-  const Proxy a = c.input(0);
-  const Proxy b = c.input(1);
-  return a.rank() == 0 || b.rank() == 0 ? a * b : aten("tensordot", {a, b, Ints(1, -1), Ints(1, -1)});
-}
-
 Proxy cosine_similarity(auto& c) {
   const Shape shape = broadcast_shape({c.input(0), c.input(1)});
   const Ints axes = shape.empty() ? Ints() : Ints(1, wrapped_axis(c.integer("dim"), shape.count()));
@@ -160,7 +154,11 @@ void add_products(FormulaTable<C>& table) {
     return c.has("bias") ? y + c.input("bias") : y;
   });
   table.add("_trilinear", promotes, trilinear<C>);
-  table.add("inner", products, inner<C>);
+  table.add("inner", products, [](C& c) {
+    const Proxy a = c.input(0);
+    const Proxy b = c.input(1);
+    return a.rank() == 0 || b.rank() == 0 ? a * b : aten("tensordot", {a, b, Ints(1, -1), Ints(1, -1)});
+  });
   table.add("kron", products, kronecker<C>);
   table.add("linalg_multi_dot chain_matmul", products, [](C& c) {
     Proxy result = c.tensors(0)[0];

@@ -59,8 +59,7 @@ Proxy log_sum_exp(auto& c) {
 }
 
 Proxy product_of_elements(auto& c) {
-  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  const auto [x, axis] = lines_of(c);
   const Proxy found = cast(emit("prod.dim_int", {accumulating(x), axis, true}), x.dtype());
   return c.flag("keepdim") && c.first_rank() != 0 ? found : squeeze(found, {axis});
 }

@@ -65,13 +65,6 @@ Proxy write_slices(auto& c) {
   return reshape(scatter_as_told(c, x, indices, updates), c.input().shape());
 }
 
-Proxy masked_scatter(auto& c) {
-  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
-  const Proxy places = true_places(flattened(expand(c.tensor("mask"), shape)));
-  const Proxy updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
-  return reshape(scatter(flattened(expand(c.input(), shape)), 0, places, updates), shape);
-}
-
 Proxy bincount(auto& c) {
   const Proxy x = c.tensor(0, int64);
   const Proxy least = full(c, Shape(1, 1), c["minlength"], int64);
@@ -107,7 +100,12 @@ void add_scatter(FormulaTable<C>& table) {
   table.add("scatter.src scatter.value scatter.reduce scatter.value_reduce scatter_add scatter_reduce.two", writes,
             scatter_elements<C>);
   table.add("index_add index_copy index_fill.int_Scalar index_fill.int_Tensor index_reduce", writes, write_slices<C>);
-  table.add("masked_scatter", complex_too, masked_scatter<C>);
+  table.add("masked_scatter", complex_too, [](C& c) {
+    const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+    const Proxy places = true_places(flattened(expand(c.tensor("mask"), shape)));
+    const Proxy updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
+    return reshape(scatter(flattened(expand(c.input(), shape)), 0, places, updates), shape);
+  });
   table.add("put", writes, [](C& c) {
     const Proxies places{flattened(c.tensor("index"))};
     return reshape(aten("index_put", {flattened(c.input()), places, flattened(c.input("source")), c["accumulate"]}),

@@ -34,19 +34,6 @@ Cut cut_of(auto& c, const Expr& size) {
   return {start, end == size ? end : c.facts().at_least(end, start), step.integer() > longest_step ? size + 1 : step};
 }
 
-Proxy sliced(auto& c) {
-  const Proxy x = c.input();
-  const Cut cut = cut_of(c, x.size(c.axis()));
-  if (cut.start == 0 && cut.end == x.size(c.axis()) && cut.step == 1) return x;
-  return c.emit({x, c.axis(), cut.start, cut.end, cut.step});
-}
-
-Proxy narrowed(auto& c) {
-  const Proxy x = c.input();
-  if (c.has_tensor("start")) return take(x, c.axis(), iota(c, c.number("length")) + c.tensor("start", int64));
-  return narrow(x, c.axis(), from_start(c.facts(), c.number("start"), x.size(c.axis())), c.number("length"));
-}
-
 /// `x` with `part` from the place `first` on.
 template <class = void>
 Proxy with_run(Proxy x, std::int64_t axis, const Expr& first, Proxy part) {
@@ -64,12 +51,6 @@ Proxy slice_scatter(auto& c) {
   const Proxy part = expand(c.input("src"), shape_with(x, axis, Shape(1, length)));
   if (cut.step == 1) return with_run(x, axis, cut.start, part);
   return scatter_slices(x, axis, iota(c, length) * cut.step + cut.start, part);
-}
-
-Proxy select_scatter(auto& c) {
-  const Proxy x = c.input();
-  const Proxy part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
-  return with_run(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), part);
 }
 
 /// The number of pieces. Where it depends on a dynamic size, the program's guards have fixed it.
@@ -90,12 +71,6 @@ Proxies split_evenly(auto& c, const Expr& length, std::int64_t count) {
     c.recorder().require(Expr::apply(ExprKind::greater_equal, {length, last}), message);
   }
   return split(c.input(), c.axis(), lengths);
-}
-
-Proxies split_by_length(auto& c) {
-  const Expr size = c.input().size(c.axis());
-  const Expr length = c.number(1);
-  return split_evenly(c, length, size == 0 ? 1 : piece_count(c, quotient(size + length - 1, length)));
 }
 
 Proxies chunk(auto& c) {
@@ -153,18 +128,35 @@ Proxy difference(auto& c) {
 template <class C>
 void add_slicing(FormulaTable<C>& table) {
   constexpr Traits views = complex_too | has_own_layout;
-  table.add("slice.Tensor", views, sliced<C>);
-  table.add("narrow narrow.Tensor", views, narrowed<C>);
+  table.add("slice.Tensor", views, [](C& c) {
+    const Proxy x = c.input();
+    const Cut cut = cut_of(c, x.size(c.axis()));
+    if (cut.start == 0 && cut.end == x.size(c.axis()) && cut.step == 1) return x;
+    return c.emit({x, c.axis(), cut.start, cut.end, cut.step});
+  });
+  table.add("narrow narrow.Tensor", views, [](C& c) {
+    const Proxy x = c.input();
+    if (c.has_tensor("start")) return take(x, c.axis(), iota(c, c.number("length")) + c.tensor("start", int64));
+    return narrow(x, c.axis(), from_start(c.facts(), c.number("start"), x.size(c.axis())), c.number("length"));
+  });
   table.add("select.int", views, [](C& c) {
     const Proxy x = c.input();
     const Proxy one = narrow(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), 1);
     return reshape(one, shape_with(x, c.axis(), {}));
   });
   table.add("slice_scatter", complex_too | keeps_layout, slice_scatter<C>);
-  table.add("select_scatter", complex_too | keeps_layout, select_scatter<C>);
+  table.add("select_scatter", complex_too | keeps_layout, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
+    return with_run(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), part);
+  });
   table.add("split_with_sizes", views, split_with_sizes<C>);
   table.add("split.sizes", views, [](C& c) { return split(c.input(), c.axis(), c.numbers(1)); });
-  table.add("split.Tensor", views, split_by_length<C>);
+  table.add("split.Tensor", views, [](C& c) {
+    const Expr size = c.input().size(c.axis());
+    const Expr length = c.number(1);
+    return split_evenly(c, length, size == 0 ? 1 : piece_count(c, quotient(size + length - 1, length)));
+  });
   table.add("chunk", views, chunk<C>);
   table.add("tensor_split.sections tensor_split.indices", views, [](C& c) { return tensor_split(c, c.axis()); });
   table.add("vsplit.int vsplit.array", views, [](C& c) { return tensor_split(c, 0); });

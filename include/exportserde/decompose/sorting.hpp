@@ -8,16 +8,6 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 
-/// The tensor that a call works along, with an axis, and that axis. Without `dim` it is flattened.
-struct AxisLines {
-  Proxy values;
-  std::int64_t axis;
-};
-
-AxisLines lines_of(auto& c) {
-  return c.has("dim") ? AxisLines{with_an_axis(c.input()), c.axis()} : AxisLines{flattened(c.input()), 0};
-}
-
 /// A result for each line, in the rank that the call's `keepdim` asks for.
 Proxy per_line(auto& c, Proxy found) {
   if (c.flag("keepdim")) return in_rank(found, c.first_rank());

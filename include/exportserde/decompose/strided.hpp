@@ -72,13 +72,6 @@ Proxy as_strided(auto& c) {
   return transpose(reshape(storage.ordered, reordered(shape, *order)), inverse_order(*order));
 }
 
-Proxy as_strided_scatter(auto& c) {
-  const Storage storage = storage_of(c);
-  const Proxy written =
-      scatter(flattened(storage.ordered), 0, flattened(strided_places(c, storage.offset)), flattened(c.input("src")));
-  return transpose(reshape(written, storage.ordered.shape()), inverse_order(storage.order));
-}
-
 /// A diagonal of two axes of a tensor.
 struct Diagonal {
   Ints order;  ///< It moves the two axes last.
@@ -129,7 +122,12 @@ template <class C>
 void add_strided(FormulaTable<C>& table) {
   table.add("unfold", complex_too, unfold<C>);
   table.add("as_strided", complex_too, as_strided<C>);
-  table.add("as_strided_scatter", complex_too | keeps_layout, as_strided_scatter<C>);
+  table.add("as_strided_scatter", complex_too | keeps_layout, [](C& c) {
+    const Storage storage = storage_of(c);
+    const Proxy written =
+        scatter(flattened(storage.ordered), 0, flattened(strided_places(c, storage.offset)), flattened(c.input("src")));
+    return transpose(reshape(written, storage.ordered.shape()), inverse_order(storage.order));
+  });
   table.add("diagonal", complex_too, diagonal<C>);
   table.add("diagonal_scatter", complex_too | keeps_layout,
             [](C& c) { return with_diagonal(c, c.input(), c.input("src")); });

@@ -43,18 +43,6 @@ Shape with_open_size(auto& c, Shape sizes, const Expr& count, std::int64_t first
   return sizes;
 }
 
-Proxy unflatten(auto& c) {
-  const Proxy x = c.input();
-  return reshape(x, shape_with(x, c.axis(), with_open_size(c, c.numbers("sizes"), x.size(c.axis()), c.axis())));
-}
-
-Proxy flatten(auto& c) {
-  const Shape shape = with_an_axis(c.input()).shape();
-  const std::int64_t end = c.axis("end_dim") + 1;
-  return reshape(c.input(),
-                 shape.spliced(c.axis("start_dim"), end, Shape(1, product(shape.between(c.axis("start_dim"), end)))));
-}
-
 /// `atleast_2d` and its like.
 template <class = void>
 Proxy with_axes(Proxy x, std::int64_t count) {
@@ -143,8 +131,16 @@ void add_views(FormulaTable<C>& table) {
   table.add("view reshape _unsafe_view _reshape_alias", complex_too | has_own_layout,
             [](C& c) { return reshape(c.input(), with_open_size(c, c.numbers(1), product(c.input().shape()))); });
   table.add("view_as reshape_as", complex_too, [](C& c) { return reshape(c.input(), c.tensor("other").shape()); });
-  table.add("flatten.using_ints", complex_too, flatten<C>);
-  table.add("unflatten.int", complex_too, unflatten<C>);
+  table.add("flatten.using_ints", complex_too, [](C& c) {
+    const Shape shape = with_an_axis(c.input()).shape();
+    const std::int64_t end = c.axis("end_dim") + 1;
+    return reshape(c.input(),
+                   shape.spliced(c.axis("start_dim"), end, Shape(1, product(shape.between(c.axis("start_dim"), end)))));
+  });
+  table.add("unflatten.int", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    return reshape(x, shape_with(x, c.axis(), with_open_size(c, c.numbers("sizes"), x.size(c.axis()), c.axis())));
+  });
   table.add("ravel", complex_too, [](C& c) { return flattened(c.input()); });
   table.add("atleast_1d atleast_2d atleast_3d", complex_too | has_own_layout,
             [](C& c) { return with_axes(c.input(), spatial_rank(c.name())); });

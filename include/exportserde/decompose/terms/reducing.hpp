@@ -14,6 +14,16 @@ enum class Axes : std::uint8_t { dropped, kept };
 /// By the argument `keepdim`.
 Axes axes_after(const auto& c) { return c.flag("keepdim") ? Axes::kept : Axes::dropped; }
 
+/// The tensor that a call works along, with an axis, and that axis. Without `dim` it is flattened.
+struct AxisLines {
+  Proxy values;
+  std::int64_t axis;
+};
+
+AxisLines lines_of(auto& c) {
+  return c.has("dim") ? AxisLines{with_an_axis(c.input()), c.axis()} : AxisLines{flattened(c.input()), 0};
+}
+
 /// `op` is `sum.dim_IntList`, `amax` or `amin`. `axes` rise, and with none there is nothing to reduce.
 template <class = void>
 Proxy reduce(std::string_view op, Proxy x, const Ints& axes, Axes after) {
