@@ -38,16 +38,6 @@ CheckedList<std::optional<Tensor>> slots_of(const Operand& operand, const Frame&
   return slots;
 }
 
-/// Those of them that are there.
-template <class = void>
-Tensors tensors_of(const Operand& operand, const Frame& frame) {
-  Tensors all;
-  for (const std::optional<Tensor>& slot : slots_of(operand, frame)) {
-    if (slot) all.push_back(*slot);
-  }
-  return all;
-}
-
 template <class Deferred = void>
 class KernelCall : public LiteralReader<KernelCall<Deferred>> {
  public:
@@ -67,7 +57,14 @@ class KernelCall : public LiteralReader<KernelCall<Deferred>> {
            !operand(key).is_none();
   }
 
-  [[nodiscard]] Tensors tensors(Key key) const { return tensors_of(operand(key), *frame_); }
+  /// Without the slots that are `None`.
+  [[nodiscard]] Tensors tensors(Key key) const {
+    Tensors all;
+    for (const std::optional<Tensor>& slot : slots_of(operand(key), *frame_)) {
+      if (slot) all.push_back(*slot);
+    }
+    return all;
+  }
   [[nodiscard]] Tensor tensor(Key key = 0) const { return tensors(key)[0]; }
   [[nodiscard]] std::int64_t first_rank() const { return compute::rank_of(tensor()); }
 

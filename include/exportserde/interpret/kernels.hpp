@@ -46,7 +46,6 @@ class Kernels {
   }
 
   static Tensor fill(C& c, Key key, ScalarType dtype) { return compute::cast(c, c.tensor(key), dtype); }
-  static Tensors both(const compute::WithIndices& found) { return {found.values, found.indices}; }
   static Order falling_if(bool holds) { return holds ? Order::falling : Order::rising; }
 
   /// The operation with which a reduction or a scan combines two elements.
@@ -163,11 +162,10 @@ class Kernels {
         [](C& c) { return compute::scanned(c, combining(c.name()), c.tensor(), c.axis()); });
     add("_softmax", [](C& c) { return compute::softmax(c, c.tensor(), c.axis()); });
     add("cummax cummin",
-        [](C& c) { return both(compute::running_best(c, c.tensor(), c.axis(), falling_if(c.name() == "cummax"))); });
+        [](C& c) { return compute::running_best(c, c.tensor(), c.axis(), falling_if(c.name() == "cummax")); });
     add("sort.stable topk", [](C& c) {
       const std::int64_t count = c.integer("k", compute::sizes_of(c.tensor())[c.axis()]);
-      return both(
-          compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("descending") || c.flag("largest")), count));
+      return compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("descending") || c.flag("largest")), count);
     });
     add("unique_dim", [](C& c) { return compute::unique(c, c.tensor(), c.axis()); });
     add("_unique2", [](C& c) {

@@ -57,12 +57,6 @@ class Lines {
   std::vector<T> line_;
 };
 
-/// The two results of a kernel that also tells where it found each value.
-struct WithIndices {
-  Tensor values;
-  Tensor indices;
-};
-
 enum class Order : std::uint8_t { rising, falling };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute

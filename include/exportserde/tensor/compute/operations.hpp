@@ -80,9 +80,12 @@ void in_lanes(std::span<double> a, const double* b) {
   for (std::size_t i = whole; i < a.size(); ++i) apply(i, sizeof(double));
 }
 
-template <double (*Function)(double)>
-void of_first(std::span<double> a, const double* /*unused*/) {
-  for (double& each : a) each = Function(each);
+/// `Function` is a lambda that captures nothing.
+template <class Function>
+constexpr BlockFunction<double> of_first(Function /*function*/) {
+  return [](std::span<double> a, const double* /*unused*/) {
+    for (double& each : a) each = Function()(each);
+  };
 }
 
 /// An operation on one or two numbers, under the name of its ATen operator. It may exist for one kind of number only.
@@ -115,25 +118,6 @@ struct RealFunctions {
   static double logaddexp(double a, double b) {
     return std::isinf(a) && a == b ? a : Arithmetic<double>::maximum(a, b) + std::log1p(std::exp(-std::abs(a - b)));
   }
-  static double acos(double a) { return std::acos(a); }
-  static double acosh(double a) { return std::acosh(a); }
-  static double asin(double a) { return std::asin(a); }
-  static double asinh(double a) { return std::asinh(a); }
-  static double atan(double a) { return std::atan(a); }
-  static double atanh(double a) { return std::atanh(a); }
-  static double ceil(double a) { return std::ceil(a); }
-  static double cos(double a) { return std::cos(a); }
-  static double cosh(double a) { return std::cosh(a); }
-  static double erf(double a) { return std::erf(a); }
-  static double exp(double a) { return std::exp(a); }
-  static double floor(double a) { return std::floor(a); }
-  static double log(double a) { return std::log(a); }
-  static double sigmoid(double a) { return 1 / (1 + std::exp(-a)); }
-  static double sin(double a) { return std::sin(a); }
-  static double sinh(double a) { return std::sinh(a); }
-  static double sqrt(double a) { return std::sqrt(a); }
-  static double tan(double a) { return std::tan(a); }
-  static double tanh(double a) { return std::tanh(a); }
 };
 
 template <class = void>
@@ -162,27 +146,27 @@ const Operation& operation(std::string_view name) {
       {"bitwise_or", nullptr, one_by_one<Whole, W::bitwise_or>, quick},
       {"bitwise_xor", nullptr, one_by_one<Whole, W::bitwise_xor>, quick},
       {"bitwise_not", nullptr, one_by_one<Whole, W::bitwise_not>, quick},
-      {"acos", of_first<F::acos>},
-      {"acosh", of_first<F::acosh>},
-      {"asin", of_first<F::asin>},
-      {"asinh", of_first<F::asinh>},
-      {"atan", of_first<F::atan>},
-      {"atanh", of_first<F::atanh>},
-      {"ceil", of_first<F::ceil>},
-      {"cos", of_first<F::cos>},
-      {"cosh", of_first<F::cosh>},
-      {"erf", of_first<F::erf>},
-      {"exp", of_first<F::exp>},
-      {"floor", of_first<F::floor>},
+      {"acos", of_first([](double a) { return std::acos(a); })},
+      {"acosh", of_first([](double a) { return std::acosh(a); })},
+      {"asin", of_first([](double a) { return std::asin(a); })},
+      {"asinh", of_first([](double a) { return std::asinh(a); })},
+      {"atan", of_first([](double a) { return std::atan(a); })},
+      {"atanh", of_first([](double a) { return std::atanh(a); })},
+      {"ceil", of_first([](double a) { return std::ceil(a); })},
+      {"cos", of_first([](double a) { return std::cos(a); })},
+      {"cosh", of_first([](double a) { return std::cosh(a); })},
+      {"erf", of_first([](double a) { return std::erf(a); })},
+      {"exp", of_first([](double a) { return std::exp(a); })},
+      {"floor", of_first([](double a) { return std::floor(a); })},
       {"isnan", in_lanes<R::isnan>, nullptr, quick},
-      {"log", of_first<F::log>},
+      {"log", of_first([](double a) { return std::log(a); })},
       {"round", in_lanes<R::round>, nullptr, quick},
-      {"sigmoid", of_first<F::sigmoid>},
-      {"sin", of_first<F::sin>},
-      {"sinh", of_first<F::sinh>},
-      {"sqrt", of_first<F::sqrt>},
-      {"tan", of_first<F::tan>},
-      {"tanh", of_first<F::tanh>},
+      {"sigmoid", of_first([](double a) { return 1 / (1 + std::exp(-a)); })},
+      {"sin", of_first([](double a) { return std::sin(a); })},
+      {"sinh", of_first([](double a) { return std::sinh(a); })},
+      {"sqrt", of_first([](double a) { return std::sqrt(a); })},
+      {"tan", of_first([](double a) { return std::tan(a); })},
+      {"tanh", of_first([](double a) { return std::tanh(a); })},
   });
   const auto* found = ranges::find(all, name, &Operation::name);
   if (found == all.end()) fail(ErrorCode::unsupported, {"there is no operation ", quote(name)});

@@ -87,89 +87,69 @@ struct Factors {
   std::uint64_t steps;
 };
 
+/// Gets the sums for a row of `a`, counted through the batch, and for the rows of `b` from `first` on.
 template <class T>
-void add_products(const Tile<Wrapping<T>>& tile) {
-  if constexpr (std::is_same_v<T, double>) {
-    static const TileFunction<double> fastest = product_twins()[0];
-    fastest(tile);
-  } else {
-    add_products_portable<Wrapping<T>>(tile);
-  }
-}
+using TakeSums = FunctionRef<void(std::size_t row, std::size_t first, std::span<T> sums)>;
 
 /// Pairs each row of `a` with each of `b`, in blocks that stay in the caches.
 template <class T>
-class BlockedPairs {
- public:
-  /// Gets the sums for a row of `a`, counted through the batch, and for the rows of `b` from `first` on.
-  using Take = FunctionRef<void(std::size_t row, std::size_t first, std::span<T> sums)>;
-
-  static void multiply(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, Take take) {
-    const auto add = [](const Tile<Wrapping<T>>& tile) { add_products<T>(tile); };
-    run(meter, a, b, {add, std::is_same_v<T, double> ? 1 : Meter::steps_per_element}, take);
-  }
-
-  static void run(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing,
-                  Take take) {
-    require(a.count() == b.count() && a.depth() == b.depth(), "the matrices do not fit each other");
-    const std::size_t thinnest = (std::max)((std::min)(a.rows(), b.rows()), std::size_t{1});
-    const auto count = [](std::size_t size) { return static_cast<std::int64_t>(size); };
-    meter.spend({count(a.count())}, 128 * Meter::steps_per_element);
-    meter.spend({count(a.count()), count(a.rows()), count(b.rows()), count(a.depth())},
-                pairing.steps + 32 / thinnest * pairing.steps);
-    BlockedPairs blocks(a, b, pairing);
-    for (std::size_t matrix = 0; matrix < a.count(); ++matrix) {
-      for (std::size_t left = 0; left < b.rows(); left += most_columns) {
-        for (std::size_t top = 0; top < a.rows(); top += most_rows) blocks.sum_block(matrix, top, left, take);
-      }
-    }
-    a.check_unchanged();
-    b.check_unchanged();
-  }
-
- private:
+void sum_pairs(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing,
+               TakeSums<T> take) {
   static constexpr std::size_t most_rows = 86 * tile_height;
   static constexpr std::size_t most_columns = 16 * tile_width;
   static constexpr std::size_t most_steps = 192;
+  require(a.count() == b.count() && a.depth() == b.depth(), "the matrices do not fit each other");
+  const std::size_t thinnest = (std::max)((std::min)(a.rows(), b.rows()), std::size_t{1});
+  const auto count = [](std::size_t size) { return static_cast<std::int64_t>(size); };
+  meter.spend({count(a.count())}, 128 * Meter::steps_per_element);
+  meter.spend({count(a.count()), count(a.rows()), count(b.rows()), count(a.depth())},
+              pairing.steps + 32 / thinnest * pairing.steps);
 
-  static std::size_t rounded_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
-
-  BlockedPairs(const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing)
-      : a_(&a),
-        b_(&b),
-        pairing_(pairing),
-        width_(rounded_up((std::min)(b.rows(), most_columns), tile_width)),
-        left_((std::min)(a.depth(), most_steps) * tile_height),
-        right_((std::min)(a.depth(), most_steps) * width_) {}
-
-  void sum_block(std::size_t matrix, std::size_t top, std::size_t left, Take take) {
-    const std::size_t rows = (std::min)(most_rows, a_->rows() - top);
-    const std::size_t columns = (std::min)(most_columns, b_->rows() - left);
-    sums_.assign(rounded_up(rows, tile_height) * width_, 0);
-    for (std::size_t step = 0; step < a_->depth(); step += most_steps) {
-      const std::size_t depth = (std::min)(most_steps, a_->depth() - step);
+  const auto rounded_up = [](std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; };
+  const std::size_t width = rounded_up((std::min)(b.rows(), most_columns), tile_width);
+  std::vector<Wrapping<T>> from_a((std::min)(a.depth(), most_steps) * tile_height);
+  std::vector<Wrapping<T>> from_b((std::min)(a.depth(), most_steps) * width);
+  std::vector<Wrapping<T>> sums;
+  const auto sum_block = [&](std::size_t matrix, std::size_t top, std::size_t left) {
+    const std::size_t rows = (std::min)(most_rows, a.rows() - top);
+    const std::size_t columns = (std::min)(most_columns, b.rows() - left);
+    sums.assign(rounded_up(rows, tile_height) * width, 0);
+    for (std::size_t step = 0; step < a.depth(); step += most_steps) {
+      const std::size_t depth = (std::min)(most_steps, a.depth() - step);
       for (std::size_t j = 0; j < columns; j += tile_width)
-        b_->template pack<tile_width>(matrix, left + j, step, depth, &right_[j * depth]);
+        b.template pack<tile_width>(matrix, left + j, step, depth, &from_b[j * depth]);
       for (std::size_t i = 0; i < rows; i += tile_height) {
-        a_->template pack<tile_height>(matrix, top + i, step, depth, left_.data());
+        a.template pack<tile_height>(matrix, top + i, step, depth, from_a.data());
         for (std::size_t j = 0; j < columns; j += tile_width)
-          pairing_.add_terms({left_.data(), &right_[j * depth], depth, (std::min)(tile_width, columns - j),
-                              &sums_[i * width_ + j], width_});
+          pairing.add_terms({from_a.data(), &from_b[j * depth], depth, (std::min)(tile_width, columns - j),
+                             &sums[i * width + j], width});
       }
     }
     // An integer may be read through its signed twin.
     for (std::size_t i = 0; i < rows; ++i)
-      take(matrix * a_->rows() + top + i, left, {reinterpret_cast<T*>(&sums_[i * width_]), columns});
+      take(matrix * a.rows() + top + i, left, {reinterpret_cast<T*>(&sums[i * width]), columns});
+  };
+  for (std::size_t matrix = 0; matrix < a.count(); ++matrix) {
+    for (std::size_t left = 0; left < b.rows(); left += most_columns) {
+      for (std::size_t top = 0; top < a.rows(); top += most_rows) sum_block(matrix, top, left);
+    }
   }
+  a.check_unchanged();
+  b.check_unchanged();
+}
 
-  const MatrixBatch<T>* a_;
-  const MatrixBatch<T>* b_;
-  Factors<T> pairing_;
-  std::size_t width_;
-  std::vector<Wrapping<T>> left_;
-  std::vector<Wrapping<T>> right_;
-  std::vector<Wrapping<T>> sums_;
-};
+template <class T>
+void multiply_rows(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, TakeSums<T> take) {
+  const auto add_products = [](const Tile<Wrapping<T>>& tile) {
+    if constexpr (std::is_same_v<T, double>) {
+      static const TileFunction<double> fastest = product_twins()[0];
+      fastest(tile);
+    } else {
+      add_products_portable<Wrapping<T>>(tile);
+    }
+  };
+  sum_pairs<T>(meter, a, b, {add_products, std::is_same_v<T, double> ? 1 : Meter::steps_per_element}, take);
+}
 
 /// Writes sums to their place in a new tensor whose rows have this length.
 template <class T>
@@ -206,7 +186,7 @@ Tensor matrix_product(Meter& meter, const Tensor& a, const Tensor& b) {
   const Tensor columns = permuted(b, chained(axes_between(0, rank - 2), {rank - 1, rank - 2}));
   return with_number_type(a.dtype, [&]<class T>(T) {
     const RowPairs<T> pairs = row_pairs<T>(meter, a, columns);
-    BlockedPairs<T>::multiply(meter, pairs.a, pairs.b, [&](std::size_t row, std::size_t first, std::span<T> sums) {
+    multiply_rows<T>(meter, pairs.a, pairs.b, [&](std::size_t row, std::size_t first, std::span<T> sums) {
       store_sums<T>(pairs.result, pairs.b.rows(), row, first, sums);
     });
     return pairs.result;
@@ -243,12 +223,12 @@ Tensor distances(Meter& meter, const Tensor& a, const Tensor& b, double p) {
   const RowPairs<double> pairs = row_pairs<double>(meter, a, b);
   meter.spend(pairs.result.sizes, 16 * Meter::steps_per_element);
   const std::uint64_t steps = p == 1 || p == 2 || std::isinf(p) ? 8 : 16 * Meter::steps_per_element;
-  BlockedPairs<double>::run(
-      meter, pairs.a, pairs.b, {add_terms, steps}, [&](std::size_t row, std::size_t first, std::span<double> sums) {
-        for (double& sum : sums)
-          sum = p == 2 ? std::sqrt(sum) : p == 0 || p == 1 || std::isinf(p) ? sum : std::pow(sum, 1 / p);
-        store_sums<double>(pairs.result, pairs.b.rows(), row, first, sums);
-      });
+  sum_pairs<double>(meter, pairs.a, pairs.b, {add_terms, steps},
+                    [&](std::size_t row, std::size_t first, std::span<double> sums) {
+                      for (double& sum : sums)
+                        sum = p == 2 ? std::sqrt(sum) : p == 0 || p == 1 || std::isinf(p) ? sum : std::pow(sum, 1 / p);
+                      store_sums<double>(pairs.result, pairs.b.rows(), row, first, sums);
+                    });
   return pairs.result;
 }
 

@@ -119,7 +119,7 @@ Tensor best_place(Meter& meter, const Tensor& x, std::int64_t axis, Order order)
 
 /// The best element so far, and the last place of it.
 template <class = void>
-WithIndices running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
+CheckedList<Tensor> running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
   return with_number_type(x.dtype, [&]<class T>(T) {
     Lines<T> lines(meter, x, {axis});
     NumberWriter<T> values = lines.writer(x.dtype);
@@ -133,7 +133,7 @@ WithIndices running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order
       }
       values.write(line);
     }
-    return WithIndices{lines.result_of(values), lines.result_of(indices)};
+    return CheckedList<Tensor>{lines.result_of(values), lines.result_of(indices)};
   });
 }
 

@@ -32,9 +32,9 @@ inline std::int64_t sort_key(double number) {
 /// A key, and the place that it has come from, which settles ties.
 using Ranked = std::pair<std::int64_t, std::int64_t>;
 
-/// The first `count` elements of each line in `order`. Equal ones keep theirs.
+/// The first `count` elements of each line in `order`, and their places. Equal ones keep their order.
 template <class = void>
-WithIndices sorted(Meter& meter, const Tensor& x, std::int64_t axis, Order order, std::int64_t count) {
+CheckedList<Tensor> sorted(Meter& meter, const Tensor& x, std::int64_t axis, Order order, std::int64_t count) {
   const std::int64_t length = sizes_of(x)[axis];
   require(count >= 0 && count <= length, "more elements are wanted than the axis has");
   const bool wants_few = count < length / 16;

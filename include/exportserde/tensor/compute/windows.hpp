@@ -88,12 +88,12 @@ class Convolver {
   [[nodiscard]] Tensor plain(const Tensor& x, const Tensor& kernels, Tensor result) const {
     const Tensor windows = padded_windows(meter, x, window, sizes_of(result).from(2), scalar(int64, 0));
     const MatrixBatch<T> seen(meter, in_groups(windows, window.rank()), 2, 1 + window.rank());
-    BlockedPairs<T>::multiply(meter, {meter, kernels, 2, 1 + window.rank()}, seen,
-                              [&](std::size_t row, std::size_t first, std::span<T> sums) {
-                                const T bias = biases[row % biases.size()];
-                                for (T& sum : sums) sum = Arithmetic<T>::add(sum, bias);
-                                store_sums<T>(result, seen.rows(), row, first, sums);
-                              });
+    multiply_rows<T>(meter, {meter, kernels, 2, 1 + window.rank()}, seen,
+                     [&](std::size_t row, std::size_t first, std::span<T> sums) {
+                       const T bias = biases[row % biases.size()];
+                       for (T& sum : sums) sum = Arithmetic<T>::add(sum, bias);
+                       store_sums<T>(result, seen.rows(), row, first, sums);
+                     });
     return result;
   }
 
@@ -114,12 +114,12 @@ class Convolver {
     const Wholes places = offsets_of(meter, window.kernel, strides.from(2 + rank));
     meter.spend(targets.sizes, Meter::steps_per_element);
     const MatrixBatch<T> weights(meter, permuted(kernels, moved_order(rank + 4, {2}, {rank + 3})), 2, 1);
-    BlockedPairs<T>::multiply(
-        meter, weights, {meter, in_groups(x, rank), 2, 1}, [&](std::size_t row, std::size_t first, std::span<T> sums) {
-          T* const start = &all[row / places.size() * plane] + places[row % places.size()];
-          for (std::size_t i = 0; i < sums.size(); ++i)
-            start[positions[first + i]] = Arithmetic<T>::add(start[positions[first + i]], sums[i]);
-        });
+    multiply_rows<T>(meter, weights, {meter, in_groups(x, rank), 2, 1},
+                     [&](std::size_t row, std::size_t first, std::span<T> sums) {
+                       T* const start = &all[row / places.size() * plane] + places[row % places.size()];
+                       for (std::size_t i = 0; i < sums.size(); ++i)
+                         start[positions[first + i]] = Arithmetic<T>::add(start[positions[first + i]], sums[i]);
+                     });
     for (std::int64_t i = 0; i < rank; ++i)
       whole = sliced(whole, 2 + i, window.before[i], window.before[i] + sizes[2 + i]);
     return in_dtype(meter, whole, dtype);
