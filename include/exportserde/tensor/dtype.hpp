@@ -17,31 +17,32 @@ struct DtypeInfo {
   ScalarType dtype;
   std::string_view name;
   std::size_t size;
-  std::string_view storage_class{};  ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
+  std::string_view safetensors_name;  ///< Empty if that format lacks it.
+  std::string_view storage_class{};   ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
 };
 
 inline constexpr std::array<DtypeInfo, 21> dtypes{{
-    {ScalarType::BYTE, "uint8", 1, "ByteStorage"},
-    {ScalarType::CHAR, "int8", 1, "CharStorage"},
-    {ScalarType::SHORT, "int16", 2, "ShortStorage"},
-    {ScalarType::INT, "int32", 4, "IntStorage"},
-    {ScalarType::LONG, "int64", 8, "LongStorage"},
-    {ScalarType::HALF, "float16", 2, "HalfStorage"},
-    {ScalarType::FLOAT, "float32", 4, "FloatStorage"},
-    {ScalarType::DOUBLE, "float64", 8, "DoubleStorage"},
-    {ScalarType::COMPLEXHALF, "complex32", 4},
-    {ScalarType::COMPLEXFLOAT, "complex64", 8, "ComplexFloatStorage"},
-    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "ComplexDoubleStorage"},
-    {ScalarType::BOOL, "bool", 1, "BoolStorage"},
-    {ScalarType::BFLOAT16, "bfloat16", 2, "BFloat16Storage"},
-    {ScalarType::UINT16, "uint16", 2},
-    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1},
-    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1},
-    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1},
-    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1},
-    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1},
-    {ScalarType::UINT32, "uint32", 4},
-    {ScalarType::UINT64, "uint64", 8},
+    {ScalarType::BYTE, "uint8", 1, "U8", "ByteStorage"},
+    {ScalarType::CHAR, "int8", 1, "I8", "CharStorage"},
+    {ScalarType::SHORT, "int16", 2, "I16", "ShortStorage"},
+    {ScalarType::INT, "int32", 4, "I32", "IntStorage"},
+    {ScalarType::LONG, "int64", 8, "I64", "LongStorage"},
+    {ScalarType::HALF, "float16", 2, "F16", "HalfStorage"},
+    {ScalarType::FLOAT, "float32", 4, "F32", "FloatStorage"},
+    {ScalarType::DOUBLE, "float64", 8, "F64", "DoubleStorage"},
+    {ScalarType::COMPLEXHALF, "complex32", 4, ""},
+    {ScalarType::COMPLEXFLOAT, "complex64", 8, "C64", "ComplexFloatStorage"},
+    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "", "ComplexDoubleStorage"},
+    {ScalarType::BOOL, "bool", 1, "BOOL", "BoolStorage"},
+    {ScalarType::BFLOAT16, "bfloat16", 2, "BF16", "BFloat16Storage"},
+    {ScalarType::UINT16, "uint16", 2, "U16"},
+    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1, "F8_E4M3"},
+    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1, "F8_E5M2"},
+    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1, "F8_E4M3FNUZ"},
+    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1, "F8_E5M2FNUZ"},
+    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1, "F8_E8M0"},
+    {ScalarType::UINT32, "uint32", 4, "U32"},
+    {ScalarType::UINT64, "uint64", 8, "U64"},
 }};
 
 constexpr const DtypeInfo* find_dtype(ScalarType dtype) {

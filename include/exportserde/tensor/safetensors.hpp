@@ -1,7 +1,6 @@
 // Named tensors in the safetensors format: the size of a JSON header, that header, and then the elements.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -22,43 +21,16 @@ namespace detail::safetensors {
 
 inline constexpr std::string_view metadata_key = "__metadata__";
 
-struct Dtype {
-  ScalarType dtype;
-  std::string_view name;
-};
-
-inline constexpr auto dtypes = std::to_array<Dtype>({
-    {ScalarType::BOOL, "BOOL"},
-    {ScalarType::BYTE, "U8"},
-    {ScalarType::CHAR, "I8"},
-    {ScalarType::UINT16, "U16"},
-    {ScalarType::SHORT, "I16"},
-    {ScalarType::UINT32, "U32"},
-    {ScalarType::INT, "I32"},
-    {ScalarType::UINT64, "U64"},
-    {ScalarType::LONG, "I64"},
-    {ScalarType::HALF, "F16"},
-    {ScalarType::BFLOAT16, "BF16"},
-    {ScalarType::FLOAT, "F32"},
-    {ScalarType::DOUBLE, "F64"},
-    {ScalarType::COMPLEXFLOAT, "C64"},
-    {ScalarType::FLOAT8E4M3FN, "F8_E4M3"},
-    {ScalarType::FLOAT8E5M2, "F8_E5M2"},
-    {ScalarType::FLOAT8E4M3FNUZ, "F8_E4M3FNUZ"},
-    {ScalarType::FLOAT8E5M2FNUZ, "F8_E5M2FNUZ"},
-    {ScalarType::FLOAT8E8M0FNU, "F8_E8M0"},
-});
-
 /// Appends a tensor to a file whose elements so far take `size` bytes, and returns its entry in the header.
 template <class = void>
 Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
-  const auto known = ranges::find(dtypes, tensor.dtype, &Dtype::dtype);
-  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
+  const std::string_view name = dtype_info(tensor.dtype).safetensors_name;
+  if (name.empty()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
   check_readable(tensor);
   expansion.add(tensor);
   const std::int64_t start = size;
   size = checked_add(size, static_cast<std::int64_t>(bytes_for(tensor.numel(), tensor.dtype)));
-  return Json::Object{{"dtype", known->name},
+  return Json::Object{{"dtype", name},
                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                       {"data_offsets", Json::List{start, size}}};
 }
@@ -66,8 +38,8 @@ Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
 template <class = void>
 Tensor read_tensor(const Json& entry, ByteView data, const Blob& file) {
   const auto& name = entry.at("dtype").get<std::string>();
-  const auto known = ranges::find(dtypes, name, &Dtype::name);
-  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"unknown dtype ", quote(name)});
+  const auto known = ranges::find(dtypes, name, &DtypeInfo::safetensors_name);
+  if (name.empty() || known == dtypes.end()) fail(ErrorCode::unsupported, {"unknown dtype ", quote(name)});
   std::vector<std::int64_t> sizes;
   for (const Json& size : entry.at("shape").get<Json::List>()) sizes.push_back(size.get<std::int64_t>());
   const auto start = static_cast<std::size_t>(entry.at("data_offsets").at(0).get<std::int64_t>());

@@ -151,10 +151,10 @@ class StorageTrimmer {
   static std::size_t close_gaps(Tensor& tensor, std::size_t extent) {
     const std::size_t size = bytes_for(in_memory_order(tensor).numel(), tensor.dtype);
     if (size >= extent) return extent;
-    std::vector<std::size_t> axes = moving_axes(tensor);
-    std::reverse(axes.begin(), axes.end());
+    const std::vector<std::size_t> axes = moving_axes(tensor);
     std::int64_t stride = 1;
-    for (const std::size_t axis : axes) tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);
+    for (const std::size_t axis : ranges::reversed(axes))
+      tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);
     return size;
   }
 
