@@ -95,39 +95,24 @@ class Prover {
     return static_cast<std::size_t>(ranges::find_if(branch.unknowns, is_same) - branch.unknowns.begin());
   }
 
-  /// Adds what a condition in normal form says of integers. What it says of floats is left out.
-  void assume(Branch& branch, const Expr& condition) {
+  /// Adds what a condition in normal form says of integers if it holds, or else if it does not. What it says of floats
+  /// is left out.
+  void assume(Branch& branch, const Expr& condition, bool holds = true) {
+    const ExprKind kind = condition.kind();
     const auto operands = condition.operands();
-    if (condition.kind() == ExprKind::logical_not) {
-      deny(branch, operands[0]);
-    } else if (condition.kind() == ExprKind::logical_and) {
-      for (const Expr& operand : operands) assume(branch, operand);
-    } else if (condition.kind() == ExprKind::logical_or) {
-      branch.choices.emplace_back(operands.begin(), operands.end());
-    } else if (is_comparison(condition.kind())) {
-      compare(branch, operands[0], condition.kind(), operands[1]);
-    } else if (condition.kind() == ExprKind::boolean) {
-      if (condition.literal() == 0) add_fact(branch, -1);
-    } else {
-      compare(branch, condition, ExprKind::not_equal, 0);
-    }
-  }
-
-  void deny(Branch& branch, const Expr& condition) {
-    const auto operands = condition.operands();
-    if (condition.kind() == ExprKind::logical_not) {
-      assume(branch, operands[0]);
-    } else if (condition.kind() == ExprKind::logical_or) {
-      for (const Expr& operand : operands) deny(branch, operand);
-    } else if (condition.kind() == ExprKind::logical_and) {
+    if (kind == ExprKind::logical_not) {
+      assume(branch, operands[0], !holds);
+    } else if (kind == (holds ? ExprKind::logical_and : ExprKind::logical_or)) {
+      for (const Expr& operand : operands) assume(branch, operand, holds);
+    } else if (kind == ExprKind::logical_and || kind == ExprKind::logical_or) {
       branch.choices.emplace_back();
-      for (const Expr& operand : operands) branch.choices.back().push_back(negation(operand));
-    } else if (is_comparison(condition.kind())) {
-      compare(branch, operands[0], opposite(condition.kind()), operands[1]);
-    } else if (condition.kind() == ExprKind::boolean) {
-      if (condition.literal() != 0) add_fact(branch, -1);
+      for (const Expr& operand : operands) branch.choices.back().push_back(holds ? operand : negation(operand));
+    } else if (is_comparison(kind)) {
+      compare(branch, operands[0], holds ? kind : opposite(kind), operands[1]);
+    } else if (kind == ExprKind::boolean) {
+      if ((condition.literal() != 0) != holds) add_fact(branch, -1);
     } else {
-      compare(branch, condition, ExprKind::equal, 0);
+      compare(branch, condition, holds ? ExprKind::not_equal : ExprKind::equal, 0);
     }
   }
 
