@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "exportserde/tensor/derived.hpp"
 #include "exportserde/tensor/expansion.hpp"

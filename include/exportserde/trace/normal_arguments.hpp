@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "exportserde/ops/windows.hpp"
 #include "exportserde/trace/traced_call.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {

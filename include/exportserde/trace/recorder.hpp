@@ -1,7 +1,6 @@
 // The tracer at work: each call is recorded whole, or is decomposed by its formula down to the core.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

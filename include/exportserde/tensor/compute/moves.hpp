@@ -1,11 +1,9 @@
 // The kernels that copy elements of any dtype to other places: joining, padding, flipping and choosing.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <utility>
 
 #include "exportserde/tensor/compute/selections.hpp"
