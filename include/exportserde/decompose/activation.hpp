@@ -14,6 +14,12 @@ Proxy elu(auto& c) {
   return where(lt(0, x), x, exp_minus_one(x * input_scale) * c.real("alpha")) * c.real("scale", 1);
 }
 
+Proxy smooth_ramp(auto& c) {
+  const Proxy scaled = c.input() * c.real("beta");
+  const Proxy smooth = maximum(scaled, 0) + log_one_plus(exp(-magnitude(scaled)));
+  return where(lt(c.real("threshold"), scaled), c.input(), smooth / c.real("beta"));
+}
+
 Proxy prelu(auto& c) {
   const Proxy x = c.input();
   const Proxy weight = c.input("weight");
@@ -72,11 +78,7 @@ void add_activations(FormulaTable<C>& table) {
   table.add("silu", keeps_layout, [](C& c) { return c.input() * sigmoid(c.input()); });
   table.add("hardsigmoid", smooth, [](C& c) { return clip(c.input() + 3, 0, 6) / 6; });
   table.add("hardswish", smooth, [](C& c) { return c.input() * aten("hardsigmoid", {c.input()}); });
-  table.add("softplus", smooth, [](C& c) {
-    const Proxy scaled = c.input() * c.real("beta");
-    const Proxy smooth = maximum(scaled, 0) + log_one_plus(exp(-magnitude(scaled)));
-    return where(lt(c.real("threshold"), scaled), c.input(), smooth / c.real("beta"));
-  });
+  table.add("softplus", smooth, smooth_ramp<C>);
   table.add("log_sigmoid log_sigmoid_forward", [](C& c) { return -softplus(-c.input()); });
   table.add("threshold", keeps_layout,
             [](C& c) { return where(le(c.input(), c["threshold"]), c.input("value"), c.input()); });

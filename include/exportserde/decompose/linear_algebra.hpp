@@ -94,6 +94,12 @@ Proxies solve(auto& c) {
 /// The triangle of a matrix that the call's `upper` names.
 Proxy triangle_of(auto& c, Proxy a) { return aten(c.flag("upper") ? "triu" : "tril", {a}); }
 
+Proxy solve_triangular(auto& c) {
+  const Proxy a = triangle_of(c, c.input(0));
+  return solved_from_its_side(c, c.flag("unitriangular") ? where(cast(identity_like(a), boolean), 1, a) : a, c.input(1))
+      .solution;
+}
+
 /// Each step takes one column of the factor, and subtracts its share from the rest.
 Proxies cholesky(auto& c) {
   Proxy rest = c.flag("upper") ? mirrored(c.input()) : c.input();
@@ -142,12 +148,7 @@ void add_linear_algebra(FormulaTable<C>& table) {
     return Proxies{found.solution, first_failure(eq(found.pivots, 0))};
   });
   table.add("linalg_solve linalg_solve_ex", solve<C>);
-  table.add("linalg_solve_triangular", [](C& c) {
-    const Proxy a = triangle_of(c, c.input(0));
-    return solved_from_its_side(c, c.flag("unitriangular") ? where(cast(identity_like(a), boolean), 1, a) : a,
-                                c.input(1))
-        .solution;
-  });
+  table.add("linalg_solve_triangular", solve_triangular<C>);
   table.add("cholesky linalg_cholesky linalg_cholesky_ex", cholesky<C>);
   table.add("cholesky_solve", [](C& c) { return solved_by_factor(c, c.input(1), c.input(0)); });
   table.add("cholesky_inverse", [](C& c) { return solved_by_factor(c, c.input(), identity_like(c.input())); });

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "exportserde/ops/shapes.hpp"
-#include "exportserde/tensor/window.hpp"
+#include "exportserde/tensor/axes.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 

@@ -62,41 +62,36 @@ class StrideProver {
   bool is_empty_ = false;
 };
 
-template <class = void>
-std::optional<std::vector<std::int64_t>> find_dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
-                                                          StrideProver<> prover) {
-  std::vector<std::size_t> left;
-  std::vector<std::int64_t> trivial;
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (prover.is_trivial(sizes[axis])) {
-      trivial.push_back(static_cast<std::int64_t>(axis));
-    } else {
-      left.insert(left.begin(), axis);
-    }
-  }
-  // From the inside out, the stride of each axis is the number of elements that the axes so far span.
-  std::vector<std::int64_t> order;
-  for (Expr span = 1; !left.empty();) {
-    auto next = ranges::find_if(left, [&](std::size_t i) { return prover.look_alike(strides[i], span); });
-    if (next == left.end())
-      next = ranges::find_if(left, [&](std::size_t i) { return prover.agree(sizes[i], strides[i], span); });
-    if (next == left.end()) return {};
-    span = span * sizes[*next];
-    order.insert(order.begin(), static_cast<std::int64_t>(*next));
-    left.erase(next);
-  }
-  // A trivial axis may go anywhere. Behind its predecessor, it leaves a contiguous tensor in its own order.
-  for (const std::int64_t axis : trivial)
-    order.insert(axis == 0 ? order.begin() : ranges::find(order, axis - 1) + 1, axis);
-  return order;
-}
-
 template <class>
 std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
                                                      const Dict<RangeConstraint>& ranges) {
   if (sizes.size() != strides.size()) return {};
   try {
-    return find_dense_order(sizes, strides, StrideProver<>(sizes, ranges));
+    StrideProver<> prover(sizes, ranges);
+    std::vector<std::size_t> left;
+    std::vector<std::int64_t> trivial;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+      if (prover.is_trivial(sizes[axis])) {
+        trivial.push_back(static_cast<std::int64_t>(axis));
+      } else {
+        left.insert(left.begin(), axis);
+      }
+    }
+    // From the inside out, the stride of each axis is the number of elements that the axes so far span.
+    std::vector<std::int64_t> order;
+    for (Expr span = 1; !left.empty();) {
+      auto next = ranges::find_if(left, [&](std::size_t i) { return prover.look_alike(strides[i], span); });
+      if (next == left.end())
+        next = ranges::find_if(left, [&](std::size_t i) { return prover.agree(sizes[i], strides[i], span); });
+      if (next == left.end()) return {};
+      span = span * sizes[*next];
+      order.insert(order.begin(), static_cast<std::int64_t>(*next));
+      left.erase(next);
+    }
+    // A trivial axis may go anywhere. Behind its predecessor, it leaves a contiguous tensor in its own order.
+    for (const std::int64_t axis : trivial)
+      order.insert(axis == 0 ? order.begin() : ranges::find(order, axis - 1) + 1, axis);
+    return order;
   } catch (const Error&) {
     return {};
   }

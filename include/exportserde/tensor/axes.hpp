@@ -1,9 +1,10 @@
-// Lists of axes.
+// Lists of axes, and windows that slide along them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "exportserde/core/checked.hpp"
 #include "exportserde/core/checked_list.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -73,5 +74,20 @@ CheckedList<Item> reordered(const CheckedList<Item>& items, const Ints& order) {
   for (const std::int64_t axis : order) result.push_back(items[axis]);
   return result;
 }
+
+/// The sliding window of a convolution or a pooling. Each member has an item for each spatial axis.
+struct Window {
+  Ints kernel{};
+  Ints stride{};
+  Ints dilation{};
+  Ints before{};
+  Ints after{};
+
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
+  /// How many elements it spans along an axis.
+  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
+    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
+  }
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

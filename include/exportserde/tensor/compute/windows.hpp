@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/tensor/axes.hpp"
 #include "exportserde/tensor/compute/products.hpp"
 #include "exportserde/tensor/compute/reductions.hpp"
-#include "exportserde/tensor/window.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
 
