@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "exportserde/ops/layouts.hpp"
+#include "exportserde/ops/literals.hpp"
 #include "exportserde/ops/promotion.hpp"
 #include "exportserde/ops/windows.hpp"
 
