@@ -7584,31 +7584,32 @@ struct DtypeInfo {
   ScalarType dtype;
   std::string_view name;
   std::size_t size;
-  std::string_view storage_class{};  ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
+  std::string_view safetensors_name;  ///< Empty if that format lacks it.
+  std::string_view storage_class{};   ///< Its name in pickles. Later dtypes have none, and use an untyped storage.
 };
 
 inline constexpr std::array<DtypeInfo, 21> dtypes{{
-    {ScalarType::BYTE, "uint8", 1, "ByteStorage"},
-    {ScalarType::CHAR, "int8", 1, "CharStorage"},
-    {ScalarType::SHORT, "int16", 2, "ShortStorage"},
-    {ScalarType::INT, "int32", 4, "IntStorage"},
-    {ScalarType::LONG, "int64", 8, "LongStorage"},
-    {ScalarType::HALF, "float16", 2, "HalfStorage"},
-    {ScalarType::FLOAT, "float32", 4, "FloatStorage"},
-    {ScalarType::DOUBLE, "float64", 8, "DoubleStorage"},
-    {ScalarType::COMPLEXHALF, "complex32", 4},
-    {ScalarType::COMPLEXFLOAT, "complex64", 8, "ComplexFloatStorage"},
-    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "ComplexDoubleStorage"},
-    {ScalarType::BOOL, "bool", 1, "BoolStorage"},
-    {ScalarType::BFLOAT16, "bfloat16", 2, "BFloat16Storage"},
-    {ScalarType::UINT16, "uint16", 2},
-    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1},
-    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1},
-    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1},
-    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1},
-    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1},
-    {ScalarType::UINT32, "uint32", 4},
-    {ScalarType::UINT64, "uint64", 8},
+    {ScalarType::BYTE, "uint8", 1, "U8", "ByteStorage"},
+    {ScalarType::CHAR, "int8", 1, "I8", "CharStorage"},
+    {ScalarType::SHORT, "int16", 2, "I16", "ShortStorage"},
+    {ScalarType::INT, "int32", 4, "I32", "IntStorage"},
+    {ScalarType::LONG, "int64", 8, "I64", "LongStorage"},
+    {ScalarType::HALF, "float16", 2, "F16", "HalfStorage"},
+    {ScalarType::FLOAT, "float32", 4, "F32", "FloatStorage"},
+    {ScalarType::DOUBLE, "float64", 8, "F64", "DoubleStorage"},
+    {ScalarType::COMPLEXHALF, "complex32", 4, ""},
+    {ScalarType::COMPLEXFLOAT, "complex64", 8, "C64", "ComplexFloatStorage"},
+    {ScalarType::COMPLEXDOUBLE, "complex128", 16, "", "ComplexDoubleStorage"},
+    {ScalarType::BOOL, "bool", 1, "BOOL", "BoolStorage"},
+    {ScalarType::BFLOAT16, "bfloat16", 2, "BF16", "BFloat16Storage"},
+    {ScalarType::UINT16, "uint16", 2, "U16"},
+    {ScalarType::FLOAT8E4M3FN, "float8_e4m3fn", 1, "F8_E4M3"},
+    {ScalarType::FLOAT8E5M2, "float8_e5m2", 1, "F8_E5M2"},
+    {ScalarType::FLOAT8E4M3FNUZ, "float8_e4m3fnuz", 1, "F8_E4M3FNUZ"},
+    {ScalarType::FLOAT8E5M2FNUZ, "float8_e5m2fnuz", 1, "F8_E5M2FNUZ"},
+    {ScalarType::FLOAT8E8M0FNU, "float8_e8m0fnu", 1, "F8_E8M0"},
+    {ScalarType::UINT32, "uint32", 4, "U32"},
+    {ScalarType::UINT64, "uint64", 8, "U64"},
 }};
 
 constexpr const DtypeInfo* find_dtype(ScalarType dtype) {
@@ -9148,7 +9149,7 @@ class SharedLimits {
 // Arithmetic on sizes and shapes.
 
 // ---- exportserde/tensor/axes.hpp
-// Lists of axes.
+// Lists of axes, and windows that slide along them.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -9217,6 +9218,21 @@ CheckedList<Item> reordered(const CheckedList<Item>& items, const Ints& order) {
   for (const std::int64_t axis : order) result.push_back(items[axis]);
   return result;
 }
+
+/// The sliding window of a convolution or a pooling. Each member has an item for each spatial axis.
+struct Window {
+  Ints kernel{};
+  Ints stride{};
+  Ints dilation{};
+  Ints before{};
+  Ints after{};
+
+  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
+  /// How many elements it spans along an axis.
+  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
+    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
+  }
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -13859,39 +13875,24 @@ class Prover {
     return static_cast<std::size_t>(ranges::find_if(branch.unknowns, is_same) - branch.unknowns.begin());
   }
 
-  /// Adds what a condition in normal form says of integers. What it says of floats is left out.
-  void assume(Branch& branch, const Expr& condition) {
+  /// Adds what a condition in normal form says of integers if it holds, or else if it does not. What it says of floats
+  /// is left out.
+  void assume(Branch& branch, const Expr& condition, bool holds = true) {
+    const ExprKind kind = condition.kind();
     const auto operands = condition.operands();
-    if (condition.kind() == ExprKind::logical_not) {
-      deny(branch, operands[0]);
-    } else if (condition.kind() == ExprKind::logical_and) {
-      for (const Expr& operand : operands) assume(branch, operand);
-    } else if (condition.kind() == ExprKind::logical_or) {
-      branch.choices.emplace_back(operands.begin(), operands.end());
-    } else if (is_comparison(condition.kind())) {
-      compare(branch, operands[0], condition.kind(), operands[1]);
-    } else if (condition.kind() == ExprKind::boolean) {
-      if (condition.literal() == 0) add_fact(branch, -1);
-    } else {
-      compare(branch, condition, ExprKind::not_equal, 0);
-    }
-  }
-
-  void deny(Branch& branch, const Expr& condition) {
-    const auto operands = condition.operands();
-    if (condition.kind() == ExprKind::logical_not) {
-      assume(branch, operands[0]);
-    } else if (condition.kind() == ExprKind::logical_or) {
-      for (const Expr& operand : operands) deny(branch, operand);
-    } else if (condition.kind() == ExprKind::logical_and) {
+    if (kind == ExprKind::logical_not) {
+      assume(branch, operands[0], !holds);
+    } else if (kind == (holds ? ExprKind::logical_and : ExprKind::logical_or)) {
+      for (const Expr& operand : operands) assume(branch, operand, holds);
+    } else if (kind == ExprKind::logical_and || kind == ExprKind::logical_or) {
       branch.choices.emplace_back();
-      for (const Expr& operand : operands) branch.choices.back().push_back(negation(operand));
-    } else if (is_comparison(condition.kind())) {
-      compare(branch, operands[0], opposite(condition.kind()), operands[1]);
-    } else if (condition.kind() == ExprKind::boolean) {
-      if (condition.literal() != 0) add_fact(branch, -1);
+      for (const Expr& operand : operands) branch.choices.back().push_back(holds ? operand : negation(operand));
+    } else if (is_comparison(kind)) {
+      compare(branch, operands[0], holds ? kind : opposite(kind), operands[1]);
+    } else if (kind == ExprKind::boolean) {
+      if ((condition.literal() != 0) != holds) add_fact(branch, -1);
     } else {
-      compare(branch, condition, ExprKind::equal, 0);
+      compare(branch, condition, holds ? ExprKind::not_equal : ExprKind::equal, 0);
     }
   }
 
@@ -17208,43 +17209,16 @@ namespace detail::safetensors {
 
 inline constexpr std::string_view metadata_key = "__metadata__";
 
-struct Dtype {
-  ScalarType dtype;
-  std::string_view name;
-};
-
-inline constexpr auto dtypes = std::to_array<Dtype>({
-    {ScalarType::BOOL, "BOOL"},
-    {ScalarType::BYTE, "U8"},
-    {ScalarType::CHAR, "I8"},
-    {ScalarType::UINT16, "U16"},
-    {ScalarType::SHORT, "I16"},
-    {ScalarType::UINT32, "U32"},
-    {ScalarType::INT, "I32"},
-    {ScalarType::UINT64, "U64"},
-    {ScalarType::LONG, "I64"},
-    {ScalarType::HALF, "F16"},
-    {ScalarType::BFLOAT16, "BF16"},
-    {ScalarType::FLOAT, "F32"},
-    {ScalarType::DOUBLE, "F64"},
-    {ScalarType::COMPLEXFLOAT, "C64"},
-    {ScalarType::FLOAT8E4M3FN, "F8_E4M3"},
-    {ScalarType::FLOAT8E5M2, "F8_E5M2"},
-    {ScalarType::FLOAT8E4M3FNUZ, "F8_E4M3FNUZ"},
-    {ScalarType::FLOAT8E5M2FNUZ, "F8_E5M2FNUZ"},
-    {ScalarType::FLOAT8E8M0FNU, "F8_E8M0"},
-});
-
 /// Appends a tensor to a file whose elements so far take `size` bytes, and returns its entry in the header.
 template <class = void>
 Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
-  const auto known = ranges::find(dtypes, tensor.dtype, &Dtype::dtype);
-  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
+  const std::string_view name = dtype_info(tensor.dtype).safetensors_name;
+  if (name.empty()) fail(ErrorCode::unsupported, {"safetensors has no dtype ", to_string(tensor.dtype)});
   check_readable(tensor);
   expansion.add(tensor);
   const std::int64_t start = size;
   size = checked_add(size, static_cast<std::int64_t>(bytes_for(tensor.numel(), tensor.dtype)));
-  return Json::Object{{"dtype", known->name},
+  return Json::Object{{"dtype", name},
                       {"shape", Json::List(tensor.sizes.begin(), tensor.sizes.end())},
                       {"data_offsets", Json::List{start, size}}};
 }
@@ -17252,8 +17226,8 @@ Json place(const Tensor& tensor, Expansion<>& expansion, std::int64_t& size) {
 template <class = void>
 Tensor read_tensor(const Json& entry, ByteView data, const Blob& file) {
   const auto& name = entry.at("dtype").get<std::string>();
-  const auto known = ranges::find(dtypes, name, &Dtype::name);
-  if (known == dtypes.end()) fail(ErrorCode::unsupported, {"unknown dtype ", quote(name)});
+  const auto known = ranges::find(dtypes, name, &DtypeInfo::safetensors_name);
+  if (name.empty() || known == dtypes.end()) fail(ErrorCode::unsupported, {"unknown dtype ", quote(name)});
   std::vector<std::int64_t> sizes;
   for (const Json& size : entry.at("shape").get<Json::List>()) sizes.push_back(size.get<std::int64_t>());
   const auto start = static_cast<std::size_t>(entry.at("data_offsets").at(0).get<std::int64_t>());
@@ -18567,9 +18541,12 @@ void in_lanes(std::span<double> a, const double* b) {
   for (std::size_t i = whole; i < a.size(); ++i) apply(i, sizeof(double));
 }
 
-template <double (*Function)(double)>
-void of_first(std::span<double> a, const double* /*unused*/) {
-  for (double& each : a) each = Function(each);
+/// `Function` is a lambda that captures nothing.
+template <class Function>
+constexpr BlockFunction<double> of_first(Function /*function*/) {
+  return [](std::span<double> a, const double* /*unused*/) {
+    for (double& each : a) each = Function()(each);
+  };
 }
 
 /// An operation on one or two numbers, under the name of its ATen operator. It may exist for one kind of number only.
@@ -18602,25 +18579,6 @@ struct RealFunctions {
   static double logaddexp(double a, double b) {
     return std::isinf(a) && a == b ? a : Arithmetic<double>::maximum(a, b) + std::log1p(std::exp(-std::abs(a - b)));
   }
-  static double acos(double a) { return std::acos(a); }
-  static double acosh(double a) { return std::acosh(a); }
-  static double asin(double a) { return std::asin(a); }
-  static double asinh(double a) { return std::asinh(a); }
-  static double atan(double a) { return std::atan(a); }
-  static double atanh(double a) { return std::atanh(a); }
-  static double ceil(double a) { return std::ceil(a); }
-  static double cos(double a) { return std::cos(a); }
-  static double cosh(double a) { return std::cosh(a); }
-  static double erf(double a) { return std::erf(a); }
-  static double exp(double a) { return std::exp(a); }
-  static double floor(double a) { return std::floor(a); }
-  static double log(double a) { return std::log(a); }
-  static double sigmoid(double a) { return 1 / (1 + std::exp(-a)); }
-  static double sin(double a) { return std::sin(a); }
-  static double sinh(double a) { return std::sinh(a); }
-  static double sqrt(double a) { return std::sqrt(a); }
-  static double tan(double a) { return std::tan(a); }
-  static double tanh(double a) { return std::tanh(a); }
 };
 
 template <class = void>
@@ -18649,27 +18607,27 @@ const Operation& operation(std::string_view name) {
       {"bitwise_or", nullptr, one_by_one<Whole, W::bitwise_or>, quick},
       {"bitwise_xor", nullptr, one_by_one<Whole, W::bitwise_xor>, quick},
       {"bitwise_not", nullptr, one_by_one<Whole, W::bitwise_not>, quick},
-      {"acos", of_first<F::acos>},
-      {"acosh", of_first<F::acosh>},
-      {"asin", of_first<F::asin>},
-      {"asinh", of_first<F::asinh>},
-      {"atan", of_first<F::atan>},
-      {"atanh", of_first<F::atanh>},
-      {"ceil", of_first<F::ceil>},
-      {"cos", of_first<F::cos>},
-      {"cosh", of_first<F::cosh>},
-      {"erf", of_first<F::erf>},
-      {"exp", of_first<F::exp>},
-      {"floor", of_first<F::floor>},
+      {"acos", of_first([](double a) { return std::acos(a); })},
+      {"acosh", of_first([](double a) { return std::acosh(a); })},
+      {"asin", of_first([](double a) { return std::asin(a); })},
+      {"asinh", of_first([](double a) { return std::asinh(a); })},
+      {"atan", of_first([](double a) { return std::atan(a); })},
+      {"atanh", of_first([](double a) { return std::atanh(a); })},
+      {"ceil", of_first([](double a) { return std::ceil(a); })},
+      {"cos", of_first([](double a) { return std::cos(a); })},
+      {"cosh", of_first([](double a) { return std::cosh(a); })},
+      {"erf", of_first([](double a) { return std::erf(a); })},
+      {"exp", of_first([](double a) { return std::exp(a); })},
+      {"floor", of_first([](double a) { return std::floor(a); })},
       {"isnan", in_lanes<R::isnan>, nullptr, quick},
-      {"log", of_first<F::log>},
+      {"log", of_first([](double a) { return std::log(a); })},
       {"round", in_lanes<R::round>, nullptr, quick},
-      {"sigmoid", of_first<F::sigmoid>},
-      {"sin", of_first<F::sin>},
-      {"sinh", of_first<F::sinh>},
-      {"sqrt", of_first<F::sqrt>},
-      {"tan", of_first<F::tan>},
-      {"tanh", of_first<F::tanh>},
+      {"sigmoid", of_first([](double a) { return 1 / (1 + std::exp(-a)); })},
+      {"sin", of_first([](double a) { return std::sin(a); })},
+      {"sinh", of_first([](double a) { return std::sinh(a); })},
+      {"sqrt", of_first([](double a) { return std::sqrt(a); })},
+      {"tan", of_first([](double a) { return std::tan(a); })},
+      {"tanh", of_first([](double a) { return std::tanh(a); })},
   });
   const auto* found = ranges::find(all, name, &Operation::name);
   if (found == all.end()) fail(ErrorCode::unsupported, {"there is no operation ", quote(name)});
@@ -18883,12 +18841,6 @@ class Lines {
   Ints inner_;
   std::size_t left_ = 0;
   std::vector<T> line_;
-};
-
-/// The two results of a kernel that also tells where it found each value.
-struct WithIndices {
-  Tensor values;
-  Tensor indices;
 };
 
 enum class Order : std::uint8_t { rising, falling };
@@ -19244,9 +19196,9 @@ inline std::int64_t sort_key(double number) {
 /// A key, and the place that it has come from, which settles ties.
 using Ranked = std::pair<std::int64_t, std::int64_t>;
 
-/// The first `count` elements of each line in `order`. Equal ones keep theirs.
+/// The first `count` elements of each line in `order`, and their places. Equal ones keep their order.
 template <class = void>
-WithIndices sorted(Meter& meter, const Tensor& x, std::int64_t axis, Order order, std::int64_t count) {
+CheckedList<Tensor> sorted(Meter& meter, const Tensor& x, std::int64_t axis, Order order, std::int64_t count) {
   const std::int64_t length = sizes_of(x)[axis];
   require(count >= 0 && count <= length, "more elements are wanted than the axis has");
   const bool wants_few = count < length / 16;
@@ -19499,89 +19451,69 @@ struct Factors {
   std::uint64_t steps;
 };
 
+/// Gets the sums for a row of `a`, counted through the batch, and for the rows of `b` from `first` on.
 template <class T>
-void add_products(const Tile<Wrapping<T>>& tile) {
-  if constexpr (std::is_same_v<T, double>) {
-    static const TileFunction<double> fastest = product_twins()[0];
-    fastest(tile);
-  } else {
-    add_products_portable<Wrapping<T>>(tile);
-  }
-}
+using TakeSums = FunctionRef<void(std::size_t row, std::size_t first, std::span<T> sums)>;
 
 /// Pairs each row of `a` with each of `b`, in blocks that stay in the caches.
 template <class T>
-class BlockedPairs {
- public:
-  /// Gets the sums for a row of `a`, counted through the batch, and for the rows of `b` from `first` on.
-  using Take = FunctionRef<void(std::size_t row, std::size_t first, std::span<T> sums)>;
-
-  static void multiply(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, Take take) {
-    const auto add = [](const Tile<Wrapping<T>>& tile) { add_products<T>(tile); };
-    run(meter, a, b, {add, std::is_same_v<T, double> ? 1 : Meter::steps_per_element}, take);
-  }
-
-  static void run(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing,
-                  Take take) {
-    require(a.count() == b.count() && a.depth() == b.depth(), "the matrices do not fit each other");
-    const std::size_t thinnest = (std::max)((std::min)(a.rows(), b.rows()), std::size_t{1});
-    const auto count = [](std::size_t size) { return static_cast<std::int64_t>(size); };
-    meter.spend({count(a.count())}, 128 * Meter::steps_per_element);
-    meter.spend({count(a.count()), count(a.rows()), count(b.rows()), count(a.depth())},
-                pairing.steps + 32 / thinnest * pairing.steps);
-    BlockedPairs blocks(a, b, pairing);
-    for (std::size_t matrix = 0; matrix < a.count(); ++matrix) {
-      for (std::size_t left = 0; left < b.rows(); left += most_columns) {
-        for (std::size_t top = 0; top < a.rows(); top += most_rows) blocks.sum_block(matrix, top, left, take);
-      }
-    }
-    a.check_unchanged();
-    b.check_unchanged();
-  }
-
- private:
+void sum_pairs(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing,
+               TakeSums<T> take) {
   static constexpr std::size_t most_rows = 86 * tile_height;
   static constexpr std::size_t most_columns = 16 * tile_width;
   static constexpr std::size_t most_steps = 192;
+  require(a.count() == b.count() && a.depth() == b.depth(), "the matrices do not fit each other");
+  const std::size_t thinnest = (std::max)((std::min)(a.rows(), b.rows()), std::size_t{1});
+  const auto count = [](std::size_t size) { return static_cast<std::int64_t>(size); };
+  meter.spend({count(a.count())}, 128 * Meter::steps_per_element);
+  meter.spend({count(a.count()), count(a.rows()), count(b.rows()), count(a.depth())},
+              pairing.steps + 32 / thinnest * pairing.steps);
 
-  static std::size_t rounded_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
-
-  BlockedPairs(const MatrixBatch<T>& a, const MatrixBatch<T>& b, const Factors<T>& pairing)
-      : a_(&a),
-        b_(&b),
-        pairing_(pairing),
-        width_(rounded_up((std::min)(b.rows(), most_columns), tile_width)),
-        left_((std::min)(a.depth(), most_steps) * tile_height),
-        right_((std::min)(a.depth(), most_steps) * width_) {}
-
-  void sum_block(std::size_t matrix, std::size_t top, std::size_t left, Take take) {
-    const std::size_t rows = (std::min)(most_rows, a_->rows() - top);
-    const std::size_t columns = (std::min)(most_columns, b_->rows() - left);
-    sums_.assign(rounded_up(rows, tile_height) * width_, 0);
-    for (std::size_t step = 0; step < a_->depth(); step += most_steps) {
-      const std::size_t depth = (std::min)(most_steps, a_->depth() - step);
+  const auto rounded_up = [](std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; };
+  const std::size_t width = rounded_up((std::min)(b.rows(), most_columns), tile_width);
+  std::vector<Wrapping<T>> from_a((std::min)(a.depth(), most_steps) * tile_height);
+  std::vector<Wrapping<T>> from_b((std::min)(a.depth(), most_steps) * width);
+  std::vector<Wrapping<T>> sums;
+  const auto sum_block = [&](std::size_t matrix, std::size_t top, std::size_t left) {
+    const std::size_t rows = (std::min)(most_rows, a.rows() - top);
+    const std::size_t columns = (std::min)(most_columns, b.rows() - left);
+    sums.assign(rounded_up(rows, tile_height) * width, 0);
+    for (std::size_t step = 0; step < a.depth(); step += most_steps) {
+      const std::size_t depth = (std::min)(most_steps, a.depth() - step);
       for (std::size_t j = 0; j < columns; j += tile_width)
-        b_->template pack<tile_width>(matrix, left + j, step, depth, &right_[j * depth]);
+        b.template pack<tile_width>(matrix, left + j, step, depth, &from_b[j * depth]);
       for (std::size_t i = 0; i < rows; i += tile_height) {
-        a_->template pack<tile_height>(matrix, top + i, step, depth, left_.data());
+        a.template pack<tile_height>(matrix, top + i, step, depth, from_a.data());
         for (std::size_t j = 0; j < columns; j += tile_width)
-          pairing_.add_terms({left_.data(), &right_[j * depth], depth, (std::min)(tile_width, columns - j),
-                              &sums_[i * width_ + j], width_});
+          pairing.add_terms({from_a.data(), &from_b[j * depth], depth, (std::min)(tile_width, columns - j),
+                             &sums[i * width + j], width});
       }
     }
     // An integer may be read through its signed twin.
     for (std::size_t i = 0; i < rows; ++i)
-      take(matrix * a_->rows() + top + i, left, {reinterpret_cast<T*>(&sums_[i * width_]), columns});
+      take(matrix * a.rows() + top + i, left, {reinterpret_cast<T*>(&sums[i * width]), columns});
+  };
+  for (std::size_t matrix = 0; matrix < a.count(); ++matrix) {
+    for (std::size_t left = 0; left < b.rows(); left += most_columns) {
+      for (std::size_t top = 0; top < a.rows(); top += most_rows) sum_block(matrix, top, left);
+    }
   }
+  a.check_unchanged();
+  b.check_unchanged();
+}
 
-  const MatrixBatch<T>* a_;
-  const MatrixBatch<T>* b_;
-  Factors<T> pairing_;
-  std::size_t width_;
-  std::vector<Wrapping<T>> left_;
-  std::vector<Wrapping<T>> right_;
-  std::vector<Wrapping<T>> sums_;
-};
+template <class T>
+void multiply_rows(Meter& meter, const MatrixBatch<T>& a, const MatrixBatch<T>& b, TakeSums<T> take) {
+  const auto add_products = [](const Tile<Wrapping<T>>& tile) {
+    if constexpr (std::is_same_v<T, double>) {
+      static const TileFunction<double> fastest = product_twins()[0];
+      fastest(tile);
+    } else {
+      add_products_portable<Wrapping<T>>(tile);
+    }
+  };
+  sum_pairs<T>(meter, a, b, {add_products, std::is_same_v<T, double> ? 1 : Meter::steps_per_element}, take);
+}
 
 /// Writes sums to their place in a new tensor whose rows have this length.
 template <class T>
@@ -19618,7 +19550,7 @@ Tensor matrix_product(Meter& meter, const Tensor& a, const Tensor& b) {
   const Tensor columns = permuted(b, chained(axes_between(0, rank - 2), {rank - 1, rank - 2}));
   return with_number_type(a.dtype, [&]<class T>(T) {
     const RowPairs<T> pairs = row_pairs<T>(meter, a, columns);
-    BlockedPairs<T>::multiply(meter, pairs.a, pairs.b, [&](std::size_t row, std::size_t first, std::span<T> sums) {
+    multiply_rows<T>(meter, pairs.a, pairs.b, [&](std::size_t row, std::size_t first, std::span<T> sums) {
       store_sums<T>(pairs.result, pairs.b.rows(), row, first, sums);
     });
     return pairs.result;
@@ -19655,12 +19587,12 @@ Tensor distances(Meter& meter, const Tensor& a, const Tensor& b, double p) {
   const RowPairs<double> pairs = row_pairs<double>(meter, a, b);
   meter.spend(pairs.result.sizes, 16 * Meter::steps_per_element);
   const std::uint64_t steps = p == 1 || p == 2 || std::isinf(p) ? 8 : 16 * Meter::steps_per_element;
-  BlockedPairs<double>::run(
-      meter, pairs.a, pairs.b, {add_terms, steps}, [&](std::size_t row, std::size_t first, std::span<double> sums) {
-        for (double& sum : sums)
-          sum = p == 2 ? std::sqrt(sum) : p == 0 || p == 1 || std::isinf(p) ? sum : std::pow(sum, 1 / p);
-        store_sums<double>(pairs.result, pairs.b.rows(), row, first, sums);
-      });
+  sum_pairs<double>(meter, pairs.a, pairs.b, {add_terms, steps},
+                    [&](std::size_t row, std::size_t first, std::span<double> sums) {
+                      for (double& sum : sums)
+                        sum = p == 2 ? std::sqrt(sum) : p == 0 || p == 1 || std::isinf(p) ? sum : std::pow(sum, 1 / p);
+                      store_sums<double>(pairs.result, pairs.b.rows(), row, first, sums);
+                    });
   return pairs.result;
 }
 
@@ -19775,7 +19707,7 @@ Tensor best_place(Meter& meter, const Tensor& x, std::int64_t axis, Order order)
 
 /// The best element so far, and the last place of it.
 template <class = void>
-WithIndices running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
+CheckedList<Tensor> running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order order) {
   return with_number_type(x.dtype, [&]<class T>(T) {
     Lines<T> lines(meter, x, {axis});
     NumberWriter<T> values = lines.writer(x.dtype);
@@ -19789,7 +19721,7 @@ WithIndices running_best(Meter& meter, const Tensor& x, std::int64_t axis, Order
       }
       values.write(line);
     }
-    return WithIndices{lines.result_of(values), lines.result_of(indices)};
+    return CheckedList<Tensor>{lines.result_of(values), lines.result_of(indices)};
   });
 }
 
@@ -19811,28 +19743,6 @@ Tensor softmax(Meter& meter, const Tensor& x, std::int64_t axis) {
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::compute
-
-// ---- exportserde/tensor/window.hpp
-// The sliding window of a convolution or a pooling.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Each member has an item for each spatial axis.
-struct Window {
-  Ints kernel{};
-  Ints stride{};
-  Ints dilation{};
-  Ints before{};
-  Ints after{};
-
-  [[nodiscard]] std::int64_t rank() const { return kernel.count(); }
-  /// How many elements it spans along an axis.
-  [[nodiscard]] std::int64_t reach(std::int64_t i) const {
-    return checked_add(checked_multiply(kernel[i] - 1, dilation[i]), 1);
-  }
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::compute {
 
@@ -19908,12 +19818,12 @@ class Convolver {
   [[nodiscard]] Tensor plain(const Tensor& x, const Tensor& kernels, Tensor result) const {
     const Tensor windows = padded_windows(meter, x, window, sizes_of(result).from(2), scalar(int64, 0));
     const MatrixBatch<T> seen(meter, in_groups(windows, window.rank()), 2, 1 + window.rank());
-    BlockedPairs<T>::multiply(meter, {meter, kernels, 2, 1 + window.rank()}, seen,
-                              [&](std::size_t row, std::size_t first, std::span<T> sums) {
-                                const T bias = biases[row % biases.size()];
-                                for (T& sum : sums) sum = Arithmetic<T>::add(sum, bias);
-                                store_sums<T>(result, seen.rows(), row, first, sums);
-                              });
+    multiply_rows<T>(meter, {meter, kernels, 2, 1 + window.rank()}, seen,
+                     [&](std::size_t row, std::size_t first, std::span<T> sums) {
+                       const T bias = biases[row % biases.size()];
+                       for (T& sum : sums) sum = Arithmetic<T>::add(sum, bias);
+                       store_sums<T>(result, seen.rows(), row, first, sums);
+                     });
     return result;
   }
 
@@ -19934,12 +19844,12 @@ class Convolver {
     const Wholes places = offsets_of(meter, window.kernel, strides.from(2 + rank));
     meter.spend(targets.sizes, Meter::steps_per_element);
     const MatrixBatch<T> weights(meter, permuted(kernels, moved_order(rank + 4, {2}, {rank + 3})), 2, 1);
-    BlockedPairs<T>::multiply(
-        meter, weights, {meter, in_groups(x, rank), 2, 1}, [&](std::size_t row, std::size_t first, std::span<T> sums) {
-          T* const start = &all[row / places.size() * plane] + places[row % places.size()];
-          for (std::size_t i = 0; i < sums.size(); ++i)
-            start[positions[first + i]] = Arithmetic<T>::add(start[positions[first + i]], sums[i]);
-        });
+    multiply_rows<T>(meter, weights, {meter, in_groups(x, rank), 2, 1},
+                     [&](std::size_t row, std::size_t first, std::span<T> sums) {
+                       T* const start = &all[row / places.size() * plane] + places[row % places.size()];
+                       for (std::size_t i = 0; i < sums.size(); ++i)
+                         start[positions[first + i]] = Arithmetic<T>::add(start[positions[first + i]], sums[i]);
+                     });
     for (std::int64_t i = 0; i < rank; ++i)
       whole = sliced(whole, 2 + i, window.before[i], window.before[i] + sizes[2 + i]);
     return in_dtype(meter, whole, dtype);
@@ -20545,10 +20455,10 @@ class StorageTrimmer {
   static std::size_t close_gaps(Tensor& tensor, std::size_t extent) {
     const std::size_t size = bytes_for(in_memory_order(tensor).numel(), tensor.dtype);
     if (size >= extent) return extent;
-    std::vector<std::size_t> axes = moving_axes(tensor);
-    std::reverse(axes.begin(), axes.end());
+    const std::vector<std::size_t> axes = moving_axes(tensor);
     std::int64_t stride = 1;
-    for (const std::size_t axis : axes) tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);
+    for (const std::size_t axis : ranges::reversed(axes))
+      tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);
     return size;
   }
 
@@ -20981,41 +20891,36 @@ class StrideProver {
   bool is_empty_ = false;
 };
 
-template <class = void>
-std::optional<std::vector<std::int64_t>> find_dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
-                                                          StrideProver<> prover) {
-  std::vector<std::size_t> left;
-  std::vector<std::int64_t> trivial;
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (prover.is_trivial(sizes[axis])) {
-      trivial.push_back(static_cast<std::int64_t>(axis));
-    } else {
-      left.insert(left.begin(), axis);
-    }
-  }
-  // From the inside out, the stride of each axis is the number of elements that the axes so far span.
-  std::vector<std::int64_t> order;
-  for (Expr span = 1; !left.empty();) {
-    auto next = ranges::find_if(left, [&](std::size_t i) { return prover.look_alike(strides[i], span); });
-    if (next == left.end())
-      next = ranges::find_if(left, [&](std::size_t i) { return prover.agree(sizes[i], strides[i], span); });
-    if (next == left.end()) return {};
-    span = span * sizes[*next];
-    order.insert(order.begin(), static_cast<std::int64_t>(*next));
-    left.erase(next);
-  }
-  // A trivial axis may go anywhere. Behind its predecessor, it leaves a contiguous tensor in its own order.
-  for (const std::int64_t axis : trivial)
-    order.insert(axis == 0 ? order.begin() : ranges::find(order, axis - 1) + 1, axis);
-  return order;
-}
-
 template <class>
 std::optional<std::vector<std::int64_t>> dense_order(std::span<const Expr> sizes, std::span<const Expr> strides,
                                                      const Dict<RangeConstraint>& ranges) {
   if (sizes.size() != strides.size()) return {};
   try {
-    return find_dense_order(sizes, strides, StrideProver<>(sizes, ranges));
+    StrideProver<> prover(sizes, ranges);
+    std::vector<std::size_t> left;
+    std::vector<std::int64_t> trivial;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+      if (prover.is_trivial(sizes[axis])) {
+        trivial.push_back(static_cast<std::int64_t>(axis));
+      } else {
+        left.insert(left.begin(), axis);
+      }
+    }
+    // From the inside out, the stride of each axis is the number of elements that the axes so far span.
+    std::vector<std::int64_t> order;
+    for (Expr span = 1; !left.empty();) {
+      auto next = ranges::find_if(left, [&](std::size_t i) { return prover.look_alike(strides[i], span); });
+      if (next == left.end())
+        next = ranges::find_if(left, [&](std::size_t i) { return prover.agree(sizes[i], strides[i], span); });
+      if (next == left.end()) return {};
+      span = span * sizes[*next];
+      order.insert(order.begin(), static_cast<std::int64_t>(*next));
+      left.erase(next);
+    }
+    // A trivial axis may go anywhere. Behind its predecessor, it leaves a contiguous tensor in its own order.
+    for (const std::int64_t axis : trivial)
+      order.insert(axis == 0 ? order.begin() : ranges::find(order, axis - 1) + 1, axis);
+    return order;
   } catch (const Error&) {
     return {};
   }
@@ -22978,20 +22883,12 @@ class Core {
   [[nodiscard]] const Rule* find(std::string_view op) const { return rules_.find(op); }
 
  private:
-  Core() {
-    add_sources();
-    add_elementwise();
-    add_moves();
-    add_reductions();
-    add_windows();
-  }
-
   void add(std::string_view ops, Rule rule, std::string_view form) {
     groups_.push_back({ops, rule, form});
     for_each_listed_op(ops, [&](const std::string& op, std::string_view) { rules_[op] = rule; });
   }
 
-  void add_sources() {
+  Core() {
     using namespace core_types;
     add("sym_size.int _assert_scalar", nullptr, "They give a symbolic size, and assert a condition on sizes");
     add("_local_scalar_dense", same_shape<C>, "The tensor has no axes. The result is a symbolic number");
@@ -22999,10 +22896,7 @@ class Core {
     add("full rand randn randint.low", made<C>,
         "`dtype` and `device` are given. `full` with no axes stands for a number");
     add("arange.start_step", range<C>, "`dtype` is int64 or float64");
-  }
 
-  void add_elementwise() {
-    using namespace core_types;
     add("_to_copy", converted<C>, "`dtype` is given, and `device` if it changes. It is the only operator that casts");
     add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh",
         elementwise<C>, "The tensor is of a floating dtype");
@@ -23013,10 +22907,7 @@ class Core {
     add("div.Tensor", elementwise<C>, "The same, of a floating dtype");
     add("div.Tensor_mode remainder.Tensor", elementwise<C>, "The same, of integers. `rounding_mode` is `trunc`");
     add("where.self", elementwise<C>, "The condition is bool, and the other two have one dtype");
-  }
 
-  void add_moves() {
-    using namespace core_types;
     add("reshape", reshaped<C>, "No size is -1");
     add("expand", expanded<C>, "No size is -1");
     add("permute", permuted<C>, "It lists every axis");
@@ -23041,10 +22932,7 @@ class Core {
     add("nonzero", nonzero<C>, "The tensor is bool, and has an axis");
     add("view_as_real", in_parts<C>, "Complex tensors are only moved, added, summed and transformed");
     add("view_as_complex", from_parts<C>, "The tensor is contiguous");
-  }
 
-  void add_reductions() {
-    using namespace core_types;
     add("sum.dim_IntList amax amin", reduced<C>,
         "There is at least one axis, and they rise. A sum keeps the dtype of its tensor");
     add("prod.dim_int argmax argmin", reduced<C>, "`dim` is given, and `keepdim` is true");
@@ -23056,10 +22944,7 @@ class Core {
     add(
         "searchsorted.Tensor", [](C& c) { return TensorTypes{{int64, c.type(1).shape, c.type(1).device}}; },
         "The two tensors have one dtype, and `right` is the only option");
-  }
 
-  void add_windows() {
-    using namespace core_types;
     add(
         "matmul", [](C& c) { return TensorTypes{pairwise(c, 2)}; },
         "Both tensors have at least two axes, and those before broadcast");
@@ -23285,11 +23170,10 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 inline constexpr auto library_signatures = std::to_array<std::string_view>({
     "aten::cholesky(Tensor self, bool upper=False) -> Tensor",  // Up to PyTorch 2.13.
-    "onnx::Attention.opset23(Tensor Q, Tensor K, Tensor V, Tensor? attn_mask=None, Tensor? past_key=None, Tensor? "
-    "past_value=None, *, "
-    "bool is_causal=False, SymInt kv_num_heads=0, SymInt q_num_heads=0, SymInt qk_matmul_output_mode=0, float? "
-    "scale=None, "
-    "float softcap=0., SymInt? softmax_precision=None) -> (Tensor, Tensor, Tensor, Tensor)",
+    "onnx::Attention.opset23(Tensor Q, Tensor K, Tensor V, Tensor? attn_mask=None, Tensor? past_key=None, "
+    "Tensor? past_value=None, *, bool is_causal=False, SymInt kv_num_heads=0, SymInt q_num_heads=0, "
+    "SymInt qk_matmul_output_mode=0, float? scale=None, float softcap=0., SymInt? softmax_precision=None) "
+    "-> (Tensor, Tensor, Tensor, Tensor)",
     "onnx::RotaryEmbedding.opset23(Tensor x, Tensor cos_cache, Tensor sin_cache, Tensor? position_ids=None, *, "
     "bool interleaved=False, SymInt num_heads=0, SymInt rotary_embedding_dim=0) -> Tensor",
     "torchao::choose_qparams_affine(Tensor? input, str mapping_type, SymInt[] block_size, ScalarType target_dtype, "
@@ -23305,9 +23189,8 @@ inline constexpr auto library_signatures = std::to_array<std::string_view>({
     "ScalarType output_dtype, Scalar? quant_min=None, Scalar? quant_max=None) -> Tensor",
     "torchao::quantize_affine_float8_non_decomposed(Tensor tensor, Tensor scale, ScalarType float8_dtype=24) -> Tensor",
     "torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, "
-    "SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt "
-    "offset_groups, "
-    "bool use_mask) -> Tensor",
+    "SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, "
+    "SymInt offset_groups, bool use_mask) -> Tensor",
     "torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
     "torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
     "int sampling_ratio, bool aligned) -> Tensor",
@@ -26869,6 +26752,7 @@ class FormulaTable {
     std::string_view name{};
   };
 
+  /// A formula may give more results than an overload declares. Those are dropped.
   void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, {traits, formula, nullptr}); }
   void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, {traits, nullptr, formula}); }
   void add(std::string_view ops, Proxy (*formula)(C&)) { add(ops, 0, formula); }
@@ -27540,6 +27424,8 @@ class Recorder final : public Tracer {
     }
     if (has_complex && (entry.traits & traits::complex_too) == 0) unsupported({"on complex numbers"});
     Proxies results = entry.one != nullptr ? Proxies{entry.one(c)} : entry.many(c);
+    const std::size_t declared = c.signature().results.size();
+    if (results.size() > declared && !returns_list(&c.signature())) results.resize(declared);
     for (Proxy& result : results) {
       const bool is_widened = (entry.traits & traits::widens) != 0 && is_half(c.result_dtype());
       if (is_widened && result && result.dtype() == float32) result = cast(result, c.result_dtype());
@@ -27770,37 +27656,13 @@ Proxy operator~(Proxy a) {
 }
 
 template <class = void>
-Proxy eq(const Term& a, const Term& b) {
-  return aten("eq.Tensor", {a, b});
-}
-template <class = void>
-Proxy lt(const Term& a, const Term& b) {
-  return aten("lt.Tensor", {a, b});
-}
-template <class = void>
-Proxy le(const Term& a, const Term& b) {
-  return aten("le.Tensor", {a, b});
-}
-template <class = void>
 Proxy where(Proxy condition, const Term& a, const Term& b) {
   return aten("where.self", {condition, a, b});
-}
-template <class = void>
-Proxy maximum(const Term& a, const Term& b) {
-  return aten("maximum", {a, b});
-}
-template <class = void>
-Proxy minimum(const Term& a, const Term& b) {
-  return aten("minimum", {a, b});
 }
 /// The bounds are numbers, and either may be `std::nullopt`.
 template <class = void>
 Proxy clip(Proxy x, const Term& low, const Term& high) {
   return aten("clamp", {x, low, high});
-}
-template <class = void>
-Proxy power(const Term& base, const Term& exponent) {
-  return aten("pow.Tensor_Tensor", {base, exponent});
 }
 
 /// C's `a / b` of integers.
@@ -27808,36 +27670,43 @@ template <class = void>
 Proxy whole_quotient(const Term& a, const Term& b) {
   return aten("div.Tensor_mode", {a, b, "trunc"});
 }
-/// Python's `a % b`.
-template <class = void>
-Proxy modulo(const Term& a, const Term& b) {
-  return aten("remainder.Tensor", {a, b});
-}
 
-template <class = void>
-Proxy magnitude(Proxy x) {
-  return aten("abs", {x});
-}
-template <class = void>
-Proxy sqrt(Proxy x) {
-  return aten("sqrt", {x});
-}
-template <class = void>
-Proxy exp(Proxy x) {
-  return aten("exp", {x});
-}
-template <class = void>
-Proxy log(Proxy x) {
-  return aten("log", {x});
-}
-template <class = void>
-Proxy is_nan(Proxy x) {
-  return aten("isnan", {x});
-}
-template <class = void>
-Proxy is_infinite(Proxy x) {
-  return aten("isinf", {x});
-}
+/// An operator that is called like a function, as in `sqrt(x)`.
+struct UnaryOperator {
+  std::string_view op;
+
+  template <class = void>
+  Proxy operator()(Proxy x) const {
+    return aten(op, {x});
+  }
+};
+
+/// The same for two terms, as in `lt(x, 0)`.
+struct BinaryOperator {
+  std::string_view op;
+
+  template <class = void>
+  Proxy operator()(const Term& a, const Term& b) const {
+    return aten(op, {a, b});
+  }
+};
+
+inline constexpr UnaryOperator magnitude{"abs"};
+inline constexpr UnaryOperator sqrt{"sqrt"};
+inline constexpr UnaryOperator exp{"exp"};
+inline constexpr UnaryOperator log{"log"};
+inline constexpr UnaryOperator sigmoid{"sigmoid"};
+inline constexpr UnaryOperator softplus{"softplus"};
+inline constexpr UnaryOperator is_nan{"isnan"};
+inline constexpr UnaryOperator is_infinite{"isinf"};
+
+inline constexpr BinaryOperator eq{"eq.Tensor"};
+inline constexpr BinaryOperator lt{"lt.Tensor"};
+inline constexpr BinaryOperator le{"le.Tensor"};
+inline constexpr BinaryOperator maximum{"maximum"};
+inline constexpr BinaryOperator minimum{"minimum"};
+inline constexpr BinaryOperator power{"pow.Tensor_Tensor"};
+inline constexpr BinaryOperator modulo{"remainder.Tensor"};  ///< Python's `a % b`.
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
 
@@ -28094,6 +27963,16 @@ enum class Axes : std::uint8_t { dropped, kept };
 /// By the argument `keepdim`.
 Axes axes_after(const auto& c) { return c.flag("keepdim") ? Axes::kept : Axes::dropped; }
 
+/// The tensor that a call works along, with an axis, and that axis. Without `dim` it is flattened.
+struct AxisLines {
+  Proxy values;
+  std::int64_t axis;
+};
+
+AxisLines lines_of(auto& c) {
+  return c.has("dim") ? AxisLines{with_an_axis(c.input()), c.axis()} : AxisLines{flattened(c.input()), 0};
+}
+
 /// `op` is `sum.dim_IntList`, `amax` or `amin`. `axes` rise, and with none there is nothing to reduce.
 template <class = void>
 Proxy reduce(std::string_view op, Proxy x, const Ints& axes, Axes after) {
@@ -28291,10 +28170,34 @@ Proxy nan_to_num(auto& c) {
 }
 
 template <class C>
-void add_real_functions(FormulaTable<C>& table) {
+void add_unary(FormulaTable<C>& table) {
   using std::numbers::ln10;
   using std::numbers::ln2;
   using std::numbers::pi;
+  using std::numbers::sqrt2;
+  table.add("ceil floor round", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : c.input(); });
+  table.add("round.decimals special_round", widens | keeps_layout, round_to_decimals<C>);
+  table.add("trunc", [](C& c) { return truncated(c.input()); });
+  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
+  table.add("abs", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("hypot", {parts(x).real, parts(x).imag});
+    return is_unsigned(x.dtype()) ? x : c.emit({x});
+  });
+  table.add("neg", complex_too, [](C& c) { return c.input() * -1; });
+  table.add("sign sgn", [](C& c) {
+    const Proxy x = c.input();
+    const Proxy is_positive = cast(lt(0, x), x.dtype());
+    return is_unsigned(x.dtype()) ? is_positive : is_positive - cast(lt(x, 0), x.dtype());
+  });
+  table.add("square", complex_too, [](C& c) { return aten("pow.Tensor_Scalar", {c.input(), 2}); });
+  table.add("nan_to_num", nan_to_num<C>);
+  table.add("angle", to_real | complex_too, [](C& c) {
+    const Proxy x = c.input();
+    if (is_complex(x.dtype())) return aten("atan2", {parts(x).imag, parts(x).real});
+    return where(lt(x, 0), pi, where(is_nan(x), x, 0));
+  });
+
   table.add("acos acosh asin asinh atan atanh cos cosh erf log sigmoid sin sinh sqrt tan tanh", to_real,
             [](C& c) { return c.emit({c.input()}); });
   table.add("exp", to_real | complex_too, [](C& c) {
@@ -28320,11 +28223,7 @@ void add_real_functions(FormulaTable<C>& table) {
     const Proxy x = c.input();
     return where(lt(x, 0), -infinity, where(eq(x, 0), 0, -x * log(x)));
   });
-}
 
-template <class C>
-void add_error_functions(FormulaTable<C>& table) {
-  using std::numbers::sqrt2;
   table.add("erfc", real_math, [](C& c) {
     const Proxy x = c.input();
     const Proxy tail = scaled_error_tail(x) * exp(-(x * x));
@@ -28342,10 +28241,7 @@ void add_error_functions(FormulaTable<C>& table) {
     const Proxy half_tail = scaled_error_tail(t) * 0.5;
     return where(lt(t, 0), log(half_tail) - t * t, log_one_plus(-half_tail * exp(-(t * t))));
   });
-}
 
-template <class C>
-void add_predicates(FormulaTable<C>& table) {
   table.add("isnan", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : everywhere(c.input(), false); });
   table.add("isinf", [](C& c) {
     return is_real(c.dtype()) ? eq(magnitude(c.input()), infinity) : everywhere(c.input(), false);
@@ -28360,54 +28256,9 @@ void add_predicates(FormulaTable<C>& table) {
   table.add("bitwise_not", [](C& c) { return c.emit({c.input()}); });
 }
 
-template <class C>
-void add_unary(FormulaTable<C>& table) {
-  table.add("ceil floor round", [](C& c) { return is_real(c.dtype()) ? c.emit({c.input()}) : c.input(); });
-  table.add("round.decimals special_round", widens | keeps_layout, round_to_decimals<C>);
-  table.add("trunc", [](C& c) { return truncated(c.input()); });
-  table.add("frac", [](C& c) { return c.input() - truncated(c.input()); });
-  table.add("abs", complex_too, [](C& c) {
-    const Proxy x = c.input();
-    if (is_complex(x.dtype())) return aten("hypot", {parts(x).real, parts(x).imag});
-    return is_unsigned(x.dtype()) ? x : c.emit({x});
-  });
-  table.add("neg", complex_too, [](C& c) { return c.input() * -1; });
-  table.add("sign sgn", [](C& c) {
-    const Proxy x = c.input();
-    const Proxy is_positive = cast(lt(0, x), x.dtype());
-    return is_unsigned(x.dtype()) ? is_positive : is_positive - cast(lt(x, 0), x.dtype());
-  });
-  table.add("square", complex_too, [](C& c) { return aten("pow.Tensor_Scalar", {c.input(), 2}); });
-  table.add("nan_to_num", nan_to_num<C>);
-  table.add("angle", to_real | complex_too, [](C& c) {
-    const Proxy x = c.input();
-    if (is_complex(x.dtype())) return aten("atan2", {parts(x).imag, parts(x).real});
-    return where(lt(x, 0), std::numbers::pi, where(is_nan(x), x, 0));
-  });
-  add_real_functions(table);
-  add_error_functions(table);
-  add_predicates(table);
-}
-
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
-
-template <class = void>
-Proxy sigmoid(Proxy x) {
-  return aten("sigmoid", {x});
-}
-template <class = void>
-Proxy softplus(Proxy x) {
-  return aten("softplus", {x});
-}
-
-Proxy gelu(auto& c) {
-  const Proxy x = c.input();
-  if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
-  const Proxy cubic = x + x * x * x * 0.044715;
-  return x * (aten("tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
-}
 
 Proxy elu(auto& c) {
   const Proxy x = c.input();
@@ -28447,27 +28298,6 @@ Proxy log_softmax(Proxy x, std::int64_t axis) {
 }
 
 template <class C>
-void add_softmax(FormulaTable<C>& table) {
-  table.add("softmax.int _softmax special_softmax",
-            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return softmax(x, axis); }); });
-  table.add("log_softmax.int special_log_softmax",
-            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return log_softmax(x, axis); }); });
-  table.add("_log_softmax", [](C& c) {
-    return along_its_axis(c, [](Proxy given, std::int64_t axis) {
-      const Proxy x = cast(given, precise_dtype(given.dtype()));
-      const Proxy shifted = x - peak_along(x, {axis});
-      return cast(shifted - log(sum(exp(shifted), {axis}, Axes::kept)), given.dtype());
-    });
-  });
-  // A row in which every score is minus infinity gives zeros, not NaN.
-  table.add("_safe_softmax", [](C& c) {
-    return along_its_axis(c, [](Proxy x, std::int64_t axis) {
-      return where(all_of(eq(x, -infinity), {axis}, Axes::kept), 0, softmax(x, axis));
-    });
-  });
-}
-
-template <class C>
 void add_activations(FormulaTable<C>& table) {
   constexpr Traits smooth = widens | keeps_layout;
   table.add("relu", [](C& c) { return maximum(c.input(), scalar(c, 0, c.dtype())); });
@@ -28491,7 +28321,12 @@ void add_activations(FormulaTable<C>& table) {
   table.add("selu", keeps_layout,
             [](C& c) { return aten("elu", {c.input(), 1.6732632423543772, 1.0507009873554805}); });
   table.add("mish", smooth, [](C& c) { return c.input() * aten("tanh", {softplus(c.input())}); });
-  table.add("gelu", smooth, gelu<C>);
+  table.add("gelu", smooth, [](C& c) {
+    const Proxy x = c.input();
+    if (c.text("approximate") == "none") return x * (aten("erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
+    const Proxy cubic = x + x * x * x * 0.044715;
+    return x * (aten("tanh", {cubic * std::sqrt(2 / std::numbers::pi)}) + 1) * 0.5;
+  });
   table.add("silu", keeps_layout, [](C& c) { return c.input() * sigmoid(c.input()); });
   table.add("hardsigmoid", smooth, [](C& c) { return clip(c.input() + 3, 0, 6) / 6; });
   table.add("hardswish", smooth, [](C& c) { return c.input() * aten("hardsigmoid", {c.input()}); });
@@ -28506,7 +28341,24 @@ void add_activations(FormulaTable<C>& table) {
     const Proxies halves = split(c.input(), c.axis(), Shape(2, quotient(c.input().size(c.axis()), 2)));
     return halves[0] * sigmoid(halves[1]);
   });
-  add_softmax(table);
+
+  table.add("softmax.int _softmax special_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return softmax(x, axis); }); });
+  table.add("log_softmax.int special_log_softmax",
+            [](C& c) { return along_its_axis(c, [](Proxy x, std::int64_t axis) { return log_softmax(x, axis); }); });
+  table.add("_log_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy given, std::int64_t axis) {
+      const Proxy x = cast(given, precise_dtype(given.dtype()));
+      const Proxy shifted = x - peak_along(x, {axis});
+      return cast(shifted - log(sum(exp(shifted), {axis}, Axes::kept)), given.dtype());
+    });
+  });
+  // A row in which every score is minus infinity gives zeros, not NaN.
+  table.add("_safe_softmax", [](C& c) {
+    return along_its_axis(c, [](Proxy x, std::int64_t axis) {
+      return where(all_of(eq(x, -infinity), {axis}, Axes::kept), 0, softmax(x, axis));
+    });
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -28663,23 +28515,6 @@ Proxy one_hot(auto& c) {
 }
 
 template <class C>
-void add_fills(FormulaTable<C>& table) {
-  table.add(
-      "zeros new_zeros empty.memory_format empty_strided empty_permuted new_empty new_empty_strided "
-      "_efficientzerotensor",
-      complex_too, [](C& c) { return filled(c, 0); });
-  table.add("zeros_like zero empty_like", complex_too | keeps_layout, [](C& c) { return filled(c, 0); });
-  table.add("ones new_ones", complex_too, [](C& c) { return filled(c, 1); });
-  table.add("ones_like", complex_too | keeps_layout, [](C& c) { return filled(c, 1); });
-  table.add("full new_full", complex_too, [](C& c) { return filled(c, c["fill_value"]); });
-  table.add("full_like fill.Scalar fill.Tensor", complex_too | keeps_layout, [](C& c) { return filled(c, c[1]); });
-  table.add("scalar_tensor prims::scalar_tensor", complex_too, [](C& c) {
-    use_given_device(c);
-    return c.input();
-  });
-}
-
-template <class C>
 void add_creation(FormulaTable<C>& table) {
   table.add("arange arange.start arange.start_step", arange<C>);
   table.add("linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor", [](C& c) {
@@ -28712,7 +28547,20 @@ void add_creation(FormulaTable<C>& table) {
             [](C& c) { return c.recorder().emit("aten._assert_async.msg", {c.input(), c.text("assert_msg")}); });
   table.add("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size", complex_too,
             [](C&) { return Proxies(); });
-  add_fills(table);
+
+  table.add(
+      "zeros new_zeros empty.memory_format empty_strided empty_permuted new_empty new_empty_strided "
+      "_efficientzerotensor",
+      complex_too, [](C& c) { return filled(c, 0); });
+  table.add("zeros_like zero empty_like", complex_too | keeps_layout, [](C& c) { return filled(c, 0); });
+  table.add("ones new_ones", complex_too, [](C& c) { return filled(c, 1); });
+  table.add("ones_like", complex_too | keeps_layout, [](C& c) { return filled(c, 1); });
+  table.add("full new_full", complex_too, [](C& c) { return filled(c, c["fill_value"]); });
+  table.add("full_like fill.Scalar fill.Tensor", complex_too | keeps_layout, [](C& c) { return filled(c, c[1]); });
+  table.add("scalar_tensor prims::scalar_tensor", complex_too, [](C& c) {
+    use_given_device(c);
+    return c.input();
+  });
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -28752,13 +28600,12 @@ Proxies dropped_out(Proxy x, double drop, const Shape& shape) {
 
 Proxies dropout(auto& c) {
   const Proxy x = c.input();
-  const auto results = std::ssize(c.signature().results);
   if ((c.has("train") && !c.flag("train")) || c.real("p") == 0)
-    return results == 1 ? Proxies{x} : Proxies{x, full(c, x.shape(), true, boolean)};
+    return c.signature().results.size() == 1 ? Proxies{x} : Proxies{x, full(c, x.shape(), true, boolean)};
   Shape shape = c.name().starts_with("feature_") ? x.shape().before(2) : x.shape();
   shape.resize(x.shape().size(), 1);
-  const Proxies dropped = dropped_out(x, c.real("p"), shape);
-  if (!c.name().ends_with("alpha_dropout") || c.real("p") == 1) return dropped.before(results);
+  Proxies dropped = dropped_out(x, c.real("p"), shape);
+  if (!c.name().ends_with("alpha_dropout") || c.real("p") == 1) return dropped;
   // Dropped elements get the limit of SELU, and then the mean and the variance are put right.
   constexpr double limit = 1.7580993408473766;
   const double factor = 1 / std::sqrt((limit * limit * c.real("p") + 1) * (1 - c.real("p")));
@@ -29007,12 +28854,6 @@ Proxy standardized(auto& c, std::int64_t first) {
 
 std::int64_t first_normalized_axis(const auto& c) { return c.first_rank() - c.numbers("normalized_shape").count(); }
 
-Proxies native_layer_norm(auto& c) {
-  const Moments found = moments(c.input(), axes_between(first_normalized_axis(c), c.first_rank()));
-  return {aten("layer_norm", {c[0], c[1], c["weight"], c["bias"], c["eps"]}), found.mean,
-          inverse_deviation(found.variance, c.real("eps"))};
-}
-
 /// `dtype` is the one that an RMS norm computes in.
 double rms_epsilon(const auto& c, ScalarType dtype) {
   return c.real("eps",
@@ -29024,7 +28865,7 @@ Proxies rms_norm(auto& c) {
   const std::int64_t first = first_normalized_axis(c);
   const Proxy factor =
       inverse_deviation(mean(x * x, axes_between(first, x.rank()), Axes::kept), rms_epsilon(c, x.dtype()));
-  return Proxies{with_affine(c, x * factor, first), factor}.before(std::ssize(c.signature().results));
+  return {with_affine(c, x * factor, first), factor};
 }
 
 /// `x` with the axes batch, group, and all that a group has.
@@ -29052,7 +28893,7 @@ Proxies weight_norm(auto& c) {
   const std::int64_t axis = c.integer("dim");
   const Proxy lengths =
       vector_norm(v, 2, other_axes(axis == -1 ? Ints() : Ints(1, axis_of(v, axis)), v.rank()), Axes::kept);
-  return Proxies{v * (c.input("g") / lengths), lengths}.before(std::ssize(c.signature().results));
+  return {v * (c.input("g") / lengths), lengths};
 }
 
 template <class C>
@@ -29068,7 +28909,11 @@ void add_normalization(FormulaTable<C>& table) {
   });
   table.add("layer_norm", widens,
             [](C& c) { return with_affine(c, standardized(c, first_normalized_axis(c)), first_normalized_axis(c)); });
-  table.add("native_layer_norm", widens, native_layer_norm<C>);
+  table.add("native_layer_norm", widens, [](C& c) {
+    const Moments found = moments(c.input(), axes_between(first_normalized_axis(c), c.first_rank()));
+    return Proxies{aten("layer_norm", {c[0], c[1], c["weight"], c["bias"], c["eps"]}), found.mean,
+                   inverse_deviation(found.variance, c.real("eps"))};
+  });
   table.add("rms_norm _fused_rms_norm", widens | keeps_layout, rms_norm<C>);
   table.add("group_norm", keeps_format, group_norm<C>);
   table.add("native_group_norm", widens | keeps_format, native_group_norm<C>);
@@ -29154,13 +28999,6 @@ Proxy pixel_unshuffle(auto& c) {
                   {x.size(-3) * factor * factor, height, width});
 }
 
-Proxy channel_shuffle(auto& c) {
-  const Proxy x = c.input();
-  const Expr groups = c.number("groups");
-  return shuffled(x, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2},
-                  x.shape().from(1));
-}
-
 /// The places in a padded and flattened image that each window covers, with a column for each window.
 Proxy column_places(auto& c, const Window& window, const Shape& image) {
   const auto along_axis = [&](std::int64_t i) {
@@ -29202,7 +29040,12 @@ void add_convolutions(FormulaTable<C>& table) {
       has_own_layout, convolution<C>);
   table.add("pixel_shuffle", complex_too | keeps_format, pixel_shuffle<C>);
   table.add("pixel_unshuffle", complex_too | keeps_format, pixel_unshuffle<C>);
-  table.add("channel_shuffle native_channel_shuffle", complex_too | keeps_format, channel_shuffle<C>);
+  table.add("channel_shuffle native_channel_shuffle", complex_too | keeps_format, [](C& c) {
+    const Proxy x = c.input();
+    const Expr groups = c.number("groups");
+    return shuffled(x, 1, {groups, quotient(x.size(1), groups), product(x.shape().from(2))}, {1, 0, 2},
+                    x.shape().from(1));
+  });
   table.add("im2col", complex_too, im2col<C>);
   table.add("col2im", col2im<C>);
 }
@@ -29260,7 +29103,7 @@ Proxies best_in_windows(auto& c, FunctionRef<Windows(std::int64_t i, const Expr&
   // A dilated window can step over all elements.
   if (ranges::any_of(c.integers("dilation"), [](std::int64_t step) { return step > 1; }))
     results[0] = where(eq(counts, 0), scalar(c, lowest(x.dtype()), x.dtype()), results[0]);
-  return results.before(std::ssize(c.signature().results));
+  return results;
 }
 
 /// The call as a pooling of the core. One with a single spatial axis gets another in front.
@@ -29556,13 +29399,6 @@ Proxy divide(auto& c) {
   return cast(mode.empty() ? result : truncated(result), dtype);
 }
 
-Proxy remainder(auto& c) {
-  const auto [a, b] = operands(c, c.dtype());
-  if (is_integral(a.dtype())) return emit("remainder.Tensor", {a, b});
-  const Proxy rest = emit("fmod.Tensor", {a, b});
-  return cast(where(was_rounded_up(rest, b), rest + b, rest), c.dtype());
-}
-
 /// By repeated squaring, since an engine may go through a double, which has only 53 bits.
 template <class = void>
 Proxy integer_power(Proxy base, std::int64_t exponent) {
@@ -29588,7 +29424,12 @@ template <class C>
 void add_division(FormulaTable<C>& table) {
   table.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", promotes | complex_too, divide<C>);
   table.add("floor_divide floor_divide.Scalar", promotes | keeps_layout, divide<C>);
-  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", promotes, remainder<C>);
+  table.add("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", promotes, [](C& c) {
+    const auto [a, b] = operands(c, c.dtype());
+    if (is_integral(a.dtype())) return emit("remainder.Tensor", {a, b});
+    const Proxy rest = emit("fmod.Tensor", {a, b});
+    return cast(where(was_rounded_up(rest, b), rest + b, rest), c.dtype());
+  });
   table.add("fmod.Tensor fmod.Scalar", promotes, [](C& c) {
     const auto [a, b] = operands(c, c.dtype());
     return cast(emit("fmod.Tensor", {a, b}), c.dtype());
@@ -29701,47 +29542,6 @@ Proxy lerp(auto& c) {
 }
 
 template <class C>
-void add_comparisons(FormulaTable<C>& table) {
-  table.add("eq.Tensor eq.Scalar", promotes, [](C& c) { return emit("eq.Tensor", {c.input(0), c.input(1)}); });
-  table.add("lt.Tensor lt.Scalar", promotes, [](C& c) { return emit("lt.Tensor", {c.input(0), c.input(1)}); });
-  table.add("le.Tensor le.Scalar", promotes, [](C& c) { return emit("le.Tensor", {c.input(0), c.input(1)}); });
-  table.add("ne.Tensor ne.Scalar", promotes, [](C& c) { return ~eq(c.input(0), c.input(1)); });
-  table.add("gt.Tensor gt.Scalar", promotes, [](C& c) { return lt(c.input(1), c.input(0)); });
-  table.add("ge.Tensor ge.Scalar", promotes, [](C& c) { return le(c.input(1), c.input(0)); });
-  table.add("isclose", real_math | keeps_layout, is_close<C>);
-  table.add("maximum max.other", promotes, [](C& c) { return emit("maximum", {c.input(0), c.input(1)}); });
-  table.add("minimum min.other", promotes, [](C& c) { return emit("minimum", {c.input(0), c.input(1)}); });
-  table.add("fmax", promotes,
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
-  table.add("fmin", promotes,
-            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
-  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", promotes, clamp<C>);
-  table.add("where.self where.ScalarSelf where.ScalarOther where.Scalar", promotes | complex_too | has_own_layout,
-            [](C& c) { return emit("where.self", {c.tensor(0, boolean), c.input(1), c.input(2)}); });
-  table.add("masked_fill.Scalar masked_fill.Tensor", complex_too,
-            [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
-  table.add("heaviside", promotes,
-            [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
-}
-
-template <class C>
-void add_bit_operations(FormulaTable<C>& table) {
-  table.add(
-      "bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor bitwise_or.Tensor bitwise_or.Scalar "
-      "bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar bitwise_xor.Scalar_Tensor",
-      promotes, [](C& c) { return emit(concat({c.name(), ".Tensor"}), {c.input(0), c.input(1)}); });
-  table.add("logical_and logical_or logical_xor", [](C& c) {
-    return emit(concat({"bitwise", c.name().substr(c.name().find('_')), ".Tensor"}),
-                {c.tensor(0, boolean), c.tensor(1, boolean)});
-  });
-  table.add(
-      "bitwise_left_shift.Tensor bitwise_left_shift.Tensor_Scalar bitwise_left_shift.Scalar_Tensor __lshift__.Scalar "
-      "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor "
-      "__rshift__.Scalar",
-      promotes, shift<C>);
-}
-
-template <class C>
 void add_binary(FormulaTable<C>& table) {
   using std::numbers::ln2;
   table.add("add.Tensor add.Scalar sub.Tensor sub.Scalar rsub.Tensor rsub.Scalar", promotes | complex_too,
@@ -29766,8 +29566,41 @@ void add_binary(FormulaTable<C>& table) {
             [](C& c) { return c.input(0) + c.input(1) * c.input("value") / c.input(2); });
   table.add("complex", [](C& c) { return joined({c.input(0), c.input(1)}); });
   table.add("polar", [](C& c) { return from_polar(c.input(0), c.input(1)); });
-  add_comparisons(table);
-  add_bit_operations(table);
+
+  table.add("eq.Tensor eq.Scalar", promotes, [](C& c) { return emit("eq.Tensor", {c.input(0), c.input(1)}); });
+  table.add("lt.Tensor lt.Scalar", promotes, [](C& c) { return emit("lt.Tensor", {c.input(0), c.input(1)}); });
+  table.add("le.Tensor le.Scalar", promotes, [](C& c) { return emit("le.Tensor", {c.input(0), c.input(1)}); });
+  table.add("ne.Tensor ne.Scalar", promotes, [](C& c) { return ~eq(c.input(0), c.input(1)); });
+  table.add("gt.Tensor gt.Scalar", promotes, [](C& c) { return lt(c.input(1), c.input(0)); });
+  table.add("ge.Tensor ge.Scalar", promotes, [](C& c) { return le(c.input(1), c.input(0)); });
+  table.add("isclose", real_math | keeps_layout, is_close<C>);
+  table.add("maximum max.other", promotes, [](C& c) { return emit("maximum", {c.input(0), c.input(1)}); });
+  table.add("minimum min.other", promotes, [](C& c) { return emit("minimum", {c.input(0), c.input(1)}); });
+  table.add("fmax", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(1), c.input(0)), c.input(0), c.input(1)); });
+  table.add("fmin", promotes,
+            [](C& c) { return where(is_nan(c.input(1)) | le(c.input(0), c.input(1)), c.input(0), c.input(1)); });
+  table.add("clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor", promotes, clamp<C>);
+  table.add("where.self where.ScalarSelf where.ScalarOther where.Scalar", promotes | complex_too | has_own_layout,
+            [](C& c) { return emit("where.self", {c.tensor(0, boolean), c.input(1), c.input(2)}); });
+  table.add("masked_fill.Scalar masked_fill.Tensor", complex_too,
+            [](C& c) { return where(c.tensor("mask"), c.input("value"), c.input()); });
+  table.add("heaviside", promotes,
+            [](C& c) { return where(eq(c.input(0), 0), c.input(1), cast(lt(0, c.input(0)), c.dtype())); });
+
+  table.add(
+      "bitwise_and.Tensor bitwise_and.Scalar bitwise_and.Scalar_Tensor bitwise_or.Tensor bitwise_or.Scalar "
+      "bitwise_or.Scalar_Tensor bitwise_xor.Tensor bitwise_xor.Scalar bitwise_xor.Scalar_Tensor",
+      promotes, [](C& c) { return emit(concat({c.name(), ".Tensor"}), {c.input(0), c.input(1)}); });
+  table.add("logical_and logical_or logical_xor", [](C& c) {
+    return emit(concat({"bitwise", c.name().substr(c.name().find('_')), ".Tensor"}),
+                {c.tensor(0, boolean), c.tensor(1, boolean)});
+  });
+  table.add(
+      "bitwise_left_shift.Tensor bitwise_left_shift.Tensor_Scalar bitwise_left_shift.Scalar_Tensor __lshift__.Scalar "
+      "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar bitwise_right_shift.Scalar_Tensor "
+      "__rshift__.Scalar",
+      promotes, shift<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -29899,11 +29732,6 @@ Proxy with_float8_scale(auto& c, std::string_view op) {
   return reshape(aten(op, {reshape(x, blocks.split), blocks.spread(scale)}), x.shape());
 }
 
-Proxy quantize_to_float8(auto& c) {
-  return cast(clip(with_float8_scale(c, "div.Tensor"), -largest_float8(c), largest_float8(c)),
-              c.given_dtype("float8_dtype"));
-}
-
 /// Only for a scale that is one number, or has one for each row of the first matrix or column of the second.
 Proxy scaled_product(auto& c) {
   const Proxy a = c.tensor(0, float32);
@@ -29926,7 +29754,10 @@ void add_block_quantization(FormulaTable<C>& table) {
   table.add("torchao::quantize_affine", keeps_layout, quantize_blocks<C>);
   table.add("torchao::dequantize_affine", keeps_layout, dequantize_blocks<C>);
   table.add("torchao::choose_scale_float8", choose_float8_scale<C>);
-  table.add("torchao::quantize_affine_float8_non_decomposed", keeps_layout, quantize_to_float8<C>);
+  table.add("torchao::quantize_affine_float8_non_decomposed", keeps_layout, [](C& c) {
+    return cast(clip(with_float8_scale(c, "div.Tensor"), -largest_float8(c), largest_float8(c)),
+                c.given_dtype("float8_dtype"));
+  });
   table.add("torchao::dequantize_affine_float8_non_decomposed", keeps_layout,
             [](C& c) { return cast(with_float8_scale(c, "mul.Tensor"), c.given_dtype("output_dtype")); });
   table.add("_scaled_mm", scaled_product<C>);
@@ -30237,12 +30068,6 @@ Proxies indices_in_range(auto& c) {
   return indices;
 }
 
-Proxy gather_along(auto& c) {
-  const Proxy indices = c.tensor("index");
-  if (product(indices.shape()) == 0) return full(c, indices.shape(), 0, c.dtype());
-  return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(indices)), indices.shape());
-}
-
 Proxy take_along(auto& c) {
   const Proxy x = c.input();
   const Proxy indices = c.tensor("indices");
@@ -30255,13 +30080,6 @@ Proxy take_along(auto& c) {
   };
   return gather(spread(x), axis, spread(wrapped(indices, x.size(axis))));
 }
-
-Proxy masked_select(auto& c) {
-  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
-  return take(flattened(expand(c.input(), shape)), 0, true_places(flattened(expand(c.tensor("mask"), shape))));
-}
-
-Proxy nonzero(auto& c) { return narrow(emit("nonzero", {with_an_axis(c.tensor(0, boolean))}), 1, 0, c.first_rank()); }
 
 Proxy nonzero_static(auto& c) {
   const Proxy x = c.tensor(0, boolean);
@@ -30281,8 +30099,7 @@ Proxy repeated_indices(auto& c, Proxy counts) {
 }
 
 Proxy repeat_interleave(auto& c) {
-  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  const auto [x, axis] = lines_of(c);
   if (c.has_tensor("repeats"))
     return take(x, axis, repeated_indices(c, expand(c.tensor("repeats"), Shape(1, x.size(axis)))));
   const Proxy spread = unsqueeze(x, {axis + 1});
@@ -30302,11 +30119,19 @@ void add_indexing(FormulaTable<C>& table) {
   table.add("index_select", complex_too, [](C& c) {
     return in_rank(take(with_an_axis(c.input()), c.axis(), with_an_axis(c.tensor("index"))), c.first_rank());
   });
-  table.add("gather", complex_too, gather_along<C>);
+  table.add("gather", complex_too, [](C& c) {
+    const Proxy indices = c.tensor("index");
+    if (product(indices.shape()) == 0) return full(c, indices.shape(), 0, c.dtype());
+    return reshape(gather(with_an_axis(c.input()), c.axis(), with_an_axis(indices)), indices.shape());
+  });
   table.add("take_along_dim", complex_too, take_along<C>);
   table.add("take", complex_too, [](C& c) { return take(flattened(c.input()), 0, c.tensor("index")); });
-  table.add("masked_select", complex_too, masked_select<C>);
-  table.add("nonzero", has_own_layout, nonzero<C>);
+  table.add("masked_select", complex_too, [](C& c) {
+    const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+    return take(flattened(expand(c.input(), shape)), 0, true_places(flattened(expand(c.tensor("mask"), shape))));
+  });
+  table.add("nonzero", has_own_layout,
+            [](C& c) { return narrow(emit("nonzero", {with_an_axis(c.tensor(0, boolean))}), 1, 0, c.first_rank()); });
   table.add("nonzero_numpy where", [](C& c) {
     return aten_results("unbind.int", {swap_axes(aten("nonzero", {with_an_axis(c.tensor(0))}), 0, 1)});
   });
@@ -30351,19 +30176,6 @@ Cut cut_of(auto& c, const Expr& size) {
   return {start, end == size ? end : c.facts().at_least(end, start), step.integer() > longest_step ? size + 1 : step};
 }
 
-Proxy sliced(auto& c) {
-  const Proxy x = c.input();
-  const Cut cut = cut_of(c, x.size(c.axis()));
-  if (cut.start == 0 && cut.end == x.size(c.axis()) && cut.step == 1) return x;
-  return c.emit({x, c.axis(), cut.start, cut.end, cut.step});
-}
-
-Proxy narrowed(auto& c) {
-  const Proxy x = c.input();
-  if (c.has_tensor("start")) return take(x, c.axis(), iota(c, c.number("length")) + c.tensor("start", int64));
-  return narrow(x, c.axis(), from_start(c.facts(), c.number("start"), x.size(c.axis())), c.number("length"));
-}
-
 /// `x` with `part` from the place `first` on.
 template <class = void>
 Proxy with_run(Proxy x, std::int64_t axis, const Expr& first, Proxy part) {
@@ -30381,12 +30193,6 @@ Proxy slice_scatter(auto& c) {
   const Proxy part = expand(c.input("src"), shape_with(x, axis, Shape(1, length)));
   if (cut.step == 1) return with_run(x, axis, cut.start, part);
   return scatter_slices(x, axis, iota(c, length) * cut.step + cut.start, part);
-}
-
-Proxy select_scatter(auto& c) {
-  const Proxy x = c.input();
-  const Proxy part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
-  return with_run(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), part);
 }
 
 /// The number of pieces. Where it depends on a dynamic size, the program's guards have fixed it.
@@ -30407,12 +30213,6 @@ Proxies split_evenly(auto& c, const Expr& length, std::int64_t count) {
     c.recorder().require(Expr::apply(ExprKind::greater_equal, {length, last}), message);
   }
   return split(c.input(), c.axis(), lengths);
-}
-
-Proxies split_by_length(auto& c) {
-  const Expr size = c.input().size(c.axis());
-  const Expr length = c.number(1);
-  return split_evenly(c, length, size == 0 ? 1 : piece_count(c, quotient(size + length - 1, length)));
 }
 
 Proxies chunk(auto& c) {
@@ -30470,18 +30270,35 @@ Proxy difference(auto& c) {
 template <class C>
 void add_slicing(FormulaTable<C>& table) {
   constexpr Traits views = complex_too | has_own_layout;
-  table.add("slice.Tensor", views, sliced<C>);
-  table.add("narrow narrow.Tensor", views, narrowed<C>);
+  table.add("slice.Tensor", views, [](C& c) {
+    const Proxy x = c.input();
+    const Cut cut = cut_of(c, x.size(c.axis()));
+    if (cut.start == 0 && cut.end == x.size(c.axis()) && cut.step == 1) return x;
+    return c.emit({x, c.axis(), cut.start, cut.end, cut.step});
+  });
+  table.add("narrow narrow.Tensor", views, [](C& c) {
+    const Proxy x = c.input();
+    if (c.has_tensor("start")) return take(x, c.axis(), iota(c, c.number("length")) + c.tensor("start", int64));
+    return narrow(x, c.axis(), from_start(c.facts(), c.number("start"), x.size(c.axis())), c.number("length"));
+  });
   table.add("select.int", views, [](C& c) {
     const Proxy x = c.input();
     const Proxy one = narrow(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), 1);
     return reshape(one, shape_with(x, c.axis(), {}));
   });
   table.add("slice_scatter", complex_too | keeps_layout, slice_scatter<C>);
-  table.add("select_scatter", complex_too | keeps_layout, select_scatter<C>);
+  table.add("select_scatter", complex_too | keeps_layout, [](C& c) {
+    const Proxy x = c.input();
+    const Proxy part = unsqueeze(expand(c.input("src"), shape_with(x, c.axis(), {})), {c.axis()});
+    return with_run(x, c.axis(), from_start(c.facts(), c.number("index"), x.size(c.axis())), part);
+  });
   table.add("split_with_sizes", views, split_with_sizes<C>);
   table.add("split.sizes", views, [](C& c) { return split(c.input(), c.axis(), c.numbers(1)); });
-  table.add("split.Tensor", views, split_by_length<C>);
+  table.add("split.Tensor", views, [](C& c) {
+    const Expr size = c.input().size(c.axis());
+    const Expr length = c.number(1);
+    return split_evenly(c, length, size == 0 ? 1 : piece_count(c, quotient(size + length - 1, length)));
+  });
   table.add("chunk", views, chunk<C>);
   table.add("tensor_split.sections tensor_split.indices", views, [](C& c) { return tensor_split(c, c.axis()); });
   table.add("vsplit.int vsplit.array", views, [](C& c) { return tensor_split(c, 0); });
@@ -30654,7 +30471,20 @@ Proxy rotate(auto& c) {
 }
 
 template <class C>
-void add_shifts(FormulaTable<C>& table) {
+void add_joining(FormulaTable<C>& table) {
+  constexpr Traits joins = promotes | complex_too;
+  table.add("cat", joins | keeps_format, cat<C>);
+  table.add("stack", joins,
+            [](C& c) { return stack(pieces_of(c), wrapped_axis(c.integer("dim"), c.first_rank() + 1)); });
+  table.add("hstack vstack dstack column_stack", joins, stack_raised<C>);
+  table.add("meshgrid meshgrid.indexing", complex_too | has_own_layout, meshgrid<C>);
+  table.add("cartesian_prod", complex_too,
+            [](C& c) { return c.tensors(0).size() == 1 ? c.tensors(0)[0] : cartesian_product(c.tensors(0)); });
+  table.add("combinations", complex_too, combinations<C>);
+  table.add("block_diag", joins, block_diagonal<C>);
+  table.add("pad_sequence", complex_too, pad_sequence<C>);
+  table.add("_chunk_cat", complex_too, chunk_cat<C>);
+
   table.add("repeat", complex_too, repeat<C>);
   table.add("tile", complex_too, [](C& c) {
     const Shape ones(axes_between(c.numbers(1).count(), c.first_rank()).size(), 1);
@@ -30674,23 +30504,6 @@ void add_shifts(FormulaTable<C>& table) {
   table.add("fliplr flipud", complex_too | keeps_layout,
             [](C& c) { return flipped(c.input(), {c.name() == "fliplr" ? 1 : 0}); });
   table.add("rot90", complex_too | has_own_layout, rotate<C>);
-}
-
-template <class C>
-void add_joining(FormulaTable<C>& table) {
-  constexpr Traits joins = promotes | complex_too;
-  table.add("cat", joins | keeps_format, cat<C>);
-  table.add("stack", joins,
-            [](C& c) { return stack(pieces_of(c), wrapped_axis(c.integer("dim"), c.first_rank() + 1)); });
-  table.add("hstack vstack dstack column_stack", joins, stack_raised<C>);
-  table.add("meshgrid meshgrid.indexing", complex_too | has_own_layout, meshgrid<C>);
-  table.add("cartesian_prod", complex_too,
-            [](C& c) { return c.tensors(0).size() == 1 ? c.tensors(0)[0] : cartesian_product(c.tensors(0)); });
-  table.add("combinations", complex_too, combinations<C>);
-  table.add("block_diag", joins, block_diagonal<C>);
-  table.add("pad_sequence", complex_too, pad_sequence<C>);
-  table.add("_chunk_cat", complex_too, chunk_cat<C>);
-  add_shifts(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -30720,7 +30533,8 @@ Proxy identity_like(Proxy matrices) {
   return expand(cast(eq(unsqueeze(places, {1}), places), matrices.dtype()), matrices.shape());
 }
 
-/// 0, or the number of the first step that fails, as LAPACK's `info`. `failed` has a last axis of the steps.
+/// 0, or the number of the first step that fails, as LAPACK's `info`, which the operators that end in `_ex` return.
+/// `failed` has a last axis of the steps.
 template <class = void>
 Proxy first_failure(Proxy failed) {
   const Proxy padded = pad(failed, Shape(1, 1), Shape(1, 0));
@@ -30767,11 +30581,6 @@ Proxies log_determinant(Proxy a) {
   return {aten("prod.dim_int", {aten("sign", {pivots}), -1}), sum(log(magnitude(pivots)), {pivots.rank() - 1})};
 }
 
-/// A result, and for an operator that ends in `_ex` also where it failed.
-Proxies with_info(auto& c, Proxy result, Proxy failed) {
-  return Proxies{result, first_failure(failed)}.before(std::ssize(c.signature().results));
-}
-
 /// For `a @ x == b`, or unless the call has `left`, for `x @ a == b`.
 Elimination solved_from_its_side(auto& c, Proxy a, Proxy b) {
   if (c.flag("left")) return eliminated(a, b);
@@ -30784,8 +30593,8 @@ Proxies solve(auto& c) {
   const Proxy b = c.input(1);
   const bool is_vector = b.rank() == 1 || b.shape() == a.shape().before(a.rank() - 1);
   const Elimination found = solved_from_its_side(c, a, is_vector ? unsqueeze(b, {b.rank()}) : b);
-  return with_info(c, is_vector ? squeeze(found.solution, {found.solution.rank() - 1}) : found.solution,
-                   eq(pivots_of(a), 0));
+  return {is_vector ? squeeze(found.solution, {found.solution.rank() - 1}) : found.solution,
+          first_failure(eq(pivots_of(a), 0))};
 }
 
 /// The triangle of a matrix that the call's `upper` names.
@@ -30807,7 +30616,7 @@ Proxies cholesky(auto& c) {
     rest = rest - columns.back() * mirrored(columns.back());
   }
   const Proxy lower = aten("tril", {concatenate(columns, -1)});
-  return with_info(c, c.flag("upper") ? mirrored(lower) : lower, ~lt(0, aten("diagonal", {lower, 0, -2, -1})));
+  return {c.flag("upper") ? mirrored(lower) : lower, first_failure(~lt(0, aten("diagonal", {lower, 0, -2, -1})))};
 }
 
 /// Solves for the matrix that has `factor` as its Cholesky factor.
@@ -30842,7 +30651,7 @@ void add_linear_algebra(FormulaTable<C>& table) {
   });
   table.add("linalg_inv linalg_inv_ex", [](C& c) {
     const Elimination found = eliminated(c.input(), identity_like(c.input()));
-    return with_info(c, found.solution, eq(found.pivots, 0));
+    return Proxies{found.solution, first_failure(eq(found.pivots, 0))};
   });
   table.add("linalg_solve linalg_solve_ex", solve<C>);
   table.add("linalg_solve_triangular", solve_triangular<C>);
@@ -30986,13 +30795,24 @@ Proxies multilabel_margin_loss(auto& c) {
   const Proxy margins = 1 - unsqueeze(gather(x, 1, classes), {2}) + unsqueeze(x, {1});
   const Proxy losses =
       sum(where(unsqueeze(counts, {2}) & unsqueeze(~is_target, {1}) & lt(0, margins), margins, 0), {1, 2}) / x.size(1);
-  const Proxies results{reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
-                        reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
-  return results.before(std::ssize(c.signature().results));
+  return {reduced_loss(c, c.first_rank() == 2 ? losses : reshape(losses, {})),
+          reshape(cast(is_target, c.dtype()), c.tensor("target").shape())};
 }
 
 template <class C>
-void add_margin_losses(FormulaTable<C>& table) {
+void add_losses(FormulaTable<C>& table) {
+  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
+  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
+            [](C& c) { return class_loss(c, c.input(), 0); });
+  table.add("cross_entropy_loss", widens, cross_entropy<C>);
+  table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
+  table.add("poisson_nll_loss", real_math, poisson_loss<C>);
+  table.add("kl_div", promotes | widens, [](C& c) {
+    const Proxy target = c.input("target");
+    if (c.flag("log_target")) return reduced_loss(c, exp(target) * (target - c.input()));
+    return reduced_loss(c, where(eq(target, 0), 0, target * log(target)) - target * c.input());
+  });
+
   table.add("cosine_embedding_loss", real_math, cosine_embedding_loss<C>);
   table.add("triplet_margin_loss", real_math, triplet_margin_loss<C>);
   table.add("multi_margin_loss", widens, multi_margin_loss<C>);
@@ -31006,22 +30826,6 @@ void add_margin_losses(FormulaTable<C>& table) {
     return reduced_loss(
         c, where(eq(target, 1), 0, maximum(c.real("margin") - c.input(), 0)) + where(eq(target, -1), 0, c.input()));
   });
-}
-
-template <class C>
-void add_losses(FormulaTable<C>& table) {
-  table.add("mse_loss l1_loss smooth_l1_loss huber_loss", promotes | widens, distance_loss<C>);
-  table.add("nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward", widens,
-            [](C& c) { return class_loss(c, c.input(), 0).before(std::ssize(c.signature().results)); });
-  table.add("cross_entropy_loss", widens, cross_entropy<C>);
-  table.add("binary_cross_entropy binary_cross_entropy_with_logits", widens, binary_cross_entropy<C>);
-  table.add("poisson_nll_loss", real_math, poisson_loss<C>);
-  table.add("kl_div", promotes | widens, [](C& c) {
-    const Proxy target = c.input("target");
-    if (c.flag("log_target")) return reduced_loss(c, exp(target) * (target - c.input()));
-    return reduced_loss(c, where(eq(target, 0), 0, target * log(target)) - target * c.input());
-  });
-  add_margin_losses(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -31181,12 +30985,6 @@ Proxy cross(auto& c) {
   return turned(0, 1) * turned(1, 2) - turned(0, 2) * turned(1, 1);
 }
 
-Proxy inner(auto& c) {
-  const Proxy a = c.input(0);
-  const Proxy b = c.input(1);
-  return a.rank() == 0 || b.rank() == 0 ? a * b : aten("tensordot", {a, b, Ints(1, -1), Ints(1, -1)});
-}
-
 Proxy cosine_similarity(auto& c) {
   const Shape shape = broadcast_shape({c.input(0), c.input(1)});
   const Ints axes = shape.empty() ? Ints() : Ints(1, wrapped_axis(c.integer("dim"), shape.count()));
@@ -31218,22 +31016,6 @@ Proxy grouped_product(auto& c) {
 }
 
 template <class C>
-void add_distances(FormulaTable<C>& table) {
-  table.add("cdist _cdist_forward", widens, [](C& c) {
-    return emit("_cdist_forward", {c.input(0), c.input(1), c["p"], c.integer("compute_mode", 0)});
-  });
-  table.add("pdist _pdist_forward", pdist<C>);
-  table.add("dist", promotes | complex_too,
-            [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}); });
-  table.add("pairwise_distance", [](C& c) {
-    const Proxy gaps = c.tensor(0) - c.tensor(1) + c.real("eps");
-    return vector_norm(gaps, c.real("p"), all_axes(gaps).from(std::max<std::int64_t>(gaps.rank() - 1, 0)),
-                       axes_after(c));
-  });
-  table.add("cosine_similarity", real_math, cosine_similarity<C>);
-}
-
-template <class C>
 void add_products(FormulaTable<C>& table) {
   constexpr Traits products = promotes | complex_too;
   table.add("matmul mm bmm mv dot", products, any_matmul<C>);
@@ -31258,7 +31040,11 @@ void add_products(FormulaTable<C>& table) {
     return c.has("bias") ? y + c.input("bias") : y;
   });
   table.add("_trilinear", promotes, trilinear<C>);
-  table.add("inner", products, inner<C>);
+  table.add("inner", products, [](C& c) {
+    const Proxy a = c.input(0);
+    const Proxy b = c.input(1);
+    return a.rank() == 0 || b.rank() == 0 ? a * b : aten("tensordot", {a, b, Ints(1, -1), Ints(1, -1)});
+  });
   table.add("kron", products, kronecker<C>);
   table.add("linalg_multi_dot chain_matmul", products, [](C& c) {
     Proxy result = c.tensors(0)[0];
@@ -31267,7 +31053,19 @@ void add_products(FormulaTable<C>& table) {
   });
   table.add("tensordot", products, tensordot<C>);
   table.add("cross", products, cross<C>);
-  add_distances(table);
+
+  table.add("cdist _cdist_forward", widens, [](C& c) {
+    return emit("_cdist_forward", {c.input(0), c.input(1), c["p"], c.integer("compute_mode", 0)});
+  });
+  table.add("pdist _pdist_forward", pdist<C>);
+  table.add("dist", promotes | complex_too,
+            [](C& c) { return vector_norm(flattened(c.input(0) - c.input(1)), c.real("p"), {0}); });
+  table.add("pairwise_distance", [](C& c) {
+    const Proxy gaps = c.tensor(0) - c.tensor(1) + c.real("eps");
+    return vector_norm(gaps, c.real("p"), all_axes(gaps).from(std::max<std::int64_t>(gaps.rank() - 1, 0)),
+                       axes_after(c));
+  });
+  table.add("cosine_similarity", real_math, cosine_similarity<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -31465,9 +31263,7 @@ Proxies variance(auto& c) {
   const Proxy count = scalar(c, count_along(x, axes), x.dtype());
   const Proxy corrected = correction == 0 ? found.variance : found.variance * (count / maximum(count - correction, 0));
   const Ints dropped = c.flag("keepdim") ? Ints() : axes;
-  const Proxies results{squeeze(c.name().starts_with("std") ? sqrt(corrected) : corrected, dropped),
-                        squeeze(found.mean, dropped)};
-  return results.before(std::ssize(c.signature().results));
+  return {squeeze(c.name().starts_with("std") ? sqrt(corrected) : corrected, dropped), squeeze(found.mean, dropped)};
 }
 
 Proxy norm_of_elements(auto& c) {
@@ -31510,8 +31306,7 @@ Proxy log_sum_exp(auto& c) {
 }
 
 Proxy product_of_elements(auto& c) {
-  const Proxy x = c.has("dim") ? with_an_axis(c.input()) : flattened(c.input());
-  const std::int64_t axis = c.has("dim") ? c.axis() : 0;
+  const auto [x, axis] = lines_of(c);
   const Proxy found = cast(emit("prod.dim_int", {accumulating(x), axis, true}), x.dtype());
   return c.flag("keepdim") && c.first_rank() != 0 ? found : squeeze(found, {axis});
 }
@@ -31540,7 +31335,34 @@ Proxy doubled_trapezoids(auto& c) {
 }
 
 template <class C>
-void add_sums(FormulaTable<C>& table) {
+void add_reductions(FormulaTable<C>& table) {
+  table.add("max amax", [](C& c) { return reduce("amax", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("min amin", [](C& c) { return reduce("amin", c.input(), c.reduced_axes(), axes_after(c)); });
+  table.add("aminmax", [](C& c) {
+    return Proxies{reduce("amin", c.input(), c.reduced_axes(), axes_after(c)),
+                   reduce("amax", c.input(), c.reduced_axes(), axes_after(c))};
+  });
+  table.add(
+      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
+      "std_mean.dim std_mean.correction",
+      widens, variance<C>);
+  table.add("linalg_vector_norm", widens | complex_too, norm_of_elements<C>);
+  table.add(
+      "linalg_norm linalg_norm.ord_str linalg_matrix_norm linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
+      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
+      complex_too, norm<C>);
+  table.add("frobenius_norm.dim", complex_too,
+            [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
+  table.add("cumsum", to_int64 | complex_too,
+            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
+  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
+    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
+  });
+  table.add("cummax cummin", [](C& c) {
+    if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
+    return c.recorder().emit(c.signature().op, {c.input(), c.axis()});
+  });
+
   table.add("sum sum.dim_IntList prims::sum", to_int64 | complex_too, [](C& c) {
     return cast(sum(c.input(), c.reduced_axes(c.has("dims") ? "dims" : "dim"), axes_after(c)), c.dtype());
   });
@@ -31573,37 +31395,6 @@ void add_sums(FormulaTable<C>& table) {
   });
   table.add("cumulative_trapezoid.x cumulative_trapezoid.dx", real_math | complex_too,
             [](C& c) { return running_sum(doubled_trapezoids(c), c.axis()) / 2; });
-}
-
-template <class C>
-void add_reductions(FormulaTable<C>& table) {
-  table.add("max amax", [](C& c) { return reduce("amax", c.input(), c.reduced_axes(), axes_after(c)); });
-  table.add("min amin", [](C& c) { return reduce("amin", c.input(), c.reduced_axes(), axes_after(c)); });
-  table.add("aminmax", [](C& c) {
-    return Proxies{reduce("amin", c.input(), c.reduced_axes(), axes_after(c)),
-                   reduce("amax", c.input(), c.reduced_axes(), axes_after(c))};
-  });
-  table.add(
-      "var var.dim var.correction std std.dim std.correction var_mean var_mean.dim var_mean.correction std_mean "
-      "std_mean.dim std_mean.correction",
-      widens, variance<C>);
-  table.add("linalg_vector_norm", widens | complex_too, norm_of_elements<C>);
-  table.add(
-      "linalg_norm linalg_norm.ord_str linalg_matrix_norm linalg_matrix_norm.str_ord norm.Scalar norm.ScalarOpt_dim "
-      "norm.ScalarOpt_dtype norm.ScalarOpt_dim_dtype",
-      complex_too, norm<C>);
-  table.add("frobenius_norm.dim", complex_too,
-            [](C& c) { return vector_norm(c.input(), 2, c.reduced_axes(), axes_after(c)); });
-  table.add("cumsum", to_int64 | complex_too,
-            [](C& c) { return c.first_rank() == 0 ? c.input() : cast(running_sum(c.input(), c.axis()), c.dtype()); });
-  table.add("cumprod logcumsumexp", to_int64 | widens, [](C& c) {
-    return c.first_rank() == 0 ? c.input() : cast(emit(c.name(), {accumulating(c.input()), c.axis()}), c.dtype());
-  });
-  table.add("cummax cummin", [](C& c) {
-    if (c.first_rank() == 0) return Proxies{c.input(), scalar(c, 0, int64)};
-    return c.recorder().emit(c.signature().op, {c.input(), c.axis()});
-  });
-  add_sums(table);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -31843,13 +31634,6 @@ Proxy write_slices(auto& c) {
   return reshape(scatter_as_told(c, x, indices, updates), c.input().shape());
 }
 
-Proxy masked_scatter(auto& c) {
-  const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
-  const Proxy places = true_places(flattened(expand(c.tensor("mask"), shape)));
-  const Proxy updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
-  return reshape(scatter(flattened(expand(c.input(), shape)), 0, places, updates), shape);
-}
-
 Proxy bincount(auto& c) {
   const Proxy x = c.tensor(0, int64);
   const Proxy least = full(c, Shape(1, 1), c["minlength"], int64);
@@ -31885,7 +31669,12 @@ void add_scatter(FormulaTable<C>& table) {
   table.add("scatter.src scatter.value scatter.reduce scatter.value_reduce scatter_add scatter_reduce.two", writes,
             scatter_elements<C>);
   table.add("index_add index_copy index_fill.int_Scalar index_fill.int_Tensor index_reduce", writes, write_slices<C>);
-  table.add("masked_scatter", complex_too, masked_scatter<C>);
+  table.add("masked_scatter", complex_too, [](C& c) {
+    const Shape shape = broadcast_shape({c.input(), c.tensor("mask")});
+    const Proxy places = true_places(flattened(expand(c.tensor("mask"), shape)));
+    const Proxy updates = narrow(flattened(c.input("source")), 0, 0, places.size(0));
+    return reshape(scatter(flattened(expand(c.input(), shape)), 0, places, updates), shape);
+  });
   table.add("put", writes, [](C& c) {
     const Proxies places{flattened(c.tensor("index"))};
     return reshape(aten("index_put", {flattened(c.input()), places, flattened(c.input("source")), c["accumulate"]}),
@@ -31902,26 +31691,15 @@ void add_scatter(FormulaTable<C>& table) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
 
-/// The tensor that a call works along, with an axis, and that axis. Without `dim` it is flattened.
-struct AxisLines {
-  Proxy values;
-  std::int64_t axis;
-};
-
-AxisLines lines_of(auto& c) {
-  return c.has("dim") ? AxisLines{with_an_axis(c.input()), c.axis()} : AxisLines{flattened(c.input()), 0};
-}
-
 /// A result for each line, in the rank that the call's `keepdim` asks for.
 Proxy per_line(auto& c, Proxy found) {
   if (c.flag("keepdim")) return in_rank(found, c.first_rank());
   return squeeze(found, {c.has("dim") ? c.axis() : 0});
 }
 
-/// The elements at an index for each line, and that index, as far as the operator has results.
+/// The elements at an index for each line, and that index.
 Proxies picked(auto& c, const AxisLines& lines, Proxy index) {
-  return Proxies{per_line(c, gather(lines.values, lines.axis, index)), per_line(c, index)}.before(
-      std::ssize(c.signature().results));
+  return {per_line(c, gather(lines.values, lines.axis, index)), per_line(c, index)};
 }
 
 Proxies extreme_with_index(auto& c) {
@@ -31991,7 +31769,7 @@ Proxies as_asked(auto& c, Proxies found) {
   if (c.has("dim")) return found;
   if (!c.flag("return_inverse")) found[1] = full(c, Shape(1, 0), 0, int64);
   if (!c.flag("return_counts")) found[2] = full(c, Shape(1, 0), 0, int64);
-  return found.before(std::ssize(c.signature().results));
+  return found;
 }
 
 Proxies unique(auto& c) {
@@ -32044,8 +31822,7 @@ void add_sorting(FormulaTable<C>& table) {
             [](C& c) { return per_line(c, place_of(c.name(), lines_of(c).values, lines_of(c).axis)); });
   table.add("max.dim min.dim", extreme_with_index<C>);
   table.add("topk", in_order<C>);
-  table.add("sort sort.stable", keeps_layout, in_order<C>);
-  table.add("msort", keeps_layout, [](C& c) { return in_order(c)[0]; });
+  table.add("sort sort.stable msort", keeps_layout, in_order<C>);
   table.add("argsort argsort.stable", keeps_layout, [](C& c) { return in_order(c)[1]; });
   table.add("kthvalue", [](C& c) {
     const AxisLines lines = lines_of(c);
@@ -32267,13 +32044,6 @@ Proxy as_strided(auto& c) {
   return transpose(reshape(storage.ordered, reordered(shape, *order)), inverse_order(*order));
 }
 
-Proxy as_strided_scatter(auto& c) {
-  const Storage storage = storage_of(c);
-  const Proxy written =
-      scatter(flattened(storage.ordered), 0, flattened(strided_places(c, storage.offset)), flattened(c.input("src")));
-  return transpose(reshape(written, storage.ordered.shape()), inverse_order(storage.order));
-}
-
 /// A diagonal of two axes of a tensor.
 struct Diagonal {
   Ints order;  ///< It moves the two axes last.
@@ -32324,7 +32094,12 @@ template <class C>
 void add_strided(FormulaTable<C>& table) {
   table.add("unfold", complex_too, unfold<C>);
   table.add("as_strided", complex_too, as_strided<C>);
-  table.add("as_strided_scatter", complex_too | keeps_layout, as_strided_scatter<C>);
+  table.add("as_strided_scatter", complex_too | keeps_layout, [](C& c) {
+    const Storage storage = storage_of(c);
+    const Proxy written =
+        scatter(flattened(storage.ordered), 0, flattened(strided_places(c, storage.offset)), flattened(c.input("src")));
+    return transpose(reshape(written, storage.ordered.shape()), inverse_order(storage.order));
+  });
   table.add("diagonal", complex_too, diagonal<C>);
   table.add("diagonal_scatter", complex_too | keeps_layout,
             [](C& c) { return with_diagonal(c, c.input(), c.input("src")); });
@@ -32380,18 +32155,6 @@ Shape with_open_size(auto& c, Shape sizes, const Expr& count, std::int64_t first
   sizes[open] = 1;
   sizes[open] = cancelled_quotient(count, product(sizes));
   return sizes;
-}
-
-Proxy unflatten(auto& c) {
-  const Proxy x = c.input();
-  return reshape(x, shape_with(x, c.axis(), with_open_size(c, c.numbers("sizes"), x.size(c.axis()), c.axis())));
-}
-
-Proxy flatten(auto& c) {
-  const Shape shape = with_an_axis(c.input()).shape();
-  const std::int64_t end = c.axis("end_dim") + 1;
-  return reshape(c.input(),
-                 shape.spliced(c.axis("start_dim"), end, Shape(1, product(shape.between(c.axis("start_dim"), end)))));
 }
 
 /// `atleast_2d` and its like.
@@ -32478,58 +32241,20 @@ Proxy copy_into(auto& c) {
 }
 
 template <class C>
-void add_copies(FormulaTable<C>& table) {
-  table.add("alias detach lift lift_fresh positive resolve_conj resolve_neg data _lazy_clone",
-            complex_too | has_own_layout, [](C& c) { return c.input(); });
-  table.add(
-      "clone contiguous _to_copy to.dtype to.dtype_layout to.device to.other type_as "
-      "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order prims::convert_element_type",
-      complex_too | has_own_layout, convert<C>);
-  table.add("chalf", complex_too | keeps_layout, [](C& c) { return c.tensor(0, ScalarType::COMPLEXHALF); });
-  table.add("copy", complex_too | has_own_layout, copy_into<C>);
-  // It keeps the first elements, and fills with zeros what PyTorch leaves undefined.
-  table.add("resize resize_as", complex_too, [](C& c) {
-    const Shape shape = c.has("size") ? c.numbers("size") : c.tensor(1).shape();
-    return reshape(with_length(flattened(c.input()), 0, product(shape)), shape);
-  });
-}
-
-template <class C>
-void add_complex_views(FormulaTable<C>& table) {
-  table.add("view_as_real", complex_too, [](C& c) { return c.emit({c.input()}); });
-  table.add("view_as_complex",
-            [](C& c) { return c.emit({c.recorder().is_inferring() ? c.input() : packed(c.input())}); });
-  table.add("real", complex_too, [](C& c) { return is_complex(c.dtype()) ? parts(c.input()).real : c.input(); });
-  table.add("imag", complex_too, [](C& c) { return parts(c.input()).imag; });
-  table.add("conj _conj conj_physical _conj_physical", complex_too,
-            [](C& c) { return c.recorder().is_inferring() ? c.input() : conjugate(c.input()); });
-}
-
-template <class C>
-void add_transpositions(FormulaTable<C>& table) {
-  table.add("permute", complex_too, [](C& c) {
-    Ints order = c.integers("dims");
-    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.first_rank());
-    return transpose(c.input(), order);
-  });
-  table.add("transpose.int swapaxes swapdims", complex_too,
-            [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
-  table.add("t numpy_T", complex_too, [](C& c) {
-    const Ints axes = all_axes(c.input());
-    return transpose(c.input(), {axes.rbegin(), axes.rend()});
-  });
-  table.add("mT", complex_too, [](C& c) { return mirrored(c.input()); });
-  table.add("mH adjoint matrix_H", complex_too, [](C& c) { return aten("conj", {mirrored(c.input())}); });
-  table.add("movedim.int movedim.intlist", complex_too, move_dims<C>);
-}
-
-template <class C>
 void add_views(FormulaTable<C>& table) {
   table.add("view reshape _unsafe_view _reshape_alias", complex_too | has_own_layout,
             [](C& c) { return reshape(c.input(), with_open_size(c, c.numbers(1), product(c.input().shape()))); });
   table.add("view_as reshape_as", complex_too, [](C& c) { return reshape(c.input(), c.tensor("other").shape()); });
-  table.add("flatten.using_ints", complex_too, flatten<C>);
-  table.add("unflatten.int", complex_too, unflatten<C>);
+  table.add("flatten.using_ints", complex_too, [](C& c) {
+    const Shape shape = with_an_axis(c.input()).shape();
+    const std::int64_t end = c.axis("end_dim") + 1;
+    return reshape(c.input(),
+                   shape.spliced(c.axis("start_dim"), end, Shape(1, product(shape.between(c.axis("start_dim"), end)))));
+  });
+  table.add("unflatten.int", complex_too, [](C& c) {
+    const Proxy x = c.input();
+    return reshape(x, shape_with(x, c.axis(), with_open_size(c, c.numbers("sizes"), x.size(c.axis()), c.axis())));
+  });
   table.add("ravel", complex_too, [](C& c) { return flattened(c.input()); });
   table.add("atleast_1d atleast_2d atleast_3d", complex_too | has_own_layout,
             [](C& c) { return with_axes(c.input(), spatial_rank(c.name())); });
@@ -32551,9 +32276,43 @@ void add_views(FormulaTable<C>& table) {
     for (Proxy& each : all) each = expand(each, shape);
     return all;
   });
-  add_copies(table);
-  add_complex_views(table);
-  add_transpositions(table);
+
+  table.add("alias detach lift lift_fresh positive resolve_conj resolve_neg data _lazy_clone",
+            complex_too | has_own_layout, [](C& c) { return c.input(); });
+  table.add(
+      "clone contiguous _to_copy to.dtype to.dtype_layout to.device to.other type_as "
+      "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order prims::convert_element_type",
+      complex_too | has_own_layout, convert<C>);
+  table.add("chalf", complex_too | keeps_layout, [](C& c) { return c.tensor(0, ScalarType::COMPLEXHALF); });
+  table.add("copy", complex_too | has_own_layout, copy_into<C>);
+  // It keeps the first elements, and fills with zeros what PyTorch leaves undefined.
+  table.add("resize resize_as", complex_too, [](C& c) {
+    const Shape shape = c.has("size") ? c.numbers("size") : c.tensor(1).shape();
+    return reshape(with_length(flattened(c.input()), 0, product(shape)), shape);
+  });
+
+  table.add("view_as_real", complex_too, [](C& c) { return c.emit({c.input()}); });
+  table.add("view_as_complex",
+            [](C& c) { return c.emit({c.recorder().is_inferring() ? c.input() : packed(c.input())}); });
+  table.add("real", complex_too, [](C& c) { return is_complex(c.dtype()) ? parts(c.input()).real : c.input(); });
+  table.add("imag", complex_too, [](C& c) { return parts(c.input()).imag; });
+  table.add("conj _conj conj_physical _conj_physical", complex_too,
+            [](C& c) { return c.recorder().is_inferring() ? c.input() : conjugate(c.input()); });
+
+  table.add("permute", complex_too, [](C& c) {
+    Ints order = c.integers("dims");
+    for (std::int64_t& axis : order) axis = wrapped_axis(axis, c.first_rank());
+    return transpose(c.input(), order);
+  });
+  table.add("transpose.int swapaxes swapdims", complex_too,
+            [](C& c) { return swap_axes(c.input(), c.integer(1), c.integer(2)); });
+  table.add("t numpy_T", complex_too, [](C& c) {
+    const Ints axes = all_axes(c.input());
+    return transpose(c.input(), {axes.rbegin(), axes.rend()});
+  });
+  table.add("mT", complex_too, [](C& c) { return mirrored(c.input()); });
+  table.add("mH adjoint matrix_H", complex_too, [](C& c) { return aten("conj", {mirrored(c.input())}); });
+  table.add("movedim.int movedim.intlist", complex_too, move_dims<C>);
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas
@@ -34680,16 +34439,6 @@ CheckedList<std::optional<Tensor>> slots_of(const Operand& operand, const Frame&
   return slots;
 }
 
-/// Those of them that are there.
-template <class = void>
-Tensors tensors_of(const Operand& operand, const Frame& frame) {
-  Tensors all;
-  for (const std::optional<Tensor>& slot : slots_of(operand, frame)) {
-    if (slot) all.push_back(*slot);
-  }
-  return all;
-}
-
 template <class Deferred = void>
 class KernelCall : public LiteralReader<KernelCall<Deferred>> {
  public:
@@ -34709,7 +34458,14 @@ class KernelCall : public LiteralReader<KernelCall<Deferred>> {
            !operand(key).is_none();
   }
 
-  [[nodiscard]] Tensors tensors(Key key) const { return tensors_of(operand(key), *frame_); }
+  /// Without the slots that are `None`.
+  [[nodiscard]] Tensors tensors(Key key) const {
+    Tensors all;
+    for (const std::optional<Tensor>& slot : slots_of(operand(key), *frame_)) {
+      if (slot) all.push_back(*slot);
+    }
+    return all;
+  }
   [[nodiscard]] Tensor tensor(Key key = 0) const { return tensors(key)[0]; }
   [[nodiscard]] std::int64_t first_rank() const { return compute::rank_of(tensor()); }
 
@@ -34753,14 +34509,6 @@ class Kernels {
  private:
   using Order = compute::Order;
 
-  Kernels() {
-    add_sources();
-    add_elementwise();
-    add_moves();
-    add_reductions();
-    add_windows();
-  }
-
   void add(std::string_view ops, Tensor (*kernel)(C&)) { put(ops, {kernel, nullptr}); }
   void add(std::string_view ops, Tensors (*kernel)(C&)) { put(ops, {nullptr, kernel}); }
   void put(std::string_view ops, Kernel kernel) {
@@ -34768,71 +34516,7 @@ class Kernels {
   }
 
   static Tensor fill(C& c, Key key, ScalarType dtype) { return compute::cast(c, c.tensor(key), dtype); }
-  static Tensors both(const compute::WithIndices& found) { return {found.values, found.indices}; }
   static Order falling_if(bool holds) { return holds ? Order::falling : Order::rising; }
-
-  void add_sources() {
-    add("sym_size.int", [](C& c) { return as_scalar(compute::sizes_of(c.tensor())[c.axis()]); });
-    add("_local_scalar_dense", [](C& c) { return as_scalar(c.number(0)); });
-    add("_assert_scalar _assert_async.msg", [](C& c) {
-      if (!c.flag(0)) fail(ErrorCode::invalid_argument, {"an assertion fails: ", c.text("assert_msg")});
-      return Tensors();
-    });
-    add("full", [](C& c) { return compute::expanded(fill(c, "fill_value", c.dtype()), c.integers("size")); });
-    add("rand", [](C& c) { return c.generator().uniform(c, c.dtype(), c.integers("size")); });
-    add("randn", [](C& c) { return c.generator().normal(c, c.dtype(), c.integers("size")); });
-    add("randint.low",
-        [](C& c) { return c.generator().integers(c, c.integers("size"), c.integer("low"), c.integer("high")); });
-    add("arange.start_step", [](C& c) {
-      if (c.dtype() == int64) return compute::range(c, int64, c.integer("start"), c.integer("end"), c.integer("step"));
-      return compute::range(c, c.dtype(), c.real("start"), c.real("end"), c.real("step"));
-    });
-  }
-
-  void add_elementwise() {
-    add("_to_copy", [](C& c) { return fill(c, 0, c.dtype()); });
-    add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh "
-        "abs bitwise_not",
-        [](C& c) { return compute::mapped(c, c.name(), c.tensor()); });
-    add("add.Tensor sub.Tensor mul.Tensor fmod.Tensor pow.Tensor_Tensor maximum minimum eq.Tensor lt.Tensor le.Tensor "
-        "bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor div.Tensor div.Tensor_mode remainder.Tensor",
-        [](C& c) { return compute::mapped(c, c.name(), c.tensor(0), c.tensor(1)); });
-    add("where.self", [](C& c) { return compute::chosen(c, c.tensor(0), c.tensor(1), c.tensor(2)); });
-  }
-
-  void add_moves() {
-    add("reshape", [](C& c) { return compute::reshaped(c, c.tensor(), c.integers(1)); });
-    add("expand", [](C& c) { return compute::expanded(c.tensor(), c.integers(1)); });
-    add("permute", [](C& c) { return compute::permuted(c.tensor(), c.integers(1)); });
-    add("slice.Tensor", [](C& c) {
-      return compute::sliced(c.tensor(), c.axis(), c.integer("start"), c.integer("end"), c.integer("step"));
-    });
-    add("cat", [](C& c) { return compute::joined(c, c.tensors(0), c.integer("dim")); });
-    add("flip", [](C& c) { return compute::flipped(c, c.tensor(), c.axes("dims")); });
-    add("clone", [](C& c) { return c.tensor(); });  // Nothing writes to a tensor that is still read.
-    add("constant_pad_nd", [](C& c) {
-      const Ints amounts = c.integers("pad");
-      const Tensor x = c.tensor();
-      std::array sides{Ints(x.sizes.size(), 0), Ints(x.sizes.size(), 0)};
-      for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2][x.sizes.size() - 1 - i / 2] = amounts[i];
-      return compute::padded(c, x, sides[0], sides[1], fill(c, "value", x.dtype));
-    });
-    add("index.Tensor", [](C& c) {
-      const Tensors indices = c.tensors("indices");
-      return compute::indexed(c, c.tensor(), std::ssize(c.operand("indices").values) - indices.count(), indices);
-    });
-    add("index_put", [](C& c) {
-      return compute::put(c, c.tensor(), c.tensors("indices"), c.tensor("values"), c.flag("accumulate") ? "add" : "");
-    });
-    add("gather", [](C& c) { return compute::gathered(c, c.tensor(), c.axis(), c.tensor("index")); });
-    add("scatter.src scatter_reduce.two", [](C& c) {
-      return compute::scattered(c, c.tensor(), c.axis(), c.tensor("index"), c.tensor("src"),
-                                combining(c.text("reduce")));
-    });
-    add("nonzero", [](C& c) { return compute::nonzero(c, c.tensor()); });
-    add("view_as_real", [](C& c) { return compute::in_parts(c.tensor()); });
-    add("view_as_complex", [](C& c) { return compute::from_parts(c, c.tensor()); });
-  }
 
   /// The operation with which a reduction or a scan combines two elements.
   static std::string_view combining(std::string_view name) {
@@ -34840,38 +34524,6 @@ class Kernels {
     if (name.ends_with("sum") || name.ends_with("prod")) return name.ends_with("sum") ? "add" : "mul";
     if (name == "amax" || name == "amin") return name == "amax" ? "maximum" : "minimum";
     return name;
-  }
-
-  void add_reductions() {
-    add("sum.dim_IntList amax amin prod.dim_int", [](C& c) {
-      const Tensor kept = compute::reduced(c, combining(c.name()), c.tensor(), c.axes());
-      Ints sizes;
-      for (const std::int64_t axis : other_axes(c.flag("keepdim") ? Ints() : c.axes(), c.first_rank()))
-        sizes.push_back(compute::sizes_of(kept)[axis]);
-      return compute::reshaped(c, kept, sizes);
-    });
-    add("argmax argmin",
-        [](C& c) { return compute::best_place(c, c.tensor(), c.axis(), falling_if(c.name() == "argmax")); });
-    add("cumsum cumprod logcumsumexp",
-        [](C& c) { return compute::scanned(c, combining(c.name()), c.tensor(), c.axis()); });
-    add("_softmax", [](C& c) { return compute::softmax(c, c.tensor(), c.axis()); });
-    add("cummax cummin",
-        [](C& c) { return both(compute::running_best(c, c.tensor(), c.axis(), falling_if(c.name() == "cummax"))); });
-    add("sort.stable topk", [](C& c) {
-      const std::int64_t count = c.integer("k", compute::sizes_of(c.tensor())[c.axis()]);
-      return both(
-          compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("descending") || c.flag("largest")), count));
-    });
-    add("unique_dim", [](C& c) { return compute::unique(c, c.tensor(), c.axis()); });
-    add("_unique2", [](C& c) {
-      Tensors found = compute::unique(c, compute::reshaped(c, c.tensor(), Ints(1, c.tensor().numel())), 0);
-      found[1] = compute::reshaped(c, found[1], c.tensor().sizes);
-      return found;
-    });
-    add("searchsorted.Tensor", [](C& c) {
-      return compute::searched(c, c.tensor(0), c.tensor(1),
-                               c.flag("right") ? compute::Side::right : compute::Side::left);
-    });
   }
 
   /// The spatial sizes of the result.
@@ -34909,7 +34561,93 @@ class Kernels {
     return compute::averaged(c, x, window, window_counts(c, window), {c.flag("count_include_pad"), divisor});
   }
 
-  void add_windows() {
+  Kernels() {
+    add("sym_size.int", [](C& c) { return as_scalar(compute::sizes_of(c.tensor())[c.axis()]); });
+    add("_local_scalar_dense", [](C& c) { return as_scalar(c.number(0)); });
+    add("_assert_scalar _assert_async.msg", [](C& c) {
+      if (!c.flag(0)) fail(ErrorCode::invalid_argument, {"an assertion fails: ", c.text("assert_msg")});
+      return Tensors();
+    });
+    add("full", [](C& c) { return compute::expanded(fill(c, "fill_value", c.dtype()), c.integers("size")); });
+    add("rand", [](C& c) { return c.generator().uniform(c, c.dtype(), c.integers("size")); });
+    add("randn", [](C& c) { return c.generator().normal(c, c.dtype(), c.integers("size")); });
+    add("randint.low",
+        [](C& c) { return c.generator().integers(c, c.integers("size"), c.integer("low"), c.integer("high")); });
+    add("arange.start_step", [](C& c) {
+      if (c.dtype() == int64) return compute::range(c, int64, c.integer("start"), c.integer("end"), c.integer("step"));
+      return compute::range(c, c.dtype(), c.real("start"), c.real("end"), c.real("step"));
+    });
+
+    add("_to_copy", [](C& c) { return fill(c, 0, c.dtype()); });
+    add("acos acosh asin asinh atan atanh ceil cos cosh erf exp floor isnan log round sigmoid sin sinh sqrt tan tanh "
+        "abs bitwise_not",
+        [](C& c) { return compute::mapped(c, c.name(), c.tensor()); });
+    add("add.Tensor sub.Tensor mul.Tensor fmod.Tensor pow.Tensor_Tensor maximum minimum eq.Tensor lt.Tensor le.Tensor "
+        "bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor div.Tensor div.Tensor_mode remainder.Tensor",
+        [](C& c) { return compute::mapped(c, c.name(), c.tensor(0), c.tensor(1)); });
+    add("where.self", [](C& c) { return compute::chosen(c, c.tensor(0), c.tensor(1), c.tensor(2)); });
+
+    add("reshape", [](C& c) { return compute::reshaped(c, c.tensor(), c.integers(1)); });
+    add("expand", [](C& c) { return compute::expanded(c.tensor(), c.integers(1)); });
+    add("permute", [](C& c) { return compute::permuted(c.tensor(), c.integers(1)); });
+    add("slice.Tensor", [](C& c) {
+      return compute::sliced(c.tensor(), c.axis(), c.integer("start"), c.integer("end"), c.integer("step"));
+    });
+    add("cat", [](C& c) { return compute::joined(c, c.tensors(0), c.integer("dim")); });
+    add("flip", [](C& c) { return compute::flipped(c, c.tensor(), c.axes("dims")); });
+    add("clone", [](C& c) { return c.tensor(); });  // Nothing writes to a tensor that is still read.
+    add("constant_pad_nd", [](C& c) {
+      const Ints amounts = c.integers("pad");
+      const Tensor x = c.tensor();
+      std::array sides{Ints(x.sizes.size(), 0), Ints(x.sizes.size(), 0)};
+      for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2][x.sizes.size() - 1 - i / 2] = amounts[i];
+      return compute::padded(c, x, sides[0], sides[1], fill(c, "value", x.dtype));
+    });
+    add("index.Tensor", [](C& c) {
+      const Tensors indices = c.tensors("indices");
+      return compute::indexed(c, c.tensor(), std::ssize(c.operand("indices").values) - indices.count(), indices);
+    });
+    add("index_put", [](C& c) {
+      return compute::put(c, c.tensor(), c.tensors("indices"), c.tensor("values"), c.flag("accumulate") ? "add" : "");
+    });
+    add("gather", [](C& c) { return compute::gathered(c, c.tensor(), c.axis(), c.tensor("index")); });
+    add("scatter.src scatter_reduce.two", [](C& c) {
+      return compute::scattered(c, c.tensor(), c.axis(), c.tensor("index"), c.tensor("src"),
+                                combining(c.text("reduce")));
+    });
+    add("nonzero", [](C& c) { return compute::nonzero(c, c.tensor()); });
+    add("view_as_real", [](C& c) { return compute::in_parts(c.tensor()); });
+    add("view_as_complex", [](C& c) { return compute::from_parts(c, c.tensor()); });
+
+    add("sum.dim_IntList amax amin prod.dim_int", [](C& c) {
+      const Tensor kept = compute::reduced(c, combining(c.name()), c.tensor(), c.axes());
+      Ints sizes;
+      for (const std::int64_t axis : other_axes(c.flag("keepdim") ? Ints() : c.axes(), c.first_rank()))
+        sizes.push_back(compute::sizes_of(kept)[axis]);
+      return compute::reshaped(c, kept, sizes);
+    });
+    add("argmax argmin",
+        [](C& c) { return compute::best_place(c, c.tensor(), c.axis(), falling_if(c.name() == "argmax")); });
+    add("cumsum cumprod logcumsumexp",
+        [](C& c) { return compute::scanned(c, combining(c.name()), c.tensor(), c.axis()); });
+    add("_softmax", [](C& c) { return compute::softmax(c, c.tensor(), c.axis()); });
+    add("cummax cummin",
+        [](C& c) { return compute::running_best(c, c.tensor(), c.axis(), falling_if(c.name() == "cummax")); });
+    add("sort.stable topk", [](C& c) {
+      const std::int64_t count = c.integer("k", compute::sizes_of(c.tensor())[c.axis()]);
+      return compute::sorted(c, c.tensor(), c.axis(), falling_if(c.flag("descending") || c.flag("largest")), count);
+    });
+    add("unique_dim", [](C& c) { return compute::unique(c, c.tensor(), c.axis()); });
+    add("_unique2", [](C& c) {
+      Tensors found = compute::unique(c, compute::reshaped(c, c.tensor(), Ints(1, c.tensor().numel())), 0);
+      found[1] = compute::reshaped(c, found[1], c.tensor().sizes);
+      return found;
+    });
+    add("searchsorted.Tensor", [](C& c) {
+      return compute::searched(c, c.tensor(0), c.tensor(1),
+                               c.flag("right") ? compute::Side::right : compute::Side::left);
+    });
+
     add("matmul", [](C& c) { return compute::matrix_product(c, c.tensor(0), c.tensor(1)); });
     add("_cdist_forward", [](C& c) { return compute::distances(c, c.tensor(0), c.tensor(1), c.real("p")); });
     add("convolution", convolution);
@@ -50705,7 +50443,7 @@ struct DraftValue {
   bool is_from_program = false;      ///< Its type is the one that PyTorch recorded.
   bool is_unfolded = false;          ///< A weight that folding would store more than once.
   bool is_in_nibbles = false;        ///< The file stores its bytes in four bits each.
-  bool is_raw = false;               ///< It has numbers of an input that have passed no product and no normalization.
+  bool is_raw = false;               ///< It has numbers of an input that have passed no layer and no normalization.
   bool is_variable = false;          ///< It is proved to depend on an input, so that no runtime can fold it.
   bool may_differ_in_shape = false;  ///< From the recorded one, as where an assertion reads it.
   bool is_state = false;             ///< The model writes to it, so `data` is only its first value.
@@ -51724,11 +51462,7 @@ class Builder {
     DraftNode& step = steps_.emplace_back();
     step = {std::string(type), std::move(inputs), std::move(attributes), std::move(bodies), {}, origin_};
     for (Type& result : results) step.outputs.emplace_back(wire(std::move(result), scope_))->producer = &step;
-    const bool is_layer = name.ends_with("Normalization") || name.ends_with("MatMulNBits") ||
-                          is_listed(name, "Attention Conv ConvTranspose Einsum Gemm GRU LSTM MatMul RNN Shape Softmax");
-    const Vals data = step.inputs.before(name == "Gather" ? 1 : step.inputs.count());
-    const bool is_raw =
-        !step.bodies.empty() || (!is_layer && ranges::any_of(data, [](Val each) { return each && each->is_raw; }));
+    const bool is_raw = passes_raw_data(name, step);
     const bool is_variable = ranges::any_of(step.inputs, [](Val each) { return each && each->is_variable; });
     for (const Val output : step.outputs) {
       output->is_raw = is_raw && output.dtype() != boolean;
@@ -51770,6 +51504,18 @@ class Builder {
   static constexpr std::size_t most_growth = std::size_t{64} << 10U;
   static constexpr std::size_t most_sources = 256;
   static constexpr std::size_t most_wires = 2'000'000;
+
+  /// A product without a weight may be a mere average, as attention is of its values.
+  static bool passes_raw_data(std::string_view name, const DraftNode& step) {
+    const auto is_raw = [](Val each) { return each && each->is_raw; };
+    if (!step.bodies.empty()) return true;
+    if (name == "Gather" || name == "Attention") return is_raw(step.inputs[name == "Gather" ? 0 : 2]);
+    const bool has_weight = ranges::any_of(step.inputs, [](Val each) { return each && !each->is_variable; });
+    const bool is_layer = name.ends_with("Normalization") || name.ends_with("MatMulNBits") ||
+                          is_listed(name, "Conv ConvTranspose GRU LSTM RNN Shape Softmax") ||
+                          (has_weight && is_listed(name, "Einsum Gemm MatMul"));
+    return !is_layer && ranges::any_of(step.inputs, is_raw);
+  }
 
   Val wire(Type type, const Scope* scope) {
     budget_.spend();

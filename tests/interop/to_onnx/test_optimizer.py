@@ -131,6 +131,7 @@ OF_MATRICES = {
     "bias_beyond_int32": lambda x: fake(F.linear(fake(x * 1e-4, 1e-5), fake(MATRIX * 1e-4, 1e-6), VECTOR), 0.05),
     "quantized_interpolation": lambda x: fake(F.interpolate(fake(x[None], 0.5), (11, 11), mode="bilinear") + 0.0, 0.5),
     "norm_of_raw_data": lambda x: (normalized(x.round() + 1013), F.layer_norm(x.round() + 1013, (8,))),
+    "norm_of_averaged_raw_data": lambda x: normalized((x[..., :4] * 0).softmax(-1) @ (x[:, :4].round() + 1013)),
     "relu_then_clamp": lambda x: (x.relu().clamp(max=-1), x.exp().relu().clamp(min=-1), (x * 9).int().relu().clamp(2)),
 }
 

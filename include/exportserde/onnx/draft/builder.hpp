@@ -177,11 +177,7 @@ class Builder {
     DraftNode& step = steps_.emplace_back();
     step = {std::string(type), std::move(inputs), std::move(attributes), std::move(bodies), {}, origin_};
     for (Type& result : results) step.outputs.emplace_back(wire(std::move(result), scope_))->producer = &step;
-    const bool is_layer = name.ends_with("Normalization") || name.ends_with("MatMulNBits") ||
-                          is_listed(name, "Attention Conv ConvTranspose Einsum Gemm GRU LSTM MatMul RNN Shape Softmax");
-    const Vals data = step.inputs.before(name == "Gather" ? 1 : step.inputs.count());
-    const bool is_raw =
-        !step.bodies.empty() || (!is_layer && ranges::any_of(data, [](Val each) { return each && each->is_raw; }));
+    const bool is_raw = passes_raw_data(name, step);
     const bool is_variable = ranges::any_of(step.inputs, [](Val each) { return each && each->is_variable; });
     for (const Val output : step.outputs) {
       output->is_raw = is_raw && output.dtype() != boolean;
@@ -223,6 +219,18 @@ class Builder {
   static constexpr std::size_t most_growth = std::size_t{64} << 10U;
   static constexpr std::size_t most_sources = 256;
   static constexpr std::size_t most_wires = 2'000'000;
+
+  /// A product without a weight may be a mere average, as attention is of its values.
+  static bool passes_raw_data(std::string_view name, const DraftNode& step) {
+    const auto is_raw = [](Val each) { return each && each->is_raw; };
+    if (!step.bodies.empty()) return true;
+    if (name == "Gather" || name == "Attention") return is_raw(step.inputs[name == "Gather" ? 0 : 2]);
+    const bool has_weight = ranges::any_of(step.inputs, [](Val each) { return each && !each->is_variable; });
+    const bool is_layer = name.ends_with("Normalization") || name.ends_with("MatMulNBits") ||
+                          is_listed(name, "Conv ConvTranspose GRU LSTM RNN Shape Softmax") ||
+                          (has_weight && is_listed(name, "Einsum Gemm MatMul"));
+    return !is_layer && ranges::any_of(step.inputs, is_raw);
+  }
 
   Val wire(Type type, const Scope* scope) {
     budget_.spend();

@@ -56,7 +56,7 @@ struct DraftValue {
   bool is_from_program = false;      ///< Its type is the one that PyTorch recorded.
   bool is_unfolded = false;          ///< A weight that folding would store more than once.
   bool is_in_nibbles = false;        ///< The file stores its bytes in four bits each.
-  bool is_raw = false;               ///< It has numbers of an input that have passed no product and no normalization.
+  bool is_raw = false;               ///< It has numbers of an input that have passed no layer and no normalization.
   bool is_variable = false;          ///< It is proved to depend on an input, so that no runtime can fold it.
   bool may_differ_in_shape = false;  ///< From the recorded one, as where an assertion reads it.
   bool is_state = false;             ///< The model writes to it, so `data` is only its first value.
