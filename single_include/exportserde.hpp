@@ -8538,6 +8538,24 @@ void for_each_symbol(const Expr& expr, Function&& function) {
   for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
 }
 
+namespace detail {
+
+inline bool has_symbol(const Expr& expr, FunctionRef<bool(const std::string& name)> test) {
+  if (expr.kind() == ExprKind::symbol) return test(expr.name());
+  return ranges::any_of(expr.operands(), [&](const Expr& operand) { return has_symbol(operand, test); });
+}
+
+bool has_symbol_in(const Expr& expr, const auto& names) {
+  return has_symbol(expr, [&](const std::string& name) { return names.contains(name); });
+}
+
+/// Whether `names` has every symbol of the expression.
+bool is_bound(const Expr& expr, const auto& names) {
+  return !has_symbol(expr, [&](const std::string& name) { return !names.contains(name); });
+}
+
+}  // namespace detail
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -14090,7 +14108,7 @@ class GuardReader {
   void add_input(const Port& input, std::size_t position) {
     const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
     const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
-      const Source source{value, value && has_input_symbol(*value)};
+      const Source source{value, value && has_symbol_in(*value, symbols_)};
       for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
     };
     const auto add_size = [&](std::string_view part, const Expr& size) {
@@ -14127,7 +14145,7 @@ class GuardReader {
   }
 
   void add(const std::string& text, std::optional<Expr> condition, std::string_view message = {}) {
-    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition), std::string(message)});
+    if (seen_.insert(text)) guards_.push_back({text, std::move(condition), std::string(message)});
   }
 
   void add_guard(const std::string& text) {
@@ -14154,12 +14172,6 @@ class GuardReader {
     return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
   }
 
-  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
-    bool has = false;
-    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
-    return has;
-  }
-
   /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
   void add_assertions(const ResolvedGraph& graph) {
     for (const Call& call : graph.calls()) {
@@ -14170,10 +14182,7 @@ class GuardReader {
       }
       const Value* asserted = asserted_by(call);
       if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
-      bool is_about_inputs = true;
-      for_each_symbol(asserted->expr,
-                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
-      if (is_about_inputs && has_input_symbol(asserted->expr))
+      if (is_bound(asserted->expr, symbols_) && has_symbol_in(asserted->expr, symbols_))
         add(to_string(asserted->expr), asserted->expr, assertion_message(call));
     }
   }
@@ -14194,7 +14203,7 @@ class GuardReader {
   Dict<Source> sources_;  ///< By their names in guards.
   Dict<std::size_t> symbols_;
   bool has_number_input_ = false;
-  std::set<std::string> seen_;
+  NameSet seen_;
   std::set<const Value*> asserted_;
   std::vector<Guard> guards_;
 };
@@ -14266,10 +14275,10 @@ template <class = void>
 bool follows_from_ranges(const Expr& condition, const Dict<RangeConstraint>& ranges) {
   try {
     Prover<> prover(ranges);
-    std::set<std::string> assumed;
+    NameSet assumed;
     for_each_symbol(condition, [&](const std::string& name) {
       const RangeConstraint* range = ranges.find(name);
-      if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
+      if (range != nullptr && range->min_val > 0 && assumed.insert(name))
         prover.assume_at_least(Expr::symbol(name), *range->min_val);
     });
     return prover.decide(condition) == Truth::yes;
@@ -14340,9 +14349,9 @@ class MinimumWaiver {
  private:
   static constexpr std::size_t most_relations = 32;
 
-  static std::set<std::string> symbols_of(const Expr& expr) {
-    std::set<std::string> names;
-    for_each_symbol(expr, [&](const std::string& name) { names.insert(name); });
+  static NameSet symbols_of(const Expr& expr) {
+    NameSet names;
+    for_each_symbol(expr, names);
     return names;
   }
 
@@ -14362,19 +14371,17 @@ class MinimumWaiver {
     if (waived_.contains(size.name())) return true;
     RangeConstraint& own = joined_[size.name()];
     const auto whole = std::exchange(own.min_val, 0);
-    if (follows_from_ranges(claim(size, whole.value_or(least)), joined_)) return waived_.insert(size.name()).second;
+    if (follows_from_ranges(claim(size, whole.value_or(least)), joined_)) return waived_.insert(size.name());
     own.min_val = whole;
     return false;
   }
 
   /// That `size >= least` wherever the relations hold that bear on it.
   [[nodiscard]] Expr claim(const Expr& size, std::int64_t least) const {
-    const std::set<std::string> own = symbols_of(size);
+    const NameSet own = symbols_of(size);
     std::vector<Expr> cases{Expr::apply(ExprKind::greater_equal, {size, least})};
     for (const auto& item : relations_) {
-      bool bears = false;
-      for_each_symbol(item.second,
-                      [&](const std::string& name) { bears = bears || own.contains(name) || waived_.contains(name); });
+      const bool bears = has_symbol_in(item.second, own) || has_symbol_in(item.second, waived_);
       if (bears && cases.size() <= most_relations) cases.push_back(Expr::apply(ExprKind::logical_not, {item.second}));
     }
     return Expr::apply(ExprKind::logical_or, cases);
@@ -14384,7 +14391,7 @@ class MinimumWaiver {
   InputGuards guards_;
   Dict<RangeConstraint> joined_;
   Dict<Expr> relations_;  ///< By their text.
-  std::set<std::string> waived_;
+  NameSet waived_;
 };
 
 /// The program's ranges, with the minimum 2 in the place of each that only the assumption leads to.
@@ -14404,12 +14411,6 @@ extern template Dict<RangeConstraint> accepted_ranges(const ResolvedModel&);
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
-
-inline bool is_bound(const Expr& expr, const SymbolValues& values) {
-  bool all = true;
-  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
-  return all;
-}
 
 /// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
 template <class = void>
@@ -22247,9 +22248,7 @@ class SizeSources {
   }
 
   [[nodiscard]] bool is_computable(const Expr& expr) const {
-    bool all = true;
-    for_each_symbol(expr, [&](const std::string& name) { all = all && find(name) != nullptr; });
-    return all;
+    return !has_symbol(expr, [&](const std::string& name) { return find(name) == nullptr; });
   }
 
   [[nodiscard]] const Source* find(std::string_view text) const {
@@ -25404,6 +25403,69 @@ void for_each_exit(const ResolvedModel& model, const ModuleTree<>& tree,
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/graph/liveness.hpp
+// Which nodes of a graph are needed.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// Flags each node that is no root, and whose results neither a later live node nor the caller needs. `needed` has the
+/// names that are used outside the graph. The nodes are asked about from the last to the first, and `on_needed` hears
+/// of each name that the outputs or a live node use.
+template <class = void>
+std::vector<bool> dead_nodes(
+    const Graph& graph, NameSet needed, FunctionRef<bool(std::size_t)> is_root,
+    FunctionRef<void(const std::string&)> on_needed = [](const std::string&) {}) {
+  for (const std::string& name : needed) on_needed(name);
+  const auto need = [&](const std::string& name) {
+    needed.insert(name);
+    on_needed(name);
+  };
+  for_each_name_in(graph.outputs, need);
+  std::vector<bool> is_dead(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    bool is_live = is_root(i);
+    for_each_name_in(graph.nodes[i].outputs,
+                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
+    if (is_live) for_each_use(graph.nodes[i], need);
+    is_dead[i] = !is_live;
+  }
+  return is_dead;
+}
+
+/// The tensors that a call takes, in order.
+template <class = void>
+std::vector<const Value*> tensor_operands(const Call& call) {
+  std::vector<const Value*> all;
+  for (const Operand& operand : call.arguments) {
+    for (const Value* value : operand.values) {
+      if (value != nullptr && value->kind == ValueKind::tensor) all.push_back(value);
+    }
+  }
+  return all;
+}
+
+/// The tensors that the calls of a graph give. Of several results, formulas may lack those that nothing uses.
+template <class = void>
+std::vector<std::string> result_names(const ResolvedGraph& graph) {
+  std::vector<std::string> names;
+  for (const Value& value : graph.values()) {
+    if (value.producer == nullptr || value.kind != ValueKind::tensor) continue;
+    if (value.producer->results.size() == 1 || value.is_used()) names.emplace_back(value.name);
+  }
+  return names;
+}
+
+/// The values of a graph and the items of its lists, which is what a pass may spend work on.
+inline std::size_t mentions_in(const ResolvedGraph& graph) {
+  std::size_t count = graph.values().size() + graph.outputs().size();
+  for (const Call& call : graph.calls()) {
+    for (const Operand& operand : call.arguments) count += operand.is_list() ? operand.values.size() : 0;
+  }
+  return count;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A box stands for calls that follow each other, so a module that is called twice gets two, and no edge leads back.
@@ -25511,11 +25573,8 @@ class OverviewPrinter {
 
   void add_edges_to(const Call& call) {
     const std::size_t box = *box_of_[call.index];
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value != nullptr && value->kind == ValueKind::tensor && value->weight == nullptr)
-          add_edge(source(before_idle_cast(*value), box), concat({"b", box}));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (value->weight == nullptr) add_edge(source(before_idle_cast(*value), box), concat({"b", box}));
     }
   }
 
@@ -25991,57 +26050,6 @@ Effects effects_of(const Node& node, const OpSignatures& signatures) {
   });
   if (effects.is_unknown) return {.aliased = operands, .is_observable = true, .is_unknown = true};
   return effects;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/graph/liveness.hpp
-// Which nodes of a graph are needed.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Flags each node that is no root, and whose results neither a later live node nor the caller needs. `needed` has the
-/// names that are used outside the graph. The nodes are asked about from the last to the first, and `on_needed` hears
-/// of each name that the outputs or a live node use.
-template <class = void>
-std::vector<bool> dead_nodes(
-    const Graph& graph, NameSet needed, FunctionRef<bool(std::size_t)> is_root,
-    FunctionRef<void(const std::string&)> on_needed = [](const std::string&) {}) {
-  for (const std::string& name : needed) on_needed(name);
-  const auto need = [&](const std::string& name) {
-    needed.insert(name);
-    on_needed(name);
-  };
-  for_each_name_in(graph.outputs, need);
-  std::vector<bool> is_dead(graph.nodes.size());
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    bool is_live = is_root(i);
-    for_each_name_in(graph.nodes[i].outputs,
-                     [&](const std::string& name) { is_live = is_live || needed.contains(name); });
-    if (is_live) for_each_use(graph.nodes[i], need);
-    is_dead[i] = !is_live;
-  }
-  return is_dead;
-}
-
-/// The tensors that the calls of a graph give. Of several results, formulas may lack those that nothing uses.
-template <class = void>
-std::vector<std::string> result_names(const ResolvedGraph& graph) {
-  std::vector<std::string> names;
-  for (const Value& value : graph.values()) {
-    if (value.producer == nullptr || value.kind != ValueKind::tensor) continue;
-    if (value.producer->results.size() == 1 || value.is_used()) names.emplace_back(value.name);
-  }
-  return names;
-}
-
-/// The values of a graph and the items of its lists, which is what a pass may spend work on.
-inline std::size_t mentions_in(const ResolvedGraph& graph) {
-  std::size_t count = graph.values().size() + graph.outputs().size();
-  for (const Call& call : graph.calls()) {
-    for (const Operand& operand : call.arguments) count += operand.is_list() ? operand.values.size() : 0;
-  }
-  return count;
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
@@ -26668,19 +26676,14 @@ template <class = void>
 bool reaches_into_storages(const Graph& graph, NameSet aliases) {
   const OpSignatures signatures;
   for (const Node& node : graph.nodes) {
-    bool takes_alias = false;
-    for (const NamedArgument& input : node.inputs)
-      for_each_name(input.arg,
-                    [&](const std::string& name, ValueKind) { takes_alias = takes_alias || aliases.contains(name); });
-    if (!takes_alias) continue;
+    if (!uses_any(node, aliases)) continue;
     const std::string_view op = op_name(node.target);
     bool reaches = op.find(".as_strided") != std::string_view::npos || op.find(".resize") != std::string_view::npos ||
                    op.starts_with("aten.set") || op.starts_with("aten._reshape_alias") ||
                    op.find("storage_offset") != std::string_view::npos;
     for_each_subgraph(node, [&](const GraphArgument& inner) {
       NameSet inputs;
-      for (const Argument& input : inner.graph->inputs)
-        for_each_name(input, [&](const std::string& name, ValueKind) { inputs.insert(name); });
+      for_each_name_in(inner.graph->inputs, inputs);
       reaches = reaches || reaches_into_storages(*inner.graph, std::move(inputs));
     });
     if (reaches) return true;
@@ -26688,8 +26691,7 @@ bool reaches_into_storages(const Graph& graph, NameSet aliases) {
     if (signature != nullptr &&
         ranges::all_of(signature->results, [](const OpParameter& r) { return r.alias.empty(); }))
       continue;
-    for (const Argument& output : node.outputs)
-      for_each_name(output, [&](const std::string& name, ValueKind) { aliases.insert(name); });
+    for_each_name_in(node.outputs, aliases);
   }
   return false;
 }
@@ -32191,13 +32193,7 @@ Proxy expand_to(auto& c) {
 
 Proxy move_dims(auto& c) {
   const Proxy x = c.input();
-  if (x.rank() == 0) return x;
-  const Ints sources = c.integers("source");
-  const Ints targets = c.integers("destination");
-  Ints order(x.shape().size(), -1);
-  for (std::size_t i = 0; i < sources.size(); ++i) order[axis_of(x, targets[i])] = axis_of(x, sources[i]);
-  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
-  return transpose(x, order);
+  return x.rank() == 0 ? x : transpose(x, moved_order(x.rank(), c.integers("source"), c.integers("destination")));
 }
 
 /// A copy changes no value, so a graph needs none. Only its type tells the layout that the call asks for.
@@ -37685,9 +37681,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, RangeConstraint>> ranges;
     for (const auto& [key, range] : program_->range_constraints) {
       const Expr expr = parse_expr(key);
-      bool is_used = true;
-      for_each_symbol(expr, [&](const std::string& name) { is_used = is_used && symbols_.contains(name); });
-      if (is_used) ranges.emplace_back(to_string(renamed(expr, false)), range);
+      if (is_bound(expr, symbols_)) ranges.emplace_back(to_string(renamed(expr, false)), range);
     }
     ranges::sort_by(ranges, [](const auto& item) { return std::string_view(item.first); });
     program_->range_constraints.clear();
@@ -37775,12 +37769,8 @@ inline bool is_float(const Value& value) {
 
 template <class = void>
 std::vector<const Value*> float_operands(const Call& call) {
-  std::vector<const Value*> all;
-  for (const Operand& operand : call.arguments) {
-    for (const Value* value : operand.values) {
-      if (value != nullptr && is_float(*value)) all.push_back(value);
-    }
-  }
+  std::vector<const Value*> all = tensor_operands(call);
+  std::erase_if(all, [](const Value* value) { return !is_float(*value); });
   return all;
 }
 
@@ -38649,11 +38639,10 @@ class SubclassUnwrapper {
     const Dict<TensorSubclass> in_state_dict = read_subclasses(model_->state_dict, limits);
     const Dict<TensorSubclass> in_constants = read_subclasses(model_->constants, limits);
     Graph& graph = module_->graph;
+    check_spec_counts(*module_);
     GraphBuilder<> names(graph, graph, {}, nullptr);
     const std::vector<Argument> inputs = std::exchange(graph.inputs, {});
     const std::vector<InputSpec> specs = std::exchange(module_->signature.input_specs, {});
-    if (inputs.size() != specs.size())
-      fail(ErrorCode::malformed, {"the graph has ", inputs.size(), " inputs, and its signature ", specs.size()});
     for (std::size_t i = 0; i < specs.size(); ++i) {
       graph.inputs.push_back(inputs[i]);
       module_->signature.input_specs.push_back(specs[i]);
@@ -39168,11 +39157,8 @@ NameSet described_symbols(Graph& top) {
 template <class = void>
 void prune_ranges(ExportedProgram& program) {
   const NameSet symbols = described_symbols(program.graph_module.graph);
-  program.range_constraints.erase_if([&](const std::string& key, const RangeConstraint&) {
-    bool is_stale = false;
-    for_each_symbol(parse_expr(key), [&](const std::string& name) { is_stale = is_stale || !symbols.contains(name); });
-    return is_stale;
-  });
+  program.range_constraints.erase_if(
+      [&](const std::string& key, const RangeConstraint&) { return !is_bound(parse_expr(key), symbols); });
 }
 
 /// Describes the results of calls anew, by their formulas.
@@ -39301,13 +39287,8 @@ class SymbolRenewer {
 
   /// Where later axes show all the symbols of a size, a guard keeps the relation.
   void renew(const Expr& size, const std::string& spelling, const NameSet& shown) {
-    const auto are_all_in = [&](const auto& names) {
-      bool are = true;
-      for_each_symbol(size, [&](const std::string& name) { are = are && names.contains(name); });
-      return are;
-    };
-    if (are_all_in(shown) || renewed_.contains(to_string(size))) return;
-    if (are_all_in(spellings_) && spelled(size) != spelling)
+    if (is_bound(size, shown) || renewed_.contains(to_string(size))) return;
+    if (is_bound(size, spellings_) && spelled(size) != spelling)
       part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
     Dict<RangeConstraint>& ranges = part_->range_constraints;
     std::string name;
@@ -39330,12 +39311,6 @@ class SymbolRenewer {
     return Expr::apply(size.kind(), std::move(operands), size.name());
   }
 
-  [[nodiscard]] bool is_stale(const Expr& size) const {
-    bool has = false;
-    for_each_symbol(size, [&](const std::string& name) { has = has || stale_.contains(name); });
-    return has;
-  }
-
   /// An input keeps the order of its axes in memory, but no gaps.
   void make_dense(const std::string& name, const ResolvedModel& whole) {
     TensorMeta* meta = graph_->tensor_values.find(name);
@@ -39356,7 +39331,8 @@ class SymbolRenewer {
       std::string reason = "it has no formula";
       Recorder<>::attempt(
           [&] {
-            retyper.retype(*graph_, node, [&](const Expr& recorded, const Expr&) { return !is_stale(recorded); });
+            retyper.retype(*graph_, node,
+                           [&](const Expr& recorded, const Expr&) { return !has_symbol_in(recorded, stale_); });
           },
           &reason);
       if (has_stale_result(node)) refuse(concat({op_name(node.target), " (", node.name.value_or(""), "): ", reason}));
@@ -39374,21 +39350,14 @@ class SymbolRenewer {
   [[nodiscard]] bool has_stale_result(const Node& node) const {
     Graph described;
     for_each_name_in(node.outputs, [&](const std::string& name) { copy_description(*graph_, name, described, name); });
-    for (const std::string& symbol : described_symbols(described)) {
-      if (stale_.contains(symbol)) return true;
-    }
-    return false;
+    return ranges::any_of(described_symbols(described), [&](const std::string& name) { return stale_.contains(name); });
   }
 
   void translate(const InputGuards& guards) {
     for (const Guard& guard : guards.narrowing) {
       const Expr condition = substitute(guard.condition.value_or(Expr()), guards.equal_symbols);
-      bool is_spelled = guard.condition.has_value();
-      bool may_bear = !guard.condition && !mentioned_.empty();
-      for_each_symbol(condition, [&](const std::string& name) {
-        is_spelled = is_spelled && spellings_.contains(name);
-        may_bear = may_bear || mentioned_.contains(name);
-      });
+      const bool is_spelled = guard.condition && is_bound(condition, spellings_);
+      const bool may_bear = guard.condition ? has_symbol_in(condition, mentioned_) : !mentioned_.empty();
       if (is_spelled) part_->guards_code.push_back(spelled(condition));
       if (!is_spelled && may_bear)
         context_->warn({"this guard cannot be stated for the new inputs, and is dropped: ", guard.text});
@@ -43133,12 +43102,9 @@ class Lowerer {
   /// A subclass may give an operator any meaning, and need not know the ones that it would be decomposed into.
   static bool takes_subclass(const Call& call) {
     const auto is_subclass = [](const Value* value) {
-      return value != nullptr && value->weight != nullptr && value->weight->tensor != nullptr &&
-             value->weight->tensor->pickled;
+      return value->weight != nullptr && value->weight->tensor != nullptr && value->weight->tensor->pickled;
     };
-    return call.signature != nullptr && ranges::any_of(call.arguments, [&](const Operand& operand) {
-             return ranges::any_of(operand.values, is_subclass);
-           });
+    return call.signature != nullptr && ranges::any_of(tensor_operands(call), is_subclass);
   }
 
   /// Control flow and arithmetic on sizes are part of every lowered program.
@@ -43222,24 +43188,20 @@ class Lowerer {
   /// Formulas leave tensors in other layouts, and drop `contiguous`. A call that may notice gets what it had.
   void restore_layouts(const Call& call, Recorder<Deferred>& tracer) {
     if (!context_.tracks_strides || !depends_on_strides(call.op)) return;
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value == nullptr || value->kind != ValueKind::tensor || value->meta->layout != Layout::Strided) continue;
-        const Proxy now = tracer[*value];
-        const TensorType wanted = tracer.recorded_type(*value);
-        const bool was_copied =
-            value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
-        const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
-                                            tracer.facts().ranges()) == StrideMatch::same;
-        const bool needs_offset = op_stem(call.op).starts_with("as_strided");
-        if (is_alike && (!was_copied || now->name == value->name) &&
-            (!needs_offset || now->type.offset == wanted.offset))
-          continue;
-        const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
-        if (needs_offset && (!order || wanted.offset != 0))
-          unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
-        tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (value->meta->layout != Layout::Strided) continue;
+      const Proxy now = tracer[*value];
+      const TensorType wanted = tracer.recorded_type(*value);
+      const bool was_copied = value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
+      const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
+                                          tracer.facts().ranges()) == StrideMatch::same;
+      const bool needs_offset = op_stem(call.op).starts_with("as_strided");
+      if (is_alike && (!was_copied || now->name == value->name) && (!needs_offset || now->type.offset == wanted.offset))
+        continue;
+      const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
+      if (needs_offset && (!order || wanted.offset != 0))
+        unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
+      tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
     }
   }
 
@@ -43251,12 +43213,10 @@ class Lowerer {
         !call.op.starts_with("aten.") || !follows_autocast(call))
       return work();
     std::vector<std::pair<const Value*, Proxy>> before;
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value == nullptr || value->kind != ValueKind::tensor || precise_dtype(value->dtype) != float32) continue;
-        before.emplace_back(value, tracer[*value]);
-        tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (precise_dtype(value->dtype) != float32) continue;
+      before.emplace_back(value, tracer[*value]);
+      tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
     }
     std::string reason;
     const bool has_worked = Recorder<Deferred>::attempt(work, &reason);
@@ -44400,7 +44360,7 @@ class SizeSolver {
       if (!guard.condition) context.warn({"this guard is not understood, and is not checked: ", guard.text});
       if (!guard.condition || with_values(*guard.condition) == *guard.condition) continue;
       const Expr condition = with_values(*guard.condition);
-      const bool is_known = is_bound(condition, {});
+      const bool is_known = is_bound(condition, SymbolValues());
       if (is_known ? evaluate(condition) == SymExprHint(as_bool, false)
                    : decide(condition, program.range_constraints) == Truth::no)
         reject({"the sizes break the guard ", guard.text});
@@ -44508,7 +44468,7 @@ void fix_ranges(Dict<RangeConstraint>& ranges, const SizeSolver<>& solver) {
     const Expr old = parse_expr(key);
     const Expr now = solver.with_values(old);
     if (now == old) ranges[key] = range;
-    if (now != old && !is_bound(now, {}) && simplify(now).kind() != ExprKind::symbol)
+    if (now != old && !is_bound(now, SymbolValues()) && simplify(now).kind() != ExprKind::symbol)
       ranges[to_string(simplify(now))] = range;
   }
 }
@@ -44678,11 +44638,8 @@ std::optional<FirstDifference> first_behind(const ResolvedGraph& graph, std::vec
       if (difference) first = located(*result, *difference);
       goes_on = true;
     }
-    for (const Operand& operand : call.arguments) {
-      for (const Value* each : operand.values) {
-        if (goes_on && each != nullptr && each->kind == ValueKind::tensor) reached[each->index] = true;
-      }
-    }
+    if (!goes_on) continue;
+    for (const Value* each : tensor_operands(call)) reached[each->index] = true;
   }
   return first;
 }
@@ -44891,10 +44848,8 @@ Choice selection_behind(const Value& value) {
         is_call_of(call, "argmax argmin argsort kthvalue max median min sort topk") && (*call)[0].is_tensor();
     if (selects && is_float((*call)[0].value())) return {call, is_direct};
     is_direct = is_direct && is_call_of(call, OpKind::identity | OpKind::copy | OpKind::cast | OpKind::reshape);
-    for (const Operand& operand : call->arguments) {
-      for (const Value* each : operand.values) {
-        if (each != nullptr && each->kind == ValueKind::tensor && !is_real(each->dtype)) reached.push_back(each);
-      }
+    for (const Value* each : tensor_operands(*call)) {
+      if (!is_real(each->dtype)) reached.push_back(each);
     }
   }
   return {};
@@ -51418,7 +51373,7 @@ class Builder {
   [[nodiscard]] Dict<Vals>& made_weights() { return made_weights_; }
 
   void warn(const std::string& text) { warnings_.insert(text); }
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] const NameSet& warnings() const { return warnings_; }
 
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
@@ -51573,7 +51528,7 @@ class Builder {
   std::uint64_t folded_bytes_ = 0;
   std::uint64_t inspected_bytes_ = 0;
   Recipes<> recipes_;
-  std::set<std::string> warnings_;
+  NameSet warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<DraftValue> wires_;
   std::deque<DraftNode> steps_;
@@ -52520,7 +52475,7 @@ class PortNames {
     if (usual_names_.empty()) unrenamed_ = *names_;
     const std::string usual = usual_names_.emplace_back(unrenamed_.fresh(stem));
     std::optional<std::string> chosen = chosen_for(usual);
-    if (stems_.insert(stem).second && !chosen) chosen = chosen_for(stem);
+    if (stems_.insert(stem) && !chosen) chosen = chosen_for(stem);
     stems_.insert(usual);
     const std::string& wish = chosen ? *chosen : usual;
     std::string name = names_->fresh(wish);
@@ -52568,9 +52523,9 @@ class PortNames {
   NamePool* names_;
   NamePool unrenamed_;
   std::vector<std::string> usual_names_;
-  std::set<std::string> stems_;
-  std::set<std::string> chosen_;
-  std::set<std::string> used_;
+  NameSet stems_;
+  NameSet chosen_;
+  NameSet used_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft
@@ -54129,11 +54084,12 @@ Val kept_from_product(Val x) {
   return step != nullptr && step->type == "MatMul" && (x != step->outputs[0] || x.rank() != 2) ? shielded(x) : x;
 }
 
-/// The first factor of a product with a quantized weight. If it is quantized too, the optimizer takes an integer kernel
-/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI.
+/// `x`, which the optimizer no longer sees to be quantized. With a quantized weight it would take an integer kernel
+/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI. It also
+/// fails to move a quantization up to the body of a branch or a loop.
 template <class = void>
-Val beside_quantized_weight(Val x) {
-  const DraftNode* const step = lasting_producer(x);
+Val kept_from_quantizer(Val x) {
+  const DraftNode* const step = x && is_real(x.dtype()) ? lasting_producer(x) : nullptr;
   return step != nullptr && step->type == "DequantizeLinear" ? shielded(x) : x;
 }
 
@@ -54936,12 +54892,8 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 /// ONNX Runtime's `Attention` fails on an empty tensor, which is to be expected where the data decides a size.
 template <class = void>
 bool is_usually_filled(const TensorType& type) {
-  bool is_filled = true;
-  for (const Expr& size : type.shape) {
-    is_filled = is_filled && size != 0;
-    for_each_symbol(size, [&](const std::string& name) { is_filled = is_filled && name.starts_with('s'); });
-  }
-  return is_filled;
+  const auto is_of_data = [](const std::string& name) { return !name.starts_with('s'); };
+  return ranges::none_of(type.shape, [&](const Expr& size) { return size == 0 || has_symbol(size, is_of_data); });
 }
 
 /// `Attention` broadcasts no batch, and drops out nothing. For doubles ONNX Runtime has no kernel.
@@ -55103,6 +55055,7 @@ Vals operands_from(auto& c, int first) {
   for (int i = first; i < std::ssize(c.call().arguments); ++i) {
     if (is_subgraph_operand(*c.call().node, static_cast<std::size_t>(i))) all = chained(all, c.tensors(i));
   }
+  for (Val& each : all) each = kept_from_quantizer(each);
   return all;
 }
 
@@ -55433,7 +55386,7 @@ template <class = void>
 Val quantized_product(Val x, Val matrix) {
   const auto found = Dequantization<>::of(matrix);
   const Val made = found ? found->as_second_factor(matrix.dtype()) : Val();
-  return made ? matmul(beside_quantized_weight(x), made) : Val();
+  return made ? matmul(kept_from_quantizer(x), made) : Val();
 }
 
 /// `(x @ integers) * scale` with the scale of each column moved onto the integers, or no value for any other product.
@@ -55452,7 +55405,7 @@ Val product_with_scaled_columns(Val unscaled, Val scale) {
   const Expr count = product(scale.shape());
   if (count != 1 && (count != integers.size(1) || scale.size(-1) != count)) return {};
   const Val matrix = Dequantization<>{integers, reshape(scale, {1, count})}.as_second_factor(unscaled.dtype());
-  const Val result = scale.graph().op("MatMul", {beside_quantized_weight(product_step->inputs[0]), matrix}, {},
+  const Val result = scale.graph().op("MatMul", {kept_from_quantizer(product_step->inputs[0]), matrix}, {},
                                       product_step->outputs[0]->type);
   return reshape(result, unscaled.shape());
 }

@@ -77,13 +77,7 @@ Proxy expand_to(auto& c) {
 
 Proxy move_dims(auto& c) {
   const Proxy x = c.input();
-  if (x.rank() == 0) return x;
-  const Ints sources = c.integers("source");
-  const Ints targets = c.integers("destination");
-  Ints order(x.shape().size(), -1);
-  for (std::size_t i = 0; i < sources.size(); ++i) order[axis_of(x, targets[i])] = axis_of(x, sources[i]);
-  for (const std::int64_t axis : other_axes(order, x.rank())) order[position_of(order, -1)] = axis;
-  return transpose(x, order);
+  return x.rank() == 0 ? x : transpose(x, moved_order(x.rank(), c.integers("source"), c.integers("destination")));
 }
 
 /// A copy changes no value, so a graph needs none. Only its type tells the layout that the call asks for.

@@ -60,9 +60,9 @@ class MinimumWaiver {
  private:
   static constexpr std::size_t most_relations = 32;
 
-  static std::set<std::string> symbols_of(const Expr& expr) {
-    std::set<std::string> names;
-    for_each_symbol(expr, [&](const std::string& name) { names.insert(name); });
+  static NameSet symbols_of(const Expr& expr) {
+    NameSet names;
+    for_each_symbol(expr, names);
     return names;
   }
 
@@ -82,19 +82,17 @@ class MinimumWaiver {
     if (waived_.contains(size.name())) return true;
     RangeConstraint& own = joined_[size.name()];
     const auto whole = std::exchange(own.min_val, 0);
-    if (follows_from_ranges(claim(size, whole.value_or(least)), joined_)) return waived_.insert(size.name()).second;
+    if (follows_from_ranges(claim(size, whole.value_or(least)), joined_)) return waived_.insert(size.name());
     own.min_val = whole;
     return false;
   }
 
   /// That `size >= least` wherever the relations hold that bear on it.
   [[nodiscard]] Expr claim(const Expr& size, std::int64_t least) const {
-    const std::set<std::string> own = symbols_of(size);
+    const NameSet own = symbols_of(size);
     std::vector<Expr> cases{Expr::apply(ExprKind::greater_equal, {size, least})};
     for (const auto& item : relations_) {
-      bool bears = false;
-      for_each_symbol(item.second,
-                      [&](const std::string& name) { bears = bears || own.contains(name) || waived_.contains(name); });
+      const bool bears = has_symbol_in(item.second, own) || has_symbol_in(item.second, waived_);
       if (bears && cases.size() <= most_relations) cases.push_back(Expr::apply(ExprKind::logical_not, {item.second}));
     }
     return Expr::apply(ExprKind::logical_or, cases);
@@ -104,7 +102,7 @@ class MinimumWaiver {
   InputGuards guards_;
   Dict<RangeConstraint> joined_;
   Dict<Expr> relations_;  ///< By their text.
-  std::set<std::string> waived_;
+  NameSet waived_;
 };
 
 /// The program's ranges, with the minimum 2 in the place of each that only the assumption leads to.

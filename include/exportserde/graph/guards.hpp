@@ -54,7 +54,7 @@ class GuardReader {
   void add_input(const Port& input, std::size_t position) {
     const std::vector<std::string> spellings = guard_spellings(model_->model().program, input, position);
     const auto add = [&](std::string_view part, const std::optional<Expr>& value) {
-      const Source source{value, value && has_input_symbol(*value)};
+      const Source source{value, value && has_symbol_in(*value, symbols_)};
       for (const std::string& spelling : spellings) sources_[concat({spelling, part})] = source;
     };
     const auto add_size = [&](std::string_view part, const Expr& size) {
@@ -91,7 +91,7 @@ class GuardReader {
   }
 
   void add(const std::string& text, std::optional<Expr> condition, std::string_view message = {}) {
-    if (seen_.insert(text).second) guards_.push_back({text, std::move(condition), std::string(message)});
+    if (seen_.insert(text)) guards_.push_back({text, std::move(condition), std::string(message)});
   }
 
   void add_guard(const std::string& text) {
@@ -118,12 +118,6 @@ class GuardReader {
     return has_number_input_ || has("size") || has("shape") || has("numel") || has("len(");
   }
 
-  [[nodiscard]] bool has_input_symbol(const Expr& expr) const {
-    bool has = false;
-    for_each_symbol(expr, [&](const std::string& name) { has = has || symbols_.contains(name); });
-    return has;
-  }
-
   /// An assertion in a branch or a loop need not be reached, so only blocks that always run are entered.
   void add_assertions(const ResolvedGraph& graph) {
     for (const Call& call : graph.calls()) {
@@ -134,10 +128,7 @@ class GuardReader {
       }
       const Value* asserted = asserted_by(call);
       if (asserted == nullptr || !asserted_.insert(asserted).second) continue;
-      bool is_about_inputs = true;
-      for_each_symbol(asserted->expr,
-                      [&](const std::string& name) { is_about_inputs = is_about_inputs && symbols_.contains(name); });
-      if (is_about_inputs && has_input_symbol(asserted->expr))
+      if (is_bound(asserted->expr, symbols_) && has_symbol_in(asserted->expr, symbols_))
         add(to_string(asserted->expr), asserted->expr, assertion_message(call));
     }
   }
@@ -158,7 +149,7 @@ class GuardReader {
   Dict<Source> sources_;  ///< By their names in guards.
   Dict<std::size_t> symbols_;
   bool has_number_input_ = false;
-  std::set<std::string> seen_;
+  NameSet seen_;
   std::set<const Value*> asserted_;
   std::vector<Guard> guards_;
 };
@@ -230,10 +221,10 @@ template <class = void>
 bool follows_from_ranges(const Expr& condition, const Dict<RangeConstraint>& ranges) {
   try {
     Prover<> prover(ranges);
-    std::set<std::string> assumed;
+    NameSet assumed;
     for_each_symbol(condition, [&](const std::string& name) {
       const RangeConstraint* range = ranges.find(name);
-      if (range != nullptr && range->min_val > 0 && assumed.insert(name).second)
+      if (range != nullptr && range->min_val > 0 && assumed.insert(name))
         prover.assume_at_least(Expr::symbol(name), *range->min_val);
     });
     return prover.decide(condition) == Truth::yes;

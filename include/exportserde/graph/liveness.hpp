@@ -35,6 +35,18 @@ std::vector<bool> dead_nodes(
   return is_dead;
 }
 
+/// The tensors that a call takes, in order.
+template <class = void>
+std::vector<const Value*> tensor_operands(const Call& call) {
+  std::vector<const Value*> all;
+  for (const Operand& operand : call.arguments) {
+    for (const Value* value : operand.values) {
+      if (value != nullptr && value->kind == ValueKind::tensor) all.push_back(value);
+    }
+  }
+  return all;
+}
+
 /// The tensors that the calls of a graph give. Of several results, formulas may lack those that nothing uses.
 template <class = void>
 std::vector<std::string> result_names(const ResolvedGraph& graph) {

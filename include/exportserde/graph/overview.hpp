@@ -9,6 +9,7 @@
 
 #include "exportserde/core/names.hpp"
 #include "exportserde/graph/drawing.hpp"
+#include "exportserde/graph/liveness.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -117,11 +118,8 @@ class OverviewPrinter {
 
   void add_edges_to(const Call& call) {
     const std::size_t box = *box_of_[call.index];
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value != nullptr && value->kind == ValueKind::tensor && value->weight == nullptr)
-          add_edge(source(before_idle_cast(*value), box), concat({"b", box}));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (value->weight == nullptr) add_edge(source(before_idle_cast(*value), box), concat({"b", box}));
     }
   }
 

@@ -19,12 +19,6 @@
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
 
-inline bool is_bound(const Expr& expr, const SymbolValues& values) {
-  bool all = true;
-  for_each_symbol(expr, [&](const std::string& name) { all = all && values.contains(name); });
-  return all;
-}
-
 /// Gives a value to the one symbol of a size such as `2*s0 + 1`, unless it has one. Other sizes are left alone.
 template <class = void>
 void solve_linear(const Expr& size, std::int64_t given, SymbolValues& values) {

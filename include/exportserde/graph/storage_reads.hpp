@@ -7,6 +7,7 @@
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/graph/traverse.hpp"
+#include "exportserde/graph/value_names.hpp"
 #include "exportserde/model/model.hpp"
 #include "exportserde/ops/op_signatures.hpp"
 
@@ -17,19 +18,14 @@ template <class = void>
 bool reaches_into_storages(const Graph& graph, NameSet aliases) {
   const OpSignatures signatures;
   for (const Node& node : graph.nodes) {
-    bool takes_alias = false;
-    for (const NamedArgument& input : node.inputs)
-      for_each_name(input.arg,
-                    [&](const std::string& name, ValueKind) { takes_alias = takes_alias || aliases.contains(name); });
-    if (!takes_alias) continue;
+    if (!uses_any(node, aliases)) continue;
     const std::string_view op = op_name(node.target);
     bool reaches = op.find(".as_strided") != std::string_view::npos || op.find(".resize") != std::string_view::npos ||
                    op.starts_with("aten.set") || op.starts_with("aten._reshape_alias") ||
                    op.find("storage_offset") != std::string_view::npos;
     for_each_subgraph(node, [&](const GraphArgument& inner) {
       NameSet inputs;
-      for (const Argument& input : inner.graph->inputs)
-        for_each_name(input, [&](const std::string& name, ValueKind) { inputs.insert(name); });
+      for_each_name_in(inner.graph->inputs, inputs);
       reaches = reaches || reaches_into_storages(*inner.graph, std::move(inputs));
     });
     if (reaches) return true;
@@ -37,8 +33,7 @@ bool reaches_into_storages(const Graph& graph, NameSet aliases) {
     if (signature != nullptr &&
         ranges::all_of(signature->results, [](const OpParameter& r) { return r.alias.empty(); }))
       continue;
-    for (const Argument& output : node.outputs)
-      for_each_name(output, [&](const std::string& name, ValueKind) { aliases.insert(name); });
+    for_each_name_in(node.outputs, aliases);
   }
   return false;
 }

@@ -96,9 +96,7 @@ class SizeSources {
   }
 
   [[nodiscard]] bool is_computable(const Expr& expr) const {
-    bool all = true;
-    for_each_symbol(expr, [&](const std::string& name) { all = all && find(name) != nullptr; });
-    return all;
+    return !has_symbol(expr, [&](const std::string& name) { return find(name) == nullptr; });
   }
 
   [[nodiscard]] const Source* find(std::string_view text) const {

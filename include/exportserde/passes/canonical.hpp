@@ -104,9 +104,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, RangeConstraint>> ranges;
     for (const auto& [key, range] : program_->range_constraints) {
       const Expr expr = parse_expr(key);
-      bool is_used = true;
-      for_each_symbol(expr, [&](const std::string& name) { is_used = is_used && symbols_.contains(name); });
-      if (is_used) ranges.emplace_back(to_string(renamed(expr, false)), range);
+      if (is_bound(expr, symbols_)) ranges.emplace_back(to_string(renamed(expr, false)), range);
     }
     ranges::sort_by(ranges, [](const auto& item) { return std::string_view(item.first); });
     program_->range_constraints.clear();

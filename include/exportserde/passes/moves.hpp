@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exportserde/core/ranges.hpp"
+#include "exportserde/graph/liveness.hpp"
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/ops/aliases.hpp"
 #include "exportserde/ops/argument_types.hpp"
@@ -22,12 +23,8 @@ inline bool is_float(const Value& value) {
 
 template <class = void>
 std::vector<const Value*> float_operands(const Call& call) {
-  std::vector<const Value*> all;
-  for (const Operand& operand : call.arguments) {
-    for (const Value* value : operand.values) {
-      if (value != nullptr && is_float(*value)) all.push_back(value);
-    }
-  }
+  std::vector<const Value*> all = tensor_operands(call);
+  std::erase_if(all, [](const Value* value) { return !is_float(*value); });
   return all;
 }
 

@@ -13,6 +13,8 @@
 #include <vector>
 
 #include "exportserde/core/checked.hpp"
+#include "exportserde/core/function_ref.hpp"
+#include "exportserde/core/ranges.hpp"
 #include "exportserde/symbolic/symbol_names.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -199,5 +201,23 @@ void for_each_symbol(const Expr& expr, Function&& function) {
   if (expr.kind() == ExprKind::symbol) function(expr.name());
   for (const Expr& operand : expr.operands()) for_each_symbol(operand, function);
 }
+
+namespace detail {
+
+inline bool has_symbol(const Expr& expr, FunctionRef<bool(const std::string& name)> test) {
+  if (expr.kind() == ExprKind::symbol) return test(expr.name());
+  return ranges::any_of(expr.operands(), [&](const Expr& operand) { return has_symbol(operand, test); });
+}
+
+bool has_symbol_in(const Expr& expr, const auto& names) {
+  return has_symbol(expr, [&](const std::string& name) { return names.contains(name); });
+}
+
+/// Whether `names` has every symbol of the expression.
+bool is_bound(const Expr& expr, const auto& names) {
+  return !has_symbol(expr, [&](const std::string& name) { return !names.contains(name); });
+}
+
+}  // namespace detail
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

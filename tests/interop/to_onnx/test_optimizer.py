@@ -127,6 +127,9 @@ OF_MATRICES = {
     "channels_are_the_tokens": lambda x: (batch_norm((x.flatten(0, 1) @ MATRIX).view(2, 8, 8)), batch_norm(x @ MATRIX)),
     "quantized_twice": lambda x: fake(fake(x, 0.5), 0.05) + fake(fake(x, 0.3).mT.mT * 1, 0.07),
     "quantized_then_reshaped": lambda x: fake(x, 0.1).view(4, -1).T.exp(),
+    "quantized_into_a_branch": lambda x: torch.cond(
+        x.sum() > 0, torch.sin, torch.cos, (fake(x.flatten(1), 0.1).view(2, 8, 8).mT.contiguous(),)
+    ),
     "float_weight_between_quantizers": lambda x: fake(F.linear(fake(x, 0.1), MATRIX.pow(7), VECTOR), 0.05),
     "bias_beyond_int32": lambda x: fake(F.linear(fake(x * 1e-4, 1e-5), fake(MATRIX * 1e-4, 1e-6), VECTOR), 0.05),
     "quantized_interpolation": lambda x: fake(F.interpolate(fake(x[None], 0.5), (11, 11), mode="bilinear") + 0.0, 0.5),

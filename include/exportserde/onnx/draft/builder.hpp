@@ -133,7 +133,7 @@ class Builder {
   [[nodiscard]] Dict<Vals>& made_weights() { return made_weights_; }
 
   void warn(const std::string& text) { warnings_.insert(text); }
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] const NameSet& warnings() const { return warnings_; }
 
   /// A node with one result, which has the dtype of the first input.
   Val op(std::string_view type, const Vals& inputs, const Attributes& attributes = {}) {
@@ -288,7 +288,7 @@ class Builder {
   std::uint64_t folded_bytes_ = 0;
   std::uint64_t inspected_bytes_ = 0;
   Recipes<> recipes_;
-  std::set<std::string> warnings_;
+  NameSet warnings_;
   std::set<std::uintptr_t> storages_;  ///< Those that `derivable_bytes_` has counted.
   std::deque<DraftValue> wires_;
   std::deque<DraftNode> steps_;

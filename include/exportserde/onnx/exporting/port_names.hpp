@@ -37,7 +37,7 @@ class PortNames {
     if (usual_names_.empty()) unrenamed_ = *names_;
     const std::string usual = usual_names_.emplace_back(unrenamed_.fresh(stem));
     std::optional<std::string> chosen = chosen_for(usual);
-    if (stems_.insert(stem).second && !chosen) chosen = chosen_for(stem);
+    if (stems_.insert(stem) && !chosen) chosen = chosen_for(stem);
     stems_.insert(usual);
     const std::string& wish = chosen ? *chosen : usual;
     std::string name = names_->fresh(wish);
@@ -85,9 +85,9 @@ class PortNames {
   NamePool* names_;
   NamePool unrenamed_;
   std::vector<std::string> usual_names_;
-  std::set<std::string> stems_;
-  std::set<std::string> chosen_;
-  std::set<std::string> used_;
+  NameSet stems_;
+  NameSet chosen_;
+  NameSet used_;
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::draft

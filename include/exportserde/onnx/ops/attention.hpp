@@ -15,12 +15,8 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail::draft {
 /// ONNX Runtime's `Attention` fails on an empty tensor, which is to be expected where the data decides a size.
 template <class = void>
 bool is_usually_filled(const TensorType& type) {
-  bool is_filled = true;
-  for (const Expr& size : type.shape) {
-    is_filled = is_filled && size != 0;
-    for_each_symbol(size, [&](const std::string& name) { is_filled = is_filled && name.starts_with('s'); });
-  }
-  return is_filled;
+  const auto is_of_data = [](const std::string& name) { return !name.starts_with('s'); };
+  return ranges::none_of(type.shape, [&](const Expr& size) { return size == 0 || has_symbol(size, is_of_data); });
 }
 
 /// `Attention` broadcasts no batch, and drops out nothing. For doubles ONNX Runtime has no kernel.

@@ -15,6 +15,7 @@ Vals operands_from(auto& c, int first) {
   for (int i = first; i < std::ssize(c.call().arguments); ++i) {
     if (is_subgraph_operand(*c.call().node, static_cast<std::size_t>(i))) all = chained(all, c.tensors(i));
   }
+  for (Val& each : all) each = kept_from_quantizer(each);
   return all;
 }
 

@@ -146,7 +146,7 @@ template <class = void>
 Val quantized_product(Val x, Val matrix) {
   const auto found = Dequantization<>::of(matrix);
   const Val made = found ? found->as_second_factor(matrix.dtype()) : Val();
-  return made ? matmul(beside_quantized_weight(x), made) : Val();
+  return made ? matmul(kept_from_quantizer(x), made) : Val();
 }
 
 /// `(x @ integers) * scale` with the scale of each column moved onto the integers, or no value for any other product.
@@ -165,7 +165,7 @@ Val product_with_scaled_columns(Val unscaled, Val scale) {
   const Expr count = product(scale.shape());
   if (count != 1 && (count != integers.size(1) || scale.size(-1) != count)) return {};
   const Val matrix = Dequantization<>{integers, reshape(scale, {1, count})}.as_second_factor(unscaled.dtype());
-  const Val result = scale.graph().op("MatMul", {beside_quantized_weight(product_step->inputs[0]), matrix}, {},
+  const Val result = scale.graph().op("MatMul", {kept_from_quantizer(product_step->inputs[0]), matrix}, {},
                                       product_step->outputs[0]->type);
   return reshape(result, unscaled.shape());
 }

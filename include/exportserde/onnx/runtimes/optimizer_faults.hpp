@@ -58,11 +58,12 @@ Val kept_from_product(Val x) {
   return step != nullptr && step->type == "MatMul" && (x != step->outputs[0] || x.rank() != 2) ? shielded(x) : x;
 }
 
-/// The first factor of a product with a quantized weight. If it is quantized too, the optimizer takes an integer kernel
-/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI.
+/// `x`, which the optimizer no longer sees to be quantized. With a quantized weight it would take an integer kernel
+/// that needs a zero point for each scale, and that saturates with signed weights on processors without VNNI. It also
+/// fails to move a quantization up to the body of a branch or a loop.
 template <class = void>
-Val beside_quantized_weight(Val x) {
-  const DraftNode* const step = lasting_producer(x);
+Val kept_from_quantizer(Val x) {
+  const DraftNode* const step = x && is_real(x.dtype()) ? lasting_producer(x) : nullptr;
   return step != nullptr && step->type == "DequantizeLinear" ? shielded(x) : x;
 }
 

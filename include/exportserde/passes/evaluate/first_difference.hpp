@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exportserde/core/function_ref.hpp"
+#include "exportserde/graph/liveness.hpp"
 #include "exportserde/graph/resolve.hpp"
 #include "exportserde/passes/evaluate/differences.hpp"
 
@@ -49,11 +50,8 @@ std::optional<FirstDifference> first_behind(const ResolvedGraph& graph, std::vec
       if (difference) first = located(*result, *difference);
       goes_on = true;
     }
-    for (const Operand& operand : call.arguments) {
-      for (const Value* each : operand.values) {
-        if (goes_on && each != nullptr && each->kind == ValueKind::tensor) reached[each->index] = true;
-      }
-    }
+    if (!goes_on) continue;
+    for (const Value* each : tensor_operands(call)) reached[each->index] = true;
   }
   return first;
 }

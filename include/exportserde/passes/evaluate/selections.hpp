@@ -29,10 +29,8 @@ Choice selection_behind(const Value& value) {
         is_call_of(call, "argmax argmin argsort kthvalue max median min sort topk") && (*call)[0].is_tensor();
     if (selects && is_float((*call)[0].value())) return {call, is_direct};
     is_direct = is_direct && is_call_of(call, OpKind::identity | OpKind::copy | OpKind::cast | OpKind::reshape);
-    for (const Operand& operand : call->arguments) {
-      for (const Value* each : operand.values) {
-        if (each != nullptr && each->kind == ValueKind::tensor && !is_real(each->dtype)) reached.push_back(each);
-      }
+    for (const Value* each : tensor_operands(*call)) {
+      if (!is_real(each->dtype)) reached.push_back(each);
     }
   }
   return {};

@@ -77,13 +77,8 @@ class SymbolRenewer {
 
   /// Where later axes show all the symbols of a size, a guard keeps the relation.
   void renew(const Expr& size, const std::string& spelling, const NameSet& shown) {
-    const auto are_all_in = [&](const auto& names) {
-      bool are = true;
-      for_each_symbol(size, [&](const std::string& name) { are = are && names.contains(name); });
-      return are;
-    };
-    if (are_all_in(shown) || renewed_.contains(to_string(size))) return;
-    if (are_all_in(spellings_) && spelled(size) != spelling)
+    if (is_bound(size, shown) || renewed_.contains(to_string(size))) return;
+    if (is_bound(size, spellings_) && spelled(size) != spelling)
       part_->guards_code.push_back(concat({spelling, " == ", spelled(size)}));
     Dict<RangeConstraint>& ranges = part_->range_constraints;
     std::string name;
@@ -106,12 +101,6 @@ class SymbolRenewer {
     return Expr::apply(size.kind(), std::move(operands), size.name());
   }
 
-  [[nodiscard]] bool is_stale(const Expr& size) const {
-    bool has = false;
-    for_each_symbol(size, [&](const std::string& name) { has = has || stale_.contains(name); });
-    return has;
-  }
-
   /// An input keeps the order of its axes in memory, but no gaps.
   void make_dense(const std::string& name, const ResolvedModel& whole) {
     TensorMeta* meta = graph_->tensor_values.find(name);
@@ -132,7 +121,8 @@ class SymbolRenewer {
       std::string reason = "it has no formula";
       Recorder<>::attempt(
           [&] {
-            retyper.retype(*graph_, node, [&](const Expr& recorded, const Expr&) { return !is_stale(recorded); });
+            retyper.retype(*graph_, node,
+                           [&](const Expr& recorded, const Expr&) { return !has_symbol_in(recorded, stale_); });
           },
           &reason);
       if (has_stale_result(node)) refuse(concat({op_name(node.target), " (", node.name.value_or(""), "): ", reason}));
@@ -150,21 +140,14 @@ class SymbolRenewer {
   [[nodiscard]] bool has_stale_result(const Node& node) const {
     Graph described;
     for_each_name_in(node.outputs, [&](const std::string& name) { copy_description(*graph_, name, described, name); });
-    for (const std::string& symbol : described_symbols(described)) {
-      if (stale_.contains(symbol)) return true;
-    }
-    return false;
+    return ranges::any_of(described_symbols(described), [&](const std::string& name) { return stale_.contains(name); });
   }
 
   void translate(const InputGuards& guards) {
     for (const Guard& guard : guards.narrowing) {
       const Expr condition = substitute(guard.condition.value_or(Expr()), guards.equal_symbols);
-      bool is_spelled = guard.condition.has_value();
-      bool may_bear = !guard.condition && !mentioned_.empty();
-      for_each_symbol(condition, [&](const std::string& name) {
-        is_spelled = is_spelled && spellings_.contains(name);
-        may_bear = may_bear || mentioned_.contains(name);
-      });
+      const bool is_spelled = guard.condition && is_bound(condition, spellings_);
+      const bool may_bear = guard.condition ? has_symbol_in(condition, mentioned_) : !mentioned_.empty();
       if (is_spelled) part_->guards_code.push_back(spelled(condition));
       if (!is_spelled && may_bear)
         context_->warn({"this guard cannot be stated for the new inputs, and is dropped: ", guard.text});

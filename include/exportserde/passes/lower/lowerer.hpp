@@ -160,12 +160,9 @@ class Lowerer {
   /// A subclass may give an operator any meaning, and need not know the ones that it would be decomposed into.
   static bool takes_subclass(const Call& call) {
     const auto is_subclass = [](const Value* value) {
-      return value != nullptr && value->weight != nullptr && value->weight->tensor != nullptr &&
-             value->weight->tensor->pickled;
+      return value->weight != nullptr && value->weight->tensor != nullptr && value->weight->tensor->pickled;
     };
-    return call.signature != nullptr && ranges::any_of(call.arguments, [&](const Operand& operand) {
-             return ranges::any_of(operand.values, is_subclass);
-           });
+    return call.signature != nullptr && ranges::any_of(tensor_operands(call), is_subclass);
   }
 
   /// Control flow and arithmetic on sizes are part of every lowered program.
@@ -249,24 +246,20 @@ class Lowerer {
   /// Formulas leave tensors in other layouts, and drop `contiguous`. A call that may notice gets what it had.
   void restore_layouts(const Call& call, Recorder<Deferred>& tracer) {
     if (!context_.tracks_strides || !depends_on_strides(call.op)) return;
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value == nullptr || value->kind != ValueKind::tensor || value->meta->layout != Layout::Strided) continue;
-        const Proxy now = tracer[*value];
-        const TensorType wanted = tracer.recorded_type(*value);
-        const bool was_copied =
-            value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
-        const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
-                                            tracer.facts().ranges()) == StrideMatch::same;
-        const bool needs_offset = op_stem(call.op).starts_with("as_strided");
-        if (is_alike && (!was_copied || now->name == value->name) &&
-            (!needs_offset || now->type.offset == wanted.offset))
-          continue;
-        const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
-        if (needs_offset && (!order || wanted.offset != 0))
-          unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
-        tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (value->meta->layout != Layout::Strided) continue;
+      const Proxy now = tracer[*value];
+      const TensorType wanted = tracer.recorded_type(*value);
+      const bool was_copied = value->producer != nullptr && is_listed(op_stem(value->producer->op), "contiguous clone");
+      const bool is_alike = match_strides(wanted.shape, strides_of(wanted), strides_of(now->type),
+                                          tracer.facts().ranges()) == StrideMatch::same;
+      const bool needs_offset = op_stem(call.op).starts_with("as_strided");
+      if (is_alike && (!was_copied || now->name == value->name) && (!needs_offset || now->type.offset == wanted.offset))
+        continue;
+      const std::optional<Ints> order = dense_order(wanted.shape, strides_of(wanted), tracer.facts().ranges());
+      if (needs_offset && (!order || wanted.offset != 0))
+        unsupported({call.op, " (", call.name(), ") reads memory that lowering would lay out in another way"});
+      tracer.bind(*value, formulas::packed_in_order(now, order.value_or(axes_between(0, wanted.rank()))));
     }
   }
 
@@ -278,12 +271,10 @@ class Lowerer {
         !call.op.starts_with("aten.") || !follows_autocast(call))
       return work();
     std::vector<std::pair<const Value*, Proxy>> before;
-    for (const Operand& operand : call.arguments) {
-      for (const Value* value : operand.values) {
-        if (value == nullptr || value->kind != ValueKind::tensor || precise_dtype(value->dtype) != float32) continue;
-        before.emplace_back(value, tracer[*value]);
-        tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
-      }
+    for (const Value* value : tensor_operands(call)) {
+      if (precise_dtype(value->dtype) != float32) continue;
+      before.emplace_back(value, tracer[*value]);
+      tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
     }
     std::string reason;
     const bool has_worked = Recorder<Deferred>::attempt(work, &reason);

@@ -12,6 +12,7 @@
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/edit/bookkeeping.hpp"
 #include "exportserde/edit/builder.hpp"
+#include "exportserde/graph/spec_counts.hpp"
 #include "exportserde/passes/api.hpp"
 #include "exportserde/pickle/api.hpp"
 #include "exportserde/tensor/meta.hpp"
@@ -54,11 +55,10 @@ class SubclassUnwrapper {
     const Dict<TensorSubclass> in_state_dict = read_subclasses(model_->state_dict, limits);
     const Dict<TensorSubclass> in_constants = read_subclasses(model_->constants, limits);
     Graph& graph = module_->graph;
+    check_spec_counts(*module_);
     GraphBuilder<> names(graph, graph, {}, nullptr);
     const std::vector<Argument> inputs = std::exchange(graph.inputs, {});
     const std::vector<InputSpec> specs = std::exchange(module_->signature.input_specs, {});
-    if (inputs.size() != specs.size())
-      fail(ErrorCode::malformed, {"the graph has ", inputs.size(), " inputs, and its signature ", specs.size()});
     for (std::size_t i = 0; i < specs.size(); ++i) {
       graph.inputs.push_back(inputs[i]);
       module_->signature.input_specs.push_back(specs[i]);

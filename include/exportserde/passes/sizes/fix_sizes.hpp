@@ -46,7 +46,7 @@ class SizeSolver {
       if (!guard.condition) context.warn({"this guard is not understood, and is not checked: ", guard.text});
       if (!guard.condition || with_values(*guard.condition) == *guard.condition) continue;
       const Expr condition = with_values(*guard.condition);
-      const bool is_known = is_bound(condition, {});
+      const bool is_known = is_bound(condition, SymbolValues());
       if (is_known ? evaluate(condition) == SymExprHint(as_bool, false)
                    : decide(condition, program.range_constraints) == Truth::no)
         reject({"the sizes break the guard ", guard.text});
@@ -154,7 +154,7 @@ void fix_ranges(Dict<RangeConstraint>& ranges, const SizeSolver<>& solver) {
     const Expr old = parse_expr(key);
     const Expr now = solver.with_values(old);
     if (now == old) ranges[key] = range;
-    if (now != old && !is_bound(now, {}) && simplify(now).kind() != ExprKind::symbol)
+    if (now != old && !is_bound(now, SymbolValues()) && simplify(now).kind() != ExprKind::symbol)
       ranges[to_string(simplify(now))] = range;
   }
 }

@@ -68,11 +68,8 @@ NameSet described_symbols(Graph& top) {
 template <class = void>
 void prune_ranges(ExportedProgram& program) {
   const NameSet symbols = described_symbols(program.graph_module.graph);
-  program.range_constraints.erase_if([&](const std::string& key, const RangeConstraint&) {
-    bool is_stale = false;
-    for_each_symbol(parse_expr(key), [&](const std::string& name) { is_stale = is_stale || !symbols.contains(name); });
-    return is_stale;
-  });
+  program.range_constraints.erase_if(
+      [&](const std::string& key, const RangeConstraint&) { return !is_bound(parse_expr(key), symbols); });
 }
 
 /// Describes the results of calls anew, by their formulas.
