@@ -2,7 +2,6 @@
 #pragma once
 
 #include "exportserde/core/ascii.hpp"
-#include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/bits.hpp"
 #include "exportserde/core/blob.hpp"
@@ -17,8 +16,6 @@
 #include "exportserde/core/error.hpp"
 #include "exportserde/core/file_facts.hpp"
 #include "exportserde/core/function_ref.hpp"
-#include "exportserde/core/growth.hpp"
-#include "exportserde/core/hash.hpp"
 #include "exportserde/core/limits.hpp"
 #include "exportserde/core/link_checks.hpp"
 #include "exportserde/core/names.hpp"
@@ -29,7 +26,6 @@
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/core/rope.hpp"
-#include "exportserde/core/segments.hpp"
 #include "exportserde/core/stream.hpp"
 #include "exportserde/core/text.hpp"
 #include "exportserde/core/union_find.hpp"

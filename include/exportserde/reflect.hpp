@@ -11,6 +11,5 @@
 #include "exportserde/reflect/names.hpp"
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/reflect/record.hpp"
-#include "exportserde/reflect/repeats.hpp"
 #include "exportserde/reflect/union.hpp"
 #include "exportserde/reflect/visit.hpp"

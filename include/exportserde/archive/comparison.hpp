@@ -48,14 +48,14 @@ class Comparison {
   /// Those that can be as large as the model, and those on the way from a graph to its subgraphs.
   template <class T>
   static constexpr bool is_walked =
-      std::is_same_v<T, ExportedProgram> || std::is_same_v<T, GraphModule> || std::is_same_v<T, GraphSignature> ||
-      std::is_same_v<T, Graph> || std::is_same_v<T, Node> || std::is_same_v<T, NamedArgument> ||
-      std::is_same_v<T, GraphArgument>;
+      OneOf<T, ExportedProgram, GraphModule, GraphSignature, Graph, Node, NamedArgument, GraphArgument>;
 
   template <class T>
   void compare(const T& a, const T& b) {
     if constexpr (is_walked<T>) {
-      with_prepared(a, [&](const T& left) { with_prepared(b, [&](const T& right) { fields(left, right); }); });
+      AsWritten<T> left(a);
+      AsWritten<T> right(b);
+      for_each_field<T>([&]<class F>(F) { at_key(F::name, &F::of(left), &F::of(right)); });
     } else if constexpr (Boxed<T>) {
       compare(*a, *b);
     } else if constexpr (List<T>) {
@@ -109,11 +109,6 @@ class Comparison {
     at(step_to(key), a, b);
   }
 
-  template <class T>
-  void fields(const T& a, const T& b) {
-    for_each_field<T>([&]<class F>(F) { at_key(F::name, &F::of(a), &F::of(b)); });
-  }
-
   /// Whether there is nothing to report of a pair. A document may hold the place of a program, so it is always walked.
   template <class T>
   static bool is_settled(const T* a, const T* b) {
@@ -142,7 +137,7 @@ class Comparison {
     for (std::size_t i = 0; i < (std::max)(left, right); ++i) {
       const T* const first = i < left ? &a[i] : nullptr;
       const T* const second = i < right ? &b[i] : nullptr;
-      if (!is_settled(first, second)) at(concat({"[", i, "]"}), first, second);
+      if (!is_settled(first, second)) at(index_step(i), first, second);
     }
   }
 

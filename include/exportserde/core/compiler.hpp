@@ -12,7 +12,7 @@
 #define EXPORTSERDE_GNU
 
 // These stand between double brackets, where an empty one is allowed.
-#define EXPORTSERDE_COLD gnu::cold
+#define EXPORTSERDE_COLD gnu::cold, gnu::noinline
 #define EXPORTSERDE_NOINLINE gnu::noinline
 #define EXPORTSERDE_ALWAYS_INLINE gnu::always_inline
 #define EXPORTSERDE_FLATTEN gnu::flatten

@@ -59,7 +59,7 @@ class Dict {
     Dict(other).core_.swap(core_);
     return *this;
   }
-  Dict& operator=(Dict&& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] Dict& operator=(Dict&& other) noexcept {
     if (empty()) {  // As when a vector shifts its items.
       core_.swap(other.core_);
     } else {

@@ -1,20 +1,84 @@
 // All of a `Dict` that does not depend on its type of value, so that it is compiled once.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/bytes.hpp"
 #include "exportserde/core/compiler.hpp"
-#include "exportserde/core/hash.hpp"
-#include "exportserde/core/segments.hpp"
+#include "exportserde/core/version.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+/// It has a seed, so that a file cannot choose names that collide.
+inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  std::uint64_t state = folded_product(seed + text.size(), golden_ratio);
+  std::uint64_t tail = 0;
+  if (text.size() >= 8) {
+    tail = load_le<std::uint64_t>(text.data() + text.size() - 8);
+    for (; text.size() > 8; text.remove_prefix(8)) {
+      state = folded_product(state ^ load_le<std::uint64_t>(text.data()), golden_ratio);
+    }
+  } else {
+    for (const char c : text) tail = (tail << 8U) | static_cast<unsigned char>(c);
+  }
+  return folded_product(state ^ tail, golden_ratio);
+}
+
+/// Room for items of one size, in segments that never move. Each later segment holds as many as all those before it.
+class Segments {
+ public:
+  [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
+    if (position >> first_bits_ == 0) return first_.get() + position * item_size;
+    // Without the `| 1`, g++ 15 warns of a position of zero.
+    const std::size_t segment = static_cast<std::size_t>(std::bit_width(position | 1U)) - 1;
+    return (*later_)[segment].get() + (position - (std::size_t{1} << segment)) * item_size;
+  }
+
+  /// Makes the first segment, with room for at least `count` items, unless there is one.
+  void reserve(std::size_t count, std::size_t item_size) {
+    if (first_ != nullptr || count == 0) return;
+    first_ = allocate(std::bit_ceil(count), item_size);
+    first_bits_ = static_cast<std::uint8_t>(std::bit_width(count - 1));
+  }
+
+  /// Like `at`, where all earlier positions have room but this one may lack it.
+  std::byte* room_at(std::size_t position, std::size_t item_size) {
+    reserve(4, item_size);
+    if (position >> first_bits_ != 0 && std::has_single_bit(position)) {
+      if (later_ == nullptr) later_ = std::make_unique<Table>();
+      Segment& segment = later_->at(static_cast<std::size_t>(std::countr_zero(position)));
+      if (segment == nullptr) segment = allocate(position, item_size);
+    }
+    return at(position, item_size);
+  }
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const { ::operator delete(memory); }
+  };
+  using Segment = std::unique_ptr<std::byte, Free>;
+  /// Segment `n` starts at position 2 to the `n`.
+  using Table = std::array<Segment, 32>;
+
+  static Segment allocate(std::size_t count, std::size_t item_size) {
+    if (count > UINT32_MAX) throw std::bad_array_new_length();
+    return Segment(static_cast<std::byte*>(::operator new(count * item_size)));
+  }
+
+  Segment first_;
+  std::unique_ptr<Table> later_;
+  std::uint8_t first_bits_ = 0;
+};
 
 /// Room for items that each start with their key, and a hash table of their positions once there are many. The table
 /// uses open addressing. A slot keeps its hash, so a search reads hardly any key but the one that it finds, and growing
@@ -30,7 +94,7 @@ class DictCore {
 
   DictCore() = default;
   DictCore(const DictCore&) = delete;
-  DictCore(DictCore&& other) noexcept
+  [[EXPORTSERDE_NOINLINE]] DictCore(DictCore&& other) noexcept
       : items_(std::move(other.items_)),
         size_(std::exchange(other.size_, 0)),
         slots_(std::move(other.slots_)),
@@ -86,7 +150,7 @@ class DictCore {
     enter({hash_of(other), number});
   }
 
-  void swap(DictCore& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     slots_.swap(other.slots_);

@@ -49,8 +49,7 @@ namespace detail {
 
 using Remedies = std::vector<Remedy>;
 
-[[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline std::string advised(std::string text, const Remedies& remedies,
-                                                                      const Advice& advice = {}) {
+[[EXPORTSERDE_COLD]] inline std::string advised(std::string text, const Remedies& remedies, const Advice& advice = {}) {
   for (const Remedy& each : remedies) {
     const std::string own = each.words.empty() ? concat({"set ", each.option, " to ", each.value}) : each.words;
     text += concat({&each == remedies.data() ? "; " : " and ", advice ? advice(each) : own});
@@ -64,8 +63,8 @@ using Remedies = std::vector<Remedy>;
 /// `models/model.json: graph.nodes[12].inputs[0].arg: unknown tag "as_foo" (at byte 5120)`.
 class Error : public std::exception {
  public:
-  Error(ErrorCode code, std::string message, std::string path = {}, std::optional<std::size_t> offset = {},
-        std::vector<Remedy> remedies = {})
+  [[EXPORTSERDE_COLD]] Error(ErrorCode code, std::string message, std::string path = {},
+                             std::optional<std::size_t> offset = {}, std::vector<Remedy> remedies = {})
       : code_(code),
         cause_(std::move(message)),
         remedies_(std::move(remedies)),
@@ -94,19 +93,19 @@ class Error : public std::exception {
   [[nodiscard]] const char* what() const noexcept override { return what_.c_str(); }
 
   /// The same, with the remedies in other words.
-  [[nodiscard, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] std::string text(const Advice& advice = {}) const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string text(const Advice& advice = {}) const {
     return detail::concat({shortened(entry_), entry_.empty() ? "" : ": ", shortened(path_), path_.empty() ? "" : ": ",
                            shortened(message(advice)), offset_ ? detail::concat({" (at byte ", *offset_, ")"}) : ""});
   }
 
   /// Names the entry, unless a place nearer to the fault has done so.
-  void set_entry(std::string_view entry) {
+  [[EXPORTSERDE_COLD]] void set_entry(std::string_view entry) {
     if (entry_.empty()) entry_ = entry;
     what_ = text();
   }
 
   /// Puts a step, such as `nodes` or `[12]`, in front of the path.
-  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void prepend_path(std::string_view step) {
+  [[EXPORTSERDE_COLD]] void prepend_path(std::string_view step) {
     const bool needs_dot = !step.empty() && !path_.empty() && path_[0] != '[';
     path_ = detail::concat({step, needs_dot ? "." : "", path_});
     what_ = text();
@@ -114,7 +113,7 @@ class Error : public std::exception {
 
  private:
   /// A file chooses the length of its names, so long parts lose their middle.
-  static std::string shortened(std::string_view text) {
+  [[EXPORTSERDE_COLD]] static std::string shortened(std::string_view text) {
     constexpr std::size_t kept = 2000;
     if (text.size() <= 2 * kept) return printable(text);
     return printable(text.substr(0, kept)) + " ... " + printable(text.substr(text.size() - kept));
@@ -132,19 +131,15 @@ class Error : public std::exception {
 
 namespace detail {
 
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message) {
-  throw Error(code, concat(message));
-}
+[[noreturn, EXPORTSERDE_COLD]] inline void fail(ErrorCode code, Pieces message) { throw Error(code, concat(message)); }
 
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message,
-                                                                      Remedies remedies) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail(ErrorCode code, Pieces message, Remedies remedies) {
   throw Error(code, concat(message), {}, {}, std::move(remedies));
 }
 
 /// Throws `error` anew, with `context` before its cause, and at another place. Its code and remedies stay.
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail_again(const Error& error, Pieces context,
-                                                                            std::string path = {},
-                                                                            std::optional<std::size_t> offset = {}) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_again(const Error& error, Pieces context, std::string path = {},
+                                                      std::optional<std::size_t> offset = {}) {
   throw Error(error.code(), concat(context) + error.cause(), std::move(path), offset, error.remedies());
 }
 

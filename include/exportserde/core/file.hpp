@@ -6,6 +6,7 @@
 #include <istream>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -38,7 +39,7 @@ inline Bytes read_to_end(std::size_t first_room, FunctionRef<std::size_t(std::sp
   return bytes;
 }
 
-[[noreturn]] inline void fail_changed(const std::filesystem::path& path) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_changed(const std::filesystem::path& path) {
   fail(ErrorCode::io, {"the input ", path_text(path),
                        " has changed while it was in use; wait until it is written, "
                        "and start again"});
@@ -74,8 +75,8 @@ class MappedSource final : public MemorySource {
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  OsFile file =
-      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
+  OsFile file = path == standard_input ? OsFile::open_in_place({.given = path, .descriptor = 0})
+                                       : OsFile::open_for_reading(without_nul(path));
   const FileFacts facts = file.facts();
   if (const auto mapped = copy ? std::nullopt : file.map())
     return BlobAccess::make(std::make_shared<const MappedSource>(*mapped, std::move(file), path, facts));

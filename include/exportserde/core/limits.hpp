@@ -109,7 +109,7 @@ inline Error over_entry_limit(std::string_view what, std::uint64_t limit, std::u
 /// For a reader that cannot look ahead: far deeper than any honest file, and what an ordinary stack still holds.
 inline constexpr std::size_t ample_depth = 2048;
 
-inline Error over_depth_limit(std::size_t limit, std::size_t depth = ample_depth) {
+[[EXPORTSERDE_COLD]] inline Error over_depth_limit(std::size_t limit, std::size_t depth = ample_depth) {
   const std::uint64_t enough = depth > limit ? (std::max)(depth, Limits{}.max_depth) : capped_product(limit, 2);
   return over_limit({"the nesting", enough > ample_depth ? ", which needs a large stack," : ""}, "max_depth", limit,
                     enough);

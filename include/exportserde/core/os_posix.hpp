@@ -1,6 +1,8 @@
 // The few calls to a POSIX system behind mapped input and atomic output.
 #pragma once
 
+#include <span>
+
 #ifndef _WIN32
 
 #include <fcntl.h>
@@ -33,14 +35,16 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A path as UTF-8 with forward slashes.
-inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+[[EXPORTSERDE_NOINLINE]] inline std::string path_text(const std::filesystem::path& path) {
+  return path.generic_string();
+}
 
 inline bool is_link(const std::filesystem::path& path) {
   std::error_code absent;
   return std::filesystem::is_symlink(path, absent);
 }
 
-[[noreturn]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
   const int number = errno;
   fail(ErrorCode::io, {action, " ", path.native(), ": ", std::generic_category().message(number)});
 }

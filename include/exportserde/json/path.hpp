@@ -18,7 +18,7 @@ struct Level {
   std::string_view key{};
 };
 
-inline std::vector<Level> levels_after(std::string_view before) {
+[[EXPORTSERDE_COLD]] inline std::vector<Level> levels_after(std::string_view before) {
   std::vector<Level> levels;
   for (std::size_t at = 0; at < before.size(); ++at) {
     const char c = before[at];
@@ -43,7 +43,7 @@ inline std::vector<Level> levels_after(std::string_view before) {
 }
 
 /// The path, such as `graph.nodes[12].metadata["a b"]`, of the value that follows `before`.
-inline std::string path_after(std::string_view before) {
+[[EXPORTSERDE_COLD]] inline std::string path_after(std::string_view before) {
   std::string path;
   for (const Level& level : levels_after(before)) {
     if (level.is_list) {

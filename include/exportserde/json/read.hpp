@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,11 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/core/assign.hpp"
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/bits.hpp"
 #include "exportserde/core/budget.hpp"
 #include "exportserde/core/compiler.hpp"
+#include "exportserde/core/function_ref.hpp"
 #include "exportserde/core/names.hpp"
 #include "exportserde/json/keys.hpp"
 #include "exportserde/json/scanner.hpp"
@@ -23,7 +25,6 @@
 #include "exportserde/reflect/filling.hpp"
 #include "exportserde/reflect/kinds.hpp"
 #include "exportserde/reflect/options.hpp"
-#include "exportserde/reflect/repeats.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail::json {
@@ -31,9 +32,9 @@ namespace detail::json {
 class Reader {
  public:
   /// A case of a union whose tag is `unit_tag` holds `[]` in the place of `true`.
-  Reader(std::string_view text, const ReadOptions& options, std::string_view unit_tag = {})
+  [[EXPORTSERDE_NOINLINE]] Reader(std::string_view text, const ReadOptions& options, std::string_view unit_tag = {})
       : in_(text, options.limits),
-        options_(options),
+        listed_(options.ignored),
         budget_(options.limits, text.size(), Density::json),
         unit_tag_(unit_tag) {}
 
@@ -50,7 +51,7 @@ class Reader {
   struct Members {
     Names names;
     std::span<const bool> required;
-    std::span<const bool> seen;
+    const bool* seen;  ///< A flag for each name.
     const char* start;
   };
 
@@ -92,9 +93,9 @@ class Reader {
     } else if constexpr (Map<T>) {
       read_map(out);
     } else if constexpr (Record<T>) {
-      read_record(out);
+      read_record(out, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
-      read_union(out);
+      read_union(out, CaseList<T>{});
     } else if constexpr (std::is_same_v<T, Json>) {
       read_any(out);
     } else {
@@ -175,28 +176,22 @@ class Reader {
 
   /// Each field is first expected after the one before it and with Python's spacing, which takes one comparison for its
   /// key. Whatever else comes goes through `next_field`, which all records share.
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] void read_record(T& out) {
-    std::array<bool, field_count<T>> seen{};
-    const Members members{member_names<T>, required_members<T>, seen, open_object()};
-    read_fields(out, fields_of<T>, members, seen);
-    if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
-  }
-
   template <class T, class... F>
-  [[EXPORTSERDE_ALWAYS_INLINE]] void read_fields(T& out, const Sequence<F...>& /*fields*/, const Members& members,
-                                                 std::span<bool> seen) {
+  [[EXPORTSERDE_NOINLINE]] void read_record(T& out, Sequence<F...> /*fields*/) {
+    std::array<bool, sizeof...(F)> seen{};
+    const Members members{member_names<T>, required_members<T>, seen.data(), open_object()};
     Position at;
     do {
-      (read_if_next<F>(out, at, seen), ...);
+      (read_if_next<F>(out, at, seen.data()), ...);
       if (at.count == sizeof...(F) && in_.close('}')) break;
       at.found = next_field(members, at.count == 0);
       at.due = no_field;
     } while (at.found != sizeof...(F));
+    if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
   template <class F, class T>
-  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, std::span<bool> seen) {
+  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, bool* seen) {
     const bool is_due = at.due == F::index && !seen[F::index];
     if (at.found != F::index && !(is_due && in_.take_exactly(key_text < F, F::index == 0 >))) return;
     read(F::of(out));
@@ -230,13 +225,8 @@ class Reader {
     return count;
   }
 
-  template <class T>
-  void read_union(T& out) {
-    read_case(out, cases_of<T>);
-  }
-
   template <class T, class... C>
-  [[EXPORTSERDE_NOINLINE]] void read_case(T& out, const Sequence<C...>& /*cases*/) {
+  [[EXPORTSERDE_NOINLINE]] void read_union(T& out, Sequence<C...> /*cases*/) {
     const char* const start = open_object();
     std::size_t index = 0;
     const bool is_expected = ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...);
@@ -267,7 +257,7 @@ class Reader {
   void read_stored(T& out) {
     using Form = typename StoredAs<T>::Type;
     if constexpr (HasTwoForms<T>) {
-      if (in_.peek() == '{') return read_record(out);
+      if (in_.peek() == '{') return read_record(out, FieldList<T>{});
     }
     const char* const start = in_.position();
     Form stored{};
@@ -296,8 +286,7 @@ class Reader {
   }
 
   /// Runs a step of the user's, and places its errors at the value that begins at `start`.
-  template <class Step>
-  void blaming(const char* start, Step step) {
+  void blaming(const char* start, FunctionRef<void()> step) {
     try {
       step();
     } catch (const Error& error) {
@@ -312,10 +301,10 @@ class Reader {
   }
 
   template <class = void>
-  void note_ignored(Names record, std::string_view key) {
-    if (options_.ignored == nullptr || ignored_.size() == max_ignored_listed) return;
+  [[EXPORTSERDE_COLD]] void note_ignored(Names record, std::string_view key) {
+    if (listed_ == nullptr || ignored_.size() == max_ignored_listed) return;
     if (ignored_.insert(concat({record.empty() ? "" : record.front(), ".", key}))) {
-      options_.ignored->push_back(in_.path_at(in_.position()));
+      listed_->push_back(in_.path_at(in_.position()));
     }
   }
 
@@ -327,7 +316,7 @@ class Reader {
   }
 
   Scanner in_;
-  ReadOptions options_;
+  std::vector<std::string>* listed_;
   Budget budget_;
   NameSet ignored_;
   std::string_view unit_tag_;

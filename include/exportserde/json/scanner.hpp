@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -178,9 +179,8 @@ class Scanner {
 
   [[nodiscard]] std::string path_at(const char* where) const { return path_after({start_, where}); }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message,
-                                              ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
+  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
   [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces context, const Error& error) const {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/bytes.hpp"
 #include "exportserde/core/compiler.hpp"
-#include "exportserde/core/growth.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
 

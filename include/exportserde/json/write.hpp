@@ -2,7 +2,9 @@
 #pragma once
 
 #include <charconv>
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <optional>
 #include <span>
@@ -14,6 +16,7 @@
 #include "exportserde/core/base64.hpp"
 #include "exportserde/core/bits.hpp"
 #include "exportserde/core/compiler.hpp"
+#include "exportserde/core/ranges.hpp"
 #include "exportserde/core/real_text.hpp"
 #include "exportserde/json/escapes.hpp"
 #include "exportserde/json/keys.hpp"
@@ -29,6 +32,8 @@ namespace detail::json {
 struct FieldName {
   std::string_view record{};
   std::string_view field{};
+
+  [[nodiscard]] bool is(const FieldName& other) const { return field == other.field && record == other.record; }
 };
 
 /// Another way to write a case of a union that holds a bool.
@@ -93,7 +98,7 @@ class Writer {
     } else if constexpr (List<T> || Map<T>) {
       write_items(value);
     } else if constexpr (Record<T>) {
-      write_record(value);
+      write_record(value, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
       write_union(value);
     } else if constexpr (std::is_same_v<T, Json>) {
@@ -182,47 +187,50 @@ class Writer {
     out_.append(Map<T> ? '}' : ']');
   }
 
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value) {
-    with_prepared(value, [&](const T& record) {
-      out_.append('{');
-      bool is_first = true;
-      const auto write_field = [&]<class F>(F) {
-        std::exchange(is_first, false) ? out_.append(key_text<F, true>) : out_.append(key_text<F, false>);
-        write(F::of(record));
-      };
-      for_each_field<T>([&]<class F>(F field) {
-        if constexpr (may_lead<F>) {
-          if (is_leading<T, F>()) write_field(field);
-        }
-      });
-      for_each_field<T>([&]<class F>(F field) {
-        if constexpr (F::is_defaulted) {
-          if (is_left_out<T, F>(F::of(record)) || (may_lead<F> && is_leading<T, F>())) return;
-        }
-        write_field(field);
-      });
-      out_.append('}');
-    });
+  template <class T, class... F>
+  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value, Sequence<F...> /*fields*/) {
+    AsWritten<T> record(value);
+    out_.append('{');
+    bool is_first = true;
+    if constexpr ((may_lead<F> || ...)) (write_if_leading<T, F>(F::of(record), is_first), ...);
+    (write_in_turn<T, F>(F::of(record), is_first), ...);
+    out_.append('}');
   }
 
   template <class F>
   static constexpr bool may_lead = F::is_defaulted && std::is_same_v<typename F::Type, std::optional<std::string>>;
 
   template <class T, class F>
-  [[nodiscard]] bool is_leading() const {
-    return dialect_.leading.field == F::name && dialect_.leading.record == type_name<T>;
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_if_leading(const typename F::Type& member, bool& is_first) {
+    if constexpr (may_lead<F>) {
+      if (!dialect_.leading.is({type_name<T>, F::name})) return;
+      write_key(key_text<F, false>, is_first);
+      write(member);
+    }
   }
 
   template <class T, class F>
-  [[nodiscard]] bool is_left_out(const typename F::Type& member) const {
-    if constexpr (Optional<typename F::Type>) {
-      if (dialect_.omits_unset_fields && !member) return true;
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_in_turn(const typename F::Type& member, bool& is_first) {
+    if constexpr (F::is_defaulted) {
+      if constexpr (Optional<typename F::Type>) {
+        if (dialect_.omits_unset_fields && !member) return;
+      }
+      if (!dialect_.lacks.empty() && is_lacking({type_name<T>, F::name})) return;
+      if (may_lead<F> && dialect_.leading.is({type_name<T>, F::name})) return;
     }
-    for (const FieldName& lacking : dialect_.lacks) {
-      if (lacking.field == F::name && lacking.record == type_name<T>) return true;
-    }
-    return false;
+    write_key(key_text<F, false>, is_first);
+    write(member);
+  }
+
+  /// `key` starts with its comma.
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_key(std::string_view key, bool& is_first) {
+    if (is_first) key.remove_prefix(2);
+    is_first = false;
+    out_.append(key);
+  }
+
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool is_lacking(const FieldName& name) const {
+    return ranges::any_of(dialect_.lacks, [&](const FieldName& each) { return each.is(name); });
   }
 
   template <class T>
@@ -255,7 +263,7 @@ class Writer {
   void write_stored(const T& value) {
     using Form = typename StoredAs<T>::Type;
     if constexpr (HasTwoForms<T>) {
-      if (options_.structured) return write_record(value);
+      if (options_.structured) return write_record(value, FieldList<T>{});
     }
     write<Form>(StoredAs<T>::store(value));
   }
@@ -263,13 +271,12 @@ class Writer {
   /// A non-finite number is bare here: in quotes it would come back as a string.
   template <std::same_as<Json> T>
   void write_any(const T& value) {
-    const auto write_if = [&](const auto* held) { return held != nullptr && (write(*held), true); };
     if (const auto* real = value.template get_if<double>()) return write_real(*real, true);
-    if (write_if(value.template get_if<std::string>()) || write_if(value.template get_if<Json::Object>()) ||
-        write_if(value.template get_if<Json::List>()) || write_if(value.template get_if<std::int64_t>()) ||
-        write_if(value.template get_if<bool>())) {
-      return;
-    }
+    if (const auto* text = value.template get_if<std::string>()) return write(*text);
+    if (const auto* members = value.template get_if<Json::Object>()) return write(*members);
+    if (const auto* items = value.template get_if<Json::List>()) return write(*items);
+    if (const auto* integer = value.template get_if<std::int64_t>()) return write(*integer);
+    if (const auto* flag = value.template get_if<bool>()) return write(*flag);
     out_.append("null");
   }
 

@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "exportserde/core/budget.hpp"
 #include "exportserde/protobuf/scanner.hpp"
+#include "exportserde/reflect/filling.hpp"
 #include "exportserde/reflect/options.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -78,7 +81,7 @@ class Reader {
   template <class T>
   void read_field(T& out, WireType wire, Scanner& in) {
     if constexpr (Optional<T>) {
-      read_single(out.emplace(typename T::value_type{}), wire, in);
+      read_single(engage(out), wire, in);
     } else if constexpr (List<T>) {
       constexpr WireType own = wire_of<typename T::value_type>();
       if (own == WireType::delimited || wire != WireType::delimited) return read_item(out, wire, in);

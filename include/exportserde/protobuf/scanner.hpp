@@ -66,8 +66,8 @@ class Scanner {
     }
   }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), {}, at_);
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), {}, at_);
   }
   [[noreturn, EXPORTSERDE_COLD]] void refuse(const Error& error) const { fail_again(error, {}, {}, at_); }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -35,14 +36,13 @@ class Writer {
       with_case<T>(held_index(value), [&](auto held) { write_single(held.id, held.of(value)); });
     } else {
       static const T initial{};
-      with_prepared(value, [&](const T& record) {
-        for_each_field<T>([&]<class F>(F) {
-          using Type = typename F::Type;
-          if constexpr (F::is_defaulted && (std::is_scalar_v<Type> || std::is_same_v<Type, std::string>)) {
-            if (exportserde::equal(F::of(record), F::of(initial))) return;
-          }
-          write_field(F::id, F::of(record));
-        });
+      AsWritten<T> record(value);
+      for_each_field<T>([&]<class F>(F) {
+        using Type = typename F::Type;
+        if constexpr (F::is_defaulted && (std::is_scalar_v<Type> || std::is_same_v<Type, std::string>)) {
+          if (exportserde::equal(F::of(record), F::of(initial))) return;
+        }
+        write_field(F::id, F::of(record));
       });
     }
   }

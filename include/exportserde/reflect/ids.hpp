@@ -28,6 +28,14 @@ constexpr bool are_distinct(const std::array<T, N>& values) {
   return true;
 }
 
+template <std::size_t N>
+constexpr bool are_in_range(const std::array<int, N>& ids) {
+  for (const int id : ids) {
+    if (id < 1 || id > max_id) return false;
+  }
+  return true;
+}
+
 }  // namespace detail
 
 /// Marks a field that input may leave out. The member then keeps its initializer.

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <optional>
-#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -43,16 +42,25 @@ concept HasBeforeWrite = requires(const T& record) {
   { record.before_write() } -> std::same_as<std::optional<T>>;
 };
 
-/// Calls `write` with the record, or with what its before-write step puts in its place.
-template <Record T, class Write>
-constexpr void with_prepared(const T& record, Write write) {
-  if constexpr (HasBeforeWrite<T>) {
-    const std::optional<T> replacement = record.before_write();
-    write(replacement ? *replacement : record);
-  } else {
-    write(record);
+/// A record as its before-write step leaves it.
+template <class T>
+class Replaced {
+ public:
+  constexpr explicit Replaced(const T& record) : record_(&record), replacement_(record.before_write()) {}
+
+  template <class F>
+  [[nodiscard]] constexpr const typename F::Type& member() const {
+    return F::of(replacement_ ? *replacement_ : *record_);
   }
-}
+
+ private:
+  const T* record_;
+  std::optional<T> replacement_;
+};
+
+/// What a writer makes of a record before it asks the fields for their members.
+template <class T>
+using AsWritten = std::conditional_t<HasBeforeWrite<T>, const Replaced<T>, const T&>;
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_instance = false;

@@ -1,7 +1,6 @@
 // Names of types, members and enumerators, read from the compiler's description of a function.
 #pragma once
 
-#include <array>
 #include <boost/pfr/core.hpp>
 #include <cstddef>
 #include <string_view>
@@ -18,9 +17,9 @@ struct FixedString {
   constexpr FixedString(const char (&literal)[Size + 1]) {  // NOLINT(*-explicit-*,*-c-arrays): as in `Tag<"name">`
     for (std::size_t i = 0; i < Size; ++i) characters[i] = literal[i];
   }
-  [[nodiscard]] constexpr std::string_view view() const { return {characters.data(), Size}; }
+  [[nodiscard]] constexpr std::string_view view() const { return {characters, Size}; }
 
-  std::array<char, Size + 1> characters{};
+  char characters[Size + 1]{};  // NOLINT(*-c-arrays): a `std::array` of each size would be much to compile
 };
 
 template <std::size_t N>
@@ -98,10 +97,12 @@ constexpr Address<Member> address_of(const Member& member) {
 
 // PFR has names of its own from Boost 1.84, but not for types in an unnamed namespace; this way serves both.
 template <class T, std::size_t I>
-inline constexpr auto stored_member_name = [] {
-  constexpr auto name = spelled_name(spell_value<address_of(boost::pfr::get<I>(unconst(specimen<T>.value)))>());
-  return fixed_string<name.size()>({name});
-}();
+inline constexpr std::string_view spelled_member =
+    spelled_name(spell_value<address_of(boost::pfr::get<I>(unconst(specimen<T>.value)))>());
+
+/// A copy, so that the rest of the spelling stays out of the program.
+template <class T, std::size_t I>
+inline constexpr auto stored_member_name = fixed_string<spelled_member<T, I>.size()>({spelled_member<T, I>});
 
 template <class T, std::size_t I>
 inline constexpr std::string_view member_name = stored_member_name<T, I>.view();

@@ -22,6 +22,9 @@ inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
 
+template <class T>
+class Replaced;
+
 /// Member `I` of record `T`.
 template <class T, std::size_t I>
 struct Field {
@@ -34,15 +37,11 @@ struct Field {
 
   static constexpr Type& of(T& record) { return boost::pfr::get<I>(record); }
   static constexpr const Type& of(const T& record) { return boost::pfr::get<I>(unconst(record)); }
-};
-
-template <std::size_t N>
-constexpr bool are_in_range(const std::array<int, N>& ids) {
-  for (const int id : ids) {
-    if (id < 1 || id > max_id) return false;
+  template <class Same>
+  static constexpr const Type& of(const Replaced<Same>& record) {
+    return record.template member<Field>();
   }
-  return true;
-}
+};
 
 template <class T>
 constexpr bool has_an_id_for_each_member() {
@@ -73,14 +72,36 @@ constexpr std::size_t count_fields() {
 template <Record T>
 inline constexpr std::size_t field_count = count_fields<T>();
 
-/// The type of `fields_of` and `cases_of`, from which a function can deduce their items.
+/// Fields or cases, for a function to deduce. It is cheaper to compile than a Hana tuple, which has a base for each.
 template <class... Items>
-using Sequence = boost::hana::basic_tuple<Items...>;
+struct Sequence {};
 
-template <class T, std::size_t... I>
-constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
-  return boost::hana::basic_tuple<Field<T, I>...>{};
+template <class... Items>
+constexpr boost::hana::basic_tuple<Items...> hana_tuple(Sequence<Items...> /*items*/) {
+  return {};
 }
+
+template <template <class, std::size_t> class Item, class Owner, std::size_t... I>
+Sequence<Item<Owner, I>...> items_in(std::index_sequence<I...>);
+
+template <Record T>
+using FieldList = decltype(items_in<Field, T>(std::make_index_sequence<field_count<T>>{}));
+
+template <class... F>
+constexpr std::array<std::string_view, sizeof...(F)> field_names_in(Sequence<F...> /*fields*/) {
+  return {F::name...};
+}
+
+template <Record T>
+inline constexpr auto member_names = field_names_in(FieldList<T>{});
+
+template <class... F>
+constexpr std::array<bool, sizeof...(F)> required_in(Sequence<F...> /*fields*/) {
+  return {F::is_required...};
+}
+
+template <Record T>
+inline constexpr auto required_members = required_in(FieldList<T>{});
 
 }  // namespace detail
 
@@ -89,7 +110,7 @@ constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
 ///
 ///     constexpr auto required = hana::filter(fields_of<Node>, [](auto f) { return hana::bool_c<f.is_required>; });
 template <Record T>
-inline constexpr auto fields_of = detail::make_fields<T>(std::make_index_sequence<detail::field_count<T>>{});
+inline constexpr auto fields_of = detail::hana_tuple(detail::FieldList<T>{});
 
 namespace detail {
 
@@ -98,14 +119,6 @@ template <Record T, class Function>
 constexpr decltype(auto) with_fields(Function function) {
   return boost::hana::unpack(fields_of<T>, function);
 }
-
-template <Record T>
-inline constexpr auto member_names =
-    with_fields<T>([]<class... F>(F...) { return std::array<std::string_view, sizeof...(F)>{F::name...}; });
-
-template <Record T>
-inline constexpr auto required_members =
-    with_fields<T>([]<class... F>(F...) { return std::array<bool, sizeof...(F)>{F::is_required...}; });
 
 }  // namespace detail
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "exportserde/reflect/cells.hpp"
 #include "exportserde/reflect/ids.hpp"
 #include "exportserde/reflect/names.hpp"
+#include "exportserde/reflect/record.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -64,11 +66,10 @@ class Union {
   static constexpr std::array<std::string_view, sizeof...(Cases)> names_{Cases::name...};
   static constexpr std::array<int, sizeof...(Cases)> ids_{Cases::id...};
 
-  static constexpr boost::hana::basic_tuple<Cases...> cases_{};
   static constexpr std::make_index_sequence<sizeof...(Cases)> indices_{};
 
   template <std::size_t I>
-  using CaseAt = std::remove_cvref_t<decltype(boost::hana::at_c<I>(cases_))>;
+  using CaseAt = std::tuple_element_t<I, std::tuple<Cases...>>;
 
   template <class T>
   static constexpr std::size_t find() {
@@ -143,8 +144,7 @@ class Union {
   static void check_cases() {
     static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
     static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
-    static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
-                  "exportserde: an ID must be between 1 and 32767");
+    static_assert(detail::are_in_range(ids_), "exportserde: an ID must be between 1 and 32767");
   }
 
   template <std::size_t I>
@@ -245,10 +245,8 @@ constexpr std::size_t held_index(const U& value) {
   return UnionAccess::index(value);
 }
 
-template <class U, std::size_t... I>
-constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
-  return boost::hana::basic_tuple<Alternative<U, I>...>{};
-}
+template <TaggedUnion U>
+using CaseList = decltype(items_in<Alternative, U>(std::make_index_sequence<case_count<U>>{}));
 
 }  // namespace detail
 
@@ -257,7 +255,7 @@ constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
 ///
 ///     constexpr int last_id = hana::fold(cases_of<Argument>, 0, [](int id, auto c) { return std::max(id, c.id); });
 template <TaggedUnion U>
-inline constexpr auto cases_of = detail::make_cases<U>(std::make_index_sequence<detail::case_count<U>>{});
+inline constexpr auto cases_of = detail::hana_tuple(detail::CaseList<U>{});
 
 namespace detail {
 
@@ -267,10 +265,15 @@ constexpr decltype(auto) with_cases(Function function) {
   return boost::hana::unpack(cases_of<U>, function);
 }
 
+template <class Function, class... C>
+constexpr void call_with_case(std::size_t index, Function& function, Sequence<C...> /*cases*/) {
+  (void)((index == C::index && (function(C{}), true)) || ...);
+}
+
 /// Calls `function(alternative)` for the case at `index`.
 template <TaggedUnion U, class Function>
 constexpr void with_case(std::size_t index, Function function) {
-  with_cases<U>([&](auto... each) { (void)((index == each.index && (function(each), true)) || ...); });
+  detail::call_with_case(index, function, CaseList<U>{});
 }
 
 }  // namespace detail

@@ -28,10 +28,7 @@ struct Handler {
 
 template <class... Handlers>
 constexpr std::size_t first_handler(std::string_view name) {
-  const std::array<bool, sizeof...(Handlers)> matches{Handlers::handles(name)...};
-  std::size_t index = 0;
-  while (index < matches.size() && !matches[index]) ++index;
-  return index;
+  return position_of(std::array<bool, sizeof...(Handlers)>{Handlers::handles(name)...}, true);
 }
 
 template <class U, class... Handlers>

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "exportserde/core/checked_list.hpp"
 #include "exportserde/graph/sizes.hpp"

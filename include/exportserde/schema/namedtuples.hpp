@@ -10,17 +10,6 @@
 #include "exportserde/schema/codecs.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-[[noreturn]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
-  fail(ErrorCode::invalid_argument,
-       {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
-        " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});
-}
-
-}  // namespace detail
-
 template <class>
 void GraphModule::after_read() {
   // Any number of specs may name one namedtuple, and each gets a copy of its fields.
@@ -42,15 +31,7 @@ void GraphModule::after_read() {
 
 template <class>
 std::optional<GraphModule> GraphModule::before_write() const {
-  Dict<NamedTupleDef> table = treespec_namedtuple_fields;
-  detail::for_each_tree_node(*this, [&](const TreeSpec& spec) {
-    const std::string* own = spec.metadata.find(detail::namedtuple_fields_key);
-    if (own == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    const auto names = from_json<std::vector<std::string>>(*own, {detail::fixed_limits});
-    const auto [known, is_new] = table.try_emplace(spec.context);
-    if (is_new) known->second.field_names = names;
-    if (known->second.field_names != names) detail::fail_namedtuple_conflict(spec, known->second);
-  });
+  Dict<NamedTupleDef> table = detail::namedtuple_table(*this);
   if (table.size() == treespec_namedtuple_fields.size()) return {};
   GraphModule completed = *this;
   completed.treespec_namedtuple_fields = std::move(table);

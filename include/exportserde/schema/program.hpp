@@ -1,11 +1,15 @@
 // The root of PyTorch's export schema.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
+#include "exportserde/json/read.hpp"
+#include "exportserde/json/write.hpp"
 #include "exportserde/schema/graph.hpp"
 #include "exportserde/schema/signature.hpp"
 #include "exportserde/schema/tree_spec.hpp"
@@ -79,17 +83,20 @@ struct ExportedProgram {
 
 namespace detail {
 
+[[EXPORTSERDE_NOINLINE]] inline void tree_nodes_in(const TreeSpec& spec, FunctionRef<void(const TreeSpec&)> function) {
+  function(spec);
+  for (const TreeSpec& child : spec.children_spec) tree_nodes_in(child, function);
+}
+
 /// Calls `function` with every node of every tree spec of a graph module, parents first.
 template <class Module, class Function>
 void for_each_tree_node(Module& module, Function function) {
-  const auto walk = [&](const auto& self, auto& spec) -> void {
-    function(spec);
-    for (auto& child : spec.children_spec) self(self, child);
-  };
-  for (auto& entry : module.module_call_graph) {
+  using Spec = std::conditional_t<std::is_const_v<Module>, const TreeSpec, TreeSpec>;
+  const auto visit = [&](const TreeSpec& spec) { function(const_cast<Spec&>(spec)); };
+  for (const ModuleCallEntry& entry : module.module_call_graph) {
     if (!entry.signature) continue;
-    walk(walk, entry.signature->in_spec);
-    walk(walk, entry.signature->out_spec);
+    tree_nodes_in(entry.signature->in_spec, visit);
+    tree_nodes_in(entry.signature->out_spec, visit);
   }
 }
 
@@ -97,6 +104,48 @@ void for_each_tree_node(Module& module, Function function) {
 inline bool is_registered_namedtuple(const TreeSpec& spec) {
   return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
 }
+
+template <class = void>
+[[noreturn, EXPORTSERDE_COLD]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
+  fail(ErrorCode::invalid_argument,
+       {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
+        " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});
+}
+
+/// `treespec_namedtuple_fields`, with the field names that only the tree specs have. Throws if the two disagree.
+template <class = void>
+Dict<NamedTupleDef> namedtuple_table(const GraphModule& module) {
+  Dict<NamedTupleDef> table = module.treespec_namedtuple_fields;
+  for_each_tree_node(module, [&](const TreeSpec& spec) {
+    const std::string* own = spec.metadata.find(namedtuple_fields_key);
+    if (own == nullptr || !is_registered_namedtuple(spec)) return;
+    const auto names = from_json<std::vector<std::string>>(*own, {fixed_limits});
+    const auto [known, is_new] = table.try_emplace(spec.context);
+    if (is_new) known->second.field_names = names;
+    if (known->second.field_names != names) fail_namedtuple_conflict(spec, known->second);
+  });
+  return table;
+}
+
+/// What `before_write` gives, without a copy of the graph. That would take long to make, and long to compile.
+template <std::same_as<GraphModule> Module>
+class Replaced<Module> {
+ public:
+  explicit Replaced(const Module& module) : module_(&module), table_(namedtuple_table(module)) {}
+
+  template <class F>
+  [[nodiscard]] const typename F::Type& member() const {
+    if constexpr (F::name == "treespec_namedtuple_fields") {
+      return table_;
+    } else {
+      return F::of(*module_);
+    }
+  }
+
+ private:
+  const Module* module_;
+  Dict<NamedTupleDef> table_;
+};
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exportserde/schema/codecs.hpp"
+#include "exportserde/schema/program.hpp"
 #include "exportserde/schema/tree_api.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -140,8 +141,7 @@ std::string to_string(const TreeSpec& spec) {
   if (spec.type == detail::dict_type) return items;
   if (spec.type == detail::list_type) return detail::concat({"[", items, "]"});
   if (spec.type == detail::tuple_type) return detail::concat({"(", items, spec.children_spec.size() == 1 ? ",)" : ")"});
-  const bool is_named = spec.type == detail::namedtuple_type && !spec.metadata.contains(detail::context_form_key);
-  return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
+  return detail::concat({detail::is_registered_namedtuple(spec) ? spec.context : *spec.type, "(", items, ")"});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI

@@ -13,7 +13,7 @@ namespace detail {
 inline constexpr std::int64_t tree_spec_protocol = 1;
 
 template <class = void>
-TreeSpec tree_spec_from(const Json& node) {
+[[EXPORTSERDE_COLD]] TreeSpec tree_spec_from(const Json& node) {
   TreeSpec spec;
   if (node.get<Json::Object>().size() > 3) fail(ErrorCode::unsupported, {"a node has unknown keys"});
   if (!node.at("type").is_null()) spec.type = node.at("type").get<std::string>();
@@ -31,7 +31,8 @@ TreeSpec tree_spec_from(const Json& node) {
   return spec;
 }
 
-inline Json tree_spec_json(const TreeSpec& spec) {
+template <class = void>
+[[EXPORTSERDE_COLD]] Json tree_spec_json(const TreeSpec& spec) {
   Json::Object node;
   node["type"] = spec.type ? Json(*spec.type) : Json();
   if (spec.metadata.contains(context_form_key)) {

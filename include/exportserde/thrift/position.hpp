@@ -11,8 +11,8 @@
 
 #include "exportserde/core/budget.hpp"
 #include "exportserde/core/utf8.hpp"
+#include "exportserde/reflect/filling.hpp"
 #include "exportserde/reflect/options.hpp"
-#include "exportserde/reflect/repeats.hpp"
 #include "exportserde/thrift/scanner.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::thrift {

@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "exportserde/core/assign.hpp"
 #include "exportserde/core/bits.hpp"
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/reflect/filling.hpp"
@@ -51,9 +50,9 @@ class Reader {
     } else if constexpr (Map<T>) {
       read_map(out);
     } else if constexpr (Record<T>) {
-      read_record(out, fields_of<T>);
+      read_record(out, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
-      read_union(out, cases_of<T>);
+      read_union(out, CaseList<T>{});
     } else if (!std::is_constant_evaluated()) {
       reject_value<T>();
     }
@@ -118,7 +117,7 @@ class Reader {
   }
 
   template <class T, class... F>
-  [[EXPORTSERDE_NOINLINE]] constexpr void read_record(T& out, const Sequence<F...>& /*fields*/) const {
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_record(T& out, Sequence<F...> /*fields*/) const {
     std::array<bool, sizeof...(F)> seen{};
     (unset(F::of(out)), ...);
     at_->open_record(record_members<T>);
@@ -145,7 +144,7 @@ class Reader {
   }
 
   template <class T, class... C>
-  [[EXPORTSERDE_NOINLINE]] constexpr void read_union(T& out, const Sequence<C...>& /*cases*/) const {
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_union(T& out, Sequence<C...> /*cases*/) const {
     const std::size_t index = at_->open_union(union_members<T>);
     ((index == C::index ? read(C::emplace(out)) : void()), ...);
     at_->close_union();
@@ -154,7 +153,7 @@ class Reader {
   template <class T>
   [[EXPORTSERDE_NOINLINE]] constexpr void read_stored(T& out) const {
     if constexpr (HasTwoForms<T>) {
-      if (at_->wire() == CompactType::record) return read_record(out, fields_of<T>);
+      if (at_->wire() == CompactType::record) return read_record(out, FieldList<T>{});
     }
     typename StoredAs<T>::Type stored{};
     read(stored);

@@ -112,8 +112,8 @@ class Scanner {
     if (wire != CompactType::boolean && wire != CompactType::bool_false) skip(wire);
   }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), {}, at_);
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), {}, at_);
   }
   [[noreturn, EXPORTSERDE_COLD]] void refuse(const Error& error) const { fail_again(error, {}, {}, at_); }
 

@@ -5,15 +5,15 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
+#include "exportserde/core/bytes.hpp"
 #include "exportserde/core/compiler.hpp"
-#include "exportserde/core/growth.hpp"
 #include "exportserde/core/utf8.hpp"
 #include "exportserde/reflect/options.hpp"
 #include "exportserde/thrift/wire.hpp"
@@ -68,7 +68,7 @@ class Writer {
     } else if constexpr (Map<T>) {
       return write_map(at, value);
     } else if constexpr (Record<T>) {
-      return write_record(at, value);
+      return write_record(at, value, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
       return write_union(at, value);
     } else {
@@ -80,7 +80,7 @@ class Writer {
   template <class T>
   constexpr Cursor write_stored(Cursor at, const T& value) {
     if constexpr (HasTwoForms<T>) {
-      if (structured_) return write_record(at, value);
+      if (structured_) return write_record(at, value, FieldList<T>{});
     }
     return write<typename StoredAs<T>::Type>(at, StoredAs<T>::store(value));
   }
@@ -131,17 +131,9 @@ class Writer {
     return at;
   }
 
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& record) {
-    if constexpr (HasBeforeWrite<T>) {
-      if (const std::optional<T> replacement = record.before_write())
-        return write_fields(at, *replacement, fields_of<T>);
-    }
-    return write_fields(at, record, fields_of<T>);
-  }
-
-  template <class T, template <class...> class Tuple, class... F>
-  constexpr Cursor write_fields(Cursor at, const T& record, Tuple<F...> /*fields*/) {
+  template <class T, class... F>
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& value, Sequence<F...> /*fields*/) {
+    AsWritten<T> record(value);
     int last_id = 0;
     try {
       ((at = write_field(at, last_id, F::id, F::of(record))), ...);
@@ -178,8 +170,8 @@ class Writer {
   template <class T>
   [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (wire_of<T>() == CompactType::boolean) {
-      if (wire_of<T>(structured_) ==
-          CompactType::boolean) {  // The header holds the byte of a bool, and takes its place.
+      // The header holds the byte of a bool, and takes its place.
+      if (wire_of<T>(structured_) == CompactType::boolean) {
         at = write(at, value) - 1;
         return put_header(at, last_id, id, static_cast<CompactType>(*at));
       }

@@ -60,8 +60,7 @@ class Findings {
   /// A long name recurs in the path of all that is below it, so a small file could ask for any amount of text.
   static constexpr std::size_t max_size = std::size_t{16} << 20U;
 
-  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void add(Severity severity, std::string_view code, const Place& place,
-                                                      Pieces message) {
+  [[EXPORTSERDE_COLD]] void add(Severity severity, std::string_view code, const Place& place, Pieces message) {
     if (is_full()) return;
     report_.findings.push_back({std::string(code), severity, place.text(), concat(message)});
     size_ += sizeof(Finding) + report_.findings.back().path.size() + report_.findings.back().message.size();

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/graph/traverse.hpp"
