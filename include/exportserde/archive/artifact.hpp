@@ -21,29 +21,25 @@ struct ArtifactEntries {
   std::string example_inputs;
 };
 
-inline ArtifactEntries artifact_fields() { return {"exported_program", "state_dict", "constants", "example_inputs"}; }
-
 template <class = void>
-Model read_artifact(const SerializedArtifact& parts, const ArtifactEntries& names, Loading<>& loading) {
-  Model model;
+void read_artifact(const SerializedArtifact& parts, const ArtifactEntries& names, Model& model, Loading<>& loading) {
   model.state_dict = read_pickled_payloads(parts.state_dict, names.state_dict, nullptr, loading);
   model.constants = read_pickled_payloads(parts.constants, names.constants, &model.custom_objects, loading);
   read_any_program(parts.exported_program.text(), names.program, model, loading);
   in_entry(names.program, [&] { describe_pickled_payloads(model); });
   model.example_inputs = read_example_inputs(&parts.example_inputs, names.example_inputs, loading);
-  return model;
 }
 
 /// Early releases have no entry for constants or for example inputs.
 template <class = void>
-Model read_artifact_entries(const ArtifactEntries& names, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_artifact_entries(const ArtifactEntries& names, Model& model, Loading<>& loading) {
   const auto optional = [&](const std::string& name) {
     const Blob* entry = loading.take_if_there(name);
     return entry != nullptr ? *entry : Blob();
   };
-  return read_artifact({loading.take(names.program), loading.take(names.state_dict), optional(names.constants),
-                        optional(names.example_inputs)},
-                       names, loading);
+  read_artifact({loading.take(names.program), loading.take(names.state_dict), optional(names.constants),
+                 optional(names.example_inputs)},
+                names, model, loading);
 }
 
 /// The four parts, with the weights not yet copied.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,8 +41,8 @@ void read_bare(const Blob& file, Loading<>& loading) {
   Model& model = archive.models["model"];
   if (text.starts_with(first_thrift_byte)) {
     archive.origin.format = Format::thrift;
-    model.program =
-        loading.decode("", [&](const ReadOptions& options) { return from_binary<Program>(file.bytes(), options); });
+    loading.decode("",
+                   [&](const ReadOptions& options) { model.program = from_binary<Program>(file.bytes(), options); });
     adopt_version(model.program, loading);
   } else if (without_leading_space(text).starts_with('{')) {
     archive.origin.format = Format::json;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -22,7 +21,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// What `to_json` writes, as a tree. The value has passed the limits once, and takes more room in that form.
 template <class T>
 Json as_document(const T& value) {
-  return from_json<Json>(to_json(value), {.limits = {.max_depth = SIZE_MAX, .max_decoded_bytes = SIZE_MAX}});
+  return from_json<Json>(to_json(value), {no_limits});
 }
 
 /// Annotated values compare as their JSON would, but only the parts that differ are turned into JSON.

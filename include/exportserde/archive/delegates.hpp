@@ -12,13 +12,11 @@
 
 #include "exportserde/archive/api.hpp"
 #include "exportserde/archive/artifact.hpp"
-#include "exportserde/archive/save_checks.hpp"
+#include "exportserde/archive/saving.hpp"
 #include "exportserde/model/delegate.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
-
-inline constexpr std::string_view lowered_module_prefix = "lowered_module_";
 
 template <class N>
 auto& delegate_text(N& node) {
@@ -40,8 +38,10 @@ struct StoredDelegate {
   static constexpr Ids<10, 20, 30, 40, 50, defaulted(60), defaulted(70), defaulted(80)> ids{};
 };
 
-inline bool is_delegate_key(std::string_view key) {
-  const auto& names = member_names<StoredDelegate>;
+/// `Stored` defers the reflection, which would be compiled by all who include this header.
+template <class Stored = StoredDelegate>
+bool is_delegate_key(std::string_view key) {
+  const auto& names = member_names<Stored>;
   return key == "original_module" || position_of(names, key) != names.size();
 }
 
@@ -50,8 +50,8 @@ inline bool needs_1_6(const Delegate& delegate) {
 }
 
 /// Checks the entries of a store, and gives each dtype the number that `renumber` returns for it.
-template <class Renumber>
-void renumber_named_data(NamedDataStore& store, Renumber renumber) {
+template <class = void>
+void renumber_named_data(NamedDataStore& store, ScalarType (*renumber)(ScalarType)) {
   const auto in_table = [&](Dict<NamedDataEntry>& entries) {
     for (auto& [key, entry] : entries) {
       if (entry.buffer_index < 0 || entry.buffer_index >= std::ssize(store.buffers))
@@ -66,9 +66,9 @@ void renumber_named_data(NamedDataStore& store, Renumber renumber) {
 
 template <class = void>
 Delegate decode_delegate(std::string_view text, Loading<>& loading) {
-  const LoadOptions& options = loading.options();
+  const Limits& limits = loading.limits();
   Delegate delegate;
-  auto stored = from_json<StoredDelegate>(text, {options.limits, &delegate.ignored});
+  auto stored = from_json<StoredDelegate>(text, {limits, &delegate.ignored});
   delegate.backend_id = std::move(stored.backend_id);
   delegate.processed_bytes = std::move(stored.processed_bytes);
   delegate.compile_specs = std::move(stored.compile_specs);
@@ -76,7 +76,7 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   delegate.share_handle_across_calls = stored.share_handle_across_calls;
 
   if (delegate.ignored.size() > 1) {  // One is `original_module`.
-    json::for_each_member(text, options.limits, [&](std::string_view key, std::string_view value) {
+    json::for_each_member(text, limits, [&](std::string_view key, std::string_view value) {
       if (!is_delegate_key(key)) delegate.other_keys[key] = value;
       return true;
     });
@@ -88,8 +88,8 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   }
 
   if (stored.named_data_store) {
-    delegate.named_data = loading.decode("named_data_store", [&](const ReadOptions& reading) {
-      return from_json<NamedDataStore>(*stored.named_data_store, reading);
+    loading.decode("named_data_store", [&](const ReadOptions& reading) {
+      delegate.named_data = from_json<NamedDataStore>(*stored.named_data_store, reading);
     });
     at_path("named_data_store", [&] {
       renumber_named_data(*delegate.named_data, [](ScalarType number) {
@@ -97,37 +97,30 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
       });
     });
   }
-  const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", options.limits)), nullptr),
+  const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", limits)), nullptr),
                                  Blob(std::move(stored.original_state_dict)),
                                  Blob(std::move(stored.original_constants))};
-  delegate.original =
-      read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, loading);
+  read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, delegate.original,
+                loading);
   for (const std::string& key : loading.archive().origin.ignored) delegate.ignored.push_back(key);
   return delegate;
 }
 
-/// Reads all the delegates of an archive against one budget, so that many small ones cannot each use up the limits.
+/// `limits` must have a ledger, which all the delegates of an archive share, so that many small ones cannot each use up
+/// the limits. `depth` counts the delegates around the node.
 template <class = void>
-class DelegateReader {
- public:
-  explicit DelegateReader(const Limits& limits) : opener_(limits) {}
-
-  /// `depth` counts the delegates around the node.
-  Delegate read(const Node& node, std::size_t depth) {
-    constexpr std::size_t ordinary_growth = 128;
-    check_delegate_depth(depth);
-    const std::string& text = delegate_text(node);
-    // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
-    std::uint64_t& left = opener_.ledger().decoding_left;
-    if (const auto limit = opener_.limits().max_decoded_bytes)
-      left = std::min<std::uint64_t>(*limit, capped_sum(left, ordinary_growth * text.size()));
-    Loading<> loading({.limits = opener_.limits()});
-    return decode_delegate(text, loading);
-  }
-
- private:
-  zip::Opener opener_;
-};
+Delegate read_counted_delegate(const Node& node, const Limits& limits, std::size_t depth) {
+  constexpr std::size_t ordinary_growth = 128;
+  check_delegate_depth(depth);
+  const std::string& text = delegate_text(node);
+  const LoadOptions options{.limits = limits};
+  Loading<> loading(options);
+  // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
+  std::uint64_t& left = loading.opener().ledger().decoding_left;
+  if (const auto limit = limits.max_decoded_bytes)
+    left = std::min<std::uint64_t>(*limit, capped_sum(left, ordinary_growth * text.size()));
+  return decode_delegate(text, loading);
+}
 
 template <class = void>
 std::string encode_delegate(const Delegate& delegate, Saving& saving) {
@@ -146,9 +139,7 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
   if (delegate.share_handle_across_calls) add("share_handle_across_calls", "true");
   for (const auto& [key, value] : delegate.other_keys) {
     if (is_delegate_key(key)) fail(ErrorCode::invalid_argument, {quote(key), " has a member of its own in Delegate"});
-    json::Scanner in(value, {});
-    in.skip_value();
-    in.expect_end();
+    json::check_syntax(value, {});
     add(key, value);
   }
   return concat({"{\"backend_id\": ", to_json(delegate.backend_id),
@@ -187,7 +178,7 @@ template <class>
 Node make_delegate_call(const Delegate& delegate, std::size_t number, const std::vector<Argument>& arguments,
                         const std::vector<std::string>& results) {
   Node node{.target = std::string(detail::delegate_target)};
-  node.inputs.push_back({detail::concat({detail::lowered_module_prefix, number}), {as_string, ""}});
+  node.inputs.push_back({detail::concat({"lowered_module_", number}), {as_string, ""}});
   for (const Argument& argument : arguments)
     node.inputs.push_back({detail::concat({"delegate_arg_", node.inputs.size() - 1}), argument});
   for (const std::string& name : results) node.outputs.push_back({as_tensor, {name}});

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,14 +20,14 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 /// What a file manager leaves behind.
-inline bool is_litter(std::string_view path) {
+[[EXPORTSERDE_COLD]] inline bool is_litter(std::string_view path) {
   const std::string_view name = base_name(path);
   return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
          (concat({"/", path}).find("/__MACOSX/") != std::string::npos && name.starts_with("._"));
 }
 
 /// The folder, with its final slash, that holds the entry by which an archive is known. Nothing if there is none.
-inline std::optional<std::string> find_root(const Dict<Blob>& files) {
+[[EXPORTSERDE_COLD]] inline std::optional<std::string> find_root(const Dict<Blob>& files) {
   std::vector<std::string_view> roots;
   for (const auto& file : files) {
     const std::string_view path = file.first;
@@ -46,7 +47,7 @@ inline std::optional<std::string> find_root(const Dict<Blob>& files) {
 }
 
 /// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
-inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
+[[EXPORTSERDE_COLD]] inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
   Dict<Blob> entries;
   for (const auto& [path, data] : files) {
     const bool is_inside = path.starts_with(root);
@@ -70,9 +71,9 @@ inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Ori
 
 /// The files below a folder, by name. Links are refused: one could put any file of this machine into the output.
 template <class = void>
-Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& options) {
+[[EXPORTSERDE_COLD]] Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& options) {
   namespace fs = std::filesystem;
-  std::vector<fs::path> paths;
+  std::set<fs::path> paths;
   std::size_t count = 0;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -81,13 +82,12 @@ Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& o
       if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
         fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
       }
-      if (fs::is_regular_file(status)) paths.push_back(entry.path());
+      if (fs::is_regular_file(status)) paths.insert(entry.path());
     }
   } catch (const fs::filesystem_error& error) {
     fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
   }
   if (count > options.limits.max_entries) throw over_entry_limit("the folder", options.limits.max_entries, count);
-  std::sort(paths.begin(), paths.end());
   Dict<Blob> files;
   for (const fs::path& path : paths) files[path_text(path.lexically_relative(folder))] = read_file(path, options.copy);
   return files;

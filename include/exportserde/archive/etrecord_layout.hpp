@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "exportserde/archive/api.hpp"
 #include "exportserde/archive/artifact.hpp"
@@ -36,21 +35,18 @@ namespace detail {
 
 inline constexpr std::string_view etrecord_marker = "ETRECORD_V0";
 
-inline ArtifactEntries etrecord_entries(const std::string& program) {
+[[EXPORTSERDE_COLD]] inline ArtifactEntries etrecord_entries(const std::string& program) {
   return {program, program + "_state_dict", program + "_constants", program + "_example_inputs"};
 }
 
 /// A program is an entry beside which there is one with its state dict.
 template <class = void>
-void read_etrecord(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_etrecord(Loading<>& loading) {
   loading.take(etrecord_marker);
   Archive& archive = loading.archive();
-  for (const auto& entry : loading.entries()) {
-    const std::string& name = entry.first;
+  for (const auto& [name, data] : loading.entries()) {
     const ArtifactEntries names = etrecord_entries(name);
-    if (!loading.entries().contains(names.state_dict)) continue;
-    Model model = read_artifact_entries(names, loading);
-    archive.models[name] = std::move(model);
+    if (loading.entries().contains(names.state_dict)) read_artifact_entries(names, archive.models[name], loading);
   }
   if (archive.models.empty()) fail(ErrorCode::malformed, {"the ETRecord has no program"});
   archive.origin.format = Format::etrecord;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -13,7 +14,8 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
-std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry,
+                                                                      Loading<>& loading) {
   if (file == nullptr || file->empty() || !loading.options().example_inputs) return {};
   PyValue root = loading.unpickle(*file, entry);
   if (root.is(as_none)) return {};

@@ -14,17 +14,16 @@ inline constexpr std::string_view flat_program_entry = "serialized_exported_prog
 inline constexpr std::string_view flat_extra_folder = "extra_files/";
 
 /// Up to 2.2 the `torch.save` files end in `.json` too.
-inline ArtifactEntries flat_entries(std::string_view ending = ".pt") {
+[[EXPORTSERDE_COLD]] inline ArtifactEntries flat_entries(std::string_view ending = ".pt") {
   return {std::string(flat_program_entry), concat({"serialized_state_dict", ending}),
           concat({"serialized_constants", ending}), concat({"serialized_example_inputs", ending})};
 }
 
 template <class = void>
-void read_flat(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_flat(Loading<>& loading) {
   const bool is_early = loading.entries().contains("serialized_state_dict.json");
   Archive& archive = loading.archive();
-  Model model = read_artifact_entries(flat_entries(is_early ? ".json" : ".pt"), loading);
-  archive.models["model"] = std::move(model);
+  read_artifact_entries(flat_entries(is_early ? ".json" : ".pt"), archive.models["model"], loading);
   loading.take_if_there("version");  // The program has it too.
   loading.take_extra_files(flat_extra_folder);
   archive.origin.format = (std::min)(loading.writer(), Format::torch_2_7);

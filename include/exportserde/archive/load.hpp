@@ -63,9 +63,9 @@ template <class>
 Archive load(const SerializedArtifact& artifact, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
                                                       artifact.constants, artifact.example_inputs}));
-  Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
+  detail::read_artifact(artifact, {"exported_program", "state_dict", "constants", "example_inputs"},
+                        loading.archive().models["model"], loading);
   Archive archive = std::move(loading).finish();
-  archive.models["model"] = std::move(model);
   archive.origin.format = archive.origin.writer;
   const detail::ArtifactEntries names = detail::flat_entries();
   archive.origin.internal.entries = {{names.program, artifact.exported_program},

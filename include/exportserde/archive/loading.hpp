@@ -1,6 +1,8 @@
 // What the readers of all layouts share during one load.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,10 +23,10 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 class Loading {
  public:
-  /// `input_size` is in bytes on disk. Limits that come from another load go on with its allowance.
-  explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
-      : options_(options), opener_(options.limits, options.check_crc, input_size) {
-    options_.limits = opener_.limits();
+  /// `options` must outlive this. `input_size` is in bytes on disk. Limits that come from another load go on with its
+  /// allowance.
+  [[EXPORTSERDE_NOINLINE]] explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
+      : options_(&options), opener_(options.limits, options.check_crc, input_size) {
     LoadedFile& file = archive_.origin.internal;
     file.size = input_size;
     file.limits = options.limits;
@@ -32,12 +34,12 @@ class Loading {
     file.reads_example_inputs = options.example_inputs;
   }
 
-  [[nodiscard]] const LoadOptions& options() const { return options_; }
+  [[nodiscard]] const LoadOptions& options() const { return *options_; }
+  /// Those of the options, with the ledger of this load.
+  [[nodiscard]] const Limits& limits() const { return opener_.limits(); }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
   [[nodiscard]] Archive& archive() { return archive_; }
   [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.internal.entries; }
-
-  void warn(Pieces message) { archive_.origin.warnings.push_back(concat(message)); }
 
   /// An entry, or null.
   const Blob* take_if_there(std::string_view name) {
@@ -53,20 +55,18 @@ class Loading {
   }
 
   /// Takes every entry below `folder` as an extra file.
-  void take_extra_files(std::string_view folder) {
+  [[EXPORTSERDE_COLD]] void take_extra_files(std::string_view folder) {
     for (const auto& [name, data] : entries()) {
       if (name.starts_with(folder)) archive_.extra_files[name.substr(folder.size())] = take(name).text();
     }
   }
 
-  /// Returns `read(options)` for the document in `entry`, and notes the keys that it ignored.
-  template <class Read>
-  auto decode(std::string_view entry, Read read) {
+  /// Calls `read(options)` for the document in `entry`, and notes the keys that it ignored.
+  [[EXPORTSERDE_NOINLINE]] void decode(std::string_view entry, FunctionRef<void(const ReadOptions&)> read) {
     std::vector<std::string> ignored;
-    auto value = in_entry(entry, [&] { return read(ReadOptions{options_.limits, &ignored}); });
+    in_entry(entry, [&] { read({limits(), &ignored}); });
     for (const std::string& key : ignored)
       archive_.origin.ignored.push_back(concat({entry, entry.empty() ? "" : ": ", key}));
-    return value;
   }
 
   /// The object in a `torch.save` file.
@@ -77,8 +77,8 @@ class Loading {
 
   /// A copy of bytes that come from the file. Many objects may share one storage there, so the copies have a limit.
   /// There are `sharers` of them at most.
-  Blob keep(const Rope& bytes, std::size_t sharers) {
-    const std::uint64_t allowed = decoded_limit(options_.limits);
+  [[EXPORTSERDE_COLD]] Blob keep(const Rope& bytes, std::size_t sharers) {
+    const std::uint64_t allowed = decoded_limit(limits());
     for (const Blob& piece : bytes) admit(piece);
     copied_ += size_of(bytes);
     if (copied_ > allowed && copied_ - allowed > unpickled_)
@@ -100,19 +100,19 @@ class Loading {
   /// The release that wrote the programs, as far as their schema tells.
   [[nodiscard]] Format writer() const { return writer_.value_or(newest_torch); }
 
-  [[nodiscard]] Archive finish() && {
+  [[nodiscard, EXPORTSERDE_COLD]] Archive finish() && {
     archive_.origin.writer = writer();
     for (const auto& [name, data] : entries()) {
       if (!taken_.contains(name)) archive_.other_entries[name] = data;
     }
-    if (!dropped_attributes_.empty()) {
-      warn({"Python attributes of tensors are not kept: ", join(dropped_attributes_, ", ")});
-    }
+    if (!dropped_attributes_.empty())
+      archive_.origin.warnings.push_back(
+          concat({"Python attributes of tensors are not kept: ", join(dropped_attributes_, ", ")}));
     return std::move(archive_);
   }
 
  private:
-  LoadOptions options_;
+  const LoadOptions* options_;
   zip::Opener opener_;
   Archive archive_;
   NameSet taken_;

@@ -51,7 +51,7 @@ Dict<Tensor> read_pickled_payloads(const Blob& file, std::string_view entry, Dic
 
 /// Only the program says what dtype and sizes a pickled tensor has, and which weights are parameters.
 template <class = void>
-void describe_pickled_payloads(Model& model) {
+[[EXPORTSERDE_COLD]] void describe_pickled_payloads(Model& model) {
   const GraphModule& module = model.program.graph_module;
   NameSet described;
   for (const InputSpec& spec : module.signature.input_specs) {

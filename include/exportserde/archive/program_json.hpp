@@ -33,7 +33,7 @@ inline void check_version(const SchemaVersion& version) {
 
 /// The version of a program, found without reading the rest; nothing if the text is no JSON or lacks one.
 template <class = void>
-std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& limits) {
   try {
     const std::string_view version = json::member_text(text, "schema_version", limits);
     if (version.starts_with('{')) return from_json<SchemaVersion>(version, {limits});
@@ -63,8 +63,8 @@ void adopt_old_version(ExportedProgram& program, Loading<>& loading, bool is_exe
 }
 
 template <class = void>
-void read_old_program(std::string_view text, const SchemaVersion& version, const ReadOptions& options, Model& model,
-                      Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_old_program(std::string_view text, const SchemaVersion& version,
+                                           const ReadOptions& options, Model& model, Loading<>& loading) {
   upgrade::OldProgram old{upgrade::read_document(text, options.limits), version, false, &model, &loading.opener()};
   // ExecuTorch's schema 5.3 has the same number as that of PyTorch 2.4.
   old.is_executorch = version.major == executorch_schema.major && old.json.find("verifiers") != nullptr;
@@ -76,8 +76,10 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
     fail_again(error, {}, error.path());  // The offset would be in a text that is not the file's.
   }
   Origin& origin = loading.archive().origin;
-  origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
-  origin.program_warnings.insert(origin.program_warnings.end(), old.warnings.begin(), old.warnings.end());
+  for (const std::string& warning : old.warnings) {
+    origin.warnings.push_back(warning);
+    origin.program_warnings.push_back(warning);
+  }
   adopt_old_version(model.program, loading, old.is_executorch);
 }
 
@@ -102,20 +104,14 @@ void read_recent_program(std::string_view text, const std::optional<SchemaVersio
 template <class = void>
 void read_any_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
   loading.decode(entry, [&](const ReadOptions& options) {
-    if (std::optional<ExportedProgram> program = upgrade::read_edge_program(text, options.limits)) {
-      adopt_old_version(model.program = std::move(*program), loading, true);
-      return true;
-    }
+    if (std::optional<ExportedProgram> program = upgrade::read_edge_program(text, options.limits))
+      return adopt_old_version(model.program = std::move(*program), loading, true);
     const std::optional<SchemaVersion> version = peek_version(text, options.limits);
     if (version) check_version(*version);
-    if (version && predates(*version, 0)) {
-      read_old_program(text, *version, options, model, loading);
-    } else {
-      // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
-      if (!version) json::Scanner(text, options.limits).skip_value();
-      read_recent_program(text, version, options, model, loading);
-    }
-    return true;
+    if (version && predates(*version, 0)) return read_old_program(text, *version, options, model, loading);
+    // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
+    if (!version) json::Scanner(text, options.limits).skip_value();
+    read_recent_program(text, version, options, model, loading);
   });
 }
 
@@ -127,11 +123,11 @@ void read_program(std::string_view text, std::string_view entry, Model& model, L
   const std::size_t ignored_before = ignored.size();
   bool is_current = false;
   try {
-    model.program =
-        loading.decode(entry, [&](const ReadOptions& options) { return from_json<ExportedProgram>(text, options); });
+    loading.decode(entry,
+                   [&](const ReadOptions& options) { model.program = from_json<ExportedProgram>(text, options); });
     is_current = model.program.schema_version.major == SchemaVersion{}.major;
   } catch (const Error&) {
-    const std::optional<SchemaVersion> version = peek_version(text, loading.options().limits);
+    const std::optional<SchemaVersion> version = peek_version(text, loading.limits());
     if (!version || (version->major == SchemaVersion{}.major && !may_have_old_forms(*version))) throw;
   }
   if (is_current) return in_entry(entry, [&] { adopt_version(model.program, loading); });

@@ -27,7 +27,8 @@ inline ArtifactEntries pickled_entries(std::string_view model) {
 }
 
 /// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
-inline bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+[[EXPORTSERDE_COLD]] inline bool is_pickled(const PayloadFolder& folder, std::string_view model,
+                                            const Dict<Blob>& entries) {
   return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 
@@ -38,7 +39,7 @@ inline std::string_view marker_text(const Blob& entry) {
 }
 
 template <class = void>
-void read_pt2_markers(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2_markers(Loading<>& loading) {
   for (const auto& [entry, expected] : {std::pair{"archive_format", "pt2"}, std::pair{"archive_version", "0"}}) {
     const std::string_view found = marker_text(loading.take(entry));
     if (found != expected)
@@ -49,9 +50,8 @@ void read_pt2_markers(Loading<>& loading) {
 }
 
 template <class = void>
-Model read_pt2_model(const std::string& name, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2_model(const std::string& name, Model& model, Loading<>& loading) {
   const std::string entry = concat({models_folder, name, model_ending});
-  Model model;
   read_program(loading.take(entry).text(), entry, model, loading);
   model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
   if (is_pickled(constants_folder, name, loading.entries())) {
@@ -63,24 +63,22 @@ Model read_pt2_model(const std::string& name, Loading<>& loading) {
   }
   const std::string inputs = sample_inputs_entry(name);
   model.example_inputs = read_example_inputs(loading.take_if_there(inputs), inputs, loading);
-  return model;
 }
 
 template <class = void>
-void read_pt2(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2(Loading<>& loading) {
   read_pt2_markers(loading);
   Archive& archive = loading.archive();
   bool has_compiled_code = false;
   bool is_2_8 = false;
-  for (const auto& entry : loading.entries()) {
-    const std::string& path = entry.first;
+  for (const auto& [path, data] : loading.entries()) {
     has_compiled_code = has_compiled_code || is_compiled_code(path);
     if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
     const std::string name =
         path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
     is_2_8 = is_pickled(weights_folder, name, loading.entries());
-    archive.models[name] =
-        is_2_8 ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
+    Model& model = archive.models[name];
+    is_2_8 ? read_artifact_entries(pickled_entries(name), model, loading) : read_pt2_model(name, model, loading);
   }
   if (archive.models.empty()) {
     fail_wrong_file(has_compiled_code ? "a package with compiled code only, such as AOTInductor makes"

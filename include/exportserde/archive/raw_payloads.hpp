@@ -6,8 +6,7 @@
 #include <string_view>
 
 #include "exportserde/archive/loading.hpp"
-#include "exportserde/archive/saving.hpp"
-#include "exportserde/pickle/storages.hpp"
+#include "exportserde/pickle/write.hpp"
 #include "exportserde/schema/packaging.hpp"
 #include "exportserde/tensor/meta.hpp"
 #include "exportserde/zip/write.hpp"
@@ -31,7 +30,7 @@ inline constexpr std::string_view custom_prefix = "custom_obj_";
 inline constexpr std::string_view opaque_prefix = "opaque_obj_";
 
 template <class = void>
-Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
+[[EXPORTSERDE_COLD]] Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
   if (!payload.tensor_meta) fail(ErrorCode::malformed, {"the tensor has no tensor_meta"});
   Tensor tensor = tensor_like(*payload.tensor_meta);
   tensor.is_parameter = payload.is_param;
@@ -47,12 +46,12 @@ Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
 
 /// Reads one index. A custom object can only be among the constants, for which `objects` is set.
 template <class = void>
-Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view model, Dict<CustomObject>* objects,
-                               Loading<>& loading) {
+[[EXPORTSERDE_COLD]] Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view model,
+                                                    Dict<CustomObject>* objects, Loading<>& loading) {
   const std::string entry = folder.index_of(model);
   const Blob& text = loading.take(entry);
-  const auto index =
-      loading.decode(entry, [&](const ReadOptions& options) { return from_json<PayloadConfig>(text.text(), options); });
+  PayloadConfig index;
+  loading.decode(entry, [&](const ReadOptions& options) { index = from_json<PayloadConfig>(text.text(), options); });
   Dict<Tensor> tensors;
   for (const auto& [name, payload] : index.config) {
     try {
@@ -64,7 +63,7 @@ Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view mod
         tensors[name] = read_raw_tensor(payload, data);
       }
     } catch (Error& error) {
-      error.prepend_path("config" + key_step(name));
+      error.prepend_path(concat({"config", key_step(name)}));
       error.set_entry(entry);
       throw;
     }
@@ -102,11 +101,11 @@ class RawPayloadWriter {
     // PyTorch takes the shape of an empty entry from the first tensor that names it, so each gets its own.
     if (!tensor.storage || tensor.storage->empty()) return add(folder_.tensor_prefix, {});
     return add_once(*tensor.storage, to_string(tensor.dtype), to_string(tensor.device),
-                    whole_elements(*tensor.storage, tensor.dtype));
+                    pickle::whole_elements(*tensor.storage, tensor.dtype));
   }
 
   std::string add_once(const Blob& source, std::string_view type, std::string_view device, const Rope& data) {
-    const auto [known, is_new] = paths_.try_emplace(storage_identity(source, type, device));
+    const auto [known, is_new] = paths_.try_emplace(pickle::storage_identity(source, type, device));
     if (is_new) known->second = add(folder_.tensor_prefix, data);
     return known->second;
   }

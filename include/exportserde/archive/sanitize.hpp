@@ -17,7 +17,7 @@ namespace detail {
 template <class = void>
 class Sanitizer {
  public:
-  explicit Sanitizer(const Limits& limits) : limits_(limits), delegates_(limits) {}
+  explicit Sanitizer(const Limits& limits) : limits_(limits) {}
 
   std::vector<std::string> run(Archive& archive) && {
     for (auto& item : archive.models) count_trimming(item.second, copies_);
@@ -53,7 +53,7 @@ class Sanitizer {
     for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
       for (Node& node : graph.nodes) {
         if (!is_delegate(node)) continue;
-        Delegate delegate = delegates_.read(node, depth);
+        Delegate delegate = read_counted_delegate(node, limits_, depth);
         count_trimming(delegate.original, copies_);
         copies_.check(limits_);
         clean(delegate.original, depth + 1);
@@ -66,7 +66,6 @@ class Sanitizer {
   }
 
   Limits limits_;
-  DelegateReader<> delegates_;
   Expansion<> copies_;
   std::vector<std::string> warnings_;
   std::vector<std::string> ignored_;  ///< The keys that rewriting the delegates loses, for `save` to refuse.

@@ -12,7 +12,7 @@
 #include "exportserde/archive/etrecord_layout.hpp"
 #include "exportserde/archive/flat_layout.hpp"
 #include "exportserde/archive/pt2_layout.hpp"
-#include "exportserde/archive/save_checks.hpp"
+#include "exportserde/archive/saving.hpp"
 #include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
@@ -51,6 +51,24 @@ inline SchemaVersion version_to_write(const Origin& origin, const SaveOptions& o
   const SchemaVersion& own = origin.schema_version;
   if (options.format || is_bare(format) || own.major != release.major) return release;
   return (is_torch(format) ? is_before(own, release) : is_before(release, own)) ? own : release;
+}
+
+inline void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
+  if (saving.options.structured_treespec) return;
+  for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
+    for (const auto& item : spec.metadata) {
+      if (item.first == namedtuple_fields_key || item.first == context_form_key) continue;
+      saving.warn({"only a structured tree spec keeps the metadata ", quote(item.first)});
+    }
+  });
+}
+
+inline void warn_of_layout(const Archive& archive, Saving& saving) {
+  if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
+    saving.warn({"a bare program has no extra files or other entries"});
+  if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
+    saving.warn(
+        {"torch.export.load finds only a model that is named \"model\", not ", quote(archive.models.begin()->first)});
 }
 
 /// Throws for what can be refused without laying the file out.

@@ -1,6 +1,8 @@
-// What the writers of all layouts share during one save.
+// What the writers of all layouts share during one save, and what they refuse to lose.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,6 +49,31 @@ inline void check_object_form(std::string_view name, const CustomObject& object,
   if (object.is_torch_save == needs_torch_save) return;
   fail(ErrorCode::unsupported, {"the custom object ", quote(name), " is pickled in a form that ", to_string(format),
                                 " does not read; the form changed with PyTorch 2.9"});
+}
+
+template <class = void>
+void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
+  if (ignored.empty() || saving.options.drop_ignored) return;
+  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", ")},
+       {{"drop_ignored", "true"}});
+}
+
+/// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
+template <class = void>
+void check_weights_present(const Model& model, Saving& saving) {
+  std::size_t fakes = 0;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    const std::optional<WeightPlace> place = weight_place(spec);
+    if (!place) continue;
+    const Tensor* tensor = find_weight(model, *place);
+    if (tensor == nullptr) {
+      fail(ErrorCode::invalid_argument, {"the program needs the weight ", quote(*place->name), ", which its ",
+                                         place->is_in_state_dict ? "state_dict lacks" : "constants lack"});
+    }
+    if (!tensor->storage && !tensor->pickled && tensor->device.type != "meta") ++fakes;
+  }
+  if (fakes != 0 && saving.format >= Format::torch_2_9)
+    saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail

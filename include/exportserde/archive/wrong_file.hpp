@@ -1,16 +1,18 @@
 // Saying what a file is when it holds no exported program.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
 
-#include "exportserde/archive/entries.hpp"
+#include "exportserde/core/blob.hpp"
+#include "exportserde/core/dict.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-[[noreturn]] inline void fail_wrong_file(std::string_view what_it_is) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_wrong_file(std::string_view what_it_is) {
   fail(ErrorCode::unsupported, {"not an exported program: this is ", what_it_is});
 }
 
@@ -21,7 +23,7 @@ inline std::string_view without_leading_space(std::string_view text) {
 }
 
 /// For a file that is neither a ZIP archive nor a bare program.
-inline std::string_view describe_file(std::string_view bytes) {
+[[EXPORTSERDE_COLD]] inline std::string_view describe_file(std::string_view bytes) {
   using namespace std::string_view_literals;
   struct Signature {
     std::size_t offset;
@@ -50,7 +52,7 @@ inline std::string_view describe_file(std::string_view bytes) {
 }
 
 /// For a ZIP archive or a folder without the entry by which an exported program is known.
-inline std::string describe_files(const Dict<Blob>& files) {
+[[EXPORTSERDE_COLD]] inline std::string describe_files(const Dict<Blob>& files) {
   const auto find = [&](std::string_view ending) {
     return std::find_if(files.begin(), files.end(), [&](const auto& file) { return file.first.ends_with(ending); });
   };

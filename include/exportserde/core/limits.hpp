@@ -83,6 +83,9 @@ constexpr std::size_t decoded_limit(const Limits& limits) {
 /// For text inside a document that has been counted, whose size must not earn an allowance a second time.
 inline constexpr Limits fixed_limits{.max_decoded_bytes = usual_decoded_bytes};
 
+/// For text that this library has just written.
+inline constexpr Limits no_limits{.max_depth = ~std::size_t{0}, .max_decoded_bytes = ~std::size_t{0}};
+
 /// Says that `what` exceeds the limit of this name, and that `enough` would do.
 [[EXPORTSERDE_COLD]] inline Error over_limit(Pieces what, std::string_view name, std::uint64_t limit,
                                              std::uint64_t enough) {

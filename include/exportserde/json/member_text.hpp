@@ -1,4 +1,4 @@
-// Finding the members of a JSON object without reading their values.
+// Checking a JSON text, and finding the members of an object, without reading their values.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,13 @@
 #include "exportserde/json/scanner.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
+
+/// Throws unless `text` is one JSON value.
+inline void check_syntax(std::string_view text, const Limits& limits) {
+  Scanner in(text, limits);
+  in.skip_value();
+  in.expect_end();
+}
 
 /// Calls `take(key, text)` for each member, for as long as it returns true. Throws if the text up to there is no JSON.
 template <class Take>

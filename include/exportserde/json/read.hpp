@@ -125,8 +125,7 @@ class Reader {
   template <class Item>
   [[EXPORTSERDE_NOINLINE]] void read_list(std::vector<Item>& out) {
     if (!out.empty()) make_empty(out);
-    in_.open('[');
-    if (in_.close(']')) return;
+    if (!open_items<'[', ']'>()) return;
     make_room(out, sizeof(Item) <= 128 ? 4 : 1);
     charge(out.capacity() * sizeof(Item));
     do {
@@ -143,8 +142,7 @@ class Reader {
   [[EXPORTSERDE_NOINLINE]] void read_map(Dict<Value>& out) {
     constexpr std::size_t item_size = sizeof(typename Dict<Value>::value_type);
     if (!out.empty()) make_empty(out);
-    in_.open('{');
-    if (in_.close('}')) return;
+    if (!open_items<'{', '}'>()) return;
     charge(4 * item_size);
     [[maybe_unused]] std::conditional_t<Repeatable<Value>, RecentRecords, bool> recent{};
     do {
@@ -182,7 +180,7 @@ class Reader {
     const Members members{member_names<T>, required_members<T>, seen.data(), open_object()};
     Position at;
     do {
-      (read_if_next<F>(out, at, seen.data()), ...);
+      ((comes_next(F::index, field_key<F>, at, seen.data()) ? read(F::of(out)) : void()), ...);
       if (at.count == sizeof...(F) && in_.close('}')) break;
       at.found = next_field(members, at.count == 0);
       at.due = no_field;
@@ -190,14 +188,24 @@ class Reader {
     if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
-  template <class F, class T>
-  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, bool* seen) {
-    const bool is_due = at.due == F::index && !seen[F::index];
-    if (at.found != F::index && !(is_due && in_.take_exactly(key_text < F, F::index == 0 >))) return;
-    read(F::of(out));
-    seen[F::index] = true;
-    at.due = F::index + 1;
+  template <class F>
+  static constexpr std::string_view field_key = key_text<F, F::index == 0>;
+
+  /// Whether the value of this field comes next. If so, it counts as read.
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool comes_next(std::size_t index, std::string_view key, Position& at, bool* seen) {
+    const bool is_due = at.due == index && !seen[index];
+    if (at.found != index && !(is_due && in_.take_exactly(key))) return false;
+    seen[index] = true;
+    at.due = index + 1;
     ++at.count;
+    return true;
+  }
+
+  /// Returns false if the container is empty, and so has ended.
+  template <char Open, char Close>
+  [[EXPORTSERDE_NOINLINE]] bool open_items() {
+    in_.open(Open);
+    return !in_.close(Close);
   }
 
   [[EXPORTSERDE_NOINLINE]] const char* open_object() {

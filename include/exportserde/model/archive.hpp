@@ -92,7 +92,7 @@ struct Archive {
   }
 
  private:
-  [[nodiscard]] std::string names() const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string names() const {
     return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
   }
 };

@@ -63,11 +63,11 @@ struct WeightPlace {
 /// Nothing for an input that is no parameter, buffer or tensor constant.
 template <class = void>
 std::optional<WeightPlace> weight_place(const InputSpec& spec) {
-  using Result = std::optional<WeightPlace>;
-  return visit(spec, on(parameter, [](const auto& s) { return Result({&s.arg.name, &s.parameter_name, true}); }),
-               on(buffer, [](const auto& s) { return Result({&s.arg.name, &s.buffer_name, s.persistent}); }),
-               on(tensor_constant, [](const auto& s) { return Result({&s.arg.name, &s.tensor_constant_name, false}); }),
-               otherwise([] { return Result(); }));
+  if (const auto* held = spec.get_if(parameter)) return WeightPlace{&held->arg.name, &held->parameter_name, true};
+  if (const auto* held = spec.get_if(buffer)) return WeightPlace{&held->arg.name, &held->buffer_name, held->persistent};
+  if (const auto* held = spec.get_if(tensor_constant))
+    return WeightPlace{&held->arg.name, &held->tensor_constant_name, false};
+  return {};
 }
 
 /// The weight of which an output is the new contents or the gradient, or null.

@@ -51,7 +51,7 @@ struct Cell {
 /// Counts the memory that a pickle of `size` bytes takes.
 class PickleBudget {
  public:
-  PickleBudget(const Limits& limits, std::size_t size, detail::Budget::Scope scope = detail::Budget::Scope::document)
+  PickleBudget(const Limits& limits, std::size_t size, Budget::Scope scope = Budget::Scope::document)
       : budget_(limits, size, Density::pickle, scope), size_(size) {}
 
   [[nodiscard]] bool take(std::size_t bytes) { return budget_.take(bytes); }
@@ -60,10 +60,12 @@ class PickleBudget {
     if (!take(bytes)) refuse(bytes);
   }
 
-  [[noreturn]] void refuse(std::uint64_t wanted) const { throw budget_.refusal("the pickle", wanted, size_); }
+  [[noreturn, EXPORTSERDE_COLD]] void refuse(std::uint64_t wanted) const {
+    throw budget_.refusal("the pickle", wanted, size_);
+  }
 
  private:
-  detail::Budget budget_;
+  Budget budget_;
   std::size_t size_;
 };
 
@@ -148,11 +150,11 @@ class Machine {
     }
   }
 
-  [[noreturn]] static void damaged(std::string_view cause) {
+  [[noreturn, EXPORTSERDE_COLD]] static void damaged(std::string_view cause) {
     fail(ErrorCode::malformed, {"the pickle is damaged: ", cause});
   }
 
-  std::string_view take(std::uint64_t count) {
+  [[EXPORTSERDE_NOINLINE]] std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) damaged("it is truncated");
     return text_of(std::exchange(rest_, rest_.subspan(count)).first(count));
   }
@@ -171,7 +173,7 @@ class Machine {
     return text;
   }
 
-  void push(Cell cell) {
+  [[EXPORTSERDE_NOINLINE]] void push(Cell&& cell) {
     budget_->charge(sizeof(Cell) + 4 * sizeof(void*));
     stack_.push_back(&cells_.emplace_back(std::move(cell)));
   }

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "exportserde/pickle/value.hpp"
@@ -33,7 +34,7 @@ class Rebuilder {
   /// `dropped` receives the names of Python attributes on plain tensors, which `Tensor` does not keep.
   explicit Rebuilder(NameSet& dropped) : dropped_(&dropped) {}
 
-  std::optional<PyValue> rebuild(const PyInstance& call) {
+  [[EXPORTSERDE_COLD]] std::optional<PyValue> rebuild(const PyInstance& call) {
     if (call.calls_new || call.state || !call.items.empty() || !call.entries.empty()) return {};
     const std::string name = global_name(call.callable);
     if (name == "_codecs.encode" && call.args.size() == 2) return latin1_bytes(call.args);
@@ -46,7 +47,7 @@ class Rebuilder {
  private:
   using Args = std::span<const PyValue>;
 
-  std::optional<Tensor> tensor(std::string_view name, Args args) {
+  [[EXPORTSERDE_COLD]] std::optional<Tensor> tensor(std::string_view name, Args args) {
     if (name == "torch._utils._rebuild_tensor_v2" && args.size() == 6) return view(args);
     if (name == "torch._utils._rebuild_tensor_v3" && args.size() == 7) return view(args);
     if (name == "torch._utils._rebuild_parameter" && args.size() == 3) return as_parameter(args);
@@ -77,7 +78,7 @@ class Rebuilder {
     return PyValue{as_bytes, std::move(bytes)};
   }
 
-  static std::vector<std::int64_t> integers(const PyValue& tuple) {
+  [[EXPORTSERDE_COLD]] static std::vector<std::int64_t> integers(const PyValue& tuple) {
     const auto* size = tuple.get_if(as_instance);
     const bool is_size = size != nullptr && global_name((*size)->callable) == "torch.Size" && (*size)->args.size() == 1;
     std::vector<std::int64_t> numbers;
@@ -90,7 +91,7 @@ class Rebuilder {
     return global.module == "torch" ? dtype_named(global.name) : std::nullopt;
   }
 
-  static std::optional<Tensor> view(Args args) {
+  [[EXPORTSERDE_COLD]] static std::optional<Tensor> view(Args args) {
     const PyStorage& storage = args[0].get(as_storage);
     const std::optional<ScalarType> dtype = args.size() == 7 ? named_dtype(args[6]) : storage_dtype(storage.type);
     if (!dtype) return {};
@@ -113,7 +114,7 @@ class Rebuilder {
                   .requires_grad = args[3].get(as_bool)};
   }
 
-  static std::optional<Tensor> fake_tensor(Args args) {
+  [[EXPORTSERDE_COLD]] static std::optional<Tensor> fake_tensor(Args args) {
     const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)), {fixed_limits});
     for (const SymInt& size : meta.sizes) {
       if (!size.is(as_int)) return {};

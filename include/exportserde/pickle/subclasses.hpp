@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -69,11 +67,11 @@ void detail::edit_subclass(Tensor& weight, std::string_view name, const Limits& 
 template <class>
 Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
   using namespace detail::pickle;
-  std::map<std::uintptr_t, std::optional<TensorSubclass>> by_pickle;  // Tied weights share one.
+  const auto key_of = [](const Tensor& weight) { return detail::concat({weight.pickled->id()}); };
+  Dict<TensorSubclass> by_pickle;  // Tied weights share one.
   std::size_t stored = 0;
   for (const auto& [name, weight] : weights) {
-    if (weight.pickled && by_pickle.try_emplace(weight.pickled->id()).second)
-      stored += detail::size_on_disk(*weight.pickled);
+    if (weight.pickled && by_pickle.try_emplace(key_of(weight)).second) stored += detail::size_on_disk(*weight.pickled);
   }
   by_pickle.clear();
   detail::zip::Opener opener(limits, true, stored);
@@ -82,24 +80,24 @@ Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& 
   Dict<TensorSubclass> all;
   for (const auto& [name, weight] : weights) {
     if (!weight.pickled) continue;
-    const auto [known, is_new] = by_pickle.try_emplace(weight.pickled->id());
-    std::optional<TensorSubclass>& subclass = known->second;
+    const auto [known, is_new] = by_pickle.try_emplace(key_of(weight));
+    TensorSubclass& subclass = known->second;
     detail::NameSet dropped_attributes;
     PyValue object = is_new ? read_torch_save(*weight.pickled, name, opener, dropped_attributes) : PyValue();
     detail::in_entry(name, [&, &outer = name] {
       if (std::vector<PyValue>* arguments = wrapper_arguments(object)) {
-        subclass = {detail::global_name((*arguments)[1])};
+        subclass.class_name = detail::global_name((*arguments)[1]);
         Dict<Tensor*> tensors;
         add_inner_tensors(arguments->back(), "", budget, tensors);
-        for (const auto& [path, inner] : tensors) subclass->tensors[path] = *inner;
+        for (const auto& [path, inner] : tensors) subclass.tensors[path] = *inner;
       }
-      if (!subclass || subclass->tensors.empty()) return;
-      budget.charge(subclass->class_name.size());
-      for (const auto& [path, inner] : subclass->tensors) {
+      if (subclass.tensors.empty()) return;
+      budget.charge(subclass.class_name.size());
+      for (const auto& [path, inner] : subclass.tensors) {
         budget.charge(sizeof(Tensor) + outer.size() + path.size() + 2 * sizeof(std::int64_t) * inner.sizes.size());
         views.add(inner);
       }
-      all[outer] = *subclass;
+      all[outer] = subclass;
     });
   }
   views.check(limits);

@@ -10,23 +10,37 @@
 #include <vector>
 
 #include "exportserde/core/bits.hpp"
+#include "exportserde/core/rope.hpp"
 #include "exportserde/pickle/opcodes.hpp"
-#include "exportserde/pickle/storages.hpp"
 #include "exportserde/pickle/value.hpp"
 #include "exportserde/reflect/visit.hpp"
 #include "exportserde/schema/codecs.hpp"
 #include "exportserde/schema/executorch.hpp"
+#include "exportserde/tensor/device.hpp"
 #include "exportserde/tensor/meta.hpp"
+#include "exportserde/tensor/tensor.hpp"
 #include "exportserde/zip/write.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
+
+/// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
+/// loads, so memory that is seen in two ways is written twice.
+inline std::string storage_identity(const Blob& data, std::string_view type, std::string_view device) {
+  return concat({data.id(), " ", type, " ", device});
+}
+
+/// A storage filled up with zeros to a whole number of elements, as PyTorch demands.
+[[EXPORTSERDE_COLD]] inline Rope whole_elements(const Blob& data, ScalarType dtype) {
+  const std::size_t spare = data.size() % element_size(dtype);
+  return spare == 0 ? Rope{data} : Rope{data, Blob(Bytes(element_size(dtype) - spare))};
+}
 
 template <class = void>
 class Writer {
  public:
   explicit Writer(bool is_for_executorch) : is_for_executorch_(is_for_executorch) {}
 
-  Rope write_file(const PyValue& root) && {
+  [[EXPORTSERDE_COLD]] Rope write_file(const PyValue& root) && {
     put(Op::protocol, std::uint8_t{2});
     write(root);
     put(Op::stop);
@@ -39,7 +53,7 @@ class Writer {
   }
 
  private:
-  void write(const PyValue& value) {
+  [[EXPORTSERDE_COLD]] void write(const PyValue& value) {
     visit(value, on(as_none, [&] { put(Op::none); }), on(as_bool, [&](bool flag) { write_bool(flag); }),
           on(as_int, [&](std::int64_t number) { write_integer(number); }),
           on(as_big_int, [&](const Bytes& digits) { write_long(digits); }),
@@ -56,7 +70,7 @@ class Writer {
   }
 
   template <class... Numbers>
-  void put(Op op, Numbers... numbers) {
+  [[EXPORTSERDE_NOINLINE]] void put(Op op, Numbers... numbers) {
     append_le(out_, op);
     (append_le(out_, numbers), ...);
   }
@@ -69,7 +83,7 @@ class Writer {
 
   void write_bool(bool flag) { put(flag ? Op::new_true : Op::new_false); }
 
-  void write_integer(std::int64_t number) {
+  [[EXPORTSERDE_COLD]] void write_integer(std::int64_t number) {
     if (std::in_range<std::uint8_t>(number)) return put(Op::int1, static_cast<std::uint8_t>(number));
     if (std::in_range<std::int32_t>(number)) return put(Op::int4, static_cast<std::int32_t>(number));
     put(Op::long1, std::uint8_t{8}, number);
@@ -81,13 +95,13 @@ class Writer {
     append(out_, digits);
   }
 
-  void write_text(std::string_view text) {
+  [[EXPORTSERDE_COLD]] void write_text(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string ", quote(text), " is not valid UTF-8"});
     put_sized(Op::text4, bytes_of(text));
   }
 
   /// Protocol 2 has no bytes; Python writes a call that encodes a string.
-  void write_bytes(ByteView bytes) {
+  [[EXPORTSERDE_COLD]] void write_bytes(ByteView bytes) {
     std::string text;
     for (const std::byte byte : bytes) append_utf8(text, std::to_integer<char32_t>(byte));
     call("_codecs", "encode", [&] {
@@ -96,7 +110,7 @@ class Writer {
     });
   }
 
-  void write_global(std::string_view module, std::string_view name) {
+  [[EXPORTSERDE_COLD]] void write_global(std::string_view module, std::string_view name) {
     const std::string lines = concat({module, "\n", name, "\n"});
     if (lines.find('\n') != module.size() || name.find('\n') != std::string_view::npos) {
       fail(ErrorCode::invalid_argument, {"the name of a pickled global has a line break: ", quote(lines)});
@@ -105,15 +119,13 @@ class Writer {
     append(out_, bytes_of(lines));
   }
 
-  template <class WriteItems>
-  void tuple(WriteItems write_items) {
+  void tuple(FunctionRef<void()> write_items) {
     put(Op::mark);
     write_items();
     put(Op::tuple);
   }
 
-  template <class WriteArgs>
-  void call(std::string_view module, std::string_view name, WriteArgs write_args) {
+  void call(std::string_view module, std::string_view name, FunctionRef<void()> write_args) {
     write_global(module, name);
     tuple(write_args);
     put(Op::reduce);
@@ -146,7 +158,7 @@ class Writer {
     }
   }
 
-  void write_instance(const PyInstance& instance) {
+  [[EXPORTSERDE_COLD]] void write_instance(const PyInstance& instance) {
     write(instance.callable);
     write_tuple(instance.args);
     put(instance.calls_new ? Op::new_object : Op::reduce);
@@ -157,7 +169,7 @@ class Writer {
     put(Op::build);
   }
 
-  void write_storage(const PyStorage& storage, const Rope& data) {
+  [[EXPORTSERDE_COLD]] void write_storage(const PyStorage& storage, const Rope& data) {
     const auto [key, is_new] =
         storage_keys_.try_emplace(storage_identity(storage.data, storage.type.name, storage.location));
     if (is_new) {
@@ -175,7 +187,7 @@ class Writer {
   }
 
   /// Equal views of one storage become one Python object, which is what ties weights.
-  void write_shared(const Tensor& tensor) {
+  [[EXPORTSERDE_COLD]] void write_shared(const Tensor& tensor) {
     if (tensor.pickled)
       fail(ErrorCode::invalid_argument, {"a pickled tensor subclass cannot be a part of another pickle"});
     check_view(tensor);
@@ -188,7 +200,7 @@ class Writer {
     put(Op::put4, slot->second);
   }
 
-  void write_tensor(const Tensor& tensor) {
+  [[EXPORTSERDE_COLD]] void write_tensor(const Tensor& tensor) {
     if (!tensor.storage && tensor.device.type != "meta") {
       TensorMeta meta = meta_of(tensor);
       if (is_for_executorch_) meta.dtype = static_cast<ScalarType>(to_executorch(meta.dtype));
@@ -211,7 +223,7 @@ class Writer {
     call("collections", "OrderedDict", [] {});
   }
 
-  void write_view(const Tensor& tensor, bool requires_grad) {
+  [[EXPORTSERDE_COLD]] void write_view(const Tensor& tensor, bool requires_grad) {
     const DtypeInfo& dtype = dtype_info(tensor.dtype);
     const auto write_shape = [&] {
       write_integers(tensor.sizes);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -40,6 +39,8 @@ struct Case {
 namespace detail {
 
 struct UnionAccess;
+template <class U, std::size_t I>
+struct Alternative;
 
 /// The position of the first `T` among `Types`, or their number.
 template <class T, class... Types>
@@ -83,7 +84,11 @@ class Union {
   using ValueOf = typename CaseAt<index_of<T>>::Type;
 
  public:
-  constexpr Union() { construct_default<0>(); }
+  constexpr Union() {
+    (void)&check_cases;
+    std::construct_at(&cells_.a);
+    index_ = 0;
+  }
   template <detail::FixedString Name>
   constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value) {
     (void)&check_cases;
@@ -139,21 +144,14 @@ class Union {
 
  private:
   friend detail::UnionAccess;
+  template <class U, std::size_t I>
+  friend struct detail::Alternative;
 
   /// Instantiated for its diagnostics alone. In the class's own body, a mistake would bring more errors in its wake.
   static void check_cases() {
     static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
     static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
     static_assert(detail::are_in_range(ids_), "exportserde: an ID must be between 1 and 32767");
-  }
-
-  template <std::size_t I>
-  constexpr auto& construct_default() {
-    (void)&check_cases;
-    detail::open_cell(cells_, I);
-    auto& value = *std::construct_at(&detail::cell<I>(cells_));
-    index_ = I;
-    return value;
   }
 
   // Each of these three is compiled once for a union, however many records and containers hold it.
@@ -206,15 +204,6 @@ struct UnionAccess {
   static constexpr std::size_t index(const Union<Cases...>& value) {
     return value.index_;
   }
-  template <class... Cases>
-  static constexpr auto& cells(const Union<Cases...>& value) {
-    return value.cells();
-  }
-  template <std::size_t I, class... Cases>
-  static constexpr auto& emplace(Union<Cases...>& value) {
-    value.destroy(value.indices_);
-    return value.template construct_default<I>();
-  }
 };
 
 }  // namespace detail
@@ -231,10 +220,17 @@ struct Alternative : decltype(UnionAccess::case_at<U, I>()) {
   static constexpr std::size_t index = I;
 
   /// The value of a union that holds this case.
-  static constexpr auto& of(U& value) { return cell<I>(UnionAccess::cells(value)); }
-  static constexpr const auto& of(const U& value) { return cell<I>(UnionAccess::cells(value)); }
+  static constexpr auto& of(UnionBase<U>& value) { return cell<I>(value.cells_); }
+  static constexpr const auto& of(const UnionBase<U>& value) { return cell<I>(value.cells()); }
+
   /// Makes a union hold this case, with a default value.
-  static constexpr auto& emplace(U& value) { return UnionAccess::emplace<I>(value); }
+  static constexpr auto& emplace(UnionBase<U>& value) {
+    value.destroy(value.indices_);
+    open_cell(value.cells_, I);
+    auto& held = *std::construct_at(&cell<I>(value.cells_));
+    value.index_ = I;
+    return held;
+  }
 };
 
 template <TaggedUnion U>

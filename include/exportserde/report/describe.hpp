@@ -1,6 +1,7 @@
 // The facts of an archive, as JSON.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -28,8 +29,7 @@ class ArchiveDescriber {
     Json::Object models;
     for (const auto& [name, each] : archive.models) models[name] = model(each);
     const Origin& origin = archive.origin;
-    const std::string family =
-        to_string(origin.format == Format::json || origin.format == Format::thrift ? origin.writer : origin.format);
+    const std::string family = to_string(is_bare(origin.format) ? origin.writer : origin.format);
     return {Json::Object{{"format", family.substr(0, family.find('-'))},
                          {"file_format", to_string(origin.format)},
                          {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},

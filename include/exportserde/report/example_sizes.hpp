@@ -64,9 +64,7 @@ class ExampleSizes {
   /// As `type_text`, with numbers where they are known.
   [[nodiscard]] std::string text(const Value& value) const {
     const std::optional<Ints> known = shape(&value);
-    return known ? concat({to_string(value.dtype), "[",
-                           join(*known, ", ", [](std::int64_t size) { return std::to_string(size); }), "]"})
-                 : type_text(value);
+    return known ? concat({to_string(value.dtype), "[", join(*known, ", "), "]"}) : type_text(value);
   }
 
  private:

@@ -135,7 +135,7 @@ class Replaced<Module> {
 
   template <class F>
   [[nodiscard]] const typename F::Type& member() const {
-    if constexpr (F::name == "treespec_namedtuple_fields") {
+    if constexpr (std::is_same_v<typename F::Type, Dict<NamedTupleDef>>) {
       return table_;
     } else {
       return F::of(*module_);

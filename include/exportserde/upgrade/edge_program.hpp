@@ -1,6 +1,7 @@
 // The top of a program's JSON in ExecuTorch, and reading that of its current releases straight into records.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,7 +35,7 @@ struct EdgeProgram {
 /// Gives what `upgrade_document` would lead to, in a tenth of the time. Nothing if the text is not as the current
 /// releases write it, or if it has a fault, which that function then reports.
 template <class = void>
-std::optional<ExportedProgram> read_edge_program(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] std::optional<ExportedProgram> read_edge_program(std::string_view text, const Limits& limits) {
   constexpr std::size_t header_size = 256;  // It comes last.
   if (text.find(R"("dialect")", excess_over(text.size(), header_size)) == std::string_view::npos) return {};
   try {

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "exportserde/core/names.hpp"
 #include "exportserde/core/rope.hpp"
 #include "exportserde/model/archive.hpp"
 #include "exportserde/verify/findings.hpp"
@@ -30,7 +31,7 @@ class ChecksumRules {
   }
 
   void add(const Blob& data) {
-    if (BlobAccess::source(data) != nullptr && seen_.try_emplace(data.id()).second) pending_.push_back(data);
+    if (BlobAccess::source(data) != nullptr && seen_.insert(concat({data.id()}))) pending_.push_back(data);
   }
 
   void run(const Progress& progress = {}) {
@@ -82,7 +83,7 @@ class ChecksumRules {
 
   Findings* findings_;
   Rope pending_;
-  std::map<std::uintptr_t, bool> seen_;
+  NameSet seen_;
   std::map<const std::byte*, Part> sound_;
 };
 

@@ -15,12 +15,10 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// Whether a member of this type holds more than numbers, and records or unions whose own members have policies.
 template <class T>
 constexpr bool needs_policy() {
-  if constexpr (Optional<T> || List<T>) {
+  if constexpr (Optional<T> || List<T> || Boxed<T>) {
     return needs_policy<typename T::value_type>();
   } else if constexpr (Map<T>) {
-    return needs_policy<typename T::value_type::second_type>();
-  } else if constexpr (Boxed<T>) {
-    return needs_policy<std::remove_cvref_t<decltype(*std::declval<T>())>>();
+    return needs_policy<typename T::mapped_type>();
   } else {
     return OneOf<T, Argument, PyValue> || !(std::is_arithmetic_v<T> || Enum<T> || Record<T> || TaggedUnion<T>);
   }
@@ -28,10 +26,8 @@ constexpr bool needs_policy() {
 
 template <class T>
 constexpr bool has_keys() {
-  if constexpr (Optional<T> || List<T>) {
+  if constexpr (Optional<T> || List<T> || Boxed<T>) {
     return has_keys<typename T::value_type>();
-  } else if constexpr (Boxed<T>) {
-    return has_keys<std::remove_cvref_t<decltype(*std::declval<T>())>>();
   } else {
     return Map<T>;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exportserde/core/error.hpp"
+#include "exportserde/core/ranges.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI {
 
@@ -25,12 +26,7 @@ struct Report {
   std::vector<Finding> findings{};
 
   /// Whether no finding is an error.
-  [[nodiscard]] bool ok() const {
-    for (const Finding& finding : findings) {
-      if (finding.severity == Severity::error) return false;
-    }
-    return true;
-  }
+  [[nodiscard]] bool ok() const { return detail::ranges::count(findings, Severity::error, &Finding::severity) == 0; }
 };
 
 /// `error` or `warning`.

@@ -21,8 +21,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 std::optional<std::string_view> single_name(const Argument& argument) {
   std::optional<std::string_view> found;
-  if (argument.is(as_tensor) || argument.is(as_sym_int) || argument.is(as_sym_float) || argument.is(as_sym_bool) ||
-      argument.is(as_custom_obj))
+  if (is_any(argument, as_tensor, as_sym_int, as_sym_float, as_sym_bool, as_custom_obj))
     for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
   return found;
 }

@@ -4,12 +4,10 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/edit/inference.hpp"
-#include "exportserde/graph/autocast.hpp"
 #include "exportserde/graph/value_names.hpp"
 #include "exportserde/tensor/dtype_kinds.hpp"
 #include "exportserde/verify/findings.hpp"
@@ -25,15 +23,10 @@ class TypeRules {
       : context_{signatures},
         inference_(program, context_, TypeInference<>::Strides::ignored),
         findings_(&findings),
-        is_on_(!has_unreliable_dtypes(program)),
         hides_autocast_(program.torch_version.starts_with("<=2.")) {}
 
-  /// Switches the rules off, as under autocast, or on again. Returns whether they were on.
-  bool switch_to(bool is_on) { return std::exchange(is_on_, is_on); }
-  [[nodiscard]] bool is_on() const { return is_on_; }
-
   void check(const Graph& graph, const Node& node, const Place& place) {
-    if (!is_on_ || node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
+    if (node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
     const std::vector<std::string> names = tensor_names(node.outputs[0]);
 
     try {
@@ -69,7 +62,6 @@ class TypeRules {
   TypeInference<> inference_;
   ExprCache<> parse_;
   Findings* findings_;
-  bool is_on_;
   bool hides_autocast_;  ///< Up to PyTorch 2.4, autocast leaves no trace but the dtypes of results.
 };
 

@@ -1,10 +1,12 @@
 // Examines each entry of an untrusted archive in its role, and refuses any that has none.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "exportserde/json/member_text.hpp"
 #include "exportserde/verify/expected_entries.hpp"
 #include "exportserde/verify/untrusted_documents.hpp"
 
@@ -66,7 +68,7 @@ class EntryAllowlist {
     if (role == nullptr) fail(ErrorCode::unsupported, {"no writer makes this entry for the models of this archive"});
     switch (*role) {
       case EntryRole::program: return check_program(data.text(), {name});
-      case EntryRole::record: return check_record(data.text());
+      case EntryRole::record: return json::check_syntax(data.text(), limits_);
       case EntryRole::torch_save: return pickles_->check(data, {name});
       case EntryRole::pickle: return pickles_->check(data, {name}, true);
       case EntryRole::text:
@@ -78,12 +80,6 @@ class EntryAllowlist {
 
   void check_program(std::string_view text, const Place& place) {
     if (file_->was_upgraded) DocumentRules<>(text, place, limits_, *pickles_, *findings_).run();
-  }
-
-  void check_record(std::string_view text) const {
-    json::Scanner in(text, limits_);
-    in.skip_value();
-    in.expect_end();
   }
 
   const Archive* archive_;

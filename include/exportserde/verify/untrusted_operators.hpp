@@ -10,7 +10,6 @@
 #include "exportserde/ops/higher_order.hpp"
 #include "exportserde/ops/op_signatures.hpp"
 #include "exportserde/verify/findings.hpp"
-#include "exportserde/verify/plain_text.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 

@@ -10,11 +10,12 @@
 
 #include "exportserde/archive/delegates.hpp"
 #include "exportserde/archive/load.hpp"
+#include "exportserde/graph/autocast.hpp"
+#include "exportserde/reflect/equal.hpp"
 #include "exportserde/verify/api.hpp"
 #include "exportserde/verify/calls.hpp"
 #include "exportserde/verify/checksums.hpp"
 #include "exportserde/verify/dialects.hpp"
-#include "exportserde/verify/judged_file.hpp"
 #include "exportserde/verify/metadata.hpp"
 #include "exportserde/verify/options.hpp"
 #include "exportserde/verify/payloads.hpp"
@@ -36,8 +37,7 @@ class Verifier {
         findings_(&findings),
         metadata_(findings),
         operators_(options.signatures, findings),
-        pickles_(options.limits, findings),
-        delegates_(options.limits) {}
+        pickles_(options.limits, findings) {}
 
   /// `file` has the entries to judge, if there are any.
   void check(const Archive& archive, const Archive* file) {
@@ -58,6 +58,7 @@ class Verifier {
     SizeRules<> sizes;
     DialectRules<> dialect;
     TypeRules<> types;
+    bool checks_types;  ///< Not where the recorded dtypes are unreliable, as under autocast.
     std::size_t delegate_depth;
   };
 
@@ -76,6 +77,7 @@ class Verifier {
     Scope scope{{model.program, options_->untrusted, *findings_},
                 {model.program, program, *findings_},
                 {model.program, options_->signatures, *findings_},
+                !has_unreliable_dtypes(model.program),
                 delegate_depth};
     SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
@@ -100,17 +102,18 @@ class Verifier {
     }
     scope.dialect.check(node, signature, place);
     metadata_.check(node, place);
-    scope.types.check(graph, node, place);
-    const bool checks_types = scope.types.switch_to(scope.types.is_on() && !autocasts_inside(node, false));
+    const bool checks_types = scope.checks_types;
+    if (checks_types) scope.types.check(graph, node, place);
+    scope.checks_types = checks_types && !autocasts_inside(node, false);
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
-    scope.types.switch_to(checks_types);
+    scope.checks_types = checks_types;
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
   }
 
   void check_delegate(const Node& node, const Place& place, std::size_t depth) {
     std::optional<Delegate> delegate;
-    findings_->passes("bad-delegate", place, [&] { delegate = delegates_.read(node, depth); });
+    findings_->passes("bad-delegate", place, [&] { delegate = read_counted_delegate(node, options_->limits, depth); });
     if (!delegate) return;
     if (options_->untrusted) {
       DocumentRules<>(delegate_text(node), place, options_->limits, pickles_, *findings_).run();
@@ -129,9 +132,32 @@ class Verifier {
   MetadataRules<> metadata_;
   OperatorAllowlist<> operators_;
   PickledFileRules<> pickles_;
-  DelegateReader<> delegates_;
   NameSet unknown_operators_;
 };
+
+/// The archive as it was loaded, if it still is so.
+template <class Content = Model>
+std::optional<Archive> if_unedited(const Archive& archive) {
+  const LoadedFile& file = archive.origin.internal;
+  if (file.file.empty() && file.entries.empty()) return {};
+  const LoadOptions options{.limits = file.limits, .check_crc = false, .example_inputs = file.reads_example_inputs};
+  Loading<> loading(options, file.size);
+  file.entries.empty() ? read_bare(file.file, loading) : read_entries(file.entries, loading);
+  Archive loaded = std::move(loading).finish();
+  loaded.origin.internal = file;
+  const bool is_same = equal<Dict<Content>>(archive.models, loaded.models) &&
+                       archive.extra_files == loaded.extra_files && archive.other_entries == loaded.other_entries;
+  return is_same ? std::optional(std::move(loaded)) : std::nullopt;
+}
+
+/// A verdict is about a file: the one that an archive came from or, after an edit, the one that `save` makes of it.
+template <class = void>
+Archive judged_file(const Archive& archive, const Limits& limits) {
+  if (std::optional<Archive> loaded = if_unedited(archive)) return std::move(*loaded);
+  Bytes saved;
+  save(archive, saved, {.limits = limits});
+  return load(Blob(std::move(saved)), {.limits = limits, .example_inputs = false});
+}
 
 template <class = void>
 Report report_on(const Archive& archive, const Archive* file, const VerifyOptions& options, Findings findings) {

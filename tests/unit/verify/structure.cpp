@@ -187,7 +187,7 @@ TEST_CASE("delegates are decoded and verified, to a fixed depth") {
         }) == "undefined-value");
   Archive archive = support::load(name);
   CHECK_FAILS(limit, "nested more than 16",
-              es::detail::DelegateReader<>({}).read(support::node_with(archive, "call_delegate"), 16));
+              es::detail::read_counted_delegate(support::node_with(archive, "call_delegate"), {}, 16));
 }
 
 TEST_CASE("keys of a newer schema are a warning") {

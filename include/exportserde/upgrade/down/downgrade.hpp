@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "exportserde/graph/traverse.hpp"
@@ -72,7 +73,7 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   }
   const bool is_terse = predates(version, 7);
   const json::Dialect dialect{.omits_unset_fields = is_terse, .has_bare_non_finite = is_terse, .lacks = lacking};
-  if (is_executorch) return ExecutorchWriter<>(size_spellings).write(std::move(program), options, dialect);
+  if (is_executorch) return executorch_text(std::move(program), options, dialect, size_spellings);
   return json::Writer(options, dialect).write_document(program);
 }
 

@@ -13,6 +13,7 @@
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/edit/bookkeeping.hpp"
+#include "exportserde/graph/value_names.hpp"
 #include "exportserde/upgrade/down/expressible.hpp"
 #include "exportserde/upgrade/down/out_variants.hpp"
 
@@ -28,10 +29,7 @@ inline bool is_executorch_only(const Node& node) {
 /// Whether PyTorch could not load the program as it is.
 template <class = void>
 [[EXPORTSERDE_COLD]] bool needs_executorch(const ExportedProgram& program) {
-  bool found = ranges::find(program.verifiers, "EDGE") != program.verifiers.end();
-  for_each_graph(program.graph_module.graph,
-                 [&](const Graph& graph) { found = found || ranges::any_of(graph.nodes, is_executorch_only); });
-  return found;
+  return ranges::count(program.verifiers, "EDGE") != 0 || has_node(program.graph_module.graph, &is_executorch_only);
 }
 
 /// The memory format that has this order of axes.

@@ -31,63 +31,50 @@ template <class = void>
   return ranges::find(kinds, expr.kind()) != kinds.end() && ranges::all_of(expr.operands(), is_plain_arithmetic<>);
 }
 
+/// Every node must have a name. One that gives a single value is named after that.
 template <class = void>
-class ExecutorchWriter {
- public:
-  /// `spellings` has the infix text that a size had in the file that it came from.
-  explicit ExecutorchWriter(Dict<std::string> spellings) : spellings_(std::move(spellings)) {}
-
-  std::string write(ExportedProgram program, const WriteOptions& options, json::Dialect dialect) {
-    each_size_text(program.graph_module.graph, [&](std::string& text) { respell(text); });
-    each_dtype(program.graph_module, [](ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); });
-    for_each_graph(program.graph_module.graph, name_nodes);
-    EdgeProgram edge{.graph_module = std::move(program.graph_module),
-                     .opset_version = std::move(program.opset_version),
-                     .schema_version = program.schema_version,
-                     .verifiers = std::move(program.verifiers)};
-    constexpr double unbounded = std::numeric_limits<double>::infinity();
-    for (const auto& [size, range] : program.range_constraints) {
-      edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
-                                      range.max_val ? Json(*range.max_val) : Json(unbounded)};
+[[EXPORTSERDE_COLD]] void name_every_node(Graph& graph) {
+  NamePool taken;
+  const auto take_all = [&](const auto& table) {
+    for (const auto& item : table) taken.take(item.first);
+  };
+  for (Node& node : graph.nodes) {
+    if (node.name) continue;
+    if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
+      for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
+    if (node.name) continue;
+    if (taken.empty()) {
+      take_all(graph.tensor_values);
+      take_all(graph.sym_int_values);
+      take_all(graph.sym_bool_values);
+      for (const Node& other : graph.nodes) taken.take(other.name.value_or(""));
     }
-    dialect.flags = executorch_flags;
-    dialect.leading = {"Node", "name"};
-    return json::Writer(options, dialect).write_document(edge);
+    node.name = taken.fresh("call");
   }
+}
 
- private:
-  /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
-  void respell(std::string& text) {
-    const auto [known, is_new] = spellings_.try_emplace(text);
-    if (is_new) {
-      const std::optional<Expr> parsed = parsed_expression(text);
-      known->second = parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : text;
-    }
-    text = known->second;
+/// `spellings` has the infix text that a size had in the file that it came from.
+template <class = void>
+[[EXPORTSERDE_COLD]] std::string executorch_text(ExportedProgram program, const WriteOptions& options,
+                                                 json::Dialect dialect, Dict<std::string> spellings) {
+  // ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
+  respell_sizes(program.graph_module.graph, spellings, [](const std::string& text, const std::optional<Expr>& parsed) {
+    return parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : text;
+  });
+  each_dtype(program.graph_module, [](ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); });
+  for_each_graph(program.graph_module.graph, name_every_node<>);
+  EdgeProgram edge{.graph_module = std::move(program.graph_module),
+                   .opset_version = std::move(program.opset_version),
+                   .schema_version = program.schema_version,
+                   .verifiers = std::move(program.verifiers)};
+  constexpr double unbounded = std::numeric_limits<double>::infinity();
+  for (const auto& [size, range] : program.range_constraints) {
+    edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
+                                    range.max_val ? Json(*range.max_val) : Json(unbounded)};
   }
-
-  /// Every node must have a name. One that gives a single value is named after that.
-  static void name_nodes(Graph& graph) {
-    NamePool taken;
-    const auto take_all = [&](const auto& table) {
-      for (const auto& item : table) taken.take(item.first);
-    };
-    for (Node& node : graph.nodes) {
-      if (node.name) continue;
-      if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
-        for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
-      if (node.name) continue;
-      if (taken.empty()) {
-        take_all(graph.tensor_values);
-        take_all(graph.sym_int_values);
-        take_all(graph.sym_bool_values);
-        for (const Node& other : graph.nodes) taken.take(other.name.value_or(""));
-      }
-      node.name = taken.fresh("call");
-    }
-  }
-
-  Dict<std::string> spellings_;
-};
+  dialect.flags = executorch_flags;
+  dialect.leading = {"Node", "name"};
+  return json::Writer(options, dialect).write_document(edge);
+}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade

@@ -8,6 +8,7 @@
 
 #include "exportserde/core/compiler.hpp"
 #include "exportserde/core/ranges.hpp"
+#include "exportserde/graph/value_names.hpp"
 #include "exportserde/upgrade/down/expressible.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
@@ -38,10 +39,7 @@ template <class = void>
 
 template <class = void>
 [[EXPORTSERDE_COLD]] bool has_forms_of_2_16(const ExportedProgram& program) {
-  bool found = !place_of_late_bool(program.graph_module).empty();
-  for_each_graph(program.graph_module.graph,
-                 [&](const Graph& graph) { found = found || ranges::any_of(graph.nodes, has_no_results); });
-  return found;
+  return !place_of_late_bool(program.graph_module).empty() || has_node(program.graph_module.graph, &has_no_results);
 }
 
 /// Earlier releases load a call without results only if it says that it returns None. The bools they cannot load.

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "exportserde/core/compiler.hpp"
-#include "exportserde/schema/namedtuples.hpp"
 #include "exportserde/schema/program.hpp"
 #include "exportserde/schema/tree_keys.hpp"
 

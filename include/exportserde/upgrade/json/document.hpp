@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -80,7 +81,7 @@ class DocumentReader {
       if (!is_new) in_.fail_at(start, {"duplicate key ", quote(member->first)});
       member->second = std::move(pending_[i].second);
     }
-    pending_.resize(first);
+    while (pending_.size() > first) pending_.pop_back();
     return members;
   }
 
@@ -99,9 +100,6 @@ template <class = void>
   return DocumentReader<>(text, limits).read();
 }
 
-/// For text that this library has just written.
-inline constexpr Limits no_limits{.max_depth = ~std::size_t{0}, .max_decoded_bytes = ~std::size_t{0}};
-
 /// What the steps of one upgrade work on.
 struct OldProgram {
   Json json;
@@ -118,10 +116,18 @@ struct OldProgram {
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
 
-inline Json::List& items_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::List>(); }
-inline Json::Object& members_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::Object>(); }
-inline std::string& string_of(Json& parent, std::string_view key) { return parent.at(key).get<std::string>(); }
-inline void put(Json& parent, std::string_view key, Json value) { parent.get<Json::Object>()[key] = std::move(value); }
+[[EXPORTSERDE_NOINLINE]] inline Json::List& items_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::List>();
+}
+[[EXPORTSERDE_NOINLINE]] inline Json::Object& members_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::Object>();
+}
+[[EXPORTSERDE_NOINLINE]] inline std::string& string_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<std::string>();
+}
+[[EXPORTSERDE_COLD]] inline void put(Json& parent, std::string_view key, Json value) {
+  parent.get<Json::Object>()[key] = std::move(value);
+}
 
 /// Removes a member and returns it, or null.
 template <class = void>
@@ -134,15 +140,10 @@ template <class = void>
 }
 
 /// An object with one member, as a union is.
-inline Json tagged(std::string_view tag, Json value) {
+[[EXPORTSERDE_COLD]] inline Json tagged(std::string_view tag, Json value) {
   Json::Object object;
   object[tag] = std::move(value);
   return object;
-}
-
-template <class = void>
-[[EXPORTSERDE_COLD]] Json tensor_argument(std::string_view name) {
-  return tagged("as_tensor", tagged("name", name));
 }
 
 // The walks below follow the schema rather than looking for keys, since a value may be named `dtype` or `as_none`.
@@ -226,7 +227,7 @@ template <class = void>
 }
 
 /// The names of the tensors and numbers in one graph's tables are taken.
-inline void add_value_names(Json& graph, NamePool& names) {
+[[EXPORTSERDE_COLD]] inline void add_value_names(Json& graph, NamePool& names) {
   for (const char* table : {"tensor_values", "sym_int_values", "sym_bool_values"}) {
     for (const auto& item : members_of(graph, table)) names.take(item.first);
   }

@@ -12,7 +12,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
-inline std::string axis_symbol(Json& graph, const Json& axis) {
+[[EXPORTSERDE_COLD]] inline std::string axis_symbol(Json& graph, const Json& axis) {
   const Json& sizes = graph.at("tensor_values").at(axis.at(0).get<std::string>()).at("sizes");
   const Json* expression = sizes.at(static_cast<std::size_t>(axis.at(1).get<std::int64_t>())).find("as_expr");
   if (expression == nullptr) return {};

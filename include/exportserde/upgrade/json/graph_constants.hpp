@@ -24,7 +24,7 @@ class ConstantLifter {
   }
 
   /// The inputs of the model are its weights, its constants and the user's, in that order.
-  void run() {
+  [[EXPORTSERDE_COLD]] void run() {
     const Names names = lift(old_->graph());
     if (names.empty()) return;
     Json::List& specs = items_of(old_->module().at("signature"), "input_specs");
@@ -41,17 +41,16 @@ class ConstantLifter {
   using Names = std::vector<std::string>;
 
   /// Returns the constants that a graph needs as inputs: its own and those of its subgraphs.
-  Names lift(Json& graph) {
+  [[EXPORTSERDE_COLD]] Names lift(Json& graph) {
     Names names = take_own(graph);
     for (Json& node : items_of(graph, "nodes")) {
-      const Names passed = lift_from_subgraphs(items_of(node, "inputs"));
-      names.insert(names.end(), passed.begin(), passed.end());
+      for (std::string& name : lift_from_subgraphs(items_of(node, "inputs"))) names.push_back(std::move(name));
     }
     return names;
   }
 
   /// `cond` and `map_impl`, the only calls with subgraphs in 2.1, give each of them the tensors in their last argument.
-  Names lift_from_subgraphs(Json::List& inputs) {
+  [[EXPORTSERDE_COLD]] Names lift_from_subgraphs(Json::List& inputs) {
     Names names;
     std::vector<Json*> subgraphs;
     for (Json& input : inputs) {
@@ -70,7 +69,7 @@ class ConstantLifter {
   }
 
   /// Moves a graph's constants to the model, under names that no other graph uses.
-  Names take_own(Json& graph) {
+  [[EXPORTSERDE_COLD]] Names take_own(Json& graph) {
     const Json constants = take(graph, "constants");
     if (constants.is_null()) return {};
     Names names;
@@ -86,7 +85,7 @@ class ConstantLifter {
     return names;
   }
 
-  static void each_tensor(Json& argument, Visit visit) {
+  [[EXPORTSERDE_COLD]] static void each_tensor(Json& argument, Visit visit) {
     if (Json* tensor = argument.find("as_tensor")) visit(*tensor);
     if (Json* list = argument.find("as_tensors")) {
       for (Json& tensor : list->get<Json::List>()) visit(tensor);
@@ -96,7 +95,7 @@ class ConstantLifter {
     }
   }
 
-  Tensor decode(std::string_view name, std::string_view text) {
+  [[EXPORTSERDE_COLD]] Tensor decode(std::string_view name, std::string_view text) {
     std::optional<Bytes> file = decode_base64(text);
     if (!file) fail(ErrorCode::malformed, {"the constant ", quote(name), " is not base64"});
     NameSet attributes;
@@ -105,10 +104,10 @@ class ConstantLifter {
     return value.get(as_tensor);
   }
 
-  void add_inputs(Json& graph, std::ptrdiff_t place, const Names& names) const {
+  [[EXPORTSERDE_COLD]] void add_inputs(Json& graph, std::ptrdiff_t place, const Names& names) const {
     Json::List added;
     for (const std::string& name : names) {
-      added.push_back(tensor_argument(name));
+      added.push_back(tagged("as_tensor", tagged("name", name)));
       put(graph.at("tensor_values"), name, read_document(to_json(meta_of(old_->model->constants.at(name))), no_limits));
     }
     Json::List& inputs = items_of(graph, "inputs");

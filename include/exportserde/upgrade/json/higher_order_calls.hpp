@@ -11,7 +11,9 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
-inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"arg", std::move(argument)}}; }
+[[EXPORTSERDE_COLD]] inline Json unnamed_input(Json argument) {
+  return Json::Object{{"name", ""}, {"arg", std::move(argument)}};
+}
 
 /// Up to 2.2, `map_impl` takes the number of mapped tensors and then all tensors; later it takes two lists.
 template <class = void>

@@ -12,7 +12,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The parts of `text` between any of `separators`, without the empty ones.
-inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+[[EXPORTSERDE_COLD]] inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   for (std::size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
     parts.push_back(text.substr(start, text.find_first_of(separators, start) - start));

@@ -10,7 +10,7 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
-inline Json version_json(const SchemaVersion& version) {
+[[EXPORTSERDE_COLD]] inline Json version_json(const SchemaVersion& version) {
   return Json::Object{{"major", version.major}, {"minor", version.minor}};
 }
 

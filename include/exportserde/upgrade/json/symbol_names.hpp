@@ -14,9 +14,10 @@
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
+using RenameWord = FunctionRef<std::string(std::string_view)>;
+
 /// Replaces each word of an infix expression by what `rename` gives for it.
-template <class Rename>
-std::string with_words_renamed(std::string_view text, Rename rename) {
+[[EXPORTSERDE_COLD]] inline std::string with_words_renamed(std::string_view text, RenameWord rename) {
   std::string result;
   while (!text.empty()) {
     const std::size_t length = ranges::count_leading(text, is_word_character);
@@ -39,8 +40,8 @@ template <class = void>
 }
 
 /// Renames symbols throughout a program. Those that become one get the range that they have in common.
-template <class Rename>
-void rename_symbols(OldProgram& old, Rename rename) {
+template <class = void>
+[[EXPORTSERDE_COLD]] void rename_symbols(OldProgram& old, RenameWord rename) {
   each_expression(old.graph(), [&](Json& expression) {
     expression.at("expr_str") = with_words_renamed(string_of(expression, "expr_str"), rename);
   });

@@ -12,7 +12,8 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name that a weight had in its model, as far as the module stacks tell.
-inline std::string plain_weight_name(std::string_view name, const Dict<std::string>& module_paths) {
+[[EXPORTSERDE_COLD]] inline std::string plain_weight_name(std::string_view name,
+                                                          const Dict<std::string>& module_paths) {
   constexpr std::string_view prefix = "L__self___";
   const std::size_t dot = name.find('.');
   const std::string* path = dot != std::string_view::npos ? module_paths.find(name.substr(0, dot)) : nullptr;

@@ -12,7 +12,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void call_results(Graph& graph) {
+[[EXPORTSERDE_COLD]] void call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!is_higher_order(node) || node.is_hop_single_tensor_return) continue;
     const bool has_one = node.outputs.size() == 1;

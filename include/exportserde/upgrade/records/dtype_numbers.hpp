@@ -10,7 +10,7 @@
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void each_dtype(GraphModule& module, FunctionRef<void(ScalarType&)> visit) {
+[[EXPORTSERDE_COLD]] void each_dtype(GraphModule& module, FunctionRef<void(ScalarType&)> visit) {
   const auto in = [&](Argument& argument) {
     if (ScalarType* dtype = argument.get_if(as_scalar_type)) visit(*dtype);
   };

@@ -5,13 +5,13 @@
 #include <string_view>
 
 #include "exportserde/core/compiler.hpp"
+#include "exportserde/ops/higher_order.hpp"
 #include "exportserde/ops/signature_table.hpp"
-#include "exportserde/upgrade/records/call_results.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
-inline Argument empty_list_of(std::string_view type) {
+[[EXPORTSERDE_COLD]] inline Argument empty_list_of(std::string_view type) {
   if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
   if (type.starts_with("Tensor")) return {as_tensors, {}};
   if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};

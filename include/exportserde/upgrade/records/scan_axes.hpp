@@ -28,7 +28,7 @@ class ScanRewriter {
     for (const auto& item : graph.sym_int_values) taken_.take(item.first);
   }
 
-  void run() {
+  [[EXPORTSERDE_COLD]] void run() {
     for (Node& node : std::exchange(graph_->nodes, {})) {
       if (node.target == scan_target && node.inputs.size() == 6) {
         add_scan(std::move(node));
@@ -43,7 +43,7 @@ class ScanRewriter {
  private:
   /// The arguments were the body, the carried tensors, the scanned ones, the axis, the direction and further tensors.
   /// The results after the carried ones are stacked along axis 0, in the order of the scanned tensors.
-  void add_scan(Node node) {
+  [[EXPORTSERDE_COLD]] void add_scan(Node node) {
     const std::int64_t axis = node.inputs[3].arg.get(as_int);
     const bool is_reversed = node.inputs[4].arg.get(as_bool);
     node.inputs.erase(node.inputs.begin() + 3, node.inputs.begin() + 5);
@@ -56,7 +56,7 @@ class ScanRewriter {
   }
 
   /// The arguments were the body, the tensors and the axis; the results have the shapes of those tensors.
-  void add_associative_scan(Node node) {
+  [[EXPORTSERDE_COLD]] void add_associative_scan(Node node) {
     const std::int64_t axis = std::exchange(node.inputs[2].arg, {as_tensors, {}}).get(as_int);
     for (TensorArgument& scanned : node.inputs[1].arg.get(as_tensors)) {
       if (axis != 0) scanned.name = add_input(scanned.name, move_call(axis, 0), axis);
@@ -64,18 +64,24 @@ class ScanRewriter {
     add_with_results(std::move(node), axis != 0 ? 0 : ~std::size_t{0}, move_call(0, axis), axis);
   }
 
-  static Node move_call(std::int64_t from, std::int64_t to) {
+  [[EXPORTSERDE_COLD]] static Node move_call(std::int64_t from, std::int64_t to) {
     return {"torch.ops.aten.movedim.int", {{"self"}, {"source", {as_int, from}}, {"destination", {as_int, to}}}};
   }
-  static Node flip_call() { return {"torch.ops.aten.flip.default", {{"self"}, {"dims", {as_ints, {0}}}}}; }
+  [[EXPORTSERDE_COLD]] static Node flip_call() {
+    return {"torch.ops.aten.flip.default", {{"self"}, {"dims", {as_ints, {0}}}}};
+  }
+
+  static std::size_t memory_of(const SymInt& size) {
+    return sizeof(SymInt) + (size.is(as_expr) ? size.get(as_expr).expr_str.size() : 0);
+  }
 
   /// A new value that is described as `like` is, but with `axis` in front.
-  std::string add_value(const std::string& like, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] std::string add_value(const std::string& like, std::int64_t axis) {
     TensorMeta meta = graph_->tensor_values.at(like);
     // One large description, copied for each of many mentions, would take memory out of proportion to the file.
-    std::size_t size = meta.device.type.size();
-    for (const SymInt& each : chained<SymInt>(chained<SymInt>(meta.sizes, meta.strides), {meta.storage_offset}))
-      size += sizeof(SymInt) + (each.is(as_expr) ? each.get(as_expr).expr_str.size() : 0);
+    std::size_t size = meta.device.type.size() + memory_of(meta.storage_offset);
+    for (const SymInt& each : meta.sizes) size += memory_of(each);
+    for (const SymInt& each : meta.strides) size += memory_of(each);
     if (size > 8192) fail(ErrorCode::limit, {"the description of ", quote(like), " is too large"});
     for (std::vector<SymInt>* list : {&meta.sizes, &meta.strides}) {
       const std::int64_t index = at_path("scan", [&] { return axis_from_start(axis, std::ssize(*list)); });
@@ -86,20 +92,20 @@ class ScanRewriter {
     return name;
   }
 
-  static Node between(Node call, const std::string& input, const std::string& output) {
+  [[EXPORTSERDE_COLD]] static Node between(Node call, const std::string& input, const std::string& output) {
     call.inputs[0].arg = {as_tensor, {input}};
-    call.outputs = {{as_tensor, {output}}};
+    call.outputs.emplace_back(as_tensor, TensorArgument{output});
     return call;
   }
 
-  std::string add_input(const std::string& input, const Node& call, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] std::string add_input(const std::string& input, const Node& call, std::int64_t axis) {
     std::string output = add_value(input, axis);
     graph_->nodes.push_back(between(call, input, output));
     return output;
   }
 
   /// Adds a node whose results from `first` on pass through `call` before they get their names.
-  void add_with_results(Node node, std::size_t first, const Node& call, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] void add_with_results(Node node, std::size_t first, const Node& call, std::int64_t axis) {
     std::vector<Node> after;
     for (std::size_t i = first; i < node.outputs.size(); ++i) {
       std::string& name = node.outputs[i].get(as_tensor).name;

@@ -37,18 +37,26 @@ void each_size_text(Graph& top, FunctionRef<void(std::string&)> visit) {
   });
 }
 
+using SpellSize = FunctionRef<std::string(const std::string& text, const std::optional<Expr>& parsed)>;
+
+/// Replaces the text of each size by what `known` has for it. A text that is new there goes to `spell`.
+template <class = void>
+[[EXPORTSERDE_COLD]] void respell_sizes(Graph& top, Dict<std::string>& known, SpellSize spell) {
+  each_size_text(top, [&](std::string& text) {
+    const auto [item, is_new] = known.try_emplace(text);
+    if (is_new) item->second = spell(text, parsed_expression(text));
+    text = item->second;
+  });
+}
+
 /// `spellings`, if it is given, receives the text that each expression had, by its present one.
 template <class = void>
-void size_expressions(Graph& top, Dict<std::string>* spellings) {
+[[EXPORTSERDE_COLD]] void size_expressions(Graph& top, Dict<std::string>* spellings) {
   Dict<std::string> converted;
-  each_size_text(top, [&](std::string& text) {
-    const auto [known, is_new] = converted.try_emplace(text);
-    if (is_new) {
-      const std::optional<Expr> parsed = parsed_expression(text);
-      known->second = parsed ? to_sympy(*parsed) : text;
-      if (spellings != nullptr) (*spellings)[known->second] = text;
-    }
-    text = known->second;
+  respell_sizes(top, converted, [&](const std::string& text, const std::optional<Expr>& parsed) {
+    std::string present = parsed ? to_sympy(*parsed) : text;
+    if (spellings != nullptr) (*spellings)[present] = text;
+    return present;
   });
 }
 
