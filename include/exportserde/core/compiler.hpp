@@ -11,7 +11,8 @@
 #if defined(__GNUC__) && !defined(EXPORTSERDE_PORTABLE)
 #define EXPORTSERDE_GNU
 
-// These stand between double brackets, where an empty one is allowed.
+// These stand between double brackets, where an empty one is allowed. GCC also takes all that follows a cold call for
+// cold, in code of the user too, so only those public functions are marked which deal with an `Error`.
 #define EXPORTSERDE_COLD gnu::cold, gnu::noinline
 #define EXPORTSERDE_NOINLINE gnu::noinline
 #define EXPORTSERDE_ALWAYS_INLINE gnu::always_inline
