@@ -80,8 +80,9 @@
 #if defined(__GNUC__) && !defined(EXPORTSERDE_PORTABLE)
 #define EXPORTSERDE_GNU
 
-// These stand between double brackets, where an empty one is allowed.
-#define EXPORTSERDE_COLD gnu::cold
+// These stand between double brackets, where an empty one is allowed. GCC also takes all that follows a cold call for
+// cold, in code of the user too, so only those public functions are marked which deal with an `Error`.
+#define EXPORTSERDE_COLD gnu::cold, gnu::noinline
 #define EXPORTSERDE_NOINLINE gnu::noinline
 #define EXPORTSERDE_ALWAYS_INLINE gnu::always_inline
 #define EXPORTSERDE_FLATTEN gnu::flatten
@@ -249,33 +250,12 @@ template <class Step>
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/core/assign.hpp
-// Giving a fresh string its text, which decoders do for every few dozen bytes.
-
-#include <memory>
-#include <string>
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
-/// chain of calls; construction does neither.
-[[EXPORTSERDE_FLATTEN, EXPORTSERDE_NOINLINE]] inline void assign(std::string& out, std::string_view text) {
-  std::destroy_at(&out);
-  try {
-    std::construct_at(&out, text.begin(), text.end());
-  } catch (...) {
-    std::construct_at(&out);
-    throw;
-  }
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 // ---- exportserde/core/base64.hpp
 // Standard, padded base64.
 
 #include <array>
 #include <optional>
+#include <string>
 
 // ---- exportserde/core/bytes.hpp
 // Byte strings, views of them, and little-endian numbers inside them.
@@ -337,6 +317,18 @@ inline void append(Bytes& to, ByteView bytes) {
 template <class Number>
 void append_le(Bytes& to, Number number) {
   append(to, bytes_at(&number, 1));
+}
+
+/// Reserves room in the output of an encoder, and returns the size above `needed` to resize it to. That grows in small
+/// steps, so that its zeros are in the cache when they are overwritten. The capacity grows in large ones, since each
+/// step copies everything, while pages that are never touched cost nothing.
+template <class Buffer>
+constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
+  constexpr std::size_t step = 8192;
+  constexpr std::size_t large = std::size_t{4} << 20U;
+  const std::size_t size = needed + (needed < step ? needed + 16 : step);
+  if (size > buffer.capacity()) buffer.reserve(size * (size < large ? 4 : 2));
+  return size;
 }
 
 }  // namespace detail
@@ -417,6 +409,7 @@ constexpr std::uint64_t byte_swapped(std::uint64_t value) {
 // ---- exportserde/core/blob.hpp
 // Shared, immutable bytes that may live in a mapped file and are checked when first read.
 
+#include <memory>
 #include <utility>
 
 // ---- exportserde/core/error.hpp
@@ -680,8 +673,7 @@ namespace detail {
 
 using Remedies = std::vector<Remedy>;
 
-[[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline std::string advised(std::string text, const Remedies& remedies,
-                                                                      const Advice& advice = {}) {
+[[EXPORTSERDE_COLD]] inline std::string advised(std::string text, const Remedies& remedies, const Advice& advice = {}) {
   for (const Remedy& each : remedies) {
     const std::string own = each.words.empty() ? concat({"set ", each.option, " to ", each.value}) : each.words;
     text += concat({&each == remedies.data() ? "; " : " and ", advice ? advice(each) : own});
@@ -695,8 +687,8 @@ using Remedies = std::vector<Remedy>;
 /// `models/model.json: graph.nodes[12].inputs[0].arg: unknown tag "as_foo" (at byte 5120)`.
 class Error : public std::exception {
  public:
-  Error(ErrorCode code, std::string message, std::string path = {}, std::optional<std::size_t> offset = {},
-        std::vector<Remedy> remedies = {})
+  [[EXPORTSERDE_COLD]] Error(ErrorCode code, std::string message, std::string path = {},
+                             std::optional<std::size_t> offset = {}, std::vector<Remedy> remedies = {})
       : code_(code),
         cause_(std::move(message)),
         remedies_(std::move(remedies)),
@@ -725,19 +717,19 @@ class Error : public std::exception {
   [[nodiscard]] const char* what() const noexcept override { return what_.c_str(); }
 
   /// The same, with the remedies in other words.
-  [[nodiscard, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] std::string text(const Advice& advice = {}) const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string text(const Advice& advice = {}) const {
     return detail::concat({shortened(entry_), entry_.empty() ? "" : ": ", shortened(path_), path_.empty() ? "" : ": ",
                            shortened(message(advice)), offset_ ? detail::concat({" (at byte ", *offset_, ")"}) : ""});
   }
 
   /// Names the entry, unless a place nearer to the fault has done so.
-  void set_entry(std::string_view entry) {
+  [[EXPORTSERDE_COLD]] void set_entry(std::string_view entry) {
     if (entry_.empty()) entry_ = entry;
     what_ = text();
   }
 
   /// Puts a step, such as `nodes` or `[12]`, in front of the path.
-  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void prepend_path(std::string_view step) {
+  [[EXPORTSERDE_COLD]] void prepend_path(std::string_view step) {
     const bool needs_dot = !step.empty() && !path_.empty() && path_[0] != '[';
     path_ = detail::concat({step, needs_dot ? "." : "", path_});
     what_ = text();
@@ -745,7 +737,7 @@ class Error : public std::exception {
 
  private:
   /// A file chooses the length of its names, so long parts lose their middle.
-  static std::string shortened(std::string_view text) {
+  [[EXPORTSERDE_COLD]] static std::string shortened(std::string_view text) {
     constexpr std::size_t kept = 2000;
     if (text.size() <= 2 * kept) return printable(text);
     return printable(text.substr(0, kept)) + " ... " + printable(text.substr(text.size() - kept));
@@ -763,19 +755,15 @@ class Error : public std::exception {
 
 namespace detail {
 
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message) {
-  throw Error(code, concat(message));
-}
+[[noreturn, EXPORTSERDE_COLD]] inline void fail(ErrorCode code, Pieces message) { throw Error(code, concat(message)); }
 
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail(ErrorCode code, Pieces message,
-                                                                      Remedies remedies) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail(ErrorCode code, Pieces message, Remedies remedies) {
   throw Error(code, concat(message), {}, {}, std::move(remedies));
 }
 
 /// Throws `error` anew, with `context` before its cause, and at another place. Its code and remedies stay.
-[[noreturn, EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] inline void fail_again(const Error& error, Pieces context,
-                                                                            std::string path = {},
-                                                                            std::optional<std::size_t> offset = {}) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_again(const Error& error, Pieces context, std::string path = {},
+                                                      std::optional<std::size_t> offset = {}) {
   throw Error(error.code(), concat(context) + error.cause(), std::move(path), offset, error.remedies());
 }
 
@@ -1172,6 +1160,9 @@ constexpr std::size_t decoded_limit(const Limits& limits) {
 /// For text inside a document that has been counted, whose size must not earn an allowance a second time.
 inline constexpr Limits fixed_limits{.max_decoded_bytes = usual_decoded_bytes};
 
+/// For text that this library has just written.
+inline constexpr Limits no_limits{.max_depth = ~std::size_t{0}, .max_decoded_bytes = ~std::size_t{0}};
+
 /// Says that `what` exceeds the limit of this name, and that `enough` would do.
 [[EXPORTSERDE_COLD]] inline Error over_limit(Pieces what, std::string_view name, std::uint64_t limit,
                                              std::uint64_t enough) {
@@ -1198,7 +1189,7 @@ inline Error over_entry_limit(std::string_view what, std::uint64_t limit, std::u
 /// For a reader that cannot look ahead: far deeper than any honest file, and what an ordinary stack still holds.
 inline constexpr std::size_t ample_depth = 2048;
 
-inline Error over_depth_limit(std::size_t limit, std::size_t depth = ample_depth) {
+[[EXPORTSERDE_COLD]] inline Error over_depth_limit(std::size_t limit, std::size_t depth = ample_depth) {
   const std::uint64_t enough = depth > limit ? (std::max)(depth, Limits{}.max_depth) : capped_product(limit, 2);
   return over_limit({"the nesting", enough > ample_depth ? ", which needs a large stack," : ""}, "max_depth", limit,
                     enough);
@@ -1407,11 +1398,9 @@ using Ints = CheckedList<std::int64_t>;
 // ---- exportserde/core/dict_core.hpp
 // All of a `Dict` that does not depend on its type of value, so that it is compiled once.
 
-// ---- exportserde/core/hash.hpp
-// A seeded string hash, so that a file cannot choose names that collide.
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// It has a seed, so that a file cannot choose names that collide.
 inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   std::uint64_t state = folded_product(seed + text.size(), golden_ratio);
@@ -1427,14 +1416,7 @@ inline std::uint64_t hash(std::string_view text, std::uint64_t seed) {
   return folded_product(state ^ tail, golden_ratio);
 }
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/core/segments.hpp
-// Memory for the items of a `Dict`, in segments that never move. It is no template, so it is compiled once.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Room for items of one size. Each later segment holds as many as all those before it.
+/// Room for items of one size, in segments that never move. Each later segment holds as many as all those before it.
 class Segments {
  public:
   [[nodiscard]] std::byte* at(std::size_t position, std::size_t item_size) const {
@@ -1480,10 +1462,6 @@ class Segments {
   std::uint8_t first_bits_ = 0;
 };
 
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
 /// Room for items that each start with their key, and a hash table of their positions once there are many. The table
 /// uses open addressing. A slot keeps its hash, so a search reads hardly any key but the one that it finds, and growing
 /// reads none. The owner constructs and destroys the items, and passes their size.
@@ -1498,7 +1476,7 @@ class DictCore {
 
   DictCore() = default;
   DictCore(const DictCore&) = delete;
-  DictCore(DictCore&& other) noexcept
+  [[EXPORTSERDE_NOINLINE]] DictCore(DictCore&& other) noexcept
       : items_(std::move(other.items_)),
         size_(std::exchange(other.size_, 0)),
         slots_(std::move(other.slots_)),
@@ -1554,7 +1532,7 @@ class DictCore {
     enter({hash_of(other), number});
   }
 
-  void swap(DictCore& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] void swap(DictCore& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     slots_.swap(other.slots_);
@@ -1676,7 +1654,7 @@ class Dict {
     Dict(other).core_.swap(core_);
     return *this;
   }
-  Dict& operator=(Dict&& other) noexcept {
+  [[EXPORTSERDE_NOINLINE]] Dict& operator=(Dict&& other) noexcept {
     if (empty()) {  // As when a vector shifts its items.
       core_.swap(other.core_);
     } else {
@@ -1889,25 +1867,6 @@ struct Location {
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
-
-// ---- exportserde/core/growth.hpp
-// How the output of an encoder grows.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// Reserves room in a string or a vector, and returns the size above `needed` to resize it to. The size grows in small
-/// steps, so that its zeros are in the cache when they are overwritten. The capacity grows in large ones, since each
-/// step copies everything, while pages that are never touched cost nothing.
-template <class Buffer>
-constexpr std::size_t reserve_ahead(Buffer& buffer, std::size_t needed) {
-  constexpr std::size_t step = 8192;
-  constexpr std::size_t large = std::size_t{4} << 20U;
-  const std::size_t size = needed + (needed < step ? needed + 16 : step);
-  if (size > buffer.capacity()) buffer.reserve(size * (size < large ? 4 : 2));
-  return size;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/core/link_checks.hpp
 // Link errors that name their cause, for a program that uses separate compilation wrongly.
@@ -2699,6 +2658,14 @@ constexpr bool are_distinct(const std::array<T, N>& values) {
   return true;
 }
 
+template <std::size_t N>
+constexpr bool are_in_range(const std::array<int, N>& ids) {
+  for (const int id : ids) {
+    if (id < 1 || id > max_id) return false;
+  }
+  return true;
+}
+
 }  // namespace detail
 
 /// Marks a field that input may leave out. The member then keeps its initializer.
@@ -2750,9 +2717,9 @@ struct FixedString {
   constexpr FixedString(const char (&literal)[Size + 1]) {  // NOLINT(*-explicit-*,*-c-arrays): as in `Tag<"name">`
     for (std::size_t i = 0; i < Size; ++i) characters[i] = literal[i];
   }
-  [[nodiscard]] constexpr std::string_view view() const { return {characters.data(), Size}; }
+  [[nodiscard]] constexpr std::string_view view() const { return {characters, Size}; }
 
-  std::array<char, Size + 1> characters{};
+  char characters[Size + 1]{};  // NOLINT(*-c-arrays): a `std::array` of each size would be much to compile
 };
 
 template <std::size_t N>
@@ -2830,10 +2797,12 @@ constexpr Address<Member> address_of(const Member& member) {
 
 // PFR has names of its own from Boost 1.84, but not for types in an unnamed namespace; this way serves both.
 template <class T, std::size_t I>
-inline constexpr auto stored_member_name = [] {
-  constexpr auto name = spelled_name(spell_value<address_of(boost::pfr::get<I>(unconst(specimen<T>.value)))>());
-  return fixed_string<name.size()>({name});
-}();
+inline constexpr std::string_view spelled_member =
+    spelled_name(spell_value<address_of(boost::pfr::get<I>(unconst(specimen<T>.value)))>());
+
+/// A copy, so that the rest of the spelling stays out of the program.
+template <class T, std::size_t I>
+inline constexpr auto stored_member_name = fixed_string<spelled_member<T, I>.size()>({spelled_member<T, I>});
 
 template <class T, std::size_t I>
 inline constexpr std::string_view member_name = stored_member_name<T, I>.view();
@@ -2859,6 +2828,9 @@ inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
 
+template <class T>
+class Replaced;
+
 /// Member `I` of record `T`.
 template <class T, std::size_t I>
 struct Field {
@@ -2871,15 +2843,11 @@ struct Field {
 
   static constexpr Type& of(T& record) { return boost::pfr::get<I>(record); }
   static constexpr const Type& of(const T& record) { return boost::pfr::get<I>(unconst(record)); }
-};
-
-template <std::size_t N>
-constexpr bool are_in_range(const std::array<int, N>& ids) {
-  for (const int id : ids) {
-    if (id < 1 || id > max_id) return false;
+  template <class Same>
+  static constexpr const Type& of(const Replaced<Same>& record) {
+    return record.template member<Field>();
   }
-  return true;
-}
+};
 
 template <class T>
 constexpr bool has_an_id_for_each_member() {
@@ -2910,14 +2878,36 @@ constexpr std::size_t count_fields() {
 template <Record T>
 inline constexpr std::size_t field_count = count_fields<T>();
 
-/// The type of `fields_of` and `cases_of`, from which a function can deduce their items.
+/// Fields or cases, for a function to deduce. It is cheaper to compile than a Hana tuple, which has a base for each.
 template <class... Items>
-using Sequence = boost::hana::basic_tuple<Items...>;
+struct Sequence {};
 
-template <class T, std::size_t... I>
-constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
-  return boost::hana::basic_tuple<Field<T, I>...>{};
+template <class... Items>
+constexpr boost::hana::basic_tuple<Items...> hana_tuple(Sequence<Items...> /*items*/) {
+  return {};
 }
+
+template <template <class, std::size_t> class Item, class Owner, std::size_t... I>
+Sequence<Item<Owner, I>...> items_in(std::index_sequence<I...>);
+
+template <Record T>
+using FieldList = decltype(items_in<Field, T>(std::make_index_sequence<field_count<T>>{}));
+
+template <class... F>
+constexpr std::array<std::string_view, sizeof...(F)> field_names_in(Sequence<F...> /*fields*/) {
+  return {F::name...};
+}
+
+template <Record T>
+inline constexpr auto member_names = field_names_in(FieldList<T>{});
+
+template <class... F>
+constexpr std::array<bool, sizeof...(F)> required_in(Sequence<F...> /*fields*/) {
+  return {F::is_required...};
+}
+
+template <Record T>
+inline constexpr auto required_members = required_in(FieldList<T>{});
 
 }  // namespace detail
 
@@ -2926,7 +2916,7 @@ constexpr auto make_fields(std::index_sequence<I...> /*unused*/) {
 ///
 ///     constexpr auto required = hana::filter(fields_of<Node>, [](auto f) { return hana::bool_c<f.is_required>; });
 template <Record T>
-inline constexpr auto fields_of = detail::make_fields<T>(std::make_index_sequence<detail::field_count<T>>{});
+inline constexpr auto fields_of = detail::hana_tuple(detail::FieldList<T>{});
 
 namespace detail {
 
@@ -2935,14 +2925,6 @@ template <Record T, class Function>
 constexpr decltype(auto) with_fields(Function function) {
   return boost::hana::unpack(fields_of<T>, function);
 }
-
-template <Record T>
-inline constexpr auto member_names =
-    with_fields<T>([]<class... F>(F...) { return std::array<std::string_view, sizeof...(F)>{F::name...}; });
-
-template <Record T>
-inline constexpr auto required_members =
-    with_fields<T>([]<class... F>(F...) { return std::array<bool, sizeof...(F)>{F::is_required...}; });
 
 }  // namespace detail
 
@@ -2980,6 +2962,8 @@ struct Case {
 namespace detail {
 
 struct UnionAccess;
+template <class U, std::size_t I>
+struct Alternative;
 
 /// The position of the first `T` among `Types`, or their number.
 template <class T, class... Types>
@@ -3006,11 +2990,10 @@ class Union {
   static constexpr std::array<std::string_view, sizeof...(Cases)> names_{Cases::name...};
   static constexpr std::array<int, sizeof...(Cases)> ids_{Cases::id...};
 
-  static constexpr boost::hana::basic_tuple<Cases...> cases_{};
   static constexpr std::make_index_sequence<sizeof...(Cases)> indices_{};
 
   template <std::size_t I>
-  using CaseAt = std::remove_cvref_t<decltype(boost::hana::at_c<I>(cases_))>;
+  using CaseAt = std::tuple_element_t<I, std::tuple<Cases...>>;
 
   template <class T>
   static constexpr std::size_t find() {
@@ -3024,7 +3007,11 @@ class Union {
   using ValueOf = typename CaseAt<index_of<T>>::Type;
 
  public:
-  constexpr Union() { construct_default<0>(); }
+  constexpr Union() {
+    (void)&check_cases;
+    std::construct_at(&cells_.a);
+    index_ = 0;
+  }
   template <detail::FixedString Name>
   constexpr Union(Tag<Name> /*tag*/, ValueOf<Tag<Name>> value) {
     (void)&check_cases;
@@ -3080,22 +3067,14 @@ class Union {
 
  private:
   friend detail::UnionAccess;
+  template <class U, std::size_t I>
+  friend struct detail::Alternative;
 
   /// Instantiated for its diagnostics alone. In the class's own body, a mistake would bring more errors in its wake.
   static void check_cases() {
     static_assert(detail::are_distinct(ids_), "exportserde: two cases of a union have the same ID");
     static_assert(detail::are_distinct(names_), "exportserde: two cases of a union have the same tag");
-    static_assert(((Cases::id >= 1 && Cases::id <= detail::max_id) && ...),
-                  "exportserde: an ID must be between 1 and 32767");
-  }
-
-  template <std::size_t I>
-  constexpr auto& construct_default() {
-    (void)&check_cases;
-    detail::open_cell(cells_, I);
-    auto& value = *std::construct_at(&detail::cell<I>(cells_));
-    index_ = I;
-    return value;
+    static_assert(detail::are_in_range(ids_), "exportserde: an ID must be between 1 and 32767");
   }
 
   // Each of these three is compiled once for a union, however many records and containers hold it.
@@ -3148,15 +3127,6 @@ struct UnionAccess {
   static constexpr std::size_t index(const Union<Cases...>& value) {
     return value.index_;
   }
-  template <class... Cases>
-  static constexpr auto& cells(const Union<Cases...>& value) {
-    return value.cells();
-  }
-  template <std::size_t I, class... Cases>
-  static constexpr auto& emplace(Union<Cases...>& value) {
-    value.destroy(value.indices_);
-    return value.template construct_default<I>();
-  }
 };
 
 }  // namespace detail
@@ -3173,10 +3143,17 @@ struct Alternative : decltype(UnionAccess::case_at<U, I>()) {
   static constexpr std::size_t index = I;
 
   /// The value of a union that holds this case.
-  static constexpr auto& of(U& value) { return cell<I>(UnionAccess::cells(value)); }
-  static constexpr const auto& of(const U& value) { return cell<I>(UnionAccess::cells(value)); }
+  static constexpr auto& of(UnionBase<U>& value) { return cell<I>(value.cells_); }
+  static constexpr const auto& of(const UnionBase<U>& value) { return cell<I>(value.cells()); }
+
   /// Makes a union hold this case, with a default value.
-  static constexpr auto& emplace(U& value) { return UnionAccess::emplace<I>(value); }
+  static constexpr auto& emplace(UnionBase<U>& value) {
+    value.destroy(value.indices_);
+    open_cell(value.cells_, I);
+    auto& held = *std::construct_at(&cell<I>(value.cells_));
+    value.index_ = I;
+    return held;
+  }
 };
 
 template <TaggedUnion U>
@@ -3187,10 +3164,8 @@ constexpr std::size_t held_index(const U& value) {
   return UnionAccess::index(value);
 }
 
-template <class U, std::size_t... I>
-constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
-  return boost::hana::basic_tuple<Alternative<U, I>...>{};
-}
+template <TaggedUnion U>
+using CaseList = decltype(items_in<Alternative, U>(std::make_index_sequence<case_count<U>>{}));
 
 }  // namespace detail
 
@@ -3199,7 +3174,7 @@ constexpr auto make_cases(std::index_sequence<I...> /*unused*/) {
 ///
 ///     constexpr int last_id = hana::fold(cases_of<Argument>, 0, [](int id, auto c) { return std::max(id, c.id); });
 template <TaggedUnion U>
-inline constexpr auto cases_of = detail::make_cases<U>(std::make_index_sequence<detail::case_count<U>>{});
+inline constexpr auto cases_of = detail::hana_tuple(detail::CaseList<U>{});
 
 namespace detail {
 
@@ -3209,10 +3184,15 @@ constexpr decltype(auto) with_cases(Function function) {
   return boost::hana::unpack(cases_of<U>, function);
 }
 
+template <class Function, class... C>
+constexpr void call_with_case(std::size_t index, Function& function, Sequence<C...> /*cases*/) {
+  (void)((index == C::index && (function(C{}), true)) || ...);
+}
+
 /// Calls `function(alternative)` for the case at `index`.
 template <TaggedUnion U, class Function>
 constexpr void with_case(std::size_t index, Function function) {
-  with_cases<U>([&](auto... each) { (void)((index == each.index && (function(each), true)) || ...); });
+  detail::call_with_case(index, function, CaseList<U>{});
 }
 
 }  // namespace detail
@@ -3257,16 +3237,25 @@ concept HasBeforeWrite = requires(const T& record) {
   { record.before_write() } -> std::same_as<std::optional<T>>;
 };
 
-/// Calls `write` with the record, or with what its before-write step puts in its place.
-template <Record T, class Write>
-constexpr void with_prepared(const T& record, Write write) {
-  if constexpr (HasBeforeWrite<T>) {
-    const std::optional<T> replacement = record.before_write();
-    write(replacement ? *replacement : record);
-  } else {
-    write(record);
+/// A record as its before-write step leaves it.
+template <class T>
+class Replaced {
+ public:
+  constexpr explicit Replaced(const T& record) : record_(&record), replacement_(record.before_write()) {}
+
+  template <class F>
+  [[nodiscard]] constexpr const typename F::Type& member() const {
+    return F::of(replacement_ ? *replacement_ : *record_);
   }
-}
+
+ private:
+  const T* record_;
+  std::optional<T> replacement_;
+};
+
+/// What a writer makes of a record before it asks the fields for their members.
+template <class T>
+using AsWritten = std::conditional_t<HasBeforeWrite<T>, const Replaced<T>, const T&>;
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_instance = false;
@@ -3470,13 +3459,25 @@ inline constexpr bool can_read = [] { return detail::Compatibility().reads<New, 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/reflect/filling.hpp
-// Steps that every reader takes for a container. They are out of line, so that each is compiled once for a type.
+// Steps that every reader takes to fill a value. They are out of line, so that each is compiled once for a type.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// The same as `out = text`, where `text` is not part of `out`. Assignment allows for overlap and for growth, in a
+/// chain of calls; construction does neither.
+[[EXPORTSERDE_FLATTEN, EXPORTSERDE_NOINLINE]] inline void assign(std::string& out, std::string_view text) {
+  std::destroy_at(&out);
+  try {
+    std::construct_at(&out, text.begin(), text.end());
+  } catch (...) {
+    std::construct_at(&out);
+    throw;
+  }
+}
+
 /// Gives a list, a map or an optional no items.
 template <class Container>
-[[EXPORTSERDE_NOINLINE]] constexpr void make_empty(Container& out) {
+[[EXPORTSERDE_COLD]] constexpr void make_empty(Container& out) {
   out.~Container();  // Every container needs these two anyway, where `clear` would be more to compile.
   std::construct_at(&out);
 }
@@ -3489,8 +3490,44 @@ template <class Item>
 /// Gives an optional a new default value, and returns that.
 template <class T>
 [[EXPORTSERDE_NOINLINE]] constexpr T& engage(std::optional<T>& out) {
-  return out.emplace(T{});
+  if constexpr (std::is_default_constructible_v<T>) {
+    return out.emplace();
+  } else {  // The trait is false for a record that it was asked about while the class around that was incomplete.
+    return out.emplace(T{});
+  }
 }
+
+template <class T>
+concept Repeatable = Record<T> && !Stored<T> && !HasAfterRead<T>;
+
+/// The last few records of one map, which must stay where they are. A table often has the same record again and again,
+/// which is quicker to copy than to parse.
+class RecentRecords {
+ public:
+  struct Item {
+    std::string_view source{};
+    const void* record = nullptr;
+    std::size_t memory = 0;
+  };
+
+  /// The one with whose source `ahead` starts, or null.
+  [[EXPORTSERDE_NOINLINE]] const Item* find(std::string_view ahead) {
+    for (auto known = items_.begin(); known != items_.end() && known->record != nullptr; ++known) {
+      if (!ahead.starts_with(known->source)) continue;
+      std::rotate(items_.begin(), known, known + 1);
+      return items_.data();
+    }
+    return nullptr;
+  }
+
+  [[EXPORTSERDE_NOINLINE]] void add(const Item& item) {
+    std::copy_backward(items_.begin(), items_.end() - 1, items_.end());
+    items_[0] = item;
+  }
+
+ private:
+  std::array<Item, 12> items_{};  ///< The one that was last seen comes first.
+};
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -3525,44 +3562,6 @@ inline void note_ignored_field(std::vector<std::string>& list, std::string_view 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
-// ---- exportserde/reflect/repeats.hpp
-// A table often has the same record again and again, which is quicker to copy than to parse.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class T>
-concept Repeatable = Record<T> && !Stored<T> && !HasAfterRead<T>;
-
-/// The last few records of one map. They must stay where they are.
-class RecentRecords {
- public:
-  struct Item {
-    std::string_view source{};
-    const void* record = nullptr;
-    std::size_t memory = 0;
-  };
-
-  /// The one with whose source `ahead` starts, or null.
-  [[EXPORTSERDE_NOINLINE]] const Item* find(std::string_view ahead) {
-    for (auto known = items_.begin(); known != items_.end() && known->record != nullptr; ++known) {
-      if (!ahead.starts_with(known->source)) continue;
-      std::rotate(items_.begin(), known, known + 1);
-      return items_.data();
-    }
-    return nullptr;
-  }
-
-  [[EXPORTSERDE_NOINLINE]] void add(const Item& item) {
-    std::copy_backward(items_.begin(), items_.end() - 1, items_.end());
-    items_[0] = item;
-  }
-
- private:
-  std::array<Item, 12> items_{};  ///< The one that was last seen comes first.
-};
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 // ---- exportserde/reflect/visit.hpp
 // Exhaustive dispatch on the tag of a union.
 
@@ -3584,10 +3583,7 @@ struct Handler {
 
 template <class... Handlers>
 constexpr std::size_t first_handler(std::string_view name) {
-  const std::array<bool, sizeof...(Handlers)> matches{Handlers::handles(name)...};
-  std::size_t index = 0;
-  while (index < matches.size() && !matches[index]) ++index;
-  return index;
+  return position_of(std::array<bool, sizeof...(Handlers)>{Handlers::handles(name)...}, true);
 }
 
 template <class U, class... Handlers>
@@ -3877,7 +3873,7 @@ struct Level {
   std::string_view key{};
 };
 
-inline std::vector<Level> levels_after(std::string_view before) {
+[[EXPORTSERDE_COLD]] inline std::vector<Level> levels_after(std::string_view before) {
   std::vector<Level> levels;
   for (std::size_t at = 0; at < before.size(); ++at) {
     const char c = before[at];
@@ -3902,7 +3898,7 @@ inline std::vector<Level> levels_after(std::string_view before) {
 }
 
 /// The path, such as `graph.nodes[12].metadata["a b"]`, of the value that follows `before`.
-inline std::string path_after(std::string_view before) {
+[[EXPORTSERDE_COLD]] inline std::string path_after(std::string_view before) {
   std::string path;
   for (const Level& level : levels_after(before)) {
     if (level.is_list) {
@@ -4140,9 +4136,8 @@ class Scanner {
 
   [[nodiscard]] std::string path_at(const char* where) const { return path_after({start_, where}); }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message,
-                                              ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
+  [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), path_at(where), static_cast<std::size_t>(where - start_));
   }
 
   [[noreturn, EXPORTSERDE_COLD]] void fail_at(const char* where, Pieces context, const Error& error) const {
@@ -4435,9 +4430,9 @@ namespace detail::json {
 class Reader {
  public:
   /// A case of a union whose tag is `unit_tag` holds `[]` in the place of `true`.
-  Reader(std::string_view text, const ReadOptions& options, std::string_view unit_tag = {})
+  [[EXPORTSERDE_NOINLINE]] Reader(std::string_view text, const ReadOptions& options, std::string_view unit_tag = {})
       : in_(text, options.limits),
-        options_(options),
+        listed_(options.ignored),
         budget_(options.limits, text.size(), Density::json),
         unit_tag_(unit_tag) {}
 
@@ -4454,7 +4449,7 @@ class Reader {
   struct Members {
     Names names;
     std::span<const bool> required;
-    std::span<const bool> seen;
+    const bool* seen;  ///< A flag for each name.
     const char* start;
   };
 
@@ -4496,9 +4491,9 @@ class Reader {
     } else if constexpr (Map<T>) {
       read_map(out);
     } else if constexpr (Record<T>) {
-      read_record(out);
+      read_record(out, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
-      read_union(out);
+      read_union(out, CaseList<T>{});
     } else if constexpr (std::is_same_v<T, Json>) {
       read_any(out);
     } else {
@@ -4528,8 +4523,7 @@ class Reader {
   template <class Item>
   [[EXPORTSERDE_NOINLINE]] void read_list(std::vector<Item>& out) {
     if (!out.empty()) make_empty(out);
-    in_.open('[');
-    if (in_.close(']')) return;
+    if (!open_items<'[', ']'>()) return;
     make_room(out, sizeof(Item) <= 128 ? 4 : 1);
     charge(out.capacity() * sizeof(Item));
     do {
@@ -4546,8 +4540,7 @@ class Reader {
   [[EXPORTSERDE_NOINLINE]] void read_map(Dict<Value>& out) {
     constexpr std::size_t item_size = sizeof(typename Dict<Value>::value_type);
     if (!out.empty()) make_empty(out);
-    in_.open('{');
-    if (in_.close('}')) return;
+    if (!open_items<'{', '}'>()) return;
     charge(4 * item_size);
     [[maybe_unused]] std::conditional_t<Repeatable<Value>, RecentRecords, bool> recent{};
     do {
@@ -4579,34 +4572,38 @@ class Reader {
 
   /// Each field is first expected after the one before it and with Python's spacing, which takes one comparison for its
   /// key. Whatever else comes goes through `next_field`, which all records share.
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] void read_record(T& out) {
-    std::array<bool, field_count<T>> seen{};
-    const Members members{member_names<T>, required_members<T>, seen, open_object()};
-    read_fields(out, fields_of<T>, members, seen);
-    if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
-  }
-
   template <class T, class... F>
-  [[EXPORTSERDE_ALWAYS_INLINE]] void read_fields(T& out, const Sequence<F...>& /*fields*/, const Members& members,
-                                                 std::span<bool> seen) {
+  [[EXPORTSERDE_NOINLINE]] void read_record(T& out, Sequence<F...> /*fields*/) {
+    std::array<bool, sizeof...(F)> seen{};
+    const Members members{member_names<T>, required_members<T>, seen.data(), open_object()};
     Position at;
     do {
-      (read_if_next<F>(out, at, seen), ...);
+      ((comes_next(F::index, field_key<F>, at, seen.data()) ? read(F::of(out)) : void()), ...);
       if (at.count == sizeof...(F) && in_.close('}')) break;
       at.found = next_field(members, at.count == 0);
       at.due = no_field;
     } while (at.found != sizeof...(F));
+    if constexpr (HasAfterRead<T>) blaming(members.start, [&] { out.after_read(); });
   }
 
-  template <class F, class T>
-  [[EXPORTSERDE_ALWAYS_INLINE]] void read_if_next(T& out, Position& at, std::span<bool> seen) {
-    const bool is_due = at.due == F::index && !seen[F::index];
-    if (at.found != F::index && !(is_due && in_.take_exactly(key_text < F, F::index == 0 >))) return;
-    read(F::of(out));
-    seen[F::index] = true;
-    at.due = F::index + 1;
+  template <class F>
+  static constexpr std::string_view field_key = key_text<F, F::index == 0>;
+
+  /// Whether the value of this field comes next. If so, it counts as read.
+  [[EXPORTSERDE_ALWAYS_INLINE]] bool comes_next(std::size_t index, std::string_view key, Position& at, bool* seen) {
+    const bool is_due = at.due == index && !seen[index];
+    if (at.found != index && !(is_due && in_.take_exactly(key))) return false;
+    seen[index] = true;
+    at.due = index + 1;
     ++at.count;
+    return true;
+  }
+
+  /// Returns false if the container is empty, and so has ended.
+  template <char Open, char Close>
+  [[EXPORTSERDE_NOINLINE]] bool open_items() {
+    in_.open(Open);
+    return !in_.close(Close);
   }
 
   [[EXPORTSERDE_NOINLINE]] const char* open_object() {
@@ -4634,13 +4631,8 @@ class Reader {
     return count;
   }
 
-  template <class T>
-  void read_union(T& out) {
-    read_case(out, cases_of<T>);
-  }
-
   template <class T, class... C>
-  [[EXPORTSERDE_NOINLINE]] void read_case(T& out, const Sequence<C...>& /*cases*/) {
+  [[EXPORTSERDE_NOINLINE]] void read_union(T& out, Sequence<C...> /*cases*/) {
     const char* const start = open_object();
     std::size_t index = 0;
     const bool is_expected = ((in_.take_exactly(key_text<C, true>) && (index = C::index, true)) || ...);
@@ -4671,7 +4663,7 @@ class Reader {
   void read_stored(T& out) {
     using Form = typename StoredAs<T>::Type;
     if constexpr (HasTwoForms<T>) {
-      if (in_.peek() == '{') return read_record(out);
+      if (in_.peek() == '{') return read_record(out, FieldList<T>{});
     }
     const char* const start = in_.position();
     Form stored{};
@@ -4700,8 +4692,7 @@ class Reader {
   }
 
   /// Runs a step of the user's, and places its errors at the value that begins at `start`.
-  template <class Step>
-  void blaming(const char* start, Step step) {
+  void blaming(const char* start, FunctionRef<void()> step) {
     try {
       step();
     } catch (const Error& error) {
@@ -4716,10 +4707,10 @@ class Reader {
   }
 
   template <class = void>
-  void note_ignored(Names record, std::string_view key) {
-    if (options_.ignored == nullptr || ignored_.size() == max_ignored_listed) return;
+  [[EXPORTSERDE_COLD]] void note_ignored(Names record, std::string_view key) {
+    if (listed_ == nullptr || ignored_.size() == max_ignored_listed) return;
     if (ignored_.insert(concat({record.empty() ? "" : record.front(), ".", key}))) {
-      options_.ignored->push_back(in_.path_at(in_.position()));
+      listed_->push_back(in_.path_at(in_.position()));
     }
   }
 
@@ -4731,7 +4722,7 @@ class Reader {
   }
 
   Scanner in_;
-  ReadOptions options_;
+  std::vector<std::string>* listed_;
   Budget budget_;
   NameSet ignored_;
   std::string_view unit_tag_;
@@ -4761,6 +4752,8 @@ namespace detail::json {
 struct FieldName {
   std::string_view record{};
   std::string_view field{};
+
+  [[nodiscard]] bool is(const FieldName& other) const { return field == other.field && record == other.record; }
 };
 
 /// Another way to write a case of a union that holds a bool.
@@ -4825,7 +4818,7 @@ class Writer {
     } else if constexpr (List<T> || Map<T>) {
       write_items(value);
     } else if constexpr (Record<T>) {
-      write_record(value);
+      write_record(value, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
       write_union(value);
     } else if constexpr (std::is_same_v<T, Json>) {
@@ -4914,47 +4907,50 @@ class Writer {
     out_.append(Map<T> ? '}' : ']');
   }
 
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value) {
-    with_prepared(value, [&](const T& record) {
-      out_.append('{');
-      bool is_first = true;
-      const auto write_field = [&]<class F>(F) {
-        std::exchange(is_first, false) ? out_.append(key_text<F, true>) : out_.append(key_text<F, false>);
-        write(F::of(record));
-      };
-      for_each_field<T>([&]<class F>(F field) {
-        if constexpr (may_lead<F>) {
-          if (is_leading<T, F>()) write_field(field);
-        }
-      });
-      for_each_field<T>([&]<class F>(F field) {
-        if constexpr (F::is_defaulted) {
-          if (is_left_out<T, F>(F::of(record)) || (may_lead<F> && is_leading<T, F>())) return;
-        }
-        write_field(field);
-      });
-      out_.append('}');
-    });
+  template <class T, class... F>
+  [[EXPORTSERDE_NOINLINE]] void write_record(const T& value, Sequence<F...> /*fields*/) {
+    AsWritten<T> record(value);
+    out_.append('{');
+    bool is_first = true;
+    if constexpr ((may_lead<F> || ...)) (write_if_leading<T, F>(F::of(record), is_first), ...);
+    (write_in_turn<T, F>(F::of(record), is_first), ...);
+    out_.append('}');
   }
 
   template <class F>
   static constexpr bool may_lead = F::is_defaulted && std::is_same_v<typename F::Type, std::optional<std::string>>;
 
   template <class T, class F>
-  [[nodiscard]] bool is_leading() const {
-    return dialect_.leading.field == F::name && dialect_.leading.record == type_name<T>;
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_if_leading(const typename F::Type& member, bool& is_first) {
+    if constexpr (may_lead<F>) {
+      if (!dialect_.leading.is({type_name<T>, F::name})) return;
+      write_key(key_text<F, false>, is_first);
+      write(member);
+    }
   }
 
   template <class T, class F>
-  [[nodiscard]] bool is_left_out(const typename F::Type& member) const {
-    if constexpr (Optional<typename F::Type>) {
-      if (dialect_.omits_unset_fields && !member) return true;
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_in_turn(const typename F::Type& member, bool& is_first) {
+    if constexpr (F::is_defaulted) {
+      if constexpr (Optional<typename F::Type>) {
+        if (dialect_.omits_unset_fields && !member) return;
+      }
+      if (!dialect_.lacks.empty() && is_lacking({type_name<T>, F::name})) return;
+      if (may_lead<F> && dialect_.leading.is({type_name<T>, F::name})) return;
     }
-    for (const FieldName& lacking : dialect_.lacks) {
-      if (lacking.field == F::name && lacking.record == type_name<T>) return true;
-    }
-    return false;
+    write_key(key_text<F, false>, is_first);
+    write(member);
+  }
+
+  /// `key` starts with its comma.
+  [[EXPORTSERDE_ALWAYS_INLINE]] void write_key(std::string_view key, bool& is_first) {
+    if (is_first) key.remove_prefix(2);
+    is_first = false;
+    out_.append(key);
+  }
+
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool is_lacking(const FieldName& name) const {
+    return ranges::any_of(dialect_.lacks, [&](const FieldName& each) { return each.is(name); });
   }
 
   template <class T>
@@ -4987,7 +4983,7 @@ class Writer {
   void write_stored(const T& value) {
     using Form = typename StoredAs<T>::Type;
     if constexpr (HasTwoForms<T>) {
-      if (options_.structured) return write_record(value);
+      if (options_.structured) return write_record(value, FieldList<T>{});
     }
     write<Form>(StoredAs<T>::store(value));
   }
@@ -4995,13 +4991,12 @@ class Writer {
   /// A non-finite number is bare here: in quotes it would come back as a string.
   template <std::same_as<Json> T>
   void write_any(const T& value) {
-    const auto write_if = [&](const auto* held) { return held != nullptr && (write(*held), true); };
     if (const auto* real = value.template get_if<double>()) return write_real(*real, true);
-    if (write_if(value.template get_if<std::string>()) || write_if(value.template get_if<Json::Object>()) ||
-        write_if(value.template get_if<Json::List>()) || write_if(value.template get_if<std::int64_t>()) ||
-        write_if(value.template get_if<bool>())) {
-      return;
-    }
+    if (const auto* text = value.template get_if<std::string>()) return write(*text);
+    if (const auto* members = value.template get_if<Json::Object>()) return write(*members);
+    if (const auto* items = value.template get_if<Json::List>()) return write(*items);
+    if (const auto* integer = value.template get_if<std::int64_t>()) return write(*integer);
+    if (const auto* flag = value.template get_if<bool>()) return write(*flag);
     out_.append("null");
   }
 
@@ -5332,8 +5327,8 @@ class Scanner {
     if (wire != CompactType::boolean && wire != CompactType::bool_false) skip(wire);
   }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), {}, at_);
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), {}, at_);
   }
   [[noreturn, EXPORTSERDE_COLD]] void refuse(const Error& error) const { fail_again(error, {}, {}, at_); }
 
@@ -5724,9 +5719,9 @@ class Reader {
     } else if constexpr (Map<T>) {
       read_map(out);
     } else if constexpr (Record<T>) {
-      read_record(out, fields_of<T>);
+      read_record(out, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
-      read_union(out, cases_of<T>);
+      read_union(out, CaseList<T>{});
     } else if (!std::is_constant_evaluated()) {
       reject_value<T>();
     }
@@ -5791,7 +5786,7 @@ class Reader {
   }
 
   template <class T, class... F>
-  [[EXPORTSERDE_NOINLINE]] constexpr void read_record(T& out, const Sequence<F...>& /*fields*/) const {
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_record(T& out, Sequence<F...> /*fields*/) const {
     std::array<bool, sizeof...(F)> seen{};
     (unset(F::of(out)), ...);
     at_->open_record(record_members<T>);
@@ -5818,7 +5813,7 @@ class Reader {
   }
 
   template <class T, class... C>
-  [[EXPORTSERDE_NOINLINE]] constexpr void read_union(T& out, const Sequence<C...>& /*cases*/) const {
+  [[EXPORTSERDE_NOINLINE]] constexpr void read_union(T& out, Sequence<C...> /*cases*/) const {
     const std::size_t index = at_->open_union(union_members<T>);
     ((index == C::index ? read(C::emplace(out)) : void()), ...);
     at_->close_union();
@@ -5827,7 +5822,7 @@ class Reader {
   template <class T>
   [[EXPORTSERDE_NOINLINE]] constexpr void read_stored(T& out) const {
     if constexpr (HasTwoForms<T>) {
-      if (at_->wire() == CompactType::record) return read_record(out, fields_of<T>);
+      if (at_->wire() == CompactType::record) return read_record(out, FieldList<T>{});
     }
     typename StoredAs<T>::Type stored{};
     read(stored);
@@ -5923,7 +5918,7 @@ class Writer {
     } else if constexpr (Map<T>) {
       return write_map(at, value);
     } else if constexpr (Record<T>) {
-      return write_record(at, value);
+      return write_record(at, value, FieldList<T>{});
     } else if constexpr (TaggedUnion<T>) {
       return write_union(at, value);
     } else {
@@ -5935,7 +5930,7 @@ class Writer {
   template <class T>
   constexpr Cursor write_stored(Cursor at, const T& value) {
     if constexpr (HasTwoForms<T>) {
-      if (structured_) return write_record(at, value);
+      if (structured_) return write_record(at, value, FieldList<T>{});
     }
     return write<typename StoredAs<T>::Type>(at, StoredAs<T>::store(value));
   }
@@ -5986,17 +5981,9 @@ class Writer {
     return at;
   }
 
-  template <class T>
-  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& record) {
-    if constexpr (HasBeforeWrite<T>) {
-      if (const std::optional<T> replacement = record.before_write())
-        return write_fields(at, *replacement, fields_of<T>);
-    }
-    return write_fields(at, record, fields_of<T>);
-  }
-
-  template <class T, template <class...> class Tuple, class... F>
-  constexpr Cursor write_fields(Cursor at, const T& record, Tuple<F...> /*fields*/) {
+  template <class T, class... F>
+  [[EXPORTSERDE_NOINLINE]] constexpr Cursor write_record(Cursor at, const T& value, Sequence<F...> /*fields*/) {
+    AsWritten<T> record(value);
     int last_id = 0;
     try {
       ((at = write_field(at, last_id, F::id, F::of(record))), ...);
@@ -6033,8 +6020,8 @@ class Writer {
   template <class T>
   [[EXPORTSERDE_ALWAYS_INLINE]] constexpr Cursor write_present(Cursor at, int& last_id, int id, const T& value) {
     if constexpr (wire_of<T>() == CompactType::boolean) {
-      if (wire_of<T>(structured_) ==
-          CompactType::boolean) {  // The header holds the byte of a bool, and takes its place.
+      // The header holds the byte of a bool, and takes its place.
+      if (wire_of<T>(structured_) == CompactType::boolean) {
         at = write(at, value) - 1;
         return put_header(at, last_id, id, static_cast<CompactType>(*at));
       }
@@ -6205,8 +6192,8 @@ class Scanner {
     }
   }
 
-  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message, ErrorCode code = ErrorCode::malformed) const {
-    throw Error(code, concat(message), {}, at_);
+  [[noreturn, EXPORTSERDE_COLD]] void fail(Pieces message) const {
+    throw Error(ErrorCode::malformed, concat(message), {}, at_);
   }
   [[noreturn, EXPORTSERDE_COLD]] void refuse(const Error& error) const { fail_again(error, {}, {}, at_); }
 
@@ -6284,7 +6271,7 @@ class Reader {
   template <class T>
   void read_field(T& out, WireType wire, Scanner& in) {
     if constexpr (Optional<T>) {
-      read_single(out.emplace(typename T::value_type{}), wire, in);
+      read_single(engage(out), wire, in);
     } else if constexpr (List<T>) {
       constexpr WireType own = wire_of<typename T::value_type>();
       if (own == WireType::delimited || wire != WireType::delimited) return read_item(out, wire, in);
@@ -6430,14 +6417,13 @@ class Writer {
       with_case<T>(held_index(value), [&](auto held) { write_single(held.id, held.of(value)); });
     } else {
       static const T initial{};
-      with_prepared(value, [&](const T& record) {
-        for_each_field<T>([&]<class F>(F) {
-          using Type = typename F::Type;
-          if constexpr (F::is_defaulted && (std::is_scalar_v<Type> || std::is_same_v<Type, std::string>)) {
-            if (exportserde::equal(F::of(record), F::of(initial))) return;
-          }
-          write_field(F::id, F::of(record));
-        });
+      AsWritten<T> record(value);
+      for_each_field<T>([&]<class F>(F) {
+        using Type = typename F::Type;
+        if constexpr (F::is_defaulted && (std::is_scalar_v<Type> || std::is_same_v<Type, std::string>)) {
+          if (exportserde::equal(F::of(record), F::of(initial))) return;
+        }
+        write_field(F::id, F::of(record));
       });
     }
   }
@@ -7097,17 +7083,20 @@ struct ExportedProgram {
 
 namespace detail {
 
+[[EXPORTSERDE_NOINLINE]] inline void tree_nodes_in(const TreeSpec& spec, FunctionRef<void(const TreeSpec&)> function) {
+  function(spec);
+  for (const TreeSpec& child : spec.children_spec) tree_nodes_in(child, function);
+}
+
 /// Calls `function` with every node of every tree spec of a graph module, parents first.
 template <class Module, class Function>
 void for_each_tree_node(Module& module, Function function) {
-  const auto walk = [&](const auto& self, auto& spec) -> void {
-    function(spec);
-    for (auto& child : spec.children_spec) self(self, child);
-  };
-  for (auto& entry : module.module_call_graph) {
+  using Spec = std::conditional_t<std::is_const_v<Module>, const TreeSpec, TreeSpec>;
+  const auto visit = [&](const TreeSpec& spec) { function(const_cast<Spec&>(spec)); };
+  for (const ModuleCallEntry& entry : module.module_call_graph) {
     if (!entry.signature) continue;
-    walk(walk, entry.signature->in_spec);
-    walk(walk, entry.signature->out_spec);
+    tree_nodes_in(entry.signature->in_spec, visit);
+    tree_nodes_in(entry.signature->out_spec, visit);
   }
 }
 
@@ -7115,6 +7104,48 @@ void for_each_tree_node(Module& module, Function function) {
 inline bool is_registered_namedtuple(const TreeSpec& spec) {
   return spec.type == namedtuple_type && !spec.metadata.contains(context_form_key);
 }
+
+template <class = void>
+[[noreturn, EXPORTSERDE_COLD]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
+  fail(ErrorCode::invalid_argument,
+       {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
+        " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});
+}
+
+/// `treespec_namedtuple_fields`, with the field names that only the tree specs have. Throws if the two disagree.
+template <class = void>
+Dict<NamedTupleDef> namedtuple_table(const GraphModule& module) {
+  Dict<NamedTupleDef> table = module.treespec_namedtuple_fields;
+  for_each_tree_node(module, [&](const TreeSpec& spec) {
+    const std::string* own = spec.metadata.find(namedtuple_fields_key);
+    if (own == nullptr || !is_registered_namedtuple(spec)) return;
+    const auto names = from_json<std::vector<std::string>>(*own, {fixed_limits});
+    const auto [known, is_new] = table.try_emplace(spec.context);
+    if (is_new) known->second.field_names = names;
+    if (known->second.field_names != names) fail_namedtuple_conflict(spec, known->second);
+  });
+  return table;
+}
+
+/// What `before_write` gives, without a copy of the graph. That would take long to make, and long to compile.
+template <std::same_as<GraphModule> Module>
+class Replaced<Module> {
+ public:
+  explicit Replaced(const Module& module) : module_(&module), table_(namedtuple_table(module)) {}
+
+  template <class F>
+  [[nodiscard]] const typename F::Type& member() const {
+    if constexpr (std::is_same_v<typename F::Type, Dict<NamedTupleDef>>) {
+      return table_;
+    } else {
+      return F::of(*module_);
+    }
+  }
+
+ private:
+  const Module* module_;
+  Dict<NamedTupleDef> table_;
+};
 
 }  // namespace detail
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -8978,11 +9009,11 @@ struct WeightPlace {
 /// Nothing for an input that is no parameter, buffer or tensor constant.
 template <class = void>
 std::optional<WeightPlace> weight_place(const InputSpec& spec) {
-  using Result = std::optional<WeightPlace>;
-  return visit(spec, on(parameter, [](const auto& s) { return Result({&s.arg.name, &s.parameter_name, true}); }),
-               on(buffer, [](const auto& s) { return Result({&s.arg.name, &s.buffer_name, s.persistent}); }),
-               on(tensor_constant, [](const auto& s) { return Result({&s.arg.name, &s.tensor_constant_name, false}); }),
-               otherwise([] { return Result(); }));
+  if (const auto* held = spec.get_if(parameter)) return WeightPlace{&held->arg.name, &held->parameter_name, true};
+  if (const auto* held = spec.get_if(buffer)) return WeightPlace{&held->arg.name, &held->buffer_name, held->persistent};
+  if (const auto* held = spec.get_if(tensor_constant))
+    return WeightPlace{&held->arg.name, &held->tensor_constant_name, false};
+  return {};
 }
 
 /// The weight of which an output is the new contents or the gradient, or null.
@@ -9091,7 +9122,7 @@ struct Archive {
   }
 
  private:
-  [[nodiscard]] std::string names() const {
+  [[nodiscard, EXPORTSERDE_COLD]] std::string names() const {
     return detail::join(models, ", ", [](const auto& item) { return detail::quote(item.first); });
   }
 };
@@ -11758,12 +11789,7 @@ struct Report {
   std::vector<Finding> findings{};
 
   /// Whether no finding is an error.
-  [[nodiscard]] bool ok() const {
-    for (const Finding& finding : findings) {
-      if (finding.severity == Severity::error) return false;
-    }
-    return true;
-  }
+  [[nodiscard]] bool ok() const { return detail::ranges::count(findings, Severity::error, &Finding::severity) == 0; }
 };
 
 /// `error` or `warning`.
@@ -12427,10 +12453,10 @@ inline bool autocasts_inside(const Node& node, bool autocasts_outside) {
 // ---- exportserde/graph/accepted_ranges.hpp
 // The ranges to which the sizes of a program's inputs are held when it runs.
 
-#include <set>
-
 // ---- exportserde/graph/guards.hpp
 // What a program asks of the sizes of its inputs beyond their shapes and ranges.
+
+#include <set>
 
 // ---- exportserde/graph/guard_sources.hpp
 // Finding the input of a model that a guard speaks of.
@@ -14867,14 +14893,16 @@ inline bool only_computes(const OpSignature& signature) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 /// A path as UTF-8 with forward slashes.
-inline std::string path_text(const std::filesystem::path& path) { return path.generic_string(); }
+[[EXPORTSERDE_NOINLINE]] inline std::string path_text(const std::filesystem::path& path) {
+  return path.generic_string();
+}
 
 inline bool is_link(const std::filesystem::path& path) {
   std::error_code absent;
   return std::filesystem::is_symlink(path, absent);
 }
 
-[[noreturn]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
   const int number = errno;
   fail(ErrorCode::io, {action, " ", path.native(), ": ", std::generic_category().message(number)});
 }
@@ -15522,7 +15550,7 @@ inline Bytes read_to_end(std::size_t first_room, FunctionRef<std::size_t(std::sp
   return bytes;
 }
 
-[[noreturn]] inline void fail_changed(const std::filesystem::path& path) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_changed(const std::filesystem::path& path) {
   fail(ErrorCode::io, {"the input ", path_text(path),
                        " has changed while it was in use; wait until it is written, "
                        "and start again"});
@@ -15558,8 +15586,8 @@ class MappedSource final : public MemorySource {
 /// The contents of a file: mapped where that is possible, unless `copy` is set.
 template <class = void>
 Blob read_file(const std::filesystem::path& path, bool copy = false) {
-  OsFile file =
-      path == standard_input ? OsFile::open_in_place(locate(path)) : OsFile::open_for_reading(without_nul(path));
+  OsFile file = path == standard_input ? OsFile::open_in_place({.given = path, .descriptor = 0})
+                                       : OsFile::open_for_reading(without_nul(path));
   const FileFacts facts = file.facts();
   if (const auto mapped = copy ? std::nullopt : file.map())
     return BlobAccess::make(std::make_shared<const MappedSource>(*mapped, std::move(file), path, facts));
@@ -15673,7 +15701,7 @@ class Expansion {
 #define EXPORTSERDE_HAS_DEFINITIONS
 
 // ---- exportserde/core/writing.hpp
-// Writing to an `Output`, and replacing the files of an `OutputFiles` together.
+// Writing to an `Output` that destroys no other file, and replacing the files of an `OutputFiles` together.
 
 // ---- exportserde/core/atomic_file.hpp
 // Replacing one file so that it is always whole: the old one or the new one.
@@ -15775,10 +15803,8 @@ class AtomicFile {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
-// ---- exportserde/core/path_conflicts.hpp
-// Whether writing to one path would destroy what another one names.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
+namespace exportserde::inline EXPORTSERDE_ABI {
+namespace detail {
 
 /// Whether two files are one, or will be once they exist. Two hard links are not: a rename over one leaves the other.
 inline bool are_one_file(const Location& a, const Location& b) {
@@ -15816,11 +15842,6 @@ inline bool share_a_stream(const Location& a, const Location& b) {
 inline bool collide(const Location& a, const Location& b) {
   return a.is(FileKind::device) ? a.descriptor && a.descriptor == b.descriptor : are_one_file(a, b);
 }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
 
 inline std::string shown(const Location& location) {
   if (location.given == standard_input) return "the standard input";
@@ -15925,9 +15946,16 @@ void OutputFiles::discard() const noexcept {
 }  // namespace exportserde::inline EXPORTSERDE_ABI
 
 // ---- exportserde/json/member_text.hpp
-// Finding the members of a JSON object without reading their values.
+// Checking a JSON text, and finding the members of an object, without reading their values.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::json {
+
+/// Throws unless `text` is one JSON value.
+inline void check_syntax(std::string_view text, const Limits& limits) {
+  Scanner in(text, limits);
+  in.skip_value();
+  in.expect_end();
+}
 
 /// Calls `take(key, text)` for each member, for as long as it returns true. Throws if the text up to there is no JSON.
 template <class Take>
@@ -16843,17 +16871,6 @@ class Writer {
 // Keeping the field names of namedtuples the same in the tree specs and in the table of their graph module.
 
 namespace exportserde::inline EXPORTSERDE_ABI {
-namespace detail {
-
-template <class = void>
-[[noreturn]] void fail_namedtuple_conflict(const TreeSpec& spec, const NamedTupleDef& known) {
-  fail(ErrorCode::invalid_argument,
-       {"the namedtuple ", quote(spec.context), " has the fields ", spec.metadata.at(namedtuple_fields_key),
-        " in a tree spec, but ", to_json(known.field_names), " in treespec_namedtuple_fields"});
-}
-
-}  // namespace detail
-
 template <class>
 void GraphModule::after_read() {
   // Any number of specs may name one namedtuple, and each gets a copy of its fields.
@@ -16875,15 +16892,7 @@ void GraphModule::after_read() {
 
 template <class>
 std::optional<GraphModule> GraphModule::before_write() const {
-  Dict<NamedTupleDef> table = treespec_namedtuple_fields;
-  detail::for_each_tree_node(*this, [&](const TreeSpec& spec) {
-    const std::string* own = spec.metadata.find(detail::namedtuple_fields_key);
-    if (own == nullptr || !detail::is_registered_namedtuple(spec)) return;
-    const auto names = from_json<std::vector<std::string>>(*own, {detail::fixed_limits});
-    const auto [known, is_new] = table.try_emplace(spec.context);
-    if (is_new) known->second.field_names = names;
-    if (known->second.field_names != names) detail::fail_namedtuple_conflict(spec, known->second);
-  });
+  Dict<NamedTupleDef> table = detail::namedtuple_table(*this);
   if (table.size() == treespec_namedtuple_fields.size()) return {};
   GraphModule completed = *this;
   completed.treespec_namedtuple_fields = std::move(table);
@@ -17131,8 +17140,7 @@ std::string to_string(const TreeSpec& spec) {
   if (spec.type == detail::dict_type) return items;
   if (spec.type == detail::list_type) return detail::concat({"[", items, "]"});
   if (spec.type == detail::tuple_type) return detail::concat({"(", items, spec.children_spec.size() == 1 ? ",)" : ")"});
-  const bool is_named = spec.type == detail::namedtuple_type && !spec.metadata.contains(detail::context_form_key);
-  return detail::concat({is_named ? spec.context : *spec.type, "(", items, ")"});
+  return detail::concat({detail::is_registered_namedtuple(spec) ? spec.context : *spec.type, "(", items, ")"});
 }
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI
@@ -17146,7 +17154,7 @@ namespace detail {
 inline constexpr std::int64_t tree_spec_protocol = 1;
 
 template <class = void>
-TreeSpec tree_spec_from(const Json& node) {
+[[EXPORTSERDE_COLD]] TreeSpec tree_spec_from(const Json& node) {
   TreeSpec spec;
   if (node.get<Json::Object>().size() > 3) fail(ErrorCode::unsupported, {"a node has unknown keys"});
   if (!node.at("type").is_null()) spec.type = node.at("type").get<std::string>();
@@ -17164,7 +17172,8 @@ TreeSpec tree_spec_from(const Json& node) {
   return spec;
 }
 
-inline Json tree_spec_json(const TreeSpec& spec) {
+template <class = void>
+[[EXPORTSERDE_COLD]] Json tree_spec_json(const TreeSpec& spec) {
   Json::Object node;
   node["type"] = spec.type ? Json(*spec.type) : Json();
   if (spec.metadata.contains(context_form_key)) {
@@ -20956,9 +20965,6 @@ StrideMatch match_strides(std::span<const Expr> sizes, std::span<const Expr> a, 
 // ---- exportserde/pickle/read.hpp
 // Reading a pickle, or a whole `torch.save` file, as a tree of values.
 
-// ---- exportserde/pickle/legacy_storage.hpp
-// A storage as a plain pickle holds it: a small file in the format that `torch.save` had before PyTorch 1.6.
-
 // ---- exportserde/pickle/machine.hpp
 // Running a pickle's opcodes into a graph of plain cells. Nothing is imported and nothing is called.
 
@@ -21052,7 +21058,7 @@ struct Cell {
 /// Counts the memory that a pickle of `size` bytes takes.
 class PickleBudget {
  public:
-  PickleBudget(const Limits& limits, std::size_t size, detail::Budget::Scope scope = detail::Budget::Scope::document)
+  PickleBudget(const Limits& limits, std::size_t size, Budget::Scope scope = Budget::Scope::document)
       : budget_(limits, size, Density::pickle, scope), size_(size) {}
 
   [[nodiscard]] bool take(std::size_t bytes) { return budget_.take(bytes); }
@@ -21061,10 +21067,12 @@ class PickleBudget {
     if (!take(bytes)) refuse(bytes);
   }
 
-  [[noreturn]] void refuse(std::uint64_t wanted) const { throw budget_.refusal("the pickle", wanted, size_); }
+  [[noreturn, EXPORTSERDE_COLD]] void refuse(std::uint64_t wanted) const {
+    throw budget_.refusal("the pickle", wanted, size_);
+  }
 
  private:
-  detail::Budget budget_;
+  Budget budget_;
   std::size_t size_;
 };
 
@@ -21149,11 +21157,11 @@ class Machine {
     }
   }
 
-  [[noreturn]] static void damaged(std::string_view cause) {
+  [[noreturn, EXPORTSERDE_COLD]] static void damaged(std::string_view cause) {
     fail(ErrorCode::malformed, {"the pickle is damaged: ", cause});
   }
 
-  std::string_view take(std::uint64_t count) {
+  [[EXPORTSERDE_NOINLINE]] std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) damaged("it is truncated");
     return text_of(std::exchange(rest_, rest_.subspan(count)).first(count));
   }
@@ -21172,7 +21180,7 @@ class Machine {
     return text;
   }
 
-  void push(Cell cell) {
+  [[EXPORTSERDE_NOINLINE]] void push(Cell&& cell) {
     budget_->charge(sizeof(Cell) + 4 * sizeof(void*));
     stack_.push_back(&cells_.emplace_back(std::move(cell)));
   }
@@ -21273,31 +21281,6 @@ class Machine {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
 
-namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
-
-/// The file is five pickles (a magic number, a protocol, facts about the machine, the storage's persistent ID and a
-/// list of keys), then the number of elements, then the data.
-template <class = void>
-PyStorage read_legacy_storage(ByteView file, PickleBudget& budget) {
-  const auto damaged = [] { fail(ErrorCode::malformed, {"the bytes are not a saved storage"}); };
-  PyStorage storage;
-  for (int index = 0; index < 5; ++index) {
-    Machine<> machine(file, budget);
-    const Cell& root = machine.run();
-    file = file.subspan(machine.offset());
-    if (index != 3) continue;
-    if (root.kind != Kind::persistent || root.args->items.size() < 5) damaged();
-    const std::vector<Cell*>& id = root.args->items;
-    if (id[1]->kind != Kind::global || id[3]->kind != Kind::text || id[4]->kind != Kind::integer) damaged();
-    storage = {{std::string(id[1]->module), std::string(id[1]->text)}, std::string(id[3]->text), id[4]->number};
-  }
-  if (file.size() < sizeof(std::int64_t) || load_le<std::int64_t>(file.data()) != storage.count) damaged();
-  storage.data = Blob(Bytes(file.begin() + sizeof(std::int64_t), file.end()));
-  return storage;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle
-
 // ---- exportserde/pickle/rebuild.hpp
 // Recognising the calls with which PyTorch pickles a plain tensor, and Python its bytes.
 
@@ -21319,7 +21302,7 @@ class Rebuilder {
   /// `dropped` receives the names of Python attributes on plain tensors, which `Tensor` does not keep.
   explicit Rebuilder(NameSet& dropped) : dropped_(&dropped) {}
 
-  std::optional<PyValue> rebuild(const PyInstance& call) {
+  [[EXPORTSERDE_COLD]] std::optional<PyValue> rebuild(const PyInstance& call) {
     if (call.calls_new || call.state || !call.items.empty() || !call.entries.empty()) return {};
     const std::string name = global_name(call.callable);
     if (name == "_codecs.encode" && call.args.size() == 2) return latin1_bytes(call.args);
@@ -21332,7 +21315,7 @@ class Rebuilder {
  private:
   using Args = std::span<const PyValue>;
 
-  std::optional<Tensor> tensor(std::string_view name, Args args) {
+  [[EXPORTSERDE_COLD]] std::optional<Tensor> tensor(std::string_view name, Args args) {
     if (name == "torch._utils._rebuild_tensor_v2" && args.size() == 6) return view(args);
     if (name == "torch._utils._rebuild_tensor_v3" && args.size() == 7) return view(args);
     if (name == "torch._utils._rebuild_parameter" && args.size() == 3) return as_parameter(args);
@@ -21363,7 +21346,7 @@ class Rebuilder {
     return PyValue{as_bytes, std::move(bytes)};
   }
 
-  static std::vector<std::int64_t> integers(const PyValue& tuple) {
+  [[EXPORTSERDE_COLD]] static std::vector<std::int64_t> integers(const PyValue& tuple) {
     const auto* size = tuple.get_if(as_instance);
     const bool is_size = size != nullptr && global_name((*size)->callable) == "torch.Size" && (*size)->args.size() == 1;
     std::vector<std::int64_t> numbers;
@@ -21376,7 +21359,7 @@ class Rebuilder {
     return global.module == "torch" ? dtype_named(global.name) : std::nullopt;
   }
 
-  static std::optional<Tensor> view(Args args) {
+  [[EXPORTSERDE_COLD]] static std::optional<Tensor> view(Args args) {
     const PyStorage& storage = args[0].get(as_storage);
     const std::optional<ScalarType> dtype = args.size() == 7 ? named_dtype(args[6]) : storage_dtype(storage.type);
     if (!dtype) return {};
@@ -21399,7 +21382,7 @@ class Rebuilder {
                   .requires_grad = args[3].get(as_bool)};
   }
 
-  static std::optional<Tensor> fake_tensor(Args args) {
+  [[EXPORTSERDE_COLD]] static std::optional<Tensor> fake_tensor(Args args) {
     const auto meta = from_json<TensorMeta>(text_of(args[0].get(as_bytes)), {fixed_limits});
     for (const SymInt& size : meta.sizes) {
       if (!size.is(as_int)) return {};
@@ -21434,15 +21417,38 @@ class Rebuilder {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
+/// A plain pickle holds a storage as a small file in the format that `torch.save` had before PyTorch 1.6: five pickles
+/// (a magic number, a protocol, facts about the machine, the storage's persistent ID and a list of keys), then the
+/// number of elements, then the data.
+template <class = void>
+[[EXPORTSERDE_COLD]] PyStorage read_legacy_storage(ByteView file, PickleBudget& budget) {
+  const auto damaged = [] { fail(ErrorCode::malformed, {"the bytes are not a saved storage"}); };
+  PyStorage storage;
+  for (int index = 0; index < 5; ++index) {
+    Machine<> machine(file, budget);
+    const Cell& root = machine.run();
+    file = file.subspan(machine.offset());
+    if (index != 3) continue;
+    if (root.kind != Kind::persistent || root.args->items.size() < 5) damaged();
+    const std::vector<Cell*>& id = root.args->items;
+    if (id[1]->kind != Kind::global || id[3]->kind != Kind::text || id[4]->kind != Kind::integer) damaged();
+    storage = {{std::string(id[1]->module), std::string(id[1]->text)}, std::string(id[3]->text), id[4]->number};
+  }
+  if (file.size() < sizeof(std::int64_t) || load_le<std::int64_t>(file.data()) != storage.count) damaged();
+  storage.data = Blob(Bytes(file.begin() + sizeof(std::int64_t), file.end()));
+  return storage;
+}
+
 /// The memory of a cell as a part of a tree, without that of the cells in it.
 inline std::size_t own_size(const Cell& cell) {
   return sizeof(PyValue) + cell.text.size() + cell.module.size() + (cell.callable != nullptr ? sizeof(PyInstance) : 0);
 }
 
-/// The memory of the whole tree, found without making it.
+/// The memory of the whole tree, found without making it. `known` has that of each cell by its address.
 template <class = void>
-std::uint64_t tree_size(const Cell& cell, std::map<const Cell*, std::uint64_t>& known, std::size_t depth = 0) {
-  const auto [size, is_new] = known.try_emplace(&cell, endless);  // A cycle finds this.
+[[EXPORTSERDE_COLD]] std::uint64_t tree_size(const Cell& cell, Dict<std::uint64_t>& known, std::size_t depth = 0) {
+  const auto [size, is_new] = known.try_emplace(concat({reinterpret_cast<std::uintptr_t>(&cell)}));
+  if (is_new) size->second = endless;  // A cycle finds this.
   if (!is_new || depth > ample_depth) return size->second;
   std::uint64_t sum = own_size(cell);
   const auto add = [&](const Cell* part) {
@@ -21468,12 +21474,12 @@ class TreeBuilder {
   }
 
  private:
-  PyValue build(const Cell& cell, std::size_t depth) {
+  [[EXPORTSERDE_COLD]] PyValue build(const Cell& cell, std::size_t depth) {
     if (depth > max_depth_) {
       fail_again(over_depth_limit(max_depth_), {"an object contains itself, or "});
     }
     if (!budget_->take(own_size(cell))) {
-      std::map<const Cell*, std::uint64_t> known;
+      Dict<std::uint64_t> known;
       budget_->refuse(tree_size(*root_, known));
     }
     const ByteView bytes = bytes_of(cell.text);
@@ -21494,14 +21500,14 @@ class TreeBuilder {
     }
   }
 
-  std::vector<PyValue> list(const std::vector<Cell*>& cells, std::size_t depth) {
+  [[EXPORTSERDE_COLD]] std::vector<PyValue> list(const std::vector<Cell*>& cells, std::size_t depth) {
     std::vector<PyValue> values;
     for (const Cell* cell : cells) values.push_back(build(*cell, depth + 1));
     values.shrink_to_fit();
     return values;
   }
 
-  std::vector<PyItem> dict(const std::vector<Cell*>& cells, std::size_t depth) {
+  [[EXPORTSERDE_COLD]] std::vector<PyItem> dict(const std::vector<Cell*>& cells, std::size_t depth) {
     std::vector<PyItem> items;
     for (std::size_t i = 0; i < cells.size(); i += 2)
       items.push_back({build(*cells[i], depth + 1), build(*cells[i + 1], depth + 1)});
@@ -21510,7 +21516,7 @@ class TreeBuilder {
   }
 
   /// A persistent ID is `("storage", class, key, location, count)`.
-  [[nodiscard]] PyValue storage(const std::vector<PyValue>& id) const {
+  [[nodiscard, EXPORTSERDE_COLD]] PyValue storage(const std::vector<PyValue>& id) const {
     if (id.size() != 5 || !id[0].is(as_string) || id[0].get(as_string) != "storage" || !id[1].is(as_global) ||
         !id[2].is(as_string) || !id[3].is(as_string) || !id[4].is(as_int)) {
       fail(ErrorCode::unsupported, {"the pickle has a persistent ID that is not a storage"});
@@ -21520,7 +21526,7 @@ class TreeBuilder {
     return {as_storage, {id[1].get(as_global), id[3].get(as_string), id[4].get(as_int), *data}};
   }
 
-  PyValue instance(const Cell& cell, std::size_t depth) {
+  [[EXPORTSERDE_COLD]] PyValue instance(const Cell& cell, std::size_t depth) {
     PyInstance recipe{.callable = build(*cell.callable, depth + 1),
                       .args = list(cell.args->items, depth),
                       .calls_new = cell.kind == Kind::new_object,
@@ -21548,7 +21554,7 @@ class TreeBuilder {
 /// The object in a pickle. The names of attributes that were dropped from tensors are added to `dropped_attributes`.
 template <class = void>
 PyValue read_pickle(ByteView pickle, const Dict<Blob>& storages, zip::Opener& opener, NameSet& dropped_attributes) {
-  PickleBudget budget(opener.limits(), pickle.size(), detail::Budget::Scope::load);
+  PickleBudget budget(opener.limits(), pickle.size(), Budget::Scope::load);
   Machine<> machine(pickle, budget);
   return TreeBuilder<>(storages, opener.limits(), budget, dropped_attributes).run(machine.run());
 }
@@ -21567,15 +21573,15 @@ PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& op
   return in_entry(name, [&] {
     if (!zip::looks_like_zip(unchecked_bytes(file))) fail(ErrorCode::malformed, {"this is not a torch.save archive"});
     const Dict<Blob> files = opener.open(file, name);
-    const std::string first = files.empty() ? std::string() : files.begin()->first;
-    const std::string root = first.substr(0, first.find('/') + 1);
-    const Blob* pickle = files.find(root + "data.pkl");
+    const std::string_view first = files.empty() ? std::string_view() : files.begin()->first;
+    const std::string_view root = first.substr(0, first.find('/') + 1);
+    const Blob* pickle = files.find(concat({root, "data.pkl"}));
     if (pickle == nullptr) fail(ErrorCode::malformed, {"the torch.save archive has no data.pkl"});
-    check_byte_order(files.find(root + "byteorder"));
-    const std::string folder = root + "data/";
+    check_byte_order(files.find(concat({root, "byteorder"})));
+    const std::string folder = concat({root, "data/"});
     Dict<Blob> storages;
     for (const auto& [path, data] : files) {
-      if (path.starts_with(folder)) storages[path.substr(folder.size())] = data;
+      if (path.starts_with(folder)) storages[std::string_view(path).substr(folder.size())] = data;
     }
     return in_entry(concat({name, "!", root, "data.pkl"}),
                     [&] { return read_pickle(pickle->bytes(), storages, opener, dropped_attributes); });
@@ -21587,10 +21593,7 @@ PyValue read_torch_save(const Blob& file, std::string_view name, zip::Opener& op
 // ---- exportserde/pickle/write.hpp
 // Writing values as a `torch.save` file: pickle protocol 2, and the storages beside it.
 
-// ---- exportserde/pickle/storages.hpp
-// Deciding which tensors are written as views of one storage.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
+namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 /// The same for tensors that may share a stored storage. PyTorch gives each storage one dtype and one device when it
 /// loads, so memory that is seen in two ways is written twice.
@@ -21599,21 +21602,17 @@ inline std::string storage_identity(const Blob& data, std::string_view type, std
 }
 
 /// A storage filled up with zeros to a whole number of elements, as PyTorch demands.
-inline Rope whole_elements(const Blob& data, ScalarType dtype) {
+[[EXPORTSERDE_COLD]] inline Rope whole_elements(const Blob& data, ScalarType dtype) {
   const std::size_t spare = data.size() % element_size(dtype);
   return spare == 0 ? Rope{data} : Rope{data, Blob(Bytes(element_size(dtype) - spare))};
 }
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::pickle {
 
 template <class = void>
 class Writer {
  public:
   explicit Writer(bool is_for_executorch) : is_for_executorch_(is_for_executorch) {}
 
-  Rope write_file(const PyValue& root) && {
+  [[EXPORTSERDE_COLD]] Rope write_file(const PyValue& root) && {
     put(Op::protocol, std::uint8_t{2});
     write(root);
     put(Op::stop);
@@ -21626,7 +21625,7 @@ class Writer {
   }
 
  private:
-  void write(const PyValue& value) {
+  [[EXPORTSERDE_COLD]] void write(const PyValue& value) {
     visit(value, on(as_none, [&] { put(Op::none); }), on(as_bool, [&](bool flag) { write_bool(flag); }),
           on(as_int, [&](std::int64_t number) { write_integer(number); }),
           on(as_big_int, [&](const Bytes& digits) { write_long(digits); }),
@@ -21643,7 +21642,7 @@ class Writer {
   }
 
   template <class... Numbers>
-  void put(Op op, Numbers... numbers) {
+  [[EXPORTSERDE_NOINLINE]] void put(Op op, Numbers... numbers) {
     append_le(out_, op);
     (append_le(out_, numbers), ...);
   }
@@ -21656,7 +21655,7 @@ class Writer {
 
   void write_bool(bool flag) { put(flag ? Op::new_true : Op::new_false); }
 
-  void write_integer(std::int64_t number) {
+  [[EXPORTSERDE_COLD]] void write_integer(std::int64_t number) {
     if (std::in_range<std::uint8_t>(number)) return put(Op::int1, static_cast<std::uint8_t>(number));
     if (std::in_range<std::int32_t>(number)) return put(Op::int4, static_cast<std::int32_t>(number));
     put(Op::long1, std::uint8_t{8}, number);
@@ -21668,13 +21667,13 @@ class Writer {
     append(out_, digits);
   }
 
-  void write_text(std::string_view text) {
+  [[EXPORTSERDE_COLD]] void write_text(std::string_view text) {
     if (!is_utf8(text)) fail(ErrorCode::invalid_argument, {"the string ", quote(text), " is not valid UTF-8"});
     put_sized(Op::text4, bytes_of(text));
   }
 
   /// Protocol 2 has no bytes; Python writes a call that encodes a string.
-  void write_bytes(ByteView bytes) {
+  [[EXPORTSERDE_COLD]] void write_bytes(ByteView bytes) {
     std::string text;
     for (const std::byte byte : bytes) append_utf8(text, std::to_integer<char32_t>(byte));
     call("_codecs", "encode", [&] {
@@ -21683,7 +21682,7 @@ class Writer {
     });
   }
 
-  void write_global(std::string_view module, std::string_view name) {
+  [[EXPORTSERDE_COLD]] void write_global(std::string_view module, std::string_view name) {
     const std::string lines = concat({module, "\n", name, "\n"});
     if (lines.find('\n') != module.size() || name.find('\n') != std::string_view::npos) {
       fail(ErrorCode::invalid_argument, {"the name of a pickled global has a line break: ", quote(lines)});
@@ -21692,15 +21691,13 @@ class Writer {
     append(out_, bytes_of(lines));
   }
 
-  template <class WriteItems>
-  void tuple(WriteItems write_items) {
+  void tuple(FunctionRef<void()> write_items) {
     put(Op::mark);
     write_items();
     put(Op::tuple);
   }
 
-  template <class WriteArgs>
-  void call(std::string_view module, std::string_view name, WriteArgs write_args) {
+  void call(std::string_view module, std::string_view name, FunctionRef<void()> write_args) {
     write_global(module, name);
     tuple(write_args);
     put(Op::reduce);
@@ -21733,7 +21730,7 @@ class Writer {
     }
   }
 
-  void write_instance(const PyInstance& instance) {
+  [[EXPORTSERDE_COLD]] void write_instance(const PyInstance& instance) {
     write(instance.callable);
     write_tuple(instance.args);
     put(instance.calls_new ? Op::new_object : Op::reduce);
@@ -21744,7 +21741,7 @@ class Writer {
     put(Op::build);
   }
 
-  void write_storage(const PyStorage& storage, const Rope& data) {
+  [[EXPORTSERDE_COLD]] void write_storage(const PyStorage& storage, const Rope& data) {
     const auto [key, is_new] =
         storage_keys_.try_emplace(storage_identity(storage.data, storage.type.name, storage.location));
     if (is_new) {
@@ -21762,7 +21759,7 @@ class Writer {
   }
 
   /// Equal views of one storage become one Python object, which is what ties weights.
-  void write_shared(const Tensor& tensor) {
+  [[EXPORTSERDE_COLD]] void write_shared(const Tensor& tensor) {
     if (tensor.pickled)
       fail(ErrorCode::invalid_argument, {"a pickled tensor subclass cannot be a part of another pickle"});
     check_view(tensor);
@@ -21775,7 +21772,7 @@ class Writer {
     put(Op::put4, slot->second);
   }
 
-  void write_tensor(const Tensor& tensor) {
+  [[EXPORTSERDE_COLD]] void write_tensor(const Tensor& tensor) {
     if (!tensor.storage && tensor.device.type != "meta") {
       TensorMeta meta = meta_of(tensor);
       if (is_for_executorch_) meta.dtype = static_cast<ScalarType>(to_executorch(meta.dtype));
@@ -21798,7 +21795,7 @@ class Writer {
     call("collections", "OrderedDict", [] {});
   }
 
-  void write_view(const Tensor& tensor, bool requires_grad) {
+  [[EXPORTSERDE_COLD]] void write_view(const Tensor& tensor, bool requires_grad) {
     const DtypeInfo& dtype = dtype_info(tensor.dtype);
     const auto write_shape = [&] {
       write_integers(tensor.sizes);
@@ -21897,11 +21894,11 @@ void detail::edit_subclass(Tensor& weight, std::string_view name, const Limits& 
 template <class>
 Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& limits) {
   using namespace detail::pickle;
-  std::map<std::uintptr_t, std::optional<TensorSubclass>> by_pickle;  // Tied weights share one.
+  const auto key_of = [](const Tensor& weight) { return detail::concat({weight.pickled->id()}); };
+  Dict<TensorSubclass> by_pickle;  // Tied weights share one.
   std::size_t stored = 0;
   for (const auto& [name, weight] : weights) {
-    if (weight.pickled && by_pickle.try_emplace(weight.pickled->id()).second)
-      stored += detail::size_on_disk(*weight.pickled);
+    if (weight.pickled && by_pickle.try_emplace(key_of(weight)).second) stored += detail::size_on_disk(*weight.pickled);
   }
   by_pickle.clear();
   detail::zip::Opener opener(limits, true, stored);
@@ -21910,24 +21907,24 @@ Dict<TensorSubclass> read_subclasses(const Dict<Tensor>& weights, const Limits& 
   Dict<TensorSubclass> all;
   for (const auto& [name, weight] : weights) {
     if (!weight.pickled) continue;
-    const auto [known, is_new] = by_pickle.try_emplace(weight.pickled->id());
-    std::optional<TensorSubclass>& subclass = known->second;
+    const auto [known, is_new] = by_pickle.try_emplace(key_of(weight));
+    TensorSubclass& subclass = known->second;
     detail::NameSet dropped_attributes;
     PyValue object = is_new ? read_torch_save(*weight.pickled, name, opener, dropped_attributes) : PyValue();
     detail::in_entry(name, [&, &outer = name] {
       if (std::vector<PyValue>* arguments = wrapper_arguments(object)) {
-        subclass = {detail::global_name((*arguments)[1])};
+        subclass.class_name = detail::global_name((*arguments)[1]);
         Dict<Tensor*> tensors;
         add_inner_tensors(arguments->back(), "", budget, tensors);
-        for (const auto& [path, inner] : tensors) subclass->tensors[path] = *inner;
+        for (const auto& [path, inner] : tensors) subclass.tensors[path] = *inner;
       }
-      if (!subclass || subclass->tensors.empty()) return;
-      budget.charge(subclass->class_name.size());
-      for (const auto& [path, inner] : subclass->tensors) {
+      if (subclass.tensors.empty()) return;
+      budget.charge(subclass.class_name.size());
+      for (const auto& [path, inner] : subclass.tensors) {
         budget.charge(sizeof(Tensor) + outer.size() + path.size() + 2 * sizeof(std::int64_t) * inner.sizes.size());
         views.add(inner);
       }
-      all[outer] = *subclass;
+      all[outer] = subclass;
     });
   }
   views.check(limits);
@@ -34965,7 +34962,7 @@ class DocumentReader {
       if (!is_new) in_.fail_at(start, {"duplicate key ", quote(member->first)});
       member->second = std::move(pending_[i].second);
     }
-    pending_.resize(first);
+    while (pending_.size() > first) pending_.pop_back();
     return members;
   }
 
@@ -34984,9 +34981,6 @@ template <class = void>
   return DocumentReader<>(text, limits).read();
 }
 
-/// For text that this library has just written.
-inline constexpr Limits no_limits{.max_depth = ~std::size_t{0}, .max_decoded_bytes = ~std::size_t{0}};
-
 /// What the steps of one upgrade work on.
 struct OldProgram {
   Json json;
@@ -35003,10 +34997,18 @@ struct OldProgram {
   void warn(Pieces message) { warnings.push_back(concat(message)); }
 };
 
-inline Json::List& items_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::List>(); }
-inline Json::Object& members_of(Json& parent, std::string_view key) { return parent.at(key).get<Json::Object>(); }
-inline std::string& string_of(Json& parent, std::string_view key) { return parent.at(key).get<std::string>(); }
-inline void put(Json& parent, std::string_view key, Json value) { parent.get<Json::Object>()[key] = std::move(value); }
+[[EXPORTSERDE_NOINLINE]] inline Json::List& items_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::List>();
+}
+[[EXPORTSERDE_NOINLINE]] inline Json::Object& members_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<Json::Object>();
+}
+[[EXPORTSERDE_NOINLINE]] inline std::string& string_of(Json& parent, std::string_view key) {
+  return parent.at(key).get<std::string>();
+}
+[[EXPORTSERDE_COLD]] inline void put(Json& parent, std::string_view key, Json value) {
+  parent.get<Json::Object>()[key] = std::move(value);
+}
 
 /// Removes a member and returns it, or null.
 template <class = void>
@@ -35019,15 +35021,10 @@ template <class = void>
 }
 
 /// An object with one member, as a union is.
-inline Json tagged(std::string_view tag, Json value) {
+[[EXPORTSERDE_COLD]] inline Json tagged(std::string_view tag, Json value) {
   Json::Object object;
   object[tag] = std::move(value);
   return object;
-}
-
-template <class = void>
-[[EXPORTSERDE_COLD]] Json tensor_argument(std::string_view name) {
-  return tagged("as_tensor", tagged("name", name));
 }
 
 // The walks below follow the schema rather than looking for keys, since a value may be named `dtype` or `as_none`.
@@ -35111,7 +35108,7 @@ template <class = void>
 }
 
 /// The names of the tensors and numbers in one graph's tables are taken.
-inline void add_value_names(Json& graph, NamePool& names) {
+[[EXPORTSERDE_COLD]] inline void add_value_names(Json& graph, NamePool& names) {
   for (const char* table : {"tensor_values", "sym_int_values", "sym_bool_values"}) {
     for (const auto& item : members_of(graph, table)) names.take(item.first);
   }
@@ -35213,9 +35210,10 @@ template <class = void>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
+using RenameWord = FunctionRef<std::string(std::string_view)>;
+
 /// Replaces each word of an infix expression by what `rename` gives for it.
-template <class Rename>
-std::string with_words_renamed(std::string_view text, Rename rename) {
+[[EXPORTSERDE_COLD]] inline std::string with_words_renamed(std::string_view text, RenameWord rename) {
   std::string result;
   while (!text.empty()) {
     const std::size_t length = ranges::count_leading(text, is_word_character);
@@ -35238,8 +35236,8 @@ template <class = void>
 }
 
 /// Renames symbols throughout a program. Those that become one get the range that they have in common.
-template <class Rename>
-void rename_symbols(OldProgram& old, Rename rename) {
+template <class = void>
+[[EXPORTSERDE_COLD]] void rename_symbols(OldProgram& old, RenameWord rename) {
   each_expression(old.graph(), [&](Json& expression) {
     expression.at("expr_str") = with_words_renamed(string_of(expression, "expr_str"), rename);
   });
@@ -35264,7 +35262,7 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The symbol that is the size of an axis, given as `[input, index]`; empty if the size is anything else.
-inline std::string axis_symbol(Json& graph, const Json& axis) {
+[[EXPORTSERDE_COLD]] inline std::string axis_symbol(Json& graph, const Json& axis) {
   const Json& sizes = graph.at("tensor_values").at(axis.at(0).get<std::string>()).at("sizes");
   const Json* expression = sizes.at(static_cast<std::size_t>(axis.at(1).get<std::int64_t>())).find("as_expr");
   if (expression == nullptr) return {};
@@ -35313,7 +35311,7 @@ class ConstantLifter {
   }
 
   /// The inputs of the model are its weights, its constants and the user's, in that order.
-  void run() {
+  [[EXPORTSERDE_COLD]] void run() {
     const Names names = lift(old_->graph());
     if (names.empty()) return;
     Json::List& specs = items_of(old_->module().at("signature"), "input_specs");
@@ -35330,17 +35328,16 @@ class ConstantLifter {
   using Names = std::vector<std::string>;
 
   /// Returns the constants that a graph needs as inputs: its own and those of its subgraphs.
-  Names lift(Json& graph) {
+  [[EXPORTSERDE_COLD]] Names lift(Json& graph) {
     Names names = take_own(graph);
     for (Json& node : items_of(graph, "nodes")) {
-      const Names passed = lift_from_subgraphs(items_of(node, "inputs"));
-      names.insert(names.end(), passed.begin(), passed.end());
+      for (std::string& name : lift_from_subgraphs(items_of(node, "inputs"))) names.push_back(std::move(name));
     }
     return names;
   }
 
   /// `cond` and `map_impl`, the only calls with subgraphs in 2.1, give each of them the tensors in their last argument.
-  Names lift_from_subgraphs(Json::List& inputs) {
+  [[EXPORTSERDE_COLD]] Names lift_from_subgraphs(Json::List& inputs) {
     Names names;
     std::vector<Json*> subgraphs;
     for (Json& input : inputs) {
@@ -35359,7 +35356,7 @@ class ConstantLifter {
   }
 
   /// Moves a graph's constants to the model, under names that no other graph uses.
-  Names take_own(Json& graph) {
+  [[EXPORTSERDE_COLD]] Names take_own(Json& graph) {
     const Json constants = take(graph, "constants");
     if (constants.is_null()) return {};
     Names names;
@@ -35375,7 +35372,7 @@ class ConstantLifter {
     return names;
   }
 
-  static void each_tensor(Json& argument, Visit visit) {
+  [[EXPORTSERDE_COLD]] static void each_tensor(Json& argument, Visit visit) {
     if (Json* tensor = argument.find("as_tensor")) visit(*tensor);
     if (Json* list = argument.find("as_tensors")) {
       for (Json& tensor : list->get<Json::List>()) visit(tensor);
@@ -35385,7 +35382,7 @@ class ConstantLifter {
     }
   }
 
-  Tensor decode(std::string_view name, std::string_view text) {
+  [[EXPORTSERDE_COLD]] Tensor decode(std::string_view name, std::string_view text) {
     std::optional<Bytes> file = decode_base64(text);
     if (!file) fail(ErrorCode::malformed, {"the constant ", quote(name), " is not base64"});
     NameSet attributes;
@@ -35394,10 +35391,10 @@ class ConstantLifter {
     return value.get(as_tensor);
   }
 
-  void add_inputs(Json& graph, std::ptrdiff_t place, const Names& names) const {
+  [[EXPORTSERDE_COLD]] void add_inputs(Json& graph, std::ptrdiff_t place, const Names& names) const {
     Json::List added;
     for (const std::string& name : names) {
-      added.push_back(tensor_argument(name));
+      added.push_back(tagged("as_tensor", tagged("name", name)));
       put(graph.at("tensor_values"), name, read_document(to_json(meta_of(old_->model->constants.at(name))), no_limits));
     }
     Json::List& inputs = items_of(graph, "inputs");
@@ -35421,7 +35418,9 @@ template <class = void>
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
-inline Json unnamed_input(Json argument) { return Json::Object{{"name", ""}, {"arg", std::move(argument)}}; }
+[[EXPORTSERDE_COLD]] inline Json unnamed_input(Json argument) {
+  return Json::Object{{"name", ""}, {"arg", std::move(argument)}};
+}
 
 /// Up to 2.2, `map_impl` takes the number of mapped tensors and then all tensors; later it takes two lists.
 template <class = void>
@@ -35460,7 +35459,7 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The parts of `text` between any of `separators`, without the empty ones.
-inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+[[EXPORTSERDE_COLD]] inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   for (std::size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
     parts.push_back(text.substr(start, text.find_first_of(separators, start) - start));
@@ -35511,55 +35510,12 @@ template <class = void>
 // ---- exportserde/upgrade/json/old_delegates.hpp
 // ExecuTorch before 1.1: a delegate's program may lack node names, and its named data has alignments by buffer.
 
-// ---- exportserde/upgrade/json/node_names.hpp
-// ExecuTorch from 1.0: every node must have a name, which is its first key.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
-
-/// The name of the value that a node is, or null if it gives none or several.
-template <class = void>
-[[EXPORTSERDE_COLD]] const Json* sole_value_name(Json& node) {
-  const Json::List& outputs = items_of(node, "outputs");
-  if (outputs.size() != 1) return nullptr;
-  if (const Json* tensor = outputs[0].find("as_tensor")) return tensor->find("name");
-  const Json* number = outputs[0].find("as_sym_int");
-  if (number == nullptr) number = outputs[0].find("as_sym_bool");
-  return number != nullptr ? number->find("as_name") : nullptr;
-}
-
-/// Names the nodes that have no name. Returns whether there were any.
-template <class = void>
-[[EXPORTSERDE_COLD]] bool name_nodes(Json& root) {
-  bool has_changed = false;
-  each_graph(root, [&](Json& graph) {
-    NamePool taken;
-    add_value_names(graph, taken);
-    for (Json& node : items_of(graph, "nodes")) {
-      if (node.find("name") != nullptr) taken.take(string_of(node, "name"));
-    }
-    for (Json& node : items_of(graph, "nodes")) {
-      Json name = take(node, "name");
-      if (name.is_null()) {
-        const Json* value = sole_value_name(node);
-        name = value != nullptr ? *value : Json(taken.fresh("call"));
-        has_changed = true;
-      }
-      Json named = tagged("name", std::move(name));
-      for (auto& [key, member] : node.get<Json::Object>()) put(named, key, std::move(member));
-      node = std::move(named);
-    }
-  });
-  return has_changed;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
-
 // ---- exportserde/upgrade/json/program_header.hpp
 // Before 2.5, and in ExecuTorch: a program has a `dialect`, which became the list `verifiers`.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
-inline Json version_json(const SchemaVersion& version) {
+[[EXPORTSERDE_COLD]] inline Json version_json(const SchemaVersion& version) {
   return Json::Object{{"major", version.major}, {"minor", version.minor}};
 }
 
@@ -35723,6 +35679,42 @@ constexpr bool is_lacking(const Table& table, const Part& part, const SchemaVers
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
+
+/// The name of the value that a node is, or null if it gives none or several.
+template <class = void>
+[[EXPORTSERDE_COLD]] const Json* sole_value_name(Json& node) {
+  const Json::List& outputs = items_of(node, "outputs");
+  if (outputs.size() != 1) return nullptr;
+  if (const Json* tensor = outputs[0].find("as_tensor")) return tensor->find("name");
+  const Json* number = outputs[0].find("as_sym_int");
+  if (number == nullptr) number = outputs[0].find("as_sym_bool");
+  return number != nullptr ? number->find("as_name") : nullptr;
+}
+
+/// From 1.0 every node must have a name, which is its first key. Returns whether any lacked one.
+template <class = void>
+[[EXPORTSERDE_COLD]] bool name_nodes(Json& root) {
+  bool has_changed = false;
+  each_graph(root, [&](Json& graph) {
+    NamePool taken;
+    add_value_names(graph, taken);
+    for (Json& node : items_of(graph, "nodes")) {
+      if (node.find("name") != nullptr) taken.take(string_of(node, "name"));
+    }
+    for (Json& node : items_of(graph, "nodes")) {
+      Json name = take(node, "name");
+      if (name.is_null()) {
+        const Json* value = sole_value_name(node);
+        name = value != nullptr ? *value : Json(taken.fresh("call"));
+        has_changed = true;
+      }
+      Json named = tagged("name", std::move(name));
+      for (auto& [key, member] : node.get<Json::Object>()) put(named, key, std::move(member));
+      node = std::move(named);
+    }
+  });
+  return has_changed;
+}
 
 /// Returns whether the store had the old form.
 template <class = void>
@@ -35939,7 +35931,8 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// The name that a weight had in its model, as far as the module stacks tell.
-inline std::string plain_weight_name(std::string_view name, const Dict<std::string>& module_paths) {
+[[EXPORTSERDE_COLD]] inline std::string plain_weight_name(std::string_view name,
+                                                          const Dict<std::string>& module_paths) {
   constexpr std::string_view prefix = "L__self___";
   const std::size_t dot = name.find('.');
   const std::string* path = dot != std::string_view::npos ? module_paths.find(name.substr(0, dot)) : nullptr;
@@ -36031,7 +36024,7 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void call_results(Graph& graph) {
+[[EXPORTSERDE_COLD]] void call_results(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!is_higher_order(node) || node.is_hop_single_tensor_return) continue;
     const bool has_one = node.outputs.size() == 1;
@@ -36114,7 +36107,7 @@ template <class = void>
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 template <class = void>
-void each_dtype(GraphModule& module, FunctionRef<void(ScalarType&)> visit) {
+[[EXPORTSERDE_COLD]] void each_dtype(GraphModule& module, FunctionRef<void(ScalarType&)> visit) {
   const auto in = [&](Argument& argument) {
     if (ScalarType* dtype = argument.get_if(as_scalar_type)) visit(*dtype);
   };
@@ -36153,7 +36146,7 @@ void dtype_numbers(GraphModule& module) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade {
 
 /// An empty list of a type such as `SymInt[2]` or `Tensor?[]`.
-inline Argument empty_list_of(std::string_view type) {
+[[EXPORTSERDE_COLD]] inline Argument empty_list_of(std::string_view type) {
   if (type.starts_with("Tensor?")) return {as_optional_tensors, {}};
   if (type.starts_with("Tensor")) return {as_tensors, {}};
   if (type.starts_with("int") || type.starts_with("SymInt")) return {as_ints, {}};
@@ -36193,7 +36186,7 @@ class ScanRewriter {
     for (const auto& item : graph.sym_int_values) taken_.take(item.first);
   }
 
-  void run() {
+  [[EXPORTSERDE_COLD]] void run() {
     for (Node& node : std::exchange(graph_->nodes, {})) {
       if (node.target == scan_target && node.inputs.size() == 6) {
         add_scan(std::move(node));
@@ -36208,7 +36201,7 @@ class ScanRewriter {
  private:
   /// The arguments were the body, the carried tensors, the scanned ones, the axis, the direction and further tensors.
   /// The results after the carried ones are stacked along axis 0, in the order of the scanned tensors.
-  void add_scan(Node node) {
+  [[EXPORTSERDE_COLD]] void add_scan(Node node) {
     const std::int64_t axis = node.inputs[3].arg.get(as_int);
     const bool is_reversed = node.inputs[4].arg.get(as_bool);
     node.inputs.erase(node.inputs.begin() + 3, node.inputs.begin() + 5);
@@ -36221,7 +36214,7 @@ class ScanRewriter {
   }
 
   /// The arguments were the body, the tensors and the axis; the results have the shapes of those tensors.
-  void add_associative_scan(Node node) {
+  [[EXPORTSERDE_COLD]] void add_associative_scan(Node node) {
     const std::int64_t axis = std::exchange(node.inputs[2].arg, {as_tensors, {}}).get(as_int);
     for (TensorArgument& scanned : node.inputs[1].arg.get(as_tensors)) {
       if (axis != 0) scanned.name = add_input(scanned.name, move_call(axis, 0), axis);
@@ -36229,18 +36222,24 @@ class ScanRewriter {
     add_with_results(std::move(node), axis != 0 ? 0 : ~std::size_t{0}, move_call(0, axis), axis);
   }
 
-  static Node move_call(std::int64_t from, std::int64_t to) {
+  [[EXPORTSERDE_COLD]] static Node move_call(std::int64_t from, std::int64_t to) {
     return {"torch.ops.aten.movedim.int", {{"self"}, {"source", {as_int, from}}, {"destination", {as_int, to}}}};
   }
-  static Node flip_call() { return {"torch.ops.aten.flip.default", {{"self"}, {"dims", {as_ints, {0}}}}}; }
+  [[EXPORTSERDE_COLD]] static Node flip_call() {
+    return {"torch.ops.aten.flip.default", {{"self"}, {"dims", {as_ints, {0}}}}};
+  }
+
+  static std::size_t memory_of(const SymInt& size) {
+    return sizeof(SymInt) + (size.is(as_expr) ? size.get(as_expr).expr_str.size() : 0);
+  }
 
   /// A new value that is described as `like` is, but with `axis` in front.
-  std::string add_value(const std::string& like, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] std::string add_value(const std::string& like, std::int64_t axis) {
     TensorMeta meta = graph_->tensor_values.at(like);
     // One large description, copied for each of many mentions, would take memory out of proportion to the file.
-    std::size_t size = meta.device.type.size();
-    for (const SymInt& each : chained<SymInt>(chained<SymInt>(meta.sizes, meta.strides), {meta.storage_offset}))
-      size += sizeof(SymInt) + (each.is(as_expr) ? each.get(as_expr).expr_str.size() : 0);
+    std::size_t size = meta.device.type.size() + memory_of(meta.storage_offset);
+    for (const SymInt& each : meta.sizes) size += memory_of(each);
+    for (const SymInt& each : meta.strides) size += memory_of(each);
     if (size > 8192) fail(ErrorCode::limit, {"the description of ", quote(like), " is too large"});
     for (std::vector<SymInt>* list : {&meta.sizes, &meta.strides}) {
       const std::int64_t index = at_path("scan", [&] { return axis_from_start(axis, std::ssize(*list)); });
@@ -36251,20 +36250,20 @@ class ScanRewriter {
     return name;
   }
 
-  static Node between(Node call, const std::string& input, const std::string& output) {
+  [[EXPORTSERDE_COLD]] static Node between(Node call, const std::string& input, const std::string& output) {
     call.inputs[0].arg = {as_tensor, {input}};
-    call.outputs = {{as_tensor, {output}}};
+    call.outputs.emplace_back(as_tensor, TensorArgument{output});
     return call;
   }
 
-  std::string add_input(const std::string& input, const Node& call, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] std::string add_input(const std::string& input, const Node& call, std::int64_t axis) {
     std::string output = add_value(input, axis);
     graph_->nodes.push_back(between(call, input, output));
     return output;
   }
 
   /// Adds a node whose results from `first` on pass through `call` before they get their names.
-  void add_with_results(Node node, std::size_t first, const Node& call, std::int64_t axis) {
+  [[EXPORTSERDE_COLD]] void add_with_results(Node node, std::size_t first, const Node& call, std::int64_t axis) {
     std::vector<Node> after;
     for (std::size_t i = first; i < node.outputs.size(); ++i) {
       std::string& name = node.outputs[i].get(as_tensor).name;
@@ -36333,18 +36332,26 @@ void each_size_text(Graph& top, FunctionRef<void(std::string&)> visit) {
   });
 }
 
+using SpellSize = FunctionRef<std::string(const std::string& text, const std::optional<Expr>& parsed)>;
+
+/// Replaces the text of each size by what `known` has for it. A text that is new there goes to `spell`.
+template <class = void>
+[[EXPORTSERDE_COLD]] void respell_sizes(Graph& top, Dict<std::string>& known, SpellSize spell) {
+  each_size_text(top, [&](std::string& text) {
+    const auto [item, is_new] = known.try_emplace(text);
+    if (is_new) item->second = spell(text, parsed_expression(text));
+    text = item->second;
+  });
+}
+
 /// `spellings`, if it is given, receives the text that each expression had, by its present one.
 template <class = void>
-void size_expressions(Graph& top, Dict<std::string>* spellings) {
+[[EXPORTSERDE_COLD]] void size_expressions(Graph& top, Dict<std::string>* spellings) {
   Dict<std::string> converted;
-  each_size_text(top, [&](std::string& text) {
-    const auto [known, is_new] = converted.try_emplace(text);
-    if (is_new) {
-      const std::optional<Expr> parsed = parsed_expression(text);
-      known->second = parsed ? to_sympy(*parsed) : text;
-      if (spellings != nullptr) (*spellings)[known->second] = text;
-    }
-    text = known->second;
+  respell_sizes(top, converted, [&](const std::string& text, const std::optional<Expr>& parsed) {
+    std::string present = parsed ? to_sympy(*parsed) : text;
+    if (spellings != nullptr) (*spellings)[present] = text;
+    return present;
   });
 }
 
@@ -36440,7 +36447,7 @@ struct EdgeProgram {
 /// Gives what `upgrade_document` would lead to, in a tenth of the time. Nothing if the text is not as the current
 /// releases write it, or if it has a fault, which that function then reports.
 template <class = void>
-std::optional<ExportedProgram> read_edge_program(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] std::optional<ExportedProgram> read_edge_program(std::string_view text, const Limits& limits) {
   constexpr std::size_t header_size = 256;  // It comes last.
   if (text.find(R"("dialect")", excess_over(text.size(), header_size)) == std::string_view::npos) return {};
   try {
@@ -36488,64 +36495,51 @@ template <class = void>
   return ranges::find(kinds, expr.kind()) != kinds.end() && ranges::all_of(expr.operands(), is_plain_arithmetic<>);
 }
 
+/// Every node must have a name. One that gives a single value is named after that.
 template <class = void>
-class ExecutorchWriter {
- public:
-  /// `spellings` has the infix text that a size had in the file that it came from.
-  explicit ExecutorchWriter(Dict<std::string> spellings) : spellings_(std::move(spellings)) {}
-
-  std::string write(ExportedProgram program, const WriteOptions& options, json::Dialect dialect) {
-    each_size_text(program.graph_module.graph, [&](std::string& text) { respell(text); });
-    each_dtype(program.graph_module, [](ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); });
-    for_each_graph(program.graph_module.graph, name_nodes);
-    EdgeProgram edge{.graph_module = std::move(program.graph_module),
-                     .opset_version = std::move(program.opset_version),
-                     .schema_version = program.schema_version,
-                     .verifiers = std::move(program.verifiers)};
-    constexpr double unbounded = std::numeric_limits<double>::infinity();
-    for (const auto& [size, range] : program.range_constraints) {
-      edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
-                                      range.max_val ? Json(*range.max_val) : Json(unbounded)};
+[[EXPORTSERDE_COLD]] void name_every_node(Graph& graph) {
+  NamePool taken;
+  const auto take_all = [&](const auto& table) {
+    for (const auto& item : table) taken.take(item.first);
+  };
+  for (Node& node : graph.nodes) {
+    if (node.name) continue;
+    if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
+      for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
+    if (node.name) continue;
+    if (taken.empty()) {
+      take_all(graph.tensor_values);
+      take_all(graph.sym_int_values);
+      take_all(graph.sym_bool_values);
+      for (const Node& other : graph.nodes) taken.take(other.name.value_or(""));
     }
-    dialect.flags = executorch_flags;
-    dialect.leading = {"Node", "name"};
-    return json::Writer(options, dialect).write_document(edge);
+    node.name = taken.fresh("call");
   }
+}
 
- private:
-  /// ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
-  void respell(std::string& text) {
-    const auto [known, is_new] = spellings_.try_emplace(text);
-    if (is_new) {
-      const std::optional<Expr> parsed = parsed_expression(text);
-      known->second = parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : text;
-    }
-    text = known->second;
+/// `spellings` has the infix text that a size had in the file that it came from.
+template <class = void>
+[[EXPORTSERDE_COLD]] std::string executorch_text(ExportedProgram program, const WriteOptions& options,
+                                                 json::Dialect dialect, Dict<std::string> spellings) {
+  // ExecuTorch reads constructors too, but finds the range of a size only by its infix text.
+  respell_sizes(program.graph_module.graph, spellings, [](const std::string& text, const std::optional<Expr>& parsed) {
+    return parsed && is_plain_arithmetic(*parsed) ? to_string(*parsed) : text;
+  });
+  each_dtype(program.graph_module, [](ScalarType& dtype) { dtype = static_cast<ScalarType>(to_executorch(dtype)); });
+  for_each_graph(program.graph_module.graph, name_every_node<>);
+  EdgeProgram edge{.graph_module = std::move(program.graph_module),
+                   .opset_version = std::move(program.opset_version),
+                   .schema_version = program.schema_version,
+                   .verifiers = std::move(program.verifiers)};
+  constexpr double unbounded = std::numeric_limits<double>::infinity();
+  for (const auto& [size, range] : program.range_constraints) {
+    edge.range_constraints[size] = {range.min_val ? Json(*range.min_val) : Json(-unbounded),
+                                    range.max_val ? Json(*range.max_val) : Json(unbounded)};
   }
-
-  /// Every node must have a name. One that gives a single value is named after that.
-  static void name_nodes(Graph& graph) {
-    NamePool taken;
-    const auto take_all = [&](const auto& table) {
-      for (const auto& item : table) taken.take(item.first);
-    };
-    for (Node& node : graph.nodes) {
-      if (node.name) continue;
-      if (node.outputs.size() == 1 && is_any(node.outputs[0], as_tensor, as_sym_int, as_sym_bool))
-        for_each_name(node.outputs[0], [&](const std::string& name, ValueKind) { node.name = name; });
-      if (node.name) continue;
-      if (taken.empty()) {
-        take_all(graph.tensor_values);
-        take_all(graph.sym_int_values);
-        take_all(graph.sym_bool_values);
-        for (const Node& other : graph.nodes) taken.take(other.name.value_or(""));
-      }
-      node.name = taken.fresh("call");
-    }
-  }
-
-  Dict<std::string> spellings_;
-};
+  dialect.flags = executorch_flags;
+  dialect.leading = {"Node", "name"};
+  return json::Writer(options, dialect).write_document(edge);
+}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail::upgrade
 
@@ -36608,7 +36602,7 @@ std::string downgraded_text(ExportedProgram program, Format format, const WriteO
   }
   const bool is_terse = predates(version, 7);
   const json::Dialect dialect{.omits_unset_fields = is_terse, .has_bare_non_finite = is_terse, .lacks = lacking};
-  if (is_executorch) return ExecutorchWriter<>(size_spellings).write(std::move(program), options, dialect);
+  if (is_executorch) return executorch_text(std::move(program), options, dialect, size_spellings);
   return json::Writer(options, dialect).write_document(program);
 }
 
@@ -36801,10 +36795,7 @@ inline bool is_executorch_only(const Node& node) {
 /// Whether PyTorch could not load the program as it is.
 template <class = void>
 [[EXPORTSERDE_COLD]] bool needs_executorch(const ExportedProgram& program) {
-  bool found = ranges::find(program.verifiers, "EDGE") != program.verifiers.end();
-  for_each_graph(program.graph_module.graph,
-                 [&](const Graph& graph) { found = found || ranges::any_of(graph.nodes, is_executorch_only); });
-  return found;
+  return ranges::count(program.verifiers, "EDGE") != 0 || has_node(program.graph_module.graph, &is_executorch_only);
 }
 
 /// The memory format that has this order of axes.
@@ -36917,10 +36908,7 @@ template <class = void>
 
 template <class = void>
 [[EXPORTSERDE_COLD]] bool has_forms_of_2_16(const ExportedProgram& program) {
-  bool found = !place_of_late_bool(program.graph_module).empty();
-  for_each_graph(program.graph_module.graph,
-                 [&](const Graph& graph) { found = found || ranges::any_of(graph.nodes, has_no_results); });
-  return found;
+  return !place_of_late_bool(program.graph_module).empty() || has_node(program.graph_module.graph, &has_no_results);
 }
 
 /// Earlier releases load a call without results only if it says that it returns None. The bools they cannot load.
@@ -45306,7 +45294,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// What `to_json` writes, as a tree. The value has passed the limits once, and takes more room in that form.
 template <class T>
 Json as_document(const T& value) {
-  return from_json<Json>(to_json(value), {.limits = {.max_depth = SIZE_MAX, .max_decoded_bytes = SIZE_MAX}});
+  return from_json<Json>(to_json(value), {no_limits});
 }
 
 /// Annotated values compare as their JSON would, but only the parts that differ are turned into JSON.
@@ -45332,14 +45320,14 @@ class Comparison {
   /// Those that can be as large as the model, and those on the way from a graph to its subgraphs.
   template <class T>
   static constexpr bool is_walked =
-      std::is_same_v<T, ExportedProgram> || std::is_same_v<T, GraphModule> || std::is_same_v<T, GraphSignature> ||
-      std::is_same_v<T, Graph> || std::is_same_v<T, Node> || std::is_same_v<T, NamedArgument> ||
-      std::is_same_v<T, GraphArgument>;
+      OneOf<T, ExportedProgram, GraphModule, GraphSignature, Graph, Node, NamedArgument, GraphArgument>;
 
   template <class T>
   void compare(const T& a, const T& b) {
     if constexpr (is_walked<T>) {
-      with_prepared(a, [&](const T& left) { with_prepared(b, [&](const T& right) { fields(left, right); }); });
+      AsWritten<T> left(a);
+      AsWritten<T> right(b);
+      for_each_field<T>([&]<class F>(F) { at_key(F::name, &F::of(left), &F::of(right)); });
     } else if constexpr (Boxed<T>) {
       compare(*a, *b);
     } else if constexpr (List<T>) {
@@ -45393,11 +45381,6 @@ class Comparison {
     at(step_to(key), a, b);
   }
 
-  template <class T>
-  void fields(const T& a, const T& b) {
-    for_each_field<T>([&]<class F>(F) { at_key(F::name, &F::of(a), &F::of(b)); });
-  }
-
   /// Whether there is nothing to report of a pair. A document may hold the place of a program, so it is always walked.
   template <class T>
   static bool is_settled(const T* a, const T* b) {
@@ -45426,7 +45409,7 @@ class Comparison {
     for (std::size_t i = 0; i < (std::max)(left, right); ++i) {
       const T* const first = i < left ? &a[i] : nullptr;
       const T* const second = i < right ? &b[i] : nullptr;
-      if (!is_settled(first, second)) at(concat({"[", i, "]"}), first, second);
+      if (!is_settled(first, second)) at(index_step(i), first, second);
     }
   }
 
@@ -45565,10 +45548,10 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 class Loading {
  public:
-  /// `input_size` is in bytes on disk. Limits that come from another load go on with its allowance.
-  explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
-      : options_(options), opener_(options.limits, options.check_crc, input_size) {
-    options_.limits = opener_.limits();
+  /// `options` must outlive this. `input_size` is in bytes on disk. Limits that come from another load go on with its
+  /// allowance.
+  [[EXPORTSERDE_NOINLINE]] explicit Loading(const LoadOptions& options, std::uint64_t input_size = 0)
+      : options_(&options), opener_(options.limits, options.check_crc, input_size) {
     LoadedFile& file = archive_.origin.internal;
     file.size = input_size;
     file.limits = options.limits;
@@ -45576,12 +45559,12 @@ class Loading {
     file.reads_example_inputs = options.example_inputs;
   }
 
-  [[nodiscard]] const LoadOptions& options() const { return options_; }
+  [[nodiscard]] const LoadOptions& options() const { return *options_; }
+  /// Those of the options, with the ledger of this load.
+  [[nodiscard]] const Limits& limits() const { return opener_.limits(); }
   [[nodiscard]] zip::Opener& opener() { return opener_; }
   [[nodiscard]] Archive& archive() { return archive_; }
   [[nodiscard]] const Dict<Blob>& entries() const { return archive_.origin.internal.entries; }
-
-  void warn(Pieces message) { archive_.origin.warnings.push_back(concat(message)); }
 
   /// An entry, or null.
   const Blob* take_if_there(std::string_view name) {
@@ -45597,20 +45580,18 @@ class Loading {
   }
 
   /// Takes every entry below `folder` as an extra file.
-  void take_extra_files(std::string_view folder) {
+  [[EXPORTSERDE_COLD]] void take_extra_files(std::string_view folder) {
     for (const auto& [name, data] : entries()) {
       if (name.starts_with(folder)) archive_.extra_files[name.substr(folder.size())] = take(name).text();
     }
   }
 
-  /// Returns `read(options)` for the document in `entry`, and notes the keys that it ignored.
-  template <class Read>
-  auto decode(std::string_view entry, Read read) {
+  /// Calls `read(options)` for the document in `entry`, and notes the keys that it ignored.
+  [[EXPORTSERDE_NOINLINE]] void decode(std::string_view entry, FunctionRef<void(const ReadOptions&)> read) {
     std::vector<std::string> ignored;
-    auto value = in_entry(entry, [&] { return read(ReadOptions{options_.limits, &ignored}); });
+    in_entry(entry, [&] { read({limits(), &ignored}); });
     for (const std::string& key : ignored)
       archive_.origin.ignored.push_back(concat({entry, entry.empty() ? "" : ": ", key}));
-    return value;
   }
 
   /// The object in a `torch.save` file.
@@ -45621,8 +45602,8 @@ class Loading {
 
   /// A copy of bytes that come from the file. Many objects may share one storage there, so the copies have a limit.
   /// There are `sharers` of them at most.
-  Blob keep(const Rope& bytes, std::size_t sharers) {
-    const std::uint64_t allowed = decoded_limit(options_.limits);
+  [[EXPORTSERDE_COLD]] Blob keep(const Rope& bytes, std::size_t sharers) {
+    const std::uint64_t allowed = decoded_limit(limits());
     for (const Blob& piece : bytes) admit(piece);
     copied_ += size_of(bytes);
     if (copied_ > allowed && copied_ - allowed > unpickled_)
@@ -45644,19 +45625,19 @@ class Loading {
   /// The release that wrote the programs, as far as their schema tells.
   [[nodiscard]] Format writer() const { return writer_.value_or(newest_torch); }
 
-  [[nodiscard]] Archive finish() && {
+  [[nodiscard, EXPORTSERDE_COLD]] Archive finish() && {
     archive_.origin.writer = writer();
     for (const auto& [name, data] : entries()) {
       if (!taken_.contains(name)) archive_.other_entries[name] = data;
     }
-    if (!dropped_attributes_.empty()) {
-      warn({"Python attributes of tensors are not kept: ", join(dropped_attributes_, ", ")});
-    }
+    if (!dropped_attributes_.empty())
+      archive_.origin.warnings.push_back(
+          concat({"Python attributes of tensors are not kept: ", join(dropped_attributes_, ", ")}));
     return std::move(archive_);
   }
 
  private:
-  LoadOptions options_;
+  const LoadOptions* options_;
   zip::Opener opener_;
   Archive archive_;
   NameSet taken_;
@@ -45669,7 +45650,7 @@ class Loading {
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 // ---- exportserde/archive/saving.hpp
-// What the writers of all layouts share during one save.
+// What the writers of all layouts share during one save, and what they refuse to lose.
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
@@ -45712,6 +45693,31 @@ inline void check_object_form(std::string_view name, const CustomObject& object,
                                 " does not read; the form changed with PyTorch 2.9"});
 }
 
+template <class = void>
+void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
+  if (ignored.empty() || saving.options.drop_ignored) return;
+  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", ")},
+       {{"drop_ignored", "true"}});
+}
+
+/// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
+template <class = void>
+void check_weights_present(const Model& model, Saving& saving) {
+  std::size_t fakes = 0;
+  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
+    const std::optional<WeightPlace> place = weight_place(spec);
+    if (!place) continue;
+    const Tensor* tensor = find_weight(model, *place);
+    if (tensor == nullptr) {
+      fail(ErrorCode::invalid_argument, {"the program needs the weight ", quote(*place->name), ", which its ",
+                                         place->is_in_state_dict ? "state_dict lacks" : "constants lack"});
+    }
+    if (!tensor->storage && !tensor->pickled && tensor->device.type != "meta") ++fakes;
+  }
+  if (fakes != 0 && saving.format >= Format::torch_2_9)
+    saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
+}
+
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -45727,7 +45733,7 @@ inline void check_version(const SchemaVersion& version) {
 
 /// The version of a program, found without reading the rest; nothing if the text is no JSON or lacks one.
 template <class = void>
-std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& limits) {
+[[EXPORTSERDE_COLD]] std::optional<SchemaVersion> peek_version(std::string_view text, const Limits& limits) {
   try {
     const std::string_view version = json::member_text(text, "schema_version", limits);
     if (version.starts_with('{')) return from_json<SchemaVersion>(version, {limits});
@@ -45757,8 +45763,8 @@ void adopt_old_version(ExportedProgram& program, Loading<>& loading, bool is_exe
 }
 
 template <class = void>
-void read_old_program(std::string_view text, const SchemaVersion& version, const ReadOptions& options, Model& model,
-                      Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_old_program(std::string_view text, const SchemaVersion& version,
+                                           const ReadOptions& options, Model& model, Loading<>& loading) {
   upgrade::OldProgram old{upgrade::read_document(text, options.limits), version, false, &model, &loading.opener()};
   // ExecuTorch's schema 5.3 has the same number as that of PyTorch 2.4.
   old.is_executorch = version.major == executorch_schema.major && old.json.find("verifiers") != nullptr;
@@ -45770,8 +45776,10 @@ void read_old_program(std::string_view text, const SchemaVersion& version, const
     fail_again(error, {}, error.path());  // The offset would be in a text that is not the file's.
   }
   Origin& origin = loading.archive().origin;
-  origin.warnings.insert(origin.warnings.end(), old.warnings.begin(), old.warnings.end());
-  origin.program_warnings.insert(origin.program_warnings.end(), old.warnings.begin(), old.warnings.end());
+  for (const std::string& warning : old.warnings) {
+    origin.warnings.push_back(warning);
+    origin.program_warnings.push_back(warning);
+  }
   adopt_old_version(model.program, loading, old.is_executorch);
 }
 
@@ -45796,20 +45804,14 @@ void read_recent_program(std::string_view text, const std::optional<SchemaVersio
 template <class = void>
 void read_any_program(std::string_view text, std::string_view entry, Model& model, Loading<>& loading) {
   loading.decode(entry, [&](const ReadOptions& options) {
-    if (std::optional<ExportedProgram> program = upgrade::read_edge_program(text, options.limits)) {
-      adopt_old_version(model.program = std::move(*program), loading, true);
-      return true;
-    }
+    if (std::optional<ExportedProgram> program = upgrade::read_edge_program(text, options.limits))
+      return adopt_old_version(model.program = std::move(*program), loading, true);
     const std::optional<SchemaVersion> version = peek_version(text, options.limits);
     if (version) check_version(*version);
-    if (version && predates(*version, 0)) {
-      read_old_program(text, *version, options, model, loading);
-    } else {
-      // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
-      if (!version) json::Scanner(text, options.limits).skip_value();
-      read_recent_program(text, version, options, model, loading);
-    }
-    return true;
+    if (version && predates(*version, 0)) return read_old_program(text, *version, options, model, loading);
+    // If the text is damaged, that is the fault to report, and not a form that only an earlier schema has.
+    if (!version) json::Scanner(text, options.limits).skip_value();
+    read_recent_program(text, version, options, model, loading);
   });
 }
 
@@ -45821,11 +45823,11 @@ void read_program(std::string_view text, std::string_view entry, Model& model, L
   const std::size_t ignored_before = ignored.size();
   bool is_current = false;
   try {
-    model.program =
-        loading.decode(entry, [&](const ReadOptions& options) { return from_json<ExportedProgram>(text, options); });
+    loading.decode(entry,
+                   [&](const ReadOptions& options) { model.program = from_json<ExportedProgram>(text, options); });
     is_current = model.program.schema_version.major == SchemaVersion{}.major;
   } catch (const Error&) {
-    const std::optional<SchemaVersion> version = peek_version(text, loading.options().limits);
+    const std::optional<SchemaVersion> version = peek_version(text, loading.limits());
     if (!version || (version->major == SchemaVersion{}.major && !may_have_old_forms(*version))) throw;
   }
   if (is_current) return in_entry(entry, [&] { adopt_version(model.program, loading); });
@@ -45858,93 +45860,9 @@ std::string write_program(const Model& model, Saving& saving) {
 // ---- exportserde/archive/wrong_file.hpp
 // Saying what a file is when it holds no exported program.
 
-// ---- exportserde/archive/entries.hpp
-// The entries of an archive by their path below its root, however it was zipped or unpacked.
-
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-/// What a file manager leaves behind.
-inline bool is_litter(std::string_view path) {
-  const std::string_view name = base_name(path);
-  return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
-         (concat({"/", path}).find("/__MACOSX/") != std::string::npos && name.starts_with("._"));
-}
-
-/// The folder, with its final slash, that holds the entry by which an archive is known. Nothing if there is none.
-inline std::optional<std::string> find_root(const Dict<Blob>& files) {
-  std::vector<std::string_view> roots;
-  for (const auto& file : files) {
-    const std::string_view path = file.first;
-    const std::string_view name = base_name(path);
-    if (name == "archive_format" || name == "serialized_exported_program.json" || name == "ETRECORD_V0") {
-      roots.push_back(path.substr(0, path.size() - name.size()));
-    }
-  }
-  if (roots.empty()) return {};
-  const std::string_view root =
-      *std::min_element(roots.begin(), roots.end(), [](auto a, auto b) { return a.size() < b.size(); });
-  for (const std::string_view other : roots) {
-    if (!other.starts_with(root))
-      fail(ErrorCode::unsupported, {"there are several archives here: ", quote(root), " and ", quote(other)});
-  }
-  return std::string(root);
-}
-
-/// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
-inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
-  Dict<Blob> entries;
-  for (const auto& [path, data] : files) {
-    const bool is_inside = path.starts_with(root);
-    const std::string name = is_inside ? path.substr(root.size()) : "outside/" + path;
-    // An extra file may have any name, and AppleDouble files also lie beside the file that they describe.
-    const bool is_extra = name.starts_with("extra/") || name.starts_with("extra_files/");
-    const bool is_apple_double = base_name(path).starts_with("._") && data.size() >= 4 &&
-                                 text_of(unchecked_bytes(data)).starts_with(std::string_view("\0\5\26\7", 4));
-    if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) {
-      origin.internal.litter[name] = data;
-      continue;
-    }
-    if (!is_inside)
-      origin.warnings.push_back(concat({quote(path), " is outside the archive's folder; it is kept as ", quote(name)}));
-    const auto [entry, is_new] = entries.try_emplace(name);
-    if (!is_new) fail(ErrorCode::malformed, {"two entries stand for ", quote(name)});
-    entry->second = data;
-  }
-  return entries;
-}
-
-/// The files below a folder, by name. Links are refused: one could put any file of this machine into the output.
-template <class = void>
-Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& options) {
-  namespace fs = std::filesystem;
-  std::vector<fs::path> paths;
-  std::size_t count = 0;
-  try {
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      if (++count > options.limits.max_entries) continue;  // The refusal needs their number.
-      const fs::file_status status = entry.symlink_status();
-      if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
-        fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
-      }
-      if (fs::is_regular_file(status)) paths.push_back(entry.path());
-    }
-  } catch (const fs::filesystem_error& error) {
-    fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
-  }
-  if (count > options.limits.max_entries) throw over_entry_limit("the folder", options.limits.max_entries, count);
-  std::sort(paths.begin(), paths.end());
-  Dict<Blob> files;
-  for (const fs::path& path : paths) files[path_text(path.lexically_relative(folder))] = read_file(path, options.copy);
-  return files;
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-[[noreturn]] inline void fail_wrong_file(std::string_view what_it_is) {
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_wrong_file(std::string_view what_it_is) {
   fail(ErrorCode::unsupported, {"not an exported program: this is ", what_it_is});
 }
 
@@ -45955,7 +45873,7 @@ inline std::string_view without_leading_space(std::string_view text) {
 }
 
 /// For a file that is neither a ZIP archive nor a bare program.
-inline std::string_view describe_file(std::string_view bytes) {
+[[EXPORTSERDE_COLD]] inline std::string_view describe_file(std::string_view bytes) {
   using namespace std::string_view_literals;
   struct Signature {
     std::size_t offset;
@@ -45984,7 +45902,7 @@ inline std::string_view describe_file(std::string_view bytes) {
 }
 
 /// For a ZIP archive or a folder without the entry by which an exported program is known.
-inline std::string describe_files(const Dict<Blob>& files) {
+[[EXPORTSERDE_COLD]] inline std::string describe_files(const Dict<Blob>& files) {
   const auto find = [&](std::string_view ending) {
     return std::find_if(files.begin(), files.end(), [&](const auto& file) { return file.first.ends_with(ending); });
   };
@@ -46027,8 +45945,8 @@ void read_bare(const Blob& file, Loading<>& loading) {
   Model& model = archive.models["model"];
   if (text.starts_with(first_thrift_byte)) {
     archive.origin.format = Format::thrift;
-    model.program =
-        loading.decode("", [&](const ReadOptions& options) { return from_binary<Program>(file.bytes(), options); });
+    loading.decode("",
+                   [&](const ReadOptions& options) { model.program = from_binary<Program>(file.bytes(), options); });
     adopt_version(model.program, loading);
   } else if (without_leading_space(text).starts_with('{')) {
     archive.origin.format = Format::json;
@@ -46047,6 +45965,89 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
+// ---- exportserde/archive/entries.hpp
+// The entries of an archive by their path below its root, however it was zipped or unpacked.
+
+namespace exportserde::inline EXPORTSERDE_ABI::detail {
+
+inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// What a file manager leaves behind.
+[[EXPORTSERDE_COLD]] inline bool is_litter(std::string_view path) {
+  const std::string_view name = base_name(path);
+  return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
+         (concat({"/", path}).find("/__MACOSX/") != std::string::npos && name.starts_with("._"));
+}
+
+/// The folder, with its final slash, that holds the entry by which an archive is known. Nothing if there is none.
+[[EXPORTSERDE_COLD]] inline std::optional<std::string> find_root(const Dict<Blob>& files) {
+  std::vector<std::string_view> roots;
+  for (const auto& file : files) {
+    const std::string_view path = file.first;
+    const std::string_view name = base_name(path);
+    if (name == "archive_format" || name == "serialized_exported_program.json" || name == "ETRECORD_V0") {
+      roots.push_back(path.substr(0, path.size() - name.size()));
+    }
+  }
+  if (roots.empty()) return {};
+  const std::string_view root =
+      *std::min_element(roots.begin(), roots.end(), [](auto a, auto b) { return a.size() < b.size(); });
+  for (const std::string_view other : roots) {
+    if (!other.starts_with(root))
+      fail(ErrorCode::unsupported, {"there are several archives here: ", quote(root), " and ", quote(other)});
+  }
+  return std::string(root);
+}
+
+/// The files without litter and without `root` in front. One outside the root keeps its path, with a warning.
+[[EXPORTSERDE_COLD]] inline Dict<Blob> below_root(const Dict<Blob>& files, std::string_view root, Origin& origin) {
+  Dict<Blob> entries;
+  for (const auto& [path, data] : files) {
+    const bool is_inside = path.starts_with(root);
+    const std::string name = is_inside ? path.substr(root.size()) : "outside/" + path;
+    // An extra file may have any name, and AppleDouble files also lie beside the file that they describe.
+    const bool is_extra = name.starts_with("extra/") || name.starts_with("extra_files/");
+    const bool is_apple_double = base_name(path).starts_with("._") && data.size() >= 4 &&
+                                 text_of(unchecked_bytes(data)).starts_with(std::string_view("\0\5\26\7", 4));
+    if (is_apple_double || (is_litter(path) && (!is_extra || !is_utf8(data.text())))) {
+      origin.internal.litter[name] = data;
+      continue;
+    }
+    if (!is_inside)
+      origin.warnings.push_back(concat({quote(path), " is outside the archive's folder; it is kept as ", quote(name)}));
+    const auto [entry, is_new] = entries.try_emplace(name);
+    if (!is_new) fail(ErrorCode::malformed, {"two entries stand for ", quote(name)});
+    entry->second = data;
+  }
+  return entries;
+}
+
+/// The files below a folder, by name. Links are refused: one could put any file of this machine into the output.
+template <class = void>
+[[EXPORTSERDE_COLD]] Dict<Blob> read_folder(const std::filesystem::path& folder, const LoadOptions& options) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> paths;
+  std::size_t count = 0;
+  try {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+      if (++count > options.limits.max_entries) continue;  // The refusal needs their number.
+      const fs::file_status status = entry.symlink_status();
+      if (is_link(entry.path()) || !(fs::is_regular_file(status) || fs::is_directory(status))) {
+        fail(ErrorCode::unsupported, {quote(path_text(entry.path())), " is a link or a special file"});
+      }
+      if (fs::is_regular_file(status)) paths.insert(entry.path());
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorCode::io, {"cannot read ", path_text(folder), ": ", error.code().message()});
+  }
+  if (count > options.limits.max_entries) throw over_entry_limit("the folder", options.limits.max_entries, count);
+  Dict<Blob> files;
+  for (const fs::path& path : paths) files[path_text(path.lexically_relative(folder))] = read_file(path, options.copy);
+  return files;
+}
+
+}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
+
 // ---- exportserde/archive/etrecord_layout.hpp
 // ExecuTorch's ETRecord: the stages of a model, and what its profiler needs to map events back to them.
 
@@ -46059,7 +46060,8 @@ Rope write_bare(const Archive& archive, const Saving& saving) {
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
 template <class = void>
-std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] std::optional<ExampleInputs> read_example_inputs(const Blob* file, std::string_view entry,
+                                                                      Loading<>& loading) {
   if (file == nullptr || file->empty() || !loading.options().example_inputs) return {};
   PyValue root = loading.unpickle(*file, entry);
   if (root.is(as_none)) return {};
@@ -46151,7 +46153,7 @@ Dict<Tensor> read_pickled_payloads(const Blob& file, std::string_view entry, Dic
 
 /// Only the program says what dtype and sizes a pickled tensor has, and which weights are parameters.
 template <class = void>
-void describe_pickled_payloads(Model& model) {
+[[EXPORTSERDE_COLD]] void describe_pickled_payloads(Model& model) {
   const GraphModule& module = model.program.graph_module;
   NameSet described;
   for (const InputSpec& spec : module.signature.input_specs) {
@@ -46204,29 +46206,25 @@ struct ArtifactEntries {
   std::string example_inputs;
 };
 
-inline ArtifactEntries artifact_fields() { return {"exported_program", "state_dict", "constants", "example_inputs"}; }
-
 template <class = void>
-Model read_artifact(const SerializedArtifact& parts, const ArtifactEntries& names, Loading<>& loading) {
-  Model model;
+void read_artifact(const SerializedArtifact& parts, const ArtifactEntries& names, Model& model, Loading<>& loading) {
   model.state_dict = read_pickled_payloads(parts.state_dict, names.state_dict, nullptr, loading);
   model.constants = read_pickled_payloads(parts.constants, names.constants, &model.custom_objects, loading);
   read_any_program(parts.exported_program.text(), names.program, model, loading);
   in_entry(names.program, [&] { describe_pickled_payloads(model); });
   model.example_inputs = read_example_inputs(&parts.example_inputs, names.example_inputs, loading);
-  return model;
 }
 
 /// Early releases have no entry for constants or for example inputs.
 template <class = void>
-Model read_artifact_entries(const ArtifactEntries& names, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_artifact_entries(const ArtifactEntries& names, Model& model, Loading<>& loading) {
   const auto optional = [&](const std::string& name) {
     const Blob* entry = loading.take_if_there(name);
     return entry != nullptr ? *entry : Blob();
   };
-  return read_artifact({loading.take(names.program), loading.take(names.state_dict), optional(names.constants),
-                        optional(names.example_inputs)},
-                       names, loading);
+  read_artifact({loading.take(names.program), loading.take(names.state_dict), optional(names.constants),
+                 optional(names.example_inputs)},
+                names, model, loading);
 }
 
 /// The four parts, with the weights not yet copied.
@@ -46284,21 +46282,18 @@ namespace detail {
 
 inline constexpr std::string_view etrecord_marker = "ETRECORD_V0";
 
-inline ArtifactEntries etrecord_entries(const std::string& program) {
+[[EXPORTSERDE_COLD]] inline ArtifactEntries etrecord_entries(const std::string& program) {
   return {program, program + "_state_dict", program + "_constants", program + "_example_inputs"};
 }
 
 /// A program is an entry beside which there is one with its state dict.
 template <class = void>
-void read_etrecord(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_etrecord(Loading<>& loading) {
   loading.take(etrecord_marker);
   Archive& archive = loading.archive();
-  for (const auto& entry : loading.entries()) {
-    const std::string& name = entry.first;
+  for (const auto& [name, data] : loading.entries()) {
     const ArtifactEntries names = etrecord_entries(name);
-    if (!loading.entries().contains(names.state_dict)) continue;
-    Model model = read_artifact_entries(names, loading);
-    archive.models[name] = std::move(model);
+    if (loading.entries().contains(names.state_dict)) read_artifact_entries(names, archive.models[name], loading);
   }
   if (archive.models.empty()) fail(ErrorCode::malformed, {"the ETRecord has no program"});
   archive.origin.format = Format::etrecord;
@@ -46316,17 +46311,16 @@ inline constexpr std::string_view flat_program_entry = "serialized_exported_prog
 inline constexpr std::string_view flat_extra_folder = "extra_files/";
 
 /// Up to 2.2 the `torch.save` files end in `.json` too.
-inline ArtifactEntries flat_entries(std::string_view ending = ".pt") {
+[[EXPORTSERDE_COLD]] inline ArtifactEntries flat_entries(std::string_view ending = ".pt") {
   return {std::string(flat_program_entry), concat({"serialized_state_dict", ending}),
           concat({"serialized_constants", ending}), concat({"serialized_example_inputs", ending})};
 }
 
 template <class = void>
-void read_flat(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_flat(Loading<>& loading) {
   const bool is_early = loading.entries().contains("serialized_state_dict.json");
   Archive& archive = loading.archive();
-  Model model = read_artifact_entries(flat_entries(is_early ? ".json" : ".pt"), loading);
-  archive.models["model"] = std::move(model);
+  read_artifact_entries(flat_entries(is_early ? ".json" : ".pt"), archive.models["model"], loading);
   loading.take_if_there("version");  // The program has it too.
   loading.take_extra_files(flat_extra_folder);
   archive.origin.format = (std::min)(loading.writer(), Format::torch_2_7);
@@ -46418,7 +46412,7 @@ inline constexpr std::string_view custom_prefix = "custom_obj_";
 inline constexpr std::string_view opaque_prefix = "opaque_obj_";
 
 template <class = void>
-Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
+[[EXPORTSERDE_COLD]] Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
   if (!payload.tensor_meta) fail(ErrorCode::malformed, {"the tensor has no tensor_meta"});
   Tensor tensor = tensor_like(*payload.tensor_meta);
   tensor.is_parameter = payload.is_param;
@@ -46434,12 +46428,12 @@ Tensor read_raw_tensor(const PayloadMeta& payload, const Blob& data) {
 
 /// Reads one index. A custom object can only be among the constants, for which `objects` is set.
 template <class = void>
-Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view model, Dict<CustomObject>* objects,
-                               Loading<>& loading) {
+[[EXPORTSERDE_COLD]] Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view model,
+                                                    Dict<CustomObject>* objects, Loading<>& loading) {
   const std::string entry = folder.index_of(model);
   const Blob& text = loading.take(entry);
-  const auto index =
-      loading.decode(entry, [&](const ReadOptions& options) { return from_json<PayloadConfig>(text.text(), options); });
+  PayloadConfig index;
+  loading.decode(entry, [&](const ReadOptions& options) { index = from_json<PayloadConfig>(text.text(), options); });
   Dict<Tensor> tensors;
   for (const auto& [name, payload] : index.config) {
     try {
@@ -46451,7 +46445,7 @@ Dict<Tensor> read_raw_payloads(const PayloadFolder& folder, std::string_view mod
         tensors[name] = read_raw_tensor(payload, data);
       }
     } catch (Error& error) {
-      error.prepend_path("config" + key_step(name));
+      error.prepend_path(concat({"config", key_step(name)}));
       error.set_entry(entry);
       throw;
     }
@@ -46489,11 +46483,11 @@ class RawPayloadWriter {
     // PyTorch takes the shape of an empty entry from the first tensor that names it, so each gets its own.
     if (!tensor.storage || tensor.storage->empty()) return add(folder_.tensor_prefix, {});
     return add_once(*tensor.storage, to_string(tensor.dtype), to_string(tensor.device),
-                    whole_elements(*tensor.storage, tensor.dtype));
+                    pickle::whole_elements(*tensor.storage, tensor.dtype));
   }
 
   std::string add_once(const Blob& source, std::string_view type, std::string_view device, const Rope& data) {
-    const auto [known, is_new] = paths_.try_emplace(storage_identity(source, type, device));
+    const auto [known, is_new] = paths_.try_emplace(pickle::storage_identity(source, type, device));
     if (is_new) known->second = add(folder_.tensor_prefix, data);
     return known->second;
   }
@@ -46530,7 +46524,8 @@ inline ArtifactEntries pickled_entries(std::string_view model) {
 }
 
 /// Whether a table of a model is a `torch.save` file. Builds between 2.8 and 2.9 have one table in each form.
-inline bool is_pickled(const PayloadFolder& folder, std::string_view model, const Dict<Blob>& entries) {
+[[EXPORTSERDE_COLD]] inline bool is_pickled(const PayloadFolder& folder, std::string_view model,
+                                            const Dict<Blob>& entries) {
   return !entries.contains(folder.index_of(model)) && entries.contains(folder.pickle_of(model));
 }
 
@@ -46541,7 +46536,7 @@ inline std::string_view marker_text(const Blob& entry) {
 }
 
 template <class = void>
-void read_pt2_markers(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2_markers(Loading<>& loading) {
   for (const auto& [entry, expected] : {std::pair{"archive_format", "pt2"}, std::pair{"archive_version", "0"}}) {
     const std::string_view found = marker_text(loading.take(entry));
     if (found != expected)
@@ -46552,9 +46547,8 @@ void read_pt2_markers(Loading<>& loading) {
 }
 
 template <class = void>
-Model read_pt2_model(const std::string& name, Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2_model(const std::string& name, Model& model, Loading<>& loading) {
   const std::string entry = concat({models_folder, name, model_ending});
-  Model model;
   read_program(loading.take(entry).text(), entry, model, loading);
   model.state_dict = read_raw_payloads(weights_folder, name, nullptr, loading);
   if (is_pickled(constants_folder, name, loading.entries())) {
@@ -46566,24 +46560,22 @@ Model read_pt2_model(const std::string& name, Loading<>& loading) {
   }
   const std::string inputs = sample_inputs_entry(name);
   model.example_inputs = read_example_inputs(loading.take_if_there(inputs), inputs, loading);
-  return model;
 }
 
 template <class = void>
-void read_pt2(Loading<>& loading) {
+[[EXPORTSERDE_COLD]] void read_pt2(Loading<>& loading) {
   read_pt2_markers(loading);
   Archive& archive = loading.archive();
   bool has_compiled_code = false;
   bool is_2_8 = false;
-  for (const auto& entry : loading.entries()) {
-    const std::string& path = entry.first;
+  for (const auto& [path, data] : loading.entries()) {
     has_compiled_code = has_compiled_code || is_compiled_code(path);
     if (!path.starts_with(models_folder) || !path.ends_with(model_ending)) continue;
     const std::string name =
         path.substr(models_folder.size(), path.size() - models_folder.size() - model_ending.size());
     is_2_8 = is_pickled(weights_folder, name, loading.entries());
-    archive.models[name] =
-        is_2_8 ? read_artifact_entries(pickled_entries(name), loading) : read_pt2_model(name, loading);
+    Model& model = archive.models[name];
+    is_2_8 ? read_artifact_entries(pickled_entries(name), model, loading) : read_pt2_model(name, model, loading);
   }
   if (archive.models.empty()) {
     fail_wrong_file(has_compiled_code ? "a package with compiled code only, such as AOTInductor makes"
@@ -46674,9 +46666,9 @@ template <class>
 Archive load(const SerializedArtifact& artifact, const LoadOptions& options) {
   detail::Loading<> loading(options, detail::size_of({artifact.exported_program, artifact.state_dict,
                                                       artifact.constants, artifact.example_inputs}));
-  Model model = detail::read_artifact(artifact, detail::artifact_fields(), loading);
+  detail::read_artifact(artifact, {"exported_program", "state_dict", "constants", "example_inputs"},
+                        loading.archive().models["model"], loading);
   Archive archive = std::move(loading).finish();
-  archive.models["model"] = std::move(model);
   archive.origin.format = archive.origin.writer;
   const detail::ArtifactEntries names = detail::flat_entries();
   archive.origin.internal.entries = {{names.program, artifact.exported_program},
@@ -46709,60 +46701,8 @@ Archive load(const std::filesystem::path& path, const LoadOptions& options) {
 // ---- exportserde/archive/delegates.hpp
 // Decoding the string in which a graph holds a delegate, and storing a delegate as that string.
 
-// ---- exportserde/archive/save_checks.hpp
-// What `save` refuses to lose, and what it warns of.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-template <class = void>
-void check_nothing_ignored(const std::vector<std::string>& ignored, const Saving& saving) {
-  if (ignored.empty() || saving.options.drop_ignored) return;
-  fail(ErrorCode::unsupported, {"saving would lose what a newer schema added: ", join(ignored, ", ")},
-       {{"drop_ignored", "true"}});
-}
-
-inline void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
-  if (saving.options.structured_treespec) return;
-  for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
-    for (const auto& item : spec.metadata) {
-      if (item.first == namedtuple_fields_key || item.first == context_form_key) continue;
-      saving.warn({"only a structured tree spec keeps the metadata ", quote(item.first)});
-    }
-  });
-}
-
-inline void warn_of_layout(const Archive& archive, Saving& saving) {
-  if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
-    saving.warn({"a bare program has no extra files or other entries"});
-  if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
-    saving.warn(
-        {"torch.export.load finds only a model that is named \"model\", not ", quote(archive.models.begin()->first)});
-}
-
-/// PyTorch cannot load a model that lacks a weight, and gives zeros for one that has no data.
-template <class = void>
-void check_weights_present(const Model& model, Saving& saving) {
-  std::size_t fakes = 0;
-  for (const InputSpec& spec : model.program.graph_module.signature.input_specs) {
-    const std::optional<WeightPlace> place = weight_place(spec);
-    if (!place) continue;
-    const Tensor* tensor = find_weight(model, *place);
-    if (tensor == nullptr) {
-      fail(ErrorCode::invalid_argument, {"the program needs the weight ", quote(*place->name), ", which its ",
-                                         place->is_in_state_dict ? "state_dict lacks" : "constants lack"});
-    }
-    if (!tensor->storage && !tensor->pickled && tensor->device.type != "meta") ++fakes;
-  }
-  if (fakes != 0 && saving.format >= Format::torch_2_9)
-    saving.warn({fakes, " weights have no data; PyTorch 2.9 and later load such weights as zeros"});
-}
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
 namespace exportserde::inline EXPORTSERDE_ABI {
 namespace detail {
-
-inline constexpr std::string_view lowered_module_prefix = "lowered_module_";
 
 template <class N>
 auto& delegate_text(N& node) {
@@ -46784,8 +46724,10 @@ struct StoredDelegate {
   static constexpr Ids<10, 20, 30, 40, 50, defaulted(60), defaulted(70), defaulted(80)> ids{};
 };
 
-inline bool is_delegate_key(std::string_view key) {
-  const auto& names = member_names<StoredDelegate>;
+/// `Stored` defers the reflection, which would be compiled by all who include this header.
+template <class Stored = StoredDelegate>
+bool is_delegate_key(std::string_view key) {
+  const auto& names = member_names<Stored>;
   return key == "original_module" || position_of(names, key) != names.size();
 }
 
@@ -46794,8 +46736,8 @@ inline bool needs_1_6(const Delegate& delegate) {
 }
 
 /// Checks the entries of a store, and gives each dtype the number that `renumber` returns for it.
-template <class Renumber>
-void renumber_named_data(NamedDataStore& store, Renumber renumber) {
+template <class = void>
+void renumber_named_data(NamedDataStore& store, ScalarType (*renumber)(ScalarType)) {
   const auto in_table = [&](Dict<NamedDataEntry>& entries) {
     for (auto& [key, entry] : entries) {
       if (entry.buffer_index < 0 || entry.buffer_index >= std::ssize(store.buffers))
@@ -46810,9 +46752,9 @@ void renumber_named_data(NamedDataStore& store, Renumber renumber) {
 
 template <class = void>
 Delegate decode_delegate(std::string_view text, Loading<>& loading) {
-  const LoadOptions& options = loading.options();
+  const Limits& limits = loading.limits();
   Delegate delegate;
-  auto stored = from_json<StoredDelegate>(text, {options.limits, &delegate.ignored});
+  auto stored = from_json<StoredDelegate>(text, {limits, &delegate.ignored});
   delegate.backend_id = std::move(stored.backend_id);
   delegate.processed_bytes = std::move(stored.processed_bytes);
   delegate.compile_specs = std::move(stored.compile_specs);
@@ -46820,7 +46762,7 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   delegate.share_handle_across_calls = stored.share_handle_across_calls;
 
   if (delegate.ignored.size() > 1) {  // One is `original_module`.
-    json::for_each_member(text, options.limits, [&](std::string_view key, std::string_view value) {
+    json::for_each_member(text, limits, [&](std::string_view key, std::string_view value) {
       if (!is_delegate_key(key)) delegate.other_keys[key] = value;
       return true;
     });
@@ -46832,8 +46774,8 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
   }
 
   if (stored.named_data_store) {
-    delegate.named_data = loading.decode("named_data_store", [&](const ReadOptions& reading) {
-      return from_json<NamedDataStore>(*stored.named_data_store, reading);
+    loading.decode("named_data_store", [&](const ReadOptions& reading) {
+      delegate.named_data = from_json<NamedDataStore>(*stored.named_data_store, reading);
     });
     at_path("named_data_store", [&] {
       renumber_named_data(*delegate.named_data, [](ScalarType number) {
@@ -46841,37 +46783,30 @@ Delegate decode_delegate(std::string_view text, Loading<>& loading) {
       });
     });
   }
-  const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", options.limits)), nullptr),
+  const SerializedArtifact parts{Blob(bytes_of(json::member_text(text, "original_module", limits)), nullptr),
                                  Blob(std::move(stored.original_state_dict)),
                                  Blob(std::move(stored.original_constants))};
-  delegate.original =
-      read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, loading);
+  read_artifact(parts, {"original_module", "original_state_dict", "original_constants", ""}, delegate.original,
+                loading);
   for (const std::string& key : loading.archive().origin.ignored) delegate.ignored.push_back(key);
   return delegate;
 }
 
-/// Reads all the delegates of an archive against one budget, so that many small ones cannot each use up the limits.
+/// `limits` must have a ledger, which all the delegates of an archive share, so that many small ones cannot each use up
+/// the limits. `depth` counts the delegates around the node.
 template <class = void>
-class DelegateReader {
- public:
-  explicit DelegateReader(const Limits& limits) : opener_(limits) {}
-
-  /// `depth` counts the delegates around the node.
-  Delegate read(const Node& node, std::size_t depth) {
-    constexpr std::size_t ordinary_growth = 128;
-    check_delegate_depth(depth);
-    const std::string& text = delegate_text(node);
-    // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
-    std::uint64_t& left = opener_.ledger().decoding_left;
-    if (const auto limit = opener_.limits().max_decoded_bytes)
-      left = std::min<std::uint64_t>(*limit, capped_sum(left, ordinary_growth * text.size()));
-    Loading<> loading({.limits = opener_.limits()});
-    return decode_delegate(text, loading);
-  }
-
- private:
-  zip::Opener opener_;
-};
+Delegate read_counted_delegate(const Node& node, const Limits& limits, std::size_t depth) {
+  constexpr std::size_t ordinary_growth = 128;
+  check_delegate_depth(depth);
+  const std::string& text = delegate_text(node);
+  const LoadOptions options{.limits = limits};
+  Loading<> loading(options);
+  // Under a limit that is set, a delegate wins back for its pickles what an ordinary one of its size needs.
+  std::uint64_t& left = loading.opener().ledger().decoding_left;
+  if (const auto limit = limits.max_decoded_bytes)
+    left = std::min<std::uint64_t>(*limit, capped_sum(left, ordinary_growth * text.size()));
+  return decode_delegate(text, loading);
+}
 
 template <class = void>
 std::string encode_delegate(const Delegate& delegate, Saving& saving) {
@@ -46890,9 +46825,7 @@ std::string encode_delegate(const Delegate& delegate, Saving& saving) {
   if (delegate.share_handle_across_calls) add("share_handle_across_calls", "true");
   for (const auto& [key, value] : delegate.other_keys) {
     if (is_delegate_key(key)) fail(ErrorCode::invalid_argument, {quote(key), " has a member of its own in Delegate"});
-    json::Scanner in(value, {});
-    in.skip_value();
-    in.expect_end();
+    json::check_syntax(value, {});
     add(key, value);
   }
   return concat({"{\"backend_id\": ", to_json(delegate.backend_id),
@@ -46931,7 +46864,7 @@ template <class>
 Node make_delegate_call(const Delegate& delegate, std::size_t number, const std::vector<Argument>& arguments,
                         const std::vector<std::string>& results) {
   Node node{.target = std::string(detail::delegate_target)};
-  node.inputs.push_back({detail::concat({detail::lowered_module_prefix, number}), {as_string, ""}});
+  node.inputs.push_back({detail::concat({"lowered_module_", number}), {as_string, ""}});
   for (const Argument& argument : arguments)
     node.inputs.push_back({detail::concat({"delegate_arg_", node.inputs.size() - 1}), argument});
   for (const std::string& name : results) node.outputs.push_back({as_tensor, {name}});
@@ -46949,7 +46882,7 @@ namespace detail {
 template <class = void>
 class Sanitizer {
  public:
-  explicit Sanitizer(const Limits& limits) : limits_(limits), delegates_(limits) {}
+  explicit Sanitizer(const Limits& limits) : limits_(limits) {}
 
   std::vector<std::string> run(Archive& archive) && {
     for (auto& item : archive.models) count_trimming(item.second, copies_);
@@ -46985,7 +46918,7 @@ class Sanitizer {
     for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
       for (Node& node : graph.nodes) {
         if (!is_delegate(node)) continue;
-        Delegate delegate = delegates_.read(node, depth);
+        Delegate delegate = read_counted_delegate(node, limits_, depth);
         count_trimming(delegate.original, copies_);
         copies_.check(limits_);
         clean(delegate.original, depth + 1);
@@ -46998,7 +46931,6 @@ class Sanitizer {
   }
 
   Limits limits_;
-  DelegateReader<> delegates_;
   Expansion<> copies_;
   std::vector<std::string> warnings_;
   std::vector<std::string> ignored_;  ///< The keys that rewriting the delegates loses, for `save` to refuse.
@@ -47021,69 +46953,52 @@ std::vector<std::string> sanitize(Archive& archive, const Limits& limits) {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
+/// ExecuTorch 1.6 writes them also where they have their defaults.
 template <class = void>
-class DelegateFitter {
- public:
-  DelegateFitter(const Limits& limits, Saving& saving) : reader_(limits), limits_(limits), saving_(&saving) {}
+bool has_keys_of_1_6(const Node& node, const Limits& limits) {
+  bool found = false;
+  json::for_each_member(delegate_text(node), limits, [&](std::string_view key, std::string_view) {
+    found = key == "scratch_specs" || key == "share_handle_across_calls";
+    return !found;
+  });
+  return found;
+}
 
-  /// Rewrites the delegates that have keys which the release lacks, and no others. Returns whether there were any.
-  bool fit(Model& model, std::size_t depth = 0) {
-    bool has_changed = false;
-    for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
-      for (Node& node : graph.nodes) {
-        if (!is_delegate(node) || node.inputs.empty()) continue;
-        if (at_path(node.inputs[0].name, [&] { return fit(node, depth); })) has_changed = true;
-      }
-    });
-    return has_changed;
-  }
-
- private:
-  bool fit(Node& node, std::size_t depth) {
-    Delegate delegate = reader_.read(node, depth);
-    const bool is_for_1_5 = is_before(saving_->schema_version, executorch_1_6_schema);
+/// Rewrites the delegates that have keys which the release lacks, and no others. Returns whether there were any.
+template <class = void>
+bool fit_delegates(Model& model, const Limits& limits, Saving& saving, std::size_t depth = 0) {
+  const bool is_for_1_5 = is_before(saving.schema_version, executorch_1_6_schema);
+  bool has_changed = false;
+  const auto fit = [&](Node& node) {
+    Delegate delegate = read_counted_delegate(node, limits, depth);
     if (is_for_1_5 && needs_1_6(delegate)) {
       fail(ErrorCode::unsupported, {"the delegate has scratch buffers or shares its handle, which ExecuTorch 1.5 "
                                     "lacks; write the format executorch-1.6"});
     }
     std::vector<std::string> unknown = std::exchange(delegate.ignored, {});
     for (const auto& item : std::exchange(delegate.other_keys, {})) unknown.push_back(item.first);
-    check_nothing_ignored(unknown, *saving_);
-
-    const bool has_changed_inside = fit(delegate.original, depth + 1);
-    if (!has_changed_inside && unknown.empty() && !(is_for_1_5 && has_keys_of_1_6(node))) return false;
-    for (std::string& warning : write_delegate(node, delegate)) saving_->warnings.push_back(std::move(warning));
-    return true;
-  }
-
-  /// ExecuTorch 1.6 writes them also where they have their defaults.
-  [[nodiscard]] bool has_keys_of_1_6(const Node& node) const {
-    bool found = false;
-    json::for_each_member(delegate_text(node), limits_, [&](std::string_view key, std::string_view) {
-      found = key == "scratch_specs" || key == "share_handle_across_calls";
-      return !found;
-    });
-    return found;
-  }
-
-  DelegateReader<> reader_;
-  Limits limits_;
-  Saving* saving_;
-};
+    check_nothing_ignored(unknown, saving);
+    const bool has_changed_inside = fit_delegates(delegate.original, limits, saving, depth + 1);
+    if (!has_changed_inside && unknown.empty() && !(is_for_1_5 && has_keys_of_1_6(node, limits))) return;
+    for (std::string& warning : write_delegate(node, delegate)) saving.warnings.push_back(std::move(warning));
+    has_changed = true;
+  };
+  for_each_graph(model.program.graph_module.graph, [&](Graph& graph) {
+    for (Node& node : graph.nodes) {
+      if (is_delegate(node) && !node.inputs.empty()) at_path(node.inputs[0].name, [&] { fit(node); });
+    }
+  });
+  return has_changed;
+}
 
 /// The archive to write in the place of this one, if any. A copy in the file's own format carries its delegates as
 /// they are.
 template <class = void>
 std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& saving) {
   if (saving.format != Format::executorch || !saving.options.format) return {};
-  bool has_delegates = false;
-  for_each_graph(only_model(archive, saving).program.graph_module.graph, [&](const Graph& graph) {
-    has_delegates = has_delegates || ranges::any_of(graph.nodes, is_delegate);
-  });
-  if (!has_delegates) return {};
+  if (!has_node(only_model(archive, saving).program.graph_module.graph, &is_delegate)) return {};
   Archive fitted = archive;
-  const Limits limits = with_ledger(saving.options.limits, archive.origin.internal.size);
-  DelegateFitter<>(limits, saving).fit(fitted.model());
+  fit_delegates(fitted.model(), with_ledger(saving.options.limits, archive.origin.internal.size), saving);
   return fitted;
 }
 
@@ -47125,6 +47040,24 @@ inline SchemaVersion version_to_write(const Origin& origin, const SaveOptions& o
   const SchemaVersion& own = origin.schema_version;
   if (options.format || is_bare(format) || own.major != release.major) return release;
   return (is_torch(format) ? is_before(own, release) : is_before(release, own)) ? own : release;
+}
+
+inline void warn_of_tree_metadata(const ExportedProgram& program, Saving& saving) {
+  if (saving.options.structured_treespec) return;
+  for_each_tree_node(program.graph_module, [&](const TreeSpec& spec) {
+    for (const auto& item : spec.metadata) {
+      if (item.first == namedtuple_fields_key || item.first == context_form_key) continue;
+      saving.warn({"only a structured tree spec keeps the metadata ", quote(item.first)});
+    }
+  });
+}
+
+inline void warn_of_layout(const Archive& archive, Saving& saving) {
+  if (is_bare(saving.format) && (!archive.extra_files.empty() || !archive.other_entries.empty()))
+    saving.warn({"a bare program has no extra files or other entries"});
+  if (saving.format >= Format::torch_2_8 && archive.models.size() == 1 && !archive.models.contains("model"))
+    saving.warn(
+        {"torch.export.load finds only a model that is named \"model\", not ", quote(archive.models.begin()->first)});
 }
 
 /// Throws for what can be refused without laying the file out.
@@ -47249,8 +47182,7 @@ class Findings {
   /// A long name recurs in the path of all that is below it, so a small file could ask for any amount of text.
   static constexpr std::size_t max_size = std::size_t{16} << 20U;
 
-  [[EXPORTSERDE_COLD, EXPORTSERDE_NOINLINE]] void add(Severity severity, std::string_view code, const Place& place,
-                                                      Pieces message) {
+  [[EXPORTSERDE_COLD]] void add(Severity severity, std::string_view code, const Place& place, Pieces message) {
     if (is_full()) return;
     report_.findings.push_back({std::string(code), severity, place.text(), concat(message)});
     size_ += sizeof(Finding) + report_.findings.back().path.size() + report_.findings.back().message.size();
@@ -47321,7 +47253,7 @@ class ChecksumRules {
   }
 
   void add(const Blob& data) {
-    if (BlobAccess::source(data) != nullptr && seen_.try_emplace(data.id()).second) pending_.push_back(data);
+    if (BlobAccess::source(data) != nullptr && seen_.insert(concat({data.id()}))) pending_.push_back(data);
   }
 
   void run(const Progress& progress = {}) {
@@ -47373,7 +47305,7 @@ class ChecksumRules {
 
   Findings* findings_;
   Rope pending_;
-  std::map<std::uintptr_t, bool> seen_;
+  NameSet seen_;
   std::map<const std::byte*, Part> sound_;
 };
 
@@ -47423,37 +47355,6 @@ class DialectRules {
   bool is_functional_ = false;
   bool is_aten_ = false;
 };
-
-}  // namespace exportserde::inline EXPORTSERDE_ABI::detail
-
-// ---- exportserde/verify/judged_file.hpp
-// Finding the bytes on which a verdict is given. It is about a file, and an archive may no longer be its file.
-
-namespace exportserde::inline EXPORTSERDE_ABI::detail {
-
-/// The archive as it was loaded, if it still is so.
-template <class Content = Model>
-std::optional<Archive> if_unedited(const Archive& archive) {
-  const LoadedFile& file = archive.origin.internal;
-  if (file.file.empty() && file.entries.empty()) return {};
-  Loading<> loading({.limits = file.limits, .check_crc = false, .example_inputs = file.reads_example_inputs},
-                    file.size);
-  file.entries.empty() ? read_bare(file.file, loading) : read_entries(file.entries, loading);
-  Archive loaded = std::move(loading).finish();
-  loaded.origin.internal = file;
-  const bool is_same = equal<Dict<Content>>(archive.models, loaded.models) &&
-                       archive.extra_files == loaded.extra_files && archive.other_entries == loaded.other_entries;
-  return is_same ? std::optional(std::move(loaded)) : std::nullopt;
-}
-
-/// The file that an archive came from or, after an edit, the one that `save` makes of it.
-template <class = void>
-Archive judged_file(const Archive& archive, const Limits& limits) {
-  if (std::optional<Archive> loaded = if_unedited(archive)) return std::move(*loaded);
-  Bytes saved;
-  save(archive, saved, {.limits = limits});
-  return load(Blob(std::move(saved)), {.limits = limits, .example_inputs = false});
-}
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::detail
 
@@ -47591,8 +47492,7 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 template <class = void>
 std::optional<std::string_view> single_name(const Argument& argument) {
   std::optional<std::string_view> found;
-  if (argument.is(as_tensor) || argument.is(as_sym_int) || argument.is(as_sym_float) || argument.is(as_sym_bool) ||
-      argument.is(as_custom_obj))
+  if (is_any(argument, as_tensor, as_sym_int, as_sym_float, as_sym_bool, as_custom_obj))
     for_each_name(argument, [&](const std::string& name, ValueKind) { found = name; });
   return found;
 }
@@ -47806,15 +47706,10 @@ class TypeRules {
       : context_{signatures},
         inference_(program, context_, TypeInference<>::Strides::ignored),
         findings_(&findings),
-        is_on_(!has_unreliable_dtypes(program)),
         hides_autocast_(program.torch_version.starts_with("<=2.")) {}
 
-  /// Switches the rules off, as under autocast, or on again. Returns whether they were on.
-  bool switch_to(bool is_on) { return std::exchange(is_on_, is_on); }
-  [[nodiscard]] bool is_on() const { return is_on_; }
-
   void check(const Graph& graph, const Node& node, const Place& place) {
-    if (!is_on_ || node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
+    if (node.outputs.empty() || !node.target.starts_with("torch.ops.aten.")) return;
     const std::vector<std::string> names = tensor_names(node.outputs[0]);
 
     try {
@@ -47850,7 +47745,6 @@ class TypeRules {
   TypeInference<> inference_;
   ExprCache<> parse_;
   Findings* findings_;
-  bool is_on_;
   bool hides_autocast_;  ///< Up to PyTorch 2.4, autocast leaves no trace but the dtypes of results.
 };
 
@@ -48605,7 +48499,7 @@ class EntryAllowlist {
     if (role == nullptr) fail(ErrorCode::unsupported, {"no writer makes this entry for the models of this archive"});
     switch (*role) {
       case EntryRole::program: return check_program(data.text(), {name});
-      case EntryRole::record: return check_record(data.text());
+      case EntryRole::record: return json::check_syntax(data.text(), limits_);
       case EntryRole::torch_save: return pickles_->check(data, {name});
       case EntryRole::pickle: return pickles_->check(data, {name}, true);
       case EntryRole::text:
@@ -48617,12 +48511,6 @@ class EntryAllowlist {
 
   void check_program(std::string_view text, const Place& place) {
     if (file_->was_upgraded) DocumentRules<>(text, place, limits_, *pickles_, *findings_).run();
-  }
-
-  void check_record(std::string_view text) const {
-    json::Scanner in(text, limits_);
-    in.skip_value();
-    in.expect_end();
   }
 
   const Archive* archive_;
@@ -48803,12 +48691,10 @@ namespace exportserde::inline EXPORTSERDE_ABI::detail {
 /// Whether a member of this type holds more than numbers, and records or unions whose own members have policies.
 template <class T>
 constexpr bool needs_policy() {
-  if constexpr (Optional<T> || List<T>) {
+  if constexpr (Optional<T> || List<T> || Boxed<T>) {
     return needs_policy<typename T::value_type>();
   } else if constexpr (Map<T>) {
-    return needs_policy<typename T::value_type::second_type>();
-  } else if constexpr (Boxed<T>) {
-    return needs_policy<std::remove_cvref_t<decltype(*std::declval<T>())>>();
+    return needs_policy<typename T::mapped_type>();
   } else {
     return OneOf<T, Argument, PyValue> || !(std::is_arithmetic_v<T> || Enum<T> || Record<T> || TaggedUnion<T>);
   }
@@ -48816,10 +48702,8 @@ constexpr bool needs_policy() {
 
 template <class T>
 constexpr bool has_keys() {
-  if constexpr (Optional<T> || List<T>) {
+  if constexpr (Optional<T> || List<T> || Boxed<T>) {
     return has_keys<typename T::value_type>();
-  } else if constexpr (Boxed<T>) {
-    return has_keys<std::remove_cvref_t<decltype(*std::declval<T>())>>();
   } else {
     return Map<T>;
   }
@@ -49343,8 +49227,7 @@ class Verifier {
         findings_(&findings),
         metadata_(findings),
         operators_(options.signatures, findings),
-        pickles_(options.limits, findings),
-        delegates_(options.limits) {}
+        pickles_(options.limits, findings) {}
 
   /// `file` has the entries to judge, if there are any.
   void check(const Archive& archive, const Archive* file) {
@@ -49365,6 +49248,7 @@ class Verifier {
     SizeRules<> sizes;
     DialectRules<> dialect;
     TypeRules<> types;
+    bool checks_types;  ///< Not where the recorded dtypes are unreliable, as under autocast.
     std::size_t delegate_depth;
   };
 
@@ -49383,6 +49267,7 @@ class Verifier {
     Scope scope{{model.program, options_->untrusted, *findings_},
                 {model.program, program, *findings_},
                 {model.program, options_->signatures, *findings_},
+                !has_unreliable_dtypes(model.program),
                 delegate_depth};
     SignatureRules<>(model.program, module, *findings_).run(check_graph(body.graph, module.at("graph"), scope));
     scope.sizes.check_program(program);
@@ -49407,17 +49292,18 @@ class Verifier {
     }
     scope.dialect.check(node, signature, place);
     metadata_.check(node, place);
-    scope.types.check(graph, node, place);
-    const bool checks_types = scope.types.switch_to(scope.types.is_on() && !autocasts_inside(node, false));
+    const bool checks_types = scope.checks_types;
+    if (checks_types) scope.types.check(graph, node, place);
+    scope.checks_types = checks_types && !autocasts_inside(node, false);
     for_each_subgraph(
         node, [&](const GraphArgument& inner) { check_graph(*inner.graph, place.at("subgraphs", inner.name), scope); });
-    scope.types.switch_to(checks_types);
+    scope.checks_types = checks_types;
     if (is_delegate(node)) check_delegate(node, place.at("delegate"), scope.delegate_depth);
   }
 
   void check_delegate(const Node& node, const Place& place, std::size_t depth) {
     std::optional<Delegate> delegate;
-    findings_->passes("bad-delegate", place, [&] { delegate = delegates_.read(node, depth); });
+    findings_->passes("bad-delegate", place, [&] { delegate = read_counted_delegate(node, options_->limits, depth); });
     if (!delegate) return;
     if (options_->untrusted) {
       DocumentRules<>(delegate_text(node), place, options_->limits, pickles_, *findings_).run();
@@ -49436,9 +49322,32 @@ class Verifier {
   MetadataRules<> metadata_;
   OperatorAllowlist<> operators_;
   PickledFileRules<> pickles_;
-  DelegateReader<> delegates_;
   NameSet unknown_operators_;
 };
+
+/// The archive as it was loaded, if it still is so.
+template <class Content = Model>
+std::optional<Archive> if_unedited(const Archive& archive) {
+  const LoadedFile& file = archive.origin.internal;
+  if (file.file.empty() && file.entries.empty()) return {};
+  const LoadOptions options{.limits = file.limits, .check_crc = false, .example_inputs = file.reads_example_inputs};
+  Loading<> loading(options, file.size);
+  file.entries.empty() ? read_bare(file.file, loading) : read_entries(file.entries, loading);
+  Archive loaded = std::move(loading).finish();
+  loaded.origin.internal = file;
+  const bool is_same = equal<Dict<Content>>(archive.models, loaded.models) &&
+                       archive.extra_files == loaded.extra_files && archive.other_entries == loaded.other_entries;
+  return is_same ? std::optional(std::move(loaded)) : std::nullopt;
+}
+
+/// A verdict is about a file: the one that an archive came from or, after an edit, the one that `save` makes of it.
+template <class = void>
+Archive judged_file(const Archive& archive, const Limits& limits) {
+  if (std::optional<Archive> loaded = if_unedited(archive)) return std::move(*loaded);
+  Bytes saved;
+  save(archive, saved, {.limits = limits});
+  return load(Blob(std::move(saved)), {.limits = limits, .example_inputs = false});
+}
 
 template <class = void>
 Report report_on(const Archive& archive, const Archive* file, const VerifyOptions& options, Findings findings) {
@@ -49637,8 +49546,7 @@ class ArchiveDescriber {
     Json::Object models;
     for (const auto& [name, each] : archive.models) models[name] = model(each);
     const Origin& origin = archive.origin;
-    const std::string family =
-        to_string(origin.format == Format::json || origin.format == Format::thrift ? origin.writer : origin.format);
+    const std::string family = to_string(is_bare(origin.format) ? origin.writer : origin.format);
     return {Json::Object{{"format", family.substr(0, family.find('-'))},
                          {"file_format", to_string(origin.format)},
                          {"schema_version", Json::List{origin.schema_version.major, origin.schema_version.minor}},
@@ -49824,9 +49732,7 @@ class ExampleSizes {
   /// As `type_text`, with numbers where they are known.
   [[nodiscard]] std::string text(const Value& value) const {
     const std::optional<Ints> known = shape(&value);
-    return known ? concat({to_string(value.dtype), "[",
-                           join(*known, ", ", [](std::int64_t size) { return std::to_string(size); }), "]"})
-                 : type_text(value);
+    return known ? concat({to_string(value.dtype), "[", join(*known, ", "), "]"}) : type_text(value);
   }
 
  private:

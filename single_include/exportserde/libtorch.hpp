@@ -38,7 +38,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 // ---- exportserde/libtorch/module.hpp
 // The module that runs a program, with the members of `torch::jit::Module` that make sense for one.
@@ -49,6 +48,7 @@
 #include <cstddef>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 // ---- exportserde/libtorch/bound_model.hpp
 // A program that is ready to run. It holds no weights, and never changes.

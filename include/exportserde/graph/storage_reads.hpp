@@ -1,7 +1,6 @@
 // Whether a graph addresses the storage of a weight, and not only its elements.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <utility>
 

@@ -1,12 +1,9 @@
 // A program that is ready to run. It holds no weights, and never changes.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "exportserde/libtorch/binder.hpp"
 #include "exportserde/libtorch/input_checks.hpp"

@@ -10,7 +10,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "exportserde/archive/api.hpp"
 #include "exportserde/graph/ties.hpp"

@@ -6,7 +6,6 @@
 #include <ATen/core/function.h>
 #include <c10/core/GradMode.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iostream>

@@ -5,7 +5,6 @@
 #include <c10/core/InferenceMode.h>
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 

@@ -6,7 +6,6 @@
 #include <ATen/core/jit_type.h>
 
 #include <array>
-#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>

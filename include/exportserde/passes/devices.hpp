@@ -1,7 +1,6 @@
 // Moving a model to other devices.
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <string_view>
 #include <utility>

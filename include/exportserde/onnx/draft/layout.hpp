@@ -7,7 +7,6 @@
 #include <optional>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/onnx/draft/arithmetic.hpp"

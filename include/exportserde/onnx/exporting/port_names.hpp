@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <set>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

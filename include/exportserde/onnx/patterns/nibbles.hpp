@@ -1,8 +1,6 @@
 // Storing quantized weights in four bits, two to a byte. PyTorch keeps each in a byte of its own.
 #pragma once
 
-#include <cstddef>
-
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/onnx/draft/liveness.hpp"
 #include "exportserde/tensor/nibbles.hpp"

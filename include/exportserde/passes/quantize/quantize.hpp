@@ -1,7 +1,6 @@
 // Storing the weights of linear layers and embeddings as integers, which the graph turns into floats again.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
