@@ -1328,11 +1328,13 @@ constexpr std::size_t position_of(const Values& values, const T& wanted) {
   return index;
 }
 
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_outside(std::int64_t axis, std::size_t count) {
+  fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
+}
+
 /// `axis` as an index into `count` items. Throws if it is none.
 inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
-  }
+  if (axis < 0 || std::cmp_greater_equal(axis, count)) fail_outside(axis, count);
   return static_cast<std::size_t>(axis);
 }
 
@@ -1345,6 +1347,14 @@ class CheckedList : public std::vector<Item> {
  public:
   using Base::Base;
   CheckedList(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
+
+  // Formulas copy and drop thousands of lists, so each of the two is compiled once.
+  [[EXPORTSERDE_NOINLINE]] CheckedList(const CheckedList&) = default;
+  [[EXPORTSERDE_NOINLINE]] ~CheckedList() = default;
+  CheckedList() = default;
+  CheckedList(CheckedList&&) noexcept = default;
+  CheckedList& operator=(const CheckedList&) = default;
+  CheckedList& operator=(CheckedList&&) noexcept = default;
 
   Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
   const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }
@@ -10668,7 +10678,9 @@ class Proxy : detail::formulas::Operable {
   /// The number of axes.
   [[nodiscard]] std::int64_t rank() const { return shape().count(); }
   /// A negative axis counts from the end.
-  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[detail::axis_from_start(axis, rank())]; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis) const {
+    return shape()[detail::axis_from_start(axis, rank())];
+  }
 
   /// For the library's own use.
   detail::Traced* operator->() const {
@@ -10698,11 +10710,17 @@ struct TracedArgument {
 /// `{a, b}` or `{x.size(0), -1}`, or any of those by keyword, as in `{"dim", -1}`.
 class ProxyArgument : public detail::TracedArgument {
  public:
+  // These are out of line, since formulas make thousands of arguments.
   ProxyArgument() = default;
+  [[EXPORTSERDE_NOINLINE]] ProxyArgument(const ProxyArgument&) = default;
+  ProxyArgument(ProxyArgument&&) noexcept = default;
+  ProxyArgument& operator=(const ProxyArgument&) = default;
+  ProxyArgument& operator=(ProxyArgument&&) noexcept = default;
+  [[EXPORTSERDE_NOINLINE]] ~ProxyArgument() = default;
 
   // NOLINTBEGIN(*-explicit-*): arguments are written bare
   template <class T>
-  ProxyArgument(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] ProxyArgument(const T& value) {
     if constexpr (std::is_same_v<T, std::nullopt_t>) {
       kind = Kind::none;
     } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
@@ -10888,23 +10906,22 @@ struct ListItem {
 };
 
 /// Truth values; numbers; tensors, perhaps with `None`; or symbolic and plain integers.
-template <class Items>
-Argument list_argument(const Items& items) {
+template <class = void>
+Argument list_of_items(const std::vector<Argument>& items) {
   std::vector<bool> truths;
   std::vector<std::int64_t> wholes;
   std::vector<double> reals;
   std::vector<SymIntArgument> sizes;
   std::vector<TensorArgument> tensors;
   std::vector<OptionalTensorArgument> optionals;
-  for (const auto& each : items) {
-    const Argument item = ListItem(each).argument;
+  for (const Argument& item : items) {
     if (item.is(as_bool)) truths.push_back(item.get(as_bool));
     if (item.is(as_float)) reals.push_back(item.get(as_float));
     if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
-    if (item.is(as_none)) optionals.emplace_back(as_none, true);
-    if (item.is(as_tensor)) optionals.emplace_back(as_tensor, tensors.emplace_back(item.get(as_tensor)));
+    if (item.is(as_none)) optionals.push_back({as_none, true});
+    if (item.is(as_tensor)) optionals.push_back({as_tensor, tensors.emplace_back(item.get(as_tensor))});
     if (const std::int64_t* whole = item.get_if(as_int)) {
-      sizes.emplace_back(as_int, wholes.emplace_back(*whole));
+      sizes.push_back({as_int, wholes.emplace_back(*whole)});
       reals.push_back(static_cast<double>(*whole));
     }
   }
@@ -10915,6 +10932,13 @@ Argument list_argument(const Items& items) {
   if (tensors.size() == items.size()) return {as_tensors, tensors};
   if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
   fail(ErrorCode::invalid_argument, {"a list must hold numbers, truth values, sizes or tensors alone"});
+}
+
+template <class Items>
+Argument list_argument(const Items& items) {
+  std::vector<Argument> all;
+  for (const auto& each : items) all.push_back(ListItem(each).argument);
+  return list_of_items(all);
 }
 
 }  // namespace detail
@@ -10950,7 +10974,7 @@ class CallArgument {
     } else if constexpr (std::is_same_v<T, Device>) {
       return {as_device, value};
     } else if constexpr (std::is_same_v<T, std::vector<Argument>>) {
-      return value.empty() ? Argument(as_tensors, {}) : detail::list_argument(value);
+      return value.empty() ? Argument(as_tensors, {}) : detail::list_of_items(value);
     } else {
       static_assert(
           requires { detail::ListItem(*value.begin()); },
@@ -12139,37 +12163,41 @@ class Attribute {
  public:
   template <std::integral Whole>
   Attribute(std::string_view name, Whole value) : Attribute(AttributeType::INT, name) {
-    proto_.i = static_cast<std::int64_t>(value);
+    proto_->i = static_cast<std::int64_t>(value);
   }
   template <std::floating_point Real>
   Attribute(std::string_view name, Real value) : Attribute(AttributeType::FLOAT, name) {
-    proto_.f = static_cast<float>(value);
+    proto_->f = static_cast<float>(value);
   }
   template <class = void>
   Attribute(std::string_view name, std::string_view value) : Attribute(AttributeType::STRING, name) {
-    proto_.s = value;
+    proto_->s = value;
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<std::int64_t> values) : Attribute(AttributeType::INTS, name) {
-    proto_.ints = std::move(values);
+    proto_->ints = std::move(values);
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<float> values) : Attribute(AttributeType::FLOATS, name) {
-    proto_.floats = std::move(values);
+    proto_->floats = std::move(values);
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<std::string> values) : Attribute(AttributeType::STRINGS, name) {
-    proto_.strings = std::move(values);
+    proto_->strings = std::move(values);
   }
 
   /// The attribute as ONNX's message.
-  [[nodiscard]] const AttributeProto& proto() const { return proto_; }
+  [[nodiscard]] const AttributeProto& proto() const { return *proto_; }
 
  private:
   template <class = void>
-  Attribute(AttributeType type, std::string_view name) : proto_{.name = std::string(name), .type = type} {}
+  [[EXPORTSERDE_NOINLINE]] Attribute(AttributeType type, std::string_view name)
+      : proto_(std::make_shared<AttributeProto>()) {
+    proto_->name = name;
+    proto_->type = type;
+  }
 
-  AttributeProto proto_;
+  std::shared_ptr<AttributeProto> proto_;  ///< Only a constructor changes it, so copies share it.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx
@@ -14363,7 +14391,7 @@ class MinimumWaiver {
     for (const auto& [key, range] : accepted_) {
       if (range.min_val <= assumed_minimum || !key_is_about_inputs(key)) continue;
       const Expr size = simplify(substitute(parse_expr(key), guards_.equal_symbols));
-      if (is_implied(size, *range.min_val)) implied.emplace_back(key, size);
+      if (is_implied(size, *range.min_val)) implied.push_back({key, size});
     }
     for (const auto& [key, size] : implied) {
       const bool holds_anyway = decide(claim(size, *accepted_[key].min_val), joined_) == Truth::yes;
@@ -16958,7 +16986,7 @@ std::optional<MemoryView> memory_view(const Node& node) {
   if (sizes.is(as_sym_ints)) {
     view.sizes = sizes.get(as_sym_ints);
   } else {
-    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.emplace_back(as_int, size);
+    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.push_back({as_int, size});
   }
   return view;
 }
@@ -18408,7 +18436,7 @@ Tensor joined(Meter& meter, const CheckedList<Tensor>& parts, std::int64_t axis)
     bool stays = is_in_place && meter.is_disposable(parts[i]) && parts[i].storage_offset == start;
     for (std::size_t k = 0; k < sizes.size(); ++k)
       stays = stays && (parts[i].sizes[k] == 1 || parts[i].strides[k] == strides[k]);
-    if (!stays) moved.emplace_back(is_in_place ? safe_from_writes(meter, parts[i]) : parts[i], start);
+    if (!stays) moved.push_back({is_in_place ? safe_from_writes(meter, parts[i]) : parts[i], start});
   }
   for (const auto& [part, start] : moved) Selection<>(meter, part.sizes, strides, {}, start).write(meter, whole, part);
   return whole;
@@ -19037,7 +19065,7 @@ struct GridSampler {
       along(point[plane.size() - 1 - axis], static_cast<double>(plane[axis]), on_axis);
       for (const auto& [index, share] : on_axis) {
         for (const auto& [offset, weight] : all)
-          next.emplace_back(offset * static_cast<std::size_t>(plane[axis]) + index, weight * share);
+          next.push_back({offset * static_cast<std::size_t>(plane[axis]) + index, weight * share});
       }
       std::swap(all, next);
     }
@@ -19047,7 +19075,7 @@ struct GridSampler {
   void along(double coordinate, double size, Shares& shares) const {
     shares.clear();
     const auto add = [&](double index, double weight) {
-      if (index >= 0 && index < size) shares.emplace_back(static_cast<std::size_t>(index), weight);
+      if (index >= 0 && index < size) shares.push_back({static_cast<std::size_t>(index), weight});
     };
     double place = aligns_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
     if (interpolation != Interpolation::cubic) place = brought_inside(place, size);
@@ -20032,8 +20060,8 @@ inline TensorMeta meta_of(const Tensor& tensor) {
                   .requires_grad = tensor.requires_grad,
                   .device = tensor.device,
                   .storage_offset = {as_int, tensor.storage_offset}};
-  for (const std::int64_t size : tensor.sizes) meta.sizes.emplace_back(as_int, size);
-  for (const std::int64_t stride : tensor.strides) meta.strides.emplace_back(as_int, stride);
+  for (const std::int64_t size : tensor.sizes) meta.sizes.push_back({as_int, size});
+  for (const std::int64_t stride : tensor.strides) meta.strides.push_back({as_int, stride});
   return meta;
 }
 
@@ -22383,54 +22411,70 @@ class Layouts {
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// An argument's name or position.
-struct Key {
+/// An argument's name or position. It is two words, so that it is passed in registers.
+class Key {
+ public:
   // NOLINTBEGIN(*-explicit-*): keys are written bare
-  Key(const char* text) : name(text) {}
-  Key(std::string_view text) : name(text) {}
-  Key(int index) : position(static_cast<std::size_t>(index)) {}
+  Key(const char* text) : Key(std::string_view(text)) {}
+  Key(std::string_view text) : start_(text.data()), amount_(text.size()) {}
+  Key(int index) : amount_(static_cast<std::size_t>(index)) {}
   // NOLINTEND(*-explicit-*)
-  std::string_view name{};
-  std::size_t position = 0;
+
+  /// Empty for a position.
+  [[nodiscard]] std::string_view name() const { return {start_, start_ != nullptr ? amount_ : 0}; }
+  [[nodiscard]] std::size_t position() const { return amount_; }
+
+ private:
+  const char* start_ = nullptr;
+  std::size_t amount_;
 };
 
 /// `Self` has `has(key)`, which is false for `None` too; `numbers(key)`, which is then empty; and `first_rank()`.
+/// These and their like in `Self` are out of line, since hundreds of formulas call them.
 template <class Self>
 class LiteralReader {
  public:
-  [[nodiscard]] Expr number(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Expr number(Key key) const {
     const Shape all = self().numbers(key);
-    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name), " must be one number"});
+    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name()), " must be one number"});
     return all[0];
   }
-  [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return self().has(key) ? number(key) : fallback; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Expr number(Key key, const Expr& fallback) const {
+    return self().has(key) ? number(key) : fallback;
+  }
 
-  [[nodiscard]] std::int64_t integer(Key key) const { return whole(number(key)); }
-  [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const { return whole(number(key, fallback)); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t integer(Key key) const { return whole(number(key)); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t integer(Key key, std::int64_t fallback) const {
+    return whole(number(key, fallback));
+  }
   [[nodiscard]] Ints integers(Key key) const {
     Ints all;
     for (const Expr& each : self().numbers(key)) all.push_back(whole(each));
     return all;
   }
 
-  [[nodiscard]] double real(Key key) const { return number(key).literal(); }
-  [[nodiscard]] double real(Key key, double fallback) const { return self().has(key) ? real(key) : fallback; }
-  [[nodiscard]] bool flag(Key key) const { return real(key, 0) != 0; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] double real(Key key) const { return number(key).literal(); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] double real(Key key, double fallback) const {
+    return self().has(key) ? real(key) : fallback;
+  }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool flag(Key key) const { return real(key, 0) != 0; }
 
   /// A list with an item for each of `count` axes, where one item stands for all and none for `fallback`.
   [[nodiscard]] Ints per_axis(Key key, std::int64_t count, const Ints& fallback) const {
     Ints items = integers(key);
     if (items.empty()) items = fallback;
     if (items.size() == 1 && count >= 0) items = Ints(static_cast<std::size_t>(count), items[0]);
-    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name()), " needs ", count, " items"});
     for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
-      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name())});
     }
     return items;
   }
 
   /// An axis of the first argument, counted from the front.
-  [[nodiscard]] std::int64_t axis(Key key = "dim") const { return wrapped_axis(integer(key), self().first_rank()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t axis(Key key = "dim") const {
+    return wrapped_axis(integer(key), self().first_rank());
+  }
 
   /// Axes of the first argument, in rising order. A scalar has none.
   [[nodiscard]] Ints axes(Key key = "dim") const {
@@ -26752,8 +26796,8 @@ class FormulaTable {
   };
 
   /// A formula may give more results than an overload declares. Those are dropped.
-  void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, {traits, formula, nullptr}); }
-  void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, {traits, nullptr, formula}); }
+  void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, traits, formula, nullptr); }
+  void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, traits, nullptr, formula); }
   void add(std::string_view ops, Proxy (*formula)(C&)) { add(ops, 0, formula); }
   void add(std::string_view ops, Proxies (*formula)(C&)) { add(ops, 0, formula); }
 
@@ -26766,12 +26810,9 @@ class FormulaTable {
   [[nodiscard]] const Dict<Entry>& entries() const { return entries_; }
 
  private:
-  void put(std::string_view ops, Entry entry) {
-    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
-      entry.op = op;
-      entry.name = name;
-      entries_[op] = entry;
-    });
+  [[EXPORTSERDE_NOINLINE]] void put(std::string_view ops, Traits traits, Proxy (*one)(C&), Proxies (*many)(C&)) {
+    for_each_listed_op(
+        ops, [&](const std::string& op, std::string_view name) { entries_[op] = {traits, one, many, op, name}; });
   }
 
   Dict<Entry> entries_;
@@ -26809,7 +26850,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
 
   [[nodiscard]] const OpSignature& signature() const { return *signature_; }
   /// Of the operator, without its overload.
-  [[nodiscard]] std::string_view name() const { return op_stem(signature_->op); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view name() const { return op_stem(signature_->op); }
   [[nodiscard]] const TracedArguments& arguments() const { return arguments_; }
 
   // ---- What only a call of the old graph knows
@@ -26834,7 +26875,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// Whether the overload has this argument, and it is not `None`.
-  [[nodiscard]] bool has(Key key) const { return (*this)[key].kind != Kind::none; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool has(Key key) const { return (*this)[key].kind != Kind::none; }
   [[nodiscard]] bool has_tensor(Key key) const {
     return (*this)[key].kind == Kind::one && !(*this)[key].tensors.empty();
   }
@@ -26846,7 +26887,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// Empty unless the argument is a string.
-  [[nodiscard]] std::string_view text(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view text(Key key) const {
     const std::string* found = literal(key, as_string);
     return found != nullptr ? std::string_view(*found) : std::string_view();
   }
@@ -26867,24 +26908,26 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// A number that stands for a tensor becomes one of int64, float64 or bool with no axes.
-  [[nodiscard]] Proxy tensor(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy tensor(Key key) const {
     if (has_tensor(key)) return (*this)[key].tensors[0];
     return tensor(key,
                   literal(key, as_complex) != nullptr ? ScalarType::COMPLEXDOUBLE : number_dtype(this->number(key)));
   }
-  [[nodiscard]] Proxy tensor(Key key, ScalarType dtype) const { return recorder_->tensor_of((*this)[key], dtype); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy tensor(Key key, ScalarType dtype) const {
+    return recorder_->tensor_of((*this)[key], dtype);
+  }
   /// In the dtype that the call computes in.
-  [[nodiscard]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
   /// The same, except that integers stay as they are, for a step in which PyTorch lets them wrap around.
   [[nodiscard]] Proxy wrapping(Key key) const { return is_integral(tensor(key).dtype()) ? tensor(key) : input(key); }
   /// As `input`, or `None` if the argument is absent.
-  [[nodiscard]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
   [[nodiscard]] Proxies tensors(Key key) const {
     if (!(*this)[key].numbers.empty()) mismatch(key, "tensors");
     return (*this)[key].tensors;
   }
 
-  [[nodiscard]] const TensorType& type(Key key) const { return tensor(key)->type; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const TensorType& type(Key key) const { return tensor(key)->type; }
   [[nodiscard]] CheckedList<const TensorType*> all_types() const {
     CheckedList<const TensorType*> all;
     for (const ProxyArgument& argument : arguments_) {
@@ -26907,7 +26950,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
     return (traits_ & traits::to_real) != 0 ? float32 : int64;
   }
   /// The one that the call computes in.
-  [[nodiscard]] ScalarType dtype() const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] ScalarType dtype() const {
     const ScalarType result = result_dtype();
     return (traits_ & traits::widens) != 0 && is_half(result) ? float32 : result;
   }
@@ -26926,12 +26969,12 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
 
  private:
   [[nodiscard]] std::optional<std::size_t> place(Key key) const {
-    if (!key.name.empty()) return signature_->position(key.name);
-    return key.position < arguments_.size() ? std::optional(key.position) : std::nullopt;
+    if (!key.name().empty()) return signature_->position(key.name());
+    return key.position() < arguments_.size() ? std::optional(key.position()) : std::nullopt;
   }
 
   [[noreturn]] void mismatch(Key key, std::string_view expected) const {
-    const std::string_view name = place(key) ? std::string_view(signature_->arguments[*place(key)].name) : key.name;
+    const std::string_view name = place(key) ? std::string_view(signature_->arguments[*place(key)].name) : key.name();
     fail(ErrorCode::malformed, {"the argument ", quote(name), " must be ", expected});
   }
 
@@ -27153,7 +27196,7 @@ class TracedGraph {
 
   Proxy add_arithmetic(std::string_view op, const Shape& operands, const Expr& number) {
     TracedArguments arguments;
-    for (const Expr& operand : operands) arguments.emplace_back(arguments.empty() ? "a" : "b", operand);
+    for (const Expr& operand : operands) arguments.push_back({arguments.empty() ? "a" : "b", operand});
     return add_node({.op = op, .arguments = arguments, .results = {add_number(number)}}).results[0];
   }
 
@@ -27600,6 +27643,12 @@ Proxies aten_results(std::string_view op, const Tracer::Arguments& arguments) {
 
 template <class = void>
 Proxy aten(std::string_view op, const Tracer::Arguments& arguments) {
+  return aten_results(op, arguments)[0];
+}
+
+/// The same for a braced list, which is then not made a vector by each caller.
+template <class = void>
+[[EXPORTSERDE_NOINLINE]] Proxy aten(std::string_view op, std::initializer_list<Term> arguments) {
   return aten_results(op, arguments)[0];
 }
 
@@ -31107,7 +31156,7 @@ Proxy fake_quantize(auto& c) {
   const auto call = [&](std::string_view op, Proxy x) {
     Tracer::Arguments arguments{
         x, c[1], c[2], {"quant_min", c["quant_min"]}, {"quant_max", c["quant_max"]}, {"dtype", stored}};
-    if (c.has("axis")) arguments.emplace_back("axis", c.axis("axis"));
+    if (c.has("axis")) arguments.push_back({"axis", c.axis("axis")});
     return aten(concat({"quantized_decomposed::", op, form}), arguments);
   };
   const Proxy x = c.tensor(0, float32);
@@ -33740,15 +33789,15 @@ class GraphOutput {
       if (!TracedGraph<>::is_literal(each)) {
         items.push_back(reference(next_operand()));
       } else if (type.starts_with("bool") || each.kind() == ExprKind::boolean) {
-        items.emplace_back(as_bool, each.literal() != 0);
+        items.push_back({as_bool, each.literal() != 0});
       } else if (each.integer() && !type.starts_with("float")) {
-        items.emplace_back(as_int, *each.integer());
+        items.push_back({as_int, *each.integer()});
       } else {
-        items.emplace_back(as_float, each.literal());
+        items.push_back({as_float, each.literal()});
       }
     }
     if (given.kind == TracedArgument::Kind::one) return items.at(0);
-    return items.empty() && type.starts_with("Tensor") ? Argument(as_tensors, {}) : list_argument(items);
+    return items.empty() && type.starts_with("Tensor") ? Argument(as_tensors, {}) : list_of_items(items);
   }
 
   Audience audience_;
@@ -34444,10 +34493,10 @@ class KernelCall : public LiteralReader<KernelCall<Deferred>> {
   [[nodiscard]] std::string_view name() const { return op_stem(call_->op); }
 
   [[nodiscard]] const Operand& operand(Key key) const {
-    return key.name.empty() ? (*call_)[key.position] : (*call_)[key.name];
+    return key.name().empty() ? (*call_)[key.position()] : (*call_)[key.name()];
   }
   [[nodiscard]] bool has(Key key) const {
-    return (key.name.empty() ? key.position < call_->arguments.size() : call_->find(key.name) != nullptr) &&
+    return (key.name().empty() ? key.position() < call_->arguments.size() : call_->find(key.name()) != nullptr) &&
            !operand(key).is_none();
   }
 
@@ -34953,7 +35002,7 @@ class DocumentReader {
       if (in_.null()) continue;
       charge(sizeof(Json::Object::value_type));
       Json member = value();
-      pending_.emplace_back(std::move(key), std::move(member));
+      pending_.push_back({std::move(key), std::move(member)});
     }
     Json::Object members;
     members.reserve(pending_.size() - first);
@@ -36031,7 +36080,7 @@ template <class = void>
     node.is_hop_single_tensor_return = has_one && !node.outputs[0].is(as_tensors);
     if (!has_one || !node.outputs[0].is(as_tensors)) continue;
     const std::vector<Argument> list = std::exchange(node.outputs, {});
-    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.emplace_back(as_tensor, tensor);
+    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.push_back({as_tensor, tensor});
   }
 }
 
@@ -36252,7 +36301,7 @@ class ScanRewriter {
 
   [[EXPORTSERDE_COLD]] static Node between(Node call, const std::string& input, const std::string& output) {
     call.inputs[0].arg = {as_tensor, {input}};
-    call.outputs.emplace_back(as_tensor, TensorArgument{output});
+    call.outputs.push_back({as_tensor, TensorArgument{output}});
     return call;
   }
 
@@ -36920,7 +36969,7 @@ template <class = void>
   }
   for_each_graph(program.graph_module.graph, [](Graph& graph) {
     for (Node& node : graph.nodes) {
-      if (has_no_results(node)) node.outputs.emplace_back(as_none, true);
+      if (has_no_results(node)) node.outputs.push_back({as_none, true});
     }
   });
 }
@@ -37653,7 +37702,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, Expr>> keyed;
     for (const Expr& operand : expr.operands()) {
       const Expr part = renamed(operand, sorts);
-      keyed.emplace_back(to_sympy(part), part);
+      keyed.push_back({to_sympy(part), part});
     }
     if (sorts && expr.kind() >= ExprKind::add && expr.kind() <= ExprKind::max)
       ranges::sort_by(keyed, [](const auto& item) { return std::string_view(item.first); });
@@ -37669,7 +37718,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, RangeConstraint>> ranges;
     for (const auto& [key, range] : program_->range_constraints) {
       const Expr expr = parse_expr(key);
-      if (is_bound(expr, symbols_)) ranges.emplace_back(to_string(renamed(expr, false)), range);
+      if (is_bound(expr, symbols_)) ranges.push_back({to_string(renamed(expr, false)), range});
     }
     ranges::sort_by(ranges, [](const auto& item) { return std::string_view(item.first); });
     program_->range_constraints.clear();
@@ -40648,7 +40697,7 @@ class Memory {
 
   /// Notes that `copy` is `source` in another layout, unless so many axes have the length 1 that the two are one.
   void add_copy(const std::string& source, const std::string& copy) {
-    aliases_of(root_of(copy)).copies.emplace_back(source, copy);
+    aliases_of(root_of(copy)).copies.push_back({source, copy});
   }
 
   [[nodiscard]] bool knows(std::string_view name) const { return indices_.contains(name); }
@@ -40673,7 +40722,7 @@ class Memory {
     Updates fresh;
     if (tensors_[index].depth > deepest_carried) {
       read(index);
-      fresh.emplace_back(index, laid_out(index, contents).name);
+      fresh.push_back({index, laid_out(index, contents).name});
       tensors_[root].ahead = index;
     } else {
       catch_up(root);
@@ -40741,11 +40790,11 @@ class Memory {
       const std::size_t parent = tensors_[index].parent;
       const BoundNode view = bind(tensors_[index].step);
       if (Views<>::reinterprets(view)) contents = laid_out(index, contents);
-      if (contents.has_layout) fresh.emplace_back(index, contents.name);
+      if (contents.has_layout) fresh.push_back({index, contents.name});
       const std::string stale = tensors_[parent].current;
       contents = views_.invert(view, contents, stale, parent == root, [&] { return old_contents(parent); });
     }
-    fresh.emplace_back(root, laid_out(root, contents).name);
+    fresh.push_back({root, laid_out(root, contents).name});
     return fresh;
   }
 
@@ -40874,7 +40923,7 @@ class WriteRewriter {
     if (takes_dtype && given["dtype"].is(as_none)) given["dtype"] = {as_scalar_type, target.dtype};
     if (pure.position("device") && given["device"].is(as_none)) given["device"] = {as_device, target.device};
     GraphWriter<>::Arguments arguments;
-    for (const auto& [name, argument] : given) arguments.emplace_back(name, argument);
+    for (const auto& [name, argument] : given) arguments.push_back({name, argument});
     return out_->call(pure.op, arguments);
   }
 
@@ -41008,11 +41057,11 @@ class WriteRewriter {
     bool is_expressible = ranges::all_of(signature.results, [](const OpParameter& r) { return r.alias.empty(); });
     for (std::size_t i = 0; i < signature.arguments.size(); ++i) {
       const Argument& argument = *bound_->arguments[i];
-      arguments.emplace_back(signature.arguments[i].name, current(argument));
+      arguments.push_back({signature.arguments[i].name, current(argument)});
       if (!signature.arguments[i].is_written) continue;
       is_expressible = is_expressible && (argument.is(as_tensor) || argument.is(as_none));
       for_each_name(outputs.emplace_back(argument), [&](std::string& name, ValueKind) {
-        copies.emplace_back(name, out_->new_tensor("getitem", memory_->meta(name)));
+        copies.push_back({name, out_->new_tensor("getitem", memory_->meta(name))});
         name = copies.back().second;
       });
     }
@@ -43133,7 +43182,7 @@ class Lowerer {
       Tracer::Arguments arguments;
       for (std::size_t i = 2; i < call.arguments.size(); ++i) {
         const bool is_keyword = call.node->inputs.at(i).kind == ArgumentKind::KEYWORD;
-        arguments.emplace_back(is_keyword ? call[i].name : "", tracer.argument(call[i]));
+        arguments.push_back({is_keyword ? call[i].name : "", tracer.argument(call[i])});
       }
       tracer.dispatch(op_name(*target), arguments, nullptr);
     }
@@ -43203,7 +43252,7 @@ class Lowerer {
     std::vector<std::pair<const Value*, Proxy>> before;
     for (const Value* value : tensor_operands(call)) {
       if (precise_dtype(value->dtype) != float32) continue;
-      before.emplace_back(value, tracer[*value]);
+      before.push_back({value, tracer[*value]});
       tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
     }
     std::string reason;
@@ -50326,17 +50375,17 @@ class Val {
   [[nodiscard]] Builder<>& graph() const { return *(*this)->graph; }
   [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
   [[nodiscard]] bool has_shape() const { return (*this)->type.shape.has_value(); }
-  [[nodiscard]] const Shape& shape() const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Shape& shape() const {
     if (!has_shape()) fail(ErrorCode::unsupported, {"the shape of a value is not known"});
     return *wire_->type.shape;
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
   /// Counts from the end if `axis` is negative.
   [[nodiscard]] std::int64_t index(std::int64_t axis) const { return axis_from_start(axis, rank()); }
-  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
 
   /// Records the shape unless it is known already.
-  [[nodiscard]] Val shaped(std::optional<Shape> known) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val shaped(std::optional<Shape> known) const {
     if (!has_shape()) wire_->type.shape = std::move(known);
     return *this;
   }
@@ -51305,7 +51354,7 @@ class Builder {
   Val cast(Val value, ScalarType dtype) {
     if (value.dtype() == dtype) return value;
     Attributes attributes{{"to", static_cast<int>(onnx_dtype(dtype))}};
-    if (is_float8(dtype)) attributes.emplace_back("saturate", 0);
+    if (is_float8(dtype)) attributes.push_back({"saturate", 0});
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
   }
 
@@ -52656,9 +52705,11 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
 
   // ---- Results
 
-  [[nodiscard]] ScalarType dtype(std::size_t result = 0) const { return part_dtype(call_->out(result).dtype); }
-  [[nodiscard]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
-  [[nodiscard]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] ScalarType dtype(std::size_t result = 0) const {
+    return part_dtype(call_->out(result).dtype);
+  }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
     const std::vector<Expr>& sizes = call_->out(result).shape;
     return sizes[static_cast<std::size_t>(axis_from_start(axis, std::ssize(sizes)))];
   }
@@ -52669,13 +52720,14 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
 
   // ---- Arguments
 
-  [[nodiscard]] const Operand& operand(Key key) const {
-    return key.name.empty() ? (*call_)[key.position] : (*call_)[key.name];
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Operand& operand(Key key) const {
+    return key.name().empty() ? (*call_)[key.position()] : (*call_)[key.name()];
   }
 
   /// Whether the overload has this argument, and it is not `None`.
-  [[nodiscard]] bool has(Key key) const {
-    const bool exists = key.name.empty() ? key.position < call_->arguments.size() : call_->find(key.name) != nullptr;
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool has(Key key) const {
+    const bool exists =
+        key.name().empty() ? key.position() < call_->arguments.size() : call_->find(key.name()) != nullptr;
     return exists && !operand(key).is_none();
   }
 
@@ -52687,13 +52739,15 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
     return part_ == Part::imag && is_data(given) ? ValOrNumber(0) : ValOrNumber(given.as<Expr>());
   }
 
-  [[nodiscard]] Val tensor(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val tensor(Key key) const {
     const ValOrNumber given = term(key);
     return given.value ? given.value : scalar(*graph_, given.number);
   }
-  [[nodiscard]] Val tensor(Key key, ScalarType wanted) const { return value_of(*graph_, term(key), wanted); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val tensor(Key key, ScalarType wanted) const {
+    return value_of(*graph_, term(key), wanted);
+  }
   /// In the dtype of the result.
-  [[nodiscard]] Val input(Key key = 0) const { return tensor(key, dtype()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val input(Key key = 0) const { return tensor(key, dtype()); }
   /// The same, or no value if the argument is absent.
   [[nodiscard]] Val optional(Key key) const { return has(key) ? input(key) : Val(); }
 
@@ -52719,7 +52773,7 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
   }
 
   /// Empty unless the argument is a string.
-  [[nodiscard]] std::string_view text(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view text(Key key) const {
     return has(key) && operand(key).argument->is(as_string) ? operand(key).template as<std::string_view>() : "";
   }
 
@@ -52803,10 +52857,10 @@ class LoweringTable {
   };
 
   void add(std::string_view ops, OnComplex complex, Val (*lowering)(C&), Test takes = nullptr) {
-    put(ops, {lowering, nullptr, complex, takes});
+    put(ops, lowering, nullptr, complex, takes);
   }
   void add(std::string_view ops, OnComplex complex, Vals (*lowering)(C&), Test takes = nullptr) {
-    put(ops, {nullptr, lowering, complex, takes});
+    put(ops, nullptr, lowering, complex, takes);
   }
   void add(std::string_view ops, Val (*lowering)(C&), Test takes = nullptr) { add(ops, {}, lowering, takes); }
   void add(std::string_view ops, Vals (*lowering)(C&), Test takes = nullptr) { add(ops, {}, lowering, takes); }
@@ -52821,11 +52875,10 @@ class LoweringTable {
   }
 
  private:
-  void put(std::string_view ops, Entry entry) {
-    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
-      entry.name = name;
-      entries_[op] = entry;
-    });
+  [[EXPORTSERDE_NOINLINE]] void put(std::string_view ops, Val (*one)(C&), Vals (*many)(C&), OnComplex complex,
+                                    Test takes) {
+    for_each_listed_op(
+        ops, [&](const std::string& op, std::string_view name) { entries_[op] = {one, many, complex, takes, name}; });
   }
 
   Dict<Entry> entries_;
@@ -52981,7 +53034,7 @@ class Checks {
     if (is_checked(index)) return;
     const Val passed = graph_->verbatim("Gather", {graph_->ints({0}), index}, {}, {index->type})[0];
     passed->producer->check = concat({"check failed: ", printable(text.substr(0, longest))});
-    checked_.emplace_back(index, passed->scope);
+    checked_.push_back({index, passed->scope});
   }
 
   [[nodiscard]] std::string text_of(const Expr& expr) const { return to_string(spelled(expr)); }
@@ -53498,7 +53551,7 @@ Val rotary_embedding(Val given, Val cos, Val sin, Pairing pairing) {
   const bool is_merged = was_merged(x);
   inputs[0] = is_merged ? merged_heads(x) : x;
   Attributes attributes{{"interleaved", pairing == Pairing::neighbours}};
-  if (is_merged) attributes.emplace_back("num_heads", fixed(x.size(1)));
+  if (is_merged) attributes.push_back({"num_heads", fixed(x.size(1))});
   Val result = x.graph().op("RotaryEmbedding", inputs, attributes, inputs[0]->type);
   if (is_merged) result = split_heads(result, x.shape());
   return reshape(has_heads_first ? result : swap_axes(result, 1, 2), given.shape());
@@ -54142,7 +54195,7 @@ template <class = void>
 void respell(DraftNode& step) {
   if (is_among(step.type, {"Concat", "LayerNormalization", "RMSNormalization", "Softmax"}))
     count_last_axis_from_end(step);
-  if (step.type == "ReduceMean") step.attributes.emplace_back("noop_with_empty_axes", 0);
+  if (step.type == "ReduceMean") step.attributes.push_back({"noop_with_empty_axes", 0});
   if (is_among(step.type, {"Sub", "Mul", "Div"})) respell_means_before(step);
   if (step.type == "Slice" && step.inputs.size() == 4) step.inputs.push_back(step.inputs[0].graph().ints({1}));
   if (step.type == "Mul" && step.inputs[0] == step.inputs[1] && is_real(step.inputs[0].dtype())) {
@@ -54907,8 +54960,8 @@ Val attention(auto& c) {
   }
   const AttentionMask masking = masking_of(c, {query.size(2), key.size(2)});
   Attributes attributes;
-  if (masking.is_causal) attributes.emplace_back("is_causal", 1);
-  if (c.has("scale")) attributes.emplace_back("scale", c.real("scale"));
+  if (masking.is_causal) attributes.push_back({"is_causal", 1});
+  if (c.has("scale")) attributes.push_back({"scale", c.real("scale")});
 
   const Shape shape = shape_with(query, 3, {value.size(3)});
   const Val sees_any = masking.sees_any;
@@ -55238,7 +55291,7 @@ struct Dequantization {
       return blocks != 1 ? upright(items) : is_per_column ? flattened(items) : reshape(items, {});
     };
     Attributes attributes{{"axis", blocks == 1 ? 1 : 0}};
-    if (blocks != 1) attributes.emplace_back("block_size", block);
+    if (blocks != 1) attributes.push_back({"block_size", block});
     const Vals inputs{upright(integers), shaped(cast(scale, dtype)), zero ? shaped(zero) : Val()};
     return graph.op("DequantizeLinear", inputs, attributes, {dtype, inputs[0].shape()});
   }
@@ -56177,10 +56230,10 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const CheckedList<for
   const Expr hidden = state[0].size(-1);
   Attributes attributes{{"direction", directions.size() == 2 ? "bidirectional" : "forward"},
                         {"hidden_size", fixed(hidden)}};
-  if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
+  if (kind == "gru") attributes.push_back({"linear_before_reset", 1});
   if (order.size() == 1)
-    attributes.emplace_back("activations",
-                            CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+    attributes.push_back(
+        {"activations", CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu")});
   Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");
@@ -56452,7 +56505,7 @@ template <class = void>
 Attributes window_attributes(const Window& window) {
   Attributes attributes{
       {"kernel_shape", window.kernel}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.emplace_back("dilations", window.dilation);
+  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.push_back({"dilations", window.dilation});
   return attributes;
 }
 
@@ -56468,8 +56521,8 @@ Val transposed_convolution(auto& c, Window window) {
     beyond[i] = std::exchange(extra[i], 0) - eaten;
   }
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", c.integer("groups"));
-  attributes.emplace_back("output_padding", extra);
+  attributes.push_back({"group", c.integer("groups")});
+  attributes.push_back({"output_padding", extra});
   const bool is_whole = beyond == Shape(extra.size(), 0);
   const Val y =
       c.graph().op("ConvTranspose", {c.input(), c.input("weight"), is_whole ? c.optional("bias") : Val()}, attributes);
@@ -56485,7 +56538,7 @@ Val convolution(auto& c) {
   if (c.flag("transposed")) return transposed_convolution(c, window);
   const Vals inputs{c.input(), c.input("weight"), c.optional("bias")};
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", c.integer("groups"));
+  attributes.push_back({"group", c.integer("groups")});
   return c.graph().op("Conv", inputs, attributes);
 }
 
@@ -56554,7 +56607,7 @@ Val average_pool(auto& c) {
     counts_padding = false;
   }
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("count_include_pad", counts_padding);
+  attributes.push_back({"count_include_pad", counts_padding});
   const Val means = x.graph().op("AveragePool", {x}, attributes);
   if (!c.has("divisor_override")) return means;
   return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/error.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
@@ -20,11 +21,13 @@ constexpr std::size_t position_of(const Values& values, const T& wanted) {
   return index;
 }
 
+[[noreturn, EXPORTSERDE_COLD]] inline void fail_outside(std::int64_t axis, std::size_t count) {
+  fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
+}
+
 /// `axis` as an index into `count` items. Throws if it is none.
 inline std::size_t checked_axis(std::int64_t axis, std::size_t count) {
-  if (axis < 0 || std::cmp_greater_equal(axis, count)) {
-    fail(ErrorCode::malformed, {"the axis or index ", axis, " is outside a list of ", count});
-  }
+  if (axis < 0 || std::cmp_greater_equal(axis, count)) fail_outside(axis, count);
   return static_cast<std::size_t>(axis);
 }
 
@@ -37,6 +40,14 @@ class CheckedList : public std::vector<Item> {
  public:
   using Base::Base;
   CheckedList(Base items) : Base(std::move(items)) {}  // NOLINT(*-explicit-*): the program's own lists are passed bare
+
+  // Formulas copy and drop thousands of lists, so each of the two is compiled once.
+  [[EXPORTSERDE_NOINLINE]] CheckedList(const CheckedList&) = default;
+  [[EXPORTSERDE_NOINLINE]] ~CheckedList() = default;
+  CheckedList() = default;
+  CheckedList(CheckedList&&) noexcept = default;
+  CheckedList& operator=(const CheckedList&) = default;
+  CheckedList& operator=(CheckedList&&) noexcept = default;
 
   Item& operator[](std::integral auto index) { return Base::operator[](place(index)); }
   const Item& operator[](std::integral auto index) const { return Base::operator[](place(index)); }

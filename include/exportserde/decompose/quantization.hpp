@@ -38,7 +38,7 @@ Proxy fake_quantize(auto& c) {
   const auto call = [&](std::string_view op, Proxy x) {
     Tracer::Arguments arguments{
         x, c[1], c[2], {"quant_min", c["quant_min"]}, {"quant_max", c["quant_max"]}, {"dtype", stored}};
-    if (c.has("axis")) arguments.emplace_back("axis", c.axis("axis"));
+    if (c.has("axis")) arguments.push_back({"axis", c.axis("axis")});
     return aten(concat({"quantized_decomposed::", op, form}), arguments);
   };
   const Proxy x = c.tensor(0, float32);

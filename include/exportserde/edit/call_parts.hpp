@@ -45,23 +45,22 @@ struct ListItem {
 };
 
 /// Truth values; numbers; tensors, perhaps with `None`; or symbolic and plain integers.
-template <class Items>
-Argument list_argument(const Items& items) {
+template <class = void>
+Argument list_of_items(const std::vector<Argument>& items) {
   std::vector<bool> truths;
   std::vector<std::int64_t> wholes;
   std::vector<double> reals;
   std::vector<SymIntArgument> sizes;
   std::vector<TensorArgument> tensors;
   std::vector<OptionalTensorArgument> optionals;
-  for (const auto& each : items) {
-    const Argument item = ListItem(each).argument;
+  for (const Argument& item : items) {
     if (item.is(as_bool)) truths.push_back(item.get(as_bool));
     if (item.is(as_float)) reals.push_back(item.get(as_float));
     if (item.is(as_sym_int)) sizes.push_back(item.get(as_sym_int));
-    if (item.is(as_none)) optionals.emplace_back(as_none, true);
-    if (item.is(as_tensor)) optionals.emplace_back(as_tensor, tensors.emplace_back(item.get(as_tensor)));
+    if (item.is(as_none)) optionals.push_back({as_none, true});
+    if (item.is(as_tensor)) optionals.push_back({as_tensor, tensors.emplace_back(item.get(as_tensor))});
     if (const std::int64_t* whole = item.get_if(as_int)) {
-      sizes.emplace_back(as_int, wholes.emplace_back(*whole));
+      sizes.push_back({as_int, wholes.emplace_back(*whole)});
       reals.push_back(static_cast<double>(*whole));
     }
   }
@@ -72,6 +71,13 @@ Argument list_argument(const Items& items) {
   if (tensors.size() == items.size()) return {as_tensors, tensors};
   if (optionals.size() == items.size()) return {as_optional_tensors, optionals};
   fail(ErrorCode::invalid_argument, {"a list must hold numbers, truth values, sizes or tensors alone"});
+}
+
+template <class Items>
+Argument list_argument(const Items& items) {
+  std::vector<Argument> all;
+  for (const auto& each : items) all.push_back(ListItem(each).argument);
+  return list_of_items(all);
 }
 
 }  // namespace detail
@@ -107,7 +113,7 @@ class CallArgument {
     } else if constexpr (std::is_same_v<T, Device>) {
       return {as_device, value};
     } else if constexpr (std::is_same_v<T, std::vector<Argument>>) {
-      return value.empty() ? Argument(as_tensors, {}) : detail::list_argument(value);
+      return value.empty() ? Argument(as_tensors, {}) : detail::list_of_items(value);
     } else {
       static_assert(
           requires { detail::ListItem(*value.begin()); },

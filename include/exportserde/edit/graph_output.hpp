@@ -99,15 +99,15 @@ class GraphOutput {
       if (!TracedGraph<>::is_literal(each)) {
         items.push_back(reference(next_operand()));
       } else if (type.starts_with("bool") || each.kind() == ExprKind::boolean) {
-        items.emplace_back(as_bool, each.literal() != 0);
+        items.push_back({as_bool, each.literal() != 0});
       } else if (each.integer() && !type.starts_with("float")) {
-        items.emplace_back(as_int, *each.integer());
+        items.push_back({as_int, *each.integer()});
       } else {
-        items.emplace_back(as_float, each.literal());
+        items.push_back({as_float, each.literal()});
       }
     }
     if (given.kind == TracedArgument::Kind::one) return items.at(0);
-    return items.empty() && type.starts_with("Tensor") ? Argument(as_tensors, {}) : list_argument(items);
+    return items.empty() && type.starts_with("Tensor") ? Argument(as_tensors, {}) : list_of_items(items);
   }
 
   Audience audience_;

@@ -47,7 +47,7 @@ class MinimumWaiver {
     for (const auto& [key, range] : accepted_) {
       if (range.min_val <= assumed_minimum || !key_is_about_inputs(key)) continue;
       const Expr size = simplify(substitute(parse_expr(key), guards_.equal_symbols));
-      if (is_implied(size, *range.min_val)) implied.emplace_back(key, size);
+      if (is_implied(size, *range.min_val)) implied.push_back({key, size});
     }
     for (const auto& [key, size] : implied) {
       const bool holds_anyway = decide(claim(size, *accepted_[key].min_val), joined_) == Truth::yes;

@@ -50,10 +50,10 @@ class KernelCall : public LiteralReader<KernelCall<Deferred>> {
   [[nodiscard]] std::string_view name() const { return op_stem(call_->op); }
 
   [[nodiscard]] const Operand& operand(Key key) const {
-    return key.name.empty() ? (*call_)[key.position] : (*call_)[key.name];
+    return key.name().empty() ? (*call_)[key.position()] : (*call_)[key.name()];
   }
   [[nodiscard]] bool has(Key key) const {
-    return (key.name.empty() ? key.position < call_->arguments.size() : call_->find(key.name) != nullptr) &&
+    return (key.name().empty() ? key.position() < call_->arguments.size() : call_->find(key.name()) != nullptr) &&
            !operand(key).is_none();
   }
 

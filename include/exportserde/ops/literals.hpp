@@ -7,59 +7,76 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/ops/shapes.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 
-/// An argument's name or position.
-struct Key {
+/// An argument's name or position. It is two words, so that it is passed in registers.
+class Key {
+ public:
   // NOLINTBEGIN(*-explicit-*): keys are written bare
-  Key(const char* text) : name(text) {}
-  Key(std::string_view text) : name(text) {}
-  Key(int index) : position(static_cast<std::size_t>(index)) {}
+  Key(const char* text) : Key(std::string_view(text)) {}
+  Key(std::string_view text) : start_(text.data()), amount_(text.size()) {}
+  Key(int index) : amount_(static_cast<std::size_t>(index)) {}
   // NOLINTEND(*-explicit-*)
-  std::string_view name{};
-  std::size_t position = 0;
+
+  /// Empty for a position.
+  [[nodiscard]] std::string_view name() const { return {start_, start_ != nullptr ? amount_ : 0}; }
+  [[nodiscard]] std::size_t position() const { return amount_; }
+
+ private:
+  const char* start_ = nullptr;
+  std::size_t amount_;
 };
 
 /// `Self` has `has(key)`, which is false for `None` too; `numbers(key)`, which is then empty; and `first_rank()`.
+/// These and their like in `Self` are out of line, since hundreds of formulas call them.
 template <class Self>
 class LiteralReader {
  public:
-  [[nodiscard]] Expr number(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Expr number(Key key) const {
     const Shape all = self().numbers(key);
-    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name), " must be one number"});
+    if (all.size() != 1) fail(ErrorCode::malformed, {"the argument ", quote(key.name()), " must be one number"});
     return all[0];
   }
-  [[nodiscard]] Expr number(Key key, const Expr& fallback) const { return self().has(key) ? number(key) : fallback; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Expr number(Key key, const Expr& fallback) const {
+    return self().has(key) ? number(key) : fallback;
+  }
 
-  [[nodiscard]] std::int64_t integer(Key key) const { return whole(number(key)); }
-  [[nodiscard]] std::int64_t integer(Key key, std::int64_t fallback) const { return whole(number(key, fallback)); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t integer(Key key) const { return whole(number(key)); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t integer(Key key, std::int64_t fallback) const {
+    return whole(number(key, fallback));
+  }
   [[nodiscard]] Ints integers(Key key) const {
     Ints all;
     for (const Expr& each : self().numbers(key)) all.push_back(whole(each));
     return all;
   }
 
-  [[nodiscard]] double real(Key key) const { return number(key).literal(); }
-  [[nodiscard]] double real(Key key, double fallback) const { return self().has(key) ? real(key) : fallback; }
-  [[nodiscard]] bool flag(Key key) const { return real(key, 0) != 0; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] double real(Key key) const { return number(key).literal(); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] double real(Key key, double fallback) const {
+    return self().has(key) ? real(key) : fallback;
+  }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool flag(Key key) const { return real(key, 0) != 0; }
 
   /// A list with an item for each of `count` axes, where one item stands for all and none for `fallback`.
   [[nodiscard]] Ints per_axis(Key key, std::int64_t count, const Ints& fallback) const {
     Ints items = integers(key);
     if (items.empty()) items = fallback;
     if (items.size() == 1 && count >= 0) items = Ints(static_cast<std::size_t>(count), items[0]);
-    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name), " needs ", count, " items"});
+    if (items.count() != count) fail(ErrorCode::malformed, {quote(key.name()), " needs ", count, " items"});
     for (const std::int64_t item : items) {  // Sums and products of a few of them must not overflow.
-      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name)});
+      if (!std::in_range<std::int32_t>(item)) unsupported({item, " in ", quote(key.name())});
     }
     return items;
   }
 
   /// An axis of the first argument, counted from the front.
-  [[nodiscard]] std::int64_t axis(Key key = "dim") const { return wrapped_axis(integer(key), self().first_rank()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::int64_t axis(Key key = "dim") const {
+    return wrapped_axis(integer(key), self().first_rank());
+  }
 
   /// Axes of the first argument, in rising order. A scalar has none.
   [[nodiscard]] Ints axes(Key key = "dim") const {

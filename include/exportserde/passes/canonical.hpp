@@ -88,7 +88,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, Expr>> keyed;
     for (const Expr& operand : expr.operands()) {
       const Expr part = renamed(operand, sorts);
-      keyed.emplace_back(to_sympy(part), part);
+      keyed.push_back({to_sympy(part), part});
     }
     if (sorts && expr.kind() >= ExprKind::add && expr.kind() <= ExprKind::max)
       ranges::sort_by(keyed, [](const auto& item) { return std::string_view(item.first); });
@@ -104,7 +104,7 @@ class Canonicalizer {
     std::vector<std::pair<std::string, RangeConstraint>> ranges;
     for (const auto& [key, range] : program_->range_constraints) {
       const Expr expr = parse_expr(key);
-      if (is_bound(expr, symbols_)) ranges.emplace_back(to_string(renamed(expr, false)), range);
+      if (is_bound(expr, symbols_)) ranges.push_back({to_string(renamed(expr, false)), range});
     }
     ranges::sort_by(ranges, [](const auto& item) { return std::string_view(item.first); });
     program_->range_constraints.clear();

@@ -65,7 +65,7 @@ std::optional<MemoryView> memory_view(const Node& node) {
   if (sizes.is(as_sym_ints)) {
     view.sizes = sizes.get(as_sym_ints);
   } else {
-    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.emplace_back(as_int, size);
+    for (const std::int64_t size : sizes.get(as_ints)) view.sizes.push_back({as_int, size});
   }
   return view;
 }

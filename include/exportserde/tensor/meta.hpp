@@ -12,8 +12,8 @@ inline TensorMeta meta_of(const Tensor& tensor) {
                   .requires_grad = tensor.requires_grad,
                   .device = tensor.device,
                   .storage_offset = {as_int, tensor.storage_offset}};
-  for (const std::int64_t size : tensor.sizes) meta.sizes.emplace_back(as_int, size);
-  for (const std::int64_t stride : tensor.strides) meta.strides.emplace_back(as_int, stride);
+  for (const std::int64_t size : tensor.sizes) meta.sizes.push_back({as_int, size});
+  for (const std::int64_t stride : tensor.strides) meta.strides.push_back({as_int, stride});
   return meta;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/ops/aliases.hpp"
 #include "exportserde/ops/op_lists.hpp"
 #include "exportserde/trace/tracer.hpp"
@@ -43,8 +44,8 @@ class FormulaTable {
   };
 
   /// A formula may give more results than an overload declares. Those are dropped.
-  void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, {traits, formula, nullptr}); }
-  void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, {traits, nullptr, formula}); }
+  void add(std::string_view ops, Traits traits, Proxy (*formula)(C&)) { put(ops, traits, formula, nullptr); }
+  void add(std::string_view ops, Traits traits, Proxies (*formula)(C&)) { put(ops, traits, nullptr, formula); }
   void add(std::string_view ops, Proxy (*formula)(C&)) { add(ops, 0, formula); }
   void add(std::string_view ops, Proxies (*formula)(C&)) { add(ops, 0, formula); }
 
@@ -57,12 +58,9 @@ class FormulaTable {
   [[nodiscard]] const Dict<Entry>& entries() const { return entries_; }
 
  private:
-  void put(std::string_view ops, Entry entry) {
-    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
-      entry.op = op;
-      entry.name = name;
-      entries_[op] = entry;
-    });
+  [[EXPORTSERDE_NOINLINE]] void put(std::string_view ops, Traits traits, Proxy (*one)(C&), Proxies (*many)(C&)) {
+    for_each_listed_op(
+        ops, [&](const std::string& op, std::string_view name) { entries_[op] = {traits, one, many, op, name}; });
   }
 
   Dict<Entry> entries_;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/ops/layouts.hpp"
 #include "exportserde/ops/literals.hpp"
 #include "exportserde/ops/promotion.hpp"
@@ -43,7 +44,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
 
   [[nodiscard]] const OpSignature& signature() const { return *signature_; }
   /// Of the operator, without its overload.
-  [[nodiscard]] std::string_view name() const { return op_stem(signature_->op); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view name() const { return op_stem(signature_->op); }
   [[nodiscard]] const TracedArguments& arguments() const { return arguments_; }
 
   // ---- What only a call of the old graph knows
@@ -68,7 +69,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// Whether the overload has this argument, and it is not `None`.
-  [[nodiscard]] bool has(Key key) const { return (*this)[key].kind != Kind::none; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool has(Key key) const { return (*this)[key].kind != Kind::none; }
   [[nodiscard]] bool has_tensor(Key key) const {
     return (*this)[key].kind == Kind::one && !(*this)[key].tensors.empty();
   }
@@ -80,7 +81,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// Empty unless the argument is a string.
-  [[nodiscard]] std::string_view text(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view text(Key key) const {
     const std::string* found = literal(key, as_string);
     return found != nullptr ? std::string_view(*found) : std::string_view();
   }
@@ -101,24 +102,26 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
   }
 
   /// A number that stands for a tensor becomes one of int64, float64 or bool with no axes.
-  [[nodiscard]] Proxy tensor(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy tensor(Key key) const {
     if (has_tensor(key)) return (*this)[key].tensors[0];
     return tensor(key,
                   literal(key, as_complex) != nullptr ? ScalarType::COMPLEXDOUBLE : number_dtype(this->number(key)));
   }
-  [[nodiscard]] Proxy tensor(Key key, ScalarType dtype) const { return recorder_->tensor_of((*this)[key], dtype); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy tensor(Key key, ScalarType dtype) const {
+    return recorder_->tensor_of((*this)[key], dtype);
+  }
   /// In the dtype that the call computes in.
-  [[nodiscard]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy input(Key key = 0) const { return tensor(key, dtype()); }
   /// The same, except that integers stay as they are, for a step in which PyTorch lets them wrap around.
   [[nodiscard]] Proxy wrapping(Key key) const { return is_integral(tensor(key).dtype()) ? tensor(key) : input(key); }
   /// As `input`, or `None` if the argument is absent.
-  [[nodiscard]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Proxy optional(Key key) const { return has(key) ? input(key) : Proxy(); }
   [[nodiscard]] Proxies tensors(Key key) const {
     if (!(*this)[key].numbers.empty()) mismatch(key, "tensors");
     return (*this)[key].tensors;
   }
 
-  [[nodiscard]] const TensorType& type(Key key) const { return tensor(key)->type; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const TensorType& type(Key key) const { return tensor(key)->type; }
   [[nodiscard]] CheckedList<const TensorType*> all_types() const {
     CheckedList<const TensorType*> all;
     for (const ProxyArgument& argument : arguments_) {
@@ -141,7 +144,7 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
     return (traits_ & traits::to_real) != 0 ? float32 : int64;
   }
   /// The one that the call computes in.
-  [[nodiscard]] ScalarType dtype() const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] ScalarType dtype() const {
     const ScalarType result = result_dtype();
     return (traits_ & traits::widens) != 0 && is_half(result) ? float32 : result;
   }
@@ -160,12 +163,12 @@ class TracedCall : public LiteralReader<TracedCall<Deferred>> {
 
  private:
   [[nodiscard]] std::optional<std::size_t> place(Key key) const {
-    if (!key.name.empty()) return signature_->position(key.name);
-    return key.position < arguments_.size() ? std::optional(key.position) : std::nullopt;
+    if (!key.name().empty()) return signature_->position(key.name());
+    return key.position() < arguments_.size() ? std::optional(key.position()) : std::nullopt;
   }
 
   [[noreturn]] void mismatch(Key key, std::string_view expected) const {
-    const std::string_view name = place(key) ? std::string_view(signature_->arguments[*place(key)].name) : key.name;
+    const std::string_view name = place(key) ? std::string_view(signature_->arguments[*place(key)].name) : key.name();
     fail(ErrorCode::malformed, {"the argument ", quote(name), " must be ", expected});
   }
 

@@ -126,7 +126,7 @@ class TracedGraph {
 
   Proxy add_arithmetic(std::string_view op, const Shape& operands, const Expr& number) {
     TracedArguments arguments;
-    for (const Expr& operand : operands) arguments.emplace_back(arguments.empty() ? "a" : "b", operand);
+    for (const Expr& operand : operands) arguments.push_back({arguments.empty() ? "a" : "b", operand});
     return add_node({.op = op, .arguments = arguments, .results = {add_number(number)}}).results[0];
   }
 

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/call.hpp"
 #include "exportserde/ops/tensor_type.hpp"
 
@@ -64,7 +65,9 @@ class Proxy : detail::formulas::Operable {
   /// The number of axes.
   [[nodiscard]] std::int64_t rank() const { return shape().count(); }
   /// A negative axis counts from the end.
-  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[detail::axis_from_start(axis, rank())]; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis) const {
+    return shape()[detail::axis_from_start(axis, rank())];
+  }
 
   /// For the library's own use.
   detail::Traced* operator->() const {
@@ -94,11 +97,17 @@ struct TracedArgument {
 /// `{a, b}` or `{x.size(0), -1}`, or any of those by keyword, as in `{"dim", -1}`.
 class ProxyArgument : public detail::TracedArgument {
  public:
+  // These are out of line, since formulas make thousands of arguments.
   ProxyArgument() = default;
+  [[EXPORTSERDE_NOINLINE]] ProxyArgument(const ProxyArgument&) = default;
+  ProxyArgument(ProxyArgument&&) noexcept = default;
+  ProxyArgument& operator=(const ProxyArgument&) = default;
+  ProxyArgument& operator=(ProxyArgument&&) noexcept = default;
+  [[EXPORTSERDE_NOINLINE]] ~ProxyArgument() = default;
 
   // NOLINTBEGIN(*-explicit-*): arguments are written bare
   template <class T>
-  ProxyArgument(const T& value) {
+  [[EXPORTSERDE_NOINLINE]] ProxyArgument(const T& value) {
     if constexpr (std::is_same_v<T, std::nullopt_t>) {
       kind = Kind::none;
     } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {

@@ -1,9 +1,11 @@
 // Elementwise operators on proxies, so that a decomposition reads like the formula that it stands for.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/trace/recorder.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail::formulas {
@@ -36,6 +38,12 @@ Proxies aten_results(std::string_view op, const Tracer::Arguments& arguments) {
 
 template <class = void>
 Proxy aten(std::string_view op, const Tracer::Arguments& arguments) {
+  return aten_results(op, arguments)[0];
+}
+
+/// The same for a braced list, which is then not made a vector by each caller.
+template <class = void>
+[[EXPORTSERDE_NOINLINE]] Proxy aten(std::string_view op, std::initializer_list<Term> arguments) {
   return aten_results(op, arguments)[0];
 }
 

@@ -56,7 +56,7 @@ class Checks {
     if (is_checked(index)) return;
     const Val passed = graph_->verbatim("Gather", {graph_->ints({0}), index}, {}, {index->type})[0];
     passed->producer->check = concat({"check failed: ", printable(text.substr(0, longest))});
-    checked_.emplace_back(index, passed->scope);
+    checked_.push_back({index, passed->scope});
   }
 
   [[nodiscard]] std::string text_of(const Expr& expr) const { return to_string(spelled(expr)); }

@@ -159,7 +159,7 @@ class Builder {
   Val cast(Val value, ScalarType dtype) {
     if (value.dtype() == dtype) return value;
     Attributes attributes{{"to", static_cast<int>(onnx_dtype(dtype))}};
-    if (is_float8(dtype)) attributes.emplace_back("saturate", 0);
+    if (is_float8(dtype)) attributes.push_back({"saturate", 0});
     return op("Cast", {value}, attributes, {dtype, value->type.shape});
   }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/call.hpp"
 #include "exportserde/onnx/messages/attribute.hpp"
 #include "exportserde/onnx/messages/dtypes.hpp"
@@ -78,17 +79,17 @@ class Val {
   [[nodiscard]] Builder<>& graph() const { return *(*this)->graph; }
   [[nodiscard]] ScalarType dtype() const { return (*this)->type.dtype; }
   [[nodiscard]] bool has_shape() const { return (*this)->type.shape.has_value(); }
-  [[nodiscard]] const Shape& shape() const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Shape& shape() const {
     if (!has_shape()) fail(ErrorCode::unsupported, {"the shape of a value is not known"});
     return *wire_->type.shape;
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
   /// Counts from the end if `axis` is negative.
   [[nodiscard]] std::int64_t index(std::int64_t axis) const { return axis_from_start(axis, rank()); }
-  [[nodiscard]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis) const { return shape()[index(axis)]; }
 
   /// Records the shape unless it is known already.
-  [[nodiscard]] Val shaped(std::optional<Shape> known) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val shaped(std::optional<Shape> known) const {
     if (!has_shape()) wire_->type.shape = std::move(known);
     return *this;
   }

@@ -3,11 +3,13 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/onnx/messages/messages.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::onnx {
@@ -18,37 +20,41 @@ class Attribute {
  public:
   template <std::integral Whole>
   Attribute(std::string_view name, Whole value) : Attribute(AttributeType::INT, name) {
-    proto_.i = static_cast<std::int64_t>(value);
+    proto_->i = static_cast<std::int64_t>(value);
   }
   template <std::floating_point Real>
   Attribute(std::string_view name, Real value) : Attribute(AttributeType::FLOAT, name) {
-    proto_.f = static_cast<float>(value);
+    proto_->f = static_cast<float>(value);
   }
   template <class = void>
   Attribute(std::string_view name, std::string_view value) : Attribute(AttributeType::STRING, name) {
-    proto_.s = value;
+    proto_->s = value;
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<std::int64_t> values) : Attribute(AttributeType::INTS, name) {
-    proto_.ints = std::move(values);
+    proto_->ints = std::move(values);
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<float> values) : Attribute(AttributeType::FLOATS, name) {
-    proto_.floats = std::move(values);
+    proto_->floats = std::move(values);
   }
   template <class = void>
   Attribute(std::string_view name, std::vector<std::string> values) : Attribute(AttributeType::STRINGS, name) {
-    proto_.strings = std::move(values);
+    proto_->strings = std::move(values);
   }
 
   /// The attribute as ONNX's message.
-  [[nodiscard]] const AttributeProto& proto() const { return proto_; }
+  [[nodiscard]] const AttributeProto& proto() const { return *proto_; }
 
  private:
   template <class = void>
-  Attribute(AttributeType type, std::string_view name) : proto_{.name = std::string(name), .type = type} {}
+  [[EXPORTSERDE_NOINLINE]] Attribute(AttributeType type, std::string_view name)
+      : proto_(std::make_shared<AttributeProto>()) {
+    proto_->name = name;
+    proto_->type = type;
+  }
 
-  AttributeProto proto_;
+  std::shared_ptr<AttributeProto> proto_;  ///< Only a constructor changes it, so copies share it.
 };
 
 }  // namespace exportserde::inline EXPORTSERDE_ABI::onnx

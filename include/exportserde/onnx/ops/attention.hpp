@@ -124,8 +124,8 @@ Val attention(auto& c) {
   }
   const AttentionMask masking = masking_of(c, {query.size(2), key.size(2)});
   Attributes attributes;
-  if (masking.is_causal) attributes.emplace_back("is_causal", 1);
-  if (c.has("scale")) attributes.emplace_back("scale", c.real("scale"));
+  if (masking.is_causal) attributes.push_back({"is_causal", 1});
+  if (c.has("scale")) attributes.push_back({"scale", c.real("scale")});
 
   const Shape shape = shape_with(query, 3, {value.size(3)});
   const Val sees_any = masking.sees_any;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/graph/resolved_graph.hpp"
 #include "exportserde/onnx/draft/complex.hpp"
 #include "exportserde/onnx/draft/loops.hpp"
@@ -41,9 +42,11 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
 
   // ---- Results
 
-  [[nodiscard]] ScalarType dtype(std::size_t result = 0) const { return part_dtype(call_->out(result).dtype); }
-  [[nodiscard]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
-  [[nodiscard]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] ScalarType dtype(std::size_t result = 0) const {
+    return part_dtype(call_->out(result).dtype);
+  }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Shape shape(std::size_t result = 0) const { return call_->out(result).shape; }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Expr& size(std::int64_t axis, std::size_t result = 0) const {
     const std::vector<Expr>& sizes = call_->out(result).shape;
     return sizes[static_cast<std::size_t>(axis_from_start(axis, std::ssize(sizes)))];
   }
@@ -54,13 +57,14 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
 
   // ---- Arguments
 
-  [[nodiscard]] const Operand& operand(Key key) const {
-    return key.name.empty() ? (*call_)[key.position] : (*call_)[key.name];
+  [[nodiscard, EXPORTSERDE_NOINLINE]] const Operand& operand(Key key) const {
+    return key.name().empty() ? (*call_)[key.position()] : (*call_)[key.name()];
   }
 
   /// Whether the overload has this argument, and it is not `None`.
-  [[nodiscard]] bool has(Key key) const {
-    const bool exists = key.name.empty() ? key.position < call_->arguments.size() : call_->find(key.name) != nullptr;
+  [[nodiscard, EXPORTSERDE_NOINLINE]] bool has(Key key) const {
+    const bool exists =
+        key.name().empty() ? key.position() < call_->arguments.size() : call_->find(key.name()) != nullptr;
     return exists && !operand(key).is_none();
   }
 
@@ -72,13 +76,15 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
     return part_ == Part::imag && is_data(given) ? ValOrNumber(0) : ValOrNumber(given.as<Expr>());
   }
 
-  [[nodiscard]] Val tensor(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val tensor(Key key) const {
     const ValOrNumber given = term(key);
     return given.value ? given.value : scalar(*graph_, given.number);
   }
-  [[nodiscard]] Val tensor(Key key, ScalarType wanted) const { return value_of(*graph_, term(key), wanted); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val tensor(Key key, ScalarType wanted) const {
+    return value_of(*graph_, term(key), wanted);
+  }
   /// In the dtype of the result.
-  [[nodiscard]] Val input(Key key = 0) const { return tensor(key, dtype()); }
+  [[nodiscard, EXPORTSERDE_NOINLINE]] Val input(Key key = 0) const { return tensor(key, dtype()); }
   /// The same, or no value if the argument is absent.
   [[nodiscard]] Val optional(Key key) const { return has(key) ? input(key) : Val(); }
 
@@ -104,7 +110,7 @@ class OnnxCall : public LiteralReader<OnnxCall<Deferred>> {
   }
 
   /// Empty unless the argument is a string.
-  [[nodiscard]] std::string_view text(Key key) const {
+  [[nodiscard, EXPORTSERDE_NOINLINE]] std::string_view text(Key key) const {
     return has(key) && operand(key).argument->is(as_string) ? operand(key).template as<std::string_view>() : "";
   }
 

@@ -39,10 +39,10 @@ Val fused_layer(std::string_view kind, Val x, Vals& state, const CheckedList<for
   const Expr hidden = state[0].size(-1);
   Attributes attributes{{"direction", directions.size() == 2 ? "bidirectional" : "forward"},
                         {"hidden_size", fixed(hidden)}};
-  if (kind == "gru") attributes.emplace_back("linear_before_reset", 1);
+  if (kind == "gru") attributes.push_back({"linear_before_reset", 1});
   if (order.size() == 1)
-    attributes.emplace_back("activations",
-                            CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu"));
+    attributes.push_back(
+        {"activations", CheckedList<std::string>(directions.size(), kind == "rnn_tanh" ? "Tanh" : "Relu")});
   Types types{{x.dtype(), Shape{x.size(0), directions.size(), x.size(1), hidden}}};
   for (const Val each : state) types.push_back(each->type);
   const std::string_view type = order.size() == 1 ? "RNN" : std::string_view(kind == "gru" ? "GRU" : "LSTM");

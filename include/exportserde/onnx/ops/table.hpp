@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "exportserde/core/compiler.hpp"
 #include "exportserde/onnx/ops/onnx_call.hpp"
 #include "exportserde/ops/op_lists.hpp"
 #include "exportserde/trace/recorder.hpp"
@@ -40,10 +41,10 @@ class LoweringTable {
   };
 
   void add(std::string_view ops, OnComplex complex, Val (*lowering)(C&), Test takes = nullptr) {
-    put(ops, {lowering, nullptr, complex, takes});
+    put(ops, lowering, nullptr, complex, takes);
   }
   void add(std::string_view ops, OnComplex complex, Vals (*lowering)(C&), Test takes = nullptr) {
-    put(ops, {nullptr, lowering, complex, takes});
+    put(ops, nullptr, lowering, complex, takes);
   }
   void add(std::string_view ops, Val (*lowering)(C&), Test takes = nullptr) { add(ops, {}, lowering, takes); }
   void add(std::string_view ops, Vals (*lowering)(C&), Test takes = nullptr) { add(ops, {}, lowering, takes); }
@@ -58,11 +59,10 @@ class LoweringTable {
   }
 
  private:
-  void put(std::string_view ops, Entry entry) {
-    for_each_listed_op(ops, [&](const std::string& op, std::string_view name) {
-      entry.name = name;
-      entries_[op] = entry;
-    });
+  [[EXPORTSERDE_NOINLINE]] void put(std::string_view ops, Val (*one)(C&), Vals (*many)(C&), OnComplex complex,
+                                    Test takes) {
+    for_each_listed_op(
+        ops, [&](const std::string& op, std::string_view name) { entries_[op] = {one, many, complex, takes, name}; });
   }
 
   Dict<Entry> entries_;

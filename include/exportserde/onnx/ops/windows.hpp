@@ -17,7 +17,7 @@ template <class = void>
 Attributes window_attributes(const Window& window) {
   Attributes attributes{
       {"kernel_shape", window.kernel}, {"pads", chained(window.before, window.after)}, {"strides", window.stride}};
-  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.emplace_back("dilations", window.dilation);
+  if (window.dilation != Ints(window.kernel.size(), 1)) attributes.push_back({"dilations", window.dilation});
   return attributes;
 }
 
@@ -33,8 +33,8 @@ Val transposed_convolution(auto& c, Window window) {
     beyond[i] = std::exchange(extra[i], 0) - eaten;
   }
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", c.integer("groups"));
-  attributes.emplace_back("output_padding", extra);
+  attributes.push_back({"group", c.integer("groups")});
+  attributes.push_back({"output_padding", extra});
   const bool is_whole = beyond == Shape(extra.size(), 0);
   const Val y =
       c.graph().op("ConvTranspose", {c.input(), c.input("weight"), is_whole ? c.optional("bias") : Val()}, attributes);
@@ -50,7 +50,7 @@ Val convolution(auto& c) {
   if (c.flag("transposed")) return transposed_convolution(c, window);
   const Vals inputs{c.input(), c.input("weight"), c.optional("bias")};
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("group", c.integer("groups"));
+  attributes.push_back({"group", c.integer("groups")});
   return c.graph().op("Conv", inputs, attributes);
 }
 
@@ -119,7 +119,7 @@ Val average_pool(auto& c) {
     counts_padding = false;
   }
   Attributes attributes = window_attributes(window);
-  attributes.emplace_back("count_include_pad", counts_padding);
+  attributes.push_back({"count_include_pad", counts_padding});
   const Val means = x.graph().op("AveragePool", {x}, attributes);
   if (!c.has("divisor_override")) return means;
   return means * (static_cast<double>(count_elements(window.kernel)) / c.real("divisor_override"));

@@ -92,7 +92,7 @@ struct Dequantization {
       return blocks != 1 ? upright(items) : is_per_column ? flattened(items) : reshape(items, {});
     };
     Attributes attributes{{"axis", blocks == 1 ? 1 : 0}};
-    if (blocks != 1) attributes.emplace_back("block_size", block);
+    if (blocks != 1) attributes.push_back({"block_size", block});
     const Vals inputs{upright(integers), shaped(cast(scale, dtype)), zero ? shaped(zero) : Val()};
     return graph.op("DequantizeLinear", inputs, attributes, {dtype, inputs[0].shape()});
   }

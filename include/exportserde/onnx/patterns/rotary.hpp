@@ -95,7 +95,7 @@ Val rotary_embedding(Val given, Val cos, Val sin, Pairing pairing) {
   const bool is_merged = was_merged(x);
   inputs[0] = is_merged ? merged_heads(x) : x;
   Attributes attributes{{"interleaved", pairing == Pairing::neighbours}};
-  if (is_merged) attributes.emplace_back("num_heads", fixed(x.size(1)));
+  if (is_merged) attributes.push_back({"num_heads", fixed(x.size(1))});
   Val result = x.graph().op("RotaryEmbedding", inputs, attributes, inputs[0]->type);
   if (is_merged) result = split_heads(result, x.shape());
   return reshape(has_heads_first ? result : swap_axes(result, 1, 2), given.shape());

@@ -44,7 +44,7 @@ template <class = void>
 void respell(DraftNode& step) {
   if (is_among(step.type, {"Concat", "LayerNormalization", "RMSNormalization", "Softmax"}))
     count_last_axis_from_end(step);
-  if (step.type == "ReduceMean") step.attributes.emplace_back("noop_with_empty_axes", 0);
+  if (step.type == "ReduceMean") step.attributes.push_back({"noop_with_empty_axes", 0});
   if (is_among(step.type, {"Sub", "Mul", "Div"})) respell_means_before(step);
   if (step.type == "Slice" && step.inputs.size() == 4) step.inputs.push_back(step.inputs[0].graph().ints({1}));
   if (step.type == "Mul" && step.inputs[0] == step.inputs[1] && is_real(step.inputs[0].dtype())) {

@@ -68,7 +68,7 @@ class Memory {
 
   /// Notes that `copy` is `source` in another layout, unless so many axes have the length 1 that the two are one.
   void add_copy(const std::string& source, const std::string& copy) {
-    aliases_of(root_of(copy)).copies.emplace_back(source, copy);
+    aliases_of(root_of(copy)).copies.push_back({source, copy});
   }
 
   [[nodiscard]] bool knows(std::string_view name) const { return indices_.contains(name); }
@@ -93,7 +93,7 @@ class Memory {
     Updates fresh;
     if (tensors_[index].depth > deepest_carried) {
       read(index);
-      fresh.emplace_back(index, laid_out(index, contents).name);
+      fresh.push_back({index, laid_out(index, contents).name});
       tensors_[root].ahead = index;
     } else {
       catch_up(root);
@@ -161,11 +161,11 @@ class Memory {
       const std::size_t parent = tensors_[index].parent;
       const BoundNode view = bind(tensors_[index].step);
       if (Views<>::reinterprets(view)) contents = laid_out(index, contents);
-      if (contents.has_layout) fresh.emplace_back(index, contents.name);
+      if (contents.has_layout) fresh.push_back({index, contents.name});
       const std::string stale = tensors_[parent].current;
       contents = views_.invert(view, contents, stale, parent == root, [&] { return old_contents(parent); });
     }
-    fresh.emplace_back(root, laid_out(root, contents).name);
+    fresh.push_back({root, laid_out(root, contents).name});
     return fresh;
   }
 

@@ -88,7 +88,7 @@ class WriteRewriter {
     if (takes_dtype && given["dtype"].is(as_none)) given["dtype"] = {as_scalar_type, target.dtype};
     if (pure.position("device") && given["device"].is(as_none)) given["device"] = {as_device, target.device};
     GraphWriter<>::Arguments arguments;
-    for (const auto& [name, argument] : given) arguments.emplace_back(name, argument);
+    for (const auto& [name, argument] : given) arguments.push_back({name, argument});
     return out_->call(pure.op, arguments);
   }
 
@@ -222,11 +222,11 @@ class WriteRewriter {
     bool is_expressible = ranges::all_of(signature.results, [](const OpParameter& r) { return r.alias.empty(); });
     for (std::size_t i = 0; i < signature.arguments.size(); ++i) {
       const Argument& argument = *bound_->arguments[i];
-      arguments.emplace_back(signature.arguments[i].name, current(argument));
+      arguments.push_back({signature.arguments[i].name, current(argument)});
       if (!signature.arguments[i].is_written) continue;
       is_expressible = is_expressible && (argument.is(as_tensor) || argument.is(as_none));
       for_each_name(outputs.emplace_back(argument), [&](std::string& name, ValueKind) {
-        copies.emplace_back(name, out_->new_tensor("getitem", memory_->meta(name)));
+        copies.push_back({name, out_->new_tensor("getitem", memory_->meta(name))});
         name = copies.back().second;
       });
     }

@@ -203,7 +203,7 @@ class Lowerer {
       Tracer::Arguments arguments;
       for (std::size_t i = 2; i < call.arguments.size(); ++i) {
         const bool is_keyword = call.node->inputs.at(i).kind == ArgumentKind::KEYWORD;
-        arguments.emplace_back(is_keyword ? call[i].name : "", tracer.argument(call[i]));
+        arguments.push_back({is_keyword ? call[i].name : "", tracer.argument(call[i])});
       }
       tracer.dispatch(op_name(*target), arguments, nullptr);
     }
@@ -273,7 +273,7 @@ class Lowerer {
     std::vector<std::pair<const Value*, Proxy>> before;
     for (const Value* value : tensor_operands(call)) {
       if (precise_dtype(value->dtype) != float32) continue;
-      before.emplace_back(value, tracer[*value]);
+      before.push_back({value, tracer[*value]});
       tracer.bind(*value, tracer.cast(before.back().second, result->dtype));
     }
     std::string reason;

@@ -39,7 +39,7 @@ Tensor joined(Meter& meter, const CheckedList<Tensor>& parts, std::int64_t axis)
     bool stays = is_in_place && meter.is_disposable(parts[i]) && parts[i].storage_offset == start;
     for (std::size_t k = 0; k < sizes.size(); ++k)
       stays = stays && (parts[i].sizes[k] == 1 || parts[i].strides[k] == strides[k]);
-    if (!stays) moved.emplace_back(is_in_place ? safe_from_writes(meter, parts[i]) : parts[i], start);
+    if (!stays) moved.push_back({is_in_place ? safe_from_writes(meter, parts[i]) : parts[i], start});
   }
   for (const auto& [part, start] : moved) Selection<>(meter, part.sizes, strides, {}, start).write(meter, whole, part);
   return whole;

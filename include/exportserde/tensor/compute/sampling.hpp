@@ -65,7 +65,7 @@ struct GridSampler {
       along(point[plane.size() - 1 - axis], static_cast<double>(plane[axis]), on_axis);
       for (const auto& [index, share] : on_axis) {
         for (const auto& [offset, weight] : all)
-          next.emplace_back(offset * static_cast<std::size_t>(plane[axis]) + index, weight * share);
+          next.push_back({offset * static_cast<std::size_t>(plane[axis]) + index, weight * share});
       }
       std::swap(all, next);
     }
@@ -75,7 +75,7 @@ struct GridSampler {
   void along(double coordinate, double size, Shares& shares) const {
     shares.clear();
     const auto add = [&](double index, double weight) {
-      if (index >= 0 && index < size) shares.emplace_back(static_cast<std::size_t>(index), weight);
+      if (index >= 0 && index < size) shares.push_back({static_cast<std::size_t>(index), weight});
     };
     double place = aligns_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
     if (interpolation != Interpolation::cubic) place = brought_inside(place, size);

@@ -51,7 +51,7 @@ template <class = void>
   }
   for_each_graph(program.graph_module.graph, [](Graph& graph) {
     for (Node& node : graph.nodes) {
-      if (has_no_results(node)) node.outputs.emplace_back(as_none, true);
+      if (has_no_results(node)) node.outputs.push_back({as_none, true});
     }
   });
 }

@@ -72,7 +72,7 @@ class DocumentReader {
       if (in_.null()) continue;
       charge(sizeof(Json::Object::value_type));
       Json member = value();
-      pending_.emplace_back(std::move(key), std::move(member));
+      pending_.push_back({std::move(key), std::move(member)});
     }
     Json::Object members;
     members.reserve(pending_.size() - first);

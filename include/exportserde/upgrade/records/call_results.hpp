@@ -19,7 +19,7 @@ template <class = void>
     node.is_hop_single_tensor_return = has_one && !node.outputs[0].is(as_tensors);
     if (!has_one || !node.outputs[0].is(as_tensors)) continue;
     const std::vector<Argument> list = std::exchange(node.outputs, {});
-    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.emplace_back(as_tensor, tensor);
+    for (const TensorArgument& tensor : list[0].get(as_tensors)) node.outputs.push_back({as_tensor, tensor});
   }
 }
 

@@ -94,7 +94,7 @@ class ScanRewriter {
 
   [[EXPORTSERDE_COLD]] static Node between(Node call, const std::string& input, const std::string& output) {
     call.inputs[0].arg = {as_tensor, {input}};
-    call.outputs.emplace_back(as_tensor, TensorArgument{output});
+    call.outputs.push_back({as_tensor, TensorArgument{output}});
     return call;
   }
 

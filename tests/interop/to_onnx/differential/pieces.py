@@ -80,7 +80,7 @@ def half_attention(pick):
     attended = pick("(q.float() @ q.float().mT / 2).softmax(-1).half() @ v", "F.scaled_dot_product_attention(q, q, v)")
     lines = f"""q, v = (x.tanh() * {pick("1", "0.3 + 12", "200")})[:, None].half(), x.sin()[:, None].half()
 x = ({attended})[:, 0].float()"""
-    return Piece("half_attention", lines, is_precise="float()" in attended, has_halves=True)
+    return Piece("half_attention", lines, is_precise="float()" in attended, has_steps="200" in lines, has_halves=True)
 
 
 def norm(pick):
