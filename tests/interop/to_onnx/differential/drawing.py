@@ -51,12 +51,12 @@ class Draw:
     ways: tuple  # Each is a command and a tuple of options.
     weights: tuple = ()  # Pairs of a name and the tensor that takes the place of that parameter.
 
-    def source(self, for_autocast=False):
+    def source(self, for_autocast=None):
         return "\n".join(
             block_source(i, piece, for_autocast, self.is_decomposed) for i, piece in enumerate(self.pieces)
         )
 
-    def module(self, for_autocast=False):
+    def module(self, for_autocast=None):
         torch.manual_seed(self.seed)
         names = {}
         exec(PRELUDE + self.source(for_autocast), names)
@@ -92,16 +92,17 @@ def block_source(index, piece, for_autocast, is_decomposed):
         for name, text in piece.members.items()
         if re.search(rf"self\.{name}\b", piece.lines)
     )
+    """`for_autocast` is the dtype in which autocast is to run the block, if it is."""
     lines = piece.lines
     if for_autocast:  # It refuses branches of different dtypes, and fills beyond 16 bits.
         lines = lines.replace("torch.cond", "branched").replace(".masked_fill", ".float().masked_fill")
     # A decomposed program has no trace of a block that switches autocast off, or of a cast that changes nothing.
     if for_autocast and is_decomposed and "* 1e5" in lines:
         lines = lines.replace("with torch.autocast('cpu', enabled=False):", "if True:")
-    elif for_autocast and piece.is_precise:
+    elif for_autocast and piece.is_precise and not (for_autocast == torch.bfloat16 and "self.large" in lines):
         lines = "with torch.autocast('cpu', enabled=False):\n" + textwrap.indent(lines, "    ")
     start = f"class Block{index}(nn.Module):\n    def __init__(self):\n        super().__init__()\n{members}"
-    widening = "        x = x.float()\n" * for_autocast
+    widening = "        x = x.float()\n" * bool(for_autocast)
     return (
         f"{start}    def forward(self, x, keep, ids):\n{widening}{textwrap.indent(lines, ' ' * 8)}\n        return x\n"
     )

@@ -42,7 +42,7 @@ class Oracle:
 
     @functools.cache  # noqa: B019
     def autocast_error(self, dtype):
-        module = self.draw.module(for_autocast=True)
+        module = self.draw.module(for_autocast=dtype)
         for each in module.modules():
             if isinstance(each, torch.nn.Embedding):
                 each.weight.copy_(each.weight.to(dtype))
@@ -59,6 +59,7 @@ class Oracle:
         scale = float(self.expected[is_finite].abs().max()) if is_finite.any() else 0
         has_halves = any(piece.has_halves for piece in self.draw.pieces)
         error, allowed = self.error_of(found), scale * (0.01 if dtype or has_halves else 5e-4) + 1e-6
+        allowed += 1e-3 * has_halves  # The last digit of a half near 1, which a later difference may be all made of.
         if error <= allowed:
             return None
         # Autocast's error is one draw of the rounding, so it gets a margin, and the noise of such a rounding beside it.
