@@ -11,6 +11,7 @@
 #include "exportserde/tensor/cast.hpp"
 #include "exportserde/tensor/derived.hpp"
 #include "exportserde/tensor/elements.hpp"
+#include "exportserde/tensor/expansion.hpp"
 
 namespace exportserde::inline EXPORTSERDE_ABI::detail {
 

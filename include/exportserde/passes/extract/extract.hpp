@@ -10,6 +10,7 @@
 
 #include "exportserde/core/ranges.hpp"
 #include "exportserde/edit/builder.hpp"
+#include "exportserde/graph/effects.hpp"
 #include "exportserde/graph/liveness.hpp"
 #include "exportserde/graph/path_names.hpp"
 #include "exportserde/graph/spec_counts.hpp"
