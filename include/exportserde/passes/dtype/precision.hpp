@@ -56,7 +56,7 @@ class PrecisionPlan {
     const auto [item, is_new] = fits_.try_emplace(&weight, true);
     if (is_new && weight.tensor != nullptr && weight.tensor->has_data() && weight.value->dtype != dtype_)
       item->second = survives_cast(*weight.tensor, dtype_) &&
-                     !(dtype_ == ScalarType::HALF && matrix_vanishes_in_half(*weight.tensor));
+                     (dtype_ != ScalarType::HALF || !matrix_vanishes_in_half(*weight.tensor));
     return item->second;
   }
 
