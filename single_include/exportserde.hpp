@@ -813,7 +813,7 @@ class FunctionRef<Result(Parameters...)> {
   template <class Function>
     requires(!std::is_same_v<Function, FunctionRef>)
   FunctionRef(const Function& function)  // NOLINT(*-explicit-*): lambdas are passed bare
-      : function_(&function), call_(call<Function>) {}
+      : function_(static_cast<const void*>(&function)), call_(call<Function>) {}
 
   Result operator()(Parameters... arguments) const { return call_(function_, static_cast<Parameters>(arguments)...); }
 
@@ -47045,9 +47045,7 @@ bool fit_delegates(Model& model, const Limits& limits, Saving& saving, std::size
 template <class = void>
 std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& saving) {
   if (saving.format != Format::executorch || !saving.options.format) return {};
-  if (!has_node(only_model(archive, saving).program.graph_module.graph,
-                [](const Node& node) { return is_delegate(node); }))
-    return {};
+  if (!has_node(only_model(archive, saving).program.graph_module.graph, &is_delegate)) return {};
   Archive fitted = archive;
   fit_delegates(fitted.model(), with_ledger(saving.options.limits, archive.origin.internal.size), saving);
   return fitted;

@@ -57,9 +57,7 @@ bool fit_delegates(Model& model, const Limits& limits, Saving& saving, std::size
 template <class = void>
 std::optional<Archive> with_fitting_delegates(const Archive& archive, Saving& saving) {
   if (saving.format != Format::executorch || !saving.options.format) return {};
-  if (!has_node(only_model(archive, saving).program.graph_module.graph,
-                [](const Node& node) { return is_delegate(node); }))
-    return {};
+  if (!has_node(only_model(archive, saving).program.graph_module.graph, &is_delegate)) return {};
   Archive fitted = archive;
   fit_delegates(fitted.model(), with_ledger(saving.options.limits, archive.origin.internal.size), saving);
   return fitted;

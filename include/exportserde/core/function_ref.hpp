@@ -17,7 +17,7 @@ class FunctionRef<Result(Parameters...)> {
   template <class Function>
     requires(!std::is_same_v<Function, FunctionRef>)
   FunctionRef(const Function& function)  // NOLINT(*-explicit-*): lambdas are passed bare
-      : function_(&function), call_(call<Function>) {}
+      : function_(static_cast<const void*>(&function)), call_(call<Function>) {}
 
   Result operator()(Parameters... arguments) const { return call_(function_, static_cast<Parameters>(arguments)...); }
 
