@@ -45150,15 +45150,26 @@ class Reference {
   std::vector<std::string> aliases_;
 };
 
+/// Whether some element is finite and not zero. The first few usually tell, so the rest are not converted.
+template <class = void>
+bool has_signal(const Tensor& tensor) {
+  const Tensor real = is_complex(tensor.dtype) ? compute::in_parts(tensor) : tensor;
+  const std::size_t most = element_size(real.dtype) << 16U;
+  bool is_found = false;
+  for_each_block(real, {}, [&](ByteView block) {
+    for (std::size_t at = 0; !is_found && at < block.size(); at += most) {
+      const std::vector<double> batch = numbers_in(real.dtype, block.subspan(at, (std::min)(most, block.size() - at)));
+      is_found = ranges::any_of(batch, [](double each) { return each != 0 && std::isfinite(each); });
+    }
+  });
+  return is_found;
+}
+
 /// Zeros, as `sanitize` leaves them, hide most faults, and so do NaNs.
 template <class = void>
 Dict<Tensor> usable_examples(const Model& model) {
   const Dict<Tensor> examples = example_tensors(model);
-  const auto is_blank = [](const auto& item) {
-    const Tensor& tensor = item.second;
-    const std::vector<double> all = elements<double>(is_complex(tensor.dtype) ? compute::in_parts(tensor) : tensor);
-    return tensor.sizes.empty() || ranges::all_of(all, [](double each) { return each == 0 || !std::isfinite(each); });
-  };
+  const auto is_blank = [](const auto& item) { return item.second.sizes.empty() || !has_signal(item.second); };
   const auto has_axes = [](const auto& item) { return !item.second.sizes.empty(); };
   if (std::any_of(examples.begin(), examples.end(), has_axes) &&
       std::all_of(examples.begin(), examples.end(), is_blank))
